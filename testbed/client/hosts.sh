@@ -1,0 +1,61 @@
+# shellcheck shell=bash
+# Starts, enters and stops hosts: sets of namespaces on one bridge.
+NET=10.213.0
+declare -A ADDRESS=([alpha]=$NET.11 [beta]=$NET.12 [kube]=$NET.20)
+
+# Prints the pid of a running host's first process; fails if the host is down.
+host_pid() {
+  local parent
+  parent=$(cat "$STATE/$1.pid" 2>/dev/null) || return 1
+  grep -qas -- "$STATE/$1/" "/proc/$parent/cmdline" && [[ $(cat "/proc/$parent/comm") == unshare ]] || return 1
+  pgrep -P "$parent"
+}
+
+start_host() {
+  local host=$1 dir=$STATE/$1 kind=slurm pid
+  host_pid "$host" >/dev/null && return
+  [[ $host == kube ]] && kind=kube
+  if ! ip link show tb0 >/dev/null 2>&1; then
+    ip link add tb0 up type bridge
+    ip address add "$NET.1/24" dev tb0
+  fi
+  rm -rf "$dir"
+  mkdir -p "$dir"/{log,recipe}
+  cp -r "$HERE/host" "$HERE/$kind" "$dir/recipe/" # a host may not be able to see the checkout
+  env -i PATH="/usr/sbin:/usr/bin:/sbin:/bin:$TOOLS/$kind/bin:$TOOLS/bin" STATE="$STATE" TOOLS="$TOOLS" \
+    NAME="$host" DIR="$dir" ADDRESS="${ADDRESS[$host]}" CLIENT_ROOT="$(cut -d/ -f1-2 <<<"$HERE")" \
+    setsid unshare --net --mount --uts --ipc --pid --fork --mount-proc --kill-child \
+    bash "$dir/recipe/$kind/boot.sh" </dev/null >"$dir/log/boot" 2>&1 &
+  echo $! >"$STATE/$host.pid"
+  for _ in {1..200}; do
+    pid=$(host_pid "$host") && break
+    sleep 0.05
+  done
+  [[ $pid ]] || { cat "$dir/log/boot" >&2 && return 1; }
+  ip link add "tb-$host" master tb0 up type veth peer name eth0 netns "$pid"
+}
+
+await_host() {
+  for _ in {1..1200}; do
+    host_pid "$1" >/dev/null || break
+    [[ -e $STATE/$1/ready ]] && echo "$1 is up" && return
+    sleep 0.2
+  done
+  echo "$1 did not start: see $STATE/$1/log" >&2
+  tail "$STATE/$1/log/boot" >&2
+  return 1
+}
+
+enter_host() { # host, command
+  local pid
+  pid=$(host_pid "$1") || { echo "$1 is down" >&2 && return 1; }
+  exec nsenter --target "$pid" --net --mount --uts --ipc --pid -- "${@:2}"
+}
+
+stop_host() {
+  local pid
+  pid=$(host_pid "$1") || return 0
+  ip link del "tb-$1" 2>/dev/null || true
+  kill -KILL "$pid"
+  while [[ -e /proc/$pid ]]; do sleep 0.05; done
+}

@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# Installs what the chosen hosts need and the machine lacks.
+
+# Runs in a subshell so that the policy which keeps Debian from starting daemons goes when it ends.
+install_debian() (
+  [[ $(dpkg-query -Wf '${db:Status-Status}\n' "$@" 2>&1 | sort -u) == installed ]] && exit
+  if [[ ! -e /usr/sbin/policy-rc.d ]]; then
+    trap 'rm -f /usr/sbin/policy-rc.d' EXIT
+    printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d
+    chmod +x /usr/sbin/policy-rc.d
+  fi
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+)
+
+install_conda() { # folder under $TOOLS, packages
+  local prefix=$TOOLS/$1
+  [[ $(cat "$prefix/.packages" 2>/dev/null) == "${*:2}" ]] && return
+  command -v micromamba >/dev/null || { echo 'testbed needs micromamba on PATH' >&2 && return 1; }
+  rm -rf "$prefix"
+  micromamba create -y -q -p "$prefix" -c conda-forge "${@:2}" >/dev/null
+  echo "${*:2}" >"$prefix/.packages"
+}
+
+install_for() { # hosts
+  local debian=(iproute2 procps openssl openssh-client zsh)
+  if [[ $* =~ alpha|beta ]]; then
+    debian+=(slurmctld slurmd slurmdbd slurm-client munge mariadb-server openssh-server
+      rsync git tcsh fish python3 python3-venv environment-modules)
+    install_conda slurm apptainer uv
+  fi
+  if [[ $* =~ kube ]]; then
+    debian+=(etcd-server containerd runc containernetworking-plugins busybox-static)
+    install_conda kube kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 coredns
+  fi
+  install_debian "${debian[@]}"
+}
