@@ -1,0 +1,95 @@
+/** A job, fully resolved for one cluster. It is stored in the ledger, so it holds no secret value. */
+export interface JobSpec {
+  name: string;
+  command: Command;
+  /** Where the command starts, relative to the project, with `/` between parts. Empty at the project's root. */
+  subfolder: string;
+  gpus?: Gpus;
+  nodes?: number;
+  cpus?: number;
+  memoryBytes?: number;
+  timeSeconds?: number;
+  queue?: string;
+  account?: string;
+  /** Further arguments for sbatch, one word each. They come last, so they win. */
+  sbatch: string[];
+  /** Variables that are never expanded. */
+  env: Record<string, string>;
+  /** Variables in which `~` and `$NAME` are expanded on the cluster. */
+  paths: Record<string, string>;
+  /** Links to make in the job's folder: relative name to target, which is expanded like `paths`. */
+  links: Record<string, string>;
+  /** Absolute paths of the env files. They are never uploaded. */
+  envFiles: string[];
+  /** Names of the variables whose values are secret. */
+  secretNames: string[];
+  /** Shell text that runs in the job, before the command and in its shell. */
+  setup?: string;
+  prepare?: Prepare;
+  sync: SyncMode;
+  /** The folder on the cluster, under `sync = "none"` only. Expanded like `paths`. */
+  workdir?: string;
+  /** Globs, relative to the job's folder. With none, the outputs are the files that the job created or changed. */
+  outputs: string[];
+  requireClean: boolean;
+  key?: string;
+  limits: Limits;
+}
+
+export type SyncMode = 'snapshot' | 'git' | 'none';
+
+export type Command = { kind: 'argv'; argv: string[] } | { kind: 'shell'; line: string } | BatchScript;
+
+/** An existing `#SBATCH` script. */
+export interface BatchScript {
+  kind: 'script';
+  /** As the user named it, for messages. */
+  file: string;
+  /** The script, without a byte order mark and with LF line ends. */
+  text: string;
+  /** The program of its `#!` line, and that line's one optional argument. */
+  interpreter: string[];
+  args: string[];
+  /** The directives that still hold, one word each (`--mem=4G`), except those that became fields of the spec. */
+  directives: string[];
+  /** Its `--output` pattern: where a copy of the log goes. */
+  output?: string;
+}
+
+export interface Gpus {
+  /** In lower case. */
+  type?: string;
+  /** Per node, and above zero. It may be a fraction. */
+  count: number;
+}
+
+/** A command that builds one lasting environment for each content of `files`. */
+export interface Prepare {
+  run: string;
+  /** Relative to the project. */
+  files: string[];
+}
+
+export interface Limits {
+  uploadBytes: number;
+  uploadFiles: number;
+  /** Outputs past this total stay on the cluster until `pull`. */
+  pullBytes: number;
+}
+
+/** Secret variables, by name. They travel beside a spec, never in it. */
+export type Secrets = Record<string, string>;
+
+/** A frozen folder: packs that are applied in order. */
+export interface Snapshot {
+  packs: Pack[];
+  /** The size of the unpacked folder. */
+  files: number;
+  bytes: number;
+}
+
+export interface Pack {
+  /** `SHA256.tgz` or `SHA256.tar` (files to add), or `SHA256.del` (paths to remove, each ended by a NUL). */
+  name: string;
+  bytes: number;
+}

@@ -1,0 +1,81 @@
+import { randomBytes } from 'node:crypto';
+import {
+  closeSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  unlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { systemCode } from '../job/errors.ts';
+
+/** Runs a file operation, and gives `undefined` if the file is not there. */
+export function unlessMissing<T>(operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (systemCode(error) === 'ENOENT' || systemCode(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+export function readTextIfAny(path: string): string | undefined {
+  return unlessMissing(() => readFileSync(path, 'utf8'));
+}
+
+export function listIfAny(folder: string): string[] {
+  return unlessMissing(() => readdirSync(folder)) ?? [];
+}
+
+export function removeIfAny(path: string | Buffer): void {
+  unlessMissing(() => unlinkSync(path));
+}
+
+/** Makes a folder of sortie's state, which only its owner may enter. */
+export function makePrivateFolder(path: string): void {
+  mkdirSync(path, { recursive: true, mode: 0o700 });
+}
+
+/** A fresh hidden name in the same folder, so that a rename to `path` is atomic. */
+export function temporaryBeside(path: string): string {
+  return join(dirname(path), `.${basename(path)}.${randomBytes(6).toString('hex')}.tmp`);
+}
+
+/** Replaces a file whole. A `durable` write also survives a power cut; a cache does not need that. */
+export function writeAtomically(path: string, content: string | Uint8Array, { durable = false } = {}): void {
+  makePrivateFolder(dirname(path));
+  const temporary = temporaryBeside(path);
+  try {
+    writeFileSync(temporary, content, { flag: 'wx', mode: 0o600, flush: durable });
+    renameSync(temporary, path);
+  } catch (error) {
+    removeIfAny(temporary);
+    throw error;
+  }
+  if (durable) syncFolder(dirname(path));
+}
+
+/** Reads a cache that sortie wrote. A damaged one counts as empty. */
+export function readCache<T>(path: string): T | undefined {
+  try {
+    return JSON.parse(readFileSync(path, 'utf8')) as T;
+  } catch {
+    return undefined;
+  }
+}
+
+function syncFolder(folder: string): void {
+  const descriptor = openSync(folder, 'r');
+  try {
+    fsyncSync(descriptor);
+  } catch (error) {
+    // Some network filesystems cannot sync a folder.
+    if (systemCode(error) !== 'EINVAL' && systemCode(error) !== 'ENOTSUP') throw error;
+  } finally {
+    closeSync(descriptor);
+  }
+}
