@@ -42,5 +42,6 @@ write_access_files() {
 
 print_env() {
   echo "export KUBECONFIG=$STATE/kube/user.kubeconfig TESTBED_ADMIN_KUBECONFIG=$STATE/kube/admin.kubeconfig"
+  echo "export TESTBED_CERT_KUBECONFIG=$STATE/kube/cert.kubeconfig"
   echo "export TESTBED_STATE=$STATE TESTBED_SSH_CONFIG=$STATE/ssh_config PATH=$STATE/bin:\$PATH"
 }

@@ -22,6 +22,27 @@ install_conda() { # folder under $TOOLS, packages
   echo "${*:2}" >"$prefix/.packages"
 }
 
+# Builds Kueue's controller, and keeps the manifests from its Go module beside it.
+install_kueue() (
+  module=sigs.k8s.io/kueue version=v0.14.8 manifests=$TOOLS/bin/kueue-manifests
+  [[ -x $TOOLS/bin/kueue && -d $manifests ]] && exit
+  cd /
+  if ! [[ $(go env GOVERSION 2>/dev/null) =~ ^go1\.([0-9]+) ]] || ((BASH_REMATCH[1] < 25)); then
+    install_conda go 'go-nocgo>=1.25'
+    PATH=$TOOLS/go/bin:$PATH
+  fi
+  if [[ ! -x $TOOLS/bin/kueue ]]; then
+    echo "building Kueue $version, which takes minutes" >&2
+    # No optimisation, inlining or debug data: the build is most of a cold start.
+    GOBIN=$TOOLS/bin CGO_ENABLED=0 GOGC=400 nice go install -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' \
+      "$module/cmd/kueue@$version" 2> >(grep -v '^go: downloading' >&2)
+  fi
+  go mod download "$module@$version"
+  rm -rf "$manifests" "$manifests.new" && mkdir "$manifests.new"
+  cp -r --no-preserve=mode "$(go env GOMODCACHE)/$module@$version"/config/components/{crd/bases,rbac,webhook} "$manifests.new"
+  mv "$manifests.new" "$manifests"
+)
+
 install_for() { # hosts
   local debian=(iproute2 procps openssl openssh-client zsh)
   if [[ $* =~ alpha|beta ]]; then
@@ -30,8 +51,9 @@ install_for() { # hosts
     install_conda slurm apptainer uv
   fi
   if [[ $* =~ kube ]]; then
-    debian+=(etcd-server containerd runc containernetworking-plugins busybox-static)
+    debian+=(etcd-server containerd runc containernetworking-plugins busybox-static socat)
     install_conda kube kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 coredns
+    install_kueue
   fi
   install_debian "${debian[@]}"
 }
