@@ -1,0 +1,77 @@
+import { join } from 'node:path';
+import type { Cluster, LocalCluster, SlurmCluster } from '../job/cluster.ts';
+import { usageError } from '../job/errors.ts';
+import { parseDuration } from '../job/units.ts';
+import { clusterPath } from './cluster-path.ts';
+import type { Input } from './input.ts';
+import { label, listOf, localFile, oneOf, parsed, type Reader, tableOf, text } from './readers.ts';
+
+/** A cluster's table from every file that has one. The keys that its type asks for are the valid ones. */
+export class ClusterKeys {
+  readonly asked: string[] = [];
+  readonly #tables: Map<string, Input>[];
+
+  constructor(tables: Map<string, Input>[]) {
+    this.#tables = tables;
+  }
+
+  all<T>(key: string, read: Reader<T>): T[] {
+    this.asked.push(key);
+    return this.#tables.flatMap((table) => table.get(key) ?? []).map(read);
+  }
+
+  latest<T>(key: string, read: Reader<T>): T | undefined {
+    return this.all(key, read).at(-1);
+  }
+}
+
+type ClusterTypes = {
+  [Type in Cluster['type']]: (name: string, keys: ClusterKeys, home: string) => Extract<Cluster, { type: Type }>;
+};
+
+/** Every type of cluster, with its keys and their defaults. */
+export const CLUSTER_TYPES: ClusterTypes = { local: localCluster, slurm: slurmCluster };
+
+const duration = parsed(parseDuration);
+const durationOrZero = parsed((written) => parseDuration(written, { allowZero: true }));
+const gpuTypeNames = tableOf((type) => type.toLowerCase(), label);
+
+function localCluster(name: string, keys: ClusterKeys, home: string): LocalCluster {
+  return {
+    type: 'local',
+    name,
+    root: keys.latest('root', clusterPath)?.('local') ?? join(home, 'local'),
+    pollSeconds: keys.latest('poll', duration) ?? 1,
+  };
+}
+
+function slurmCluster(name: string, keys: ClusterKeys): SlurmCluster {
+  return {
+    type: 'slurm',
+    name,
+    root: keys.latest('root', clusterPath)?.('slurm') ?? '~/.sortie',
+    pollSeconds: keys.latest('poll', duration) ?? 10,
+    ssh: keys.latest('ssh', parsed(sshDestination)),
+    sshConfig: keys.latest('ssh_config', localFile),
+    loginNodes: keys.latest('login_nodes', listOf(label)) ?? [],
+    loginSetup: keys.latest('login_setup', text),
+    gpuFlag: keys.latest('gpu_flag', oneOf('gres', 'gpus', 'gpus-per-node', 'constraint')) ?? 'gres',
+    gpuTypes: Object.fromEntries(keys.all('gpu_types', gpuTypeNames).flatMap((names) => [...names])),
+    memoryFlag: keys.latest('memory_flag', oneOf('mem', 'mem-per-cpu', 'mem-per-gpu', 'none')) ?? 'mem',
+    submitDir: keys.latest('submit_dir', clusterPath)?.('slurm'),
+    diskLagSeconds: keys.latest('disk_lag', durationOrZero) ?? 60,
+  };
+}
+
+/** ssh would take a leading dash for an option, and may hand the word to a shell in a ProxyCommand. */
+export function isSshDestination(word: string): boolean {
+  return /^(\w[\w.+@-]*@)?(\w[\w.+-]*|[\da-f]*:[\da-f]*:[\da-f:.]+)$/i.test(word);
+}
+
+function sshDestination(word: string): string {
+  if (isSshDestination(word)) return word;
+  throw usageError(
+    `${JSON.stringify(word)} is not an ssh alias or [user@]host.`,
+    'Put ports and other options in ~/.ssh/config, and give the alias here.',
+  );
+}

@@ -1,0 +1,48 @@
+import type { Cluster } from '../job/cluster.ts';
+import { usageError } from '../job/errors.ts';
+import { CLUSTER_TYPES, ClusterKeys, isSshDestination } from './cluster-types.ts';
+import type { Input } from './input.ts';
+import { type Layer, readLayer } from './layers.ts';
+import type { Config } from './load.ts';
+import { oneOf } from './readers.ts';
+
+export const LOCAL = 'local';
+
+export interface ConfiguredCluster {
+  cluster: Cluster;
+  /** The job keys of its tables. */
+  layers: Layer[];
+}
+
+/** True for `local` too. Any other name is taken for an ssh alias. */
+export function isConfigured(config: Config, name: string): boolean {
+  return name === LOCAL || config.clusters.has(name);
+}
+
+export function resolveCluster(config: Config, name: string): Cluster {
+  const configured = config.clusters.get(name);
+  if (configured) return configured.cluster;
+  const defaults = new ClusterKeys([]);
+  if (name === LOCAL) return CLUSTER_TYPES.local(name, defaults, config.home);
+  if (isSshDestination(name)) return { ...CLUSTER_TYPES.slurm(name, defaults, config.home), ssh: name };
+  throw usageError(
+    `${JSON.stringify(name)} is neither a configured cluster nor an ssh host.`,
+    `Name an ssh alias, user@host, or one of: ${[...new Set([LOCAL, ...config.clusterNames])].join(', ')}.`,
+  );
+}
+
+/** Reads `[clusters.NAME]`, given its table in each file that has one. */
+export function readCluster(name: string, tables: Input[], home: string): ConfiguredCluster {
+  const header = tables.at(-1) as Input;
+  if (name === 'all' || !/^[\p{L}\p{N}_][\p{L}\p{N}_.@+-]*$/u.test(name)) {
+    throw header.refuse('A cluster cannot have this name.', 'Use letters, digits, dots and dashes; "all" is reserved.');
+  }
+  const entries = tables.map((table) => table.entries());
+  const keys = new ClusterKeys(entries);
+  const types = name === LOCAL ? (['local'] as const) : (Object.keys(CLUSTER_TYPES) as Cluster['type'][]);
+  const type = keys.latest('type', oneOf(...types)) ?? (name === LOCAL ? 'local' : undefined);
+  if (!type)
+    throw header.refuse('This cluster has no type.', `Add type = "slurm". The types are: ${types.join(', ')}.`);
+  const cluster = CLUSTER_TYPES[type](name, keys, home);
+  return { cluster, layers: entries.map((table) => readLayer(table, 'cluster', keys.asked)) };
+}

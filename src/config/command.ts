@@ -1,0 +1,53 @@
+import { usageError } from '../job/errors.ts';
+import type { BatchScript, Command } from '../job/spec.ts';
+import type { Layer } from './layers.ts';
+import type { Config } from './load.ts';
+import { suggestion } from './readers.ts';
+import { readBatchScript, type ScriptFile } from './sbatch/batch-script.ts';
+
+export type ChosenCommand = Exclude<Command, BatchScript> | (ScriptFile & { kind: 'script'; args: string[] });
+
+/** A later script or shell line replaces all before it. A later argv does too, unless it is a script's arguments. */
+export function chooseCommand(layers: Layer[]): ChosenCommand | undefined {
+  const current = layers.slice(
+    Math.max(
+      0,
+      layers.findLastIndex(({ script, run }) => script || isShellLine(run)),
+    ),
+  );
+  const script = current[0]?.script;
+  const run = current.findLast((layer) => layer.run)?.run;
+  if (script) {
+    if (run?.value.kind === 'shell') {
+      throw run.input.refuse('A shell line cannot go with a script.', "Give the script's arguments as a list.");
+    }
+    return { kind: 'script', ...readBatchScript(script.value), args: run?.value.argv ?? [] };
+  }
+  if (run?.value.kind === 'argv' && !run.value.argv[0]) {
+    throw run.input.refuse('This names no program.', 'Start it with the program to run.');
+  }
+  return run?.value;
+}
+
+export function nothingToRun({ jobNames }: Config, job: string | undefined): Error {
+  if (job !== undefined) {
+    return usageError(`[jobs.${job}] has nothing to run.`, 'Give it a run or a script key, or put a command after --.');
+  }
+  const orJob = jobNames.length > 0 ? ` Or name a job: ${jobNames.join(', ')}.` : '';
+  return usageError(
+    'There is nothing to run.',
+    `Put a command after --, as in "sortie run -- python train.py".${orJob}`,
+  );
+}
+
+export function noSuchJob({ jobNames }: Config, job: string): Error {
+  const hints = [jobNames.length > 0 ? suggestion(job, jobNames, 'jobs') : 'No job is configured.'];
+  if (jobNames.length === 0 || /[./\s]|^(python\d*|torchrun|uv|bash|sh|echo|make|srun|nvidia-smi)$/.test(job)) {
+    hints.push(`To run a command, put it after --: sortie run -- ${job}`);
+  }
+  return usageError(`There is no job table [jobs.${job}].`, hints.join(' '));
+}
+
+function isShellLine(run: Layer['run']): boolean {
+  return run?.value.kind === 'shell';
+}

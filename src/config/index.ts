@@ -1,0 +1,5 @@
+export { isConfigured, resolveCluster } from './clusters.ts';
+export { type Config, loadConfig } from './load.ts';
+export { findPlaces, type Places, type Surroundings } from './places.ts';
+export { type JobRequest, parseEnvFlags } from './request.ts';
+export { type ResolvedJob, type ResolvedUpload, resolveJob, resolveUpload } from './resolve.ts';

@@ -1,0 +1,108 @@
+import { statSync } from 'node:fs';
+import { join, posix, relative, resolve } from 'node:path';
+import type { Cluster } from '../job/cluster.ts';
+import type { JobSpec, Prepare, SyncMode } from '../job/spec.ts';
+import type { Input } from './input.ts';
+import { type Layer, latest } from './layers.ts';
+import type { Places } from './places.ts';
+
+const ENVIRONMENT_FILES = [
+  'uv.lock',
+  'pyproject.toml',
+  'requirements.txt',
+  'poetry.lock',
+  'pdm.lock',
+  'Pipfile.lock',
+  'pixi.lock',
+  'pixi.toml',
+  'environment.yml',
+  'environment.yaml',
+  '.python-version',
+];
+
+export type JobFolder = Pick<JobSpec, 'sync' | 'workdir' | 'links' | 'prepare'>;
+
+/** How the job's folder comes to be. */
+export function resolveFolder(layers: Layer[], cluster: Cluster, places: Places): JobFolder {
+  const sync = syncMode(layers);
+  if (sync !== 'none') return { sync, links: links(layers, cluster), prepare: prepare(layers, places) };
+
+  const ownLinks = layers.map((layer) => layer.links).find((links) => links?.value.size && !links.inherited);
+  const ownPrepare = [latest(layers, 'prepare')].find((prepare) => prepare?.value && !prepare.inherited);
+  const needsUpload = ownLinks ?? ownPrepare;
+  if (needsUpload) {
+    throw needsUpload.input.refuse(
+      'This needs a folder that sortie makes, and under sync "none" there is none.',
+      'Remove it, or use --sync snapshot.',
+    );
+  }
+  const workdir = latest(layers, 'workdir')?.value(cluster.type) ?? (cluster.type === 'local' ? places.cwd : undefined);
+  if (workdir) return { sync, workdir, links: {} };
+  const { input } = latest(layers, 'sync') as { input: Input };
+  throw input.refuse(`"none" needs a folder on ${cluster.name} to run in.`, 'Add --workdir DIR, or the key workdir.');
+}
+
+/** The `outputs` globs, relative to the job's folder. They were written relative to its subfolder `start`. */
+export function resolveOutputs(outputs: Layer['outputs'], start: string): string[] {
+  if (!outputs) return [];
+  const literalStart = start.replace(/[*?[]/g, '[$&]');
+  return outputs.value.map((glob) => {
+    const path = posix.join(literalStart, glob).replace(/\/$/, '');
+    if (/^(\/|~\/)/.test(glob) || leavesFolder(path)) {
+      throw outputs.input.refuse(
+        `${JSON.stringify(glob)} is outside the job's folder.`,
+        'Give a relative glob, such as "results/*.json".',
+      );
+    }
+    return path === '.' ? '**' : path;
+  });
+}
+
+/** A job's own `workdir` implies `none`, unless a later layer asks for an upload. */
+function syncMode(layers: Layer[]): SyncMode {
+  const { sync, workdir } = layers.findLast(({ sync, workdir }) => sync || (workdir && !workdir.inherited)) ?? {};
+  if (!workdir || workdir.inherited) return sync?.value ?? 'snapshot';
+  if (!sync || sync.value === 'none') return 'none';
+  throw workdir.input.refuse(`A workdir goes with sync "none", not "${sync.value}".`, 'Leave out one of the two.');
+}
+
+function links(layers: Layer[], cluster: Cluster): Record<string, string> {
+  const targets = new Map(layers.flatMap((layer) => [...(layer.links?.value ?? [])]));
+  for (const name of targets.keys()) {
+    const outer = [...targets.keys()].find((other) => name.startsWith(`${other}/`));
+    const declared = outer && layers.findLast((layer) => layer.links?.value.has(name))?.links;
+    // Making it would write into the outer link's target, which is often a shared dataset.
+    if (declared) throw declared.input.refuse(`"${name}" is inside the link "${outer}".`, 'Give it another name.');
+  }
+  return Object.fromEntries([...targets].map(([name, target]) => [name, target(cluster.type)]));
+}
+
+function prepare(layers: Layer[], { project, cwd }: Places): Prepare | undefined {
+  const setting = latest(layers, 'prepare');
+  if (!setting?.value) return undefined;
+  const { run, files } = setting.value;
+  if (!files) return { run, files: ENVIRONMENT_FILES.filter((file) => isFile(join(project, file))) };
+  // The user's file serves every project, so its names cannot be relative to itself.
+  const folder = setting.input.source.folder === cwd ? cwd : project;
+  const inProject = (file: string) => {
+    const path = relative(project, resolve(folder, file));
+    if (!leavesFolder(path) && isFile(join(project, path))) return path;
+    throw setting.input.refuse(
+      `${JSON.stringify(file)} is not a file in the project ${project}.`,
+      'List the files that define the environment, such as a lockfile.',
+    );
+  };
+  return { run, files: [...new Set(files.map(inProject))] };
+}
+
+function leavesFolder(path: string): boolean {
+  return path === '..' || path.startsWith('../');
+}
+
+function isFile(path: string): boolean {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}

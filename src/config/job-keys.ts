@@ -1,0 +1,131 @@
+import { posix } from 'node:path';
+import { usageError } from '../job/errors.ts';
+import type { BatchScript, Command } from '../job/spec.ts';
+import { parseDuration, parseGpus, parseSize } from '../job/units.ts';
+import { clusterPath } from './cluster-path.ts';
+import type { Input } from './input.ts';
+import {
+  anyText,
+  count,
+  label,
+  listOf,
+  localFile,
+  oneOf,
+  parsed,
+  type Reader,
+  refuseUnknownKeys,
+  tableOf,
+  text,
+  yesOrNo,
+} from './readers.ts';
+import { readSbatchEntries } from './sbatch/entries.ts';
+
+/** Where job keys stand. `job` also covers the `SORTIE_*` variables and the flags. */
+export type Scope = 'defaults' | 'cluster' | 'job' | 'on_cluster';
+
+interface JobKey {
+  read: Reader<unknown>;
+  /** Where it may stand, if not everywhere. */
+  scopes?: Scope[];
+  /** A list or a table, which no `SORTIE_*` variable can give. */
+  plural?: true;
+}
+
+const ONE_JOB: Scope[] = ['job', 'on_cluster'];
+const sizeLimit = parsed((size) => parseSize(size, { bareIsBytes: true }));
+
+/** Every job key. One added here is read from files, variables and requests; `resolve.ts` puts it in the spec. */
+export const JOB_KEYS = {
+  run: { read: command, scopes: ONE_JOB },
+  script: { read: (input) => ({ file: text(input), path: localFile(input) }), scopes: ONE_JOB },
+  on: { read: oneCluster, scopes: ['defaults', 'job'] },
+  name: { read: label, scopes: ONE_JOB },
+  key: { read: text, scopes: ONE_JOB },
+  gpus: { read: parsed(parseGpus) },
+  nodes: { read: count },
+  cpus: { read: count },
+  memory: { read: parsed(memoryBytes) },
+  time: { read: parsed(timeLimitSeconds) },
+  queue: { read: label },
+  account: { read: label },
+  sbatch: { read: readSbatchEntries, plural: true },
+  env: { read: tableOf(variableName, anyText), plural: true },
+  env_file: { read: listOf(localFile), plural: true },
+  paths: { read: tableOf(variableName, text), plural: true },
+  links: { read: tableOf(linkName, clusterPath), plural: true },
+  setup: { read: (input) => (input.value === '' ? undefined : text(input)) },
+  prepare: { read: prepare },
+  sync: { read: oneOf('snapshot', 'git', 'none') },
+  workdir: { read: clusterPath },
+  outputs: { read: listOf(text), plural: true },
+  require_clean: { read: yesOrNo },
+  max_upload: { read: sizeLimit },
+  max_upload_files: { read: count },
+  max_pull: { read: sizeLimit },
+} satisfies Record<string, JobKey>;
+
+export type JobKeyName = keyof typeof JOB_KEYS;
+export type JobValue<Key extends JobKeyName> = ReturnType<(typeof JOB_KEYS)[Key]['read']>;
+
+const KEYS = Object.entries(JOB_KEYS) as [JobKeyName, JobKey][];
+
+export const SCALAR_JOB_KEYS = KEYS.filter(([, key]) => !key.plural).map(([name]) => name);
+
+export function jobKeysIn(scope: Scope): JobKeyName[] {
+  return KEYS.filter(([, key]) => key.scopes?.includes(scope) ?? true).map(([name]) => name);
+}
+
+export function isVariableName(name: string): boolean {
+  return /^[A-Za-z_]\w*$/.test(name);
+}
+
+export function variableName(name: string): string {
+  if (isVariableName(name)) return name;
+  throw usageError(
+    `${JSON.stringify(name)} is not a variable name.`,
+    'Use letters, digits and _, and do not start with a digit.',
+  );
+}
+
+function command(input: Input): Exclude<Command, BatchScript> {
+  if (!Array.isArray(input.value)) return { kind: 'shell', line: text(input) };
+  return { kind: 'argv', argv: input.items().map(anyText) };
+}
+
+function oneCluster(input: Input): string {
+  const [name, ...others] = input.items().flatMap((item) => label(item).split(','));
+  if (name && name !== 'all' && others.length === 0) return name;
+  throw input.refuse('A job runs on one cluster at a time.', 'Name a single cluster.');
+}
+
+function memoryBytes(size: string): number {
+  const bytes = parseSize(size);
+  if (bytes > 0) return bytes;
+  throw usageError('Memory must be above zero.', "For all of a Slurm node's memory, use --sbatch=--mem=0.");
+}
+
+function timeLimitSeconds(duration: string): number {
+  const seconds = parseDuration(duration);
+  if (seconds >= 1) return Math.ceil(seconds);
+  throw usageError('A time limit must be a second or more.', 'Minutes are written m, as in 30m.');
+}
+
+function linkName(name: string): string {
+  const path = posix.normalize(name).replace(/\/$/, '');
+  if (!/^(\/|\.{0,2}$|\.\.\/)|\0/.test(path)) return path;
+  throw usageError(
+    `${JSON.stringify(name)} is not a name inside the job's folder.`,
+    'Put the name first and the target second, like data = "$SCRATCH/imagenet".',
+  );
+}
+
+/** Empty text turns off an inherited `prepare`. */
+function prepare(input: Input): { run: string; files?: string[] } | undefined {
+  if (input.value === '') return undefined;
+  if (typeof input.value === 'string') return { run: text(input) };
+  const entries = input.entries();
+  refuseUnknownKeys(entries, ['run', 'files']);
+  const run = entries.get('run');
+  if (!run) throw input.refuse('This has no command.', 'Write prepare = { run = "uv sync", files = ["uv.lock"] }.');
+  return { run: text(run), files: entries.get('files')?.items().map(text) };
+}

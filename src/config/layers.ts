@@ -1,0 +1,33 @@
+import type { Input } from './input.ts';
+import { JOB_KEYS, type JobKeyName, type JobValue, jobKeysIn, type Scope } from './job-keys.ts';
+import { unknownKey } from './readers.ts';
+
+export interface Setting<T> {
+  value: T;
+  input: Input;
+  /** It comes from `[defaults]` or a cluster's table, and so was not written with this job in mind. */
+  inherited: boolean;
+}
+
+/** The checked job keys of one table, of the variables, or of the flags. In a list of layers, later ones win. */
+export type Layer = { [Key in JobKeyName]?: Setting<JobValue<Key>> };
+
+/** Reads a table's job keys. The caller reads `otherKeys`; any further key is refused. */
+export function readLayer(entries: Map<string, Input>, scope: Scope, otherKeys: string[] = []): Layer {
+  const allowed = jobKeysIn(scope);
+  const inherited = scope === 'defaults' || scope === 'cluster';
+  const layer: Record<string, Setting<unknown>> = {};
+  for (const [name, input] of entries) {
+    const key = allowed.find((candidate) => candidate === name);
+    if (key) layer[key] = { value: JOB_KEYS[key].read(input), input, inherited };
+    else if (Object.hasOwn(JOB_KEYS, name))
+      throw input.refuse('This key cannot stand here.', 'Move it to [jobs.NAME].');
+    else if (!otherKeys.includes(name)) throw unknownKey(name, input, [...allowed, ...otherKeys]);
+  }
+  return layer as Layer;
+}
+
+/** The setting that wins. */
+export function latest<Key extends JobKeyName>(layers: Layer[], key: Key): Layer[Key] | undefined {
+  return layers.findLast((layer) => layer[key])?.[key];
+}

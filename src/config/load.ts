@@ -1,0 +1,99 @@
+import { join } from 'node:path';
+import { usageError } from '../job/errors.ts';
+import { type ConfiguredCluster, readCluster } from './clusters.ts';
+import type { Input } from './input.ts';
+import { JOB_KEYS } from './job-keys.ts';
+import { type Layer, readLayer } from './layers.ts';
+import { findPlaces, isPresent, type Places, PROJECT_FILE, realPathIfAny, type Surroundings } from './places.ts';
+import { unknownKey } from './readers.ts';
+import { readTomlFile } from './toml-file.ts';
+import { envFilesOf } from './variables.ts';
+
+const SECTIONS = ['defaults', 'clusters', 'jobs'];
+
+export interface Config extends Places {
+  env: NodeJS.ProcessEnv;
+  /** The files that were read, the user's first. */
+  files: string[];
+  /** `local` is among them only if a file has a table for it. */
+  clusterNames: string[];
+  jobNames: string[];
+  /** Every env file that any table names. None should be uploaded, whichever job runs. */
+  envFiles: string[];
+  /** The checked tables. Read them through `resolveJob`, `resolveUpload` and `resolveCluster`. */
+  defaults: Layer[];
+  clusters: Map<string, ConfiguredCluster>;
+  jobs: Map<string, JobTable[]>;
+}
+
+/** `[jobs.NAME]` in one file. */
+export interface JobTable {
+  layer: Layer;
+  onCluster: Map<string, Layer>;
+}
+
+/** Reads the user's file and the nearest `sortie.toml`, and checks all of both. */
+export function loadConfig({ cwd, env = process.env }: Surroundings = {}): Config {
+  const places = findPlaces({ cwd, env });
+  const files = filesToRead(places, env);
+  const documents = files.map((file) => readSections(readTomlFile(file, env)));
+  const section = (name: string) => documents.flatMap((sections) => sections.get(name) ?? []);
+
+  const defaults = section('defaults').map((table) => readLayer(table.entries(), 'defaults'));
+  const clusters = readByName(section('clusters'), (tables, name) => readCluster(name, tables, places.home));
+  const jobs = readByName(section('jobs'), (tables) => tables.map(readJobTable));
+  const everyLayer = [
+    ...defaults,
+    ...[...clusters.values()].flatMap(({ layers }) => layers),
+    ...[...jobs.values()].flat().flatMap(({ layer, onCluster }) => [layer, ...onCluster.values()]),
+  ];
+  return {
+    ...places,
+    env,
+    files,
+    clusterNames: [...clusters.keys()],
+    jobNames: [...jobs.keys()],
+    envFiles: envFilesOf(everyLayer),
+    defaults,
+    clusters,
+    jobs,
+  };
+}
+
+function filesToRead({ userFile, project }: Places, env: NodeJS.ProcessEnv): string[] {
+  if (env.SORTIE_CONFIG && !isPresent(userFile)) {
+    throw usageError(`SORTIE_CONFIG names ${userFile}, which does not exist.`, 'Create it, or unset SORTIE_CONFIG.');
+  }
+  const projectFile = join(project, PROJECT_FILE);
+  const isOneFile = realPathIfAny(userFile) === realPathIfAny(projectFile);
+  return (isOneFile ? [projectFile] : [userFile, projectFile]).filter(isPresent);
+}
+
+function readSections(document: Input): Map<string, Input> {
+  const sections = document.entries();
+  for (const [name, input] of sections) {
+    if (Object.hasOwn(JOB_KEYS, name)) {
+      throw input.refuse('This key is outside any table.', 'Put it under [defaults] or [jobs.NAME].');
+    }
+    if (!SECTIONS.includes(name)) throw unknownKey(name, input, SECTIONS);
+  }
+  return sections;
+}
+
+/** Gathers the tables of one name from all files, and reads them together. */
+function readByName<T>(sections: Input[], read: (tables: Input[], name: string) => T): Map<string, T> {
+  const tablesByName = new Map<string, Input[]>();
+  for (const [name, table] of sections.flatMap((section) => [...section.entries()])) {
+    tablesByName.set(name, [...(tablesByName.get(name) ?? []), table]);
+  }
+  return new Map([...tablesByName].map(([name, tables]) => [name, read(tables, name)]));
+}
+
+function readJobTable(table: Input): JobTable {
+  const entries = table.entries();
+  const overrides = [...(entries.get('on_cluster')?.entries() ?? [])];
+  return {
+    layer: readLayer(entries, 'job', ['on_cluster']),
+    onCluster: new Map(overrides.map(([name, override]) => [name, readLayer(override.entries(), 'on_cluster')])),
+  };
+}

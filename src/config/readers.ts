@@ -1,0 +1,100 @@
+import type { SortieError } from '../job/errors.ts';
+import { nearest } from '../job/suggest.ts';
+import type { Input } from './input.ts';
+import { localPath } from './places.ts';
+
+/** Checks one value, and gives it in the form that the rest of sortie uses. */
+export type Reader<T> = (input: Input) => T;
+
+/** What other tools call sortie's keys. */
+const SYNONYMS = new Map([
+  ['partition', 'queue'],
+  ['command', 'run'],
+  ['cmd', 'run'],
+  ['cluster', 'on'],
+  ['gres', 'gpus'],
+  ['walltime', 'time'],
+  ['host', 'ssh'],
+  ['hostname', 'ssh'],
+]);
+
+/** Any text that a program can receive. A number, boolean or date counts as the text that was written. */
+export function anyText(input: Input): string {
+  const text = typeof input.value === 'string' ? input.value : input.written;
+  if (text === undefined) throw input.refuse('This must be text.', 'Give one value, and quote it.');
+  if (text.includes('\0')) throw input.refuse('No program can receive a NUL character.', 'Remove it.');
+  return text;
+}
+
+export function text(input: Input): string {
+  if (typeof input.value === 'boolean') throw input.refuse('This must be text.', 'Give a value in quotes.');
+  const value = anyText(input);
+  if (value.trim() === '') throw input.refuse('This is empty.', 'Give a value, or leave it out.');
+  return value;
+}
+
+/** A name that ends up in listings and on command lines. */
+export function label(input: Input): string {
+  const value = text(input).trim();
+  if (/\p{Cc}/u.test(value)) throw input.refuse('This holds a control character.', 'Use one line of plain text.');
+  return value;
+}
+
+export function yesOrNo(input: Input): boolean {
+  const value = anyText(input).trim();
+  if (/^(true|yes|on|1)$/i.test(value)) return true;
+  if (/^(false|no|off|0)$/i.test(value)) return false;
+  throw input.refuse(`${JSON.stringify(value)} is neither true nor false.`, 'Write true or false.');
+}
+
+export function count(input: Input): number {
+  const written = anyText(input).trim();
+  const value = typeof input.value === 'number' ? input.value : /^\d+$/.test(written) ? Number(written) : Number.NaN;
+  if (Number.isSafeInteger(value) && value > 0) return value;
+  throw input.refuse(`${JSON.stringify(written)} is not a whole number above zero.`, 'Write it like 1 or 8.');
+}
+
+/** A path on this machine, made absolute. */
+export function localFile(input: Input): string {
+  return localPath(text(input), input.source.folder, input.source.env);
+}
+
+export function parsed<T>(parse: (text: string) => T): Reader<T> {
+  return (input) => {
+    const value = text(input);
+    return input.blame(() => parse(value));
+  };
+}
+
+export function oneOf<const T extends string>(...choices: T[]): Reader<T> {
+  return (input) => {
+    const value = anyText(input).trim();
+    const choice = choices.find((candidate) => candidate === value.toLowerCase());
+    if (choice) return choice;
+    throw input.refuse(`${JSON.stringify(value)} is not a choice here.`, suggestion(value, choices, 'choices'));
+  };
+}
+
+export function listOf<T>(item: Reader<T>): Reader<T[]> {
+  return (input) => input.items().map(item);
+}
+
+/** A table whose keys the user chooses. `readKey` checks and normalises each. */
+export function tableOf<T>(readKey: (key: string) => string, readValue: Reader<T>): Reader<Map<string, T>> {
+  return (input) =>
+    new Map([...input.entries()].map(([key, child]) => [child.blame(() => readKey(key)), readValue(child)]));
+}
+
+export function refuseUnknownKeys(entries: Map<string, Input>, known: string[]): void {
+  for (const [key, input] of entries) if (!known.includes(key)) throw unknownKey(key, input, known);
+}
+
+export function unknownKey(key: string, input: Input, known: string[]): SortieError {
+  const synonym = known.find((candidate) => candidate === SYNONYMS.get(key));
+  return input.refuse('Unknown key.', suggestion(synonym ?? key, known, 'keys here'));
+}
+
+export function suggestion(word: string, candidates: string[], plural: string): string {
+  const meant = nearest(word, candidates);
+  return meant ? `Did you mean "${meant}"?` : `The ${plural} are: ${candidates.join(', ')}.`;
+}

@@ -1,0 +1,94 @@
+import { usageError } from '../job/errors.ts';
+import { Input } from './input.ts';
+import { SCALAR_JOB_KEYS, variableName } from './job-keys.ts';
+import { type Layer, readLayer } from './layers.ts';
+import type { Config } from './load.ts';
+
+/** What to run. Each field beats the configuration; `undefined` means "not given". Paths start from `cwd`. */
+export interface JobRequest {
+  /** The name of a `[jobs.NAME]` table to start from. */
+  job?: string;
+  /** An argv, which meets no shell, or a shell line. With a script, the argv is its arguments. */
+  command?: string[] | string;
+  /** An existing `#SBATCH` script. */
+  script?: string;
+  /** A configured cluster, `local` (the default), or an ssh alias of a Slurm cluster. */
+  on?: string;
+  /** By default the job table's name, else the script's `--job-name`, else the project folder's name. */
+  name?: string;
+  /** Submitting the same key again, in the same project, yields the first job. */
+  key?: string;
+  /** Per node: `2`, `"h100:8"`, `0.5`, or `0` for none. */
+  gpus?: string | number;
+  nodes?: string | number;
+  cpus?: string | number;
+  /** Per node, with a unit: `"16G"`. */
+  memory?: string;
+  /** The time limit: `"90s"`, `"2d6h"` or `"4:00:00"`. */
+  time?: string;
+  /** On Slurm, the partition. */
+  queue?: string;
+  account?: string;
+  /** Further options for sbatch, such as `"--qos=high"`. They add to the configured ones. */
+  sbatch?: string[];
+  /** Variables that arrive byte for byte. */
+  env?: Record<string, string>;
+  /** Files of `NAME=value` lines, whose values are handled as secrets. They add to the configured ones. */
+  envFile?: string[];
+  /** Variables in which a leading `~`, and `$NAME`, are expanded on the cluster. */
+  paths?: Record<string, string>;
+  /** Links to make in the job's folder: name to target, which is expanded like `paths`. */
+  links?: Record<string, string>;
+  /** Shell text that runs in the job before the command, such as `module load cuda`. */
+  setup?: string;
+  /** A command that builds one lasting environment for each content of `files` (by default, Python's lockfiles). */
+  prepare?: string | { run: string; files?: string[] };
+  /** How the code gets there: `snapshot` (the default), `git` or `none`. */
+  sync?: string;
+  /** A folder on the cluster to run in, with nothing uploaded. */
+  workdir?: string;
+  /** Globs of the files to bring home, from where the command starts. By default, all that the job wrote. */
+  outputs?: string[];
+  /** Refuse to run if tracked files have changed. */
+  requireClean?: boolean;
+  /** The largest folder to upload: a size, or a number of bytes. 1 GiB by default. */
+  maxUpload?: string | number;
+  /** The most files to upload. 200,000 by default. */
+  maxUploadFiles?: string | number;
+  /** Outputs past this total stay on the cluster until `pull`. 1 GiB by default. */
+  maxPull?: string | number;
+}
+
+/** Turns the words of `-e K=V` into `JobRequest.env`. A bare `K` takes its value from `env`. */
+export function parseEnvFlags(words: string[], env: NodeJS.ProcessEnv): Record<string, string> {
+  const flag = new Input(words, { folder: '', env, describe: () => '--env' });
+  return Object.fromEntries(words.map((word) => flag.blame(() => parseEnvFlag(word, env))));
+}
+
+function parseEnvFlag(word: string, env: NodeJS.ProcessEnv): [string, string] {
+  const equals = word.indexOf('=');
+  if (equals >= 0) return [variableName(word.slice(0, equals)), word.slice(equals + 1)];
+  const value = env[variableName(word)];
+  if (typeof value === 'string') return [word, value];
+  throw usageError(`${word} is not set here.`, `Export it, or write --env ${word}=VALUE.`);
+}
+
+export function layerFromRequest({ cwd, env }: Config, { job: _, command, ...options }: JobRequest): Layer {
+  const values = Object.entries(options).map(([field, value]) => [snakeCase(field), value]);
+  // A command line with nothing after `--` gives an empty list.
+  if (!(Array.isArray(command) && command.length === 0) && command !== undefined) values.push(['run', command]);
+  const describe = ([key = '', ...inner]: string[]) =>
+    key === 'run' ? 'The command' : [`--${key.replaceAll('_', '-')}`, ...inner].join(' ');
+  return readLayer(new Input(Object.fromEntries(values), { folder: cwd, env, describe }).entries(), 'job');
+}
+
+/** Only the variables of job keys are looked at, so those that sortie sets inside a job do no harm. */
+export function layerFromVariables({ cwd, env }: Config): Layer {
+  const describe = ([key = '']: string[]) => `SORTIE_${key.toUpperCase()}`;
+  const values = SCALAR_JOB_KEYS.map((key) => [key, env[describe([key])] || undefined]);
+  return readLayer(new Input(Object.fromEntries(values), { folder: cwd, env, describe }).entries(), 'job');
+}
+
+function snakeCase(field: string): string {
+  return field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+}

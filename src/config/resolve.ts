@@ -1,0 +1,116 @@
+import { basename, relative } from 'node:path';
+import type { Cluster } from '../job/cluster.ts';
+import type { Command, JobSpec, Limits, Secrets } from '../job/spec.ts';
+import { LOCAL, resolveCluster } from './clusters.ts';
+import { type ChosenCommand, chooseCommand, noSuchJob, nothingToRun } from './command.ts';
+import { type JobFolder, resolveFolder, resolveOutputs } from './job-folder.ts';
+import { type Layer, latest } from './layers.ts';
+import type { Config } from './load.ts';
+import { type JobRequest, layerFromRequest, layerFromVariables } from './request.ts';
+import { formatOption } from './sbatch/options.ts';
+import { withoutOverridden } from './sbatch/precedence.ts';
+import { resolveVariables } from './variables.ts';
+
+const DEFAULT_LIMITS: Limits = { uploadBytes: 1024 ** 3, uploadFiles: 200_000, pullBytes: 1024 ** 3 };
+
+export interface ResolvedJob {
+  cluster: Cluster;
+  spec: JobSpec;
+  secrets: Secrets;
+  /** What the user should be told before the job is submitted. */
+  notes: string[];
+}
+
+export interface ResolvedUpload extends JobFolder, Pick<JobSpec, 'envFiles' | 'limits' | 'requireClean'> {
+  cluster: Cluster;
+}
+
+/** Settles a request against the configuration. It reads the script and the env files, and changes nothing. */
+export function resolveJob(config: Config, request: JobRequest): ResolvedJob {
+  const { cluster, inherited, own, flags } = stackLayers(config, request);
+  const chosen = chooseCommand(own);
+  if (!chosen) throw nothingToRun(config, request.job);
+  const script = chosen.kind === 'script' ? chosen : undefined;
+
+  // A script's directives rank above what every job inherits, and below what was asked of this one.
+  const layers = withoutOverridden([...inherited, script?.layer ?? {}, ...own]);
+  const directives = sbatchWords(layers.slice(inherited.length, inherited.length + 1));
+  const folder = resolveFolder(layers, cluster, config);
+  const startsAtRoot = folder.sync === 'none' || (request.job !== undefined && !flags.script);
+  const subfolder = startsAtRoot ? '' : relative(config.project, config.cwd);
+  const { secrets, ...variables } = resolveVariables(layers);
+
+  const spec: JobSpec = {
+    name: latest(layers, 'name')?.value ?? plainName(request.job ?? script?.name ?? basename(config.project)),
+    command: toCommand(chosen, directives),
+    subfolder,
+    gpus: latest(layers, 'gpus')?.value,
+    nodes: latest(layers, 'nodes')?.value,
+    cpus: latest(layers, 'cpus')?.value,
+    memoryBytes: latest(layers, 'memory')?.value,
+    timeSeconds: latest(layers, 'time')?.value,
+    queue: latest(layers, 'queue')?.value,
+    account: latest(layers, 'account')?.value,
+    sbatch: sbatchWords(layers.toSpliced(inherited.length, 1)),
+    ...variables,
+    ...folder,
+    setup: latest(layers, 'setup')?.value,
+    outputs: resolveOutputs(latest(layers, 'outputs'), flags.outputs ? subfolder : ''),
+    requireClean: latest(layers, 'require_clean')?.value ?? false,
+    key: latest(layers, 'key')?.value,
+    limits: resolveLimits(layers),
+  };
+  return { cluster, spec, secrets, notes: script?.notes ?? [] };
+}
+
+/** The settings for an upload ahead of time, which has no job. With no name, the cluster is the default one. */
+export function resolveUpload(config: Config, clusterName?: string): ResolvedUpload {
+  const { cluster, inherited, own } = stackLayers(config, { on: clusterName });
+  const layers = [...inherited, ...own];
+  return {
+    cluster,
+    ...resolveFolder(layers, cluster, config),
+    envFiles: config.envFiles,
+    limits: resolveLimits(layers),
+    requireClean: latest(layers, 'require_clean')?.value ?? false,
+  };
+}
+
+/** Chooses the cluster, and lists the layers that apply on it, weakest first. */
+function stackLayers(config: Config, request: JobRequest) {
+  const tables = request.job === undefined ? [] : config.jobs.get(request.job);
+  if (!tables) throw noSuchJob(config, String(request.job));
+  const job = tables.map(({ layer }) => layer);
+  const variables = layerFromVariables(config);
+  const flags = layerFromRequest(config, request);
+
+  const on = latest([...config.defaults, ...job, variables, flags], 'on');
+  const cluster = on ? on.input.blame(() => resolveCluster(config, on.value)) : resolveCluster(config, LOCAL);
+  return {
+    cluster,
+    inherited: [...config.defaults, ...(config.clusters.get(cluster.name)?.layers ?? [])],
+    own: [...job, ...tables.flatMap(({ onCluster }) => onCluster.get(cluster.name) ?? []), variables, flags],
+    flags,
+  };
+}
+
+function toCommand(chosen: ChosenCommand, directives: string[]): Command {
+  return chosen.kind === 'script' ? { ...chosen.script, args: chosen.args, directives } : chosen;
+}
+
+function sbatchWords(layers: Layer[]): string[] {
+  return layers.flatMap(({ sbatch }) => sbatch?.value ?? []).map(formatOption);
+}
+
+/** The user did not choose this as a job's name, so it is mended and not refused. */
+function plainName(name: string): string {
+  return name.replace(/\p{Cc}+/gu, ' ').trim() || 'job';
+}
+
+function resolveLimits(layers: Layer[]): Limits {
+  return {
+    uploadBytes: latest(layers, 'max_upload')?.value ?? DEFAULT_LIMITS.uploadBytes,
+    uploadFiles: latest(layers, 'max_upload_files')?.value ?? DEFAULT_LIMITS.uploadFiles,
+    pullBytes: latest(layers, 'max_pull')?.value ?? DEFAULT_LIMITS.pullBytes,
+  };
+}

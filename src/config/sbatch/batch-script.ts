@@ -1,0 +1,80 @@
+import { dirname } from 'node:path';
+import { usageError } from '../../job/errors.ts';
+import type { BatchScript } from '../../job/spec.ts';
+import { parseSlurmTime } from '../../job/units.ts';
+import { Input } from '../input.ts';
+import type { Layer, Setting } from '../layers.ts';
+import { label, text } from '../readers.ts';
+import { readTextFile } from '../text-file.ts';
+import { type Directive, readDirectives } from './directives.ts';
+import { refuseIfHarmful } from './refusals.ts';
+
+const LIMIT_BYTES = 4 * 1024 ** 2;
+const LOG_OPTIONS = ['error', 'open-mode'];
+const TRANSLATED_OPTIONS = ['job-name', 'partition', 'account', 'time', 'output', 'parsable', ...LOG_OPTIONS];
+
+export interface ScriptFile {
+  script: Omit<BatchScript, 'args' | 'directives'>;
+  /** Its `--job-name`. */
+  name?: string;
+  /** Its other directives. Those that have no job key are the layer's `sbatch`. */
+  layer: Layer;
+  notes: string[];
+}
+
+export function readBatchScript({ file, path }: { file: string; path: string }): ScriptFile {
+  const content = readTextFile(path, 'script', LIMIT_BYTES);
+  if (content.trim() === '') throw usageError(`The script ${file} is empty.`, 'Check that this is the right file.');
+  const source = { folder: dirname(path), env: {}, describe: (_: string[], line = 1) => `${file}:${line}` };
+  const { directives, notes } = readDirectives(content, source);
+  const passed = directives.filter(({ name }) => !TRANSLATED_OPTIONS.includes(name));
+  for (const directive of passed) directive.input.blame(() => refuseIfHarmful(directive));
+
+  const last = (name: string) => directives.findLast((directive) => directive.name === name);
+  const setting = <T>(name: string, read: (input: Input) => T): Setting<T> | undefined => {
+    const input = last(name)?.input;
+    return input && { value: read(input), input, inherited: false };
+  };
+  const time = setting('time', timeLimitSeconds);
+  // A spec cannot say "no limit", so Slurm is told directly.
+  if (time?.value === 0) passed.push(last('time') as Directive);
+
+  for (const directive of LOG_OPTIONS.flatMap((name) => last(name) ?? [])) {
+    notes.push(`${directive.input.where}: --${directive.name} is ignored: both streams go to the one log.`);
+  }
+  const interpreter = /^#![ \t]*(\S+)[ \t]*([^\n]*)/.exec(content)?.slice(1);
+  if (!interpreter) notes.push(`${file} does not start with a #! line, so it runs under /bin/sh.`);
+
+  return {
+    script: {
+      kind: 'script',
+      file,
+      text: content,
+      interpreter: interpreter?.map((word) => word.trim()).filter(Boolean) ?? ['/bin/sh'],
+      output: setting('output', outputPattern)?.value,
+    },
+    name: setting('job-name', label)?.value,
+    layer: {
+      queue: setting('partition', label),
+      account: setting('account', label),
+      time: time?.value ? time : undefined,
+      sbatch: { value: passed, input: new Input(undefined, source), inherited: false },
+    },
+    notes,
+  };
+}
+
+/** Zero stands for no limit. */
+function timeLimitSeconds(input: Input): number {
+  const written = text(input);
+  const seconds = /^(unlimited|infinite|-1)$/i.test(written) ? 0 : parseSlurmTime(written);
+  if (seconds !== undefined && Number.isSafeInteger(seconds)) return seconds;
+  throw input.refuse(`${JSON.stringify(written)} is not a Slurm time.`, 'Write minutes, H:M:S or D-H:M:S.');
+}
+
+function outputPattern(input: Input): string {
+  const pattern = text(input);
+  const unsupported = pattern.match(/%\d*.?/gs)?.find((field) => !/^%([jAxuN%]|\d+j)$/.test(field));
+  if (!unsupported) return pattern;
+  throw input.refuse(`sortie cannot fill in ${unsupported} in --output.`, 'Use only %j, %A, %x, %u, %N, %% and %4j.');
+}

@@ -1,0 +1,34 @@
+import { dirname } from 'node:path';
+import { parse, TomlError } from 'smol-toml';
+import { usageError } from '../job/errors.ts';
+import { Input } from './input.ts';
+import { readTextFile } from './text-file.ts';
+import { locateKeys } from './toml-locator.ts';
+
+const LIMIT_BYTES = 1024 ** 2;
+
+export function readTomlFile(path: string, env: NodeJS.ProcessEnv): Input {
+  const text = readTextFile(path, 'configuration file', LIMIT_BYTES);
+  const describe = (keys: string[], line: number | undefined) => `${path}:${line}: ${keys.join('.')}`;
+  return new Input(parseToml(text, path), { folder: dirname(path), env, describe }, locateKeys(text));
+}
+
+function parseToml(text: string, path: string): unknown {
+  try {
+    return parse(text, { integersAsBigInt: 'asNeeded' });
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    // The rest of the parser's message quotes nearby lines, which may hold a token.
+    const cause = error.message.split('\n')[0]?.replace('Invalid TOML document: ', '');
+    const line = text.split('\n')[error.line - 1] ?? '';
+    throw usageError(`${path}:${error.line}: This is not valid TOML: ${cause}.`, likelyFix(line, cause ?? ''));
+  }
+}
+
+function likelyFix(line: string, cause: string): string {
+  if (cause.includes('redefine')) return 'Give each key and each [table] once.';
+  if (cause.includes('escape')) return "Put text that has backslashes in 'single quotes'.";
+  if (/[‘’“”]/.test(line)) return 'Replace the curly quotes with straight ones.';
+  if (/[^\S \t]|\p{Cf}/u.test(line)) return 'Retype the line: it holds a no-break space or an invisible character.';
+  return 'Write key = value, with text in quotes, like time = "4h".';
+}
