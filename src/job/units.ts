@@ -6,7 +6,8 @@ const BARE_NUMBER = new RegExp(`^${NUMBER}$`);
 const DURATION_PART = new RegExp(String.raw`(${NUMBER})\s*([a-z]+)\s*`, 'gy');
 const SIZE = new RegExp(String.raw`^(${NUMBER})\s*(?:([kmgtp])i?b?|b)$`);
 const GPUS = new RegExp(String.raw`^(?:([a-z0-9][\w.+-]*)\s*:\s*)?(${NUMBER})$`);
-const GPU_TYPE = /^(?=.*[a-z])[a-z0-9][\w.+-]*$/;
+/** Docker's `all` must not pass for the name of a model. */
+const GPU_TYPE = /^(?!all$)(?=.*[a-z])[a-z0-9][\w.+-]*$/;
 
 const MILLISECONDS_BY_UNIT: [RegExp, number][] = [
   [/^(w|weeks?)$/, 604_800_000],
