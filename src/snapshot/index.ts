@@ -1,0 +1,7 @@
+export { removeUnusedPacks } from './gc.ts';
+export { packCommit } from './git-pack.ts';
+export { changedTrackedFiles, type GitState, readGitState } from './git-state.ts';
+export { previewSnapshot, type SnapshotPreview } from './preview.ts';
+export type { SnapshotRequest } from './request.ts';
+export { packPath } from './store.ts';
+export { takeSnapshot } from './take.ts';

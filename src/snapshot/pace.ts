@@ -1,0 +1,26 @@
+import { throwIfInterrupted } from '../system/time.ts';
+
+const BUSY_MS = 100;
+
+/**
+ * Synchronous file calls are several times faster than asynchronous ones, but starve timers and signal handlers.
+ * A long loop of them runs `if (pace.due) await pace.rest()`.
+ */
+export class Pace {
+  readonly signal: AbortSignal | undefined;
+  private restedAt = Date.now();
+
+  constructor(signal: AbortSignal | undefined) {
+    this.signal = signal;
+  }
+
+  get due(): boolean {
+    return Math.abs(Date.now() - this.restedAt) > BUSY_MS;
+  }
+
+  async rest(): Promise<void> {
+    await new Promise(setImmediate);
+    throwIfInterrupted(this.signal);
+    this.restedAt = Date.now();
+  }
+}

@@ -1,0 +1,27 @@
+/** Paths within a project are relative, with `/` between their parts. The project's root is the empty string. */
+
+export function parentOf(path: string): string {
+  return path.slice(0, Math.max(0, path.lastIndexOf('/')));
+}
+
+export function nameOf(path: string): string {
+  return path.slice(path.lastIndexOf('/') + 1);
+}
+
+export function childOf(folder: string, name: string): string {
+  return folder ? `${folder}/${name}` : name;
+}
+
+/** A path for a message, quoted if it holds anything that would mislead a reader or a terminal. */
+export function showPath(path: string): string {
+  return /[\s\p{Cc}\p{Cs}]/u.test(path) ? JSON.stringify(path) : path;
+}
+
+export function showPaths(paths: string[]): string {
+  const shown = paths.slice(0, 3).map(showPath).join(', ');
+  return paths.length > 3 ? `${shown} and ${paths.length - 3} more` : shown;
+}
+
+export function byPath(a: { path: string }, b: { path: string }): number {
+  return a.path < b.path ? -1 : 1;
+}

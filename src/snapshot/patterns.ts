@@ -1,0 +1,145 @@
+import { readFileSync } from 'node:fs';
+import { textFromBytes } from '../job/bytes.ts';
+import { isGone, locate, unreadable } from './file-state.ts';
+import { nameOf } from './paths.ts';
+
+/** One line of an ignore file. */
+export interface Pattern {
+  /** Its place in the file. A later pattern wins. */
+  order: number;
+  negated: boolean;
+  foldersOnly: boolean;
+  /** With a slash, a pattern matches a whole path. Without one, it matches a name at any depth. */
+  anchored: boolean;
+  /** The globs between its slashes. */
+  parts: string[];
+  regex: RegExp;
+}
+
+/**
+ * A file in gitignore syntax. Each path is matched alone, whatever became of the folders above it. That is what lets
+ * `.sortieignore` add a file inside an ignored folder, and what the libraries for this syntax do not offer.
+ */
+export class PatternList {
+  readonly patterns: Pattern[];
+  // Most paths match nothing, and one expression says so much sooner than a hundred.
+  private readonly anyName: RegExp;
+  private readonly anyPath: RegExp;
+
+  constructor(text: string) {
+    this.patterns = text.split(/\r?\n/).flatMap((line, order) => parseLine(line, order) ?? []);
+    this.anyName = unionOf(this.patterns.filter((pattern) => !pattern.anchored));
+    this.anyPath = unionOf(this.patterns.filter((pattern) => pattern.anchored));
+  }
+
+  lastMatch(path: string, isFolder: boolean, counts?: (pattern: Pattern) => boolean): Pattern | undefined {
+    const name = nameOf(path);
+    if (!this.anyName.test(name) && !this.anyPath.test(path)) return undefined;
+    return this.patterns.findLast(
+      (pattern) =>
+        (isFolder || !pattern.foldersOnly) &&
+        pattern.regex.test(pattern.anchored ? path : name) &&
+        (counts?.(pattern) ?? true),
+    );
+  }
+}
+
+/** Gives `undefined` if the file is missing or holds no pattern. */
+export function readPatterns(root: string, path: string): PatternList | undefined {
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(locate(root, path));
+  } catch (error) {
+    if (isGone(error)) return undefined;
+    throw unreadable(path, error);
+  }
+  const list = new PatternList(decode(bytes));
+  return list.patterns.length > 0 ? list : undefined;
+}
+
+/** Whether an anchored pattern could match something below a folder. */
+export function reachesInto({ parts }: Pattern, folder: string): boolean {
+  const names = folder.split('/');
+  for (const [depth, name] of names.entries()) {
+    const part = parts[depth];
+    if (part === '**') return true;
+    if (part === undefined || !wholeMatch(translateGlob(part)).test(name)) return false;
+  }
+  return parts.length > names.length;
+}
+
+/** Windows PowerShell's `>` writes UTF-16. */
+function decode(bytes: Buffer): string {
+  const pairs = bytes.subarray(2, bytes.length - (bytes.length % 2));
+  if (bytes[0] === 0xff && bytes[1] === 0xfe) return pairs.toString('utf16le');
+  if (bytes[0] === 0xfe && bytes[1] === 0xff) return pairs.swap16().toString('utf16le');
+  return textFromBytes(bytes).replace(/^\ufeff/, '');
+}
+
+function parseLine(line: string, order: number): Pattern | undefined {
+  if (line.startsWith('#')) return undefined;
+  const negated = line.startsWith('!');
+  const trimmed = line.slice(negated ? 1 : 0).replace(/(\\.)| +$/gs, '$1');
+  const foldersOnly = trimmed.endsWith('/');
+  const glob = foldersOnly ? trimmed.slice(0, -1) : trimmed;
+  if (!glob) return undefined;
+  const anchored = glob.includes('/');
+  const parts = glob.replace(/^\//, '').split('/');
+  const regex = wholeMatch(parts.map((part, index) => translatePart(part, index === parts.length - 1)).join(''));
+  return { order, negated, foldersOnly, anchored, parts, regex };
+}
+
+function translatePart(part: string, isLast: boolean): string {
+  if (part === '**') return isLast ? '.+' : '(?:.+/)?';
+  return translateGlob(part) + (isLast ? '' : '/');
+}
+
+const NEVER = '(?!)';
+const GLOB_TOKEN = /\*+|\[[!^]?\]?(?:\[:[a-z]+:\]|\\.|[^\]\\])*\]|\\.|./gs;
+const SET_TOKEN = /\[:([a-z]+):\]|(\\.|.)(?:-(\\.|.))?/gs;
+const NAMED_SETS: Record<string, string> = {
+  alnum: 'a-zA-Z0-9',
+  alpha: 'a-zA-Z',
+  blank: ' \\t',
+  cntrl: '\\x00-\\x1f\\x7f',
+  digit: '0-9',
+  graph: '!-~',
+  lower: 'a-z',
+  print: ' -~',
+  punct: '!-/:-@\\[-`{-~',
+  space: ' \\t\\n\\r',
+  upper: 'A-Z',
+  xdigit: '0-9a-fA-F',
+};
+
+function translateGlob(glob: string): string {
+  return glob.replace(GLOB_TOKEN, (token) => {
+    if (token.startsWith('*')) return '[^/]*';
+    if (token === '?') return '[^/]';
+    // As in git, a pattern with an open bracket or a last backslash matches nothing.
+    if (token === '[' || token === '\\') return NEVER;
+    return token.startsWith('[') ? translateSet(token.slice(1, -1)) : literal(token.slice(-1));
+  });
+}
+
+function translateSet(set: string): string {
+  const inverted = /^[!^]/.test(set);
+  const members = set.slice(inverted ? 1 : 0).replace(SET_TOKEN, (token, name?: string, from = token, to = from) => {
+    if (name) return NAMED_SETS[name] ?? '';
+    const [low, high] = [from.slice(-1), to.slice(-1)];
+    return low < high ? `${literal(low)}-${literal(high)}` : literal(low);
+  });
+  return members ? `(?!/)[${inverted ? '^' : ''}${members}]` : NEVER;
+}
+
+function literal(character: string): string {
+  return character.replace(/[\\^$.*+?()[\]{}|-]/, '\\$&');
+}
+
+function wholeMatch(source: string): RegExp {
+  return new RegExp(`^${source}$`, 's');
+}
+
+function unionOf(patterns: Pattern[]): RegExp {
+  return wholeMatch(`(?:${patterns.map(({ regex }) => regex.source.slice(1, -1)).join('|') || NEVER})`);
+}

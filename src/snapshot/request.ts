@@ -1,0 +1,11 @@
+import type { Limits } from '../job/spec.ts';
+
+export interface SnapshotRequest {
+  /** The project's root, as an absolute path. */
+  folder: string;
+  /** sortie's state folder, where packs are kept. */
+  home: string;
+  /** Absolute paths of files or folders that never travel. Those outside `folder` have no effect. */
+  exclude: string[];
+  limits: Limits;
+}
