@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { constants, gzipSync } from 'node:zlib';
 import type { Pack } from '../job/spec.ts';
 import { makePrivateFolder, removeIfAny, temporaryBeside } from '../system/files.ts';
+import { throwIfInterrupted } from '../system/time.ts';
 import { packsFolder, publishPack } from './store.ts';
 
 /** A larger pack is mostly data that does not shrink, and gzip would be slower than the network. */
@@ -71,6 +72,7 @@ export class PackWriter {
 
   /** Moves the pack into the store. A tar that is small enough is gzipped. */
   async publish(kind: 'tar' | 'del', signal?: AbortSignal): Promise<Pack> {
+    throwIfInterrupted(signal);
     const gzipped = kind === 'tar' && this.written === 0;
     const rest = this.buffer.subarray(0, this.buffered);
     this.write(gzipped ? gzipSync(rest, { level: constants.Z_BEST_SPEED }) : rest);

@@ -3,6 +3,24 @@ import { textFromBytes } from '../job/bytes.ts';
 import { isGone, locate, unreadable } from './file-state.ts';
 import { nameOf } from './paths.ts';
 
+const NEVER = '(?!)';
+const GLOB_TOKEN = /\*+|\[[!^]?\]?(?:\[:[a-z]+:\]|\\.|[^\]\\])*\]|\\.|./gs;
+const SET_TOKEN = /\[:([a-z]+):\]|(\\.|.)(?:-(\\.|.))?/gs;
+const NAMED_SETS: Record<string, string> = {
+  alnum: 'a-zA-Z0-9',
+  alpha: 'a-zA-Z',
+  blank: ' \\t',
+  cntrl: '\\x00-\\x1f\\x7f',
+  digit: '0-9',
+  graph: '!-~',
+  lower: 'a-z',
+  print: ' -~',
+  punct: '!-/:-@\\[-`{-~',
+  space: ' \\t\\n\\r',
+  upper: 'A-Z',
+  xdigit: '0-9a-fA-F',
+};
+
 /** One line of an ignore file. */
 export interface Pattern {
   /** Its place in the file. A later pattern wins. */
@@ -84,33 +102,25 @@ function parseLine(line: string, order: number): Pattern | undefined {
   const glob = foldersOnly ? trimmed.slice(0, -1) : trimmed;
   if (!glob) return undefined;
   const anchored = glob.includes('/');
-  const parts = glob.replace(/^\//, '').split('/');
+  const parts = splitAtSlashes(glob.replace(/^\//, ''));
   const regex = wholeMatch(parts.map((part, index) => translatePart(part, index === parts.length - 1)).join(''));
   return { order, negated, foldersOnly, anchored, parts, regex };
+}
+
+/** A slash between brackets, as in `[^/]`, does not count. */
+function splitAtSlashes(glob: string): string[] {
+  const parts = [''];
+  for (const token of glob.match(GLOB_TOKEN) ?? []) {
+    if (token === '/' || token === '\\/') parts.push('');
+    else parts[parts.length - 1] += token;
+  }
+  return parts;
 }
 
 function translatePart(part: string, isLast: boolean): string {
   if (part === '**') return isLast ? '.+' : '(?:.+/)?';
   return translateGlob(part) + (isLast ? '' : '/');
 }
-
-const NEVER = '(?!)';
-const GLOB_TOKEN = /\*+|\[[!^]?\]?(?:\[:[a-z]+:\]|\\.|[^\]\\])*\]|\\.|./gs;
-const SET_TOKEN = /\[:([a-z]+):\]|(\\.|.)(?:-(\\.|.))?/gs;
-const NAMED_SETS: Record<string, string> = {
-  alnum: 'a-zA-Z0-9',
-  alpha: 'a-zA-Z',
-  blank: ' \\t',
-  cntrl: '\\x00-\\x1f\\x7f',
-  digit: '0-9',
-  graph: '!-~',
-  lower: 'a-z',
-  print: ' -~',
-  punct: '!-/:-@\\[-`{-~',
-  space: ' \\t\\n\\r',
-  upper: 'A-Z',
-  xdigit: '0-9a-fA-F',
-};
 
 function translateGlob(glob: string): string {
   return glob.replace(GLOB_TOKEN, (token) => {
