@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { throwIfInterrupted } from '../system/time.ts';
 import { chooseByWalk, listFolder } from './choose-by-walk.ts';
-import { type FileState, isFolder, peekState, readState } from './file-state.ts';
+import { type FileState, isFolder, isSameVersion, peekState, readState } from './file-state.ts';
 import { type Listing, listSubmodules, listWithGit } from './git-listing.ts';
 import { childOf, parentOf, showPath } from './paths.ts';
 import type { Selection } from './selection.ts';
@@ -12,7 +12,7 @@ const GITS_AT_ONCE = 8;
  * Chooses the files that git would track or add, in the project and in every repository inside it.
  * `expected` gives the last snapshot's files, sorted. They are looked at while git is still making its list.
  */
-export async function chooseByGit(selection: Selection, expected: () => readonly { path: string }[]): Promise<void> {
+export async function chooseByGit(selection: Selection, expected: () => readonly FileState[]): Promise<void> {
   const chooser = new GitChooser(selection);
   const [listing] = await Promise.all([chooser.list(''), chooser.lookAhead(expected())]);
   await chooser.choose('', listing);
@@ -20,7 +20,8 @@ export async function chooseByGit(selection: Selection, expected: () => readonly
 
 class GitChooser {
   private readonly selection: Selection;
-  private readonly seenAhead = new Map<string, FileState>();
+  /** Sorted like git's list, so that one cursor finds each in turn. */
+  private readonly seenAhead: FileState[] = [];
   private readonly realFolders = new Map([['', true]]);
 
   constructor(selection: Selection) {
@@ -31,12 +32,13 @@ class GitChooser {
     return listWithGit(join(this.selection.root, repository), { withIgnored: this.selection.rules.mayAdd });
   }
 
-  async lookAhead(files: readonly { path: string }[]): Promise<void> {
+  async lookAhead(files: readonly FileState[]): Promise<void> {
     const { root, pace } = this.selection;
-    for (const { path } of files) {
+    for (const old of files) {
       if (pace.due) await pace.rest();
-      const file = peekState(root, path);
-      if (file) this.seenAhead.set(path, file);
+      const file = peekState(root, old.path);
+      // Keeping the old object where it is still true spares the garbage collector most of its work.
+      if (file) this.seenAhead.push(isSameVersion(old, file) ? old : file);
     }
   }
 
@@ -61,14 +63,19 @@ class GitChooser {
   private async addFiles(entries: string[]): Promise<string[]> {
     const { root, rules, pace } = this.selection;
     const folders = new Set<string>();
+    const recall = cursorOver(this.seenAhead);
+    let parent = '';
+    let verdict = rules.judgeFolder(parent);
     for (const entry of entries) {
       if (pace.due) await pace.rest();
       const path = entry.endsWith('/') ? entry.slice(0, -1) : entry;
-      const parent = parentOf(path);
-      const verdict = rules.judgeFolder(parent);
+      if (parentOf(path) !== parent) {
+        parent = parentOf(path);
+        verdict = rules.judgeFolder(parent);
+      }
       const travelsIfFile = rules.judge(path, verdict, false, false).travels;
       if (!travelsIfFile && !rules.isWorthEntering(path, rules.judge(path, verdict, true, false))) continue;
-      const file = this.isRealFolder(parent) ? (this.seenAhead.get(path) ?? readState(root, path)) : undefined;
+      const file = this.isRealFolder(parent) ? (recall(path) ?? readState(root, path)) : undefined;
       if (file && isFolder(file)) folders.add(path);
       else if (file && travelsIfFile) this.selection.add(file);
     }
@@ -126,4 +133,16 @@ class GitChooser {
     }
     return isReal;
   }
+}
+
+/** Finds files in a sorted list, when they are asked for in the same order. */
+function cursorOver(files: FileState[]): (path: string) => FileState | undefined {
+  let next = 0;
+  return (path) => {
+    let file = files[next];
+    while (file && file.path !== path && file.path < path) file = files[++next];
+    if (file?.path !== path) return undefined;
+    next++;
+    return file;
+  };
 }

@@ -16,7 +16,7 @@ import { warningsAbout } from './warnings.ts';
 export async function chooseFiles(
   request: SnapshotRequest,
   { signal, onNote }: Watcher,
-  expected: () => readonly { path: string }[] = () => [],
+  expected: () => readonly FileState[] = () => [],
 ): Promise<FileState[]> {
   throwIfInterrupted(signal);
   const selection = new Selection(request, new Pace(signal));

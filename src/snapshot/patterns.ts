@@ -3,6 +3,7 @@ import { textFromBytes } from '../job/bytes.ts';
 import { isGone, locate, unreadable } from './file-state.ts';
 import { nameOf } from './paths.ts';
 
+const STAR = '[^/]*';
 const NEVER = '(?!)';
 const GLOB_TOKEN = /\*+|\[[!^]?\]?(?:\[:[a-z]+:\]|\\.|[^\]\\])*\]|\\.|./gs;
 const SET_TOKEN = /\[:([a-z]+):\]|(\\.|.)(?:-(\\.|.))?/gs;
@@ -40,19 +41,24 @@ export interface Pattern {
  */
 export class PatternList {
   readonly patterns: Pattern[];
-  // Most paths match nothing, and one expression says so much sooner than a hundred.
+  // Most paths match nothing, and three expressions say so much sooner than a hundred.
+  private readonly anyEnding: RegExp;
   private readonly anyName: RegExp;
   private readonly anyPath: RegExp;
 
   constructor(text: string) {
     this.patterns = text.split(/\r?\n/).flatMap((line, order) => parseLine(line, order) ?? []);
-    this.anyName = unionOf(this.patterns.filter((pattern) => !pattern.anchored));
-    this.anyPath = unionOf(this.patterns.filter((pattern) => pattern.anchored));
+    const names = this.patterns.filter((pattern) => !pattern.anchored).map(sourceOf);
+    // `*.log` is looked for as an ending, since each leading star would scan the name anew.
+    const endings = names.filter((name) => name.startsWith(STAR)).map((name) => name.slice(STAR.length));
+    this.anyEnding = new RegExp(`${unionOf(endings)}$`, 's');
+    this.anyName = wholeMatch(unionOf(names.filter((name) => !name.startsWith(STAR))));
+    this.anyPath = wholeMatch(unionOf(this.patterns.filter((pattern) => pattern.anchored).map(sourceOf)));
   }
 
   lastMatch(path: string, isFolder: boolean, counts?: (pattern: Pattern) => boolean): Pattern | undefined {
     const name = nameOf(path);
-    if (!this.anyName.test(name) && !this.anyPath.test(path)) return undefined;
+    if (!this.anyEnding.test(name) && !this.anyName.test(name) && !this.anyPath.test(path)) return undefined;
     return this.patterns.findLast(
       (pattern) =>
         (isFolder || !pattern.foldersOnly) &&
@@ -124,7 +130,7 @@ function translatePart(part: string, isLast: boolean): string {
 
 function translateGlob(glob: string): string {
   return glob.replace(GLOB_TOKEN, (token) => {
-    if (token.startsWith('*')) return '[^/]*';
+    if (token.startsWith('*')) return STAR;
     if (token === '?') return '[^/]';
     // As in git, a pattern with an open bracket or a last backslash matches nothing.
     if (token === '[' || token === '\\') return NEVER;
@@ -150,6 +156,10 @@ function wholeMatch(source: string): RegExp {
   return new RegExp(`^${source}$`, 's');
 }
 
-function unionOf(patterns: Pattern[]): RegExp {
-  return wholeMatch(`(?:${patterns.map(({ regex }) => regex.source.slice(1, -1)).join('|') || NEVER})`);
+function sourceOf({ regex }: Pattern): string {
+  return regex.source.slice(1, -1);
+}
+
+function unionOf(sources: string[]): string {
+  return sources.length > 0 ? `(?:${sources.join('|')})` : NEVER;
 }

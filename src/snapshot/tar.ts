@@ -25,6 +25,7 @@ const FIELD = {
   type: 156,
   link: 157,
   magic: 257,
+  end: 265,
 };
 const TYPE = { file: 0x30, symlink: 0x32, longLink: 0x4b, longName: 0x4c };
 const NAME_BYTES = 100;
@@ -73,7 +74,7 @@ function headerBlock(type: number, name: Buffer, size: number, mode: number, mti
     block.writeBigUInt64BE(BigInt(size), FIELD.size + 4);
   }
   let sum = 0;
-  for (let at = 0; at < BLOCK_BYTES; at++) sum += block[at] as number;
+  for (let at = 0; at < FIELD.end; at++) sum += block[at] as number;
   writeOctal(block, FIELD.sum, 6, sum);
   block[FIELD.sum + 6] = 0;
   return block;
