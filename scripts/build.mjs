@@ -1,0 +1,75 @@
+// Builds dist/: the command, the library with its types, and the licences of all that is bundled.
+import { execFileSync } from 'node:child_process';
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { build } from 'esbuild';
+
+// The tests name a folder of their own, and need no types.
+const testFolder = process.argv[2];
+const dist = resolve(testFolder ?? 'dist');
+
+const shellFilesAsText = {
+  name: 'shell-files-as-text',
+  setup(bundler) {
+    bundler.onResolve({ filter: /\.sh\?raw$/ }, ({ path, resolveDir }) => ({
+      path: join(resolveDir, path.replace('?raw', '')),
+    }));
+  },
+};
+
+const common = {
+  bundle: true,
+  platform: 'node',
+  target: 'node20.20',
+  minifySyntax: true,
+  minifyWhitespace: true,
+  legalComments: 'none',
+  loader: { '.sh': 'text' },
+  plugins: [shellFilesAsText],
+  metafile: true,
+};
+
+rmSync(dist, { recursive: true, force: true });
+// The command is CommonJS, which Node starts sooner than a module.
+const command = await build({
+  ...common,
+  entryPoints: ['src/cli/main.ts'],
+  format: 'cjs',
+  outfile: join(dist, 'main.cjs'),
+});
+const library = await build({
+  ...common,
+  entryPoints: ['src/index.ts'],
+  format: 'esm',
+  splitting: true,
+  outdir: dist,
+  chunkNames: 'chunks/[name]-[hash]',
+  banner: {
+    js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
+  },
+});
+if (!testFolder) execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: 'inherit' });
+
+// `--help` is answered from text made here, so that it loads nothing.
+const help = execFileSync(
+  process.execPath,
+  ['-e', 'require(process.argv[1]).main()', '--', join(dist, 'main.cjs'), '--help'],
+  { encoding: 'utf8' },
+);
+const entry = `#!/usr/bin/env node
+if (process.argv.length === 3 && process.argv[2] === '--help') require('node:fs').writeSync(1, ${JSON.stringify(help)});
+else require('./main.cjs').main();
+`;
+writeFileSync(join(dist, 'sortie.cjs'), entry);
+chmodSync(join(dist, 'sortie.cjs'), 0o755);
+
+const inputs = [command, library].flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const packages = [
+  ...new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [])),
+].sort();
+const notices = packages.map((folder) => {
+  const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+  const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
+  return `${name} ${version} (${license})\n\n${file ? readFileSync(join(folder, file), 'utf8').trim() : ''}\n`;
+});
+writeFileSync(join(dist, 'THIRD-PARTY-LICENSES.txt'), notices.join(`\n${'-'.repeat(80)}\n\n`));

@@ -1,0 +1,112 @@
+import { SortieError } from '../job/errors.ts';
+import type { Watcher } from '../job/progress.ts';
+import type { JobRecord, Placement, Submission } from '../job/record.ts';
+import type { Secrets, Snapshot } from '../job/spec.ts';
+import type { Status } from '../job/status.ts';
+import type { Prompting } from '../transport/ssh/master.ts';
+
+/** One cluster, as the engine sees it. A method that cannot reach the cluster throws; it never guesses. */
+export interface Backend {
+  /** Builds the exact request, and refuses what this cluster cannot run. It does no I/O. */
+  plan(job: Submission): Plan;
+  /** Logs in if need be, so that a cluster that is out of reach fails before anything is recorded. */
+  connect(signal?: AbortSignal): Promise<void>;
+  /** Ends a connection that outlives this process, and says whether there was one. */
+  disconnect(): Promise<boolean>;
+  /**
+   * Sends the job. It throws `Unconfirmed` if the job may have been accepted; after any other error it was not.
+   * Sending one job twice is safe: its command still runs once.
+   */
+  submit(job: Submission, secrets: Secrets, watcher: Watcher): Promise<Placement>;
+  /** Asks the scheduler once about all these jobs. The answers are in the same order. */
+  observe(jobs: JobRecord[], signal?: AbortSignal): Promise<Observation[]>;
+  /** Makes sure that an unconfirmed job never runs. If it is too late for that, gives the job's placement. */
+  withdraw(job: Submission): Promise<Placement | undefined>;
+  /** Asks the scheduler to stop these jobs. `observe` tells when they have. */
+  cancel(jobs: JobRecord[]): Promise<void>;
+  /** The log from a byte offset, and changes of state, without asking the scheduler. It ends only by throwing. */
+  watch(job: JobRecord, offset: number, signal: AbortSignal): AsyncGenerator<JobEvent, void>;
+  /** The log from a byte offset to its present end. */
+  readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void>;
+  openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs>;
+  /** Removes these finished jobs' data, and whatever no other job uses. */
+  remove(jobs: JobRecord[]): Promise<void>;
+  /** Uploads a snapshot ahead of time, and gives the number of bytes sent. */
+  upload(snapshot: Snapshot, watcher: Watcher): Promise<number>;
+  check(signal?: AbortSignal): Promise<Finding[]>;
+  /** Settings that suit this site better than the defaults, by their keys in a cluster's table. */
+  suggestSettings?(signal?: AbortSignal): Promise<Record<string, string>>;
+  /** How long a finished job's files may take to become visible. */
+  readonly lagSeconds: number;
+}
+
+/** What a backend needs from the process around it. */
+export interface Surroundings {
+  /** sortie's state folder. */
+  home: string;
+  env: NodeJS.ProcessEnv;
+  prompting: Prompting;
+}
+
+export interface Plan {
+  /** The request, as `--dry-run` prints it. */
+  text: string;
+  notes: string[];
+}
+
+export interface Observation {
+  status: Status;
+  placement?: Placement;
+  /** Why the scheduler could not be asked. */
+  staleBecause?: string;
+  /** The job was withdrawn; or the scheduler knows nothing of it, and no request for it is known to be under way. */
+  absent?: boolean;
+}
+
+/** `ending` means that the job is over, and only the scheduler can say how. `alive` shows that the link works. */
+export type JobEvent = { log: Buffer } | { status: Status; ending: boolean } | { alive: true };
+
+/** A job's outputs, as they were when listed. */
+export interface Outputs {
+  files: OutputFile[];
+  /** Reads many small files at once. It leaves out any that it could not verify. */
+  readSmall(files: OutputFile[], signal?: AbortSignal): Promise<Map<string, Buffer>>;
+  /** Yields the file's bytes from `offset` to its present end, and then the SHA-256 of the whole. */
+  readLarge(file: OutputFile, offset: number, signal?: AbortSignal): AsyncGenerator<FilePiece, void>;
+}
+
+export type FilePiece = { data: Buffer } | { digest: string };
+
+export interface OutputFile {
+  /** Relative to the job's folder, as the cluster gave it: not to be trusted. */
+  path: string;
+  /** The content of a link is its target. */
+  isLink: boolean;
+  bytes: number;
+  mode: number;
+  modifiedSeconds: number;
+  /** Differs whenever the content does. */
+  stamp: string;
+}
+
+/** One line of `sortie check`. */
+export interface Finding {
+  subject: string;
+  level: 'ok' | 'warning' | 'error';
+  message: string;
+  hint?: string;
+}
+
+/** A submission whose outcome is not known. */
+export class Unconfirmed extends SortieError {
+  constructor(message: string) {
+    super('unreachable', message);
+  }
+}
+
+/** The cluster no longer has the job's log and outputs. */
+export class FolderMissing extends SortieError {
+  constructor(message: string, hint: string) {
+    super('cluster', message, hint);
+  }
+}

@@ -1,0 +1,50 @@
+# shellcheck shell=sh disable=SC2154,SC2086
+# After receive.sh: gives job $id its $packs, its $workdir or its $commit, and moves its folder into place.
+# It ends early, with a mark that says why, if the client has more to do first.
+
+dir=$root/jobs/$id
+new=$incoming/job
+
+# A job links the packs that it needs, so a pack with no other link is unused.
+link_packs() {
+  (cd "$root/packs" && ln $packs "$new/packs/") 2>/dev/null && return
+  for pack in $packs; do
+    if [ ! -e "$root/packs/$pack" ]; then
+      mark missing
+      exit 0
+    fi
+    [ -e "$new/packs/$pack" ] || cp "$root/packs/$pack" "$new/packs/" || cannot_write
+  done
+}
+
+# Each job has a checkout of its own, which borrows the project's objects.
+check_out() (
+  git init -q "$new/work" && cd "$new/work" || exit
+  printf '%s\n' "$root/git/$repository/objects" >.git/objects/info/alternates
+  [ ! -s "$root/git/$repository/shallow" ] || cp "$root/git/$repository/shallow" .git/
+  git -c core.hooksPath=/dev/null checkout -q --detach "$commit"
+)
+
+if [ ! -d "$dir" ]; then
+  [ -z "$packs" ] || link_packs
+  if [ -n "$workdir" ]; then
+    case $workdir in /*) ;; *) workdir=$HOME/$workdir ;; esac
+    [ -d "$workdir" ] || fail "there is no folder $workdir." "Check workdir."
+    ln -s "$workdir" "$new/work" || cannot_write
+  fi
+  if [ -n "$commit" ]; then
+    command -v git >/dev/null || load_login
+    check_out || fail "could not check out $commit in $root."
+  fi
+  mv "$new" "$dir" || cannot_write
+fi
+
+if [ -n "$environment" ]; then
+  if [ ! -e "$root/envs/$environment/ready" ]; then
+    mark unprepared
+    exit 0
+  fi
+  # gc goes by this time.
+  touch "$root/envs/$environment/ready"
+fi
+mark installed

@@ -1,0 +1,62 @@
+# shellcheck shell=sh disable=SC2154,SC1091,SC2016
+# Builds $environment from a copy of job $id's files, by running $recipe there. The caller defines check_files.
+
+open_root
+load_login
+dir=$root/jobs/$id
+. "$dir/job.sh"
+. "$dir/folder.sh"
+place=$root/envs/$environment
+mkdir -p "$place" || cannot_write
+
+# The lock is a folder, as that is atomic on every shared disk. Its holder touches it while it lives.
+until mkdir "$place/lock" 2>/dev/null; do
+  [ ! -e "$place/ready" ] || exit 0
+  [ -w "$place" ] || cannot_write
+  mark waiting || exit
+  if [ -n "$(find "$place/lock" -mmin +1 2>/dev/null)" ]; then rmdir "$place/lock"; else sleep 1; fi
+done
+(while sleep 2 && kill -0 $$ && touch -c "$place/lock" && mark alive; do :; done) 2>/dev/null &
+heartbeat=$!
+trap 'kill "$heartbeat" 2>/dev/null; rmdir "$place/lock"' EXIT
+trap 'exit 1' HUP PIPE TERM
+[ ! -e "$place/ready" ] || exit 0
+
+if [ -e "$dir/packs/order" ]; then
+  unpack "$place/copy"
+else
+  rm -rf "$place/copy" && cp -Rp "$dir/work" "$place/copy"
+fi || cannot_write
+cd -P "$place/copy/$prefix" || exit
+copy=$PWD
+
+# check_file PATH DIGEST: the environment is named after these contents.
+check_file() {
+  digest=$(sha256 <"$1") && [ "${digest%% *}" = "$2" ] && return
+  fail "$1, which prepare names, was not sent as it is now." "See that it is not ignored, and submit again."
+}
+check_files
+
+mark output
+shell=$(command -v bash) || shell=/bin/sh
+[ -z "${MODULESHOME-}" ] || recipe='. "$MODULESHOME/init/bash"
+'$recipe
+(unset VIRTUAL_ENV && UV_PROJECT_ENVIRONMENT=$copy/.venv exec "$shell" -c "$recipe") </dev/null 2>&1 3>&- ||
+  fail "prepare failed with status $?." "Its output is above. Nothing was submitted."
+
+# An editable install points into this copy. Each job must import its own files instead, so note where they lie.
+for file in .venv/lib/python*/site-packages/*.pth .venv/lib/python*/site-packages/__editable__*finder.py; do
+  [ -e "$file" ] || continue
+  copy=$copy awk '
+    FILENAME ~ /pth$/ && index($0 "/", ENVIRON["copy"] "/") == 1 { print substr($0, length(ENVIRON["copy"]) + 1) }
+    /^MAPPING/ {
+      for (rest = $0; (at = index(rest, ENVIRON["copy"] "/")); ) {
+        rest = substr(rest, at + length(ENVIRON["copy"]))
+        path = rest
+        sub("\047.*", "", path)
+        sub("/[^/]*$", "", path)
+        print path
+      }
+    }' "$file"
+done | sort -u >"$place/python-path"
+printf '%s\n' "$copy" >"$place/ready.new" && mv "$place/ready.new" "$place/ready" || cannot_write

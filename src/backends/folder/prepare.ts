@@ -1,0 +1,47 @@
+import { StringDecoder } from 'node:string_decoder';
+import type { Watcher } from '../../job/progress.ts';
+import type { Submission } from '../../job/record.ts';
+import { quote } from '../../job/shell-words.ts';
+import type { Prepare } from '../../job/spec.ts';
+import { environmentLines } from '../../runner/job-files.ts';
+import { compact } from '../../transport/shell.ts';
+import script from './prepare.sh?raw';
+import { type Root, rootScript } from './root.ts';
+
+/** Builds the environment of a job whose folder is in place. The command's output arrives as notes. */
+export async function prepareEnvironment(
+  root: Root,
+  job: Submission,
+  prepare: Prepare,
+  watcher: Watcher,
+): Promise<void> {
+  const { onNote, signal } = watcher;
+  const checks = prepare.files.map((file, index) => `check_file ${quote(file)} ${job.prepareDigests?.[index]}\n`);
+  const recipe = [
+    'sortie_defer() { :; }',
+    environmentLines(job.spec),
+    job.spec.setup && `eval ${quote(job.spec.setup)} || exit`,
+    `set -e\n${prepare.run}`,
+  ];
+  const variables = { id: job.id, recipe: recipe.filter(Boolean).join('\n') };
+  const call = `${rootScript(root, undefined, variables)}check_files() {\n${checks.join('')}:\n}\n${compact(script)}`;
+
+  onNote?.(`Preparing the environment on ${root.cluster}: ${prepare.run}`);
+  const decoder = new StringDecoder();
+  let line = '';
+  let waited = false;
+  try {
+    for await (const part of (await root.shell()).stream({ script: call, signal })) {
+      if ('data' in part) {
+        const lines = (line + decoder.write(part.data)).split(/[\r\n]+/);
+        line = lines.pop() ?? '';
+        for (const whole of lines) onNote?.(`  ${whole}`);
+      } else if (part.mark[0] === 'waiting' && !waited) {
+        waited = true;
+        onNote?.('Another submission is building this environment. Waiting for it.');
+      }
+    }
+  } finally {
+    if (line) onNote?.(`  ${line}`);
+  }
+}

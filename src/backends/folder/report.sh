@@ -1,0 +1,15 @@
+# shellcheck shell=sh
+# report_job ROOT ID: what the job's files say. It starts no process in the usual case, as it runs for many jobs.
+report_job() {
+  mark job "$2"
+  owner=
+  if [ -s "$1/claims/$2" ] && read -r owner <"$1/claims/$2"; then mark claim "$owner"; fi
+  # Reading the folder makes NFS look again.
+  for file in "$1/jobs/$2"/*; do
+    case ${file##*/} in
+      sending | started | exit) read -r line <"$file" && mark "${file##*/}" "$line" ;;
+      "scheduler-$owner.log") [ ! -s "$file" ] || { mark scheduler && tail -c 2000 "$file"; } ;;
+    esac
+  done 2>/dev/null
+  return 0
+}

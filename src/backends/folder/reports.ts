@@ -1,0 +1,58 @@
+import type { JobRecord } from '../../job/record.ts';
+import { quote } from '../../job/shell-words.ts';
+import { compact, type Section, sectionNamed } from '../../transport/shell.ts';
+import report from './report.sh?raw';
+import { expandedAssignment, type Root } from './root.ts';
+
+/** What a job's files on the cluster say. Times are seconds on the cluster's clock. */
+export interface Report {
+  now: number;
+  /** The native id of the one job that may run the command, or `withdrawn`. */
+  claim?: string;
+  /** When a call to the scheduler began that has not returned. */
+  sendingSince?: number;
+  started?: { attempt: number; at: number };
+  exit?: ExitRecord;
+  /** The end of what the scheduler itself wrote about the job. */
+  schedulerLog?: string;
+}
+
+export interface ExitRecord {
+  attempt: number;
+  code: number;
+  /** `exit`, or why the runner stopped the command: `timeout`, `signal` or `setup`. */
+  cause: string;
+  at: number;
+  logBytes: number;
+}
+
+export const REPORT_FUNCTION = compact(report);
+
+/** Follows a `rootScript`. */
+export function reportScript(root: Root, jobs: JobRecord[]): string {
+  const unplaced = jobs.some((job) => !job.placement?.root);
+  const calls = jobs.map(
+    ({ id, placement }) => `report_job ${placement?.root ? quote(placement.root) : '"$root"'} ${id}\n`,
+  );
+  const expand = unplaced ? expandedAssignment('root', root.template) : '';
+  return `${REPORT_FUNCTION}${expand}open_root\nmark root\nprintf %s "$root"\nmark now "$(date +%s)"\n${calls.join('')}`;
+}
+
+export function parseReports(sections: Section[]): Map<string, Report> {
+  const now = Number(sectionNamed(sections, 'now')?.words[0]);
+  const reports = new Map<string, Report>();
+  let report: Report = { now };
+  for (const { name, words, text } of sections) {
+    const [first = 0, second = 0, , fourth = 0, fifth = 0] = words.map(Number);
+    if (name === 'job') {
+      report = { now };
+      reports.set(words[0] ?? '', report);
+    } else if (name === 'claim') report.claim = words[0];
+    else if (name === 'sending') report.sendingSince = first;
+    else if (name === 'started' && second > 0) report.started = { attempt: first, at: second };
+    else if (name === 'exit' && fourth > 0) {
+      report.exit = { attempt: first, code: second, cause: words[2] ?? '', at: fourth, logBytes: fifth };
+    } else if (name === 'scheduler') report.schedulerLog = text;
+  }
+  return reports;
+}

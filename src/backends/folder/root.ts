@@ -1,0 +1,36 @@
+import { usageError } from '../../job/errors.ts';
+import type { JobRecord } from '../../job/record.ts';
+import { assignments, expandingWord, quote, variablesIn } from '../../job/shell-words.ts';
+import { FOLDER_FORMAT } from '../../runner/job-files.ts';
+import { compact, type Shell } from '../../transport/shell.ts';
+import lib from './lib.sh?raw';
+
+/** A cluster's root folder, and the way to it. */
+export interface Root {
+  /** The cluster's name, for messages. */
+  cluster: string;
+  /** As configured: `~` and `$NAME` expand on the cluster. */
+  template: string;
+  loginSetup?: string;
+  /** What tells this root from others in the client's caches. */
+  identity: string;
+  /** The client's state folder. */
+  home: string;
+  lagSeconds: number;
+  shell(): Promise<Shell>;
+}
+
+type Variables = Parameters<typeof assignments>[0];
+
+/** A script with the shared functions, these variables, and `$root`: the job's own if it has one by now. */
+export function rootScript(root: Root, job: Pick<JobRecord, 'placement'> | undefined, variables: Variables): string {
+  const known = job?.placement?.root;
+  const common = assignments({ format: FOLDER_FORMAT, login_setup: root.loginSetup, ...variables });
+  return `${common}${compact(lib)}${known ? `root=${quote(known)}\n` : expandedAssignment('root', root.template)}`;
+}
+
+/** Sets a variable to a configured path, or fails with the name that is missing. */
+export function expandedAssignment(name: string, template: string | undefined): string {
+  if (template?.includes('\n')) throw usageError(`${name} holds a line break.`, 'Use a path without one.');
+  return `need_variables ${variablesIn(template ?? '').join(' ')}\n${name}=${expandingWord(template ?? '')}\n`;
+}

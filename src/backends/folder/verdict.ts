@@ -1,0 +1,110 @@
+import type { JobRecord } from '../../job/record.ts';
+import type { Status } from '../../job/status.ts';
+import type { ExitRecord, Report } from './reports.ts';
+
+export const WITHDRAWN = 'withdrawn';
+
+/** How a scheduler says that a job ended. */
+export type Outcome = 'completed' | 'failed' | 'cancelled' | 'timeout' | 'oom' | 'preempted' | 'node' | 'dependency';
+
+/** What the scheduler says of a job. `unknown` is no answer; `gone` is an answer without the job in it. */
+export type SchedulerView =
+  | { kind: 'unknown' | 'gone' }
+  | { kind: 'queued'; why: string; restarts: number }
+  | { kind: 'active'; detail?: string }
+  | { kind: 'ended'; outcome: Outcome; code?: number; startedAt?: number; endedAt?: number };
+
+export interface Evidence {
+  job: Pick<JobRecord, 'status' | 'cancelRequested'>;
+  report: Report;
+  view: SchedulerView;
+  /** What the scheduler wrote into the job's folder, which lasts after it has forgotten the job. */
+  logged?: Outcome;
+  mayRequeue: boolean;
+  lagSeconds: number;
+  /** The client's clock, in milliseconds. */
+  now: number;
+}
+
+/** How long after a command's failure the scheduler may still have something to add, such as a lack of memory. */
+const AFTERWORD_SECONDS = 5;
+
+/** Weighs a job's own files against its scheduler. It never calls a job finished for want of an answer. */
+export function verdict(evidence: Evidence): Status {
+  const { job, report, view } = evidence;
+  const { started, exit } = report;
+  if (report.claim === WITHDRAWN) return job.status;
+  if (view.kind === 'queued' && view.restarts >= (started?.attempt ?? 0)) {
+    return { state: 'queued', attempt: (started?.attempt ?? 0) + 1, detail: view.why };
+  }
+  const known = { attempt: started?.attempt ?? job.status.attempt, startedAt: isoTime(started?.at) };
+  if (exit && exit.attempt >= known.attempt && isSettled(exit, evidence)) {
+    return { ...known, ...fromExitRecord(exit, evidence), endedAt: isoTime(exit.at), logBytes: exit.logBytes };
+  }
+  if (view.kind === 'ended' || view.kind === 'gone') return withoutExitRecord(evidence, known);
+  const detail = view.kind === 'active' ? view.detail : undefined;
+  if (started) return { ...known, state: 'running', detail };
+  return view.kind === 'active' ? { ...known, state: 'starting', detail } : job.status;
+}
+
+function isSettled(exit: ExitRecord, { view, report, logged, mayRequeue }: Evidence): boolean {
+  if (view.kind === 'ended' || view.kind === 'gone') return true;
+  if (exit.cause === 'exit' && exit.code === 0 && !logged) return true;
+  if (mayRequeue) return false;
+  return exit.cause === 'timeout' || exit.cause === 'setup' || report.now - exit.at >= AFTERWORD_SECONDS;
+}
+
+type Ending = Pick<Status, 'state' | 'reason' | 'commandCode' | 'detail'>;
+
+function fromExitRecord({ code, cause }: ExitRecord, { job, view, logged }: Evidence): Ending {
+  if (cause === 'timeout') return imposed('timeout');
+  const outcome = view.kind === 'ended' && isImposed(view.outcome) ? view.outcome : logged;
+  // A command that finished by itself has succeeded, whatever reached the job a moment later.
+  const finished = code === 0 && (outcome === 'oom' || (cause === 'exit' && !logged));
+  if (!finished && outcome) return { ...imposed(outcome), commandCode: code };
+  if (cause === 'signal' && job.cancelRequested) return imposed('cancelled');
+  if (cause === 'setup')
+    return { state: 'failed', reason: 'setup', detail: 'Its command never ran. The log says why.' };
+  return byCode(code);
+}
+
+function withoutExitRecord(evidence: Evidence, known: Pick<Status, 'attempt' | 'startedAt'>): Status {
+  const { job, report, view, logged, lagSeconds, now } = evidence;
+  const ended = view.kind === 'ended' ? view : undefined;
+  const overSince = job.status.overSince ?? new Date(now).toISOString();
+  const times = { ...known, endedAt: isoTime(ended?.endedAt) ?? overSince };
+  const outcome = ended?.outcome ?? logged ?? (job.cancelRequested ? 'cancelled' : undefined);
+  if (outcome && isImposed(outcome)) return { ...times, ...imposed(outcome) };
+
+  const overFor = ended?.endedAt ? report.now - ended.endedAt : 0;
+  if (Math.max(overFor, (now - Date.parse(overSince)) / 1000) < lagSeconds) {
+    const detail = 'It is over. Waiting for its exit record to show on the shared disk.';
+    return { ...job.status, ...(report.started && { ...known, state: 'running' }), detail, overSince };
+  }
+  const unseen = 'It left no trace in its folder. Check that compute nodes can write to the root.';
+  const said = report.schedulerLog?.trim().split('\n').at(-1);
+  if (!ended) {
+    const detail = report.started ? 'It is no longer running, and left no exit record.' : unseen;
+    return { ...times, state: 'lost', detail: said ?? detail };
+  }
+  if (!report.started && outcome === 'failed')
+    return { ...times, state: 'failed', reason: 'node', detail: said ?? unseen };
+  return { ...times, ...byCode(outcome === 'completed' ? 0 : ended.code || undefined) };
+}
+
+function isImposed(outcome: Outcome): boolean {
+  return outcome !== 'completed' && outcome !== 'failed';
+}
+
+function imposed(outcome: Outcome): Ending {
+  if (outcome === 'cancelled') return { state: 'cancelled' };
+  return { state: 'failed', reason: outcome === 'completed' || outcome === 'failed' ? 'exit' : outcome };
+}
+
+function byCode(code: number | undefined): Ending {
+  return code === 0 ? { state: 'succeeded', commandCode: 0 } : { state: 'failed', reason: 'exit', commandCode: code };
+}
+
+function isoTime(seconds: number | undefined): string | undefined {
+  return seconds ? new Date(seconds * 1000).toISOString() : undefined;
+}

@@ -1,0 +1,12 @@
+import type { Cluster } from '../job/cluster.ts';
+import type { Backend, Surroundings } from './backend.ts';
+
+/** Each backend is loaded only when it is used. */
+export async function openBackend(cluster: Cluster, surroundings: Surroundings): Promise<Backend> {
+  switch (cluster.type) {
+    case 'local':
+      return new (await import('./local/backend.ts')).LocalBackend(cluster, surroundings);
+    case 'slurm':
+      return new (await import('./slurm/backend.ts')).SlurmBackend(cluster, surroundings);
+  }
+}

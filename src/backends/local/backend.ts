@@ -1,0 +1,164 @@
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import type { LocalCluster } from '../../job/cluster.ts';
+import { SortieError, systemCode, usageError } from '../../job/errors.ts';
+import { shortHash } from '../../job/id.ts';
+import type { Watcher } from '../../job/progress.ts';
+import type { JobRecord, Placement, Submission } from '../../job/record.ts';
+import type { Gpus, Secrets } from '../../job/spec.ts';
+import type { Status } from '../../job/status.ts';
+import { jobFiles } from '../../runner/job-files.ts';
+import { readTextIfAny, writeAtomically } from '../../system/files.ts';
+import { withLock } from '../../system/lock.ts';
+import { localShell } from '../../transport/local.ts';
+import { ask, sectionNamed } from '../../transport/shell.ts';
+import type { Backend, Finding, Observation, Plan, Surroundings } from '../backend.ts';
+import { FolderBackend } from '../folder/backend.ts';
+import { describeDisk, diskFindings } from '../folder/disk.ts';
+import { parseReports, type Report, reportScript } from '../folder/reports.ts';
+import { rootScript } from '../folder/root.ts';
+import { sendJob } from '../folder/send.ts';
+import { type SchedulerView, verdict, WITHDRAWN } from '../folder/verdict.ts';
+import { chooseDevices, type Device, listDevices } from './gpus.ts';
+import { isRunnerAlive, startRunner } from './runner-process.ts';
+
+const GRACE_SECONDS = 10;
+
+/** This machine. There is no queue: a job's runner starts at once, and its pid is the native id. */
+export class LocalBackend extends FolderBackend implements Backend {
+  private readonly env: NodeJS.ProcessEnv;
+
+  constructor(cluster: LocalCluster, { home, env }: Surroundings) {
+    const shell = localShell(cluster.name, env);
+    super({
+      cluster: cluster.name,
+      template: cluster.root,
+      identity: shortHash(cluster.root),
+      home,
+      lagSeconds: 0,
+      shell: async () => shell,
+    });
+    this.env = env;
+  }
+
+  plan(job: Submission): Plan {
+    const { command } = job.spec;
+    const ignored = command.kind === 'script' ? command.directives : [];
+    const notes = ignored.length ? [`These directives mean nothing on this machine: ${ignored.join(' ')}`] : [];
+    return { text: `# command.sh, which the runner starts on this machine\n${filesOf(job)['command.sh']}`, notes };
+  }
+
+  async connect(): Promise<void> {}
+
+  async disconnect(): Promise<boolean> {
+    return false;
+  }
+
+  async submit(job: Submission, secrets: Secrets, watcher: Watcher): Promise<Placement> {
+    const { gpus } = job.spec;
+    // Before the copy too, so that a machine without GPUs says so at once.
+    if (gpus) chooseDevices(await this.devices(), gpus);
+    const { root } = await sendJob(this.root, { job, secrets, files: filesOf(job) }, watcher);
+    const dir = join(root, 'jobs', job.id);
+    const nativeId = await (gpus ? this.startOnGpus(job.id, dir, gpus) : startRunner(dir, this.env));
+    return { nativeId, root, site: hostname() };
+  }
+
+  async observe(jobs: JobRecord[], signal?: AbortSignal): Promise<Observation[]> {
+    // Processes first: a runner that has gone by now has also written its exit record.
+    const views = await Promise.all(jobs.map(viewOf));
+    const script = rootScript(this.root, jobs[0], {}) + reportScript(this.root, jobs);
+    const reply = await ask(await this.root.shell(), { script, signal });
+    const reports = parseReports(reply);
+    return jobs.map((job, index) => {
+      const report = reports.get(job.id) as Report;
+      const view = views[index] as SchedulerView;
+      const status = this.judge(job, report, view);
+      if (report.claim === WITHDRAWN || !(job.placement || report.claim)) return { status, absent: true };
+      if (job.placement) return { status, staleBecause: view.kind === 'unknown' ? elsewhere(job) : undefined };
+      return { status, placement: { nativeId: String(report.claim), root: sectionNamed(reply, 'root')?.text } };
+    });
+  }
+
+  async cancel(jobs: JobRecord[]): Promise<void> {
+    for (const job of jobs) {
+      const { kind } = await viewOf(job);
+      if (job.placement && kind === 'unknown') throw new SortieError('unreachable', elsewhere(job), 'Cancel it there.');
+      try {
+        // The runner passes it on to the command's whole process group.
+        if (kind === 'active') process.kill(Number(job.placement?.nativeId), 'SIGTERM');
+      } catch (error) {
+        if (systemCode(error) !== 'ESRCH') throw error;
+      }
+    }
+  }
+
+  async check(signal?: AbortSignal): Promise<Finding[]> {
+    const [disk, devices] = await Promise.all([describeDisk(this.root, signal), this.devices()]);
+    const message = devices.map(({ name, busy }) => `${name}${busy ? ' (busy)' : ''}`).join(', ') || 'none';
+    return [...diskFindings(disk, false), { subject: 'gpus', level: 'ok', message }];
+  }
+
+  protected judge(job: JobRecord, report: Report, view: SchedulerView): Status {
+    // With no scheduler to add anything, an exit record is the whole story.
+    const known: SchedulerView = report.exit ? { kind: 'gone' } : view;
+    const logged = report.exit?.cause === 'signal' ? 'cancelled' : undefined;
+    return verdict({ job, report, view: known, logged, mayRequeue: false, lagSeconds: 0, now: Date.now() });
+  }
+
+  /** A job takes a while to touch its GPUs, so each one's holder is noted until its runner ends. */
+  private startOnGpus(id: string, dir: string, gpus: Gpus): Promise<string> {
+    return withLock(join(this.root.home, 'locks', 'gpus'), async () => {
+      const chosen = chooseDevices(await this.devices(), gpus);
+      const visible = chosen.map(({ index }) => index).join(',');
+      const pid = await startRunner(dir, {
+        ...this.env,
+        CUDA_DEVICE_ORDER: 'PCI_BUS_ID',
+        CUDA_VISIBLE_DEVICES: visible,
+      });
+      for (const device of chosen) writeAtomically(this.holderFile(device), `${pid} ${id}`);
+      return pid;
+    });
+  }
+
+  private async devices(): Promise<Device[]> {
+    const devices = await listDevices(this.env);
+    for (const device of devices) {
+      const [pid, id] = readTextIfAny(this.holderFile(device))?.split(' ') ?? [];
+      if (pid && id && (await isRunnerAlive(pid, id))) device.busy = true;
+    }
+    return devices;
+  }
+
+  private holderFile({ uuid }: Device): string {
+    return join(this.root.home, 'gpus', uuid);
+  }
+}
+
+function filesOf(job: Submission): Record<string, string> {
+  const { nodes = 1, gpus, timeSeconds } = job.spec;
+  if (nodes > 1)
+    throw usageError(`This machine is one node, and the job asks for ${nodes}.`, 'Name a cluster with --on.');
+  if (gpus && !Number.isInteger(gpus.count)) throw usageError('This machine gives out whole GPUs only.', 'Ask for 1.');
+  return jobFiles(job, {
+    nativeId: '$$',
+    timeLimitSeconds: timeSeconds,
+    graceSeconds: GRACE_SECONDS,
+    mayRequeue: false,
+    onEachNode: '',
+    nodes: '1',
+    gpus: String(gpus?.count ?? 1),
+    exports: '',
+    logCopy: undefined,
+  });
+}
+
+async function viewOf({ id, placement }: JobRecord): Promise<SchedulerView> {
+  // With a home on a network disk, the ledger also lists the jobs of other machines.
+  if (!placement || (placement.site ?? hostname()) !== hostname()) return { kind: 'unknown' };
+  return { kind: (await isRunnerAlive(placement.nativeId, id)) ? 'active' : 'gone' };
+}
+
+function elsewhere({ id, placement }: JobRecord): string {
+  return `${id} runs on another machine, ${placement?.site}.`;
+}

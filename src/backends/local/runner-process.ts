@@ -1,0 +1,26 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { isProcessAlive, runProgram } from '../../system/processes.ts';
+
+/** Starts a job's runner in a session of its own, so that it outlives this process and its terminal. */
+export async function startRunner(dir: string, env: NodeJS.ProcessEnv): Promise<string> {
+  const child = spawn('/bin/sh', [join(dir, 'runner.sh'), dir], { env, cwd: '/', detached: true, stdio: 'ignore' });
+  child.unref();
+  await once(child, 'spawn');
+  return String(child.pid);
+}
+
+/** Whether this pid is still the job's runner, and has not passed to another program. */
+export async function isRunnerAlive(pid: string, id: string): Promise<boolean> {
+  if (!isProcessAlive(Number(pid))) return false;
+  if (!existsSync('/proc/self/cmdline')) {
+    return (await runProgram('ps', ['-ww', '-o', 'command=', '-p', pid]))?.stdout.includes(id) ?? true;
+  }
+  try {
+    return readFileSync(`/proc/${pid}/cmdline`).includes(id);
+  } catch {
+    return false;
+  }
+}

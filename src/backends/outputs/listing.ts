@@ -1,0 +1,43 @@
+import { globMatcher, selfAndParents } from '../../job/globs.ts';
+import type { JobSpec } from '../../job/spec.ts';
+import type { OutputFile } from '../backend.ts';
+
+const LINE = /^([0-9a-f]+)\|(\d+)\|(-?\d+)\|([^|]*)\|(?:\.\/)?(.+)$/is;
+const FILE_TYPE = 0o170000;
+const LINK = 0o120000;
+
+/** Reads what the runner's `describe` prints. */
+export function parseListing(text: string): OutputFile[] {
+  const files = new Map<string, OutputFile>();
+  for (const line of text.split('\n')) {
+    const [, mode = '', bytes = '', modified = '', stamp = '', name] = LINE.exec(line) ?? [];
+    if (!name) continue;
+    // A newline at the start of a name follows a real slash, so the last two of a run of slashes are the escape.
+    const path = name.replace(/\/\/n/g, '\n');
+    const bits = Number.parseInt(mode, 16);
+    const isLink = (bits & FILE_TYPE) === LINK;
+    files.set(path, {
+      path,
+      isLink,
+      bytes: Number(bytes),
+      mode: bits & 0o777,
+      modifiedSeconds: Number(modified),
+      stamp: `${bytes} ${stamp}`,
+    });
+  }
+  return [...files.values()];
+}
+
+/** Of the files that a job listed, those that are its outputs. */
+export function selectOutputs(files: OutputFile[], { outputs, links, prepare }: JobSpec): OutputFile[] {
+  const skipped = new Set([...Object.keys(links), ...(prepare ? ['.venv'] : [])]);
+  if (!outputs.length) {
+    // An environment can have any name, but has one of these inside.
+    for (const { path } of files) {
+      const environment = /^(.+)\/(pyvenv\.cfg|conda-meta\/history)$/s.exec(path)?.[1];
+      if (environment) skipped.add(environment);
+    }
+  }
+  const named = globMatcher(outputs);
+  return files.filter(({ path }) => named(path) && !selfAndParents(path).some((part) => skipped.has(part)));
+}

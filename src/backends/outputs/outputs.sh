@@ -1,0 +1,45 @@
+# shellcheck shell=sh disable=SC2154,SC1091,SC2016
+# The ways to read the outputs of the job in $dir.
+
+if [ ! -e "$dir/job.sh" ]; then
+  mark nofolder
+  exit 0
+fi
+. "$dir/job.sh"
+. "$dir/folder.sh"
+
+# A finished job made its own list, on a node that had seen all of its files.
+send_listing() {
+  mark listing
+  if [ -e "$dir/exit" ] && [ -e "$dir/outputs" ]; then
+    cat "$dir/outputs"
+  elif [ -e "$dir/ready" ]; then
+    list_outputs
+  fi
+}
+
+# send_small LENGTH: stdin has that many bytes of paths, each ended by a NUL.
+send_small() {
+  cd "$dir/work/$prefix" || exit
+  head -c "$1" | COPYFILE_DISABLE=1 xargs -0 sh -c '
+    marker=$1 && . "$2/folder.sh" && shift 2
+    printf "%s\n" "${marker}tar"
+    tar -cf - "$@"
+    printf "%s\n" "${marker}digests"
+    for path do
+      shift
+      [ -L "$path" ] || set -- "$@" "$path"
+    done
+    [ $# -eq 0 ] || sha256 "$@"
+  ' sh "$(mark)" "$dir" 2>/dev/null
+  return 0
+}
+
+# send_large PATH OFFSET
+send_large() {
+  cd "$dir/work/$prefix" || exit
+  [ -f "$1" ] && [ -r "$1" ] || return 0
+  size=$(describe "$1" | cut -d '|' -f 2)
+  [ "$2" -ge "$size" ] || tail -c "+$(($2 + 1))" "$1" | head -c "$((size - $2))"
+  mark digest "$(head -c "$size" "$1" | sha256)"
+}

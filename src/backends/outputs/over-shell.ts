@@ -1,0 +1,95 @@
+import { createHash } from 'node:crypto';
+import { Parser } from 'tar/parse';
+import type { ReadEntry } from 'tar/read-entry';
+import { bytesFromText } from '../../job/bytes.ts';
+import { quote } from '../../job/shell-words.ts';
+import type { JobSpec } from '../../job/spec.ts';
+import { ask, compact, type Shell, sectionNamed } from '../../transport/shell.ts';
+import type { FilePiece, OutputFile, Outputs } from '../backend.ts';
+import { parseListing, selectOutputs } from './listing.ts';
+import script from './outputs.sh?raw';
+
+/** Walking a large tree on a shared disk is slow, and says nothing meanwhile. */
+const LIST_PATIENCE_MS = 300_000;
+const READ_PATIENCE_MS = 60_000;
+const SLOWEST_DIGEST_BYTES_PER_MS = 20_000;
+
+/** The outputs of the job whose folder `locate` puts in `$dir`, or `undefined` if that folder is gone. */
+export async function openShellOutputs(
+  shell: Shell,
+  locate: string,
+  spec: JobSpec,
+  signal?: AbortSignal,
+): Promise<Outputs | undefined> {
+  const prelude = locate + compact(script);
+  const reply = await ask(shell, { script: `${prelude}send_listing`, patienceMs: LIST_PATIENCE_MS, signal });
+  const listing = sectionNamed(reply, 'listing');
+  return (
+    listing && {
+      files: selectOutputs(parseListing(listing.text), spec),
+      readSmall: (files, signal) => readSmall(shell, prelude, files, signal),
+      readLarge: (file, offset, signal) => readLarge(shell, prelude, file, offset, signal),
+    }
+  );
+}
+
+async function readSmall(
+  shell: Shell,
+  prelude: string,
+  files: OutputFile[],
+  signal: AbortSignal | undefined,
+): Promise<Map<string, Buffer>> {
+  const paths = bytesFromText(files.map(({ path }) => `./${path}\0`).join(''));
+  const call = {
+    script: `${prelude}send_small ${paths.length}`,
+    input: () => [paths],
+    patienceMs: READ_PATIENCE_MS,
+    signal,
+  };
+  const wanted = new Map(files.map((file) => [file.path, file]));
+  const contents = new Map<string, Buffer>();
+  let archive: Parser | undefined;
+  let digests = '';
+  for await (const part of shell.stream(call)) {
+    if ('mark' in part) {
+      archive?.end();
+      archive =
+        part.mark[0] === 'tar' ? new Parser({ onReadEntry: (entry) => keep(entry, wanted, contents) }) : undefined;
+      // A file that the archive loses is missed by the caller, who then asks for it alone.
+      archive?.on('error', () => {});
+    } else if (archive) archive.write(part.data);
+    else digests += part.data.toString('latin1');
+  }
+  const expected = new Set(digests.match(/(?<=^\\?)[0-9a-f]{64}/gm));
+  for (const [path, content] of contents) {
+    if (!wanted.get(path)?.isLink && !expected.has(createHash('sha256').update(content).digest('hex')))
+      contents.delete(path);
+  }
+  return contents;
+}
+
+/** Takes only what was asked for, at the size that was listed, so an archive can neither stray nor swell. */
+function keep(entry: ReadEntry, wanted: Map<string, OutputFile>, contents: Map<string, Buffer>): void {
+  const file = wanted.get(entry.path.replace(/^\.\//, ''));
+  if (file?.isLink && entry.type === 'SymbolicLink') contents.set(file.path, Buffer.from(entry.linkpath ?? ''));
+  if (file && !file.isLink && entry.type === 'File' && entry.size === file.bytes) {
+    const chunks: Buffer[] = [];
+    entry.on('data', (chunk) => chunks.push(chunk)).on('end', () => contents.set(file.path, Buffer.concat(chunks)));
+  }
+  entry.resume();
+}
+
+async function* readLarge(
+  shell: Shell,
+  prelude: string,
+  file: OutputFile,
+  offset: number,
+  signal: AbortSignal | undefined,
+): AsyncGenerator<FilePiece, void> {
+  const script = `${prelude}send_large ${quote(`./${file.path}`)} ${offset}`;
+  const patienceMs = READ_PATIENCE_MS + Math.round(file.bytes / SLOWEST_DIGEST_BYTES_PER_MS);
+  for await (const part of shell.stream({ script, patienceMs, signal })) {
+    if ('data' in part) yield part;
+    else if (part.mark[0] === 'digest') yield { digest: part.mark[1] ?? '' };
+  }
+}

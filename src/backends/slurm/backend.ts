@@ -1,0 +1,142 @@
+import type { SlurmCluster } from '../../job/cluster.ts';
+import { SortieError } from '../../job/errors.ts';
+import { shortHash } from '../../job/id.ts';
+import type { Watcher } from '../../job/progress.ts';
+import type { JobRecord, Placement, Submission } from '../../job/record.ts';
+import { expandingWord } from '../../job/shell-words.ts';
+import type { Secrets } from '../../job/spec.ts';
+import type { Status } from '../../job/status.ts';
+import { ask, type Section, sectionNamed } from '../../transport/shell.ts';
+import { type Backend, type Finding, type Observation, type Plan, type Surroundings, Unconfirmed } from '../backend.ts';
+import { FolderBackend } from '../folder/backend.ts';
+import { describeDisk, diskFindings, scratchRoot } from '../folder/disk.ts';
+import type { Report } from '../folder/reports.ts';
+import { sendJob } from '../folder/send.ts';
+import { type SchedulerView, verdict, WITHDRAWN } from '../folder/verdict.ts';
+import { lookalikeWarnings, parseGpuTypes, parseSbatchAnswer } from './answers.ts';
+import { slurmFindings } from './findings.ts';
+import { findLoginNode, type LoginNode } from './login-node.ts';
+import { readObservations } from './observe.ts';
+import { mayRequeue, planSbatch } from './plan.ts';
+import * as scripts from './scripts.ts';
+import { loggedOutcome } from './states.ts';
+
+export class SlurmBackend extends FolderBackend implements Backend {
+  private readonly cluster: SlurmCluster;
+  private readonly loginNode: () => Promise<LoginNode>;
+
+  constructor(cluster: SlurmCluster, surroundings: Surroundings) {
+    let found: Promise<LoginNode> | undefined;
+    const loginNode = () => {
+      found ??= findLoginNode(cluster, surroundings);
+      return found;
+    };
+    super({
+      cluster: cluster.name,
+      template: cluster.root,
+      loginSetup: cluster.loginSetup,
+      identity: shortHash(cluster.ssh, cluster.sshConfig, cluster.root),
+      home: surroundings.home,
+      lagSeconds: cluster.diskLagSeconds,
+      shell: async () => (await loginNode()).shell,
+    });
+    this.cluster = cluster;
+    this.loginNode = loginNode;
+  }
+
+  plan(job: Submission): Plan {
+    const { words, files } = planSbatch(this.cluster, job);
+    const dir = expandingWord(`${this.cluster.root}/jobs/${job.id}`);
+    const text = `# On ${this.cluster.name}\ndir=${dir}\nsbatch ${words.join(' \\\n  ')}\n\n# $dir/command.sh, which the runner starts\n${files['command.sh']}`;
+    const dropsMemory = job.spec.memoryBytes && this.cluster.memoryFlag === 'none';
+    return { text, notes: dropsMemory ? [`${this.cluster.name} sets a job's memory itself.`] : [] };
+  }
+
+  async connect(signal?: AbortSignal): Promise<void> {
+    await (await this.loginNode()).master?.ensure(signal);
+  }
+
+  async disconnect(): Promise<boolean> {
+    return (await this.loginNode()).master?.close() ?? false;
+  }
+
+  submit(job: Submission, secrets: Secrets, watcher: Watcher): Promise<Placement> {
+    return this.submitAs(this.cluster, job, secrets, watcher);
+  }
+
+  async observe(jobs: JobRecord[], signal?: AbortSignal): Promise<Observation[]> {
+    const reply = await this.ask(scripts.observeScript(this.root, jobs), signal);
+    const { observations, twins } = readObservations(jobs, reply, (job, report, view) => this.judge(job, report, view));
+    if (twins.length) await this.ask(scripts.cancelTwinsScript(this.root, twins), signal);
+    return observations;
+  }
+
+  async cancel(jobs: JobRecord[]): Promise<void> {
+    await this.ask(scripts.cancelScript(this.root, jobs));
+  }
+
+  async check(signal?: AbortSignal): Promise<Finding[]> {
+    const slurm = await this.ask(scripts.checkScript(this.root), signal);
+    return [...slurmFindings(slurm), ...diskFindings(await describeDisk(this.root, signal), true)];
+  }
+
+  async suggestSettings(signal?: AbortSignal): Promise<Record<string, string>> {
+    const root = scratchRoot(await describeDisk(this.root, signal));
+    return root ? { root } : {};
+  }
+
+  protected judge(job: JobRecord, report: Report, view: SchedulerView): Status {
+    const logged = loggedOutcome(report.schedulerLog);
+    return verdict({
+      job,
+      report,
+      view,
+      logged,
+      mayRequeue: mayRequeue(job.spec),
+      lagSeconds: this.lagSeconds,
+      now: Date.now(),
+    });
+  }
+
+  private async submitAs(
+    cluster: SlurmCluster,
+    job: Submission,
+    secrets: Secrets,
+    watcher: Watcher,
+  ): Promise<Placement> {
+    const plan = planSbatch(cluster, job);
+    const before = scripts.FIND_SLURM + scripts.CHECK_ROOT;
+    const after = scripts.submitScript(plan, cluster.submitDir);
+    const { root, reply } = await sendJob(this.root, { job, secrets, files: plan.files, before, after }, watcher);
+
+    const owner = sectionNamed(reply, 'owner')?.words[0];
+    if (owner === WITHDRAWN) throw new SortieError('rejected', `${job.id} was withdrawn while it was being sent.`);
+    if (owner) return { nativeId: owner, root };
+    const answer = parseSbatchAnswer(reply);
+    if (answer.kind === 'accepted') {
+      const warnings = lookalikeWarnings(sectionNamed(reply, 'variables')?.words ?? []);
+      for (const note of [...warnings, ...answer.messages]) watcher.onNote?.(note);
+      return { nativeId: answer.nativeId, root, site: answer.site };
+    }
+    if (answer.kind === 'unclear') throw new Unconfirmed(`${cluster.name}: ${answer.message}`);
+
+    // sortie reads GPU types in any case, and Slurm only in the site's own.
+    const type = job.spec.gpus?.type;
+    const types = type && /gres|generic resource|node configuration/i.test(answer.message) ? await this.gpuTypes() : [];
+    const spelling = types.find((known) => known !== type && known.toLowerCase() === type);
+    if (type && spelling && !Object.hasOwn(cluster.gpuTypes, type)) {
+      return this.submitAs({ ...cluster, gpuTypes: { [type]: spelling } }, job, secrets, watcher);
+    }
+    const hint = types.length ? `Its GPU types are: ${types.join(', ')}.` : undefined;
+    throw new SortieError('rejected', `${cluster.name} refused the job:\n${answer.message}`, hint);
+  }
+
+  private async gpuTypes(): Promise<string[]> {
+    const reply = await this.ask(scripts.gpuTypesScript(this.root)).catch(() => []);
+    return parseGpuTypes(sectionNamed(reply, 'gres')?.text ?? '');
+  }
+
+  private async ask(script: string, signal?: AbortSignal): Promise<Section[]> {
+    return ask(await this.root.shell(), { script, signal });
+  }
+}

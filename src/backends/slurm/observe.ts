@@ -1,0 +1,62 @@
+import type { JobRecord } from '../../job/record.ts';
+import type { Status } from '../../job/status.ts';
+import { type Section, sectionNamed } from '../../transport/shell.ts';
+import type { Observation } from '../backend.ts';
+import { parseReports, type Report } from '../folder/reports.ts';
+import { type SchedulerView, WITHDRAWN } from '../folder/verdict.ts';
+import { siteOf, type Twins } from './scripts.ts';
+import { parseHistory, parseQueue, type Row } from './states.ts';
+
+/** An sbatch that has not returned for this long is taken for dead. If it is not, the claim stops its job. */
+const SENDING_SECONDS = 30;
+
+type Judge = (job: JobRecord, report: Report, view: SchedulerView) => Status;
+
+/** Reads the reply to `observeScript`. */
+export function readObservations(
+  jobs: JobRecord[],
+  reply: Section[],
+  judge: Judge,
+): { observations: Observation[]; twins: Twins[] } {
+  const reports = parseReports(reply);
+  const root = sectionNamed(reply, 'root')?.text;
+  const sites = new Map([...new Set(jobs.map(siteOf))].map((site) => [site, readSite(reply, site)]));
+  const twins: Twins[] = [];
+  const observations = jobs.map((job): Observation => {
+    const report = reports.get(job.id) as Report;
+    const { rowsByName, staleBecause } = sites.get(siteOf(job)) as Site;
+    const rows = rowsByName.get(job.id) ?? [];
+    const owner = report.claim ?? job.placement?.nativeId ?? rows[0]?.nativeId;
+    const live = rows.filter(({ view }) => view.kind !== 'ended').map(({ nativeId }) => nativeId);
+    if (owner && live.some((nativeId) => nativeId !== owner)) twins.push({ job, keep: owner, live });
+
+    if (!owner || owner === WITHDRAWN) {
+      const sending = !owner && report.now - (report.sendingSince ?? 0) < SENDING_SECONDS;
+      return { status: job.status, staleBecause, absent: !staleBecause && !sending };
+    }
+    const view = rows.find(({ nativeId }) => nativeId === owner)?.view ?? { kind: staleBecause ? 'unknown' : 'gone' };
+    const placement = { root, ...job.placement, nativeId: owner };
+    return { status: judge(job, report, view), placement, staleBecause };
+  });
+  return { observations, twins };
+}
+
+interface Site {
+  /** The controller's rows come before those of accounting, and so win. */
+  rowsByName: Map<string, Row[]>;
+  staleBecause?: string;
+}
+
+function readSite(reply: Section[], site: string): Site {
+  const textOf = (name: string): string | undefined =>
+    reply.find((section) => section.name === name && section.words[0] === site)?.text;
+  const queue = textOf('queue');
+  const rowsByName = new Map<string, Row[]>();
+  if (queue === undefined) return { rowsByName, staleBecause: textOf('complaint')?.trim() || 'squeue did not answer.' };
+  for (const row of [...parseQueue(queue), ...parseHistory(textOf('history') ?? '')]) {
+    const rows = rowsByName.get(row.name);
+    if (rows) rows.push(row);
+    else rowsByName.set(row.name, [row]);
+  }
+  return { rowsByName };
+}

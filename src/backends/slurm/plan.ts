@@ -1,0 +1,158 @@
+import type { SlurmCluster } from '../../job/cluster.ts';
+import { usageError } from '../../job/errors.ts';
+import type { Submission } from '../../job/record.ts';
+import { quote, quoteAll } from '../../job/shell-words.ts';
+import type { JobSpec } from '../../job/spec.ts';
+import { jobFiles } from '../../runner/job-files.ts';
+
+/** Slurm's default time between TERM and KILL. */
+const GRACE_SECONDS = 30;
+const MIB = 1024 ** 2;
+
+/** Variables that would change how sbatch behaves or where the job writes. */
+const ALWAYS_OVERRULED = [
+  'WAIT',
+  'ARRAY_INX',
+  'OUTPUT',
+  'ERROR',
+  'INPUT',
+  'OPEN_MODE',
+  'REQUEUE',
+  'NO_REQUEUE',
+  'DEBUG',
+];
+/** Variables that clash with an option of another name, so that the option alone does not beat them. */
+const RIVALS: [RegExp, string[]][] = [
+  [/^--(gres|gpus)/, ['GRES', 'GPUS', 'GPUS_PER_NODE', 'GPUS_PER_SOCKET', 'GPUS_PER_TASK']],
+  [/^--mem(=|-per)/, ['MEM_PER_CPU', 'MEM_PER_GPU', 'MEM_PER_NODE']],
+];
+
+export interface SbatchPlan {
+  /** sbatch's arguments, as shell words that need `$dir`. */
+  words: string[];
+  /** The `SBATCH_` variables to unset first. */
+  overruled: string[];
+  files: Record<string, string>;
+}
+
+export function planSbatch(cluster: SlurmCluster, job: Submission): SbatchPlan {
+  const { spec } = job;
+  const directives = spec.command.kind === 'script' ? spec.command.directives : [];
+  const options = mergeGres([...directives, ...resourceOptions(cluster, spec), ...spec.sbatch]);
+  const words = [
+    '--parsable',
+    `--job-name=${job.id}`,
+    '--chdir="$dir"',
+    // Named by the native id, so that a twin does not write to it.
+    '--output="$dir/scheduler-%j.log"',
+    '--open-mode=append',
+    ...(mayRequeue(spec) ? [] : ['--no-requeue']),
+    ...options.map(quote),
+    '"$dir/runner.sh"',
+    '"$dir"',
+  ];
+  const rivals = RIVALS.flatMap(([option, names]) => (options.some((word) => option.test(word)) ? names : []));
+  const overruled = [...ALWAYS_OVERRULED, ...rivals].map((name) => `SBATCH_${name}`);
+  return { words, overruled, files: filesOf(job, options) };
+}
+
+export function mayRequeue({ command, sbatch }: JobSpec): boolean {
+  const options = [...(command.kind === 'script' ? command.directives : []), ...sbatch];
+  return options.findLast((word) => /^--(no-)?requeue$/.test(word)) === '--requeue';
+}
+
+function resourceOptions(cluster: SlurmCluster, spec: JobSpec): string[] {
+  const isScript = spec.command.kind === 'script';
+  const option = (name: string, value: string | number | undefined): string[] => (value ? [`--${name}=${value}`] : []);
+  // Without a node count, Slurm may spread a total of GPUs over several.
+  const nodes = spec.nodes ?? (spec.gpus && cluster.gpuFlag === 'gpus' && !isScript ? 1 : undefined);
+  return [
+    ...option('partition', spec.queue),
+    ...option('account', spec.account),
+    ...option('nodes', nodes),
+    ...option('ntasks-per-node', !isScript && (nodes ?? 1) > 1 ? 1 : undefined),
+    ...option('cpus-per-task', spec.cpus && Math.ceil(spec.cpus)),
+    ...option('time', spec.timeSeconds && slurmTime(spec.timeSeconds)),
+    ...gpuOptions(cluster, spec),
+    ...memoryOptions(cluster, spec),
+  ];
+}
+
+function gpuOptions({ name, gpuFlag, gpuTypes }: SlurmCluster, { gpus, nodes = 1 }: JobSpec): string[] {
+  if (!gpus) return [];
+  if (!Number.isInteger(gpus.count)) throw usageError(`${name} gives out whole GPUs only.`, 'Ask for 1.');
+  const type = gpus.type && (Object.hasOwn(gpuTypes, gpus.type) ? gpuTypes[gpus.type] : gpus.type);
+  const typed = (count: number): string => (type ? `${type}:${count}` : `${count}`);
+  switch (gpuFlag) {
+    case 'gres':
+      return [`--gres=gpu:${typed(gpus.count)}`];
+    case 'gpus':
+      return [`--gpus=${typed(gpus.count * nodes)}`];
+    case 'gpus-per-node':
+      return [`--gpus-per-node=${typed(gpus.count)}`];
+    case 'constraint':
+      return [`--gres=gpu:${gpus.count}`, ...(type ? [`--constraint=${type}`] : [])];
+  }
+}
+
+function memoryOptions({ name, memoryFlag }: SlurmCluster, { memoryBytes, cpus = 1, gpus }: JobSpec): string[] {
+  if (!memoryBytes || memoryFlag === 'none') return [];
+  if (memoryFlag === 'mem-per-gpu' && !gpus) {
+    throw usageError(`${name} gives memory per GPU, and the job has none.`, 'Add --gpus, or leave out --memory.');
+  }
+  const shares = memoryFlag === 'mem-per-cpu' ? Math.ceil(cpus) : memoryFlag === 'mem-per-gpu' ? (gpus?.count ?? 1) : 1;
+  return [`--${memoryFlag}=${Math.ceil(memoryBytes / shares / MIB)}M`];
+}
+
+/** Only the last `--gres` counts, so a site's local disk would otherwise displace the GPUs. */
+function mergeGres(options: string[]): string[] {
+  const isGres = (word: string): boolean => word.startsWith('--gres=');
+  const entries = options.filter(isGres).flatMap((word) => word.slice('--gres='.length).split(','));
+  if (options.filter(isGres).length < 2) return options;
+  const latest = new Map(entries.map((entry) => [entry.split(':')[0], entry]));
+  return [...options.filter((word) => !isGres(word)), `--gres=${[...latest.values()].join(',')}`];
+}
+
+export function slurmTime(seconds: number): string {
+  const minutes = Math.ceil(seconds / 60);
+  const two = (value: number): string => String(value).padStart(2, '0');
+  return `${Math.floor(minutes / 1440)}-${two(Math.floor(minutes / 60) % 24)}:${two(minutes % 60)}:00`;
+}
+
+function filesOf(job: Submission, options: string[]): Record<string, string> {
+  const { command, timeSeconds, gpus, cpus } = job.spec;
+  const isScript = command.kind === 'script';
+  const spreads = !isScript && options.some((word) => /^--nodes=(?!1$)/.test(word));
+  // Slurm 22.05 and 23.02 do not pass --cpus-per-task on to srun.
+  const srun = [
+    'srun',
+    '--ntasks-per-node=1',
+    '--kill-on-bad-exit=1',
+    ...(cpus ? [`--cpus-per-task=${Math.ceil(cpus)}`] : []),
+  ];
+  return jobFiles(job, {
+    nativeId: '$SLURM_JOB_ID',
+    // Whole minutes are left to Slurm, so that an administrator can still extend them.
+    timeLimitSeconds: timeSeconds && timeSeconds % 60 ? timeSeconds : undefined,
+    graceSeconds: GRACE_SECONDS,
+    mayRequeue: mayRequeue(job.spec),
+    onEachNode: spreads ? `${quoteAll(srun)} --export=ALL --ntasks="$SLURM_JOB_NUM_NODES"` : '',
+    nodes: isScript || spreads ? '"$SLURM_JOB_NUM_NODES"' : '1',
+    gpus: gpus ? String(gpus.count) : '"$SLURM_GPUS_ON_NODE"',
+    exports: 'export SLURM_SUBMIT_DIR="$PWD" SLURM_EXPORT_ENV=ALL',
+    logCopy: isScript && command.output ? outputWord(command.output, job.spec.name) : undefined,
+  });
+}
+
+/** A script's `--output` pattern, as a shell word for the job to expand. */
+function outputWord(pattern: string, name: string): string {
+  const pieces = pattern.match(/%\d*.|[^%]+|%/gs) ?? [];
+  const words = pieces.map((piece) => {
+    const [, width, letter] = /^%(\d*)(.)$/s.exec(piece) ?? [];
+    if (letter === 'j' || letter === 'A') return `"$(printf %0${Number(width) || 1}d "$SLURM_JOB_ID")"`;
+    if (letter === 'u') return '"$(id -un)"';
+    if (letter === 'N') return '"$SLURMD_NODENAME"';
+    return quote(letter === 'x' ? name : letter === '%' ? '%' : piece);
+  });
+  return words.join('');
+}

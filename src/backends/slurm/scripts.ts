@@ -1,0 +1,97 @@
+import type { JobRecord } from '../../job/record.ts';
+import { assignments, quote } from '../../job/shell-words.ts';
+import claim from '../../runner/claim.sh?raw';
+import { compact } from '../../transport/shell.ts';
+import { reportScript } from '../folder/reports.ts';
+import { expandedAssignment, type Root, rootScript } from '../folder/root.ts';
+import observe from './observe.sh?raw';
+import type { SbatchPlan } from './plan.ts';
+import slurm from './slurm.sh?raw';
+import { HISTORY_FIELDS, QUEUE_FIELDS } from './states.ts';
+import submit from './submit.sh?raw';
+
+/** The site of a job on the login node's own cluster. */
+export const OWN_SITE = '-';
+const DAY_MS = 86_400_000;
+
+export const FIND_SLURM = compact(slurm);
+
+/** Slurm would read these as the start of a pattern in the path of the job's output. */
+export const CHECK_ROOT = `case $root in *[%\\\\]*) fail "Slurm cannot write to $root." "Set a root without % or \\\\." ;; esac\n`;
+
+export function submitScript({ words, overruled }: SbatchPlan, submitDir: string | undefined): string {
+  const settings = assignments({ overruled: overruled.join(' ') }) + expandedAssignment('submit_dir', submitDir);
+  return `${settings}set -- ${words.join(' ')}\n${compact(submit)}`;
+}
+
+/** The queue first, and then the files: a job that has left the queue has written all that it will. */
+export function observeScript(root: Root, jobs: JobRecord[]): string {
+  const oldest = Math.min(...jobs.map(({ submittedAt }) => Date.parse(submittedAt)));
+  const variables = {
+    queue_fields: QUEUE_FIELDS,
+    history_fields: HISTORY_FIELDS,
+    days: Math.ceil((Date.now() - oldest) / DAY_MS) + 1,
+  };
+  return [
+    rootScript(root, jobs[0], variables),
+    FIND_SLURM,
+    compact(observe),
+    `for_each_job() {\n${jobs.map((job) => `"$1" ${quote(siteOf(job))} ${rootWord(job)} ${job.id}\n`).join('')}}\n`,
+    ...[...new Set(jobs.map(siteOf))].map((site) => `ask_slurm ${quote(site)}\n`),
+    reportScript(root, jobs),
+  ].join('');
+}
+
+/** By name, which no other job has: it finds twins too, and never a stranger that has been given an old id. */
+export function cancelScript(root: Root, jobs: JobRecord[]): string {
+  const calls = jobs.map(
+    (job) =>
+      `query scancel ${siteOption(job)}--user="$me" --name=${job.id} || fail "scancel failed."\n` +
+      // A job that never starts cannot remove its own secrets.
+      `[ -e ${rootWord(job)}/jobs/${job.id}/started ] || rm -f ${rootWord(job)}/jobs/${job.id}/secrets.sh\nmark sent\n`,
+  );
+  return `${rootScript(root, undefined, {})}open_root\n${FIND_SLURM}me=$(id -un)\n${calls.join('')}`;
+}
+
+export interface Twins {
+  job: JobRecord;
+  /** The one to keep, unless another has taken the claim meanwhile. */
+  keep: string;
+  live: string[];
+}
+
+/** The claim is taken first, so that the twin being cancelled cannot be the one that has just started. */
+export function cancelTwinsScript(root: Root, twins: Twins[]): string {
+  const calls = twins.map(
+    ({ job, keep, live }) =>
+      `claim ${rootWord(job)}/claims/${job.id} ${quote(keep)} && for twin in ${live.join(' ')}; do\n` +
+      `[ "$twin" = "$owner" ] || query scancel ${siteOption(job)}--name=${job.id} "$twin"\ndone\n`,
+  );
+  return `${rootScript(root, undefined, {})}open_root\n${FIND_SLURM}${compact(claim)}${calls.join('')}true`;
+}
+
+export function gpuTypesScript(root: Root): string {
+  return `${rootScript(root, undefined, {})}${FIND_SLURM}mark gres\nquery sinfo --all --noheader -o %G`;
+}
+
+export function checkScript(root: Root): string {
+  const steps = [
+    'mark version; sbatch --version',
+    `mark partitions; query sinfo --noheader -o '%P' 2>&1 || mark down`,
+    'mark gres; query sinfo --noheader -o %G 2>/dev/null',
+    `mark accounting; query scontrol show config 2>/dev/null | grep '^AccountingStorageType'`,
+  ];
+  return `${rootScript(root, { placement: { nativeId: '', root: '/' } }, {})}${FIND_SLURM}${steps.join('\n')}\ntrue`;
+}
+
+export function siteOf(job: JobRecord): string {
+  return job.placement?.site ?? OWN_SITE;
+}
+
+function siteOption(job: JobRecord): string {
+  return job.placement?.site ? `--clusters=${quote(job.placement.site)} ` : '';
+}
+
+function rootWord(job: JobRecord): string {
+  return job.placement?.root ? quote(job.placement.root) : '"$root"';
+}

@@ -1,0 +1,88 @@
+import type { Outcome, SchedulerView } from '../folder/verdict.ts';
+import { explainPending } from './reasons.ts';
+
+/** The name is free text, so it comes last. Size 0 lifts squeue's cut at 20 characters. */
+export const QUEUE_FIELDS = 'JobID:0|,State:0|,exit_code:0|,RestartCnt:0|,StartTime:0|,EndTime:0|,Reason:0|,Name:0';
+export const HISTORY_FIELDS = 'JobIDRaw,State,ExitCode,Start,End,JobName';
+
+export interface Row {
+  nativeId: string;
+  name: string;
+  view: SchedulerView;
+}
+
+const WAITING = ['PENDING', 'REQUEUED', 'REQUEUE_FED', 'EXPEDITING', 'REQUEUE_HOLD', 'RESV_DEL_HOLD', 'SPECIAL_EXIT'];
+
+/** Any state that is in neither list counts as still going on. */
+const ENDED = new Map<string, Outcome>([
+  ['COMPLETED', 'completed'],
+  ['FAILED', 'failed'],
+  ['CANCELLED', 'cancelled'],
+  ['TIMEOUT', 'timeout'],
+  ['DEADLINE', 'timeout'],
+  ['OUT_OF_MEMORY', 'oom'],
+  ['PREEMPTED', 'preempted'],
+  ['NODE_FAIL', 'node'],
+  ['BOOT_FAIL', 'node'],
+]);
+
+export function parseQueue(text: string): Row[] {
+  return cellsOf(text, 8).map(([nativeId = '', state = '', code = '', restarts, start, end, reason = '', ...name]) => ({
+    nativeId,
+    name: name.join('|'),
+    view: WAITING.includes(state)
+      ? { kind: 'queued', why: explainPending(reason), restarts: Number(restarts) || 0 }
+      : viewOf(state, code, start, end, reason),
+  }));
+}
+
+/** Accounting lags the controller, so only the ends that it reports are of use. */
+export function parseHistory(text: string): Row[] {
+  return cellsOf(text, 6)
+    .map(([nativeId = '', state = '', code = '', start, end, ...name]) => ({
+      nativeId,
+      name: name.join('|'),
+      view: viewOf(state, code, start, end),
+    }))
+    .filter(({ view }) => view.kind === 'ended');
+}
+
+/** What slurmstepd last wrote to the job's output file about stopping it. */
+export function loggedOutcome(schedulerLog = ''): Outcome | undefined {
+  const last = schedulerLog.split('\n').findLast((line) => /\*\*\* JOB |oom[-_]kill|Exceeded job memory/.test(line));
+  if (!last || /REQUEUE/.test(last)) return undefined;
+  if (/oom[-_]kill|Exceeded job memory/.test(schedulerLog)) return 'oom';
+  if (/TIME LIMIT/.test(last)) return 'timeout';
+  if (/PREEMPTION/.test(last)) return 'preempted';
+  return /NODE FAILURE/.test(last) ? 'node' : 'cancelled';
+}
+
+function cellsOf(text: string, least: number): string[][] {
+  return text
+    .split('\n')
+    .map((line) => line.trim().split('|'))
+    .filter((cells) => cells.length >= least && /^\d+$/.test(cells[0] ?? ''));
+}
+
+function viewOf(stateText: string, code: string, start?: string, end?: string, reason = ''): SchedulerView {
+  const [state = ''] = stateText.split(' ');
+  const outcome =
+    state === 'CANCELLED' && reason.startsWith('Dependency') && reason !== 'Dependency'
+      ? 'dependency'
+      : ENDED.get(state);
+  if (!outcome) return { kind: 'active', detail: state === 'RUNNING' ? undefined : `Slurm says ${state}.` };
+  return {
+    kind: 'ended',
+    outcome,
+    code: exitStatus(code),
+    startedAt: Number(start) || undefined,
+    endedAt: Number(end) || undefined,
+  };
+}
+
+/** `STATUS:SIGNAL`, or before Slurm 23.02 squeue's raw wait status. */
+function exitStatus(text: string): number {
+  const raw = Number(text);
+  const [status = 0, signal = 0] = text.includes(':') ? text.split(':').map(Number) : [raw >> 8, raw & 0x7f];
+  return signal ? 128 + signal : status;
+}

@@ -1,0 +1,70 @@
+import { type Job, logs, type Pulled, pull, SortieError, wait } from '../../index.ts';
+import { isKind } from '../../job/errors.ts';
+import { EXIT } from '../../job/status.ts';
+import { headline, pulledText, statePaint } from '../render.ts';
+import type { Session } from '../session.ts';
+
+/** Waits for a job, and exits as it did. */
+export async function attach(
+  { terminal, options }: Session,
+  id: string | undefined,
+  showsLog: boolean,
+): Promise<number> {
+  let pulled: Pulled | undefined;
+  const job = await wait(id, {
+    ...options,
+    onLog: showsLog ? (chunk) => terminal.log(chunk) : undefined,
+    onChange: announcer({ terminal, options }),
+    onPulled: (result) => {
+      pulled = result;
+    },
+  }).catch((error) => {
+    throw isKind(error, 'interrupted') ? detached(id) : error;
+  });
+  terminal.say(headline(job), statePaint(job, terminal.err));
+  if (pulled && (pulled.files.length || pulled.alreadyHome)) terminal.say(pulledText(pulled), terminal.err.dim);
+  terminal.result(job, () => '');
+  return job.exitCode ?? EXIT.failure;
+}
+
+export async function logsCommand(session: Session, id: string | undefined, follow: boolean): Promise<number> {
+  const { terminal, options } = session;
+  let isEmpty = true;
+  const onLog = (chunk: Buffer): Promise<void> => {
+    isEmpty = false;
+    return terminal.json ? terminal.logAsJson(chunk) : terminal.log(chunk);
+  };
+  const job = await logs(id, { ...options, follow, onLog, onChange: announcer(session) });
+  terminal.result(isEmpty ? { log: '', job } : { job }, () => '');
+  if (isEmpty || follow) terminal.say(headline(job), terminal.err.dim);
+  return 0;
+}
+
+export async function pullCommand(
+  { terminal, options }: Session,
+  id: string | undefined,
+  globs: string[],
+): Promise<number> {
+  const pulled = await pull(id, { ...options, globs });
+  terminal.say(pulledText(pulled));
+  terminal.result(pulled, () => '');
+  return 0;
+}
+
+/** Says why a job waits, and when the wait is over. A job that starts at once needs no word. */
+function announcer({ terminal }: Session): (job: Job) => void {
+  let last: string | undefined;
+  return (job) => {
+    const quiet = last === undefined && !job.detail && !job.stale;
+    const line = job.stale ? `${headline(job)} ${job.staleBecause}` : headline(job);
+    if (quiet || job.exitCode !== null || (job.state === 'starting' && !job.detail) || line === last) return;
+    last = line;
+    terminal.say(line, terminal.err.dim);
+  };
+}
+
+function detached(id: string | undefined): SortieError {
+  const word = id ? ` ${id}` : '';
+  const hint = `Follow it: sortie logs -f${word}\nGet its results: sortie wait${word}\nStop it: sortie cancel ${id ?? 'ID'}`;
+  return new SortieError('interrupted', 'Detached. The job goes on.', hint);
+}

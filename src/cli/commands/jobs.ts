@@ -1,0 +1,47 @@
+import { cancel, type GcOptions, gc, list, status } from '../../index.ts';
+import { countOf, formatBytes } from '../../job/format.ts';
+import { EXIT } from '../../job/status.ts';
+import { headline, jobDetails, jobTable } from '../render.ts';
+import type { Session } from '../session.ts';
+
+export async function lsCommand({ terminal, options }: Session, all: boolean): Promise<number> {
+  const jobs = await list({ ...options, all });
+  terminal.result(jobs, () => (jobs.length ? jobTable(jobs, terminal.out) : ''));
+  if (!jobs.length && !terminal.json) terminal.say('No jobs yet. Try: sortie run -- echo hello');
+  for (const why of new Set(jobs.flatMap((job) => job.staleBecause ?? [])))
+    terminal.say(`Stale: ${why}`, terminal.err.yellow);
+  return 0;
+}
+
+export async function statusCommand({ terminal, options }: Session, id: string | undefined): Promise<number> {
+  const job = await status(id, options);
+  terminal.result(job, () => jobDetails(job, terminal.out));
+  return 0;
+}
+
+export async function cancelCommand({ terminal, options }: Session, ids: string[]): Promise<number> {
+  const jobs = await cancel(ids, options);
+  for (const job of jobs) {
+    const remark =
+      job.exitCode === null ? ' It has been told to stop.' : job.state === 'cancelled' ? '' : ' It was over already.';
+    terminal.say(headline(job) + remark);
+  }
+  terminal.result(jobs, () => '');
+  return 0;
+}
+
+export async function gcCommand({ terminal, options }: Session, choice: GcOptions): Promise<number> {
+  const result = await gc({ ...options, ...choice });
+  const verb = choice.dryRun ? 'Would remove' : 'Removed';
+  for (const { id, cluster } of result.removed) terminal.say(`${verb} ${id} from ${cluster}.`);
+  for (const { id, cluster, why } of result.kept)
+    terminal.say(`Kept ${id} on ${cluster}: ${why}.`, terminal.err.yellow);
+  for (const { error } of result.failed) terminal.say(error, terminal.err.red);
+  if (result.kept.some(({ why }) => why.includes('not home')))
+    terminal.say('`sortie pull ID` fetches what is missing; `sortie gc --force ID` gives it up.');
+  terminal.say(
+    `${verb} ${countOf(result.removed.length, 'job')}, and ${formatBytes(result.localBytes)} of snapshots on this machine.`,
+  );
+  terminal.result(result, () => '');
+  return result.failed.length ? EXIT.failure : 0;
+}

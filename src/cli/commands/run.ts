@@ -1,0 +1,53 @@
+import { parseEnvFlags } from '../../config/index.ts';
+import { type DryRun, dryRun, type JobRequest, submit } from '../../index.ts';
+import { usageError } from '../../job/errors.ts';
+import { countOf, formatBytes } from '../../job/format.ts';
+import { quoteAll } from '../../job/shell-words.ts';
+import { oneLine } from '../render.ts';
+import type { Session } from '../session.ts';
+import { attach } from './follow.ts';
+
+const LISTED_FILES = 20;
+
+export interface RunFlags extends Omit<JobRequest, 'job' | 'command' | 'env'> {
+  env?: string[];
+  detach?: boolean;
+  dryRun?: boolean;
+  yes?: boolean;
+  json?: boolean;
+}
+
+/** `operands` are the words before `--`, and `command` those after it. */
+export async function runCommand(
+  session: Session,
+  operands: string[],
+  command: string[],
+  flags: RunFlags,
+): Promise<number> {
+  const { terminal, options } = session;
+  if (operands.length > 1) {
+    throw usageError('A command goes after `--`.', `Try: sortie run -- ${quoteAll([...operands, ...command])}`);
+  }
+  const { env, detach, dryRun: isDry, yes: _yes, json: _json, ...settings } = flags;
+  const request = { ...settings, job: operands[0], command, env: env && parseEnvFlags(env, process.env) };
+  if (isDry) {
+    const planned = await dryRun(request, options);
+    terminal.result(planned, () => planned.request + uploadText(planned));
+    return 0;
+  }
+  const job = await submit(request, options);
+  if (detach) {
+    terminal.result(job, () => `${job.id}\n`);
+    return 0;
+  }
+  terminal.say(`${job.id}: submitted to ${job.cluster} as ${job.nativeId}.`, terminal.err.dim);
+  return attach(session, job.id, true);
+}
+
+function uploadText({ upload }: DryRun): string {
+  if (!upload) return '';
+  const isShort = upload.paths.length <= LISTED_FILES;
+  const lines = isShort ? upload.paths : upload.largest.map(({ path, bytes }) => `${path} (${formatBytes(bytes)})`);
+  const heading = `The snapshot: ${countOf(upload.files, 'file')}, ${formatBytes(upload.bytes)}${isShort ? '' : '. --json lists all; the largest'}`;
+  return `\n# ${heading}\n${lines.map((line) => `#   ${oneLine(line)}\n`).join('')}`;
+}

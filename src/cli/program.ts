@@ -1,0 +1,102 @@
+import { Command } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
+import { checkCommand, initCommand, loginCommand, logoutCommand, syncCommand } from './commands/clusters.ts';
+import { attach, logsCommand, pullCommand } from './commands/follow.ts';
+import { cancelCommand, gcCommand, lsCommand, statusCommand } from './commands/jobs.ts';
+import { runCommand } from './commands/run.ts';
+import type { Session } from './session.ts';
+
+const ID = "a job's id, a unique prefix of it, or its name (default: this project's latest job)";
+
+const RUN_EXAMPLES = `
+Examples:
+  sortie run -- python train.py                        on this machine
+  sortie run --on alpha -g a100:2 -t 4h -- sh train.sh on a Slurm cluster
+  sortie run train -d                                  [jobs.train] of sortie.toml, detached
+  sortie run --on alpha --script job.sbatch            an existing batch script`;
+
+const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+/** Runs a command's work, which gives the exit code. */
+type Perform = (work: (session: Session) => Promise<number>) => Promise<void>;
+
+/** The commands and their flags. `afterDashes` are the words after `--`, which commander never sees. */
+export function buildProgram(perform: Perform, afterDashes: string[]): Command {
+  const program = new Command('sortie').description(manifest.description).version(manifest.version).exitOverride();
+  program.configureOutput({ outputError: () => {} });
+  const command = (name: string, summary: string): Command => program.command(name).description(summary);
+
+  command('run', 'submit a job, stream its log, pull its outputs, and exit as it did')
+    .usage('[JOB] [options] [-- COMMAND...]')
+    .argument('[JOB...]', 'a [jobs.JOB] table of the configuration')
+    .option('--on <cluster>', 'a configured cluster, or an ssh host that has Slurm (default: local)')
+    .option('-n, --name <name>', "the job's name (default: the folder's)")
+    .option('-g, --gpus <[type:]n>', 'GPUs per node, such as 2 or h100:8')
+    .option('--nodes <n>', 'nodes; the command runs once on each')
+    .option('--cpus <n>', 'CPUs per node')
+    .option('--memory <size>', 'memory per node, such as 16G')
+    .option('-t, --time <duration>', 'time limit, such as 90s, 2d6h or 4:00:00')
+    .option('--queue <name>', 'the partition')
+    .option('--account <name>', 'the account to charge')
+    .option('-e, --env <K=V>', 'set a variable (repeatable)', repeatable)
+    .option('--env-file <file>', 'set variables from a file, as secrets (repeatable)', repeatable)
+    .option('--script <file>', 'run an #SBATCH script, with the words after -- as its arguments')
+    .option('--sbatch <option>', 'pass an option to sbatch, such as --sbatch=--qos=high (repeatable)', repeatable)
+    .option('--sync <mode>', 'how the code gets there: snapshot (default), git or none')
+    .option('--workdir <folder>', 'run in this folder of the cluster, and upload nothing')
+    .option('--outputs <glob>', 'bring home these files, not all new and changed ones (repeatable)', repeatable)
+    .option('--require-clean', 'refuse to run if tracked files have changed')
+    .option('--key <key>', 'submit once: the same key again yields the first job')
+    .option('-d, --detach', 'print the id, and return once the job is accepted')
+    .option('--dry-run', 'print the exact request, and change nothing')
+    .option('-y, --yes', 'answer yes to any question')
+    .addHelpText('after', RUN_EXAMPLES)
+    .action((operands, flags) => perform((session) => runCommand(session, operands, afterDashes, flags)));
+
+  command('ls', 'list jobs on every cluster')
+    .option('-a, --all', 'also older finished jobs')
+    .action((flags) => perform((session) => lsCommand(session, Boolean(flags.all))));
+  command('status', 'show one job in full')
+    .argument('[ID]', ID)
+    .action((id) => perform((session) => statusCommand(session, id)));
+  command('logs', "print a job's log from its start")
+    .argument('[ID]', ID)
+    .option('-f, --follow', 'go on until the job is over')
+    .action((id, flags) => perform((session) => logsCommand(session, id, Boolean(flags.follow))));
+  command('wait', 'wait for a job, pull its outputs, and exit as it did')
+    .argument('[ID]', ID)
+    .action((id) => perform((session) => attach(session, id, false)));
+  command('pull', "fetch a job's outputs, also while it runs")
+    .argument('[ID]', ID)
+    .argument('[GLOB...]', 'only these outputs')
+    .action((id, globs) => perform((session) => pullCommand(session, id, globs)));
+  command('cancel', 'stop jobs')
+    .argument('<ID...>', 'ids, unique prefixes of them, or names')
+    .action((ids) => perform((session) => cancelCommand(session, ids)));
+  command('gc', 'remove finished jobs from their clusters, once their results are home')
+    .argument('[ID...]', 'only these jobs')
+    .option('--on <cluster>', 'only on this cluster')
+    .option('--force', 'also those whose log or outputs are not home')
+    .option('--dry-run', 'say what would go')
+    .action((ids, flags) => perform((session) => gcCommand(session, { ids, ...flags })));
+
+  command('init', 'add ssh hosts as clusters, and start a sortie.toml')
+    .argument('[HOST...]', 'ssh hosts that have Slurm')
+    .option('--ssh-config <file>', 'as for ssh -F')
+    .option('--dry-run', 'print what would be added')
+    .action((hosts, flags) => perform((session) => initCommand(session, hosts, flags)));
+  const onClusters = [
+    ['login', 'open the shared connections, passing any second factor once', loginCommand],
+    ['logout', 'close the shared connections', logoutCommand],
+    ['check', 'tell whether clusters are ready for jobs', checkCommand],
+    ['sync', 'upload the folder ahead of time', syncCommand],
+  ] as const;
+  for (const [name, summary, work] of onClusters) {
+    command(name, summary)
+      .argument('[CLUSTER...]', 'default: all configured ones')
+      .action((names) => perform((session) => work(session, names)));
+  }
+
+  for (const each of program.commands) each.option('--json', 'print one JSON value on stdout');
+  return program;
+}

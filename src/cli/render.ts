@@ -1,0 +1,101 @@
+import { relative } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import type { Job, Pulled } from '../index.ts';
+import { countOf, formatBytes, formatDuration } from '../job/format.ts';
+import { printable, type Terminal } from './terminal.ts';
+
+type Colors = Terminal['out'];
+
+const FAILURES: Record<NonNullable<Job['reason']>, string> = {
+  exit: 'exit',
+  timeout: 'time limit',
+  oom: 'out of memory',
+  preempted: 'preempted',
+  node: 'node failure',
+  image: 'image',
+  dependency: 'dependency',
+  rejected: 'never ran',
+  setup: 'setup',
+};
+
+/** Such as `failed (exit 3)` or `running (stale)`. */
+export function stateText({ state, reason, exitCode, stale, attempt }: Job): string {
+  const remarks = [
+    reason && (reason === 'exit' ? `exit ${exitCode}` : FAILURES[reason]),
+    attempt > 1 && `attempt ${attempt}`,
+    stale && 'stale',
+  ].filter(Boolean);
+  return remarks.length ? `${state} (${remarks.join(', ')})` : state;
+}
+
+export function statePaint({ state, stale }: Job, colors: Colors): (text: string) => string {
+  if (state === 'succeeded') return colors.green;
+  if (state === 'failed' || state === 'lost') return colors.red;
+  return state === 'running' && !stale ? colors.cyan : colors.yellow;
+}
+
+/** One line of news about a job. */
+export function headline(job: Job): string {
+  const took = job.endedAt && job.startedAt ? ` after ${runTime(job)}` : '';
+  return `${job.id}: ${stateText(job)} on ${job.cluster}${took}.${job.detail ? ` ${job.detail}` : ''}`;
+}
+
+export function jobTable(jobs: Job[], colors: Colors): string {
+  const rows = jobs.map((job) => [
+    job.id,
+    job.cluster,
+    statePaint(job, colors)(stateText(job)),
+    `${formatDuration((Date.now() - Date.parse(job.submittedAt)) / 1000)} ago`,
+    runTime(job),
+    oneLine(job.state === 'queued' && job.detail ? job.detail : job.command, 70),
+  ]);
+  return table([['ID', 'CLUSTER', 'STATE', 'SUBMITTED', 'RAN', 'WHAT'].map(colors.bold), ...rows]);
+}
+
+export function jobDetails(job: Job, colors: Colors): string {
+  const when = (time: string | null): string | null => time && new Date(time).toLocaleString('sv');
+  const fields: [string, string | number | null][] = [
+    ['Why', job.detail],
+    ['Stale', job.staleBecause],
+    ['Exit code', job.exitCode],
+    ['Name', job.name],
+    ['Cluster', job.cluster],
+    ['Native id', job.nativeId],
+    ['Command', job.command],
+    ['Commit', job.gitCommit],
+    ['Submitted', when(job.submittedAt)],
+    ['Started', when(job.startedAt)],
+    ['Ended', when(job.endedAt)],
+    ['Ran', runTime(job) || null],
+    ['Folder', job.remoteDir],
+    ['Outputs', job.outputDir],
+  ];
+  const rows = fields.flatMap(([label, value]) => (value === null ? [] : [[label, oneLine(String(value))]]));
+  return table([['Id', job.id], ['State', statePaint(job, colors)(stateText(job))], ...rows]);
+}
+
+export function pulledText({ files, bytes, alreadyHome, outputDir }: Pulled): string {
+  const where = relative(process.cwd(), outputDir) || '.';
+  const before = alreadyHome ? `${countOf(alreadyHome, 'file')} already there` : '';
+  if (!files.length)
+    return before ? `Nothing new for ${where}: ${before}.` : `No outputs came home. The log is in ${where}.`;
+  return `Pulled ${countOf(files.length, 'file')} (${formatBytes(bytes)}) to ${where}${before && `; ${before}`}.`;
+}
+
+export function table(rows: string[][]): string {
+  const widthOf = (cell: string): number => stripVTControlCharacters(cell).length;
+  const widths: number[] = [];
+  for (const row of rows)
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, widthOf(cell));
+  const pad = (cell: string, column: number): string => cell + ' '.repeat((widths[column] ?? 0) - widthOf(cell));
+  return rows.map((row) => `${row.map(pad).join('  ').trimEnd()}\n`).join('');
+}
+
+export function oneLine(text: string, longest = Number.POSITIVE_INFINITY): string {
+  const line = printable(text.replace(/\s*\n\s*/g, ' '));
+  return line.length > longest ? `${line.slice(0, longest - 3)}...` : line;
+}
+
+function runTime({ startedAt, endedAt }: Job): string {
+  return startedAt ? formatDuration(((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt)) / 1000) : '';
+}

@@ -1,0 +1,91 @@
+import { once } from 'node:events';
+import { StringDecoder } from 'node:string_decoder';
+import { isatty } from 'node:tty';
+import { createColors } from 'picocolors';
+import { formatBytes } from '../job/format.ts';
+import type { Progress } from '../job/progress.ts';
+
+const STEP_LABELS = { pack: 'Packing', upload: 'Uploading', download: 'Downloading' };
+/** A step that ends sooner shows no bar. */
+const FIRST_DRAW_MS = 200;
+const REDRAW_MS = 80;
+const BAR_WIDTH = 24;
+
+type Colors = ReturnType<typeof createColors>;
+
+/** The one owner of stdout and stderr. stdout carries the log or the data asked for; the rest goes to stderr. */
+export class Terminal {
+  readonly json: boolean;
+  /** Colours for stdout, and for stderr. */
+  readonly out = colorsFor(process.stdout);
+  readonly err = colorsFor(process.stderr);
+  readonly canPrompt = isatty(0) && isatty(2);
+  private bar: { step: string; since: number; drawnAt: number } | undefined;
+  private logEndsMidLine = false;
+  private jsonLog: StringDecoder | undefined;
+
+  constructor(json: boolean) {
+    this.json = json;
+  }
+
+  /** Prints a command's result: the value under `--json`, else its text. */
+  result(value: unknown, text: () => string): void {
+    this.clearBar();
+    if (this.jsonLog)
+      process.stdout.write(`${JSON.stringify(this.jsonLog.end()).slice(1)},${JSON.stringify(value).slice(1)}\n`);
+    else process.stdout.write(this.json ? `${JSON.stringify(value, null, 2)}\n` : text());
+  }
+
+  /** Streams the `log` field of a JSON object, since a log can be larger than memory. `result` adds the other fields. */
+  async logAsJson(chunk: Buffer): Promise<void> {
+    const opening = this.jsonLog ? '' : '{"log":"';
+    this.jsonLog ??= new StringDecoder();
+    if (!process.stdout.write(opening + JSON.stringify(this.jsonLog.write(chunk)).slice(1, -1)))
+      await once(process.stdout, 'drain');
+  }
+
+  /** Under `--json` stdout holds one JSON value, so the log goes to stderr. */
+  async log(chunk: Buffer): Promise<void> {
+    const stream = this.json ? process.stderr : process.stdout;
+    this.clearBar();
+    this.logEndsMidLine = Boolean(stream.isTTY || this.json) && chunk.at(-1) !== 0x0a;
+    if (!stream.write(chunk)) await once(stream, 'drain');
+  }
+
+  say(text: string, paint: (text: string) => string = String): void {
+    this.clearBar();
+    process.stderr.write(`${this.logEndsMidLine ? '\n' : ''}${paint(printable(text))}\n`);
+    this.logEndsMidLine = false;
+  }
+
+  progress({ step, bytes, total }: Progress): void {
+    if (!process.stderr.isTTY || process.env.TERM === 'dumb') return;
+    const now = Date.now();
+    if (this.bar?.step !== step || (total !== undefined && bytes >= total)) this.clearBar();
+    if (total !== undefined && bytes >= total) return;
+    this.bar ??= { step, since: now, drawnAt: 0 };
+    if (now - this.bar.since < FIRST_DRAW_MS || now - this.bar.drawnAt < REDRAW_MS) return;
+    this.bar.drawnAt = now;
+    const filled = total ? Math.round((bytes / total) * BAR_WIDTH) : 0;
+    const gauge = total
+      ? `[${'#'.repeat(filled).padEnd(BAR_WIDTH, '-')}] ${formatBytes(bytes)} of ${formatBytes(total)}`
+      : formatBytes(bytes);
+    const line = `${STEP_LABELS[step]} ${gauge}`.slice(0, (process.stderr.columns || 80) - 1);
+    process.stderr.write(`${this.logEndsMidLine ? '\n' : ''}\r${line}\x1b[K`);
+    this.logEndsMidLine = false;
+  }
+
+  private clearBar(): void {
+    if (this.bar?.drawnAt) process.stderr.write('\r\x1b[K');
+    this.bar = undefined;
+  }
+}
+
+/** File names and a scheduler's messages must not steer the terminal. */
+export function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]/gu, (sign) => `\\x${sign.charCodeAt(0).toString(16).padStart(2, '0')}`);
+}
+
+function colorsFor(stream: NodeJS.WriteStream): Colors {
+  return createColors(Boolean(stream.isTTY) && !process.env.NO_COLOR && process.env.TERM !== 'dumb');
+}

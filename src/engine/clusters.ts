@@ -1,0 +1,107 @@
+import type { Finding } from '../backends/backend.ts';
+import { type Config, loadConfig, resolveCluster, resolveUpload } from '../config/index.ts';
+import type { Cluster } from '../job/cluster.ts';
+import { SortieError, usageError } from '../job/errors.ts';
+import { takeSnapshot } from '../snapshot/index.ts';
+import { type Options, withContext } from './context.ts';
+import { snapshotRequest } from './freeze.ts';
+import { reach } from './reach.ts';
+
+/** How one cluster of several fared. One that fails does not stop the others. */
+export interface ClusterResult {
+  cluster: string;
+  ok: boolean;
+  error?: { kind: SortieError['kind']; message: string; hint?: string };
+}
+
+export interface CheckResult extends ClusterResult {
+  findings?: Finding[];
+}
+
+export interface SyncResult extends ClusterResult {
+  /** The size of the folder, and how much had to be sent. */
+  files?: number;
+  bytes?: number;
+  sentBytes?: number;
+}
+
+/** Opens the shared connection to each cluster, by default to all. Set `interactive` to let ssh ask for a second factor. */
+export function login(names: string[] = [], options: Options = {}): Promise<ClusterResult[]> {
+  return withContext({ ...options, login: true }, async (context) => {
+    const config = loadConfig(options);
+    return onEach(remoteClusters(config, names), async (cluster) => {
+      await reach(context, config, cluster);
+      return {};
+    });
+  });
+}
+
+/** Ends the connections that sortie opened. Jobs go on. */
+export function logout(names: string[] = [], options: Options = {}): Promise<(ClusterResult & { closed?: boolean })[]> {
+  return withContext(options, async (context) =>
+    onEach(remoteClusters(loadConfig(options), names), async (cluster) => ({
+      closed: await (await context.backend(cluster)).disconnect(),
+    })),
+  );
+}
+
+/** Tells whether each cluster, by default every configured one, is ready for jobs. It changes nothing there. */
+export function check(names: string[] = [], options: Options = {}): Promise<CheckResult[]> {
+  return withContext(options, async (context) => {
+    const config = loadConfig(options);
+    const chosen = names.length ? names : config.clusterNames.length ? config.clusterNames : ['local'];
+    return onEach(resolveAll(config, chosen), async (cluster) => {
+      const findings = await (await reach(context, config, cluster)).check(context.signal);
+      return { ok: findings.every(({ level }) => level !== 'error'), findings };
+    });
+  });
+}
+
+/** Uploads the folder ahead of time, by default to every configured cluster, so that the next job sends only changes. */
+export function sync(names: string[] = [], options: Options = {}): Promise<SyncResult[]> {
+  return withContext(options, async (context) => {
+    const config = loadConfig(options);
+    return onEach(remoteClusters(config, names), async (cluster) => {
+      const settings = resolveUpload(config, cluster.name);
+      if (settings.sync !== 'snapshot') {
+        context.note(`${cluster.name} is set to sync = "${settings.sync}", so it takes no snapshot.`);
+        return {};
+      }
+      const backend = await reach(context, config, cluster);
+      const snapshot = await takeSnapshot(snapshotRequest(config, cluster, settings), context.watcher);
+      return {
+        files: snapshot.files,
+        bytes: snapshot.bytes,
+        sentBytes: await backend.upload(snapshot, context.watcher),
+      };
+    });
+  });
+}
+
+function resolveAll(config: Config, names: string[]): Cluster[] {
+  return [...new Set(names.flatMap((name) => name.split(',')))].map((name) => resolveCluster(config, name));
+}
+
+function remoteClusters(config: Config, names: string[]): Cluster[] {
+  const chosen = names.length ? names : config.clusterNames.filter((name) => name !== 'local');
+  if (!chosen.length)
+    throw usageError('No cluster is configured.', 'Name an ssh host, or add one with `sortie init HOST`.');
+  return resolveAll(config, chosen);
+}
+
+function onEach<T>(
+  clusters: Cluster[],
+  work: (cluster: Cluster) => Promise<T>,
+): Promise<(ClusterResult & Partial<T>)[]> {
+  return Promise.all(
+    clusters.map(async (cluster) => {
+      try {
+        return { cluster: cluster.name, ok: true, ...(await work(cluster)) };
+      } catch (error) {
+        if (!(error instanceof SortieError) || error.kind === 'interrupted') throw error;
+        const { kind, message, hint } = error;
+        return { cluster: cluster.name, ok: false, error: { kind, message, hint } } as ClusterResult & Partial<T>;
+      }
+    }),
+  );
+}

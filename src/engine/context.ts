@@ -1,0 +1,99 @@
+import type { Backend } from '../backends/backend.ts';
+import { openBackend } from '../backends/index.ts';
+import { findPlaces, type Places } from '../config/places.ts';
+import type { Cluster } from '../job/cluster.ts';
+import { messageOf, SortieError, systemCode } from '../job/errors.ts';
+import { shortHash } from '../job/id.ts';
+import type { Watcher } from '../job/progress.ts';
+import type { JobRecord } from '../job/record.ts';
+import { Ledger } from '../ledger/ledger.ts';
+import { findJob } from '../ledger/lookup.ts';
+
+/** What every function of the library takes. */
+export interface Options extends Watcher {
+  /** The folder to work from. By default, this process's own. */
+  cwd?: string;
+  /** By default, this process's own. It gives the `SORTIE_*` settings, and ssh and local jobs inherit it. */
+  env?: NodeJS.ProcessEnv;
+  /** Whether ssh may ask for a password or a second factor on the terminal. By default it may not. */
+  interactive?: boolean;
+}
+
+/** What one call of the library works with. */
+export class Context {
+  readonly places: Places;
+  readonly env: NodeJS.ProcessEnv;
+  readonly ledger: Ledger;
+  readonly watcher: Watcher;
+  readonly signal: AbortSignal | undefined;
+  private readonly options: Options & { login?: boolean };
+  private readonly backends: Map<string, Promise<Backend>>;
+
+  constructor(options: Options & { login?: boolean }, parent?: Context) {
+    this.options = options;
+    this.env = options.env ?? process.env;
+    this.places = parent?.places ?? findPlaces(options);
+    this.backends = parent?.backends ?? new Map();
+    this.signal = options.signal;
+    this.watcher = { onNote: options.onNote, onProgress: options.onProgress, signal: options.signal };
+    this.ledger = new Ledger(this.places.home, (note) => this.note(note));
+  }
+
+  /** The same context, for work that can also be stopped apart from the whole. */
+  alsoStoppedBy(signal: AbortSignal): Context {
+    return new Context(
+      { ...this.options, signal: this.signal ? AbortSignal.any([this.signal, signal]) : signal },
+      this,
+    );
+  }
+
+  note(text: string): void {
+    this.options.onNote?.(text);
+  }
+
+  find(id: string | undefined): JobRecord {
+    return findJob(this.ledger, this.places.project, id);
+  }
+
+  backend(cluster: Cluster): Promise<Backend> {
+    const key = clusterKey(cluster);
+    const prompting = { allowed: Boolean(this.options.interactive), login: this.options.login };
+    const backend =
+      this.backends.get(key) ?? openBackend(cluster, { home: this.places.home, env: this.env, prompting });
+    this.backends.set(key, backend);
+    return backend;
+  }
+}
+
+/** Runs a library call, so that a failure of this machine's disk is a `SortieError` like any other. */
+export async function withContext<T>(
+  options: Options & { login?: boolean },
+  work: (context: Context) => Promise<T>,
+): Promise<T> {
+  try {
+    return await work(new Context(options));
+  } catch (error) {
+    throw asStorageError(error) ?? error;
+  }
+}
+
+export function clusterKey(cluster: Cluster): string {
+  return shortHash(cluster);
+}
+
+export function groupByCluster(records: JobRecord[]): { cluster: Cluster; records: JobRecord[] }[] {
+  const groups = new Map<string, { cluster: Cluster; records: JobRecord[] }>();
+  for (const record of records) {
+    const key = clusterKey(record.cluster);
+    if (!groups.has(key)) groups.set(key, { cluster: record.cluster, records: [] });
+    groups.get(key)?.records.push(record);
+  }
+  return [...groups.values()];
+}
+
+function asStorageError(error: unknown): SortieError | undefined {
+  if (!(error instanceof Error) || !('syscall' in error)) return undefined;
+  const full = systemCode(error) === 'ENOSPC' || systemCode(error) === 'EDQUOT';
+  const hint = full ? 'Free some space on this machine, and try again.' : 'Check that path, and SORTIE_HOME.';
+  return new SortieError('storage', messageOf(error), hint, { cause: error });
+}

@@ -1,0 +1,93 @@
+import { type Backend, Unconfirmed } from '../backends/backend.ts';
+import { isKind, messageOf, SortieError } from '../job/errors.ts';
+import type { JobRecord, Placement } from '../job/record.ts';
+import type { Secrets } from '../job/spec.ts';
+import { interrupted, sleep } from '../system/time.ts';
+import type { Context } from './context.ts';
+import { advance, neverRan, strayDeadline } from './transitions.ts';
+
+const MOST_SENDS = 3;
+/** A busy controller may still hold the request, so one empty answer proves nothing. */
+const LOOKS_BEFORE_RESENDING = 3;
+const LOOK_PAUSE_MS = 1000;
+const GIVE_UP_MS = 60_000;
+
+/** Sends a job that is in the ledger, and records the outcome. After a lost reply it looks before it sends again. */
+export async function deliver(
+  context: Context,
+  backend: Backend,
+  record: JobRecord,
+  secrets: Secrets,
+): Promise<JobRecord> {
+  let doubt: Unconfirmed | undefined;
+  const accept = (placement: Placement): Promise<JobRecord> =>
+    context.ledger.update(record, (current) => ({
+      ...advance(current, { state: 'queued', attempt: 1 }),
+      placement: current.placement ?? placement,
+      staleBecause: undefined,
+      ...(doubt && { straysUntil: strayDeadline() }),
+    }));
+
+  let failure: unknown;
+  for (let sends = 0; sends < MOST_SENDS; sends++) {
+    let placement: Placement | undefined;
+    try {
+      placement = await backend.submit(record, secrets, context.watcher);
+    } catch (error) {
+      failure = error;
+      if (!(error instanceof Unconfirmed)) break;
+      doubt = error;
+      placement = await search(context, backend, record, error);
+    }
+    if (placement) return accept(placement);
+  }
+
+  // Whatever a wrapper or a late request does now, withdrawing makes "it never ran" true.
+  if (doubt || isKind(failure, 'rejected', 'cluster')) {
+    const started = await backend.withdraw(record).catch(() => {
+      if (doubt) throw unknownOutcome(record, doubt);
+    });
+    if (started) return accept(started);
+  }
+  await context.ledger.update(record, (current) => ({
+    ...neverRan(
+      { ...current, cancelRequested: current.cancelRequested || isKind(failure, 'interrupted') },
+      messageOf(failure),
+    ),
+    ...(doubt && { straysUntil: strayDeadline() }),
+  }));
+  throw failure instanceof Unconfirmed
+    ? new SortieError('cluster', failure.message, 'The job did not run. Try again.')
+    : failure;
+}
+
+/** Gives the job's placement, or `undefined` once the scheduler has several times not known it. */
+async function search(
+  context: Context,
+  backend: Backend,
+  record: JobRecord,
+  doubt: Unconfirmed,
+): Promise<Placement | undefined> {
+  const deadline = Date.now() + GIVE_UP_MS;
+  try {
+    if (context.signal?.aborted) throw interrupted();
+    context.note(`${doubt.message}\nLooking whether the job was accepted all the same.`);
+    for (let empty = 0; empty < LOOKS_BEFORE_RESENDING; await sleep(LOOK_PAUSE_MS, context.signal)) {
+      const [seen] = await backend.observe([record], context.signal).catch((error) => {
+        if (isKind(error, 'unreachable', 'cluster')) return [];
+        throw error;
+      });
+      if (seen?.placement) return seen.placement;
+      if (seen?.absent) empty++;
+      else if (Date.now() > deadline) throw doubt;
+    }
+    return undefined;
+  } catch (error) {
+    throw error instanceof SortieError ? unknownOutcome(record, error) : error;
+  }
+}
+
+function unknownOutcome({ id }: JobRecord, cause: SortieError): SortieError {
+  const message = `${cause.message}\nIt is not known yet whether ${id} was accepted. It will run once at most.`;
+  return new SortieError(cause.kind, message, `\`sortie status ${id}\` will tell.`);
+}

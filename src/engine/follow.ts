@@ -1,0 +1,119 @@
+import type { Backend } from '../backends/backend.ts';
+import { isKind, type SortieError } from '../job/errors.ts';
+import type { JobRecord } from '../job/record.ts';
+import { isFinal } from '../job/status.ts';
+import { backoff, sleep, throwIfInterrupted } from '../system/time.ts';
+import type { Context } from './context.ts';
+import { refresh } from './refresh.ts';
+import { advance } from './transitions.ts';
+
+/** The least time between two queries, even when a job has just been queued or has just failed. */
+const URGENT_MS = 1000;
+const TICK_MS = 100;
+
+/** Where a log goes. `offset` is how much of it has arrived. */
+export interface LogSink {
+  readonly offset: number;
+  write(chunk: Buffer): Promise<void>;
+}
+
+/**
+ * Streams a job's log until the job is over, through any outage. The job's own files give the log and most news;
+ * the scheduler is asked only at the cluster's interval.
+ */
+export async function follow(
+  context: Context,
+  start: JobRecord,
+  sink: LogSink,
+  onChange: (record: JobRecord) => void,
+): Promise<JobRecord> {
+  if (isFinal(start.status.state)) return start;
+  const backend = await context.backend(start.cluster);
+  const done = new AbortController();
+  const inner = context.alsoStoppedBy(done.signal);
+  const signal = inner.signal as AbortSignal;
+  let record = start;
+  let ending = false;
+
+  const adopt = (next: JobRecord): void => {
+    if (isFinal(record.status.state)) return;
+    if (JSON.stringify([next.status, next.staleBecause]) !== JSON.stringify([record.status, record.staleBecause]))
+      onChange(next);
+    record = next;
+    if (isFinal(next.status.state)) done.abort();
+  };
+
+  const watch = () =>
+    persist(inner, ['unreachable', 'login', 'cluster'], async (recovered) => {
+      for await (const event of backend.watch(record, sink.offset, signal)) {
+        recovered();
+        if ('log' in event) await sink.write(event.log);
+        if ('status' in event) {
+          ending = event.ending;
+          adopt(await context.ledger.update(record, (current) => advance(current, event.status)));
+        }
+      }
+    });
+
+  const poll = async (): Promise<void> => {
+    const intervalMs = start.cluster.pollSeconds * 1000;
+    // Most jobs start, or fail, before the first query would be of any use.
+    for (let due = Date.now() + Math.min(intervalMs, 2 * URGENT_MS); ; await sleep(TICK_MS, signal)) {
+      if (Date.now() < due && !ending) continue;
+      const { state, detail } = record.status;
+      const urgent = ending || state === 'submitting' || (state === 'queued' && !detail);
+      await refresh(inner, [record], urgent ? Math.min(intervalMs, URGENT_MS) : intervalMs);
+      adopt(context.ledger.reread(record));
+      due = Date.now() + Math.min(intervalMs, URGENT_MS) * (0.75 + Math.random() / 2);
+    }
+  };
+
+  const outcomes = await Promise.allSettled([watch, poll].map((loop) => loop().finally(() => done.abort())));
+  for (const outcome of outcomes) {
+    if (outcome.status === 'rejected' && !isKind(outcome.reason, 'interrupted')) throw outcome.reason;
+  }
+  if (!isFinal(record.status.state)) throwIfInterrupted(signal);
+  return record;
+}
+
+/** Reads the rest of a log. A finished job has recorded its length, and a lagging disk gets time to show it all. */
+export async function drainLog(context: Context, backend: Backend, record: JobRecord, sink: LogSink): Promise<boolean> {
+  const { logBytes } = record.status;
+  for (let tries = 0; logBytes === undefined || sink.offset < logBytes; tries++) {
+    for await (const chunk of backend.readLog(record, sink.offset, context.signal)) await sink.write(chunk);
+    if (logBytes === undefined || sink.offset >= logBytes) break;
+    if (!mayStillLag(backend, record)) return false;
+    await sleep(backoff(tries, 200, 5000), context.signal);
+  }
+  return true;
+}
+
+export function mayStillLag({ lagSeconds }: Backend, { status }: JobRecord): boolean {
+  return status.endedAt !== undefined && Date.now() - Date.parse(status.endedAt) < lagSeconds * 1000;
+}
+
+/** Tries until it works or is interrupted, and says once that it is waiting, and why. */
+export async function persist<T>(
+  context: Context,
+  kinds: SortieError['kind'][],
+  work: (recovered: () => void) => Promise<T>,
+): Promise<T> {
+  let failures = 0;
+  let toldKind: string | undefined;
+  const recovered = (): void => {
+    if (failures) context.note('Connected again.');
+    failures = 0;
+    toldKind = undefined;
+  };
+  for (;;) {
+    try {
+      return await work(recovered);
+    } catch (error) {
+      if (!isKind(error, ...kinds)) throw error;
+      if (toldKind !== error.kind)
+        context.note(`${error.message}\n${error.kind === 'login' ? error.hint : 'Nothing is lost. Trying again.'}`);
+      toldKind = error.kind;
+      await sleep(backoff(failures++, 500, 15_000), context.signal);
+    }
+  }
+}

@@ -1,0 +1,51 @@
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Config } from '../config/index.ts';
+import type { Cluster } from '../job/cluster.ts';
+import { usageError } from '../job/errors.ts';
+import type { GitSource, Submission } from '../job/record.ts';
+import type { JobSpec } from '../job/spec.ts';
+import { changedTrackedFiles, readGitState, type SnapshotRequest } from '../snapshot/index.ts';
+import { runProgram } from '../system/processes.ts';
+import type { Context } from './context.ts';
+
+const SHOWN_FILES = 5;
+
+export function snapshotRequest(
+  config: Config,
+  cluster: Cluster,
+  { envFiles, links, limits }: Pick<JobSpec, 'envFiles' | 'links' | 'limits'>,
+): SnapshotRequest {
+  const linked = Object.keys(links).map((name) => join(config.project, name));
+  // Another job's env file is as secret as this one's. A root on this machine may lie inside the project.
+  const exclude = [...envFiles, ...config.envFiles, ...linked, config.home, cluster.root];
+  return { folder: config.project, home: config.home, exclude, limits };
+}
+
+/** What a job needs to know of git and of its lockfiles. It refuses a folder that is not as the job requires. */
+export async function readSource(context: Context, spec: JobSpec): Promise<Pick<Submission, 'git' | 'prepareDigests'>> {
+  const { project } = context.places;
+  const git = await readGitState(project);
+  const wantsGit = spec.sync === 'git' ? '--sync git' : spec.requireClean ? '--require-clean' : undefined;
+  if (wantsGit && !git) {
+    throw usageError(`${wantsGit} needs a git commit, and ${project} has none.`, 'Commit the project first.');
+  }
+  const changed = wantsGit ? await changedTrackedFiles(project) : [];
+  if (changed.length) {
+    const names = `${changed.slice(0, SHOWN_FILES).join(', ')}${changed.length > SHOWN_FILES ? ', ...' : ''}`;
+    if (spec.requireClean) throw usageError(`Tracked files have changed: ${names}`, 'Commit or stash them.');
+    context.note(`--sync git runs the last commit, without your changes to ${names}`);
+  }
+  const digests = spec.prepare?.files.map((file) => digestOf(project, file, spec.sync === 'git' ? git : undefined));
+  return { git, prepareDigests: digests && (await Promise.all(digests)) };
+}
+
+async function digestOf(project: string, file: string, git: GitSource | undefined): Promise<string> {
+  const shown =
+    git && (await runProgram('git', ['cat-file', '--filters', `${git.commit}:./${file}`], { cwd: project }));
+  if (git && shown?.code !== 0) throw usageError(`prepare names ${file}, which is not committed.`, 'Commit it.');
+  return createHash('sha256')
+    .update(shown?.stdout ?? readFileSync(join(project, file)))
+    .digest('hex');
+}

@@ -1,0 +1,103 @@
+import { type Backend, FolderMissing } from '../backends/backend.ts';
+import { loadConfig, resolveCluster } from '../config/index.ts';
+import type { Cluster } from '../job/cluster.ts';
+import { SortieError } from '../job/errors.ts';
+import { countOf } from '../job/format.ts';
+import type { JobRecord } from '../job/record.ts';
+import { isFinal } from '../job/status.ts';
+import { removeUnusedPacks } from '../snapshot/index.ts';
+import { type Context, groupByCluster, type Options, withContext } from './context.ts';
+import { refresh } from './refresh.ts';
+import { logCopyBytes } from './results/log-copy.ts';
+import { OutputFolder } from './results/output-folder.ts';
+
+export interface GcOptions extends Options {
+  /** Only these jobs. By default, those of all projects. */
+  ids?: string[];
+  /** Only on this cluster. */
+  on?: string;
+  /** Also remove finished jobs whose log or outputs are not home. */
+  force?: boolean;
+  dryRun?: boolean;
+}
+
+export interface GcResult {
+  removed: { id: string; cluster: string }[];
+  kept: { id: string; cluster: string; why: string }[];
+  /** Clusters that could not be cleaned. */
+  failed: { cluster: string; error: string }[];
+  /** The size of the snapshots removed from this machine. */
+  localBytes: number;
+}
+
+/** Frees space. A job's folder goes only once the job is over and all that it wrote is verified to be home. */
+export function gc(options: GcOptions = {}): Promise<GcResult> {
+  return withContext(options, async (context) => {
+    const everything = (): JobRecord[] => context.ledger.readAll(context.ledger.entries().map(({ file }) => file));
+    const named = options.ids?.length ? options.ids.map((id) => context.find(id)) : everything();
+    const chosen = named.filter(({ removed, cluster }) => !removed && (options.on ?? cluster.name) === cluster.name);
+    const groups = groupByCluster(chosen);
+    // A cluster with no job left can still hold what `sync` sent.
+    if (options.on && !groups.length)
+      groups.push({ cluster: resolveCluster(loadConfig(options), options.on), records: [] });
+
+    const result: GcResult = { removed: [], kept: [], failed: [], localBytes: 0 };
+    await Promise.all(groups.map(({ cluster, records }) => cleanCluster(context, cluster, records, options, result)));
+    const gone = new Set(result.removed.map(({ id }) => id));
+    const needed = everything().filter(({ id, removed }) => !removed && !gone.has(id));
+    const packs = new Set(needed.flatMap(({ snapshot }) => snapshot?.packs.map(({ name }) => name) ?? []));
+    result.localBytes = (
+      await removeUnusedPacks(context.places.home, packs, { dryRun: Boolean(options.dryRun) })
+    ).bytes;
+    return result;
+  });
+}
+
+async function cleanCluster(
+  context: Context,
+  cluster: Cluster,
+  records: JobRecord[],
+  options: GcOptions,
+  result: GcResult,
+): Promise<void> {
+  try {
+    const backend = await context.backend(cluster);
+    await refresh(context, records);
+    const removable: JobRecord[] = [];
+    for (const record of records.map((known) => context.ledger.reread(known))) {
+      const { state } = record.status;
+      const why = !isFinal(state)
+        ? `it is ${state}`
+        : options.force
+          ? undefined
+          : await whatIsNotHome(context, backend, record);
+      if (why) result.kept.push({ id: record.id, cluster: cluster.name, why });
+      else removable.push(record);
+    }
+    if (!options.dryRun) await backend.remove(removable);
+    for (const record of removable) {
+      result.removed.push({ id: record.id, cluster: cluster.name });
+      if (options.dryRun) continue;
+      await context.ledger.update(record, () => ({ removed: true }));
+      new OutputFolder(context.places.home, record).forget();
+    }
+  } catch (error) {
+    if (!(error instanceof SortieError) || error.kind === 'interrupted') throw error;
+    result.failed.push({ cluster: cluster.name, error: error.message });
+  }
+}
+
+async function whatIsNotHome(context: Context, backend: Backend, record: JobRecord): Promise<string | undefined> {
+  try {
+    const folder = new OutputFolder(context.places.home, record);
+    const { files } = await backend.openOutputs(record, context.signal);
+    const away = files.filter((file) => !folder.hasIntact(file));
+    if (away.length) return `${countOf(away.length, 'output')} not home, such as ${away[0]?.path}`;
+    for await (const _ of backend.readLog(record, logCopyBytes(record) ?? 0, context.signal))
+      return 'its log is not home';
+    return undefined;
+  } catch (error) {
+    if (error instanceof FolderMissing) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,92 @@
+import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { stringify } from 'smol-toml';
+import { type Config, isConfigured, loadConfig, resolveCluster } from '../config/index.ts';
+import { PROJECT_FILE } from '../config/places.ts';
+import { usageError } from '../job/errors.ts';
+import { readTextIfAny } from '../system/files.ts';
+import { type Context, type Options, withContext } from './context.ts';
+import { reach } from './reach.ts';
+
+const STARTER = `# Run a job of this file with: sortie run NAME
+
+[defaults]
+# on = "local"
+# time = "1h"
+# setup = "module load cuda"
+# prepare = "uv sync"
+
+# [jobs.train]
+# run = "python train.py"
+# gpus = 1
+`;
+
+export interface InitOptions extends Options {
+  /** As for `ssh -F`. */
+  sshConfig?: string;
+  dryRun?: boolean;
+}
+
+/** The text that was added to one file. */
+export interface Written {
+  file: string;
+  text: string;
+}
+
+/**
+ * Adds each ssh host to the user's file as a Slurm cluster, with its root on scratch if it has such a disk,
+ * and starts a `sortie.toml` if the project has none. It only ever adds.
+ */
+export function init(hosts: string[] = [], options: InitOptions = {}): Promise<Written[]> {
+  return withContext({ ...options, login: true }, async (context) => {
+    const { userFile, project, cwd } = context.places;
+    const isNew = !existsSync(userFile);
+    const config = loadConfig({ cwd, env: isNew ? { ...context.env, SORTIE_CONFIG: '/dev/null' } : context.env });
+    const sshConfig = options.sshConfig && resolve(cwd, options.sshConfig);
+    const tables: string[] = [];
+    for (const host of new Set(hosts)) tables.push(...(await tableFor(context, config, host, sshConfig)));
+
+    const written: Written[] = [];
+    if (tables.length) written.push({ file: userFile, text: tables.join('\n') });
+    if (!existsSync(join(project, PROJECT_FILE))) written.push({ file: join(project, PROJECT_FILE), text: STARTER });
+    if (!options.dryRun) for (const addition of written) append(addition);
+    return written;
+  });
+}
+
+async function tableFor(
+  context: Context,
+  config: Config,
+  host: string,
+  sshConfig: string | undefined,
+): Promise<string[]> {
+  const name = clusterNameOf(host);
+  if (isConfigured(config, name)) {
+    context.note(`${name} is configured already.`);
+    return [];
+  }
+  const cluster = { ...resolveCluster(config, host), sshConfig };
+  const backend = await reach(context, config, cluster);
+  // This also refuses a host that has no Slurm.
+  await backend.check(context.signal);
+  const suggested = (await backend.suggestSettings?.(context.signal)) ?? {};
+  if (!suggested.root)
+    context.note(
+      `${name} shows no scratch folder, so jobs will live in ${cluster.root}. Set root if that disk is small.`,
+    );
+  const table = { type: 'slurm', ssh: host, ...(sshConfig && { ssh_config: sshConfig }), ...suggested };
+  return [stringify({ clusters: { [name]: table } })];
+}
+
+/** `ada@login.example.org` becomes `login-example-org`. */
+function clusterNameOf(host: string): string {
+  return host.replace(/^.*@/, '').replace(/[^\w-]+/g, '-');
+}
+
+function append({ file, text }: Written): void {
+  const before = readTextIfAny(file) ?? '';
+  if (before.includes('\0'))
+    throw usageError(`${file} is not UTF-8, so sortie cannot add to it.`, `Add this yourself:\n${text}`);
+  mkdirSync(dirname(file), { recursive: true });
+  appendFileSync(file, `${before && (before.endsWith('\n') ? '\n' : '\n\n')}${text.trimEnd()}\n`);
+}

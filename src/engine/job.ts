@@ -1,0 +1,70 @@
+import { join } from 'node:path';
+import type { JobRecord } from '../job/record.ts';
+import { quoteAll } from '../job/shell-words.ts';
+import type { Command } from '../job/spec.ts';
+import { exitCodeOf, type FailureReason, type JobState } from '../job/status.ts';
+
+export const RUNS_FOLDER = 'sortie-runs';
+
+/** A job, as the library gives it and `--json` prints it. Times are ISO 8601, in UTC. */
+export interface Job {
+  id: string;
+  name: string;
+  cluster: string;
+  /** The scheduler's own id. On this machine, the runner's pid. */
+  nativeId: string | null;
+  state: JobState;
+  reason: FailureReason | null;
+  /** What `run` and `wait` exit with. `null` until the job is over. */
+  exitCode: number | null;
+  /** Whether the last query failed, so that `state` may be out of date. */
+  stale: boolean;
+  attempt: number;
+  gitCommit: string | null;
+  outputDir: string;
+  submittedAt: string;
+  startedAt: string | null;
+  endedAt: string | null;
+  /** Why the job waits, or how it ended, in words. */
+  detail: string | null;
+  staleBecause: string | null;
+  /** For people to read. */
+  command: string;
+  project: string;
+  /** The job's folder on the cluster, until `gc` removes it. The command runs in its `work/`. */
+  remoteDir: string | null;
+}
+
+export function toJob(record: JobRecord): Job {
+  const { status, placement } = record;
+  return {
+    id: record.id,
+    name: record.spec.name,
+    cluster: record.cluster.name,
+    nativeId: placement?.nativeId ?? null,
+    state: status.state,
+    reason: status.reason ?? null,
+    exitCode: exitCodeOf(status),
+    stale: record.staleBecause !== undefined,
+    attempt: status.attempt,
+    gitCommit: record.git?.commit ?? null,
+    outputDir: outputDirOf(record),
+    submittedAt: record.submittedAt,
+    startedAt: status.startedAt ?? null,
+    endedAt: status.endedAt ?? null,
+    detail: status.detail ?? null,
+    staleBecause: record.staleBecause ?? null,
+    command: describeCommand(record.spec.command),
+    project: record.project,
+    remoteDir: placement?.root && !record.removed ? `${placement.root}/jobs/${record.id}` : null,
+  };
+}
+
+export function outputDirOf({ project, id }: JobRecord): string {
+  return join(project, RUNS_FOLDER, id);
+}
+
+function describeCommand(command: Command): string {
+  if (command.kind === 'shell') return command.line;
+  return quoteAll(command.kind === 'argv' ? command.argv : [command.file, ...command.args]);
+}

@@ -1,0 +1,121 @@
+import { join } from 'node:path';
+import type { Backend, Observation } from '../backends/backend.ts';
+import type { Cluster } from '../job/cluster.ts';
+import { SortieError } from '../job/errors.ts';
+import type { JobRecord } from '../job/record.ts';
+import { isFinal } from '../job/status.ts';
+import { readCache, writeAtomically } from '../system/files.ts';
+import { tryLock, withLock } from '../system/lock.ts';
+import { type Context, clusterKey, groupByCluster } from './context.ts';
+import { advance, neverRan, strayDeadline } from './transitions.ts';
+
+const LONGEST_BACKOFF = 4;
+
+/** When a cluster was last asked, by any process. */
+interface LastQuery {
+  at: number;
+  failures: number;
+}
+
+/** Held while a process is sending this job. If it is free and the job is still `submitting`, that process died. */
+export function senderLock({ places }: Context, { id }: JobRecord): string {
+  return join(places.home, 'locks', `send-${id}`);
+}
+
+/**
+ * Brings the ledger up to date for the clusters of these jobs, with one query each for all of their open jobs,
+ * unless some process has asked within `freshMs`. It also settles what dead processes left. A failure makes jobs stale.
+ */
+export async function refresh(context: Context, records: JobRecord[], freshMs = 0): Promise<void> {
+  const open = records.filter(({ status, straysUntil }) => !isFinal(status.state) || straysUntil);
+  await Promise.all(groupByCluster(open).map(({ cluster }) => refreshCluster(context, cluster, freshMs)));
+}
+
+async function refreshCluster(context: Context, cluster: Cluster, freshMs: number): Promise<void> {
+  const key = clusterKey(cluster);
+  const stampFile = join(context.places.home, 'cache', `query-${key}.json`);
+  const asked = Date.now();
+  const lastQuery = (): LastQuery => readCache<LastQuery>(stampFile) ?? { at: 0, failures: 0 };
+  const isFresh = ({ at, failures }: LastQuery): boolean =>
+    at <= Date.now() && at > asked - freshMs * Math.min(2 ** failures, LONGEST_BACKOFF);
+  if (isFresh(lastQuery())) return;
+
+  const query = async (): Promise<void> => {
+    const last = lastQuery();
+    if (isFresh(last)) return;
+    const at = Date.now();
+    const records = context.ledger.open().filter((record) => clusterKey(record.cluster) === key);
+    const answered = records.length === 0 || (await observeAll(context, await context.backend(cluster), records));
+    writeAtomically(stampFile, JSON.stringify({ at, failures: answered ? 0 : last.failures + 1 }));
+  };
+  await withLock(join(context.places.home, 'locks', `query-${key}`), query, context.signal);
+}
+
+async function observeAll(context: Context, backend: Backend, records: JobRecord[]): Promise<boolean> {
+  try {
+    const asked = new Date().toISOString();
+    const observations = await backend.observe(records, context.signal);
+    const updated: JobRecord[] = [];
+    for (const [index, record] of records.entries()) {
+      const seen = observations[index] as Observation;
+      const orphan = seen.absent && !isFinal(record.status.state);
+      updated.push(await (orphan ? settleOrphan(context, backend, record) : apply(context, record, seen, asked)));
+    }
+    await sendCancels(
+      context,
+      backend,
+      updated.filter(({ cancelRequested, cancelSent }) => cancelRequested && !cancelSent),
+    );
+    return observations.every(({ staleBecause }) => !staleBecause);
+  } catch (error) {
+    if (!(error instanceof SortieError) || error.kind === 'interrupted') throw error;
+    const staleBecause = error.kind === 'login' ? `${error.message} ${error.hint}` : error.message;
+    for (const record of records) {
+      await context.ledger.update(record, ({ status }) => (isFinal(status.state) ? {} : { staleBecause }));
+    }
+    return false;
+  }
+}
+
+function apply(context: Context, record: JobRecord, seen: Observation, asked: string): Promise<JobRecord> | JobRecord {
+  const change = (current: JobRecord): Partial<JobRecord> => ({
+    staleBecause: isFinal(current.status.state) ? undefined : seen.staleBecause,
+    ...advance(current, seen.status),
+    ...(seen.placement && { placement: { ...current.placement, ...seen.placement } }),
+    // The sender did not live to confirm it, and may have sent it twice.
+    ...(seen.placement && !current.placement && { straysUntil: strayDeadline() }),
+    ...(!seen.staleBecause && current.straysUntil && current.straysUntil < asked && { straysUntil: undefined }),
+  });
+  // Most jobs have not changed, and then cost no lock.
+  const same = JSON.stringify({ ...record, ...change(record) }) === JSON.stringify(record);
+  return same ? record : context.ledger.update(record, change);
+}
+
+/** A job that its sender never confirmed, and that the scheduler does not know. */
+async function settleOrphan(context: Context, backend: Backend, record: JobRecord): Promise<JobRecord> {
+  const lock = tryLock(senderLock(context, record));
+  if (!lock) return record;
+  try {
+    const current = context.ledger.reread(record);
+    const confirmedMeanwhile = current.placement && !record.placement;
+    return confirmedMeanwhile || isFinal(current.status.state) ? current : await withdraw(context, backend, current);
+  } finally {
+    lock.release();
+  }
+}
+
+export async function withdraw(context: Context, backend: Backend, record: JobRecord): Promise<JobRecord> {
+  const placement = await backend.withdraw(record);
+  return context.ledger.update(record, (current) => ({
+    ...(placement
+      ? { ...advance(current, { state: 'starting', attempt: 1 }), placement: current.placement ?? placement }
+      : neverRan(current, 'Its submission was cut off. It never ran.')),
+    straysUntil: strayDeadline(),
+  }));
+}
+
+export async function sendCancels(context: Context, backend: Backend, records: JobRecord[]): Promise<void> {
+  const live = records.filter(({ status, placement }) => placement && !isFinal(status.state));
+  if (live.length) await backend.cancel(live);
+  for (const record of live) await context.ledger.update(record, () => ({ cancelSent: true }));
+}

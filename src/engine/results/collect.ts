@@ -1,0 +1,110 @@
+import { join } from 'node:path';
+import type { Backend, OutputFile } from '../../backends/backend.ts';
+import { usageError } from '../../job/errors.ts';
+import { countOf, formatBytes } from '../../job/format.ts';
+import { globMatcher } from '../../job/globs.ts';
+import type { JobRecord } from '../../job/record.ts';
+import { isFinal } from '../../job/status.ts';
+import { withLock } from '../../system/lock.ts';
+import { backoff, sleep } from '../../system/time.ts';
+import type { Context } from '../context.ts';
+import { mayStillLag } from '../follow.ts';
+import { download } from './download.ts';
+import { OutputFolder } from './output-folder.ts';
+
+const SHOWN_FAILURES = 10;
+
+export interface Collected {
+  /** The files that came home this time, and their size. */
+  files: string[];
+  bytes: number;
+  /** How many were home before. */
+  alreadyHome: number;
+  /** Those that are only on the cluster. */
+  left: { path: string; bytes: number; why: string }[];
+}
+
+export interface Choice {
+  /** With none, all outputs. */
+  globs?: string[];
+  /** The smallest files come, up to this total. */
+  mostBytes?: number;
+}
+
+/** Brings a job's outputs home, smallest first, without those that are there already. */
+export function collectOutputs(
+  context: Context,
+  backend: Backend,
+  record: JobRecord,
+  choice: Choice,
+): Promise<Collected> {
+  const lock = join(context.places.home, 'locks', `pull-${record.id}`);
+  return withLock(lock, () => collect(context, backend, record, choice), context.signal);
+}
+
+async function collect(context: Context, backend: Backend, record: JobRecord, choice: Choice): Promise<Collected> {
+  const { globs = [], mostBytes = Number.POSITIVE_INFINITY } = choice;
+  const outputs = await backend.openOutputs(record, context.signal);
+  const folder = new OutputFolder(context.places.home, record);
+  const matches = globMatcher(globs);
+  const named = outputs.files.filter(({ path }) => matches(path)).sort((a, b) => a.bytes - b.bytes);
+  if (globs.length && !named.length) {
+    const some = outputs.files.slice(0, 5).map(({ path }) => path);
+    throw usageError(
+      `No output of ${record.id} matches ${globs.join(' ')}.`,
+      some.length ? `Some that it has: ${some.join(', ')}` : 'It has no outputs.',
+    );
+  }
+
+  const failed = folder.misfits(named);
+  let total = 0;
+  const beyond = named.findIndex(({ bytes }) => {
+    total += bytes;
+    return total > mostBytes;
+  });
+  const missing = (files: OutputFile[]): OutputFile[] => files.filter((file) => !failed.has(file) && !folder.has(file));
+  const wanted = missing(beyond < 0 ? named : named.slice(0, beyond));
+  const tooLarge = missing(beyond < 0 ? [] : named.slice(beyond));
+  const alreadyHome = named.length - failed.size - wanted.length - tooLarge.length;
+
+  for (let pending = wanted, tries = 0; pending.length; tries++) {
+    if (tries) await sleep(backoff(tries, 200, 5000), context.signal);
+    const failures = await download(outputs, pending, folder, context.watcher);
+    const patient = mayStillLag(backend, record);
+    for (const [file, { why, lagging }] of failures) if (!(lagging && patient)) failed.set(file, why);
+    pending = [...failures.keys()].filter((file) => !failed.has(file));
+  }
+  folder.tidy();
+
+  noteWhatIsLeft(context, record, failed, tooLarge);
+  if (!globs.length && !failed.size && !tooLarge.length && isFinal(record.status.state)) {
+    await context.ledger.update(record, () => ({ collected: true }));
+  }
+  const fetched = wanted.filter((file) => !failed.has(file));
+  const left = [...failed, ...tooLarge.map((file) => [file, 'it is past max_pull'] as const)];
+  return {
+    files: fetched.map(({ path }) => path),
+    bytes: sizeOf(fetched),
+    alreadyHome,
+    left: left.map(([{ path, bytes }, why]) => ({ path, bytes, why })),
+  };
+}
+
+function noteWhatIsLeft(
+  context: Context,
+  { id, cluster }: JobRecord,
+  failed: Map<OutputFile, string>,
+  tooLarge: OutputFile[],
+): void {
+  for (const [{ path }, why] of [...failed].slice(0, SHOWN_FAILURES))
+    context.note(`${path} stays on ${cluster.name}: ${why}.`);
+  if (failed.size > SHOWN_FAILURES) context.note(`So do ${countOf(failed.size - SHOWN_FAILURES, 'other file')}.`);
+  if (tooLarge.length) {
+    const what = `${countOf(tooLarge.length, 'large file')} (${formatBytes(sizeOf(tooLarge))})`;
+    context.note(`Left on ${cluster.name}, past max_pull: ${what}. To fetch: sortie pull ${id}`);
+  }
+}
+
+function sizeOf(files: OutputFile[]): number {
+  return files.reduce((sum, { bytes }) => sum + bytes, 0);
+}

@@ -1,0 +1,47 @@
+import { closeSync, constants, createReadStream, openSync, statSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
+import type { JobRecord } from '../../job/record.ts';
+import { unlessMissing } from '../../system/files.ts';
+import type { LogSink } from '../follow.ts';
+import { outputDirOf } from '../job.ts';
+import { LOG_NAME, makeOutputDir } from './output-folder.ts';
+
+export type OnLog = (chunk: Buffer) => void | Promise<void>;
+
+export function logCopyBytes(record: JobRecord): number | undefined {
+  return unlessMissing(() => statSync(join(outputDirOf(record), LOG_NAME)).size);
+}
+
+export async function replayLogCopy(record: JobRecord, bytes: number, onLog: OnLog): Promise<void> {
+  if (bytes === 0) return;
+  for await (const chunk of createReadStream(join(outputDirOf(record), LOG_NAME), { end: bytes - 1 }))
+    await onLog(chunk);
+}
+
+/**
+ * Lets `work` extend `sortie.log`. `onLog` sees the log from its start.
+ * Every byte goes to its own offset, so two processes that follow one job cannot double a line.
+ */
+export async function withLogCopy<T>(
+  record: JobRecord,
+  onLog: OnLog | undefined,
+  work: (sink: LogSink) => Promise<T>,
+): Promise<T> {
+  const descriptor = openSync(join(makeOutputDir(record), LOG_NAME), constants.O_WRONLY | constants.O_CREAT);
+  const sink = {
+    offset: logCopyBytes(record) ?? 0,
+    async write(chunk: Buffer): Promise<void> {
+      for (let written = 0; written < chunk.length; ) {
+        written += writeSync(descriptor, chunk, written, chunk.length - written, sink.offset + written);
+      }
+      sink.offset += chunk.length;
+      await onLog?.(chunk);
+    },
+  };
+  try {
+    if (onLog) await replayLogCopy(record, sink.offset, onLog);
+    return await work(sink);
+  } finally {
+    closeSync(descriptor);
+  }
+}

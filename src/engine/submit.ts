@@ -1,0 +1,110 @@
+import { type Config, type JobRequest, loadConfig, type ResolvedJob, resolveJob } from '../config/index.ts';
+import { SortieError } from '../job/errors.ts';
+import { newJobId } from '../job/id.ts';
+import type { JobRecord, Submission } from '../job/record.ts';
+import { previewSnapshot, takeSnapshot } from '../snapshot/index.ts';
+import { withLock } from '../system/lock.ts';
+import { sleep } from '../system/time.ts';
+import { type Context, type Options, withContext } from './context.ts';
+import { deliver } from './deliver.ts';
+import { readSource, snapshotRequest } from './freeze.ts';
+import { type Job, toJob } from './job.ts';
+import { reach } from './reach.ts';
+import { refresh, senderLock } from './refresh.ts';
+
+/** What `submit` would do. */
+export interface DryRun {
+  /** A real submission gets another suffix. */
+  id: string;
+  cluster: string;
+  /** The exact request to the scheduler, and the job's command with its environment. No secret value is in it. */
+  request: string;
+  /** What the snapshot would hold, or `null` if the job takes none. */
+  upload: { files: number; bytes: number; paths: string[]; largest: { path: string; bytes: number }[] } | null;
+}
+
+/** Submits a job, and returns as soon as the cluster has accepted it. */
+export function submit(request: JobRequest, options: Options = {}): Promise<Job> {
+  return withContext(options, async (context) => {
+    const config = loadConfig(options);
+    const resolved = resolveJob(config, request);
+    const { key } = resolved.spec;
+    if (key === undefined) return toJob(await submitNew(context, config, resolved, () => {}));
+    const once = async (first: JobRecord | undefined, bind: (record: JobRecord) => void): Promise<JobRecord> => {
+      const earlier = first && (await settled(context, first));
+      // A submission that no cluster took does not use up its key.
+      if (!earlier?.placement) return submitNew(context, config, resolved, bind);
+      context.note(`The key ${key} was used for ${earlier.id}, so nothing new is submitted.`);
+      return earlier;
+    };
+    return toJob(await context.ledger.withKey(config.project, key, once, context.signal));
+  });
+}
+
+/** The first half of `submit`. It writes nothing, and contacts no cluster. */
+export function dryRun(request: JobRequest, options: Options = {}): Promise<DryRun> {
+  return withContext(options, async (context) => {
+    const config = loadConfig(options);
+    const resolved = resolveJob(config, request);
+    const { cluster, spec } = resolved;
+    const job = { ...draft(config, resolved), ...(await readSource(context, spec)) };
+    const { text } = await plan(context, job, resolved);
+    const upload =
+      spec.sync === 'snapshot' ? await previewSnapshot(snapshotRequest(config, cluster, spec), context.watcher) : null;
+    return { id: job.id, cluster: cluster.name, request: text, upload };
+  });
+}
+
+function draft({ project }: Config, { cluster, spec }: ResolvedJob): Submission {
+  return { id: newJobId(spec.name), project, cluster, spec, submittedAt: new Date().toISOString() };
+}
+
+async function plan(context: Context, job: Submission, resolved: ResolvedJob): Promise<{ text: string }> {
+  const made = (await context.backend(job.cluster)).plan(job);
+  for (const note of [...resolved.notes, ...made.notes]) context.note(note);
+  return made;
+}
+
+async function submitNew(
+  context: Context,
+  config: Config,
+  resolved: ResolvedJob,
+  bind: (record: JobRecord) => void,
+): Promise<JobRecord> {
+  const { cluster, spec, secrets } = resolved;
+  const drafted = draft(config, resolved);
+  await plan(context, drafted, resolved);
+  // Logging in and packing overlap. Either one's failure stops the other.
+  const failure = new AbortController();
+  const step = context.alsoStoppedBy(failure.signal);
+  const [backend, source, snapshot] = await Promise.all([
+    reach(step, config, cluster),
+    readSource(context, spec),
+    spec.sync === 'snapshot' ? takeSnapshot(snapshotRequest(config, cluster, spec), step.watcher) : undefined,
+  ]).catch((error) => {
+    failure.abort();
+    throw error;
+  });
+  const record: JobRecord = { ...drafted, ...source, snapshot, status: { state: 'submitting', attempt: 1 } };
+  return withLock(senderLock(context, record), () => {
+    bind(record);
+    context.ledger.add(record);
+    return deliver(context, backend, record, secrets);
+  });
+}
+
+/** Waits until it is known whether a submission that was cut off went through. */
+async function settled(context: Context, first: JobRecord): Promise<JobRecord> {
+  for (let record = first; ; await sleep(1000, context.signal)) {
+    await refresh(context, [record]);
+    record = context.ledger.reread(record);
+    if (record.status.state !== 'submitting') return record;
+    if (record.staleBecause) {
+      throw new SortieError(
+        'unreachable',
+        `It is not known whether ${record.id} was submitted: ${record.staleBecause}`,
+        'Try again when the cluster answers.',
+      );
+    }
+  }
+}

@@ -1,0 +1,31 @@
+/** sortie as a library. The command line uses nothing else to do its work. */
+export type { Finding } from './backends/backend.ts';
+export type { JobRequest } from './config/index.ts';
+export { cancel } from './engine/cancel.ts';
+export {
+  type CheckResult,
+  type ClusterResult,
+  check,
+  login,
+  logout,
+  type SyncResult,
+  sync,
+} from './engine/clusters.ts';
+export type { Options } from './engine/context.ts';
+export { type GcOptions, type GcResult, gc } from './engine/gc.ts';
+export { type InitOptions, init, type Written } from './engine/init.ts';
+export type { Job } from './engine/job.ts';
+export {
+  type LogsOptions,
+  logs,
+  type Pulled,
+  type PullOptions,
+  pull,
+  type WaitOptions,
+  wait,
+} from './engine/results/index.ts';
+export { type ListOptions, list, status } from './engine/status.ts';
+export { type DryRun, dryRun, submit } from './engine/submit.ts';
+export { type ErrorKind, SortieError } from './job/errors.ts';
+export type { Progress } from './job/progress.ts';
+export type { FailureReason, JobState } from './job/status.ts';

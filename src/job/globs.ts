@@ -1,0 +1,20 @@
+import picomatch from 'picomatch/posix.js';
+
+/** A glob names the files that match it, and all that is in the folders that do. `!` takes away. No globs name all. */
+export function globMatcher(globs: string[]): (path: string) => boolean {
+  const compile = (patterns: string[]): ((path: string) => boolean) => {
+    const trimmed = patterns
+      .map((glob) => glob.replace(/^(\.\/)+|\/+$/g, ''))
+      .map((glob) => (/^\.?$/.test(glob) ? '**' : glob));
+    const matches = picomatch(trimmed, { dot: true, flags: 's' });
+    return (path) => selfAndParents(path).some((part) => matches(part));
+  };
+  const adding = globs.filter((glob) => !glob.startsWith('!'));
+  const added = adding.length ? compile(adding) : () => true;
+  const taken = compile(globs.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1)));
+  return (path) => added(path) && !taken(path);
+}
+
+export function selfAndParents(path: string): string[] {
+  return [path, ...[...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))];
+}

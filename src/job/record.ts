@@ -1,0 +1,51 @@
+import type { Cluster } from './cluster.ts';
+import type { JobSpec, Snapshot } from './spec.ts';
+import type { Status } from './status.ts';
+
+/** What was asked for. It never changes after submission. */
+export interface Submission {
+  id: string;
+  /** The folder that was submitted. Outputs come home to its `sortie-runs/`. */
+  project: string;
+  cluster: Cluster;
+  spec: JobSpec;
+  submittedAt: string;
+  snapshot?: Snapshot;
+  git?: GitSource;
+  /** The digest of each file that `spec.prepare` names, in its order. */
+  prepareDigests?: string[];
+}
+
+export interface GitSource {
+  commit: string;
+  /** The project, relative to the repository's root. */
+  prefix: string;
+}
+
+/** Where the cluster put a job. */
+export interface Placement {
+  nativeId: string;
+  /** The cluster's `root`, as it expanded for this job. */
+  root?: string;
+  /** The Slurm cluster, if it is not the login node's own; or the machine that a local job runs on. */
+  site?: string;
+}
+
+/** All that the ledger knows of one job. */
+export interface JobRecord extends Submission {
+  status: Status;
+  placement?: Placement;
+  /** Why the last query failed. While it is set, `status` may be out of date. */
+  staleBecause?: string;
+  /** Set before a cancel is sent, so that a later command sends it again if it did not arrive. */
+  cancelRequested?: boolean;
+  cancelSent?: boolean;
+  /** A request whose reply was lost may still reach the scheduler. Until this time, queries look out for it. */
+  straysUntil?: string;
+  /** The length of the log, once the whole of it is home. */
+  logHomeBytes?: number;
+  /** Whether the log and all outputs have come home since the job ended. */
+  collected?: boolean;
+  /** Whether `gc` has removed the job's folder from the cluster. */
+  removed?: boolean;
+}

@@ -1,0 +1,47 @@
+export type JobState = 'submitting' | 'queued' | 'starting' | 'running' | 'succeeded' | 'failed' | 'cancelled' | 'lost';
+
+/** Why a job failed. `setup` means that its folder or environment could not be made, so its command never ran. */
+export type FailureReason =
+  'exit' | 'timeout' | 'oom' | 'preempted' | 'node' | 'image' | 'dependency' | 'rejected' | 'setup';
+
+export interface Status {
+  state: JobState;
+  attempt: number;
+  reason?: FailureReason;
+  /** The command's own exit status, once it is known. */
+  commandCode?: number;
+  /** Why the job waits, or how it ended, in words. */
+  detail?: string;
+  startedAt?: string;
+  endedAt?: string;
+  /** The length of the whole log, once the job has recorded it. */
+  logBytes?: number;
+  /** When the job was first seen to be over while its exit record was not there yet. */
+  overSince?: string;
+}
+
+export const EXIT = { usage: 2, timeout: 124, failure: 125, interrupted: 130, cancelled: 143 } as const;
+
+const PROGRESSION: JobState[] = ['submitting', 'queued', 'starting', 'running'];
+
+export function isFinal(state: JobState): boolean {
+  return !PROGRESSION.includes(state);
+}
+
+/** What `run` and `wait` exit with, or `null` while the job goes on. */
+export function exitCodeOf({ state, reason, commandCode }: Status): number | null {
+  if (!isFinal(state)) return null;
+  if (state === 'succeeded') return 0;
+  if (state === 'cancelled') return EXIT.cancelled;
+  if (reason === 'timeout') return EXIT.timeout;
+  if (reason === 'exit' || reason === 'oom') return commandCode || EXIT.failure;
+  return EXIT.failure;
+}
+
+/** Observations can arrive out of order. A job only moves forward, or on to a new attempt, and an end is for good. */
+export function supersedes(next: Status, current: Status): boolean {
+  if (isFinal(current.state)) return false;
+  if (isFinal(next.state)) return true;
+  if (next.attempt !== current.attempt) return next.attempt > current.attempt;
+  return PROGRESSION.indexOf(next.state) >= PROGRESSION.indexOf(current.state);
+}

@@ -1,0 +1,34 @@
+import { SortieError } from '../job/errors.ts';
+import type { JobRecord } from '../job/record.ts';
+
+/** Raise it, with a migration in `decodeRecord`, for any change but a new optional field. */
+const LEDGER_FORMAT = 1;
+
+export function encodeRecord(record: JobRecord): string {
+  return `${JSON.stringify({ format: LEDGER_FORMAT, ...record }, null, 2)}\n`;
+}
+
+/** Gives `undefined` for a damaged record, and refuses one that a newer sortie wrote. */
+export function decodeRecord(text: string, path: string): JobRecord | undefined {
+  const { format, ...record } = parse(text);
+  if (typeof format === 'number' && format > LEDGER_FORMAT) {
+    throw new SortieError(
+      'storage',
+      `${path} has format ${format}, and this sortie knows only ${LEDGER_FORMAT}.`,
+      'Upgrade sortie.',
+    );
+  }
+  const { id, project, submittedAt, cluster, spec, status } = record;
+  const texts = [id, project, submittedAt, cluster?.type, cluster?.name, spec?.command?.kind, status?.state];
+  return format === LEDGER_FORMAT && texts.every((value) => typeof value === 'string')
+    ? (record as JobRecord)
+    : undefined;
+}
+
+function parse(text: string): Partial<JobRecord> & { format?: unknown } {
+  try {
+    return JSON.parse(text) ?? {};
+  } catch {
+    return {};
+  }
+}

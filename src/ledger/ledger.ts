@@ -1,0 +1,140 @@
+import { renameSync } from 'node:fs';
+import { join } from 'node:path';
+import { SortieError } from '../job/errors.ts';
+import { shortHash } from '../job/id.ts';
+import type { JobRecord } from '../job/record.ts';
+import { isFinal } from '../job/status.ts';
+import {
+  listIfAny,
+  makePrivateFolder,
+  readTextIfAny,
+  removeIfAny,
+  unlessMissing,
+  writeAtomically,
+} from '../system/files.ts';
+import { withLock } from '../system/lock.ts';
+import { decodeRecord, encodeRecord } from './format.ts';
+
+const FILE_NAME = /^\d+\.[0-9a-f]+\.[a-z0-9-]+\.json$/;
+
+/** What a record's file name tells without reading it. */
+export interface Entry {
+  file: string;
+  id: string;
+  projectHash: string;
+}
+
+/**
+ * Every job that this user submitted: one JSON file each in `jobs/`, named so that they sort by time.
+ * `open/` has an empty file of the same name for each job that still needs watching, so that the rest cost nothing.
+ */
+export class Ledger {
+  private readonly home: string;
+  private readonly onNote: (note: string) => void;
+
+  constructor(home: string, onNote: (note: string) => void) {
+    this.home = home;
+    this.onNote = onNote;
+  }
+
+  add(record: JobRecord): void {
+    writeAtomically(this.path('open', fileOf(record)), '', { durable: true });
+    writeAtomically(this.path('jobs', fileOf(record)), encodeRecord(record), { durable: true });
+  }
+
+  /** Changes a record as it stands now, which may be newer than the caller's copy. */
+  update(known: JobRecord, change: (current: JobRecord) => Partial<JobRecord>): Promise<JobRecord> {
+    const file = fileOf(known);
+    return withLock(join(this.home, 'locks', `record-${known.id}`), () => {
+      const current = this.reread(known);
+      const next = { ...current, ...change(current) };
+      if (needsWatching(next) && !needsWatching(current)) writeAtomically(this.path('open', file), '');
+      const text = encodeRecord(next);
+      if (text !== encodeRecord(current)) writeAtomically(this.path('jobs', file), text, { durable: true });
+      if (!needsWatching(next)) removeIfAny(this.path('open', file));
+      return next;
+    });
+  }
+
+  reread(known: JobRecord): JobRecord {
+    return this.read(fileOf(known)) ?? known;
+  }
+
+  /** Newest first. */
+  entries(): Entry[] {
+    const files = listIfAny(join(this.home, 'jobs')).filter((file) => FILE_NAME.test(file));
+    return files
+      .sort()
+      .reverse()
+      .map((file) => {
+        const [, projectHash = '', id = ''] = file.split('.');
+        return { file, id, projectHash };
+      });
+  }
+
+  /** The jobs that are not over, or may yet have a twin in a queue. */
+  open(): JobRecord[] {
+    return this.readAll(listIfAny(join(this.home, 'open')).filter((file) => FILE_NAME.test(file))).filter(
+      needsWatching,
+    );
+  }
+
+  /** One record that this sortie cannot read does not hide the others. */
+  readAll(files: string[]): JobRecord[] {
+    return files.flatMap((file) => {
+      try {
+        return this.read(file) ?? [];
+      } catch (error) {
+        if (!(error instanceof SortieError)) throw error;
+        this.onNote(`${error.message} ${error.hint}`);
+        return [];
+      }
+    });
+  }
+
+  read(file: string): JobRecord | undefined {
+    const path = this.path('jobs', file);
+    const text = readTextIfAny(path);
+    if (text === undefined) return undefined;
+    const record = decodeRecord(text, path);
+    if (record && fileOf(record) === file) return record;
+    makePrivateFolder(join(this.home, 'damaged'));
+    unlessMissing(() => renameSync(path, this.path('damaged', file)));
+    removeIfAny(this.path('open', file));
+    this.onNote(`A job's record is damaged, and has been set aside as ${this.path('damaged', file)}.`);
+    return undefined;
+  }
+
+  /** Runs `submit` unless the project has used this key before. `submit` must call `bind` before it sends anything. */
+  withKey(
+    project: string,
+    key: string,
+    submit: (first: JobRecord | undefined, bind: (record: JobRecord) => void) => Promise<JobRecord>,
+    signal?: AbortSignal,
+  ): Promise<JobRecord> {
+    const name = shortHash(project, key);
+    const path = join(this.home, 'keys', name);
+    const bind = (record: JobRecord): void => writeAtomically(path, fileOf(record), { durable: true });
+    const work = (): Promise<JobRecord> => {
+      const file = readTextIfAny(path);
+      return submit(file ? this.read(file) : undefined, bind);
+    };
+    return withLock(join(this.home, 'locks', `key-${name}`), work, signal);
+  }
+
+  private path(folder: 'jobs' | 'open' | 'damaged', file: string): string {
+    return join(this.home, folder, file);
+  }
+}
+
+export function projectHash(project: string): string {
+  return shortHash(project).slice(0, 8);
+}
+
+function fileOf({ submittedAt, project, id }: JobRecord): string {
+  return `${submittedAt.replace(/\D/g, '')}.${projectHash(project)}.${id}.json`;
+}
+
+function needsWatching({ status, straysUntil }: JobRecord): boolean {
+  return !isFinal(status.state) || straysUntil !== undefined;
+}

@@ -1,0 +1,60 @@
+import { usageError } from '../job/errors.ts';
+import { idStem } from '../job/id.ts';
+import type { JobRecord } from '../job/record.ts';
+import { nearest } from '../job/suggest.ts';
+import { type Entry, type Ledger, projectHash } from './ledger.ts';
+
+const SHOWN_CANDIDATES = 5;
+
+/**
+ * Finds a job by its id, its name, or a unique prefix of its id; with no word, the project's latest.
+ * A name means the latest job of that name, in this project if it has one.
+ */
+export function findJob(ledger: Ledger, project: string, word: string | undefined): JobRecord {
+  const entries = ledger.entries();
+  const here = projectHash(project);
+  const ours = entries.filter((entry) => entry.projectHash === here);
+  if (word === undefined) {
+    const latest = firstRecord(ledger, ours);
+    if (latest) return latest;
+    throw usageError(`No job has been run from ${project}.`, 'Name one: `sortie ls` lists them.');
+  }
+  const prefixed = entries.filter(({ id }) => word !== '' && id.startsWith(word));
+  const exact = firstRecord(
+    ledger,
+    prefixed.filter(({ id }) => id === word),
+  );
+  const found =
+    exact ??
+    latestNamed(ledger, ours, word) ??
+    latestNamed(ledger, entries, word) ??
+    (prefixed.length === 1 ? firstRecord(ledger, prefixed) : undefined);
+  if (found) return found;
+  if (prefixed.length > 1) {
+    const ids = prefixed.slice(0, SHOWN_CANDIDATES).map(({ id }) => id);
+    const more = prefixed.length > ids.length ? ', ...' : '';
+    throw usageError(`${word} could mean ${prefixed.length} jobs: ${ids.join(', ')}${more}`, 'Give more of the id.');
+  }
+  const close = nearest(
+    word,
+    entries.slice(0, 200).map(({ id }) => id),
+  );
+  throw usageError(`There is no job ${word}.`, close ? `Did you mean ${close}?` : '`sortie ls` lists the jobs.');
+}
+
+function latestNamed(ledger: Ledger, entries: Entry[], name: string): JobRecord | undefined {
+  const stem = `${idStem(name)}-`;
+  return firstRecord(
+    ledger,
+    entries.filter(({ id }) => id.startsWith(stem)),
+    ({ spec }) => spec.name === name,
+  );
+}
+
+function firstRecord(ledger: Ledger, entries: Entry[], fits = (_: JobRecord) => true): JobRecord | undefined {
+  for (const { file } of entries) {
+    const record = ledger.read(file);
+    if (record && fits(record)) return record;
+  }
+  return undefined;
+}

@@ -1,0 +1,13 @@
+# shellcheck shell=sh disable=SC2034
+# claim FILE NAME: tries to make NAME the one owner of a job, and sets $owner to whoever is.
+claim() {
+  owner=
+  draft=$1.$2.$$
+  if [ ! -e "$1" ] && echo "$2" >"$draft"; then
+    # The second way is for disks that have no hard links.
+    ln "$draft" "$1" 2>/dev/null || [ -e "$1" ] || (set -C && echo "$2" >"$1") 2>/dev/null
+  fi
+  rm -f "$draft"
+  # NFS can report a link as failed that it made, so only the file's content counts.
+  [ -s "$1" ] && read -r owner <"$1"
+}

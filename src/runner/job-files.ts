@@ -1,0 +1,138 @@
+import { shortHash } from '../job/id.ts';
+import type { Submission } from '../job/record.ts';
+import { assignments, expandingWord, quote, quoteAll } from '../job/shell-words.ts';
+import type { JobSpec, Secrets } from '../job/spec.ts';
+import claim from './claim.sh?raw';
+import folder from './folder.sh?raw';
+import launch from './launch.sh?raw';
+import { searchStarts } from './output-globs.ts';
+import runner from './runner.sh?raw';
+
+/** The format of a job's folder and of the root around it. */
+export const FOLDER_FORMAT = 1;
+
+/** The same in every job's folder. Each job has its own copy, so a newer sortie never changes a queued job. */
+export const RUNNER_FILES = { 'runner.sh': runner, 'launch.sh': launch, 'claim.sh': claim, 'folder.sh': folder };
+
+/** What a backend tells the runner. Fields that say "shell" are shell text, evaluated in the job. */
+export interface RunnerSettings {
+  /** A shell word: the scheduler's own id for the running job. */
+  nativeId: string;
+  /** The limit that the runner enforces, if the scheduler cannot. */
+  timeLimitSeconds: number | undefined;
+  /** The time between TERM and KILL. */
+  graceSeconds: number;
+  mayRequeue: boolean;
+  /** Shell words that start the command once on each node. */
+  onEachNode: string;
+  /** Shell words: the number of nodes, and of GPUs on this one. */
+  nodes: string;
+  gpus: string;
+  /** Shell lines that run just before the command's own environment is set. */
+  exports: string;
+  /** A shell word: where a second copy of the log goes. */
+  logCopy: string | undefined;
+}
+
+/** The files that make one job out of the runner: its settings, its command, and the user's script if there is one. */
+export function jobFiles(job: Submission, settings: RunnerSettings): Record<string, string> {
+  const { command } = job.spec;
+  return {
+    'job.sh': settingsFile(job, settings),
+    'command.sh': commandFile(job, settings),
+    ...(command.kind === 'script' && { script: command.text }),
+  };
+}
+
+export function secretsFile(secrets: Secrets): string {
+  return exportLines(secrets);
+}
+
+/** Names the environment that `prepare` builds from these files. */
+export function environmentHash({ spec, prepareDigests }: Submission): string | undefined {
+  return spec.prepare && shortHash(spec.prepare, prepareDigests, spec.setup);
+}
+
+/** The variables that the job and its `prepare` command share. */
+export function environmentLines({ env, paths }: JobSpec): string {
+  const expanded = Object.entries(paths).map(([name, path]) => `export ${name}=${expandingWord(path)}\n`);
+  return exportLines(env) + expanded.join('');
+}
+
+function settingsFile(job: Submission, settings: RunnerSettings): string {
+  const { spec } = job;
+  const plain = assignments({
+    format: FOLDER_FORMAT,
+    id: job.id,
+    prefix: spec.sync === 'git' ? job.git?.prefix : '',
+    subfolder: spec.subfolder,
+    environment: environmentHash(job),
+    outputs: spec.outputs.length ? 'named' : spec.sync === 'none' ? 'none' : 'changed',
+    time_limit: Math.ceil(settings.timeLimitSeconds ?? 0),
+    grace: settings.graceSeconds,
+    may_requeue: settings.mayRequeue,
+    on_each_node: settings.onEachNode,
+  });
+  const named = spec.outputs.length ? `list_named_outputs() { list_existing ${searchStarts(spec.outputs)}; }\n` : '';
+  return `${plain}native_id=${settings.nativeId}\nlog_copy=${settings.logCopy ?? "''"}\n${named}`;
+}
+
+function commandFile(job: Submission, settings: RunnerSettings): string {
+  const { spec } = job;
+  const environment = environmentHash(job);
+  const prefix = spec.sync === 'git' && job.git?.prefix ? quote(`/${job.git.prefix}`) : '';
+  const subfolder = quote(`./${spec.subfolder}`);
+  const identity = {
+    SORTIE_JOB_ID: job.id,
+    SORTIE_CLUSTER: job.cluster.name,
+    ...(job.git && { GIT_COMMIT: job.git.commit }),
+  };
+  const lines = [
+    `cd -P "$sortie_dir/work"${prefix} || sortie_fail "$(uname -n) cannot enter the job's folder"`,
+    ...Object.entries(spec.links).map(([name, target]) => `sortie_link ${quote(name)} ${expandingWord(target)}`),
+    environment && `sortie_activate ${environment}`,
+    spec.subfolder && `mkdir -p ${subfolder} && cd ${subfolder} || exit`,
+    exportLines(identity),
+    `sortie_rendezvous ${settings.nodes} ${rendezvousPort(job.id)} ${settings.gpus}`,
+    settings.exports,
+    environmentLines(spec),
+    spec.secretNames.length > 0 && '. "$sortie_dir/secrets.sh" || exit',
+    spec.setup && `sortie_setup ${quote(spec.setup)}`,
+    // `setup` may have put another Python first.
+    spec.setup && environment && 'sortie_prefer_prepared',
+    'sortie_launched',
+    `sortie_exec ${commandWords(spec)}`,
+  ];
+  return lines.flatMap((line) => (line ? [line.endsWith('\n') ? line : `${line}\n`] : [])).join('');
+}
+
+function commandWords({ command }: JobSpec): string {
+  switch (command.kind) {
+    case 'argv':
+      return quoteAll(command.argv);
+    case 'shell':
+      return `"$sortie_shell" -c ${quote(command.line)}`;
+    case 'script':
+      // Through its interpreter, so that it also runs from a noexec mount.
+      return `${quoteAll(command.interpreter)} "$sortie_dir/script" ${quoteAll(command.args)}`.trimEnd();
+  }
+}
+
+/** Below the kernel's own range of ports, and different from job to job. */
+function rendezvousPort(id: string): number {
+  return 20_000 + (Number.parseInt(shortHash(id).slice(0, 8), 16) % 12_000);
+}
+
+/** Variables that a shell refuses to set, or rewrites, or is itself changed by. */
+const SHELL_OWNED =
+  /^(_|BASH(_[A-Z0-9_]+|OPTS|PID)?|COMP_WORDBREAKS|DIRSTACK|EPOCH(REALTIME|SECONDS)|E?UID|FUNCNAME|GROUPS|HISTCMD|IFS|LINENO|OPTIND|PIPESTATUS|PPID|S?RANDOM|SECONDS|SHELLOPTS|SHLVL|sortie_\w*)$/;
+
+function exportLines(variables: Record<string, string>): string {
+  return Object.entries(variables)
+    .map(([name, value]) =>
+      SHELL_OWNED.test(name)
+        ? `sortie_defer ${quote(quote(`${name}=${value}`))}\n`
+        : `export ${name}=${quote(value)}\n`,
+    )
+    .join('');
+}

@@ -1,0 +1,97 @@
+#!/bin/sh
+# shellcheck disable=SC1091,SC2154,SC2034
+# launch.sh DIR ATTEMPT FIRST_NODE: builds the job's environment on one node, and becomes its command.
+# Its variables start with "sortie_", so that they clash with none of the job's.
+
+if [ $# -gt 0 ]; then
+  export SORTIE_DIR="$1" SORTIE_ATTEMPT="$2" SORTIE_FIRST_NODE="$3"
+  # `module` and `conda` need bash.
+  if command -v bash >/dev/null; then
+    [ -e "$1/login" ] || exec bash "$1/launch.sh"
+    # A job sent over ssh gets the environment of a login, as one sent by hand would. The next step comes on stdin,
+    # so that it still runs if a profile execs another shell. What the profile prints stays out of the log.
+    export SORTIE_PATH="$PATH"
+    exec bash -l 8>&1 >/dev/null 2>&1 <<'NEXT'
+exec bash -c '. "$SORTIE_DIR/launch.sh"'
+NEXT
+  fi
+fi
+if [ -n "${SORTIE_PATH-}" ]; then
+  exec </dev/null
+  if true >&8; then exec >&8 8>&-; elif [ -p "$SORTIE_DIR/pipe" ]; then exec >"$SORTIE_DIR/pipe"; fi
+  exec 2>&1
+  # Some profiles start the PATH afresh, and lose srun.
+  PATH=$PATH:$SORTIE_PATH
+fi
+
+sortie_dir=$SORTIE_DIR
+sortie_first_node=$SORTIE_FIRST_NODE
+sortie_shell=${BASH:-$(command -v sh)}
+unset SORTIE_DIR SORTIE_FIRST_NODE SORTIE_PATH
+
+sortie_fail() {
+  printf 'sortie: %s\n' "$*" >&2
+  exit 125
+}
+
+# sortie_link NAME TARGET
+sortie_link() {
+  [ -e "$2" ] || sortie_fail "the link $1 points to $2, which $(uname -n) does not have"
+  # Several nodes may make the same link at once.
+  mkdir -p "$(dirname "./$1")" && { [ -L "./$1" ] || [ ! -e "./$1" ]; } && ln -sn "$2" "./$1" 2>/dev/null
+  [ -L "./$1" ] || sortie_fail "cannot make the link $1: the job's folder has a file of that name"
+}
+
+# sortie_rendezvous NODES PORT GPUS: what torchrun and its like read. GPUS is empty if the scheduler chose.
+sortie_rendezvous() {
+  export NNODES="$1" MASTER_PORT="$2" MASTER_ADDR=127.0.0.1 NODE_RANK=0
+  if [ "$1" -gt 1 ]; then MASTER_ADDR=$sortie_first_node NODE_RANK=${SLURM_NODEID:-0}; fi
+  export PET_NNODES="$1" PET_MASTER_PORT="$2" PET_MASTER_ADDR="$MASTER_ADDR" PET_NODE_RANK="$NODE_RANK"
+  export PET_NPROC_PER_NODE="${3:-1}"
+}
+
+# sortie_activate HASH: uses a prepared environment, with the project's own packages taken from this job's folder.
+sortie_activate() {
+  sortie_env=${sortie_dir%/jobs/*}/envs/$1
+  [ -e "$sortie_env/ready" ] || sortie_fail "the prepared environment $sortie_env is gone; submit the job again"
+  read -r SORTIE_PREPARED <"$sortie_env/ready"
+  export SORTIE_PREPARED
+  [ -d "$SORTIE_PREPARED/.venv" ] || return 0
+  export VIRTUAL_ENV="$SORTIE_PREPARED/.venv" UV_PROJECT_ENVIRONMENT="$SORTIE_PREPARED/.venv" UV_NO_SYNC=1
+  PATH=$VIRTUAL_ENV/bin:$PATH
+  [ -e .venv ] || ln -sn "$VIRTUAL_ENV" .venv 2>/dev/null
+  while IFS= read -r sortie_source; do
+    export PYTHONPATH="$PWD$sortie_source${PYTHONPATH:+:$PYTHONPATH}"
+  done <"$sortie_env/python-path"
+}
+
+# A site's `module` function does not survive a step through dash.
+if [ -n "${BASH-}" ] && [ -r "${MODULESHOME-}/init/bash" ] && ! command -v module >/dev/null; then
+  eval 'module() { unset -f module; . "$MODULESHOME/init/bash" && module "$@"; }; export -f module'
+fi
+
+# sortie_setup TEXT
+sortie_setup() {
+  eval "shift; $1" || sortie_fail "setup failed with status $?"
+}
+
+sortie_prefer_prepared() {
+  [ ! -d "$SORTIE_PREPARED/.venv" ] || PATH=$SORTIE_PREPARED/.venv/bin:$PATH
+}
+
+sortie_launched() { true >>"$sortie_dir/launched"; }
+
+# sortie_defer QUOTED_ASSIGNMENT: for a variable such as UID, which only `env` can set.
+sortie_deferred=
+sortie_defer() { sortie_deferred="$sortie_deferred $1"; }
+
+sortie_exec() {
+  if ! command -v -- "$1" >/dev/null && [ ! -e "$1" ]; then
+    printf 'sortie: %s: command not found on %s\n' "$1" "$(uname -n)" >&2
+    exit 127
+  fi
+  [ -z "$sortie_deferred" ] || eval "set -- /usr/bin/env $sortie_deferred \"\$@\""
+  exec "$@"
+}
+
+. "$sortie_dir/command.sh"

@@ -1,0 +1,187 @@
+#!/bin/sh
+# shellcheck disable=SC1091,SC2154
+# runner.sh DIR: claims the job in DIR, unpacks it, supervises its command and records how it ended.
+# It is the same for every job: all that differs is data, in DIR/job.sh.
+
+inherited=$(export -p)
+dir=$1
+if [ ! -r "$dir/job.sh" ]; then
+  echo "sortie: $(uname -n) cannot read $dir" >&2
+  exit 125
+fi
+. "$dir/job.sh"
+. "$dir/claim.sh"
+. "$dir/folder.sh"
+
+cause='' child='' timer=''
+
+say() { printf 'sortie: %s\n' "$*" >>"$dir/log"; }
+
+# publish FILE WORD...: a reader sees the whole line or no file.
+publish() {
+  file=$dir/$1
+  shift
+  echo "$*" >"$file.new" && mv -f "$file.new" "$file"
+}
+
+# alarm SECONDS: sends ALRM to the runner then, in place of any earlier alarm. 0 sets none.
+alarm() {
+  [ -z "$timer" ] || kill -KILL "$timer" 2>/dev/null
+  timer=
+  [ "$1" -gt 0 ] || return 0
+  (
+    trap '' TERM HUP USR1 USR2
+    left=$1
+    # In short steps, so that nothing long outlives the runner.
+    while [ "$left" -gt 0 ] && kill -0 $$; do
+      step=$((left > 60 ? 10 : 1))
+      sleep "$step"
+      left=$((left - step))
+    done
+    kill -ALRM $$
+  ) </dev/null >/dev/null 2>&1 &
+  timer=$!
+}
+
+signal_group() {
+  [ -z "$child" ] || kill "-$1" "-$child" 2>/dev/null
+}
+
+# stop CAUSE: asks the command to end, and gives it some time to do so.
+stop() {
+  [ -z "$cause" ] || return 0
+  cause=$1
+  # A command that has only just been started has no group yet.
+  signal_group TERM || kill -TERM "$child" 2>/dev/null
+  alarm "$grace"
+}
+
+on_alarm() {
+  timer=
+  if [ -z "$cause" ]; then stop timeout; else signal_group KILL; fi
+}
+
+make_folder() {
+  [ ! -e "$dir/ready" ] || return 0
+  if [ -e "$dir/packs/order" ]; then unpack "$dir/work" || return; fi
+  if [ "$outputs" = changed ]; then list_all >"$dir/before.new" && mv -f "$dir/before.new" "$dir/before" || return; fi
+  : >"$dir/ready"
+}
+
+# The command writes to a pipe, not to the log: a program that opens /dev/stderr would truncate a file.
+start_logger() {
+  rm -f "$dir/pipe" "$dir/launched"
+  mkfifo "$dir/pipe" 2>/dev/null || return 0
+  (
+    trap '' TERM HUP USR1 USR2
+    if [ -n "$log_copy" ]; then
+      cd "$dir/work/$prefix/$subfolder" && mkdir -p "$(dirname -- "$log_copy")" && tee -a -- "$log_copy"
+    fi
+    # On a full disk some of the log is lost, but the command goes on.
+    until cat; do :; done
+  ) <"$dir/pipe" >>"$dir/log" 2>/dev/null &
+  logger=$!
+}
+
+# The command gets a process group of its own, so that a signal reaches all that it started.
+start_command() {
+  sink=$dir/log
+  [ -z "$logger" ] || sink=$dir/pipe
+  if command -v setsid >/dev/null; then set -- setsid; else set -m; fi
+  (
+    eval "set -- \"\$@\" $on_each_node"
+    set -- "$@" sh "$dir/launch.sh" "$dir" "$attempt" "$node"
+    # Undoes any clash between the runner's variables and inherited ones.
+    command eval "$inherited" 2>/dev/null
+    exec "$@"
+  ) </dev/null >>"$sink" 2>&1 &
+  child=$!
+  set +m
+}
+
+# wait_for PID: sets $code. A trap ends `wait` early, so it may take several.
+wait_for() {
+  while
+    trapped=
+    wait "$1"
+    code=$?
+    [ -n "$trapped" ] && kill -0 "$1"
+  do :; done
+  # The process and the signal may have come at once: `wait` then gave the signal's status.
+  if [ -n "$trapped" ]; then
+    wait "$1"
+    again=$?
+    [ "$again" -eq 127 ] || code=$again
+  fi
+} 2>/dev/null
+
+# The logger ends with the last process that can write to it. Those that the command left get a moment, then go.
+drain_log() {
+  trap 'timer=' ALRM
+  for signal in TERM KILL KILL; do
+    [ -n "$logger" ] || break
+    alarm 1
+    wait "$logger" && break
+    signal_group "$signal"
+  done
+  alarm 0
+  signal_group KILL
+  rm -f "$dir/pipe"
+} 2>/dev/null
+
+explain_noexec() {
+  mount=$(df -P "$dir/work/" | awk 'NR == 2 { print $NF }')
+  if awk -v mount="$mount" '$2 == mount && $4 ~ /(^|,)noexec(,|$)/ { found = 1 } END { exit !found }' /proc/mounts; then
+    say "$mount is mounted noexec, so no program in the job's folder can run. Name its interpreter, or set another root."
+  fi
+} 2>/dev/null
+
+finish() {
+  # A job that the scheduler stops may come back, and then needs its secrets again.
+  [ "$cause" = signal ] && [ -n "$may_requeue" ] || rm -f "$dir/secrets.sh"
+  list_outputs >"$dir/outputs.new" 2>/dev/null && mv -f "$dir/outputs.new" "$dir/outputs"
+  publish exit "$attempt" "$code" "${cause:-exit}" "$(date +%s)" "$(($(wc -c <"$dir/log")))"
+  [ "$cause" != timeout ] || code=124
+  exit "$code"
+}
+
+trap 'trapped=yes; stop signal' TERM INT HUP
+trap 'trapped=yes; on_alarm' ALRM
+trap 'trapped=yes; [ -z "$child" ] || kill -USR1 "$child"' USR1
+trap 'trapped=yes; [ -z "$child" ] || kill -USR2 "$child"' USR2
+
+if ! claim "$dir/../../claims/$id" "$native_id"; then
+  echo "sortie: $(uname -n) cannot write to $dir" >&2
+  exit 125
+fi
+# This is a twin of a job that was sent twice, or the job was withdrawn.
+[ "$owner" = "$native_id" ] || exit 125
+
+attempt=0 logger='' code=125 node=${SLURMD_NODENAME:-$(uname -n)}
+[ ! -e "$dir/started" ] || read -r attempt _ <"$dir/started"
+attempt=$((attempt + 1))
+rm -f "$dir/exit" "$dir/outputs"
+true >>"$dir/log" && publish started "$attempt" "$(date +%s)" || exit 125
+[ "$attempt" -eq 1 ] || say "attempt $attempt"
+alarm "$time_limit"
+
+if ! make_folder 2>>"$dir/log" && [ -z "$cause" ]; then
+  say "could not unpack the job in $dir"
+  cause=setup
+fi
+if [ -n "$cause" ]; then
+  alarm 0
+  finish
+fi
+
+start_logger
+start_command
+[ -z "$cause" ] || kill -TERM "$child"
+wait_for "$child"
+# From here on, a signal cannot change how the job ended.
+cause=${cause:-exit}
+drain_log
+[ "$cause" != exit ] || [ -e "$dir/launched" ] || cause=setup
+[ "$cause" != setup ] || code=125
+[ "$code" -ne 126 ] || explain_noexec
+finish

@@ -1,0 +1,76 @@
+import { randomBytes } from 'node:crypto';
+import { bytesFromText } from '../job/bytes.ts';
+
+/**
+ * A script's reply is raw data with marks between: lines that start with a byte and a random token. Whatever a
+ * banner, an rc file or a job prints cannot be taken for a mark, and a reply without its last mark is cut short.
+ */
+export type Part = { mark: string[] } | { data: Buffer };
+
+const READ_SCRIPT = `IFS= read -r s && eval "$s"`;
+
+/** All that the login shell sees. It means the same in sh, bash, zsh, tcsh and fish. */
+export const LOGIN_LINE = `exec sh -c 'read -r s; ${READ_SCRIPT}'`;
+
+export function newToken(): string {
+  return randomBytes(9).toString('hex');
+}
+
+/**
+ * The two lines that go first on stdin. `LOGIN_LINE` skips the first; it is there for an rc file that execs another
+ * shell, which then takes its commands from stdin. The second is the script, and what follows is the script's input.
+ */
+export function encodeScript(script: string, token: string): string {
+  const framed = `mark() { printf '\\036%s%s\\n' ${token} "$*"; }
+exec 3>&1
+mark begin
+complaints=$(exec 2>&1 >&3 3>&-; eval "$script")
+mark end "$?"
+printf %s "$complaints"
+mark done`;
+  return `exec sh -c '${READ_SCRIPT}'\nscript=${oneLine(script)}; eval ${oneLine(framed)}\n`;
+}
+
+/** An ASCII word without newlines that expands to the text, since `read` knows only lines and may decode them. */
+function oneLine(text: string): string {
+  const escaped = bytesFromText(text)
+    .toString('latin1')
+    .replace(/[^ -~]|['\\]/g, (byte) =>
+      byte === '\n' ? '\\n' : `\\0${byte.charCodeAt(0).toString(8).padStart(3, '0')}`,
+    );
+  return `"$(printf %b '${escaped}')"`;
+}
+
+/** Splits a stream into data and marks, wherever its chunks happen to end. */
+export class FrameReader {
+  private readonly prefix: Buffer;
+  private held: Buffer = Buffer.alloc(0);
+
+  constructor(token: string) {
+    this.prefix = Buffer.from(`\x1e${token}`);
+  }
+
+  read(chunk: Buffer): Part[] {
+    const parts: Part[] = [];
+    let rest = this.held.length ? Buffer.concat([this.held, chunk]) : chunk;
+    for (;;) {
+      const found = rest.indexOf(this.prefix);
+      const start = found >= 0 ? found : this.startOfPartialPrefix(rest);
+      if (start > 0) parts.push({ data: rest.subarray(0, start) });
+      const end = found >= 0 ? rest.indexOf('\n', start) : -1;
+      if (end < 0) {
+        this.held = rest.subarray(start);
+        return parts;
+      }
+      parts.push({ mark: rest.toString('latin1', start + this.prefix.length, end).split(' ') });
+      rest = rest.subarray(end + 1);
+    }
+  }
+
+  private startOfPartialPrefix(bytes: Buffer): number {
+    for (let start = Math.max(0, bytes.length - this.prefix.length + 1); start < bytes.length; start++) {
+      if (bytes[start] === this.prefix[0] && this.prefix.indexOf(bytes.subarray(start)) === 0) return start;
+    }
+    return bytes.length;
+  }
+}
