@@ -48,7 +48,12 @@ const library = await build({
     js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
   },
 });
-if (!testFolder) execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: 'inherit' });
+if (!testFolder) {
+  execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: 'inherit' });
+  // The types mention Buffer and NodeJS, and tsc loads no @types package that it is not told to.
+  const types = join(dist, 'types/index.d.ts');
+  writeFileSync(types, `/// <reference types="node" />\n${readFileSync(types, 'utf8')}`);
+}
 
 // `--help` is answered from text made here, so that it loads nothing.
 const help = execFileSync(
