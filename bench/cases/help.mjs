@@ -1,0 +1,11 @@
+// `sortie --help`, against starting Node.
+export default {
+  unit: 'ms',
+  target: { ratio: 1.5 },
+  rounds: 40,
+  warmUps: 3,
+  setUp: (workspace) => ({
+    sortie: async () => (await workspace.sortie(['--help'])).ms,
+    baseline: async () => (await workspace.run([process.execPath, '-e', '0'])).ms,
+  }),
+};

@@ -1,0 +1,42 @@
+import { basename, join } from 'node:path';
+
+const TESTBED = join(import.meta.dirname, '../../testbed/testbed');
+const HOST = 'alpha';
+
+/**
+ * Makes the testbed's alpha the default cluster, with default settings, and opens one shared connection for sortie and
+ * another for the baseline. `folder` is for the baseline's files there.
+ */
+export async function useSlurm(workspace) {
+  const asked = await workspace.run(['sh', '-c', 'eval "$("$0" env)" && printf %s "$TESTBED_SSH_CONFIG"', TESTBED]);
+  const sshConfig = asked.stdout;
+  const ssh = ['ssh', '-F', sshConfig, '-o', 'BatchMode=yes', '-S', join(workspace.root, 'ssh')];
+  await workspace.run([...ssh, '-o', 'ConnectTimeout=5', '-MfN', '-E', '/dev/null', HOST]).catch((cause) => {
+    throw new Error(`${HOST} does not answer. Start it with: testbed/testbed up ${HOST}`, { cause });
+  });
+  workspace.onDispose(() => workspace.run([...ssh, '-O', 'exit', HOST]));
+
+  const remote = (line) => workspace.run([...ssh, HOST, line]);
+  const name = basename(workspace.root);
+  const folder = (await remote(`mkdir "$SCRATCH/${name}" && printf %s "$SCRATCH/${name}"`)).stdout;
+  workspace.onDispose(() => remote(`scancel --me --name=${name} && rm -rf ${folder}`));
+
+  const cluster = { type: 'slurm', ssh: HOST, ssh_config: sshConfig, root: `${folder}/sortie` };
+  workspace.configure({ defaults: { on: HOST, max_upload: '2G', max_pull: '2G' }, clusters: { [HOST]: cluster } });
+  await workspace.sortie(['login']);
+  workspace.onDispose(() => workspace.sortie(['logout']));
+  workspace.onDispose(() => cancelOpenJobs(workspace));
+
+  return {
+    folder,
+    remote,
+    sbatch: `sbatch --parsable --job-name=${name}`,
+    rsync: (flags, target) => workspace.run(['rsync', '-e', ssh.join(' '), ...flags, './', `${HOST}:${target}/`]),
+  };
+}
+
+async function cancelOpenJobs(workspace) {
+  const jobs = JSON.parse((await workspace.sortie(['ls', '--json'])).stdout);
+  const open = jobs.filter(({ exitCode }) => exitCode === null).map(({ id }) => id);
+  if (open.length) await workspace.sortie(['cancel', ...open]);
+}
