@@ -5,6 +5,7 @@ import { Workspace } from './support/workspace.mjs';
 
 const CASES = readdirSync(new URL('cases', import.meta.url)).map((file) => file.replace(/\.mjs$/, ''));
 const COLUMN_WIDTHS = [14, 10, 10, 7, 12, 7, 0];
+const interruption = new AbortController();
 
 function readArguments() {
   try {
@@ -28,6 +29,7 @@ async function measure({ setUp, warmUps }, rounds) {
     for (let round = 0; round < warmUps + rounds; round++) {
       await sides.beforeRound?.(round);
       for (const side of round % 2 ? ['sortie', 'baseline'] : ['baseline', 'sortie']) {
+        interruption.signal.throwIfAborted();
         const value = await sides[side](round);
         if (round >= warmUps) samples[side].push(value);
       }
@@ -48,8 +50,8 @@ function printRow(...cells) {
 }
 
 const { names, rounds: chosenRounds } = readArguments();
-// Ctrl-C ends the program being measured, which fails its case, so that the clean-up still runs.
-process.once('SIGINT', () => {});
+// The first Ctrl-C fails the case under way, so that its clean-up still runs.
+process.once('SIGINT', () => interruption.abort(new Error('Interrupted.')));
 printRow('CASE', 'SORTIE', 'BASELINE', 'RATIO', 'TARGET', 'ROUNDS', 'RESULT');
 for (const name of names) {
   const { default: benchmark } = await import(`./cases/${name}.mjs`);
