@@ -61,7 +61,10 @@ const help = execFileSync(
   ['-e', 'require(process.argv[1]).main()', '--', join(dist, 'main.cjs'), '--help'],
   { encoding: 'utf8' },
 );
-const entry = `#!/usr/bin/env node
+// Without `--`, Node takes sortie's --env-file for its own. `env -S` could pass it, but busybox lacks that.
+// So the second line is both a shell command and harmless JavaScript.
+const entry = `#!/bin/sh
+':' //; exec node -- "$0" "$@"
 if (process.argv.length === 3 && process.argv[2] === '--help') require('node:fs').writeSync(1, ${JSON.stringify(help)});
 else require('./main.cjs').main();
 `;
