@@ -1,16 +1,25 @@
 import { readFileSync } from 'node:fs';
 import { textFromBytes } from '../job/bytes.ts';
 
-/** The command's arguments. Node replaces bytes that are not UTF-8; on Linux, the kernel still has them. */
 export function exactArguments(): string[] {
   const args = process.argv.slice(2);
-  if (!args.some((word) => word.includes('\ufffd'))) return args;
+  return exactWords(args, 'cmdline')?.slice(-args.length) ?? args;
+}
+
+export function exactEnvironment(): NodeJS.ProcessEnv {
+  const words = exactWords(Object.values(process.env), 'environ');
+  return words ? Object.fromEntries(words.map((word) => word.split(/=(.*)/s, 2))) : process.env;
+}
+
+/** Node replaces bytes that are not UTF-8. If it has done so in `decoded`, Linux can still give the originals. */
+function exactWords(decoded: (string | undefined)[], file: 'cmdline' | 'environ'): string[] | undefined {
+  if (!decoded.some((word) => word?.includes('\ufffd'))) return undefined;
   try {
-    return textFromBytes(readFileSync('/proc/self/cmdline'))
+    return textFromBytes(readFileSync(`/proc/self/${file}`))
       .split('\0')
-      .slice(-args.length - 1, -1);
+      .slice(0, -1);
   } catch {
-    return args;
+    return undefined;
   }
 }
 

@@ -1,5 +1,6 @@
 import { isAbsolute, resolve } from 'node:path';
 import type { Cluster } from '../job/cluster.ts';
+import { literalTemplate } from '../job/shell-words.ts';
 import type { Input } from './input.ts';
 import { text } from './readers.ts';
 
@@ -10,7 +11,7 @@ export function clusterPath(input: Input): ClusterPath {
   const path = text(input);
   return (type) => {
     if (isAbsolute(path) || /^(~(\/|$)|\$\{?[A-Za-z_])/.test(path)) return path;
-    if (type === 'local') return resolve(input.source.folder, path);
+    if (type === 'local') return resolve(literalTemplate(input.source.folder), path);
     throw input.refuse(
       `${JSON.stringify(path)} is relative, and the cluster has no current folder.`,
       'Start it with /, ~/ or a variable such as $SCRATCH.',

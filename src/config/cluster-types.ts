@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { Cluster, LocalCluster, SlurmCluster } from '../job/cluster.ts';
 import { usageError } from '../job/errors.ts';
+import { literalTemplate } from '../job/shell-words.ts';
 import { parseDuration } from '../job/units.ts';
 import { clusterPath } from './cluster-path.ts';
 import type { Input } from './input.ts';
@@ -40,7 +41,7 @@ function localCluster(name: string, keys: ClusterKeys, home: string): LocalClust
   return {
     type: 'local',
     name,
-    root: keys.latest('root', clusterPath)?.('local') ?? join(home, 'local'),
+    root: keys.latest('root', clusterPath)?.('local') ?? literalTemplate(join(home, 'local')),
     pollSeconds: keys.latest('poll', duration) ?? 1,
   };
 }

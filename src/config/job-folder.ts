@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { join, posix, relative, resolve } from 'node:path';
 import type { Cluster } from '../job/cluster.ts';
+import { literalTemplate } from '../job/shell-words.ts';
 import type { JobSpec, Prepare, SyncMode } from '../job/spec.ts';
 import type { Input } from './input.ts';
 import { type Layer, latest } from './layers.ts';
@@ -36,7 +37,8 @@ export function resolveFolder(layers: Layer[], cluster: Cluster, places: Places)
       'Remove it, or use --sync snapshot.',
     );
   }
-  const workdir = latest(layers, 'workdir')?.value(cluster.type) ?? (cluster.type === 'local' ? places.cwd : undefined);
+  const here = cluster.type === 'local' ? literalTemplate(places.cwd) : undefined;
+  const workdir = latest(layers, 'workdir')?.value(cluster.type) ?? here;
   if (workdir) return { sync, workdir, links: {} };
   const { input } = latest(layers, 'sync') as { input: Input };
   throw input.refuse(`"none" needs a folder on ${cluster.name} to run in.`, 'Add --workdir DIR, or the key workdir.');
@@ -45,16 +47,17 @@ export function resolveFolder(layers: Layer[], cluster: Cluster, places: Places)
 /** The `outputs` globs, relative to the job's folder. They were written relative to its subfolder `start`. */
 export function resolveOutputs(outputs: Layer['outputs'], start: string): string[] {
   if (!outputs) return [];
-  const literalStart = start.replace(/[*?[]/g, '[$&]');
-  return outputs.value.map((glob) => {
+  const literalStart = start.replace(/[*?[{]/g, '[$&]');
+  return outputs.value.map((written) => {
+    const [, sign = '', glob = ''] = /^(!?)(.*)$/s.exec(written) ?? [];
     const path = posix.join(literalStart, glob).replace(/\/$/, '');
     if (/^(\/|~\/)/.test(glob) || leavesFolder(path)) {
       throw outputs.input.refuse(
-        `${JSON.stringify(glob)} is outside the job's folder.`,
+        `${JSON.stringify(written)} is outside the job's folder.`,
         'Give a relative glob, such as "results/*.json".',
       );
     }
-    return path === '.' ? '**' : path;
+    return sign + (path === '.' ? '**' : path);
   });
 }
 

@@ -5,8 +5,9 @@ import type { Config } from '../config/index.ts';
 import type { Cluster } from '../job/cluster.ts';
 import { usageError } from '../job/errors.ts';
 import type { GitSource, Submission } from '../job/record.ts';
+import { expand } from '../job/shell-words.ts';
 import type { JobSpec } from '../job/spec.ts';
-import { changedTrackedFiles, readGitState, type SnapshotRequest } from '../snapshot/index.ts';
+import { changedTrackedFiles, readGitState, refuseIfIncomplete, type SnapshotRequest } from '../snapshot/index.ts';
 import { runProgram } from '../system/processes.ts';
 import type { Context } from './context.ts';
 
@@ -19,7 +20,13 @@ export function snapshotRequest(
 ): SnapshotRequest {
   const linked = Object.keys(links).map((name) => join(config.project, name));
   // Another job's env file is as secret as this one's. A root on this machine may lie inside the project.
-  const exclude = [...envFiles, ...config.envFiles, ...linked, config.home, cluster.root];
+  const exclude = [
+    ...envFiles,
+    ...config.envFiles,
+    ...linked,
+    config.home,
+    expand(cluster.root, config.env) ?? [],
+  ].flat();
   return { folder: config.project, home: config.home, exclude, limits };
 }
 
@@ -31,6 +38,7 @@ export async function readSource(context: Context, spec: JobSpec): Promise<Pick<
   if (wantsGit && !git) {
     throw usageError(`${wantsGit} needs a git commit, and ${project} has none.`, 'Commit the project first.');
   }
+  if (git && spec.sync === 'git') await refuseIfIncomplete(project, git.commit);
   const changed = wantsGit ? await changedTrackedFiles(project) : [];
   if (changed.length) {
     const names = `${changed.slice(0, SHOWN_FILES).join(', ')}${changed.length > SHOWN_FILES ? ', ...' : ''}`;

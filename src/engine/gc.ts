@@ -78,7 +78,11 @@ async function cleanCluster(
     for (const record of removable) {
       result.removed.push({ id: record.id, cluster: cluster.name });
       if (options.dryRun) continue;
-      await context.ledger.update(record, () => ({ removed: true }));
+      // Unless forced, the log was just seen to be home, though no `wait` may have said so.
+      const logHomeBytes = options.force
+        ? (record.logHomeBytes ?? record.status.logBytes)
+        : (logCopyBytes(record) ?? 0);
+      await context.ledger.update(record, () => ({ removed: true, logHomeBytes }));
       new OutputFolder(context.places.home, record).forget();
     }
   } catch (error) {
@@ -91,10 +95,14 @@ async function whatIsNotHome(context: Context, backend: Backend, record: JobReco
   try {
     const folder = new OutputFolder(context.places.home, record);
     const { files } = await backend.openOutputs(record, context.signal);
-    const away = files.filter((file) => !folder.hasIntact(file));
+    const away = files.filter((file) => !folder.has(file));
     if (away.length) return `${countOf(away.length, 'output')} not home, such as ${away[0]?.path}`;
-    for await (const _ of backend.readLog(record, logCopyBytes(record) ?? 0, context.signal))
-      return 'its log is not home';
+    // `pull` never overwrites what may be the user's own edit.
+    const changed = files.find((file) => !folder.hasIntact(file));
+    if (changed) return `${changed.path} has changed since it came home. Remove it and pull again, or use --force`;
+    const copied = logCopyBytes(record) ?? 0;
+    if (copied < (record.status.logBytes ?? 0)) return 'its log is not home';
+    for await (const _ of backend.readLog(record, copied, context.signal)) return 'its log is not home';
     return undefined;
   } catch (error) {
     if (error instanceof FolderMissing) return undefined;

@@ -1,15 +1,18 @@
 import picomatch from 'picomatch/posix.js';
+import { addingGlobs } from './spec.ts';
 
 /** A glob names the files that match it, and all that is in the folders that do. `!` takes away. No globs name all. */
 export function globMatcher(globs: string[]): (path: string) => boolean {
   const compile = (patterns: string[]): ((path: string) => boolean) => {
     const trimmed = patterns
       .map((glob) => glob.replace(/^(\.\/)+|\/+$/g, ''))
-      .map((glob) => (/^\.?$/.test(glob) ? '**' : glob));
+      .map((glob) => (/^\.?$/.test(glob) ? '**' : glob))
+      // picomatch would take these for parts of a regular expression. In file names they are only themselves.
+      .map((glob) => glob.replace(/\\.|[()|]/gs, (sign) => (sign.length > 1 ? sign : `\\${sign}`)));
     const matches = picomatch(trimmed, { dot: true, flags: 's' });
     return (path) => selfAndParents(path).some((part) => matches(part));
   };
-  const adding = globs.filter((glob) => !glob.startsWith('!'));
+  const adding = addingGlobs(globs);
   const added = adding.length ? compile(adding) : () => true;
   const taken = compile(globs.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1)));
   return (path) => added(path) && !taken(path);

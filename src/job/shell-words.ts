@@ -30,6 +30,14 @@ export function expandingWord(template: string): string {
   return end < text.length || !word ? word + quote(text.slice(end)) : word;
 }
 
+/** What `expandingWord` gives under this environment, or `undefined` if a name is not set. */
+export function expand(template: string, env: NodeJS.ProcessEnv): string | undefined {
+  if (variablesIn(template).some((name) => !env[name])) return undefined;
+  return withHome(template).replace(VARIABLE, (word, braced, bare) =>
+    word === '$$' ? '$' : String(env[braced ?? bare]),
+  );
+}
+
 /** The variables that `expandingWord` reads. */
 export function variablesIn(template: string): string[] {
   return [...withHome(template).matchAll(VARIABLE)].flatMap((match) => match[1] ?? match[2] ?? []);

@@ -29,7 +29,7 @@ export interface JobSpec {
   sync: SyncMode;
   /** The folder on the cluster, under `sync = "none"` only. Expanded like `paths`. */
   workdir?: string;
-  /** Globs, relative to the job's folder. With none, the outputs are the files that the job created or changed. */
+  /** Globs, relative to the job's folder. If none adds, the outputs are the files that the job created or changed. */
   outputs: string[];
   requireClean: boolean;
   key?: string;
@@ -92,4 +92,9 @@ export interface Pack {
   /** `SHA256.tgz` or `SHA256.tar` (files to add), or `SHA256.del` (paths to remove, each ended by a NUL). */
   name: string;
   bytes: number;
+}
+
+/** The globs that name files. The others start with `!`, and take files away. */
+export function addingGlobs(globs: string[]): string[] {
+  return globs.filter((glob) => !glob.startsWith('!'));
 }

@@ -18,11 +18,23 @@ export function decodeRecord(text: string, path: string): JobRecord | undefined 
       'Upgrade sortie.',
     );
   }
+  return format === LEDGER_FORMAT && isWhole(record) ? record : undefined;
+}
+
+function isWhole(record: Partial<JobRecord>): record is JobRecord {
   const { id, project, submittedAt, cluster, spec, status } = record;
-  const texts = [id, project, submittedAt, cluster?.type, cluster?.name, spec?.command?.kind, status?.state];
-  return format === LEDGER_FORMAT && texts.every((value) => typeof value === 'string')
-    ? (record as JobRecord)
-    : undefined;
+  const texts = [
+    id,
+    project,
+    submittedAt,
+    cluster?.type,
+    cluster?.name,
+    spec?.name,
+    spec?.command?.kind,
+    status?.state,
+  ];
+  const tables = [spec?.links, spec?.outputs, spec?.limits];
+  return texts.every((value) => typeof value === 'string') && tables.every((value) => value instanceof Object);
 }
 
 function parse(text: string): Partial<JobRecord> & { format?: unknown } {

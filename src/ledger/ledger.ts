@@ -1,4 +1,4 @@
-import { renameSync } from 'node:fs';
+import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { SortieError } from '../job/errors.ts';
 import { shortHash } from '../job/id.ts';
@@ -63,13 +63,7 @@ export class Ledger {
   /** Newest first. */
   entries(): Entry[] {
     const files = listIfAny(join(this.home, 'jobs')).filter((file) => FILE_NAME.test(file));
-    return files
-      .sort()
-      .reverse()
-      .map((file) => {
-        const [, projectHash = '', id = ''] = file.split('.');
-        return { file, id, projectHash };
-      });
+    return files.sort().reverse().map(entryOf);
   }
 
   /** The jobs that are not over, or may yet have a twin in a queue. */
@@ -117,7 +111,12 @@ export class Ledger {
     const bind = (record: JobRecord): void => writeAtomically(path, fileOf(record), { durable: true });
     const work = (): Promise<JobRecord> => {
       const file = readTextIfAny(path);
-      return submit(file ? this.read(file) : undefined, bind);
+      const first = file ? this.read(file) : undefined;
+      if (file && !first && existsSync(this.path('damaged', file))) {
+        const message = `The key ${key} was used for ${entryOf(file).id}, whose record is damaged.`;
+        throw new SortieError('storage', message, 'That job may have run. Use another key to run it again.');
+      }
+      return submit(first, bind);
     };
     return withLock(join(this.home, 'locks', `key-${name}`), work, signal);
   }
@@ -129,6 +128,11 @@ export class Ledger {
 
 export function projectHash(project: string): string {
   return shortHash(project).slice(0, 8);
+}
+
+function entryOf(file: string): Entry {
+  const [, projectHash = '', id = ''] = file.split('.');
+  return { file, id, projectHash };
 }
 
 function fileOf({ submittedAt, project, id }: JobRecord): string {

@@ -1,7 +1,7 @@
 import { shortHash } from '../job/id.ts';
 import type { Submission } from '../job/record.ts';
 import { assignments, expandingWord, quote, quoteAll } from '../job/shell-words.ts';
-import type { JobSpec, Secrets } from '../job/spec.ts';
+import { addingGlobs, type JobSpec, type Secrets } from '../job/spec.ts';
 import claim from './claim.sh?raw';
 import folder from './folder.sh?raw';
 import launch from './launch.sh?raw';
@@ -61,19 +61,20 @@ export function environmentLines({ env, paths }: JobSpec): string {
 
 function settingsFile(job: Submission, settings: RunnerSettings): string {
   const { spec } = job;
+  const isNamed = addingGlobs(spec.outputs).length > 0;
   const plain = assignments({
     format: FOLDER_FORMAT,
     id: job.id,
     prefix: spec.sync === 'git' ? job.git?.prefix : '',
     subfolder: spec.subfolder,
     environment: environmentHash(job),
-    outputs: spec.outputs.length ? 'named' : spec.sync === 'none' ? 'none' : 'changed',
+    outputs: isNamed ? 'named' : spec.sync === 'none' ? 'none' : 'changed',
     time_limit: Math.ceil(settings.timeLimitSeconds ?? 0),
     grace: settings.graceSeconds,
     may_requeue: settings.mayRequeue,
     on_each_node: settings.onEachNode,
   });
-  const named = spec.outputs.length ? `list_named_outputs() { list_existing ${searchStarts(spec.outputs)}; }\n` : '';
+  const named = isNamed ? `list_named_outputs() { list_existing ${searchStarts(spec.outputs)}; }\n` : '';
   return `${plain}native_id=${settings.nativeId}\nlog_copy=${settings.logCopy ?? "''"}\n${named}`;
 }
 

@@ -1,11 +1,12 @@
 import { quote } from '../job/shell-words.ts';
+import { addingGlobs } from '../job/spec.ts';
 
 /**
  * Shell words for the places where files that match these globs can lie. The job lists only those, so a pattern
  * like `logs/*.txt` does not walk a whole working folder. The client then matches the patterns exactly.
  */
 export function searchStarts(globs: string[]): string {
-  return [...new Set(globs.filter((glob) => !glob.startsWith('!')).map(searchStart))].join(' ') || '.';
+  return [...new Set(addingGlobs(globs).map(searchStart))].join(' ');
 }
 
 function searchStart(glob: string): string {

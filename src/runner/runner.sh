@@ -13,7 +13,7 @@ fi
 . "$dir/claim.sh"
 . "$dir/folder.sh"
 
-cause='' child='' timer=''
+cause='' child='' timer='' guard=''
 
 say() { printf 'sortie: %s\n' "$*" >>"$dir/log"; }
 
@@ -39,7 +39,7 @@ alarm() {
       left=$((left - step))
     done
     kill -ALRM $$
-  ) </dev/null >/dev/null 2>&1 &
+  ) </dev/null >/dev/null 2>&1 7>&- &
   timer=$!
 }
 
@@ -63,15 +63,19 @@ on_alarm() {
 
 make_folder() {
   [ ! -e "$dir/ready" ] || return 0
-  if [ -e "$dir/packs/order" ]; then unpack "$dir/work" || return; fi
+  if [ -e "$dir/packs/order" ] && ! unpack "$dir/work"; then
+    # It may have filled the disk, and the exit record needs room.
+    rm -rf "$dir/work"
+    return 1
+  fi
   if [ "$outputs" = changed ]; then list_all >"$dir/before.new" && mv -f "$dir/before.new" "$dir/before" || return; fi
   : >"$dir/ready"
 }
 
 # The command writes to a pipe, not to the log: a program that opens /dev/stderr would truncate a file.
 start_logger() {
-  rm -f "$dir/pipe" "$dir/launched"
-  mkfifo "$dir/pipe" 2>/dev/null || return 0
+  rm -f "$dir/pipe" "$dir/lifeline" "$dir/launched"
+  mkfifo "$dir/pipe" "$dir/lifeline" 2>/dev/null || return 0
   (
     trap '' TERM HUP USR1 USR2
     if [ -n "$log_copy" ]; then
@@ -97,6 +101,17 @@ start_command() {
   ) </dev/null >>"$sink" 2>&1 &
   child=$!
   set +m
+}
+
+# If the runner is killed, nothing could limit or cancel the command, so it goes too. The kernel then closes the pipe.
+start_guard() {
+  [ -p "$dir/lifeline" ] && command exec 7<>"$dir/lifeline" || return 0
+  (
+    trap '' TERM HUP USR1 USR2
+    read -r _
+    signal_group KILL
+  ) <"$dir/lifeline" >/dev/null 2>&1 7>&- &
+  guard=$!
 }
 
 # wait_for PID: sets $code. A trap ends `wait` early, so it may take several.
@@ -126,7 +141,8 @@ drain_log() {
   done
   alarm 0
   signal_group KILL
-  rm -f "$dir/pipe"
+  [ -z "$guard" ] || { kill -KILL "$guard" && wait "$guard"; }
+  rm -f "$dir/pipe" "$dir/lifeline"
 } 2>/dev/null
 
 explain_noexec() {
@@ -177,7 +193,10 @@ fi
 start_logger
 start_command
 [ -z "$cause" ] || kill -TERM "$child"
+start_guard
 wait_for "$child"
+# Of several nodes, the first to fail gives the status.
+[ ! -s "$dir/failed-$attempt" ] || read -r code <"$dir/failed-$attempt"
 # From here on, a signal cannot change how the job ended.
 cause=${cause:-exit}
 drain_log

@@ -24,7 +24,6 @@ export async function packCommit(
   const [bases, shallowPath] = await Promise.all([
     commitsPresent(folder, known),
     askGit(folder, ['rev-parse', '--git-path', 'shallow']),
-    refuseIfIncomplete(folder, commit),
   ]);
   makePrivateFolder(dirname(destination));
   const temporary = temporaryBeside(destination);
@@ -46,7 +45,7 @@ async function commitsPresent(folder: string, commits: string[]): Promise<string
 }
 
 /** The content of submodules and of LFS files is not in the repository, so a checkout there would lack it. */
-async function refuseIfIncomplete(folder: string, commit: string): Promise<void> {
+export async function refuseIfIncomplete(folder: string, commit: string): Promise<void> {
   const tree = splitRecords(await askGit(folder, ['ls-tree', '-r', '-z', '--long', '--full-tree', commit]));
   const submodules = submodulesAmong(tree);
   if (submodules.length > 0) {

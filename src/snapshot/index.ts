@@ -1,5 +1,5 @@
 export { removeUnusedPacks } from './gc.ts';
-export { packCommit } from './git-pack.ts';
+export { packCommit, refuseIfIncomplete } from './git-pack.ts';
 export { changedTrackedFiles, type GitState, readGitState } from './git-state.ts';
 export { previewSnapshot, type SnapshotPreview } from './preview.ts';
 export type { SnapshotRequest } from './request.ts';

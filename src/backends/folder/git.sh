@@ -12,6 +12,8 @@ if [ ! -d "$GIT_DIR" ]; then
   mv "$draft/$repository" "$root/git/" 2>/dev/null
   rm -rf "$draft"
 fi
+# gc goes by this time.
+touch "$GIT_DIR"
 if [ -n "$commit" ]; then
   git index-pack --stdin >/dev/null || cannot_write
   printf %s "$shallow" >>"$GIT_DIR/shallow"

@@ -17,4 +17,8 @@ for folder in envs/*; do
   [ -d "$folder" ] && [ -z "$(find "$folder" -maxdepth 1 -mtime -30)" ] || continue
   grep -qs "^environment=${folder#*/}\$" jobs/*/job.sh || rm -rf "$folder"
 done
+for folder in git/*; do
+  [ -d "$folder" ] && [ -z "$(find "$folder" -maxdepth 1 -mtime -30)" ] || continue
+  grep -qsF "/$folder/objects" jobs/*/work/.git/objects/info/alternates || rm -rf "$folder"
+done
 exit 0

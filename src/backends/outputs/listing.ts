@@ -1,5 +1,5 @@
 import { globMatcher, selfAndParents } from '../../job/globs.ts';
-import type { JobSpec } from '../../job/spec.ts';
+import { addingGlobs, type JobSpec } from '../../job/spec.ts';
 import type { OutputFile } from '../backend.ts';
 
 const LINE = /^([0-9a-f]+)\|(\d+)\|(-?\d+)\|([^|]*)\|(?:\.\/)?(.+)$/is;
@@ -31,7 +31,7 @@ export function parseListing(text: string): OutputFile[] {
 /** Of the files that a job listed, those that are its outputs. */
 export function selectOutputs(files: OutputFile[], { outputs, links, prepare }: JobSpec): OutputFile[] {
   const skipped = new Set([...Object.keys(links), ...(prepare ? ['.venv'] : [])]);
-  if (!outputs.length) {
+  if (!addingGlobs(outputs).length) {
     // An environment can have any name, but has one of these inside.
     for (const { path } of files) {
       const environment = /^(.+)\/(pyvenv\.cfg|conda-meta\/history)$/s.exec(path)?.[1];

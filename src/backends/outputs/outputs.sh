@@ -38,6 +38,11 @@ send_small() {
 # send_large PATH OFFSET
 send_large() {
   cd "$dir/work/$prefix" || exit
+  if [ -L "$1" ]; then
+    readlink -n "$1" | tail -c "+$(($2 + 1))"
+    mark digest "$(readlink -n "$1" | sha256)"
+    return 0
+  fi
   [ -f "$1" ] && [ -r "$1" ] || return 0
   size=$(describe "$1" | cut -d '|' -f 2)
   [ "$2" -ge "$size" ] || tail -c "+$(($2 + 1))" "$1" | head -c "$((size - $2))"

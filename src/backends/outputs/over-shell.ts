@@ -71,7 +71,9 @@ async function readSmall(
 /** Takes only what was asked for, at the size that was listed, so an archive can neither stray nor swell. */
 function keep(entry: ReadEntry, wanted: Map<string, OutputFile>, contents: Map<string, Buffer>): void {
   const file = wanted.get(entry.path.replace(/^\.\//, ''));
-  if (file?.isLink && entry.type === 'SymbolicLink') contents.set(file.path, Buffer.from(entry.linkpath ?? ''));
+  // The parser replaces bytes that are not UTF-8, so such a link has to come alone.
+  if (file?.isLink && entry.type === 'SymbolicLink' && !entry.linkpath?.includes('\ufffd'))
+    contents.set(file.path, Buffer.from(entry.linkpath ?? ''));
   if (file && !file.isLink && entry.type === 'File' && entry.size === file.bytes) {
     const chunks: Buffer[] = [];
     entry.on('data', (chunk) => chunks.push(chunk)).on('end', () => contents.set(file.path, Buffer.concat(chunks)));

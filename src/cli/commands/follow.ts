@@ -45,7 +45,10 @@ export async function pullCommand(
   id: string | undefined,
   globs: string[],
 ): Promise<number> {
-  const pulled = await pull(id, { ...options, globs });
+  // The id may be left out before a glob.
+  const pulled = await (id && /[*?]/.test(id)
+    ? pull(undefined, { ...options, globs: [id, ...globs] })
+    : pull(id, { ...options, globs }));
   terminal.say(pulledText(pulled));
   terminal.result(pulled, () => '');
   return 0;

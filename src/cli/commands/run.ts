@@ -3,6 +3,7 @@ import { type DryRun, dryRun, type JobRequest, submit } from '../../index.ts';
 import { usageError } from '../../job/errors.ts';
 import { countOf, formatBytes } from '../../job/format.ts';
 import { quoteAll } from '../../job/shell-words.ts';
+import { exactEnvironment } from '../arguments.ts';
 import { oneLine } from '../render.ts';
 import type { Session } from '../session.ts';
 import { attach } from './follow.ts';
@@ -29,7 +30,7 @@ export async function runCommand(
     throw usageError('A command goes after `--`.', `Try: sortie run -- ${quoteAll([...operands, ...command])}`);
   }
   const { env, detach, dryRun: isDry, yes: _yes, json: _json, ...settings } = flags;
-  const request = { ...settings, job: operands[0], command, env: env && parseEnvFlags(env, process.env) };
+  const request = { ...settings, job: operands[0], command, env: env && parseEnvFlags(env, exactEnvironment()) };
   if (isDry) {
     const planned = await dryRun(request, options);
     terminal.result(planned, () => planned.request + uploadText(planned));

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
+import { createReadStream, readFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import type { OutputFile, Outputs } from '../../backends/backend.ts';
 import type { Watcher } from '../../job/progress.ts';
@@ -36,7 +36,7 @@ export async function download(
       const content = contents?.get(file.path);
       try {
         if (content) folder.write(file, content);
-        else if (file.isLink || !(await downloadAlone(outputs, file, folder, report, signal))) {
+        else if (!(await downloadAlone(outputs, file, folder, report, signal))) {
           failures.set(file, { why: 'the cluster does not show it whole', lagging: true });
         }
       } catch (error) {
@@ -76,7 +76,8 @@ async function downloadAlone(
   for (let tries = 0; tries < 2; tries++) {
     const bytes = await resume(outputs, file, partial, report, signal);
     if (bytes !== undefined && bytes >= file.bytes) {
-      folder.adopt(file, partial, bytes);
+      if (file.isLink) folder.write(file, readFileSync(partial));
+      else folder.adopt(file, partial, bytes);
       return true;
     }
     // Right so far, and short: a lagging disk shows the rest later.

@@ -61,7 +61,7 @@ export function wait(id: string | undefined, options: WaitOptions = {}): Promise
 export function logs(id: string | undefined, options: LogsOptions): Promise<Job> {
   return withContext(options, async (context) => {
     const start = context.find(id);
-    if (isLogHome(start) || (start.removed && !start.placement)) {
+    if (isLogHome(start) || (start.removed && (!start.placement || start.logHomeBytes === 0))) {
       await replayLogCopy(start, start.logHomeBytes ?? 0, options.onLog);
       return toJob(start);
     }

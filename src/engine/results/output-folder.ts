@@ -85,7 +85,10 @@ export class OutputFolder {
   /** Where a download grows until it is verified. */
   partialPath(file: OutputFile): string {
     mkdirSync(this.partials, { recursive: true });
-    return join(this.partials, shortHash(file.path));
+    // A link that a killed pull left here must never be opened as a file.
+    const path = join(this.partials, shortHash(file.path));
+    if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) removeIfAny(path);
+    return path;
   }
 
   write(file: OutputFile, content: Buffer): void {
@@ -109,6 +112,7 @@ export class OutputFolder {
       this.makeFolders(posix.dirname(file.path));
       renameSync(partial, diskPath(join(this.dir, file.path)));
     } catch (error) {
+      removeIfAny(partial);
       const code = systemCode(error) ?? '';
       if (!['EISDIR', 'ENOTEMPTY', 'ENAMETOOLONG', 'EILSEQ', 'EINVAL'].includes(code)) throw error;
       throw new Misfit(`this disk cannot take a file of that name (${code})`);

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { changedTrackedFiles, packCommit, readGitState } from '../../../src/snapshot/index.ts';
+import { changedTrackedFiles, packCommit, readGitState, refuseIfIncomplete } from '../../../src/snapshot/index.ts';
 import { describeTree, LFS_POINTER, Project } from './project.ts';
 
 const headOf = (project: Project) => project.git('rev-parse', 'HEAD');
@@ -59,6 +59,7 @@ describe('changedTrackedFiles', () => {
 describe('packCommit', () => {
   async function send(project: Project, cluster: Project, known: string[] = []) {
     const destination = join(project.scratch, 'out/commit.pack');
+    await refuseIfIncomplete(project.folder, headOf(project));
     const result = await packCommit(project.folder, headOf(project), known, destination);
     execFileSync('git', ['index-pack', '--stdin'], { cwd: cluster.folder, input: readFileSync(destination) });
     if (result.shallow) cluster.write({ '.git/shallow': result.shallow });
