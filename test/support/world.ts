@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { stringify } from 'smol-toml';
 import { test as base, inject } from 'vitest';
+import { pathsIn } from './tree.ts';
 
 /** A user of sortie: a project folder, a state folder and a configuration that no other test shares. */
 export class World {
@@ -44,9 +45,21 @@ export class World {
     return execFileSync('git', [...identity, ...args], { cwd: this.project, env: this.env, encoding: 'utf8' }).trim();
   }
 
-  /** Starts the built command. `stdout` and `stderr` grow as it prints, and `done` gives them with the exit code. */
-  start(args, { env = {}, cwd = this.project } = {}) {
-    const child = spawn(process.execPath, [commandPath(), ...args], {
+  /** Commits all that is in the project, and gives the commit. */
+  commit(cwd = this.project) {
+    this.git('-C', cwd, 'init', '-q');
+    this.git('-C', cwd, 'add', '-A');
+    this.git('-C', cwd, 'commit', '-q', '-m', 'Change');
+    return this.git('-C', cwd, 'rev-parse', 'HEAD');
+  }
+
+  /**
+   * Starts the built command. `stdout` and `stderr` grow as it prints, and `done` gives them with the exit code.
+   * `through` is a program that gets the command's words as its arguments.
+   */
+  start(args, { env = {}, cwd = this.project, through = [] } = {}) {
+    const [program, ...words] = [...through, commandPath(), ...args];
+    const child = spawn(program, words, {
       cwd,
       env: { ...this.env, ...env },
       stdio: ['ignore', 'pipe', 'pipe'],
@@ -96,6 +109,16 @@ export class World {
 
   output(id, path) {
     return readFileSync(join(this.project, 'sortie-runs', id, path), 'utf8');
+  }
+
+  /** The files and links that came home from a job, without its log. */
+  outputs(id) {
+    return pathsIn(join(this.project, 'sortie-runs', id)).filter((path) => path !== 'sortie.log');
+  }
+
+  /** Waits until a job's log holds this text. */
+  prints(id, text) {
+    return until(`${id} to print ${text}`, async () => (await this.sortie(['logs', id])).stdout.includes(text));
   }
 
   /** Leaves no job, connection or file behind. */

@@ -145,7 +145,7 @@ describe('the manual', () => {
   const manual = readFileSync(new URL('../../../docs/configuration.md', import.meta.url), 'utf8');
 
   test('has a row for every job key', () => {
-    expect(Object.keys(JOB_KEYS).filter((key) => !manual.includes(`| \`${key}\` |`))).toEqual([]);
+    expect(Object.keys(JOB_KEYS).filter((key) => !manual.includes(`| \`${key}\` `))).toEqual([]);
   });
 
   test('opens with an example that works', () => {

@@ -1,0 +1,55 @@
+import { describe } from 'vitest';
+import { test, type World } from '../support/world.ts';
+import { bytes } from './bytes.ts';
+import { cleaning } from './cleaning.ts';
+import { endings } from './endings.ts';
+import { following } from './following.ts';
+import { git } from './git.ts';
+import { log } from './log.ts';
+import { outputs } from './outputs.ts';
+import { pulling } from './pulling.ts';
+import { settings } from './settings.ts';
+import { submitting } from './submitting.ts';
+
+/** A cluster under test. Its jobs need only busybox. A case is skipped if it needs a hook that the target lacks. */
+export interface Target {
+  name: string;
+  /** A fresh `[clusters.NAME]` table. */
+  cluster(world: World): object;
+  /** The reason for each topic, or case by its title, that does not apply. */
+  skip?: Record<string, string>;
+  /** Runs a shell line in the folder of a running job, which is given as `--json` prints it. */
+  inJob?(job, line: string): unknown;
+  /** Flags that keep a job queued, and the way to let it start. */
+  hold?: { flags: string[]; release(job): unknown };
+  /** Makes a folder outside the root that jobs can write, and gives its path for them and for the test. */
+  lastingFolder?(world: World): { path: string; clientPath: string };
+}
+
+const TOPICS = { endings, log, bytes, outputs, pulling, submitting, following, settings, git, cleaning };
+
+/** Defines the cases that every backend must pass. */
+export function contract(target: Target) {
+  const known = new Set(Object.keys(TOPICS));
+  for (const [topic, define] of Object.entries(TOPICS)) {
+    describe.concurrent(`${target.name}: ${topic}`, () => {
+      define((title, body, needs = []) => {
+        known.add(title);
+        const lacking = needs.find((hook) => !target[hook]);
+        const reason = target.skip?.[title] ?? target.skip?.[topic] ?? (lacking && `the target has no ${lacking}`);
+        if (reason) return test.skip(`${title} (${reason})`, () => {});
+        test(title, ({ world, expect }) => {
+          const cluster = target.cluster(world);
+          const configure = (more) => world.use(target.name, { ...cluster, ...more });
+          configure({});
+          return body({ world, expect, target, configure });
+        });
+      });
+    });
+  }
+  if (target.skip) {
+    test(`${target.name} skips only cases that exist`, ({ expect }) => {
+      expect(Object.keys(target.skip).filter((title) => !known.has(title))).toEqual([]);
+    });
+  }
+}

@@ -1,0 +1,78 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { quoteAll } from '../../src/job/shell-words.ts';
+import { sh } from '../contract/jobs.ts';
+import { test } from '../support/world.ts';
+
+test.concurrent('every command prints one JSON value under --json', async ({ world, expect }) => {
+  const job = { id: expect.any(String), state: 'failed' };
+  const ready = [{ cluster: 'local', ok: true }];
+  const commands = [
+    [['ls'], []],
+    [['init'], [{ file: join(world.project, 'sortie.toml') }]],
+    [['run', '--dry-run', '--', 'true'], { request: expect.any(String) }],
+    [['run', ...sh('printf "\\"é\\n"; echo >made; exit 1')], job],
+    [['ls'], [job]],
+    [['status'], job],
+    [['wait'], job],
+    [['logs'], { log: '"é\n', job }],
+    [['logs', '-f'], { log: '"é\n', job }],
+    [['pull'], { files: [], alreadyHome: 1 }],
+    [['cancel', 'project'], [job]],
+    [['gc'], { removed: [{ cluster: 'local' }] }],
+    ...['login', 'logout', 'check', 'sync'].map((name) => [[name, 'local'], ready]),
+  ];
+  for (const [args, value] of commands) expect(await world.json(args), args.join(' ')).toMatchObject(value);
+
+  const listed = (await world.sortie(['--help'])).stdout.match(/(?<=^ {2})[a-z]+(?= )/gm);
+  expect(new Set(listed)).toEqual(new Set(['help', ...commands.map(([[name]]) => name)]));
+});
+
+test.concurrent('an error is one JSON value too', async ({ world, expect }) => {
+  const mistakes = [['nope'], ['run'], ['run', '--nope'], ['logs', 'nope'], ['cancel'], ['login']];
+  for (const args of [...mistakes.map((words) => [...words, '--json']), ['--json']]) {
+    const { code, stdout } = await world.sortie(args);
+    expect([code, JSON.parse(stdout)], args.join(' ')).toEqual([
+      2,
+      { error: { kind: 'usage', message: expect.any(String), hint: expect.any(String) } },
+    ]);
+  }
+});
+
+test.concurrent('finds a job by id, prefix or name', async ({ world, expect }) => {
+  const elsewhere = { cwd: join(world.root, 'other') };
+  mkdirSync(elsewhere.cwd);
+  const submit = (name, options?) => world.submit(['--name', name, '--', 'true'], options);
+  const [older, newer, latest] = [await submit('train'), await submit('train'), await submit('My Eval')];
+  const foreign = await submit('train', elsewhere);
+  const found = async (...args) => (await world.json(['status', ...args])).id;
+
+  expect(
+    await Promise.all([found(), found(older), found('train'), found('my-e'), found('My Eval'), found(foreign)]),
+  ).toEqual([latest, older, newer, latest, latest, foreign]);
+  const ambiguous = await world.sortie(['cancel', 'tra']);
+  expect(ambiguous.code).toBe(2);
+  for (const id of [older, newer, foreign]) expect(ambiguous.stderr).toContain(id);
+  expect((await world.sortie(['status', `${latest}x`])).stderr).toContain(`Did you mean ${latest}?`);
+});
+
+test.concurrent('draws progress and colour on a terminal, and nowhere else', async ({ world, expect }) => {
+  // A bar shows only for a slow step. This `tail` stalls each download after its first bytes.
+  const realTail = 'command -p tail "$@"';
+  world.write(
+    { '../bin/tail': `#!/bin/sh\n${realTail} | { dd bs=4096 count=1 2>/dev/null; sleep 0.5; cat; }\n` },
+    0o755,
+  );
+  const env = { PATH: `${world.root}/bin:${world.env.PATH}`, TERM: 'xterm', NO_COLOR: '', SHELL: '/bin/sh' };
+  const args = ['run', ...sh('head -c 3000000 /dev/zero >large')];
+  const words = `"$SORTIE" ${quoteAll(args)}`;
+  const script = process.platform === 'linux' ? 'script -qec "$0" /dev/null' : 'script -q /dev/null sh -c "$0"';
+  const through = ['sh', '-c', `export SORTIE="$1"; exec ${script}`, words];
+
+  const [onTerminal, piped] = await Promise.all([world.sortie([], { env, through }), world.sortie(args, { env })]);
+  expect([onTerminal.code, piped.code]).toEqual([0, 0]);
+  expect(onTerminal.stdout).toMatch(/\rDownloading \[[#-]+\] .* of 2.9 MiB/);
+  expect(onTerminal.stdout).toContain('\x1b[32m');
+  expect(piped.stdout + piped.stderr).not.toMatch(/Downloading|\r/);
+  expect(piped.stdout + piped.stderr).not.toContain('\x1b');
+});

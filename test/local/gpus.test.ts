@@ -1,0 +1,44 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { sh } from '../contract/jobs.ts';
+import { test } from '../support/world.ts';
+
+const STAND_INS = join(import.meta.dirname, '../support/stand-ins');
+const SHOW = 'echo "gpus $CUDA_VISIBLE_DEVICES of $PET_NPROC_PER_NODE"';
+
+const putFirstOnPath = (world, folder) => Object.assign(world.env, { PATH: `${folder}:${world.env.PATH}` });
+
+test.concurrent('says so when the machine has no GPUs', async ({ world, expect }) => {
+  // As on a machine with the tool and no driver. It also hides any real GPUs.
+  mkdirSync(join(world.root, 'bin'));
+  writeFileSync(join(world.root, 'bin/nvidia-smi'), '#!/bin/sh\nexit 9\n', { mode: 0o755 });
+  putFirstOnPath(world, join(world.root, 'bin'));
+  const run = await world.sortie(['run', '--gpus', '1', '--', 'echo', 'ran']);
+  expect(run).toMatchObject({ code: 125, stdout: '', stderr: expect.stringMatching(/no GPUs.*\n.*--on/) });
+});
+
+test.concurrent('picks free devices, by type and among the visible ones', async ({ world, expect }) => {
+  putFirstOnPath(world, STAND_INS);
+  const run = (gpus, env = {}) => world.sortie(['run', '--gpus', gpus, ...sh(SHOW)], { env });
+  expect((await run('H100:2')).stdout).toBe('gpus 0,2 of 2\n');
+  expect((await run('rtx4090')).stdout).toBe('gpus 3 of 1\n');
+  expect((await run('1', { CUDA_VISIBLE_DEVICES: '1,2' })).stdout).toBe('gpus 2 of 1\n');
+  expect(await run('h100:3')).toMatchObject({ code: 125, stderr: expect.stringContaining('HBM3 (busy)') });
+});
+
+test.concurrent('never gives one device to two jobs', async ({ world, expect }) => {
+  putFirstOnPath(world, STAND_INS);
+  const submit = () => world.sortie(['run', '-d', '--gpus', '1', ...sh(`${SHOW}; sleep 100`)]);
+  const deviceOf = async (id) => {
+    await world.prints(id, 'gpus');
+    return (await world.sortie(['logs', id])).stdout.split(' ')[1];
+  };
+  const runs = await Promise.all([1, 2, 3, 4].map(submit));
+  expect(runs.map(({ code }) => code).sort()).toEqual([0, 0, 0, 125]);
+  const ids = runs.flatMap(({ stdout }) => stdout.trim() || []);
+  const devices = await Promise.all(ids.map(deviceOf));
+  expect(devices.toSorted()).toEqual(['0', '2', '3']);
+
+  await world.json(['cancel', ids[0]]);
+  expect(await deviceOf((await submit()).stdout.trim())).toBe(devices[0]);
+});

@@ -1,0 +1,57 @@
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { treeOf } from '../support/tree.ts';
+import { test } from '../support/world.ts';
+
+async function finishedJob(world, ...flags) {
+  const { id } = await world.json(['run', ...flags, '--', 'true']);
+  const name = readdirSync(join(world.home, 'jobs')).find((file) => file.includes(id));
+  return { id, name, file: join(world.home, 'jobs', name) };
+}
+
+const edit = (file, change) => writeFileSync(file, JSON.stringify(change(JSON.parse(readFileSync(file, 'utf8')))));
+
+test.concurrent('sets damaged records aside, and shows the others', async ({ world, expect }) => {
+  const [cut, gutted, good] = [await finishedJob(world), await finishedJob(world), await finishedJob(world)];
+  writeFileSync(cut.file, '{"format": 1, "id');
+  edit(gutted.file, (record) => ({ ...record, spec: { command: { kind: 'argv' } } }));
+  const { code, stdout, stderr } = await world.sortie(['ls', '--json']);
+  expect(code, stderr).toBe(0);
+  expect(JSON.parse(stdout)).toMatchObject([{ id: good.id }]);
+  expect(stderr).toContain(join(world.home, 'damaged', cut.name));
+  expect(readdirSync(join(world.home, 'damaged'))).toEqual([cut.name, gutted.name]);
+  expect((await world.sortie(['ls'])).stderr).toBe('');
+});
+
+test.concurrent('does not run a key again because its record is damaged', async ({ world, expect }) => {
+  const { id, file } = await finishedJob(world, '--key', 'k');
+  writeFileSync(file, '');
+  const again = await world.sortie(['run', '--key', 'k', '--', 'echo', 'twice']);
+  expect(again).toMatchObject({ code: 125, stdout: '', stderr: expect.stringContaining(`was used for ${id}`) });
+});
+
+test.concurrent('refuses a newer format, and never rewrites it', async ({ world, expect }) => {
+  const newer = await finishedJob(world, '--key', 'k');
+  edit(newer.file, (record) => ({ ...record, format: 2 }));
+  const before = treeOf(join(world.home, 'jobs'));
+  for (const args of [['status'], ['wait', newer.id], ['cancel', newer.id], ['run', '--key', 'k', '--', 'true']]) {
+    expect(await world.sortie(args)).toMatchObject({ code: 125, stderr: expect.stringContaining('Upgrade sortie') });
+  }
+  for (const args of [['ls'], ['gc', '--force']]) {
+    expect(await world.sortie(args)).toMatchObject({ code: 0, stderr: expect.stringContaining('Upgrade sortie') });
+  }
+  expect(treeOf(join(world.home, 'jobs'))).toEqual(before);
+});
+
+test.concurrent('opens a record of format 1', async ({ world, expect }) => {
+  cpSync(join(import.meta.dirname, '../fixtures/ledger-format-1'), join(world.home, 'jobs'), { recursive: true });
+  const job = await world.json(['status', 'train']);
+  expect(job).toMatchObject({
+    name: 'train',
+    cluster: 'local',
+    state: 'failed',
+    exitCode: 3,
+    command: "sh -c 'exit 3'",
+  });
+  expect(await world.json(['ls'])).toEqual([job]);
+});

@@ -1,0 +1,84 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { buildSync } from 'esbuild';
+import { tryLock, withLock } from '../../src/system/lock.ts';
+import { test } from '../support/folder.ts';
+
+const [bundle] = buildSync({
+  entryPoints: [join(import.meta.dirname, '../../src/system/lock.ts')],
+  ...{ bundle: true, platform: 'node', format: 'iife', globalName: 'locks', write: false },
+}).outputFiles;
+
+const startProcess = (cwd, code) =>
+  spawn(process.execPath, ['-e', `${bundle.text}\n${code}`], { cwd, stdio: ['ignore', 'pipe', 'inherit'] });
+
+async function startHolder(folder) {
+  const holder = startProcess(folder, `locks.tryLock('lock'); console.log('held'); setTimeout(() => {}, 60_000);`);
+  await once(holder.stdout, 'data');
+  return async () => {
+    holder.kill('SIGKILL');
+    await once(holder, 'exit');
+  };
+}
+
+const makeOld = (path) => utimesSync(path, new Date(0), new Date(0));
+
+test('is held while its holder lives, and free as soon as it is killed', async ({ folder, expect }) => {
+  const kill = await startHolder(folder);
+  expect(tryLock(join(folder, 'lock'))).toBeUndefined();
+  await kill();
+  tryLock(join(folder, 'lock')).release();
+  expect(readdirSync(folder)).toEqual([]);
+});
+
+test('lets one process in at a time, also when all find it abandoned', async ({ folder, expect }) => {
+  writeFileSync(join(folder, 'count'), '0');
+  const kill = await startHolder(folder);
+  const count = `(async () => {
+    console.log('waiting');
+    for (let n = 0; n < 20; n++) await locks.withLock('lock', async () => {
+      const seen = Number(fs.readFileSync('count', 'utf8'));
+      await new Promise((resolve) => setTimeout(resolve, 1));
+      fs.writeFileSync('count', String(seen + 1));
+    });
+  })()`;
+  const workers = Array.from({ length: 5 }, () => startProcess(folder, count));
+  const exits = Promise.all(workers.map((worker) => once(worker, 'exit')));
+  await Promise.all(workers.map(({ stdout }) => once(stdout, 'data')));
+  await kill();
+  await exits;
+  expect(readFileSync(join(folder, 'count'), 'utf8')).toBe('100');
+});
+
+test.for([
+  ["another host's lock", '999999 elsewhere abc\n'],
+  ['a half-written lock', ''],
+])('takes %s only once it is old', ([, content], { folder, expect }) => {
+  const path = join(folder, 'lock');
+  writeFileSync(path, content);
+  utimesSync(path, new Date(), new Date(Date.now() + 60_000));
+  expect(tryLock(path)).toBeUndefined();
+  makeOld(path);
+  tryLock(path).release();
+  expect(readdirSync(folder)).toEqual([]);
+});
+
+test("does not release its successor's lock", ({ folder, expect }) => {
+  const path = join(folder, 'lock');
+  const first = tryLock(path);
+  makeOld(path);
+  const second = tryLock(path);
+  first.release();
+  expect(tryLock(path)).toBeUndefined();
+  second.release();
+});
+
+test('is released when the work fails, and a wait for it can be interrupted', async ({ folder, expect }) => {
+  const path = join(folder, 'lock');
+  await expect(withLock(path, () => Promise.reject(new Error('failed')))).rejects.toThrow('failed');
+  const held = tryLock(path);
+  await expect(withLock(path, () => {}, AbortSignal.abort())).rejects.toMatchObject({ kind: 'interrupted' });
+  held.release();
+});

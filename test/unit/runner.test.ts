@@ -1,0 +1,120 @@
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { describe } from 'vitest';
+import { parseListing } from '../../src/backends/outputs/listing.ts';
+import { jobFiles, RUNNER_FILES } from '../../src/runner/job-files.ts';
+import { readTextIfAny } from '../../src/system/files.ts';
+import { test } from '../support/folder.ts';
+import { treeOf } from '../support/tree.ts';
+import { until } from '../support/world.ts';
+
+const locate = (program) => spawnSync('sh', ['-c', 'command -v "$0"', program], { encoding: 'utf8' }).stdout.trim();
+
+/** A job's folder as a backend installs it, with one input file, and a machine whose `sh` is this shell. */
+function install(root, shell, line, settings = {}) {
+  const dir = join(root, 'jobs/job');
+  const bin = join(root, 'bin');
+  for (const folder of [join(dir, 'packs'), join(root, 'claims'), bin]) mkdirSync(folder, { recursive: true });
+  // With busybox, the job has no other program.
+  const isBusybox = shell === 'busybox';
+  const programs = isBusybox ? execFileSync(shell, ['--list'], { encoding: 'utf8' }).trim().split('\n') : ['sh'];
+  const path = locate(shell);
+  for (const program of programs) symlinkSync(path, join(bin, program));
+
+  writeFileSync(join(root, 'input'), 'old');
+  const pack = execFileSync('tar', ['-cf', '-', 'input'], { cwd: root });
+  const packName = `${createHash('sha256').update(pack).digest('hex')}.tar`;
+  const spec = {
+    command: { kind: 'argv', argv: ['sh', '-c', line] },
+    ...{ sync: 'snapshot', subfolder: '', outputs: [], secretNames: [], env: {}, paths: {}, links: {} },
+  };
+  const own = jobFiles(
+    { id: 'job', cluster: { name: 'test' }, spec },
+    { nativeId: '$NATIVE_ID', graceSeconds: 1, onEachNode: '', nodes: '1', gpus: '1', exports: '', ...settings },
+  );
+  const files = { ...RUNNER_FILES, ...own, 'packs/order': `${packName}\n`, [`packs/${packName}`]: pack };
+  for (const [name, content] of Object.entries(files)) writeFileSync(join(dir, name), content);
+
+  const read = (name) => readTextIfAny(join(dir, name));
+  return {
+    dir,
+    read,
+    pack: join(dir, 'packs', packName),
+    prints: (text) => until(text, () => read('log')?.includes(text), 30_000),
+    /** The exit record's attempt, code and cause. */
+    ending: () => read('exit').split(' ').slice(0, 3).join(' '),
+    start(nativeId = '1') {
+      const env = { PATH: isBusybox ? bin : `${bin}:${process.env.PATH}`, NATIVE_ID: nativeId };
+      const child = spawn(join(bin, 'sh'), [join(dir, 'runner.sh'), dir], { env, stdio: 'ignore', detached: true });
+      return { child, done: once(child, 'exit').then(([code]) => code) };
+    },
+  };
+}
+
+for (const shell of ['dash', 'bash', 'busybox']) {
+  describe.skipIf(!locate(shell)).concurrent(`the runner under ${shell}`, () => {
+    test('records the log, the status and the outputs', async ({ folder, expect }) => {
+      const job = install(folder, shell, `cat input; echo ! >/dev/stderr; printf new >input; : >'\na b'; exit 3`);
+      expect(await job.start().done).toBe(3);
+      expect([job.read('log'), job.ending()]).toEqual(['old!\n', '1 3 exit']);
+      expect(
+        parseListing(job.read('outputs'))
+          .map(({ path }) => path)
+          .sort(),
+      ).toEqual(['\na b', 'input']);
+    });
+
+    test('runs one of several twins, and a late twin writes nothing', async ({ folder, expect }) => {
+      const job = install(folder, shell, 'echo ran');
+      const codes = await Promise.all(['1', '2', '3'].map((id) => job.start(id).done));
+      expect([codes.sort(), job.read('log')]).toEqual([[0, 125, 125], 'ran\n']);
+      const before = treeOf(dirname(job.dir));
+      expect(await job.start('4').done).toBe(125);
+      expect(treeOf(dirname(job.dir))).toEqual(before);
+    });
+
+    test('goes on in the same folder after a requeue', async ({ folder, expect }) => {
+      const job = install(folder, shell, 'echo "$SORTIE_ATTEMPT" >>seen; cat seen');
+      await job.start().done;
+      await job.start().done;
+      expect([job.read('log'), job.ending()]).toEqual(['1\nsortie: attempt 2\n1\n2\n', '2 0 exit']);
+    });
+
+    test('forwards USR1, and keeps waiting', async ({ folder, expect }) => {
+      const line = `trap 'echo saved; trap "exit 7" USR1; echo again' USR1; echo ready; for n in $(seq 600); do sleep 0.1; done`;
+      const job = install(folder, shell, line);
+      const { child, done } = job.start();
+      for (const text of ['ready', 'again']) {
+        await job.prints(text);
+        child.kill('SIGUSR1');
+      }
+      expect(await done).toBe(7);
+      expect([job.read('log'), job.ending()]).toEqual(['ready\nsaved\nagain\n', '1 7 exit']);
+    });
+
+    test('kills a command that ignores TERM', async ({ folder, expect }) => {
+      const job = install(folder, shell, 'trap "" TERM; echo ready; sleep 100');
+      const { child, done } = job.start();
+      await job.prints('ready');
+      child.kill('SIGTERM');
+      expect([await done, job.ending()]).toEqual([137, '1 137 signal']);
+    });
+
+    test('enforces a time limit', async ({ folder, expect }) => {
+      const job = install(folder, shell, 'sleep 100', { timeLimitSeconds: 1 });
+      expect(await job.start().done).toBe(124);
+      expect(job.ending()).toMatch(/ timeout$/);
+    });
+
+    test('does not run from a damaged pack', async ({ folder, expect }) => {
+      const job = install(folder, shell, 'echo ran');
+      writeFileSync(job.pack, readFileSync(job.pack, 'latin1').replace('old', 'bad'), 'latin1');
+      expect([await job.start().done, job.ending()]).toEqual([125, '1 125 setup']);
+      expect(job.read('log')).toContain('is damaged');
+      expect(job.read('launched')).toBeUndefined();
+    });
+  });
+}
