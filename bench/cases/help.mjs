@@ -6,6 +6,6 @@ export default {
   warmUps: 3,
   setUp: (workspace) => ({
     sortie: async () => (await workspace.sortie(['--help'])).ms,
-    baseline: async () => (await workspace.run([process.execPath, '-e', '0'])).ms,
+    baseline: async () => (await workspace.run(['node', '-e', '0'])).ms,
   }),
 };

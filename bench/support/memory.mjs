@@ -14,7 +14,7 @@ const REPORTER = join(import.meta.dirname, 'report-peak.cjs');
 export function memoryCase(useCluster, round) {
   async function setUp(workspace) {
     await useCluster(workspace);
-    return { sortie: () => measureRound(workspace, round), baseline: () => peakOf(workspace, ['-e', '0']) };
+    return { sortie: () => measureRound(workspace, round), baseline: () => peakOf(workspace, ['node', '-e', '0']) };
   }
   return { unit: 'MB', target: { under: 150 }, rounds: 1, warmUps: 0, setUp };
 }
@@ -30,9 +30,10 @@ async function measureRound(workspace, round) {
   return peak;
 }
 
-async function peakOf(workspace, args, onOutput) {
+async function peakOf(workspace, argv, onOutput) {
   const file = join(workspace.root, 'peak');
-  await workspace.run([process.execPath, '--require', REPORTER, ...args], { onOutput, env: { BENCH_PEAK_FILE: file } });
+  const env = { NODE_OPTIONS: `--require ${JSON.stringify(REPORTER)}`, BENCH_PEAK_FILE: file };
+  await workspace.run(argv, { onOutput, env });
   return (Number(readFileSync(file, 'utf8')) * 1024) / 1e6;
 }
 

@@ -47,7 +47,7 @@ export class Workspace {
   }
 
   sortie(args) {
-    return this.run([process.execPath, COMMAND, ...args]);
+    return this.run([COMMAND, ...args]);
   }
 
   /** The latest clean-up runs first. */
