@@ -1,5 +1,5 @@
 import { type Backend, FolderMissing } from '../backends/backend.ts';
-import { loadConfig, resolveCluster } from '../config/index.ts';
+import { isConfigured, loadConfig, resolveCluster } from '../config/index.ts';
 import type { Cluster } from '../job/cluster.ts';
 import { SortieError } from '../job/errors.ts';
 import { countOf } from '../job/format.ts';
@@ -7,6 +7,7 @@ import type { JobRecord } from '../job/record.ts';
 import { isFinal } from '../job/status.ts';
 import { removeUnusedPacks } from '../snapshot/index.ts';
 import { type Context, groupByCluster, type Options, withContext } from './context.ts';
+import { reach } from './reach.ts';
 import { refresh } from './refresh.ts';
 import { logCopyBytes } from './results/log-copy.ts';
 import { OutputFolder } from './results/output-folder.ts';
@@ -38,8 +39,12 @@ export function gc(options: GcOptions = {}): Promise<GcResult> {
     const chosen = named.filter(({ removed, cluster }) => !removed && (options.on ?? cluster.name) === cluster.name);
     const groups = groupByCluster(chosen);
     // A cluster with no job left can still hold what `sync` sent.
-    if (options.on && !groups.length)
-      groups.push({ cluster: resolveCluster(loadConfig(options), options.on), records: [] });
+    if (options.on && !groups.length) {
+      const config = loadConfig(options);
+      const cluster = resolveCluster(config, options.on);
+      if (!isConfigured(config, options.on)) await reach(context, config, cluster);
+      groups.push({ cluster, records: [] });
+    }
 
     const result: GcResult = { removed: [], kept: [], failed: [], localBytes: 0 };
     await Promise.all(groups.map(({ cluster, records }) => cleanCluster(context, cluster, records, options, result)));

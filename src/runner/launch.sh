@@ -90,7 +90,15 @@ sortie_exec() {
     printf 'sortie: %s: command not found on %s\n' "$1" "$(uname -n)" >&2
     exit 127
   fi
-  [ -z "$sortie_deferred" ] || eval "set -- /usr/bin/env $sortie_deferred \"\$@\""
+  if [ "${1#*/}" != "$1" ] && [ -f "$1" ] && [ ! -x "$1" ]; then
+    printf 'sortie: %s may not be run. Use chmod +x, or name its interpreter.\n' "$1" >&2
+    exit 126
+  fi
+  if [ -n "$sortie_deferred" ]; then
+    # `env` would take such a program for one more variable.
+    case $1 in *=*) set -- "$(command -pv nice)" -n 0 "$@" ;; esac
+    eval "set -- /usr/bin/env $sortie_deferred \"\$@\""
+  fi
   exec "$@"
 }
 

@@ -93,6 +93,9 @@ start_command() {
   [ -z "$logger" ] || sink=$dir/pipe
   if command -v setsid >/dev/null; then set -- setsid; else set -m; fi
   (
+    # A background command starts with these ignored, and so would all that it starts. bash or GNU env undoes that.
+    trap - INT QUIT
+    if env --default-signal=INT true 2>/dev/null; then set -- env --default-signal=INT,QUIT "$@"; fi
     eval "set -- \"\$@\" $on_each_node"
     set -- "$@" sh "$dir/launch.sh" "$dir" "$attempt" "$node"
     # Undoes any clash between the runner's variables and inherited ones.
@@ -178,7 +181,11 @@ attempt=0 logger='' code=125 node=${SLURMD_NODENAME:-$(uname -n)}
 attempt=$((attempt + 1))
 rm -f "$dir/exit" "$dir/outputs"
 true >>"$dir/log" && publish started "$attempt" "$(date +%s)" || exit 125
-[ "$attempt" -eq 1 ] || say "attempt $attempt"
+if [ "$attempt" -gt 1 ]; then
+  say "attempt $attempt"
+  # What the scheduler wrote above this line concerns earlier attempts.
+  echo "sortie: attempt $attempt"
+fi
 alarm "$time_limit"
 
 if ! make_folder 2>>"$dir/log" && [ -z "$cause" ]; then

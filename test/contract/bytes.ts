@@ -41,6 +41,11 @@ export function bytes(it) {
     expect(variables.filter((word) => !arrived.has(word))).toEqual([]);
   });
 
+  it('runs a program whose name looks like a variable', async ({ world, expect }) => {
+    world.write({ 'lr=1/run': '#!/bin/sh\necho ran' }, 0o755);
+    expect(await world.sortie(['run', '-e', 'UID=3', '--', 'lr=1/run'])).toMatchObject({ code: 0, stdout: 'ran\n' });
+  });
+
   if (process.platform === 'linux') {
     it('passes words that are not UTF-8', async ({ world, expect }) => {
       const line = `bad=$(printf 'a\\377\\351'); export B="$bad"

@@ -45,6 +45,12 @@ export function endings(it) {
     expect(await world.json(['wait', id])).toMatchObject({ state: 'cancelled', exitCode: 143 });
   });
 
+  it('explains a program that lacks its run bit', async ({ world, expect }) => {
+    world.write({ 'train.sh': '#!/bin/sh' });
+    const run = await world.sortie(['run', '--', './train.sh']);
+    expect(run).toMatchObject({ code: 126, stdout: expect.stringContaining('chmod +x') });
+  });
+
   it('leaves a finished job as it is on cancel', async ({ world, expect }) => {
     const job = await world.json(['run', '--', 'true']);
     expect(await world.json(['cancel', job.id])).toEqual([job]);

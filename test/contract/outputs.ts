@@ -30,6 +30,11 @@ export function outputs(it) {
     expect(world.outputs(id)).toEqual(['a.json', 'ckpt/3.pt', 'input.json', 'logs/deep/2.txt']);
   });
 
+  it('says so when --outputs names nothing', async ({ world, expect }) => {
+    const run = await world.sortie(['run', '--outputs', '*.jsn', ...sh(MANY)]);
+    expect(run).toMatchObject({ code: 0, stderr: expect.stringMatching(/No file of .* matches \*\.jsn/) });
+  });
+
   it('takes a lone ! glob away from the usual outputs, in a subfolder too', async ({ world, expect }) => {
     world.write({ 'sortie.toml': '', 'sub/input': '' });
     const { id } = await world.json(['run', '--outputs', '!logs', ...sh(MANY)], { cwd: join(world.project, 'sub') });

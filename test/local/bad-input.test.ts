@@ -61,6 +61,17 @@ test.concurrent('refuses to send a submodule with --sync git', async ({ world, e
   await expectRefusal(world, expect, run('--sync', 'git', '--dry-run'), /submodules.*\n.*--sync snapshot/);
 });
 
+test.concurrent('refuses a misspelt cluster', async ({ world, expect }) => {
+  const ssh = `#!/bin/sh
+    case " $* " in *" -G "*) echo hostname locl; exit ;; esac
+    echo "ssh: Could not resolve hostname locl" >&2; exit 255`;
+  world.write({ '../bin/ssh': ssh }, 0o755);
+  world.env.PATH = `${world.root}/bin:${world.env.PATH}`;
+  for (const args of [run('--on', 'locl'), ['gc', '--on', 'locl']]) {
+    await expectRefusal(world, expect, args, /locl is not a configured cluster.*\nDid you mean local/);
+  }
+});
+
 test.concurrent('names a state folder that it cannot use', async ({ world, expect }) => {
   const { code, stderr } = await world.sortie(run(), { env: { SORTIE_HOME: world.configFile } });
   expect(code).toBe(125);

@@ -42,9 +42,12 @@ describe('a listing', () => {
   });
 
   test('leaves out links, and environments unless they are named', () => {
-    const files = ['out', 'data/x', 'env/pyvenv.cfg', 'env/lib/x', 'c/conda-meta/history'].map((path) => ({ path }));
+    const files = ['out', 'sortie-runs/old/out', 'data/x', 'env/pyvenv.cfg', 'env/lib/x', 'c/conda-meta/history'].map(
+      (path) => ({ path }),
+    );
     const select = (...outputs) => selectOutputs(files, { outputs, links: { data: '/d' } }).map(({ path }) => path);
     expect(select()).toEqual(['out']);
+    expect(select('**/out')).toEqual(['out']);
     expect(select('!*.pt')).toEqual(['out']);
     expect(select('env/lib', 'data')).toEqual(['env/lib/x']);
   });

@@ -95,6 +95,12 @@ for (const shell of ['dash', 'bash', 'busybox']) {
       expect([job.read('log'), job.ending()]).toEqual(['ready\nsaved\nagain\n', '1 7 exit']);
     });
 
+    // busybox cannot undo what it does to a background command.
+    test.skipIf(shell === 'busybox')('lets a command be interrupted', async ({ folder, expect }) => {
+      const job = install(folder, shell, 'trap "exit 5" INT; kill -INT $$');
+      expect(await job.start().done).toBe(5);
+    });
+
     test('kills a command that ignores TERM', async ({ folder, expect }) => {
       const job = install(folder, shell, 'trap "" TERM; echo ready; sleep 100');
       const { child, done } = job.start();

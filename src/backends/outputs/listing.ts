@@ -30,7 +30,8 @@ export function parseListing(text: string): OutputFile[] {
 
 /** Of the files that a job listed, those that are its outputs. */
 export function selectOutputs(files: OutputFile[], { outputs, links, prepare }: JobSpec): OutputFile[] {
-  const skipped = new Set([...Object.keys(links), ...(prepare ? ['.venv'] : [])]);
+  // A workdir on this machine can hold the outputs of earlier jobs.
+  const skipped = new Set(['sortie-runs', ...Object.keys(links), ...(prepare ? ['.venv'] : [])]);
   if (!addingGlobs(outputs).length) {
     // An environment can have any name, but has one of these inside.
     for (const { path } of files) {

@@ -4,6 +4,7 @@ import { usageError } from '../../job/errors.ts';
 import { countOf, formatBytes } from '../../job/format.ts';
 import { globMatcher } from '../../job/globs.ts';
 import type { JobRecord } from '../../job/record.ts';
+import { addingGlobs } from '../../job/spec.ts';
 import { isFinal } from '../../job/status.ts';
 import { withLock } from '../../system/lock.ts';
 import { backoff, sleep } from '../../system/time.ts';
@@ -55,6 +56,9 @@ async function collect(context: Context, backend: Backend, record: JobRecord, ch
       some.length ? `Some that it has: ${some.join(', ')}` : 'It has no outputs.',
     );
   }
+
+  const asked = addingGlobs(record.spec.outputs);
+  if (asked.length && !outputs.files.length) context.note(`No file of ${record.id} matches ${asked.join(' ')}.`);
 
   const failed = folder.misfits(named);
   let total = 0;
