@@ -34,11 +34,14 @@ export async function follow(
   const signal = inner.signal as AbortSignal;
   let record = start;
   let ending = false;
+  let told: string | undefined;
 
   const adopt = (next: JobRecord): void => {
     if (isFinal(record.status.state)) return;
-    if (JSON.stringify([next.status, next.staleBecause]) !== JSON.stringify([record.status, record.staleBecause]))
-      onChange(next);
+    // The first news counts as a change, so that a job that was waiting already says why.
+    const news = JSON.stringify([next.status, next.staleBecause]);
+    if (news !== told) onChange(next);
+    told = news;
     record = next;
     if (isFinal(next.status.state)) done.abort();
   };
@@ -49,8 +52,8 @@ export async function follow(
         recovered();
         if ('log' in event) await sink.write(event.log);
         if ('status' in event) {
-          ending = event.ending;
           adopt(await context.ledger.update(record, (current) => advance(current, event.status)));
+          ending = event.ending;
         }
       }
     });

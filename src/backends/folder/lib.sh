@@ -1,5 +1,8 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2154,SC2034
 # Shared by the scripts that work on a cluster's root folder. Needs $login_setup and $format.
+
+# While these are set, `bash -c` reads ~/.bashrc, here and in a job. That may print, or exec another shell.
+unset SSH_CLIENT SSH2_CLIENT
 
 # fail CAUSE [FIX]
 fail() {
@@ -9,14 +12,16 @@ fail() {
 }
 
 # Takes over the variables of a login shell that has run $login_setup. Its step comes on stdin,
-# so that it still runs if a profile execs another shell.
+# so that it still runs if a profile execs another shell. $setup_said is what $login_setup printed.
 load_login() {
   [ -z "${login_loaded-}" ] || return 0
   login_loaded=yes
   shell=$(command -v bash) || shell=/bin/sh
   reply=$(echo "exec $shell -c 'eval \"\$SORTIE_LOGIN\"'" |
-    SORTIE_LOGIN="{ $login_setup
-true; } >&2; exec /bin/sh -c 'unset SORTIE_LOGIN; echo @login@; export -p'" "$shell" -l 2>/dev/null)
+    SORTIE_LOGIN="printf @setup@; exec 2>&1
+{ $login_setup
+true; } </dev/null; exec /bin/sh -c 'unset SORTIE_LOGIN; echo @login@; export -p'" "$shell" -l 2>/dev/null)
+  case $reply in *@setup@*) setup_said=${reply#*@setup@} setup_said=${setup_said%%@login@*} ;; esac
   case $reply in *@login@*) command eval "${reply#*@login@}" 2>/dev/null ;; esac
   return 0
 }

@@ -37,6 +37,10 @@ export function verdict(evidence: Evidence): Status {
   if (view.kind === 'queued' && view.restarts >= (started?.attempt ?? 0)) {
     return { state: 'queued', attempt: (started?.attempt ?? 0) + 1, detail: view.why };
   }
+  if (exit?.cause === 'signal' && exit.attempt < job.status.attempt) {
+    // All that its files say is of an attempt that was requeued since.
+    return verdict({ ...evidence, report: { now: report.now }, logged: undefined });
+  }
   const known = { attempt: started?.attempt ?? job.status.attempt, startedAt: isoTime(started?.at) };
   if (exit && exit.attempt >= known.attempt && isSettled(exit, evidence)) {
     return { ...known, ...fromExitRecord(exit, evidence), endedAt: isoTime(exit.at), logBytes: exit.logBytes };
@@ -49,8 +53,9 @@ export function verdict(evidence: Evidence): Status {
 
 function isSettled(exit: ExitRecord, { view, report, logged, mayRequeue }: Evidence): boolean {
   if (view.kind === 'ended' || view.kind === 'gone') return true;
-  if (exit.cause === 'exit' && exit.code === 0 && !logged) return true;
+  // A command may exit 0 on the signal that comes with a requeue.
   if (mayRequeue) return false;
+  if (exit.cause === 'exit' && exit.code === 0 && !logged) return true;
   return exit.cause === 'timeout' || exit.cause === 'setup' || report.now - exit.at >= AFTERWORD_SECONDS;
 }
 
@@ -84,7 +89,9 @@ function withoutExitRecord(evidence: Evidence, known: Pick<Status, 'attempt' | '
   const unseen = 'It left no trace in its folder. Check that compute nodes can write to the root.';
   const said = report.schedulerLog?.trim().split('\n').at(-1);
   if (!ended) {
-    const detail = report.started ? 'It is no longer running, and left no exit record.' : unseen;
+    const detail = report.started
+      ? 'It is no longer running, and left no exit record.'
+      : `It may have been cancelled while it waited. ${unseen}`;
     return { ...times, state: 'lost', detail: said ?? detail };
   }
   if (!report.started && outcome === 'failed')

@@ -6,7 +6,8 @@ export type SbatchAnswer =
 
 const JOB_ID = /^(?:(\d+)(?:;(\S+))?|Submitted batch job (\d+)(?: on cluster (\S+))?)$/;
 /** After these, the controller may have taken the job all the same. */
-const REPLY_LOST = /timed out|Zero Bytes|send|receive|Connection reset|Unexpected message/i;
+const REPLY_LOST =
+  /timed out|Zero Bytes|(send|receive|shutdown) failure|Connection reset|Broken pipe|Unexpected message|Insane message/i;
 
 /** Reads what `submit.sh` reports. The exit status and the id decide, never the look of a message. */
 export function parseSbatchAnswer(reply: Section[]): SbatchAnswer {
@@ -21,7 +22,7 @@ export function parseSbatchAnswer(reply: Section[]): SbatchAnswer {
     return { kind: 'accepted', nativeId, site: site === own ? undefined : site, messages: [...messages, ...chatter] };
   }
   const message = [...messages, ...chatter].join('\n') || `sbatch exited with status ${status} and no job id`;
-  const unclear = status === 0 || status > 128 || ids.length > 0 || REPLY_LOST.test(messages.at(-1) ?? '');
+  const unclear = status === 0 || status > 128 || ids.length > 0 || REPLY_LOST.test(message);
   return { kind: unclear ? 'unclear' : 'refused', message };
 }
 

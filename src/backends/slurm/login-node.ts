@@ -3,7 +3,7 @@ import { delimiter, join } from 'node:path';
 import type { SlurmCluster } from '../../job/cluster.ts';
 import { localShell } from '../../transport/local.ts';
 import type { Shell } from '../../transport/shell.ts';
-import { isThisMachine, resolveHost } from '../../transport/ssh/host.ts';
+import { isThisMachine, namesThisMachine, resolveHost } from '../../transport/ssh/host.ts';
 import { Master } from '../../transport/ssh/master.ts';
 import { SshShell } from '../../transport/ssh/shell.ts';
 import type { Surroundings } from '../backend.ts';
@@ -16,11 +16,12 @@ export interface LoginNode {
 
 /** Chooses between ssh and this machine's own shell, so that one config works on the laptop and on the cluster. */
 export async function findLoginNode(cluster: SlurmCluster, { home, env, prompting }: Surroundings): Promise<LoginNode> {
-  if (cluster.ssh) {
+  // The name comes first, as the laptop's ssh settings may not be readable on a login node.
+  if (cluster.ssh && !cluster.loginNodes.some(namesThisMachine)) {
     const host = await resolveHost(cluster.name, cluster.ssh, cluster.sshConfig, env);
     const hasSlurm = () =>
       cluster.loginSetup || env.PATH?.split(delimiter).some((folder) => existsSync(join(folder, 'sbatch')));
-    if (!isThisMachine(host, cluster.loginNodes) || !hasSlurm()) {
+    if (!isThisMachine(host) || !hasSlurm()) {
       const master = new Master(host, home, prompting);
       return { shell: new SshShell(host, master), master };
     }

@@ -13,7 +13,10 @@ ask_slurm() {
   for_each_job note_if_forgotten
   [ -n "$forgotten" ] || return 0
   mark history "$site"
-  query sacct "$@" -X -n -P -S "now-${days}days" --name "${forgotten#,}" -o "$history_fields" 2>/dev/null
+  # Without a list of states, sacct leaves out jobs that ended while held or waiting for another.
+  query sacct "$@" -X -n -P -S "now-${days}days" -E now+1days -s "$ended_states" \
+    --name "${forgotten#,}" -o "$history_fields" 2>&1 ||
+    mark nohistory "$site" "$?"
   return 0
 }
 

@@ -9,6 +9,8 @@ import { parseHistory, parseQueue, type Row } from './states.ts';
 
 /** An sbatch that has not returned for this long is taken for dead. If it is not, the claim stops its job. */
 const SENDING_SECONDS = 30;
+/** The exit status of `timeout`. */
+const TIMED_OUT = '124';
 
 type Judge = (job: JobRecord, report: Report, view: SchedulerView) => Status;
 
@@ -24,7 +26,7 @@ export function readObservations(
   const twins: Twins[] = [];
   const observations = jobs.map((job): Observation => {
     const report = reports.get(job.id) as Report;
-    const { rowsByName, staleBecause } = sites.get(siteOf(job)) as Site;
+    const { rowsByName, staleBecause, historyOutage } = sites.get(siteOf(job)) as Site;
     const rows = rowsByName.get(job.id) ?? [];
     const owner = report.claim ?? job.placement?.nativeId ?? rows[0]?.nativeId;
     const live = rows.filter(({ view }) => view.kind !== 'ended').map(({ nativeId }) => nativeId);
@@ -36,7 +38,10 @@ export function readObservations(
     }
     const view = rows.find(({ nativeId }) => nativeId === owner)?.view ?? { kind: staleBecause ? 'unknown' : 'gone' };
     const placement = { root, ...job.placement, nativeId: owner };
-    return { status: judge(job, report, view), placement, staleBecause };
+    const status = judge(job, report, view);
+    // "Lost" is for good, and accounting may know better once it is back.
+    if (status.state === 'lost' && historyOutage) return { status: job.status, placement, staleBecause: historyOutage };
+    return { status, placement, staleBecause };
   });
   return { observations, twins };
 }
@@ -45,6 +50,8 @@ interface Site {
   /** The controller's rows come before those of accounting, and so win. */
   rowsByName: Map<string, Row[]>;
   staleBecause?: string;
+  /** Set if the site has accounting, and that did not answer. */
+  historyOutage?: string;
 }
 
 function readSite(reply: Section[], site: string): Site {
@@ -58,5 +65,7 @@ function readSite(reply: Section[], site: string): Site {
     if (rows) rows.push(row);
     else rowsByName.set(row.name, [row]);
   }
-  return { rowsByName };
+  const failure = reply.find(({ name, words }) => name === 'nohistory' && words[0] === site)?.words[1];
+  const isDown = failure === TIMED_OUT || (failure && /connect|timed out/i.test(textOf('history') ?? ''));
+  return { rowsByName, historyOutage: isDown ? "Slurm's accounting does not answer." : undefined };
 }

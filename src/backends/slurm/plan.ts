@@ -4,6 +4,7 @@ import type { Submission } from '../../job/record.ts';
 import { quote, quoteAll } from '../../job/shell-words.ts';
 import type { JobSpec } from '../../job/spec.ts';
 import { jobFiles } from '../../runner/job-files.ts';
+import task from './task.sh?raw';
 
 /** Slurm's default time between TERM and KILL. */
 const GRACE_SECONDS = 30;
@@ -130,18 +131,20 @@ function filesOf(job: Submission, options: string[]): Record<string, string> {
     '--kill-on-bad-exit=1',
     ...(cpus ? [`--cpus-per-task=${Math.ceil(cpus)}`] : []),
   ];
-  return jobFiles(job, {
+  const onEachNode = `${quoteAll(srun)} --export=ALL --ntasks="$SLURM_JOB_NUM_NODES" sh "$dir/task.sh" "$dir/failed-$attempt"`;
+  const files = jobFiles(job, {
     nativeId: '$SLURM_JOB_ID',
     // Whole minutes are left to Slurm, so that an administrator can still extend them.
     timeLimitSeconds: timeSeconds && timeSeconds % 60 ? timeSeconds : undefined,
     graceSeconds: GRACE_SECONDS,
     mayRequeue: mayRequeue(job.spec),
-    onEachNode: spreads ? `${quoteAll(srun)} --export=ALL --ntasks="$SLURM_JOB_NUM_NODES"` : '',
+    onEachNode: spreads ? onEachNode : '',
     nodes: isScript || spreads ? '"$SLURM_JOB_NUM_NODES"' : '1',
     gpus: gpus ? String(gpus.count) : '"$SLURM_GPUS_ON_NODE"',
     exports: 'export SLURM_SUBMIT_DIR="$PWD" SLURM_EXPORT_ENV=ALL',
     logCopy: isScript && command.output ? outputWord(command.output, job.spec.name) : undefined,
   });
+  return spreads ? { ...files, 'task.sh': task } : files;
 }
 
 /** A script's `--output` pattern, as a shell word for the job to expand. */

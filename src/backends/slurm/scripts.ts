@@ -7,7 +7,7 @@ import { expandedAssignment, type Root, rootScript } from '../folder/root.ts';
 import observe from './observe.sh?raw';
 import type { SbatchPlan } from './plan.ts';
 import slurm from './slurm.sh?raw';
-import { HISTORY_FIELDS, QUEUE_FIELDS } from './states.ts';
+import { ENDED_STATES, HISTORY_FIELDS, QUEUE_FIELDS } from './states.ts';
 import submit from './submit.sh?raw';
 
 /** The site of a job on the login node's own cluster. */
@@ -30,6 +30,7 @@ export function observeScript(root: Root, jobs: JobRecord[]): string {
   const variables = {
     queue_fields: QUEUE_FIELDS,
     history_fields: HISTORY_FIELDS,
+    ended_states: ENDED_STATES,
     days: Math.ceil((Date.now() - oldest) / DAY_MS) + 1,
   };
   return [

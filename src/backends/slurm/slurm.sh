@@ -3,7 +3,8 @@
 
 [ -z "$login_setup" ] && command -v sbatch >/dev/null || load_login
 command -v sbatch >/dev/null ||
-  fail "sbatch is not on the PATH ($PATH)." "If Slurm comes from a module, set login_setup for this cluster."
+  fail "sbatch is not on the PATH ($PATH).${setup_said:+ login_setup said: $setup_said}" \
+    "If Slurm comes from a module, set login_setup for this cluster."
 
 enclosing=${SLURM_JOB_ID-}
 for name in $(awk 'BEGIN { for (name in ENVIRON) if (name ~ /^(S[A-Z]+|PMIX?|CUDA|ROCR|GPU)_[A-Z0-9_]+$/) print name }'); do

@@ -26,6 +26,8 @@ const ENDED = new Map<string, Outcome>([
   ['BOOT_FAIL', 'node'],
 ]);
 
+export const ENDED_STATES = [...ENDED.keys()].join(',');
+
 export function parseQueue(text: string): Row[] {
   return cellsOf(text, 8).map(([nativeId = '', state = '', code = '', restarts, start, end, reason = '', ...name]) => ({
     nativeId,
@@ -47,11 +49,12 @@ export function parseHistory(text: string): Row[] {
     .filter(({ view }) => view.kind === 'ended');
 }
 
-/** What slurmstepd last wrote to the job's output file about stopping it. */
+/** What slurmstepd last wrote to the job's output file about stopping it. The runner marks each new attempt there. */
 export function loggedOutcome(schedulerLog = ''): Outcome | undefined {
-  const last = schedulerLog.split('\n').findLast((line) => /\*\*\* JOB |oom[-_]kill|Exceeded job memory/.test(line));
+  const attemptLog = schedulerLog.split(/^sortie: attempt \d+$/m).at(-1) ?? '';
+  const last = attemptLog.split('\n').findLast((line) => /\*\*\* JOB |oom[-_]kill|Exceeded job memory/.test(line));
   if (!last || /REQUEUE/.test(last)) return undefined;
-  if (/oom[-_]kill|Exceeded job memory/.test(schedulerLog)) return 'oom';
+  if (/oom[-_]kill|Exceeded job memory/.test(attemptLog)) return 'oom';
   if (/TIME LIMIT/.test(last)) return 'timeout';
   if (/PREEMPTION/.test(last)) return 'preempted';
   return /NODE FAILURE/.test(last) ? 'node' : 'cancelled';

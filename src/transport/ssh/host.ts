@@ -31,17 +31,16 @@ export async function resolveHost(
   return { cluster, alias, options, env, settings };
 }
 
-/** Whether ssh would only lead back to this machine and this user. `loginNodes` are globs of its other names. */
-export function isThisMachine({ settings, alias }: SshHost, loginNodes: string[]): boolean {
+/** Whether ssh would only lead back to this machine and this user. */
+export function isThisMachine({ settings, alias }: SshHost): boolean {
   const here = hostname().toLowerCase();
-  if (loginNodes.some((glob) => matchesHostGlob(glob, here))) return true;
   if (settings.get('port') !== '22' || settings.has('proxyjump') || settings.has('proxycommand')) return false;
   const target = settings.get('hostname') ?? alias;
   const addresses = Object.values(networkInterfaces()).flatMap((list) => list?.map(({ address }) => address) ?? []);
   return [here, here.split('.')[0], ...addresses].includes(target) && settings.get('user') === userInfo().username;
 }
 
-function matchesHostGlob(glob: string, name: string): boolean {
+export function namesThisMachine(glob: string): boolean {
   const pattern = glob.replace(/[^\w-]/g, (sign) => (sign === '*' ? '.*' : sign === '?' ? '.' : `\\${sign}`));
-  return new RegExp(`^${pattern}$`, 'i').test(name);
+  return new RegExp(`^${pattern}$`, 'i').test(hostname());
 }

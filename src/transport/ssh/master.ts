@@ -132,7 +132,8 @@ export class Master {
     const log = openSync(logFile, 'w', 0o600);
     // That same ssh stays in the terminal's process group, where Ctrl-C must not end it.
     const child = spawn('/bin/sh', ['-c', `trap '' INT HUP; exec ssh "$@"`, 'sh', ...args, '--', alias], {
-      env,
+      // BatchMode does not reach a jump host's ssh, which could ask through a window.
+      env: prompts ? env : { ...env, SSH_ASKPASS_REQUIRE: 'never' },
       cwd: '/',
       stdio: ['ignore', 'ignore', prompts ? 'inherit' : log],
       detached: !prompts,

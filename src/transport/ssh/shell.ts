@@ -24,6 +24,9 @@ const CHANNEL_SETTINGS = [
   'LogLevel=ERROR',
 ].flatMap((setting) => ['-o', setting]);
 
+/** These undo settings that suit a tunnel. ssh before 8.7 refuses their names, and does not list them. */
+const NEWER_SETTINGS = { stdinnull: 'no', sessiontype: 'default', forkafterauthentication: 'no' };
+
 /** Runs each script in a channel of the host's shared connection. */
 export class SshShell implements Shell {
   readonly isRemote = true;
@@ -38,11 +41,14 @@ export class SshShell implements Shell {
   }
 
   async *stream(call: Call): AsyncGenerator<Part, void> {
-    const { cluster, alias, options, env } = this.host;
+    const { cluster, alias, options, env, settings } = this.host;
+    const newer = Object.entries(NEWER_SETTINGS).flatMap(([name, value]) =>
+      settings.has(name) ? ['-o', `${name}=${value}`] : [],
+    );
     const deadline = Date.now() + CHANNEL_WAIT_MS;
     for (let refusals = 0; ; refusals++) {
       const socket = await this.master.ensure(call.signal);
-      const args = [...options, ...CHANNEL_SETTINGS, '-S', socket, '-Tx', '--', alias, LOGIN_LINE];
+      const args = [...options, ...CHANNEL_SETTINGS, ...newer, '-S', socket, '-Tx', '--', alias, LOGIN_LINE];
       try {
         return yield* exchange(cluster, () => spawn('ssh', args, { env, cwd: '/', detached: true }), call);
       } catch (error) {
