@@ -1,0 +1,33 @@
+import { expect, test } from 'vitest';
+import { planSbatch } from '../../../src/backends/slurm/plan.ts';
+import { makeProject } from '../config/project.ts';
+
+const SCRIPT =
+  '#!/bin/bash\n#SBATCH -N 2 --gres=gpu:2,tmp:10G --mem-per-cpu=2G\n#SBATCH -o logs/%x-%4j.out --requeue\nsrun true\n';
+const RESOURCES = { gpus: 'H100:4', cpus: '8', memory: '1.5G', time: '1d90s', queue: 'main', account: 'lab' };
+
+const CASES = {
+  bare: ['', {}],
+  resources: ['', RESOURCES],
+  'gpus-total': ['gpu_flag = "gpus"\nmemory_flag = "mem-per-gpu"', { ...RESOURCES, nodes: '2' }],
+  'gpus-per-node': [
+    'gpu_flag = "gpus-per-node"\nmemory_flag = "mem-per-cpu"\ngpu_types = { h100 = "H100_80" }',
+    RESOURCES,
+  ],
+  constraint: [
+    'gpu_flag = "constraint"\nmemory_flag = "none"',
+    { ...RESOURCES, sbatch: ['--gres=tmp:1G', "--comment=it's"] },
+  ],
+  script: ['', { script: 'job.sh', command: ['a b'], gpus: '1' }],
+};
+
+test.each(Object.keys(CASES))('B6 the plan for %s is as its golden file says', async (name) => {
+  const [settings, request] = CASES[name];
+  const project = makeProject({ 'sortie.toml': `[clusters.site]\ntype = "slurm"\n${settings}\n`, 'job.sh': SCRIPT });
+  const { cluster, spec } = project.adHoc({ on: 'site', ...request });
+  const { words, overruled, files } = planSbatch(cluster, { id: 'job-abc123', cluster, spec });
+  // The rest of these files is the runner's own affair.
+  const settled = files['job.sh'].match(/^(time_limit|may_requeue|on_each_node|log_copy)=.*/gm);
+  const text = [`sbatch ${words.join('\n  ')}`, `unset ${overruled.join('\n  ')}`, settled.join('\n')].join('\n\n');
+  await expect(`${text}\n`).toMatchFileSnapshot(`golden/${name}.txt`);
+});
