@@ -18,6 +18,14 @@ export interface RunOptions {
 
 /** Runs a program on this machine to its end. Gives `undefined` if the program is not installed. */
 export function runProgram(program: string, args: string[], options: RunOptions = {}): Promise<Finished | undefined> {
+  return finishedRun(program, args, options).catch((error) => {
+    // A search also ends in the last two if the PATH names a closed folder, or a file.
+    if (['ENOENT', 'EACCES', 'ENOTDIR'].includes(systemCode(error) ?? '')) return undefined;
+    throw error;
+  });
+}
+
+function finishedRun(program: string, args: string[], options: RunOptions): Promise<Finished> {
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, { cwd: options.cwd, env: options.env });
     const timer = options.timeoutMs ? setTimeout(() => child.kill('SIGKILL'), options.timeoutMs) : undefined;
@@ -26,7 +34,7 @@ export function runProgram(program: string, args: string[], options: RunOptions 
     child.stdout.on('data', (chunk: Buffer) => stdout.push(chunk));
     child.stderr.on('data', (chunk: Buffer) => stderr.push(chunk));
     child.stdin.on('error', () => {}).end(options.input);
-    child.on('error', (error) => (systemCode(error) === 'ENOENT' ? resolve(undefined) : reject(error)));
+    child.on('error', reject);
     child.on('close', (code) => {
       clearTimeout(timer);
       resolve({ code, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr).toString() });

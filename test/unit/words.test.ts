@@ -31,7 +31,7 @@ describe.each(['sh', 'bash'])('shell words in %s', (shell) => {
   });
 
   test('a first word is never an assignment', () => {
-    for (const word of ['a=b', 'a+=b']) expect(() => run(quoteAll([word]))).toThrow(/not found/);
+    for (const word of ['a=b', 'a+=b']) expect(() => run(quoteAll([word]))).toThrow(word);
   });
 
   test('a literal path does not expand', () => {
