@@ -15,10 +15,10 @@ export type { Options } from './engine/context.ts';
 export { type GcOptions, type GcResult, gc } from './engine/gc.ts';
 export { type InitOptions, init, type Written } from './engine/init.ts';
 export type { Job } from './engine/job.ts';
+export type { Pulled } from './engine/results/bring-home.ts';
 export {
   type LogsOptions,
   logs,
-  type Pulled,
   type PullOptions,
   pull,
   type WaitOptions,

@@ -1,3 +1,4 @@
+import type { Cluster } from '../job/cluster.ts';
 import { SortieError } from '../job/errors.ts';
 import type { Watcher } from '../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../job/record.ts';
@@ -7,6 +8,12 @@ import type { Prompting } from '../transport/ssh/master.ts';
 
 /** One cluster, as the engine sees it. A method that cannot reach the cluster throws; it never guesses. */
 export interface Backend {
+  readonly capabilities: Capabilities;
+  /**
+   * The cluster's settings with all that they leave to the site filled in, as a job's record should keep them.
+   * It only reads, and `plan` goes by what it found.
+   */
+  survey?(signal?: AbortSignal): Promise<Cluster>;
   /** Builds the exact request, and refuses what this cluster cannot run. It does no I/O. */
   plan(job: Submission): Plan;
   /** Logs in if need be, so that a cluster that is out of reach fails before anything is recorded. */
@@ -18,6 +25,8 @@ export interface Backend {
    * Sending one job twice is safe: its command still runs once.
    */
   submit(job: Submission, secrets: Secrets, watcher: Watcher): Promise<Placement>;
+  /** Why this accepted job cannot start until `watch` has yielded `handedOver`. */
+  stillNeedsClient?(job: JobRecord): string | undefined;
   /** Asks the scheduler once about all these jobs. The answers are in the same order. */
   observe(jobs: JobRecord[], signal?: AbortSignal): Promise<Observation[]>;
   /** Makes sure that an unconfirmed job never runs. If it is too late for that, gives the job's placement. */
@@ -25,10 +34,12 @@ export interface Backend {
   /** Asks the scheduler to stop these jobs. `observe` tells when they have. */
   cancel(jobs: JobRecord[]): Promise<void>;
   /** The log from a byte offset, and changes of state, without asking the scheduler. It ends only by throwing. */
-  watch(job: JobRecord, offset: number, signal: AbortSignal): AsyncGenerator<JobEvent, void>;
+  watch(job: JobRecord, offset: number, watcher: Following): AsyncGenerator<JobEvent, void>;
   /** The log from a byte offset to its present end. */
   readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void>;
   openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs>;
+  /** Removes what the scheduler holds of a job whose results are home. */
+  release?(job: JobRecord): Promise<void>;
   /** Removes these finished jobs' data, and whatever no other job uses. */
   remove(jobs: JobRecord[]): Promise<void>;
   /** Uploads a snapshot ahead of time, and gives the number of bytes sent. */
@@ -40,12 +51,23 @@ export interface Backend {
   readonly lagSeconds: number;
 }
 
+export interface Capabilities {
+  /** Whether a finished job's log and outputs stay on the cluster, so that they can be fetched later or in part. */
+  keepsFiles: boolean;
+  /** Without it, `--sync git` sends the commit's files as a snapshot. */
+  checksOutGit: boolean;
+  retries: boolean;
+}
+
+export type Following = Watcher & { signal: AbortSignal };
+
 /** What a backend needs from the process around it. */
 export interface Surroundings {
   /** sortie's state folder. */
   home: string;
   env: NodeJS.ProcessEnv;
   prompting: Prompting;
+  onNote: (note: string) => void;
 }
 
 export interface Plan {
@@ -64,11 +86,13 @@ export interface Observation {
 }
 
 /** `ending` means that the job is over, and only the scheduler can say how. `alive` shows that the link works. */
-export type JobEvent = { log: Buffer } | { status: Status; ending: boolean } | { alive: true };
+export type JobEvent = { log: Buffer } | { status: Status; ending: boolean } | { alive: true } | { handedOver: true };
 
 /** A job's outputs, as they were when listed. */
 export interface Outputs {
   files: OutputFile[];
+  /** Why the cluster no longer has the job's outputs. */
+  lost?: string;
   /** Reads many small files at once. It leaves out any that it could not verify. */
   readSmall(files: OutputFile[], signal?: AbortSignal): Promise<Map<string, Buffer>>;
   /** Yields the file's bytes from `offset` to its present end, and then the SHA-256 of the whole. */

@@ -5,6 +5,7 @@ import { literalTemplate } from '../job/shell-words.ts';
 import { parseDuration } from '../job/units.ts';
 import { clusterPath } from './cluster-path.ts';
 import type { Input } from './input.ts';
+import { kubernetesCluster } from './kubernetes-cluster.ts';
 import { label, listOf, localFile, oneOf, parsed, type Reader, tableOf, text } from './readers.ts';
 
 /** A cluster's table from every file that has one. The keys that its type asks for are the valid ones. */
@@ -31,7 +32,7 @@ type ClusterTypes = {
 };
 
 /** Every type of cluster, with its keys and their defaults. */
-export const CLUSTER_TYPES: ClusterTypes = { local: localCluster, slurm: slurmCluster };
+export const CLUSTER_TYPES: ClusterTypes = { local: localCluster, slurm: slurmCluster, kubernetes: kubernetesCluster };
 
 const duration = parsed(parseDuration);
 const durationOrZero = parsed((written) => parseDuration(written, { allowZero: true }));

@@ -4,6 +4,7 @@ import type { BatchScript, Command } from '../job/spec.ts';
 import { parseDuration, parseGpus, parseSize } from '../job/units.ts';
 import { clusterPath } from './cluster-path.ts';
 import type { Input } from './input.ts';
+import { POD_KEYS } from './pod-keys.ts';
 import {
   anyText,
   count,
@@ -48,6 +49,9 @@ export const JOB_KEYS = {
   time: { read: parsed(timeLimitSeconds) },
   queue: { read: label },
   account: { read: label },
+  image: { read: label },
+  priority: { read: label },
+  retries: { read: (input) => (anyText(input).trim() === '0' ? 0 : count(input)) },
   sbatch: { read: readSbatchEntries, plural: true },
   env: { read: tableOf(variableName, anyText), plural: true },
   env_file: { read: listOf(localFile), plural: true },
@@ -62,6 +66,7 @@ export const JOB_KEYS = {
   max_upload: { read: sizeLimit },
   max_upload_files: { read: count },
   max_pull: { read: sizeLimit },
+  ...POD_KEYS,
 } satisfies Record<string, JobKey>;
 
 export type JobKeyName = keyof typeof JOB_KEYS;

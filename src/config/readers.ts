@@ -16,6 +16,7 @@ const SYNONYMS = new Map([
   ['walltime', 'time'],
   ['host', 'ssh'],
   ['hostname', 'ssh'],
+  ['pvc', 'workspace'],
 ]);
 
 /** Any text that a program can receive. A number, boolean or date counts as the text that was written. */

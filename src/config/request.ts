@@ -5,7 +5,7 @@ import { type Layer, readLayer } from './layers.ts';
 import type { Config } from './load.ts';
 
 /** What to run. Each field beats the configuration; `undefined` means "not given". Paths start from `cwd`. */
-export interface JobRequest {
+export interface JobRequest extends PodRequest {
   /** The name of a `[jobs.NAME]` table to start from. */
   job?: string;
   /** An argv, which meets no shell, or a shell line. With a script, the argv is its arguments. */
@@ -26,9 +26,14 @@ export interface JobRequest {
   memory?: string;
   /** The time limit: `"90s"`, `"2d6h"` or `"4:00:00"`. */
   time?: string;
-  /** On Slurm, the partition. */
+  /** Slurm's partition, or Kueue's LocalQueue. */
   queue?: string;
   account?: string;
+  image?: string;
+  /** On Kubernetes: Kueue's WorkloadPriorityClass, or without a queue the pod's PriorityClass. */
+  priority?: string;
+  /** How many times to run again after a failure. */
+  retries?: string | number;
   /** Further options for sbatch, such as `"--qos=high"`. They add to the configured ones. */
   sbatch?: string[];
   /** Variables that arrive byte for byte. */
@@ -57,6 +62,31 @@ export interface JobRequest {
   maxUploadFiles?: string | number;
   /** Outputs past this total stay on the cluster until `pull`. 1 GiB by default. */
   maxPull?: string | number;
+}
+
+/** The pod's settings, as the job keys of the same names. Other kinds of cluster ignore them. */
+export interface PodRequest {
+  nodeSelector?: Record<string, string>;
+  tolerations?: (string | Record<string, unknown>)[];
+  /** By mount path: a claim's name, or a table such as `{ size: "100G" }` or `{ claim: "data", read_only: true }`. */
+  volumes?: Record<string, string | Record<string, string | boolean>>;
+  shm?: string | boolean;
+  hostIpc?: boolean;
+  uid?: number;
+  gid?: number;
+  fsGroup?: number;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  resources?: Record<string, string | number>;
+  pullPolicy?: string;
+  pullSecrets?: string[];
+  serviceAccount?: string;
+  /** Run the image's entrypoint first. */
+  entrypoint?: boolean;
+  /** Leave the Job in place once its results are home. */
+  keep?: boolean;
+  /** Merged into the Job's manifest. */
+  patch?: Record<string, unknown>;
 }
 
 /** Turns the words of `-e K=V` into `JobRequest.env`. A bare `K` takes its value from `env`. */

@@ -6,6 +6,7 @@ import { type ChosenCommand, chooseCommand, noSuchJob, nothingToRun } from './co
 import { type JobFolder, resolveFolder, resolveOutputs } from './job-folder.ts';
 import { type Layer, latest } from './layers.ts';
 import type { Config } from './load.ts';
+import { resolvePod } from './pod-keys.ts';
 import { type JobRequest, layerFromRequest, layerFromVariables } from './request.ts';
 import { formatOption } from './sbatch/options.ts';
 import { withoutOverridden } from './sbatch/precedence.ts';
@@ -51,6 +52,10 @@ export function resolveJob(config: Config, request: JobRequest): ResolvedJob {
     timeSeconds: latest(layers, 'time')?.value,
     queue: latest(layers, 'queue')?.value,
     account: latest(layers, 'account')?.value,
+    image: latest(layers, 'image')?.value,
+    priority: latest(layers, 'priority')?.value,
+    retries: latest(layers, 'retries')?.value,
+    pod: resolvePod(layers),
     sbatch: sbatchWords(layers.toSpliced(inherited.length, 1)),
     ...variables,
     ...folder,

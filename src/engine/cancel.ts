@@ -5,6 +5,7 @@ import { backoff, sleep } from '../system/time.ts';
 import { type Context, groupByCluster, type Options, withContext } from './context.ts';
 import { type Job, toJob } from './job.ts';
 import { refresh, sendCancels, withdraw } from './refresh.ts';
+import { bringHome } from './results/bring-home.ts';
 
 /** Slurm gives a job 30 seconds between TERM and KILL by default. */
 const CONFIRM_MS = 45_000;
@@ -33,7 +34,12 @@ async function cancelOnOneCluster(context: Context, records: JobRecord[]): Promi
   const deadline = Date.now() + CONFIRM_MS;
   for (let tries = 0; Date.now() < deadline; await sleep(backoff(tries++, 300, 4000), context.signal)) {
     await refresh(context, placed);
-    if (placed.every((record) => isOver(context.ledger.reread(record)))) return;
+    if (placed.every((record) => isOver(context.ledger.reread(record)))) break;
+  }
+  if (backend.capabilities.keepsFiles) return;
+  // Their outputs would soon be lost, and a pod that holds them holds its GPUs too.
+  for (const record of placed.map((known) => context.ledger.reread(known))) {
+    if (isOver(record) && record.status.startedAt) await bringHome(context, record, {});
   }
 }
 

@@ -68,6 +68,10 @@ export function sync(names: string[] = [], options: Options = {}): Promise<SyncR
         return {};
       }
       const backend = await reach(context, config, cluster);
+      if (!backend.capabilities.keepsFiles) {
+        context.note(`${cluster.name} has nowhere to keep a snapshot.`);
+        return {};
+      }
       const snapshot = await takeSnapshot(snapshotRequest(config, cluster, settings), context.watcher);
       return {
         files: snapshot.files,

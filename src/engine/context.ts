@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { Backend } from '../backends/backend.ts';
 import { openBackend } from '../backends/index.ts';
 import { findPlaces, type Places } from '../config/places.ts';
@@ -35,6 +36,8 @@ export class Context {
     this.places = parent?.places ?? findPlaces(options);
     this.backends = parent?.backends ?? new Map();
     this.signal = options.signal;
+    // Every request in flight listens to it.
+    if (this.signal) setMaxListeners(0, this.signal);
     this.watcher = { onNote: options.onNote, onProgress: options.onProgress, signal: options.signal };
     this.ledger = new Ledger(this.places.home, (note) => this.note(note));
   }
@@ -55,11 +58,20 @@ export class Context {
     return findJob(this.ledger, this.places.project, id);
   }
 
+  /** The cluster as a new job's record should keep it. Its backend, with its open connections, stays the same. */
+  async survey(cluster: Cluster): Promise<Cluster> {
+    const backend = this.backend(cluster);
+    const surveyed = (await (await backend).survey?.(this.signal)) ?? cluster;
+    this.backends.set(clusterKey(surveyed), backend);
+    return surveyed;
+  }
+
   backend(cluster: Cluster): Promise<Backend> {
     const key = clusterKey(cluster);
     const prompting = { allowed: Boolean(this.options.interactive), login: this.options.login };
     const backend =
-      this.backends.get(key) ?? openBackend(cluster, { home: this.places.home, env: this.env, prompting });
+      this.backends.get(key) ??
+      openBackend(cluster, { home: this.places.home, env: this.env, prompting, onNote: (note) => this.note(note) });
     this.backends.set(key, backend);
     return backend;
   }

@@ -20,13 +20,17 @@ export async function deliver(
   secrets: Secrets,
 ): Promise<JobRecord> {
   let doubt: Unconfirmed | undefined;
-  const accept = (placement: Placement): Promise<JobRecord> =>
-    context.ledger.update(record, (current) => ({
+  const accept = async (placement: Placement): Promise<JobRecord> => {
+    const accepted = await context.ledger.update(record, (current) => ({
       ...advance(current, { state: 'queued', attempt: 1 }),
       placement: current.placement ?? placement,
       staleBecause: undefined,
       ...(doubt && { straysUntil: strayDeadline() }),
     }));
+    // Another process cancelled it while it was on its way.
+    if (accepted.removed && accepted.cancelRequested) await backend.cancel([accepted]);
+    return accepted;
+  };
 
   let failure: unknown;
   for (let sends = 0; sends < MOST_SENDS; sends++) {
@@ -37,7 +41,8 @@ export async function deliver(
       failure = error;
       if (!(error instanceof Unconfirmed)) break;
       doubt = error;
-      placement = await search(context, backend, record, error);
+      // Another process may have seen the job through meanwhile, and the cluster may have forgotten it.
+      placement = (await search(context, backend, record, error)) ?? context.ledger.reread(record).placement;
     }
     if (placement) return accept(placement);
   }

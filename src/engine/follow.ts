@@ -15,6 +15,8 @@ const TICK_MS = 100;
 export interface LogSink {
   readonly offset: number;
   write(chunk: Buffer): Promise<void>;
+  /** Called when a job that needed this process in order to start no longer does. */
+  handedOver?(): void;
 }
 
 /**
@@ -48,9 +50,10 @@ export async function follow(
 
   const watch = () =>
     persist(inner, ['unreachable', 'login', 'cluster'], async (recovered) => {
-      for await (const event of backend.watch(record, sink.offset, signal)) {
+      for await (const event of backend.watch(record, sink.offset, { ...inner.watcher, signal })) {
         recovered();
         if ('log' in event) await sink.write(event.log);
+        if ('handedOver' in event) sink.handedOver?.();
         if ('status' in event) {
           adopt(await context.ledger.update(record, (current) => advance(current, event.status)));
           ending = event.ending;

@@ -1,13 +1,14 @@
 import { type Config, type JobRequest, loadConfig, type ResolvedJob, resolveJob } from '../config/index.ts';
-import { SortieError } from '../job/errors.ts';
+import { isKind, SortieError, usageError } from '../job/errors.ts';
 import { newJobId } from '../job/id.ts';
 import type { JobRecord, Submission } from '../job/record.ts';
-import { previewSnapshot, takeSnapshot } from '../snapshot/index.ts';
+import { previewSnapshot, snapshotCommit, takeSnapshot } from '../snapshot/index.ts';
 import { withLock } from '../system/lock.ts';
 import { sleep } from '../system/time.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { deliver } from './deliver.ts';
 import { readSource, snapshotRequest } from './freeze.ts';
+import { handOver } from './hand-over.ts';
 import { type Job, toJob } from './job.ts';
 import { reach } from './reach.ts';
 import { refresh, senderLock } from './refresh.ts';
@@ -41,13 +42,17 @@ export function submit(request: JobRequest, options: Options = {}): Promise<Job>
   });
 }
 
-/** The first half of `submit`. It writes nothing, and contacts no cluster. */
+/** The first half of `submit`. It changes nothing anywhere. */
 export function dryRun(request: JobRequest, options: Options = {}): Promise<DryRun> {
   return withContext(options, async (context) => {
     const config = loadConfig(options);
     const resolved = resolveJob(config, request);
     const { cluster, spec } = resolved;
     const job = { ...draft(config, resolved), ...(await readSource(context, spec)) };
+    await context.survey(cluster).catch((error) => {
+      if (!isKind(error, 'unreachable', 'login', 'usage')) throw error;
+      context.note(`${error.message}\nThis request lacks whatever depends on the cluster's answer.`);
+    });
     const { text } = await plan(context, job, resolved);
     const upload =
       spec.sync === 'snapshot' ? await previewSnapshot(snapshotRequest(config, cluster, spec), context.watcher) : null;
@@ -60,7 +65,10 @@ function draft({ project }: Config, { cluster, spec }: ResolvedJob): Submission 
 }
 
 async function plan(context: Context, job: Submission, resolved: ResolvedJob): Promise<{ text: string }> {
-  const made = (await context.backend(job.cluster)).plan(job);
+  const backend = await context.backend(job.cluster);
+  if (job.spec.retries && !backend.capabilities.retries)
+    throw usageError(`${job.cluster.name} does not retry jobs.`, 'Leave out --retries.');
+  const made = backend.plan(job);
   for (const note of [...resolved.notes, ...made.notes]) context.note(note);
   return made;
 }
@@ -85,12 +93,22 @@ async function submitNew(
     failure.abort();
     throw error;
   });
-  const record: JobRecord = { ...drafted, ...source, snapshot, status: { state: 'submitting', attempt: 1 } };
-  return withLock(senderLock(context, record), () => {
+  const record: JobRecord = {
+    ...drafted,
+    ...source,
+    cluster: await context.survey(cluster),
+    snapshot:
+      spec.sync === 'git' && source.git && !backend.capabilities.checksOutGit
+        ? await snapshotCommit(snapshotRequest(config, cluster, spec), source.git.commit, context.signal)
+        : snapshot,
+    status: { state: 'submitting', attempt: 1 },
+  };
+  const accepted = await withLock(senderLock(context, record), () => {
     bind(record);
     context.ledger.add(record);
     return deliver(context, backend, record, secrets);
   });
+  return handOver(context, backend, accepted);
 }
 
 /** Waits until it is known whether a submission that was cut off went through. */

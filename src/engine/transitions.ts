@@ -7,7 +7,8 @@ const STRAY_MS = 300_000;
 /** The change that a new status makes to a record: none, if the record is ahead of it. */
 export function advance(current: JobRecord, status: Status): Partial<JobRecord> {
   if (!supersedes(status, current.status)) return {};
-  return isFinal(status.state) ? { status, staleBecause: undefined } : { status };
+  if (!isFinal(status.state)) return { status };
+  return { status: { ...status, attempt: Math.max(status.attempt, current.status.attempt) }, staleBecause: undefined };
 }
 
 /** For a job that is certain never to run. Nothing of it is left on the cluster. */

@@ -1,5 +1,7 @@
+import type { PodSettings } from './pod-settings.ts';
+
 /** How to reach a cluster, and its site's habits. Each job's record keeps a copy, so it outlives the config file. */
-export type Cluster = LocalCluster | SlurmCluster;
+export type Cluster = LocalCluster | SlurmCluster | KubernetesCluster;
 
 export interface LocalCluster {
   type: 'local';
@@ -32,4 +34,35 @@ export interface SlurmCluster {
   submitDir?: string;
   /** How long a file written on a compute node may take to show on the login node. */
   diskLagSeconds: number;
+}
+
+export interface KubernetesCluster {
+  type: 'kubernetes';
+  name: string;
+  pollSeconds: number;
+  /** These default as in kubectl. A job's record has them filled in, with the `server` that they led to. */
+  kubeconfig?: string[];
+  context?: string;
+  namespace?: string;
+  server?: string;
+  /** Whether pods must meet the `restricted` Pod Security level. By default, the namespace tells. */
+  restricted?: boolean;
+  /** Whether the cluster chooses each pod's uid, as OpenShift does. */
+  assignsUid?: boolean;
+  /** Kueue's LocalQueue for each GPU type, for `any` type, and for `none`. */
+  queues: Record<string, string>;
+  gpuSelectors: Record<string, Record<string, string>>;
+  gpuResource: string;
+  /** The volume claim that keeps jobs' folders, where it is mounted, and sortie's folder under that. */
+  workspace?: string;
+  workspacePath: string;
+  root: string;
+  /** For the pod that reaches the workspace while no job's pod runs. */
+  workspaceImage?: string;
+  workspaceAccess: PodSettings;
+  /** Without a workspace: whether small outputs ride in the log, and how long a pod holds the others. */
+  outputsInLog: boolean;
+  holdSeconds: number;
+  /** How long a pod may be stuck for want of an image, a Secret or a volume. */
+  startGraceSeconds: number;
 }

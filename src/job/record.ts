@@ -46,6 +46,13 @@ export interface JobRecord extends Submission {
   logHomeBytes?: number;
   /** Whether the log and all outputs have come home since the job ended. */
   collected?: boolean;
+  /** Whether the scheduler's own objects have been removed, as they are once the results are home. */
+  released?: boolean;
   /** Whether `gc` has removed the job's folder from the cluster. */
   removed?: boolean;
+}
+
+/** The commit that the cluster checks out. Where it cannot, the commit travels as a snapshot. */
+export function checkoutOf({ spec, git, snapshot }: Submission): GitSource | undefined {
+  return spec.sync === 'git' && !snapshot ? git : undefined;
 }

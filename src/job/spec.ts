@@ -1,3 +1,5 @@
+import type { PodSettings } from './pod-settings.ts';
+
 /** A job, fully resolved for one cluster. It is stored in the ledger, so it holds no secret value. */
 export interface JobSpec {
   name: string;
@@ -11,6 +13,12 @@ export interface JobSpec {
   timeSeconds?: number;
   queue?: string;
   account?: string;
+  image?: string;
+  /** The name of a priority class. */
+  priority?: string;
+  /** How many times the job runs again after a failure. */
+  retries?: number;
+  pod?: PodSettings;
   /** Further arguments for sbatch, one word each. They come last, so they win. */
   sbatch: string[];
   /** Variables that are never expanded. */

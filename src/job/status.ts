@@ -18,6 +18,10 @@ export interface Status {
   logBytes?: number;
   /** When the job was first seen to be over while its exit record was not there yet. */
   overSince?: string;
+  /** When the job was first seen to be unable to start. */
+  stuckSince?: string;
+  /** What tells this attempt from others, where the job cannot count them itself: its pod's uid. */
+  instance?: string;
 }
 
 export const EXIT = { usage: 2, timeout: 124, failure: 125, interrupted: 130, cancelled: 143 } as const;

@@ -1,5 +1,5 @@
 import { shortHash } from '../job/id.ts';
-import type { Submission } from '../job/record.ts';
+import { checkoutOf, type Submission } from '../job/record.ts';
 import { assignments, expandingWord, quote, quoteAll } from '../job/shell-words.ts';
 import { addingGlobs, type JobSpec, type Secrets } from '../job/spec.ts';
 import claim from './claim.sh?raw';
@@ -23,6 +23,8 @@ export interface RunnerSettings {
   /** The time between TERM and KILL. */
   graceSeconds: number;
   mayRequeue: boolean;
+  /** Whether the log also goes to the runner's stdout. */
+  echoesLog?: boolean;
   /** Shell words that start the command once on each node. */
   onEachNode: string;
   /** Shell words: the number of nodes, and of GPUs on this one. */
@@ -65,13 +67,14 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
   const plain = assignments({
     format: FOLDER_FORMAT,
     id: job.id,
-    prefix: spec.sync === 'git' ? job.git?.prefix : '',
+    prefix: checkoutOf(job)?.prefix,
     subfolder: spec.subfolder,
     environment: environmentHash(job),
     outputs: isNamed ? 'named' : spec.sync === 'none' ? 'none' : 'changed',
     time_limit: Math.ceil(settings.timeLimitSeconds ?? 0),
     grace: settings.graceSeconds,
     may_requeue: settings.mayRequeue,
+    echo_log: settings.echoesLog,
     on_each_node: settings.onEachNode,
   });
   const named = isNamed ? `list_named_outputs() { list_existing ${searchStarts(spec.outputs)}; }\n` : '';
@@ -81,7 +84,8 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
 function commandFile(job: Submission, settings: RunnerSettings): string {
   const { spec } = job;
   const environment = environmentHash(job);
-  const prefix = spec.sync === 'git' && job.git?.prefix ? quote(`/${job.git.prefix}`) : '';
+  const inRepository = checkoutOf(job)?.prefix;
+  const prefix = inRepository ? quote(`/${inRepository}`) : '';
   const subfolder = quote(`./${spec.subfolder}`);
   const identity = {
     SORTIE_JOB_ID: job.id,

@@ -15,7 +15,10 @@ fi
 
 cause='' child='' timer='' guard=''
 
-say() { printf 'sortie: %s\n' "$*" >>"$dir/log"; }
+# In a pod, the log also goes to stdout, where Kubernetes keeps it.
+to_log() { if [ -n "$echo_log" ]; then tee -a "$dir/log"; else cat >>"$dir/log"; fi; }
+
+say() { printf 'sortie: %s\n' "$*" | to_log; }
 
 # publish FILE WORD...: a reader sees the whole line or no file.
 publish() {
@@ -78,12 +81,13 @@ start_logger() {
   mkfifo "$dir/pipe" "$dir/lifeline" 2>/dev/null || return 0
   (
     trap '' TERM HUP USR1 USR2
+    [ -z "$echo_log" ] || to_log >&6
     if [ -n "$log_copy" ]; then
       cd "$dir/work/$prefix/$subfolder" && mkdir -p "$(dirname -- "$log_copy")" && tee -a -- "$log_copy"
     fi
     # On a full disk some of the log is lost, but the command goes on.
     until cat; do :; done
-  ) <"$dir/pipe" >>"$dir/log" 2>/dev/null &
+  ) <"$dir/pipe" 6>&1 >>"$dir/log" 2>/dev/null &
   logger=$!
 }
 
@@ -188,8 +192,8 @@ if [ "$attempt" -gt 1 ]; then
 fi
 alarm "$time_limit"
 
-if ! make_folder 2>>"$dir/log" && [ -z "$cause" ]; then
-  say "could not unpack the job in $dir"
+if ! complaints=$(make_folder 2>&1) && [ -z "$cause" ]; then
+  say "could not unpack the job in $dir: $complaints"
   cause=setup
 fi
 if [ -n "$cause" ]; then

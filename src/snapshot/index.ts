@@ -1,3 +1,4 @@
+export { snapshotCommit } from './commit-snapshot.ts';
 export { removeUnusedPacks } from './gc.ts';
 export { packCommit, refuseIfIncomplete } from './git-pack.ts';
 export { changedTrackedFiles, type GitState, readGitState } from './git-state.ts';

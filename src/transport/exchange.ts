@@ -1,4 +1,4 @@
-import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import type { Readable, Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { SortieError } from '../job/errors.ts';
 import { interrupted, throwIfInterrupted } from '../system/time.ts';
@@ -9,6 +9,15 @@ const DEFAULT_PATIENCE_MS = 30_000;
 /** Enough for a busy login node to read the user's rc files. */
 const START_PATIENCE_MS = 20_000;
 const KEPT_STDERR_CHARACTERS = 4000;
+
+/** A child process, or something that acts as one. */
+export interface CarrierProcess {
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  on(event: 'close' | 'error', listener: (error: Error) => void): unknown;
+  kill(signal: 'SIGKILL'): unknown;
+}
 
 /** The carrier ended, or fell silent, before the reply was whole. */
 export class CutShort extends SortieError {
@@ -25,11 +34,7 @@ export class CutShort extends SortieError {
 }
 
 /** Sends one script to a process that runs `LOGIN_LINE` (the carrier), and reads its framed reply. */
-export async function* exchange(
-  machine: string,
-  start: () => ChildProcessWithoutNullStreams,
-  call: Call,
-): AsyncGenerator<Part, void> {
+export async function* exchange(machine: string, start: () => CarrierProcess, call: Call): AsyncGenerator<Part, void> {
   throwIfInterrupted(call.signal);
   const token = newToken();
   const carrier = new Carrier(machine, start(), call);
@@ -63,7 +68,7 @@ function checkStatus(machine: string, status: string | undefined, complaints: st
 class Carrier {
   begun = false;
   private readonly machine: string;
-  private readonly child: ChildProcessWithoutNullStreams;
+  private readonly child: CarrierProcess;
   private readonly call: Call;
   private readonly chunks: AsyncIterator<Buffer>;
   private readonly closed: Promise<unknown>;
@@ -71,7 +76,7 @@ class Carrier {
   private silence: NodeJS.Timeout | undefined;
   private failure: unknown;
 
-  constructor(machine: string, child: ChildProcessWithoutNullStreams, call: Call) {
+  constructor(machine: string, child: CarrierProcess, call: Call) {
     this.machine = machine;
     this.child = child;
     this.call = call;

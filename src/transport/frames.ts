@@ -50,6 +50,11 @@ export class FrameReader {
     this.prefix = Buffer.from(`\x1e${token}`);
   }
 
+  /** Whether the last chunk ended in what may be the start of a mark. */
+  get isMidMark(): boolean {
+    return this.held.length > 0;
+  }
+
   read(chunk: Buffer): Part[] {
     const parts: Part[] = [];
     let rest = this.held.length ? Buffer.concat([this.held, chunk]) : chunk;

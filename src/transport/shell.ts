@@ -19,6 +19,8 @@ export interface Call {
   script: string;
   /** Makes the script's stdin. It is called again if the call has to be sent again. */
   input?: () => AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+  /** The length of `input`. A shell that needs it would otherwise read the input twice. */
+  inputBytes?: number;
   /** How long nothing may move in either direction before the machine counts as unreachable. */
   patienceMs?: number;
   signal?: AbortSignal;

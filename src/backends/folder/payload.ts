@@ -28,6 +28,11 @@ export async function* payload(
   yield Buffer.concat([...entries, entry('complete', Buffer.alloc(0)), Buffer.alloc(2 * BLOCK)]);
 }
 
+/** The length of a payload that holds only these packs. */
+export function packsPayloadBytes(packs: Pack[]): number {
+  return packs.reduce((sum, { bytes }) => sum + BLOCK + Math.ceil(bytes / BLOCK) * BLOCK, 3 * BLOCK);
+}
+
 function entry(path: string, content: Buffer): Buffer {
   return Buffer.concat([header(path, content.length), content, padding(content.length)]);
 }

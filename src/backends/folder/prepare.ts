@@ -16,16 +16,7 @@ export async function prepareEnvironment(
   watcher: Watcher,
 ): Promise<void> {
   const { onNote, signal } = watcher;
-  const checks = prepare.files.map((file, index) => `check_file ${quote(file)} ${job.prepareDigests?.[index]}\n`);
-  const recipe = [
-    'sortie_defer() { :; }',
-    environmentLines(job.spec),
-    job.spec.setup && `eval ${quote(job.spec.setup)} || exit`,
-    `set -e\n${prepare.run}`,
-  ];
-  const variables = { id: job.id, recipe: recipe.filter(Boolean).join('\n') };
-  const call = `${rootScript(root, undefined, variables)}check_files() {\n${checks.join('')}:\n}\n${compact(script)}`;
-
+  const call = prepareScript(root, job, prepare);
   onNote?.(`Preparing the environment on ${root.cluster}: ${prepare.run}`);
   const decoder = new StringDecoder();
   let line = '';
@@ -44,4 +35,17 @@ export async function prepareEnvironment(
   } finally {
     if (line) onNote?.(`  ${line}`);
   }
+}
+
+/** The script that builds the environment. In a pod, it is the pod that runs it. */
+export function prepareScript(root: Pick<Root, 'template' | 'loginSetup'>, job: Submission, prepare: Prepare): string {
+  const checks = prepare.files.map((file, index) => `check_file ${quote(file)} ${job.prepareDigests?.[index]}\n`);
+  const recipe = [
+    'sortie_defer() { :; }',
+    environmentLines(job.spec),
+    job.spec.setup && `eval ${quote(job.spec.setup)} || exit`,
+    `set -e\n${prepare.run}`,
+  ];
+  const variables = { id: job.id, recipe: recipe.filter(Boolean).join('\n') };
+  return `${rootScript(root, undefined, variables)}check_files() {\n${checks.join('')}:\n}\n${compact(script)}`;
 }

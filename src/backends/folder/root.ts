@@ -14,6 +14,8 @@ export interface Root {
   loginSetup?: string;
   /** What tells this root from others in the client's caches. */
   identity: string;
+  /** Whether it lasts only as long as one pod, so that nothing about it is worth remembering. */
+  isFleeting?: boolean;
   /** The client's state folder. */
   home: string;
   lagSeconds: number;
@@ -23,7 +25,11 @@ export interface Root {
 type Variables = Parameters<typeof assignments>[0];
 
 /** A script with the shared functions, these variables, and `$root`: the job's own if it has one by now. */
-export function rootScript(root: Root, job: Pick<JobRecord, 'placement'> | undefined, variables: Variables): string {
+export function rootScript(
+  root: Pick<Root, 'template' | 'loginSetup'>,
+  job: Pick<JobRecord, 'placement'> | undefined,
+  variables: Variables,
+): string {
   const known = job?.placement?.root;
   const common = assignments({ format: FOLDER_FORMAT, login_setup: root.loginSetup, ...variables });
   return `${common}${compact(lib)}${known ? `root=${quote(known)}\n` : expandedAssignment('root', root.template)}`;

@@ -1,6 +1,6 @@
 import { isKind, SortieError } from '../../job/errors.ts';
 import type { Watcher } from '../../job/progress.ts';
-import type { Placement, Submission } from '../../job/record.ts';
+import { checkoutOf, type Placement, type Submission } from '../../job/record.ts';
 import type { Secrets } from '../../job/spec.ts';
 import claim from '../../runner/claim.sh?raw';
 import { environmentHash, RUNNER_FILES, secretsFile } from '../../runner/job-files.ts';
@@ -41,7 +41,8 @@ export async function sendJob(
 ): Promise<{ root: string; reply: Section[] }> {
   const { job } = delivery;
   const packs = job.snapshot?.packs ?? [];
-  if (job.spec.sync === 'git' && job.git) await pushCommit(root, job.project, job.git.commit, watcher);
+  const checkout = checkoutOf(job);
+  if (checkout) await pushCommit(root, job.project, checkout.commit, watcher);
   if (totalBytes(packsToSend(root, packs)) > INLINE_BYTES) await uploadPacks(root, packs, watcher);
   for (let round = 0; round < MOST_ROUNDS; round++) {
     const reply = await sendOnce(root, delivery, watcher);
@@ -72,7 +73,7 @@ async function sendOnce(root: Root, delivery: Delivery, { signal }: Watcher): Pr
     rootScript(root, undefined, {
       id: job.id,
       packs: packs.map(({ name }) => name).join(' '),
-      commit: job.spec.sync === 'git' ? job.git?.commit : '',
+      commit: checkoutOf(job)?.commit,
       repository: repositoryName(job.project),
       environment: environmentHash(job),
     }),

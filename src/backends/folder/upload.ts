@@ -4,7 +4,7 @@ import type { Pack } from '../../job/spec.ts';
 import { readCache, writeAtomically } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
 import { ask, compact } from '../../transport/shell.ts';
-import { payload } from './payload.ts';
+import { packsPayloadBytes, payload } from './payload.ts';
 import receive from './receive.sh?raw';
 import { type Root, rootScript } from './root.ts';
 
@@ -47,11 +47,12 @@ export function uploadPacks(root: Root, packs: Pack[], { onProgress, signal }: W
       await ask(shell, {
         script: rootScript(root, undefined, { id: 'packs' }) + compact(receive),
         input: () => payload(root.home, missing, {}, (bytes) => onProgress?.({ step: 'upload', bytes, total })),
+        inputBytes: packsPayloadBytes(missing),
         patienceMs: UPLOAD_PATIENCE_MS,
         signal,
       });
     }
-    rememberPacks(root, packs);
+    if (!root.isFleeting) rememberPacks(root, packs);
     return total;
   };
   return withLock(join(root.home, 'locks', `upload-${root.identity}`), upload, signal);

@@ -45,6 +45,7 @@ export class LocalBackend extends FolderBackend implements Backend {
     const { command } = job.spec;
     const ignored = command.kind === 'script' ? command.directives : [];
     const notes = ignored.length ? [`These directives mean nothing on this machine: ${ignored.join(' ')}`] : [];
+    if (job.spec.image) notes.push(`On this machine the job runs without its image, ${job.spec.image}.`);
     return { text: `# command.sh, which the runner starts on this machine\n${filesOf(job)['command.sh']}`, notes };
   }
 

@@ -1,6 +1,6 @@
 import { globMatcher, selfAndParents } from '../../job/globs.ts';
 import { addingGlobs, type JobSpec } from '../../job/spec.ts';
-import type { OutputFile } from '../backend.ts';
+import type { OutputFile, Outputs } from '../backend.ts';
 
 const LINE = /^([0-9a-f]+)\|(\d+)\|(-?\d+)\|([^|]*)\|(?:\.\/)?(.+)$/is;
 const FILE_TYPE = 0o170000;
@@ -41,4 +41,9 @@ export function selectOutputs(files: OutputFile[], { outputs, links, prepare }: 
   }
   const named = globMatcher(outputs);
   return files.filter(({ path }) => named(path) && !selfAndParents(path).some((part) => skipped.has(part)));
+}
+
+/** For a job that has none, or whose outputs are `lost`. */
+export function noOutputs(lost?: string): Outputs {
+  return { files: [], lost, readSmall: async () => new Map(), async *readLarge() {} };
 }

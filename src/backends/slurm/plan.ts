@@ -38,6 +38,11 @@ export interface SbatchPlan {
 
 export function planSbatch(cluster: SlurmCluster, job: Submission): SbatchPlan {
   const { spec } = job;
+  if (spec.image)
+    throw usageError(
+      `${cluster.name} runs no images.`,
+      'Start the container in the command, as with `apptainer exec`.',
+    );
   const directives = spec.command.kind === 'script' ? spec.command.directives : [];
   const options = mergeGres([...directives, ...resourceOptions(cluster, spec), ...spec.sbatch]);
   const words = [

@@ -46,6 +46,7 @@ export function collectOutputs(
 async function collect(context: Context, backend: Backend, record: JobRecord, choice: Choice): Promise<Collected> {
   const { globs = [], mostBytes = Number.POSITIVE_INFINITY } = choice;
   const outputs = await backend.openOutputs(record, context.signal);
+  if (outputs.lost) context.note(outputs.lost);
   const folder = new OutputFolder(context.places.home, record);
   const matches = globMatcher(globs);
   const named = outputs.files.filter(({ path }) => matches(path)).sort((a, b) => a.bytes - b.bytes);

@@ -9,7 +9,6 @@ import { withLock } from '../../system/lock.ts';
 import { runProgram } from '../../system/processes.ts';
 import { throwIfInterrupted } from '../../system/time.ts';
 import type { SshHost } from './host.ts';
-import { isBehindProxy, quietJump } from './jump.ts';
 
 /**
  * When ssh may ask for a password or a second factor. `login` is the user's explicit wish to log in,
@@ -102,8 +101,7 @@ export class Master {
   /** Tries without prompts first, unless the host is known to ask: that way needs no turn at the terminal. */
   private async login(mayPrompt: boolean, signal: AbortSignal | undefined): Promise<void> {
     const asksFile = `${this.socket}.asks`;
-    // Not every proxy can be kept from prompting, and a prompt with no terminal is a failed login.
-    if (!mayPrompt || (!isBehindProxy(this.host) && readTextIfAny(asksFile) === undefined)) {
+    if (!mayPrompt || readTextIfAny(asksFile) === undefined) {
       try {
         return await this.startSsh(false, signal);
       } catch (error) {
@@ -117,9 +115,6 @@ export class Master {
 
   private async startSsh(prompts: boolean, signal: AbortSignal | undefined): Promise<void> {
     const { cluster, alias, options, env, settings } = this.host;
-    // A file, since a jump host's ssh would hold a pipe open for the whole day.
-    const logFile = `${this.socket}.log`;
-    removeIfAny(logFile);
     removeIfAny(this.socket);
     const settingsOfMaster = [
       'ControlMaster=yes',
@@ -128,14 +123,16 @@ export class Master {
       'ServerAliveCountMax=3',
       'ClearAllForwardings=yes',
       'RemoteCommand=none',
-      ...(prompts ? [] : ['BatchMode=yes', 'LogLevel=ERROR', ...quietJump(this.host, logFile)]),
+      ...(prompts ? [] : ['BatchMode=yes', 'LogLevel=ERROR']),
       ...(settings.get('connecttimeout') === 'none' ? ['ConnectTimeout=10'] : []),
     ];
     const args = [...options, ...settingsOfMaster.flatMap((setting) => ['-o', setting]), '-S', this.socket, '-fN'];
-    const log = openSync(logFile, 'a', 0o600);
+    // A file, since a jump host's ssh would hold a pipe open for the whole day.
+    const logFile = `${this.socket}.log`;
+    const log = openSync(logFile, 'w', 0o600);
     // That same ssh stays in the terminal's process group, where Ctrl-C must not end it.
     const child = spawn('/bin/sh', ['-c', `trap '' INT HUP; exec ssh "$@"`, 'sh', ...args, '--', alias], {
-      // BatchMode does not reach the ssh in a ProxyCommand, which could ask through a window.
+      // BatchMode does not reach a jump host's ssh, which could ask through a window.
       env: prompts ? env : { ...env, SSH_ASKPASS_REQUIRE: 'never' },
       cwd: '/',
       stdio: ['ignore', 'ignore', prompts ? 'inherit' : log],
@@ -147,9 +144,7 @@ export class Master {
     const code = await new Promise((resolve) => child.on('exit', resolve).on('error', resolve));
     throwIfInterrupted(signal);
     if (code === 0) return;
-    const lines = readTextIfAny(logFile)?.trim().split(/\r?\n/) ?? [];
-    // A jump host's refusal comes first, and then the news that the connection closed.
-    const said = lines.findLast((line) => NEEDS_A_PERSON.test(line)) ?? (lines.slice(-2).join(' ') || 'ssh gave up');
+    const said = readTextIfAny(logFile)?.trim().split(/\r?\n/).slice(-2).join(' ') || 'ssh gave up';
     if (prompts)
       throw new SortieError('login', `Could not log in to ${cluster}.`, `Try again: sortie login ${cluster}`);
     if (NEEDS_A_PERSON.test(said)) {

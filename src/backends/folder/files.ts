@@ -1,0 +1,33 @@
+import type { JobRecord } from '../../job/record.ts';
+import { quote } from '../../job/shell-words.ts';
+import { isFinal } from '../../job/status.ts';
+import { ask, compact } from '../../transport/shell.ts';
+import type { Outputs } from '../backend.ts';
+import { type Root, rootScript } from './root.ts';
+import sweep from './sweep.sh?raw';
+import { forgetPacks } from './upload.ts';
+import { folderMissing } from './watch.ts';
+
+/** Removing a large tree from a shared disk is slow, and says nothing meanwhile. */
+const REMOVE_PATIENCE_MS = 1_800_000;
+
+export async function openFolderOutputs(root: Root, job: JobRecord, signal?: AbortSignal): Promise<Outputs> {
+  const { openShellOutputs } = await import('../outputs/over-shell.ts');
+  // A job that was killed, or never started, could not remove its own secrets.
+  const tidy = isFinal(job.status.state) ? 'rm -f "$dir/secrets.sh"\n' : '';
+  const locate = `${rootScript(root, job, {})}open_root\ndir=$root/jobs/${quote(job.id)}\n${tidy}`;
+  const outputs = await openShellOutputs(await root.shell(), locate, job.spec, signal);
+  if (!outputs) throw folderMissing(root, job);
+  return outputs;
+}
+
+/** Removes these jobs' folders, and then all that no job uses. */
+export async function removeFolders(root: Root, jobs: JobRecord[]): Promise<void> {
+  const shell = await root.shell();
+  for (const path of new Set([undefined, ...jobs.map(({ placement }) => placement?.root)])) {
+    const here = jobs.filter(({ placement }) => placement?.root === path);
+    const script = rootScript(root, here[0], { ids: here.map(({ id }) => id).join(' ') }) + compact(sweep);
+    await ask(shell, { script, patienceMs: REMOVE_PATIENCE_MS });
+  }
+  forgetPacks(root);
+}

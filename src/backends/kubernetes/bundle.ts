@@ -1,0 +1,123 @@
+import { readFileSync } from 'node:fs';
+import { bytesFromText } from '../../job/bytes.ts';
+import type { KubernetesCluster } from '../../job/cluster.ts';
+import { usageError } from '../../job/errors.ts';
+import { formatBytes } from '../../job/format.ts';
+import type { Submission } from '../../job/record.ts';
+import { assignments, expandingWord, literalTemplate } from '../../job/shell-words.ts';
+import type { Secrets } from '../../job/spec.ts';
+import { FOLDER_FORMAT, jobFiles, RUNNER_FILES, secretsFile } from '../../runner/job-files.ts';
+import pod from '../../runner/pod.sh?raw';
+import podOutputs from '../../runner/pod-outputs.sh?raw';
+import { packPath } from '../../snapshot/index.ts';
+import { prepareScript } from '../folder/prepare.ts';
+import { totalBytes } from '../folder/upload.ts';
+import { SCRATCH_MOUNT } from './objects.ts';
+
+/** The API takes 1 MiB in a Secret. */
+const SECRET_BYTES = 1000 * 1024;
+/** Secrets live in etcd, which every user of the cluster shares. */
+export const SMALL_SNAPSHOT_BYTES = 2 * 1024 ** 2;
+export const INLINE_OUTPUT_BYTES = 1024 ** 2;
+export const UPLOAD_WAIT_SECONDS = 600;
+/** Within the 30 seconds that a pod gets, so that the runner can still write the exit record. */
+const GRACE_SECONDS = 20;
+
+/** How the snapshot reaches the pod. */
+export type Route = 'secrets' | 'workspace' | 'stream';
+
+export function routeOf(cluster: KubernetesCluster, { snapshot }: Submission): Route {
+  if (totalBytes(snapshot?.packs ?? []) <= SMALL_SNAPSHOT_BYTES) return 'secrets';
+  return cluster.workspace ? 'workspace' : 'stream';
+}
+
+export function rootPathOf(cluster: KubernetesCluster): string {
+  return cluster.workspace ? cluster.root : `${SCRATCH_MOUNT}/root`;
+}
+
+export function filesOf(job: Submission): Record<string, string> {
+  return jobFiles(job, {
+    // Kubernetes allows one Job of a name, and runs its pods one after the other.
+    nativeId: job.id,
+    timeLimitSeconds: job.spec.timeSeconds,
+    graceSeconds: GRACE_SECONDS,
+    mayRequeue: true,
+    echoesLog: true,
+    onEachNode: '',
+    nodes: '1',
+    gpus: String(job.spec.gpus?.count ?? 1),
+    exports: '',
+    logCopy: undefined,
+  });
+}
+
+/** The contents of the job's Secrets, in base64. A file is in parts `NAME.000` and on, which `pod.sh` joins. */
+export function secretContents(
+  cluster: KubernetesCluster,
+  home: string,
+  job: Submission,
+  secrets: Secrets,
+): Record<string, string>[] {
+  const { spec } = job;
+  const route = routeOf(cluster, job);
+  const packs = job.snapshot?.packs ?? [];
+  const files = {
+    ...RUNNER_FILES,
+    ...filesOf(job),
+    ...(spec.prepare && {
+      'prepare.sh': `mark() { :; }\n${prepareScript({ template: literalTemplate(rootPathOf(cluster)) }, job, spec.prepare)}`,
+    }),
+  };
+  const settings = assignments({
+    id: job.id,
+    format: FOLDER_FORMAT,
+    root: rootPathOf(cluster),
+    scratch: SCRATCH_MOUNT,
+    files: Object.keys(files).join(' '),
+    packs: packs.map(({ name }) => name).join(' '),
+    has_snapshot: Boolean(job.snapshot),
+    keeps_files: Boolean(cluster.workspace),
+    upload_wait: route === 'stream' ? UPLOAD_WAIT_SECONDS : 0,
+    inline_bytes: cluster.outputsInLog ? INLINE_OUTPUT_BYTES : 0,
+    hold: Math.ceil(cluster.holdSeconds),
+  });
+  const workdir = spec.workdir ? `find_workdir() { workdir=${expandingWord(spec.workdir)}; }\n` : '';
+  const whole = {
+    'pod.sh': pod,
+    'pod-outputs.sh': podOutputs,
+    'pod-settings.sh': settings + workdir,
+    'secrets.sh': secretsFile(secrets),
+  };
+
+  const first = Object.entries(whole).map(([name, text]): [string, Buffer] => [name, bytesFromText(text)]);
+  let room = SECRET_BYTES - first.reduce((sum, [, content]) => sum + content.length, 0);
+  if (room <= 0)
+    throw usageError(
+      `The job's secrets are larger than a Secret can be (${formatBytes(SECRET_BYTES)}).`,
+      'Put large values on a volume.',
+    );
+  const contents = [first];
+  const split = [
+    ...Object.entries(files).map(([name, text]) => [name, bytesFromText(text)] as const),
+    ...(route === 'secrets' ? packs.map((pack) => [pack.name, readFileSync(packPath(home, pack))] as const) : []),
+  ];
+  for (const [name, content] of split) {
+    for (let at = 0, part = 0; at < content.length || part === 0; part++) {
+      if (room === 0) {
+        contents.push([]);
+        room = SECRET_BYTES;
+      }
+      const piece = content.subarray(at, at + room);
+      contents.at(-1)?.push([`${name}.${String(part).padStart(3, '0')}`, piece]);
+      at += piece.length;
+      room -= piece.length;
+    }
+  }
+  return contents.map((entries) =>
+    Object.fromEntries(entries.map(([name, content]) => [name, content.toString('base64')])),
+  );
+}
+
+export function secretName(id: string, index: number): string {
+  return `${id}-files-${index}`;
+}

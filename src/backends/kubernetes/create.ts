@@ -1,0 +1,139 @@
+import type { KubernetesCluster } from '../../job/cluster.ts';
+import { isKind, SortieError } from '../../job/errors.ts';
+import type { Watcher } from '../../job/progress.ts';
+import type { Submission } from '../../job/record.ts';
+import { nearest } from '../../job/suggest.ts';
+import { sleep } from '../../system/time.ts';
+import { ApiError, hasStatus, tolerate } from '../../transport/kube/api.ts';
+import { Unconfirmed } from '../backend.ts';
+import { secretName } from './bundle.ts';
+import { jobManifest, queueOf } from './manifest.ts';
+import type { Namespace } from './namespace.ts';
+import { conditionOf, ID_LABEL, type KubeJob, MANAGED_BY, type Metadata } from './objects.ts';
+import { NEVER, whySuspended } from './waiting.ts';
+
+/** Kueue takes a few milliseconds to judge a Workload that is first in its queue. */
+const FIRST_JUDGEMENT_MS = 1000;
+
+/** Refuses a job whose queue or claim does not exist, where the user may look. Kubernetes would let it wait for ever. */
+export async function checkReferences(
+  cluster: KubernetesCluster,
+  namespace: Namespace,
+  { spec }: Submission,
+  signal?: AbortSignal,
+): Promise<void> {
+  const mustExist = async (what: string, path: string, name: string): Promise<void> => {
+    const found = await namespace.api.call(`${path}/${encodeURIComponent(name)}`, { signal }).catch((error) => {
+      if (!hasStatus(error, 403, 404)) throw error;
+      return error.status === 403;
+    });
+    if (found) return;
+    const listed = await namespace.api.list<{ metadata: Metadata }>(path, {}, signal).catch(tolerate(403));
+    const names = listed?.items.map(({ metadata }) => metadata.name) ?? [];
+    const close = nearest(name, names);
+    const hint = close
+      ? `Did you mean ${close}?`
+      : names.length
+        ? `It has: ${names.slice(0, 20).join(', ')}.`
+        : undefined;
+    throw new SortieError(
+      'rejected',
+      `${cluster.name}: the namespace ${namespace.name} has no ${what} "${name}".`,
+      hint,
+    );
+  };
+  const checkQueue = async (queue: string): Promise<void> => {
+    const path = await namespace.kueuePath('localqueues', signal);
+    if (path) return mustExist('queue', path, queue);
+    throw new SortieError(
+      'rejected',
+      `${cluster.name} has no Kueue, so it has no queue "${queue}".`,
+      'Leave out queue and queues.',
+    );
+  };
+  const queue = queueOf(cluster, spec);
+  const claims = new Set([cluster.workspace, ...Object.values(spec.pod?.volumes ?? {}).map(({ claim }) => claim)]);
+  await Promise.all([
+    queue && checkQueue(queue),
+    ...[...claims].map((claim) => claim && mustExist('volume claim', namespace.path('persistentvolumeclaims'), claim)),
+  ]);
+}
+
+/** The Secrets come before their owner: a pod that finds one missing backs off for seconds. Doing it twice is safe. */
+export async function createJob(
+  cluster: KubernetesCluster,
+  namespace: Namespace,
+  job: Submission,
+  contents: Record<string, string>[],
+  watcher: Watcher,
+): Promise<void> {
+  const { api } = namespace;
+  const { signal, onNote } = watcher;
+  const names = contents.map((_, index) => secretName(job.id, index));
+  const labels = { ...MANAGED_BY, [ID_LABEL]: job.id };
+  const createSecret = (data: Record<string, string>, index: number): Promise<unknown> => {
+    const body = { apiVersion: 'v1', kind: 'Secret', metadata: { name: names[index], labels }, immutable: true, data };
+    return api.call(namespace.path('secrets'), { method: 'POST', body, signal }).catch(tolerate(409));
+  };
+  let created: KubeJob | undefined;
+  try {
+    // All must have answered before a failure is acted on, or a late one would be left behind.
+    for (const outcome of await Promise.allSettled(contents.map(createSecret)))
+      if (outcome.status === 'rejected') throw outcome.reason;
+    const request = {
+      method: 'POST',
+      body: jobManifest(cluster, job, names),
+      query: { fieldValidation: 'Strict' },
+      signal,
+      onWarning: onNote,
+    } as const;
+    created =
+      (await api.call<KubeJob>(namespace.path('jobs'), request).catch(tolerate(409))) ??
+      (await namespace.getJob(job.id, signal));
+  } catch (error) {
+    if (isKind(error, 'unreachable', 'interrupted')) throw new Unconfirmed(error.message);
+    if (error instanceof ApiError && error.kind === 'cluster')
+      throw new SortieError('rejected', error.message.replace(': ', ' refused the job: '));
+    throw error;
+  }
+  // The job is accepted, whatever happens to these. Secrets without an owner are also found by their label.
+  if (created)
+    await Promise.allSettled([adoptSecrets(namespace, created, names), sayIfHopeless(namespace, created, watcher)]);
+}
+
+function adoptSecrets(namespace: Namespace, { metadata }: KubeJob, names: string[]): Promise<unknown> {
+  const body = {
+    metadata: { ownerReferences: [{ apiVersion: 'batch/v1', kind: 'Job', name: metadata.name, uid: metadata.uid }] },
+  };
+  return Promise.all(
+    names.map((name) => namespace.api.call(namespace.path('secrets', name), { method: 'PATCH', body })),
+  );
+}
+
+async function sayIfHopeless(namespace: Namespace, job: KubeJob, { onNote, signal }: Watcher): Promise<void> {
+  for (const deadline = Date.now() + FIRST_JUDGEMENT_MS; job.spec.suspend && Date.now() < deadline; ) {
+    await sleep(50, signal);
+    const workloads = await namespace.workloadsOf([job], signal);
+    const workload = workloads?.[0];
+    if (!workloads || conditionOf(workload, 'QuotaReserved')) return;
+    if (!conditionOf(workload, 'QuotaReserved', 'False')) continue;
+    const { detail } = whySuspended(job, workload, []);
+    return detail?.startsWith(NEVER) ? onNote?.(detail) : undefined;
+  }
+}
+
+export async function deleteSecrets(namespace: Namespace, id: string): Promise<void> {
+  await namespace.api
+    .call(namespace.path('secrets'), { method: 'DELETE', query: { labelSelector: `${ID_LABEL}=${id}` } })
+    .catch(async (error) => {
+      if (!hasStatus(error, 403)) throw error;
+      // A role may allow deleting only by name.
+      for (
+        let index = 0;
+        await namespace.api
+          .call(namespace.path('secrets', secretName(id, index)), { method: 'DELETE' })
+          .catch(tolerate(403, 404));
+      )
+        index++;
+    });
+}

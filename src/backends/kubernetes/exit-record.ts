@@ -1,0 +1,40 @@
+import { type Pod, stateOf } from './objects.ts';
+
+/** What `pod.sh` says of its end, in its termination message and on the last line of its log. */
+export interface PodExit {
+  attempt: number;
+  code: number;
+  /** `exit`, `oom`, `timeout`, `cancel`, `setup`, or `signal` when the pod was told to go. */
+  cause: string;
+  endedAt: string;
+  logLines: number;
+  logBytes: number;
+  /** `none`, `inline` in the log, `held` in the waiting pod, or `dropped`. */
+  outputs: string;
+  problem?: string;
+}
+
+export function parsePodExit(text: string): PodExit | undefined {
+  const [, attempt, code, cause, at, lines, bytes, outputs, problem] =
+    /^(\d+) (\d+) (\w+) (\d+) (\d+) (\d+) (\w+)(?:\n(.*))?$/s.exec(text) ?? [];
+  if (!cause || !outputs) return undefined;
+  return {
+    attempt: Number(attempt),
+    code: Number(code),
+    cause,
+    endedAt: new Date(Number(at) * 1000).toISOString(),
+    logLines: Number(lines),
+    logBytes: Number(bytes),
+    outputs,
+    problem: problem || undefined,
+  };
+}
+
+export function exitOf(pod: Pod): PodExit | undefined {
+  return parsePodExit(stateOf(pod).terminated?.message?.replace(/^sortie /, '') ?? '');
+}
+
+/** What follows `\x1e` at the start of `pod.sh`'s own lines in the log. */
+export function markerToken(id: string): string {
+  return `sortie:${id} `;
+}

@@ -1,0 +1,30 @@
+import type { KubernetesCluster } from '../../../job/cluster.ts';
+import type { Watcher } from '../../../job/progress.ts';
+import type { JobRecord } from '../../../job/record.ts';
+import { literalTemplate } from '../../../job/shell-words.ts';
+import type { Root } from '../../folder/root.ts';
+import { uploadPacks } from '../../folder/upload.ts';
+import { rootPathOf } from '../bundle.ts';
+import type { Namespace } from '../namespace.ts';
+import type { Pod } from '../objects.ts';
+
+/** Streams a large snapshot to the pod that waits for it. A pod that has it already is sent nothing. */
+export async function feedPod(
+  cluster: KubernetesCluster,
+  namespace: Namespace,
+  home: string,
+  job: JobRecord,
+  pod: Pod,
+  watcher: Watcher,
+): Promise<void> {
+  const root: Root = {
+    cluster: cluster.name,
+    template: literalTemplate(rootPathOf(cluster)),
+    identity: `pod-${job.id}`,
+    isFleeting: true,
+    home,
+    lagSeconds: 0,
+    shell: async () => namespace.shellIn(pod),
+  };
+  await uploadPacks(root, job.snapshot?.packs ?? [], watcher);
+}

@@ -1,0 +1,155 @@
+import type { KubernetesCluster } from '../../../job/cluster.ts';
+import { formatDuration } from '../../../job/format.ts';
+import type { JobRecord } from '../../../job/record.ts';
+import { quote } from '../../../job/shell-words.ts';
+import { isFinal, type Status } from '../../../job/status.ts';
+import { tryLock } from '../../../system/lock.ts';
+import { backoff, sleep } from '../../../system/time.ts';
+import type { Outputs } from '../../backend.ts';
+import { noOutputs } from '../../outputs/listing.ts';
+import { rootPathOf } from '../bundle.ts';
+import { exitOf, type PodExit } from '../exit-record.ts';
+import type { Namespace } from '../namespace.ts';
+import { isRunning, type Pod, SCRATCH_MOUNT, startOf } from '../objects.ts';
+import type { PodTracker } from '../pod-tracker.ts';
+import type { Store } from '../store.ts';
+import { type CopyRequest, copyPodLogs, hasMoreToCopy } from './copy-log.ts';
+import { inlineOutputs } from './inline-outputs.ts';
+import { Mirror } from './mirror.ts';
+
+const TICK_MS = 200;
+/** While a script runs in a pod that holds outputs, this keeps the hold from running out. */
+const KEEP_WANTING = `(while : >${SCRATCH_MOUNT}/wanted && sleep 1 && kill -0 $$; do :; done) </dev/null >/dev/null 2>&1 3>&- &\n`;
+
+/** With no workspace, the log comes from the API, and the outputs from the log's end or from the pod while it lives. */
+export class InPodStore implements Store {
+  readonly keepsFiles = false;
+  private readonly cluster: KubernetesCluster;
+  private readonly namespace: Namespace;
+  private readonly home: string;
+
+  constructor(cluster: KubernetesCluster, namespace: Namespace, home: string) {
+    this.cluster = cluster;
+    this.namespace = namespace;
+    this.home = home;
+  }
+
+  /** A finished pod can be swept away at any time. */
+  async settle(job: JobRecord, status: Status, pods: Pod[]): Promise<Status> {
+    await this.copyUnlessBusy(job, { pods, follow: false });
+    return status;
+  }
+
+  async *followLog(
+    job: JobRecord,
+    from: number,
+    tracker: PodTracker,
+    signal: AbortSignal,
+  ): AsyncGenerator<Buffer | undefined, void> {
+    const mirror = this.mirror(job);
+    // Apart from the reader, so that a slow terminal does not fall behind the node's log rotation.
+    tracker.inBackground(async () => {
+      for (let briefStreams = 0; ; ) {
+        const began = Date.now();
+        const copied =
+          tracker.pods &&
+          (await this.copyUnlessBusy(job, {
+            pods: tracker.pods,
+            follow: true,
+            signal,
+            onGrowth: () => tracker.wake(),
+          }));
+        briefStreams = copied === 'copied' && Date.now() - began < 2000 ? briefStreams + 1 : 0;
+        await tracker.pause(briefStreams ? backoff(briefStreams, TICK_MS, 3000) : TICK_MS);
+      }
+    });
+    for (let offset = from; ; ) {
+      const before = offset;
+      for await (const chunk of mirror.readLog(offset)) {
+        offset += chunk.length;
+        yield chunk;
+      }
+      yield undefined;
+      await tracker.pause(offset > before ? 0 : TICK_MS);
+    }
+  }
+
+  loggedExit(job: JobRecord, pod: Pod): PodExit | undefined {
+    const { last } = this.mirror(job).cursor();
+    return last?.uid === pod.metadata.uid ? last.exit : undefined;
+  }
+
+  async *readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
+    await this.catchUp(job, signal);
+    yield* this.mirror(job).readLog(offset);
+  }
+
+  async openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs> {
+    await this.catchUp(job, signal);
+    const mirror = this.mirror(job);
+    const { last } = mirror.cursor();
+    const logged = last && last.uid === job.status.instance ? last.exit : undefined;
+    const bundle = logged?.outputs === 'inline' ? mirror.outputs() : undefined;
+    const inline = bundle && inlineOutputs(bundle, job.spec);
+    if (inline || logged?.outputs === 'none') return inline ?? noOutputs();
+
+    const pod = (await this.namespace.podsOf(job.id, signal)).findLast(startOf);
+    if (pod && isRunning(pod)) {
+      const { openShellOutputs } = await import('../../outputs/over-shell.ts');
+      const locate = `${KEEP_WANTING}dir=${quote(`${rootPathOf(this.cluster)}/jobs/${job.id}`)}\n`;
+      return (await openShellOutputs(this.namespace.shellIn(pod), locate, job.spec, signal)) ?? noOutputs();
+    }
+    const { outputs } = logged ?? (pod && exitOf(pod)) ?? {};
+    const hadNone = outputs === 'none' || !job.status.startedAt || job.collected || !isFinal(job.status.state);
+    return noOutputs(hadNone ? undefined : `${this.whyLost(outputs)} A workspace would have kept them.`);
+  }
+
+  async remove(jobs: JobRecord[]): Promise<void> {
+    for (const job of jobs) this.mirror(job).remove();
+  }
+
+  private whyLost(outputs: string | undefined): string {
+    if (outputs === 'held')
+      return `Its outputs are lost: the pod held them for ${formatDuration(this.cluster.holdSeconds)} at most, and has ended.`;
+    if (outputs === 'inline')
+      return "Its outputs are lost: they were in the pod's log, which the node no longer has whole.";
+    return outputs
+      ? 'Its outputs are lost: they did not fit in the log, and the pod could not hold them.'
+      : 'Any outputs went with its pod.';
+  }
+
+  /** Brings the mirror up to date. If another process is at it, a finished job's reader waits for that one. */
+  private async catchUp(job: JobRecord, signal: AbortSignal | undefined): Promise<void> {
+    const { state, instance } = job.status;
+    const isWhole = (): boolean =>
+      isFinal(state) &&
+      this.mirror(job)
+        .cursor()
+        .finished.includes(instance ?? '');
+    while (!isWhole() && !job.released) {
+      const pods = await this.namespace.podsOf(job.id, signal);
+      if ((await this.copyUnlessBusy(job, { pods, follow: false, signal })) !== 'busy' || !isFinal(state)) return;
+      await sleep(TICK_MS, signal);
+    }
+  }
+
+  private async copyUnlessBusy(
+    job: JobRecord,
+    request: Omit<CopyRequest, 'namespace' | 'mirror' | 'id'>,
+  ): Promise<'copied' | 'busy' | 'nothing'> {
+    const mirror = this.mirror(job);
+    if (!hasMoreToCopy(mirror.cursor(), request.pods)) return 'nothing';
+    const lock = tryLock(mirror.lockFile);
+    if (!lock) return 'busy';
+    try {
+      await copyPodLogs({ ...request, namespace: this.namespace, mirror, id: job.id });
+      return 'copied';
+    } finally {
+      lock.release();
+    }
+  }
+
+  private mirror({ id }: JobRecord): Mirror {
+    return new Mirror(this.home, id);
+  }
+}

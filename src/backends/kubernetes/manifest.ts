@@ -1,0 +1,125 @@
+import type { KubernetesCluster } from '../../job/cluster.ts';
+import { usageError } from '../../job/errors.ts';
+import type { Submission } from '../../job/record.ts';
+import type { JobSpec } from '../../job/spec.ts';
+import { EXIT } from '../../job/status.ts';
+import { CONTAINER, ID_LABEL, MANAGED_BY, SECRETS_MOUNT } from './objects.ts';
+import { accessOf, type Json, mergePatch, quantity, securityOf, storageOf, withoutBlanks } from './pod-spec.ts';
+
+export const QUEUE_LABEL = 'kueue.x-k8s.io/queue-name';
+/** For image pulls and an upload. The runner enforces the real limit; the Job's deadline only ends a pod that hangs. */
+const DEADLINE_SLACK_SECONDS = 7200;
+
+/** The Job. The command and its environment are not in it: they reach the pod as files, where `$(NAME)` is just text. */
+export function jobManifest(cluster: KubernetesCluster, job: Submission, secretNames: string[]): Json {
+  const { spec } = job;
+  const { pod = {}, retries = 0, timeSeconds, priority } = spec;
+  const queue = queueOf(cluster, spec);
+  const labels = { ...pod.labels, ...MANAGED_BY, [ID_LABEL]: job.id };
+  const kueue = queue && { [QUEUE_LABEL]: queue, 'kueue.x-k8s.io/priority-class': priority };
+  const finalCodes = { containerName: CONTAINER, operator: 'In', values: [EXIT.timeout, EXIT.failure, EXIT.cancelled] };
+  const manifest = {
+    apiVersion: 'batch/v1',
+    kind: 'Job',
+    metadata: {
+      name: job.id,
+      namespace: cluster.namespace,
+      labels: { ...labels, ...kueue },
+      annotations: { ...pod.annotations, 'sortie/name': spec.name },
+    },
+    spec: {
+      suspend: queue ? true : undefined,
+      backoffLimit: retries,
+      // So that two attempts never overlap.
+      podReplacementPolicy: 'Failed',
+      podFailurePolicy: retries ? { rules: [{ action: 'FailJob', onExitCodes: finalCodes }] } : undefined,
+      activeDeadlineSeconds:
+        timeSeconds && (timeSeconds + cluster.holdSeconds + DEADLINE_SLACK_SECONDS) * (retries + 1),
+      template: {
+        metadata: { labels, annotations: pod.annotations },
+        spec: { ...podSpec(cluster, spec, secretNames), priorityClassName: queue ? undefined : priority },
+      },
+    },
+  };
+  return (pod.patches ?? []).reduce(mergePatch, withoutBlanks(manifest)) as Json;
+}
+
+/** A job that matches none of a cluster's queues is refused, as it would otherwise run past Kueue. */
+export function queueOf(
+  { name, queues, gpuSelectors }: KubernetesCluster,
+  { queue, gpus }: JobSpec,
+): string | undefined {
+  const types = Object.keys(queues).filter((type) => type !== 'none');
+  const queueFor = (type: string | undefined): string | undefined =>
+    type && Object.hasOwn(queues, type) ? queues[type] : undefined;
+  if (queue || !gpus) return queue ?? queueFor('none');
+  const hasSelector = gpus.type !== undefined && Object.hasOwn(gpuSelectors, gpus.type);
+  const anyWillDo = !gpus.type || hasSelector;
+  const chosen =
+    queueFor(gpus.type) ??
+    (anyWillDo ? queueFor('any') : undefined) ??
+    (!gpus.type && types.length === 1 ? queueFor(types[0]) : undefined);
+  if (chosen || (anyWillDo && !types.length)) return chosen;
+  const known = [...new Set([...types, ...Object.keys(gpuSelectors)])].filter((type) => type !== 'any');
+  throw usageError(
+    gpus.type
+      ? `${name} has no queue or node selector for ${gpus.type} GPUs.`
+      : `${name} has a queue for each type of GPU.`,
+    known.length
+      ? `Name one of ${known.join(', ')}, as in --gpus ${known[0]}:${gpus.count}.`
+      : `Leave the type out, or set queues or gpu_selectors for ${name}.`,
+  );
+}
+
+function podSpec(cluster: KubernetesCluster, spec: JobSpec, secretNames: string[]): Json {
+  const { pod = {}, image, gpus } = spec;
+  if (!image)
+    throw usageError(
+      `A job on ${cluster.name} needs an image.`,
+      `Add --image, or set image in [clusters.${cluster.name}].`,
+    );
+  const security = securityOf(cluster, pod);
+  const { volumes, mounts } = storageOf(cluster, pod.volumes ?? {});
+  volumes.push({ name: 'sortie-in', projected: { sources: secretNames.map((name) => ({ secret: { name } })) } });
+  mounts.push({ name: 'sortie-in', mountPath: SECRETS_MOUNT, readOnly: true });
+  // A container's own /dev/shm has 64 MiB, which PyTorch's data loaders outgrow at once.
+  if (pod.shm !== false && !pod.hostIpc && !pod.volumes?.['/dev/shm']) {
+    volumes.push({
+      name: 'shm',
+      emptyDir: { medium: 'Memory', sizeLimit: typeof pod.shm === 'number' ? quantity(pod.shm) : undefined },
+    });
+    mounts.push({ name: 'shm', mountPath: '/dev/shm' });
+  }
+  const container = {
+    name: CONTAINER,
+    image,
+    imagePullPolicy: pod.pullPolicy,
+    [pod.entrypoint ? 'args' : 'command']: ['sh', `${SECRETS_MOUNT}/pod.sh`],
+    // A CUDA image would otherwise see all of its node's GPUs.
+    env: gpus ? undefined : [{ name: 'NVIDIA_VISIBLE_DEVICES', value: 'void' }],
+    resources: resourcesOf(cluster, spec),
+    securityContext: security.container,
+    volumeMounts: mounts,
+  };
+  const selector = gpus?.type && Object.hasOwn(cluster.gpuSelectors, gpus.type) ? cluster.gpuSelectors[gpus.type] : {};
+  return {
+    restartPolicy: 'Never',
+    enableServiceLinks: false,
+    hostIPC: pod.hostIpc || undefined,
+    nodeSelector: { ...selector, ...pod.nodeSelector },
+    ...accessOf(pod),
+    securityContext: security.pod,
+    containers: [container],
+    volumes,
+  };
+}
+
+function resourcesOf({ name, gpuResource }: KubernetesCluster, { gpus, cpus, memoryBytes, pod }: JobSpec): Json {
+  if (gpus && !Number.isInteger(gpus.count)) throw usageError(`${name} gives out whole GPUs only.`, 'Ask for 1.');
+  const limits = {
+    memory: memoryBytes && quantity(memoryBytes),
+    [gpuResource]: gpus && String(gpus.count),
+    ...pod?.resources,
+  };
+  return { requests: { cpu: cpus && String(cpus), ...limits }, limits };
+}

@@ -1,0 +1,122 @@
+import { type KubeApi, tolerate } from '../../transport/kube/api.ts';
+import { ANSWER_PATIENCE_MS } from '../../transport/kube/http.ts';
+import { PodShell } from '../../transport/kube/pod-shell.ts';
+import { watchObjects } from '../../transport/kube/watch.ts';
+import { CONTAINER, ID_LABEL, inOrder, type KubeEvent, type KubeJob, type Pod, type Workload } from './objects.ts';
+
+const KUEUE = '/apis/kueue.x-k8s.io';
+/** Keeps a selector well inside the limits that proxies set on a URL. */
+const SELECTOR_VALUES = 80;
+
+type Kind = 'jobs' | 'pods' | 'secrets' | 'events' | 'persistentvolumeclaims';
+
+/** The one namespace that sortie works in. Nothing here needs a cluster-wide right. */
+export class Namespace {
+  readonly api: KubeApi;
+  readonly name: string;
+  private kueueVersion: string | null | undefined;
+  private mayReadWorkloads = true;
+
+  constructor(api: KubeApi, name: string) {
+    this.api = api;
+    this.name = name;
+  }
+
+  path(kind: Kind, name?: string): string {
+    const group = kind === 'jobs' ? '/apis/batch/v1' : '/api/v1';
+    return `${group}/namespaces/${encodeURIComponent(this.name)}/${kind}${name ? `/${encodeURIComponent(name)}` : ''}`;
+  }
+
+  /** Gives `undefined` on a cluster without Kueue. */
+  async kueuePath(kind: 'workloads' | 'localqueues', signal?: AbortSignal): Promise<string | undefined> {
+    if (this.kueueVersion === undefined) {
+      const group = await this.api
+        .call<{ versions: { version: string }[] }>(KUEUE, { signal })
+        .catch(tolerate(403, 404));
+      const served = group?.versions.map(({ version }) => version) ?? [];
+      this.kueueVersion = ['v1beta2', 'v1beta1'].find((version) => served.includes(version)) ?? served[0] ?? null;
+    }
+    return this.kueueVersion
+      ? `${KUEUE}/${this.kueueVersion}/namespaces/${encodeURIComponent(this.name)}/${kind}`
+      : undefined;
+  }
+
+  getJob(name: string, signal?: AbortSignal): Promise<KubeJob | undefined> {
+    return this.api.call<KubeJob>(this.path('jobs', name), { signal }).catch(tolerate(404));
+  }
+
+  /** With all that it owns: by default a Job would leave its pods behind. */
+  async deleteJob(name: string): Promise<void> {
+    await this.api
+      .call(this.path('jobs', name), { method: 'DELETE', body: { propagationPolicy: 'Background' } })
+      .catch(tolerate(404));
+  }
+
+  listByIds<T>(kind: Kind, ids: string[], signal?: AbortSignal): Promise<T[]> {
+    return this.listByLabel(this.path(kind), ID_LABEL, ids, signal);
+  }
+
+  async podsOf(id: string, signal?: AbortSignal): Promise<Pod[]> {
+    return inOrder(await this.listByIds<Pod>('pods', [id], signal));
+  }
+
+  async *watchPodsOf(id: string, signal?: AbortSignal): AsyncGenerator<Pod[], void> {
+    for await (const pods of watchObjects<Pod>(
+      this.api,
+      this.path('pods'),
+      { labelSelector: `${ID_LABEL}=${id}` },
+      signal,
+    ))
+      yield inOrder(pods);
+  }
+
+  /** Gives `undefined` if there is no Kueue, or its Workloads are hidden from this user. */
+  async workloadsOf(jobs: KubeJob[], signal?: AbortSignal): Promise<Workload[] | undefined> {
+    const path = this.mayReadWorkloads ? await this.kueuePath('workloads', signal) : undefined;
+    const uids = jobs.map(({ metadata }) => metadata.uid);
+    const workloads = path
+      ? await this.listByLabel<Workload>(path, 'kueue.x-k8s.io/job-uid', uids, signal).catch(tolerate(403, 404))
+      : undefined;
+    this.mayReadWorkloads = workloads !== undefined;
+    return workloads;
+  }
+
+  /** Oldest first. */
+  async eventsOf(uid: string, signal?: AbortSignal): Promise<KubeEvent[]> {
+    const found = await this.api
+      .list<KubeEvent>(this.path('events'), { fieldSelector: `involvedObject.uid=${uid}` }, signal)
+      .catch(tolerate(403));
+    const timeOf = (event: KubeEvent): number =>
+      Date.parse(event.series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime ?? '');
+    return found?.items.sort((a, b) => timeOf(a) - timeOf(b)) ?? [];
+  }
+
+  /** The last line of a pod's log. */
+  async tailOf(pod: Pod, signal?: AbortSignal): Promise<string> {
+    const query = { container: CONTAINER, tailLines: 1, limitBytes: 65_536 };
+    let text = '';
+    for await (const chunk of this.api.stream(
+      `${this.path('pods', pod.metadata.name)}/log`,
+      { query, signal },
+      ANSWER_PATIENCE_MS,
+    ))
+      text += chunk;
+    return text;
+  }
+
+  shellIn(pod: Pod): PodShell {
+    return new PodShell(this.api, this.path('pods', pod.metadata.name), CONTAINER);
+  }
+
+  private async listByLabel<T>(
+    path: string,
+    label: string,
+    values: string[],
+    signal: AbortSignal | undefined,
+  ): Promise<T[]> {
+    if (!values.length) return [];
+    // Past a point, it is one list of all that have the label. The caller picks its own out.
+    const labelSelector = values.length > SELECTOR_VALUES ? label : `${label} in (${values.join(',')})`;
+    return (await this.api.list<T>(path, { labelSelector }, signal)).items;
+  }
+}

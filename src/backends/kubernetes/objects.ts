@@ -1,0 +1,103 @@
+/** The parts of Kubernetes objects that sortie reads, and the names that it gives its own. */
+
+export const ID_LABEL = 'sortie/id';
+export const MANAGED_BY = { 'app.kubernetes.io/managed-by': 'sortie' };
+/** `REASON: WHY`, on a Job that sortie ended because its pod could not start. */
+export const GAVE_UP = 'sortie/gave-up';
+export const CONTAINER = 'job';
+/** In every pod: the job's Secrets, and an empty folder that any user can write. */
+export const SECRETS_MOUNT = '/.sortie/in';
+export const SCRATCH_MOUNT = '/.sortie/pod';
+
+export interface Metadata {
+  name: string;
+  uid: string;
+  creationTimestamp: string;
+  deletionTimestamp?: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  ownerReferences?: unknown[];
+}
+
+export interface Condition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+  lastTransitionTime?: string;
+}
+
+export interface KubeJob {
+  metadata: Metadata;
+  spec: { suspend?: boolean };
+  status?: { conditions?: Condition[]; failed?: number };
+}
+
+export interface ContainerState {
+  waiting?: { reason?: string; message?: string };
+  running?: { startedAt?: string };
+  terminated?: { exitCode: number; reason?: string; message?: string; startedAt?: string; finishedAt?: string };
+}
+
+export interface Pod {
+  metadata: Metadata;
+  spec?: { nodeName?: string };
+  status?: {
+    phase?: string;
+    reason?: string;
+    message?: string;
+    conditions?: Condition[];
+    containerStatuses?: { name: string; state?: ContainerState }[];
+    initContainerStatuses?: { name: string; state?: ContainerState }[];
+  };
+}
+
+export interface Workload {
+  metadata: Metadata;
+  spec: { active?: boolean };
+  status?: { conditions?: Condition[]; schedulingStats?: { evictions?: { count: number }[] } };
+}
+
+export interface KubeEvent {
+  type: string;
+  reason: string;
+  message: string;
+  lastTimestamp?: string | null;
+  eventTime?: string | null;
+  series?: { lastObservedTime: string };
+}
+
+export function conditionOf(
+  object: { status?: { conditions?: Condition[] } } | undefined,
+  type: string,
+  status = 'True',
+): Condition | undefined {
+  return object?.status?.conditions?.find((condition) => condition.type === type && condition.status === status);
+}
+
+export function stateOf(pod: Pod | undefined): ContainerState {
+  return pod?.status?.containerStatuses?.find(({ name }) => name === CONTAINER)?.state ?? {};
+}
+
+export function isRunning(pod: Pod): boolean {
+  return Boolean(stateOf(pod).running) && !isOver(pod);
+}
+
+export function isOver(pod: Pod): boolean {
+  return Boolean(stateOf(pod).terminated) || pod.status?.phase === 'Failed' || pod.status?.phase === 'Succeeded';
+}
+
+/** When its container started. One that could not be started has the start of the epoch, or no time. */
+export function startOf(pod: Pod | undefined): string | undefined {
+  const { running, terminated } = stateOf(pod);
+  const time = Date.parse((running ?? terminated)?.startedAt ?? '');
+  return time > 0 ? new Date(time).toISOString() : undefined;
+}
+
+/** Oldest first. Times are in whole seconds, so of two from one second, the one that is over came first. */
+export function inOrder(pods: Pod[]): Pod[] {
+  return pods.toSorted(
+    (a, b) =>
+      a.metadata.creationTimestamp.localeCompare(b.metadata.creationTimestamp) || Number(isOver(b)) - Number(isOver(a)),
+  );
+}

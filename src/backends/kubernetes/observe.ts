@@ -1,0 +1,123 @@
+import type { KubernetesCluster } from '../../job/cluster.ts';
+import type { JobRecord } from '../../job/record.ts';
+import { isFinal } from '../../job/status.ts';
+import { tolerate } from '../../transport/kube/api.ts';
+import type { Observation } from '../backend.ts';
+import { markerToken, type PodExit, parsePodExit } from './exit-record.ts';
+import type { Namespace } from './namespace.ts';
+import { GAVE_UP, ID_LABEL, inOrder, isOver, isRunning, type KubeJob, type Pod } from './objects.ts';
+import type { Store } from './store.ts';
+import { type Evidence, verdict } from './verdict.ts';
+
+/** Questions about one job (its events, or its log's last line) are asked for this many at most, in turn. */
+const CLOSE_LOOKS = 8;
+
+/** Three lists tell of all these jobs, however many there are. */
+export async function observeJobs(
+  cluster: KubernetesCluster,
+  namespace: Namespace,
+  store: Store,
+  records: JobRecord[],
+  signal?: AbortSignal,
+): Promise<Observation[]> {
+  const ids = records.map(({ id }) => id);
+  // Jobs first: once one has ended, its pods are listed as they ended.
+  const jobs = await namespace.listByIds<KubeJob>('jobs', ids, signal);
+  const [pods, workloads] = await Promise.all([
+    namespace.listByIds<Pod>('pods', ids, signal),
+    namespace.workloadsOf(jobs, signal),
+  ]);
+  const jobByName = new Map(jobs.map((job) => [job.metadata.name, job]));
+  const workloadByUid = new Map(
+    workloads?.map((workload) => [workload.metadata.labels?.['kueue.x-k8s.io/job-uid'], workload]),
+  );
+  const podsById = new Map<string | undefined, Pod[]>();
+  for (const pod of inOrder(pods)) {
+    const id = pod.metadata.labels?.[ID_LABEL];
+    podsById.set(id, [...(podsById.get(id) ?? []), pod]);
+  }
+
+  const all = records.map((known): Evidence => {
+    const job = jobByName.get(known.id);
+    const workload = workloads ? workloadByUid.get(job?.metadata.uid) : 'hidden';
+    return { known, job, pods: podsById.get(known.id) ?? [], workload, events: [], now: Date.now() };
+  });
+  const unclear = all.flatMap((evidence) => closeLook(namespace, store, evidence, signal) ?? []);
+  const first = Math.floor(Math.random() * unclear.length);
+  const looks = [...unclear.slice(first), ...unclear.slice(0, first)];
+  await Promise.all(looks.slice(0, CLOSE_LOOKS).map(({ look }) => look()));
+  const skipped = new Set(looks.slice(CLOSE_LOOKS).map(({ evidence }) => evidence));
+
+  const observations: Observation[] = [];
+  for (const [index, record] of records.entries()) {
+    const evidence = all[index] as Evidence;
+    observations.push(await conclude(cluster, namespace, store, record, evidence, skipped.has(evidence)));
+  }
+  return observations;
+}
+
+function closeLook(namespace: Namespace, store: Store, evidence: Evidence, signal: AbortSignal | undefined) {
+  const { job, pods, workload, known } = evidence;
+  const pod = pods.at(-1);
+  if (!job || isFinal(known.status.state)) return undefined;
+  if (pod && isRunning(pod)) {
+    // A pod that holds outputs looks like any other that runs.
+    const look = async (): Promise<void> => {
+      evidence.logged = await lastLoggedExit(namespace, job.metadata.name, pod, signal);
+    };
+    return store.keepsFiles ? undefined : { evidence, look };
+  }
+  if (job.spec.suspend && typeof workload === 'object') return undefined;
+  const look = async (): Promise<void> => {
+    evidence.events = await namespace.eventsOf(
+      (pod && !isOver(pod) && !job.spec.suspend ? pod : job).metadata.uid,
+      signal,
+    );
+  };
+  return { evidence, look };
+}
+
+async function lastLoggedExit(
+  namespace: Namespace,
+  id: string,
+  pod: Pod,
+  signal: AbortSignal | undefined,
+): Promise<PodExit | undefined> {
+  const text = await namespace.tailOf(pod, signal).catch(tolerate(400, 403, 404, 500));
+  return parsePodExit(text?.split(`\x1e${markerToken(id)}end `)[1]?.trim() ?? '');
+}
+
+async function conclude(
+  cluster: KubernetesCluster,
+  namespace: Namespace,
+  store: Store,
+  record: JobRecord,
+  evidence: Evidence,
+  lacksDetail: boolean,
+): Promise<Observation> {
+  const { job, pods, now } = evidence;
+  if (!record.placement && isFinal(record.status.state)) {
+    // A request that arrived after it was withdrawn.
+    if (job) await namespace.deleteJob(record.id);
+    return { status: record.status };
+  }
+  if (!job && !record.placement) return { status: record.status, absent: true };
+  if (isFinal(record.status.state)) return { status: record.status };
+
+  const placement = { nativeId: record.id, root: store.keepsFiles ? cluster.root : undefined };
+  const { trouble, ...status } = verdict(evidence);
+  if (lacksDetail && status.state === record.status.state) return { status: record.status, placement };
+  if (trouble && (trouble.hopeless || now - Date.parse(status.stuckSince ?? '') >= cluster.startGraceSeconds * 1000)) {
+    // One change both ends the Job, so that it cannot start later, and says why.
+    const body = {
+      metadata: { annotations: { [GAVE_UP]: `${trouble.reason}: ${status.detail}` } },
+      spec: { activeDeadlineSeconds: 0 },
+    };
+    await namespace.api.call(namespace.path('jobs', record.id), { method: 'PATCH', body });
+    return {
+      status: { ...status, state: 'failed', reason: trouble.reason, endedAt: new Date(now).toISOString() },
+      placement,
+    };
+  }
+  return { status: isFinal(status.state) ? await store.settle(record, status, pods) : status, placement };
+}

@@ -1,0 +1,157 @@
+import type { KubernetesCluster } from '../../job/cluster.ts';
+import { SortieError } from '../../job/errors.ts';
+import { hasStatus, KubeApi, tolerate } from '../../transport/kube/api.ts';
+import { loadContext } from '../../transport/kube/kubeconfig.ts';
+import type { Finding, Surroundings } from '../backend.ts';
+import { Namespace } from './namespace.ts';
+import type { Metadata } from './objects.ts';
+
+const NEEDED_RIGHTS = [
+  ['create', 'batch', 'jobs'],
+  ['list', 'batch', 'jobs'],
+  ['patch', 'batch', 'jobs'],
+  ['delete', 'batch', 'jobs'],
+  ['create', '', 'secrets'],
+  ['list', '', 'pods'],
+  ['get', '', 'pods', 'log'],
+  ['create', '', 'pods', 'exec'],
+] as const;
+
+export function openNamespace(cluster: KubernetesCluster, { env, home, prompting }: Surroundings): Namespace {
+  const readContext = () => loadContext(cluster.kubeconfig, cluster.context, env);
+  const api = new KubeApi({ cluster: cluster.name, readContext, env, home, interactive: prompting.allowed });
+  const { server } = api.context.server.entry;
+  // Another cluster would not know the job, and it would be taken for lost.
+  if (cluster.server && cluster.server !== server) {
+    throw new SortieError(
+      'login',
+      `The job is on ${cluster.server}, and the context ${cluster.context} now leads to ${server}.`,
+      'Log in to that cluster under this context.',
+    );
+  }
+  return new Namespace(api, cluster.namespace ?? api.context.namespace);
+}
+
+/** The cluster with the kubeconfig's defaults filled in, so that a later change of context does not lose a job. */
+export function pinDefaults(cluster: KubernetesCluster, { api, name }: Namespace): KubernetesCluster {
+  return {
+    ...cluster,
+    kubeconfig: api.context.files,
+    context: api.context.name,
+    server: api.context.server.entry.server,
+    namespace: name,
+  };
+}
+
+/** What the namespace demands of pods. `edit` includes reading one's own namespace. */
+export async function readSecurity(
+  cluster: KubernetesCluster,
+  { api, name }: Namespace,
+  signal?: AbortSignal,
+): Promise<Partial<KubernetesCluster>> {
+  const found = await api
+    .call<{ metadata: Metadata }>(`/api/v1/namespaces/${encodeURIComponent(name)}`, { signal })
+    .catch((error) => {
+      if (hasStatus(error, 404))
+        throw new SortieError('usage', `${cluster.name} has no namespace "${name}".`, 'Set namespace for it.');
+      return tolerate(403)(error);
+    });
+  const assignsUid = found?.metadata.annotations?.['openshift.io/sa.scc.uid-range'] !== undefined;
+  const enforced = found?.metadata.labels?.['pod-security.kubernetes.io/enforce'] === 'restricted';
+  return { assignsUid, restricted: cluster.restricted ?? (enforced || assignsUid) };
+}
+
+export async function siteFindings(
+  cluster: KubernetesCluster,
+  namespace: Namespace,
+  signal?: AbortSignal,
+): Promise<Finding[]> {
+  const [{ gitVersion }, { restricted }, rights, queues, workspace] = await Promise.all([
+    namespace.api.call<{ gitVersion: string }>('/version', { signal }),
+    readSecurity(cluster, namespace, signal),
+    rightsFinding(namespace, signal),
+    queueFinding(cluster, namespace, signal),
+    workspaceFinding(cluster, namespace, signal),
+  ]);
+  const message = `${gitVersion}, namespace ${namespace.name}${restricted ? ', restricted pods' : ''}`;
+  return [{ subject: 'kubernetes', level: 'ok', message }, rights, queues, workspace];
+}
+
+async function rightsFinding({ api, name }: Namespace, signal: AbortSignal | undefined): Promise<Finding> {
+  const lacking = await Promise.all(
+    NEEDED_RIGHTS.map(async ([verb, group, resource, subresource]) => {
+      const body = { spec: { resourceAttributes: { namespace: name, verb, group, resource, subresource } } };
+      const review = await api.call<{ status: { allowed: boolean } }>(
+        '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
+        { method: 'POST', body, signal },
+      );
+      return review.status.allowed ? [] : [`${verb} ${resource}${subresource ? `/${subresource}` : ''}`];
+    }),
+  );
+  if (!lacking.flat().length) return { subject: 'rights', level: 'ok', message: 'all that jobs need' };
+  return {
+    subject: 'rights',
+    level: 'error',
+    message: `You may not ${lacking.flat().join(', ')}.`,
+    hint: `Ask for the role "edit" in ${name}, or set another namespace.`,
+  };
+}
+
+async function queueFinding(
+  { queues }: KubernetesCluster,
+  namespace: Namespace,
+  signal: AbortSignal | undefined,
+): Promise<Finding> {
+  const finding = (level: Finding['level'], message: string, hint?: string): Finding => ({
+    subject: 'queues',
+    level,
+    message,
+    hint,
+  });
+  const wanted = Object.values(queues);
+  const path = await namespace.kueuePath('localqueues', signal);
+  if (!path)
+    return wanted.length ? finding('error', 'There is no Kueue here.', 'Leave out queues.') : finding('ok', 'no Kueue');
+  const listed = await namespace.api.list<{ metadata: Metadata }>(path, {}, signal).catch(tolerate(403));
+  if (!listed)
+    return finding('warning', 'You may not read LocalQueues, so a wrong name shows only as a job that never starts.');
+  const names = listed.items.map(({ metadata }) => metadata.name);
+  const missing = wanted.filter((queue) => !names.includes(queue));
+  if (missing.length)
+    return finding('error', `There is no ${missing.join(', ')}.`, `The queues are: ${names.join(', ')}.`);
+  return finding('ok', names.join(', ') || 'none');
+}
+
+async function workspaceFinding(
+  { workspace }: KubernetesCluster,
+  namespace: Namespace,
+  signal: AbortSignal | undefined,
+): Promise<Finding> {
+  const finding = (level: Finding['level'], message: string, hint?: string): Finding => ({
+    subject: 'workspace',
+    level,
+    message,
+    hint,
+  });
+  if (!workspace)
+    return finding(
+      'warning',
+      'There is none, so logs and large outputs last only as long as their pod.',
+      'Set workspace to a volume claim.',
+    );
+  type Claim = { spec: { accessModes: string[] }; status: { phase: string } };
+  try {
+    const { spec, status } = await namespace.api.call<Claim>(namespace.path('persistentvolumeclaims', workspace), {
+      signal,
+    });
+    if (spec.accessModes.includes('ReadWriteMany')) return finding('ok', `${workspace}, ${status.phase.toLowerCase()}`);
+    return finding(
+      'warning',
+      `${workspace} is ${spec.accessModes.join(', ')}, so jobs on different nodes wait for each other.`,
+      'Use a ReadWriteMany claim.',
+    );
+  } catch (error) {
+    if (!hasStatus(error, 403, 404)) throw error;
+    return finding(error.status === 404 ? 'error' : 'warning', error.message);
+  }
+}

@@ -1,0 +1,25 @@
+import type { JobRecord } from '../../job/record.ts';
+import type { Status } from '../../job/status.ts';
+import type { Outputs } from '../backend.ts';
+import type { PodExit } from './exit-record.ts';
+import type { Pod } from './objects.ts';
+import type { PodTracker } from './pod-tracker.ts';
+
+/** Where a job's log and outputs are: on the workspace, or only in its pod. */
+export interface Store {
+  readonly keepsFiles: boolean;
+  /** Called when a job is first seen to be over, to save what the cluster may soon drop or add what it has dropped. */
+  settle(job: JobRecord, status: Status, pods: Pod[]): Promise<Status>;
+  /** Yields the log from a byte offset as it grows, and `undefined` several times a second when it does not. */
+  followLog(
+    job: JobRecord,
+    offset: number,
+    tracker: PodTracker,
+    signal: AbortSignal,
+  ): AsyncGenerator<Buffer | undefined, void>;
+  /** The exit record that `followLog` has come across in this pod's log. */
+  loggedExit(job: JobRecord, pod: Pod): PodExit | undefined;
+  readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void>;
+  openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs>;
+  remove(jobs: JobRecord[]): Promise<void>;
+}

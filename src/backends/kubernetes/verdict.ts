@@ -1,0 +1,154 @@
+import type { JobRecord } from '../../job/record.ts';
+import type { FailureReason, Status } from '../../job/status.ts';
+import { exitOf, type PodExit } from './exit-record.ts';
+import {
+  conditionOf,
+  GAVE_UP,
+  isOver,
+  isRunning,
+  type KubeEvent,
+  type KubeJob,
+  type Pod,
+  startOf,
+  stateOf,
+  type Workload,
+} from './objects.ts';
+import { type Wait, whyNoPod, whyNotStarted, whySuspended } from './waiting.ts';
+
+type Known = Pick<JobRecord, 'status' | 'spec' | 'cancelRequested'>;
+type Ending = Pick<Status, 'state' | 'reason' | 'commandCode' | 'detail'>;
+
+export interface Evidence {
+  known: Known;
+  job: KubeJob | undefined;
+  /** Oldest first, and listed after the Job was read. */
+  pods: Pod[];
+  /** The exit record in the log of the last pod, which has not ended. */
+  logged?: PodExit;
+  workload?: Workload | 'hidden';
+  /** Those of the pod that has not started, or of the Job if it has no pod. */
+  events: KubeEvent[];
+  now: number;
+}
+
+export type Verdict = Status & Pick<Wait, 'trouble'>;
+
+const KILLED = 137;
+
+/** What the pods alone settle: that the job runs, or how it ended. It is known before the Job controller knows it. */
+export function verdictOfPods(known: Known, pods: Pod[], logged: PodExit | undefined): Status | undefined {
+  const pod = pods.at(-1);
+  if (!pod || !(isRunning(pod) || isOver(pod))) return undefined;
+  const exit = exitOf(pod) ?? logged;
+  const common = aboutPod(known, pods, exit);
+  const isEvicted = Boolean(pod.metadata.deletionTimestamp) && (exit?.cause ?? 'signal') === 'signal';
+  // Only the pod's own status can tell an OOM kill from another.
+  const awaitsKubelet = exit?.cause === 'exit' && exit.code === KILLED && exit.outputs !== 'held' && !isOver(pod);
+  if (isEvicted || exit?.cause === 'signal') return undefined;
+  if ((!exit && !isOver(pod)) || awaitsKubelet) return { ...common, state: 'running' };
+
+  const ending = endingOf(pod, exit);
+  const mayRetry = ending.state === 'failed' && ending.reason !== 'timeout' && ending.reason !== 'setup';
+  if (mayRetry && pods.length <= (known.spec.retries ?? 0)) return undefined;
+  return { ...common, ...ending, ...endOf(pod, exit) };
+}
+
+/** Weighs all that the cluster says of a job. */
+export function verdict(evidence: Evidence): Verdict {
+  const { known, job, pods, logged, workload, events, now } = evidence;
+  const pod = pods.at(-1);
+  const ended = (ending: Ending): Status => {
+    const exit = pod && exitOf(pod);
+    return { ...aboutPod(known, pods, exit), ...ending, ...endOf(pod, exit, now) };
+  };
+  const [, gaveUp, why] = /^(\w+): (.*)/s.exec(job?.metadata.annotations?.[GAVE_UP] ?? '') ?? [];
+  if (gaveUp) return ended({ state: 'failed', reason: gaveUp as FailureReason, detail: why });
+  const settled = verdictOfPods(known, pods, logged);
+  if (settled) return { ...settled, attempt: Math.max(settled.attempt, 1 + evictionsOf(workload)) };
+
+  const going = pod && !isOver(pod) && (pod.metadata.deletionTimestamp || isRunning(pod));
+  if (going) return { ...known.status, detail: 'Its pod is being stopped.' };
+  if (!job)
+    return ended(
+      known.cancelRequested ? { state: 'cancelled' } : { state: 'lost', detail: 'Someone deleted its Job.' },
+    );
+  const failure = conditionOf(job, 'Failed') ?? conditionOf(job, 'FailureTarget');
+  if (failure?.reason === 'DeadlineExceeded' || isOutOfTime(workload))
+    return ended({ state: 'failed', reason: 'timeout' });
+  if (failure)
+    return ended(
+      pod ? endingOf(pod, exitOf(pod)) : { state: 'failed', reason: 'preempted', detail: 'Its pod was deleted.' },
+    );
+  if (conditionOf(job, 'Complete')) return ended({ state: 'succeeded', commandCode: 0 });
+
+  const pending = pod && !isOver(pod);
+  // The Job controller has yet to count this pod, and so to say whether there will be another.
+  if (pod && !pending && !job.spec.suspend && !job.status?.failed) return known.status;
+  const wait = job.spec.suspend
+    ? whySuspended(job, workload, events)
+    : pending
+      ? whyNotStarted(pod, events)
+      : whyNoPod(events);
+  const attempt = Math.max(known.status.attempt + (known.status.instance ? 1 : 0), 1 + (job.status?.failed ?? 0));
+  // A pull that is tried again does not start the period of grace afresh.
+  const stuckSince = wait.detail ? known.status.stuckSince : undefined;
+  return { ...wait, attempt, stuckSince: stuckSince ?? (wait.trouble && new Date(now).toISOString()) };
+}
+
+/** A pod other than the one seen last is a new attempt. */
+function aboutPod(
+  { status }: Known,
+  pods: Pod[],
+  exit: PodExit | undefined,
+): Pick<Status, 'attempt' | 'startedAt' | 'instance'> {
+  const pod = pods.at(-1);
+  const startedAt = startOf(pod);
+  if (!pod || !startedAt) return { attempt: status.attempt, startedAt: status.startedAt, instance: status.instance };
+  const isNew = status.instance !== undefined && status.instance !== pod.metadata.uid;
+  return {
+    attempt: Math.max(status.attempt + Number(isNew), pods.length, exit?.attempt ?? 1),
+    startedAt,
+    instance: pod.metadata.uid,
+  };
+}
+
+function endOf(pod: Pod | undefined, exit: PodExit | undefined, now = Date.now()): Pick<Status, 'endedAt'> {
+  return {
+    endedAt: exit?.endedAt ?? new Date(Date.parse(stateOf(pod).terminated?.finishedAt ?? '') || now).toISOString(),
+  };
+}
+
+function endingOf(pod: Pod, exit: PodExit | undefined): Ending {
+  const { terminated } = stateOf(pod);
+  const commandCode = exit?.code ?? terminated?.exitCode;
+  const failed = (reason: FailureReason, detail?: string): Ending => ({ state: 'failed', reason, commandCode, detail });
+  if (exit?.cause === 'cancel') return { state: 'cancelled' };
+  if (exit?.cause === 'timeout') return failed('timeout');
+  if (exit?.cause === 'setup')
+    return failed('setup', `Its command never ran${exit.problem ? `: ${exit.problem}` : '. The log says why.'}`);
+  if (exit?.cause === 'exit' && exit.code === 0) return { state: 'succeeded', commandCode: 0 };
+  if (exit?.cause === 'oom' || terminated?.reason === 'OOMKilled') return failed('oom', 'Ask for more with --memory.');
+  if (exit?.cause === 'exit') return failed('exit');
+
+  // The kubelet's own word, as when it evicts a pod or cannot give it its GPUs.
+  if (pod.status?.reason) return failed('node', `${pod.status.reason}: ${pod.status.message?.trim()}`);
+  const disruption = conditionOf(pod, 'DisruptionTarget');
+  if (disruption || pod.metadata.deletionTimestamp || exit)
+    return failed('preempted', disruption?.message ?? 'Its pod was deleted.');
+  if (/StartError|CannotRun/.test(terminated?.reason ?? ''))
+    return failed('image', `The image needs sh. ${terminated?.message}`);
+  if (terminated?.reason === 'ContainerStatusUnknown' || !terminated) return failed('node', 'Its container was lost.');
+  // The runner always leaves a record, unless it is killed or an entrypoint never starts it.
+  return commandCode === 0
+    ? failed('image', "The image's entrypoint ended without running its arguments.")
+    : failed('exit');
+}
+
+function evictionsOf(workload: Evidence['workload']): number {
+  const evictions = typeof workload === 'object' ? workload.status?.schedulingStats?.evictions : [];
+  return evictions?.reduce((sum, { count }) => sum + count, 0) ?? 0;
+}
+
+function isOutOfTime(workload: Evidence['workload']): boolean {
+  return typeof workload === 'object' && /MaximumExecutionTime/.test(conditionOf(workload, 'Evicted')?.reason ?? '');
+}

@@ -1,0 +1,90 @@
+import type { FailureReason } from '../../job/status.ts';
+import { QUEUE_LABEL } from './manifest.ts';
+import { conditionOf, type KubeEvent, type KubeJob, type Pod, stateOf, type Workload } from './objects.ts';
+
+export const NEVER = 'Waiting will not help:';
+
+/** Why a job has no running pod. */
+export interface Wait {
+  state: 'queued' | 'starting';
+  detail?: string;
+  /** Set if the job holds its quota and is unlikely to start. `hopeless` needs no period of grace. */
+  trouble?: { reason: FailureReason; hopeless?: boolean };
+}
+
+/** `workload` is `hidden` if the user may not read Workloads, and `undefined` if there is none. */
+export function whySuspended(job: KubeJob, workload: Workload | 'hidden' | undefined, events: KubeEvent[]): Wait {
+  const queue = job.metadata.labels?.[QUEUE_LABEL];
+  const queued = (detail: string): Wait => ({ state: 'queued', detail });
+  if (!workload || workload === 'hidden') {
+    const said = events.findLast(({ type, reason }) => type === 'Warning' || reason === 'Stopped')?.message;
+    const why = workload
+      ? 'You may not read Workloads here, so its reason is hidden.'
+      : 'Kueue has made no Workload for it yet.';
+    return queued(`It waits for ${queue ? `the queue ${queue}` : 'admission'}. ${said ?? why}`);
+  }
+  if (workload.spec.active === false)
+    return queued(`${NEVER} Kueue has deactivated it. ${conditionOf(workload, 'Evicted')?.message ?? ''}`.trim());
+  const refusal = conditionOf(workload, 'QuotaReserved', 'False');
+  if (!refusal?.message)
+    return queued(
+      conditionOf(workload, 'QuotaReserved') ? 'Kueue has reserved its quota.' : 'Kueue has not looked at it yet.',
+    );
+  const isForGood = /maximum capacity|unavailable in ClusterQueue|doesn't match|doesn't exist|untolerated taint/.test(
+    refusal.message,
+  );
+  // With several flavors, the message has a part for each, and one that is merely full will do in time.
+  const mayFree =
+    /insufficient unused quota|Pending the preemption/.test(refusal.message) &&
+    !/maximum capacity/.test(refusal.message);
+  return queued(`${isForGood && !mayFree ? `${NEVER} ` : ''}Kueue says: ${refusal.message}`);
+}
+
+/** For a Job that may run. `events` are the Job's. */
+export function whyNoPod(events: KubeEvent[]): Wait {
+  const last = events.findLast(({ reason }) => reason === 'FailedCreate' || reason === 'SuccessfulCreate');
+  if (last?.reason !== 'FailedCreate') return { state: 'starting' };
+  const detail = `Its pod was refused: ${last.message.replace(/^.*?Error creating: (pods "[^"]*" is forbidden: )?/, '')}`;
+  if (/violates PodSecurity|security context constraint/.test(detail))
+    return { state: 'queued', detail, trouble: { reason: 'rejected', hopeless: true } };
+  // A quota frees as other pods end. The other refusals need someone to act.
+  return /exceeded quota/.test(detail)
+    ? { state: 'queued', detail }
+    : { state: 'queued', detail, trouble: { reason: 'rejected' } };
+}
+
+/** `events` are the pod's. */
+export function whyNotStarted(pod: Pod, events: KubeEvent[]): Wait {
+  const unscheduled = conditionOf(pod, 'PodScheduled', 'False');
+  if (unscheduled) {
+    const message = (unscheduled.message ?? String(unscheduled.reason)).replace(
+      /\.? (no new claims to deallocate, )?preemption: .*/s,
+      '.',
+    );
+    const trouble = /persistentvolumeclaim "[^"]*" not found/.test(message)
+      ? ({ reason: 'setup' } as const)
+      : undefined;
+    return { state: 'queued', detail: `No node can take its pod: ${message}`, trouble };
+  }
+  const states = [stateOf(pod), ...(pod.status?.initContainerStatuses ?? []).map(({ state }) => state)];
+  const { reason = '', message = reason } =
+    states.map((state) => state?.waiting).find((waiting) => /Err|BackOff|Invalid/.test(waiting?.reason ?? '')) ?? {};
+  const last = events.at(-1);
+  if (/Image|Registry/.test(reason)) {
+    const hopeless = reason === 'InvalidImageName' || reason === 'ErrImageNeverPull';
+    // The state stays "back-off" all through a later pull, which may well be working.
+    const trouble = last?.reason === 'Pulling' && !hopeless ? undefined : ({ reason: 'image', hopeless } as const);
+    return { state: 'starting', detail: `Its image cannot be pulled: ${message}`, trouble };
+  }
+  if (reason)
+    return { state: 'starting', detail: `Its container cannot be made: ${message}`, trouble: { reason: 'setup' } };
+  if (last?.type === 'Warning') {
+    const isMissing = last.reason === 'FailedMount' && /not found|non-existent/.test(last.message);
+    return {
+      state: 'starting',
+      detail: `Its pod is not ready to start: ${last.message}`,
+      trouble: isMissing ? { reason: 'setup' } : undefined,
+    };
+  }
+  return { state: 'starting', detail: last?.reason === 'Pulling' ? `${last.message}.` : undefined };
+}

@@ -1,0 +1,143 @@
+import type { KubernetesCluster } from '../../../job/cluster.ts';
+import { isKind, usageError } from '../../../job/errors.ts';
+import { shortHash } from '../../../job/id.ts';
+import type { JobRecord, Submission } from '../../../job/record.ts';
+import { literalTemplate } from '../../../job/shell-words.ts';
+import { isFinal, type Status } from '../../../job/status.ts';
+import { backoff } from '../../../system/time.ts';
+import { hasStatus } from '../../../transport/kube/api.ts';
+import { ask, type Shell } from '../../../transport/shell.ts';
+import type { Outputs, Surroundings } from '../../backend.ts';
+import { openFolderOutputs, removeFolders } from '../../folder/files.ts';
+import { parseReports, reportScript } from '../../folder/reports.ts';
+import { type Root, rootScript } from '../../folder/root.ts';
+import { verdict } from '../../folder/verdict.ts';
+import { readFolderLog, watchFolder } from '../../folder/watch.ts';
+import { noOutputs } from '../../outputs/listing.ts';
+import { exitOf } from '../exit-record.ts';
+import type { Namespace } from '../namespace.ts';
+import { isRunning, type Pod } from '../objects.ts';
+import type { PodTracker } from '../pod-tracker.ts';
+import type { Store } from '../store.ts';
+import { Porter } from './porter.ts';
+
+/** A volume that several nodes share is NFS or its like. */
+export const WORKSPACE_LAG_SECONDS = 30;
+
+/** With a workspace, a job has a folder like one on Slurm. Its own pod, or else a porter, gives a shell there. */
+export class WorkspaceStore implements Store {
+  readonly keepsFiles = true;
+  private readonly cluster: KubernetesCluster;
+  private readonly namespace: Namespace;
+  private readonly surroundings: Surroundings;
+
+  constructor(cluster: KubernetesCluster, namespace: Namespace, surroundings: Surroundings) {
+    this.cluster = cluster;
+    this.namespace = namespace;
+    this.surroundings = surroundings;
+  }
+
+  /** The root, through a porter that runs as this job does, so that it can read what the job wrote. */
+  root(job?: Submission): Root {
+    const { cluster, namespace, surroundings } = this;
+    const image = cluster.workspaceImage ?? job?.spec.image;
+    if (!image)
+      throw usageError(
+        `${cluster.name} has no image with which to reach its workspace.`,
+        'Set image or workspace_image for it.',
+      );
+    const settings = job ? (job.spec.pod ?? {}) : cluster.workspaceAccess;
+    return this.rootThrough(new Porter(cluster, namespace, surroundings.home, image, settings, surroundings.onNote));
+  }
+
+  /** The job's folder still knows how it ended when its Job or pod has been deleted. */
+  async settle(job: JobRecord, status: Status, pods: Pod[]): Promise<Status> {
+    const exit = pods.slice(-1).map(exitOf)[0];
+    if (exit || status.state !== 'lost') return { ...status, logBytes: exit?.logBytes };
+    const root = this.root(job);
+    const reply = await ask(await root.shell(), { script: rootScript(root, job, {}) + reportScript(root, [job]) });
+    const report = parseReports(reply).get(job.id);
+    if (!report?.exit || report.exit.cause === 'signal') {
+      return {
+        ...status,
+        startedAt: status.startedAt ?? (report?.started && new Date(report.started.at * 1000).toISOString()),
+      };
+    }
+    return verdict({ job, report, view: { kind: 'gone' }, mayRequeue: false, lagSeconds: 0, now: Date.now() });
+  }
+
+  async *followLog(
+    job: JobRecord,
+    from: number,
+    tracker: PodTracker,
+    signal: AbortSignal,
+  ): AsyncGenerator<Buffer | undefined, void> {
+    for (let offset = from, failures = 0; ; ) {
+      yield undefined;
+      const pod = tracker.pods?.findLast(isRunning);
+      if (!pod) {
+        await tracker.pause(1000);
+        continue;
+      }
+      try {
+        for await (const event of watchFolder(this.rootThrough(this.namespace.shellIn(pod)), job, offset, signal)) {
+          failures = 0;
+          if ('log' in event) offset += event.log.length;
+          yield 'log' in event ? event.log : undefined;
+        }
+      } catch (error) {
+        // The usual cause is that the pod has ended, which its watch is about to say.
+        if (!isKind(error, 'unreachable', 'cluster') || hasStatus(error, 403) || ++failures > 5) throw error;
+        await tracker.pause(backoff(failures, 250, 3000));
+      }
+    }
+  }
+
+  loggedExit(): undefined {
+    return undefined;
+  }
+
+  async *readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
+    const root = await this.rootOf(job, signal);
+    if (root) yield* readFolderLog(root, job, offset, signal);
+  }
+
+  async openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs> {
+    const root = await this.rootOf(job, signal);
+    return root && job.status.reason !== 'setup' ? openFolderOutputs(root, job, signal) : noOutputs();
+  }
+
+  async remove(jobs: JobRecord[]): Promise<void> {
+    // One porter for each identity that the jobs ran as. A job that never started may have an image that cannot.
+    const groups = new Map<string, JobRecord[]>();
+    for (const job of jobs) {
+      const identity =
+        job.status.startedAt || !this.cluster.workspaceImage ? shortHash(job.spec.pod?.uid, job.spec.pod?.gid) : '';
+      groups.set(identity, [...(groups.get(identity) ?? []), job]);
+    }
+    if (!jobs.length) await removeFolders(this.root(), []);
+    for (const group of groups.values())
+      await removeFolders(this.root(group.find(({ status }) => status.startedAt) ?? group[0]), group);
+  }
+
+  /** Gives `undefined` for a job that has written nothing. */
+  private async rootOf(job: JobRecord, signal: AbortSignal | undefined): Promise<Root | undefined> {
+    const { state, startedAt, attempt } = job.status;
+    const pods = isFinal(state) ? [] : await this.namespace.podsOf(job.id, signal);
+    const running = pods.findLast(isRunning);
+    if (running) return this.rootThrough(this.namespace.shellIn(running));
+    return startedAt || attempt > 1 || pods.some(exitOf) ? this.root(job) : undefined;
+  }
+
+  private rootThrough(shell: Shell): Root {
+    const { name, root, server, namespace, workspace } = this.cluster;
+    return {
+      cluster: name,
+      template: literalTemplate(root),
+      identity: shortHash(server, namespace, workspace, root),
+      home: this.surroundings.home,
+      lagSeconds: WORKSPACE_LAG_SECONDS,
+      shell: async () => shell,
+    };
+  }
+}

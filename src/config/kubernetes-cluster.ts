@@ -1,0 +1,54 @@
+import type { KubernetesCluster } from '../job/cluster.ts';
+import { parseDuration } from '../job/units.ts';
+import { accountName } from '../system/account.ts';
+import type { ClusterKeys } from './cluster-types.ts';
+import type { Input } from './input.ts';
+import { mountPath, POD_KEYS, textTable } from './pod-keys.ts';
+import { label, listOf, localFile, parsed, type Reader, tableOf, yesOrNo } from './readers.ts';
+
+export function kubernetesCluster(name: string, keys: ClusterKeys): KubernetesCluster {
+  const duration = parsed((written) => parseDuration(written, { allowZero: true }));
+  const byGpuType = <T>(key: string, read: Reader<T>): Record<string, T> =>
+    Object.fromEntries(
+      keys
+        .all(
+          key,
+          tableOf((type) => type.toLowerCase(), read),
+        )
+        .flatMap((table) => [...table]),
+    );
+  const workspacePath = keys.latest('workspace_path', parsed(mountPath)) ?? '/workspace';
+  const onWorkspace = (input: Input): string => {
+    const path = parsed(mountPath)(input);
+    if (path.startsWith(`${workspacePath}/`)) return path;
+    throw input.refuse('The root must be a folder on the workspace.', `Start it with ${workspacePath}/.`);
+  };
+  return {
+    type: 'kubernetes',
+    name,
+    pollSeconds: keys.latest('poll', parsed(parseDuration)) ?? 2,
+    kubeconfig: keys.latest('kubeconfig', listOf(localFile)),
+    context: keys.latest('context', label),
+    namespace: keys.latest('namespace', label),
+    restricted: keys.latest('restricted', yesOrNo),
+    queues: byGpuType('queues', label),
+    gpuSelectors: byGpuType('gpu_selectors', (input) => Object.fromEntries(textTable(input))),
+    gpuResource: keys.latest('gpu_resource', label) ?? 'nvidia.com/gpu',
+    workspace: keys.latest('workspace', label),
+    workspacePath,
+    // A lab often shares one claim, and its members' pods have different uids.
+    root:
+      keys.latest('root', onWorkspace) ??
+      `${workspacePath}/.sortie-${accountName()?.replace(/[^\w.-]/g, '-') ?? 'user'}`,
+    workspaceImage: keys.latest('workspace_image', label) ?? keys.latest('image', label),
+    workspaceAccess: {
+      uid: keys.latest('uid', POD_KEYS.uid.read),
+      gid: keys.latest('gid', POD_KEYS.gid.read),
+      fsGroup: keys.latest('fs_group', POD_KEYS.fs_group.read),
+      pullSecrets: keys.all('pull_secrets', POD_KEYS.pull_secrets.read).flat(),
+    },
+    outputsInLog: keys.latest('outputs_in_log', yesOrNo) ?? true,
+    holdSeconds: keys.latest('hold', duration) ?? 600,
+    startGraceSeconds: keys.latest('start_grace', duration) ?? 120,
+  };
+}

@@ -1,0 +1,117 @@
+import { posix } from 'node:path';
+import { usageError } from '../job/errors.ts';
+import type { PodSettings, Volume } from '../job/pod-settings.ts';
+import { parseSize } from '../job/units.ts';
+import type { Input } from './input.ts';
+import type { Layer } from './layers.ts';
+import { anyText, label, listOf, oneOf, parsed, refuseUnknownKeys, tableOf, text, yesOrNo } from './readers.ts';
+
+const PULL_POLICIES = { always: 'Always', ifnotpresent: 'IfNotPresent', never: 'Never' } as const;
+const VOLUME_SOURCES = ['claim', 'secret', 'config_map', 'size'];
+
+export const textTable = tableOf((key) => key, anyText);
+
+/** The job keys that describe a pod. Kubernetes itself checks names and label syntax, and says what is wrong. */
+export const POD_KEYS = {
+  node_selector: { read: textTable, plural: true },
+  tolerations: { read: listOf(toleration), plural: true },
+  volumes: { read: tableOf(mountPath, volume), plural: true },
+  shm: {
+    read: (input: Input) => (/^\d+(\.\d+)? *[a-z]/i.test(anyText(input)) ? parsed(parseSize)(input) : yesOrNo(input)),
+  },
+  host_ipc: { read: yesOrNo },
+  uid: { read: identity },
+  gid: { read: identity },
+  fs_group: { read: identity },
+  labels: { read: textTable, plural: true },
+  annotations: { read: textTable, plural: true },
+  resources: { read: textTable, plural: true },
+  pull_policy: { read: (input: Input) => PULL_POLICIES[oneOf('always', 'ifnotpresent', 'never')(input)] },
+  pull_secrets: { read: listOf(label), plural: true },
+  service_account: { read: label },
+  entrypoint: { read: yesOrNo },
+  keep: { read: yesOrNo },
+  patch: { read: jsonTable, plural: true },
+} as const;
+
+/** Tables merge by key, lists add up, and of the rest the last one wins. */
+export function resolvePod(layers: Layer[]): PodSettings | undefined {
+  const all = <Key extends keyof typeof POD_KEYS>(key: Key) =>
+    layers.flatMap((layer) => (layer[key] ? [layer[key].value as ReturnType<(typeof POD_KEYS)[Key]['read']>] : []));
+  const merged = <T>(tables: Map<string, T>[]) =>
+    tables.length ? Object.fromEntries(tables.flatMap((table) => [...table])) : undefined;
+  const added = <T>(items: T[]) => (items.length ? [...new Set(items)] : undefined);
+  const pod: PodSettings = {
+    nodeSelector: merged(all('node_selector')),
+    tolerations: added(all('tolerations').flat()),
+    volumes: merged(all('volumes')),
+    shm: all('shm').at(-1),
+    hostIpc: all('host_ipc').at(-1),
+    uid: all('uid').at(-1),
+    gid: all('gid').at(-1),
+    fsGroup: all('fs_group').at(-1),
+    labels: merged(all('labels')),
+    annotations: merged(all('annotations')),
+    resources: merged(all('resources')),
+    pullPolicy: all('pull_policy').at(-1),
+    pullSecrets: added(all('pull_secrets').flat()),
+    serviceAccount: all('service_account').at(-1),
+    entrypoint: all('entrypoint').at(-1),
+    keep: all('keep').at(-1),
+    patches: added(all('patch')),
+  };
+  return Object.values(pod).some((value) => value !== undefined) ? pod : undefined;
+}
+
+export function mountPath(path: string): string {
+  const normal = posix.normalize(path).replace(/\/$/, '');
+  if (normal.startsWith('/')) return normal;
+  throw usageError(`${JSON.stringify(path)} is not a folder's absolute path in the pod.`, 'Write it like "/data".');
+}
+
+function identity(input: Input): number {
+  const written = anyText(input).trim();
+  if (/^\d+$/.test(written) && Number(written) < 2 ** 31) return Number(written);
+  throw input.refuse(`${JSON.stringify(written)} is not a numeric id.`, '`id -u` and `id -g` print yours.');
+}
+
+/** A taint's key, or `KEY=VALUE:EFFECT` as kubectl writes taints, or the table of a pod's spec. */
+function toleration(input: Input): Record<string, unknown> {
+  if (typeof input.value !== 'string') return jsonTable(input);
+  const [, key, value, effect] = /^([^=:]*)(?:=([^:]*))?(?::(.*))?$/.exec(label(input)) ?? [];
+  return { key, operator: value === undefined ? 'Exists' : 'Equal', value, effect };
+}
+
+function volume(input: Input): Volume {
+  if (typeof input.value === 'string') return { claim: label(input) };
+  const entries = input.entries();
+  refuseUnknownKeys(entries, [...VOLUME_SOURCES, 'class', 'read_only', 'sub_path']);
+  if (VOLUME_SOURCES.filter((key) => entries.has(key)).length !== 1) {
+    throw input.refuse(
+      `A volume has exactly one of ${VOLUME_SOURCES.join(', ')}.`,
+      'Write { claim = "datasets" }, or { size = "100G" } for a new one.',
+    );
+  }
+  const read = <T>(key: string, reader: (input: Input) => T): T | undefined =>
+    entries.has(key) ? reader(entries.get(key) as Input) : undefined;
+  return {
+    claim: read('claim', label),
+    secret: read('secret', label),
+    configMap: read('config_map', label),
+    bytes: read('size', parsed(parseSize)),
+    storageClass: read('class', label),
+    readOnly: read('read_only', yesOrNo),
+    subPath: read('sub_path', text),
+  };
+}
+
+function jsonTable(input: Input): Record<string, unknown> {
+  return Object.fromEntries([...input.entries()].map(([key, child]) => [key, json(child)]));
+}
+
+function json(input: Input): unknown {
+  const { value } = input;
+  if (Array.isArray(value)) return input.items().map(json);
+  if (typeof value === 'bigint' || value instanceof Date) return anyText(input);
+  return typeof value === 'object' && value !== null ? jsonTable(input) : value;
+}

@@ -1,0 +1,79 @@
+import type { Backend } from '../../backends/backend.ts';
+import { isKind, type SortieError } from '../../job/errors.ts';
+import type { JobRecord } from '../../job/record.ts';
+import { isFinal } from '../../job/status.ts';
+import type { Context } from '../context.ts';
+import { drainLog, follow, type LogSink, persist } from '../follow.ts';
+import { type Job, outputDirOf, toJob } from '../job.ts';
+import { type Collected, collectOutputs } from './collect.ts';
+import { logCopyBytes, type OnLog, withLogCopy } from './log-copy.ts';
+
+export const OUTAGE: SortieError['kind'][] = ['unreachable', 'login'];
+
+export interface Pulled extends Collected {
+  id: string;
+  outputDir: string;
+}
+
+export interface Listeners {
+  /** Gets the log from its start. The stream waits for a promise that it returns. */
+  onLog?: OnLog;
+  /** Gets the job whenever its state, or the reason for it, changes. */
+  onChange?: (job: Job) => void;
+  /** Told what came home. */
+  onPulled?: (pulled: Pulled) => void;
+}
+
+/** Follows a job to its end, through any outage, and fetches its log and outputs. */
+export async function bringHome(context: Context, start: JobRecord, listeners: Listeners): Promise<JobRecord> {
+  const backend = await context.backend(start.cluster);
+  const wasHome = isLogHome(start);
+  const record = await withLogCopy(start, listeners.onLog, async (sink) => {
+    const ended = await follow(context, start, sink, (changed) => listeners.onChange?.(toJob(changed)));
+    return wasHome || ended.removed
+      ? ended
+      : persist(context, OUTAGE, () => finishLogCopy(context, backend, ended, sink));
+  });
+  if (!record.removed && !(record.collected && wasHome)) {
+    // What a cluster cannot keep must come now, whatever its size.
+    const choice = { mostBytes: backend.capabilities.keepsFiles ? record.spec.limits.pullBytes : undefined };
+    const collected = await persist(context, OUTAGE, () => collectOutputs(context, backend, record, choice));
+    listeners.onPulled?.({ id: record.id, outputDir: outputDirOf(record), ...collected });
+  }
+  return releaseIfHome(context, backend, record);
+}
+
+/** Lets the scheduler forget a job. If that fails, the results are home all the same, and `gc` tries again. */
+export async function releaseIfHome(context: Context, backend: Backend, known: JobRecord): Promise<JobRecord> {
+  const record = context.ledger.reread(known);
+  if (!backend.release || record.released || record.removed || !record.collected || !isLogHome(record)) return record;
+  try {
+    await backend.release(record);
+  } catch (error) {
+    if (!isKind(error, ...OUTAGE, 'cluster')) throw error;
+    context.note(`${error.message}\n${record.id} stays there until \`sortie gc\`.`);
+    return record;
+  }
+  return context.ledger.update(record, () => ({ released: true }));
+}
+
+export function isLogHome(record: JobRecord): boolean {
+  return record.logHomeBytes !== undefined && logCopyBytes(record) === record.logHomeBytes;
+}
+
+export async function finishLogCopy(
+  context: Context,
+  backend: Backend,
+  record: JobRecord,
+  sink: LogSink,
+): Promise<JobRecord> {
+  const whole = await drainLog(context, backend, record, sink);
+  if (!whole) {
+    context.note(
+      `The end of the log is not on ${record.cluster.name}'s disk yet. \`sortie pull ${record.id}\` tries again.`,
+    );
+  }
+  return whole && isFinal(record.status.state)
+    ? context.ledger.update(record, () => ({ logHomeBytes: sink.offset }))
+    : record;
+}

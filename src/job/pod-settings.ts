@@ -1,0 +1,38 @@
+/** What a job asks of its pod. A cluster that has no pods ignores it. */
+export interface PodSettings {
+  nodeSelector?: Record<string, string>;
+  /** As in a pod's spec. */
+  tolerations?: Record<string, unknown>[];
+  /** By the path that each is mounted at. */
+  volumes?: Record<string, Volume>;
+  /** The size of `/dev/shm` in bytes. `true` bounds it only by the job's memory; `false` leaves the container's own. */
+  shm?: number | boolean;
+  hostIpc?: boolean;
+  uid?: number;
+  gid?: number;
+  fsGroup?: number;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  /** Extended resources, by name. */
+  resources?: Record<string, string>;
+  pullPolicy?: 'Always' | 'IfNotPresent' | 'Never';
+  pullSecrets?: string[];
+  serviceAccount?: string;
+  /** Whether the image's entrypoint runs first, with the runner as its arguments. */
+  entrypoint?: boolean;
+  /** Whether the Job stays after its results are home. */
+  keep?: boolean;
+  /** Merged into the Job, in order. */
+  patches?: Record<string, unknown>[];
+}
+
+/** One of `claim`, `secret`, `configMap`, or `bytes` for a new volume that goes with the pod. */
+export interface Volume {
+  claim?: string;
+  secret?: string;
+  configMap?: string;
+  bytes?: number;
+  storageClass?: string;
+  readOnly?: boolean;
+  subPath?: string;
+}

@@ -1,0 +1,135 @@
+#!/bin/sh
+# shellcheck disable=SC1091,SC2154
+# A pod's command: builds the job's folder from the Secrets beside this file, runs the runner, and tells how it ended.
+
+here=${0%/*}
+. "$here/pod-settings.sh"
+. "$here/pod-outputs.sh"
+dir=$root/jobs/$id
+attempt=1 code=125 cause=setup runner='' stopped='' outputs_are=none
+
+# The client finds these lines in the pod's log, and hides them. With a workspace it reads the log from there.
+marker() { [ -n "$keeps_files" ] || printf '\036sortie:%s %s\n' "$id" "$*"; }
+
+say() { printf 'sortie: %s\n' "$*" | tee -a "$dir/log" 2>/dev/null; }
+
+# pause SECONDS: a sleep that a signal can end.
+pause() {
+  sleep "$1" &
+  wait $!
+} 2>/dev/null
+
+# The client streams a large snapshot in. The wait is counted only while no upload is under way.
+await_pack() {
+  waited=0
+  until [ -e "$root/packs/$1" ]; do
+    [ -z "$stopped" ] && [ "$waited" -lt $((upload_wait * 5)) ] || return 1
+    for incoming in "$root"/incoming/*; do [ -e "$incoming" ] || waited=$((waited + 1)); done
+    pause 0.2
+  done
+}
+
+build_folder() {
+  new=$root/incoming-$id
+  rm -rf "$new" && mkdir -p "$new/packs" || return
+  for file in $files; do cat "$here/$file".[0-9]* >"$new/$file" || return; done
+  [ -z "$has_snapshot" ] || : >"$new/packs/order"
+  for pack in $packs; do
+    if [ -e "$here/$pack.000" ]; then
+      cat "$here/$pack".[0-9]* >"$new/packs/$pack"
+    elif await_pack "$pack"; then
+      ln "$root/packs/$pack" "$new/packs/"
+    else
+      problem="the job's folder was never uploaded. A large one needs the client until the pod starts, or a workspace."
+      return 1
+    fi || return
+    echo "$pack" >>"$new/packs/order"
+  done
+  if command -v find_workdir >/dev/null; then
+    workdir=$(find_workdir && printf %s "$workdir") && [ -d "$workdir" ] && ln -s "$workdir" "$new/work" || {
+      problem="the pod has no folder ${workdir:-for workdir}. Is its volume mounted?"
+      return 1
+    }
+  fi
+  mv "$new" "$dir"
+}
+
+make_ready() {
+  problem="uid $(id -u) cannot write to $root. Set uid, gid or fs_group to fit the volume."
+  mkdir -p "$root/jobs" "$root/claims" "$root/packs" || return
+  [ -s "$root/format" ] || echo "$format" >"$root/format" || return
+  read -r found <"$root/format"
+  [ "$found" = "$format" ] || { problem="$root has format $found. Upgrade sortie." && return 1; }
+  for tool in ${packs:+tar gzip xargs sha256sum} find stat awk tee; do
+    command -v "$tool" >/dev/null || { problem="the image has no $tool, which a job needs. Add it, or busybox." && return 1; }
+  done
+  [ -d "$dir" ] || build_folder || return
+  # A link, so that no secret is written to a disk.
+  ln -sf "$here/secrets.sh" "$dir/secrets.sh" || return
+  [ -e "$here/prepare.sh.000" ] || return 0
+  problem="prepare failed."
+  { cat "$here"/prepare.sh.[0-9]* >"$scratch/prepare.sh" && sh "$scratch/prepare.sh" 2>&1 || : >"$scratch/unprepared"; } | tee -a "$dir/log" &
+  wait $!
+  [ ! -e "$scratch/unprepared" ]
+}
+
+run() {
+  sh "$dir/runner.sh" "$dir" &
+  runner=$!
+  [ -z "$stopped" ] || kill -TERM "$runner"
+  while
+    wait "$runner"
+    code=$?
+    kill -0 "$runner" 2>/dev/null
+  do :; done
+  runner='' cause=exit
+  [ ! -e "$dir/exit" ] || read -r attempt code cause _ <"$dir/exit"
+}
+
+# The kernel may have killed only a child, which Kubernetes does not always report.
+ran_out_of_memory() {
+  grep -qs '^oom_kill [1-9]' /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control
+}
+
+trap 'stopped=yes; [ -z "$runner" ] || kill -TERM "$runner" 2>/dev/null' TERM INT
+trap '[ -z "$runner" ] || kill -USR1 "$runner"' USR1
+trap '[ -z "$runner" ] || kill -USR2 "$runner"' USR2
+echo $$ >"$scratch/pid"
+[ ! -e "$scratch/cancelled" ] || stopped=yes
+marker start
+
+# Under an arbitrary uid there is no account, and no home that it can write.
+if [ "${HOME:-/}" = / ] || [ ! -w "$HOME" ]; then
+  export HOME="$scratch/home"
+  mkdir -p "$HOME"
+fi
+[ -n "${USER-}" ] || USER=$(id -un 2>/dev/null) || USER=sortie
+export USER
+
+if make_ready && [ -z "$stopped" ]; then
+  problem=
+  run
+elif [ -n "$stopped" ]; then
+  problem='' cause=signal
+else
+  mkdir -p "$dir" 2>/dev/null
+  say "$problem"
+fi
+
+[ "$code" -eq 0 ] || [ "$cause" != exit ] || ! ran_out_of_memory || cause=oom
+[ "$cause" != signal ] || [ ! -e "$scratch/cancelled" ] || cause=cancel
+[ -n "$keeps_files" ] || offer_outputs
+size=$(wc -lc 2>/dev/null <"$dir/log") || size='0 0'
+# shellcheck disable=SC2086
+set -- "$attempt" "$code" "$cause" "$(date +%s)" $size "$outputs_are"
+printf 'sortie %s\n%s' "$*" "$problem" >/dev/termination-log
+marker end "$*"
+[ "$outputs_are" != held ] || hold_for_client
+
+case $cause in
+  timeout) exit 124 ;;
+  cancel) exit 143 ;;
+  # Not one of the codes that rule out a retry.
+  signal) exit 75 ;;
+esac
+exit "$code"

@@ -1,0 +1,78 @@
+import { dirname, resolve } from 'node:path';
+import { SortieError } from '../../job/errors.ts';
+import { readTextIfAny } from '../../system/files.ts';
+import { type KubeContext, pemOf } from './kubeconfig.ts';
+
+/** A token is renewed this long before it ends, so that it outlives the request that it is used for. */
+export const EXPIRY_MARGIN_MS = 5000;
+/** The kubelet replaces a pod's token file well before the token ends. */
+const TOKEN_FILE_MS = 60_000;
+
+export interface Credential {
+  authorization?: string;
+  cert?: Buffer | string;
+  key?: Buffer | string;
+  expiresAt?: number;
+}
+
+export interface CredentialRequest {
+  /** The cluster's name, for messages. */
+  cluster: string;
+  context: KubeContext;
+  env: NodeJS.ProcessEnv;
+  /** sortie's state folder. */
+  home: string;
+  /** Whether a plugin may talk to the user. */
+  interactive: boolean;
+  /** The credential that the server has just refused. */
+  refused: Credential | undefined;
+}
+
+/** One credential for all of a process's requests: many at once start one plugin, and one refusal renews it once. */
+export class Credentials {
+  private readonly request: () => Omit<CredentialRequest, 'refused'>;
+  private current: Credential | undefined;
+  private pending: Promise<Credential> | undefined;
+
+  /** `request` is called for each renewal, so that a login in another terminal is picked up. */
+  constructor(request: () => Omit<CredentialRequest, 'refused'>) {
+    this.request = request;
+  }
+
+  get(refused?: Credential): Promise<Credential> {
+    const { current } = this;
+    const usable =
+      current && current !== refused && Date.now() < (current.expiresAt ?? Number.POSITIVE_INFINITY) - EXPIRY_MARGIN_MS;
+    if (usable) return Promise.resolve(current);
+    this.current = undefined;
+    this.pending ??= this.renew(refused).finally(() => {
+      this.pending = undefined;
+    });
+    return this.pending;
+  }
+
+  private async renew(refused: Credential | undefined): Promise<Credential> {
+    this.current = await obtain({ ...this.request(), refused });
+    return this.current;
+  }
+}
+
+async function obtain(request: CredentialRequest): Promise<Credential> {
+  const { file, entry: user } = request.context.user;
+  const cert = pemOf(file, user['client-certificate-data'], user['client-certificate']);
+  const tls = { cert, key: pemOf(file, user['client-key-data'], user['client-key']) };
+  const fromFile = user.tokenFile && readTextIfAny(resolve(dirname(file), user.tokenFile))?.trim();
+  if (fromFile) return { ...tls, authorization: `Bearer ${fromFile}`, expiresAt: Date.now() + TOKEN_FILE_MS };
+  if (user.token) return { ...tls, authorization: `Bearer ${String(user.token).trim()}` };
+  if (user.username)
+    return { ...tls, authorization: `Basic ${Buffer.from(`${user.username}:${user.password}`).toString('base64')}` };
+  if (user.exec && !cert) return (await import('./exec-plugin.ts')).runPlugin(user.exec, request);
+  const provider = user['auth-provider']?.name;
+  if (!provider) return tls;
+  if (provider === 'oidc') return { ...tls, ...(await (await import('./oidc.ts')).oidcToken(request)) };
+  throw new SortieError(
+    'login',
+    `${file} uses the auth-provider "${provider}", which kubectl has dropped.`,
+    "Switch to your provider's exec plugin.",
+  );
+}

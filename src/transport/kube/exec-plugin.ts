@@ -1,0 +1,96 @@
+import { spawn } from 'node:child_process';
+import { dirname, resolve } from 'node:path';
+import { SortieError, systemCode } from '../../job/errors.ts';
+import type { Credential, CredentialRequest } from './credentials.ts';
+import { type ExecPlugin, pemOf } from './kubeconfig.ts';
+
+/** Without a terminal, a plugin that takes this long is waiting for a person. */
+const UNATTENDED_MS = 20_000;
+
+interface PluginReply {
+  status?: { token?: string; clientCertificateData?: string; clientKeyData?: string; expirationTimestamp?: string };
+}
+
+/** Runs a kubeconfig's credential plugin, by the client.authentication.k8s.io protocol. */
+export async function runPlugin(plugin: ExecPlugin, request: CredentialRequest): Promise<Credential> {
+  const { cluster, context, env } = request;
+  const loginHint = `In a terminal, run: sortie login ${cluster}`;
+  const interactive = request.interactive && plugin.interactiveMode !== 'Never';
+  if (plugin.interactiveMode === 'Always' && !interactive)
+    throw new SortieError('login', `${cluster} needs a login.`, loginHint);
+
+  const spec = { interactive, ...(plugin.provideClusterInfo && { cluster: clusterInfo(request) }) };
+  const command = plugin.command.includes('/') ? resolve(dirname(context.user.file), plugin.command) : plugin.command;
+  const child = spawn(command, (plugin.args ?? []).map(String), {
+    env: {
+      ...env,
+      ...Object.fromEntries((plugin.env ?? []).map(({ name, value }) => [name, String(value)])),
+      KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: plugin.apiVersion, kind: 'ExecCredential', spec }),
+    },
+    stdio: [interactive ? 'inherit' : 'ignore', 'pipe', request.interactive ? 'inherit' : 'pipe'],
+  });
+  let stdout = '';
+  let stderr = '';
+  child.stdout?.setEncoding('utf8').on('data', (text) => {
+    stdout += text;
+  });
+  child.stderr?.setEncoding('utf8').on('data', (text) => {
+    stderr += text;
+  });
+  let timer: NodeJS.Timeout | undefined;
+  const outcome = await new Promise((done) => {
+    child.on('error', done).on('close', done);
+    if (!request.interactive) timer = setTimeout(done, UNATTENDED_MS);
+  });
+  clearTimeout(timer);
+  child.kill('SIGKILL');
+  for (const stream of [child.stdout, child.stderr]) stream?.destroy();
+
+  if (systemCode(outcome) === 'ENOENT') {
+    throw new SortieError(
+      'login',
+      `${cluster}'s kubeconfig needs ${plugin.command}, which is not installed.`,
+      plugin.installHint ?? 'Install it.',
+    );
+  }
+  const {
+    token,
+    clientCertificateData: cert,
+    clientKeyData: key,
+    expirationTimestamp,
+  } = parseReply(stdout).status ?? {};
+  if (outcome !== 0 || !(token || (cert && key))) {
+    const said = stderr.trim().split('\n').slice(-3).join('\n') || 'it gave no credential';
+    throw new SortieError('login', `${cluster} needs a login. ${plugin.command}: ${said}`, loginHint);
+  }
+  return {
+    authorization: token && `Bearer ${token}`,
+    cert,
+    key,
+    expiresAt: Date.parse(expirationTimestamp ?? '') || undefined,
+  };
+}
+
+function clusterInfo({ context }: CredentialRequest): Record<string, unknown> {
+  const { file, entry } = context.server;
+  return {
+    server: entry.server,
+    'tls-server-name': entry['tls-server-name'],
+    'insecure-skip-tls-verify': entry['insecure-skip-tls-verify'],
+    'certificate-authority-data': pemOf(
+      file,
+      entry['certificate-authority-data'],
+      entry['certificate-authority'],
+    )?.toString('base64'),
+    'proxy-url': entry['proxy-url'],
+    config: entry.extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension,
+  };
+}
+
+function parseReply(text: string): PluginReply {
+  try {
+    return JSON.parse(text) ?? {};
+  } catch {
+    return {};
+  }
+}

@@ -1,0 +1,97 @@
+import http, { type IncomingMessage } from 'node:http';
+import https, { type RequestOptions } from 'node:https';
+import { messageOf, SortieError, systemCode, usageError } from '../../job/errors.ts';
+import { interrupted } from '../../system/time.ts';
+import { proxyFromEnvironment } from './proxy.ts';
+
+export const ANSWER_PATIENCE_MS = 15_000;
+
+/** An agent that keeps its connections. A kubeconfig's own proxy beats the environment's. */
+export async function agentFor(url: URL, ownProxy: string | undefined, env: NodeJS.ProcessEnv): Promise<http.Agent> {
+  const proxy = ownProxy || proxyFromEnvironment(url, env);
+  const options = { keepAlive: true };
+  if (!proxy) return new (url.protocol === 'http:' ? http : https).Agent(options);
+  // The address may hold a password, so it is not quoted.
+  if (!/^(https?|socks5h?):\/\//.test(proxy) || !URL.canParse(proxy)) {
+    throw usageError(
+      `The proxy for ${url.host} is not a valid address.`,
+      'Write it like http://HOST:PORT or socks5://HOST:PORT.',
+    );
+  }
+  if (proxy.startsWith('http')) return new (await import('https-proxy-agent')).HttpsProxyAgent(proxy, options);
+  // As in Go, it is the proxy that resolves names.
+  return new (await import('socks-proxy-agent')).SocksProxyAgent(proxy.replace(/^socks5:/, 'socks5h:'), options);
+}
+
+/** Sends one request, and gives the response once its head has come. */
+export function send(
+  machine: string,
+  url: URL,
+  options: RequestOptions,
+  body?: string,
+  patienceMs = ANSWER_PATIENCE_MS,
+): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    const request = (url.protocol === 'http:' ? http : https).request(url, options);
+    const timer = setTimeout(() => {
+      const silence = new Error(`no answer for ${patienceMs / 1000} s`);
+      request.destroy(silence);
+      reject(unreachable(machine, silence));
+    }, patienceMs);
+    request.on('response', (response) => {
+      clearTimeout(timer);
+      resolve(response);
+    });
+    request.on('error', (error) => {
+      clearTimeout(timer);
+      // The server may have closed an idle connection just as it was used again.
+      const isStaleSocket = request.reusedSocket && systemCode(error) === 'ECONNRESET' && options.method === 'GET';
+      if (options.signal?.aborted) reject(interrupted());
+      else if (isStaleSocket) resolve(send(machine, url, options, body, patienceMs));
+      else reject(unreachable(machine, error));
+    });
+    request.end(body);
+  });
+}
+
+/** A response's body. It throws if the body is cut short; a silence ends it with `Silence`. */
+export async function* chunksOf(
+  machine: string,
+  response: IncomingMessage,
+  patienceMs: number,
+  signal?: AbortSignal,
+): AsyncGenerator<Buffer, void> {
+  const chunks: AsyncIterator<Buffer> = response[Symbol.asyncIterator]();
+  try {
+    for (;;) {
+      const timer = setTimeout(() => response.destroy(new Silence(machine, patienceMs)), patienceMs);
+      const next = await chunks.next().finally(() => clearTimeout(timer));
+      if (next.done) return;
+      yield next.value;
+    }
+  } catch (error) {
+    throw signal?.aborted ? interrupted() : error instanceof Silence ? error : unreachable(machine, error);
+  } finally {
+    if (!response.complete) response.destroy();
+  }
+}
+
+export async function readBody(machine: string, response: IncomingMessage, signal?: AbortSignal): Promise<string> {
+  const chunks: Buffer[] = [];
+  for await (const chunk of chunksOf(machine, response, ANSWER_PATIENCE_MS, signal)) chunks.push(chunk);
+  return Buffer.concat(chunks).toString();
+}
+
+export class Silence extends SortieError {
+  constructor(machine: string, patienceMs: number) {
+    super('unreachable', `Lost ${machine}: no answer for ${patienceMs / 1000} s`);
+  }
+}
+
+export function unreachable(machine: string, error: unknown): SortieError {
+  const isTls = /CERT|SIGNATURE|SSL|TLS/.test(systemCode(error) ?? '');
+  const hint = isTls ? 'Check the certificates in the kubeconfig.' : 'Check your network, VPN and proxy.';
+  return new SortieError('unreachable', `Cannot reach ${machine}: ${messageOf(error) || systemCode(error)}`, hint, {
+    cause: error,
+  });
+}

@@ -1,0 +1,54 @@
+import { StringDecoder } from 'node:string_decoder';
+import { isKind } from '../../job/errors.ts';
+import { backoff, sleep } from '../../system/time.ts';
+import { hasStatus, type KubeApi, type Query } from './api.ts';
+
+/** The server ends each watch after this long, so a longer silence is a dead link. */
+const WATCH_SECONDS = 15;
+const PATIENCE_MS = (WATCH_SECONDS + 5) * 1000;
+
+interface Identified {
+  metadata: { uid: string };
+}
+
+/**
+ * Yields the objects that match, now and after each change. Whenever a watch expires, breaks or falls silent,
+ * it lists again. It throws only if that list fails.
+ */
+export async function* watchObjects<T extends Identified>(
+  api: KubeApi,
+  path: string,
+  query: Query,
+  signal?: AbortSignal,
+): AsyncGenerator<T[], void> {
+  for (let briefWatches = 0; ; ) {
+    const { items, version } = await api.list<T>(path, query, signal);
+    const objects = new Map(items.map((item) => [item.metadata.uid, item]));
+    yield items;
+    const began = Date.now();
+    const watch = { ...query, watch: true, resourceVersion: version, timeoutSeconds: WATCH_SECONDS };
+    try {
+      for await (const { type, object } of eventsOf<T>(api.stream(path, { query: watch, signal }, PATIENCE_MS))) {
+        if (type === 'ERROR') break;
+        if (type === 'DELETED') objects.delete(object.metadata.uid);
+        else objects.set(object.metadata.uid, object);
+        yield [...objects.values()];
+      }
+    } catch (error) {
+      // Without the right to watch, this becomes polling.
+      if (!isKind(error, 'unreachable') && !hasStatus(error, 403, 410) && !(error instanceof SyntaxError)) throw error;
+    }
+    briefWatches = Date.now() - began < 5000 ? briefWatches + 1 : 0;
+    if (briefWatches) await sleep(backoff(briefWatches, 100, 3000), signal);
+  }
+}
+
+async function* eventsOf<T>(chunks: AsyncIterable<Buffer>): AsyncGenerator<{ type: string; object: T }, void> {
+  const decoder = new StringDecoder();
+  let rest = '';
+  for await (const chunk of chunks) {
+    const lines = (rest + decoder.write(chunk)).split('\n');
+    rest = lines.pop() ?? '';
+    for (const line of lines) if (line) yield JSON.parse(line);
+  }
+}
