@@ -42,7 +42,7 @@ describe.each(BOTH)('on %s', (host) => {
 test.concurrent('T1 T5 every ending is known after beta has forgotten the job', async ({ world, siteOn, expect }) => {
   const site = siteOn('beta', { disk_lag: '0s' });
   const submit = (name, ...args) => world.json(['run', '-d', '-n', name, ...args]);
-  const sleeper = (name) => sh(`echo $PPID >${site.dir}/${name}; sleep 300`);
+  const sleeper = (name) => sh(`echo $PPID >pid; mv pid ${site.dir}/${name}; sleep 300`);
   const stopped = (name, stop) =>
     submit(name, '-t', '5m', ...sleeper(name)).then((job) => site.appears(name).then(() => ({ ...job, stop })));
   const jobs = await Promise.all([
@@ -50,7 +50,7 @@ test.concurrent('T1 T5 every ending is known after beta has forgotten the job', 
     submit('own', '-t', '1s', ...SLEEPER),
     stopped('slurm', (id) => `scontrol update JobId=${id} EndTime=now+4`),
     stopped('scancel', (id) => `scancel ${id}`),
-    stopped('killed', () => `runner=$(cat ${site.dir}/killed); kill -KILL $runner -$(pgrep -P $runner -f 'sleep 300')`),
+    stopped('killed', () => `kill -KILL $(cat ${site.dir}/killed)`),
     submit('unstarted', HELD, ...SLEEPER).then((job) => ({ ...job, stop: (id) => `scancel ${id}` })),
   ]);
   for (const { stop, nativeId } of jobs) if (stop) await site.admin(stop(nativeId));

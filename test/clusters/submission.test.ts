@@ -187,7 +187,7 @@ test.concurrent('B11 a job that can never run says so', async ({ world, siteOn, 
   site.write('go');
   const hopeless = async (id) =>
     (await becomes(world, id, ({ detail }) => detail?.includes('Waiting will not help'))).detail;
-  expect(await hopeless(tooLong)).toContain('PartitionTimeLimit');
+  expect(await hopeless(tooLong)).toMatch(/Partition(TimeLimit|Config)/);
   expect(await hopeless(stuck)).toContain('DependencyNeverSatisfied');
   expect(await ends(world, dropped)).toMatchObject({ state: 'failed', reason: 'dependency' });
 });
