@@ -69,7 +69,7 @@ export type JobEvent = { log: Buffer } | { status: Status; ending: boolean } | {
 /** A job's outputs, as they were when listed. */
 export interface Outputs {
   files: OutputFile[];
-  /** Reads many small files at once. It leaves out any that it could not verify. */
+  /** Reads many small files at once. It leaves out any that it could not verify. The next call reuses the memory. */
   readSmall(files: OutputFile[], signal?: AbortSignal): Promise<Map<string, Buffer>>;
   /** Yields the file's bytes from `offset` to its present end, and then the SHA-256 of the whole. */
   readLarge(file: OutputFile, offset: number, signal?: AbortSignal): AsyncGenerator<FilePiece, void>;

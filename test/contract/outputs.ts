@@ -41,7 +41,7 @@ export function outputs(it) {
     expect(world.outputs(id)).toEqual(['sub/a.json', 'sub/b.txt', 'sub/ckpt/3.pt']);
   });
 
-  it('F8: keeps awkward outputs inside the destination, and names those that it leaves', async ({ world, expect }) => {
+  it('F8: keeps awkward outputs inside the destination, and says what it did with each', async ({ world, expect }) => {
     const line = `echo log; echo mine >sortie.log; ln -s /etc absolute; ln -s ../.. climbs; mkfifo fifo
       echo same >one; ln one two; ln -s one inside`;
     const { code, stdout, stderr } = await world.sortie(['run', '--json', ...sh(line)]);
@@ -51,8 +51,12 @@ export function outputs(it) {
       one: 'same\n',
       two: 'same\n',
       'sortie.log': 'log\n',
+      'sortie.log.2': 'mine\n',
     });
-    for (const name of ['sortie.log', 'absolute', 'climbs']) expect(stderr).toContain(`${name} stays on`);
+    for (const note of [/sortie.log is here as sortie.log.2/, /absolute .* to \/etc/, /climbs .* to \.\.\/\.\./])
+      expect(stderr).toMatch(note);
+    expect(await world.json(['pull'])).toMatchObject({ files: [], left: [] });
+    expect((await world.json(['gc'])).removed).toHaveLength(1);
   });
 
   it('never uploads or commits sortie-runs', async ({ world, expect }) => {

@@ -28,16 +28,34 @@ function open(folder) {
   };
 }
 
-test('has no place for a path that leaves it, or that is taken', ({ folder, expect }) => {
-  const bad = ['../x', '/x', 'a/../../x', 'a//b', './x', '', 'sortie.log'];
+test('has no place for a path that leaves it', ({ folder, expect }) => {
+  const bad = ['../x', '/x', 'a/../../x', 'a//b', './x', ''];
   const misfits = open(folder).outputs.misfits([...bad, '..a', 'a/sortie.log'].map((path) => file(path)));
   expect([...misfits.keys()].map(({ path }) => path)).toEqual(bad);
+});
+
+test('numbers names that clash, the same way in every pull', ({ folder, expect }) => {
+  const { dir, outputs, put } = open(folder);
+  // This is how a disk that ignores case shows itself.
+  appendFileSync(join(dir, '../.GITIGNORE'), '');
+  const paths = ['a', 'A', 'Sortie.log', 'a.2'];
+  outputs.renameClashes(paths.map((path) => file(path)));
+  for (const path of paths) put(path);
+  expect(pathsIn(dir)).toEqual(['A.2', 'Sortie.log.2', 'a', 'a.2.2']);
+
+  const later = open(folder).outputs;
+  later.renameClashes(['sortie.log/x', 'A'].map((path) => file(path)));
+  expect([later.placeOf('A'), later.hasIntact(file('A')), later.placeOf('sortie.log/x')]).toEqual([
+    'A.2',
+    true,
+    'sortie.log.3/x',
+  ]);
 });
 
 test('makes only links that stay inside', ({ folder, expect }) => {
   const { dir, link } = open(folder);
   link('a/up', '..');
-  for (const target of ['/etc', '../..', './.././../x', 'up/..']) expect(() => link('a/bad', target)).toThrow(Misfit);
+  for (const target of ['/etc', '../..', './.././../x', 'up/..']) link('a/bad', target);
   expect(treeOf(dir)).toEqual({ 'a/up': '-> ..' });
 });
 

@@ -24,19 +24,37 @@ export async function openShellOutputs(
   const prelude = locate + compact(script);
   const reply = await ask(shell, { script: `${prelude}send_listing`, patienceMs: LIST_PATIENCE_MS, signal });
   const listing = sectionNamed(reply, 'listing');
+  const room = new Room();
   return (
     listing && {
       files: selectOutputs(parseListing(listing.text), spec),
-      readSmall: (files, signal) => readSmall(shell, prelude, files, signal),
+      readSmall: (files, signal) => readSmall(shell, prelude, files, room, signal),
       readLarge: (file, offset, signal) => readLarge(shell, prelude, file, offset, signal),
     }
   );
+}
+
+/** One buffer for every batch: fresh ones would pile up faster than they are collected. */
+class Room {
+  private buffer = Buffer.alloc(0);
+  private used = 0;
+
+  clear(bytes: number): void {
+    if (bytes > this.buffer.length) this.buffer = Buffer.allocUnsafeSlow(Math.max(bytes, 2 * this.buffer.length));
+    this.used = 0;
+  }
+
+  take(bytes: number): Buffer {
+    this.used += bytes;
+    return this.buffer.subarray(this.used - bytes, this.used);
+  }
 }
 
 async function readSmall(
   shell: Shell,
   prelude: string,
   files: OutputFile[],
+  room: Room,
   signal: AbortSignal | undefined,
 ): Promise<Map<string, Buffer>> {
   const paths = bytesFromText(files.map(({ path }) => `./${path}\0`).join(''));
@@ -48,13 +66,16 @@ async function readSmall(
   };
   const wanted = new Map(files.map((file) => [file.path, file]));
   const contents = new Map<string, Buffer>();
+  room.clear(files.reduce((sum, { bytes }) => sum + bytes, 0));
   let archive: Parser | undefined;
   let digests = '';
   for await (const part of shell.stream(call)) {
     if ('mark' in part) {
       archive?.end();
       archive =
-        part.mark[0] === 'tar' ? new Parser({ onReadEntry: (entry) => keep(entry, wanted, contents) }) : undefined;
+        part.mark[0] === 'tar'
+          ? new Parser({ onReadEntry: (entry) => keep(entry, wanted, contents, room) })
+          : undefined;
       // A file that the archive loses is missed by the caller, who then asks for it alone.
       archive?.on('error', () => {});
     } else if (archive) archive.write(part.data);
@@ -69,14 +90,18 @@ async function readSmall(
 }
 
 /** Takes only what was asked for, at the size that was listed, so an archive can neither stray nor swell. */
-function keep(entry: ReadEntry, wanted: Map<string, OutputFile>, contents: Map<string, Buffer>): void {
+function keep(entry: ReadEntry, wanted: Map<string, OutputFile>, contents: Map<string, Buffer>, room: Room): void {
   const file = wanted.get(entry.path.replace(/^\.\//, ''));
   // The parser replaces bytes that are not UTF-8, so such a link has to come alone.
   if (file?.isLink && entry.type === 'SymbolicLink' && !entry.linkpath?.includes('\ufffd'))
     contents.set(file.path, Buffer.from(entry.linkpath ?? ''));
   if (file && !file.isLink && entry.type === 'File' && entry.size === file.bytes) {
-    const chunks: Buffer[] = [];
-    entry.on('data', (chunk) => chunks.push(chunk)).on('end', () => contents.set(file.path, Buffer.concat(chunks)));
+    const content = room.take(file.bytes);
+    let filled = 0;
+    entry.on('data', (chunk) => {
+      filled += chunk.copy(content, filled);
+    });
+    entry.on('end', () => contents.set(file.path, content.subarray(0, filled)));
   }
   entry.resume();
 }

@@ -61,6 +61,7 @@ async function collect(context: Context, backend: Backend, record: JobRecord, ch
   if (asked.length && !outputs.files.length) context.note(`No file of ${record.id} matches ${asked.join(' ')}.`);
 
   const failed = folder.misfits(named);
+  folder.renameClashes(named);
   let total = 0;
   const beyond = named.findIndex(({ bytes }) => {
     total += bytes;
@@ -84,14 +85,27 @@ async function collect(context: Context, backend: Backend, record: JobRecord, ch
   if (!globs.length && !failed.size && !tooLarge.length && isFinal(record.status.state)) {
     await context.ledger.update(record, () => ({ collected: true }));
   }
-  const fetched = wanted.filter((file) => !failed.has(file));
+  const fetched = wanted.filter((file) => !failed.has(file) && !folder.outwardLinks.has(file));
+  noteWhatDiffers(context, folder, fetched);
   const left = [...failed, ...tooLarge.map((file) => [file, 'it is past max_pull'] as const)];
   return {
-    files: fetched.map(({ path }) => path),
+    files: fetched.map(({ path }) => folder.placeOf(path)),
     bytes: sizeOf(fetched),
     alreadyHome,
     left: left.map(([{ path, bytes }, why]) => ({ path, bytes, why })),
   };
+}
+
+function noteWhatDiffers(context: Context, folder: OutputFolder, fetched: OutputFile[]): void {
+  const renamed = fetched.filter(({ path }) => folder.placeOf(path) !== path);
+  const notes = [
+    ...renamed.map(({ path }) => `The job's ${path} is here as ${folder.placeOf(path)}: its own name is taken.`),
+    ...[...folder.outwardLinks].map(
+      ([{ path }, target]) => `${path} is left out: it is a link out of the folder, to ${target}`,
+    ),
+  ];
+  for (const note of notes.slice(0, SHOWN_FAILURES)) context.note(note);
+  if (notes.length > SHOWN_FAILURES) context.note(`Likewise ${countOf(notes.length - SHOWN_FAILURES, 'other file')}.`);
 }
 
 function noteWhatIsLeft(

@@ -15,6 +15,7 @@ import { dirname, join, posix } from 'node:path';
 import type { OutputFile } from '../../backends/backend.ts';
 import { diskPath, textFromBytes } from '../../job/bytes.ts';
 import { systemCode } from '../../job/errors.ts';
+import { selfAndParents } from '../../job/globs.ts';
 import { shortHash } from '../../job/id.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { makePrivateFolder, readTextIfAny, removeIfAny, unlessMissing } from '../../system/files.ts';
@@ -38,9 +39,14 @@ export function makeOutputDir(record: JobRecord): string {
 export class OutputFolder {
   private readonly dir: string;
   private readonly partials: string;
-  /** One JSON line `[path, stamp, bytes]` for each verified copy. It is appended to, so a killed pull resumes. */
+  /** One JSON line `[path, stamp, bytes, place]` for each verified copy. It is appended to, so a killed pull resumes. */
   private readonly journal: string;
-  private readonly verified = new Map<string, { stamp: string; bytes: number }>();
+  /** `bytes` is `null` for a link that was not made. */
+  private readonly verified = new Map<string, { stamp: string; bytes: number | null }>();
+  /** The names here of the files that cannot have their own. */
+  private readonly places = new Map<string, string>();
+  /** The targets of the links that were just not made, since they lead out of the folder. A link holds no data. */
+  readonly outwardLinks = new Map<OutputFile, string>();
   private readonly realFolders = new Set(['.']);
 
   constructor(home: string, record: JobRecord) {
@@ -49,7 +55,8 @@ export class OutputFolder {
     this.journal = join(home, 'pulled', `${record.id}.jsonl`);
     for (const line of readTextIfAny(this.journal)?.split('\n') ?? []) {
       try {
-        const [path, stamp, bytes] = JSON.parse(line) as [string, string, number];
+        const [path, stamp, bytes, place] = JSON.parse(line) as [string, string, number | null, string?];
+        if (place) this.places.set(path, place);
         this.verified.set(path, { stamp, bytes });
       } catch {
         // A line that a crash cut short. Its file is fetched again.
@@ -59,27 +66,41 @@ export class OutputFolder {
 
   /** Whether this version of the file came home, and is still there. */
   has(file: OutputFile): boolean {
-    return this.verified.get(file.path)?.stamp === file.stamp && this.localSize(file) !== undefined;
+    const known = this.verified.get(file.path);
+    return known?.stamp === file.stamp && (known.bytes === null || this.localSize(file) !== null);
   }
 
   /** As `has`, and the copy shows no sign of having been changed since. */
   hasIntact(file: OutputFile): boolean {
-    return this.has(file) && this.localSize(file) === this.verified.get(file.path)?.bytes;
+    const bytes = this.verified.get(file.path)?.bytes;
+    return this.has(file) && (bytes === null || this.localSize(file) === bytes);
   }
 
   /** The files that cannot have a place here, each with the reason. */
   misfits(files: OutputFile[]): Map<OutputFile, string> {
+    const leaving = files.filter(({ path }) => path.split('/').some((part) => /^\.{0,2}$/.test(part)));
+    return new Map(leaving.map((file) => [file, 'its path leaves the folder']));
+  }
+
+  /** Gives a number to each name that is the log's, or that this disk cannot tell from another. */
+  renameClashes(files: OutputFile[]): void {
     const foldsCase = existsSync(join(dirname(this.dir), '.GITIGNORE'));
     const fold = (path: string): string => (foldsCase ? path.normalize().toLowerCase() : path);
-    const taken = new Map([[fold(LOG_NAME), LOG_NAME]]);
-    const misfits = new Map<OutputFile, string>();
-    for (const file of files) {
-      const rival = taken.get(fold(file.path));
-      if (file.path.split('/').some((part) => /^\.{0,2}$/.test(part))) misfits.set(file, 'its path leaves the folder');
-      else if (rival !== undefined) misfits.set(file, `its name clashes with ${rival}`);
-      else taken.set(fold(file.path), file.path);
+    const taken = new Set([LOG_NAME, ...[...this.verified.keys()].map((path) => fold(this.placeOf(path)))]);
+    for (const { path } of files.filter((file) => !this.verified.has(file.path))) {
+      // The clash may be between a file and a folder of this path.
+      const clash = selfAndParents(path).find((part) => taken.has(fold(part)));
+      let place = path;
+      for (let number = 2; clash && (place === path || taken.has(fold(place))); number++) {
+        if (!taken.has(fold(`${clash}.${number}`))) place = `${clash}.${number}${path.slice(clash.length)}`;
+      }
+      taken.add(fold(place));
+      if (place !== path) this.places.set(path, place);
     }
-    return misfits;
+  }
+
+  placeOf(path: string): string {
+    return this.places.get(path) ?? path;
   }
 
   /** Where a download grows until it is verified. */
@@ -96,7 +117,11 @@ export class OutputFolder {
     removeIfAny(partial);
     if (file.isLink) {
       const target = textFromBytes(content);
-      if (leavesFolder(file.path, target)) throw new Misfit(`it is a link out of the job's folder, to ${target}`);
+      if (leavesFolder(file.path, target)) {
+        this.outwardLinks.set(file, target);
+        this.remember(file, null);
+        return;
+      }
       symlinkSync(content, partial);
     } else writeFileSync(partial, content);
     this.adopt(file, partial, content.length);
@@ -109,17 +134,15 @@ export class OutputFolder {
       utimesSync(partial, new Date(), new Date(file.modifiedSeconds * 1000));
     }
     try {
-      this.makeFolders(posix.dirname(file.path));
-      renameSync(partial, diskPath(join(this.dir, file.path)));
+      this.makeFolders(posix.dirname(this.placeOf(file.path)));
+      renameSync(partial, diskPath(join(this.dir, this.placeOf(file.path))));
     } catch (error) {
       removeIfAny(partial);
       const code = systemCode(error) ?? '';
       if (!['EISDIR', 'ENOTEMPTY', 'ENAMETOOLONG', 'EILSEQ', 'EINVAL'].includes(code)) throw error;
       throw new Misfit(`this disk cannot take a file of that name (${code})`);
     }
-    if (!this.verified.size) makePrivateFolder(dirname(this.journal));
-    this.verified.set(file.path, { stamp: file.stamp, bytes });
-    appendFileSync(this.journal, `\n${JSON.stringify([file.path, file.stamp, bytes])}`);
+    this.remember(file, bytes);
   }
 
   /** Removes the folders for partial downloads, unless one is there to be resumed. */
@@ -140,8 +163,14 @@ export class OutputFolder {
     this.tidy();
   }
 
-  private localSize({ path }: OutputFile): number | undefined {
-    return unlessMissing(() => lstatSync(diskPath(join(this.dir, path))).size);
+  private remember({ path, stamp }: OutputFile, bytes: number | null): void {
+    if (!this.verified.size) makePrivateFolder(dirname(this.journal));
+    this.verified.set(path, { stamp, bytes });
+    appendFileSync(this.journal, `\n${JSON.stringify([path, stamp, bytes, this.places.get(path)])}`);
+  }
+
+  private localSize({ path }: OutputFile): number | null {
+    return unlessMissing(() => lstatSync(diskPath(join(this.dir, this.placeOf(path)))).size) ?? null;
   }
 
   private makeFolders(folder: string): void {
