@@ -93,7 +93,7 @@ export interface Outputs {
   files: OutputFile[];
   /** Why the cluster no longer has the job's outputs. */
   lost?: string;
-  /** Reads many small files at once. It leaves out any that it could not verify. */
+  /** Reads many small files at once. It leaves out any that it could not verify. The next call reuses the memory. */
   readSmall(files: OutputFile[], signal?: AbortSignal): Promise<Map<string, Buffer>>;
   /** Yields the file's bytes from `offset` to its present end, and then the SHA-256 of the whole. */
   readLarge(file: OutputFile, offset: number, signal?: AbortSignal): AsyncGenerator<FilePiece, void>;
