@@ -99,7 +99,7 @@ async function submitNew(
     cluster: await context.survey(cluster),
     snapshot:
       spec.sync === 'git' && source.git && !backend.capabilities.checksOutGit
-        ? await snapshotCommit(snapshotRequest(config, cluster, spec), source.git.commit, context.signal)
+        ? await snapshotCommit(snapshotRequest(config, cluster, spec), source.git, context.signal)
         : snapshot,
     status: { state: 'submitting', attempt: 1 },
   };

@@ -1,5 +1,5 @@
 import { shortHash } from '../job/id.ts';
-import { checkoutOf, type Submission } from '../job/record.ts';
+import type { Submission } from '../job/record.ts';
 import { assignments, expandingWord, quote, quoteAll } from '../job/shell-words.ts';
 import { addingGlobs, type JobSpec, type Secrets } from '../job/spec.ts';
 import claim from './claim.sh?raw';
@@ -61,13 +61,18 @@ export function environmentLines({ env, paths }: JobSpec): string {
   return exportLines(env) + expanded.join('');
 }
 
+/** Under `--sync git` a job's folder is the whole repository, and the project may be a subfolder of it. */
+function projectPrefix({ spec, git }: Submission): string | undefined {
+  return spec.sync === 'git' ? git?.prefix : undefined;
+}
+
 function settingsFile(job: Submission, settings: RunnerSettings): string {
   const { spec } = job;
   const isNamed = addingGlobs(spec.outputs).length > 0;
   const plain = assignments({
     format: FOLDER_FORMAT,
     id: job.id,
-    prefix: checkoutOf(job)?.prefix,
+    prefix: projectPrefix(job),
     subfolder: spec.subfolder,
     environment: environmentHash(job),
     outputs: isNamed ? 'named' : spec.sync === 'none' ? 'none' : 'changed',
@@ -84,7 +89,7 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
 function commandFile(job: Submission, settings: RunnerSettings): string {
   const { spec } = job;
   const environment = environmentHash(job);
-  const inRepository = checkoutOf(job)?.prefix;
+  const inRepository = projectPrefix(job);
   const prefix = inRepository ? quote(`/${inRepository}`) : '';
   const subfolder = quote(`./${spec.subfolder}`);
   const identity = {

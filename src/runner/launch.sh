@@ -97,7 +97,9 @@ sortie_exec() {
   if [ -n "$sortie_deferred" ]; then
     # `env` would take such a program for one more variable.
     case $1 in *=*) set -- "$(command -pv nice)" -n 0 "$@" ;; esac
-    eval "set -- /usr/bin/env $sortie_deferred \"\$@\""
+    eval "set -- $sortie_deferred \"\$@\""
+    # An image may have no /usr/bin.
+    set -- "$(command -pv env || command -v env)" "$@"
   fi
   exec "$@"
 }

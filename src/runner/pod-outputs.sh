@@ -33,11 +33,13 @@ offer_outputs() {
   fi
 }
 
-# The client touches a file as it reads, so the wait is counted from its last sign of life.
+# hold_for_client EXIT_RECORD. The client touches a file as it reads, so the wait is counted from its last sign of life.
 hold_for_client() {
   stopped='' waited=0
   while [ -z "$stopped" ] && [ "$waited" -lt "$hold" ] && [ ! -e "$scratch/released" ]; do
     pause 1
+    # Log rotation may take the record, and nothing else shows that this pod's job is over.
+    marker end "$1"
     waited=$((waited + 1))
     if [ -e "$scratch/wanted" ]; then waited=0 && rm -f "$scratch/wanted"; fi
   done

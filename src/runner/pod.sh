@@ -19,14 +19,19 @@ pause() {
   wait $!
 } 2>/dev/null
 
+# A status query reads the log's last line, so a pod that waits for its folder can say so.
+tell_upload() { [ "$1" = "${upload_is-}" ] || { upload_is=$1 && marker upload "$1"; }; }
+
 # The client streams a large snapshot in. The wait is counted only while no upload is under way.
 await_pack() {
   waited=0
   until [ -e "$root/packs/$1" ]; do
     [ -z "$stopped" ] && [ "$waited" -lt $((upload_wait * 5)) ] || return 1
     for incoming in "$root"/incoming/*; do [ -e "$incoming" ] || waited=$((waited + 1)); done
+    if [ -e "$incoming" ]; then tell_upload receiving; elif [ "$waited" -ge 10 ]; then tell_upload unsent; fi
     pause 0.2
   done
+  tell_upload received
 }
 
 build_folder() {
@@ -124,12 +129,13 @@ size=$(wc -lc 2>/dev/null <"$dir/log") || size='0 0'
 set -- "$attempt" "$code" "$cause" "$(date +%s)" $size "$outputs_are"
 printf 'sortie %s\n%s' "$*" "$problem" >/dev/termination-log
 marker end "$*"
-[ "$outputs_are" != held ] || hold_for_client
+[ "$outputs_are" != held ] || hold_for_client "$*"
 
-case $cause in
-  timeout) exit 124 ;;
-  cancel) exit 143 ;;
-  # Not one of the codes that rule out a retry.
-  signal) exit 75 ;;
+# The Job does not retry after 124, 125 or 143, so the command's own codes must not pass for those.
+case $cause:$code in
+  timeout:*) exit 124 ;;
+  setup:*) exit 125 ;;
+  cancel:*) exit 143 ;;
+  signal:* | *:124 | *:125 | *:143) exit 75 ;;
 esac
 exit "$code"

@@ -42,7 +42,7 @@ shell=$(command -v bash) || shell=/bin/sh
 [ -z "${MODULESHOME-}" ] || recipe='. "$MODULESHOME/init/bash"
 '$recipe
 (unset VIRTUAL_ENV && UV_PROJECT_ENVIRONMENT=$copy/.venv exec "$shell" -c "$recipe") </dev/null 2>&1 3>&- ||
-  fail "prepare failed with status $?." "Its output is above. The job did not run."
+  fail "prepare failed with status $?." "$advice"
 
 # An editable install points into this copy. Each job must import its own files instead, so note where they lie.
 for file in .venv/lib/python*/site-packages/*.pth .venv/lib/python*/site-packages/__editable__*finder.py; do

@@ -16,7 +16,7 @@ export async function prepareEnvironment(
   watcher: Watcher,
 ): Promise<void> {
   const { onNote, signal } = watcher;
-  const call = prepareScript(root, job, prepare);
+  const call = prepareScript(root, job, prepare, 'Its output is above. The job did not run.');
   onNote?.(`Preparing the environment on ${root.cluster}: ${prepare.run}`);
   const decoder = new StringDecoder();
   let line = '';
@@ -37,8 +37,13 @@ export async function prepareEnvironment(
   }
 }
 
-/** The script that builds the environment. In a pod, it is the pod that runs it. */
-export function prepareScript(root: Pick<Root, 'template' | 'loginSetup'>, job: Submission, prepare: Prepare): string {
+/** The script that builds the environment. In a pod, it is the pod that runs it. `advice` follows a failure. */
+export function prepareScript(
+  root: Pick<Root, 'template' | 'loginSetup'>,
+  job: Submission,
+  prepare: Prepare,
+  advice = '',
+): string {
   const checks = prepare.files.map((file, index) => `check_file ${quote(file)} ${job.prepareDigests?.[index]}\n`);
   const recipe = [
     'sortie_defer() { :; }',
@@ -46,6 +51,6 @@ export function prepareScript(root: Pick<Root, 'template' | 'loginSetup'>, job: 
     job.spec.setup && `eval ${quote(job.spec.setup)} || exit`,
     `set -e\n${prepare.run}`,
   ];
-  const variables = { id: job.id, recipe: recipe.filter(Boolean).join('\n') };
+  const variables = { id: job.id, advice, recipe: recipe.filter(Boolean).join('\n') };
   return `${rootScript(root, undefined, variables)}check_files() {\n${checks.join('')}:\n}\n${compact(script)}`;
 }

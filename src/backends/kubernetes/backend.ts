@@ -4,7 +4,6 @@ import { formatBytes } from '../../job/format.ts';
 import type { Watcher } from '../../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
 import type { Secrets, Snapshot } from '../../job/spec.ts';
-import { ask } from '../../transport/shell.ts';
 import type {
   Backend,
   Capabilities,
@@ -16,17 +15,19 @@ import type {
   Plan,
   Surroundings,
 } from '../backend.ts';
-import { sendJob } from '../folder/send.ts';
+import { sendJob, withdrawJob } from '../folder/send.ts';
 import { totalBytes, uploadPacks } from '../folder/upload.ts';
 import { filesOf, routeOf, secretContents } from './bundle.ts';
-import { checkReferences, createJob, deleteSecrets } from './create.ts';
+import { releaseHold, stopFromWithin } from './control.ts';
+import { checkReferences, createJob } from './create.ts';
 import { feedPod } from './in-pod/feed.ts';
 import { InPodStore } from './in-pod/store.ts';
 import type { Namespace } from './namespace.ts';
-import { isOver, isRunning, type Pod, SCRATCH_MOUNT } from './objects.ts';
+import { isOver, isRunning } from './objects.ts';
 import { observeJobs } from './observe.ts';
 import { planJob } from './plan.ts';
 import { PodTracker } from './pod-tracker.ts';
+import { deleteSecrets, sweepSecrets } from './secrets.ts';
 import { openNamespace, pinDefaults, readSecurity, siteFindings } from './site.ts';
 import type { Store } from './store.ts';
 import { verdictOfPods } from './verdict.ts';
@@ -40,6 +41,8 @@ export class KubernetesBackend implements Backend {
   private readonly surroundings: Surroundings;
   private surveyed: Promise<Cluster> | undefined;
   private opened: Namespace | undefined;
+  /** Submissions that have put no folder on the workspace, which may be the very thing that is out of reach. */
+  private readonly unsent = new Set<string>();
 
   constructor(cluster: KubernetesCluster, surroundings: Surroundings) {
     this.cluster = cluster;
@@ -72,13 +75,15 @@ export class KubernetesBackend implements Backend {
   async submit(job: Submission, secrets: Secrets, watcher: Watcher): Promise<Placement> {
     const { cluster, namespace } = this;
     const contents = secretContents(cluster, this.surroundings.home, job, secrets);
+    this.unsent.add(job.id);
     await checkReferences(cluster, namespace, job, watcher.signal);
     if (routeOf(cluster, job) === 'workspace') {
       // The pod makes the environment and reads the secrets, so the folder is sent without either.
       const bare: Submission = { ...job, spec: { ...job.spec, prepare: undefined, secretNames: [] } };
       await sendJob(this.workspace.root(job), { job: bare, secrets: {}, files: filesOf(job) }, watcher);
     }
-    await createJob(cluster, namespace, job, contents, watcher);
+    this.unsent.delete(job.id);
+    await createJob(cluster, namespace, this.surroundings.home, job, contents, watcher);
     return this.placementOf(job);
   }
 
@@ -95,12 +100,17 @@ export class KubernetesBackend implements Backend {
   async withdraw(job: Submission): Promise<Placement | undefined> {
     if (await this.namespace.getJob(job.id)) return this.placementOf(job);
     await deleteSecrets(this.namespace, job.id);
-    return (await this.namespace.getJob(job.id)) && this.placementOf(job);
+    if (await this.namespace.getJob(job.id)) return this.placementOf(job);
+    // `gc` passes over a job that never ran, so its folder would keep its packs for good.
+    if (routeOf(this.cluster, job) === 'workspace' && !this.unsent.has(job.id))
+      await withdrawJob(this.workspace.root(job), job).catch((error) => {
+        if (!isKind(error, 'cluster')) throw error;
+      });
+    return undefined;
   }
 
   /** A running job is stopped from within, since deleting its pod would take its log and outputs too. */
   async cancel(jobs: JobRecord[]): Promise<void> {
-    const script = `cd ${SCRATCH_MOUNT} && : >cancelled || exit\n[ ! -s pid ] || kill -TERM "$(cat pid)"`;
     for (const job of jobs) {
       const pods = await this.namespace.podsOf(job.id);
       const last = pods.at(-1);
@@ -108,7 +118,7 @@ export class KubernetesBackend implements Backend {
       if (
         last &&
         isRunning(last) &&
-        (this.store.loggedExit(job, last) ? !job.spec.retries : await this.tryIn(last, script))
+        (this.store.loggedExit(job, last) ? !job.spec.retries : await stopFromWithin(this.namespace, last))
       )
         continue;
       await this.store.settle(job, { ...job.status, state: 'cancelled' }, await this.namespace.podsOf(job.id));
@@ -156,12 +166,12 @@ export class KubernetesBackend implements Backend {
 
   async release(job: JobRecord): Promise<void> {
     if (!job.spec.pod?.keep) return this.deleteObjects(job);
-    const held = (await this.namespace.podsOf(job.id)).findLast(isRunning);
-    if (held) await this.tryIn(held, `: >${SCRATCH_MOUNT}/released`);
+    await releaseHold(this.namespace, await this.namespace.podsOf(job.id));
   }
 
   async remove(jobs: JobRecord[]): Promise<void> {
     for (const job of jobs) if (!job.released || job.spec.pod?.keep) await this.deleteObjects(job);
+    await sweepSecrets(this.namespace, this.surroundings.home);
     await this.store.remove(jobs);
   }
 
@@ -194,16 +204,5 @@ export class KubernetesBackend implements Backend {
 
   private async deleteObjects({ id }: JobRecord): Promise<void> {
     await Promise.all([this.namespace.deleteJob(id), deleteSecrets(this.namespace, id)]);
-  }
-
-  /** Gives whether the script ran. A pod may end at any moment, and exec may be forbidden. */
-  private tryIn(pod: Pod, script: string): Promise<boolean> {
-    return ask(this.namespace.shellIn(pod), { script }).then(
-      () => true,
-      (error) => {
-        if (isKind(error, 'cluster', 'unreachable')) return false;
-        throw error;
-      },
-    );
   }
 }

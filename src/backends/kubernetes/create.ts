@@ -9,7 +9,8 @@ import { Unconfirmed } from '../backend.ts';
 import { secretName } from './bundle.ts';
 import { jobManifest, queueOf } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
-import { conditionOf, ID_LABEL, type KubeJob, MANAGED_BY, type Metadata } from './objects.ts';
+import { conditionOf, type KubeJob, type Metadata } from './objects.ts';
+import { adoptSecrets, createSecrets } from './secrets.ts';
 import { NEVER, whySuspended } from './waiting.ts';
 
 /** Kueue takes a few milliseconds to judge a Workload that is first in its queue. */
@@ -63,6 +64,7 @@ export async function checkReferences(
 export async function createJob(
   cluster: KubernetesCluster,
   namespace: Namespace,
+  home: string,
   job: Submission,
   contents: Record<string, string>[],
   watcher: Watcher,
@@ -70,16 +72,9 @@ export async function createJob(
   const { api } = namespace;
   const { signal, onNote } = watcher;
   const names = contents.map((_, index) => secretName(job.id, index));
-  const labels = { ...MANAGED_BY, [ID_LABEL]: job.id };
-  const createSecret = (data: Record<string, string>, index: number): Promise<unknown> => {
-    const body = { apiVersion: 'v1', kind: 'Secret', metadata: { name: names[index], labels }, immutable: true, data };
-    return api.call(namespace.path('secrets'), { method: 'POST', body, signal }).catch(tolerate(409));
-  };
   let created: KubeJob | undefined;
   try {
-    // All must have answered before a failure is acted on, or a late one would be left behind.
-    for (const outcome of await Promise.allSettled(contents.map(createSecret)))
-      if (outcome.status === 'rejected') throw outcome.reason;
+    await createSecrets(namespace, home, job.id, contents, signal);
     const request = {
       method: 'POST',
       body: jobManifest(cluster, job, names),
@@ -101,15 +96,6 @@ export async function createJob(
     await Promise.allSettled([adoptSecrets(namespace, created, names), sayIfHopeless(namespace, created, watcher)]);
 }
 
-function adoptSecrets(namespace: Namespace, { metadata }: KubeJob, names: string[]): Promise<unknown> {
-  const body = {
-    metadata: { ownerReferences: [{ apiVersion: 'batch/v1', kind: 'Job', name: metadata.name, uid: metadata.uid }] },
-  };
-  return Promise.all(
-    names.map((name) => namespace.api.call(namespace.path('secrets', name), { method: 'PATCH', body })),
-  );
-}
-
 async function sayIfHopeless(namespace: Namespace, job: KubeJob, { onNote, signal }: Watcher): Promise<void> {
   for (const deadline = Date.now() + FIRST_JUDGEMENT_MS; job.spec.suspend && Date.now() < deadline; ) {
     await sleep(50, signal);
@@ -120,20 +106,4 @@ async function sayIfHopeless(namespace: Namespace, job: KubeJob, { onNote, signa
     const { detail } = whySuspended(job, workload, []);
     return detail?.startsWith(NEVER) ? onNote?.(detail) : undefined;
   }
-}
-
-export async function deleteSecrets(namespace: Namespace, id: string): Promise<void> {
-  await namespace.api
-    .call(namespace.path('secrets'), { method: 'DELETE', query: { labelSelector: `${ID_LABEL}=${id}` } })
-    .catch(async (error) => {
-      if (!hasStatus(error, 403)) throw error;
-      // A role may allow deleting only by name.
-      for (
-        let index = 0;
-        await namespace.api
-          .call(namespace.path('secrets', secretName(id, index)), { method: 'DELETE' })
-          .catch(tolerate(403, 404));
-      )
-        index++;
-    });
 }

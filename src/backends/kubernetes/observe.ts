@@ -3,9 +3,11 @@ import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
 import { tolerate } from '../../transport/kube/api.ts';
 import type { Observation } from '../backend.ts';
-import { markerToken, type PodExit, parsePodExit } from './exit-record.ts';
+import { releaseHold } from './control.ts';
+import { markerToken, parsePodExit } from './exit-record.ts';
 import type { Namespace } from './namespace.ts';
 import { GAVE_UP, ID_LABEL, inOrder, isOver, isRunning, type KubeJob, type Pod } from './objects.ts';
+import { deleteSecrets } from './secrets.ts';
 import type { Store } from './store.ts';
 import { type Evidence, verdict } from './verdict.ts';
 
@@ -63,7 +65,9 @@ function closeLook(namespace: Namespace, store: Store, evidence: Evidence, signa
   if (pod && isRunning(pod)) {
     // A pod that holds outputs looks like any other that runs.
     const look = async (): Promise<void> => {
-      evidence.logged = await lastLoggedExit(namespace, job.metadata.name, pod, signal);
+      const mark = await lastMark(namespace, job.metadata.name, pod, signal);
+      evidence.logged = parsePodExit(mark?.replace(/^end /, '') ?? '');
+      evidence.lacksFolder = mark === 'upload unsent';
     };
     return store.keepsFiles ? undefined : { evidence, look };
   }
@@ -77,14 +81,15 @@ function closeLook(namespace: Namespace, store: Store, evidence: Evidence, signa
   return { evidence, look };
 }
 
-async function lastLoggedExit(
+/** What `pod.sh` says on the last line of the log, if that line is its own. */
+async function lastMark(
   namespace: Namespace,
   id: string,
   pod: Pod,
   signal: AbortSignal | undefined,
-): Promise<PodExit | undefined> {
+): Promise<string | undefined> {
   const text = await namespace.tailOf(pod, signal).catch(tolerate(400, 403, 404, 500));
-  return parsePodExit(text?.split(`\x1e${markerToken(id)}end `)[1]?.trim() ?? '');
+  return text?.split(`\x1e${markerToken(id)}`)[1]?.trim();
 }
 
 async function conclude(
@@ -95,10 +100,11 @@ async function conclude(
   evidence: Evidence,
   lacksDetail: boolean,
 ): Promise<Observation> {
-  const { job, pods, now } = evidence;
+  const { job, pods, logged, now } = evidence;
   if (!record.placement && isFinal(record.status.state)) {
     // A request that arrived after it was withdrawn.
     if (job) await namespace.deleteJob(record.id);
+    await deleteSecrets(namespace, record.id);
     return { status: record.status };
   }
   if (!job && !record.placement) return { status: record.status, absent: true };
@@ -107,6 +113,8 @@ async function conclude(
   const placement = { nativeId: record.id, root: store.keepsFiles ? cluster.root : undefined };
   const { trouble, ...status } = verdict(evidence);
   if (lacksDetail && status.state === record.status.state) return { status: record.status, placement };
+  // An attempt that is to be retried would keep the next one waiting for as long as it holds its outputs.
+  if (logged?.outputs === 'held' && !isFinal(status.state)) await releaseHold(namespace, pods);
   if (trouble && (trouble.hopeless || now - Date.parse(status.stuckSince ?? '') >= cluster.startGraceSeconds * 1000)) {
     // One change both ends the Job, so that it cannot start later, and says why.
     const body = {

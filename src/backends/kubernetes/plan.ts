@@ -6,11 +6,13 @@ import type { Submission } from '../../job/record.ts';
 import type { Plan } from '../backend.ts';
 import { filesOf, INLINE_OUTPUT_BYTES, secretName } from './bundle.ts';
 import { jobManifest } from './manifest.ts';
+import { refuseFleetingWorkdir } from './workspace/workdir.ts';
 
 /** The text is valid YAML: the Job, and in comments what its Secret holds. */
 export function planJob(cluster: KubernetesCluster, job: Submission): Plan {
   const { command, nodes = 1 } = job.spec;
   if (nodes > 1) throw usageError(`A job on ${cluster.name} runs on one node.`, 'Leave out --nodes.');
+  refuseFleetingWorkdir(cluster, job.spec);
   const manifest = stringify(jobManifest(cluster, job, [secretName(job.id, 0)]), {
     aliasDuplicateObjects: false,
     lineWidth: 0,

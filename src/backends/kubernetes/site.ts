@@ -8,12 +8,16 @@ import type { Metadata } from './objects.ts';
 
 const NEEDED_RIGHTS = [
   ['create', 'batch', 'jobs'],
+  ['get', 'batch', 'jobs'],
   ['list', 'batch', 'jobs'],
   ['patch', 'batch', 'jobs'],
   ['delete', 'batch', 'jobs'],
   ['create', '', 'secrets'],
+  ['delete', '', 'secrets'],
   ['list', '', 'pods'],
   ['get', '', 'pods', 'log'],
+  // Exec over a WebSocket is a GET, and newer servers ask for `create` as well.
+  ['get', '', 'pods', 'exec'],
   ['create', '', 'pods', 'exec'],
 ] as const;
 

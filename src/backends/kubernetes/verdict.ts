@@ -15,7 +15,7 @@ import {
 } from './objects.ts';
 import { type Wait, whyNoPod, whyNotStarted, whySuspended } from './waiting.ts';
 
-type Known = Pick<JobRecord, 'status' | 'spec' | 'cancelRequested'>;
+type Known = Pick<JobRecord, 'id' | 'status' | 'spec' | 'cancelRequested'>;
 type Ending = Pick<Status, 'state' | 'reason' | 'commandCode' | 'detail'>;
 
 export interface Evidence {
@@ -25,6 +25,8 @@ export interface Evidence {
   pods: Pod[];
   /** The exit record in the log of the last pod, which has not ended. */
   logged?: PodExit;
+  /** Whether that pod waits for a snapshot that nobody is sending. */
+  lacksFolder?: boolean;
   workload?: Workload | 'hidden';
   /** Those of the pod that has not started, or of the Job if it has no pod. */
   events: KubeEvent[];
@@ -64,6 +66,8 @@ export function verdict(evidence: Evidence): Verdict {
   const [, gaveUp, why] = /^(\w+): (.*)/s.exec(job?.metadata.annotations?.[GAVE_UP] ?? '') ?? [];
   if (gaveUp) return ended({ state: 'failed', reason: gaveUp as FailureReason, detail: why });
   const settled = verdictOfPods(known, pods, logged);
+  if (settled?.state === 'running' && evidence.lacksFolder)
+    return { ...settled, detail: `Its pod waits for the folder. To send it: sortie wait ${known.id}` };
   if (settled) return { ...settled, attempt: Math.max(settled.attempt, 1 + evictionsOf(workload)) };
 
   const going = pod && !isOver(pod) && (pod.metadata.deletionTimestamp || isRunning(pod));

@@ -48,9 +48,17 @@ export function whyNoPod(events: KubeEvent[]): Wait {
   if (/violates PodSecurity|security context constraint/.test(detail))
     return { state: 'queued', detail, trouble: { reason: 'rejected', hopeless: true } };
   // A quota frees as other pods end. The other refusals need someone to act.
-  return /exceeded quota/.test(detail)
-    ? { state: 'queued', detail }
-    : { state: 'queued', detail, trouble: { reason: 'rejected' } };
+  if (!/exceeded quota/.test(detail)) return { state: 'queued', detail, trouble: { reason: 'rejected' } };
+  return { state: 'queued', detail: exceedsWholeQuota(detail) ? `${NEVER} ${detail}` : detail };
+}
+
+/** Reads `requested: R=2, used: R=0, limited: R=1`. Amounts with different units are not compared. */
+function exceedsWholeQuota(refusal: string): boolean {
+  const [, requested = '', limited = ''] = /requested: (\S+), used: \S+, limited: (\S+)/.exec(refusal) ?? [];
+  const amounts = (list: string) => [...list.matchAll(/([^,=]+)=(\d+)([a-zA-Z]*)/g)];
+  return amounts(requested).some(([, resource, wanted, unit]) =>
+    amounts(limited).some((limit) => limit[1] === resource && limit[3] === unit && Number(wanted) > Number(limit[2])),
+  );
 }
 
 /** `events` are the pod's. */

@@ -4,7 +4,7 @@ import { countOf } from '../../../job/format.ts';
 import { FrameReader } from '../../../transport/frames.ts';
 import { hasStatus } from '../../../transport/kube/api.ts';
 import { Silence } from '../../../transport/kube/http.ts';
-import { markerToken, type PodExit, parsePodExit } from '../exit-record.ts';
+import { exitOf, markerToken, type PodExit, parsePodExit } from '../exit-record.ts';
 import type { Namespace } from '../namespace.ts';
 import { CONTAINER, isOver, type Pod, startOf } from '../objects.ts';
 import type { Cursor, Mirror } from './mirror.ts';
@@ -83,6 +83,7 @@ class LogCopy {
     const lines = new TimestampedLog(current.position);
     const frames = new FrameReader(markerToken(id));
     const query = { container: CONTAINER, timestamps: true, sinceTime: lines.since, follow: follow && !isOver(pod) };
+    const from = JSON.stringify(current.position);
     let bundle: { digest: string; base64: string } | undefined;
     try {
       for await (const chunk of namespace.api.stream(
@@ -116,6 +117,9 @@ class LogCopy {
     if (lines.complaint && !/unable to retrieve container logs|is terminated|not available/.test(lines.complaint)) {
       throw new SortieError('unreachable', `${namespace.api.cluster} cannot give the log: ${lines.complaint}`);
     }
+    // A gateway may end a reply early, and in good order. This pod's log is known to end with its exit record.
+    if (!lines.complaint && exitOf(pod) && JSON.stringify(current.position) !== from)
+      throw new SortieError('unreachable', `${namespace.api.cluster} gave only a part of the log.`);
     if (lines.complaint) this.say(`the node no longer has this pod's log. ${KEEP_IT}`);
     else if (current.mayHaveGap || (current.position && !current.sawStart && current.lines > 1000))
       this.say(`log rotation may have taken lines. ${KEEP_IT}`);

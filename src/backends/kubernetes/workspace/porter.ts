@@ -143,7 +143,7 @@ export class Porter implements Shell {
 
 function porterSpec(cluster: KubernetesCluster, image: string, settings: PodSettings): Json {
   const security = securityOf(cluster, settings);
-  const { volumes, mounts } = storageOf(cluster, {});
+  const { volumes, mounts } = storageOf(cluster, settings.volumes ?? {});
   const container = {
     name: CONTAINER,
     image,

@@ -14,12 +14,14 @@ import { type Root, rootScript } from '../../folder/root.ts';
 import { verdict } from '../../folder/verdict.ts';
 import { readFolderLog, watchFolder } from '../../folder/watch.ts';
 import { noOutputs } from '../../outputs/listing.ts';
+import { routeOf } from '../bundle.ts';
 import { exitOf } from '../exit-record.ts';
 import type { Namespace } from '../namespace.ts';
 import { isRunning, type Pod } from '../objects.ts';
 import type { PodTracker } from '../pod-tracker.ts';
 import type { Store } from '../store.ts';
 import { Porter } from './porter.ts';
+import { workdirVolumes } from './workdir.ts';
 
 /** A volume that several nodes share is NFS or its like. */
 export const WORKSPACE_LAG_SECONDS = 30;
@@ -46,7 +48,7 @@ export class WorkspaceStore implements Store {
         `${cluster.name} has no image with which to reach its workspace.`,
         'Set image or workspace_image for it.',
       );
-    const settings = job ? (job.spec.pod ?? {}) : cluster.workspaceAccess;
+    const settings = job ? { ...job.spec.pod, volumes: workdirVolumes(job.spec) } : cluster.workspaceAccess;
     return this.rootThrough(new Porter(cluster, namespace, surroundings.home, image, settings, surroundings.onNote));
   }
 
@@ -110,14 +112,23 @@ export class WorkspaceStore implements Store {
   async remove(jobs: JobRecord[]): Promise<void> {
     // One porter for each identity that the jobs ran as. A job that never started may have an image that cannot.
     const groups = new Map<string, JobRecord[]>();
-    for (const job of jobs) {
+    for (const job of jobs.filter((job) => this.mayHaveFolder(job))) {
       const identity =
         job.status.startedAt || !this.cluster.workspaceImage ? shortHash(job.spec.pod?.uid, job.spec.pod?.gid) : '';
       groups.set(identity, [...(groups.get(identity) ?? []), job]);
     }
     if (!jobs.length) await removeFolders(this.root(), []);
-    for (const group of groups.values())
-      await removeFolders(this.root(group.find(({ status }) => status.startedAt) ?? group[0]), group);
+    for (const group of groups.values()) {
+      const model = group.find(({ status }) => status.startedAt) ?? (group[0] as JobRecord);
+      // Without the claim of a workdir, which is never removed and may be gone by now.
+      await removeFolders(this.root({ ...model, spec: { ...model.spec, workdir: undefined } }), group);
+    }
+  }
+
+  /** Unless it was sent there, a job's folder is made by its pod. The image that failed may be the porter's too. */
+  private mayHaveFolder(job: JobRecord): boolean {
+    const { reason, attempt } = job.status;
+    return routeOf(this.cluster, job) === 'workspace' || attempt > 1 || (reason !== 'image' && reason !== 'rejected');
   }
 
   /** Gives `undefined` for a job that has written nothing. */

@@ -1,0 +1,28 @@
+import type { KubernetesCluster } from '../../../job/cluster.ts';
+import { usageError } from '../../../job/errors.ts';
+import type { Volume } from '../../../job/pod-settings.ts';
+import { addingGlobs, type JobSpec } from '../../../job/spec.ts';
+
+/** The claims that a porter needs, besides the workspace, to read the outputs of a job that ran in a workdir. */
+export function workdirVolumes({ workdir, outputs, pod }: JobSpec): Record<string, Volume> {
+  if (!workdir || !addingGlobs(outputs).length) return {};
+  return Object.fromEntries(
+    Object.entries(pod?.volumes ?? {}).filter(([path, { claim }]) => claim && mayLieUnder(workdir, path)),
+  );
+}
+
+/** With a workspace, outputs are read after the job's pod has ended, so they must be on a volume that outlasts it. */
+export function refuseFleetingWorkdir({ workspace, workspacePath }: KubernetesCluster, spec: JobSpec): void {
+  const { workdir, outputs } = spec;
+  if (!workspace || !workdir || !addingGlobs(outputs).length) return;
+  if (mayLieUnder(workdir, workspacePath) || Object.keys(workdirVolumes(spec)).length) return;
+  throw usageError(
+    `The workdir ${workdir} is on no volume claim, so its outputs would go with the pod.`,
+    `Work under ${workspacePath} or another claim, or leave out --outputs.`,
+  );
+}
+
+/** Only the pod can tell where a path that starts with a variable leads. */
+function mayLieUnder(path: string, mount: string): boolean {
+  return !path.startsWith('/') || `${path}/`.startsWith(`${mount}/`);
+}

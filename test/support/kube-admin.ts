@@ -1,0 +1,36 @@
+import { execFile, execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { testbedEnv } from './testbed.ts';
+
+export const BUSYBOX = 'testbed.local/busybox:1';
+export const KUEUE = 'kueue.x-k8s.io/v1beta1';
+
+export function unique(prefix) {
+  return `${prefix}-${randomBytes(4).toString('hex')}`;
+}
+
+/** A cluster's table for the user `ada`. With a workspace, it has a root that no other test shares. */
+export function kubeCluster(settings = {}) {
+  const root = settings.workspace && { root: `/workspace/${unique('test')}` };
+  return { type: 'kubernetes', kubeconfig: testbedEnv.KUBECONFIG, image: BUSYBOX, poll: '1s', ...root, ...settings };
+}
+
+const AS_ADMIN = { env: { ...testbedEnv, KUBECONFIG: testbedEnv.TESTBED_ADMIN_KUBECONFIG }, maxBuffer: 2 ** 26 };
+
+/** Runs kubectl as the cluster's administrator. */
+export async function kubectl(args, input = '') {
+  const running = promisify(execFile)('kubectl', args, AS_ADMIN);
+  running.child.stdin.end(input);
+  return (await running).stdout;
+}
+
+export function kubectlSync(args, input = '') {
+  return execFileSync('kubectl', args, { ...AS_ADMIN, input, encoding: 'utf8', stdio: 'pipe' });
+}
+
+/** Where the client sees the volume of a claim. */
+export function volumePath(claim, namespace = 'research') {
+  return join(testbedEnv.TESTBED_STATE, 'kube/volumes', namespace, claim);
+}

@@ -1,0 +1,109 @@
+import { KUEUE, kubeCluster, kubectl, unique } from './kube-admin.ts';
+import { test as base, until, type World } from './world.ts';
+
+/** A test's own corner of the Kubernetes cluster. All that it makes there has one label, and goes with the test. */
+export class KubeSite {
+  readonly labels = { site: unique('site') };
+  private readonly world: World;
+  private readonly settings: Record<string, unknown>;
+  private readonly kinds = new Set(['jobs']);
+
+  constructor(world, settings = {}) {
+    this.world = world;
+    this.settings = kubeCluster(settings);
+    this.configure({});
+  }
+
+  /** Adds to the table of the cluster `kube`. */
+  configure(settings) {
+    Object.assign(this.settings, settings);
+    this.world.use('kube', { ...this.settings, labels: { ...(this.settings.labels as object), ...this.labels } });
+  }
+
+  /** Runs kubectl in the site's namespace, as the administrator. */
+  admin(args, input?) {
+    return kubectl(['-n', this.settings.namespace ?? 'research', ...args], input);
+  }
+
+  /** Makes an object with a name of its own, and gives that. */
+  async create(apiVersion, kind, members, name = unique(kind.toLowerCase())) {
+    this.kinds.add(kind);
+    const object = { apiVersion, kind, ...members, metadata: { name, labels: this.labels } };
+    await this.admin(['create', '-f', '-'], JSON.stringify(object));
+    return name;
+  }
+
+  /** Makes a LocalQueue with quota for one GPU, in which a higher priority preempts a lower one. */
+  async queueForOneGpu() {
+    const quotas = { cpu: 8, memory: '8Gi', 'nvidia.com/gpu': 1 };
+    const resources = Object.entries(quotas).map(([name, nominalQuota]) => ({ name, nominalQuota }));
+    const resourceGroups = [{ coveredResources: Object.keys(quotas), flavors: [{ name: 'v100', resources }] }];
+    const spec = { namespaceSelector: {}, preemption: { withinClusterQueue: 'LowerPriority' }, resourceGroups };
+    return this.queue({ clusterQueue: await this.create(KUEUE, 'ClusterQueue', { spec }) });
+  }
+
+  /** Makes a LocalQueue that admits nothing until `open`. */
+  async stoppedQueue() {
+    const name = await this.queue({ clusterQueue: 'cpu', stopPolicy: 'Hold' });
+    const patch = ['patch', 'localqueue', name, '--type', 'merge', '-p', '{"spec": {"stopPolicy": "None"}}'];
+    return { name, open: () => this.admin(patch) };
+  }
+
+  /** The objects of these kinds that belong to a job. */
+  async objects(id, kinds = 'jobs,pods,secrets') {
+    return JSON.parse(await this.admin(['get', kinds, '-l', `sortie/id=${id}`, '-o', 'json'])).items;
+  }
+
+  /** Waits until nothing of a job is left. */
+  cleared(id) {
+    return until(`the objects of ${id} to go`, async () => (await this.objects(id)).length === 0);
+  }
+
+  /** Waits, without sortie, until a job's pod has ended. */
+  podEnds(id) {
+    return until(`the pod of ${id} to end`, async () =>
+      (await this.objects(id, 'pods')).some(({ status }) => /Succeeded|Failed/.test(status.phase)),
+    );
+  }
+
+  /** Lets a job pass `POD_GATE`. */
+  openGate(id) {
+    return until(`a pod of ${id} to run`, async () => {
+      const pod = (await this.objects(id, 'pods')).find(({ status }) => status.phase === 'Running');
+      // The job may end, and take the exec with it, as soon as the file is there.
+      return (
+        pod &&
+        this.admin(['exec', pod.metadata.name, '--', 'touch', '/dev/shm/gate']).then(
+          () => true,
+          (error) => error.code === 137,
+        )
+      );
+    });
+  }
+
+  async dispose() {
+    await this.admin(['delete', [...this.kinds].join(), '-l', `site=${this.labels.site}`, '--wait=false']);
+  }
+
+  private queue(spec) {
+    return this.create(KUEUE, 'LocalQueue', { spec });
+  }
+}
+
+/** Shell text that waits for `openGate`. */
+export const POD_GATE = 'until [ -e /dev/shm/gate ]; do sleep 0.3; done';
+
+/** The two ways to keep a job's files, by the words for a test's title. */
+export const STORES = Object.entries({ 'without a workspace': {}, 'with a workspace': { workspace: 'workspace' } });
+
+/** `const kube = kubeWith({ ... })` makes Kubernetes the world's default cluster. */
+export const test = base.extend<{ kubeWith: (settings?: object) => KubeSite }>({
+  kubeWith: async ({ world }, use) => {
+    const sites: KubeSite[] = [];
+    await use((settings) => {
+      sites.push(new KubeSite(world, settings));
+      return sites.at(-1);
+    });
+    for (const site of sites) await site.dispose();
+  },
+});

@@ -1,0 +1,48 @@
+import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { afterAll } from 'vitest';
+import type { Target } from '../contract/index.ts';
+import { KUEUE, kubeCluster, kubectl, kubectlSync, unique, volumePath } from './kube-admin.ts';
+
+export function kubeTarget(name, settings, skip?): Target {
+  const suite = unique('contract');
+  const folders = [];
+  afterAll(async () => {
+    await kubectl(['delete', '-n', 'research', 'jobs,localqueues', '-l', `suite=${suite}`, '--wait=false']);
+    for (const folder of folders) rmSync(folder, { recursive: true, force: true });
+  });
+  return {
+    name,
+    skip,
+    cluster: () => kubeCluster({ ...settings, labels: { suite }, volumes: { '/data': 'datasets' } }),
+    inJob({ id, remoteDir }, line) {
+      const work = `${remoteDir ?? `/.sortie/pod/root/jobs/${id}`}/work`;
+      return kubectlSync(['exec', '-n', 'research', `job/${id}`, '--', 'sh', '-c', `cd ${work} && ${line}`]);
+    },
+    hold: {
+      /** Each job gets a stopped queue of its own. */
+      get flags() {
+        const metadata = { name: unique('held'), namespace: 'research', labels: { suite } };
+        const queue = {
+          apiVersion: KUEUE,
+          kind: 'LocalQueue',
+          metadata,
+          spec: { clusterQueue: 'cpu', stopPolicy: 'Hold' },
+        };
+        kubectlSync(['create', '-f', '-'], JSON.stringify(queue));
+        return ['--queue', metadata.name];
+      },
+      async release({ id }) {
+        const { labels } = JSON.parse(await kubectl(['get', '-n', 'research', 'job', id, '-o', 'json'])).metadata;
+        const patch = ['--type', 'merge', '-p', '{"spec": {"stopPolicy": "None"}}'];
+        await kubectl(['patch', '-n', 'research', 'localqueue', labels['kueue.x-k8s.io/queue-name'], ...patch]);
+      },
+    },
+    lastingFolder() {
+      const clientPath = mkdtempSync(join(volumePath('datasets'), 'lasting-'));
+      chmodSync(clientPath, 0o777);
+      folders.push(clientPath);
+      return { path: `/data/${basename(clientPath)}`, clientPath };
+    },
+  };
+}
