@@ -18,8 +18,8 @@ const NEEDED_RIGHTS = [
 ] as const;
 
 export function openNamespace(cluster: KubernetesCluster, { env, home, prompting }: Surroundings): Namespace {
-  const readContext = () => loadContext(cluster.kubeconfig, cluster.context, env);
-  const api = new KubeApi({ cluster: cluster.name, readContext, env, home, interactive: prompting.allowed });
+  const context = loadContext(cluster.kubeconfig, cluster.context, env);
+  const api = new KubeApi({ cluster: cluster.name, context, env, home, interactive: prompting.allowed });
   const { server } = api.context.server.entry;
   // Another cluster would not know the job, and it would be taken for lost.
   if (cluster.server && cluster.server !== server) {

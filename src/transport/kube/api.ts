@@ -1,10 +1,15 @@
 import type { Agent, IncomingMessage } from 'node:http';
 import type { RequestOptions } from 'node:https';
-import { type ErrorKind, SortieError, usageError } from '../../job/errors.ts';
+import { usageError } from '../../job/errors.ts';
 import { sleep } from '../../system/time.ts';
+import { errorOf, hasStatus, notKubernetes } from './api-error.ts';
 import { type Credential, Credentials } from './credentials.ts';
 import { agentFor, chunksOf, readBody, send } from './http.ts';
-import { type KubeContext, pemOf } from './kubeconfig.ts';
+import { type KubeContext, pemOf, reloadContext, type UserEntry } from './kubeconfig.ts';
+import { FIX_KUBECONFIG } from './kubeconfig-file.ts';
+import { tlsOptions } from './tls.ts';
+
+export { ApiError, hasStatus, tolerate } from './api-error.ts';
 
 const MOST_THROTTLED_TRIES = 5;
 const PAGE_ITEMS = 500;
@@ -23,42 +28,10 @@ export interface Request {
 export interface ApiSettings {
   /** The cluster's name, for messages. */
   cluster: string;
-  /** Reads the kubeconfig as it is now. */
-  readContext(): KubeContext;
+  context: KubeContext;
   env: NodeJS.ProcessEnv;
   home: string;
   interactive: boolean;
-}
-
-/** An answer that is not a success. A server in trouble counts as unreachable, since it says nothing of any job. */
-export class ApiError extends SortieError {
-  readonly status: number;
-
-  constructor(cluster: string, status: number, body: string) {
-    const kind: ErrorKind = status === 401 ? 'login' : status >= 500 || status === 429 ? 'unreachable' : 'cluster';
-    const message =
-      status === 401
-        ? `The login to ${cluster} has expired or is not valid.`
-        : `${cluster}: ${statusMessage(status, body)}`;
-    super(
-      kind,
-      message,
-      status === 401 ? `Log in again (as with \`oc login\`), or run: sortie login ${cluster}` : undefined,
-    );
-    this.status = status;
-  }
-}
-
-export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
-  return error instanceof ApiError && statuses.includes(error.status);
-}
-
-/** For `.catch`: turns these answers into `undefined`. */
-export function tolerate(...statuses: number[]): (error: unknown) => undefined {
-  return (error) => {
-    if (hasStatus(error, ...statuses)) return undefined;
-    throw error;
-  };
 }
 
 /** The Kubernetes API, over connections that are kept alive. */
@@ -67,27 +40,30 @@ export class KubeApi {
   readonly context: KubeContext;
   private readonly base: URL;
   private readonly ca: Buffer | undefined;
+  private readonly env: NodeJS.ProcessEnv;
   private readonly credentials: Credentials;
   private readonly agent: Promise<Agent>;
+  private readonly tls = new WeakMap<Credential, RequestOptions>();
 
-  constructor({ cluster, readContext, env, home, interactive }: ApiSettings) {
+  constructor({ cluster, context, env, home, interactive }: ApiSettings) {
     this.cluster = cluster;
-    this.context = readContext();
-    const { file, entry } = this.context.server;
+    this.context = context;
+    this.env = env;
+    const { file, entry } = context.server;
     const address = entry.server.includes('://') ? entry.server : `https://${entry.server}`;
-    if (!/^https?:/.test(address) || !URL.canParse(address))
-      throw usageError(`${file}: "${entry.server}" is not a server's address.`, 'Fix the kubeconfig.');
+    if (!/^https?:/i.test(address) || !URL.canParse(address))
+      throw usageError(`${file}: "${entry.server}" is not a server's address.`, FIX_KUBECONFIG);
     this.base = new URL(address);
     this.ca = pemOf(file, entry['certificate-authority-data'], entry['certificate-authority']);
-    this.agent = agentFor(this.base, entry['proxy-url'], env);
+    this.agent = agentFor(this.base, { proxy: entry['proxy-url'], ca: this.ca }, env);
     this.agent.catch(() => {});
     let isFirst = true;
     this.credentials = new Credentials(() => {
-      const context = isFirst ? this.context : readContext();
       // A prompt in the middle of a streaming log would be missed.
-      const request = { cluster, context, env, home, interactive: interactive && isFirst };
+      const request = { cluster, env, home, interactive: interactive && isFirst };
+      const current = isFirst ? context : reloadContext(context, env);
       isFirst = false;
-      return request;
+      return { ...request, context: current };
     });
   }
 
@@ -96,11 +72,7 @@ export class KubeApi {
     try {
       return JSON.parse(text) as T;
     } catch {
-      throw new SortieError(
-        'unreachable',
-        `${this.base.host} does not answer as Kubernetes does.`,
-        'A proxy or a login page may be in the way.',
-      );
+      throw notKubernetes(this.base, 200);
     }
   }
 
@@ -109,6 +81,7 @@ export class KubeApi {
     for (let next: string | undefined; ; ) {
       type Page = { items?: T[] | null; metadata: { continue?: string; resourceVersion: string } };
       const page: Page = await this.call(path, { query: { ...query, limit: PAGE_ITEMS, continue: next }, signal });
+      if (!page?.metadata) throw notKubernetes(this.base, 200);
       items.push(...(page.items ?? []));
       next = page.metadata.continue;
       if (!next) return { items, version: page.metadata.resourceVersion };
@@ -120,22 +93,27 @@ export class KubeApi {
     yield* chunksOf(this.cluster, await this.open(path, request, patienceMs), patienceMs, request.signal);
   }
 
-  /** Runs an attempt with a credential, and once more with a new one if the server refuses that. */
+  /** Runs an attempt with a credential, once more with a new one if the server refuses that, and again while it is busy. */
   async authenticated<T>(
     path: string,
-    query: Query,
+    { query = {}, signal }: Pick<Request, 'query' | 'signal'>,
     attempt: (url: URL, options: RequestOptions) => Promise<T>,
   ): Promise<T> {
-    const url = new URL(this.base.pathname.replace(/\/$/, '') + path, this.base);
+    const url = new URL(this.base.origin + this.base.pathname.replace(/\/+$/, '') + path);
     for (const [name, value] of Object.entries(query)) {
       for (const each of [value ?? []].flat()) url.searchParams.append(name, String(each));
     }
-    const credential = await this.credentials.get();
-    try {
-      return await attempt(url, await this.optionsFor(credential));
-    } catch (error) {
-      if (!hasStatus(error, 401)) throw error;
-      return attempt(url, await this.optionsFor(await this.credentials.get(credential)));
+    let refused: Credential | undefined;
+    for (let tries = 1; ; tries++) {
+      // As in kubectl, credentials never travel in the clear. Such a server is `kubectl proxy`, which adds its own.
+      const credential = url.protocol === 'https:' ? await this.credentials.get(refused, signal) : undefined;
+      try {
+        return await attempt(url, await this.optionsFor(credential));
+      } catch (error) {
+        if (hasStatus(error, 401) && credential && !refused) refused = credential;
+        else if (!hasStatus(error, 429) || tries >= MOST_THROTTLED_TRIES) throw error;
+        else await sleep(Math.min(error.retryAfterSeconds ?? 1, 30) * 1000, signal);
+      }
     }
   }
 
@@ -147,49 +125,47 @@ export class KubeApi {
     const text = body === undefined ? undefined : JSON.stringify(body);
     const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
     const content = text && { 'content-type': type, 'content-length': Buffer.byteLength(text) };
-    return this.authenticated(path, query, async (url, options) => {
-      for (let tries = 1; ; tries++) {
-        const headers = { ...options.headers, ...content };
-        const response = await send(this.cluster, url, { ...options, method, headers, signal }, text, patienceMs);
-        const status = response.statusCode ?? 0;
-        if (status < 300) {
-          for (const warning of response.headersDistinct.warning ?? [])
-            onWarning?.(warning.replace(/^\d+ \S+ "|"$/g, '').replace(/\\(.)/g, '$1'));
-          return response;
-        }
-        const error = new ApiError(this.cluster, status, await readBody(this.cluster, response, signal));
-        if (status !== 429 || tries === MOST_THROTTLED_TRIES) throw error;
-        await sleep(Math.min(Number(response.headers['retry-after']) || 1, 30) * 1000, signal);
-      }
+    return this.authenticated(path, { query, signal }, async (url, options) => {
+      const headers = { ...options.headers, ...content };
+      const response = await send(this.cluster, url, { ...options, method, headers, signal }, text, patienceMs);
+      if ((response.statusCode ?? 0) >= 300) throw await errorOf(this.cluster, url, response, signal);
+      for (const warning of response.headersDistinct.warning ?? [])
+        onWarning?.(warning.replace(/^\d+ \S+ "|"$/g, '').replace(/\\(.)/g, '$1'));
+      return response;
     });
   }
 
-  private async optionsFor({ authorization, cert, key }: Credential): Promise<RequestOptions> {
-    const { server, user } = this.context;
+  private async optionsFor(credential: Credential | undefined): Promise<RequestOptions> {
     const headers = {
       'user-agent': 'sortie',
-      ...(authorization && { authorization }),
-      ...(user.entry.as && { 'impersonate-user': user.entry.as }),
-      ...(user.entry['as-groups']?.length && { 'impersonate-group': user.entry['as-groups'] }),
+      ...(credential?.authorization && { authorization: credential.authorization }),
+      ...impersonation(this.context.user.entry),
     };
-    const servername = server.entry['tls-server-name'];
-    const rejectUnauthorized = server.entry['insecure-skip-tls-verify'] !== true;
-    return {
-      agent: await this.agent,
-      headers,
-      ca: this.ca,
-      cert,
-      key,
-      rejectUnauthorized,
-      ...(servername && { servername }),
-    };
+    return { agent: await this.agent, headers, ...(credential && this.tlsFor(credential)) };
+  }
+
+  private tlsFor(credential: Credential): RequestOptions {
+    const { server, user } = this.context;
+    const { 'tls-server-name': serverName, 'insecure-skip-tls-verify': insecure } = server.entry;
+    const { cert, key } = credential;
+    const settings = { file: (cert || key ? user : server).file, ca: this.ca, cert, key, serverName, insecure };
+    const options = this.tls.get(credential) ?? tlsOptions(this.base, settings, this.env);
+    this.tls.set(credential, options);
+    return options;
   }
 }
 
-function statusMessage(status: number, body: string): string {
-  try {
-    return String(JSON.parse(body).message ?? `HTTP ${status}`);
-  } catch {
-    return `HTTP ${status} ${body.startsWith('<') ? '' : body.slice(0, 300)}`.trim();
-  }
+function impersonation(user: UserEntry): Record<string, string[]> {
+  const extras = Object.entries(user['as-user-extra'] ?? {});
+  const headers: [string, string | string[] | undefined][] = [
+    ['user', user.as],
+    ['uid', user['as-uid']],
+    ['group', user['as-groups']],
+    ...extras.map(([name, values]): [string, string[]] => [`extra-${encodeURIComponent(name)}`, values]),
+  ];
+  // Node writes a header's characters as single bytes, and the server reads UTF-8.
+  const asBytes = (text: string): string => Buffer.from(text.trim()).toString('latin1');
+  return Object.fromEntries(
+    headers.flatMap(([name, value]) => (value?.length ? [[`impersonate-${name}`, [value].flat().map(asBytes)]] : [])),
+  );
 }

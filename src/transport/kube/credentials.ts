@@ -1,6 +1,7 @@
+import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { SortieError } from '../../job/errors.ts';
-import { readTextIfAny } from '../../system/files.ts';
+import { isKind, messageOf, SortieError, usageError } from '../../job/errors.ts';
+import { interrupted } from '../../system/time.ts';
 import { type KubeContext, pemOf } from './kubeconfig.ts';
 
 /** A token is renewed this long before it ends, so that it outlives the request that it is used for. */
@@ -32,6 +33,7 @@ export interface CredentialRequest {
 export class Credentials {
   private readonly request: () => Omit<CredentialRequest, 'refused'>;
   private current: Credential | undefined;
+  private hasWorked = false;
   private pending: Promise<Credential> | undefined;
 
   /** `request` is called for each renewal, so that a login in another terminal is picked up. */
@@ -39,7 +41,7 @@ export class Credentials {
     this.request = request;
   }
 
-  get(refused?: Credential): Promise<Credential> {
+  get(refused?: Credential, signal?: AbortSignal): Promise<Credential> {
     const { current } = this;
     const usable =
       current && current !== refused && Date.now() < (current.expiresAt ?? Number.POSITIVE_INFINITY) - EXPIRY_MARGIN_MS;
@@ -48,12 +50,57 @@ export class Credentials {
     this.pending ??= this.renew(refused).finally(() => {
       this.pending = undefined;
     });
-    return this.pending;
+    return unlessInterrupted(this.pending, signal);
   }
 
   private async renew(refused: Credential | undefined): Promise<Credential> {
-    this.current = await obtain({ ...this.request(), refused });
-    return this.current;
+    try {
+      this.current = await obtain({ ...this.request(), refused });
+      this.hasWorked = true;
+      return this.current;
+    } catch (error) {
+      // A login tool may be half way through rewriting the files, which must not end a follower.
+      throw this.hasWorked && isKind(error, 'usage') ? new SortieError('login', error.message, error.hint) : error;
+    }
+  }
+}
+
+/** The work goes on, since other requests share it. It is those who wait that keep the process alive, not a plugin. */
+function unlessInterrupted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  return new Promise((done, fail) => {
+    const keepAlive = setInterval(() => {}, 60_000);
+    const stopWaiting = (): void => {
+      clearInterval(keepAlive);
+      signal?.removeEventListener('abort', onAbort);
+    };
+    const onAbort = (): void => {
+      stopWaiting();
+      fail(interrupted());
+    };
+    signal?.addEventListener('abort', onAbort);
+    if (signal?.aborted) onAbort();
+    work.then(done, fail).finally(stopWaiting);
+  });
+}
+
+/** The header for a token. `source` says where it came from. */
+export function bearer(token: string, source: string): string {
+  if (!/[^ -~]/.test(token.trim())) return `Bearer ${token.trim()}`;
+  throw usageError(
+    `The token from ${source} has a line break or an odd character in it.`,
+    'Copy it anew, on one line.',
+  );
+}
+
+function readTokenFile(path: string, hasFallback: boolean): string | undefined {
+  try {
+    return readFileSync(path, 'utf8').trim();
+  } catch (error) {
+    if (hasFallback) return undefined;
+    throw usageError(
+      `The kubeconfig's tokenFile cannot be read: ${messageOf(error)}`,
+      'Fix the path, or log in again.',
+    );
   }
 }
 
@@ -61,11 +108,15 @@ async function obtain(request: CredentialRequest): Promise<Credential> {
   const { file, entry: user } = request.context.user;
   const cert = pemOf(file, user['client-certificate-data'], user['client-certificate']);
   const tls = { cert, key: pemOf(file, user['client-key-data'], user['client-key']) };
-  const fromFile = user.tokenFile && readTextIfAny(resolve(dirname(file), user.tokenFile))?.trim();
-  if (fromFile) return { ...tls, authorization: `Bearer ${fromFile}`, expiresAt: Date.now() + TOKEN_FILE_MS };
-  if (user.token) return { ...tls, authorization: `Bearer ${String(user.token).trim()}` };
+  const fromFile = user.tokenFile && readTokenFile(resolve(dirname(file), user.tokenFile), Boolean(user.token));
+  if (fromFile)
+    return { ...tls, authorization: bearer(fromFile, `${user.tokenFile}`), expiresAt: Date.now() + TOKEN_FILE_MS };
+  if (user.token) return { ...tls, authorization: bearer(user.token, file) };
   if (user.username)
-    return { ...tls, authorization: `Basic ${Buffer.from(`${user.username}:${user.password}`).toString('base64')}` };
+    return {
+      ...tls,
+      authorization: `Basic ${Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64')}`,
+    };
   if (user.exec && !cert) return (await import('./exec-plugin.ts')).runPlugin(user.exec, request);
   const provider = user['auth-provider']?.name;
   if (!provider) return tls;

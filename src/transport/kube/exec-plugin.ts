@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
+import type { Socket } from 'node:net';
 import { dirname, resolve } from 'node:path';
 import { SortieError, systemCode } from '../../job/errors.ts';
-import type { Credential, CredentialRequest } from './credentials.ts';
+import { bearer, type Credential, type CredentialRequest } from './credentials.ts';
 import { type ExecPlugin, pemOf } from './kubeconfig.ts';
 
 /** Without a terminal, a plugin that takes this long is waiting for a person. */
@@ -21,14 +22,24 @@ export async function runPlugin(plugin: ExecPlugin, request: CredentialRequest):
 
   const spec = { interactive, ...(plugin.provideClusterInfo && { cluster: clusterInfo(request) }) };
   const command = plugin.command.includes('/') ? resolve(dirname(context.user.file), plugin.command) : plugin.command;
-  const child = spawn(command, (plugin.args ?? []).map(String), {
+  const child = spawn(command, plugin.args ?? [], {
     env: {
       ...env,
-      ...Object.fromEntries((plugin.env ?? []).map(({ name, value }) => [name, String(value)])),
+      ...Object.fromEntries((plugin.env ?? []).map(({ name, value }) => [name, value ?? ''])),
       KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: plugin.apiVersion, kind: 'ExecCredential', spec }),
     },
     stdio: [interactive ? 'inherit' : 'ignore', 'pipe', request.interactive ? 'inherit' : 'pipe'],
+    // In a session of its own it cannot prompt through /dev/tty, and what it starts can be ended with it.
+    detached: !request.interactive,
   });
+  const stop = (): void => {
+    try {
+      if (child.pid) process.kill(request.interactive ? child.pid : -child.pid, 'SIGKILL');
+    } catch {
+      // It has just ended.
+    }
+  };
+  process.once('exit', stop);
   let stdout = '';
   let stderr = '';
   child.stdout?.setEncoding('utf8').on('data', (text) => {
@@ -40,10 +51,12 @@ export async function runPlugin(plugin: ExecPlugin, request: CredentialRequest):
   let timer: NodeJS.Timeout | undefined;
   const outcome = await new Promise((done) => {
     child.on('error', done).on('close', done);
-    if (!request.interactive) timer = setTimeout(done, UNATTENDED_MS);
+    if (!request.interactive) timer = setTimeout(done, UNATTENDED_MS, 'unattended');
+    for (const handle of [child, child.stdout as Socket | null, child.stderr as Socket | null, timer]) handle?.unref();
   });
   clearTimeout(timer);
-  child.kill('SIGKILL');
+  process.off('exit', stop);
+  if (outcome === 'unattended') stop();
   for (const stream of [child.stdout, child.stderr]) stream?.destroy();
 
   if (systemCode(outcome) === 'ENOENT') {
@@ -53,22 +66,34 @@ export async function runPlugin(plugin: ExecPlugin, request: CredentialRequest):
       plugin.installHint ?? 'Install it.',
     );
   }
+  if (outcome instanceof Error) {
+    const cause = `${cluster}'s kubeconfig needs ${plugin.command}, which cannot be run: ${systemCode(outcome)}`;
+    throw new SortieError('login', cause, 'Check that it is an executable file.');
+  }
   const {
     token,
     clientCertificateData: cert,
     clientKeyData: key,
     expirationTimestamp,
   } = parseReply(stdout).status ?? {};
-  if (outcome !== 0 || !(token || (cert && key))) {
-    const said = stderr.trim().split('\n').slice(-3).join('\n') || 'it gave no credential';
+  if (outcome !== 0 || !(typeof token === 'string' ? token : cert && key)) {
+    const said = withoutTokens(stderr).trim().split('\n').slice(-3).join('\n') || 'it gave no credential';
     throw new SortieError('login', `${cluster} needs a login. ${plugin.command}: ${said}`, loginHint);
   }
   return {
-    authorization: token && `Bearer ${token}`,
+    authorization: typeof token === 'string' && token ? bearer(token, plugin.command) : undefined,
     cert,
     key,
     expiresAt: Date.parse(expirationTimestamp ?? '') || undefined,
   };
+}
+
+/** A plugin's complaint goes into messages and the ledger, and a verbose one may quote a token. */
+function withoutTokens(text: string): string {
+  return text.replace(
+    /\beyJ[\w.-]{16,}|\bsha256~[\w-]+|\bya29\.[\w.-]+|\bk8s-aws-v1\.[\w-]+|(?<=Bearer )\S+/g,
+    '(token)',
+  );
 }
 
 function clusterInfo({ context }: CredentialRequest): Record<string, unknown> {

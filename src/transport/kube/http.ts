@@ -7,8 +7,12 @@ import { proxyFromEnvironment } from './proxy.ts';
 export const ANSWER_PATIENCE_MS = 15_000;
 
 /** An agent that keeps its connections. A kubeconfig's own proxy beats the environment's. */
-export async function agentFor(url: URL, ownProxy: string | undefined, env: NodeJS.ProcessEnv): Promise<http.Agent> {
-  const proxy = ownProxy || proxyFromEnvironment(url, env);
+export async function agentFor(
+  url: URL,
+  own: { proxy?: string; ca: Buffer | undefined },
+  env: NodeJS.ProcessEnv,
+): Promise<http.Agent> {
+  const proxy = own.proxy || proxyFromEnvironment(url, env);
   const options = { keepAlive: true };
   if (!proxy) return new (url.protocol === 'http:' ? http : https).Agent(options);
   // The address may hold a password, so it is not quoted.
@@ -18,7 +22,9 @@ export async function agentFor(url: URL, ownProxy: string | undefined, env: Node
       'Write it like http://HOST:PORT or socks5://HOST:PORT.',
     );
   }
-  if (proxy.startsWith('http')) return new (await import('https-proxy-agent')).HttpsProxyAgent(proxy, options);
+  // Go checks an https:// proxy against the same authority as the server behind it.
+  if (proxy.startsWith('http'))
+    return new (await import('./tunnel-agent.ts')).TunnelAgent(proxy, { ...options, ca: own.ca }, ANSWER_PATIENCE_MS);
   // As in Go, it is the proxy that resolves names.
   return new (await import('socks-proxy-agent')).SocksProxyAgent(proxy.replace(/^socks5:/, 'socks5h:'), options);
 }
@@ -33,24 +39,42 @@ export function send(
 ): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
     const request = (url.protocol === 'http:' ? http : https).request(url, options);
+    const { signal, agent, method } = options;
+    // While a proxy is being asked for a tunnel, a request has no socket, and does not report its own end.
+    const giveUp = (error: SortieError): void => {
+      stopWaiting();
+      request.destroy(error);
+      reject(error);
+    };
+    const onAbort = (): void => giveUp(interrupted());
     const timer = setTimeout(() => {
-      const silence = new Error(`no answer for ${patienceMs / 1000} s`);
-      request.destroy(silence);
-      reject(unreachable(machine, silence));
+      // After a change of network the idle connections are dead too, and each would cost as long a wait.
+      if (agent instanceof http.Agent) for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
+      giveUp(unreachable(machine, new Error(`no answer for ${patienceMs / 1000} s`)));
     }, patienceMs);
-    request.on('response', (response) => {
+    let isWaiting = true;
+    const stopWaiting = (): void => {
+      isWaiting = false;
       clearTimeout(timer);
+      signal?.removeEventListener('abort', onAbort);
+    };
+    signal?.addEventListener('abort', onAbort);
+    request.on('response', (response) => {
+      stopWaiting();
       resolve(response);
     });
     request.on('error', (error) => {
-      clearTimeout(timer);
-      // The server may have closed an idle connection just as it was used again.
-      const isStaleSocket = request.reusedSocket && systemCode(error) === 'ECONNRESET' && options.method === 'GET';
-      if (options.signal?.aborted) reject(interrupted());
-      else if (isStaleSocket) resolve(send(machine, url, options, body, patienceMs));
+      // A reset in the middle of the body comes here too, and is for the body's reader to report.
+      if (!isWaiting) return;
+      stopWaiting();
+      // The server may have closed an idle connection just as it was used again. Only a POST is unsafe to repeat.
+      const isStaleSocket = request.reusedSocket && /^(ECONNRESET|EPIPE)$/.test(systemCode(error) ?? '');
+      if (signal?.aborted) reject(interrupted());
+      else if (isStaleSocket && method !== 'POST') resolve(send(machine, url, options, body, patienceMs));
       else reject(unreachable(machine, error));
     });
-    request.end(body);
+    // With a string, Node would write the headers as UTF-8 too, and not byte for byte.
+    request.end(body && Buffer.from(body));
   });
 }
 
@@ -72,7 +96,7 @@ export async function* chunksOf(
   } catch (error) {
     throw signal?.aborted ? interrupted() : error instanceof Silence ? error : unreachable(machine, error);
   } finally {
-    if (!response.complete) response.destroy();
+    if (!response.readableEnded) response.destroy();
   }
 }
 

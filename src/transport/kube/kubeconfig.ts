@@ -1,10 +1,11 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
-import { parse } from 'yaml';
 import { messageOf, usageError } from '../../job/errors.ts';
 import { nearest } from '../../job/suggest.ts';
 import { readTextIfAny } from '../../system/files.ts';
+import { readKubeconfig } from './kubeconfig-file.ts';
+import { conform, SHAPES } from './kubeconfig-shape.ts';
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
@@ -28,7 +29,9 @@ export interface UserEntry {
   'client-key'?: string;
   'client-key-data'?: string;
   as?: string;
+  'as-uid'?: string;
   'as-groups'?: string[];
+  'as-user-extra'?: Record<string, string[]>;
   exec?: ExecPlugin;
   'auth-provider'?: { name: string; config?: Record<string, string> };
 }
@@ -36,8 +39,8 @@ export interface UserEntry {
 export interface ExecPlugin {
   apiVersion: string;
   command: string;
-  args?: string[] | null;
-  env?: { name: string; value: string }[] | null;
+  args?: string[];
+  env?: { name: string; value?: string }[];
   installHint?: string;
   provideClusterInfo?: boolean;
   interactiveMode?: 'Never' | 'IfAvailable' | 'Always';
@@ -60,7 +63,10 @@ export interface KubeContext {
   user: Located<UserEntry>;
 }
 
-type Kubeconfig = { 'current-context'?: string } & Partial<Record<string, unknown>>;
+type Kind = 'context' | 'cluster' | 'user';
+type Kubeconfig = { 'current-context'?: string } & {
+  [Each in Kind as `${Each}s`]?: ({ name?: string } & Partial<Record<Kind, unknown>>)[];
+};
 
 /** Reads kubeconfig files by kubectl's rules: the first file to set a thing wins. With none, it is the pod's own account. */
 export function loadContext(
@@ -72,21 +78,23 @@ export function loadContext(
     .filter(Boolean)
     .map((file) => resolve(file));
   const files = given ?? (ambient?.length ? ambient : [join(env.HOME || homedir(), '.kube', 'config')]);
-  const documents = files.flatMap((file) => readKubeconfig(file) ?? []);
+  const documents = files.flatMap((file) => {
+    const found = readKubeconfig(file);
+    return found ? [{ file, config: conform<Kubeconfig>(found.content, SHAPES.file, file, 'the kubeconfig') }] : [];
+  });
   const name = wanted ?? documents.map(({ config }) => config['current-context']).find(Boolean);
-  if (!name) return podContext(env) ?? refuseMissing(files, documents.length > 0);
+  const pod = podContext(env);
+  if (!name) {
+    // A slip in a path must not send the job to the cluster that this pod happens to be on.
+    return pod && !given?.length ? pod : refuseMissing(files, documents.length > 0);
+  }
 
-  function find<T>(kind: 'context' | 'cluster' | 'user', entryName: string): Located<T> {
-    const all = documents.flatMap(({ file, config }) => {
-      const list = config[`${kind}s`];
-      return (Array.isArray(list) ? list : []).map((item) => ({
-        file,
-        name: String(item?.name),
-        entry: (item?.[kind] ?? {}) as T,
-      }));
-    });
+  function find<T>(kind: Kind, entryName: string): Located<T> {
+    const all = documents.flatMap(({ file, config }) =>
+      (config[`${kind}s`] ?? []).map((item) => ({ file, name: item.name ?? '', entry: item[kind] })),
+    );
     const found = all.find((item) => item.name === entryName);
-    if (found) return found;
+    if (found) return { ...found, entry: conform(found.entry, SHAPES[kind], found.file, `the ${kind} "${entryName}"`) };
     if (!documents.length) return refuseMissing(files, false);
     const close = nearest(
       entryName,
@@ -98,14 +106,23 @@ export function loadContext(
     );
   }
 
-  const context = find<{ cluster?: string; user?: string; namespace?: string }>('context', String(name)).entry;
-  const server = find<ServerEntry>('cluster', String(context.cluster));
-  if (typeof server.entry.server !== 'string')
-    throw usageError(`${server.file}: the cluster "${server.name}" has no server.`, 'Add one.');
-  const user = context.user
-    ? find<UserEntry>('user', String(context.user))
-    : { name: '', file: server.file, entry: {} };
-  return { files, name: String(name), namespace: String(context.namespace || 'default'), server, user };
+  const context = find<{ cluster: string; user?: string; namespace?: string }>('context', name).entry;
+  const server = find<ServerEntry>('cluster', context.cluster);
+  const user = context.user ? find<UserEntry>('user', context.user) : { name: '', file: server.file, entry: {} };
+  return { files, name, namespace: context.namespace || pod?.namespace || 'default', server, user };
+}
+
+/**
+ * The same context as the files have it now, for a login made in another terminal. It goes by name, since that login
+ * may have been to another cluster, whose credentials must not be sent to this one.
+ */
+export function reloadContext({ files, name, server }: KubeContext, env: NodeJS.ProcessEnv): KubeContext {
+  const context = loadContext(files, name, env);
+  if (context.server.entry.server === server.entry.server) return context;
+  throw usageError(
+    `The context ${name} now leads to ${context.server.entry.server}.`,
+    `Log in to ${server.entry.server} under this context.`,
+  );
 }
 
 /** A certificate or key, which an entry holds either inline or by path. */
@@ -118,33 +135,10 @@ export function pemOf(file: string, data: string | undefined, path: string | und
   }
 }
 
-function readKubeconfig(file: string): { file: string; config: Kubeconfig } | undefined {
-  if (!existsSync(file)) return undefined;
-  try {
-    const bytes = readFileSync(file);
-    const isUtf16 = bytes[0] === 0xff && bytes[1] === 0xfe;
-    const text = (
-      bytes[0] === 0xfe && bytes[1] === 0xff
-        ? bytes.swap16().toString('utf16le')
-        : bytes.toString(isUtf16 ? 'utf16le' : 'utf8')
-    ).replace(/^\ufeff/, '');
-    return {
-      file,
-      config: parse(text.replace(/\r\n?/g, '\n'), { merge: true, uniqueKeys: false, logLevel: 'error' }) ?? {},
-    };
-  } catch (error) {
-    // The parser's own message quotes the text, which may be a token.
-    const line = (error as { linePos?: { line: number }[] }).linePos?.[0]?.line;
-    throw usageError(
-      line ? `${file}:${line}: this is not valid YAML.` : `Cannot read ${file}: ${messageOf(error)}`,
-      'Fix the kubeconfig.',
-    );
-  }
-}
-
 function podContext({
   KUBERNETES_SERVICE_HOST: host,
   KUBERNETES_SERVICE_PORT: port,
+  POD_NAMESPACE: namespace,
 }: NodeJS.ProcessEnv): KubeContext | undefined {
   const file = join(SERVICE_ACCOUNT, 'token');
   if (!host || !existsSync(file)) return undefined;
@@ -152,7 +146,7 @@ function podContext({
   return {
     files: [],
     name: undefined,
-    namespace: readTextIfAny(join(SERVICE_ACCOUNT, 'namespace'))?.trim() ?? 'default',
+    namespace: namespace || readTextIfAny(join(SERVICE_ACCOUNT, 'namespace'))?.trim() || 'default',
     server: { name: 'this cluster', file, entry: { server, 'certificate-authority': 'ca.crt' } },
     user: { name: 'this pod', file, entry: { tokenFile: 'token' } },
   };

@@ -1,12 +1,14 @@
-import { readFileSync, realpathSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { isMap, isSeq, parseDocument } from 'yaml';
-import { SortieError } from '../../job/errors.ts';
+import { isMap, isSeq } from 'yaml';
+import { messageOf, SortieError } from '../../job/errors.ts';
 import { writeAtomically } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
-import { type Credential, type CredentialRequest, EXPIRY_MARGIN_MS } from './credentials.ts';
+import { bearer, type Credential, type CredentialRequest, EXPIRY_MARGIN_MS } from './credentials.ts';
 import { agentFor, readBody, send } from './http.ts';
 import { pemOf } from './kubeconfig.ts';
+import { readKubeconfig } from './kubeconfig-file.ts';
+import { tlsOptions } from './tls.ts';
 
 type Settings = Record<string, string | undefined>;
 
@@ -17,8 +19,9 @@ type Settings = Record<string, string | undefined>;
 export function oidcToken(request: CredentialRequest): Promise<Credential> {
   const { user } = request.context;
   const usable = (settings: Settings): Credential | undefined => {
-    const credential = bearer(settings['id-token'] ?? '');
-    const live = Date.now() < (credential.expiresAt ?? 0) - EXPIRY_MARGIN_MS;
+    if (!settings['id-token']) return undefined;
+    const credential = credentialOf(settings['id-token'], user.file);
+    const live = Date.now() < (credential.expiresAt ?? Number.POSITIVE_INFINITY) - EXPIRY_MARGIN_MS;
     return live && credential.authorization !== request.refused?.authorization ? credential : undefined;
   };
   const known = usable(user.entry['auth-provider']?.config ?? {});
@@ -31,22 +34,23 @@ export function oidcToken(request: CredentialRequest): Promise<Credential> {
     const tokens = await refresh(stored.settings, request);
     // Read again, since kubectl may have changed the file meanwhile.
     openSettings(user.file, user.name).save(tokens);
-    return bearer(tokens['id-token']);
+    return credentialOf(tokens['id-token'], user.file);
   });
 }
 
-function bearer(token: string): Credential {
+function credentialOf(token: string, file: string): Credential {
+  const authorization = bearer(token, file);
   try {
     const { exp } = JSON.parse(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString());
-    return { authorization: `Bearer ${token}`, expiresAt: exp * 1000 };
+    return { authorization, expiresAt: exp * 1000 || undefined };
   } catch {
-    return { authorization: `Bearer ${token}` };
+    return { authorization };
   }
 }
 
 function openSettings(file: string, userName: string): { settings: Settings; save(changes: Settings): void } {
-  const document = parseDocument(readFileSync(file, 'utf8'));
-  const users = document.get('users');
+  const document = readKubeconfig(file)?.document;
+  const users = document?.get('users');
   const user = isSeq(users)
     ? users.items.find((item) => isMap(item) && String(item.get('name')) === userName)
     : undefined;
@@ -54,9 +58,14 @@ function openSettings(file: string, userName: string): { settings: Settings; sav
   return {
     settings: isMap(config) ? config.toJSON() : {},
     save(changes) {
-      if (!isMap(config)) return;
+      if (!document || !isMap(config)) return;
       for (const [name, value] of Object.entries(changes)) if (value) config.set(name, value);
-      writeAtomically(realpathSync(file), document.toString({ lineWidth: 0 }), { durable: true });
+      try {
+        writeAtomically(realpathSync(file), document.toString({ lineWidth: 0 }), { durable: true });
+      } catch (error) {
+        const cause = `Cannot save the refreshed login in ${file}: ${messageOf(error)}`;
+        throw new SortieError('login', cause, 'Make its folder writable, and log in again.');
+      }
     },
   };
 }
@@ -84,13 +93,29 @@ async function refresh(
     settings['idp-certificate-authority'],
   );
 
-  async function fetchJson(address: string, form?: Record<string, string>): Promise<Settings> {
-    if (!URL.canParse(address)) throw expired(`${issuer} does not answer as an OIDC issuer`);
+  async function fetchJson(address: string, form?: Record<string, string>, authorization?: string): Promise<Settings> {
+    if (!/^https?:/.test(address) || !URL.canParse(address))
+      throw expired(`${issuer} does not answer as an OIDC issuer`);
     const url = new URL(address);
-    const options = { ca, agent: await agentFor(url, undefined, env), method: form ? 'POST' : 'GET' };
-    const headers = form ? { 'content-type': 'application/x-www-form-urlencoded' } : {};
+    const options = {
+      ...tlsOptions(url, { file: context.user.file, ca }, env),
+      agent: await agentFor(url, { ca }, env),
+    };
+    const headers = {
+      ...(form && { 'content-type': 'application/x-www-form-urlencoded' }),
+      ...(authorization && { authorization }),
+    };
     const body = form && String(new URLSearchParams(form));
-    const text = await readBody(url.host, await send(url.host, url, { ...options, headers }, body));
+    const response = await send(url.host, url, { ...options, method: form ? 'POST' : 'GET', headers }, body);
+    const text = await readBody(url.host, response);
+    const status = response.statusCode ?? 0;
+    // The refresh token may be as good as ever, so this asks for no login.
+    if (status >= 500 || status === 429)
+      throw new SortieError(
+        'unreachable',
+        `Cannot refresh the login to ${cluster}: ${issuer} answers HTTP ${status}.`,
+        'Try again later.',
+      );
     try {
       return JSON.parse(text) ?? {};
     } catch {
@@ -99,13 +124,11 @@ async function refresh(
   }
 
   const { token_endpoint = '' } = await fetchJson(`${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`);
-  const form = {
-    grant_type: 'refresh_token',
-    refresh_token: token,
-    client_id: client,
-    ...(secret && { client_secret: secret }),
-  };
-  const reply = await fetchJson(token_endpoint, form);
+  const form = { grant_type: 'refresh_token', refresh_token: token, client_id: client };
+  // Issuers differ on where they want the client's secret, so kubectl tries the header and then the form.
+  const basic = secret && `Basic ${btoa(`${encodeURIComponent(client)}:${encodeURIComponent(secret)}`)}`;
+  let reply = await fetchJson(token_endpoint, form, basic);
+  if (secret && !reply.id_token) reply = await fetchJson(token_endpoint, { ...form, client_secret: secret });
   if (!reply.id_token) throw expired(`${issuer} says ${reply.error ?? 'nothing of a new token'}`);
   return { 'id-token': reply.id_token, 'refresh-token': reply.refresh_token };
 }

@@ -6,8 +6,9 @@ import { interrupted } from '../../system/time.ts';
 import { type CarrierProcess, exchange } from '../exchange.ts';
 import { LOGIN_LINE, type Part } from '../frames.ts';
 import type { Call, Shell } from '../shell.ts';
-import { ApiError, type KubeApi } from './api.ts';
-import { ANSWER_PATIENCE_MS, readBody, unreachable } from './http.ts';
+import type { KubeApi } from './api.ts';
+import { errorOf } from './api-error.ts';
+import { ANSWER_PATIENCE_MS, unreachable } from './http.ts';
 
 const PROTOCOLS = ['v5.channel.k8s.io', 'v4.channel.k8s.io'];
 const CHANNEL = { stdin: 0, stdout: 1, stderr: 2, status: 3 };
@@ -36,8 +37,10 @@ export class PodShell implements Shell {
       stdout: true,
       stderr: true,
     };
-    const process = await this.api.authenticated(`${this.podPath}/exec`, query, (url, options) =>
-      this.connect(url, options, call.signal),
+    const process = await this.api.authenticated(
+      `${this.podPath}/exec`,
+      { query, signal: call.signal },
+      (url, options) => this.connect(url, options, call.signal),
     );
     try {
       yield* exchange(this.api.cluster, () => process, { ...call, script });
@@ -64,9 +67,7 @@ export class PodShell implements Shell {
       socket.on('open', () => resolve(process));
       socket.on('error', (error) => reject(signal?.aborted ? interrupted() : unreachable(cluster, error)));
       socket.on('unexpected-response', (_, response) => {
-        readBody(cluster, response)
-          .then((body) => reject(new ApiError(cluster, response.statusCode ?? 0, body)), reject)
-          .finally(abort);
+        errorOf(cluster, url, response).then(reject, reject).finally(abort);
       });
     }).finally(() => signal?.removeEventListener('abort', abort));
   }

@@ -31,7 +31,7 @@ export async function* watchObjects<T extends Identified>(
       for await (const { type, object } of eventsOf<T>(api.stream(path, { query: watch, signal }, PATIENCE_MS))) {
         if (type === 'ERROR') break;
         if (type === 'DELETED') objects.delete(object.metadata.uid);
-        else objects.set(object.metadata.uid, object);
+        else if (type === 'ADDED' || type === 'MODIFIED') objects.set(object.metadata.uid, object);
         yield [...objects.values()];
       }
     } catch (error) {
