@@ -1,5 +1,6 @@
 const TIMESTAMP = /^(\d{4}-\d\d-\d\dT[\d:]{8})(?:\.(\d+))?(Z|[+-]\d\d:\d\d)$/;
 const LONGEST_TIMESTAMP = 40;
+const LONGEST_COMPLAINT = 1000;
 const SPACE = 0x20;
 const NEWLINE = 0x0a;
 
@@ -8,6 +9,8 @@ export interface Position {
   time: string;
   count: number;
   bytes: number;
+  /** The latest time so far, if an earlier line had it: stdout and stderr are stamped apart, so times can step back. */
+  latest?: string;
 }
 
 /**
@@ -20,14 +23,20 @@ export class TimestampedLog {
   missedOverlap = false;
   /** What came in place of a timestamp. The kubelet reports its own troubles so, with status 200. */
   complaint: string | undefined;
-  private overlap: { after: bigint; count: number; bytes: number } | undefined;
+  private overlap: { time: bigint; latest: bigint; count: number; bytes: number } | undefined;
+  private state: 'head' | 'line' | 'fragment' | 'complaint' = 'head';
   private head = '';
-  private inLine = false;
+  private mayBeFragment: boolean;
   private skipping = 0;
 
   constructor(position: Position | undefined) {
     this.position = position;
-    this.overlap = position && { after: nanosecondsOf(position.time), count: position.count, bytes: position.bytes };
+    this.mayBeFragment = position !== undefined;
+    this.overlap = position && {
+      ...position,
+      time: nanosecondsOf(position.time),
+      latest: nanosecondsOf(position.latest ?? position.time),
+    };
   }
 
   /** For `sinceTime`. */
@@ -37,39 +46,61 @@ export class TimestampedLog {
 
   read(chunk: Buffer): Buffer {
     const pieces: Buffer[] = [];
-    for (let at = 0; at < chunk.length && this.complaint === undefined; ) {
-      if (!this.inLine) {
-        const space = chunk.indexOf(SPACE, at);
-        this.head += chunk.toString('latin1', at, space < 0 ? chunk.length : space);
-        if (space < 0 && this.head.length <= LONGEST_TIMESTAMP) break;
-        if (TIMESTAMP.test(this.head)) this.beginLine(this.head);
-        else this.complaint = this.head + chunk.toString('utf8', Math.max(space, 0)).trimEnd();
-        at = space + 1;
+    for (let at = 0; at < chunk.length; ) {
+      if (this.state === 'head') {
+        at = this.readHead(chunk, at);
         continue;
       }
       const end = chunk.indexOf(NEWLINE, at) + 1;
       const line = chunk.subarray(at, end || chunk.length);
-      const fresh = line.subarray(Math.min(this.skipping, line.length));
-      this.skipping -= line.length - fresh.length;
-      if (fresh.length && this.position) {
-        pieces.push(fresh);
-        this.position = { ...this.position, bytes: this.position.bytes + fresh.length };
-      }
-      this.inLine = end === 0;
+      if (this.state === 'line') pieces.push(this.freshPartOf(line));
+      else
+        this.complaint = `${this.complaint}${line.subarray(0, LONGEST_COMPLAINT)}`
+          .slice(0, LONGEST_COMPLAINT)
+          .replace('\n', ' ');
+      if (end && this.state !== 'complaint') this.state = 'head';
       at += line.length;
     }
     return Buffer.concat(pieces);
   }
 
+  /** Gives where the rest of the line starts. */
+  private readHead(chunk: Buffer, from: number): number {
+    const limit = Math.min(chunk.length, from + LONGEST_TIMESTAMP);
+    let end = from;
+    while (end < limit && chunk[end] !== SPACE && chunk[end] !== NEWLINE) end++;
+    this.head += chunk.toString('latin1', from, end);
+    if (end === limit && this.head.length < LONGEST_TIMESTAMP) return end;
+    const { head, mayBeFragment } = this;
+    this.head = '';
+    this.mayBeFragment = false;
+    if (chunk[end] === SPACE && TIMESTAMP.test(head)) {
+      this.complaint = undefined;
+      this.beginLine(head);
+      return end + 1;
+    }
+    // A long line is stored in parts, each with its own time. A resumed stream starts with the later parts of one
+    // that began before its second, unstamped. Only the stamped line after it tells that from a complaint.
+    this.state = mayBeFragment ? 'fragment' : 'complaint';
+    this.complaint = (this.complaint ?? '') + head;
+    return end;
+  }
+
+  private freshPartOf(line: Buffer): Buffer {
+    const fresh = line.subarray(Math.min(this.skipping, line.length));
+    this.skipping -= line.length - fresh.length;
+    if (fresh.length && this.position) this.position = { ...this.position, bytes: this.position.bytes + fresh.length };
+    return fresh;
+  }
+
   private beginLine(time: string): void {
     const { overlap, position } = this;
-    this.head = '';
-    this.inLine = true;
+    this.state = 'line';
     this.skipping = 0;
     if (overlap) {
       const at = nanosecondsOf(time);
-      if (at <= overlap.after) {
-        const isLast = at === overlap.after && --overlap.count === 0;
+      if (at <= overlap.latest) {
+        const isLast = at === overlap.time && --overlap.count === 0;
         this.skipping = isLast ? overlap.bytes : Number.POSITIVE_INFINITY;
         if (isLast) this.overlap = undefined;
         return;
@@ -77,7 +108,15 @@ export class TimestampedLog {
       this.missedOverlap = true;
       this.overlap = undefined;
     }
-    this.position = { time, count: position?.time === time ? position.count + 1 : 1, bytes: 0 };
+    const latest = position?.latest ?? position?.time;
+    // Comparing the text first spares most lines the parsing.
+    const stepsBack = latest !== undefined && time < latest && nanosecondsOf(time) < nanosecondsOf(latest);
+    this.position = {
+      time,
+      count: position?.time === time ? position.count + 1 : 1,
+      bytes: 0,
+      ...(stepsBack && { latest }),
+    };
   }
 }
 
