@@ -19,7 +19,7 @@ const NEEDED_RIGHTS = [
 
 export function openNamespace(cluster: KubernetesCluster, { env, home, prompting }: Surroundings): Namespace {
   const context = loadContext(cluster.kubeconfig, cluster.context, env);
-  const api = new KubeApi({ cluster: cluster.name, context, env, home, interactive: prompting.allowed });
+  const api = KubeApi.shared({ cluster: cluster.name, context, env, home, interactive: prompting.allowed });
   const { server } = api.context.server.entry;
   // Another cluster would not know the job, and it would be taken for lost.
   if (cluster.server && cluster.server !== server) {

@@ -34,6 +34,8 @@ export interface ApiSettings {
   interactive: boolean;
 }
 
+const latestClients = new Map<string, { key: string; api: KubeApi }>();
+
 /** The Kubernetes API, over connections that are kept alive. */
 export class KubeApi {
   readonly cluster: string;
@@ -44,11 +46,25 @@ export class KubeApi {
   private readonly credentials: Credentials;
   private readonly agent: Promise<Agent>;
   private readonly tls = new WeakMap<Credential, RequestOptions>();
+  /** Only until the server has answered: a prompt in the middle of a streaming log would be missed. */
+  private mayPrompt: boolean;
+
+  /** One command makes several calls of the library. They share a client, and so its login and its connections. */
+  static shared(settings: ApiSettings): KubeApi {
+    const { cluster, context, env, home, interactive } = settings;
+    const key = JSON.stringify([context, env, home]);
+    const known = latestClients.get(cluster);
+    const api = known?.key === key ? known.api : new KubeApi(settings);
+    latestClients.set(cluster, { key, api });
+    api.mayPrompt = interactive;
+    return api;
+  }
 
   constructor({ cluster, context, env, home, interactive }: ApiSettings) {
     this.cluster = cluster;
     this.context = context;
     this.env = env;
+    this.mayPrompt = interactive;
     const { file, entry } = context.server;
     const address = entry.server.includes('://') ? entry.server : `https://${entry.server}`;
     if (!/^https?:/i.test(address) || !URL.canParse(address))
@@ -59,11 +75,9 @@ export class KubeApi {
     this.agent.catch(() => {});
     let isFirst = true;
     this.credentials = new Credentials(() => {
-      // A prompt in the middle of a streaming log would be missed.
-      const request = { cluster, env, home, interactive: interactive && isFirst };
       const current = isFirst ? context : reloadContext(context, env);
       isFirst = false;
-      return { ...request, context: current };
+      return { cluster, context: current, env, home, interactive: this.mayPrompt };
     });
   }
 
@@ -108,7 +122,9 @@ export class KubeApi {
       // As in kubectl, credentials never travel in the clear. Such a server is `kubectl proxy`, which adds its own.
       const credential = url.protocol === 'https:' ? await this.credentials.get(refused, signal) : undefined;
       try {
-        return await attempt(url, await this.optionsFor(credential));
+        const answer = await attempt(url, await this.optionsFor(credential));
+        this.mayPrompt = false;
+        return answer;
       } catch (error) {
         if (hasStatus(error, 401) && credential && !refused) refused = credential;
         else if (!hasStatus(error, 429) || tries >= MOST_THROTTLED_TRIES) throw error;
