@@ -96,13 +96,12 @@ export function loadContext(
     const found = all.find((item) => item.name === entryName);
     if (found) return { ...found, entry: conform(found.entry, SHAPES[kind], found.file, `the ${kind} "${entryName}"`) };
     if (!documents.length) return refuseMissing(files, false);
-    const close = nearest(
-      entryName,
-      all.map((item) => item.name),
-    );
+    const names = all.map((item) => item.name);
+    const close = nearest(entryName, names);
+    const others = names.length ? `It has: ${names.slice(0, 10).join(', ')}. ` : '';
     throw usageError(
-      `${files.join(delimiter)} has no ${kind} "${entryName}".`,
-      close ? `Did you mean "${close}"?` : 'Log in to the cluster again.',
+      `${files.join(delimiter)} has no ${kind} ${JSON.stringify(entryName)}.`,
+      close ? `Did you mean ${JSON.stringify(close)}?` : `${others}Log in to the cluster again.`,
     );
   }
 
