@@ -7,6 +7,7 @@ import type { Layer } from './layers.ts';
 import { anyText, label, listOf, oneOf, parsed, refuseUnknownKeys, tableOf, text, yesOrNo } from './readers.ts';
 
 const PULL_POLICIES = { always: 'Always', ifnotpresent: 'IfNotPresent', never: 'Never' } as const;
+const TAINT_EFFECTS = ['NoSchedule', 'PreferNoSchedule', 'NoExecute'];
 const VOLUME_SOURCES = ['claim', 'secret', 'config_map', 'size'];
 
 export const textTable = tableOf((key) => key, anyText);
@@ -16,9 +17,7 @@ export const POD_KEYS = {
   node_selector: { read: textTable, plural: true },
   tolerations: { read: listOf(toleration), plural: true },
   volumes: { read: tableOf(mountPath, volume), plural: true },
-  shm: {
-    read: (input: Input) => (/^\d+(\.\d+)? *[a-z]/i.test(anyText(input)) ? parsed(parseSize)(input) : yesOrNo(input)),
-  },
+  shm: { read: sharedMemory },
   host_ipc: { read: yesOrNo },
   uid: { read: identity },
   gid: { read: identity },
@@ -69,6 +68,19 @@ export function mountPath(path: string): string {
   throw usageError(`${JSON.stringify(path)} is not a folder's absolute path in the pod.`, 'Write it like "/data".');
 }
 
+function sharedMemory(input: Input): number | boolean {
+  const written = anyText(input).trim();
+  if (/^\d+(\.\d+)? *[a-z]/i.test(written)) return size(input);
+  if (/^(true|false|yes|no)$/i.test(written)) return yesOrNo(input);
+  throw input.refuse(`${JSON.stringify(written)} is not a size.`, 'Write it like "8G", or true or false.');
+}
+
+function size(input: Input): number {
+  const bytes = parsed(parseSize)(input);
+  if (bytes > 0) return bytes;
+  throw input.refuse('A size must be above zero.', 'Write it like "8G".');
+}
+
 function identity(input: Input): number {
   const written = anyText(input).trim();
   if (/^\d+$/.test(written) && Number(written) < 2 ** 31) return Number(written);
@@ -79,6 +91,8 @@ function identity(input: Input): number {
 function toleration(input: Input): Record<string, unknown> {
   if (typeof input.value !== 'string') return jsonTable(input);
   const [, key, value, effect] = /^([^=:]*)(?:=([^:]*))?(?::(.*))?$/.exec(label(input)) ?? [];
+  if (effect && !TAINT_EFFECTS.includes(effect))
+    throw input.refuse(`${JSON.stringify(effect)} is not an effect.`, `Use one of ${TAINT_EFFECTS.join(', ')}.`);
   return { key, operator: value === undefined ? 'Exists' : 'Equal', value, effect };
 }
 
@@ -98,7 +112,7 @@ function volume(input: Input): Volume {
     claim: read('claim', label),
     secret: read('secret', label),
     configMap: read('config_map', label),
-    bytes: read('size', parsed(parseSize)),
+    bytes: read('size', size),
     storageClass: read('class', label),
     readOnly: read('read_only', yesOrNo),
     subPath: read('sub_path', text),

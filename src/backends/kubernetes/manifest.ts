@@ -41,7 +41,19 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
       },
     },
   };
-  return (pod.patches ?? []).reduce(mergePatch, withoutBlanks(manifest)) as Json;
+  const patched = (pod.patches ?? []).reduce(mergePatch, withoutBlanks(manifest)) as typeof manifest;
+  const handles = ({ metadata, spec }: typeof manifest): string =>
+    String([
+      metadata?.name,
+      metadata?.namespace,
+      metadata?.labels?.[ID_LABEL],
+      spec?.template?.metadata?.labels?.[ID_LABEL],
+    ]);
+  if (handles(patched) === handles(manifest)) return patched;
+  throw usageError(
+    `A patch may not change the name, the namespace or the label ${ID_LABEL}: by those sortie finds the job.`,
+    'Use the keys name and namespace.',
+  );
 }
 
 /** A job that matches none of a cluster's queues is refused, as it would otherwise run past Kueue. */

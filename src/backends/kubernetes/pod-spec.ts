@@ -1,4 +1,5 @@
 import type { KubernetesCluster } from '../../job/cluster.ts';
+import { usageError } from '../../job/errors.ts';
 import type { PodSettings, Volume } from '../../job/pod-settings.ts';
 import { SCRATCH_MOUNT } from './objects.ts';
 
@@ -38,6 +39,10 @@ export function storageOf(
 ): { volumes: Json[]; mounts: Json[] } {
   const volumes: Json[] = [{ name: 'sortie-pod', emptyDir: {} }];
   const mounts: Json[] = [{ name: 'sortie-pod', mountPath: SCRATCH_MOUNT }];
+  const taken = Object.keys(others).find(
+    (path) => /^\/\.sortie(\/|$)/.test(path) || (cluster.workspace && path === cluster.workspacePath),
+  );
+  if (taken) throw usageError(`sortie mounts a volume of its own at ${taken}.`, 'Give yours another path.');
   const all = { ...others, ...(cluster.workspace && { [cluster.workspacePath]: { claim: cluster.workspace } }) };
   // The kubelet never starts a pod that names one claim in two volumes.
   const nameOfClaim = new Map<string, string>();
@@ -82,8 +87,11 @@ export function mergePatch(base: unknown, patch: unknown): unknown {
     };
   }
   if (!isNamedList(base) || !isNamedList(patch)) return patch;
-  const merged = base.map((item) => mergePatch(item, patch.find(({ name }) => name === item.name) ?? {}));
-  return [...merged, ...patch.filter(({ name }) => !base.some((item) => item.name === name))];
+  // One volume may be mounted at several paths.
+  const isSame = (old: Json, item: Json): boolean =>
+    old.name === item.name && (item.mountPath ?? old.mountPath) === old.mountPath;
+  const merged = base.map((old) => mergePatch(old, patch.find((item) => isSame(old, item)) ?? {}));
+  return [...merged, ...patch.filter((item) => !base.some((old) => isSame(old, item)))];
 }
 
 /** Leaves out what says nothing, so that a dry run is easy to read. `emptyDir: {}` says something. */

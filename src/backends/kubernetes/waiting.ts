@@ -34,9 +34,10 @@ export function whySuspended(job: KubeJob, workload: Workload | 'hidden' | undef
     refusal.message,
   );
   // With several flavors, the message has a part for each, and one that is merely full will do in time.
-  const mayFree =
-    /insufficient unused quota|Pending the preemption/.test(refusal.message) &&
-    !/maximum capacity/.test(refusal.message);
+  const flavorsWith = (part: RegExp) => [...(refusal.message ?? '').matchAll(part)].map(([, flavor]) => flavor);
+  const tooSmall = flavorsWith(/insufficient quota for \S+ in flavor ([^\s,]+)/g);
+  const full = flavorsWith(/insufficient unused quota for \S+ in flavor ([^\s,]+)/g);
+  const mayFree = /Pending the preemption/.test(refusal.message) || full.some((flavor) => !tooSmall.includes(flavor));
   return queued(`${isForGood && !mayFree ? `${NEVER} ` : ''}Kueue says: ${refusal.message}`);
 }
 

@@ -1,0 +1,61 @@
+import { expect, test } from 'vitest';
+import { NEVER, whyNoPod, whyNotStarted, whySuspended } from '../../../src/backends/kubernetes/waiting.ts';
+
+const JOB = { metadata: { labels: { 'kueue.x-k8s.io/queue-name': 'gpu' } } };
+const FULL = 'insufficient unused quota for nvidia.com/gpu in flavor a, 1 more needed';
+const SMALL = 'insufficient quota for nvidia.com/gpu in flavor b, request > maximum capacity (2 > 1)';
+
+test.each([
+  [FULL, false],
+  [SMALL, true],
+  [`${FULL}, ${SMALL}`, false],
+  [`${FULL}, ${SMALL.replace('flavor b', 'flavor a')}`, true],
+  [`${FULL}, flavor b doesn't match node affinity`, false],
+  ['resource rdma/rdma unavailable in ClusterQueue', true],
+  ["LocalQueue gpu doesn't exist", true],
+  ['ClusterQueue gpu is inactive', false],
+  ['words of a later release', false],
+])('K11: shows "%s", and whether it is for good (%s)', (message, isForGood) => {
+  const workload = { spec: {}, status: { conditions: [{ type: 'QuotaReserved', status: 'False', message }] } };
+  const detail = `${isForGood ? `${NEVER} ` : ''}Kueue says: ${message}`;
+  expect(whySuspended(JOB, workload, [])).toEqual({ state: 'queued', detail });
+});
+
+test.each([
+  [undefined, [], 'no Workload'],
+  ['hidden', [], 'the queue gpu. You may not read Workloads'],
+  ['hidden', [{ type: 'Normal', reason: 'Stopped', message: 'Preempted' }], 'the queue gpu. Preempted'],
+  [{ spec: {} }, [], 'not looked'],
+  [{ spec: { active: false } }, [], `${NEVER} Kueue has deactivated it.`],
+])('explains the Workload %j with the events %j', (workload, events, words) => {
+  expect(whySuspended(JOB, workload, events).detail).toContain(words);
+});
+
+test.each([
+  ['exceeded quota: q, requested: gpu=1, used: gpu=1, limited: gpu=1', undefined, false],
+  ['exceeded quota: q, requested: cpu=500m,gpu=1, used: cpu=2,gpu=1, limited: cpu=2,gpu=1', undefined, false],
+  ['exceeded quota: q, requested: cpu=1,gpu=10, used: cpu=2,gpu=0, limited: cpu=2,gpu=9', undefined, true],
+  ['failed quota: q: must specify limits.cpu', { reason: 'rejected' }, false],
+  ['unable to validate against any security context constraint', { reason: 'rejected', hopeless: true }, false],
+])('K13: reads the refusal "%s"', (words, trouble, isForGood) => {
+  const refused = { reason: 'FailedCreate', message: `Error creating: pods "p" is forbidden: ${words}` };
+  const detail = `${isForGood ? `${NEVER} ` : ''}Its pod was refused: ${words}`;
+  expect(whyNoPod([refused])).toEqual({ state: 'queued', detail, trouble });
+  expect(whyNoPod([refused, { reason: 'SuccessfulCreate' }])).toEqual({ state: 'starting' });
+});
+
+const PULLING = { type: 'Normal', reason: 'Pulling', message: 'Pulling image' };
+const mountFailed = (message) => ({ type: 'Warning', reason: 'FailedMount', message });
+
+test.each([
+  ['ImagePullBackOff', [], { reason: 'image', hopeless: false }],
+  ['ImagePullBackOff', [PULLING], undefined],
+  ['InvalidImageName', [], { reason: 'image', hopeless: true }],
+  ['CreateContainerConfigError', [], { reason: 'setup' }],
+  ['ContainerCreating', [PULLING], undefined],
+  ['ContainerCreating', [mountFailed('secret "s" not found')], { reason: 'setup' }],
+  ['ContainerCreating', [mountFailed('timed out waiting for the condition')], undefined],
+])('K4: %s with the events %j has the trouble %j', (reason, events, trouble) => {
+  const pod = { status: { containerStatuses: [{ name: 'job', state: { waiting: { reason } } }] } };
+  expect(whyNotStarted(pod, events)).toEqual({ state: 'starting', detail: expect.any(String), trouble });
+});
