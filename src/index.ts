@@ -1,6 +1,6 @@
 /** sortie as a library. The command line uses nothing else to do its work. */
 export type { Finding } from './backends/backend.ts';
-export type { JobRequest } from './config/index.ts';
+export type { JobRequest, SecretRequest } from './config/index.ts';
 export { cancel } from './engine/cancel.ts';
 export {
   type CheckResult,
@@ -12,8 +12,10 @@ export {
   sync,
 } from './engine/clusters.ts';
 export type { Options } from './engine/context.ts';
+export { type ForwardOptions, forward } from './engine/forward.ts';
 export { type GcOptions, type GcResult, gc } from './engine/gc.ts';
 export { type InitOptions, init, type Written } from './engine/init.ts';
+export { type ExecOptions, exec, type InsideOptions, waitUntilRunning } from './engine/inside.ts';
 export type { Job } from './engine/job.ts';
 export type { Pulled } from './engine/results/bring-home.ts';
 export {
@@ -24,8 +26,10 @@ export {
   type WaitOptions,
   wait,
 } from './engine/results/index.ts';
+export { type StoredSecret, syncSecret } from './engine/secrets.ts';
 export { type ListOptions, list, status } from './engine/status.ts';
 export { type DryRun, dryRun, submit } from './engine/submit.ts';
 export { type ErrorKind, SortieError } from './job/errors.ts';
+export type { PortPair } from './job/ports.ts';
 export type { Progress } from './job/progress.ts';
 export type { FailureReason, JobState } from './job/status.ts';

@@ -1,9 +1,11 @@
+import type { Duplex } from 'node:stream';
 import type { Cluster } from '../job/cluster.ts';
 import { SortieError } from '../job/errors.ts';
 import type { Watcher } from '../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../job/record.ts';
 import type { Secrets, Snapshot } from '../job/spec.ts';
 import type { Status } from '../job/status.ts';
+import type { Attachment } from '../transport/attach.ts';
 import type { Prompting } from '../transport/ssh/master.ts';
 
 /** One cluster, as the engine sees it. A method that cannot reach the cluster throws; it never guesses. */
@@ -44,6 +46,13 @@ export interface Backend {
   remove(jobs: JobRecord[]): Promise<void>;
   /** Uploads a snapshot ahead of time, and gives the number of bytes sent. */
   upload(snapshot: Snapshot, watcher: Watcher): Promise<number>;
+  /** Runs a command, or with none a shell, on one node of a running job, and gives its exit code. */
+  enter(job: JobRecord, rank: number, command: string[], attachment: Attachment): Promise<number>;
+  /** Gives a function that connects to a port on one node of a running job. */
+  portOpener(job: JobRecord, rank: number): Promise<(port: number) => Promise<Duplex>>;
+  /** Creates or replaces a lasting secret. */
+  storeSecret(name: string, secrets: Secrets, signal?: AbortSignal): Promise<void>;
+  missingSecrets(names: string[], signal?: AbortSignal): Promise<string[]>;
   check(signal?: AbortSignal): Promise<Finding[]>;
   /** Settings that suit this site better than the defaults, by their keys in a cluster's table. */
   suggestSettings?(signal?: AbortSignal): Promise<Record<string, string>>;
@@ -57,6 +66,8 @@ export interface Capabilities {
   /** Without it, `--sync git` sends the commit's files as a snapshot. */
   checksOutGit: boolean;
   retries: boolean;
+  /** Whether a job's ports are this machine's own. */
+  isThisMachine?: boolean;
 }
 
 export type Following = Watcher & { signal: AbortSignal };

@@ -1,12 +1,18 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
+import { usageError } from '../job/errors.ts';
 import { checkCommand, initCommand, loginCommand, logoutCommand, syncCommand } from './commands/clusters.ts';
 import { attach, logsCommand, pullCommand } from './commands/follow.ts';
+import { execCommand, forwardCommand, parseRank } from './commands/inside.ts';
 import { cancelCommand, gcCommand, lsCommand, statusCommand } from './commands/jobs.ts';
 import { runCommand } from './commands/run.ts';
+import { secretSyncCommand } from './commands/secrets.ts';
 import type { Session } from './session.ts';
 
 const ID = "a job's id, a unique prefix of it, or its name (default: this project's latest job)";
+
+const RANK = 'which node of several (default: 0)';
+const SECRET_FILE = "a file's content as a secret; K=base64:PATH encodes it (repeatable)";
 
 const RUN_EXAMPLES = `
 Examples:
@@ -36,7 +42,8 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .option('--cpus <n>', 'CPUs per node')
     .option('--memory <size>', 'memory per node, such as 16G')
     .option('-t, --time <duration>', 'time limit, such as 90s, 2d6h or 4:00:00')
-    .option('-i, --image <image>', 'the container image')
+    .option('-i, --image <image>', 'the container image; on Slurm also a .sif file there')
+    .option('--bind <src[:dst[:ro]]>', 'mount a folder in the image, on Slurm (repeatable)', repeatable)
     .option('--queue <name>', "Slurm's partition, or Kueue's LocalQueue")
     .option('--priority <class>', 'the priority class, on Kubernetes')
     .option('--retries <n>', 'run again after a failure, at most this often, on Kubernetes')
@@ -44,6 +51,11 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .option('--account <name>', 'the account to charge')
     .option('-e, --env <K=V>', 'set a variable (repeatable)', repeatable)
     .option('--env-file <file>', 'set variables from a file, as secrets (repeatable)', repeatable)
+    .option('--secret <K>', 'pass a variable of your environment or .env, as a secret (repeatable)', repeatable)
+    .option('--secret-file <K=PATH>', SECRET_FILE, repeatable)
+    .option('--secrets-from <name>', 'set variables from a secret that `secret sync` stored (repeatable)', repeatable)
+    .option('--interactive', 'hold the resources until the time limit, and open a shell')
+    .option('--port <[local:]remote>', 'carry a port of the job to localhost (repeatable)', repeatable)
     .option('--script <file>', 'run an #SBATCH script, with the words after -- as its arguments')
     .option('--sbatch <option>', 'pass an option to sbatch, such as --sbatch=--qos=high (repeatable)', repeatable)
     .option('--sync <mode>', 'how the code gets there: snapshot (default), git or none')
@@ -66,7 +78,8 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
   command('logs', "print a job's log from its start")
     .argument('[ID]', ID)
     .option('-f, --follow', 'go on until the job is over')
-    .action((id, flags) => perform((session) => logsCommand(session, id, Boolean(flags.follow))));
+    .option('--rank <n>', "only this node's lines", parseRank)
+    .action((id, flags) => perform((session) => logsCommand(session, id, flags)));
   command('wait', 'wait for a job, pull its outputs, and exit as it did')
     .argument('[ID]', ID)
     .action((id) => perform((session) => attach(session, id, false)));
@@ -83,6 +96,37 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .option('--force', 'also those whose log or outputs are not home')
     .option('--dry-run', 'say what would go')
     .action((ids, flags) => perform((session) => gcCommand(session, { ids, ...flags })));
+
+  command('shell', "open a shell in a running job's folder and environment")
+    .argument('[ID]', ID)
+    .option('--rank <n>', RANK, parseRank)
+    .action((id, flags) => perform((session) => execCommand(session, id, [], flags)));
+  command('exec', 'run a command in a running job, and exit as it did')
+    .usage('[ID] [options] -- COMMAND...')
+    .argument('[ID...]', ID)
+    .option('--rank <n>', RANK, parseRank)
+    .action(([id, ...stray], flags) => {
+      if (stray.length || !afterDashes.length)
+        throw usageError('A command goes after `--`.', 'Try: sortie exec ID -- nvidia-smi');
+      return perform((session) => execCommand(session, id, afterDashes, flags));
+    });
+  command('forward', 'carry ports of a running job to localhost, until the job ends')
+    .argument('<ID>', "a job's id, a unique prefix of it, or its name")
+    .argument('[LOCAL:REMOTE...]', "or one port for both (default: the job's --port)")
+    .option('--rank <n>', RANK, parseRank)
+    .action((id, ports, flags) => perform((session) => forwardCommand(session, id, ports, flags)));
+
+  const secretSync = command('secret', 'store secrets on a cluster')
+    .command('sync')
+    .description('create or replace a named, lasting secret with just these keys')
+    .argument('<NAME>', 'what jobs give to --secrets-from')
+    .argument('[KEY...]', 'variables of your environment, an env file or .env (default: the configured secrets)')
+    .option('--on <cluster>', 'where to store it')
+    .option('--job <name>', 'take the configured secrets of this job table')
+    .option('--env-file <file>', 'look for the keys in this file too (repeatable)', repeatable)
+    .option('--secret-file <K=PATH>', SECRET_FILE, repeatable)
+    .option('--dry-run', 'say which keys would be stored')
+    .action((name, keys, flags) => perform((session) => secretSyncCommand(session, name, keys, flags)));
 
   command('init', 'add ssh hosts as clusters, and start a sortie.toml')
     .argument('[HOST...]', 'ssh hosts that have Slurm')
@@ -101,6 +145,7 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
       .action((names) => perform((session) => work(session, names)));
   }
 
-  for (const each of program.commands) each.option('--json', 'print one JSON value on stdout');
+  const leaves = [...program.commands.filter(({ commands }) => !commands.length), secretSync];
+  for (const each of leaves) each.option('--json', 'print one JSON value on stdout');
   return program;
 }

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import type { Readable, Writable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { isatty } from 'node:tty';
 import { createColors } from 'picocolors';
@@ -50,6 +51,18 @@ export class Terminal {
     this.clearBar();
     this.logEndsMidLine = Boolean(stream.isTTY || this.json) && chunk.at(-1) !== 0x0a;
     if (!stream.write(chunk)) await once(stream, 'drain');
+  }
+
+  /** The streams for a command inside a job. It gets a terminal if the user is at one. */
+  lend(): { stdin: Readable; stdout: Writable; stderr: Writable; terminal: boolean } {
+    this.clearBar();
+    const terminal = this.canPrompt && isatty(1) && !this.json;
+    return {
+      stdin: process.stdin,
+      stdout: this.json ? process.stderr : process.stdout,
+      stderr: process.stderr,
+      terminal,
+    };
   }
 
   say(text: string, paint: (text: string) => string = String): void {

@@ -61,6 +61,8 @@ function slurmCluster(name: string, keys: ClusterKeys): SlurmCluster {
     gpuTypes: Object.fromEntries(keys.all('gpu_types', gpuTypeNames).flatMap((names) => [...names])),
     memoryFlag: keys.latest('memory_flag', oneOf('mem', 'mem-per-cpu', 'mem-per-gpu', 'none')) ?? 'mem',
     submitDir: keys.latest('submit_dir', clusterPath)?.('slurm'),
+    container: keys.latest('container', oneOf('apptainer', 'singularity', 'pyxis')),
+    containerGpus: keys.latest('container_gpus', oneOf('nv', 'rocm')),
     diskLagSeconds: keys.latest('disk_lag', durationOrZero) ?? 60,
   };
 }

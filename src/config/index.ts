@@ -2,4 +2,11 @@ export { isConfigured, resolveCluster } from './clusters.ts';
 export { type Config, loadConfig } from './load.ts';
 export { findPlaces, type Places, type Surroundings } from './places.ts';
 export { type JobRequest, parseEnvFlags } from './request.ts';
-export { type ResolvedJob, type ResolvedUpload, resolveJob, resolveUpload } from './resolve.ts';
+export {
+  type ResolvedJob,
+  type ResolvedUpload,
+  resolveJob,
+  resolveSecretSync,
+  resolveUpload,
+  type SecretRequest,
+} from './resolve.ts';

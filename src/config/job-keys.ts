@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { usageError } from '../job/errors.ts';
+import { parsePorts } from '../job/ports.ts';
 import type { BatchScript, Command } from '../job/spec.ts';
 import { parseDuration, parseGpus, parseSize } from '../job/units.ts';
 import { clusterPath } from './cluster-path.ts';
@@ -20,6 +21,7 @@ import {
   yesOrNo,
 } from './readers.ts';
 import { readSbatchEntries } from './sbatch/entries.ts';
+import { lastingSecretName, secretFile, secretKey } from './secrets.ts';
 
 /** Where job keys stand. `job` also covers the `SORTIE_*` variables and the flags. */
 export type Scope = 'defaults' | 'cluster' | 'job' | 'on_cluster';
@@ -50,6 +52,14 @@ export const JOB_KEYS = {
   queue: { read: label },
   account: { read: label },
   image: { read: label },
+  binds: { read: listOf(bind), plural: true },
+  container_options: { read: listOf(text), plural: true },
+  interactive: { read: yesOrNo, scopes: ONE_JOB },
+  port: { read: listOf(parsed(parsePorts)), plural: true },
+  secret: { read: listOf(secretKey), plural: true },
+  secrets: { read: listOf(secretKey), plural: true },
+  secret_files: { read: tableOf(variableName, secretFile), plural: true },
+  secrets_from: { read: listOf(parsed(lastingSecretName)), plural: true },
   priority: { read: label },
   retries: { read: (input) => (anyText(input).trim() === '0' ? 0 : count(input)) },
   sbatch: { read: readSbatchEntries, plural: true },
@@ -101,6 +111,15 @@ function oneCluster(input: Input): string {
   const [name, ...others] = input.items().flatMap((item) => label(item).split(','));
   if (name && name !== 'all' && others.length === 0) return name;
   throw input.refuse('A job runs on one cluster at a time.', 'Name a single cluster.');
+}
+
+function bind(input: Input): string {
+  const entry = text(input);
+  if (/^[/~$][^,:]*(:[/$][^,:]*(:[\w+-]+)?)?$/.test(entry)) return entry;
+  throw input.refuse(
+    `${JSON.stringify(entry)} is not a bind.`,
+    'Write /path, /path:/inside or /path:/inside:ro, one to an entry.',
+  );
 }
 
 function memoryBytes(size: string): number {

@@ -10,21 +10,32 @@ export interface Setting<T> {
 }
 
 /** The checked job keys of one table, of the variables, or of the flags. In a list of layers, later ones win. */
-export type Layer = { [Key in JobKeyName]?: Setting<JobValue<Key>> };
+export type Layer = { [Key in JobKeyName]?: Setting<JobValue<Key>> } & {
+  /** Keys that hold only for a job on several nodes. */
+  multi_node?: Layer;
+};
+
+const MULTI_NODE = 'multi_node';
 
 /** Reads a table's job keys. The caller reads `otherKeys`; any further key is refused. */
 export function readLayer(entries: Map<string, Input>, scope: Scope, otherKeys: string[] = []): Layer {
   const allowed = jobKeysIn(scope);
   const inherited = scope === 'defaults' || scope === 'cluster';
-  const layer: Record<string, Setting<unknown>> = {};
+  const layer: Record<string, Setting<unknown> | Layer> = {};
   for (const [name, input] of entries) {
     const key = allowed.find((candidate) => candidate === name);
     if (key) layer[key] = { value: JOB_KEYS[key].read(input), input, inherited };
+    else if (name === MULTI_NODE) layer[name] = readLayer(input.entries(), inherited ? 'cluster' : 'on_cluster');
     else if (Object.hasOwn(JOB_KEYS, name))
       throw input.refuse('This key cannot stand here.', 'Move it to [jobs.NAME].');
-    else if (!otherKeys.includes(name)) throw unknownKey(name, input, [...allowed, ...otherKeys]);
+    else if (!otherKeys.includes(name)) throw unknownKey(name, input, [...allowed, MULTI_NODE, ...otherKeys]);
   }
   return layer as Layer;
+}
+
+/** Each layer, followed by its keys for several nodes. */
+export function withMultiNode(layers: Layer[]): Layer[] {
+  return layers.flatMap((layer) => (layer.multi_node ? [layer, layer.multi_node] : [layer]));
 }
 
 /** The setting that wins. */

@@ -3,7 +3,7 @@ import { usageError } from '../job/errors.ts';
 import { type ConfiguredCluster, readCluster } from './clusters.ts';
 import type { Input } from './input.ts';
 import { JOB_KEYS } from './job-keys.ts';
-import { type Layer, readLayer } from './layers.ts';
+import { type Layer, readLayer, withMultiNode } from './layers.ts';
 import { findPlaces, isPresent, type Places, PROJECT_FILE, realPathIfAny, type Surroundings } from './places.ts';
 import { unknownKey } from './readers.ts';
 import { readTomlFile } from './toml-file.ts';
@@ -53,7 +53,7 @@ export function loadConfig({ cwd, env = process.env }: Surroundings = {}): Confi
     files,
     clusterNames: [...clusters.keys()],
     jobNames: [...jobs.keys()],
-    envFiles: envFilesOf(everyLayer),
+    envFiles: envFilesOf(withMultiNode(everyLayer)),
     defaults,
     clusters,
     jobs,

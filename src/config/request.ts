@@ -29,7 +29,21 @@ export interface JobRequest extends PodRequest {
   /** Slurm's partition, or Kueue's LocalQueue. */
   queue?: string;
   account?: string;
+  /** A name in a registry, or on Slurm the path of a `.sif` or `.sqsh` file there. */
   image?: string;
+  /** For an image on Slurm: folders to mount, as `SOURCE[:TARGET[:ro]]`, and options for Apptainer or srun. */
+  binds?: string[];
+  containerOptions?: string[];
+  /** Hold the resources until the time limit, with no command needed. */
+  interactive?: boolean;
+  /** The ports that `forward` carries by default: `LOCAL:REMOTE`, or one number for both. */
+  port?: (string | number)[];
+  /** Names of variables whose values come from the environment, an env file or the project's `.env`. */
+  secrets?: string[];
+  /** Variables whose values are the contents of files. */
+  secretFiles?: Record<string, string | { file: string; base64?: boolean }>;
+  /** Lasting secrets, as `syncSecret` stores them, whose keys become variables. */
+  secretsFrom?: string[];
   /** On Kubernetes: Kueue's WorkloadPriorityClass, or without a queue the pod's PriorityClass. */
   priority?: string;
   /** How many times to run again after a failure. */

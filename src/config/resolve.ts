@@ -1,18 +1,25 @@
 import { basename, relative } from 'node:path';
 import type { Cluster } from '../job/cluster.ts';
+import { usageError } from '../job/errors.ts';
 import type { Command, JobSpec, Limits, Secrets } from '../job/spec.ts';
 import { LOCAL, resolveCluster } from './clusters.ts';
 import { type ChosenCommand, chooseCommand, noSuchJob, nothingToRun } from './command.ts';
 import { type JobFolder, resolveFolder, resolveOutputs } from './job-folder.ts';
-import { type Layer, latest } from './layers.ts';
+import { type Layer, latest, withMultiNode } from './layers.ts';
 import type { Config } from './load.ts';
 import { resolvePod } from './pod-keys.ts';
 import { type JobRequest, layerFromRequest, layerFromVariables } from './request.ts';
 import { formatOption } from './sbatch/options.ts';
 import { withoutOverridden } from './sbatch/precedence.ts';
-import { resolveVariables } from './variables.ts';
+import { lastingSecretName } from './secrets.ts';
+import { resolveListedSecrets, resolveVariables } from './variables.ts';
 
 const DEFAULT_LIMITS: Limits = { uploadBytes: 1024 ** 3, uploadFiles: 200_000, pullBytes: 1024 ** 3 };
+
+/** What an interactive job runs if it is given nothing. */
+const IDLE: ChosenCommand = { kind: 'argv', argv: ['sleep', String(2 ** 31 - 1)] };
+
+export type SecretRequest = Pick<JobRequest, 'on' | 'job' | 'secrets' | 'secretFiles' | 'envFile'>;
 
 export interface ResolvedJob {
   cluster: Cluster;
@@ -29,7 +36,8 @@ export interface ResolvedUpload extends JobFolder, Pick<JobSpec, 'envFiles' | 'l
 /** Settles a request against the configuration. It reads the script and the env files, and changes nothing. */
 export function resolveJob(config: Config, request: JobRequest): ResolvedJob {
   const { cluster, inherited, own, flags } = stackLayers(config, request);
-  const chosen = chooseCommand(own);
+  const interactive = latest(own, 'interactive');
+  const chosen = chooseCommand(own) ?? (interactive?.value ? IDLE : undefined);
   if (!chosen) throw nothingToRun(config, request.job);
   const script = chosen.kind === 'script' ? chosen : undefined;
 
@@ -39,7 +47,13 @@ export function resolveJob(config: Config, request: JobRequest): ResolvedJob {
   const folder = resolveFolder(layers, cluster, config);
   const startsAtRoot = folder.sync === 'none' || (request.job !== undefined && !flags.script);
   const subfolder = startsAtRoot ? '' : relative(config.project, config.cwd);
-  const { secrets, ...variables } = resolveVariables(layers);
+  const { secrets, ...variables } = resolveVariables(layers, config);
+  if (interactive?.value && !latest(layers, 'time')) {
+    throw interactive.input.refuse(
+      'An interactive job holds its resources until its time limit.',
+      'Give it one, as with --time 4h.',
+    );
+  }
 
   const spec: JobSpec = {
     name: latest(layers, 'name')?.value ?? plainName(request.job ?? script?.name ?? basename(config.project)),
@@ -53,6 +67,11 @@ export function resolveJob(config: Config, request: JobRequest): ResolvedJob {
     queue: latest(layers, 'queue')?.value,
     account: latest(layers, 'account')?.value,
     image: latest(layers, 'image')?.value,
+    binds: gathered(layers.flatMap(({ binds }) => binds?.value ?? [])),
+    containerOptions: latest(layers, 'container_options')?.value,
+    interactive: interactive?.value,
+    ports: latest(layers, 'port')?.value,
+    secretsFrom: gathered(layers.flatMap(({ secrets_from }) => secrets_from?.value ?? [])),
     priority: latest(layers, 'priority')?.value,
     retries: latest(layers, 'retries')?.value,
     pod: resolvePod(layers),
@@ -81,6 +100,30 @@ export function resolveUpload(config: Config, clusterName?: string): ResolvedUpl
   };
 }
 
+/** The keys and values of a lasting secret. Keys in the request take the place of the configured ones. */
+export function resolveSecretSync(
+  config: Config,
+  name: string,
+  request: SecretRequest,
+): { cluster: Cluster; secrets: Secrets } {
+  lastingSecretName(name);
+  const { cluster, inherited, own, flags } = stackLayers(config, request);
+  const isListed = flags.secrets || flags.secret_files;
+  const layers = [...inherited, ...own].map((layer) =>
+    isListed && layer !== flags ? { env_file: layer.env_file } : layer,
+  );
+  const secrets = resolveListedSecrets(layers, config);
+  if (Object.keys(secrets).length) return { cluster, secrets };
+  throw usageError(
+    'No key is listed, and only listed keys are stored.',
+    `Try: sortie secret sync ${name} HF_TOKEN WANDB_API_KEY`,
+  );
+}
+
+function gathered(words: string[]): string[] | undefined {
+  return words.length ? [...new Set(words)] : undefined;
+}
+
 /** Chooses the cluster, and lists the layers that apply on it, weakest first. */
 function stackLayers(config: Config, request: JobRequest) {
   const tables = request.job === undefined ? [] : config.jobs.get(request.job);
@@ -91,12 +134,10 @@ function stackLayers(config: Config, request: JobRequest) {
 
   const on = latest([...config.defaults, ...job, variables, flags], 'on');
   const cluster = on ? on.input.blame(() => resolveCluster(config, on.value)) : resolveCluster(config, LOCAL);
-  return {
-    cluster,
-    inherited: [...config.defaults, ...(config.clusters.get(cluster.name)?.layers ?? [])],
-    own: [...job, ...tables.flatMap(({ onCluster }) => onCluster.get(cluster.name) ?? []), variables, flags],
-    flags,
-  };
+  const inherited = [...config.defaults, ...(config.clusters.get(cluster.name)?.layers ?? [])];
+  const own = [...job, ...tables.flatMap(({ onCluster }) => onCluster.get(cluster.name) ?? []), variables, flags];
+  if ((latest([...inherited, ...own], 'nodes')?.value ?? 1) === 1) return { cluster, inherited, own, flags };
+  return { cluster, inherited: withMultiNode(inherited), own: withMultiNode(own), flags };
 }
 
 function toCommand(chosen: ChosenCommand, directives: string[]): Command {

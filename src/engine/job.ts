@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { PortPair } from '../job/ports.ts';
 import type { JobRecord } from '../job/record.ts';
 import { quoteAll } from '../job/shell-words.ts';
 import type { Command } from '../job/spec.ts';
@@ -31,6 +32,10 @@ export interface Job {
   /** For people to read. */
   command: string;
   project: string;
+  nodes: number;
+  /** What `forward` carries by default. */
+  ports: PortPair[];
+  interactive: boolean;
   /** The job's folder on the cluster, until `gc` removes it. The command runs in its `work/`. */
   remoteDir: string | null;
 }
@@ -56,6 +61,9 @@ export function toJob(record: JobRecord): Job {
     staleBecause: record.staleBecause ?? null,
     command: describeCommand(record.spec.command),
     project: record.project,
+    nodes: record.spec.nodes ?? 1,
+    ports: record.spec.ports ?? [],
+    interactive: record.spec.interactive ?? false,
     remoteDir: placement?.root && !record.removed ? `${placement.root}/jobs/${record.id}` : null,
   };
 }

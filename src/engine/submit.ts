@@ -93,6 +93,13 @@ async function submitNew(
     failure.abort();
     throw error;
   });
+  const [missing] = spec.secretsFrom ? await backend.missingSecrets(spec.secretsFrom, context.signal) : [];
+  if (missing) {
+    throw usageError(
+      `${cluster.name} has no stored secret ${missing}.`,
+      `Store it: sortie secret sync ${missing} KEY... --on ${cluster.name}`,
+    );
+  }
   const record: JobRecord = {
     ...drafted,
     ...source,

@@ -32,6 +32,9 @@ export interface SlurmCluster {
   memoryFlag: 'mem' | 'mem-per-cpu' | 'mem-per-gpu' | 'none';
   /** The folder from which sbatch is called. Expanded like `root`. */
   submitDir?: string;
+  /** What starts images. By default, whichever of the first two a node has. */
+  container?: 'apptainer' | 'singularity' | 'pyxis';
+  containerGpus?: 'nv' | 'rocm';
   /** How long a file written on a compute node may take to show on the login node. */
   diskLagSeconds: number;
 }

@@ -1,4 +1,5 @@
 import type { PodSettings } from './pod-settings.ts';
+import type { PortPair } from './ports.ts';
 
 /** A job, fully resolved for one cluster. It is stored in the ledger, so it holds no secret value. */
 export interface JobSpec {
@@ -14,6 +15,14 @@ export interface JobSpec {
   queue?: string;
   account?: string;
   image?: string;
+  /** For an image on Slurm: `SOURCE[:TARGET[:OPTIONS]]`, expanded like `paths`, and further options for its runtime. */
+  binds?: string[];
+  containerOptions?: string[];
+  /** Whether the job is there to be entered. */
+  interactive?: boolean;
+  ports?: PortPair[];
+  /** The lasting secrets on the cluster whose keys become variables. */
+  secretsFrom?: string[];
   /** The name of a priority class. */
   priority?: string;
   /** How many times the job runs again after a failure. */

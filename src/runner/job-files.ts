@@ -3,6 +3,7 @@ import type { Submission } from '../job/record.ts';
 import { assignments, expandingWord, quote, quoteAll } from '../job/shell-words.ts';
 import { addingGlobs, type JobSpec, type Secrets } from '../job/spec.ts';
 import claim from './claim.sh?raw';
+import enter from './enter.sh?raw';
 import folder from './folder.sh?raw';
 import launch from './launch.sh?raw';
 import { searchStarts } from './output-globs.ts';
@@ -12,7 +13,13 @@ import runner from './runner.sh?raw';
 export const FOLDER_FORMAT = 1;
 
 /** The same in every job's folder. Each job has its own copy, so a newer sortie never changes a queued job. */
-export const RUNNER_FILES = { 'runner.sh': runner, 'launch.sh': launch, 'claim.sh': claim, 'folder.sh': folder };
+export const RUNNER_FILES = {
+  'runner.sh': runner,
+  'launch.sh': launch,
+  'claim.sh': claim,
+  'folder.sh': folder,
+  'enter.sh': enter,
+};
 
 /** What a backend tells the runner. Fields that say "shell" are shell text, evaluated in the job. */
 export interface RunnerSettings {
@@ -27,6 +34,11 @@ export interface RunnerSettings {
   echoesLog?: boolean;
   /** Shell words that start the command once on each node. */
   onEachNode: string;
+  /** Shell words that start a command in the job's image on the login node, and functions that any of these words call. */
+  inImage?: string;
+  functions?: string;
+  /** Whether lasting secrets are files in the root. In a pod they are variables already. */
+  secretsAreFiles: boolean;
   /** Shell words: the number of nodes, and of GPUs on this one. */
   nodes: string;
   gpus: string;
@@ -52,7 +64,7 @@ export function secretsFile(secrets: Secrets): string {
 
 /** Names the environment that `prepare` builds from these files. */
 export function environmentHash({ spec, prepareDigests }: Submission): string | undefined {
-  return spec.prepare && shortHash(spec.prepare, prepareDigests, spec.setup);
+  return spec.prepare && shortHash(spec.prepare, prepareDigests, spec.setup, ...(spec.image ? [spec.image] : []));
 }
 
 /** The variables that the job and its `prepare` command share. */
@@ -80,10 +92,11 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
     grace: settings.graceSeconds,
     may_requeue: settings.mayRequeue,
     echo_log: settings.echoesLog,
+    in_image: settings.inImage,
     on_each_node: settings.onEachNode,
   });
   const named = isNamed ? `list_named_outputs() { list_existing ${searchStarts(spec.outputs)}; }\n` : '';
-  return `${plain}native_id=${settings.nativeId}\nlog_copy=${settings.logCopy ?? "''"}\n${named}`;
+  return `${plain}native_id=${settings.nativeId}\nlog_copy=${settings.logCopy ?? "''"}\n${named}${settings.functions ?? ''}`;
 }
 
 function commandFile(job: Submission, settings: RunnerSettings): string {
@@ -105,6 +118,7 @@ function commandFile(job: Submission, settings: RunnerSettings): string {
     exportLines(identity),
     `sortie_rendezvous ${settings.nodes} ${rendezvousPort(job.id)} ${settings.gpus}`,
     settings.exports,
+    ...(settings.secretsAreFiles ? (spec.secretsFrom ?? []).map((name) => `sortie_stored_secret ${quote(name)}`) : []),
     environmentLines(spec),
     spec.secretNames.length > 0 && '. "$sortie_dir/secrets.sh" || exit',
     spec.setup && `sortie_setup ${quote(spec.setup)}`,

@@ -45,7 +45,8 @@ sortie_link() {
 # sortie_rendezvous NODES PORT GPUS: what torchrun and its like read. GPUS is empty if the scheduler chose.
 sortie_rendezvous() {
   export NNODES="$1" MASTER_PORT="$2" MASTER_ADDR=127.0.0.1 NODE_RANK=0
-  if [ "$1" -gt 1 ]; then MASTER_ADDR=$sortie_first_node NODE_RANK=${SLURM_NODEID:-0}; fi
+  if [ "$1" -gt 1 ]; then MASTER_ADDR=$sortie_first_node NODE_RANK=${JOB_COMPLETION_INDEX:-${SLURM_NODEID:-0}}; fi
+  sortie_rank=$NODE_RANK
   export PET_NNODES="$1" PET_MASTER_PORT="$2" PET_MASTER_ADDR="$MASTER_ADDR" PET_NODE_RANK="$NODE_RANK"
   export PET_NPROC_PER_NODE="${3:-1}"
 }
@@ -79,7 +80,24 @@ sortie_prefer_prepared() {
   [ ! -d "$SORTIE_PREPARED/.venv" ] || PATH=$SORTIE_PREPARED/.venv/bin:$PATH
 }
 
-sortie_launched() { true >>"$sortie_dir/launched"; }
+# sortie_stored_secret NAME
+sortie_stored_secret() {
+  [ -r "${sortie_dir%/jobs/*}/secrets/$1.sh" ] || sortie_fail "the stored secret $1 is gone; run sortie secret sync"
+  # shellcheck disable=SC1090
+  . "${sortie_dir%/jobs/*}/secrets/$1.sh"
+}
+
+# Saves the command's environment for enter.sh. It holds the secrets, so it is kept and removed as they are.
+sortie_launched() {
+  true >>"$sortie_dir/launched"
+  (
+    umask 077
+    export SORTIE_START="$PWD"
+    # shellcheck disable=SC2016,SC3044
+    printf '%s\ncd "$SORTIE_START"; unset SORTIE_START\n' "$(export -p && [ -n "${BASH-}" ] && declare -fx)" \
+      >"$sortie_dir/secrets-$sortie_rank.sh"
+  ) 2>/dev/null
+}
 
 # sortie_defer QUOTED_ASSIGNMENT: for a variable such as UID, which only `env` can set.
 sortie_deferred=

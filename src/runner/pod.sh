@@ -5,7 +5,7 @@
 here=${0%/*}
 . "$here/pod-settings.sh"
 . "$here/pod-outputs.sh"
-dir=$root/jobs/$id
+. "$here/pod-ranks.sh"
 attempt=1 code=125 cause=setup runner='' stopped='' outputs_are=none
 
 # The client finds these lines in the pod's log, and hides them. With a workspace it reads the log from there.
@@ -64,13 +64,14 @@ make_ready() {
   mkdir -p "$root/jobs" "$root/claims" "$root/packs" || return
   [ -s "$root/format" ] || echo "$format" >"$root/format" || return
   read -r found <"$root/format"
-  [ "$found" = "$format" ] || { problem="$root has format $found. Upgrade sortie." && return 1; }
+  [ "${found:-$format}" = "$format" ] || { problem="$root has format $found. Upgrade sortie." && return 1; }
   for tool in ${packs:+tar gzip xargs sha256sum} find stat awk tee; do
     command -v "$tool" >/dev/null || { problem="the image has no $tool, which a job needs. Add it, or busybox." && return 1; }
   done
-  [ -d "$dir" ] || build_folder || return
-  # A link, so that no secret is written to a disk.
-  ln -sf "$here/secrets.sh" "$dir/secrets.sh" || return
+  if [ -n "$is_guest" ]; then join_first_rank; else [ -d "$dir" ] || build_folder; fi || return
+  [ -e "$root/jobs/$id" ] || ln -s "$job" "$root/jobs/$id" || return
+  # Links, so that no secret is written to the workspace.
+  ln -sf "$here/secrets.sh" "$dir/secrets.sh" && ln -sf "$scratch/environment" "$dir/secrets-$rank.sh" || return
   [ -e "$here/prepare.sh.000" ] || return 0
   problem="prepare failed."
   { cat "$here"/prepare.sh.[0-9]* >"$scratch/prepare.sh" && sh "$scratch/prepare.sh" 2>&1 || : >"$scratch/unprepared"; } | tee -a "$dir/log" &
@@ -79,7 +80,8 @@ make_ready() {
 }
 
 run() {
-  sh "$dir/runner.sh" "$dir" &
+  [ "$ranks" -eq 1 ] || find_first_rank
+  sh "$dir/runner.sh" "$dir" "$first_node" &
   runner=$!
   [ -z "$stopped" ] || kill -TERM "$runner"
   while
@@ -94,6 +96,13 @@ run() {
 # The kernel may have killed only a child, which Kubernetes does not always report.
 ran_out_of_memory() {
   grep -qs '^oom_kill [1-9]' /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control
+}
+
+# With the fraction of a second, where stat gives it: of ranks that fail, it tells which was first.
+end_time() {
+  stamp=$(stat -c '%Y %y' "$dir/exit" 2>/dev/null) || stamp=$(date +%s)
+  case $stamp in *.*) fraction=${stamp#*.} ;; *) fraction=0 ;; esac
+  echo "${stamp%% *}.${fraction%% *}"
 }
 
 trap 'stopped=yes; [ -z "$runner" ] || kill -TERM "$runner" 2>/dev/null' TERM INT
@@ -124,13 +133,17 @@ fi
 [ "$code" -eq 0 ] || [ "$cause" != exit ] || ! ran_out_of_memory || cause=oom
 [ "$cause" != signal ] || [ ! -e "$scratch/cancelled" ] || cause=cancel
 [ -n "$keeps_files" ] || offer_outputs
+# Other ranks may still write to the shared folder, so the client lists it itself.
+[ -z "$keeps_files" ] || [ "$ranks" -eq 1 ] || rm -f "$dir/outputs"
 size=$(wc -lc 2>/dev/null <"$dir/log") || size='0 0'
 # shellcheck disable=SC2086
-set -- "$attempt" "$code" "$cause" "$(date +%s)" $size "$outputs_are"
+set -- "$attempt" "$code" "$cause" "$(end_time)" $size "$outputs_are"
 printf 'sortie %s\n%s' "$*" "$problem" >/dev/termination-log
 marker end "$*"
 [ "$outputs_are" != held ] || hold_for_client "$*"
 
+# A failed pod makes the Job delete the others, logs and all. After these causes, the others end by themselves.
+case $ranks:$cause in 1:*) ;; *:timeout | *:cancel) exit 0 ;; esac
 # The Job does not retry after 124, 125 or 143, so the command's own codes must not pass for those.
 case $cause:$code in
   timeout:*) exit 124 ;;

@@ -1,6 +1,6 @@
 #!/bin/sh
 # shellcheck disable=SC1091,SC2154
-# runner.sh DIR: claims the job in DIR, unpacks it, supervises its command and records how it ended.
+# runner.sh DIR [FIRST_NODE]: claims the job in DIR, unpacks it, supervises its command and records how it ended.
 # It is the same for every job: all that differs is data, in DIR/job.sh.
 
 inherited=$(export -p)
@@ -162,6 +162,7 @@ explain_noexec() {
 finish() {
   # A job that the scheduler stops may come back, and then needs its secrets again.
   [ "$cause" = signal ] && [ -n "$may_requeue" ] || rm -f "$dir/secrets.sh"
+  rm -f "$dir"/secrets-*.sh
   list_outputs >"$dir/outputs.new" 2>/dev/null && mv -f "$dir/outputs.new" "$dir/outputs"
   publish exit "$attempt" "$code" "${cause:-exit}" "$(date +%s)" "$(($(wc -c <"$dir/log")))"
   [ "$cause" != timeout ] || code=124
@@ -180,7 +181,7 @@ fi
 # This is a twin of a job that was sent twice, or the job was withdrawn.
 [ "$owner" = "$native_id" ] || exit 125
 
-attempt=0 logger='' code=125 node=${SLURMD_NODENAME:-$(uname -n)}
+attempt=0 logger='' code=125 node=${2:-${SLURMD_NODENAME:-$(uname -n)}}
 [ ! -e "$dir/started" ] || read -r attempt _ <"$dir/started"
 attempt=$((attempt + 1))
 rm -f "$dir/exit" "$dir/outputs"

@@ -31,6 +31,17 @@ mark done`;
   return `exec sh -c '${READ_SCRIPT}'\nscript=${oneLine(script)}; eval ${oneLine(framed)}\n`;
 }
 
+/** As `encodeScript`, for a script that keeps its streams to itself after one mark on each. */
+export function encodeAttachedScript(script: string, token: string): string {
+  const marked = `printf '\\036%s\\n' ${token}; printf '\\036%s\\n' ${token} >&2\n${script}`;
+  return `exec sh -c '${READ_SCRIPT}'\n${evalLine(marked)}\n`;
+}
+
+/** A script as one line of ASCII. */
+export function evalLine(script: string): string {
+  return `eval ${oneLine(script)}`;
+}
+
 /** An ASCII word without newlines that expands to the text, since `read` knows only lines and may decode them. */
 function oneLine(text: string): string {
   const escaped = bytesFromText(text)

@@ -1,4 +1,5 @@
 import { textFromBytes } from '../job/bytes.ts';
+import type { Attachment } from './attach.ts';
 import type { Part } from './frames.ts';
 
 /** Runs POSIX shell scripts on one machine. */
@@ -10,6 +11,8 @@ export interface Shell {
    * and an `unreachable` one if the reply is cut short: the script may then have done any part of its work.
    */
   stream(call: Call): AsyncGenerator<Part, void>;
+  /** Joins a script to the caller's streams, with no deadline, and gives its exit code. */
+  attach(script: string, attachment: Attachment): Promise<number>;
   /** Whether callers have lately been refused a channel, so that long streams should give theirs back. */
   isCrowded(): boolean;
 }

@@ -1,9 +1,10 @@
 import type { Watcher } from '../../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
-import type { Snapshot } from '../../job/spec.ts';
+import type { Secrets, Snapshot } from '../../job/spec.ts';
 import type { Status } from '../../job/status.ts';
 import type { Capabilities, Following, JobEvent, Outputs } from '../backend.ts';
 import { openFolderOutputs, removeFolders } from './files.ts';
+import { missingSecretFiles, storeSecretFile } from './lasting-secrets.ts';
 import type { Report } from './reports.ts';
 import type { Root } from './root.ts';
 import { withdrawJob } from './send.ts';
@@ -49,6 +50,14 @@ export abstract class FolderBackend {
 
   remove(jobs: JobRecord[]): Promise<void> {
     return removeFolders(this.root, jobs);
+  }
+
+  storeSecret(name: string, secrets: Secrets, signal?: AbortSignal): Promise<void> {
+    return storeSecretFile(this.root, name, secrets, signal);
+  }
+
+  missingSecrets(names: string[], signal?: AbortSignal): Promise<string[]> {
+    return missingSecretFiles(this.root, names, signal);
   }
 
   upload(snapshot: Snapshot, watcher: Watcher): Promise<number> {

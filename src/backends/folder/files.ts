@@ -14,7 +14,7 @@ const REMOVE_PATIENCE_MS = 1_800_000;
 export async function openFolderOutputs(root: Root, job: JobRecord, signal?: AbortSignal): Promise<Outputs> {
   const { openShellOutputs } = await import('../outputs/over-shell.ts');
   // A job that was killed, or never started, could not remove its own secrets.
-  const tidy = isFinal(job.status.state) ? 'rm -f "$dir/secrets.sh"\n' : '';
+  const tidy = isFinal(job.status.state) ? 'rm -f "$dir"/secrets*.sh\n' : '';
   const locate = `${rootScript(root, job, {})}open_root\ndir=$root/jobs/${quote(job.id)}\n${tidy}`;
   const outputs = await openShellOutputs(await root.shell(), locate, job.spec, signal);
   if (!outputs) throw folderMissing(root, job);

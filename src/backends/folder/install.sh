@@ -32,6 +32,12 @@ if [ ! -d "$dir" ]; then
     [ -d "$workdir" ] || fail "there is no folder $workdir." "Check workdir."
     ln -s "$workdir" "$new/work" || cannot_write
   fi
+  if [ -n "${image_file-}" ]; then
+    [ -e "$image_file" ] || fail "there is no image $image_file." "Check image."
+    # The job keeps this very image, even if a link to it moves. A hard link also outlasts its removal.
+    image_file=$(readlink -f "$image_file")
+    ln "$image_file" "$new/image" 2>/dev/null || ln -s "$image_file" "$new/image" || cannot_write
+  fi
   if [ -n "$commit" ]; then
     command -v git >/dev/null || load_login
     check_out || fail "could not check out $commit in $root."

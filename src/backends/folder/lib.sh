@@ -28,9 +28,9 @@ true; } </dev/null; exec /bin/sh -c 'unset SORTIE_LOGIN; echo @login@; export -p
 
 # need_variables NAME...: for the names in a configured path.
 need_variables() {
-  for name do
-    eval "[ -n \"\${$name-}\" ] || { load_login; [ -n \"\${$name-}\" ]; }" ||
-      fail "\$$name is not set there, not even in a login shell." "Spell the path out in the cluster's settings."
+  for needed do
+    eval "[ -n \"\${$needed-}\" ] || { load_login; [ -n \"\${$needed-}\" ]; }" ||
+      fail "\$$needed is not set there, not even in a login shell." "Spell the path out in the cluster's settings."
   done
 }
 

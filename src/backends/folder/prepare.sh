@@ -6,21 +6,7 @@ load_login
 dir=$root/jobs/$id
 . "$dir/job.sh"
 . "$dir/folder.sh"
-place=$root/envs/$environment
-mkdir -p "$place" || cannot_write
-
-# The lock is a folder, as that is atomic on every shared disk. Its holder touches it while it lives.
-until mkdir "$place/lock" 2>/dev/null; do
-  [ ! -e "$place/ready" ] || exit 0
-  [ -w "$place" ] || cannot_write
-  mark waiting || exit
-  if [ -n "$(find "$place/lock" -mmin +1 2>/dev/null)" ]; then rmdir "$place/lock"; else sleep 1; fi
-done
-(while sleep 2 && kill -0 $$ && touch -c "$place/lock" && mark alive; do :; done) 2>/dev/null &
-heartbeat=$!
-trap 'kill "$heartbeat" 2>/dev/null; rmdir "$place/lock"' EXIT
-trap 'exit 1' HUP PIPE TERM
-[ ! -e "$place/ready" ] || exit 0
+build_once "$root/envs/$environment"
 
 if [ -e "$dir/packs/order" ]; then
   unpack "$place/copy"
@@ -38,10 +24,14 @@ check_file() {
 check_files
 
 mark output
-shell=$(command -v bash) || shell=/bin/sh
-[ -z "${MODULESHOME-}" ] || recipe='. "$MODULESHOME/init/bash"
+[ -z "${MODULESHOME-}" ] || [ -n "$in_image" ] || recipe='. "$MODULESHOME/init/bash"
 '$recipe
-(unset VIRTUAL_ENV && UV_PROJECT_ENVIRONMENT=$copy/.venv exec "$shell" -c "$recipe") </dev/null 2>&1 3>&- ||
+eval "set -- $in_image"
+(
+  unset VIRTUAL_ENV
+  export UV_PROJECT_ENVIRONMENT="$copy/.venv"
+  exec "$@" sh -c 'cd "$0" && exec "$(command -v bash || echo sh)" -c "$1"' "$copy" "$recipe"
+) </dev/null 2>&1 3>&- ||
   fail "prepare failed with status $?." "$advice"
 
 # An editable install points into this copy. Each job must import its own files instead, so note where they lie.

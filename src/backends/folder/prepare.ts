@@ -1,40 +1,22 @@
-import { StringDecoder } from 'node:string_decoder';
 import type { Watcher } from '../../job/progress.ts';
 import type { Submission } from '../../job/record.ts';
 import { quote } from '../../job/shell-words.ts';
 import type { Prepare } from '../../job/spec.ts';
 import { environmentLines } from '../../runner/job-files.ts';
 import { compact } from '../../transport/shell.ts';
+import { BUILD_ONCE, runBuild } from './build.ts';
 import script from './prepare.sh?raw';
 import { type Root, rootScript } from './root.ts';
 
 /** Builds the environment of a job whose folder is in place. The command's output arrives as notes. */
-export async function prepareEnvironment(
-  root: Root,
-  job: Submission,
-  prepare: Prepare,
-  watcher: Watcher,
-): Promise<void> {
-  const { onNote, signal } = watcher;
-  const call = prepareScript(root, job, prepare, 'Its output is above. The job did not run.');
-  onNote?.(`Preparing the environment on ${root.cluster}: ${prepare.run}`);
-  const decoder = new StringDecoder();
-  let line = '';
-  let waited = false;
-  try {
-    for await (const part of (await root.shell()).stream({ script: call, signal })) {
-      if ('data' in part) {
-        const lines = (line + decoder.write(part.data)).split(/[\r\n]+/);
-        line = lines.pop() ?? '';
-        for (const whole of lines) onNote?.(`  ${whole}`);
-      } else if (part.mark[0] === 'waiting' && !waited) {
-        waited = true;
-        onNote?.('Another submission is building this environment. Waiting for it.');
-      }
-    }
-  } finally {
-    if (line) onNote?.(`  ${line}`);
-  }
+export function prepareEnvironment(root: Root, job: Submission, prepare: Prepare, watcher: Watcher): Promise<void> {
+  const heading = `Preparing the environment on ${root.cluster}: ${prepare.run}`;
+  return runBuild(
+    root,
+    prepareScript(root, job, prepare, 'Its output is above. The job did not run.'),
+    heading,
+    watcher,
+  );
 }
 
 /** The script that builds the environment. In a pod, it is the pod that runs it. `advice` follows a failure. */
@@ -52,5 +34,5 @@ export function prepareScript(
     `set -e\n${prepare.run}`,
   ];
   const variables = { id: job.id, advice, recipe: recipe.filter(Boolean).join('\n') };
-  return `${rootScript(root, undefined, variables)}check_files() {\n${checks.join('')}:\n}\n${compact(script)}`;
+  return `${rootScript(root, undefined, variables)}check_files() {\n${checks.join('')}:\n}\n${BUILD_ONCE}${compact(script)}`;
 }

@@ -67,7 +67,8 @@ async function sendOnce(root: Root, delivery: Delivery, { signal }: Watcher): Pr
     ...delivery.files,
     ...(job.snapshot && { 'packs/order': packs.map(({ name }) => `${name}\n`).join('') }),
     ...(job.spec.secretNames.length > 0 && { 'secrets.sh': secretsFile(secrets) }),
-    ...(shell.isRemote && { login: '' }),
+    // An image has its own environment, which the host's login files would spoil.
+    ...(shell.isRemote && !job.spec.image && { login: '' }),
   };
   const script = [
     rootScript(root, undefined, {

@@ -7,6 +7,8 @@ cd "$root" || exit
 for id in $ids; do
   # A link in the folder is removed, never followed. Some tools leave folders read-only.
   rm -rf "jobs/$id" 2>/dev/null || { chmod -R u+rwX "jobs/$id" && rm -rf "jobs/$id"; } || exit
+  # Where each rank of a job has a folder of its own.
+  rm -rf "jobs/$id".[0-9]*
   mark removed "$id"
 done
 find packs -type f -links 1 -exec rm -f {} +
@@ -16,6 +18,10 @@ find claims -type f -mtime +90 | while read -r claim; do [ -d "jobs/${claim#*/}"
 for folder in envs/*; do
   [ -d "$folder" ] && [ -z "$(find "$folder" -maxdepth 1 -mtime -30)" ] || continue
   grep -qs "^environment=${folder#*/}\$" jobs/*/job.sh || rm -rf "$folder"
+done
+for folder in images/*; do
+  [ -d "$folder" ] && [ -z "$(find "$folder" -maxdepth 1 \( -mtime -30 -o -type f -links +1 \))" ] || continue
+  rm -rf "$folder"
 done
 for folder in git/*; do
   [ -d "$folder" ] && [ -z "$(find "$folder" -maxdepth 1 -mtime -30)" ] || continue

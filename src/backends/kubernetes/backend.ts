@@ -1,9 +1,14 @@
+import type { Duplex } from 'node:stream';
 import type { Cluster, KubernetesCluster } from '../../job/cluster.ts';
-import { isKind } from '../../job/errors.ts';
+import { isKind, SortieError } from '../../job/errors.ts';
 import { formatBytes } from '../../job/format.ts';
 import type { Watcher } from '../../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
+import { quoteAll } from '../../job/shell-words.ts';
 import type { Secrets, Snapshot } from '../../job/spec.ts';
+import { isFinal } from '../../job/status.ts';
+import type { Attachment } from '../../transport/attach.ts';
+import { connectToPod } from '../../transport/kube/port-forward.ts';
 import type {
   Backend,
   Capabilities,
@@ -17,20 +22,22 @@ import type {
 } from '../backend.ts';
 import { sendJob, withdrawJob } from '../folder/send.ts';
 import { totalBytes, uploadPacks } from '../folder/upload.ts';
-import { filesOf, routeOf, secretContents } from './bundle.ts';
-import { releaseHold, stopFromWithin } from './control.ts';
-import { checkReferences, createJob } from './create.ts';
-import { feedPod } from './in-pod/feed.ts';
+import { filesOf, rootPathOf, routeOf, secretContents } from './bundle.ts';
+import { endHolds, stopPods } from './control.ts';
+import { checkReferences, createJob, deleteCompanions } from './create.ts';
+import { followPods } from './follow.ts';
 import { InPodStore } from './in-pod/store.ts';
+import { missingSecrets, storeSecret } from './lasting-secrets.ts';
 import type { Namespace } from './namespace.ts';
-import { isOver, isRunning } from './objects.ts';
+import { isRunning, type Pod, SECRETS_MOUNT } from './objects.ts';
 import { observeJobs } from './observe.ts';
 import { planJob } from './plan.ts';
-import { PodTracker } from './pod-tracker.ts';
-import { deleteSecrets, sweepSecrets } from './secrets.ts';
+import { partName } from './ranks/parts.ts';
+import { RankedStore } from './ranks/store.ts';
+import { verdictOfRanks } from './ranks/verdict.ts';
+import { sweepSecrets } from './secrets.ts';
 import { openNamespace, pinDefaults, readSecurity, siteFindings } from './site.ts';
 import type { Store } from './store.ts';
-import { verdictOfPods } from './verdict.ts';
 import { WORKSPACE_LAG_SECONDS, WorkspaceStore } from './workspace/store.ts';
 
 /** A job is a batch/v1 Job named by its id, so creating it twice makes one. */
@@ -99,7 +106,7 @@ export class KubernetesBackend implements Backend {
   /** A Job that is created after this has no Secret to start from. */
   async withdraw(job: Submission): Promise<Placement | undefined> {
     if (await this.namespace.getJob(job.id)) return this.placementOf(job);
-    await deleteSecrets(this.namespace, job.id);
+    await deleteCompanions(this.namespace, job);
     if (await this.namespace.getJob(job.id)) return this.placementOf(job);
     // `gc` passes over a job that never ran, so its folder would keep its packs for good.
     if (routeOf(this.cluster, job) === 'workspace' && !this.unsent.has(job.id))
@@ -109,51 +116,23 @@ export class KubernetesBackend implements Backend {
     return undefined;
   }
 
-  /** A running job is stopped from within, since deleting its pod would take its log and outputs too. */
   async cancel(jobs: JobRecord[]): Promise<void> {
+    const { namespace, store } = this;
     for (const job of jobs) {
-      const pods = await this.namespace.podsOf(job.id);
-      const last = pods.at(-1);
-      if (last && isOver(last) && verdictOfPods(job, pods, undefined)) continue;
-      if (
-        last &&
-        isRunning(last) &&
-        (this.store.loggedExit(job, last) ? !job.spec.retries : await stopFromWithin(this.namespace, last))
-      )
-        continue;
-      await this.store.settle(job, { ...job.status, state: 'cancelled' }, await this.namespace.podsOf(job.id));
-      await this.namespace.deleteJob(job.id);
+      const pods = await namespace.podsOf(job.id);
+      const { status } = verdictOfRanks(job, pods, (pod) => store.loggedExit(job, pod));
+      if (status && isFinal(status.state)) continue;
+      // One that holds the outputs of a failed attempt has no command left to stop, and would be retried.
+      const running = pods.filter((pod) => isRunning(pod) && !store.loggedExit(job, pod));
+      if (status && running.length && (await stopPods(namespace, running))) continue;
+      await store.settle(job, { ...job.status, state: 'cancelled' }, await namespace.podsOf(job.id));
+      await namespace.deleteJob(job.id);
     }
   }
 
-  async *watch(job: JobRecord, offset: number, watcher: Following): AsyncGenerator<JobEvent, void> {
-    const done = new AbortController();
-    const signal = AbortSignal.any([watcher.signal, done.signal]);
-    const tracker = new PodTracker(this.namespace.watchPodsOf(job.id, signal), signal);
-    const { store } = this;
-    let known = job;
-    let fed: string | undefined;
-    try {
-      for await (const log of store.followLog(job, offset, tracker, signal)) {
-        if (log) yield { log };
-        const { pods } = tracker;
-        if (log || !pods) continue;
-        const pod = pods.at(-1);
-        if (pod && isRunning(pod) && fed !== pod.metadata.uid && this.stillNeedsClient(job)) {
-          await feedPod(this.cluster, this.namespace, this.surroundings.home, job, pod, { ...watcher, signal });
-          fed = pod.metadata.uid;
-          yield { handedOver: true };
-        }
-        const seen = verdictOfPods(known, pods, pod && store.loggedExit(job, pod));
-        const status = seen?.endedAt && store.keepsFiles ? await store.settle(known, seen, pods) : seen;
-        const isNews = status && JSON.stringify(status) !== JSON.stringify(known.status);
-        if (isNews) known = { ...known, status };
-        yield isNews ? { status, ending: false } : { alive: true };
-      }
-    } finally {
-      done.abort();
-      await tracker.finished();
-    }
+  watch(job: JobRecord, offset: number, watcher: Following): AsyncGenerator<JobEvent, void> {
+    const { cluster, namespace, store, surroundings } = this;
+    return followPods({ cluster, namespace, store, home: surroundings.home }, job, offset, watcher);
   }
 
   readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
@@ -166,7 +145,7 @@ export class KubernetesBackend implements Backend {
 
   async release(job: JobRecord): Promise<void> {
     if (!job.spec.pod?.keep) return this.deleteObjects(job);
-    await releaseHold(this.namespace, await this.namespace.podsOf(job.id));
+    await endHolds(this.namespace, (await this.namespace.podsOf(job.id)).filter(isRunning));
   }
 
   async remove(jobs: JobRecord[]): Promise<void> {
@@ -177,6 +156,25 @@ export class KubernetesBackend implements Backend {
 
   upload(snapshot: Snapshot, watcher: Watcher): Promise<number> {
     return uploadPacks(this.workspace.root(), snapshot.packs, watcher);
+  }
+
+  async enter(job: JobRecord, rank: number, command: string[], attachment: Attachment): Promise<number> {
+    const dir = `${rootPathOf(this.cluster)}/jobs/${partName(job, rank)}`;
+    const script = `exec sh ${quoteAll([`${SECRETS_MOUNT}/enter.sh`, dir, String(rank), ...command])}`;
+    return this.namespace.shellIn(await this.runningPod(job, rank)).attach(script, attachment);
+  }
+
+  async portOpener(job: JobRecord, rank: number): Promise<(port: number) => Promise<Duplex>> {
+    const path = this.namespace.path('pods', (await this.runningPod(job, rank)).metadata.name);
+    return (port) => connectToPod(this.namespace.api, path, port);
+  }
+
+  storeSecret(name: string, secrets: Secrets, signal?: AbortSignal): Promise<void> {
+    return storeSecret(this.namespace, name, secrets, signal);
+  }
+
+  missingSecrets(names: string[], signal?: AbortSignal): Promise<string[]> {
+    return missingSecrets(this.namespace, names, signal);
   }
 
   check(signal?: AbortSignal): Promise<Finding[]> {
@@ -193,16 +191,28 @@ export class KubernetesBackend implements Backend {
   }
 
   private get store(): Store {
-    return this.cluster.workspace
-      ? this.workspace
-      : new InPodStore(this.cluster, this.namespace, this.surroundings.home);
+    const { home } = this.surroundings;
+    return new RankedStore(
+      this.cluster.workspace ? this.workspace : new InPodStore(this.cluster, this.namespace, home),
+      home,
+    );
+  }
+
+  private async runningPod(job: JobRecord, rank: number): Promise<Pod> {
+    const pod = (await this.namespace.podsOf(partName(job, rank))).findLast(isRunning);
+    if (pod) return pod;
+    throw new SortieError(
+      'cluster',
+      `${job.id} has no running pod${rank ? ` of rank ${rank}` : ''}.`,
+      `See: sortie status ${job.id}`,
+    );
   }
 
   private placementOf({ id }: Submission): Placement {
     return { nativeId: id, root: this.cluster.workspace && this.cluster.root };
   }
 
-  private async deleteObjects({ id }: JobRecord): Promise<void> {
-    await Promise.all([this.namespace.deleteJob(id), deleteSecrets(this.namespace, id)]);
+  private async deleteObjects(job: JobRecord): Promise<void> {
+    await Promise.all([this.namespace.deleteJob(job.id), deleteCompanions(this.namespace, job)]);
   }
 }

@@ -3,12 +3,14 @@ import { bytesFromText } from '../../job/bytes.ts';
 import type { KubernetesCluster } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
 import { formatBytes } from '../../job/format.ts';
+import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import { assignments, expandingWord, literalTemplate } from '../../job/shell-words.ts';
 import type { Secrets } from '../../job/spec.ts';
 import { FOLDER_FORMAT, jobFiles, RUNNER_FILES, secretsFile } from '../../runner/job-files.ts';
 import pod from '../../runner/pod.sh?raw';
 import podOutputs from '../../runner/pod-outputs.sh?raw';
+import podRanks from '../../runner/pod-ranks.sh?raw';
 import { packPath } from '../../snapshot/index.ts';
 import { prepareScript } from '../folder/prepare.ts';
 import { totalBytes } from '../folder/upload.ts';
@@ -43,8 +45,9 @@ export function filesOf(job: Submission): Record<string, string> {
     graceSeconds: GRACE_SECONDS,
     mayRequeue: true,
     echoesLog: true,
+    secretsAreFiles: false,
     onEachNode: '',
-    nodes: '1',
+    nodes: String(rankCount(job.spec)),
     gpus: String(job.spec.gpus?.count ?? 1),
     exports: '',
     logCopy: undefined,
@@ -73,6 +76,7 @@ export function secretContents(
     format: FOLDER_FORMAT,
     root: rootPathOf(cluster),
     scratch: SCRATCH_MOUNT,
+    ranks: rankCount(spec),
     files: Object.keys(files).join(' '),
     packs: packs.map(({ name }) => name).join(' '),
     has_snapshot: Boolean(job.snapshot),
@@ -84,6 +88,8 @@ export function secretContents(
   const workdir = spec.workdir ? `find_workdir() { workdir=${expandingWord(spec.workdir)}; }\n` : '';
   const whole = {
     'pod.sh': pod,
+    'pod-ranks.sh': podRanks,
+    'enter.sh': RUNNER_FILES['enter.sh'],
     'pod-outputs.sh': podOutputs,
     'pod-settings.sh': settings + workdir,
     'secrets.sh': secretsFile(secrets),

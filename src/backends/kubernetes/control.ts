@@ -1,20 +1,23 @@
 import { isKind } from '../../job/errors.ts';
 import { ask } from '../../transport/shell.ts';
 import type { Namespace } from './namespace.ts';
-import { isRunning, type Pod, SCRATCH_MOUNT } from './objects.ts';
+import { type Pod, SCRATCH_MOUNT } from './objects.ts';
 
-/** Tells `pod.sh` that its job is cancelled, and gives whether it was told. */
-export function stopFromWithin(namespace: Namespace, pod: Pod): Promise<boolean> {
-  return tryIn(namespace, pod, `cd ${SCRATCH_MOUNT} && : >cancelled || exit\n[ ! -s pid ] || kill -TERM "$(cat pid)"`);
+const STOP = `cd ${SCRATCH_MOUNT} || exit
+[ ! -e cancelled ] || exit 0
+: >cancelled || exit
+[ ! -s pid ] || kill -TERM "$(cat pid)"`;
+
+/** Stops pods from within, since deleting one would take its log and outputs too. Gives whether all were reached. */
+export async function stopPods(namespace: Namespace, pods: Pod[]): Promise<boolean> {
+  return (await Promise.all(pods.map((pod) => tryIn(namespace, pod, STOP)))).every(Boolean);
 }
 
-/** Lets a pod that holds outputs end. */
-export async function releaseHold(namespace: Namespace, pods: Pod[]): Promise<void> {
-  const held = pods.findLast(isRunning);
-  if (held) await tryIn(namespace, held, `: >${SCRATCH_MOUNT}/released`);
+export async function endHolds(namespace: Namespace, pods: Pod[]): Promise<void> {
+  await Promise.all(pods.map((pod) => tryIn(namespace, pod, `: >${SCRATCH_MOUNT}/released`)));
 }
 
-/** Gives whether the script ran. A pod may end at any moment, and exec may be forbidden. */
+/** A pod may end at any moment, and exec may be forbidden. */
 function tryIn(namespace: Namespace, pod: Pod, script: string): Promise<boolean> {
   return ask(namespace.shellIn(pod), { script }).then(
     () => true,

@@ -1,16 +1,17 @@
 import type { KubernetesCluster } from '../../job/cluster.ts';
 import { isKind, SortieError } from '../../job/errors.ts';
 import type { Watcher } from '../../job/progress.ts';
+import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import { nearest } from '../../job/suggest.ts';
 import { sleep } from '../../system/time.ts';
 import { ApiError, hasStatus, tolerate } from '../../transport/kube/api.ts';
 import { Unconfirmed } from '../backend.ts';
 import { secretName } from './bundle.ts';
-import { jobManifest, queueOf } from './manifest.ts';
+import { jobManifest, queueOf, serviceManifest } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
-import { conditionOf, type KubeJob, type Metadata } from './objects.ts';
-import { adoptSecrets, createSecrets } from './secrets.ts';
+import { conditionOf, type KubeJob, type Metadata, ownedBy } from './objects.ts';
+import { adoptSecrets, createSecrets, deleteSecrets } from './secrets.ts';
 import { NEVER, whySuspended } from './waiting.ts';
 
 /** Kueue takes a few milliseconds to judge a Workload that is first in its queue. */
@@ -72,9 +73,12 @@ export async function createJob(
   const { api } = namespace;
   const { signal, onNote } = watcher;
   const names = contents.map((_, index) => secretName(job.id, index));
+  const service = serviceManifest(job);
   let created: KubeJob | undefined;
   try {
     await createSecrets(namespace, home, job.id, contents, signal);
+    if (service)
+      await api.call(namespace.path('services'), { method: 'POST', body: service, signal }).catch(tolerate(409));
     const request = {
       method: 'POST',
       body: jobManifest(cluster, job, names),
@@ -93,7 +97,16 @@ export async function createJob(
   }
   // The job is accepted, whatever happens to these. Secrets without an owner are also found by their label.
   if (created)
-    await Promise.allSettled([adoptSecrets(namespace, created, names), sayIfHopeless(namespace, created, watcher)]);
+    await Promise.allSettled([
+      adoptSecrets(namespace, created, names),
+      service && adoptService(namespace, created),
+      sayIfHopeless(namespace, created, watcher),
+    ]);
+}
+
+function adoptService(namespace: Namespace, owner: KubeJob): Promise<unknown> {
+  const body = { metadata: { ownerReferences: ownedBy(owner) } };
+  return namespace.api.call(namespace.path('services', owner.metadata.name), { method: 'PATCH', body });
 }
 
 async function sayIfHopeless(namespace: Namespace, job: KubeJob, { onNote, signal }: Watcher): Promise<void> {
@@ -106,4 +119,11 @@ async function sayIfHopeless(namespace: Namespace, job: KubeJob, { onNote, signa
     const { detail } = whySuspended(job, workload, []);
     return detail?.startsWith(NEVER) ? onNote?.(detail) : undefined;
   }
+}
+
+/** What was made for a Job before it, and may never have become its own. */
+export async function deleteCompanions(namespace: Namespace, job: Submission): Promise<void> {
+  await deleteSecrets(namespace, job.id);
+  if (rankCount(job.spec) > 1)
+    await namespace.api.call(namespace.path('services', job.id), { method: 'DELETE' }).catch(tolerate(403, 404));
 }

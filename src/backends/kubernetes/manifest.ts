@@ -1,5 +1,6 @@
 import type { KubernetesCluster } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
+import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import type { JobSpec } from '../../job/spec.ts';
 import { EXIT } from '../../job/status.ts';
@@ -15,6 +16,8 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
   const { spec } = job;
   const { pod = {}, retries = 0, timeSeconds, priority } = spec;
   const queue = queueOf(cluster, spec);
+  const ranks = rankCount(spec);
+  if (ranks > 1 && retries) throw usageError('A job on several nodes cannot be retried.', 'Leave out --retries.');
   const labels = { ...pod.labels, ...MANAGED_BY, [ID_LABEL]: job.id };
   const kueue = queue && { [QUEUE_LABEL]: queue, 'kueue.x-k8s.io/priority-class': priority };
   const finalCodes = { containerName: CONTAINER, operator: 'In', values: [EXIT.timeout, EXIT.failure, EXIT.cancelled] };
@@ -29,6 +32,7 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
     },
     spec: {
       suspend: queue ? true : undefined,
+      ...(ranks > 1 && { completionMode: 'Indexed', completions: ranks, parallelism: ranks }),
       backoffLimit: retries,
       // So that two attempts never overlap.
       podReplacementPolicy: 'Failed',
@@ -37,7 +41,11 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
         timeSeconds && (timeSeconds + cluster.holdSeconds + DEADLINE_SLACK_SECONDS) * (retries + 1),
       template: {
         metadata: { labels, annotations: pod.annotations },
-        spec: { ...podSpec(cluster, spec, secretNames), priorityClassName: queue ? undefined : priority },
+        spec: {
+          ...podSpec(cluster, spec, secretNames),
+          priorityClassName: queue ? undefined : priority,
+          subdomain: ranks > 1 ? job.id : undefined,
+        },
       },
     },
   };
@@ -54,6 +62,17 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
     `A patch may not change the name, the namespace or the label ${ID_LABEL}: by those sortie finds the job.`,
     'Use the keys name and namespace.',
   );
+}
+
+/** For a job on several nodes: it gives each rank's pod the name `ID-RANK.ID`, from the moment that it has an address. */
+export function serviceManifest({ id, spec }: Submission): Json | undefined {
+  if (rankCount(spec) === 1) return undefined;
+  return {
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: { name: id, labels: { ...MANAGED_BY, [ID_LABEL]: id } },
+    spec: { clusterIP: 'None', publishNotReadyAddresses: true, selector: { [ID_LABEL]: id } },
+  };
 }
 
 /** A job that matches none of a cluster's queues is refused, as it would otherwise run past Kueue. */
@@ -109,6 +128,7 @@ function podSpec(cluster: KubernetesCluster, spec: JobSpec, secretNames: string[
     [pod.entrypoint ? 'args' : 'command']: ['sh', `${SECRETS_MOUNT}/pod.sh`],
     // A CUDA image would otherwise see all of its node's GPUs.
     env: gpus ? undefined : [{ name: 'NVIDIA_VISIBLE_DEVICES', value: 'void' }],
+    envFrom: spec.secretsFrom?.map((name) => ({ secretRef: { name } })),
     resources: resourcesOf(cluster, spec),
     securityContext: security.container,
     volumeMounts: mounts,

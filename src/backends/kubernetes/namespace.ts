@@ -3,12 +3,13 @@ import { ANSWER_PATIENCE_MS } from '../../transport/kube/http.ts';
 import { PodShell } from '../../transport/kube/pod-shell.ts';
 import { watchObjects } from '../../transport/kube/watch.ts';
 import { CONTAINER, ID_LABEL, inOrder, type KubeEvent, type KubeJob, type Pod, type Workload } from './objects.ts';
+import { RANK_LABEL } from './ranks/parts.ts';
 
 const KUEUE = '/apis/kueue.x-k8s.io';
 /** Keeps a selector well inside the limits that proxies set on a URL. */
 const SELECTOR_VALUES = 80;
 
-type Kind = 'jobs' | 'pods' | 'secrets' | 'events' | 'persistentvolumeclaims';
+type Kind = 'jobs' | 'pods' | 'secrets' | 'services' | 'events' | 'persistentvolumeclaims';
 
 /** The one namespace that sortie works in. Nothing here needs a cluster-wide right. */
 export class Namespace {
@@ -56,8 +57,11 @@ export class Namespace {
     return this.listByLabel(this.path(kind), ID_LABEL, ids, signal);
   }
 
-  async podsOf(id: string, signal?: AbortSignal): Promise<Pod[]> {
-    return inOrder(await this.listByIds<Pod>('pods', [id], signal));
+  /** `name` is a job's id, or `ID.RANK`. */
+  async podsOf(name: string, signal?: AbortSignal): Promise<Pod[]> {
+    const [id, rank] = name.split('.');
+    const labelSelector = `${ID_LABEL}=${id}${rank ? `,${RANK_LABEL}=${rank}` : ''}`;
+    return inOrder((await this.api.list<Pod>(this.path('pods'), { labelSelector }, signal)).items);
   }
 
   async *watchPodsOf(id: string, signal?: AbortSignal): AsyncGenerator<Pod[], void> {

@@ -67,6 +67,10 @@ export interface KubeEvent {
   series?: { lastObservedTime: string };
 }
 
+export function ownedBy({ metadata }: KubeJob): unknown[] {
+  return [{ apiVersion: 'batch/v1', kind: 'Job', name: metadata.name, uid: metadata.uid }];
+}
+
 export function conditionOf(
   object: { status?: { conditions?: Condition[] } } | undefined,
   type: string,

@@ -1,18 +1,28 @@
 import type { KubernetesCluster } from '../../job/cluster.ts';
+import { rankCount } from '../../job/ranks.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
 import { tolerate } from '../../transport/kube/api.ts';
 import type { Observation } from '../backend.ts';
-import { releaseHold } from './control.ts';
-import { markerToken, parsePodExit } from './exit-record.ts';
+import { endHolds, stopPods } from './control.ts';
+import { markerToken, type PodExit, parsePodExit } from './exit-record.ts';
 import type { Namespace } from './namespace.ts';
 import { GAVE_UP, ID_LABEL, inOrder, isOver, isRunning, type KubeJob, type Pod } from './objects.ts';
+import { partName, rankOf } from './ranks/parts.ts';
+import { podsThatMatter, verdictOfRanks, verdictOfWaitingRanks } from './ranks/verdict.ts';
 import { deleteSecrets } from './secrets.ts';
 import type { Store } from './store.ts';
-import { type Evidence, verdict } from './verdict.ts';
+import { type Evidence, type Verdict, verdict } from './verdict.ts';
 
 /** Questions about one job (its events, or its log's last line) are asked for this many at most, in turn. */
 const CLOSE_LOOKS = 8;
+
+interface Case extends Evidence {
+  known: JobRecord;
+  /** Those of every rank. */
+  allPods: Pod[];
+  loggedExits: Map<Pod, PodExit | undefined>;
+}
 
 /** Three lists tell of all these jobs, however many there are. */
 export async function observeJobs(
@@ -39,10 +49,20 @@ export async function observeJobs(
     podsById.set(id, [...(podsById.get(id) ?? []), pod]);
   }
 
-  const all = records.map((known): Evidence => {
+  const all = records.map((known): Case => {
     const job = jobByName.get(known.id);
     const workload = workloads ? workloadByUid.get(job?.metadata.uid) : 'hidden';
-    return { known, job, pods: podsById.get(known.id) ?? [], workload, events: [], now: Date.now() };
+    const allPods = podsById.get(known.id) ?? [];
+    return {
+      known,
+      job,
+      allPods,
+      pods: podsThatMatter(known, allPods),
+      loggedExits: new Map(),
+      workload,
+      events: [],
+      now: Date.now(),
+    };
   });
   const unclear = all.flatMap((evidence) => closeLook(namespace, store, evidence, signal) ?? []);
   const first = Math.floor(Math.random() * unclear.length);
@@ -52,23 +72,28 @@ export async function observeJobs(
 
   const observations: Observation[] = [];
   for (const [index, record] of records.entries()) {
-    const evidence = all[index] as Evidence;
+    const evidence = all[index] as Case;
     observations.push(await conclude(cluster, namespace, store, record, evidence, skipped.has(evidence)));
   }
   return observations;
 }
 
-function closeLook(namespace: Namespace, store: Store, evidence: Evidence, signal: AbortSignal | undefined) {
+function closeLook(namespace: Namespace, store: Store, evidence: Case, signal: AbortSignal | undefined) {
   const { job, pods, workload, known } = evidence;
   const pod = pods.at(-1);
   if (!job || isFinal(known.status.state)) return undefined;
-  if (pod && isRunning(pod)) {
+  const running = evidence.allPods.filter(isRunning);
+  if (
+    running.length &&
+    running.length + evidence.allPods.filter(isOver).length >= Math.max(rankCount(known.spec), evidence.allPods.length)
+  ) {
     // A pod that holds outputs looks like any other that runs.
-    const look = async (): Promise<void> => {
-      const mark = await lastMark(namespace, job.metadata.name, pod, signal);
-      evidence.logged = parsePodExit(mark?.replace(/^end /, '') ?? '');
-      evidence.lacksFolder = mark === 'upload unsent';
+    const lookAt = async (each: Pod): Promise<void> => {
+      const mark = await lastMark(namespace, partName(known, rankOf(each)), each, signal);
+      evidence.loggedExits.set(each, parsePodExit(mark?.replace(/^end /, '') ?? ''));
+      evidence.lacksFolder ||= mark === 'upload unsent';
     };
+    const look = (): Promise<unknown> => Promise.all(running.map(lookAt));
     return store.keepsFiles ? undefined : { evidence, look };
   }
   if (job.spec.suspend && typeof workload === 'object') return undefined;
@@ -92,15 +117,26 @@ async function lastMark(
   return text?.split(`\x1e${markerToken(id)}`)[1]?.trim();
 }
 
+async function judge(namespace: Namespace, evidence: Case): Promise<Verdict> {
+  const { known, job, allPods, loggedExits } = evidence;
+  if (rankCount(known.spec) === 1) return verdict({ ...evidence, logged: loggedExits.get(allPods.at(-1) as Pod) });
+  if (job?.metadata.annotations?.[GAVE_UP]) return verdict(evidence);
+  const { status, toStop } = verdictOfRanks(known, allPods, (pod) => loggedExits.get(pod));
+  await stopPods(namespace, toStop);
+  return status ?? verdictOfWaitingRanks(evidence, allPods);
+}
+
 async function conclude(
   cluster: KubernetesCluster,
   namespace: Namespace,
   store: Store,
   record: JobRecord,
-  evidence: Evidence,
+  evidence: Case,
   lacksDetail: boolean,
 ): Promise<Observation> {
-  const { job, pods, logged, now } = evidence;
+  const { job, allPods: pods, now } = evidence;
+  // Of several ranks, one that has ended holds its outputs until the others have too.
+  const logged = rankCount(record.spec) === 1 ? evidence.loggedExits.get(pods.at(-1) as Pod) : undefined;
   if (!record.placement && isFinal(record.status.state)) {
     // A request that arrived after it was withdrawn.
     if (job) await namespace.deleteJob(record.id);
@@ -111,10 +147,10 @@ async function conclude(
   if (isFinal(record.status.state)) return { status: record.status };
 
   const placement = { nativeId: record.id, root: store.keepsFiles ? cluster.root : undefined };
-  const { trouble, ...status } = verdict(evidence);
+  const { trouble, ...status } = await judge(namespace, evidence);
   if (lacksDetail && status.state === record.status.state) return { status: record.status, placement };
   // An attempt that is to be retried would keep the next one waiting for as long as it holds its outputs.
-  if (logged?.outputs === 'held' && !isFinal(status.state)) await releaseHold(namespace, pods);
+  if (logged?.outputs === 'held' && !isFinal(status.state)) await endHolds(namespace, pods.filter(isRunning));
   if (trouble && (trouble.hopeless || now - Date.parse(status.stuckSince ?? '') >= cluster.startGraceSeconds * 1000)) {
     // One change both ends the Job, so that it cannot start later, and says why.
     const body = {

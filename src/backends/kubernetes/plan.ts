@@ -1,23 +1,20 @@
 import { stringify } from 'yaml';
 import type { KubernetesCluster } from '../../job/cluster.ts';
-import { usageError } from '../../job/errors.ts';
 import { formatBytes, formatDuration } from '../../job/format.ts';
 import type { Submission } from '../../job/record.ts';
 import type { Plan } from '../backend.ts';
 import { filesOf, INLINE_OUTPUT_BYTES, secretName } from './bundle.ts';
-import { jobManifest } from './manifest.ts';
+import { jobManifest, serviceManifest } from './manifest.ts';
 import { refuseFleetingWorkdir } from './workspace/workdir.ts';
 
 /** The text is valid YAML: the Job, and in comments what its Secret holds. */
 export function planJob(cluster: KubernetesCluster, job: Submission): Plan {
-  const { command, nodes = 1 } = job.spec;
-  if (nodes > 1) throw usageError(`A job on ${cluster.name} runs on one node.`, 'Leave out --nodes.');
+  const { command } = job.spec;
   refuseFleetingWorkdir(cluster, job.spec);
-  const manifest = stringify(jobManifest(cluster, job, [secretName(job.id, 0)]), {
-    aliasDuplicateObjects: false,
-    lineWidth: 0,
-    version: '1.1',
-  });
+  const objects = [jobManifest(cluster, job, [secretName(job.id, 0)]), serviceManifest(job) ?? []].flat();
+  const manifest = objects
+    .map((object) => stringify(object, { aliasDuplicateObjects: false, lineWidth: 0, version: '1.1' }))
+    .join('---\n');
   const start = String(filesOf(job)['command.sh']).trimEnd().replace(/^/gm, '#   ');
   const text = `${manifest}\n# The Secret holds the runner, a small snapshot (which may add a Secret or two), and command.sh:\n${start}\n`;
   const ignored = command.kind === 'script' ? command.directives : [];

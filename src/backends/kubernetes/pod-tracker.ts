@@ -1,6 +1,8 @@
 import { throwIfInterrupted } from '../../system/time.ts';
 import type { Pod } from './objects.ts';
 
+export type Tracking = Readonly<Pick<PodTracker, 'pods' | 'inBackground' | 'pause' | 'wake'>>;
+
 /** Holds a job's pods as a watch reports them, and runs the background work of one follower. */
 export class PodTracker {
   /** Oldest first, and `undefined` until the first list has come. */

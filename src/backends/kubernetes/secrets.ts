@@ -3,7 +3,7 @@ import { shortHash } from '../../job/id.ts';
 import { hasStatus, tolerate } from '../../transport/kube/api.ts';
 import { secretName } from './bundle.ts';
 import type { Namespace } from './namespace.ts';
-import { ID_LABEL, type KubeJob, MANAGED_BY, type Metadata } from './objects.ts';
+import { ID_LABEL, type KubeJob, MANAGED_BY, type Metadata, ownedBy } from './objects.ts';
 
 /** Until its Job owns it, a Secret names the state folder that made it, and the time on that machine's clock. */
 const SENDER_LABEL = 'sortie/sender';
@@ -30,9 +30,8 @@ export async function createSecrets(
     if (outcome.status === 'rejected') throw outcome.reason;
 }
 
-export function adoptSecrets(namespace: Namespace, { metadata }: KubeJob, names: string[]): Promise<unknown> {
-  const ownerReferences = [{ apiVersion: 'batch/v1', kind: 'Job', name: metadata.name, uid: metadata.uid }];
-  const body = { metadata: { ownerReferences, labels: { [SENDER_LABEL]: null } } };
+export function adoptSecrets(namespace: Namespace, owner: KubeJob, names: string[]): Promise<unknown> {
+  const body = { metadata: { ownerReferences: ownedBy(owner), labels: { [SENDER_LABEL]: null } } };
   return Promise.all(
     names.map((name) => namespace.api.call(namespace.path('secrets', name), { method: 'PATCH', body })),
   );

@@ -3,7 +3,7 @@ import type { Status } from '../../job/status.ts';
 import type { Outputs } from '../backend.ts';
 import type { PodExit } from './exit-record.ts';
 import type { Pod } from './objects.ts';
-import type { PodTracker } from './pod-tracker.ts';
+import type { Tracking } from './pod-tracker.ts';
 
 /** Where a job's log and outputs are: on the workspace, or only in its pod. */
 export interface Store {
@@ -14,7 +14,7 @@ export interface Store {
   followLog(
     job: JobRecord,
     offset: number,
-    tracker: PodTracker,
+    tracker: Tracking,
     signal: AbortSignal,
   ): AsyncGenerator<Buffer | undefined, void>;
   /** The exit record that `followLog` has come across in this pod's log. */

@@ -1,16 +1,19 @@
 import { hostname } from 'node:os';
 import { join } from 'node:path';
+import type { Duplex } from 'node:stream';
 import type { LocalCluster } from '../../job/cluster.ts';
 import { SortieError, systemCode, usageError } from '../../job/errors.ts';
 import { shortHash } from '../../job/id.ts';
 import type { Watcher } from '../../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
+import { quoteAll } from '../../job/shell-words.ts';
 import type { Gpus, Secrets } from '../../job/spec.ts';
 import type { Status } from '../../job/status.ts';
 import { jobFiles } from '../../runner/job-files.ts';
 import { readTextIfAny, writeAtomically } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
-import { localShell } from '../../transport/local.ts';
+import type { Attachment } from '../../transport/attach.ts';
+import { connectTcp, localShell } from '../../transport/local.ts';
 import { ask, sectionNamed } from '../../transport/shell.ts';
 import type { Backend, Finding, Observation, Plan, Surroundings } from '../backend.ts';
 import { FolderBackend } from '../folder/backend.ts';
@@ -26,6 +29,7 @@ const GRACE_SECONDS = 10;
 
 /** This machine. There is no queue: a job's runner starts at once, and its pid is the native id. */
 export class LocalBackend extends FolderBackend implements Backend {
+  override readonly capabilities = { keepsFiles: true, checksOutGit: true, retries: false, isThisMachine: true };
   private readonly env: NodeJS.ProcessEnv;
 
   constructor(cluster: LocalCluster, { home, env }: Surroundings) {
@@ -94,6 +98,18 @@ export class LocalBackend extends FolderBackend implements Backend {
     }
   }
 
+  async enter(job: JobRecord, rank: number, command: string[], attachment: Attachment): Promise<number> {
+    const dir = join(job.placement?.root ?? '', 'jobs', job.id);
+    return (await this.root.shell()).attach(
+      `exec sh ${quoteAll([join(dir, 'enter.sh'), dir, String(rank), ...command])}`,
+      attachment,
+    );
+  }
+
+  async portOpener(): Promise<(port: number) => Promise<Duplex>> {
+    return (port) => connectTcp('localhost', port);
+  }
+
   async check(signal?: AbortSignal): Promise<Finding[]> {
     const [disk, devices] = await Promise.all([describeDisk(this.root, signal), this.devices()]);
     const message = devices.map(({ name, busy }) => `${name}${busy ? ' (busy)' : ''}`).join(', ') || 'none';
@@ -146,6 +162,7 @@ function filesOf(job: Submission): Record<string, string> {
     timeLimitSeconds: timeSeconds,
     graceSeconds: GRACE_SECONDS,
     mayRequeue: false,
+    secretsAreFiles: true,
     onEachNode: '',
     nodes: '1',
     gpus: String(gpus?.count ?? 1),

@@ -1,3 +1,4 @@
+import type { Duplex } from 'node:stream';
 import type { SlurmCluster } from '../../job/cluster.ts';
 import { SortieError } from '../../job/errors.ts';
 import { shortHash } from '../../job/id.ts';
@@ -6,6 +7,7 @@ import type { JobRecord, Placement, Submission } from '../../job/record.ts';
 import { expandingWord } from '../../job/shell-words.ts';
 import type { Secrets } from '../../job/spec.ts';
 import type { Status } from '../../job/status.ts';
+import type { Attachment } from '../../transport/attach.ts';
 import { ask, type Section, sectionNamed } from '../../transport/shell.ts';
 import { type Backend, type Finding, type Observation, type Plan, type Surroundings, Unconfirmed } from '../backend.ts';
 import { FolderBackend } from '../folder/backend.ts';
@@ -14,7 +16,9 @@ import type { Report } from '../folder/reports.ts';
 import { sendJob } from '../folder/send.ts';
 import { type SchedulerView, verdict, WITHDRAWN } from '../folder/verdict.ts';
 import { lookalikeWarnings, parseGpuTypes, parseSbatchAnswer } from './answers.ts';
+import { convertImage } from './container.ts';
 import { slurmFindings } from './findings.ts';
+import { enterScript, portOpener } from './inside.ts';
 import { findLoginNode, type LoginNode } from './login-node.ts';
 import { readObservations } from './observe.ts';
 import { mayRequeue, planSbatch } from './plan.ts';
@@ -45,9 +49,9 @@ export class SlurmBackend extends FolderBackend implements Backend {
   }
 
   plan(job: Submission): Plan {
-    const { words, files } = planSbatch(this.cluster, job);
+    const { words, files, launcher } = planSbatch(this.cluster, job);
     const dir = expandingWord(`${this.cluster.root}/jobs/${job.id}`);
-    const text = `# On ${this.cluster.name}\ndir=${dir}\nsbatch ${words.join(' \\\n  ')}\n\n# $dir/command.sh, which the runner starts\n${files['command.sh']}`;
+    const text = `# On ${this.cluster.name}\ndir=${dir}\nsbatch ${words.join(' \\\n  ')}\n\n# $dir/command.sh, which the runner starts${launcher && ` through: ${launcher}`}\n${files['command.sh']}`;
     const dropsMemory = job.spec.memoryBytes && this.cluster.memoryFlag === 'none';
     return { text, notes: dropsMemory ? [`${this.cluster.name} sets a job's memory itself.`] : [] };
   }
@@ -60,7 +64,8 @@ export class SlurmBackend extends FolderBackend implements Backend {
     return (await this.loginNode()).master?.close() ?? false;
   }
 
-  submit(job: Submission, secrets: Secrets, watcher: Watcher): Promise<Placement> {
+  async submit(job: Submission, secrets: Secrets, watcher: Watcher): Promise<Placement> {
+    await convertImage(this.cluster, this.root, job.spec, watcher);
     return this.submitAs(this.cluster, job, secrets, watcher);
   }
 
@@ -73,6 +78,15 @@ export class SlurmBackend extends FolderBackend implements Backend {
 
   async cancel(jobs: JobRecord[]): Promise<void> {
     await this.ask(scripts.cancelScript(this.root, jobs));
+  }
+
+  async enter(job: JobRecord, rank: number, command: string[], attachment: Attachment): Promise<number> {
+    const script = enterScript(this.cluster, this.root, job, rank, command, Boolean(attachment.terminal));
+    return (await this.root.shell()).attach(script, attachment);
+  }
+
+  async portOpener(job: JobRecord, rank: number): Promise<(port: number) => Promise<Duplex>> {
+    return portOpener(this.root, await this.loginNode(), job, rank);
   }
 
   async check(signal?: AbortSignal): Promise<Finding[]> {
@@ -105,7 +119,7 @@ export class SlurmBackend extends FolderBackend implements Backend {
     watcher: Watcher,
   ): Promise<Placement> {
     const plan = planSbatch(cluster, job);
-    const before = scripts.FIND_SLURM + scripts.CHECK_ROOT;
+    const before = scripts.FIND_SLURM + scripts.CHECK_ROOT + (plan.container?.locate ?? '');
     const after = scripts.submitScript(plan, cluster.submitDir);
     const { root, reply } = await sendJob(this.root, { job, secrets, files: plan.files, before, after }, watcher);
 

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import type { Duplex } from 'node:stream';
 import type { SlurmCluster } from '../../job/cluster.ts';
-import { localShell } from '../../transport/local.ts';
+import { connectTcp, localShell } from '../../transport/local.ts';
 import type { Shell } from '../../transport/shell.ts';
 import { isThisMachine, namesThisMachine, resolveHost } from '../../transport/ssh/host.ts';
 import { Master } from '../../transport/ssh/master.ts';
@@ -10,6 +11,8 @@ import type { Surroundings } from '../backend.ts';
 
 export interface LoginNode {
   shell: Shell;
+  /** A connection from the login node to a port of a compute node, if one can be had. */
+  connect(host: string, port: number): Promise<Duplex | undefined>;
   /** Left out when this machine is the login node. */
   master?: Master;
 }
@@ -23,8 +26,12 @@ export async function findLoginNode(cluster: SlurmCluster, { home, env, promptin
       cluster.loginSetup || env.PATH?.split(delimiter).some((folder) => existsSync(join(folder, 'sbatch')));
     if (!isThisMachine(host) || !hasSlurm()) {
       const master = new Master(host, home, prompting);
-      return { shell: new SshShell(host, master), master };
+      const shell = new SshShell(host, master);
+      return { shell, master, connect: (node, port) => shell.connect(node, port) };
     }
   }
-  return { shell: localShell(cluster.name, env) };
+  return {
+    shell: localShell(cluster.name, env),
+    connect: (node, port) => connectTcp(node, port).catch(() => undefined),
+  };
 }

@@ -1,9 +1,10 @@
 import type { SlurmCluster } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
 import type { Submission } from '../../job/record.ts';
-import { quote, quoteAll } from '../../job/shell-words.ts';
+import { quote } from '../../job/shell-words.ts';
 import type { JobSpec } from '../../job/spec.ts';
 import { jobFiles } from '../../runner/job-files.ts';
+import { type Container, planContainer } from './container.ts';
 import task from './task.sh?raw';
 
 /** Slurm's default time between TERM and KILL. */
@@ -34,15 +35,14 @@ export interface SbatchPlan {
   /** The `SBATCH_` variables to unset first. */
   overruled: string[];
   files: Record<string, string>;
+  container?: Container;
+  /** The shell words that go before the command. */
+  launcher: string;
 }
 
 export function planSbatch(cluster: SlurmCluster, job: Submission): SbatchPlan {
   const { spec } = job;
-  if (spec.image)
-    throw usageError(
-      `${cluster.name} runs no images.`,
-      'Start the container in the command, as with `apptainer exec`.',
-    );
+  const container = planContainer(cluster, job);
   const directives = spec.command.kind === 'script' ? spec.command.directives : [];
   const options = mergeGres([...directives, ...resourceOptions(cluster, spec), ...spec.sbatch]);
   const words = [
@@ -59,7 +59,9 @@ export function planSbatch(cluster: SlurmCluster, job: Submission): SbatchPlan {
   ];
   const rivals = RIVALS.flatMap(([option, names]) => (options.some((word) => option.test(word)) ? names : []));
   const overruled = [...ALWAYS_OVERRULED, ...rivals].map((name) => `SBATCH_${name}`);
-  return { words, overruled, files: filesOf(job, options) };
+  const spreads = spec.command.kind !== 'script' && options.some((word) => /^--nodes=(?!1$)/.test(word));
+  const launcher = launcherWords(spreads, spec.cpus, container);
+  return { words, overruled, files: filesOf(job, spreads, launcher, container), container, launcher };
 }
 
 export function mayRequeue({ command, sbatch }: JobSpec): boolean {
@@ -125,31 +127,43 @@ export function slurmTime(seconds: number): string {
   return `${Math.floor(minutes / 1440)}-${two(Math.floor(minutes / 60) % 24)}:${two(minutes % 60)}:00`;
 }
 
-function filesOf(job: Submission, options: string[]): Record<string, string> {
-  const { command, timeSeconds, gpus, cpus } = job.spec;
+function filesOf(
+  job: Submission,
+  spreads: boolean,
+  launcher: string,
+  container: Container | undefined,
+): Record<string, string> {
+  const { command, timeSeconds, gpus } = job.spec;
   const isScript = command.kind === 'script';
-  const spreads = !isScript && options.some((word) => /^--nodes=(?!1$)/.test(word));
-  // Slurm 22.05 and 23.02 do not pass --cpus-per-task on to srun.
-  const srun = [
-    'srun',
-    '--ntasks-per-node=1',
-    '--kill-on-bad-exit=1',
-    ...(cpus ? [`--cpus-per-task=${Math.ceil(cpus)}`] : []),
-  ];
-  const onEachNode = `${quoteAll(srun)} --export=ALL --ntasks="$SLURM_JOB_NUM_NODES" sh "$dir/task.sh" "$dir/failed-$attempt"`;
   const files = jobFiles(job, {
     nativeId: '$SLURM_JOB_ID',
     // Whole minutes are left to Slurm, so that an administrator can still extend them.
     timeLimitSeconds: timeSeconds && timeSeconds % 60 ? timeSeconds : undefined,
     graceSeconds: GRACE_SECONDS,
     mayRequeue: mayRequeue(job.spec),
-    onEachNode: spreads ? onEachNode : '',
+    onEachNode: launcher,
+    inImage: container?.loginWrapper,
+    functions: container?.functions,
+    secretsAreFiles: true,
     nodes: isScript || spreads ? '"$SLURM_JOB_NUM_NODES"' : '1',
     gpus: gpus ? String(gpus.count) : '"$SLURM_GPUS_ON_NODE"',
     exports: 'export SLURM_SUBMIT_DIR="$PWD" SLURM_EXPORT_ENV=ALL',
     logCopy: isScript && command.output ? outputWord(command.output, job.spec.name) : undefined,
   });
   return spreads ? { ...files, 'task.sh': task } : files;
+}
+
+/** What goes before the command: srun for several nodes or for Pyxis, and then Apptainer. */
+function launcherWords(spreads: boolean, cpus: number | undefined, container: Container | undefined): string {
+  const spreading = '--ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --kill-on-bad-exit=1 --label';
+  const srun = [
+    `srun --export=ALL ${spreads ? spreading : '--nodes=1 --ntasks=1'}`,
+    // Slurm 22.05 and 23.02 do not pass this on to srun.
+    cpus && `--cpus-per-task=${Math.ceil(cpus)}`,
+    container?.srunOptions,
+    spreads && 'sh "$dir/task.sh" "$dir/failed-$attempt"',
+  ];
+  return [...(spreads || container?.srunOptions ? srun : []), container?.wrapper].filter(Boolean).join(' ');
 }
 
 /** A script's `--output` pattern, as a shell word for the job to expand. */

@@ -27,14 +27,18 @@ export async function attach(
   return job.exitCode ?? EXIT.failure;
 }
 
-export async function logsCommand(session: Session, id: string | undefined, follow: boolean): Promise<number> {
+export async function logsCommand(
+  session: Session,
+  id: string | undefined,
+  { follow, rank }: { follow?: boolean; rank?: number },
+): Promise<number> {
   const { terminal, options } = session;
   let isEmpty = true;
   const onLog = (chunk: Buffer): Promise<void> => {
     isEmpty = false;
     return terminal.json ? terminal.logAsJson(chunk) : terminal.log(chunk);
   };
-  const job = await logs(id, { ...options, follow, onLog, onChange: announcer(session) });
+  const job = await logs(id, { ...options, follow, rank, onLog, onChange: announcer(session) });
   terminal.result(isEmpty ? { log: '', job } : { job }, () => '');
   if (isEmpty || follow) terminal.say(headline(job), terminal.err.dim);
   return 0;
@@ -55,7 +59,7 @@ export async function pullCommand(
 }
 
 /** Says why a job waits, and when the wait is over. A job that starts at once needs no word. */
-function announcer({ terminal }: Session): (job: Job) => void {
+export function announcer({ terminal }: Session): (job: Job) => void {
   let last: string | undefined;
   return (job) => {
     const quiet = last === undefined && !job.detail && !job.stale;

@@ -7,11 +7,16 @@ import { exactEnvironment } from '../arguments.ts';
 import { oneLine } from '../render.ts';
 import type { Session } from '../session.ts';
 import { attach } from './follow.ts';
+import { holdInteractive, withPorts } from './inside.ts';
+import { parseSecretFiles } from './secrets.ts';
 
 const LISTED_FILES = 20;
 
 export interface RunFlags extends Omit<JobRequest, 'job' | 'command' | 'env'> {
   env?: string[];
+  secret?: string[];
+  secretFile?: string[];
+  bind?: string[];
   detach?: boolean;
   dryRun?: boolean;
   yes?: boolean;
@@ -29,8 +34,15 @@ export async function runCommand(
   if (operands.length > 1) {
     throw usageError('A command goes after `--`.', `Try: sortie run -- ${quoteAll([...operands, ...command])}`);
   }
-  const { env, detach, dryRun: isDry, yes: _yes, json: _json, ...settings } = flags;
-  const request = { ...settings, job: operands[0], command, env: env && parseEnvFlags(env, exactEnvironment()) };
+  const { env, secretFile, bind, detach, dryRun: isDry, yes: _yes, json: _json, ...settings } = flags;
+  const request = {
+    ...settings,
+    binds: bind,
+    secretFiles: parseSecretFiles(secretFile),
+    job: operands[0],
+    command,
+    env: env && parseEnvFlags(env, exactEnvironment()),
+  };
   if (isDry) {
     const planned = await dryRun(request, options);
     terminal.result(planned, () => planned.request + uploadText(planned));
@@ -38,11 +50,13 @@ export async function runCommand(
   }
   const job = await submit(request, options);
   if (detach) {
+    if (job.ports.length) terminal.say(`To reach its ports: sortie forward ${job.id}`);
     terminal.result(job, () => `${job.id}\n`);
     return 0;
   }
   terminal.say(`${job.id}: submitted to ${job.cluster} as ${job.nativeId}.`, terminal.err.dim);
-  return attach(session, job.id, true);
+  if (job.interactive) return holdInteractive(session, job);
+  return withPorts(session, job, () => attach(session, job.id, true));
 }
 
 function uploadText({ upload }: DryRun): string {

@@ -1,4 +1,5 @@
 import { SortieError } from '../../job/errors.ts';
+import { checkRank, rankCount, rankFilter } from '../../job/ranks.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { type Options, withContext } from '../context.ts';
 import { drainLog, follow, persist } from '../follow.ts';
@@ -22,6 +23,8 @@ export interface LogsOptions extends Options {
   onLog: OnLog;
   /** Go on until the job is over. */
   follow?: boolean;
+  /** Only this node's lines, without their labels. */
+  rank?: number;
   onChange?: (job: Job) => void;
 }
 
@@ -39,8 +42,9 @@ export function wait(id: string | undefined, options: WaitOptions = {}): Promise
 export function logs(id: string | undefined, options: LogsOptions): Promise<Job> {
   return withContext(options, async (context) => {
     const start = context.find(id);
+    const onLog = forRank(start, options);
     if (isLogHome(start) || (start.removed && (!start.placement || start.logHomeBytes === 0))) {
-      await replayLogCopy(start, start.logHomeBytes ?? 0, options.onLog);
+      await replayLogCopy(start, start.logHomeBytes ?? 0, onLog);
       return toJob(start);
     }
     if (start.removed) throw removedError(start);
@@ -49,7 +53,7 @@ export function logs(id: string | undefined, options: LogsOptions): Promise<Job>
       offset: 0,
       async write(chunk: Buffer): Promise<void> {
         sink.offset += chunk.length;
-        await options.onLog(chunk);
+        await onLog(chunk);
       },
     };
     if (!options.follow) {
@@ -78,6 +82,16 @@ export function pull(id: string | undefined, options: PullOptions = {}): Promise
     await releaseIfHome(context, backend, record);
     return { id: record.id, outputDir: outputDirOf(record), ...collected };
   });
+}
+
+function forRank({ spec }: JobRecord, { rank, onLog }: LogsOptions): OnLog {
+  if (rank !== undefined) checkRank(spec, rank);
+  if (rank === undefined || rankCount(spec) === 1) return onLog;
+  const filter = rankFilter(rank);
+  return (chunk) => {
+    const kept = filter(chunk);
+    return kept.length ? onLog(kept) : undefined;
+  };
 }
 
 function removedError(record: JobRecord): SortieError {

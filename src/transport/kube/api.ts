@@ -17,7 +17,7 @@ const PAGE_ITEMS = 500;
 export type Query = Record<string, string | number | boolean | string[] | undefined>;
 
 export interface Request {
-  method?: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   query?: Query;
   body?: unknown;
   signal?: AbortSignal;

@@ -1,17 +1,18 @@
-import { EventEmitter } from 'node:events';
-import type { RequestOptions } from 'node:https';
+import { spawnSync } from 'node:child_process';
+import { EventEmitter, once } from 'node:events';
 import { PassThrough, Readable, Writable } from 'node:stream';
-import WebSocket from 'ws';
-import { interrupted } from '../../system/time.ts';
+import type { ReadStream, WriteStream } from 'node:tty';
+import type WebSocket from 'ws';
+import { SortieError } from '../../job/errors.ts';
+import { type Attachment, attachThrough } from '../attach.ts';
 import { type CarrierProcess, exchange } from '../exchange.ts';
-import { LOGIN_LINE, type Part } from '../frames.ts';
+import { evalLine, LOGIN_LINE, type Part } from '../frames.ts';
 import type { Call, Shell } from '../shell.ts';
 import type { KubeApi } from './api.ts';
-import { errorOf } from './api-error.ts';
-import { ANSWER_PATIENCE_MS, unreachable } from './http.ts';
+import { openChannels, sendOn } from './channels.ts';
 
 const PROTOCOLS = ['v5.channel.k8s.io', 'v4.channel.k8s.io'];
-const CHANNEL = { stdin: 0, stdout: 1, stderr: 2, status: 3 };
+const CHANNEL = { stdin: 0, stdout: 1, stderr: 2, status: 3, resize: 4, close: 255 };
 
 /** Runs scripts in a pod's container, through the API's exec. */
 export class PodShell implements Shell {
@@ -30,18 +31,7 @@ export class PodShell implements Shell {
   async *stream(call: Call): AsyncGenerator<Part, void> {
     // Servers before Kubernetes 1.30 cannot pass on the end of stdin, so the script is told its length.
     const script = `head -c ${await inputBytesOf(call)} | {\n${call.script}\n}`;
-    const query = {
-      container: this.container,
-      command: ['sh', '-c', LOGIN_LINE],
-      stdin: true,
-      stdout: true,
-      stderr: true,
-    };
-    const process = await this.api.authenticated(
-      `${this.podPath}/exec`,
-      { query, signal: call.signal },
-      (url, options) => this.connect(url, options, call.signal),
-    );
+    const process = await this.start(LOGIN_LINE, { passesEnd: false }, call.signal);
     try {
       yield* exchange(this.api.cluster, () => process, { ...call, script });
     } finally {
@@ -49,27 +39,63 @@ export class PodShell implements Shell {
     }
   }
 
+  async attach(script: string, attachment: Attachment): Promise<number> {
+    if (!attachment.terminal) {
+      return attachThrough(
+        this.api.cluster,
+        await this.start(LOGIN_LINE, { passesEnd: true }, attachment.signal),
+        script,
+        attachment,
+      );
+    }
+    const [keyboard, screen] = [attachment.stdin as ReadStream, attachment.stdout as WriteStream];
+    const process = await this.start(evalLine(script), { tty: true }, attachment.signal);
+    const resize = (): void => process.resize(screen.columns, screen.rows);
+    resize();
+    screen.on('resize', resize);
+    keyboard.setRawMode(true).pipe(process.stdin.on('error', () => {}));
+    // Node's raw mode still adds a CR to each LF, and the pod's terminal has done that. Leaving the mode undoes this.
+    spawnSync('stty', ['-opost'], { stdio: [keyboard, 'ignore', 'ignore'] });
+    process.stdout.pipe(screen, { end: false });
+    try {
+      const [code] = await once(process, 'close');
+      if (code === null)
+        throw new SortieError(
+          'unreachable',
+          `Lost the shell on ${this.api.cluster}. ${process.stderr.read() ?? ''}`.trim(),
+        );
+      return code;
+    } finally {
+      screen.off('resize', resize);
+      keyboard.setRawMode(false).unpipe(process.stdin).pause();
+    }
+  }
+
   isCrowded(): boolean {
     return false;
   }
 
-  private connect(url: URL, options: RequestOptions, signal: AbortSignal | undefined): Promise<ExecProcess> {
-    const { cluster } = this.api;
-    const socket = new WebSocket(url, PROTOCOLS, {
-      ...options,
-      handshakeTimeout: ANSWER_PATIENCE_MS,
-      perMessageDeflate: false,
-    });
-    const process = new ExecProcess(socket);
-    const abort = (): void => socket.terminate();
-    signal?.addEventListener('abort', abort);
-    return new Promise<ExecProcess>((resolve, reject) => {
-      socket.on('open', () => resolve(process));
-      socket.on('error', (error) => reject(signal?.aborted ? interrupted() : unreachable(cluster, error)));
-      socket.on('unexpected-response', (_, response) => {
-        errorOf(cluster, url, response).then(reject, reject).finally(abort);
-      });
-    }).finally(() => signal?.removeEventListener('abort', abort));
+  private start(
+    line: string,
+    { tty = false, passesEnd = false },
+    signal: AbortSignal | undefined,
+  ): Promise<ExecProcess> {
+    const query = {
+      container: this.container,
+      command: ['sh', '-c', line],
+      stdin: true,
+      stdout: true,
+      stderr: !tty,
+      tty,
+    };
+    return openChannels(
+      this.api,
+      `${this.podPath}/exec`,
+      query,
+      PROTOCOLS,
+      (socket) => new ExecProcess(socket, passesEnd),
+      signal,
+    );
   }
 }
 
@@ -80,37 +106,61 @@ async function inputBytesOf({ input, inputBytes }: Call): Promise<number> {
   return bytes;
 }
 
+interface ExecStatus {
+  status: string;
+  message?: string;
+  details?: { causes?: { reason: string; message: string }[] };
+}
+
 /** An exec's channels as a process's streams, with back pressure both ways. */
 class ExecProcess extends EventEmitter implements CarrierProcess {
   readonly stdin: Writable;
   readonly stdout: Readable;
   readonly stderr = new PassThrough();
   private readonly socket: WebSocket;
+  private code: number | null = null;
 
-  constructor(socket: WebSocket) {
+  constructor(socket: WebSocket, passesEnd: boolean) {
     super();
     this.socket = socket;
     this.stdin = new Writable({
-      write: (chunk: Buffer, _, done) => socket.send(Buffer.concat([Buffer.of(CHANNEL.stdin), chunk]), done),
+      write: (chunk: Buffer, _, done) => sendOn(socket, CHANNEL.stdin, chunk, done),
+      final: (done) =>
+        passesEnd && socket.protocol === PROTOCOLS[0]
+          ? sendOn(socket, CHANNEL.close, Buffer.of(CHANNEL.stdin), done)
+          : done(),
     });
     this.stdout = new Readable({ highWaterMark: 256 * 1024, read: () => socket.resume() });
+    // As with a child process, `close` comes after all output has been read.
+    this.stdout.on('close', () => setImmediate(() => this.emit('close', this.code)));
     socket.on('message', (message: Buffer) => this.receive(message[0], message.subarray(1)));
-    socket.on('close', () => {
-      this.stdout.push(null);
-      // After stderr has been read.
-      setImmediate(() => this.emit('close'));
-    });
+    socket.on('close', () => this.stdout.push(null));
   }
 
   kill(): void {
     this.socket.terminate();
   }
 
+  resize(columns: number, rows: number): void {
+    sendOn(this.socket, CHANNEL.resize, JSON.stringify({ Width: columns, Height: rows }), () => {});
+  }
+
   private receive(channel: number | undefined, data: Buffer): void {
     if (!data.length || this.stdout.destroyed) return;
     if (channel === CHANNEL.stdout && !this.stdout.push(data)) this.socket.pause();
     if (channel === CHANNEL.stderr) this.stderr.write(data);
-    if (channel === CHANNEL.status)
-      this.stderr.write(`\n${/"message":"((?:[^"\\]|\\.)*)"/.exec(data.toString())?.[1] ?? ''}`);
+    if (channel !== CHANNEL.status) return;
+    const { status, message, details } = parseStatus(data.toString());
+    const code = status === 'Success' ? '0' : details?.causes?.find(({ reason }) => reason === 'ExitCode')?.message;
+    if (code === undefined) this.stderr.write(`\n${message}\n`);
+    else this.code = Number(code);
+  }
+}
+
+function parseStatus(text: string): ExecStatus {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return { status: 'Failure', message: text };
   }
 }

@@ -1,16 +1,22 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { statSync, writeFileSync } from 'node:fs';
+import { Duplex } from 'node:stream';
+import { bytesFromText } from '../../job/bytes.ts';
 import { SortieError } from '../../job/errors.ts';
+import { runProgram } from '../../system/processes.ts';
 import { backoff, sleep } from '../../system/time.ts';
+import { type Attachment, attachThrough } from '../attach.ts';
 import { CutShort, exchange } from '../exchange.ts';
 import { LOGIN_LINE, type Part } from '../frames.ts';
-import type { Call, Shell } from '../shell.ts';
+import { onTerminal } from '../local.ts';
+import { ask, type Call, type Shell, sectionNamed } from '../shell.ts';
 import type { SshHost } from './host.ts';
 import type { Master } from './master.ts';
 
 /** How long log followers keep off their channels after someone was refused one. */
 const CROWDED_FOR_MS = 10_000;
 const CHANNEL_WAIT_MS = 120_000;
+const PROBE_MS = 3000;
 const NO_CHANNEL = /Session open refused|Control socket connect/i;
 
 const CHANNEL_SETTINGS = [
@@ -33,6 +39,7 @@ export class SshShell implements Shell {
   private readonly host: SshHost;
   private readonly master: Master;
   private readonly crowdedFile: string;
+  private readonly openPorts = new Set<string>();
 
   constructor(host: SshHost, master: Master) {
     this.host = host;
@@ -41,30 +48,82 @@ export class SshShell implements Shell {
   }
 
   async *stream(call: Call): AsyncGenerator<Part, void> {
-    const { cluster, alias, options, env, settings } = this.host;
-    const newer = Object.entries(NEWER_SETTINGS).flatMap(([name, value]) =>
-      settings.has(name) ? ['-o', `${name}=${value}`] : [],
-    );
-    const deadline = Date.now() + CHANNEL_WAIT_MS;
-    for (let refusals = 0; ; refusals++) {
-      const socket = await this.master.ensure(call.signal);
-      const args = [...options, ...CHANNEL_SETTINGS, ...newer, '-S', socket, '-Tx', '--', alias, LOGIN_LINE];
+    for (const retry = this.channelRetry(call.signal); ; ) {
+      const args = await this.argsFor(['-Tx'], call.signal);
       try {
-        return yield* exchange(cluster, () => spawn('ssh', args, { env, cwd: '/', detached: true }), call);
+        return yield* exchange(this.host.cluster, () => this.start([...args, LOGIN_LINE]), call);
       } catch (error) {
-        if (!(error instanceof CutShort) || error.begun || !NO_CHANNEL.test(error.stderr)) throw error;
+        await retry(error);
       }
-      if (Date.now() > deadline) {
-        const hint = 'Close some of the ssh sessions that share this connection.';
-        throw new SortieError('unreachable', `${cluster} keeps refusing another ssh channel.`, hint);
-      }
-      // One refusal may only mean that this process's last channel is still closing.
-      if (refusals > 0) writeFileSync(this.crowdedFile, '.');
-      await sleep(backoff(refusals, 50, 1000), call.signal);
     }
+  }
+
+  async attach(script: string, attachment: Attachment): Promise<number> {
+    if (attachment.terminal) return this.attachTerminal(script, attachment);
+    for (const retry = this.channelRetry(attachment.signal); ; ) {
+      const args = await this.argsFor(['-Tx'], attachment.signal);
+      try {
+        return await attachThrough(this.host.cluster, this.start([...args, LOGIN_LINE]), script, attachment);
+      } catch (error) {
+        await retry(error);
+      }
+    }
+  }
+
+  /** A connection from the host to a port, or `undefined` if nothing listens there or the site forbids forwarding. */
+  async connect(host: string, port: number): Promise<Duplex | undefined> {
+    const args = await this.argsFor(['-W', `${host}:${port}`]);
+    const target = `${host}:${port}`;
+    // ssh does not say when a forwarding has opened, so an empty connection finds out first.
+    if (
+      !this.openPorts.has(target) &&
+      (await runProgram('ssh', args, { env: this.host.env, timeoutMs: PROBE_MS }))?.code !== 0
+    )
+      return undefined;
+    this.openPorts.add(target);
+    const child = this.start(args);
+    child.stderr.resume();
+    child.on('exit', (code) => code && this.openPorts.delete(target));
+    return Duplex.from({ writable: child.stdin, readable: child.stdout }).on('close', () => child.kill());
   }
 
   isCrowded(): boolean {
     return Date.now() - (statSync(this.crowdedFile, { throwIfNoEntry: false })?.mtimeMs ?? 0) < CROWDED_FOR_MS;
+  }
+
+  /** A terminal is the script's stdin, so the script goes ahead in a file that removes itself. */
+  private async attachTerminal(script: string, attachment: Attachment): Promise<number> {
+    const save = 'file=$(mktemp /tmp/sortie.XXXXXXXX) && cat >"$file" && mark file "$file"';
+    const input = () => [bytesFromText(`rm -f "$0"\n${script}\n`)];
+    const file = sectionNamed(await ask(this, { script: save, input }), 'file')?.words[0];
+    return onTerminal('ssh', [...(await this.argsFor(['-tt'])), `exec sh ${file}`], this.host.env, attachment);
+  }
+
+  private async argsFor(flags: string[], signal?: AbortSignal): Promise<string[]> {
+    const { alias, options, settings } = this.host;
+    const newer = Object.entries(NEWER_SETTINGS).flatMap(([name, value]) =>
+      settings.has(name) && flags[0] !== '-W' ? ['-o', `${name}=${value}`] : [],
+    );
+    return [...options, ...CHANNEL_SETTINGS, ...newer, '-S', await this.master.ensure(signal), ...flags, '--', alias];
+  }
+
+  private start(args: string[]): ChildProcessWithoutNullStreams {
+    return spawn('ssh', args, { env: this.host.env, cwd: '/', detached: true });
+  }
+
+  /** Gives a function that waits before the next try if its error is a refused channel, and else throws it. */
+  private channelRetry(signal: AbortSignal | undefined): (error: unknown) => Promise<void> {
+    const deadline = Date.now() + CHANNEL_WAIT_MS;
+    let refusals = 0;
+    return async (error) => {
+      if (!(error instanceof CutShort) || error.begun || !NO_CHANNEL.test(error.stderr)) throw error;
+      if (Date.now() > deadline) {
+        const hint = 'Close some of the ssh sessions that share this connection.';
+        throw new SortieError('unreachable', `${this.host.cluster} keeps refusing another ssh channel.`, hint);
+      }
+      // One refusal may only mean that this process's last channel is still closing.
+      if (refusals > 0) writeFileSync(this.crowdedFile, '.');
+      await sleep(backoff(refusals++, 50, 1000), signal);
+    };
   }
 }

@@ -27,6 +27,9 @@ export interface Cursor {
   current?: { uid: string; position?: Position; lines: number; sawStart: boolean; mayHaveGap: boolean };
   /** The exit record in the last finished pod's log. */
   last?: { uid: string; exit: PodExit };
+  /** In the merged log of several ranks: how much of each one's log it has, and whether nothing more can come. */
+  rankOffsets?: number[];
+  isWhole?: boolean;
 }
 
 /**
@@ -76,8 +79,8 @@ export class Mirror {
     };
   }
 
-  async *readLog(offset: number): AsyncGenerator<Buffer, void> {
-    const size = unlessMissing(() => statSync(this.file('log')).size) ?? 0;
+  async *readLog(offset: number, end = Number.POSITIVE_INFINITY): AsyncGenerator<Buffer, void> {
+    const size = Math.min(end, unlessMissing(() => statSync(this.file('log')).size) ?? 0);
     if (size > offset) yield* createReadStream(this.file('log'), { start: offset, end: size - 1 });
   }
 

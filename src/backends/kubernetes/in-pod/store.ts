@@ -11,7 +11,7 @@ import { rootPathOf } from '../bundle.ts';
 import { exitOf, type PodExit } from '../exit-record.ts';
 import type { Namespace } from '../namespace.ts';
 import { isRunning, type Pod, SCRATCH_MOUNT, startOf } from '../objects.ts';
-import type { PodTracker } from '../pod-tracker.ts';
+import type { Tracking } from '../pod-tracker.ts';
 import type { Store } from '../store.ts';
 import { type CopyRequest, copyPodLogs, hasMoreToCopy } from './copy-log.ts';
 import { inlineOutputs } from './inline-outputs.ts';
@@ -43,7 +43,7 @@ export class InPodStore implements Store {
   async *followLog(
     job: JobRecord,
     from: number,
-    tracker: PodTracker,
+    tracker: Tracking,
     signal: AbortSignal,
   ): AsyncGenerator<Buffer | undefined, void> {
     const mirror = this.mirror(job);

@@ -3,6 +3,7 @@ import { isKind, SortieError } from '../../../job/errors.ts';
 import { shortHash } from '../../../job/id.ts';
 import type { PodSettings } from '../../../job/pod-settings.ts';
 import { backoff, sleep } from '../../../system/time.ts';
+import type { Attachment } from '../../../transport/attach.ts';
 import type { Part } from '../../../transport/frames.ts';
 import { hasStatus, tolerate } from '../../../transport/kube/api.ts';
 import type { Call, Shell } from '../../../transport/shell.ts';
@@ -92,6 +93,10 @@ export class Porter implements Shell {
         await sleep(1000, call.signal);
       }
     }
+  }
+
+  async attach(script: string, attachment: Attachment): Promise<number> {
+    return this.namespace.shellIn(await this.start(attachment.signal)).attach(script, attachment);
   }
 
   isCrowded(): boolean {

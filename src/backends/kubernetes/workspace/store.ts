@@ -18,7 +18,7 @@ import { routeOf } from '../bundle.ts';
 import { exitOf } from '../exit-record.ts';
 import type { Namespace } from '../namespace.ts';
 import { isRunning, type Pod } from '../objects.ts';
-import type { PodTracker } from '../pod-tracker.ts';
+import type { Tracking } from '../pod-tracker.ts';
 import type { Store } from '../store.ts';
 import { Porter } from './porter.ts';
 import { workdirVolumes } from './workdir.ts';
@@ -71,7 +71,7 @@ export class WorkspaceStore implements Store {
   async *followLog(
     job: JobRecord,
     from: number,
-    tracker: PodTracker,
+    tracker: Tracking,
     signal: AbortSignal,
   ): AsyncGenerator<Buffer | undefined, void> {
     for (let offset = from, failures = 0; ; ) {

@@ -1,0 +1,32 @@
+import { bytesFromText } from '../../job/bytes.ts';
+import type { Secrets } from '../../job/spec.ts';
+import { hasStatus, tolerate } from '../../transport/kube/api.ts';
+import type { Namespace } from './namespace.ts';
+import { MANAGED_BY } from './objects.ts';
+
+/** Afterwards the Secret has just these keys. It is replaced, not applied: `apply` repeats the data in an annotation. */
+export async function storeSecret(
+  namespace: Namespace,
+  name: string,
+  secrets: Secrets,
+  signal?: AbortSignal,
+): Promise<void> {
+  const { api } = namespace;
+  const data = Object.fromEntries(
+    Object.entries(secrets).map(([key, value]) => [key, bytesFromText(value).toString('base64')]),
+  );
+  const body = { apiVersion: 'v1', kind: 'Secret', metadata: { name, labels: MANAGED_BY }, data };
+  const created = await api.call(namespace.path('secrets'), { method: 'POST', body, signal }).catch(tolerate(409));
+  if (!created) await api.call(namespace.path('secrets', name), { method: 'PUT', body, signal });
+}
+
+/** One that the user may not read is taken to exist. */
+export async function missingSecrets(namespace: Namespace, names: string[], signal?: AbortSignal): Promise<string[]> {
+  const isMissing = (name: string): Promise<boolean> =>
+    namespace.api.call(namespace.path('secrets', name), { signal }).then(
+      () => false,
+      (error) => hasStatus(error, 404) || Boolean(tolerate(403)(error)),
+    );
+  const missing = await Promise.all(names.map(isMissing));
+  return names.filter((_, index) => missing[index]);
+}

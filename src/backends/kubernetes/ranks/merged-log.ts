@@ -1,0 +1,55 @@
+import { rankLabel } from '../../../job/ranks.ts';
+import type { Cursor, Mirror } from '../in-pod/mirror.ts';
+
+/** A progress bar can go on for hours without a line end. */
+const LONGEST_LINE_BYTES = 64 * 1024;
+
+/**
+ * Writes the ranks' logs into one file as whole, labelled lines, for the holder of the mirror's lock.
+ * The order depends on timing, so the cursor is saved with every write, and readers stop at it.
+ */
+export class MergedLog {
+  private readonly mirror: Mirror;
+  private readonly cursor: Cursor;
+  private readonly offsets: number[];
+  private readonly unfinished: Buffer[];
+  private readonly file: ReturnType<Mirror['openLog']>;
+
+  constructor(mirror: Mirror, ranks: number) {
+    this.mirror = mirror;
+    this.cursor = mirror.cursor();
+    this.offsets = this.cursor.rankOffsets ?? Array(ranks).fill(0);
+    this.cursor.rankOffsets = this.offsets;
+    this.unfinished = this.offsets.map(() => Buffer.alloc(0));
+    this.file = mirror.openLog(this.cursor);
+  }
+
+  /** How much of a rank's own log has been merged. */
+  offsetOf(rank: number): number {
+    return this.offsets[rank] ?? 0;
+  }
+
+  /** With no chunk, it ends the rank's last line. */
+  add(rank: number, chunk?: Buffer): void {
+    const text = Buffer.concat([this.unfinished[rank] as Buffer, chunk ?? Buffer.alloc(0)]);
+    const whole = text.lastIndexOf(0x0a) + 1;
+    const taken = !chunk || text.length - whole > LONGEST_LINE_BYTES ? text.length : whole;
+    this.unfinished[rank] = text.subarray(taken);
+    if (!taken) return;
+    const label = rankLabel(rank, this.offsets.length);
+    const lines = text.toString('latin1', 0, taken).replace(/\n$/, '');
+    this.file.write(Buffer.from(`${label}${lines.replaceAll('\n', `\n${label}`)}\n`, 'latin1'));
+    this.offsets[rank] = this.offsetOf(rank) + taken;
+    this.mirror.saveCursor(this.cursor);
+  }
+
+  /** For when the job is over and every rank's log has been added. */
+  finish(notes: string[]): void {
+    this.file.write(Buffer.from(notes.map((note) => `sortie: ${note}\n`).join('')));
+    this.mirror.saveCursor({ ...this.cursor, isWhole: true });
+  }
+
+  close(): void {
+    this.file.close();
+  }
+}

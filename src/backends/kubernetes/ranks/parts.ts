@@ -1,0 +1,27 @@
+import { rankCount } from '../../../job/ranks.ts';
+import type { JobRecord, Submission } from '../../../job/record.ts';
+import type { Pod } from '../objects.ts';
+
+/** Each rank of a job on several nodes is handled as a job of one pod, named `ID.RANK`. */
+export const RANK_LABEL = 'batch.kubernetes.io/job-completion-index';
+
+export function ranksOf({ spec }: Pick<Submission, 'spec'>): number[] {
+  return Array.from({ length: rankCount(spec) }, (_, rank) => rank);
+}
+
+export function partName({ id, spec }: Submission, rank: number): string {
+  return rankCount(spec) > 1 ? `${id}.${rank}` : id;
+}
+
+export function partOf(job: JobRecord, rank: number): JobRecord {
+  const instance = job.status.instance?.split(',')[rank] || undefined;
+  return { ...job, id: partName(job, rank), status: { ...job.status, instance, logBytes: undefined } };
+}
+
+export function rankOf({ metadata }: Pod): number {
+  return Number(metadata.annotations?.[RANK_LABEL] ?? 0);
+}
+
+export function podsOfRank(pods: Pod[], rank: number): Pod[] {
+  return pods.filter((pod) => rankOf(pod) === rank);
+}

@@ -1,0 +1,168 @@
+import { rankCount } from '../../../job/ranks.ts';
+import type { JobRecord } from '../../../job/record.ts';
+import { isFinal, type Status } from '../../../job/status.ts';
+import { tryLock } from '../../../system/lock.ts';
+import { sleep } from '../../../system/time.ts';
+import { FolderMissing, type Outputs } from '../../backend.ts';
+import type { PodExit } from '../exit-record.ts';
+import { Mirror } from '../in-pod/mirror.ts';
+import type { Pod } from '../objects.ts';
+import type { Tracking } from '../pod-tracker.ts';
+import type { Store } from '../store.ts';
+import { MergedLog } from './merged-log.ts';
+import { mergeOutputs } from './outputs.ts';
+import { partOf, podsOfRank, rankOf, ranksOf } from './parts.ts';
+
+const TICK_MS = 200;
+
+/** Makes a store of single pods serve jobs on several nodes too. Other jobs pass straight through. */
+export class RankedStore implements Store {
+  readonly keepsFiles: boolean;
+  private readonly base: Store;
+  private readonly home: string;
+
+  constructor(base: Store, home: string) {
+    this.base = base;
+    this.home = home;
+    this.keepsFiles = base.keepsFiles;
+  }
+
+  async settle(job: JobRecord, status: Status, pods: Pod[]): Promise<Status> {
+    if (isSingle(job)) return this.base.settle(job, status, pods);
+    if (!this.keepsFiles)
+      await Promise.all(
+        ranksOf(job).map((rank) => this.base.settle(partOf(job, rank), status, podsOfRank(pods, rank))),
+      );
+    return status;
+  }
+
+  async *followLog(
+    job: JobRecord,
+    from: number,
+    tracker: Tracking,
+    signal: AbortSignal,
+  ): AsyncGenerator<Buffer | undefined, void> {
+    if (isSingle(job)) return yield* this.base.followLog(job, from, tracker, signal);
+    tracker.inBackground(async () => {
+      while (!(await this.withMergedLog(job, (log) => this.mergeLive(job, log, tracker, signal))))
+        await tracker.pause(TICK_MS);
+    });
+    for (let offset = from; ; await tracker.pause(TICK_MS)) {
+      for await (const chunk of this.readMerged(job, offset)) {
+        offset += chunk.length;
+        yield chunk;
+      }
+      yield undefined;
+    }
+  }
+
+  loggedExit(job: JobRecord, pod: Pod): PodExit | undefined {
+    return this.base.loggedExit(isSingle(job) ? job : partOf(job, rankOf(pod)), pod);
+  }
+
+  async *readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
+    if (isSingle(job)) return yield* this.base.readLog(job, offset, signal);
+    while (!this.mirror(job).cursor().isWhole) {
+      // If a follower is merging, a finished job's reader waits for it to stop.
+      if ((await this.withMergedLog(job, (log) => this.mergeNow(job, log, signal))) || !isFinal(job.status.state))
+        break;
+      await sleep(TICK_MS, signal);
+    }
+    yield* this.readMerged(job, offset);
+  }
+
+  async openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs> {
+    if (isSingle(job)) return this.base.openOutputs(job, signal);
+    // On a workspace, all ranks work in rank 0's folder.
+    if (this.keepsFiles) return this.base.openOutputs(partOf(job, 0), signal);
+    return mergeOutputs(
+      await Promise.all(ranksOf(job).map((rank) => this.base.openOutputs(partOf(job, rank), signal))),
+    );
+  }
+
+  async remove(jobs: JobRecord[]): Promise<void> {
+    const spread = jobs.filter((job) => !isSingle(job));
+    const parts = this.keepsFiles ? [] : spread.flatMap((job) => ranksOf(job).map((rank) => partOf(job, rank)));
+    await this.base.remove([...jobs, ...parts]);
+    for (const job of spread) this.mirror(job).remove();
+  }
+
+  private async mergeLive(job: JobRecord, log: MergedLog, tracker: Tracking, signal: AbortSignal): Promise<void> {
+    const followRank = async (rank: number): Promise<void> => {
+      for await (const chunk of this.base.followLog(
+        partOf(job, rank),
+        log.offsetOf(rank),
+        trackingOf(tracker, rank),
+        signal,
+      )) {
+        if (!chunk) continue;
+        log.add(rank, chunk);
+        tracker.wake();
+      }
+    };
+    // One rank's failure reaches the follower at once, and the file stays open until all have stopped.
+    const followers = ranksOf(job).map(followRank);
+    for (const follower of followers) tracker.inBackground(() => follower);
+    await Promise.allSettled(followers);
+  }
+
+  private async mergeNow(job: JobRecord, log: MergedLog, signal: AbortSignal | undefined): Promise<void> {
+    if (this.mirror(job).cursor().isWhole) return;
+    const isOver = isFinal(job.status.state);
+    const notes: string[] = [];
+    for (const rank of ranksOf(job)) {
+      const part = partOf(job, rank);
+      try {
+        for await (const chunk of this.base.readLog(part, log.offsetOf(rank), signal)) log.add(rank, chunk);
+      } catch (error) {
+        // A rank that never started has no folder.
+        if (!(error instanceof FolderMissing) || rank === 0) throw error;
+      }
+      if (isOver) log.add(rank);
+      if (!this.keepsFiles && job.status.startedAt && !log.offsetOf(rank) && !part.status.instance) {
+        notes.push(`the pod of rank ${rank} went before any log was read from it. A workspace keeps the whole log.`);
+      }
+    }
+    if (isOver) log.finish(notes);
+  }
+
+  /** Gives whether it had the turn. */
+  private async withMergedLog(job: JobRecord, work: (log: MergedLog) => Promise<void>): Promise<boolean> {
+    const mirror = this.mirror(job);
+    const lock = tryLock(mirror.lockFile);
+    if (!lock) return false;
+    let log: MergedLog | undefined;
+    try {
+      log = new MergedLog(mirror, rankCount(job.spec));
+      await work(log);
+      return true;
+    } finally {
+      log?.close();
+      lock.release();
+    }
+  }
+
+  private readMerged(job: JobRecord, offset: number): AsyncGenerator<Buffer, void> {
+    const mirror = this.mirror(job);
+    return mirror.readLog(offset, mirror.cursor().bytes);
+  }
+
+  private mirror({ id }: JobRecord): Mirror {
+    return new Mirror(this.home, id);
+  }
+}
+
+function isSingle({ spec }: JobRecord): boolean {
+  return rankCount(spec) === 1;
+}
+
+function trackingOf(tracker: Tracking, rank: number): Tracking {
+  return {
+    get pods() {
+      return tracker.pods && podsOfRank(tracker.pods, rank);
+    },
+    inBackground: (work) => tracker.inBackground(work),
+    pause: (milliseconds) => tracker.pause(milliseconds),
+    wake: () => tracker.wake(),
+  };
+}

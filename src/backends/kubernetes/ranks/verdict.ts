@@ -1,0 +1,99 @@
+import { isFinal, type Status } from '../../../job/status.ts';
+import { exitOf, type PodExit } from '../exit-record.ts';
+import { isOver, isRunning, type Pod, startOf } from '../objects.ts';
+import { type Evidence, type Verdict, verdict, verdictOfPods } from '../verdict.ts';
+import { rankOf, ranksOf } from './parts.ts';
+
+type Known = Evidence['known'];
+/** The exit record in the log of a pod that has not ended. */
+export type LoggedExit = (pod: Pod) => PodExit | undefined;
+
+export interface RankVerdict {
+  status?: Status;
+  /** The ranks that still run after another has failed. */
+  toStop: Pod[];
+}
+
+/** As `verdictOfPods`, for any number of ranks. The first rank to fail decides, and the job is over when all have stopped. */
+export function verdictOfRanks(known: Known, pods: Pod[], loggedExit: LoggedExit): RankVerdict {
+  const ranks = ranksOf(known);
+  if (ranks.length === 1) return { status: verdictOfPods(known, pods, pods.slice(-1).map(loggedExit)[0]), toStop: [] };
+
+  const latest = latestOfEachRank(known, pods);
+  const common = aboutAttempt(known, latest);
+  const alone = { ...known, status: { ...known.status, instance: undefined } };
+  const seen = latest.flatMap((pod, rank) => {
+    const status = pod && verdictOfPods(alone, [pod], loggedExit(pod));
+    // A rank that is being evicted may crash because its peers have gone.
+    const isCasualty = pod?.metadata.deletionTimestamp && status?.state === 'failed';
+    return pod && status && !isCasualty ? [{ rank, pod, status }] : [];
+  });
+  const running = latest.filter((pod): pod is Pod => pod !== undefined && isRunning(pod) && !loggedExit(pod));
+  const ended = seen
+    .filter(({ status }) => isFinal(status.state))
+    .sort((a, b) => String(a.status.endedAt).localeCompare(String(b.status.endedAt)));
+  const first =
+    ended.find(({ status }) => status.state === 'failed') ?? ended.find(({ status }) => status.state === 'cancelled');
+  const endedAt = ended.at(-1)?.status.endedAt;
+
+  if (first) {
+    const which = first.status.state === 'failed' ? `Rank ${first.rank} failed first.` : undefined;
+    if (running.length) return { status: { ...common, state: 'running', detail: which }, toStop: running };
+    const detail = [which, first.status.detail].filter(Boolean).join(' ') || undefined;
+    return { status: { ...first.status, ...common, detail, endedAt }, toStop: [] };
+  }
+  if (seen.length < ranks.length) return { toStop: [] };
+  return {
+    status:
+      ended.length === ranks.length
+        ? { ...common, state: 'succeeded', commandCode: 0, endedAt }
+        : { ...common, state: 'running' },
+    toStop: [],
+  };
+}
+
+/** The pods that `verdict` should weigh: those of the rank that holds the job up. None, if a rank has no pod. */
+export function podsThatMatter(known: Known, pods: Pod[]): Pod[] {
+  if (ranksOf(known).length === 1) return pods;
+  const latest = latestOfEachRank(known, pods);
+  const present = latest.filter((pod) => pod !== undefined);
+  const going = present.find((pod) => pod.metadata.deletionTimestamp && !isOver(pod));
+  const pending = present.find((pod) => !isRunning(pod) && !isOver(pod));
+  const broken = present.find((pod) => isOver(pod) && exitOf(pod)?.cause !== 'exit');
+  const chosen = going ?? pending ?? broken;
+  return chosen ? [chosen] : [];
+}
+
+/** As `verdict`, for a job on several nodes whose pods alone do not settle it. */
+export function verdictOfWaitingRanks(evidence: Evidence, allPods: Pod[]): Verdict {
+  const { known } = evidence;
+  const latest = latestOfEachRank(known, allPods);
+  const common = aboutAttempt(known, latest);
+  // While some pod of an attempt lives, a rank that has yet to start is no sign of a new one.
+  if (!latest.some((pod) => pod && startOf(pod) && !isOver(pod))) return verdict(evidence);
+  return {
+    ...verdict({ ...evidence, known: { ...known, status: { ...known.status, instance: undefined } } }),
+    ...common,
+  };
+}
+
+function latestOfEachRank(known: Known, pods: Pod[]): (Pod | undefined)[] {
+  const byRank = new Map(pods.map((pod) => [rankOf(pod), pod]));
+  return ranksOf(known).map((rank) => byRank.get(rank));
+}
+
+/** The instance is the ranks' pods. Another pod for any of them is a new attempt. */
+function aboutAttempt(
+  { status }: Known,
+  latest: (Pod | undefined)[],
+): Pick<Status, 'attempt' | 'startedAt' | 'instance'> {
+  const uids = latest.map((pod) => (pod && startOf(pod) ? pod.metadata.uid : ''));
+  const before = status.instance?.split(',') ?? [];
+  const isNew = uids.some((uid, rank) => uid && before[rank] && uid !== before[rank]);
+  const counted = latest.map((pod) => (pod && exitOf(pod)?.attempt) ?? 1);
+  return {
+    attempt: Math.max(status.attempt + Number(isNew), ...counted),
+    startedAt: latest.flatMap((pod) => startOf(pod) ?? []).sort()[0] ?? status.startedAt,
+    instance: uids.map((uid, rank) => uid || (isNew ? '' : (before[rank] ?? ''))).join(','),
+  };
+}

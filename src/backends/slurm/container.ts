@@ -1,0 +1,118 @@
+import type { SlurmCluster } from '../../job/cluster.ts';
+import { usageError } from '../../job/errors.ts';
+import { shortHash } from '../../job/id.ts';
+import type { Watcher } from '../../job/progress.ts';
+import type { Submission } from '../../job/record.ts';
+import { expandingWord, quote, quoteAll, variablesIn } from '../../job/shell-words.ts';
+import type { JobSpec } from '../../job/spec.ts';
+import { compact } from '../../transport/shell.ts';
+import { BUILD_ONCE, runBuild } from '../folder/build.ts';
+import { expandedAssignment, type Root, rootScript } from '../folder/root.ts';
+import functions from './container.sh?raw';
+import convert from './convert.sh?raw';
+
+/** How a job's command gets into its image. All words are shell text that needs `$dir` and `functions`. */
+export interface Container {
+  /** For Pyxis: srun's options. */
+  srunOptions: string;
+  /** For Apptainer: what goes before the command, with the node's GPUs and, on a login node, without. */
+  wrapper: string;
+  loginWrapper: string;
+  functions: string;
+  /** Runs on the login node before the job's folder is made, and sets `$image_file` if the image is a file. */
+  locate: string;
+}
+
+export function planContainer(cluster: SlurmCluster, job: Submission): Container | undefined {
+  const { spec } = job;
+  const { image, binds = [], containerOptions = [] } = spec;
+  if (!image) return undefined;
+  const common = {
+    functions: `${compact(functions)}job_binds() {\n${bindLines(spec).join('\n')}\n:\n}\n`,
+    // The job gets the login's variables from sbatch, as the container must not start a login shell.
+    locate: `load_login\nneed_variables ${binds.flatMap(variablesIn).join(' ')}\n${locateLines(cluster, image)}`,
+  };
+  if (cluster.container === 'pyxis') {
+    if (spec.prepare)
+      throw usageError(
+        'prepare runs on the login node, where Pyxis cannot start an image.',
+        'Build the environment into the image.',
+      );
+    const options = [
+      `--container-image=${isPath(image) ? '"$dir/image"' : quote(pyxisAddress(image))}`,
+      `--container-name=${job.id}`,
+      '--container-mounts="$(container_binds)"',
+      '--container-workdir="$dir"',
+      quoteAll(containerOptions),
+    ];
+    return { ...common, srunOptions: options.join(' ').trim(), wrapper: '', loginWrapper: '' };
+  }
+  const wrapper = (gpuOptions: string[]): string =>
+    `${cluster.container ?? '"$(container_program)"'} ${quoteAll(['exec', ...gpuOptions, ...containerOptions])} --bind "$(container_binds)" --pwd "$dir" "$dir/image"`;
+  const asksForGpus =
+    spec.gpus ||
+    [...spec.sbatch, ...(spec.command.kind === 'script' ? spec.command.directives : [])].some((word) =>
+      /^--(gpus|gres=.*gpu)/.test(word),
+    );
+  return {
+    ...common,
+    srunOptions: '',
+    wrapper: wrapper(asksForGpus ? [`--${cluster.containerGpus ?? 'nv'}`] : []),
+    loginWrapper: wrapper([]),
+  };
+}
+
+/** Makes a .sif file of an image in a registry, once, on the login node: compute nodes are often offline. */
+export async function convertImage(
+  cluster: SlurmCluster,
+  root: Root,
+  { image }: JobSpec,
+  watcher: Watcher,
+): Promise<void> {
+  if (!image || isPath(image) || cluster.container === 'pyxis') return;
+  const address = addressOf(image);
+  const script =
+    rootScript(root, undefined, { address, image_key: shortHash(address), container: cluster.container }) +
+    compact(functions) +
+    BUILD_ONCE +
+    compact(convert);
+  await runBuild(root, script, `Converting ${address} on ${cluster.name}. Later jobs use the result.`, watcher);
+}
+
+function locateLines({ container, name }: SlurmCluster, image: string): string {
+  if (/^[^/~$][^:]*\.(sif|sqsh|simg)$/.test(image)) {
+    throw usageError(
+      `${JSON.stringify(image)} is relative, and ${name} has no current folder.`,
+      'Start it with /, ~/ or a variable such as $SCRATCH.',
+    );
+  }
+  if (isPath(image)) return expandedAssignment('image_file', image);
+  return container === 'pyxis' ? '' : `open_root\nimage_file=$root/images/${shortHash(addressOf(image))}/ready\n`;
+}
+
+/** What `links` and `paths` name must be visible inside too. Each is in a subshell, as its variable may be unset. */
+function bindLines({ binds = [], links, paths }: JobSpec): string[] {
+  const named = binds.map((entry) => {
+    const [source = '', ...rest] = entry.split(':');
+    return `(bind ${expandingWord(source)} ${rest.length ? expandingWord(`:${rest.join(':')}`) : ''})`;
+  });
+  return [
+    ...named,
+    ...[...Object.values(links), ...Object.values(paths)].map((path) => `(bind_if_there ${expandingWord(path)})`),
+  ];
+}
+
+function isPath(image: string): boolean {
+  return /^[/~$]/.test(image);
+}
+
+/** A bare name means what it means on Kubernetes. */
+function addressOf(image: string): string {
+  return /^([a-z-]+:\/\/|(docker|oci)-archive:)/.test(image) ? image : `docker://${image}`;
+}
+
+/** Pyxis puts `#` after the registry, which as in Docker is a first part that has a dot or a port. */
+function pyxisAddress(image: string): string {
+  const name = image.replace(/^docker:\/\//, '');
+  return name.includes('#') ? name : name.replace(/^([^/]*[.:][^/]*|localhost)\//, '$1#');
+}

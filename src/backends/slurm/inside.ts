@@ -1,0 +1,65 @@
+import type { Duplex } from 'node:stream';
+import type { SlurmCluster } from '../../job/cluster.ts';
+import { SortieError } from '../../job/errors.ts';
+import type { JobRecord } from '../../job/record.ts';
+import { quote, quoteAll } from '../../job/shell-words.ts';
+import { attachAsStream } from '../../transport/attach.ts';
+import { ask, sectionNamed } from '../../transport/shell.ts';
+import { type Root, rootScript } from '../folder/root.ts';
+import { planContainer } from './container.ts';
+import type { LoginNode } from './login-node.ts';
+import { FIND_SLURM } from './scripts.ts';
+
+/** Joins stdin and stdout to a port of this node. The server's end of the conversation ends it. */
+const RELAY = 'exec 3<>"/dev/tcp/localhost/$0" || exit; cat <&0 >&3 & cat <&3; kill $! 2>/dev/null; true';
+
+/** A script for the login node that becomes a command in the job's allocation, and in its image. */
+export function enterScript(
+  cluster: SlurmCluster,
+  root: Root,
+  job: JobRecord,
+  rank: number,
+  command: string[],
+  terminal: boolean,
+): string {
+  const container = planContainer(cluster, job);
+  const inImage = container ? `load_login\n${container.functions}` : '';
+  const step = [stepWords(job, rank), terminal ? '--pty' : '--unbuffered', container?.srunOptions, container?.wrapper];
+  return `${prelude(root, job)}${inImage}exec ${step.filter(Boolean).join(' ')} sh "$dir/enter.sh" "$dir" ${rank} ${quoteAll(command)}`;
+}
+
+/** Opens connections to a port of one of the job's nodes. */
+export async function portOpener(
+  root: Root,
+  { shell, connect }: LoginNode,
+  job: JobRecord,
+  rank: number,
+): Promise<(port: number) => Promise<Duplex>> {
+  const script = `${prelude(root, job)}mark nodes\nscontrol show hostnames "$(query squeue ${siteOption(job)} --noheader --jobs=${nativeIdOf(job)} -o %N)"`;
+  const node = sectionNamed(await ask(shell, { script }), 'nodes')?.text.split('\n')[rank];
+  if (!node) throw new SortieError('cluster', `Slurm names no node for ${job.id}.`);
+  // A server that listens only on localhost, as Jupyter does, can be reached only by a step on its node.
+  const throughStep = (port: number): Duplex =>
+    attachAsStream(
+      shell,
+      `${prelude(root, job)}exec ${stepWords(job, rank)} --unbuffered bash -c ${quote(RELAY)} ${port}`,
+    );
+  return async (port) => (await connect(node, port)) ?? throughStep(port);
+}
+
+function prelude(root: Root, job: JobRecord): string {
+  return `${rootScript(root, job, {})}open_root\n${FIND_SLURM}dir=$root/jobs/${job.id}\n`;
+}
+
+/** Without `--overlap`, the step would wait for the job's own to end. */
+function stepWords(job: JobRecord, rank: number): string {
+  return `srun ${siteOption(job)} --jobid=${nativeIdOf(job)} --overlap --quiet --nodes=1 --ntasks=1 --relative=${rank} --chdir="$dir" --export=ALL`;
+}
+
+function nativeIdOf({ placement }: JobRecord): string {
+  return quote(placement?.nativeId ?? '');
+}
+
+function siteOption({ placement }: JobRecord): string {
+  return placement?.site ? `--clusters=${quote(placement.site)}` : '';
+}

@@ -1,0 +1,77 @@
+import { readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { textFromBytes } from '../job/bytes.ts';
+import { messageOf, usageError } from '../job/errors.ts';
+import { formatBytes } from '../job/format.ts';
+import { readEnvFile } from './env-file.ts';
+import type { Input } from './input.ts';
+import { isPresent, type Places } from './places.ts';
+import { label, localFile, refuseUnknownKeys, yesOrNo } from './readers.ts';
+
+/** Linux refuses to start a program with a longer variable. */
+const LARGEST_SECRET_BYTES = 127 * 1024;
+
+export interface SecretFile {
+  path: string;
+  base64: boolean;
+}
+
+/** The word is never quoted back, as it may be a value given by mistake. */
+export function secretKey(input: Input): string {
+  const key = label(input);
+  if (/^[A-Za-z_]\w*$/.test(key)) return key;
+  throw input.refuse(
+    "This takes a variable's name alone.",
+    'Export the value, or put it in .env. On a command line, others could read it.',
+  );
+}
+
+/** It names a Kubernetes Secret or a file, so it is a DNS name. */
+export function lastingSecretName(name: string): string {
+  if (/^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/.test(name)) return name;
+  throw usageError(
+    `${JSON.stringify(name)} cannot name a stored secret.`,
+    'Use lower-case letters, digits and dashes, as in my-tokens.',
+  );
+}
+
+export function secretFile(input: Input): SecretFile {
+  if (typeof input.value === 'string') return { path: localFile(input), base64: false };
+  const entries = input.entries();
+  refuseUnknownKeys(entries, ['file', 'base64']);
+  const [file, base64] = [entries.get('file'), entries.get('base64')];
+  if (!file) throw input.refuse('This names no file.', 'Write { file = "~/.ssh/id_ed25519", base64 = true }.');
+  return { path: localFile(file), base64: base64 !== undefined && yesOrNo(base64) };
+}
+
+export function readSecretFile({ path, base64 }: SecretFile): string {
+  let bytes: Buffer | undefined;
+  try {
+    const info = statSync(path);
+    if (info.size * (base64 ? 4 / 3 : 1) <= LARGEST_SECRET_BYTES && !info.isCharacterDevice())
+      bytes = readFileSync(path);
+  } catch (error) {
+    throw usageError(`Cannot read the secret's file: ${messageOf(error)}.`, 'Check the path.');
+  }
+  if (!bytes)
+    throw usageError(
+      `${path} does not fit in a variable (${formatBytes(LARGEST_SECRET_BYTES)}).`,
+      'Put it on the cluster, and give its path.',
+    );
+  if (base64) return bytes.toString('base64');
+  if (bytes.includes(0)) throw usageError(`${path} is binary, and a variable cannot hold a NUL.`, 'Send it as base64.');
+  return textFromBytes(bytes);
+}
+
+/** The environment's value, else an env file's, else that in the project's `.env`, of which only this key is taken. */
+export function findSecret(
+  key: string,
+  fromEnvFile: string | undefined,
+  { project, env }: Pick<Places, 'project'> & { env: NodeJS.ProcessEnv },
+): string {
+  const dotEnv = join(project, '.env');
+  const hasDotEnv = (): boolean => isPresent(dotEnv) && !statSync(dotEnv, { throwIfNoEntry: false })?.isDirectory();
+  const value = (Object.hasOwn(env, key) && env[key]) || fromEnvFile || (hasDotEnv() && readEnvFile(dotEnv).get(key));
+  if (value) return value;
+  throw usageError(`The secret ${key} has no value.`, `Export it, or add it to ${dotEnv} or an --env-file.`);
+}

@@ -1,0 +1,106 @@
+import { once } from 'node:events';
+import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
+import { messageOf, systemCode, usageError } from '../job/errors.ts';
+import { type PortPair, parsePorts } from '../job/ports.ts';
+import { isFinal } from '../job/status.ts';
+import { sleep } from '../system/time.ts';
+import { withContext } from './context.ts';
+import { type InsideOptions, running } from './inside.ts';
+import { type Job, toJob } from './job.ts';
+import { refresh } from './refresh.ts';
+
+const HALF_CLOSED_MS = 5000;
+
+export interface ForwardOptions extends InsideOptions {
+  /** Each is `LOCAL:REMOTE`, or one port for both. A `LOCAL` of 0 takes any free port. By default, the job's `port`s. */
+  ports?: (string | number)[];
+  /** Called once connections are carried, with the ports of this machine that were taken. */
+  onListening?: (ports: PortPair[]) => void;
+}
+
+/** Carries connections from this machine's localhost to ports of a job, until the job is over. */
+export function forward(id: string | undefined, options: ForwardOptions = {}): Promise<Job> {
+  return withContext(options, async (context) => {
+    const found = context.find(id);
+    const pairs = options.ports?.length
+      ? options.ports.map((port) => parsePorts(String(port)))
+      : (found.spec.ports ?? []);
+    if (!pairs.length) throw usageError('No port is named.', `Try: sortie forward ${found.id} 8888`);
+    const backend = await context.backend(found.cluster);
+    const carried = pairs.filter(({ local, remote }) => !backend.capabilities.isThisMachine || local !== remote);
+    const servers: Server[] = [];
+    const sockets = new Set<Socket>();
+    try {
+      // Before the wait, so that a port in use is told at once.
+      for (const { local } of carried) servers.push(await listen(local));
+      let record = await running(context, found, options);
+      let opener = backend.portOpener(record, options.rank ?? 0);
+      await opener;
+      let lastComplaint: string | undefined;
+      for (const [index, server] of servers.entries()) {
+        const { remote } = carried[index] as PortPair;
+        server.removeAllListeners('connection').on('connection', (socket) => {
+          sockets.add(socket.on('close', () => sockets.delete(socket)));
+          carry(
+            socket,
+            async () => (await opener)(remote),
+            (error) => {
+              const complaint = `Port ${remote} of ${record.id} does not answer: ${messageOf(error)}`;
+              if (complaint !== lastComplaint) context.note(complaint);
+              lastComplaint = complaint;
+            },
+          );
+        });
+      }
+      const portOf = (pair: PortPair): number =>
+        (servers[carried.indexOf(pair)]?.address() as AddressInfo | undefined)?.port ?? pair.local;
+      options.onListening?.(pairs.map((pair) => ({ ...pair, local: portOf(pair) })));
+
+      while (!isFinal(record.status.state)) {
+        await sleep(1000, context.signal);
+        await refresh(context, [record], record.cluster.pollSeconds * 1000);
+        const next = context.ledger.reread(record);
+        if (next.status.state === 'running' && next.status.attempt !== record.status.attempt) {
+          opener = backend.portOpener(next, options.rank ?? 0);
+          opener.catch(() => {});
+        }
+        if (next.status.state === 'running' || isFinal(next.status.state)) record = next;
+      }
+      return toJob(record);
+    } finally {
+      for (const server of servers) server.close();
+      for (const socket of sockets) socket.destroy();
+    }
+  });
+}
+
+async function listen(port: number): Promise<Server> {
+  const server = createServer({ allowHalfOpen: true }, (early) => early.destroy());
+  try {
+    await once(server.listen(port, '127.0.0.1'), 'listening');
+    return server;
+  } catch (error) {
+    const why = systemCode(error) === 'EADDRINUSE' ? 'is in use' : `cannot be used: ${messageOf(error)}`;
+    throw usageError(
+      `Port ${port} of this machine ${why}.`,
+      'Give another as LOCAL:REMOTE, or 0:REMOTE for any free one.',
+    );
+  }
+}
+
+function carry(socket: Socket, open: () => Promise<Duplex>, onFailure: (error: unknown) => void): void {
+  const fail = (error: unknown): void => {
+    if (!socket.destroyed) onFailure(error);
+    socket.destroy();
+  };
+  socket.on('error', () => {});
+  open().then((remote) => {
+    remote.on('error', fail);
+    if (socket.destroyed) return void remote.destroy();
+    socket.pipe(remote).pipe(socket);
+    socket.on('close', () => remote.destroy());
+    // Not every way in can pass on a half close, and a browser that has left would keep its channel for good.
+    socket.on('end', () => socket.setTimeout(HALF_CLOSED_MS, () => socket.destroy()));
+  }, fail);
+}

@@ -1,0 +1,69 @@
+import { Readable, type Writable } from 'node:stream';
+import { isKind, SortieError } from '../job/errors.ts';
+import { checkRank } from '../job/ranks.ts';
+import type { JobRecord } from '../job/record.ts';
+import { isFinal } from '../job/status.ts';
+import { type Context, type Options, withContext } from './context.ts';
+import { follow } from './follow.ts';
+import { type Job, toJob } from './job.ts';
+import { refresh } from './refresh.ts';
+
+export interface InsideOptions extends Options {
+  /** Which node of several. By default, the first. */
+  rank?: number;
+  /** Gets the job whenever its state changes while this waits for it to run. */
+  onChange?: (job: Job) => void;
+}
+
+export interface ExecOptions extends InsideOptions {
+  /** By default there is no input. */
+  stdin?: Readable;
+  stdout: Writable;
+  stderr: Writable;
+  /** Give the command a terminal. The three streams must then be this process's own terminal. */
+  terminal?: boolean;
+}
+
+/** Waits until a job runs. It throws if the job ends first. */
+export function waitUntilRunning(id: string | undefined, options: InsideOptions = {}): Promise<Job> {
+  return withContext(options, async (context) => toJob(await running(context, context.find(id), options)));
+}
+
+/** Runs a command in a job's folder and environment, once the job runs, and gives its exit code. No command is a shell. */
+export function exec(id: string | undefined, command: string[], options: ExecOptions): Promise<number> {
+  return withContext(options, async (context) => {
+    const { rank = 0, stdin = Readable.from([]), stdout, stderr, terminal } = options;
+    const record = await running(context, context.find(id), options);
+    // On a terminal, Ctrl-C belongs to the command.
+    const attachment = { stdin, stdout, stderr, terminal, signal: terminal ? undefined : context.signal };
+    return (await context.backend(record.cluster)).enter(record, rank, command, attachment);
+  });
+}
+
+/** The job once it runs. */
+export async function running(
+  context: Context,
+  start: JobRecord,
+  { rank = 0, onChange }: InsideOptions,
+): Promise<JobRecord> {
+  checkRank(start.spec, rank);
+  await refresh(context, [start]);
+  let record = context.ledger.reread(start);
+  if (record.status.state !== 'running') {
+    const started = new AbortController();
+    const unread = { offset: Number.MAX_SAFE_INTEGER, write: async () => {} };
+    await follow(context.alsoStoppedBy(started.signal), record, unread, (changed) =>
+      changed.status.state === 'running' ? started.abort() : onChange?.(toJob(changed)),
+    ).catch((error) => {
+      if (!isKind(error, 'interrupted') || !started.signal.aborted) throw error;
+    });
+    record = context.ledger.reread(start);
+  }
+  if (!isFinal(record.status.state)) return record;
+  const { state, detail = '' } = record.status;
+  throw new SortieError(
+    'cluster',
+    `${record.id} is over (${state}). ${detail}`.trim(),
+    `See: sortie logs ${record.id}`,
+  );
+}

@@ -1,0 +1,89 @@
+import { Duplex, PassThrough, type Readable, Writable } from 'node:stream';
+import { interrupted } from '../system/time.ts';
+import { type CarrierProcess, CutShort } from './exchange.ts';
+import { encodeAttachedScript, FrameReader, newToken } from './frames.ts';
+import type { Shell } from './shell.ts';
+
+const START_PATIENCE_MS = 30_000;
+
+/** The streams that a script is joined to. */
+export interface Attachment {
+  stdin: Readable;
+  stdout: Writable;
+  stderr: Writable;
+  /** Give the script a terminal. The streams must then be this process's own terminal. */
+  terminal?: boolean;
+  signal?: AbortSignal;
+}
+
+/** Joins a script to streams through a carrier that runs `LOGIN_LINE`, and gives the carrier's exit code. */
+export function attachThrough(
+  machine: string,
+  child: CarrierProcess,
+  script: string,
+  { stdin, stdout, stderr, signal }: Attachment,
+): Promise<number> {
+  const token = newToken();
+  let begun = false;
+  let noise = '';
+  const stop = (): unknown => child.kill('SIGKILL');
+  const timer = setTimeout(stop, START_PATIENCE_MS);
+
+  // What a banner or an rc file prints comes before the script's one mark on each stream.
+  function relayAfterMark(from: Readable, to: Writable, onMark: () => void): void {
+    const reader = new FrameReader(token);
+    let before: Buffer = Buffer.alloc(0);
+    from.on('data', function look(chunk: Buffer) {
+      before = Buffer.concat([before, chunk]);
+      if (from === child.stderr) noise = before.toString();
+      if (!reader.read(chunk).some((part) => 'mark' in part)) return;
+      from.off('data', look);
+      to.write(before.subarray(before.indexOf('\n', before.indexOf(token)) + 1));
+      from.pipe(to, { end: false });
+      onMark();
+    });
+  }
+
+  relayAfterMark(child.stderr, stderr, () => {});
+  // Only now, so that no input is lost to a channel that is refused.
+  relayAfterMark(child.stdout, stdout, () => {
+    begun = true;
+    clearTimeout(timer);
+    stdin.pipe(child.stdin);
+  });
+  child.stdin.on('error', () => {}).write(encodeAttachedScript(script, token));
+  signal?.addEventListener('abort', stop);
+  return new Promise<number>((resolve, reject) => {
+    const lost = (cause: string): CutShort => new CutShort(`Lost ${machine}: ${cause}`, begun, noise);
+    child.on('error', (error: Error) => reject(lost(error.message)));
+    child.on('close', (code: number | null) => {
+      if (signal?.aborted) reject(interrupted());
+      else if (begun && code !== null) resolve(code);
+      else reject(lost((!begun && noise.trim().split(/\r?\n/).at(-1)) || 'the connection closed'));
+    });
+  }).finally(() => {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', stop);
+    stdin.unpipe(child.stdin);
+  });
+}
+
+/** A script's stdin and stdout as one stream. It fails with what the script says on stderr. */
+export function attachAsStream(shell: Shell, script: string): Duplex {
+  const [stdin, stdout] = [new PassThrough(), new PassThrough()];
+  const stream = Duplex.from({ writable: stdin, readable: stdout });
+  const closed = new AbortController();
+  stream.on('close', () => closed.abort());
+  let said = '';
+  const stderr = new Writable({
+    write(chunk, _, done) {
+      said = (said + chunk).slice(-1000);
+      done();
+    },
+  });
+  shell.attach(script, { stdin, stdout, stderr, signal: closed.signal }).then(
+    (code) => (code === 0 ? stdout.end() : stream.destroy(new Error(said.trim().split('\n')[0] || `status ${code}`))),
+    (error) => stream.destroy(error),
+  );
+  return stream;
+}
