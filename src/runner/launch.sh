@@ -96,7 +96,11 @@ sortie_exec() {
   fi
   if [ -n "$sortie_deferred" ]; then
     # `env` would take such a program for one more variable.
-    case $1 in *=*) set -- "$(command -pv nice)" -n 0 "$@" ;; esac
+    case $1 in *=*)
+      # A shell may change some of the variables, so it serves only in an image without `nice`.
+      if sortie_nice=$(command -pv nice); then set -- "$sortie_nice" -n 0 "$@"; else set -- "$sortie_shell" -c 'exec "$@"' sh "$@"; fi
+      ;;
+    esac
     eval "set -- $sortie_deferred \"\$@\""
     # An image may have no /usr/bin.
     set -- "$(command -pv env || command -v env)" "$@"

@@ -88,7 +88,7 @@ describe.concurrent('a pod that is stopped', () => {
     const { id } = await world.json(['status']);
     await kube.admin(['delete', 'pod', '-l', `sortie/id=${id}`, '--wait=false']);
     expect(JSON.parse((await run.done).stdout)).toMatchObject({ reason: 'preempted', exitCode: 125, attempt: 1 });
-    expect(world.output(id, 'sortie.log')).toBe('ready\n');
+    expect(world.output(id, 'sortie.log')).toMatch(/^ready\n/);
   });
 
   for (const [store, settings] of STORES) {

@@ -32,8 +32,7 @@ describe.concurrent('Kueue', () => {
     expect(wrong).toMatchObject({ code: 125, stderr: expect.stringContaining('Did you mean v100-localqueue?') });
     expect(await kube.objects((await world.json(['status'])).id)).toEqual([]);
 
-    kube.configure({ queues: { v100: await kube.queueForOneGpu() } });
-    const large = await world.sortie(['run', '-d', '--gpus', 'v100:2', '--', 'true']);
+    const large = await world.sortie(['run', '-d', '--gpus', 'v100:9', '--', 'true']);
     expect(large.stderr).toMatch(/Waiting will not help: .*maximum capacity/);
     expect(await world.json(['status'])).toMatchObject({
       state: 'queued',

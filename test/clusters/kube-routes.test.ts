@@ -2,19 +2,30 @@ import { createHash, randomBytes } from 'node:crypto';
 import { createReadStream, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe } from 'vitest';
-import { unique, volumePath } from '../support/kube-admin.ts';
 import { POD_GATE, STORES, test } from '../support/kube-site.ts';
 import { becomes, prints, sh } from '../support/site.ts';
 import { until } from '../support/world.ts';
 
 const MB = 1_000_000;
 const LARGE_OUTPUT = 'head -c 2000000 /dev/zero >large';
+/** 11 MB, and the testbed rotates a log past 10 MiB. */
+const LONG_LOG = 'yes $(printf %0999d 0) | head -n 11000';
 
 /** Puts a file that does not compress in the project, and gives what `sha256sum data` prints. */
 function writeData(world, bytes) {
   const data = randomBytes(bytes);
   world.write({ data });
   return `${createHash('sha256').update(data).digest('hex')}  data\n`;
+}
+
+/** The start of what the API serves of a job's log. It refuses while the pod starts or the file is rotated. */
+function logHead(kube, id) {
+  return until('the log', () =>
+    kube.admin(['logs', `job/${id}`, '--limit-bytes=100']).then(
+      (text) => ({ text }),
+      () => undefined,
+    ),
+  ).then(({ text }) => text);
 }
 
 describe.concurrent('the way up', () => {
@@ -116,12 +127,8 @@ describe.concurrent('the way back', () => {
 
   test('K3: admits what log rotation took, and still finds the held outputs', async ({ world, kubeWith, expect }) => {
     const kube = kubeWith();
-    const id = await world.submit(sh(`${LARGE_OUTPUT}; yes $(printf %0999d 0) | head -n 11000`));
-    await until('the log to rotate', async () => {
-      const log = await kube.admin(['logs', `job/${id}`, '--limit-bytes=100']).catch(() => 'start');
-      const [pod] = await kube.objects(id, 'pods');
-      return pod?.status.phase === 'Running' && log.includes('end') && !log.includes('start');
-    });
+    const id = await world.submit(sh(`${LARGE_OUTPUT}; ${LONG_LOG}`));
+    await until('the log to rotate', async () => /^(?!.*start)./s.test(await logHead(kube, id)));
     expect(await world.json(['wait', id])).toMatchObject({ state: 'succeeded' });
     expect(world.output(id, 'sortie.log')).toMatch(/^sortie: log rotation on the node took [\d,]+ lines/m);
     expect(world.outputs(id)).toEqual(['large']);
@@ -130,13 +137,16 @@ describe.concurrent('the way back', () => {
   for (const [store, settings] of STORES) {
     test(`K3: follows a log through a rotation ${store}`, async ({ world, kubeWith, expect }) => {
       const kube = kubeWith(settings);
-      const run = world.start(['run', ...sh(`yes $(printf %0999d 0) | head -n 11000; ${POD_GATE}; echo last`)]);
-      await until('the long part, or word of a gap', () => run.stdout.length >= 11 * MB || run.stdout.includes('s'));
+      const steps = ['echo first', POD_GATE, 'rm /dev/shm/gate', LONG_LOG, POD_GATE, 'echo last'];
+      const run = world.start(['run', ...sh(steps.join('; '))]);
+      await prints(run, 'first');
       const { id } = await world.json(['status']);
-      await until('the log to rotate', async () => !(await kube.admin(['logs', `job/${id}`, '--limit-bytes=1'])));
+      await kube.openGate(id);
+      await until('the long part', () => run.stdout.length > 11 * MB);
+      await until('the log to rotate', async () => !(await logHead(kube, id)).includes('first'));
       await kube.openGate(id);
       const { code, stdout } = await run.done;
-      expect([code, stdout.length, stdout.slice(-6)]).toEqual([0, 11 * MB + 5, '\nlast\n']);
+      expect([code, stdout.length, stdout.slice(-6)]).toEqual([0, 11 * MB + 11, '\nlast\n']);
     });
   }
 
@@ -165,14 +175,13 @@ describe.concurrent('the way back', () => {
 
 describe.concurrent('the workspace', () => {
   test('builds an environment once, and gc frees the jobs', async ({ world, kubeWith, expect }) => {
-    const name = unique('root');
     const prepare = { run: 'echo building; cp lock built', files: ['lock'] };
-    kubeWith({ workspace: 'workspace', root: `/workspace/${name}`, prepare });
+    const kube = kubeWith({ workspace: 'workspace', prepare });
     world.write({ lock: 'v1\n' });
     const run = () => world.sortie(['run', ...sh('cat "$SORTIE_PREPARED/built"')]);
     expect([(await run()).stdout, (await run()).stdout]).toEqual(['building\nv1\n', 'v1\n']);
     expect((await world.json(['gc'])).removed).toHaveLength(2);
-    expect(readdirSync(join(volumePath('workspace'), name, 'jobs'))).toEqual([]);
+    expect(readdirSync(join(kube.rootPath, 'jobs'))).toEqual([]);
   });
 
   test('does not run the command after a failed prepare', async ({ world, kubeWith, expect }) => {
@@ -186,12 +195,11 @@ describe.concurrent('the workspace', () => {
   });
 
   test('keeps no folder of a job that was refused', async ({ world, kubeWith, expect }) => {
-    const name = unique('root');
-    kubeWith({ workspace: 'workspace', root: `/workspace/${name}`, labels: { branch: 'a/b' } });
+    const kube = kubeWith({ workspace: 'workspace', labels: { branch: 'a/b' } });
     writeData(world, 3 * MB);
     const run = await world.sortie(['run', '--', 'true']);
     expect(run).toMatchObject({ code: 125, stderr: expect.stringContaining('a/b') });
-    expect(existsSync(join(volumePath('workspace'), name, 'jobs', (await world.json(['status'])).id))).toBe(false);
+    expect(existsSync(join(kube.rootPath, 'jobs', (await world.json(['status'])).id))).toBe(false);
   });
 
   test('leaves no script in the pod when a follower dies', async ({ world, kubeWith, expect }) => {

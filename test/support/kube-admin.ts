@@ -1,6 +1,6 @@
 import { execFile, execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
 import { testbedEnv } from './testbed.ts';
 
@@ -33,4 +33,9 @@ export function kubectlSync(args, input = '') {
 /** Where the client sees the volume of a claim. */
 export function volumePath(claim, namespace = 'research') {
   return join(testbedEnv.TESTBED_STATE, 'kube/volumes', namespace, claim);
+}
+
+/** Where the client sees the root of a cluster's table, if that has a workspace. */
+export function rootPathOf({ root, workspace, namespace }) {
+  return root && join(volumePath(workspace, namespace), basename(root));
 }

@@ -1,4 +1,5 @@
-import { KUEUE, kubeCluster, kubectl, unique } from './kube-admin.ts';
+import { rmSync } from 'node:fs';
+import { KUEUE, kubeCluster, kubectl, rootPathOf, unique } from './kube-admin.ts';
 import { test as base, until, type World } from './world.ts';
 
 /** A test's own corner of the Kubernetes cluster. All that it makes there has one label, and goes with the test. */
@@ -12,6 +13,10 @@ export class KubeSite {
     this.world = world;
     this.settings = kubeCluster(settings);
     this.configure({});
+  }
+
+  get rootPath() {
+    return rootPathOf(this.settings);
   }
 
   /** Adds to the table of the cluster `kube`. */
@@ -83,6 +88,7 @@ export class KubeSite {
 
   async dispose() {
     await this.admin(['delete', [...this.kinds].join(), '-l', `site=${this.labels.site}`, '--wait=false']);
+    if (this.rootPath) rmSync(this.rootPath, { recursive: true, force: true, maxRetries: 3 });
   }
 
   private queue(spec) {

@@ -2,7 +2,7 @@ import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { afterAll } from 'vitest';
 import type { Target } from '../contract/index.ts';
-import { KUEUE, kubeCluster, kubectl, kubectlSync, unique, volumePath } from './kube-admin.ts';
+import { KUEUE, kubeCluster, kubectl, kubectlSync, rootPathOf, unique, volumePath } from './kube-admin.ts';
 
 export function kubeTarget(name, settings, skip?): Target {
   const suite = unique('contract');
@@ -14,7 +14,11 @@ export function kubeTarget(name, settings, skip?): Target {
   return {
     name,
     skip,
-    cluster: () => kubeCluster({ ...settings, labels: { suite }, volumes: { '/data': 'datasets' } }),
+    cluster() {
+      const cluster = kubeCluster({ ...settings, labels: { suite }, volumes: { '/data': 'datasets' } });
+      if (cluster.workspace) folders.push(rootPathOf(cluster));
+      return cluster;
+    },
     inJob({ id, remoteDir }, line) {
       const work = `${remoteDir ?? `/.sortie/pod/root/jobs/${id}`}/work`;
       return kubectlSync(['exec', '-n', 'research', `job/${id}`, '--', 'sh', '-c', `cd ${work} && ${line}`]);

@@ -13,8 +13,8 @@ import { conditionOf, type KubeJob, type Metadata } from './objects.ts';
 import { adoptSecrets, createSecrets } from './secrets.ts';
 import { NEVER, whySuspended } from './waiting.ts';
 
-/** Kueue takes a few milliseconds to judge a Workload that is first in its queue. */
-const FIRST_JUDGEMENT_MS = 1000;
+/** Kueue judges a Workload that is first in its queue within milliseconds, or within seconds when it is busy. */
+const FIRST_JUDGEMENT_MS = 3000;
 
 /** Refuses a job whose queue or claim does not exist, where the user may look. Kubernetes would let it wait for ever. */
 export async function checkReferences(

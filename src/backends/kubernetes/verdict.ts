@@ -36,6 +36,7 @@ export interface Evidence {
 export type Verdict = Status & Pick<Wait, 'trouble'>;
 
 const KILLED = 137;
+const MORE_MEMORY = 'Ask for more with --memory.';
 
 /** What the pods alone settle: that the job runs, or how it ended. It is known before the Job controller knows it. */
 export function verdictOfPods(known: Known, pods: Pod[], logged: PodExit | undefined): Status | undefined {
@@ -122,17 +123,31 @@ function endOf(pod: Pod | undefined, exit: PodExit | undefined, now = Date.now()
   };
 }
 
+/** How the job ended by its pod's own record. A pod that was told to go does not know why. */
+export function endingOfExit({ cause, code, problem }: PodExit): Ending | undefined {
+  const failed = (reason: FailureReason, detail?: string): Ending => ({
+    state: 'failed',
+    reason,
+    commandCode: code,
+    detail,
+  });
+  if (cause === 'cancel') return { state: 'cancelled' };
+  if (cause === 'timeout') return failed('timeout');
+  if (cause === 'setup')
+    return failed('setup', `Its command never ran${problem ? `: ${problem}` : '. The log says why.'}`);
+  if (cause === 'oom') return failed('oom', MORE_MEMORY);
+  if (cause === 'exit') return code === 0 ? { state: 'succeeded', commandCode: 0 } : failed('exit');
+  return undefined;
+}
+
 function endingOf(pod: Pod, exit: PodExit | undefined): Ending {
   const { terminated } = stateOf(pod);
   const commandCode = exit?.code ?? terminated?.exitCode;
   const failed = (reason: FailureReason, detail?: string): Ending => ({ state: 'failed', reason, commandCode, detail });
-  if (exit?.cause === 'cancel') return { state: 'cancelled' };
-  if (exit?.cause === 'timeout') return failed('timeout');
-  if (exit?.cause === 'setup')
-    return failed('setup', `Its command never ran${exit.problem ? `: ${exit.problem}` : '. The log says why.'}`);
-  if (exit?.cause === 'exit' && exit.code === 0) return { state: 'succeeded', commandCode: 0 };
-  if (exit?.cause === 'oom' || terminated?.reason === 'OOMKilled') return failed('oom', 'Ask for more with --memory.');
-  if (exit?.cause === 'exit') return failed('exit');
+  const own = exit && endingOfExit(exit);
+  if (own && own.reason !== 'exit') return own;
+  if (terminated?.reason === 'OOMKilled') return failed('oom', MORE_MEMORY);
+  if (own) return own;
 
   // The kubelet's own word, as when it evicts a pod or cannot give it its GPUs.
   if (pod.status?.reason) return failed('node', `${pod.status.reason}: ${pod.status.message?.trim()}`);

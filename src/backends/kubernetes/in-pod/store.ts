@@ -13,6 +13,7 @@ import type { Namespace } from '../namespace.ts';
 import { isRunning, type Pod, SCRATCH_MOUNT, startOf } from '../objects.ts';
 import type { PodTracker } from '../pod-tracker.ts';
 import type { Store } from '../store.ts';
+import { endingOfExit } from '../verdict.ts';
 import { type CopyRequest, copyPodLogs, hasMoreToCopy } from './copy-log.ts';
 import { inlineOutputs } from './inline-outputs.ts';
 import { Mirror } from './mirror.ts';
@@ -34,10 +35,14 @@ export class InPodStore implements Store {
     this.home = home;
   }
 
-  /** A finished pod can be swept away at any time. */
+  /** A finished pod can be swept away at any time. If it has been, a follower may still have copied its exit record. */
   async settle(job: JobRecord, status: Status, pods: Pod[]): Promise<Status> {
     await this.copyUnlessBusy(job, { pods, follow: false });
-    return status;
+    const { last, current } = this.mirror(job).cursor();
+    const ending = status.state === 'lost' && last && !current && endingOfExit(last.exit);
+    // A failure may have been retried since.
+    if (!ending || (ending.state === 'failed' && job.spec.retries)) return status;
+    return { ...status, detail: undefined, ...ending, instance: last.uid, endedAt: last.exit.endedAt };
   }
 
   async *followLog(

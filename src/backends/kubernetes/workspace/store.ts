@@ -20,6 +20,7 @@ import type { Namespace } from '../namespace.ts';
 import { isRunning, type Pod } from '../objects.ts';
 import type { PodTracker } from '../pod-tracker.ts';
 import type { Store } from '../store.ts';
+import { attended } from './attended.ts';
 import { Porter } from './porter.ts';
 import { workdirVolumes } from './workdir.ts';
 
@@ -81,8 +82,9 @@ export class WorkspaceStore implements Store {
         await tracker.pause(1000);
         continue;
       }
+      const root = this.rootThrough(attended(this.namespace.shellIn(pod)));
       try {
-        for await (const event of watchFolder(this.rootThrough(this.namespace.shellIn(pod)), job, offset, signal)) {
+        for await (const event of watchFolder(root, job, offset, signal)) {
           failures = 0;
           if ('log' in event) offset += event.log.length;
           yield 'log' in event ? event.log : undefined;
