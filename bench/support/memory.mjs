@@ -44,7 +44,7 @@ export function sumsIn(outputDir) {
 }
 
 /** Checks that the files under `folder` have these digests, and add up to all the data. */
-export async function verify(folder, sums) {
+export async function verify(folder, sums, total = DATA_BYTES) {
   let bytes = 0;
   for (const [digest, path] of sums) {
     const hash = createHash('sha256');
@@ -54,5 +54,5 @@ export async function verify(folder, sums) {
     }
     assert.equal(hash.digest('hex'), digest, `${path} differs between this machine and the cluster`);
   }
-  assert.equal(bytes, DATA_BYTES);
+  assert.equal(bytes, total);
 }

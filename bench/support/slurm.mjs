@@ -1,6 +1,6 @@
 import { basename, join } from 'node:path';
+import { fromTestbed } from './testbed.mjs';
 
-const TESTBED = join(import.meta.dirname, '../../testbed/testbed');
 const HOST = 'alpha';
 
 /**
@@ -8,8 +8,7 @@ const HOST = 'alpha';
  * another for the baseline. `folder` is for the baseline's files there.
  */
 export async function useSlurm(workspace) {
-  const asked = await workspace.run(['sh', '-c', 'eval "$("$0" env)" && printf %s "$TESTBED_SSH_CONFIG"', TESTBED]);
-  const sshConfig = asked.stdout;
+  const sshConfig = await fromTestbed(workspace, 'TESTBED_SSH_CONFIG');
   const ssh = ['ssh', '-F', sshConfig, '-o', 'BatchMode=yes', '-S', join(workspace.root, 'ssh')];
   await workspace.run([...ssh, '-o', 'ConnectTimeout=5', '-MfN', '-E', '/dev/null', HOST]).catch((cause) => {
     throw new Error(`${HOST} does not answer. Start it with: testbed/testbed up ${HOST}`, { cause });
