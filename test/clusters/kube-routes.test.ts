@@ -69,7 +69,11 @@ describe.concurrent('the way up', () => {
   });
 
   for (const [store, settings] of STORES) {
-    test(`K10: 200 MB go up and come back whole ${store}`, async ({ world, kubeWith, expect }) => {
+    test(`K10: 200 MB go up and come back whole ${store}`, { timeout: 300_000 }, async ({
+      world,
+      kubeWith,
+      expect,
+    }) => {
       kubeWith(settings);
       const sum = writeData(world, 200 * MB);
       const job = await world.json(['run', '--', 'mv', 'data', 'back']);

@@ -88,7 +88,10 @@ export class KubeSite {
 
   async dispose() {
     await this.admin(['delete', [...this.kinds].join(), '-l', `site=${this.labels.site}`, '--wait=false']);
-    if (this.rootPath) rmSync(this.rootPath, { recursive: true, force: true, maxRetries: 3 });
+    if (!this.rootPath) return;
+    // A pod that is told to go still writes its exit record.
+    await this.admin(['wait', '--for', 'delete', 'pods', '-l', `site=${this.labels.site}`, '--timeout=90s']);
+    rmSync(this.rootPath, { recursive: true, force: true });
   }
 
   private queue(spec) {
