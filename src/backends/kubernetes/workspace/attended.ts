@@ -12,6 +12,7 @@ const END_WITH_CLIENT = `read -r script_pid _ </proc/self/stat
 export function attended(shell: Shell): Shell {
   return {
     isRemote: shell.isRemote,
+    attach: (script, attachment) => shell.attach(script, attachment),
     isCrowded: () => shell.isCrowded(),
     stream: (call) => shell.stream({ ...call, script: END_WITH_CLIENT + call.script }),
   };
