@@ -117,6 +117,8 @@ start_guard() {
     trap '' TERM HUP USR1 USR2
     read -r _
     signal_group KILL
+    cause=signal
+    remove_secrets
   ) <"$dir/lifeline" >/dev/null 2>&1 7>&- &
   guard=$!
 }
@@ -159,10 +161,14 @@ explain_noexec() {
   fi
 } 2>/dev/null
 
-finish() {
-  # A job that the scheduler stops may come back, and then needs its secrets again.
+remove_secrets() {
+  # A job that the scheduler stops may come back, and then needs them again.
   [ "$cause" = signal ] && [ -n "$may_requeue" ] || rm -f "$dir/secrets.sh"
   rm -f "$dir"/secrets-*.sh
+}
+
+finish() {
+  remove_secrets
   list_outputs >"$dir/outputs.new" 2>/dev/null && mv -f "$dir/outputs.new" "$dir/outputs"
   publish exit "$attempt" "$code" "${cause:-exit}" "$(date +%s)" "$(($(wc -c <"$dir/log")))"
   [ "$cause" != timeout ] || code=124

@@ -12,13 +12,14 @@ import { ask, type Section, sectionNamed } from '../../transport/shell.ts';
 import { type Backend, type Finding, type Observation, type Plan, type Surroundings, Unconfirmed } from '../backend.ts';
 import { FolderBackend } from '../folder/backend.ts';
 import { describeDisk, diskFindings, scratchRoot } from '../folder/disk.ts';
+import { removeLeftSecrets } from '../folder/left-secrets.ts';
 import type { Report } from '../folder/reports.ts';
 import { sendJob } from '../folder/send.ts';
 import { type SchedulerView, verdict, WITHDRAWN } from '../folder/verdict.ts';
 import { lookalikeWarnings, parseGpuTypes, parseSbatchAnswer } from './answers.ts';
 import { convertImage } from './container.ts';
 import { slurmFindings } from './findings.ts';
-import { enterScript, portOpener } from './inside.ts';
+import { enterScript, portOpener, withoutExitNotice } from './inside.ts';
 import { findLoginNode, type LoginNode } from './login-node.ts';
 import { readObservations } from './observe.ts';
 import { mayRequeue, planSbatch } from './plan.ts';
@@ -73,6 +74,7 @@ export class SlurmBackend extends FolderBackend implements Backend {
     const reply = await this.ask(scripts.observeScript(this.root, jobs), signal);
     const { observations, twins } = readObservations(jobs, reply, (job, report, view) => this.judge(job, report, view));
     if (twins.length) await this.ask(scripts.cancelTwinsScript(this.root, twins), signal);
+    await removeLeftSecrets(this.root, jobs, observations, signal);
     return observations;
   }
 
@@ -82,7 +84,7 @@ export class SlurmBackend extends FolderBackend implements Backend {
 
   async enter(job: JobRecord, rank: number, command: string[], attachment: Attachment): Promise<number> {
     const script = enterScript(this.cluster, this.root, job, rank, command, Boolean(attachment.terminal));
-    return (await this.root.shell()).attach(script, attachment);
+    return (await this.root.shell()).attach(script, withoutExitNotice(attachment));
   }
 
   async portOpener(job: JobRecord, rank: number): Promise<(port: number) => Promise<Duplex>> {
