@@ -35,11 +35,14 @@ export interface ResolvedUpload extends JobFolder, Pick<JobSpec, 'envFiles' | 'l
 
 /** Settles a request against the configuration. It reads the script and the env files, and changes nothing. */
 export function resolveJob(config: Config, request: JobRequest): ResolvedJob {
-  const { cluster, inherited, own, flags } = stackLayers(config, request);
-  const interactive = latest(own, 'interactive');
-  const chosen = chooseCommand(own) ?? (interactive?.value ? IDLE : undefined);
+  const { cluster, flags, ...stacked } = stackLayers(config, request);
+  const interactive = latest(stacked.own, 'interactive');
+  const chosen = chooseCommand(stacked.own) ?? (interactive?.value ? IDLE : undefined);
   if (!chosen) throw nothingToRun(config, request.job);
   const script = chosen.kind === 'script' ? chosen : undefined;
+  const spreads = asksForSeveralNodes(cluster, [...stacked.inherited, script?.layer ?? {}, ...stacked.own]);
+  const inherited = spreads ? withMultiNode(stacked.inherited) : stacked.inherited;
+  const own = spreads ? withMultiNode(stacked.own) : stacked.own;
 
   // A script's directives rank above what every job inherits, and below what was asked of this one.
   const layers = withoutOverridden([...inherited, script?.layer ?? {}, ...own]);
@@ -136,8 +139,14 @@ function stackLayers(config: Config, request: JobRequest) {
   const cluster = on ? on.input.blame(() => resolveCluster(config, on.value)) : resolveCluster(config, LOCAL);
   const inherited = [...config.defaults, ...(config.clusters.get(cluster.name)?.layers ?? [])];
   const own = [...job, ...tables.flatMap(({ onCluster }) => onCluster.get(cluster.name) ?? []), variables, flags];
-  if ((latest([...inherited, ...own], 'nodes')?.value ?? 1) === 1) return { cluster, inherited, own, flags };
-  return { cluster, inherited: withMultiNode(inherited), own: withMultiNode(own), flags };
+  return { cluster, inherited, own, flags };
+}
+
+/** On Slurm, a script's directive or an sbatch option can ask for them too. */
+function asksForSeveralNodes(cluster: Cluster, stacked: Layer[]): boolean {
+  const layers = withoutOverridden(stacked);
+  const options = cluster.type === 'slurm' ? sbatchWords(layers) : [];
+  return (latest(layers, 'nodes')?.value ?? 1) > 1 || options.some((word) => /^--nodes=(?!1(-1)?$)/.test(word));
 }
 
 function toCommand(chosen: ChosenCommand, directives: string[]): Command {

@@ -3,6 +3,8 @@ import type { JobSpec } from './spec.ts';
 
 const LABEL = /^ *(\d+): /;
 const LONGEST_LABEL = 12;
+/** srun cuts a long line into labelled pieces. So in a merged log, a line of just this length goes on in its rank's next. */
+export const PIECE_BYTES = 1024;
 
 /** On how many nodes the command runs. A batch script runs once, however many nodes it has. */
 export function rankCount({ command, nodes = 1 }: JobSpec): number {
@@ -26,6 +28,7 @@ export function rankLabel(rank: number, count: number): string {
 /** Gives a function that takes a merged log, in chunks of any size, and keeps one rank's lines without their labels. */
 export function rankFilter(rank: number): (chunk: Buffer) => Buffer {
   let head = '';
+  let lineBytes = 0;
   let line: 'unlabelled' | 'kept' | 'dropped' = 'unlabelled';
   return (chunk) => {
     const kept: Buffer[] = [];
@@ -38,8 +41,12 @@ export function rankFilter(rank: number): (chunk: Buffer) => Buffer {
         if (label || start.length >= LONGEST_LABEL) line = Number(label?.[1]) === rank ? 'kept' : 'dropped';
         head = start;
       }
-      if (line === 'kept') kept.push(chunk.subarray(at, end));
-      if (chunk[end - 1] === 0x0a) [head, line] = ['', 'unlabelled'];
+      const endsLine = chunk[end - 1] === 0x0a;
+      if (line === 'kept') {
+        lineBytes += end - at;
+        kept.push(chunk.subarray(at, endsLine && lineBytes === PIECE_BYTES + 1 ? end - 1 : end));
+      }
+      if (endsLine) [head, lineBytes, line] = ['', 0, 'unlabelled'];
       at = end;
     }
     return Buffer.concat(kept);

@@ -48,7 +48,7 @@ export function planContainer(cluster: SlurmCluster, job: Submission): Container
     return { ...common, srunOptions: options.join(' ').trim(), wrapper: '', loginWrapper: '' };
   }
   const wrapper = (gpuOptions: string[]): string =>
-    `${cluster.container ?? '"$(container_program)"'} ${quoteAll(['exec', ...gpuOptions, ...containerOptions])} --bind "$(container_binds)" --pwd "$dir" "$dir/image"`;
+    `${cluster.container ?? '"$(container_program)"'} ${quoteAll(['--quiet', 'exec', ...gpuOptions, ...containerOptions])} --bind "$(container_binds)" --pwd "$dir" "$dir/image"`;
   const asksForGpus =
     spec.gpus ||
     [...spec.sbatch, ...(spec.command.kind === 'script' ? spec.command.directives : [])].some((word) =>

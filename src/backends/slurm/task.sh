@@ -4,6 +4,10 @@
 
 file=$1
 shift
+# srun would carry the two streams apart, and lose their order.
+exec 2>&1
+# The rendezvous needs these, and a container with --cleanenv would not get them.
+for name in SLURM_NODEID SLURM_JOB_NUM_NODES; do eval "export APPTAINERENV_$name=\$$name SINGULARITYENV_$name=\$$name"; done
 # Slurm signals the command itself too.
 trap : TERM INT HUP USR1 USR2
 "$@" && exit

@@ -1,4 +1,4 @@
-import { rankLabel } from '../../../job/ranks.ts';
+import { PIECE_BYTES, rankLabel } from '../../../job/ranks.ts';
 import type { Cursor, Mirror } from '../in-pod/mirror.ts';
 
 /** A progress bar can go on for hours without a line end. */
@@ -37,8 +37,10 @@ export class MergedLog {
     this.unfinished[rank] = text.subarray(taken);
     if (!taken) return;
     const label = rankLabel(rank, this.offsets.length);
-    const lines = text.toString('latin1', 0, taken).replace(/\n$/, '');
-    this.file.write(Buffer.from(`${label}${lines.replaceAll('\n', `\n${label}`)}\n`, 'latin1'));
+    const lines = text.toString('latin1', 0, taken).replace(/\n$/, '').split('\n');
+    // An empty piece ends a line that would otherwise be taken to go on.
+    const labelled = lines.map((line) => `${label}${line}\n${line.length === PIECE_BYTES ? `${label}\n` : ''}`);
+    this.file.write(Buffer.from(labelled.join(''), 'latin1'));
     this.offsets[rank] = this.offsetOf(rank) + taken;
     this.mirror.saveCursor(this.cursor);
   }
