@@ -6,7 +6,9 @@ import type { Finding, Surroundings } from '../backend.ts';
 import { Namespace } from './namespace.ts';
 import type { Metadata } from './objects.ts';
 
-const NEEDED_RIGHTS = [
+type Right = [verb: string, group: string, resource: string, subresource?: string];
+
+const NEEDED_RIGHTS: Right[] = [
   ['create', 'batch', 'jobs'],
   ['get', 'batch', 'jobs'],
   ['list', 'batch', 'jobs'],
@@ -19,7 +21,17 @@ const NEEDED_RIGHTS = [
   // Exec over a WebSocket is a GET, and newer servers ask for `create` as well.
   ['get', '', 'pods', 'exec'],
   ['create', '', 'pods', 'exec'],
-] as const;
+];
+
+/** By the feature that needs them. Other jobs run without. */
+const FURTHER_RIGHTS: Record<string, Right[]> = {
+  '--nodes': [['create', '', 'services']],
+  forward: [
+    ['get', '', 'pods', 'portforward'],
+    ['create', '', 'pods', 'portforward'],
+  ],
+  'secret sync': [['update', '', 'secrets']],
+};
 
 export function openNamespace(cluster: KubernetesCluster, { env, home, prompting }: Surroundings): Namespace {
   const context = loadContext(cluster.kubeconfig, cluster.context, env);
@@ -81,9 +93,25 @@ export async function siteFindings(
   return [{ subject: 'kubernetes', level: 'ok', message }, rights, queues, workspace];
 }
 
-async function rightsFinding({ api, name }: Namespace, signal: AbortSignal | undefined): Promise<Finding> {
+async function rightsFinding(namespace: Namespace, signal: AbortSignal | undefined): Promise<Finding> {
+  const hint = `Ask for the role "edit" in ${namespace.name}, or set another namespace.`;
+  const complaintOf = async ([feature, rights]: [string, Right[]]): Promise<string[]> => {
+    const lacking = await lackingRights(namespace, rights, signal);
+    return lacking ? [`You may not ${lacking}, which ${feature} needs.`] : [];
+  };
+  const [lacking, ...complaints] = await Promise.all([
+    lackingRights(namespace, NEEDED_RIGHTS, signal),
+    ...Object.entries(FURTHER_RIGHTS).map(complaintOf),
+  ]);
+  if (lacking) return { subject: 'rights', level: 'error', message: `You may not ${lacking}.`, hint };
+  const message = complaints.flat().join(' ');
+  if (message) return { subject: 'rights', level: 'warning', message, hint };
+  return { subject: 'rights', level: 'ok', message: 'all that jobs need' };
+}
+
+async function lackingRights({ api, name }: Namespace, rights: Right[], signal?: AbortSignal): Promise<string> {
   const lacking = await Promise.all(
-    NEEDED_RIGHTS.map(async ([verb, group, resource, subresource]) => {
+    rights.map(async ([verb, group, resource, subresource]) => {
       const body = { spec: { resourceAttributes: { namespace: name, verb, group, resource, subresource } } };
       const review = await api.call<{ status: { allowed: boolean } }>(
         '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
@@ -92,13 +120,7 @@ async function rightsFinding({ api, name }: Namespace, signal: AbortSignal | und
       return review.status.allowed ? [] : [`${verb} ${resource}${subresource ? `/${subresource}` : ''}`];
     }),
   );
-  if (!lacking.flat().length) return { subject: 'rights', level: 'ok', message: 'all that jobs need' };
-  return {
-    subject: 'rights',
-    level: 'error',
-    message: `You may not ${lacking.flat().join(', ')}.`,
-    hint: `Ask for the role "edit" in ${name}, or set another namespace.`,
-  };
+  return lacking.flat().join(', ');
 }
 
 async function queueFinding(

@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { statSync, writeFileSync } from 'node:fs';
-import { Duplex } from 'node:stream';
+import { Duplex, PassThrough } from 'node:stream';
 import { bytesFromText } from '../../job/bytes.ts';
 import { SortieError } from '../../job/errors.ts';
 import { runProgram } from '../../system/processes.ts';
@@ -84,7 +84,10 @@ export class SshShell implements Shell {
     const child = this.start(args);
     child.stderr.resume();
     child.on('exit', (code) => code && this.openPorts.delete(target));
-    return Duplex.from({ writable: child.stdin, readable: child.stdout }).on('close', () => child.kill());
+    // ssh's stdin closes as it exits. As a half of the stream, that would discard the reply's unread end.
+    const input = new PassThrough();
+    input.pipe(child.stdin.on('error', () => {}));
+    return Duplex.from({ writable: input, readable: child.stdout }).on('close', () => child.kill());
   }
 
   isCrowded(): boolean {
