@@ -178,6 +178,7 @@ users:
     await asAdmin(['create', 'rolebinding', name, '--role', name, '--serviceaccount', `research:${name}`]);
     useKube(world, { user: { token: (await kubectl(['create', 'token', name])).trim() } });
     await until('the role to apply', async () => (await world.sortie(['check'])).code === 0);
+    expect((await world.sortie(['check'])).stdout).toMatch(/create services, which --nodes needs.*pods\/portforward/);
     const run = world.start(['run', '--', 'sh', '-c', 'echo kept >result; echo ready; sleep 100']);
     await until('the job to print', () => run.stdout);
     const { id } = await world.json(['status']);

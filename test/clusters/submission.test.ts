@@ -49,7 +49,7 @@ test.concurrent('B5 ambient SBATCH_ variables give defaults, and no more', async
 test.concurrent('B5 SBATCH_EXPORT=NONE does not break a job', async ({ world, siteOn, expect }) => {
   siteOn('alpha', { login_setup: 'export SBATCH_EXPORT=NONE' });
   const run = await world.sortie(['run', '--nodes', '2', '-e', 'WORD=hi', ...sh('echo $WORD')]);
-  expect(run).toMatchObject({ code: 0, stdout: 'hi\nhi\n' });
+  expect([run.code, run.stdout.split('\n').sort()]).toEqual([0, ['', '0: hi', '1: hi']]);
 });
 
 test.concurrent("B6 a site's refusals are passed on, and settings meet its rules", async ({
@@ -123,7 +123,7 @@ describe.each(BOTH)('on %s', (host) => {
     const { code, stdout } = await world.sortie(['run', ...'--nodes 2 --gpus 1 --cpus 2'.split(' '), ...sh(line)]);
     expect([code, stdout.split('\n').sort()]).toEqual([
       0,
-      ['', `0/2 ${host}-n1 ${host}-n1 g`, `1/2 ${host}-n2 ${host}-n1 g`],
+      ['', `0: 0/2 ${host}-n1 ${host}-n1 g`, `1: 1/2 ${host}-n2 ${host}-n1 g`],
     ]);
   });
 

@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { quoteAll } from '../../src/job/shell-words.ts';
 import { sh } from '../contract/jobs.ts';
-import { test } from '../support/world.ts';
+import { test, until } from '../support/world.ts';
 
 test.concurrent('every command prints one JSON value under --json', async ({ world, expect }) => {
   const job = { id: expect.any(String), state: 'failed' };
@@ -24,8 +24,19 @@ test.concurrent('every command prints one JSON value under --json', async ({ wor
   ];
   for (const [args, value] of commands) expect(await world.json(args), args.join(' ')).toMatchObject(value);
 
+  const stored = await world.sortie(['secret', 'sync', '--json', 'tokens', 'A'], { env: { A: 'a' } });
+  expect(JSON.parse(stored.stdout)).toEqual({ name: 'tokens', cluster: 'local', keys: ['A'] });
+  const id = await world.submit(['--', 'sleep', '300']);
+  expect(await world.json(['exec', id, ...sh('echo aside; exit 4')])).toEqual({ exitCode: 4 });
+  expect(await world.json(['shell', id])).toEqual({ exitCode: 0 });
+  const forward = world.start(['forward', '--json', id, '0:1']);
+  await until('forward to listen', () => forward.stderr.includes('localhost'));
+  await world.json(['cancel', id]);
+  expect(JSON.parse((await forward.done).stdout)).toMatchObject({ id, state: 'cancelled' });
+
+  const tried = ['secret', 'exec', 'shell', 'forward', ...commands.map(([[name]]) => name)];
   const listed = (await world.sortie(['--help'])).stdout.match(/(?<=^ {2})[a-z]+(?= )/gm);
-  expect(new Set(listed)).toEqual(new Set(['help', ...commands.map(([[name]]) => name)]));
+  expect(new Set(listed)).toEqual(new Set(['help', ...tried]));
 });
 
 test.concurrent('an error is one JSON value too', async ({ world, expect }) => {

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { commandPath } from './world.ts';
 
 /** Runs a shell line, in which `sortie` is the built command, on a terminal. `stdout` is all that the screen shows. */
@@ -13,6 +13,8 @@ export function onTerminal(world, line) {
     child,
     stdout: '',
     type: (keys) => child.stdin.write(keys),
+    /** `device` is what `tty` prints on this terminal. */
+    resize: (device, rows, columns) => execFileSync('stty', ['-F', device, 'rows', `${rows}`, 'cols', `${columns}`]),
     done: new Promise((resolve) => child.on('close', (code) => resolve({ code, stdout: terminal.stdout }))),
   };
   child.stdout.setEncoding('utf8').on('data', (text) => {

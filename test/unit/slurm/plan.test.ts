@@ -19,6 +19,15 @@ const CASES = {
     { ...RESOURCES, sbatch: ['--gres=tmp:1G', "--comment=it's"] },
   ],
   script: ['', { script: 'job.sh', command: ['a b'], gpus: '1' }],
+  apptainer: ['', { image: '$SCRATCH/app.sif' }],
+  'apptainer-nv': ['', { image: 'python:3.12', gpus: '2', nodes: '2' }],
+  'singularity-rocm': ['container = "singularity"\ncontainer_gpus = "rocm"', { image: '/app.sif', gpus: '1' }],
+  'rocm-without-gpus': ['container_gpus = "rocm"', { image: '/app.sif', gpus: '0' }],
+  pyxis: [
+    'container = "pyxis"\ncontainer_options = ["--no-container-mount-home"]',
+    { image: 'nvcr.io/nvidia/pytorch:24.05-py3', gpus: '8', nodes: '2', binds: ['/data:/in:ro'] },
+  ],
+  'pyxis-file': ['container = "pyxis"', { image: '$SCRATCH/app.sqsh' }],
 };
 
 test.each(Object.keys(CASES))('B6 the plan for %s is as its golden file says', async (name) => {
@@ -27,7 +36,7 @@ test.each(Object.keys(CASES))('B6 the plan for %s is as its golden file says', a
   const { cluster, spec } = project.adHoc({ on: 'site', ...request });
   const { words, overruled, files } = planSbatch(cluster, { id: 'job-abc123', cluster, spec });
   // The rest of these files is the runner's own affair.
-  const settled = files['job.sh'].match(/^(time_limit|may_requeue|on_each_node|log_copy)=.*/gm);
+  const settled = files['job.sh'].match(/^(time_limit|may_requeue|on_each_node|log_copy)=.*|^\(bind.*/gm);
   const text = [`sbatch ${words.join('\n  ')}`, `unset ${overruled.join('\n  ')}`, settled.join('\n')].join('\n\n');
   await expect(`${text}\n`).toMatchFileSnapshot(`golden/${name}.txt`);
 });

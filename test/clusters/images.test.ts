@@ -1,0 +1,80 @@
+import { readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { digests, newSecret, printDigests } from '../contract/secrets.ts';
+import { HELD, sh, test } from '../support/site.ts';
+
+/** Shell text that makes an image's files in the site's folder `NAME`: busybox, and a `/name` that the host lacks. */
+function makeTree(site, name) {
+  return `set -e; cd ${site.dir}; mkdir -p ${name}/bin ${name}/etc; echo ${name} >${name}/name
+    touch ${name}/etc/passwd ${name}/etc/group; cp /bin/busybox ${name}/bin/; busybox --install -s ${name}/bin
+    mkdir ${name}/usr; ln -s ../bin ${name}/usr/bin`;
+}
+
+function buildImage(site, name) {
+  return site.ssh(`${makeTree(site, name)}; apptainer --silent build ${name}.sif ${name}`);
+}
+
+test.concurrent('a job keeps its image, and has its folders, variables and secrets in it', async ({
+  world,
+  siteOn,
+  expect,
+}) => {
+  const site = siteOn('alpha');
+  await Promise.all(['old', 'new'].map((name) => buildImage(site, name)));
+  symlinkSync('old.sif', site.path('current.sif'));
+  for (const name of ['bound', 'linked', 'cache', 'unbound']) site.write(`${name}/file`, `${name}\n`);
+  site.configure({ links: { data: `${site.dir}/linked` }, paths: { CACHE: `${site.dir}/cache` } });
+  const { value } = newSecret();
+  const flags = ['-i', `${site.dir}/current.sif`, '--bind', `${site.dir}/bound:/in:ro`, '-e', `PLAIN=${value}`];
+  const line = `cat /name /in/file data/file $CACHE/file; [ -e ${site.dir}/unbound ] || echo hidden
+    ${printDigests('PLAIN', 'TOKEN')}; until [ -e go ]; do sleep 0.2; done; exit 3`;
+  const job = await world.json(['run', '-d', HELD, ...flags, '--secret', 'TOKEN', ...sh(line)], {
+    env: { TOKEN: value },
+  });
+  for (const name of ['current.sif', 'old.sif']) rmSync(site.path(name));
+  symlinkSync('new.sif', site.path('current.sif'));
+  await site.admin(`scontrol release ${job.nativeId}`);
+
+  const inside = await world.sortie(['exec', job.id, ...sh(`cat /name; ${printDigests('TOKEN')}`)]);
+  expect(inside).toMatchObject({ code: 0, stdout: `old\n${digests(value)}` });
+  await world.sortie(['exec', job.id, '--', 'touch', 'go']);
+  expect(await world.json(['wait', job.id])).toMatchObject({ reason: 'exit', exitCode: 3 });
+  expect(world.output(job.id, 'sortie.log')).toBe(`old\nbound\nlinked\ncache\nhidden\n${digests(value, value)}`);
+});
+
+test.concurrent('prepare runs in the image, and so does each rank, also in a clean environment', async ({
+  world,
+  siteOn,
+  expect,
+}) => {
+  const site = siteOn('alpha');
+  await buildImage(site, 'app');
+  world.write({ 'requirements.txt': '' });
+  site.configure({ image: `${site.dir}/app.sif`, prepare: 'cp /name built', container_options: ['--cleanenv'] });
+  const line = 'echo $NODE_RANK/$NNODES $PET_NPROC_PER_NODE $(cat /name "$SORTIE_PREPARED/built")';
+  const run = await world.sortie(['run', '--nodes', '2', ...sh(line)]);
+  expect(run.stdout.split('\n').sort(), run.stderr).toEqual(['', '0: 0/2 1 app app', '1: 1/2 1 app app']);
+});
+
+test.concurrent('an image from elsewhere is converted once', async ({ world, siteOn, expect }) => {
+  const site = siteOn('alpha');
+  await site.ssh(`${makeTree(site, 'docker')}; tar -C docker -cf layer.tar .
+    printf '{"architecture":"%s","os":"linux","config":{},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \\
+      "$(dpkg --print-architecture)" "$(sha256sum layer.tar | cut -c-64)" >config.json
+    echo '[{"Config":"config.json","RepoTags":["app:1"],"Layers":["layer.tar"]}]' >manifest.json
+    tar -cf app.tar manifest.json config.json layer.tar`);
+  const run = () => world.sortie(['run', '-i', `docker-archive:${site.dir}/app.tar`, '--', 'cat', '/name']);
+  expect(await run()).toMatchObject({ code: 0, stdout: 'docker\n', stderr: expect.stringContaining('Converting') });
+  site.remove('app.tar');
+  expect(await run()).toMatchObject({ code: 0, stdout: 'docker\n', stderr: expect.not.stringContaining('Converting') });
+  expect(readdirSync(site.path('root/images'))).toHaveLength(1);
+});
+
+test.concurrent('an image that is missing or broken is named as the cause', async ({ world, siteOn, expect }) => {
+  const site = siteOn('alpha');
+  site.write('broken.sif', 'no image');
+  const run = (image) => world.sortie(['run', '-i', image, '--', 'true']);
+  const says = (text) => ({ code: 125, stderr: expect.stringContaining(text) });
+  expect(await run(`${site.dir}/absent.sif`)).toMatchObject(says(`there is no image ${site.dir}/absent.sif`));
+  expect(await run(`docker-archive:${site.dir}/absent.tar`)).toMatchObject(says('could not convert'));
+  expect(await run(`${site.dir}/broken.sif`)).toMatchObject({ code: 125, stdout: expect.stringContaining('FATAL') });
+});

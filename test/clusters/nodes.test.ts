@@ -1,0 +1,128 @@
+import { randomBytes, randomInt } from 'node:crypto';
+import { sh } from '../contract/jobs.ts';
+import { casesOn } from '../support/cases.ts';
+import { test } from '../support/kube-site.ts';
+import { kubeTarget } from '../support/kube-target.ts';
+import { commandLinesWith } from '../support/processes.ts';
+import { slurmTarget } from '../support/slurm-target.ts';
+import { until } from '../support/world.ts';
+
+const TWO = ['--nodes', '2'];
+
+const TARGETS = {
+  alpha: slurmTarget('alpha'),
+  kube: kubeTarget('kube', {}),
+  'kube with a workspace': kubeTarget('kube', { workspace: 'workspace' }),
+};
+
+/** `meet WORD` swaps a word with the other rank, and prints the one that it got. */
+const MEETING = `
+if [ "$NODE_RANK" = 0 ]; then
+  talk() { busybox nc -l -p "$MASTER_PORT" -e "$@"; }
+else
+  talk() { until busybox nc "$MASTER_ADDR" "$MASTER_PORT" -e "$@" 2>/dev/null; do sleep 0.2; done; }
+fi
+meet() { talk sh -c 'echo "$0"; read -r word; echo "$word" >"heard-$NODE_RANK"' "$1"; cat "heard-$NODE_RANK"; }
+`;
+
+/** A sleep that no other process has in its command line. */
+function ownSleep() {
+  const seconds = `300.${randomInt(1e9)}`;
+  return {
+    line: `sleep ${seconds}`,
+    ends: () => until('every rank to stop', () => commandLinesWith(`sleep\0${seconds}`).length === 0),
+    starts: (count) => until('the ranks to sleep', () => commandLinesWith(`sleep\0${seconds}`).length >= count),
+  };
+}
+
+function linesOf(text) {
+  return text.split('\n').filter(Boolean).sort();
+}
+
+for (const [label, target] of Object.entries(TARGETS)) {
+  const it = casesOn(target, label);
+
+  it('the ranks meet, and the log and outputs of each come home', async ({ world, expect, configure }) => {
+    configure({ multi_node: { env: { NET: 'rdma' } } });
+    // srun cuts lines at 1024 bytes.
+    const long = [1023, 1024, 1025, 5000].map((length) => 'x'.repeat(length)).join('\n');
+    const line = `meet "from $NODE_RANK of $NNODES on $NET"; echo "${long}"; echo $NODE_RANK >same; printf last >&2`;
+    const run = await world.sortie(['run', '--json', ...TWO, ...sh(MEETING + line)]);
+    const { id, ...job } = JSON.parse(run.stdout);
+    expect(job, run.stderr).toMatchObject({ state: 'succeeded', nodes: 2 });
+    const short = linesOf(world.output(id, 'sortie.log')).filter((text) => !/^[01]: x*$/.test(text));
+    expect(short).toEqual(['0: from 1 of 2 on rdma', '0: last', '1: from 0 of 2 on rdma', '1: last']);
+    expect((await world.sortie(['logs', id, '--rank', '1'])).stdout).toBe(`from 0 of 2 on rdma\n${long}\nlast\n`);
+    if (label !== 'kube') return expect(world.outputs(id)).toEqual(['heard-0', 'heard-1', 'same']);
+    expect(world.outputs(id)).toEqual(['heard-0', 'heard-1', 'rank-1/same', 'same']);
+    expect([world.output(id, 'same'), world.output(id, 'rank-1/same')]).toEqual(['0\n', '1\n']);
+  });
+
+  it('the first rank to fail gives the code, though its peer then crashes', async ({ world, expect }) => {
+    // As a collective does: rank 0 fails because rank 1 has gone. It waits, so that the order is beyond doubt.
+    const line = `if [ $NODE_RANK = 1 ]; then meet a; echo broken; exit 7; fi; trap 'exit 9' TERM; meet b; sleep 4 & wait; exit 9`;
+    const run = await world.sortie(['run', ...TWO, ...sh(MEETING + line)]);
+    expect(run).toMatchObject({ code: 7, stdout: expect.stringContaining('1: broken\n') });
+  });
+
+  it('a failed rank stops the other with no client there', async ({ world, expect }) => {
+    const sleep = ownSleep();
+    const line = `if [ $NODE_RANK = 0 ]; then ${sleep.line} & meet a; wait; else meet b; sleep 1; echo broken; exit 7; fi`;
+    const id = await world.submit([...TWO, ...sh(MEETING + line)]);
+    await sleep.starts(1);
+    await sleep.ends();
+    expect(await world.json(['wait', id])).toMatchObject({ state: 'failed', reason: 'exit', exitCode: 7 });
+    expect(world.output(id, 'sortie.log')).toContain('1: broken\n');
+  });
+
+  it('exec reaches each rank, and a cancel stops both', async ({ world, expect }) => {
+    const sleep = ownSleep();
+    const id = await world.submit([...TWO, ...sh(`echo up; ${sleep.line}`)]);
+    const rankIn = (rank) => world.sortie(['exec', id, '--rank', rank, ...sh('echo $NODE_RANK')]);
+    const answers = await Promise.all(['0', '1', '2'].map(rankIn));
+    expect(answers).toMatchObject([{ stdout: '0\n' }, { stdout: '1\n' }, { code: 2 }]);
+    await sleep.starts(2);
+    expect(await world.json(['cancel', id])).toMatchObject([{ state: 'cancelled' }]);
+    await sleep.ends();
+    expect(await world.json(['wait', id])).toMatchObject({ exitCode: 143 });
+    expect(linesOf(world.output(id, 'sortie.log'))).toEqual(expect.arrayContaining(['0: up', '1: up']));
+  });
+
+  it('the time limit stops both', async ({ world, expect }) => {
+    const sleep = ownSleep();
+    const job = await world.json(['run', ...TWO, '--time', '2s', ...sh(sleep.line)]);
+    expect(job).toMatchObject({ reason: 'timeout', exitCode: 124 });
+    await sleep.ends();
+  });
+
+  if (target.name === 'kube') {
+    it('a large folder reaches both pods', async ({ world, expect }) => {
+      world.write({ weights: randomBytes(3_000_000) });
+      const run = await world.sortie(['run', ...TWO, ...sh('wc -c <weights')]);
+      expect([run.code, linesOf(run.stdout)], run.stderr).toEqual([0, ['0: 3000000', '1: 3000000']]);
+    });
+  }
+}
+
+test.concurrent('Kueue admits the ranks as one, and the Service goes with the Job', async ({
+  world,
+  kubeWith,
+  expect,
+}) => {
+  const kube = kubeWith({ multi_node: { resources: { 'rdma/rdma': 1 } } });
+  const queue = await kube.stoppedQueue();
+  const id = await world.submit([...TWO, '--queue', queue.name, '--', 'true']);
+  const workload = await until('a Workload', async () =>
+    JSON.parse(await kube.admin(['get', 'workloads', '-o', 'json'])).items.find(
+      ({ metadata }) => metadata.ownerReferences?.[0].name === id,
+    ),
+  );
+  const container = { resources: { limits: { 'rdma/rdma': '1' } } };
+  expect(workload.spec.podSets).toMatchObject([{ count: 2, template: { spec: { containers: [container] } } }]);
+  expect(await kube.objects(id, 'pods,services')).toMatchObject([
+    { kind: 'Service', metadata: { ownerReferences: [{ kind: 'Job', name: id }] } },
+  ]);
+  await queue.open();
+  expect(await world.json(['wait', id])).toMatchObject({ state: 'succeeded' });
+  await until('its objects to go', async () => !(await kube.objects(id, 'jobs,pods,secrets,services')).length);
+});

@@ -1,0 +1,5 @@
+import { exec } from '../contract/inside.ts';
+import { casesOn } from '../support/cases.ts';
+import { localTarget } from '../support/local-target.ts';
+
+exec(casesOn(localTarget));
