@@ -142,10 +142,12 @@ describe('clusters', () => {
 });
 
 describe('the manual', () => {
-  const manual = readFileSync(new URL('../../../docs/configuration.md', import.meta.url), 'utf8');
+  const page = (name) => readFileSync(new URL(`../../../docs/${name}.md`, import.meta.url), 'utf8');
+  const manual = page('configuration');
 
   test('has a row for every job key', () => {
-    expect(Object.keys(JOB_KEYS).filter((key) => !manual.includes(`| \`${key}\` `))).toEqual([]);
+    const firstCells = (manual + page('kubernetes')).match(/^\|[^|]*/gm).join();
+    expect(Object.keys(JOB_KEYS).filter((key) => !firstCells.includes(`\`${key}\``))).toEqual([]);
   });
 
   test('opens with an example that works', () => {
