@@ -92,6 +92,8 @@ export interface Observation {
   placement?: Placement;
   /** Why the scheduler could not be asked. */
   staleBecause?: string;
+  /** With `staleBecause`: the job no longer runs, and only how it ended is not known. */
+  isOver?: boolean;
   /** The job was withdrawn; or the scheduler knows nothing of it, and no request for it is known to be under way. */
   absent?: boolean;
 }
@@ -104,13 +106,15 @@ export interface Outputs {
   files: OutputFile[];
   /** Why the cluster no longer has the job's outputs. */
   lost?: string;
+  /** Looks through the job's whole folder, outputs or not, where that is still there. */
+  search?(globs: string[], signal?: AbortSignal): Promise<OutputFile[]>;
   /** Reads many small files at once. It leaves out any that it could not verify. The next call reuses the memory. */
   readSmall(files: OutputFile[], signal?: AbortSignal): Promise<Map<string, Buffer>>;
   /** Yields the file's bytes from `offset` to its present end, and then the SHA-256 of the whole. */
   readLarge(file: OutputFile, offset: number, signal?: AbortSignal): AsyncGenerator<FilePiece, void>;
 }
 
-export type FilePiece = { data: Buffer } | { digest: string };
+export type FilePiece = { data: Buffer } | { digest: string } | { unreadable: true };
 
 export interface OutputFile {
   /** Relative to the job's folder, as the cluster gave it: not to be trusted. */
@@ -122,6 +126,8 @@ export interface OutputFile {
   modifiedSeconds: number;
   /** Differs whenever the content does. */
   stamp: string;
+  /** Something else has written to it since the job ended. */
+  changedSince?: boolean;
 }
 
 /** One line of `sortie check`. */

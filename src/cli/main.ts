@@ -9,6 +9,18 @@ import { Terminal } from './terminal.ts';
 /** What a shell reports for a program that SIGPIPE ended. */
 const EXIT_BROKEN_PIPE = 141;
 
+/** What to write in place of the sbatch options that people type from habit. */
+const SLURM_FLAGS: [RegExp, string][] = [
+  [/'(--partition|-p)\b/, 'Use --queue.'],
+  [/'--(gres|gpus-per-node)\b/, 'Use --gpus.'],
+  [/'--mem\b/, 'Use --memory.'],
+  [/'--cpus-per-task\b/, 'Use --cpus.'],
+  [
+    /'--(qos|constraint|exclude|nodelist|exclusive|reservation|signal|mail-\w+|ntasks[\w-]*)\b/,
+    "Pass Slurm's own options on as in --sbatch=--qos=high.",
+  ],
+];
+
 export async function main(): Promise<void> {
   const { own, afterDashes } = splitAtDashes(exactArguments());
   const terminal = new Terminal(own.includes('--json'));
@@ -48,7 +60,9 @@ function reportMisuse(terminal: Terminal, error: CommanderError, [name]: string[
   const [cause = '', suggestion] = error.message.replace(/^error: /, '').split('\n');
   const isOption = error.code === 'commander.unknownOption';
   const help = `See \`sortie ${error.code === 'commander.unknownCommand' || name?.startsWith('-') ? '' : `${name} `}--help\`.`;
+  const slurmWay = name === 'run' && isOption ? SLURM_FLAGS.find(([flags]) => flags.test(cause))?.[1] : undefined;
   const hint =
+    slurmWay ??
     suggestion?.replace(/^\(|\)$/g, '') ??
     (isOption && name === 'run' ? `The job's own flags go after \`--\`. ${help}` : help);
   return report(terminal, usageError(`${cause.charAt(0).toUpperCase()}${cause.slice(1)}`, hint));

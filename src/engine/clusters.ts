@@ -6,6 +6,7 @@ import { takeSnapshot } from '../snapshot/index.ts';
 import { type Options, withContext } from './context.ts';
 import { snapshotRequest } from './freeze.ts';
 import { reach } from './reach.ts';
+import { repointJobs } from './repoint.ts';
 
 /** How one cluster of several fared. One that fails does not stop the others. */
 export interface ClusterResult {
@@ -30,7 +31,7 @@ export function login(names: string[] = [], options: Options = {}): Promise<Clus
   return withContext({ ...options, login: true }, async (context) => {
     const config = loadConfig(options);
     return onEach(remoteClusters(config, names), async (cluster) => {
-      await reach(context, config, cluster);
+      await repointJobs(context, await reach(context, config, cluster), cluster);
       return {};
     });
   });

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Config } from '../config/index.ts';
 import type { Cluster } from '../job/cluster.ts';
@@ -45,8 +45,26 @@ export async function readSource(context: Context, spec: JobSpec): Promise<Pick<
     if (spec.requireClean) throw usageError(`Tracked files have changed: ${names}`, 'Commit or stash them.');
     context.note(`--sync git runs the last commit, without your changes to ${names}`);
   }
+  const uncommitted = spec.sync === 'git' && git ? await namedButUncommitted(project, spec, git) : undefined;
+  if (uncommitted) context.note(`${uncommitted} is not committed, so under --sync git the job does not have it.`);
   const digests = spec.prepare?.files.map((file) => digestOf(project, file, spec.sync === 'git' ? git : undefined));
   return { git, prepareDigests: digests && (await Promise.all(digests)) };
+}
+
+/** A file of the project that the command names, and that the commit lacks. */
+async function namedButUncommitted(
+  project: string,
+  { command, subfolder }: JobSpec,
+  git: GitSource,
+): Promise<string | undefined> {
+  const words = command.kind === 'argv' ? command.argv : command.kind === 'shell' ? command.line.split(/\s+/) : [];
+  for (const path of words
+    .filter((word) => /^(\.\/)?\w[\w/-]{0,200}\.(py|sh)$/.test(word))
+    .map((word) => join(subfolder, word))) {
+    if (!existsSync(join(project, path))) continue;
+    if ((await runProgram('git', ['cat-file', '-e', `${git.commit}:./${path}`], { cwd: project }))?.code) return path;
+  }
+  return undefined;
 }
 
 async function digestOf(project: string, file: string, git: GitSource | undefined): Promise<string> {

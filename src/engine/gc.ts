@@ -4,13 +4,15 @@ import type { Cluster } from '../job/cluster.ts';
 import { SortieError } from '../job/errors.ts';
 import { countOf } from '../job/format.ts';
 import type { JobRecord } from '../job/record.ts';
-import { isFinal } from '../job/status.ts';
+import { addingGlobs } from '../job/spec.ts';
+import { isFinal, type Status } from '../job/status.ts';
 import { removeUnusedPacks } from '../snapshot/index.ts';
 import { type Context, groupByCluster, type Options, withContext } from './context.ts';
 import { reach } from './reach.ts';
 import { refresh } from './refresh.ts';
 import { logCopyBytes } from './results/log-copy.ts';
 import { OutputFolder } from './results/output-folder.ts';
+import { advance } from './transitions.ts';
 
 export interface GcOptions extends Options {
   /** Only these jobs. By default, those of all projects. */
@@ -69,7 +71,10 @@ async function cleanCluster(
     const backend = await context.backend(cluster);
     await refresh(context, records);
     const removable: JobRecord[] = [];
-    for (const record of records.map((known) => context.ledger.reread(known))) {
+    for (const known of records) {
+      const record = options.force
+        ? await giveUpIfOver(context, backend, known, options.dryRun)
+        : context.ledger.reread(known);
       const { state } = record.status;
       const why = !isFinal(state)
         ? `it is ${state}`
@@ -96,13 +101,36 @@ async function cleanCluster(
   }
 }
 
+/** A job that no longer runs, and whose end its cluster can no longer tell, would otherwise stay stale for ever. */
+async function giveUpIfOver(
+  context: Context,
+  backend: Backend,
+  known: JobRecord,
+  dryRun?: boolean,
+): Promise<JobRecord> {
+  const record = context.ledger.reread(known);
+  if (isFinal(record.status.state) || !record.staleBecause) return record;
+  const [seen] = await backend.observe([record], context.signal);
+  if (!seen?.isOver) return record;
+  const status: Status = {
+    ...record.status,
+    state: 'lost',
+    detail: 'Its folder went before its end was read.',
+    endedAt: new Date().toISOString(),
+  };
+  return dryRun ? { ...record, status } : context.ledger.update(record, (current) => advance(current, status));
+}
+
 async function whatIsNotHome(context: Context, backend: Backend, record: JobRecord): Promise<string | undefined> {
   try {
     const folder = new OutputFolder(context.places.home, record);
     const { files } = await backend.openOutputs(record, context.signal);
+    const asked =
+      backend.capabilities.keepsFiles && record.status.state === 'succeeded' ? addingGlobs(record.spec.outputs) : [];
+    if (asked.length && !files.length)
+      return `nothing matches its --outputs ${asked.join(' ')}, so its results are perhaps not home`;
     const away = files.filter((file) => !folder.has(file));
     if (away.length) return `${countOf(away.length, 'output')} not home, such as ${away[0]?.path}`;
-    // `pull` never overwrites what may be the user's own edit.
     const changed = files.find((file) => !folder.hasIntact(file));
     if (changed) return `${changed.path} has changed since it came home. Remove it and pull again, or use --force`;
     const copied = logCopyBytes(record) ?? 0;

@@ -5,6 +5,8 @@ import { nearest } from '../job/suggest.ts';
 import { type Entry, type Ledger, projectHash } from './ledger.ts';
 
 const SHOWN_CANDIDATES = 5;
+/** How far back a suggestion looks. */
+const RECENT_JOBS = 200;
 
 /**
  * Finds a job by its id, its name, or a unique prefix of its id; with no word, the project's latest.
@@ -30,6 +32,12 @@ export function findJob(ledger: Ledger, project: string, word: string | undefine
     latestNamed(ledger, entries, word) ??
     (prefixed.length === 1 ? firstRecord(ledger, prefixed) : undefined);
   if (found) return found;
+  const byNativeId =
+    /^\d+$/.test(word) &&
+    firstRecord(ledger, entries.slice(0, RECENT_JOBS), ({ placement }) => placement?.nativeId === word);
+  // Two clusters can give the same number, so it is not taken for an id.
+  if (byNativeId)
+    throw usageError(`${word} is ${byNativeId.cluster.name}'s own id for a job.`, `Did you mean ${byNativeId.id}?`);
   if (prefixed.length > 1) {
     const ids = prefixed.slice(0, SHOWN_CANDIDATES).map(({ id }) => id);
     const more = prefixed.length > ids.length ? ', ...' : '';
@@ -37,7 +45,7 @@ export function findJob(ledger: Ledger, project: string, word: string | undefine
   }
   const close = nearest(
     word,
-    entries.slice(0, 200).map(({ id }) => id),
+    entries.slice(0, RECENT_JOBS).map(({ id }) => id),
   );
   throw usageError(`There is no job ${word}.`, close ? `Did you mean ${close}?` : '`sortie ls` lists the jobs.');
 }

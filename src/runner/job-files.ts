@@ -29,6 +29,8 @@ export interface RunnerSettings {
   timeLimitSeconds: number | undefined;
   /** The time between TERM and KILL. */
   graceSeconds: number;
+  /** Whether the scheduler follows its own TERM with a KILL of every process. */
+  schedulerKills?: boolean;
   mayRequeue: boolean;
   /** Whether the log also goes to the runner's stdout. */
   echoesLog?: boolean;
@@ -90,6 +92,7 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
     outputs: isNamed ? 'named' : spec.sync === 'none' ? 'none' : 'changed',
     time_limit: Math.ceil(settings.timeLimitSeconds ?? 0),
     grace: settings.graceSeconds,
+    scheduler_kills: settings.schedulerKills,
     may_requeue: settings.mayRequeue,
     echo_log: settings.echoesLog,
     in_image: settings.inImage,

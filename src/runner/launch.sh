@@ -71,9 +71,16 @@ if [ -n "${BASH-}" ] && [ -r "${MODULESHOME-}/init/bash" ] && ! command -v modul
   eval 'module() { unset -f module; . "$MODULESHOME/init/bash" && module "$@"; }; export -f module'
 fi
 
-# sortie_setup TEXT
+# sortie_setup TEXT. Under bash any of its own lines may fail it. `set -e` would also hold in the files that it sources.
 sortie_setup() {
-  eval "shift; $1" || sortie_fail "setup failed with status $?"
+  # shellcheck disable=SC2016
+  [ -z "${BASH-}" ] || eval 'sortie_depth=${#BASH_SOURCE[@]}
+    trap '\''sortie_status=$?; [ ${#BASH_SOURCE[@]} -gt "$sortie_depth" ] || sortie_fail "setup failed with status $sortie_status"'\'' ERR'
+  eval "shift; $1"
+  sortie_status=$?
+  # shellcheck disable=SC3047
+  [ -z "${BASH-}" ] || trap - ERR
+  [ "$sortie_status" -eq 0 ] || sortie_fail "setup failed with status $sortie_status"
 }
 
 sortie_prefer_prepared() {
@@ -104,8 +111,13 @@ sortie_deferred=
 sortie_defer() { sortie_deferred="$sortie_deferred $1"; }
 
 sortie_exec() {
-  if ! command -v -- "$1" >/dev/null && [ ! -e "$1" ]; then
+  if ! command -v -- "$1" >/dev/null && { [ "${1#*/}" = "$1" ] || [ ! -e "$1" ]; }; then
     printf 'sortie: %s: command not found on %s\n' "$1" "$(uname -n)" >&2
+    case $1 in
+      *' '*) echo "Words after -- meet no shell. Leave out the quotes, or use: sh -c '...'" >&2 ;;
+      *=*) echo 'Set a variable with -e NAME=VALUE.' >&2 ;;
+      *) [ ! -f "$1" ] || printf 'To run that file, name its interpreter, or write ./%s\n' "$1" >&2 ;;
+    esac
     exit 127
   fi
   if [ "${1#*/}" != "$1" ] && [ -f "$1" ] && [ ! -x "$1" ]; then

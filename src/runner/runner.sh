@@ -56,7 +56,8 @@ stop() {
   cause=$1
   # A command that has only just been started has no group yet.
   signal_group TERM || kill -TERM "$child" 2>/dev/null
-  alarm "$grace"
+  # A scheduler's TERM may be a warning, minutes ahead, and it sends its own KILL.
+  [ "$cause" = signal ] && [ -n "$scheduler_kills" ] || alarm "$grace"
 }
 
 on_alarm() {

@@ -7,6 +7,7 @@ until [ -d "$existing" ]; do existing=$(dirname "$existing"); done
 mark root
 printf %s "$root"
 [ ! -w "$existing" ] || mark writable
+! is_foreign_root || mark foreign
 case $root/ in "$HOME"/*) mark home ;; esac
 mark space
 df -Pk "$existing" | tail -n 1

@@ -36,6 +36,8 @@ export function diskFindings(disk: Section[], homeIsScarce: boolean): Finding[] 
 
   const findings: Finding[] = [];
   if (!sectionNamed(disk, 'writable')) findings.push(finding('error', `${path} cannot be written.`, elsewhere));
+  else if (sectionNamed(disk, 'foreign'))
+    findings.push(finding('error', `${path} holds other files.`, `Set root = "${path}/sortie".`));
   else if (freeBytes < GIB)
     findings.push(finding('warning', `${path} has only ${formatBytes(freeBytes)} free.`, elsewhere));
   else if (homeIsScarce && sectionNamed(disk, 'home') && (scratch || Number(size) * 1024 < SMALL_HOME_BYTES)) {

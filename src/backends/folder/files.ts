@@ -15,7 +15,7 @@ export async function openFolderOutputs(root: Root, job: JobRecord, signal?: Abo
   const { openShellOutputs } = await import('../outputs/over-shell.ts');
   // A job that was killed, or never started, could not remove its own secrets.
   const tidy = isFinal(job.status.state) ? 'rm -f "$dir"/secrets*.sh\n' : '';
-  const locate = `${rootScript(root, job, {})}open_root\ndir=$root/jobs/${quote(job.id)}\n${tidy}`;
+  const locate = `${rootScript(root, job, {})}need_root\ndir=$root/jobs/${quote(job.id)}\n${tidy}`;
   const outputs = await openShellOutputs(await root.shell(), locate, job.spec, signal);
   if (!outputs) throw folderMissing(root, job);
   return outputs;

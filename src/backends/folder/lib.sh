@@ -46,8 +46,28 @@ cannot_write() {
   fail "cannot write to $root." "Free some space there (sortie gc), or set another root for this cluster."
 }
 
+# gc removes things under the root, so sortie takes no folder that has other uses. A purge may have taken `format`.
+is_foreign_root() {
+  [ ! -d "$root/claims" ] || [ ! -d "$root/packs" ] || return 1
+  for entry in "$root"/* "$root"/.[!.]*; do
+    [ -e "$entry" ] && [ "${entry##*/}" != lost+found ] || continue
+    # Looked at last, as another submission may be making the root just now.
+    [ ! -e "$root/format" ]
+    return
+  done
+  return 1
+}
+
 create_root() {
   open_root
   [ ! -s "$root/format" ] || [ ! -d "$root/claims" ] || [ ! -d "$root/packs" ] || [ ! -d "$root/jobs" ] || return 0
-  mkdir -p "$root/packs" "$root/jobs" "$root/claims" && echo "$format" >"$root/format" || cannot_write
+  ! is_foreign_root || fail "$root holds other files, and sortie needs a folder of its own." "Set root = \"$root/sortie\"."
+  mkdir -p "$root" && echo "$format" >"$root/format" && mkdir -p "$root/packs" "$root/jobs" "$root/claims" || cannot_write
+}
+
+# A disk that is not mounted must not pass for one on which a job has left nothing.
+need_root() {
+  open_root
+  [ -d "$root/claims" ] ||
+    fail "$root is not there." "If its disk is down, try later. If it is gone for good, use sortie gc --force."
 }

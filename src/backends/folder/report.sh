@@ -2,6 +2,7 @@
 # report_job ROOT ID: what the job's files say. It starts no process in the usual case, as it runs for many jobs.
 report_job() {
   mark job "$2"
+  [ -d "$1/claims" ] || mark noroot
   owner=
   if [ -s "$1/claims/$2" ] && read -r owner <"$1/claims/$2"; then mark claim "$owner"; fi
   # Reading the folder makes NFS look again.

@@ -3,10 +3,13 @@ import { quote } from '../../job/shell-words.ts';
 import { compact, type Section, sectionNamed } from '../../transport/shell.ts';
 import report from './report.sh?raw';
 import { expandedAssignment, type Root } from './root.ts';
+import type { SchedulerView } from './verdict.ts';
 
 /** What a job's files on the cluster say. Times are seconds on the cluster's clock. */
 export interface Report {
   now: number;
+  /** The whole root is out of sight, so the lack of files says nothing. */
+  rootMissing?: boolean;
   /** The native id of the one job that may run the command, or `withdrawn`. */
   claim?: string;
   /** When a call to the scheduler began that has not returned. */
@@ -47,7 +50,8 @@ export function parseReports(sections: Section[]): Map<string, Report> {
     if (name === 'job') {
       report = { now };
       reports.set(words[0] ?? '', report);
-    } else if (name === 'claim') report.claim = words[0];
+    } else if (name === 'noroot') report.rootMissing = true;
+    else if (name === 'claim') report.claim = words[0];
     else if (name === 'sending') report.sendingSince = first;
     else if (name === 'started' && second > 0) report.started = { attempt: first, at: second };
     else if (name === 'exit' && fourth > 0) {
@@ -55,4 +59,12 @@ export function parseReports(sections: Section[]): Map<string, Report> {
     } else if (name === 'scheduler') report.schedulerLog = text;
   }
   return reports;
+}
+
+/** Why a job's end cannot be told now, if its files are needed for that and their disk is out of sight. */
+export function rootOutage({ placement }: JobRecord, report: Report, view: SchedulerView): string | undefined {
+  const isUntold = report.rootMissing && placement?.root && (view.kind === 'gone' || view.kind === 'ended');
+  return isUntold
+    ? `${placement.root} is not there. If it is gone for good, \`sortie gc --force ID\` forgets the job.`
+    : undefined;
 }

@@ -2,14 +2,13 @@
 # Removes the folders of the jobs in $ids, and then all that no job uses.
 
 open_root
-[ -d "$root/jobs" ] || exit 0
+[ -d "$root/claims" ] && [ -d "$root/packs" ] || exit 0
 cd "$root" || exit
 for id in $ids; do
   # A link in the folder is removed, never followed. Some tools leave folders read-only.
   rm -rf "jobs/$id" 2>/dev/null || { chmod -R u+rwX "jobs/$id" && rm -rf "jobs/$id"; } || exit
   # Where each rank of a job has a folder of its own.
   rm -rf "jobs/$id".[0-9]*
-  mark removed "$id"
 done
 find packs -type f -links 1 -exec rm -f {} +
 [ ! -d incoming ] || find incoming -mindepth 1 -maxdepth 1 -mtime +1 -exec rm -rf {} +

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154
 # Sends job $id's log from byte $offset, and a report whenever its state changes. It goes on while $follow is set.
 
-open_root
+need_root
 dir=$root/jobs/$id
 opened='' reported=nothing ticks=0
 [ -d "$dir" ] || mark nofolder

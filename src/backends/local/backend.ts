@@ -18,7 +18,7 @@ import { ask, sectionNamed } from '../../transport/shell.ts';
 import type { Backend, Finding, Observation, Plan, Surroundings } from '../backend.ts';
 import { FolderBackend } from '../folder/backend.ts';
 import { describeDisk, diskFindings } from '../folder/disk.ts';
-import { parseReports, type Report, reportScript } from '../folder/reports.ts';
+import { parseReports, type Report, reportScript, rootOutage } from '../folder/reports.ts';
 import { rootScript } from '../folder/root.ts';
 import { sendJob } from '../folder/send.ts';
 import { type SchedulerView, verdict, WITHDRAWN } from '../folder/verdict.ts';
@@ -78,6 +78,8 @@ export class LocalBackend extends FolderBackend implements Backend {
     return jobs.map((job, index) => {
       const report = reports.get(job.id) as Report;
       const view = views[index] as SchedulerView;
+      const outage = rootOutage(job, report, view);
+      if (outage) return { status: job.status, staleBecause: outage, isOver: true };
       const status = this.judge(job, report, view);
       if (report.claim === WITHDRAWN || !(job.placement || report.claim)) return { status, absent: true };
       if (job.placement) return { status, staleBecause: view.kind === 'unknown' ? elsewhere(job) : undefined };
@@ -172,9 +174,11 @@ function filesOf(job: Submission): Record<string, string> {
 }
 
 async function viewOf({ id, placement }: JobRecord): Promise<SchedulerView> {
+  if (!placement) return { kind: 'unknown' };
+  // First, as a laptop's host name changes with its network.
+  if (await isRunnerAlive(placement.nativeId, id)) return { kind: 'active' };
   // With a home on a network disk, the ledger also lists the jobs of other machines.
-  if (!placement || (placement.site ?? hostname()) !== hostname()) return { kind: 'unknown' };
-  return { kind: (await isRunnerAlive(placement.nativeId, id)) ? 'active' : 'gone' };
+  return { kind: (placement.site ?? hostname()) === hostname() ? 'gone' : 'unknown' };
 }
 
 function elsewhere({ id, placement }: JobRecord): string {

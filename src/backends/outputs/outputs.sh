@@ -13,6 +13,8 @@ send_listing() {
   mark listing
   if [ -e "$dir/exit" ] && [ -e "$dir/outputs" ]; then
     cat "$dir/outputs"
+    # Other jobs write to a workdir too.
+    if [ -L "$dir/work" ]; then mark present && list_outputs; fi
   elif [ -e "$dir/ready" ]; then
     list_outputs
   fi
@@ -43,7 +45,8 @@ send_large() {
     mark digest "$(readlink -n "$1" | sha256)"
     return 0
   fi
-  [ -f "$1" ] && [ -r "$1" ] || return 0
+  [ -f "$1" ] || return 0
+  [ -r "$1" ] || { mark unreadable && return 0; }
   size=$(describe "$1" | cut -d '|' -f 2)
   [ "$2" -ge "$size" ] || tail -c "+$(($2 + 1))" "$1" | head -c "$((size - $2))"
   mark digest "$(head -c "$size" "$1" | sha256)"

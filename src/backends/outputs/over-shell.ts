@@ -4,6 +4,7 @@ import type { ReadEntry } from 'tar/read-entry';
 import { bytesFromText } from '../../job/bytes.ts';
 import { quote } from '../../job/shell-words.ts';
 import type { JobSpec } from '../../job/spec.ts';
+import { searchStarts } from '../../runner/output-globs.ts';
 import { ask, compact, type Shell, sectionNamed } from '../../transport/shell.ts';
 import type { FilePiece, OutputFile, Outputs } from '../backend.ts';
 import { parseListing, selectOutputs } from './listing.ts';
@@ -24,14 +25,25 @@ export async function openShellOutputs(
   const prelude = locate + compact(script);
   const reply = await ask(shell, { script: `${prelude}send_listing`, patienceMs: LIST_PATIENCE_MS, signal });
   const listing = sectionNamed(reply, 'listing');
+  if (!listing) return undefined;
   const room = new Room();
-  return (
-    listing && {
-      files: selectOutputs(parseListing(listing.text), spec),
-      readSmall: (files, signal) => readSmall(shell, prelude, files, room, signal),
-      readLarge: (file, offset, signal) => readLarge(shell, prelude, file, offset, signal),
-    }
-  );
+  const present = new Map(parseListing(sectionNamed(reply, 'present')?.text ?? '').map((file) => [file.path, file]));
+  const asItIsNow = (file: OutputFile): OutputFile => {
+    const now = present.get(file.path);
+    return now && (now.bytes !== file.bytes || now.modifiedSeconds !== file.modifiedSeconds)
+      ? { ...now, stamp: file.stamp, changedSince: true }
+      : file;
+  };
+  return {
+    files: selectOutputs(parseListing(listing.text), spec).map(asItIsNow),
+    async search(globs, signal) {
+      const find = `${prelude}mark listing\ncd "$dir/work/$prefix" 2>/dev/null || exit 0\nlist_existing ${searchStarts(globs)}`;
+      const found = sectionNamed(await ask(shell, { script: find, patienceMs: LIST_PATIENCE_MS, signal }), 'listing');
+      return selectOutputs(parseListing(found?.text ?? ''), { ...spec, outputs: globs });
+    },
+    readSmall: (files, signal) => readSmall(shell, prelude, files, room, signal),
+    readLarge: (file, offset, signal) => readLarge(shell, prelude, file, offset, signal),
+  };
 }
 
 /** One buffer for every batch: fresh ones would pile up faster than they are collected. */
@@ -117,6 +129,7 @@ async function* readLarge(
   const patienceMs = READ_PATIENCE_MS + Math.round(file.bytes / SLOWEST_DIGEST_BYTES_PER_MS);
   for await (const part of shell.stream({ script, patienceMs, signal })) {
     if ('data' in part) yield part;
+    else if (part.mark[0] === 'unreadable') yield { unreadable: true };
     else if (part.mark[0] === 'digest') yield { digest: part.mark[1] ?? '' };
   }
 }

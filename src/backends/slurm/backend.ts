@@ -22,7 +22,7 @@ import { slurmFindings } from './findings.ts';
 import { enterScript, portOpener, withoutExitNotice } from './inside.ts';
 import { findLoginNode, type LoginNode } from './login-node.ts';
 import { readObservations } from './observe.ts';
-import { mayRequeue, planSbatch } from './plan.ts';
+import { isWarnedByTerm, mayRequeue, planSbatch } from './plan.ts';
 import * as scripts from './scripts.ts';
 import { loggedOutcome } from './states.ts';
 
@@ -102,7 +102,8 @@ export class SlurmBackend extends FolderBackend implements Backend {
   }
 
   protected judge(job: JobRecord, report: Report, view: SchedulerView): Status {
-    const logged = loggedOutcome(report.schedulerLog);
+    const said = loggedOutcome(report.schedulerLog);
+    const logged = said === 'cancelled' && isWarnedByTerm(job.spec) ? undefined : said;
     return verdict({
       job,
       report,
@@ -143,7 +144,11 @@ export class SlurmBackend extends FolderBackend implements Backend {
     if (type && spelling && !Object.hasOwn(cluster.gpuTypes, type)) {
       return this.submitAs({ ...cluster, gpuTypes: { [type]: spelling } }, job, secrets, watcher);
     }
-    const hint = types.length ? `Its GPU types are: ${types.join(', ')}.` : undefined;
+    const hint = types.length
+      ? `Its GPU types are: ${types.join(', ')}.`
+      : /partition|node configuration/i.test(answer.message)
+        ? `\`sortie check ${cluster.name}\` lists its queues and GPUs.`
+        : undefined;
     throw new SortieError('rejected', `${cluster.name} refused the job:\n${answer.message}`, hint);
   }
 

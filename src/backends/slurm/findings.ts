@@ -1,6 +1,5 @@
 import { type Section, sectionNamed } from '../../transport/shell.ts';
 import type { Finding } from '../backend.ts';
-import { parseGpuTypes } from './answers.ts';
 
 /** Reads the reply to `checkScript`. */
 export function slurmFindings(reply: Section[]): Finding[] {
@@ -13,6 +12,12 @@ export function slurmFindings(reply: Section[]): Finding[] {
   return [
     { subject: 'slurm', level: 'ok', message: `${textOf('version')}, ${accounting} accounting` },
     { subject: 'queues', level: 'ok', message: [...new Set(textOf('partitions').split('\n'))].join(', ') },
-    { subject: 'gpus', level: 'ok', message: parseGpuTypes(textOf('gres')).join(', ') || 'no named types' },
+    { subject: 'gpus', level: 'ok', message: gpusPerNode(textOf('gres')) || 'none' },
   ];
+}
+
+/** Such as `a100:4 a node`, from sinfo's `%G` column. */
+function gpusPerNode(gres: string): string {
+  const kinds = [...new Set([...gres.matchAll(/\bgpu:([^,\s(]+)/g)].map(([, kind]) => kind))];
+  return kinds.length ? `${kinds.join(', ')} a node` : '';
 }

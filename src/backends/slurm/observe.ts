@@ -2,7 +2,7 @@ import type { JobRecord } from '../../job/record.ts';
 import type { Status } from '../../job/status.ts';
 import { type Section, sectionNamed } from '../../transport/shell.ts';
 import type { Observation } from '../backend.ts';
-import { parseReports, type Report } from '../folder/reports.ts';
+import { parseReports, type Report, rootOutage } from '../folder/reports.ts';
 import { type SchedulerView, WITHDRAWN } from '../folder/verdict.ts';
 import { siteOf, type Twins } from './scripts.ts';
 import { parseHistory, parseQueue, type Row } from './states.ts';
@@ -38,6 +38,8 @@ export function readObservations(
     }
     const view = rows.find(({ nativeId }) => nativeId === owner)?.view ?? { kind: staleBecause ? 'unknown' : 'gone' };
     const placement = { root, ...job.placement, nativeId: owner };
+    const outage = rootOutage(job, report, view);
+    if (outage) return { status: job.status, placement, staleBecause: outage, isOver: true };
     const status = judge(job, report, view);
     // "Lost" is for good, and accounting may know better once it is back.
     if (status.state === 'lost' && historyOutage) return { status: job.status, placement, staleBecause: historyOutage };

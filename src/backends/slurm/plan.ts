@@ -45,6 +45,8 @@ export function planSbatch(cluster: SlurmCluster, job: Submission): SbatchPlan {
   const container = planContainer(cluster, job);
   const directives = spec.command.kind === 'script' ? spec.command.directives : [];
   const options = mergeGres([...directives, ...resourceOptions(cluster, spec), ...spec.sbatch]);
+  const spreads = spec.command.kind !== 'script' && options.some((word) => /^--nodes=(?!1$)/.test(word));
+  const hasSteps = spreads || spec.command.kind === 'script' || Boolean(container?.srunOptions);
   const words = [
     '--parsable',
     `--job-name=${job.id}`,
@@ -53,20 +55,32 @@ export function planSbatch(cluster: SlurmCluster, job: Submission): SbatchPlan {
     '--output="$dir/scheduler-%j.log"',
     '--open-mode=append',
     ...(mayRequeue(spec) ? [] : ['--no-requeue']),
-    ...options.map(quote),
+    ...options.map((word) => quote(hasSteps ? word : signalForRunner(word))),
     '"$dir/runner.sh"',
     '"$dir"',
   ];
   const rivals = RIVALS.flatMap(([option, names]) => (options.some((word) => option.test(word)) ? names : []));
   const overruled = [...ALWAYS_OVERRULED, ...rivals].map((name) => `SBATCH_${name}`);
-  const spreads = spec.command.kind !== 'script' && options.some((word) => /^--nodes=(?!1$)/.test(word));
   const launcher = launcherWords(spreads, spec.cpus, container);
   return { words, overruled, files: filesOf(job, spreads, launcher, container), container, launcher };
 }
 
-export function mayRequeue({ command, sbatch }: JobSpec): boolean {
-  const options = [...(command.kind === 'script' ? command.directives : []), ...sbatch];
-  return options.findLast((word) => /^--(no-)?requeue$/.test(word)) === '--requeue';
+export function mayRequeue(spec: JobSpec): boolean {
+  return ownOptions(spec).findLast((word) => /^--(no-)?requeue$/.test(word)) === '--requeue';
+}
+
+/** slurmstepd logs such a warning in the very words of a cancel. */
+export function isWarnedByTerm(spec: JobSpec): boolean {
+  return ownOptions(spec).some((word) => /^--signal=(\w+:)?((sig)?term|15)(@|$)/i.test(word));
+}
+
+function ownOptions({ command, sbatch }: JobSpec): string[] {
+  return [...(command.kind === 'script' ? command.directives : []), ...sbatch];
+}
+
+/** Without `B`, Slurm signals only what srun started. The runner passes the signal on. */
+function signalForRunner(word: string): string {
+  return word.replace(/^--signal=(?:(R):)?(?![RB]*:)/i, (_, reservation = '') => `--signal=${reservation}B:`);
 }
 
 function resourceOptions(cluster: SlurmCluster, spec: JobSpec): string[] {
@@ -140,6 +154,7 @@ function filesOf(
     // Whole minutes are left to Slurm, so that an administrator can still extend them.
     timeLimitSeconds: timeSeconds && timeSeconds % 60 ? timeSeconds : undefined,
     graceSeconds: GRACE_SECONDS,
+    schedulerKills: true,
     mayRequeue: mayRequeue(job.spec),
     onEachNode: launcher,
     inImage: container?.loginWrapper,

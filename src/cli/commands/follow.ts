@@ -50,12 +50,12 @@ export async function pullCommand(
   globs: string[],
 ): Promise<number> {
   // The id may be left out before a glob.
-  const pulled = await (id && /[*?]/.test(id)
+  const pulled = await (id && /[*?/]/.test(id)
     ? pull(undefined, { ...options, globs: [id, ...globs] })
     : pull(id, { ...options, globs }));
   terminal.say(pulledText(pulled));
   terminal.result(pulled, () => '');
-  return 0;
+  return pulled.left.length ? EXIT.failure : 0;
 }
 
 /** Says why a job waits, and when the wait is over. A job that starts at once needs no word. */

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { Backend } from '../../backends/backend.ts';
 import { isKind, type SortieError } from '../../job/errors.ts';
 import type { JobRecord } from '../../job/record.ts';
@@ -27,6 +28,8 @@ export interface Listeners {
 /** Follows a job to its end, through any outage, and fetches its log and outputs. */
 export async function bringHome(context: Context, start: JobRecord, listeners: Listeners): Promise<JobRecord> {
   const backend = await context.backend(start.cluster);
+  if (!existsSync(start.project))
+    context.note(`${start.project} has been moved or removed. It is made again for the results.`);
   const wasHome = isLogHome(start);
   const record = await withLogCopy(start, listeners.onLog, async (sink) => {
     const ended = await follow(context, start, sink, (changed) => listeners.onChange?.(toJob(changed)));

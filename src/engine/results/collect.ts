@@ -49,7 +49,12 @@ async function collect(context: Context, backend: Backend, record: JobRecord, ch
   if (outputs.lost) context.note(outputs.lost);
   const folder = new OutputFolder(context.places.home, record);
   const matches = globMatcher(globs);
-  const named = outputs.files.filter(({ path }) => matches(path)).sort((a, b) => a.bytes - b.bytes);
+  const listed = outputs.files.filter(({ path }) => matches(path));
+  // What `--outputs` failed to name can still be asked for.
+  const mayBeUnlisted = !listed.length && globs.length && (record.spec.sync === 'none' || record.spec.outputs.length);
+  const named = ((mayBeUnlisted && (await outputs.search?.(globs, context.signal))) || listed).sort(
+    (a, b) => a.bytes - b.bytes,
+  );
   if (globs.length && !named.length) {
     const some = outputs.files.slice(0, 5).map(({ path }) => path);
     throw usageError(
@@ -59,7 +64,10 @@ async function collect(context: Context, backend: Backend, record: JobRecord, ch
   }
 
   const asked = addingGlobs(record.spec.outputs);
-  if (asked.length && !outputs.files.length) context.note(`No file of ${record.id} matches ${asked.join(' ')}.`);
+  if (asked.length && !outputs.files.length && !globs.length)
+    context.note(
+      `No file of ${record.id} matches ${asked.join(' ')}.${outputs.search ? ` To fetch others: sortie pull ${record.id} GLOB` : ''}`,
+    );
 
   const failed = folder.misfits(named);
   folder.renameClashes(named);
@@ -74,6 +82,8 @@ async function collect(context: Context, backend: Backend, record: JobRecord, ch
   const alreadyHome = named.length - failed.size - wanted.length - tooLarge.length;
 
   for (let pending = wanted, tries = 0; pending.length; tries++) {
+    if (tries === 1)
+      context.note(`${pending[0]?.path} is not whole on ${record.cluster.name}'s disk yet. Waiting for it.`);
     if (tries) await sleep(backoff(tries, 200, 5000), context.signal);
     const failures = await download(outputs, pending, folder, context.watcher);
     const patient = mayStillLag(backend, record);
@@ -100,6 +110,10 @@ async function collect(context: Context, backend: Backend, record: JobRecord, ch
 function noteWhatDiffers(context: Context, folder: OutputFolder, fetched: OutputFile[]): void {
   const renamed = fetched.filter(({ path }) => folder.placeOf(path) !== path);
   const notes = [
+    ...fetched
+      .filter(({ changedSince }) => changedSince)
+      .map(({ path }) => `${path} has been changed in the workdir since the job ended. This is its present content.`),
+    ...[...folder.setAside].map(([path, aside]) => `You had changed ${path}. Your version is now ${aside}.`),
     ...renamed.map(({ path }) => `The job's ${path} is here as ${folder.placeOf(path)}: its own name is taken.`),
     ...[...folder.outwardLinks].map(
       ([{ path }, target]) => `${path} is left out: it is a link out of the folder, to ${target}`,

@@ -105,6 +105,7 @@ async function resume(
     }
     let expected: string | undefined;
     for await (const piece of outputs.readLarge(file, bytes, signal)) {
+      if ('unreadable' in piece) throw new Misfit('its mode does not let you read it');
       if ('digest' in piece) expected = piece.digest;
       else {
         hash.update(piece.data);

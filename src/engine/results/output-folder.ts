@@ -39,14 +39,16 @@ export function makeOutputDir(record: JobRecord): string {
 export class OutputFolder {
   private readonly dir: string;
   private readonly partials: string;
-  /** One JSON line `[path, stamp, bytes, place]` for each verified copy. It is appended to, so a killed pull resumes. */
+  /** One JSON line `[path, stamp, bytes, place, mtime]` for each verified copy. It is appended to, so a killed pull resumes. */
   private readonly journal: string;
   /** `bytes` is `null` for a link that was not made. */
-  private readonly verified = new Map<string, { stamp: string; bytes: number | null }>();
+  private readonly verified = new Map<string, { stamp: string; bytes: number | null; modifiedSeconds?: number }>();
   /** The names here of the files that cannot have their own. */
   private readonly places = new Map<string, string>();
   /** The targets of the links that were just not made, since they lead out of the folder. A link holds no data. */
   readonly outwardLinks = new Map<OutputFile, string>();
+  /** The copies that the user had edited and that a newer version has just displaced, each with its new name. */
+  readonly setAside = new Map<string, string>();
   private readonly realFolders = new Set(['.']);
 
   constructor(home: string, record: JobRecord) {
@@ -55,9 +57,15 @@ export class OutputFolder {
     this.journal = join(home, 'pulled', `${record.id}.jsonl`);
     for (const line of readTextIfAny(this.journal)?.split('\n') ?? []) {
       try {
-        const [path, stamp, bytes, place] = JSON.parse(line) as [string, string, number | null, string?];
+        const [path, stamp, bytes, place, modifiedSeconds] = JSON.parse(line) as [
+          string,
+          string,
+          number | null,
+          string?,
+          number?,
+        ];
         if (place) this.places.set(path, place);
-        this.verified.set(path, { stamp, bytes });
+        this.verified.set(path, { stamp, bytes, modifiedSeconds });
       } catch {
         // A line that a crash cut short. Its file is fetched again.
       }
@@ -135,6 +143,7 @@ export class OutputFolder {
     }
     try {
       this.makeFolders(posix.dirname(this.placeOf(file.path)));
+      this.setEditAside(file.path);
       renameSync(partial, diskPath(join(this.dir, this.placeOf(file.path))));
     } catch (error) {
       removeIfAny(partial);
@@ -163,10 +172,27 @@ export class OutputFolder {
     this.tidy();
   }
 
-  private remember({ path, stamp }: OutputFile, bytes: number | null): void {
+  private remember({ path, stamp, modifiedSeconds }: OutputFile, bytes: number | null): void {
     if (!this.verified.size) makePrivateFolder(dirname(this.journal));
-    this.verified.set(path, { stamp, bytes });
-    appendFileSync(this.journal, `\n${JSON.stringify([path, stamp, bytes, this.places.get(path)])}`);
+    this.verified.set(path, { stamp, bytes, modifiedSeconds });
+    appendFileSync(this.journal, `\n${JSON.stringify([path, stamp, bytes, this.places.get(path), modifiedSeconds])}`);
+  }
+
+  private setEditAside(path: string): void {
+    const known = this.verified.get(path);
+    const onDisk = (name: string) => diskPath(join(this.dir, name));
+    const place = this.placeOf(path);
+    const found = known && lstatSync(onDisk(place), { throwIfNoEntry: false });
+    // Some disks keep times to two seconds.
+    if (
+      !found?.isFile() ||
+      (found.size === known?.bytes && Math.abs(found.mtimeMs / 1000 - (known.modifiedSeconds ?? 0)) <= 2)
+    )
+      return;
+    let aside = `${place}.edited`;
+    for (let number = 2; existsSync(onDisk(aside)); number++) aside = `${place}.edited.${number}`;
+    renameSync(onDisk(place), onDisk(aside));
+    this.setAside.set(place, aside);
   }
 
   private localSize({ path }: OutputFile): number | null {

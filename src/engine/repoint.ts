@@ -1,0 +1,29 @@
+import type { Backend } from '../backends/backend.ts';
+import type { Cluster } from '../job/cluster.ts';
+import { isKind } from '../job/errors.ts';
+import { type Context, clusterKey } from './context.ts';
+
+/**
+ * A job's record keeps the settings that it was submitted with, and those can stop working, as when an ssh alias is
+ * renamed. This gives the cluster's present settings to each job whose folder they really lead to.
+ */
+export async function repointJobs(context: Context, backend: Backend, cluster: Cluster): Promise<void> {
+  // Such a backend pins more into a record than its settings say.
+  if (backend.survey) return;
+  const records = context.ledger.readAll(context.ledger.entries().map(({ file }) => file));
+  for (const record of records) {
+    const { name, type } = record.cluster;
+    const isOutdated =
+      name === cluster.name && type === cluster.type && clusterKey(record.cluster) !== clusterKey(cluster);
+    if (!isOutdated || record.removed || !record.placement?.root) continue;
+    try {
+      // Reading past the log's end costs nothing, and fails if the folder is not there.
+      const asIfStarted = { ...record, status: { ...record.status, startedAt: record.submittedAt } };
+      for await (const _ of backend.readLog(asIfStarted, 2 ** 40, context.signal)) break;
+    } catch (error) {
+      if (isKind(error, 'cluster')) continue;
+      throw error;
+    }
+    await context.ledger.update(record, () => ({ cluster }));
+  }
+}
