@@ -100,7 +100,7 @@ ran_out_of_memory() {
 
 # With the fraction of a second, where stat gives it: of ranks that fail, it tells which was first.
 end_time() {
-  stamp=$(stat -c '%Y %y' "$dir/exit" 2>/dev/null) || stamp=$(date +%s)
+  stamp=$(stat -c '%Y %y' "$dir/ended" 2>/dev/null) || stamp=$(date +%s)
   case $stamp in *.*) fraction=${stamp#*.} ;; *) fraction=0 ;; esac
   echo "${stamp%% *}.${fraction%% *}"
 }

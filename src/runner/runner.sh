@@ -190,7 +190,7 @@ fi
 attempt=0 logger='' code=125 node=${2:-${SLURMD_NODENAME:-$(uname -n)}}
 [ ! -e "$dir/started" ] || read -r attempt _ <"$dir/started"
 attempt=$((attempt + 1))
-rm -f "$dir/exit" "$dir/outputs"
+rm -f "$dir/ended" "$dir/exit" "$dir/outputs"
 true >>"$dir/log" && publish started "$attempt" "$(date +%s)" || exit 125
 if [ "$attempt" -gt 1 ]; then
   say "attempt $attempt"
@@ -213,6 +213,8 @@ start_command
 [ -z "$cause" ] || kill -TERM "$child"
 start_guard
 wait_for "$child"
+# Its time tells which of several pods failed first. The exit record can come seconds later.
+true >"$dir/ended"
 # Of several nodes, the first to fail gives the status.
 [ ! -s "$dir/failed-$attempt" ] || read -r code <"$dir/failed-$attempt"
 # From here on, a signal cannot change how the job ended.

@@ -1,3 +1,4 @@
+import { constants } from 'node:os';
 import { Duplex, PassThrough, type Readable, Writable } from 'node:stream';
 import { interrupted } from '../system/time.ts';
 import { type CarrierProcess, CutShort } from './exchange.ts';
@@ -26,7 +27,11 @@ export function attachThrough(
   const token = newToken();
   let begun = false;
   let noise = '';
-  const stop = (): unknown => child.kill('SIGKILL');
+  const stop = (): void => {
+    child.kill('SIGKILL');
+    // A shared ssh connection has these too, and would keep them open until the script ends.
+    for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
+  };
   const timer = setTimeout(stop, START_PATIENCE_MS);
 
   // What a banner or an rc file prints comes before the script's one mark on each stream.
@@ -56,9 +61,10 @@ export function attachThrough(
   return new Promise<number>((resolve, reject) => {
     const lost = (cause: string): CutShort => new CutShort(`Lost ${machine}: ${cause}`, begun, noise);
     child.on('error', (error: Error) => reject(lost(error.message)));
-    child.on('close', (code: number | null) => {
+    child.on('close', (code, killedBy) => {
       if (signal?.aborted) reject(interrupted());
       else if (begun && code !== null) resolve(code);
+      else if (begun && killedBy) resolve(128 + constants.signals[killedBy]);
       else reject(lost((!begun && noise.trim().split(/\r?\n/).at(-1)) || 'the connection closed'));
     });
   }).finally(() => {
@@ -68,10 +74,14 @@ export function attachThrough(
   });
 }
 
-/** A script's stdin and stdout as one stream. It fails with what the script says on stderr. */
+/**
+ * A script's stdin and stdout as one stream. It fails with what the script says on stderr.
+ * A half close is not passed on, so the end of its stdin tells the script that the caller has gone.
+ */
 export function attachAsStream(shell: Shell, script: string): Duplex {
   const [stdin, stdout] = [new PassThrough(), new PassThrough()];
-  const stream = Duplex.from({ writable: stdin, readable: stdout });
+  const input = new Writable({ write: (chunk, _, done) => stdin.write(chunk, done) });
+  const stream = Duplex.from({ writable: input, readable: stdout });
   const closed = new AbortController();
   stream.on('close', () => closed.abort());
   let said = '';

@@ -15,7 +15,7 @@ export interface CarrierProcess {
   stdin: Writable;
   stdout: Readable;
   stderr: Readable;
-  on(event: 'close', listener: (code: number | null) => void): unknown;
+  on(event: 'close', listener: (code: number | null, killedBy?: NodeJS.Signals | null) => void): unknown;
   on(event: 'error', listener: (error: Error) => void): unknown;
   kill(signal: 'SIGKILL'): unknown;
 }

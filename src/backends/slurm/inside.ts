@@ -10,8 +10,12 @@ import { planContainer } from './container.ts';
 import type { LoginNode } from './login-node.ts';
 import { FIND_SLURM } from './scripts.ts';
 
-/** Joins stdin and stdout to a port of this node. The server's end of the conversation ends it. */
-const RELAY = 'exec 3<>"/dev/tcp/localhost/$0" || exit; cat <&0 >&3 & cat <&3; kill $! 2>/dev/null; true';
+/** Joins stdin and stdout to a port of this node, until either side has gone. It holds a step and an ssh channel. */
+const RELAY = `exec 3<>"/dev/tcp/localhost/$0" || exit
+exec 2>/dev/null
+cat <&3 & reply=$!
+{ cat >&3 || cat; kill $reply; } <&0 >/dev/null &
+wait $reply; true`;
 
 /** srun calls a command's own exit code an error. The option that would silence that silences its real errors too. */
 const EXIT_NOTICE = 'srun: error: [^ ]*: task 0: Exited with exit code [0-9]*';

@@ -10,8 +10,11 @@ exec 2>&1
 for name in SLURM_NODEID SLURM_JOB_NUM_NODES; do eval "export APPTAINERENV_$name=\$$name SINGULARITYENV_$name=\$$name"; done
 # Slurm signals the command itself too.
 trap : TERM INT HUP USR1 USR2
-"$@" && exit
+"$@"
 code=$?
+# Where Slurm has no cgroups, srun would wait for what the command left. That gets a moment, as on one node.
+(trap '' TERM; sleep 1; kill -TERM "-$$"; sleep 1; kill -KILL "-$$") </dev/null >/dev/null 2>&1 &
+[ "$code" -ne 0 ] || exit 0
 (set -C && echo "$code" >"$file") 2>/dev/null
 read -r first <"$file"
 exit "${first:-$code}"
