@@ -1,4 +1,4 @@
-import { exec, forwardCommand, forwarding, shell } from '../contract/inside.ts';
+import { exec, forwardCommand, forwarding, relay, shell } from '../contract/inside.ts';
 import { casesOn } from '../support/cases.ts';
 import { kubeTarget } from '../support/kube-target.ts';
 import { slurmTarget } from '../support/slurm-target.ts';
@@ -13,4 +13,5 @@ for (const it of [alpha, kube]) {
   forwarding(it, '127.0.0.1');
 }
 forwarding(alpha, '0.0.0.0');
+relay(alpha);
 exec(casesOn(slurmTarget('beta')));

@@ -1,9 +1,10 @@
 import { randomBytes, randomInt } from 'node:crypto';
-import { sh } from '../contract/jobs.ts';
+import { GATE, sh } from '../contract/jobs.ts';
 import { casesOn } from '../support/cases.ts';
 import { test } from '../support/kube-site.ts';
 import { kubeTarget } from '../support/kube-target.ts';
 import { commandLinesWith } from '../support/processes.ts';
+import { prints } from '../support/site.ts';
 import { slurmTarget } from '../support/slurm-target.ts';
 import { until } from '../support/world.ts';
 
@@ -59,17 +60,22 @@ for (const [label, target] of Object.entries(TARGETS)) {
   });
 
   it('the first rank to fail gives the code, though its peer then crashes', async ({ world, expect }) => {
-    // As a collective does: rank 0 fails because rank 1 has gone. It waits, so that the order is beyond doubt.
-    const line = `if [ $NODE_RANK = 1 ]; then meet a; echo broken; exit 7; fi; trap 'exit 9' TERM; meet b; sleep 4 & wait; exit 9`;
+    const sleep = ownSleep();
+    // As in a collective, rank 0 fails when its connection closes. Rank 1 leaves a worker that is slow to go.
+    const line = `if [ $NODE_RANK = 0 ]; then trap 'exit 9' TERM; talk cat; exit 9; fi
+      (trap '' TERM; ${sleep.line}) & talk sh -c ': >met; exec ${sleep.line}' &
+      until [ -e met ]; do sleep 0.1; done; echo broken; exit 7`;
     const run = await world.sortie(['run', ...TWO, ...sh(MEETING + line)]);
     expect(run).toMatchObject({ code: 7, stdout: expect.stringContaining('1: broken\n') });
+    await sleep.ends();
   });
 
   it('a failed rank stops the other with no client there', async ({ world, expect }) => {
     const sleep = ownSleep();
-    const line = `if [ $NODE_RANK = 0 ]; then ${sleep.line} & meet a; wait; else meet b; sleep 1; echo broken; exit 7; fi`;
+    const line = `if [ $NODE_RANK = 0 ]; then ${sleep.line} & meet a; wait; fi; meet b; ${GATE}; echo broken; exit 7`;
     const id = await world.submit([...TWO, ...sh(MEETING + line)]);
     await sleep.starts(1);
+    await world.sortie(['exec', id, '--rank', '1', '--', 'touch', 'gate']);
     await sleep.ends();
     expect(await world.json(['wait', id])).toMatchObject({ state: 'failed', reason: 'exit', exitCode: 7 });
     expect(world.output(id, 'sortie.log')).toContain('1: broken\n');
@@ -125,4 +131,27 @@ test.concurrent('Kueue admits the ranks as one, and the Service goes with the Jo
   await queue.open();
   expect(await world.json(['wait', id])).toMatchObject({ state: 'succeeded' });
   await until('its objects to go', async () => !(await kube.objects(id, 'jobs,pods,secrets,services')).length);
+});
+
+test.concurrent('an eviction starts every rank again, as a second attempt', async ({ world, kubeWith, expect }) => {
+  const kube = kubeWith({ workspace: 'workspace' });
+  const queue = await kube.stoppedQueue();
+  await queue.open();
+  const line = 'echo try $SORTIE_ATTEMPT; [ $SORTIE_ATTEMPT = 2 ] || sleep 300';
+  const run = world.start(['run', '--json', ...TWO, '--queue', queue.name, ...sh(line)]);
+  for (const rank of [0, 1]) await prints(run, `${rank}: try 1`, 'stderr');
+  await kube.admin([
+    'patch',
+    'localqueue',
+    queue.name,
+    '--type',
+    'merge',
+    '-p',
+    '{"spec": {"stopPolicy": "HoldAndDrain"}}',
+  ]);
+  const { id } = await world.reaches('project', 'queued');
+  await queue.open();
+  expect(JSON.parse((await run.done).stdout), run.stderr).toMatchObject({ state: 'succeeded', attempt: 2 });
+  const tries = linesOf(world.output(id, 'sortie.log')).filter((text) => text.includes('try'));
+  expect(tries).toEqual(['0: try 1', '0: try 2', '1: try 1', '1: try 2']);
 });

@@ -1,7 +1,8 @@
 import { createHash, randomBytes, randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { stdinFrom } from '../support/cases.ts';
+import { commandLinesWith } from '../support/processes.ts';
 import { onTerminal } from '../support/pseudo-terminal.ts';
 import { until } from '../support/world.ts';
 import { sh } from './jobs.ts';
@@ -43,6 +44,11 @@ export function exec(it) {
     expect(running.stderr).not.toContain('srun');
 
     expect(await world.sortie(['exec', job.id, '--', 'no-such-tool'])).toMatchObject({ code: 127 });
+    expect(await world.sortie(['exec', job.id, ...sh('kill -KILL $$')])).toMatchObject({ code: 137 });
+    const silent = world.start(['exec', job.id, ...sh('echo waiting; exec sleep 300')]);
+    await shows(silent, /waiting/);
+    silent.child.kill('SIGINT');
+    expect(await silent.done).toMatchObject({ code: 130 });
     await world.json(['cancel', job.id]);
     const late = await world.sortie(['exec', job.id, '--', 'true']);
     expect(late).toMatchObject({ code: 125, stderr: expect.stringContaining('is over (cancelled)') });
@@ -127,5 +133,25 @@ export function forwardCommand(it) {
     expect(await (await until('the server', () => fetch(url).catch(() => {}))).text()).toBe('hello');
     await world.json(['cancel', id]);
     expect(await forward.done).toMatchObject({ code: 0, stderr: expect.stringContaining('cancelled') });
+  });
+}
+
+export function relay(it) {
+  it('a connection that its client drops leaves no step behind', async ({ world, expect }) => {
+    const port = somePort();
+    const serve = `import socket, time
+server = socket.create_server(('127.0.0.1', ${port}))
+print('up', flush=True)
+connection, _ = server.accept()
+connection.send(b'hello')
+time.sleep(300)`;
+    const run = world.start(['run', '--port', `0:${port}`, '--', 'python3', '-c', serve]);
+    await shows(run, /up/);
+    const socket = connect(Number(await shows(run, /localhost:(\d+)/, 'stderr')), '127.0.0.1');
+    expect(String(await once(socket, 'data'))).toBe('hello');
+    const steps = () => commandLinesWith('/dev/tcp/').filter((line) => line.includes(`\0${port}\0`));
+    expect(steps()).not.toEqual([]);
+    socket.destroy();
+    await until('the step to end', () => steps().length === 0);
   });
 }

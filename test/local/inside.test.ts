@@ -1,5 +1,6 @@
-import { exec } from '../contract/inside.ts';
+import { exec, shell } from '../contract/inside.ts';
 import { casesOn } from '../support/cases.ts';
 import { localTarget } from '../support/local-target.ts';
 
 exec(casesOn(localTarget));
+shell(casesOn(localTarget));
