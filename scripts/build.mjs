@@ -1,6 +1,7 @@
 // Builds dist/: the command, the library with its types, and the licences of all that is bundled.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
 
@@ -14,6 +15,18 @@ const shellFilesAsText = {
     bundler.onResolve({ filter: /\.sh\?raw$/ }, ({ path, resolveDir }) => ({
       path: join(resolveDir, path.replace('?raw', '')),
     }));
+  },
+};
+
+/** Most commands need none of these, and Node would parse them all at every start if they were in the one file. */
+const SELDOM_USED = ['yaml', 'ws', 'socks-proxy-agent', 'https-proxy-agent', 'tar/parse', 'picomatch/posix.js'];
+const fileOf = (name) => `vendor/${name.replace(/\W/g, '-')}`;
+const seldomUsedApart = {
+  name: 'seldom-used-apart',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[a-z]/ }, ({ path }) =>
+      SELDOM_USED.includes(path) ? { path: `./${fileOf(path)}.cjs`, external: true } : undefined,
+    );
   },
 };
 
@@ -36,6 +49,17 @@ const command = await build({
   entryPoints: ['src/cli/main.ts'],
   format: 'cjs',
   outfile: join(dist, 'main.cjs'),
+  plugins: [shellFilesAsText, seldomUsedApart],
+  // So that a lazy import is a plain require, and does not start the module loader.
+  supported: { 'dynamic-import': false },
+});
+const requireHere = createRequire(import.meta.url);
+await build({
+  ...common,
+  entryPoints: Object.fromEntries(SELDOM_USED.map((name) => [fileOf(name), requireHere.resolve(name)])),
+  format: 'cjs',
+  outdir: dist,
+  outExtension: { '.js': '.cjs' },
 });
 const library = await build({
   ...common,
