@@ -117,8 +117,7 @@ start_guard() {
     trap '' TERM HUP USR1 USR2
     read -r _
     signal_group KILL
-    cause=signal
-    remove_secrets
+    remove_secrets signal
   ) <"$dir/lifeline" >/dev/null 2>&1 7>&- &
   guard=$!
 }
@@ -161,14 +160,15 @@ explain_noexec() {
   fi
 } 2>/dev/null
 
+# remove_secrets CAUSE
 remove_secrets() {
   # A job that the scheduler stops may come back, and then needs them again.
-  [ "$cause" = signal ] && [ -n "$may_requeue" ] || rm -f "$dir/secrets.sh"
+  [ "$1" = signal ] && [ -n "$may_requeue" ] || rm -f "$dir/secrets.sh"
   rm -f "$dir"/secrets-*.sh
 }
 
 finish() {
-  remove_secrets
+  remove_secrets "$cause"
   list_outputs >"$dir/outputs.new" 2>/dev/null && mv -f "$dir/outputs.new" "$dir/outputs"
   publish exit "$attempt" "$code" "${cause:-exit}" "$(date +%s)" "$(($(wc -c <"$dir/log")))"
   [ "$cause" != timeout ] || code=124
