@@ -8,6 +8,8 @@ export async function openBackend(cluster: Cluster, surroundings: Surroundings):
       return new (await import('./local/backend.ts')).LocalBackend(cluster, surroundings);
     case 'kubernetes':
       return new (await import('./kubernetes/backend.ts')).KubernetesBackend(cluster, surroundings);
+    case 'runai':
+      return new (await import('./runai/backend.ts')).RunaiBackend(cluster, surroundings);
     case 'slurm':
       return new (await import('./slurm/backend.ts')).SlurmBackend(cluster, surroundings);
   }

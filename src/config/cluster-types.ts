@@ -7,6 +7,7 @@ import { clusterPath } from './cluster-path.ts';
 import type { Input } from './input.ts';
 import { kubernetesCluster } from './kubernetes-cluster.ts';
 import { label, listOf, localFile, oneOf, parsed, type Reader, tableOf, text } from './readers.ts';
+import { runaiCluster } from './runai-cluster.ts';
 
 /** A cluster's table from every file that has one. The keys that its type asks for are the valid ones. */
 export class ClusterKeys {
@@ -27,12 +28,15 @@ export class ClusterKeys {
   }
 }
 
-type ClusterTypes = {
-  [Type in Cluster['type']]: (name: string, keys: ClusterKeys, home: string) => Extract<Cluster, { type: Type }>;
-};
+type ClusterReader = (name: string, keys: ClusterKeys, home: string) => Cluster;
 
 /** Every type of cluster, with its keys and their defaults. */
-export const CLUSTER_TYPES: ClusterTypes = { local: localCluster, slurm: slurmCluster, kubernetes: kubernetesCluster };
+export const CLUSTER_TYPES = {
+  local: localCluster,
+  slurm: slurmCluster,
+  kubernetes: kubernetesCluster,
+  runai: runaiCluster,
+} satisfies Record<Cluster['type'], ClusterReader>;
 
 const duration = parsed(parseDuration);
 const durationOrZero = parsed((written) => parseDuration(written, { allowZero: true }));

@@ -24,7 +24,7 @@ export function resolveCluster(config: Config, name: string): Cluster {
   if (configured) return configured.cluster;
   const defaults = new ClusterKeys([]);
   if (name === LOCAL) return CLUSTER_TYPES.local(name, defaults, config.home);
-  if (isSshDestination(name)) return { ...CLUSTER_TYPES.slurm(name, defaults, config.home), ssh: name };
+  if (isSshDestination(name)) return { ...CLUSTER_TYPES.slurm(name, defaults), ssh: name };
   throw usageError(
     `${JSON.stringify(name)} is neither a configured cluster nor an ssh host.`,
     `Name an ssh alias, user@host, or one of: ${[...new Set([LOCAL, ...config.clusterNames])].join(', ')}.`,

@@ -7,7 +7,6 @@ import { mountPath, POD_KEYS, textTable } from './pod-keys.ts';
 import { label, listOf, localFile, parsed, type Reader, tableOf, yesOrNo } from './readers.ts';
 
 export function kubernetesCluster(name: string, keys: ClusterKeys): KubernetesCluster {
-  const duration = parsed((written) => parseDuration(written, { allowZero: true }));
   const byGpuType = <T>(key: string, read: Reader<T>): Record<string, T> =>
     Object.fromEntries(
       keys
@@ -17,6 +16,21 @@ export function kubernetesCluster(name: string, keys: ClusterKeys): KubernetesCl
         )
         .flatMap((table) => [...table]),
     );
+  return {
+    type: 'kubernetes',
+    pollSeconds: keys.latest('poll', parsed(parseDuration)) ?? 2,
+    ...podCluster(name, keys),
+    queues: byGpuType('queues', label),
+    gpuSelectors: byGpuType('gpu_selectors', (input) => Object.fromEntries(textTable(input))),
+  };
+}
+
+/** The keys of every cluster that runs pods. */
+export function podCluster(
+  name: string,
+  keys: ClusterKeys,
+): Omit<KubernetesCluster, 'type' | 'pollSeconds' | 'queues' | 'gpuSelectors'> {
+  const duration = parsed((written) => parseDuration(written, { allowZero: true }));
   const workspacePath = keys.latest('workspace_path', parsed(mountPath)) ?? '/workspace';
   const onWorkspace = (input: Input): string => {
     const path = parsed(mountPath)(input);
@@ -24,15 +38,11 @@ export function kubernetesCluster(name: string, keys: ClusterKeys): KubernetesCl
     throw input.refuse('The root must be a folder on the workspace.', `Start it with ${workspacePath}/.`);
   };
   return {
-    type: 'kubernetes',
     name,
-    pollSeconds: keys.latest('poll', parsed(parseDuration)) ?? 2,
     kubeconfig: keys.latest('kubeconfig', listOf(localFile)),
     context: keys.latest('context', label),
     namespace: keys.latest('namespace', label),
     restricted: keys.latest('restricted', yesOrNo),
-    queues: byGpuType('queues', label),
-    gpuSelectors: byGpuType('gpu_selectors', (input) => Object.fromEntries(textTable(input))),
     gpuResource: keys.latest('gpu_resource', label) ?? 'nvidia.com/gpu',
     workspace: keys.latest('workspace', label),
     workspacePath,

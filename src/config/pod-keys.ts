@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { usageError } from '../job/errors.ts';
 import type { PodSettings, Volume } from '../job/pod-settings.ts';
+import { parsePorts } from '../job/ports.ts';
 import { parseSize } from '../job/units.ts';
 import type { Input } from './input.ts';
 import type { Layer } from './layers.ts';
@@ -28,6 +29,11 @@ export const POD_KEYS = {
   pull_policy: { read: (input: Input) => PULL_POLICIES[oneOf('always', 'ifnotpresent', 'never')(input)] },
   pull_secrets: { read: listOf(label), plural: true },
   service_account: { read: label },
+  privilege_escalation: { read: yesOrNo },
+  gpu_memory: { read: parsed(parseSize) },
+  node_pools: { read: (input: Input) => input.items().flatMap(poolNames), plural: true },
+  preemptible: { read: yesOrNo },
+  expose: { read: listOf(parsed(parsePorts)), plural: true },
   entrypoint: { read: yesOrNo },
   keep: { read: yesOrNo },
   patch: { read: jsonTable, plural: true },
@@ -55,6 +61,11 @@ export function resolvePod(layers: Layer[]): PodSettings | undefined {
     pullPolicy: all('pull_policy').at(-1),
     pullSecrets: added(all('pull_secrets').flat()),
     serviceAccount: all('service_account').at(-1),
+    privilegeEscalation: all('privilege_escalation').at(-1),
+    gpuMemoryBytes: all('gpu_memory').at(-1),
+    nodePools: all('node_pools').at(-1),
+    preemptible: all('preemptible').at(-1),
+    expose: all('expose').at(-1),
     entrypoint: all('entrypoint').at(-1),
     keep: all('keep').at(-1),
     patches: added(all('patch')),
@@ -79,6 +90,17 @@ function size(input: Input): number {
   const bytes = parsed(parseSize)(input);
   if (bytes > 0) return bytes;
   throw input.refuse('A size must be above zero.', 'Write it like "8G".');
+}
+
+export function poolName(input: Input, name = label(input)): string {
+  if (/^\w([\w.-]*\w)?$/.test(name)) return name;
+  throw input.refuse(`${JSON.stringify(name)} is not a node pool's name.`, 'Write it like h100.');
+}
+
+function poolNames(input: Input): string[] {
+  return label(input)
+    .split(',')
+    .map((name) => poolName(input, name.trim()));
 }
 
 function identity(input: Input): number {

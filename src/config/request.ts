@@ -95,6 +95,14 @@ export interface PodRequest {
   pullPolicy?: string;
   pullSecrets?: string[];
   serviceAccount?: string;
+  privilegeEscalation?: boolean;
+  /** On Run:ai: a share of one GPU, such as `"10G"`. */
+  gpuMemory?: string;
+  /** On Run:ai, in order of preference. */
+  nodePools?: string[] | string;
+  preemptible?: boolean;
+  /** On Run:ai: ports to open on the cluster's nodes, as `PORT` or `EXTERNAL:PORT`. */
+  expose?: (string | number)[];
   /** Run the image's entrypoint first. */
   entrypoint?: boolean;
   /** Leave the Job in place once its results are home. */

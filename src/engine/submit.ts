@@ -64,12 +64,12 @@ function draft({ project }: Config, { cluster, spec }: ResolvedJob): Submission 
   return { id: newJobId(spec.name), project, cluster, spec, submittedAt: new Date().toISOString() };
 }
 
-async function plan(context: Context, job: Submission, resolved: ResolvedJob): Promise<{ text: string }> {
+async function plan(context: Context, job: Submission, toTell?: ResolvedJob): Promise<{ text: string }> {
   const backend = await context.backend(job.cluster);
   if (job.spec.retries && !backend.capabilities.retries)
     throw usageError(`${job.cluster.name} does not retry jobs.`, 'Leave out --retries.');
   const made = backend.plan(job);
-  for (const note of [...resolved.notes, ...made.notes]) context.note(note);
+  if (toTell) for (const note of [...toTell.notes, ...made.notes]) context.note(note);
   return made;
 }
 
@@ -81,7 +81,8 @@ async function submitNew(
 ): Promise<JobRecord> {
   const { cluster, spec, secrets } = resolved;
   const drafted = draft(config, resolved);
-  await plan(context, drafted, resolved);
+  // Before any contact, to refuse a bad request at once. Its notes wait for what the cluster turns out to be.
+  await plan(context, drafted);
   // Logging in and packing overlap. Either one's failure stops the other.
   const failure = new AbortController();
   const step = context.alsoStoppedBy(failure.signal);
@@ -93,6 +94,7 @@ async function submitNew(
     failure.abort();
     throw error;
   });
+  await plan(context, drafted, resolved);
   const [missing] = spec.secretsFrom ? await backend.missingSecrets(spec.secretsFrom, context.signal) : [];
   if (missing) {
     throw usageError(

@@ -1,3 +1,5 @@
+import type { PortPair } from './ports.ts';
+
 /** What a job asks of its pod. A cluster that has no pods ignores it. */
 export interface PodSettings {
   nodeSelector?: Record<string, string>;
@@ -18,6 +20,12 @@ export interface PodSettings {
   pullPolicy?: 'Always' | 'IfNotPresent' | 'Never';
   pullSecrets?: string[];
   serviceAccount?: string;
+  privilegeEscalation?: boolean;
+  /** For Run:ai: a share of one GPU, node pools in order of preference, and ports to open on the nodes. */
+  gpuMemoryBytes?: number;
+  nodePools?: string[];
+  preemptible?: boolean;
+  expose?: PortPair[];
   /** Whether the image's entrypoint runs first, with the runner as its arguments. */
   entrypoint?: boolean;
   /** Whether the Job stays after its results are home. */

@@ -2,7 +2,13 @@
 # Which of a job's pods this is. Of several, each goes by the name ID.RANK.
 
 job=$id rank=0 first_node='' is_guest=''
-if [ "$ranks" -gt 1 ]; then rank=$JOB_COMPLETION_INDEX id=$id.$JOB_COMPLETION_INDEX; fi
+if [ "$ranks" -gt 1 ]; then
+  # The training operator gives a rank and the master's name itself.
+  [ -n "${JOB_COMPLETION_INDEX-}" ] || first_node=$MASTER_ADDR
+  export JOB_COMPLETION_INDEX="${JOB_COMPLETION_INDEX:-${PET_NODE_RANK:-$RANK}}"
+  rank=$JOB_COMPLETION_INDEX id=$id.$JOB_COMPLETION_INDEX
+fi
+operators_master=$first_node
 dir=$root/jobs/$job
 # On a workspace, the other ranks work in the first one's folder, and have only a log and a record of their own.
 if [ -n "$keeps_files" ] && [ "$rank" -gt 0 ]; then is_guest=yes dir=$root/jobs/$id; fi
@@ -19,12 +25,30 @@ join_first_rank() {
   echo outputs=none >>"$dir/job.sh" && ln -sfn "../$job/work" "$dir/work"
 }
 
+# resolves NAME: fails too if the image has no way to tell.
+resolves() {
+  if command -v getent >/dev/null; then getent hosts "$1"; else nslookup -type=a "$1"; fi >/dev/null 2>&1
+}
+
+# busybox's nslookup does not search the pod's domains.
+in_full() {
+  domain=$(awk '$1 == "search" { print $2 }' /etc/resolv.conf 2>/dev/null)
+  case $1 in *.svc.* | localhost) echo "$1" ;; *) echo "$1${domain:+.$domain}" ;; esac
+}
+
 # Sets $first_node, and gives its name two minutes to resolve, for the sake of programs that try only once.
 find_first_rank() {
-  own_name=$(hostname -f 2>/dev/null)
-  case $own_name in *."$job".*) first_node=$job-0.${own_name#*.} ;; *) first_node=$job-0.$job ;; esac
-  if command -v getent >/dev/null; then set -- getent hosts; else set -- nslookup -type=a; fi
-  [ "$rank" -gt 0 ] && command -v "$1" >/dev/null || return 0
+  first_node=$(in_full "${first_node:-$job-0.$job}")
+  [ "$rank" -gt 0 ] && { command -v getent || command -v nslookup; } >/dev/null || return 0
   deadline=$(($(date +%s) + 120))
-  until "$@" "$first_node" >/dev/null 2>&1 || [ -n "$stopped" ] || [ "$(date +%s)" -ge "$deadline" ]; do pause 0.5; done
+  until resolves "$first_node" || [ -n "$stopped" ] || [ "$(date +%s)" -ge "$deadline" ]; do pause 0.5; done
+}
+
+# The operator ends a job when its master has ended, workers and all. A worker's name resolves for as long as it runs.
+outlast_workers() {
+  [ -n "$operators_master" ] && [ "$rank" -eq 0 ] || return 0
+  worker=0 deadline=$(($(date +%s) + 3600))
+  while [ -z "$stopped" ] && [ $((worker + 1)) -lt "$ranks" ] && [ "$(date +%s)" -lt "$deadline" ]; do
+    if resolves "$(in_full "$job-worker-$worker")"; then pause 1; else worker=$((worker + 1)); fi
+  done
 }

@@ -142,13 +142,16 @@ printf 'sortie %s\n%s' "$*" "$problem" >/dev/termination-log
 marker end "$*"
 [ "$outputs_are" != held ] || hold_for_client "$*"
 
+[ "$code" -ne 0 ] || outlast_workers
 # A failed pod makes the Job delete the others, logs and all. After these causes, the others end by themselves.
 case $ranks:$cause in 1:*) ;; *:timeout | *:cancel) exit 0 ;; esac
-# The Job does not retry after 124, 125 or 143, so the command's own codes must not pass for those.
+# The Job does not retry after 124, 125 or 143, and may take 75 for a preemption.
+# The command's own codes must not pass for those.
 case $cause:$code in
   timeout:*) exit 124 ;;
   setup:*) exit 125 ;;
   cancel:*) exit 143 ;;
-  signal:* | *:124 | *:125 | *:143) exit 75 ;;
+  signal:*) exit 75 ;;
+  *:75 | *:124 | *:125 | *:143) exit 1 ;;
 esac
 exit "$code"

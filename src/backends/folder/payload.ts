@@ -33,6 +33,10 @@ export function packsPayloadBytes(packs: Pack[]): number {
   return packs.reduce((sum, { bytes }) => sum + BLOCK + Math.ceil(bytes / BLOCK) * BLOCK, 3 * BLOCK);
 }
 
+export function tarOf(files: (readonly [string, Buffer])[]): Buffer {
+  return Buffer.concat([...files.map(([path, content]) => entry(path, content)), Buffer.alloc(2 * BLOCK)]);
+}
+
 function entry(path: string, content: Buffer): Buffer {
   return Buffer.concat([header(path, content.length), content, padding(content.length)]);
 }

@@ -8,7 +8,6 @@ import { quoteAll } from '../../job/shell-words.ts';
 import type { Secrets, Snapshot } from '../../job/spec.ts';
 import { isFinal } from '../../job/status.ts';
 import type { Attachment } from '../../transport/attach.ts';
-import { connectToPod } from '../../transport/kube/port-forward.ts';
 import type {
   Backend,
   Capabilities,
@@ -22,20 +21,20 @@ import type {
 } from '../backend.ts';
 import { sendJob, withdrawJob } from '../folder/send.ts';
 import { totalBytes, uploadPacks } from '../folder/upload.ts';
-import { filesOf, rootPathOf, routeOf, secretContents } from './bundle.ts';
+import { filesOf, rootPathOf, routeOf } from './bundle.ts';
 import { endHolds, stopPods } from './control.ts';
-import { checkReferences, createJob, deleteCompanions } from './create.ts';
 import { followPods } from './follow.ts';
 import { InPodStore } from './in-pod/store.ts';
 import { missingSecrets, storeSecret } from './lasting-secrets.ts';
+import { JobLauncher, type Launcher } from './launcher.ts';
 import type { Namespace } from './namespace.ts';
-import { isRunning, type Pod, SECRETS_MOUNT } from './objects.ts';
+import { FILES_WORD, isRunning, type Pod } from './objects.ts';
 import { observeJobs } from './observe.ts';
 import { planJob } from './plan.ts';
+import type { PodAccess } from './pod-access.ts';
 import { partName } from './ranks/parts.ts';
 import { RankedStore } from './ranks/store.ts';
 import { verdictOfRanks } from './ranks/verdict.ts';
-import { sweepSecrets } from './secrets.ts';
 import { openNamespace, pinDefaults, readSecurity, siteFindings } from './site.ts';
 import type { Store } from './store.ts';
 import { WORKSPACE_LAG_SECONDS, WorkspaceStore } from './workspace/store.ts';
@@ -44,8 +43,8 @@ import { WORKSPACE_LAG_SECONDS, WorkspaceStore } from './workspace/store.ts';
 export class KubernetesBackend implements Backend {
   readonly capabilities: Capabilities;
   readonly lagSeconds: number;
-  private cluster: KubernetesCluster;
-  private readonly surroundings: Surroundings;
+  protected cluster: KubernetesCluster;
+  protected readonly surroundings: Surroundings;
   private surveyed: Promise<Cluster> | undefined;
   private opened: Namespace | undefined;
   /** Submissions that have put no folder on the workspace, which may be the very thing that is out of reach. */
@@ -59,16 +58,12 @@ export class KubernetesBackend implements Backend {
   }
 
   survey(signal?: AbortSignal): Promise<Cluster> {
-    this.surveyed ??= (async () => {
-      this.cluster = pinDefaults(this.cluster, this.namespace);
-      this.cluster = { ...this.cluster, ...(await readSecurity(this.cluster, this.namespace, signal)) };
-      return this.cluster;
-    })();
+    this.surveyed ??= this.surveySite(signal);
     return this.surveyed;
   }
 
   plan(job: Submission): Plan {
-    return planJob(this.cluster, job);
+    return planJob(this.cluster, this.launcher, job);
   }
 
   async connect(signal?: AbortSignal): Promise<void> {
@@ -80,17 +75,16 @@ export class KubernetesBackend implements Backend {
   }
 
   async submit(job: Submission, secrets: Secrets, watcher: Watcher): Promise<Placement> {
-    const { cluster, namespace } = this;
-    const contents = secretContents(cluster, this.surroundings.home, job, secrets);
+    const { cluster, launcher } = this;
     this.unsent.add(job.id);
-    await checkReferences(cluster, namespace, job, watcher.signal);
+    await launcher.checkReferences(job, watcher.signal);
     if (routeOf(cluster, job) === 'workspace') {
       // The pod makes the environment and reads the secrets, so the folder is sent without either.
       const bare: Submission = { ...job, spec: { ...job.spec, prepare: undefined, secretNames: [] } };
       await sendJob(this.workspace.root(job), { job: bare, secrets: {}, files: filesOf(job) }, watcher);
     }
     this.unsent.delete(job.id);
-    await createJob(cluster, namespace, this.surroundings.home, job, contents, watcher);
+    await launcher.create(job, secrets, watcher);
     return this.placementOf(job);
   }
 
@@ -100,14 +94,14 @@ export class KubernetesBackend implements Backend {
   }
 
   observe(jobs: JobRecord[], signal?: AbortSignal): Promise<Observation[]> {
-    return observeJobs(this.cluster, this.namespace, this.store, jobs, signal);
+    return observeJobs(this.cluster, this.pods, this.launcher, this.store, jobs, signal);
   }
 
   /** A Job that is created after this has no Secret to start from. */
   async withdraw(job: Submission): Promise<Placement | undefined> {
-    if (await this.namespace.getJob(job.id)) return this.placementOf(job);
-    await deleteCompanions(this.namespace, job);
-    if (await this.namespace.getJob(job.id)) return this.placementOf(job);
+    if (await this.launcher.exists(job)) return this.placementOf(job);
+    await this.launcher.deleteCompanions(job);
+    if (await this.launcher.exists(job)) return this.placementOf(job);
     // `gc` passes over a job that never ran, so its folder would keep its packs for good.
     if (routeOf(this.cluster, job) === 'workspace' && !this.unsent.has(job.id))
       await withdrawJob(this.workspace.root(job), job).catch((error) => {
@@ -117,22 +111,22 @@ export class KubernetesBackend implements Backend {
   }
 
   async cancel(jobs: JobRecord[]): Promise<void> {
-    const { namespace, store } = this;
+    const { pods: access, store } = this;
     for (const job of jobs) {
-      const pods = await namespace.podsOf(job.id);
+      const pods = await access.podsOf(job.id);
       const { status } = verdictOfRanks(job, pods, (pod) => store.loggedExit(job, pod));
       if (status && isFinal(status.state)) continue;
       // One that holds the outputs of a failed attempt has no command left to stop, and would be retried.
       const running = pods.filter((pod) => isRunning(pod) && !store.loggedExit(job, pod));
-      if (status && running.length && (await stopPods(namespace, running))) continue;
-      await store.settle(job, { ...job.status, state: 'cancelled' }, await namespace.podsOf(job.id));
-      await namespace.deleteJob(job.id);
+      if (status && running.length && (await stopPods(access, running))) continue;
+      await store.settle(job, { ...job.status, state: 'cancelled' }, await access.podsOf(job.id));
+      await this.launcher.delete(job);
     }
   }
 
   watch(job: JobRecord, offset: number, watcher: Following): AsyncGenerator<JobEvent, void> {
-    const { cluster, namespace, store, surroundings } = this;
-    return followPods({ cluster, namespace, store, home: surroundings.home }, job, offset, watcher);
+    const { cluster, pods: access, store, surroundings } = this;
+    return followPods({ cluster, access, store, home: surroundings.home }, job, offset, watcher);
   }
 
   readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
@@ -145,12 +139,12 @@ export class KubernetesBackend implements Backend {
 
   async release(job: JobRecord): Promise<void> {
     if (!job.spec.pod?.keep) return this.deleteObjects(job);
-    await endHolds(this.namespace, (await this.namespace.podsOf(job.id)).filter(isRunning));
+    await endHolds(this.pods, (await this.pods.podsOf(job.id)).filter(isRunning));
   }
 
   async remove(jobs: JobRecord[]): Promise<void> {
     for (const job of jobs) if (!job.released || job.spec.pod?.keep) await this.deleteObjects(job);
-    await sweepSecrets(this.namespace, this.surroundings.home);
+    await this.launcher.sweep();
     await this.store.remove(jobs);
   }
 
@@ -160,13 +154,13 @@ export class KubernetesBackend implements Backend {
 
   async enter(job: JobRecord, rank: number, command: string[], attachment: Attachment): Promise<number> {
     const dir = `${rootPathOf(this.cluster)}/jobs/${partName(job, rank)}`;
-    const script = `exec sh ${quoteAll([`${SECRETS_MOUNT}/enter.sh`, dir, String(rank), ...command])}`;
-    return this.namespace.shellIn(await this.runningPod(job, rank)).attach(script, attachment);
+    const script = `exec sh ${FILES_WORD}/enter.sh ${quoteAll([dir, String(rank), ...command])}`;
+    return this.pods.shellIn(await this.runningPod(job, rank)).attach(script, attachment);
   }
 
   async portOpener(job: JobRecord, rank: number): Promise<(port: number) => Promise<Duplex>> {
-    const path = this.namespace.path('pods', (await this.runningPod(job, rank)).metadata.name);
-    return (port) => connectToPod(this.namespace.api, path, port);
+    const pod = await this.runningPod(job, rank);
+    return (port) => this.pods.connectTo(job, pod, port);
   }
 
   storeSecret(name: string, secrets: Secrets, signal?: AbortSignal): Promise<void> {
@@ -181,7 +175,22 @@ export class KubernetesBackend implements Backend {
     return siteFindings(this.cluster, this.namespace, signal);
   }
 
-  private get namespace(): Namespace {
+  /** It keeps what it has found, also if it then fails: a dry run goes by that. */
+  protected async surveySite(signal: AbortSignal | undefined): Promise<Cluster> {
+    this.cluster = pinDefaults(this.cluster, this.namespace);
+    this.cluster = { ...this.cluster, ...(await readSecurity(this.cluster, this.namespace, signal)) };
+    return this.cluster;
+  }
+
+  protected get launcher(): Launcher {
+    return new JobLauncher(this.cluster, () => this.namespace, this.surroundings.home);
+  }
+
+  protected get pods(): PodAccess {
+    return this.namespace;
+  }
+
+  protected get namespace(): Namespace {
     this.opened ??= openNamespace(this.cluster, this.surroundings);
     return this.opened;
   }
@@ -193,13 +202,13 @@ export class KubernetesBackend implements Backend {
   private get store(): Store {
     const { home } = this.surroundings;
     return new RankedStore(
-      this.cluster.workspace ? this.workspace : new InPodStore(this.cluster, this.namespace, home),
+      this.cluster.workspace ? this.workspace : new InPodStore(this.cluster, this.pods, home),
       home,
     );
   }
 
   private async runningPod(job: JobRecord, rank: number): Promise<Pod> {
-    const pod = (await this.namespace.podsOf(partName(job, rank))).findLast(isRunning);
+    const pod = (await this.pods.podsOf(partName(job, rank))).findLast(isRunning);
     if (pod) return pod;
     throw new SortieError(
       'cluster',
@@ -213,6 +222,6 @@ export class KubernetesBackend implements Backend {
   }
 
   private async deleteObjects(job: JobRecord): Promise<void> {
-    await Promise.all([this.namespace.deleteJob(job.id), deleteCompanions(this.namespace, job)]);
+    await Promise.all([this.launcher.delete(job), this.launcher.deleteCompanions(job)]);
   }
 }

@@ -14,7 +14,7 @@ import podRanks from '../../runner/pod-ranks.sh?raw';
 import { packPath } from '../../snapshot/index.ts';
 import { prepareScript } from '../folder/prepare.ts';
 import { totalBytes } from '../folder/upload.ts';
-import { SCRATCH_MOUNT } from './objects.ts';
+import { COMMAND_POD_HOME, SCRATCH_MOUNT } from './objects.ts';
 
 /** The API takes 1 MiB in a Secret. */
 const SECRET_BYTES = 1000 * 1024;
@@ -29,12 +29,23 @@ const GRACE_SECONDS = 20;
 export type Route = 'secrets' | 'workspace' | 'stream';
 
 export function routeOf(cluster: KubernetesCluster, { snapshot }: Submission): Route {
-  if (totalBytes(snapshot?.packs ?? []) <= SMALL_SNAPSHOT_BYTES) return 'secrets';
+  if (totalBytes(snapshot?.packs ?? []) <= smallSnapshotBytes(cluster)) return 'secrets';
   return cluster.workspace ? 'workspace' : 'stream';
 }
 
 export function rootPathOf(cluster: KubernetesCluster): string {
-  return cluster.workspace ? cluster.root : `${SCRATCH_MOUNT}/root`;
+  return cluster.workspace ? cluster.root : `${scratchOf(cluster)}/root`;
+}
+
+function scratchOf({ runai }: KubernetesCluster): string {
+  return runai?.route === 'cli' ? `${COMMAND_POD_HOME}/pod` : SCRATCH_MOUNT;
+}
+
+/** Through runai, files travel as variables: from one Secret, or else in the workload itself. */
+function smallSnapshotBytes({ runai }: KubernetesCluster): number {
+  if (runai?.route !== 'cli') return SMALL_SNAPSHOT_BYTES;
+  const flags = runai.dialect?.generation === 2 ? Object.values(runai.dialect.flags) : [];
+  return runai.usesApi && flags.every((offered) => offered.includes('env-secret')) ? 512 * 1024 : 48 * 1024;
 }
 
 export function filesOf(job: Submission): Record<string, string> {
@@ -48,7 +59,7 @@ export function filesOf(job: Submission): Record<string, string> {
     secretsAreFiles: false,
     onEachNode: '',
     nodes: String(rankCount(job.spec)),
-    gpus: String(job.spec.gpus?.count ?? 1),
+    gpus: String(Math.ceil(job.spec.gpus?.count ?? 1)),
     exports: '',
     logCopy: undefined,
   });
@@ -75,7 +86,7 @@ export function secretContents(
     id: job.id,
     format: FOLDER_FORMAT,
     root: rootPathOf(cluster),
-    scratch: SCRATCH_MOUNT,
+    scratch: scratchOf(cluster),
     ranks: rankCount(spec),
     files: Object.keys(files).join(' '),
     packs: packs.map(({ name }) => name).join(' '),

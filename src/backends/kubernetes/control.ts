@@ -1,25 +1,25 @@
 import { isKind } from '../../job/errors.ts';
 import { ask } from '../../transport/shell.ts';
-import type { Namespace } from './namespace.ts';
-import { type Pod, SCRATCH_MOUNT } from './objects.ts';
+import { type Pod, SCRATCH_WORD } from './objects.ts';
+import type { PodAccess } from './pod-access.ts';
 
-const STOP = `cd ${SCRATCH_MOUNT} || exit
+const STOP = `cd ${SCRATCH_WORD} || exit
 [ ! -e cancelled ] || exit 0
 : >cancelled || exit
 [ ! -s pid ] || kill -TERM "$(cat pid)"`;
 
 /** Stops pods from within, since deleting one would take its log and outputs too. Gives whether all were reached. */
-export async function stopPods(namespace: Namespace, pods: Pod[]): Promise<boolean> {
-  return (await Promise.all(pods.map((pod) => tryIn(namespace, pod, STOP)))).every(Boolean);
+export async function stopPods(access: PodAccess, pods: Pod[]): Promise<boolean> {
+  return (await Promise.all(pods.map((pod) => tryIn(access, pod, STOP)))).every(Boolean);
 }
 
-export async function endHolds(namespace: Namespace, pods: Pod[]): Promise<void> {
-  await Promise.all(pods.map((pod) => tryIn(namespace, pod, `: >${SCRATCH_MOUNT}/released`)));
+export async function endHolds(access: PodAccess, pods: Pod[]): Promise<void> {
+  await Promise.all(pods.map((pod) => tryIn(access, pod, `: >${SCRATCH_WORD}/released`)));
 }
 
 /** A pod may end at any moment, and exec may be forbidden. */
-function tryIn(namespace: Namespace, pod: Pod, script: string): Promise<boolean> {
-  return ask(namespace.shellIn(pod), { script }).then(
+function tryIn(access: PodAccess, pod: Pod, script: string): Promise<boolean> {
+  return ask(access.shellIn(pod), { script }).then(
     () => true,
     (error) => {
       if (isKind(error, 'cluster', 'unreachable')) return false;

@@ -8,9 +8,10 @@ import { sleep } from '../../system/time.ts';
 import { ApiError, hasStatus, tolerate } from '../../transport/kube/api.ts';
 import { Unconfirmed } from '../backend.ts';
 import { secretName } from './bundle.ts';
-import { jobManifest, queueOf, serviceManifest } from './manifest.ts';
+import { queueOf } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
 import { conditionOf, type KubeJob, type Metadata, ownedBy } from './objects.ts';
+import type { Json } from './pod-spec.ts';
 import { adoptSecrets, createSecrets, deleteSecrets } from './secrets.ts';
 import { NEVER, whySuspended } from './waiting.ts';
 
@@ -61,34 +62,39 @@ export async function checkReferences(
   ]);
 }
 
+export interface Creation {
+  id: string;
+  /** The API's collection that the manifest goes to. */
+  path: string;
+  manifest: Json;
+  service: Json | undefined;
+  contents: Record<string, string>[];
+}
+
 /** The Secrets come before their owner: a pod that finds one missing backs off for seconds. Doing it twice is safe. */
 export async function createJob(
-  cluster: KubernetesCluster,
   namespace: Namespace,
   home: string,
-  job: Submission,
-  contents: Record<string, string>[],
+  { id, path, manifest, service, contents }: Creation,
   watcher: Watcher,
 ): Promise<void> {
   const { api } = namespace;
   const { signal, onNote } = watcher;
-  const names = contents.map((_, index) => secretName(job.id, index));
-  const service = serviceManifest(job);
+  const names = contents.map((_, index) => secretName(id, index));
   let created: KubeJob | undefined;
   try {
-    await createSecrets(namespace, home, job.id, contents, signal);
+    await createSecrets(namespace, home, id, contents, signal);
     if (service)
       await api.call(namespace.path('services'), { method: 'POST', body: service, signal }).catch(tolerate(409));
     const request = {
       method: 'POST',
-      body: jobManifest(cluster, job, names),
+      body: manifest,
       query: { fieldValidation: 'Strict' },
       signal,
       onWarning: onNote,
     } as const;
     created =
-      (await api.call<KubeJob>(namespace.path('jobs'), request).catch(tolerate(409))) ??
-      (await namespace.getJob(job.id, signal));
+      (await api.call<KubeJob>(path, request).catch(tolerate(409))) ?? (await namespace.getJob(id, signal, path));
   } catch (error) {
     if (isKind(error, 'unreachable', 'interrupted')) throw new Unconfirmed(error.message);
     if (error instanceof ApiError && error.kind === 'cluster')

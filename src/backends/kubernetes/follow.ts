@@ -7,15 +7,15 @@ import type { Following, JobEvent } from '../backend.ts';
 import { routeOf } from './bundle.ts';
 import { stopPods } from './control.ts';
 import { feedPod } from './in-pod/feed.ts';
-import type { Namespace } from './namespace.ts';
 import { isRunning } from './objects.ts';
+import type { PodAccess } from './pod-access.ts';
 import { PodTracker } from './pod-tracker.ts';
 import { verdictOfRanks } from './ranks/verdict.ts';
 import type { Store } from './store.ts';
 
 /** Follows a job by its pods and their logs. It also does for them what only a client can: feed them, and stop them. */
 export async function* followPods(
-  { cluster, namespace, store, home }: { cluster: KubernetesCluster; namespace: Namespace; store: Store; home: string },
+  { cluster, access, store, home }: { cluster: KubernetesCluster; access: PodAccess; store: Store; home: string },
   job: JobRecord,
   offset: number,
   watcher: Following,
@@ -23,7 +23,7 @@ export async function* followPods(
   const done = new AbortController();
   const signal = AbortSignal.any([watcher.signal, done.signal]);
   setMaxListeners(0, signal);
-  const tracker = new PodTracker(namespace.watchPodsOf(job.id, signal), signal);
+  const tracker = new PodTracker(access.watchPodsOf(job.id, signal), signal);
   const [fed, stopped] = [new Set<string>(), new Set<string>()];
   let known = job;
   try {
@@ -33,14 +33,14 @@ export async function* followPods(
       if (log || !pods) continue;
       for (const pod of routeOf(cluster, job) === 'stream' ? pods.filter(isRunning) : []) {
         if (fed.has(pod.metadata.uid)) continue;
-        await feedPod(cluster, namespace, home, job, pod, { ...watcher, signal });
+        await feedPod(cluster, access, home, job, pod, { ...watcher, signal });
         if (fed.add(pod.metadata.uid).size >= rankCount(job.spec)) yield { handedOver: true };
       }
 
       const { status: seen, toStop } = verdictOfRanks(known, pods, (pod) => store.loggedExit(job, pod));
       const untold = toStop.filter(({ metadata }) => !stopped.has(metadata.uid));
       for (const { metadata } of untold) stopped.add(metadata.uid);
-      await stopPods(namespace, untold);
+      await stopPods(access, untold);
       const status = seen && isFinal(seen.state) && store.keepsFiles ? await store.settle(known, seen, pods) : seen;
       const isNews = status && JSON.stringify(status) !== JSON.stringify(known.status);
       if (isNews) known = { ...known, status };

@@ -4,10 +4,13 @@ import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import type { JobSpec } from '../../job/spec.ts';
 import { EXIT } from '../../job/status.ts';
+import type { Metadata } from './objects.ts';
 import { CONTAINER, ID_LABEL, MANAGED_BY, SECRETS_MOUNT } from './objects.ts';
 import { accessOf, type Json, mergePatch, quantity, securityOf, storageOf, withoutBlanks } from './pod-spec.ts';
 
 export const QUEUE_LABEL = 'kueue.x-k8s.io/queue-name';
+/** What `pod.sh` exits with when its pod is told to go. */
+export const EVICTED_CODE = 75;
 /** For image pulls and an upload. The runner enforces the real limit; the Job's deadline only ends a pod that hangs. */
 const DEADLINE_SLACK_SECONDS = 7200;
 
@@ -49,8 +52,13 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
       },
     },
   };
-  const patched = (pod.patches ?? []).reduce(mergePatch, withoutBlanks(manifest)) as typeof manifest;
-  const handles = ({ metadata, spec }: typeof manifest): string =>
+  return withPatches(withoutBlanks(manifest) as Json, pod.patches);
+}
+
+export function withPatches(manifest: Json, patches: Json[] = []): Json {
+  type Named = { metadata?: Partial<Metadata> & { namespace?: string }; spec?: { template?: Named } };
+  const patched = patches.reduce(mergePatch, manifest) as Json;
+  const handles = ({ metadata, spec }: Named): string =>
     String([
       metadata?.name,
       metadata?.namespace,
@@ -62,6 +70,23 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
     `A patch may not change the name, the namespace or the label ${ID_LABEL}: by those sortie finds the job.`,
     'Use the keys name and namespace.',
   );
+}
+
+export function imageOf({ name }: KubernetesCluster, { image }: JobSpec): string {
+  if (image) return image;
+  throw usageError(`A job on ${name} needs an image.`, `Add --image, or set image in [clusters.${name}].`);
+}
+
+/**
+ * The variables that are also set on the container, where an entrypoint can read them. Those that might be altered
+ * on the way, or would upset the runner, are left out: the command itself gets all of them from its files.
+ */
+export function plainVariables({ env }: JobSpec): Record<string, string> {
+  const isPlain = ([name, value]: [string, string]): boolean =>
+    /^[A-Z][A-Z0-9_]*$/.test(name) &&
+    !/^(PATH|IFS|ENV|BASH.*|SHELLOPTS|LD_.*|SORTIE_.*)$/.test(name) &&
+    /^(?!SECRET:)[ -#%-~]{1,1000}$/.test(value);
+  return Object.fromEntries(Object.entries(env).filter(isPlain));
 }
 
 /** For a job on several nodes: it gives each rank's pod the name `ID-RANK.ID`, from the moment that it has an address. */
@@ -103,12 +128,13 @@ export function queueOf(
 }
 
 function podSpec(cluster: KubernetesCluster, spec: JobSpec, secretNames: string[]): Json {
-  const { pod = {}, image, gpus } = spec;
-  if (!image)
-    throw usageError(
-      `A job on ${cluster.name} needs an image.`,
-      `Add --image, or set image in [clusters.${cluster.name}].`,
-    );
+  const { pod = {}, gpus } = spec;
+  const image = imageOf(cluster, spec);
+  const variables = {
+    // A CUDA image would otherwise see all of its node's GPUs. Run:ai sets this itself, also for a share of one.
+    ...(!gpus && !cluster.runai && { NVIDIA_VISIBLE_DEVICES: 'void' }),
+    ...(pod.entrypoint && plainVariables(spec)),
+  };
   const security = securityOf(cluster, pod);
   const { volumes, mounts } = storageOf(cluster, pod.volumes ?? {});
   volumes.push({ name: 'sortie-in', projected: { sources: secretNames.map((name) => ({ secret: { name } })) } });
@@ -126,11 +152,10 @@ function podSpec(cluster: KubernetesCluster, spec: JobSpec, secretNames: string[
     image,
     imagePullPolicy: pod.pullPolicy,
     [pod.entrypoint ? 'args' : 'command']: ['sh', `${SECRETS_MOUNT}/pod.sh`],
-    // A CUDA image would otherwise see all of its node's GPUs.
-    env: gpus ? undefined : [{ name: 'NVIDIA_VISIBLE_DEVICES', value: 'void' }],
+    env: Object.entries(variables).map(([name, value]) => ({ name, value })),
     envFrom: spec.secretsFrom?.map((name) => ({ secretRef: { name } })),
     resources: resourcesOf(cluster, spec),
-    securityContext: security.container,
+    securityContext: { allowPrivilegeEscalation: pod.privilegeEscalation, ...security.container },
     volumeMounts: mounts,
   };
   const selector = gpus?.type && Object.hasOwn(cluster.gpuSelectors, gpus.type) ? cluster.gpuSelectors[gpus.type] : {};
@@ -147,7 +172,8 @@ function podSpec(cluster: KubernetesCluster, spec: JobSpec, secretNames: string[
 }
 
 function resourcesOf({ name, gpuResource }: KubernetesCluster, { gpus, cpus, memoryBytes, pod }: JobSpec): Json {
-  if (gpus && !Number.isInteger(gpus.count)) throw usageError(`${name} gives out whole GPUs only.`, 'Ask for 1.');
+  if (pod?.gpuMemoryBytes || (gpus && !Number.isInteger(gpus.count)))
+    throw usageError(`${name} gives out whole GPUs only.`, 'Ask for 1.');
   const limits = {
     memory: memoryBytes && quantity(memoryBytes),
     [gpuResource]: gpus && String(gpus.count),

@@ -1,9 +1,13 @@
+import type { Duplex } from 'node:stream';
+import type { JobRecord } from '../../job/record.ts';
 import { type KubeApi, tolerate } from '../../transport/kube/api.ts';
 import { ANSWER_PATIENCE_MS } from '../../transport/kube/http.ts';
 import { PodShell } from '../../transport/kube/pod-shell.ts';
+import { connectToPod } from '../../transport/kube/port-forward.ts';
 import { watchObjects } from '../../transport/kube/watch.ts';
-import { CONTAINER, ID_LABEL, inOrder, type KubeEvent, type KubeJob, type Pod, type Workload } from './objects.ts';
-import { RANK_LABEL } from './ranks/parts.ts';
+import { containerOf, ID_LABEL, inOrder, type KubeEvent, type KubeJob, type Pod, type Workload } from './objects.ts';
+import type { LogRequest, PodAccess } from './pod-access.ts';
+import { podsOfRank } from './ranks/parts.ts';
 
 const KUEUE = '/apis/kueue.x-k8s.io';
 /** Keeps a selector well inside the limits that proxies set on a URL. */
@@ -12,13 +16,15 @@ const SELECTOR_VALUES = 80;
 type Kind = 'jobs' | 'pods' | 'secrets' | 'services' | 'events' | 'persistentvolumeclaims';
 
 /** The one namespace that sortie works in. Nothing here needs a cluster-wide right. */
-export class Namespace {
+export class Namespace implements PodAccess {
+  readonly cluster: string;
   readonly api: KubeApi;
   readonly name: string;
   private kueueVersion: string | null | undefined;
   private mayReadWorkloads = true;
 
   constructor(api: KubeApi, name: string) {
+    this.cluster = api.cluster;
     this.api = api;
     this.name = name;
   }
@@ -42,14 +48,14 @@ export class Namespace {
       : undefined;
   }
 
-  getJob(name: string, signal?: AbortSignal): Promise<KubeJob | undefined> {
-    return this.api.call<KubeJob>(this.path('jobs', name), { signal }).catch(tolerate(404));
+  getJob(name: string, signal?: AbortSignal, collection = this.path('jobs')): Promise<KubeJob | undefined> {
+    return this.api.call<KubeJob>(`${collection}/${name}`, { signal }).catch(tolerate(404));
   }
 
   /** With all that it owns: by default a Job would leave its pods behind. */
-  async deleteJob(name: string): Promise<void> {
+  async deleteJob(name: string, collection = this.path('jobs')): Promise<void> {
     await this.api
-      .call(this.path('jobs', name), { method: 'DELETE', body: { propagationPolicy: 'Background' } })
+      .call(`${collection}/${name}`, { method: 'DELETE', body: { propagationPolicy: 'Background' } })
       .catch(tolerate(404));
   }
 
@@ -57,11 +63,20 @@ export class Namespace {
     return this.listByLabel(this.path(kind), ID_LABEL, ids, signal);
   }
 
-  /** `name` is a job's id, or `ID.RANK`. */
   async podsOf(name: string, signal?: AbortSignal): Promise<Pod[]> {
-    const [id, rank] = name.split('.');
-    const labelSelector = `${ID_LABEL}=${id}${rank ? `,${RANK_LABEL}=${rank}` : ''}`;
-    return inOrder((await this.api.list<Pod>(this.path('pods'), { labelSelector }, signal)).items);
+    const [id = '', rank] = name.split('.');
+    const pods = inOrder(await this.listByIds<Pod>('pods', [id], signal));
+    return rank ? podsOfRank(pods, Number(rank)) : pods;
+  }
+
+  async podsOfAll(jobs: JobRecord[], signal?: AbortSignal): Promise<Pod[]> {
+    return inOrder(
+      await this.listByIds<Pod>(
+        'pods',
+        jobs.map(({ id }) => id),
+        signal,
+      ),
+    );
   }
 
   async *watchPodsOf(id: string, signal?: AbortSignal): AsyncGenerator<Pod[], void> {
@@ -95,9 +110,17 @@ export class Namespace {
     return found?.items.sort((a, b) => timeOf(a) - timeOf(b)) ?? [];
   }
 
-  /** The last line of a pod's log. */
+  logOf(pod: Pod, { sinceTime, follow, signal }: LogRequest, patienceMs: number): AsyncGenerator<Buffer, void> {
+    const query = { container: containerOf(pod), timestamps: true, sinceTime, follow };
+    return this.api.stream(`${this.path('pods', pod.metadata.name)}/log`, { query, signal }, patienceMs);
+  }
+
+  connectTo(_job: JobRecord, pod: Pod, port: number): Promise<Duplex> {
+    return connectToPod(this.api, this.path('pods', pod.metadata.name), port);
+  }
+
   async tailOf(pod: Pod, signal?: AbortSignal): Promise<string> {
-    const query = { container: CONTAINER, tailLines: 1, limitBytes: 65_536 };
+    const query = { container: containerOf(pod), tailLines: 1, limitBytes: 65_536 };
     let text = '';
     for await (const chunk of this.api.stream(
       `${this.path('pods', pod.metadata.name)}/log`,
@@ -109,7 +132,7 @@ export class Namespace {
   }
 
   shellIn(pod: Pod): PodShell {
-    return new PodShell(this.api, this.path('pods', pod.metadata.name), CONTAINER);
+    return new PodShell(this.api, this.path('pods', pod.metadata.name), containerOf(pod));
   }
 
   private async listByLabel<T>(

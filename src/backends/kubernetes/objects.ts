@@ -8,6 +8,12 @@ export const CONTAINER = 'job';
 /** In every pod: the job's Secrets, and an empty folder that any user can write. */
 export const SECRETS_MOUNT = '/.sortie/in';
 export const SCRATCH_MOUNT = '/.sortie/pod';
+/** A pod that a scheduler's command made has no such mounts, and keeps both folders here. */
+export const COMMAND_POD_HOME = '/tmp/.sortie';
+/** Shell words for the two folders, in a pod of either kind. */
+export const FILES_WORD = `\${SORTIE_POD:-/.sortie}/in`;
+export const SCRATCH_WORD = `\${SORTIE_POD:-/.sortie}/pod`;
+export const PYTORCH_CONTAINER = 'pytorch';
 
 export interface Metadata {
   name: string;
@@ -28,6 +34,10 @@ export interface Condition {
 }
 
 export interface KubeJob {
+  apiVersion?: string;
+  kind?: string;
+  /** Why it has no pod, where a scheduler other than Kueue says so. */
+  waiting?: string;
   metadata: Metadata;
   spec: { suspend?: boolean };
   status?: { conditions?: Condition[]; failed?: number };
@@ -41,7 +51,7 @@ export interface ContainerState {
 
 export interface Pod {
   metadata: Metadata;
-  spec?: { nodeName?: string };
+  spec?: { nodeName?: string; schedulerName?: string; containers?: { name: string }[] };
   status?: {
     phase?: string;
     reason?: string;
@@ -67,8 +77,8 @@ export interface KubeEvent {
   series?: { lastObservedTime: string };
 }
 
-export function ownedBy({ metadata }: KubeJob): unknown[] {
-  return [{ apiVersion: 'batch/v1', kind: 'Job', name: metadata.name, uid: metadata.uid }];
+export function ownedBy({ apiVersion = 'batch/v1', kind = 'Job', metadata }: KubeJob): unknown[] {
+  return [{ apiVersion, kind, name: metadata.name, uid: metadata.uid }];
 }
 
 export function conditionOf(
@@ -79,8 +89,14 @@ export function conditionOf(
   return object?.status?.conditions?.find((condition) => condition.type === type && condition.status === status);
 }
 
+/** The container that runs the job. Run:ai names it itself. */
+export function containerOf({ spec }: Pod): string {
+  const names = spec?.containers?.map(({ name }) => name) ?? [];
+  return names.find((name) => name === CONTAINER || name === PYTORCH_CONTAINER) ?? names[0] ?? CONTAINER;
+}
+
 export function stateOf(pod: Pod | undefined): ContainerState {
-  return pod?.status?.containerStatuses?.find(({ name }) => name === CONTAINER)?.state ?? {};
+  return pod?.status?.containerStatuses?.find(({ name }) => name === containerOf(pod))?.state ?? {};
 }
 
 export function isRunning(pod: Pod): boolean {

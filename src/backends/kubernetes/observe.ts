@@ -6,11 +6,11 @@ import { tolerate } from '../../transport/kube/api.ts';
 import type { Observation } from '../backend.ts';
 import { endHolds, stopPods } from './control.ts';
 import { markerToken, type PodExit, parsePodExit } from './exit-record.ts';
-import type { Namespace } from './namespace.ts';
-import { GAVE_UP, ID_LABEL, inOrder, isOver, isRunning, type KubeJob, type Pod } from './objects.ts';
+import type { Launcher } from './launcher.ts';
+import { GAVE_UP, ID_LABEL, isOver, isRunning, type Pod } from './objects.ts';
+import type { PodAccess } from './pod-access.ts';
 import { partName, rankOf } from './ranks/parts.ts';
 import { podsThatMatter, verdictOfRanks, verdictOfWaitingRanks } from './ranks/verdict.ts';
-import { deleteSecrets } from './secrets.ts';
 import type { Store } from './store.ts';
 import { type Evidence, type Verdict, verdict } from './verdict.ts';
 
@@ -27,24 +27,21 @@ interface Case extends Evidence {
 /** Three lists tell of all these jobs, however many there are. */
 export async function observeJobs(
   cluster: KubernetesCluster,
-  namespace: Namespace,
+  access: PodAccess,
+  launcher: Launcher,
   store: Store,
   records: JobRecord[],
   signal?: AbortSignal,
 ): Promise<Observation[]> {
-  const ids = records.map(({ id }) => id);
   // Jobs first: once one has ended, its pods are listed as they ended.
-  const jobs = await namespace.listByIds<KubeJob>('jobs', ids, signal);
-  const [pods, workloads] = await Promise.all([
-    namespace.listByIds<Pod>('pods', ids, signal),
-    namespace.workloadsOf(jobs, signal),
-  ]);
+  const jobs = await launcher.list(records, signal);
+  const [pods, workloads] = await Promise.all([access.podsOfAll(records, signal), launcher.admissionOf(jobs, signal)]);
   const jobByName = new Map(jobs.map((job) => [job.metadata.name, job]));
   const workloadByUid = new Map(
     workloads?.map((workload) => [workload.metadata.labels?.['kueue.x-k8s.io/job-uid'], workload]),
   );
   const podsById = new Map<string | undefined, Pod[]>();
-  for (const pod of inOrder(pods)) {
+  for (const pod of pods) {
     const id = pod.metadata.labels?.[ID_LABEL];
     podsById.set(id, [...(podsById.get(id) ?? []), pod]);
   }
@@ -64,7 +61,7 @@ export async function observeJobs(
       now: Date.now(),
     };
   });
-  const unclear = all.flatMap((evidence) => closeLook(namespace, store, evidence, signal) ?? []);
+  const unclear = all.flatMap((evidence) => closeLook(access, store, evidence, signal) ?? []);
   const first = Math.floor(Math.random() * unclear.length);
   const looks = [...unclear.slice(first), ...unclear.slice(0, first)];
   await Promise.all(looks.slice(0, CLOSE_LOOKS).map(({ look }) => look()));
@@ -73,12 +70,12 @@ export async function observeJobs(
   const observations: Observation[] = [];
   for (const [index, record] of records.entries()) {
     const evidence = all[index] as Case;
-    observations.push(await conclude(cluster, namespace, store, record, evidence, skipped.has(evidence)));
+    observations.push(await conclude(cluster, access, launcher, store, record, evidence, skipped.has(evidence)));
   }
   return observations;
 }
 
-function closeLook(namespace: Namespace, store: Store, evidence: Case, signal: AbortSignal | undefined) {
+function closeLook(access: PodAccess, store: Store, evidence: Case, signal: AbortSignal | undefined) {
   const { job, pods, workload, known } = evidence;
   const pod = pods.at(-1);
   if (!job || isFinal(known.status.state)) return undefined;
@@ -89,7 +86,7 @@ function closeLook(namespace: Namespace, store: Store, evidence: Case, signal: A
   ) {
     // A pod that holds outputs looks like any other that runs.
     const lookAt = async (each: Pod): Promise<void> => {
-      const mark = await lastMark(namespace, partName(known, rankOf(each)), each, signal);
+      const mark = await lastMark(access, partName(known, rankOf(each)), each, signal);
       evidence.loggedExits.set(each, parsePodExit(mark?.replace(/^end /, '') ?? ''));
       evidence.lacksFolder ||= mark === 'upload unsent';
     };
@@ -98,7 +95,7 @@ function closeLook(namespace: Namespace, store: Store, evidence: Case, signal: A
   }
   if (job.spec.suspend && typeof workload === 'object') return undefined;
   const look = async (): Promise<void> => {
-    evidence.events = await namespace.eventsOf(
+    evidence.events = await access.eventsOf(
       (pod && !isOver(pod) && !job.spec.suspend ? pod : job).metadata.uid,
       signal,
     );
@@ -108,27 +105,28 @@ function closeLook(namespace: Namespace, store: Store, evidence: Case, signal: A
 
 /** What `pod.sh` says on the last line of the log, if that line is its own. */
 async function lastMark(
-  namespace: Namespace,
+  access: PodAccess,
   id: string,
   pod: Pod,
   signal: AbortSignal | undefined,
 ): Promise<string | undefined> {
-  const text = await namespace.tailOf(pod, signal).catch(tolerate(400, 403, 404, 500));
+  const text = await access.tailOf(pod, signal).catch(tolerate(400, 403, 404, 500));
   return text?.split(`\x1e${markerToken(id)}`)[1]?.trim();
 }
 
-async function judge(namespace: Namespace, evidence: Case): Promise<Verdict> {
+async function judge(access: PodAccess, evidence: Case): Promise<Verdict> {
   const { known, job, allPods, loggedExits } = evidence;
   if (rankCount(known.spec) === 1) return verdict({ ...evidence, logged: loggedExits.get(allPods.at(-1) as Pod) });
   if (job?.metadata.annotations?.[GAVE_UP]) return verdict(evidence);
   const { status, toStop } = verdictOfRanks(known, allPods, (pod) => loggedExits.get(pod));
-  await stopPods(namespace, toStop);
+  await stopPods(access, toStop);
   return status ?? verdictOfWaitingRanks(evidence, allPods);
 }
 
 async function conclude(
   cluster: KubernetesCluster,
-  namespace: Namespace,
+  access: PodAccess,
+  launcher: Launcher,
   store: Store,
   record: JobRecord,
   evidence: Case,
@@ -139,25 +137,20 @@ async function conclude(
   const logged = rankCount(record.spec) === 1 ? evidence.loggedExits.get(pods.at(-1) as Pod) : undefined;
   if (!record.placement && isFinal(record.status.state)) {
     // A request that arrived after it was withdrawn.
-    if (job) await namespace.deleteJob(record.id);
-    await deleteSecrets(namespace, record.id);
+    if (job) await launcher.delete(record);
+    await launcher.deleteCompanions(record);
     return { status: record.status };
   }
-  if (!job && !record.placement) return { status: record.status, absent: true };
+  if (!job && !record.placement) return { status: record.status, absent: !launcher.isUnderWay?.(record) };
   if (isFinal(record.status.state)) return { status: record.status };
 
   const placement = { nativeId: record.id, root: store.keepsFiles ? cluster.root : undefined };
-  const { trouble, ...status } = await judge(namespace, evidence);
+  const { trouble, ...status } = await judge(access, evidence);
   if (lacksDetail && status.state === record.status.state) return { status: record.status, placement };
   // An attempt that is to be retried would keep the next one waiting for as long as it holds its outputs.
-  if (logged?.outputs === 'held' && !isFinal(status.state)) await endHolds(namespace, pods.filter(isRunning));
+  if (logged?.outputs === 'held' && !isFinal(status.state)) await endHolds(access, pods.filter(isRunning));
   if (trouble && (trouble.hopeless || now - Date.parse(status.stuckSince ?? '') >= cluster.startGraceSeconds * 1000)) {
-    // One change both ends the Job, so that it cannot start later, and says why.
-    const body = {
-      metadata: { annotations: { [GAVE_UP]: `${trouble.reason}: ${status.detail}` } },
-      spec: { activeDeadlineSeconds: 0 },
-    };
-    await namespace.api.call(namespace.path('jobs', record.id), { method: 'PATCH', body });
+    await launcher.giveUp(record, `${trouble.reason}: ${status.detail}`);
     return {
       status: { ...status, state: 'failed', reason: trouble.reason, endedAt: new Date(now).toISOString() },
       placement,

@@ -1,22 +1,21 @@
-import { stringify } from 'yaml';
 import type { KubernetesCluster } from '../../job/cluster.ts';
 import { formatBytes, formatDuration } from '../../job/format.ts';
 import type { Submission } from '../../job/record.ts';
 import type { Plan } from '../backend.ts';
-import { filesOf, INLINE_OUTPUT_BYTES, secretName } from './bundle.ts';
-import { jobManifest, serviceManifest } from './manifest.ts';
+import { filesOf, INLINE_OUTPUT_BYTES } from './bundle.ts';
+import type { Launcher } from './launcher.ts';
 import { refuseFleetingWorkdir } from './workspace/workdir.ts';
 
-/** The text is valid YAML: the Job, and in comments what its Secret holds. */
-export function planJob(cluster: KubernetesCluster, job: Submission): Plan {
+const IN_SECRETS = 'The Secret holds the runner, a small snapshot (which may add a Secret or two)';
+const IN_VARIABLES = 'SORTIE_PART_0 holds the runner, a small snapshot (which may add more parts)';
+
+/** The text is the request, and in comments what travels beside it. */
+export function planJob(cluster: KubernetesCluster, launcher: Launcher, job: Submission): Plan {
   const { command } = job.spec;
   refuseFleetingWorkdir(cluster, job.spec);
-  const objects = [jobManifest(cluster, job, [secretName(job.id, 0)]), serviceManifest(job) ?? []].flat();
-  const manifest = objects
-    .map((object) => stringify(object, { aliasDuplicateObjects: false, lineWidth: 0, version: '1.1' }))
-    .join('---\n');
+  const manifest = launcher.describe(job);
   const start = String(filesOf(job)['command.sh']).trimEnd().replace(/^/gm, '#   ');
-  const text = `${manifest}\n# The Secret holds the runner, a small snapshot (which may add a Secret or two), and command.sh:\n${start}\n`;
+  const text = `${manifest}\n# ${cluster.runai?.route === 'cli' ? IN_VARIABLES : IN_SECRETS}, and command.sh:\n${start}\n`;
   const ignored = command.kind === 'script' ? command.directives : [];
   const notes = [
     ...(ignored.length ? [`These directives mean nothing on ${cluster.name}: ${ignored.join(' ')}`] : []),

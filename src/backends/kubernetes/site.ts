@@ -126,7 +126,7 @@ async function queueFinding(
   return finding('ok', names.join(', ') || 'none');
 }
 
-async function workspaceFinding(
+export async function workspaceFinding(
   { workspace }: KubernetesCluster,
   namespace: Namespace,
   signal: AbortSignal | undefined,

@@ -88,12 +88,12 @@ export function verdict(evidence: Evidence): Verdict {
 
   const pending = pod && !isOver(pod);
   // The Job controller has yet to count this pod, and so to say whether there will be another.
-  if (pod && !pending && !job.spec.suspend && !job.status?.failed) return known.status;
+  if (pod && !pending && !job.spec.suspend && !job.waiting && !job.status?.failed) return known.status;
   const wait = job.spec.suspend
     ? whySuspended(job, workload, events)
     : pending
       ? whyNotStarted(pod, events)
-      : whyNoPod(events);
+      : whyNoPod(events, job.waiting);
   const attempt = Math.max(known.status.attempt + (known.status.instance ? 1 : 0), 1 + (job.status?.failed ?? 0));
   // A pull that is tried again does not start the period of grace afresh.
   const stuckSince = wait.detail ? known.status.stuckSince : undefined;
@@ -112,7 +112,7 @@ function aboutPod(
   const isNew = status.instance !== undefined && status.instance !== pod.metadata.uid;
   return {
     attempt: Math.max(status.attempt + Number(isNew), pods.length, exit?.attempt ?? 1),
-    startedAt,
+    startedAt: status.instance === pod.metadata.uid ? (status.startedAt ?? startedAt) : startedAt,
     instance: pod.metadata.uid,
   };
 }

@@ -42,9 +42,10 @@ export function whySuspended(job: KubeJob, workload: Workload | 'hidden' | undef
 }
 
 /** For a Job that may run. `events` are the Job's. */
-export function whyNoPod(events: KubeEvent[]): Wait {
+export function whyNoPod(events: KubeEvent[], schedulerSays?: string): Wait {
   const last = events.findLast(({ reason }) => reason === 'FailedCreate' || reason === 'SuccessfulCreate');
-  if (last?.reason !== 'FailedCreate') return { state: 'starting' };
+  if (last?.reason !== 'FailedCreate')
+    return schedulerSays ? { state: 'queued', detail: schedulerSays } : { state: 'starting' };
   const detail = `Its pod was refused: ${last.message.replace(/^.*?Error creating: (pods "[^"]*" is forbidden: )?/, '')}`;
   if (/violates PodSecurity|security context constraint/.test(detail))
     return { state: 'queued', detail, trouble: { reason: 'rejected', hopeless: true } };
@@ -75,6 +76,9 @@ export function whyNotStarted(pod: Pod, events: KubeEvent[]): Wait {
       : undefined;
     return { state: 'queued', detail: `No node can take its pod: ${message}`, trouble };
   }
+  const { nodeName, schedulerName = 'default-scheduler' } = pod.spec ?? {};
+  if (!nodeName && schedulerName !== 'default-scheduler')
+    return { state: 'queued', detail: events.at(-1)?.message ?? `It waits for ${schedulerName}.` };
   const states = [stateOf(pod), ...(pod.status?.initContainerStatuses ?? []).map(({ state }) => state)];
   const { reason = '', message = reason } =
     states.map((state) => state?.waiting).find((waiting) => /Err|BackOff|Invalid/.test(waiting?.reason ?? '')) ?? {};

@@ -29,11 +29,10 @@ export class PodShell implements Shell {
   }
 
   async *stream(call: Call): AsyncGenerator<Part, void> {
-    // Servers before Kubernetes 1.30 cannot pass on the end of stdin, so the script is told its length.
-    const script = `head -c ${await inputBytesOf(call)} | {\n${call.script}\n}`;
+    const counted = await withCountedInput(call);
     const process = await this.start(LOGIN_LINE, { passesEnd: false }, call.signal);
     try {
-      yield* exchange(this.api.cluster, () => process, { ...call, script });
+      yield* exchange(this.api.cluster, () => process, counted);
     } finally {
       process.kill();
     }
@@ -97,6 +96,11 @@ export class PodShell implements Shell {
       signal,
     );
   }
+}
+
+/** Servers before Kubernetes 1.30 cannot pass on the end of stdin, so the script is told its length. */
+export async function withCountedInput(call: Call): Promise<Call> {
+  return { ...call, script: `head -c ${await inputBytesOf(call)} | {\n${call.script}\n}` };
 }
 
 async function inputBytesOf({ input, inputBytes }: Call): Promise<number> {

@@ -5,8 +5,8 @@ import { FrameReader } from '../../../transport/frames.ts';
 import { hasStatus } from '../../../transport/kube/api.ts';
 import { Silence } from '../../../transport/kube/http.ts';
 import { exitOf, markerToken, type PodExit, parsePodExit } from '../exit-record.ts';
-import type { Namespace } from '../namespace.ts';
-import { CONTAINER, isOver, type Pod, startOf } from '../objects.ts';
+import { isOver, type Pod, startOf } from '../objects.ts';
+import type { PodAccess } from '../pod-access.ts';
 import type { Cursor, Mirror } from './mirror.ts';
 import { TimestampedLog } from './timestamps.ts';
 
@@ -17,7 +17,7 @@ const MOST_BUNDLE_CHARACTERS = 8 * 1024 ** 2;
 const KEEP_IT = 'A workspace keeps the whole log.';
 
 export interface CopyRequest {
-  namespace: Namespace;
+  access: PodAccess;
   mirror: Mirror;
   id: string;
   /** Oldest first. */
@@ -79,18 +79,14 @@ class LogCopy {
 
   /** Gives whether this pod's log is done with. */
   private async copyPod(pod: Pod, current: NonNullable<Cursor['current']>): Promise<boolean> {
-    const { namespace, id, follow, signal, onGrowth } = this.request;
+    const { access, id, follow, signal, onGrowth } = this.request;
     const lines = new TimestampedLog(current.position);
     const frames = new FrameReader(markerToken(id));
-    const query = { container: CONTAINER, timestamps: true, sinceTime: lines.since, follow: follow && !isOver(pod) };
+    const query = { sinceTime: lines.since, follow: follow && !isOver(pod), signal };
     const from = JSON.stringify(current.position);
     let bundle: { digest: string; base64: string } | undefined;
     try {
-      for await (const chunk of namespace.api.stream(
-        `${namespace.path('pods', pod.metadata.name)}/log`,
-        { query, signal },
-        QUIET_MS,
-      )) {
+      for await (const chunk of access.logOf(pod, query, QUIET_MS)) {
         for (const part of frames.read(lines.read(chunk))) {
           const [mark, ...words] = 'mark' in part ? part.mark : [];
           const exit = mark === 'end' ? parsePodExit(words.join(' ')) : undefined;
@@ -115,11 +111,11 @@ class LogCopy {
     }
     if (!isOver(pod)) return false;
     if (lines.complaint && !/unable to retrieve container logs|is terminated|not available/.test(lines.complaint)) {
-      throw new SortieError('unreachable', `${namespace.api.cluster} cannot give the log: ${lines.complaint}`);
+      throw new SortieError('unreachable', `${access.cluster} cannot give the log: ${lines.complaint}`);
     }
     // A gateway may end a reply early, and in good order. This pod's log is known to end with its exit record.
     if (!lines.complaint && exitOf(pod) && JSON.stringify(current.position) !== from)
-      throw new SortieError('unreachable', `${namespace.api.cluster} gave only a part of the log.`);
+      throw new SortieError('unreachable', `${access.cluster} gave only a part of the log.`);
     if (lines.complaint) this.say(`the node no longer has this pod's log. ${KEEP_IT}`);
     else if (current.mayHaveGap || (current.position && !current.sawStart && current.lines > 1000))
       this.say(`log rotation may have taken lines. ${KEEP_IT}`);

@@ -5,13 +5,13 @@ import { literalTemplate } from '../../../job/shell-words.ts';
 import type { Root } from '../../folder/root.ts';
 import { uploadPacks } from '../../folder/upload.ts';
 import { rootPathOf } from '../bundle.ts';
-import type { Namespace } from '../namespace.ts';
 import type { Pod } from '../objects.ts';
+import type { PodAccess } from '../pod-access.ts';
 
 /** Streams a large snapshot to the pod that waits for it. A pod that has it already is sent nothing. */
 export async function feedPod(
   cluster: KubernetesCluster,
-  namespace: Namespace,
+  access: PodAccess,
   home: string,
   job: JobRecord,
   pod: Pod,
@@ -24,7 +24,7 @@ export async function feedPod(
     isFleeting: true,
     home,
     lagSeconds: 0,
-    shell: async () => namespace.shellIn(pod),
+    shell: async () => access.shellIn(pod),
   };
   await uploadPacks(root, job.snapshot?.packs ?? [], watcher);
 }

@@ -9,8 +9,8 @@ import type { Outputs } from '../../backend.ts';
 import { noOutputs } from '../../outputs/listing.ts';
 import { rootPathOf } from '../bundle.ts';
 import { exitOf, type PodExit } from '../exit-record.ts';
-import type { Namespace } from '../namespace.ts';
-import { isRunning, type Pod, SCRATCH_MOUNT, startOf } from '../objects.ts';
+import { isRunning, type Pod, SCRATCH_WORD, startOf } from '../objects.ts';
+import type { PodAccess } from '../pod-access.ts';
 import type { Tracking } from '../pod-tracker.ts';
 import type { Store } from '../store.ts';
 import { endingOfExit } from '../verdict.ts';
@@ -20,18 +20,18 @@ import { Mirror } from './mirror.ts';
 
 const TICK_MS = 200;
 /** While a script runs in a pod that holds outputs, this keeps the hold from running out. */
-const KEEP_WANTING = `(while : >${SCRATCH_MOUNT}/wanted && sleep 1 && kill -0 $$; do :; done) </dev/null >/dev/null 2>&1 3>&- &\n`;
+const KEEP_WANTING = `(while : >${SCRATCH_WORD}/wanted && sleep 1 && kill -0 $$; do :; done) </dev/null >/dev/null 2>&1 3>&- &\n`;
 
 /** With no workspace, the log comes from the API, and the outputs from the log's end or from the pod while it lives. */
 export class InPodStore implements Store {
   readonly keepsFiles = false;
   private readonly cluster: KubernetesCluster;
-  private readonly namespace: Namespace;
+  private readonly access: PodAccess;
   private readonly home: string;
 
-  constructor(cluster: KubernetesCluster, namespace: Namespace, home: string) {
+  constructor(cluster: KubernetesCluster, access: PodAccess, home: string) {
     this.cluster = cluster;
-    this.namespace = namespace;
+    this.access = access;
     this.home = home;
   }
 
@@ -98,11 +98,11 @@ export class InPodStore implements Store {
     const inline = bundle && inlineOutputs(bundle, job.spec);
     if (inline || logged?.outputs === 'none') return inline ?? noOutputs();
 
-    const pod = (await this.namespace.podsOf(job.id, signal)).findLast(startOf);
+    const pod = (await this.access.podsOf(job.id, signal)).findLast(startOf);
     if (pod && isRunning(pod)) {
       const { openShellOutputs } = await import('../../outputs/over-shell.ts');
       const locate = `${KEEP_WANTING}dir=${quote(`${rootPathOf(this.cluster)}/jobs/${job.id}`)}\n`;
-      return (await openShellOutputs(this.namespace.shellIn(pod), locate, job.spec, signal)) ?? noOutputs();
+      return (await openShellOutputs(this.access.shellIn(pod), locate, job.spec, signal)) ?? noOutputs();
     }
     const { outputs } = logged ?? (pod && exitOf(pod)) ?? {};
     const hadNone = outputs === 'none' || !job.status.startedAt || job.collected || !isFinal(job.status.state);
@@ -132,7 +132,7 @@ export class InPodStore implements Store {
         .cursor()
         .finished.includes(instance ?? '');
     while (!isWhole() && !job.released) {
-      const pods = await this.namespace.podsOf(job.id, signal);
+      const pods = await this.access.podsOf(job.id, signal);
       if ((await this.copyUnlessBusy(job, { pods, follow: false, signal })) !== 'busy' || !isFinal(state)) return;
       await sleep(TICK_MS, signal);
     }
@@ -140,14 +140,14 @@ export class InPodStore implements Store {
 
   private async copyUnlessBusy(
     job: JobRecord,
-    request: Omit<CopyRequest, 'namespace' | 'mirror' | 'id'>,
+    request: Omit<CopyRequest, 'access' | 'mirror' | 'id'>,
   ): Promise<'copied' | 'busy' | 'nothing'> {
     const mirror = this.mirror(job);
     if (!hasMoreToCopy(mirror.cursor(), request.pods)) return 'nothing';
     const lock = tryLock(mirror.lockFile);
     if (!lock) return 'busy';
     try {
-      await copyPodLogs({ ...request, namespace: this.namespace, mirror, id: job.id });
+      await copyPodLogs({ ...request, access: this.access, mirror, id: job.id });
       return 'copied';
     } finally {
       lock.release();

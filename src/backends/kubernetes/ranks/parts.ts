@@ -3,7 +3,7 @@ import type { JobRecord, Submission } from '../../../job/record.ts';
 import type { Pod } from '../objects.ts';
 
 /** Each rank of a job on several nodes is handled as a job of one pod, named `ID.RANK`. */
-export const RANK_LABEL = 'batch.kubernetes.io/job-completion-index';
+const RANK_LABEL = 'batch.kubernetes.io/job-completion-index';
 
 export function ranksOf({ spec }: Pick<Submission, 'spec'>): number[] {
   return Array.from({ length: rankCount(spec) }, (_, rank) => rank);
@@ -19,7 +19,10 @@ export function partOf(job: JobRecord, rank: number): JobRecord {
 }
 
 export function rankOf({ metadata }: Pod): number {
-  return Number(metadata.annotations?.[RANK_LABEL] ?? 0);
+  const { 'training.kubeflow.org/replica-type': type, 'training.kubeflow.org/replica-index': index } =
+    metadata.labels ?? {};
+  // A PyTorchJob counts its workers apart from its master.
+  return type?.toLowerCase() === 'worker' ? Number(index) + 1 : Number(metadata.annotations?.[RANK_LABEL] ?? 0);
 }
 
 export function podsOfRank(pods: Pod[], rank: number): Pod[] {

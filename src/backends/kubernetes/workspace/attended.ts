@@ -13,6 +13,7 @@ export function attended(shell: Shell): Shell {
   return {
     isRemote: shell.isRemote,
     isCrowded: () => shell.isCrowded(),
+    attach: (script, attachment) => shell.attach(script, attachment),
     stream: (call) => shell.stream({ ...call, script: END_WITH_CLIENT + call.script }),
   };
 }

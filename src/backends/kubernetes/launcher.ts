@@ -1,0 +1,126 @@
+import { stringify } from 'yaml';
+import type { KubernetesCluster } from '../../job/cluster.ts';
+import type { Watcher } from '../../job/progress.ts';
+import type { Submission } from '../../job/record.ts';
+import type { Secrets } from '../../job/spec.ts';
+import { secretContents, secretName } from './bundle.ts';
+import { checkReferences, createJob, deleteCompanions } from './create.ts';
+import { jobManifest, serviceManifest } from './manifest.ts';
+import type { Namespace } from './namespace.ts';
+import { GAVE_UP, type KubeJob, type Workload } from './objects.ts';
+import type { Json } from './pod-spec.ts';
+import { sweepSecrets } from './secrets.ts';
+
+/** Makes and removes whatever makes a job's pods. To the rest of the backend, that always looks like a Job. */
+export interface Launcher {
+  /** The exact request. It refuses what it cannot ask for, and does no I/O. */
+  describe(job: Submission): string;
+  /** Refuses a job that names something which the cluster lacks. */
+  checkReferences(job: Submission, signal?: AbortSignal): Promise<void>;
+  /** Doing it twice makes one. It throws `Unconfirmed` if the outcome is not known. */
+  create(job: Submission, secrets: Secrets, watcher: Watcher): Promise<void>;
+  /** Whether a request from a process that has died may still arrive. */
+  isUnderWay?(job: Submission): boolean;
+  list(jobs: Submission[], signal?: AbortSignal): Promise<KubeJob[]>;
+  /** Kueue's Workloads, or `undefined` if there are none to read. */
+  admissionOf(jobs: KubeJob[], signal?: AbortSignal): Promise<Workload[] | undefined>;
+  exists(job: Submission): Promise<boolean>;
+  /** Ends a job whose pod cannot start, so that it does not start later. */
+  giveUp(job: Submission, why: string): Promise<void>;
+  delete(job: Submission): Promise<void>;
+  /** Deletes what was made for the job beforehand, without which it cannot start. */
+  deleteCompanions(job: Submission): Promise<void>;
+  /** Deletes what submissions that never became a job have left. */
+  sweep(): Promise<void>;
+}
+
+/** A batch/v1 Job, named by the job's id. */
+export class JobLauncher implements Launcher {
+  protected readonly cluster: KubernetesCluster;
+  private readonly open: () => Namespace;
+  private readonly home: string;
+
+  /** `open` is called only when the cluster is needed, so that a plan needs no kubeconfig. */
+  constructor(cluster: KubernetesCluster, open: () => Namespace, home: string) {
+    this.cluster = cluster;
+    this.open = open;
+    this.home = home;
+  }
+
+  describe(job: Submission): string {
+    const objects = [this.manifest(job, [secretName(job.id, 0)]), this.service(job) ?? []].flat();
+    const documents = objects.map((object) =>
+      stringify(object, { aliasDuplicateObjects: false, lineWidth: 0, version: '1.1' }),
+    );
+    return documents.join('---\n');
+  }
+
+  checkReferences(job: Submission, signal?: AbortSignal): Promise<void> {
+    return checkReferences(this.cluster, this.namespace, job, signal);
+  }
+
+  create(job: Submission, secrets: Secrets, watcher: Watcher): Promise<void> {
+    const contents = secretContents(this.cluster, this.home, job, secrets);
+    const manifest = this.manifest(
+      job,
+      contents.map((_, index) => secretName(job.id, index)),
+    );
+    return createJob(
+      this.namespace,
+      this.home,
+      { id: job.id, path: this.pathOf(job), manifest, service: this.service(job), contents },
+      watcher,
+    );
+  }
+
+  list(jobs: Submission[], signal?: AbortSignal): Promise<KubeJob[]> {
+    return this.namespace.listByIds(
+      'jobs',
+      jobs.map(({ id }) => id),
+      signal,
+    );
+  }
+
+  admissionOf(jobs: KubeJob[], signal?: AbortSignal): Promise<Workload[] | undefined> {
+    return this.namespace.workloadsOf(jobs, signal);
+  }
+
+  async exists(job: Submission): Promise<boolean> {
+    return (await this.namespace.getJob(job.id, undefined, this.pathOf(job))) !== undefined;
+  }
+
+  /** One change both ends the Job and says why. */
+  async giveUp({ id }: Submission, why: string): Promise<void> {
+    const body = { metadata: { annotations: { [GAVE_UP]: why } }, spec: { activeDeadlineSeconds: 0 } };
+    await this.namespace.api.call(this.namespace.path('jobs', id), { method: 'PATCH', body });
+  }
+
+  delete(job: Submission): Promise<void> {
+    return this.namespace.deleteJob(job.id, this.pathOf(job));
+  }
+
+  deleteCompanions(job: Submission): Promise<void> {
+    return deleteCompanions(this.namespace, job);
+  }
+
+  sweep(): Promise<void> {
+    return sweepSecrets(this.namespace, this.home);
+  }
+
+  protected get namespace(): Namespace {
+    return this.open();
+  }
+
+  protected manifest(job: Submission, secretNames: string[]): Json {
+    return jobManifest(this.cluster, job, secretNames);
+  }
+
+  protected service(job: Submission): Json | undefined {
+    return serviceManifest(job);
+  }
+
+  /** The API's collection of such objects. */
+  protected pathOf(_job: Submission): string {
+    return this.namespace.path('jobs');
+  }
+}

@@ -1,0 +1,188 @@
+import type { RunaiCluster, RunaiDialect, WorkloadKind } from '../../job/cluster.ts';
+import { usageError } from '../../job/errors.ts';
+import type { PodSettings, Volume } from '../../job/pod-settings.ts';
+import { rankCount } from '../../job/ranks.ts';
+import type { Submission } from '../../job/record.ts';
+import { V2_GROUPS } from '../../transport/runai/detect.ts';
+import { imageOf, plainVariables } from '../kubernetes/manifest.ts';
+import { ID_LABEL, MANAGED_BY } from '../kubernetes/objects.ts';
+import { type WorkloadWish, wishOf } from './workload.ts';
+
+/** How the pod starts: its command, and the variables that hold its files. */
+export interface Boot {
+  command: string[];
+  variables: Record<string, string>;
+  fromSecrets: { variable: string; secret: string; key: string }[];
+}
+
+/** Settings for which neither generation documents a flag, or the form of its value. */
+const NO_FLAG: Partial<Record<keyof PodSettings, string>> = {
+  nodeSelector: 'node_selector',
+  tolerations: 'tolerations',
+  fsGroup: 'fs_group',
+  pullSecrets: 'pull_secrets',
+  serviceAccount: 'service_account',
+  patches: 'patch',
+};
+
+const flag = (name: string, value: string | number | undefined): string[] =>
+  value === undefined ? [] : [name, String(value)];
+/** A switch takes no value: v1 would read one as a second name. */
+const toggle = (name: string, isOn: unknown): string[] => (isOn ? [name] : []);
+const pairs = (name: string, table: Record<string, string> = {}): string[] =>
+  Object.entries(table).flatMap(([key, value]) => [name, `${key}=${value}`]);
+
+/** The arguments of `runai` that submit a job. */
+export function submitArgv(cluster: RunaiCluster, dialect: RunaiDialect, job: Submission, boot: Boot): string[] {
+  const { spec } = job;
+  const { pod = {} } = spec;
+  const wish = wishOf(cluster, spec);
+  const refuse = (what: string): never => {
+    throw usageError(
+      `${cluster.name}: this runai (v${dialect.generation}) cannot ask for ${what}.`,
+      'Leave that out, or set route = "api".',
+    );
+  };
+  for (const [setting, key] of Object.entries(NO_FLAG))
+    if (pod[setting as keyof PodSettings] !== undefined) refuse(key);
+  if (spec.queue) refuse('a queue apart from the project');
+  if (spec.retries && wish.kind !== 'training')
+    refuse(`retries of ${wish.kind === 'interactive' ? 'an interactive job' : 'a job on several nodes'}`);
+
+  const volumes = Object.entries<Volume>({
+    ...pod.volumes,
+    ...(cluster.workspace && { [cluster.workspacePath]: { claim: cluster.workspace } }),
+  });
+  for (const [path, { claim, bytes, subPath }] of volumes) {
+    // No way to escape these is documented.
+    if (subPath || !(claim || bytes) || /[,:=]/.test(path)) refuse(`the volume at ${path}`);
+  }
+  const own = { job, wish, boot, volumes, refuse };
+  return [
+    ...(dialect.generation === 1 ? v1Words(own) : v2Words(own, dialect.flags[wish.kind])),
+    ...['-p', cluster.runai.project, '-i', imageOf(cluster, spec)],
+    ...flag('--workers', wish.kind === 'distributed' ? rankCount(spec) - 1 : undefined),
+    ...flag('--backoff-limit', wish.kind === 'interactive' ? undefined : (spec.retries ?? 0)),
+    ...flag('--run-as-uid', pod.uid),
+    ...flag('--run-as-gid', pod.gid),
+    ...flag('--image-pull-policy', pod.pullPolicy),
+    ...toggle('--allow-privilege-escalation', pod.privilegeEscalation),
+    ...toggle('--host-ipc', pod.hostIpc),
+    ...toggle('--large-shm', pod.shm !== false && !pod.hostIpc),
+    ...volumes.flatMap(([path, volume]) => (volume.bytes ? ['--new-pvc', newVolume(path, volume.bytes, volume)] : [])),
+    ...pairs('--label', { ...pod.labels, ...MANAGED_BY, [ID_LABEL]: job.id }),
+    ...pairs('--annotation', pod.annotations),
+    ...pairs('--extended-resource', pod.resources),
+    // In v2, `--environment` has come to name an asset. `-e` sets a variable in every release.
+    ...pairs('-e', { ...plainVariables(spec), ...boot.variables }),
+    ...toggle('--command', !pod.entrypoint),
+    '--',
+    ...boot.command,
+  ];
+}
+
+interface Request {
+  job: Submission;
+  wish: WorkloadWish;
+  boot: Boot;
+  volumes: [string, Volume][];
+  refuse(what: string): never;
+}
+
+function v1Words({ job, wish, boot, volumes, refuse }: Request): string[] {
+  const { cpus, memoryBytes, priority, pod = {} } = job.spec;
+  const { kind, gpus, nodePools, preemptible } = wish;
+  if (priority) refuse('a priority');
+  if (!preemptible && kind !== 'interactive') refuse('training that is not preemptible');
+  const expose = pod.expose ?? [];
+  return [
+    ...(kind === 'distributed' ? ['submit-dist', 'pytorch'] : ['submit']),
+    ...['--name', job.id],
+    ...toggle('--interactive', kind === 'interactive'),
+    ...toggle('--preemptible', kind === 'interactive' && preemptible),
+    ...flag('--gpu', gpus.devices ?? gpus.portion),
+    ...flag('--gpu-memory', size(gpus.memoryBytes)),
+    ...flag('--cpu', cpus),
+    ...flag('--memory', size(memoryBytes)),
+    ...flag('--memory-limit', size(memoryBytes)),
+    ...flag('--node-pools', nodePools.join(',') || undefined),
+    ...volumes.flatMap(([path, { claim, readOnly }]) =>
+      claim ? ['--pvc', `${claim}:${path}${readOnly ? ':ro' : ''}`] : [],
+    ),
+    ...flag('--service-type', expose.length ? 'nodeport' : undefined),
+    ...expose.flatMap(({ local, remote }) => ['--port', local === remote ? `${remote}` : `${local}:${remote}`]),
+    ...boot.fromSecrets.flatMap(({ variable, secret, key }) => ['-e', `${variable}=SECRET:${secret},${key}`]),
+  ];
+}
+
+function v2Words({ job, wish, boot, volumes, refuse }: Request, offered: string[]): string[] {
+  const { cpus, memoryBytes, priority, pod = {} } = job.spec;
+  const { kind, gpus, nodePools } = wish;
+  if (priority && !offered.includes('priority')) refuse('a priority');
+  if (boot.fromSecrets.length && !offered.includes('env-secret')) refuse('variables from a Secret');
+  if (volumes.some(([, { claim, readOnly }]) => claim && readOnly)) refuse('a read-only claim');
+  return [
+    ...[...V2_GROUPS[kind], 'submit', job.id],
+    ...preemptibilityWords(wish, offered, refuse),
+    ...flag('--priority', priority),
+    // A workspace's container is otherwise started again when it ends.
+    ...flag('--restart-policy', offered.includes('restart-policy') ? 'Never' : undefined),
+    ...flag('--gpu-devices-request', gpus.devices),
+    ...flag('--gpu-portion-request', gpus.portion),
+    ...flag('--gpu-memory-request', size(gpus.memoryBytes)),
+    ...flag('--cpu-core-request', cpus),
+    ...flag('--cpu-memory-request', size(memoryBytes)),
+    ...flag('--cpu-memory-limit', size(memoryBytes)),
+    ...nodePools.flatMap((pool) => ['--node-pools', pool]),
+    ...volumes.flatMap(([path, { claim }]) => (claim ? ['--existing-pvc', `claimname=${claim},path=${path}`] : [])),
+    ...(pod.expose ?? []).flatMap(({ local, remote }) => [
+      '--port',
+      `service-type=NodePort,container=${remote}${local === remote ? '' : `,external=${local}`}`,
+    ]),
+    ...boot.fromSecrets.flatMap(({ variable, secret, key }) => ['--env-secret', `${variable}=${secret},key=${key}`]),
+  ];
+}
+
+function preemptibilityWords(
+  { kind, preemptible }: WorkloadWish,
+  offered: string[],
+  refuse: Request['refuse'],
+): string[] {
+  if (offered.includes('preemptibility')) return ['--preemptibility', preemptible ? 'preemptible' : 'non-preemptible'];
+  if (preemptible === (kind !== 'interactive')) return [];
+  return preemptible && offered.includes('preemptible')
+    ? ['--preemptible']
+    : refuse(`${preemptible ? '' : 'non-'}preemptible ${kind} work`);
+}
+
+function newVolume(path: string, bytes: number, { storageClass, readOnly }: Volume): string {
+  const words = [
+    storageClass && `storageclass=${storageClass}`,
+    `size=${size(bytes)}`,
+    `path=${path}`,
+    'accessmode-rwo',
+    readOnly && 'ro',
+    'ephemeral',
+  ];
+  return words.filter(Boolean).join(',');
+}
+
+/** Only `M` and `G` are documented, and they are powers of 1000. */
+function size(bytes: number | undefined): string | undefined {
+  return bytes === undefined ? undefined : `${Math.ceil(bytes / 1e6)}M`;
+}
+
+/** The arguments for what is done to a workload that exists. */
+export function verbArgv({ generation }: RunaiDialect, project: string) {
+  const inProject = (v1: string[], v2: string[]): string[] => [...(generation === 1 ? v1 : v2), '-p', project];
+  return {
+    list: () => inProject(['list', 'jobs'], ['workload', 'list', '--json']),
+    describe: (id: string) =>
+      inProject(['describe', 'job', id, '-o', 'json'], ['workload', 'describe', id, '-o', 'json']),
+    logs: (id: string) => inProject(['logs', id], ['workload', 'logs', id]),
+    exec: (id: string) => inProject(['exec', id], ['workload', 'exec', id]),
+    delete: (id: string, kind: WorkloadKind) => inProject(['delete', 'job', id], [...V2_GROUPS[kind], 'delete', id]),
+    forward: (id: string, kind: WorkloadKind) =>
+      inProject(['port-forward', id], [...V2_GROUPS[kind], 'port-forward', id]),
+  };
+}

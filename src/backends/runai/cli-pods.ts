@@ -1,0 +1,157 @@
+import { once } from 'node:events';
+import type { Duplex } from 'node:stream';
+import type { JobRecord } from '../../job/record.ts';
+import { EXIT } from '../../job/status.ts';
+import { interrupted, sleep } from '../../system/time.ts';
+import { Silence } from '../../transport/kube/http.ts';
+import { isTrouble } from '../../transport/runai/command.ts';
+import { RunaiShell } from '../../transport/runai/shell.ts';
+import { Tunnel } from '../../transport/runai/tunnel.ts';
+import type { Shell } from '../../transport/shell.ts';
+import { markerToken, parsePodExit } from '../kubernetes/exit-record.ts';
+import { CONTAINER, type ContainerState, ID_LABEL, type KubeEvent, type Pod } from '../kubernetes/objects.ts';
+import type { LogRequest, PodAccess } from '../kubernetes/pod-access.ts';
+import { type Listed, podNameIn, stageOf } from './listing.ts';
+import type { Project } from './project.ts';
+import { kindOf } from './workload.ts';
+
+/** Without a kubeconfig: a workload's one pod, as far as `runai` shows it. The pod is named by the job's id. */
+export class CliPods implements PodAccess {
+  readonly cluster: string;
+  private readonly project: Project;
+  private readonly pollMs: number;
+  /** The pod that was last made up for each job. It holds for as long as the phase stays the same. */
+  private readonly seen = new Map<string, { phase: string; pods: Pod[] }>();
+  private readonly tunnels = new Map<string, Tunnel>();
+
+  constructor(project: Project, pollSeconds: number) {
+    this.cluster = project.command.cluster;
+    this.project = project;
+    this.pollMs = pollSeconds * 1000;
+  }
+
+  async podsOf(id: string, signal?: AbortSignal): Promise<Pod[]> {
+    return this.podsFrom(await this.project.list(0, signal), id, undefined, signal);
+  }
+
+  /** The launcher has just listed the workloads. */
+  async podsOfAll(jobs: JobRecord[], signal?: AbortSignal): Promise<Pod[]> {
+    const listed = await this.project.lastListed(signal);
+    const pods: Pod[] = [];
+    for (const { id, status } of jobs) pods.push(...(await this.podsFrom(listed, id, status.instance, signal)));
+    return pods;
+  }
+
+  async *watchPodsOf(id: string, signal?: AbortSignal): AsyncGenerator<Pod[], void> {
+    for (let freshMs = 0; ; freshMs = this.pollMs) {
+      yield await this.podsFrom(await this.project.list(freshMs, signal), id, undefined, signal);
+      await sleep(Math.min(this.pollMs / 2, 500), signal);
+    }
+  }
+
+  async *logOf(pod: Pod, { sinceTime, follow, signal }: LogRequest, patienceMs: number): AsyncGenerator<Buffer, void> {
+    const flags = ['--timestamps', ...(follow ? ['-f'] : []), ...(sinceTime ? ['--since-time', sinceTime] : [])];
+    const child = this.project.command.start([...(await this.project.verbs()).logs(pod.metadata.name), ...flags]);
+    const closed = once(child, 'close').catch(() => [null]);
+    const stop = (error: Error) => (): void => void child.stdout.destroy(error);
+    const onAbort = stop(interrupted());
+    const silence = setTimeout(stop(new Silence(this.cluster, patienceMs)), patienceMs);
+    let said = '';
+    child.stderr.on('data', (chunk) => {
+      said = (said + chunk).slice(-2000);
+    });
+    signal?.addEventListener('abort', onAbort);
+    try {
+      if (signal?.aborted) throw interrupted();
+      // runai may print notices first.
+      let notices: Buffer | undefined = Buffer.alloc(0);
+      for await (const chunk of child.stdout as AsyncIterable<Buffer>) {
+        silence.refresh();
+        const text: Buffer = notices ? Buffer.concat([notices, chunk]) : chunk;
+        const start: number = notices ? text.toString('latin1').search(/^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+) /m) : 0;
+        notices = start < 0 ? text : undefined;
+        if (start >= 0) yield text.subarray(start);
+      }
+      const failure = (await closed)[0] === 0 ? undefined : this.project.command.failure(said);
+      // A pod that has gone, or has not started, is the next list's news.
+      if (failure && !(failure.trouble === 'missing' || (follow && failure.trouble === 'other'))) throw failure;
+    } finally {
+      clearTimeout(silence);
+      signal?.removeEventListener('abort', onAbort);
+      child.kill('SIGKILL');
+      child.stderr.destroy();
+    }
+  }
+
+  tailOf(pod: Pod, signal?: AbortSignal): Promise<string> {
+    return this.tail(pod.metadata.name, signal);
+  }
+
+  async eventsOf(): Promise<KubeEvent[]> {
+    return [];
+  }
+
+  shellIn(pod: Pod): Shell {
+    return new RunaiShell(this.project.command, async () => (await this.project.verbs()).exec(pod.metadata.name));
+  }
+
+  async connectTo({ id, spec }: JobRecord, _pod: Pod, port: number): Promise<Duplex> {
+    const words = (await this.project.verbs()).forward(id, kindOf(spec));
+    const tunnel =
+      this.tunnels.get(`${id}:${port}`) ??
+      new Tunnel(this.project.command, (local) => [...words, '--port', `${local}:${port}`]);
+    this.tunnels.set(`${id}:${port}`, tunnel);
+    return tunnel.connect();
+  }
+
+  private async podsFrom(
+    all: Listed[],
+    id: string,
+    knownUid: string | undefined,
+    signal: AbortSignal | undefined,
+  ): Promise<Pod[]> {
+    const listed = all.find(({ name }) => name === id);
+    const last = this.seen.get(id);
+    if (!listed) return [];
+    if (last?.phase === listed.phase) return last.pods;
+    const state = await this.stateOf(listed, signal);
+    const uid = state && !state.waiting ? (knownUid ?? (await this.podName(id, signal))) : id;
+    const metadata = { name: id, uid, creationTimestamp: '', labels: { [ID_LABEL]: id } };
+    const pods = state ? [{ metadata, status: { containerStatuses: [{ name: CONTAINER, state }] } }] : [];
+    this.seen.set(id, { phase: listed.phase, pods });
+    return pods;
+  }
+
+  private async stateOf(listed: Listed, signal: AbortSignal | undefined): Promise<ContainerState | undefined> {
+    const { name, phase, message } = listed;
+    const stage = stageOf(listed);
+    if (/errimagepull|imagepullbackoff/i.test(`${phase} ${message}`))
+      return { waiting: { reason: 'ErrImagePull', message: message ?? phase } };
+    if (stage === 'waiting') return undefined;
+    if (stage === 'active') return { running: { startedAt: new Date().toISOString() } };
+    // runai gives no exit code. The runner's own record is the log's last line.
+    const record = (await this.tail(name, signal)).split(`\x1e${markerToken(name)}end `)[1]?.trim() ?? '';
+    const exit = parsePodExit(record);
+    if (!exit && stage === 'succeeded') return undefined;
+    const startedAt = exit?.endedAt ?? new Date().toISOString();
+    return { terminated: { exitCode: exit?.code ?? EXIT.failure, message: exit && `sortie ${record}`, startedAt } };
+  }
+
+  /** It tells one attempt from the next. */
+  private async podName(id: string, signal: AbortSignal | undefined): Promise<string> {
+    const { stdout } = await this.project.command
+      .run((await this.project.verbs()).describe(id), { signal })
+      .catch(nothingIfGone);
+    return podNameIn(stdout, id) ?? id;
+  }
+
+  private async tail(id: string, signal: AbortSignal | undefined): Promise<string> {
+    const argv = [...(await this.project.verbs()).logs(id), '--tail', '1'];
+    return (await this.project.command.run(argv, { signal }).catch(nothingIfGone)).stdout;
+  }
+}
+
+function nothingIfGone(error: unknown): { stdout: string } {
+  if (isTrouble(error, 'missing', 'other')) return { stdout: '' };
+  throw error;
+}

@@ -1,0 +1,54 @@
+import { join } from 'node:path';
+import type { RunaiCluster, RunaiDialect } from '../../job/cluster.ts';
+import { shortHash } from '../../job/id.ts';
+import { readCache, writeAtomically } from '../../system/files.ts';
+import { RunaiCommand, RunaiError } from '../../transport/runai/command.ts';
+import { detectDialect } from '../../transport/runai/detect.ts';
+import type { Surroundings } from '../backend.ts';
+import { verbArgv } from './argv.ts';
+import { type Listed, parseListing } from './listing.ts';
+
+/** One project, through the `runai` that is installed now: it may be another generation than submitted the job. */
+export class Project {
+  readonly command: RunaiCommand;
+  private readonly home: string;
+  private readonly listFile: string;
+
+  constructor({ name, runai, kubeconfig }: RunaiCluster, { env, home }: Surroundings) {
+    // v1 works through the kubeconfig.
+    const own = kubeconfig?.length ? { ...env, KUBECONFIG: kubeconfig.join(':') } : env;
+    this.command = new RunaiCommand(name, runai.command, runai.project, own);
+    this.home = home;
+    this.listFile = join(home, 'cache', `runai-list-${shortHash(name, runai.project)}.json`);
+  }
+
+  dialect(signal?: AbortSignal): Promise<RunaiDialect> {
+    return detectDialect(this.command, this.home, signal);
+  }
+
+  async verbs(): Promise<ReturnType<typeof verbArgv>> {
+    return verbArgv(await this.dialect(), this.command.project);
+  }
+
+  /** The project's workloads. Followers share one answer for `freshMs`. */
+  async list(freshMs: number, signal?: AbortSignal): Promise<Listed[]> {
+    const last = readCache<{ at: number; listed: Listed[] }>(this.listFile);
+    const at = Date.now();
+    if (last && last.at <= at && at - last.at < freshMs) return last.listed;
+    const { stdout } = await this.command.run((await this.verbs()).list(), { signal });
+    const listed = parseListing(stdout);
+    if (!listed)
+      throw new RunaiError(
+        'other',
+        `${this.command.cluster}: runai's list of jobs has a form that sortie does not know.`,
+        'Set route = "api", and please report it.',
+      );
+    writeAtomically(this.listFile, JSON.stringify({ at, listed }));
+    return listed;
+  }
+
+  /** The last answer, however old. */
+  lastListed(signal?: AbortSignal): Promise<Listed[]> {
+    return this.list(Number.POSITIVE_INFINITY, signal);
+  }
+}

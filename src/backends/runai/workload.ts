@@ -1,0 +1,57 @@
+import type { RunaiCluster, WorkloadKind } from '../../job/cluster.ts';
+import { usageError } from '../../job/errors.ts';
+import { rankCount } from '../../job/ranks.ts';
+import type { JobSpec } from '../../job/spec.ts';
+
+/** What a job means to Run:ai, by either route. */
+export interface WorkloadWish {
+  kind: WorkloadKind;
+  /** In order of preference. */
+  nodePools: string[];
+  preemptible: boolean;
+  /** Whole GPUs; or a fraction of one; or so much of one's memory. */
+  gpus: { devices?: number; portion?: number; memoryBytes?: number };
+}
+
+export function kindOf(spec: JobSpec): WorkloadKind {
+  return rankCount(spec) > 1 ? 'distributed' : spec.interactive ? 'interactive' : 'training';
+}
+
+export function wishOf({ name, runai }: RunaiCluster, spec: JobSpec): WorkloadWish {
+  const { gpus, pod = {} } = spec;
+  const kind = kindOf(spec);
+  const type = gpus?.type;
+  const nodePools =
+    pod.nodePools ?? (type ? (Object.hasOwn(runai.gpuPools, type) ? (runai.gpuPools[type] as string[]) : [type]) : []);
+  const demanded = kind === 'interactive' ? nodePools.find((pool) => runai.preemptiblePools.includes(pool)) : undefined;
+  if (demanded && pod.preemptible === false) {
+    throw usageError(
+      `On ${name}, an interactive job in the pool ${demanded} must be preemptible.`,
+      'Leave out preemptible, or choose another pool.',
+    );
+  }
+  // As Run:ai's own workloads have it: training may be preempted and may exceed the quota, and a workspace neither.
+  return {
+    kind,
+    nodePools,
+    preemptible: pod.preemptible ?? (kind !== 'interactive' || demanded !== undefined),
+    gpus: gpusOf(spec),
+  };
+}
+
+function gpusOf({ gpus, pod }: JobSpec): WorkloadWish['gpus'] {
+  if (pod?.gpuMemoryBytes) {
+    if (!gpus || gpus.count === 1) return { memoryBytes: pod.gpuMemoryBytes };
+    throw usageError(
+      'GPU memory is a share of one GPU, and --gpus asks for another amount.',
+      'Give only one of the two.',
+    );
+  }
+  if (!gpus) return {};
+  if (gpus.count < 1) return { portion: gpus.count };
+  if (Number.isInteger(gpus.count)) return { devices: gpus.count };
+  throw usageError(
+    `Run:ai gives whole GPUs or a part of one, and not ${gpus.count}.`,
+    `Ask for ${Math.ceil(gpus.count)}.`,
+  );
+}

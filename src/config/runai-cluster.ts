@@ -1,0 +1,55 @@
+import type { RunaiCluster } from '../job/cluster.ts';
+import { usageError } from '../job/errors.ts';
+import { parseDuration } from '../job/units.ts';
+import type { ClusterKeys } from './cluster-types.ts';
+import type { Input } from './input.ts';
+import { podCluster } from './kubernetes-cluster.ts';
+import { poolName } from './pod-keys.ts';
+import { label, listOf, localFile, oneOf, parsed, tableOf, text, yesOrNo } from './readers.ts';
+
+export function runaiCluster(name: string, keys: ClusterKeys): RunaiCluster {
+  const project = keys.latest('project', projectName);
+  if (!project) throw usageError(`[clusters.${name}] names no project.`, 'Add project = "NAME", as Run:ai has it.');
+  const common = podCluster(name, keys);
+  const scheduler = keys.latest('scheduler', oneOf('runai', 'kai')) ?? 'runai';
+  const gpuPools = keys.all(
+    'gpu_pools',
+    tableOf(
+      (type) => type.toLowerCase(),
+      listOf((input) => poolName(input)),
+    ),
+  );
+  return {
+    ...common,
+    type: 'runai',
+    // Each query starts a program, and goes to a control plane.
+    pollSeconds: keys.latest('poll', parsed(parseDuration)) ?? 5,
+    namespace: common.namespace ?? (scheduler === 'runai' ? `runai-${project}` : undefined),
+    queues: {},
+    gpuSelectors: {},
+    runai: {
+      project,
+      scheduler,
+      route: keys.latest('route', oneOf('cli', 'api')) ?? (scheduler === 'kai' ? 'api' : undefined),
+      command:
+        keys.latest('command', (input) => (text(input).includes('/') ? localFile(input) : label(input))) ?? 'runai',
+      usesApi: keys.latest('use_api', yesOrNo) ?? (common.kubeconfig || common.context ? true : undefined),
+      gpuPools: Object.fromEntries(gpuPools.flatMap((table) => [...table])),
+      preemptiblePools:
+        keys.latest(
+          'preemptible_pools',
+          listOf((input) => poolName(input)),
+        ) ?? [],
+      nodePoolLabel: keys.latest('node_pool_label', label),
+    },
+  };
+}
+
+function projectName(input: Input): string {
+  const name = label(input);
+  if (/^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/.test(name)) return name;
+  throw input.refuse(
+    `${JSON.stringify(name)} is not a project's name.`,
+    'It has lower-case letters, digits and dashes.',
+  );
+}

@@ -1,0 +1,52 @@
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { type Attachment, attachThrough } from '../attach.ts';
+import { CutShort, exchange } from '../exchange.ts';
+import { evalLine, LOGIN_LINE, type Part } from '../frames.ts';
+import { withCountedInput } from '../kube/pod-shell.ts';
+import { onTerminal } from '../local.ts';
+import type { Call, Shell } from '../shell.ts';
+import type { RunaiCommand } from './command.ts';
+
+/** Runs scripts in a workload's pod through `runai exec`. `words` gives that command, up to its flags for a terminal. */
+export class RunaiShell implements Shell {
+  readonly isRemote = false;
+  private readonly command: RunaiCommand;
+  private readonly words: () => Promise<string[]>;
+
+  constructor(command: RunaiCommand, words: () => Promise<string[]>) {
+    this.command = command;
+    this.words = words;
+  }
+
+  async *stream(call: Call): AsyncGenerator<Part, void> {
+    const words = await this.words();
+    try {
+      yield* exchange(this.command.cluster, () => this.start(words), await withCountedInput(call));
+    } catch (error) {
+      throw this.explain(error);
+    }
+  }
+
+  async attach(script: string, attachment: Attachment): Promise<number> {
+    const { program, env, cluster } = this.command;
+    const words = await this.words();
+    if (attachment.terminal)
+      return onTerminal(program, [...words, '-i', '-t', '--', 'sh', '-c', evalLine(script)], env, attachment);
+    return attachThrough(cluster, this.start(words), script, attachment).catch((error) => {
+      throw this.explain(error);
+    });
+  }
+
+  isCrowded(): boolean {
+    return false;
+  }
+
+  private start(words: string[]): ChildProcessWithoutNullStreams {
+    return this.command.start([...words, '-i', '--', 'sh', '-c', LOGIN_LINE]);
+  }
+
+  private explain(error: unknown): unknown {
+    const failure = error instanceof CutShort && !error.begun ? this.command.failure(error.stderr) : undefined;
+    return failure?.trouble === 'login' || failure?.trouble === 'rights' ? failure : error;
+  }
+}
