@@ -14,7 +14,6 @@ export function attended(shell: Shell): Shell {
     isRemote: shell.isRemote,
     attach: (script, attachment) => shell.attach(script, attachment),
     isCrowded: () => shell.isCrowded(),
-    attach: (script, attachment) => shell.attach(script, attachment),
     stream: (call) => shell.stream({ ...call, script: END_WITH_CLIENT + call.script }),
   };
 }
