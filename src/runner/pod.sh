@@ -145,6 +145,8 @@ marker end "$*"
 [ "$code" -ne 0 ] || outlast_workers
 # A failed pod makes the Job delete the others, logs and all. After these causes, the others end by themselves.
 case $ranks:$cause in 1:*) ;; *:timeout | *:cancel) exit 0 ;; esac
+# Where any failure would be retried, one that is final must not look like a failure.
+case " $hidden_causes " in *" $cause "*) exit 0 ;; esac
 # The Job does not retry after 124, 125 or 143, and may take 75 for a preemption.
 # The command's own codes must not pass for those.
 case $cause:$code in

@@ -18,6 +18,8 @@ export interface Target {
   cluster(world: World): object;
   /** The reason for each topic, or case by its title, that does not apply. */
   skip?: Record<string, string>;
+  /** The titles of the cases to run, if not all. */
+  only?: string[];
   /** Runs a shell line in the folder of a running job, which is given as `--json` prints it. */
   inJob?(job, line: string): unknown;
   /** Flags that keep a job queued, and the way to let it start. */
@@ -38,6 +40,7 @@ export function contract(target: Target) {
         const lacking = needs.find((hook) => !target[hook]);
         const reason = target.skip?.[title] ?? target.skip?.[topic] ?? (lacking && `the target has no ${lacking}`);
         if (reason) return test.skip(`${title} (${reason})`, () => {});
+        if (target.only?.includes(title) === false) return test.skip(`${title} (needs SORTIE_TEST_ALL=1)`, () => {});
         test(title, ({ world, expect }) => {
           const cluster = target.cluster(world);
           const configure = (more) => world.use(target.name, { ...cluster, ...more });
@@ -47,9 +50,10 @@ export function contract(target: Target) {
       });
     });
   }
-  if (target.skip) {
-    test(`${target.name} skips only cases that exist`, ({ expect }) => {
-      expect(Object.keys(target.skip).filter((title) => !known.has(title))).toEqual([]);
+  if (target.skip || target.only) {
+    test(`${target.name} names only cases that exist`, ({ expect }) => {
+      const named = [...Object.keys(target.skip ?? {}), ...(target.only ?? [])];
+      expect(named.filter((title) => !known.has(title))).toEqual([]);
     });
   }
 }

@@ -4,6 +4,15 @@ import { afterAll } from 'vitest';
 import type { Target } from '../contract/index.ts';
 import { KUEUE, kubeCluster, kubectl, kubectlSync, rootPathOf, unique, volumePath } from './kube-admin.ts';
 
+const KEEPS_NOTHING = 'without a workspace, all outputs must come home at once';
+
+/** The contract's cases that a cluster with no workspace skips. */
+export const NEEDS_WORKSPACE = {
+  'leaves outputs past max_pull until they are pulled': KEEPS_NOTHING,
+  'F8: resumes a broken download, and starts a damaged one afresh': KEEPS_NOTHING,
+  'uploads ahead of time, and then only what changed': 'without a workspace, there is nowhere to upload to',
+};
+
 export function kubeTarget(name, settings, skip?): Target {
   const suite = unique('contract');
   const folders = [];

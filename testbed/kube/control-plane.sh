@@ -8,8 +8,8 @@ daemon kube-apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 --adve
   --service-account-signing-key-file tls.key --kubelet-preferred-address-types InternalIP
 await kube-apiserver kubectl get --raw /readyz
 
-# Kueue's types go in first: the garbage collector looks for new ones only every 30 seconds.
-kubectl create -f "$TOOLS/bin/kueue-manifests/bases"
+# The added types go in first: the garbage collector looks for new ones only every 30 seconds.
+kubectl create -f "$TOOLS/bin/kueue-manifests/bases" -f "$TOOLS/bin/pytorchjobs.yaml"
 kubectl wait --for condition=Established crd --all
 
 daemon kube-controller-manager kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false \

@@ -6,7 +6,8 @@ import { formatBytes } from '../../job/format.ts';
 import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import { assignments, expandingWord, literalTemplate } from '../../job/shell-words.ts';
-import type { Secrets } from '../../job/spec.ts';
+import type { JobSpec, Secrets } from '../../job/spec.ts';
+import { kindOf } from '../../job/workload-kind.ts';
 import { FOLDER_FORMAT, jobFiles, RUNNER_FILES, secretsFile } from '../../runner/job-files.ts';
 import pod from '../../runner/pod.sh?raw';
 import podOutputs from '../../runner/pod-outputs.sh?raw';
@@ -28,8 +29,8 @@ const GRACE_SECONDS = 20;
 /** How the snapshot reaches the pod. */
 export type Route = 'secrets' | 'workspace' | 'stream';
 
-export function routeOf(cluster: KubernetesCluster, { snapshot }: Submission): Route {
-  if (totalBytes(snapshot?.packs ?? []) <= smallSnapshotBytes(cluster)) return 'secrets';
+export function routeOf(cluster: KubernetesCluster, { snapshot, spec }: Submission): Route {
+  if (totalBytes(snapshot?.packs ?? []) <= smallSnapshotBytes(cluster, spec)) return 'secrets';
   return cluster.workspace ? 'workspace' : 'stream';
 }
 
@@ -42,10 +43,18 @@ function scratchOf({ runai }: KubernetesCluster): string {
 }
 
 /** Through runai, files travel as variables: from one Secret, or else in the workload itself. */
-function smallSnapshotBytes({ runai }: KubernetesCluster): number {
+function smallSnapshotBytes({ runai }: KubernetesCluster, spec: JobSpec): number {
   if (runai?.route !== 'cli') return SMALL_SNAPSHOT_BYTES;
-  const flags = runai.dialect?.generation === 2 ? Object.values(runai.dialect.flags) : [];
-  return runai.usesApi && flags.every((offered) => offered.includes('env-secret')) ? 512 * 1024 : 48 * 1024;
+  const canRefer = runai.dialect?.generation !== 2 || runai.dialect.flags[kindOf(spec)].includes('env-secret');
+  return runai.usesApi && canRefer ? 512 * 1024 : 48 * 1024;
+}
+
+/** runai cannot be told which failures are final. After these causes the pod exits 0, and only its record has the code. */
+function causesToHide({ runai }: KubernetesCluster, spec: JobSpec): string {
+  if (runai?.route !== 'cli') return '';
+  // v1 takes no limit on the retries of an interactive job.
+  if (kindOf(spec) === 'interactive') return 'timeout setup cancel exit oom';
+  return spec.retries ? 'timeout setup cancel' : '';
 }
 
 export function filesOf(job: Submission): Record<string, string> {
@@ -94,6 +103,7 @@ export function secretContents(
     keeps_files: Boolean(cluster.workspace),
     upload_wait: route === 'stream' ? UPLOAD_WAIT_SECONDS : 0,
     inline_bytes: cluster.outputsInLog ? INLINE_OUTPUT_BYTES : 0,
+    hidden_causes: causesToHide(cluster, spec),
     hold: Math.ceil(cluster.holdSeconds),
   });
   const workdir = spec.workdir ? `find_workdir() { workdir=${expandingWord(spec.workdir)}; }\n` : '';

@@ -127,6 +127,7 @@ function v2Words({ job, wish, boot, volumes, refuse }: Request, offered: string[
     ...flag('--priority', priority),
     // A workspace's container is otherwise started again when it ends.
     ...flag('--restart-policy', offered.includes('restart-policy') ? 'Never' : undefined),
+    ...flag('--backoff-limit', kind === 'interactive' && offered.includes('backoff-limit') ? 0 : undefined),
     ...flag('--gpu-devices-request', gpus.devices),
     ...flag('--gpu-portion-request', gpus.portion),
     ...flag('--gpu-memory-request', size(gpus.memoryBytes)),

@@ -6,6 +6,7 @@ import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import { quote } from '../../job/shell-words.ts';
 import type { Secrets } from '../../job/spec.ts';
+import { kindOf } from '../../job/workload-kind.ts';
 import { readTextIfAny, removeIfAny, writeAtomically } from '../../system/files.ts';
 import { isProcessAlive } from '../../system/processes.ts';
 import { isTrouble, RunaiError } from '../../transport/runai/command.ts';
@@ -20,7 +21,6 @@ import { type Boot, submitArgv } from './argv.ts';
 import { bootFrom, packVariables, partName } from './boot.ts';
 import { asJob } from './listing.ts';
 import type { Project } from './project.ts';
-import { kindOf } from './workload.ts';
 
 /** v2 waits a minute for its workload to appear. */
 const SUBMIT_PATIENCE_MS = 120_000;

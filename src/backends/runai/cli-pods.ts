@@ -2,9 +2,10 @@ import { once } from 'node:events';
 import type { Duplex } from 'node:stream';
 import type { JobRecord } from '../../job/record.ts';
 import { EXIT } from '../../job/status.ts';
+import { kindOf } from '../../job/workload-kind.ts';
 import { interrupted, sleep } from '../../system/time.ts';
 import { Silence } from '../../transport/kube/http.ts';
-import { isTrouble } from '../../transport/runai/command.ts';
+import { isTrouble, type Trouble } from '../../transport/runai/command.ts';
 import { RunaiShell } from '../../transport/runai/shell.ts';
 import { Tunnel } from '../../transport/runai/tunnel.ts';
 import type { Shell } from '../../transport/shell.ts';
@@ -13,7 +14,6 @@ import { CONTAINER, type ContainerState, ID_LABEL, type KubeEvent, type Pod } fr
 import type { LogRequest, PodAccess } from '../kubernetes/pod-access.ts';
 import { type Listed, podNameIn, stageOf } from './listing.ts';
 import type { Project } from './project.ts';
-import { kindOf } from './workload.ts';
 
 /** Without a kubeconfig: a workload's one pod, as far as `runai` shows it. The pod is named by the job's id. */
 export class CliPods implements PodAccess {
@@ -72,6 +72,8 @@ export class CliPods implements PodAccess {
         notices = start < 0 ? text : undefined;
         if (start >= 0) yield text.subarray(start);
       }
+      // The pod may have been replaced, with no change of phase to show for it.
+      if (follow) this.seen.delete(pod.metadata.name);
       const failure = (await closed)[0] === 0 ? undefined : this.project.command.failure(said);
       // A pod that has gone, or has not started, is the next list's news.
       if (failure && !(failure.trouble === 'missing' || (follow && failure.trouble === 'other'))) throw failure;
@@ -84,7 +86,7 @@ export class CliPods implements PodAccess {
   }
 
   tailOf(pod: Pod, signal?: AbortSignal): Promise<string> {
-    return this.tail(pod.metadata.name, signal);
+    return this.tail(pod.metadata.name, signal).catch(nothingAfter('missing', 'other'));
   }
 
   async eventsOf(): Promise<KubeEvent[]> {
@@ -114,8 +116,13 @@ export class CliPods implements PodAccess {
     const last = this.seen.get(id);
     if (!listed) return [];
     if (last?.phase === listed.phase) return last.pods;
-    const state = await this.stateOf(listed, signal);
-    const uid = state && !state.waiting ? (knownUid ?? (await this.podName(id, signal))) : id;
+    // A phase that is not known is no sign that the pod has gone.
+    const isUnknown = !stageOf(listed);
+    if (isUnknown && last) return last.pods;
+    const state = await this.stateOf(isUnknown && knownUid ? { ...listed, phase: 'running' } : listed, signal);
+    // Two queries may miss a whole preemption, so the pod that ended is always asked for its name.
+    const mustAsk = state?.terminated || (state?.running && !knownUid);
+    const uid = (mustAsk && (await this.podName(id, signal))) || knownUid || id;
     const metadata = { name: id, uid, creationTimestamp: '', labels: { [ID_LABEL]: id } };
     const pods = state ? [{ metadata, status: { containerStatuses: [{ name: CONTAINER, state }] } }] : [];
     this.seen.set(id, { phase: listed.phase, pods });
@@ -127,10 +134,12 @@ export class CliPods implements PodAccess {
     const stage = stageOf(listed);
     if (/errimagepull|imagepullbackoff/i.test(`${phase} ${message}`))
       return { waiting: { reason: 'ErrImagePull', message: message ?? phase } };
-    if (stage === 'waiting') return undefined;
+    if (stage === 'waiting' || !stage) return undefined;
+    if (stage === 'starting') return { waiting: {} };
     if (stage === 'active') return { running: { startedAt: new Date().toISOString() } };
     // runai gives no exit code. The runner's own record is the log's last line.
-    const record = (await this.tail(name, signal)).split(`\x1e${markerToken(name)}end `)[1]?.trim() ?? '';
+    const tail = await this.tail(name, signal).catch(nothingAfter('missing'));
+    const record = tail.split(`\x1e${markerToken(name)}end `)[1]?.split(/\r?\n/)[0] ?? '';
     const exit = parsePodExit(record);
     if (!exit && stage === 'succeeded') return undefined;
     const startedAt = exit?.endedAt ?? new Date().toISOString();
@@ -138,20 +147,23 @@ export class CliPods implements PodAccess {
   }
 
   /** It tells one attempt from the next. */
-  private async podName(id: string, signal: AbortSignal | undefined): Promise<string> {
-    const { stdout } = await this.project.command
-      .run((await this.project.verbs()).describe(id), { signal })
-      .catch(nothingIfGone);
-    return podNameIn(stdout, id) ?? id;
+  private async podName(id: string, signal: AbortSignal | undefined): Promise<string | undefined> {
+    const description = this.outputOf((await this.project.verbs()).describe(id), signal);
+    return podNameIn(await description.catch(nothingAfter('missing', 'other')), id);
   }
 
   private async tail(id: string, signal: AbortSignal | undefined): Promise<string> {
-    const argv = [...(await this.project.verbs()).logs(id), '--tail', '1'];
-    return (await this.project.command.run(argv, { signal }).catch(nothingIfGone)).stdout;
+    return this.outputOf([...(await this.project.verbs()).logs(id), '--tail', '1'], signal);
+  }
+
+  private async outputOf(argv: string[], signal: AbortSignal | undefined): Promise<string> {
+    return (await this.project.command.run(argv, { signal })).stdout;
   }
 }
 
-function nothingIfGone(error: unknown): { stdout: string } {
-  if (isTrouble(error, 'missing', 'other')) return { stdout: '' };
-  throw error;
+function nothingAfter(...troubles: Trouble[]): (error: unknown) => string {
+  return (error) => {
+    if (isTrouble(error, ...troubles)) return '';
+    throw error;
+  };
 }

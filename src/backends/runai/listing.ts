@@ -8,18 +8,25 @@ export interface Listed {
   message?: string;
 }
 
-const SUCCESS = ['completed', 'succeeded'];
-const FAILURE = ['failed', 'fail', 'containercannotrun'];
-const ACTIVE = ['running', 'updating', 'degraded', 'stopping', 'terminating', 'deleting'];
+/** The phases of both generations. */
+const STAGES = {
+  waiting: ['creating', 'pending', 'resuming', 'stopped', 'suspending', 'deleted', 'timedout', 'preempted'],
+  starting: ['initializing', 'containercreating', 'errimagepull', 'imagepullbackoff'],
+  active: ['running', 'updating', 'degraded', 'error', 'crashloopbackoff', 'stopping', 'terminating', 'deleting'],
+  succeeded: ['completed', 'succeeded'],
+  failed: ['failed', 'fail', 'containercannotrun'],
+};
+type Stage = keyof typeof STAGES;
 
 /** Reads v2's JSON or v1's table. It gives `undefined` for anything else, which must not pass for an empty list. */
 export function parseListing(output: string): Listed[] | undefined {
   const text = stripVTControlCharacters(output);
-  const json = jsonIn(text);
-  const items = Array.isArray(json) ? json : (json as { workloads?: unknown } | undefined)?.workloads;
-  if (Array.isArray(items) || items === null) {
+  for (const json of jsonIn(text)) {
+    const { workloads: items, next } = Array.isArray(json) ? { workloads: json, next: undefined } : json;
+    if (!Array.isArray(items) && items !== null) continue;
     const listed = (items ?? []).filter((item) => !item?.deletedAt).map(fromJson);
-    return listed.every(({ name }) => name) ? listed : undefined;
+    // A job that is on a later page would be taken for lost.
+    return !next && listed.every(({ name }) => name) ? listed : undefined;
   }
   const lines = text.split(/\r?\n/);
   const header = lines.findIndex((line) => /^NAME\s+STATUS\b/.test(line));
@@ -35,21 +42,15 @@ export function podNameIn(description: string, id: string): string | undefined {
     .findLast((name) => name?.startsWith(`${id}-`));
 }
 
-export function stageOf({ phase }: Listed): 'waiting' | 'active' | 'succeeded' | 'failed' {
-  return SUCCESS.includes(phase)
-    ? 'succeeded'
-    : FAILURE.includes(phase)
-      ? 'failed'
-      : ACTIVE.includes(phase)
-        ? 'active'
-        : 'waiting';
+export function stageOf({ phase }: Listed): Stage | undefined {
+  return (Object.keys(STAGES) as Stage[]).find((stage) => STAGES[stage].includes(phase));
 }
 
 /** A phase that is not known counts as waiting. */
 export function asJob(listed: Listed): KubeJob | undefined {
   const { name, phase, message } = listed;
   if (phase === 'deleted') return undefined;
-  const stage = stageOf(listed);
+  const stage = stageOf(listed) ?? 'waiting';
   const failed = stage === 'failed' || phase === 'timedout' || phase === 'preempted';
   const type = stage === 'succeeded' ? 'Complete' : failed ? 'Failed' : undefined;
   return {
@@ -66,19 +67,18 @@ function fromJson(item: Record<string, unknown> | null): Listed {
   const { name = '', phase, status, phaseMessage, phaseReason } = item ?? {};
   return {
     name: String(name),
-    phase: String(phase ?? status).toLowerCase(),
+    phase: String(phase ?? status ?? 'unknown').toLowerCase(),
     message: [phaseReason, phaseMessage].filter(Boolean).join(': ') || undefined,
   };
 }
 
-/** Notices may come before or after it. */
-function jsonIn(text: string): unknown {
-  for (const { index } of text.matchAll(/^[[{]/gm)) {
+/** The values that fill whole lines. Notices may come before or after, and may be JSON themselves. */
+function* jsonIn(text: string): Generator<unknown[] | Record<string, unknown>, void> {
+  for (const [value] of text.matchAll(/^[[{].*[\]}]$|^[[{].*(\r?\n[ \t].*)+\r?\n[\]}]/gm)) {
     try {
-      return JSON.parse(text.slice(index, text.lastIndexOf(text[index] === '[' ? ']' : '}') + 1));
+      yield JSON.parse(value);
     } catch {
       // A notice such as "[WARN] ...".
     }
   }
-  return undefined;
 }

@@ -22,12 +22,13 @@ export class Project {
     this.listFile = join(home, 'cache', `runai-list-${shortHash(name, runai.project)}.json`);
   }
 
+  /** A dry run asks too, so this writes nothing. */
   dialect(signal?: AbortSignal): Promise<RunaiDialect> {
-    return detectDialect(this.command, this.home, signal);
+    return detectDialect(this.command, this.home, { signal, mayWrite: false });
   }
 
   async verbs(): Promise<ReturnType<typeof verbArgv>> {
-    return verbArgv(await this.dialect(), this.command.project);
+    return verbArgv(await detectDialect(this.command, this.home, { mayWrite: true }), this.command.project);
   }
 
   /** The project's workloads. Followers share one answer for `freshMs`. */

@@ -1,7 +1,7 @@
 import type { RunaiCluster, WorkloadKind } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
-import { rankCount } from '../../job/ranks.ts';
 import type { JobSpec } from '../../job/spec.ts';
+import { kindOf } from '../../job/workload-kind.ts';
 
 /** What a job means to Run:ai, by either route. */
 export interface WorkloadWish {
@@ -11,10 +11,6 @@ export interface WorkloadWish {
   preemptible: boolean;
   /** Whole GPUs; or a fraction of one; or so much of one's memory. */
   gpus: { devices?: number; portion?: number; memoryBytes?: number };
-}
-
-export function kindOf(spec: JobSpec): WorkloadKind {
-  return rankCount(spec) > 1 ? 'distributed' : spec.interactive ? 'interactive' : 'training';
 }
 
 export function wishOf({ name, runai }: RunaiCluster, spec: JobSpec): WorkloadWish {

@@ -105,8 +105,12 @@ export class RunaiCommand {
     const said =
       (output.split(/^Usage:/m)[0] ?? '').trim().split('\n').slice(-5).join('\n').slice(-1000) ||
       'it failed without a word';
-    const trouble = TROUBLES.find(([, words]) => words.test(said))?.[0] ?? 'other';
     const { cluster, project } = this;
+    // A job or a project may have a telling word in its name.
+    const telling = said.replace(/[\w-]+/g, (word) =>
+      word === project || /-[a-z0-9]{6}(-|$)/.test(word) ? 'NAME' : word,
+    );
+    const trouble = TROUBLES.find(([, words]) => words.test(telling))?.[0] ?? 'other';
     if (trouble === 'login')
       return new RunaiError(trouble, `You are not logged in to ${cluster}: ${said}`, 'Run: runai login');
     if (trouble === 'project')

@@ -6,7 +6,10 @@ import { readCache, writeAtomically } from '../../system/files.ts';
 import { type RunaiCommand, RunaiError } from './command.ts';
 
 /** The flags that came or went between releases of v2. */
-const VARYING_FLAGS = ['env-secret', 'preemptibility', 'preemptible', 'priority', 'restart-policy', 'clean-pod-policy'];
+const VARYING_FLAGS = ['env-secret', 'preemptibility', 'preemptible', 'priority', 'restart-policy', 'backoff-limit'];
+
+/** What this process has found, by the file that would keep it. */
+const found = new Map<string, RunaiDialect>();
 
 export const V2_GROUPS = {
   interactive: ['workspace'],
@@ -34,14 +37,24 @@ export function findProgram(program: string, env: NodeJS.ProcessEnv): string | u
  * Both generations are called `runai` and share version numbers, so only the help tells them apart.
  * The answer is kept for as long as the binary stays the same: v2 can replace itself at a login.
  */
-export async function detectDialect(command: RunaiCommand, home: string, signal?: AbortSignal): Promise<RunaiDialect> {
+export async function detectDialect(
+  command: RunaiCommand,
+  home: string,
+  { signal, mayWrite }: { signal?: AbortSignal; mayWrite: boolean },
+): Promise<RunaiDialect> {
   const path = findProgram(command.program, command.env);
   if (!path) throw command.notInstalled();
   const { size, mtimeMs, ino } = statSync(path);
   const cacheFile = join(home, 'cache', `runai-${shortHash(path, size, mtimeMs, ino, VARYING_FLAGS)}.json`);
   const known = readCache<RunaiDialect>(cacheFile);
   if (known) return known;
+  const dialect = found.get(cacheFile) ?? (await readHelp(command, path, signal));
+  found.set(cacheFile, dialect);
+  if (mayWrite) writeAtomically(cacheFile, JSON.stringify(dialect));
+  return dialect;
+}
 
+async function readHelp(command: RunaiCommand, path: string, signal: AbortSignal | undefined): Promise<RunaiDialect> {
   const helpOf = async (words: string[]): Promise<string> =>
     Object.values(await command.run([...words, '--help'], { signal })).join('\n');
   const flagsOf = async (group: string[]): Promise<string[]> => {
@@ -49,21 +62,18 @@ export async function detectDialect(command: RunaiCommand, home: string, signal?
     return VARYING_FLAGS.filter((flag) => new RegExp(`^ *(-\\w, )?--${flag}(\\s|$)`, 'm').test(help));
   };
   const help = await helpOf([]);
-  let dialect: RunaiDialect = { generation: 1 };
   if (/^\s+workspace\b|--config-path/m.test(help)) {
     const [interactive, training, distributed] = await Promise.all([
       flagsOf(V2_GROUPS.interactive),
       flagsOf(V2_GROUPS.training),
       flagsOf(V2_GROUPS.distributed),
     ]);
-    dialect = { generation: 2, flags: { interactive, training, distributed } };
-  } else if (!/submit-dist|submit-pytorch|--loglevel/.test(help)) {
-    throw new RunaiError(
-      'install',
-      `${path} is neither generation of Run:ai's command.`,
-      'Set command for this cluster to the right program.',
-    );
+    return { generation: 2, flags: { interactive, training, distributed } };
   }
-  writeAtomically(cacheFile, JSON.stringify(dialect));
-  return dialect;
+  if (/submit-dist|submit-pytorch|--loglevel/.test(help)) return { generation: 1 };
+  throw new RunaiError(
+    'install',
+    `${path} is neither generation of Run:ai's command.`,
+    'Set command for this cluster to the right program.',
+  );
 }

@@ -1,0 +1,29 @@
+import { contract } from '../contract/index.ts';
+import { NEEDS_WORKSPACE } from '../support/kube-target.ts';
+import { runaiTarget, TESTS_ALL } from '../support/runai-target.ts';
+
+const NO_SECRETS = 'with runai alone, secrets are refused';
+const ALONE = {
+  ...NEEDS_WORKSPACE,
+  'changes nothing and shows no secret in a dry run': NO_SECRETS,
+  'gives --env-file values to the job, and to nobody else': NO_SECRETS,
+};
+
+const OUTPUTS = 'brings home what a failed job made or changed, and nothing else';
+const CANCEL = 'reports a cancel, which reaches all that the job started';
+const DRY_RUN = 'changes nothing and shows no secret in a dry run';
+
+/** For each target, the cases that run by default: those in which it differs most from plain Kubernetes. */
+const TARGETS = [
+  ['v1', { skip: NEEDS_WORKSPACE }, ['passes any variable', 'gives --env-file values to the job, and to nobody else']],
+  ['v2', { skip: NEEDS_WORKSPACE }, [CANCEL, DRY_RUN, 'passes any argument']],
+  ['v1-alone', { skip: ALONE }, [OUTPUTS, 'reports a time limit']],
+  ['v2-alone', { skip: ALONE }, [CANCEL, 'keeps every byte of a long binary log']],
+  ['api', { skip: NEEDS_WORKSPACE }, [OUTPUTS, 'reports a time limit']],
+  ['v2', { settings: { workspace: 'workspace' } }, ['leaves outputs past max_pull until they are pulled']],
+];
+
+for (const [way, options, usual] of TARGETS) {
+  const name = options.settings ? `${way}-workspace` : way;
+  contract({ ...runaiTarget(way, options), name, only: TESTS_ALL ? undefined : usual });
+}

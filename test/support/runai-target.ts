@@ -1,0 +1,94 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { afterAll } from 'vitest';
+import { BUSYBOX, kubectl, kubectlSync, rootPathOf, unique, volumePath } from './kube-admin.ts';
+import { StandInRunai } from './runai-stand-in.ts';
+import { testbedEnv } from './testbed.ts';
+
+/** CI has time for only a part of the Run:ai cases. */
+export const TESTS_ALL = Boolean(process.env.SORTIE_TEST_ALL);
+
+const NAMESPACE = 'runai-ada';
+const ACCESS = {
+  kubeconfig: testbedEnv.KUBECONFIG,
+  kubectl: execFileSync('sh', ['-c', 'command -v kubectl'], { env: testbedEnv, encoding: 'utf8' }).trim(),
+};
+
+/** Each way to reach Run:ai: the stand-in's generation, and whether there is a kubeconfig. */
+const WAYS = {
+  v1: { generation: 1, kubeconfig: ACCESS.kubeconfig },
+  v2: { generation: 2, kubeconfig: ACCESS.kubeconfig },
+  'v1-alone': { generation: 1, use_api: false },
+  'v2-alone': { generation: 2, use_api: false },
+  api: { route: 'api', kubeconfig: ACCESS.kubeconfig },
+};
+
+/** Runs kubectl in the project's namespace, as the administrator. */
+export const inProject = (args, input?) => kubectl(['-n', NAMESPACE, ...args], input);
+
+/** The objects of these kinds that belong to a job. */
+export async function objectsOf(id, kinds) {
+  return JSON.parse(await inProject(['get', kinds, '-l', `sortie/id=${id}`, '-o', 'json'])).items;
+}
+
+export function runaiTarget(way, { settings = {}, skip = undefined } = {}) {
+  const { generation, ...keys } = WAYS[way];
+  const suite = unique('runai');
+  const [folders, pools, standIns] = [[], [], new Map()];
+  afterAll(async () => {
+    if (!standIns.size) return;
+    await inProject(['delete', 'jobs,pytorchjobs', '-l', `suite=${suite}`, '--wait=false']);
+    for (const pool of pools) await pool.close();
+    for (const standIn of standIns.values()) standIn?.remove();
+    for (const folder of folders) rmSync(folder, { recursive: true, force: true });
+  });
+
+  /** A node pool that has no node until `open`. */
+  function newPool() {
+    const name = unique('pool');
+    const label = `testbed.local/${name}`;
+    const relabel = (word) => kubectl(['label', 'node', 'kube', word]);
+    pools.push({ name, label, open: () => relabel(`${label}=true`), close: () => relabel(`${label}-`) });
+    return pools.at(-1);
+  }
+
+  return {
+    name: way,
+    skip,
+    newPool,
+    runaiOf: (world): StandInRunai => standIns.get(world),
+    cluster(world) {
+      const standIn = generation && new StandInRunai(generation, ACCESS);
+      standIns.set(world, standIn);
+      const cluster = {
+        ...{ type: 'runai', project: 'ada', image: BUSYBOX, poll: '1s', labels: { suite } },
+        ...{ volumes: { '/data': 'datasets' }, ...keys, ...settings },
+        ...(standIn && { command: standIn.program }),
+        ...('workspace' in settings && { root: `/workspace/${unique('test')}` }),
+      };
+      if (cluster.root) folders.push(rootPathOf({ ...cluster, namespace: NAMESPACE }));
+      return cluster;
+    },
+    inJob({ id, remoteDir }, line) {
+      const work = `${remoteDir ?? `${generation ? '/tmp' : ''}/.sortie/pod/root/jobs/${id}`}/work`;
+      return kubectlSync(['exec', '-n', NAMESPACE, `job/${id}`, '--', 'sh', '-c', `cd ${work} && ${line}`]);
+    },
+    // The testbed's scheduler knows no pools. Only the stand-in turns them into node labels.
+    hold: generation && {
+      get flags() {
+        return ['--node-pools', newPool().name];
+      },
+      async release({ id }) {
+        const job = JSON.stringify(await objectsOf(id, 'jobs'));
+        await pools.find(({ label }) => job.includes(label)).open();
+      },
+    },
+    lastingFolder() {
+      const clientPath = mkdtempSync(join(volumePath('datasets', NAMESPACE), 'lasting-'));
+      chmodSync(clientPath, 0o777);
+      folders.push(clientPath);
+      return { path: `/data/${basename(clientPath)}`, clientPath };
+    },
+  };
+}

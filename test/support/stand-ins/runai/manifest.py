@@ -1,0 +1,109 @@
+"""Turns an accepted submission into a Job or a PyTorchJob."""
+import re
+
+from grammar import Refusal
+
+# v1's flags, by the names that v2 has for them.
+RENAMED = {
+    'cpu': 'cpu-core-request',
+    'memory': 'cpu-memory-request',
+    'memory-limit': 'cpu-memory-limit',
+    'gpu-memory': 'gpu-memory-request',
+    'environment': 'environment-variable',
+}
+
+
+def kind_of(command, flags):
+    if 'pytorch' in command:
+        return 'training pytorch'
+    return 'workspace' if 'workspace' in command or 'interactive' in flags else 'training standard'
+
+
+def pairs(words):
+    return {key: value for key, _, value in (word.partition('=') for word in words)}
+
+
+def variables(generation, flags):
+    def from_secret(name, secret, key):
+        return {'name': name, 'valueFrom': {'secretKeyRef': {'name': secret, 'key': key}}}
+
+    for name, value in pairs(flags.get('environment-variable', [])).items():
+        stored = generation == 1 and re.fullmatch('SECRET:(.*),(.*)', value)
+        yield from_secret(name, *stored.groups()) if stored else {'name': name, 'value': value}
+    for name, value in pairs(flags.get('env-secret', [])).items():
+        yield from_secret(name, *value.split(',key='))
+
+
+def volumes(flags):
+    """Yields the mount path, whether it is read-only, and the source."""
+    for claim, path, *ro in (word.split(':') for word in flags.get('pvc', [])):
+        yield path, bool(ro), {'persistentVolumeClaim': {'claimName': claim}}
+    for given in (pairs(word.split(',')) for word in flags.get('existing-pvc', [])):
+        yield given['path'], False, {'persistentVolumeClaim': {'claimName': given['claimname']}}
+    for given in (pairs(word.split(',')) for word in flags.get('new-pvc', [])):
+        spec = {'accessModes': ['ReadWriteOnce'], 'resources': {'requests': {'storage': given['size']}}}
+        yield given['path'], 'ro' in given, {'ephemeral': {'volumeClaimTemplate': {'spec': spec}}}
+    if 'large-shm' in flags:
+        yield '/dev/shm', False, {'emptyDir': {'medium': 'Memory'}}
+
+
+def pod_template(generation, container_name, flags, words, labels):
+    gpus = flags.get('gpu') or flags.get('gpu-devices-request') or flags.get('gpu-portion-request') or '0'
+    annotations = pairs(flags.get('annotation', []))
+    limits = {'memory': flags.get('cpu-memory-limit'), **pairs(flags.get('extended-resource', []))}
+    if '.' in gpus:
+        annotations['gpu-fraction'] = gpus
+    else:
+        limits['nvidia.com/gpu'] = gpus
+    requests = {'cpu': flags.get('cpu-core-request'), 'memory': flags.get('cpu-memory-request')}
+    mounted = list(enumerate(volumes(flags)))
+    container = {
+        'name': container_name,
+        'image': flags['image'],
+        # Run:ai's default is Always, and the testbed has no registry.
+        'imagePullPolicy': flags.get('image-pull-policy', 'IfNotPresent'),
+        'command' if 'command' in flags else 'args': words,
+        'env': list(variables(generation, flags)),
+        'resources': {
+            part: {name: amount for name, amount in amounts.items() if amount}
+            for part, amounts in (('requests', requests), ('limits', limits))
+        },
+        'volumeMounts': [{'name': f'v{at}', 'mountPath': path, 'readOnly': ro} for at, (path, ro, _) in mounted],
+    }
+    ids = {'runAsUser': flags.get('run-as-uid'), 'runAsGroup': flags.get('run-as-gid')}
+    spec = {
+        'schedulerName': 'runai-scheduler',
+        'restartPolicy': 'Never',
+        'hostIPC': 'host-ipc' in flags,
+        'securityContext': {name: int(value) for name, value in ids.items() if value},
+        'containers': [container],
+        'volumes': [{'name': f'v{at}', **source} for at, (_, _, source) in mounted],
+    }
+    pools = flags.get('node-pools', [])
+    terms = [
+        {'matchExpressions': [{'key': f'testbed.local/{pool}', 'operator': 'Exists'}]}
+        for pool in (pools.split(',') if isinstance(pools, str) else pools)
+    ]
+    if terms:
+        spec['affinity'] = {'nodeAffinity': {'requiredDuringSchedulingIgnoredDuringExecution': {'nodeSelectorTerms': terms}}}
+    return {'metadata': {'labels': labels, 'annotations': annotations}, 'spec': spec}
+
+
+def manifest_of(generation, kind, name, given, words, own_labels):
+    flags = {RENAMED.get(flag, flag): value for flag, value in given.items()}
+    if not re.fullmatch('[a-z]([-a-z0-9]{0,47}[a-z0-9])?', name) or 'image' not in flags:
+        raise Refusal('a workload needs a valid name and an image')
+    if generation == 1 and ('backoff-limit' if kind == 'workspace' else 'preemptible') in flags:
+        raise Refusal('that flag is not for this type of job')
+    labels = {**pairs(flags.get('label', [])), **own_labels, 'release': name}
+    metadata = {'name': name, 'labels': labels, 'annotations': {'kind': kind}}
+    template = pod_template(generation, 'pytorch' if kind == 'training pytorch' else name, flags, words, labels)
+    if kind == 'training pytorch':
+        counts = {'Master': 1, 'Worker': int(flags['workers'])}
+        specs = {role: {'replicas': n, 'restartPolicy': 'Never', 'template': template} for role, n in counts.items()}
+        spec = {'runPolicy': {'cleanPodPolicy': 'Running'}, 'pytorchReplicaSpecs': specs}
+        return {'apiVersion': 'kubeflow.org/v1', 'kind': 'PyTorchJob', 'metadata': metadata, 'spec': spec}
+    # An eviction stands for a preemption, after which the workload waits again. Any other failure is retried.
+    rules = [{'action': 'Ignore', 'onPodConditions': [{'type': 'DisruptionTarget', 'status': 'True'}]}]
+    spec = {'backoffLimit': int(flags.get('backoff-limit', 6)), 'podFailurePolicy': {'rules': rules}, 'template': template}
+    return {'apiVersion': 'batch/v1', 'kind': 'Job', 'metadata': metadata, 'spec': spec}
