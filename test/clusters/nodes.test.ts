@@ -1,5 +1,5 @@
 import { randomBytes, randomInt } from 'node:crypto';
-import { sh } from '../contract/jobs.ts';
+import { MEETING, sh } from '../contract/jobs.ts';
 import { casesOn } from '../support/cases.ts';
 import { test } from '../support/kube-site.ts';
 import { kubeTarget } from '../support/kube-target.ts';
@@ -14,16 +14,6 @@ const TARGETS = {
   kube: kubeTarget('kube', {}),
   'kube with a workspace': kubeTarget('kube', { workspace: 'workspace' }),
 };
-
-/** `meet WORD` swaps a word with the other rank, and prints the one that it got. */
-const MEETING = `
-if [ "$NODE_RANK" = 0 ]; then
-  talk() { busybox nc -l -p "$MASTER_PORT" -e "$@"; }
-else
-  talk() { until busybox nc "$MASTER_ADDR" "$MASTER_PORT" -e "$@" 2>/dev/null; do sleep 0.2; done; }
-fi
-meet() { talk sh -c 'echo "$0"; read -r word; echo "$word" >"heard-$NODE_RANK"' "$1"; cat "heard-$NODE_RANK"; }
-`;
 
 /** A sleep that no other process has in its command line. */
 function ownSleep() {

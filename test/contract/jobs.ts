@@ -38,3 +38,13 @@ export async function logOf(world, id) {
   await world.json(['wait', id]);
   return world.output(id, 'sortie.log');
 }
+
+/** `meet WORD` swaps a word with the other rank, and prints the one that it got. */
+export const MEETING = `
+if [ "$NODE_RANK" = 0 ]; then
+  talk() { busybox nc -l -p "$MASTER_PORT" -e "$@"; }
+else
+  talk() { until busybox nc "$MASTER_ADDR" "$MASTER_PORT" -e "$@" 2>/dev/null; do sleep 0.2; done; }
+fi
+meet() { talk sh -c 'echo "$0"; read -r word; echo "$word" >"heard-$NODE_RANK"' "$1"; cat "heard-$NODE_RANK"; }
+`;

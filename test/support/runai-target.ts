@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { afterAll } from 'vitest';
+import { afterAll, test } from 'vitest';
+import { casesOn } from './cases.ts';
 import { BUSYBOX, kubectl, kubectlSync, rootPathOf, unique, volumePath } from './kube-admin.ts';
 import { StandInRunai } from './runai-stand-in.ts';
 import { testbedEnv } from './testbed.ts';
@@ -30,6 +31,12 @@ export const inProject = (args, input?) => kubectl(['-n', NAMESPACE, ...args], i
 /** The objects of these kinds that belong to a job. */
 export async function objectsOf(id, kinds) {
   return JSON.parse(await inProject(['get', kinds, '-l', `sortie/id=${id}`, '-o', 'json'])).items;
+}
+
+/** Gives an `it` for each of these ways. Those after the first `usual` run only with `SORTIE_TEST_ALL`. */
+export function casesOnEach(ways, usual = 1) {
+  const skipped = (way) => (title) => test.skip(`${way}: ${title} (needs SORTIE_TEST_ALL=1)`, () => {});
+  return ways.map((way, index) => (TESTS_ALL || index < usual ? casesOn(runaiTarget(way)) : skipped(way)));
 }
 
 export function runaiTarget(way, { settings = {}, skip = undefined } = {}) {

@@ -1,0 +1,115 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { submitArgv } from '../../../src/backends/runai/argv.ts';
+import { bootFrom } from '../../../src/backends/runai/boot.ts';
+import { CliLauncher } from '../../../src/backends/runai/cli-launcher.ts';
+import { wishOf } from '../../../src/backends/runai/workload.ts';
+import { RunaiCommand } from '../../../src/transport/runai/command.ts';
+import { detectDialect } from '../../../src/transport/runai/detect.ts';
+import { StandInRunai } from '../../support/runai-stand-in.ts';
+import { refusal } from '../config/project.ts';
+import { submission } from './job.ts';
+
+const EVERY_KEY = `
+workspace = "lab"
+node_pools = ["h100", "a100"]
+preemptible = true
+uid = 1000
+gid = 2000
+volumes."/data" = "datasets"
+volumes."/scratch" = { size = "100G", class = "fast" }
+env = { MODE = "a b=c,d", ODD = "$(id)" }
+expose = ["8888", "30022:22"]
+labels = { team = "ml" }
+annotations = { note = "yes" }
+resources = { "rdma/rdma" = 1 }
+pull_policy = "IfNotPresent"
+privilege_escalation = true
+cpus = 8
+memory = "16G"
+time = "4h"`;
+
+const KINDS = {
+  interactive: [`${EVERY_KEY}\nentrypoint = true`, { interactive: true, gpus: '0.5' }],
+  training: [`${EVERY_KEY}\nsecrets = ["TOKEN"]\nsecrets_from = "tokens"`, { gpuMemory: '10G', retries: '2' }],
+  distributed: [`${EVERY_KEY}\nsecrets = ["TOKEN"]\nhost_ipc = true`, { nodes: '3', gpus: '8' }],
+};
+
+/** The stand-in reads its arguments before it finds that it is logged out. */
+async function loggedOut(generation) {
+  const standIn = new StandInRunai(generation);
+  onTestFinished(() => standIn.remove());
+  standIn.suffer('logged out');
+  const command = new RunaiCommand('rcp', standIn.program, 'ada', process.env);
+  const dialect = await detectDialect(command, standIn.folder, { mayWrite: false });
+  return { dialect, answerTo: (words) => command.run(words).catch(({ message }) => message) };
+}
+
+const argvOf = (dialect, job) => submitArgv(job.cluster, dialect, job, bootFrom(['AAAA'], undefined));
+const v2With = (...flags) => ({ generation: 2, flags: { interactive: flags, training: flags, distributed: flags } });
+const V1 = { generation: 1 };
+
+test.each([1, 2].flatMap((generation) => Object.keys(KINDS).map((kind) => [generation, kind])))(
+  "v%i's argv for %s work is as its golden file says, and has only documented flags",
+  async (generation, kind) => {
+    const { dialect, answerTo } = await loggedOut(generation);
+    const [settings, request] = KINDS[kind];
+    const job = submission(settings, { ...request, priority: generation === 2 ? 'medium' : undefined });
+    const cluster = { ...job.cluster, runai: { ...job.cluster.runai, dialect } };
+    const text = new CliLauncher(cluster, undefined, () => undefined, '').describe(job);
+    await expect(text).toMatchFileSnapshot(`golden/v${generation}-${kind}.txt`);
+    expect(text).toContain("-e 'MODE=a b=c,d'");
+    expect(text).not.toMatch(/--environment|hunter2/);
+    expect(await answerTo(argvOf(dialect, job))).toContain('not logged in');
+  },
+);
+
+test.each([
+  [1, 'workspace submit x -p ada', 'unknown command'],
+  [1, 'submit --name x --allow-privilege-escalation true', 'unexpected arguments'],
+  [1, 'submit x --cpu 500m', 'invalid argument'],
+  [2, 'submit x', 'unknown command'],
+  [2, 'training standard submit x --environment A=1', 'unknown flag'],
+  [2, 'training standard submit x --node-pools a,b', 'invalid argument'],
+  [2, 'workspace submit x --gpu-devices-request 0', 'invalid argument'],
+])('the stand-in for v%i refuses %s', async (generation, line, words) => {
+  expect(await (await loggedOut(generation)).answerTo(line.split(' '))).toContain(words);
+});
+
+test.each([
+  [{ interactive: true, gpus: 'h100' }, true],
+  [{ interactive: true, nodePools: ['v100', 'h100'] }, true],
+  [{ interactive: true, gpus: 'v100' }, false],
+  [{ interactive: true }, false],
+  [{ gpus: 'v100' }, true],
+  [{ gpus: 'h100', preemptible: false }, false],
+])('where interactive work on h100 must be preemptible, for %j that is %s', (request, preemptible) => {
+  const { cluster, spec } = submission('preemptible_pools = ["h100"]\ntime = "1h"', request);
+  expect(wishOf(cluster, spec).preemptible).toBe(preemptible);
+});
+
+test("refuses to break the site's rule", () => {
+  const settings = 'preemptible_pools = "big"\ngpu_pools.h100 = "big"\ntime = "1h"';
+  const job = submission(settings, { interactive: true, gpus: 'h100', preemptible: false });
+  expect(refusal(() => argvOf(V1, job))).toContain('in the pool big must be preemptible');
+});
+
+test.each([
+  ['tolerations', V1, 'tolerations = "gpu"'],
+  ['a priority', V1, 'priority = "high"'],
+  ['not preemptible', V1, 'preemptible = false'],
+  ['non-preemptible training', v2With(), 'preemptible = false'],
+  ['a read-only claim', v2With(), 'volumes."/data" = { claim = "d", read_only = true }'],
+  ['the volume at /a,b', v2With(), 'volumes."/a,b" = "d"'],
+])('refuses %s, for which it knows no flag', (what, dialect, settings) => {
+  expect(refusal(() => argvOf(dialect, submission(settings)))).toMatch(new RegExp(`${what}.*route = "api"`));
+});
+
+test.each([
+  ['workload login-abc123 not found', 'missing'],
+  ['job "timeout-x1y2z3" already exists', 'exists'],
+  ['project permission not found', 'project'],
+  ['pod err-503-abc123-0-0 not found', 'missing'],
+  ['unknown flag: --x\nUsage:\n  --wait-timeout', 'other'],
+])('takes "%s" for the trouble %s', (said, trouble) => {
+  expect(new RunaiCommand('rcp', 'runai', 'permission', {}).failure(said).trouble).toBe(trouble);
+});

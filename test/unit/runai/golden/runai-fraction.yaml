@@ -1,0 +1,69 @@
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: job-abc123
+  namespace: runai-ada
+  labels:
+    runai/queue: ada
+    priorityClassName: low
+    kai.scheduler/preemptibility: preemptible
+    runai/node-pool: h100
+    app.kubernetes.io/managed-by: sortie
+    sortie/id: job-abc123
+  annotations:
+    sortie/name: proj
+spec:
+  backoffLimit: 0
+  podReplacementPolicy: Failed
+  template:
+    metadata:
+      labels:
+        runai/queue: ada
+        priorityClassName: low
+        kai.scheduler/preemptibility: preemptible
+        runai/node-pool: h100
+        app.kubernetes.io/managed-by: sortie
+        sortie/id: job-abc123
+      annotations:
+        gpu-fraction: "0.5"
+    spec:
+      restartPolicy: Never
+      enableServiceLinks: false
+      containers:
+        - name: job
+          image: app:1
+          command:
+            - sh
+            - /.sortie/in/pod.sh
+          volumeMounts:
+            - name: sortie-pod
+              mountPath: /.sortie/pod
+            - name: sortie-in
+              mountPath: /.sortie/in
+              readOnly: true
+            - name: shm
+              mountPath: /dev/shm
+      volumes:
+        - name: sortie-pod
+          emptyDir: {}
+        - name: sortie-in
+          projected:
+            sources:
+              - secret:
+                  name: job-abc123-files-0
+        - name: shm
+          emptyDir:
+            medium: Memory
+      schedulerName: runai-scheduler
+  podFailurePolicy:
+    rules:
+      - action: Ignore
+        onPodConditions:
+          - type: DisruptionTarget
+            status: "True"
+      - action: Ignore
+        onExitCodes:
+          containerName: job
+          operator: In
+          values:
+            - 75
