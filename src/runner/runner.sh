@@ -117,8 +117,7 @@ start_guard() {
     trap '' TERM HUP USR1 USR2
     read -r _
     signal_group KILL
-    cause=signal
-    remove_secrets
+    remove_secrets signal
   ) <"$dir/lifeline" >/dev/null 2>&1 7>&- &
   guard=$!
 }
@@ -161,14 +160,15 @@ explain_noexec() {
   fi
 } 2>/dev/null
 
+# remove_secrets CAUSE
 remove_secrets() {
   # A job that the scheduler stops may come back, and then needs them again.
-  [ "$cause" = signal ] && [ -n "$may_requeue" ] || rm -f "$dir/secrets.sh"
+  [ "$1" = signal ] && [ -n "$may_requeue" ] || rm -f "$dir/secrets.sh"
   rm -f "$dir"/secrets-*.sh
 }
 
 finish() {
-  remove_secrets
+  remove_secrets "$cause"
   list_outputs >"$dir/outputs.new" 2>/dev/null && mv -f "$dir/outputs.new" "$dir/outputs"
   publish exit "$attempt" "$code" "${cause:-exit}" "$(date +%s)" "$(($(wc -c <"$dir/log")))"
   [ "$cause" != timeout ] || code=124
@@ -190,7 +190,7 @@ fi
 attempt=0 logger='' code=125 node=${2:-${SLURMD_NODENAME:-$(uname -n)}}
 [ ! -e "$dir/started" ] || read -r attempt _ <"$dir/started"
 attempt=$((attempt + 1))
-rm -f "$dir/exit" "$dir/outputs"
+rm -f "$dir/ended" "$dir/exit" "$dir/outputs"
 true >>"$dir/log" && publish started "$attempt" "$(date +%s)" || exit 125
 if [ "$attempt" -gt 1 ]; then
   say "attempt $attempt"
@@ -213,6 +213,8 @@ start_command
 [ -z "$cause" ] || kill -TERM "$child"
 start_guard
 wait_for "$child"
+# Its time tells which of several pods failed first. The exit record can come seconds later.
+true >"$dir/ended"
 # Of several nodes, the first to fail gives the status.
 [ ! -s "$dir/failed-$attempt" ] || read -r code <"$dir/failed-$attempt"
 # From here on, a signal cannot change how the job ended.
