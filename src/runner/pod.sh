@@ -139,7 +139,7 @@ size=$(wc -lc 2>/dev/null <"$dir/log") || size='0 0'
 # shellcheck disable=SC2086
 set -- "$attempt" "$code" "$cause" "$(end_time)" $size "$outputs_are"
 printf 'sortie %s\n%s' "$*" "$problem" >/dev/termination-log
-marker end "$*"
+marker end "$*${problem:+ $(printf %s "$problem" | tr '\n' ' ')}"
 [ "$outputs_are" != held ] || hold_for_client "$*"
 
 [ "$code" -ne 0 ] || outlast_workers

@@ -16,7 +16,7 @@ export interface PodExit {
 
 export function parsePodExit(text: string): PodExit | undefined {
   const [, attempt, code, cause, at, lines, bytes, outputs, problem] =
-    /^(\d+) (\d+) (\w+) ([\d.]+) (\d+) (\d+) (\w+)(?:\n(.*))?$/s.exec(text) ?? [];
+    /^(\d+) (\d+) (\w+) ([\d.]+) (\d+) (\d+) (\w+)(?:[\n ](.*))?$/s.exec(text) ?? [];
   if (!cause || !outputs) return undefined;
   return {
     attempt: Number(attempt),

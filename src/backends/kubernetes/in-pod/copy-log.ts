@@ -89,7 +89,7 @@ class LogCopy {
       for await (const chunk of access.logOf(pod, query, QUIET_MS)) {
         for (const part of frames.read(lines.read(chunk))) {
           const [mark, ...words] = 'mark' in part ? part.mark : [];
-          const exit = mark === 'end' ? parsePodExit(words.join(' ')) : undefined;
+          const exit = mark === 'end' ? parsePodExit(Buffer.from(words.join(' '), 'latin1').toString()) : undefined;
           if (exit) return this.finishPod(exit, bundle);
           if (mark === 'start') Object.assign(current, { sawStart: true, lines: 0 });
           if (mark === 'outputs') bundle = { digest: words[0] ?? '', base64: '' };
