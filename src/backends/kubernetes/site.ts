@@ -148,7 +148,7 @@ async function queueFinding(
   return finding('ok', names.join(', ') || 'none');
 }
 
-async function workspaceFinding(
+export async function workspaceFinding(
   { workspace }: KubernetesCluster,
   namespace: Namespace,
   signal: AbortSignal | undefined,
