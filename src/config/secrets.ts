@@ -73,5 +73,9 @@ export function findSecret(
   const hasDotEnv = (): boolean => isPresent(dotEnv) && !statSync(dotEnv, { throwIfNoEntry: false })?.isDirectory();
   const value = (Object.hasOwn(env, key) && env[key]) || fromEnvFile || (hasDotEnv() && readEnvFile(dotEnv).get(key));
   if (value) return value;
+  // Many a token would pass for a name, and the shell may have put one where the name should be.
+  if (Object.values(env).includes(key) || (key.length >= 20 && /[a-z]/.test(key) && /\d/.test(key))) {
+    throw usageError("A secret's name looks like a value.", 'Write --secret HF_TOKEN, without the $.');
+  }
   throw usageError(`The secret ${key} has no value.`, `Export it, or add it to ${dotEnv} or an --env-file.`);
 }

@@ -1,11 +1,12 @@
 import { SortieError } from '../job/errors.ts';
+import { countOf } from '../job/format.ts';
 import type { JobRecord } from '../job/record.ts';
 import { isFinal } from '../job/status.ts';
 import { backoff, sleep } from '../system/time.ts';
 import { type Context, groupByCluster, type Options, withContext } from './context.ts';
 import { type Job, toJob } from './job.ts';
 import { refresh, sendCancels, withdraw } from './refresh.ts';
-import { bringHome } from './results/bring-home.ts';
+import { bringHome, type Pulled } from './results/bring-home.ts';
 
 /** Slurm gives a job 30 seconds between TERM and KILL by default. */
 const CONFIRM_MS = 45_000;
@@ -37,9 +38,12 @@ async function cancelOnOneCluster(context: Context, records: JobRecord[]): Promi
     if (placed.every((record) => isOver(context.ledger.reread(record)))) break;
   }
   if (backend.capabilities.keepsFiles) return;
+  const onPulled = ({ files, outputDir }: Pulled): void => {
+    if (files.length) context.note(`Pulled ${countOf(files.length, 'file')} to ${outputDir}.`);
+  };
   // Their outputs would soon be lost, and a pod that holds them holds its GPUs too.
   for (const record of placed.map((known) => context.ledger.reread(known))) {
-    if (isOver(record) && record.status.startedAt) await bringHome(context, record, {});
+    if (isOver(record) && record.status.startedAt) await bringHome(context, record, { onPulled });
   }
 }
 

@@ -10,7 +10,7 @@ import { type InsideOptions, running } from './inside.ts';
 import { type Job, toJob } from './job.ts';
 import { refresh } from './refresh.ts';
 
-const HALF_CLOSED_MS = 5000;
+const HALF_CLOSED_MS = 30_000;
 
 export interface ForwardOptions extends InsideOptions {
   /** Each is `LOCAL:REMOTE`, or one port for both. A `LOCAL` of 0 takes any free port. By default, the job's `port`s. */

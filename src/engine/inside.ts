@@ -3,10 +3,13 @@ import { isKind, SortieError } from '../job/errors.ts';
 import { checkRank } from '../job/ranks.ts';
 import type { JobRecord } from '../job/record.ts';
 import { isFinal } from '../job/status.ts';
+import { sleep } from '../system/time.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { follow } from './follow.ts';
 import { type Job, toJob } from './job.ts';
 import { refresh } from './refresh.ts';
+
+const KILLED_OR_TERMINATED = [137, 143];
 
 export interface InsideOptions extends Options {
   /** Which node of several. By default, the first. */
@@ -36,7 +39,14 @@ export function exec(id: string | undefined, command: string[], options: ExecOpt
     const record = await running(context, context.find(id), options);
     // On a terminal, Ctrl-C belongs to the command.
     const attachment = { stdin, stdout, stderr, terminal, signal: terminal ? undefined : context.signal };
-    return (await context.backend(record.cluster)).enter(record, rank, command, attachment);
+    const code = await (await context.backend(record.cluster)).enter(record, rank, command, attachment);
+    if (KILLED_OR_TERMINATED.includes(code)) {
+      // It may have gone with the job.
+      await sleep(1000, context.signal);
+      await refresh(context, [record]);
+      refuseIfOver(context.ledger.reread(record));
+    }
+    return code;
   });
 }
 
@@ -59,11 +69,11 @@ export async function running(
     });
     record = context.ledger.reread(start);
   }
-  if (!isFinal(record.status.state)) return record;
-  const { state, detail = '' } = record.status;
-  throw new SortieError(
-    'cluster',
-    `${record.id} is over (${state}). ${detail}`.trim(),
-    `See: sortie logs ${record.id}`,
-  );
+  refuseIfOver(record);
+  return record;
+}
+
+function refuseIfOver({ id, status: { state, detail = '' } }: JobRecord): void {
+  if (isFinal(state))
+    throw new SortieError('cluster', `${id} is over (${state}). ${detail}`.trim(), `See: sortie logs ${id}`);
 }

@@ -36,11 +36,12 @@ in_full() {
   case $1 in *.svc.* | localhost) echo "$1" ;; *) echo "$1${domain:+.$domain}" ;; esac
 }
 
-# Sets $first_node, and gives its name two minutes to resolve, for the sake of programs that try only once.
+# Sets $first_node, and gives its name a while to resolve, for the sake of programs that try only once.
+# Not for long, since the name also goes when rank 0 has ended.
 find_first_rank() {
   first_node=$(in_full "${first_node:-$job-0.$job}")
   [ "$rank" -gt 0 ] && { command -v getent || command -v nslookup; } >/dev/null || return 0
-  deadline=$(($(date +%s) + 120))
+  deadline=$(($(date +%s) + 30))
   until resolves "$first_node" || [ -n "$stopped" ] || [ "$(date +%s)" -ge "$deadline" ]; do pause 0.5; done
 }
 

@@ -1,7 +1,8 @@
 #!/bin/sh
-# shellcheck disable=SC1091,SC2154
+# shellcheck disable=SC1091,SC2154,SC2030,SC2031
 # A pod's command: builds the job's folder from the Secrets beside this file, runs the runner, and tells how it ended.
 
+sortie_inherited=$(export -p)
 here=${0%/*}
 . "$here/pod-settings.sh"
 . "$here/pod-outputs.sh"
@@ -81,7 +82,14 @@ make_ready() {
 
 run() {
   [ "$ranks" -eq 1 ] || find_first_rank
-  sh "$dir/runner.sh" "$dir" "$first_node" &
+  (
+    set -- "$HOME" "$USER" sh "$dir/runner.sh" "$dir" "$first_node"
+    # Undoes any clash between this script's variables and the container's own.
+    command eval "$sortie_inherited" 2>/dev/null
+    HOME=$1 USER=$2
+    shift 2
+    exec "$@"
+  ) &
   runner=$!
   [ -z "$stopped" ] || kill -TERM "$runner"
   while

@@ -17,6 +17,10 @@ export async function endHolds(access: PodAccess, pods: Pod[]): Promise<void> {
   await Promise.all(pods.map((pod) => tryIn(access, pod, `: >${SCRATCH_WORD}/released`)));
 }
 
+export async function extendHolds(access: PodAccess, pods: Pod[]): Promise<void> {
+  await Promise.all(pods.map((pod) => tryIn(access, pod, `: >${SCRATCH_WORD}/wanted`)));
+}
+
 /** A pod may end at any moment, and exec may be forbidden. */
 function tryIn(access: PodAccess, pod: Pod, script: string): Promise<boolean> {
   return ask(access.shellIn(pod), { script }).then(

@@ -1,8 +1,9 @@
 import { bytesFromText } from '../../job/bytes.ts';
+import { usageError } from '../../job/errors.ts';
 import type { Secrets } from '../../job/spec.ts';
 import { hasStatus, tolerate } from '../../transport/kube/api.ts';
 import type { Namespace } from './namespace.ts';
-import { MANAGED_BY } from './objects.ts';
+import { ID_LABEL, MANAGED_BY, type Metadata } from './objects.ts';
 
 /** Afterwards the Secret has just these keys. It is replaced, not applied: `apply` repeats the data in an annotation. */
 export async function storeSecret(
@@ -17,7 +18,18 @@ export async function storeSecret(
   );
   const body = { apiVersion: 'v1', kind: 'Secret', metadata: { name, labels: MANAGED_BY }, data };
   const created = await api.call(namespace.path('secrets'), { method: 'POST', body, signal }).catch(tolerate(409));
-  if (!created) await api.call(namespace.path('secrets', name), { method: 'PUT', body, signal });
+  if (created) return;
+  const { metadata } = await api.call<{ metadata: Metadata }>(namespace.path('secrets', name), { signal });
+  if (
+    Object.entries(MANAGED_BY).some(([label, value]) => metadata.labels?.[label] !== value) ||
+    metadata.labels?.[ID_LABEL]
+  ) {
+    throw usageError(
+      `${namespace.cluster} has a Secret ${name} that \`secret sync\` did not make.`,
+      'Choose another name, or delete that one first.',
+    );
+  }
+  await api.call(namespace.path('secrets', name), { method: 'PUT', body: { ...body, metadata }, signal });
 }
 
 /** One that the user may not read is taken to exist. */

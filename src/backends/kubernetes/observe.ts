@@ -4,7 +4,7 @@ import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
 import { tolerate } from '../../transport/kube/api.ts';
 import type { Observation } from '../backend.ts';
-import { endHolds, stopPods } from './control.ts';
+import { endHolds, extendHolds, stopPods } from './control.ts';
 import { markerToken, type PodExit, parsePodExit } from './exit-record.ts';
 import type { Launcher } from './launcher.ts';
 import { GAVE_UP, ID_LABEL, isOver, isRunning, type Pod } from './objects.ts';
@@ -149,6 +149,10 @@ async function conclude(
   if (lacksDetail && status.state === record.status.state) return { status: record.status, placement };
   // An attempt that is to be retried would keep the next one waiting for as long as it holds its outputs.
   if (logged?.outputs === 'held' && !isFinal(status.state)) await endHolds(access, pods.filter(isRunning));
+  const holding = pods.filter((pod) => evidence.loggedExits.get(pod)?.outputs === 'held');
+  if (rankCount(record.spec) > 1 && !isFinal(status.state)) await extendHolds(access, holding);
+  // Were such a pod evicted, the Job would run the finished command again. Without its Secrets, no new pod can start.
+  if (isFinal(status.state) && holding.length) await launcher.deleteCompanions(record);
   if (trouble && (trouble.hopeless || now - Date.parse(status.stuckSince ?? '') >= cluster.startGraceSeconds * 1000)) {
     await launcher.giveUp(record, `${trouble.reason}: ${status.detail}`);
     return {

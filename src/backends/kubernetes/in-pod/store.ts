@@ -98,14 +98,19 @@ export class InPodStore implements Store {
     const inline = bundle && inlineOutputs(bundle, job.spec);
     if (inline || logged?.outputs === 'none') return inline ?? noOutputs();
 
-    const pod = (await this.access.podsOf(job.id, signal)).findLast(startOf);
+    // A later pod of a job that is over has not made these outputs.
+    const { state, reason, instance, startedAt } = job.status;
+    const isOurs = (each: Pod): boolean =>
+      isFinal(state) && instance ? each.metadata.uid === instance : Boolean(startOf(each));
+    const pod = (await this.access.podsOf(job.id, signal)).findLast(isOurs);
     if (pod && isRunning(pod)) {
       const { openShellOutputs } = await import('../../outputs/over-shell.ts');
       const locate = `${KEEP_WANTING}dir=${quote(`${rootPathOf(this.cluster)}/jobs/${job.id}`)}\n`;
       return (await openShellOutputs(this.access.shellIn(pod), locate, job.spec, signal)) ?? noOutputs();
     }
     const { outputs } = logged ?? (pod && exitOf(pod)) ?? {};
-    const hadNone = outputs === 'none' || !job.status.startedAt || job.collected || !isFinal(job.status.state);
+    const mayHaveRun = startedAt || state === 'succeeded' || state === 'lost' || reason === 'preempted';
+    const hadNone = outputs === 'none' || !mayHaveRun || job.collected || !isFinal(state);
     return noOutputs(hadNone ? undefined : `${this.whyLost(outputs)} A workspace would have kept them.`);
   }
 
@@ -120,7 +125,7 @@ export class InPodStore implements Store {
       return "Its outputs are lost: they were in the pod's log, which the node no longer has whole.";
     return outputs
       ? 'Its outputs are lost: they did not fit in the log, and the pod could not hold them.'
-      : 'Any outputs went with its pod.';
+      : 'Its pod has gone, with any outputs and what was not yet read of its log.';
   }
 
   /** Brings the mirror up to date. If another process is at it, a finished job's reader waits for that one. */

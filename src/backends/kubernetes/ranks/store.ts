@@ -4,14 +4,16 @@ import { isFinal, type Status } from '../../../job/status.ts';
 import { tryLock } from '../../../system/lock.ts';
 import { sleep } from '../../../system/time.ts';
 import { FolderMissing, type Outputs } from '../../backend.ts';
-import type { PodExit } from '../exit-record.ts';
+import { exitOf, type PodExit } from '../exit-record.ts';
 import { Mirror } from '../in-pod/mirror.ts';
 import type { Pod } from '../objects.ts';
 import type { Tracking } from '../pod-tracker.ts';
 import type { Store } from '../store.ts';
+import { endingOfExit } from '../verdict.ts';
 import { MergedLog } from './merged-log.ts';
 import { mergeOutputs } from './outputs.ts';
 import { partOf, podsOfRank, rankOf, ranksOf } from './parts.ts';
+import { endOfRanks, isHearsay } from './recorded-ends.ts';
 
 const TICK_MS = 200;
 
@@ -29,11 +31,18 @@ export class RankedStore implements Store {
 
   async settle(job: JobRecord, status: Status, pods: Pod[]): Promise<Status> {
     if (isSingle(job)) return this.base.settle(job, status, pods);
-    if (!this.keepsFiles)
-      await Promise.all(
-        ranksOf(job).map((rank) => this.base.settle(partOf(job, rank), status, podsOfRank(pods, rank))),
-      );
-    return status;
+    const ranks = ranksOf(job);
+    const hearsay = isHearsay(status, pods.filter(exitOf).length, ranks.length);
+    if (this.keepsFiles && !hearsay) return status;
+    const asked: Status = hearsay ? { ...status, state: 'lost', reason: undefined } : status;
+    const settleRank = async (rank: number): Promise<Status> => {
+      const own = podsOfRank(pods, rank);
+      const end = await this.base.settle(partOf(job, rank), asked, own);
+      const exit = own.slice(-1).map(exitOf)[0];
+      return exit ? { ...end, detail: undefined, ...endingOfExit(exit), endedAt: exit.endedAt } : end;
+    };
+    const ends = await Promise.all(ranks.map(settleRank));
+    return hearsay ? endOfRanks(job, status, ends) : status;
   }
 
   async *followLog(
@@ -120,7 +129,9 @@ export class RankedStore implements Store {
       }
       if (isOver) log.add(rank);
       if (!this.keepsFiles && job.status.startedAt && !log.offsetOf(rank) && !part.status.instance) {
-        notes.push(`the pod of rank ${rank} went before any log was read from it. A workspace keeps the whole log.`);
+        notes.push(
+          `rank ${rank} never started, or its pod went before its log was read. A workspace keeps the whole log.`,
+        );
       }
     }
     if (isOver) log.finish(notes);

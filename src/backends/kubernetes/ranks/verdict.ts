@@ -37,7 +37,10 @@ export function verdictOfRanks(known: Known, pods: Pod[], loggedExit: LoggedExit
   const endedAt = ended.at(-1)?.status.endedAt;
 
   if (first) {
-    const which = first.status.state === 'failed' ? `Rank ${first.rank} failed first.` : undefined;
+    const which =
+      first.status.state === 'failed' && first.status.reason !== 'timeout'
+        ? `Rank ${first.rank} failed first.`
+        : undefined;
     if (running.length) return { status: { ...common, state: 'running', detail: which }, toStop: running };
     const detail = [which, first.status.detail].filter(Boolean).join(' ') || undefined;
     return { status: { ...first.status, ...common, detail, endedAt }, toStop: [] };

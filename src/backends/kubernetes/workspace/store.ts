@@ -19,6 +19,7 @@ import { exitOf } from '../exit-record.ts';
 import type { Namespace } from '../namespace.ts';
 import { isRunning, type Pod } from '../objects.ts';
 import type { Tracking } from '../pod-tracker.ts';
+import { isHearsay } from '../ranks/recorded-ends.ts';
 import type { Store } from '../store.ts';
 import { attended } from './attended.ts';
 import { Porter } from './porter.ts';
@@ -56,7 +57,7 @@ export class WorkspaceStore implements Store {
   /** The job's folder still knows how it ended when its Job or pod has been deleted. */
   async settle(job: JobRecord, status: Status, pods: Pod[]): Promise<Status> {
     const exit = pods.slice(-1).map(exitOf)[0];
-    if (exit || status.state !== 'lost') return { ...status, logBytes: exit?.logBytes };
+    if (exit || pods.some(isRunning) || !isHearsay(status, 0, 1)) return { ...status, logBytes: exit?.logBytes };
     const root = this.root(job);
     const reply = await ask(await root.shell(), { script: rootScript(root, job, {}) + reportScript(root, [job]) });
     const report = parseReports(reply).get(job.id);

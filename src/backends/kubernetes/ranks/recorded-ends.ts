@@ -1,0 +1,34 @@
+import type { JobRecord } from '../../../job/record.ts';
+import type { Status } from '../../../job/status.ts';
+
+/** Whether this end rests only on what is left of the Job, and not on any pod's own record. */
+export function isHearsay({ state, reason }: Status, podsWithRecords: number, ranks: number): boolean {
+  return podsWithRecords < ranks && (state === 'lost' || state === 'succeeded' || reason === 'preempted');
+}
+
+/** How a job on several nodes ended, by what each rank's own record says. A rank with none is `lost`. */
+export function endOfRanks({ spec, cancelRequested }: JobRecord, hearsay: Status, ends: Status[]): Status {
+  const byTime = ends
+    .filter(({ state }) => state !== 'lost')
+    .sort((a, b) => String(a.endedAt).localeCompare(String(b.endedAt)));
+  const startedAt = hearsay.startedAt ?? ends.flatMap((end) => end.startedAt ?? []).sort()[0];
+  const common = {
+    attempt: Math.max(...ends.map(({ attempt }) => attempt)),
+    startedAt,
+    instance: hearsay.instance,
+    logBytes: undefined,
+  };
+  const decisive =
+    byTime.find(({ state }) => state !== 'succeeded') ?? (byTime.length === ends.length ? byTime.at(-1) : undefined);
+  if (decisive) return { ...decisive, ...common };
+  // After a time limit or a cancel the pods exit 0 too, so that the Job spares the others.
+  if (hearsay.state !== 'succeeded' || !(spec.timeSeconds || cancelRequested)) return { ...hearsay, ...common };
+  if (cancelRequested) return { ...hearsay, ...common, state: 'cancelled', commandCode: undefined };
+  return {
+    ...hearsay,
+    ...common,
+    state: 'lost',
+    commandCode: undefined,
+    detail: 'Its pods have gone: it finished or hit its time limit.',
+  };
+}
