@@ -47,5 +47,7 @@ export function supersedes(next: Status, current: Status): boolean {
   if (isFinal(current.state)) return false;
   if (isFinal(next.state)) return true;
   if (next.attempt !== current.attempt) return next.attempt > current.attempt;
+  // A pod that was about to be made may turn out to have no node.
+  if (current.state === 'starting' && next.state === 'queued' && next.detail) return true;
   return PROGRESSION.indexOf(next.state) >= PROGRESSION.indexOf(current.state);
 }

@@ -25,6 +25,8 @@ join_first_rank() {
   echo outputs=none >>"$dir/job.sh" && ln -sfn "../$job/work" "$dir/work"
 }
 
+can_resolve() { { command -v getent || command -v nslookup; } >/dev/null; }
+
 # resolves NAME: fails too if the image has no way to tell.
 resolves() {
   if command -v getent >/dev/null; then getent hosts "$1"; else nslookup -type=a "$1"; fi >/dev/null 2>&1
@@ -36,19 +38,42 @@ in_full() {
   case $1 in *.svc.* | localhost) echo "$1" ;; *) echo "$1${domain:+.$domain}" ;; esac
 }
 
+# await SECONDS COMMAND...: until the command succeeds, the time is up, or the pod is told to go.
+await() {
+  deadline=$(($(date +%s) + $1))
+  shift
+  until "$@" || [ -n "$stopped" ] || [ "$(date +%s)" -ge "$deadline" ]; do pause 0.5; done
+}
+
 # Sets $first_node, and gives its name two minutes to resolve, for the sake of programs that try only once.
 find_first_rank() {
   first_node=$(in_full "${first_node:-$job-0.$job}")
-  [ "$rank" -gt 0 ] && { command -v getent || command -v nslookup; } >/dev/null || return 0
-  deadline=$(($(date +%s) + 120))
-  until resolves "$first_node" || [ -n "$stopped" ] || [ "$(date +%s)" -ge "$deadline" ]; do pause 0.5; done
+  [ "$rank" -gt 0 ] && can_resolve || return 0
+  await 120 resolves "$first_node"
 }
 
-# The operator ends a job when its master has ended, workers and all. A worker's name resolves for as long as it runs.
-outlast_workers() {
-  [ -n "$operators_master" ] && [ "$rank" -eq 0 ] || return 0
-  worker=0 deadline=$(($(date +%s) + 3600))
-  while [ -z "$stopped" ] && [ $((worker + 1)) -lt "$ranks" ] && [ "$(date +%s)" -lt "$deadline" ]; do
-    if resolves "$(in_full "$job-worker-$worker")"; then pause 1; else worker=$((worker + 1)); fi
+# The operator ends a job when its master has ended, workers and all, so the master waits for them.
+# A worker's name resolves only while it runs: one that has never been seen may be yet to start.
+worker_runs() { resolves "$(in_full "$job-worker-$(($1 - 1))")"; }
+worker_ended() { ! worker_runs "$1"; }
+worker_ranks() { awk -v ranks="$ranks" 'BEGIN { for (rank = 1; rank < ranks; rank++) print rank }'; }
+all_workers_seen() { for worker in $(worker_ranks); do [ -e "$scratch/seen-$worker" ] || return; done; }
+
+look_out_for_workers() {
+  [ -n "$operators_master" ] && [ "$rank" -eq 0 ] && can_resolve || return 0
+  for worker in $(worker_ranks); do
+    { until worker_runs "$worker"; do sleep 1; done && : >"$scratch/seen-$worker"; } >/dev/null 2>&1 &
   done
+}
+
+end_in_order() {
+  [ -n "$operators_master" ] && can_resolve || return 0
+  if [ "$rank" -gt 0 ]; then
+    # After a brief command, the master has yet to see this worker.
+    await 120 worker_runs "$rank"
+    pause 3
+  else
+    await 600 all_workers_seen
+    for worker in $(worker_ranks); do await 3600 worker_ended "$worker"; done
+  fi
 }

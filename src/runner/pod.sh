@@ -81,6 +81,7 @@ make_ready() {
 
 run() {
   [ "$ranks" -eq 1 ] || find_first_rank
+  look_out_for_workers
   sh "$dir/runner.sh" "$dir" "$first_node" &
   runner=$!
   [ -z "$stopped" ] || kill -TERM "$runner"
@@ -142,7 +143,7 @@ printf 'sortie %s\n%s' "$*" "$problem" >/dev/termination-log
 marker end "$*${problem:+ $(printf %s "$problem" | tr '\n' ' ')}"
 [ "$outputs_are" != held ] || hold_for_client "$*"
 
-[ "$code" -ne 0 ] || outlast_workers
+[ "$code" -ne 0 ] || end_in_order
 # A failed pod makes the Job delete the others, logs and all. After these causes, the others end by themselves.
 case $ranks:$cause in 1:*) ;; *:timeout | *:cancel) exit 0 ;; esac
 # Where any failure would be retried, one that is final must not look like a failure.

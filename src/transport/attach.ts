@@ -74,6 +74,18 @@ export function attachThrough(
   });
 }
 
+/** Hides the line that a carrier adds to the command's stderr. A filter of whole lines would hold progress bars back. */
+export function withoutNotice(attachment: Attachment, pattern: string): Attachment {
+  if (attachment.terminal) return attachment;
+  const notice = new RegExp(`${pattern}\n`);
+  const stderr = new Writable({
+    write(chunk: Buffer, _, done) {
+      attachment.stderr.write(Buffer.from(chunk.toString('latin1').replace(notice, ''), 'latin1'), () => done());
+    },
+  });
+  return { ...attachment, stderr };
+}
+
 /**
  * A script's stdin and stdout as one stream. It fails with what the script says on stderr.
  * A half close is not passed on, so the end of its stdin tells the script that the caller has gone.

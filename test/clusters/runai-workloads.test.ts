@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { GATE, MEETING, openGate, sh } from '../contract/jobs.ts';
 import { newSecret } from '../contract/secrets.ts';
-import { casesOnEach, inProject, objectsOf } from '../support/runai-target.ts';
+import { admit, casesOnEach, inProject, objectsOf } from '../support/runai-target.ts';
 import { until } from '../support/world.ts';
 
 const TWO = ['--nodes', '2'];
@@ -17,21 +17,20 @@ function preempt({ metadata: { name } }, way) {
 
 for (const it of casesOnEach(['v2-alone', 'api', 'v1', 'v2', 'v1-alone'], 2)) {
   it('a preempted job is queued, and then runs as attempt 2', async ({ world, expect, target, configure }) => {
-    const pool = target.newPool();
-    configure(target.name === 'api' ? { node_selector: { [pool.label]: 'true' } } : { node_pools: pool.name });
+    const gated = { spec: { template: { spec: { schedulingGates: [{ name: 'testbed.local/full' }] } } } };
+    configure(target.name === 'api' ? { patch: gated } : { node_pools: 'full' });
     const run = world.start(['run', '--json', '-n', 'train', ...sh(`echo began; ${GATE}; echo 42 >result`)]);
     await until('the submission', () => run.stderr.includes('submitted'));
     const { id } = await world.reaches('train', 'queued');
-    await pool.open();
+    await admit(id);
     await until('the first attempt', () => run.stderr.includes('began'));
     await world.reaches(id, 'running');
-    await pool.close();
     await preempt(await podOf(id), target.name);
     expect(await world.reaches(id, 'queued')).toMatchObject({
       attempt: 2,
-      detail: expect.stringMatching(/node|pending/),
+      detail: expect.stringMatching(/scheduling gates|pending/),
     });
-    await pool.open();
+    await admit(id);
     await until('the second attempt', () => /began[\s\S]*began/.test(run.stderr));
     await openGate(world, target, id);
     expect(JSON.parse((await run.done).stdout)).toMatchObject({ state: 'succeeded', attempt: 2 });

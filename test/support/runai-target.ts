@@ -6,6 +6,7 @@ import { casesOn } from './cases.ts';
 import { BUSYBOX, kubectl, kubectlSync, rootPathOf, unique, volumePath } from './kube-admin.ts';
 import { StandInRunai } from './runai-stand-in.ts';
 import { testbedEnv } from './testbed.ts';
+import { until } from './world.ts';
 
 /** CI has time for only a part of the Run:ai cases. */
 export const TESTS_ALL = Boolean(process.env.SORTIE_TEST_ALL);
@@ -33,6 +34,13 @@ export async function objectsOf(id, kinds) {
   return JSON.parse(await inProject(['get', kinds, '-l', `sortie/id=${id}`, '-o', 'json'])).items;
 }
 
+/** Lets in a job's pod that waits at a scheduling gate, as those in the stand-in's pool `full` do. */
+export async function admit(id) {
+  const gated = async () => (await objectsOf(id, 'pods')).find(({ spec }) => spec.schedulingGates);
+  const { metadata } = await until(`a pod of ${id} to wait`, gated);
+  await inProject(['patch', 'pod', metadata.name, '--type', 'merge', '-p', '{"spec": {"schedulingGates": null}}']);
+}
+
 /** Gives an `it` for each of these ways. Those after the first `usual` run only with `SORTIE_TEST_ALL`. */
 export function casesOnEach(ways, usual = 1) {
   const skipped = (way) => (title) => test.skip(`${way}: ${title} (needs SORTIE_TEST_ALL=1)`, () => {});
@@ -42,28 +50,17 @@ export function casesOnEach(ways, usual = 1) {
 export function runaiTarget(way, { settings = {}, skip = undefined } = {}) {
   const { generation, ...keys } = WAYS[way];
   const suite = unique('runai');
-  const [folders, pools, standIns] = [[], [], new Map()];
+  const [folders, standIns] = [[], new Map()];
   afterAll(async () => {
     if (!standIns.size) return;
     await inProject(['delete', 'jobs,pytorchjobs', '-l', `suite=${suite}`, '--wait=false']);
-    for (const pool of pools) await pool.close();
     for (const standIn of standIns.values()) standIn?.remove();
     for (const folder of folders) rmSync(folder, { recursive: true, force: true });
   });
 
-  /** A node pool that has no node until `open`. */
-  function newPool() {
-    const name = unique('pool');
-    const label = `testbed.local/${name}`;
-    const relabel = (word) => kubectl(['label', 'node', 'kube', word]);
-    pools.push({ name, label, open: () => relabel(`${label}=true`), close: () => relabel(`${label}-`) });
-    return pools.at(-1);
-  }
-
   return {
     name: way,
     skip,
-    newPool,
     runaiOf: (world): StandInRunai => standIns.get(world),
     cluster(world) {
       const standIn = generation && new StandInRunai(generation, ACCESS);
@@ -81,16 +78,7 @@ export function runaiTarget(way, { settings = {}, skip = undefined } = {}) {
       const work = `${remoteDir ?? `${generation ? '/tmp' : ''}/.sortie/pod/root/jobs/${id}`}/work`;
       return kubectlSync(['exec', '-n', NAMESPACE, `job/${id}`, '--', 'sh', '-c', `cd ${work} && ${line}`]);
     },
-    // The testbed's scheduler knows no pools. Only the stand-in turns them into node labels.
-    hold: generation && {
-      get flags() {
-        return ['--node-pools', newPool().name];
-      },
-      async release({ id }) {
-        const job = JSON.stringify(await objectsOf(id, 'jobs'));
-        await pools.find(({ label }) => job.includes(label)).open();
-      },
-    },
+    hold: generation && { flags: ['--node-pools', 'full'], release: ({ id }) => admit(id) },
     lastingFolder() {
       const clientPath = mkdtempSync(join(volumePath('datasets', NAMESPACE), 'lasting-'));
       chmodSync(clientPath, 0o777);

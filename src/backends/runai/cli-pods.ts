@@ -20,8 +20,8 @@ export class CliPods implements PodAccess {
   readonly cluster: string;
   private readonly project: Project;
   private readonly pollMs: number;
-  /** The pod that was last made up for each job. It holds for as long as the phase stays the same. */
-  private readonly seen = new Map<string, { phase: string; pods: Pod[] }>();
+  /** The pod that was last made up for each job. It holds for as long as runai says the same. */
+  private readonly seen = new Map<string, Listed & { pods: Pod[] }>();
   private readonly tunnels = new Map<string, Tunnel>();
 
   constructor(project: Project, pollSeconds: number) {
@@ -89,8 +89,10 @@ export class CliPods implements PodAccess {
     return this.tail(pod.metadata.name, signal).catch(nothingAfter('missing', 'other'));
   }
 
-  async eventsOf(): Promise<KubeEvent[]> {
-    return [];
+  /** All that there is to say of a pod that is slow to start. */
+  async eventsOf(uid: string): Promise<KubeEvent[]> {
+    const { phase = '', message } = [...this.seen.values()].find(({ pods }) => pods[0]?.metadata.uid === uid) ?? {};
+    return message ? [{ type: 'Warning', reason: phase, message }] : [];
   }
 
   shellIn(pod: Pod): Shell {
@@ -115,7 +117,7 @@ export class CliPods implements PodAccess {
     const listed = all.find(({ name }) => name === id);
     const last = this.seen.get(id);
     if (!listed) return [];
-    if (last?.phase === listed.phase) return last.pods;
+    if (last?.phase === listed.phase && last.message === listed.message) return last.pods;
     // A phase that is not known is no sign that the pod has gone.
     const isUnknown = !stageOf(listed);
     if (isUnknown && last) return last.pods;
@@ -125,7 +127,7 @@ export class CliPods implements PodAccess {
     const uid = (mustAsk && (await this.podName(id, signal))) || knownUid || id;
     const metadata = { name: id, uid, creationTimestamp: '', labels: { [ID_LABEL]: id } };
     const pods = state ? [{ metadata, status: { containerStatuses: [{ name: CONTAINER, state }] } }] : [];
-    this.seen.set(id, { phase: listed.phase, pods });
+    this.seen.set(id, { ...listed, pods });
     return pods;
   }
 

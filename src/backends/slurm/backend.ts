@@ -7,7 +7,7 @@ import type { JobRecord, Placement, Submission } from '../../job/record.ts';
 import { expandingWord } from '../../job/shell-words.ts';
 import type { Secrets } from '../../job/spec.ts';
 import type { Status } from '../../job/status.ts';
-import type { Attachment } from '../../transport/attach.ts';
+import { type Attachment, withoutNotice } from '../../transport/attach.ts';
 import { ask, type Section, sectionNamed } from '../../transport/shell.ts';
 import { type Backend, type Finding, type Observation, type Plan, type Surroundings, Unconfirmed } from '../backend.ts';
 import { FolderBackend } from '../folder/backend.ts';
@@ -19,7 +19,7 @@ import { type SchedulerView, verdict, WITHDRAWN } from '../folder/verdict.ts';
 import { lookalikeWarnings, parseGpuTypes, parseSbatchAnswer } from './answers.ts';
 import { convertImage } from './container.ts';
 import { slurmFindings } from './findings.ts';
-import { enterScript, portOpener, withoutExitNotice } from './inside.ts';
+import { EXIT_NOTICE, enterScript, portOpener } from './inside.ts';
 import { findLoginNode, type LoginNode } from './login-node.ts';
 import { readObservations } from './observe.ts';
 import { mayRequeue, planSbatch } from './plan.ts';
@@ -84,7 +84,7 @@ export class SlurmBackend extends FolderBackend implements Backend {
 
   async enter(job: JobRecord, rank: number, command: string[], attachment: Attachment): Promise<number> {
     const script = enterScript(this.cluster, this.root, job, rank, command, Boolean(attachment.terminal));
-    return (await this.root.shell()).attach(script, withoutExitNotice(attachment));
+    return (await this.root.shell()).attach(script, withoutNotice(attachment, EXIT_NOTICE));
   }
 
   async portOpener(job: JobRecord, rank: number): Promise<(port: number) => Promise<Duplex>> {

@@ -1,9 +1,9 @@
-import { type Duplex, Writable } from 'node:stream';
+import type { Duplex } from 'node:stream';
 import type { SlurmCluster } from '../../job/cluster.ts';
 import { SortieError } from '../../job/errors.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { quote, quoteAll } from '../../job/shell-words.ts';
-import { type Attachment, attachAsStream } from '../../transport/attach.ts';
+import { attachAsStream } from '../../transport/attach.ts';
 import { ask, sectionNamed } from '../../transport/shell.ts';
 import { type Root, rootScript } from '../folder/root.ts';
 import { planContainer } from './container.ts';
@@ -18,7 +18,7 @@ cat <&3 & reply=$!
 wait $reply; true`;
 
 /** srun calls a command's own exit code an error. The option that would silence that silences its real errors too. */
-const EXIT_NOTICE = 'srun: error: [^ ]*: task 0: Exited with exit code [0-9]*';
+export const EXIT_NOTICE = 'srun: error: [^ ]*: task 0: Exited with exit code [0-9]*';
 
 /** A script for the login node that becomes a command in the job's allocation, and in its image. */
 export function enterScript(
@@ -36,18 +36,6 @@ export function enterScript(
   // With a terminal, stderr has only srun's own lines. The exit code goes round the filter.
   const filtered = `exec 4>&1\nexit "$({ { ${call} 2>&1 >&4 3>&- 4>&-; echo $? >&3; } | grep -v '${EXIT_NOTICE}' >&2; } 3>&1)"`;
   return `${prelude(root, job)}${inImage}${terminal ? filtered : `exec ${call}`}`;
-}
-
-/** Without a terminal the command shares srun's stderr, and a filter of whole lines would hold its progress bars back. */
-export function withoutExitNotice(attachment: Attachment): Attachment {
-  if (attachment.terminal) return attachment;
-  const notice = new RegExp(`${EXIT_NOTICE}\n`);
-  const stderr = new Writable({
-    write(chunk: Buffer, _, done) {
-      attachment.stderr.write(Buffer.from(chunk.toString('latin1').replace(notice, ''), 'latin1'), () => done());
-    },
-  });
-  return { ...attachment, stderr };
 }
 
 /** Opens connections to a port of one of the job's nodes. */

@@ -1,11 +1,14 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
-import { type Attachment, attachThrough } from '../attach.ts';
+import { type Attachment, attachThrough, withoutNotice } from '../attach.ts';
 import { CutShort, exchange } from '../exchange.ts';
 import { evalLine, LOGIN_LINE, type Part } from '../frames.ts';
 import { withCountedInput } from '../kube/pod-shell.ts';
 import { onTerminal } from '../local.ts';
 import type { Call, Shell } from '../shell.ts';
 import type { RunaiCommand } from './command.ts';
+
+/** How Kubernetes' client library tells of a command's own exit code. */
+const EXIT_NOTICE = '(Error: )?command terminated with exit code [0-9]+';
 
 /** Runs scripts in a workload's pod through `runai exec`. `words` gives that command, up to its flags for a terminal. */
 export class RunaiShell implements Shell {
@@ -32,7 +35,7 @@ export class RunaiShell implements Shell {
     const words = await this.words();
     if (attachment.terminal)
       return onTerminal(program, [...words, '-i', '-t', '--', 'sh', '-c', evalLine(script)], env, attachment);
-    return attachThrough(cluster, this.start(words), script, attachment).catch((error) => {
+    return attachThrough(cluster, this.start(words), script, withoutNotice(attachment, EXIT_NOTICE)).catch((error) => {
       throw this.explain(error);
     });
   }

@@ -28,6 +28,10 @@ export class Tunnel {
       const socket = await connectTcp('localhost', port).catch(() => undefined);
       if (!socket) continue;
       this.connections++;
+      // runai accepts a connection before it has tried the pod's port.
+      socket.on('end', () => {
+        if (socket.bytesRead === 0) socket.destroy(new Error('runai closed the connection'));
+      });
       return socket.on('close', () => {
         if (--this.connections === 0) this.idle = setTimeout(stop, IDLE_MS).unref();
       });

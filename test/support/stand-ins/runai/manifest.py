@@ -79,13 +79,9 @@ def pod_template(generation, container_name, flags, words, labels):
         'containers': [container],
         'volumes': [{'name': f'v{at}', **source} for at, (_, _, source) in mounted],
     }
-    pools = flags.get('node-pools', [])
-    terms = [
-        {'matchExpressions': [{'key': f'testbed.local/{pool}', 'operator': 'Exists'}]}
-        for pool in (pools.split(',') if isinstance(pools, str) else pools)
-    ]
-    if terms:
-        spec['affinity'] = {'nodeAffinity': {'requiredDuringSchedulingIgnoredDuringExecution': {'nodeSelectorTerms': terms}}}
+    # In this pool each pod waits for a test to let it in. Any other pool is the testbed's node.
+    if 'full' in flags.get('node-pools', []):
+        spec['schedulingGates'] = [{'name': 'testbed.local/full'}]
     return {'metadata': {'labels': labels, 'annotations': annotations}, 'spec': spec}
 
 
