@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { GATE, MEETING, openGate, sh } from '../contract/jobs.ts';
+import { GATE, logOf, MEETING, openGate, sh } from '../contract/jobs.ts';
 import { newSecret } from '../contract/secrets.ts';
 import { admit, casesOnEach, inProject, objectsOf } from '../support/runai-target.ts';
 import { until } from '../support/world.ts';
@@ -66,6 +66,14 @@ for (const it of casesOnEach(['v2', 'v1'])) {
     await until('the workload to end', async () => (await objectsOf(late, 'jobs'))[0].status.conditions);
     expect(await objectsOf(late, 'pods')).toHaveLength(1);
     expect(await world.json(['wait', late])).toMatchObject({ reason: 'timeout', attempt: 1 });
+  });
+
+  it('a folder that fills several variables starts without the client', async ({ world, expect, target }) => {
+    world.write({ data: randomBytes(480_000) });
+    const job = await world.json(['run', '-d', ...target.hold.flags, ...sh('wc -c <data')]);
+    await target.hold.release(job);
+    await until('the workload to end', async () => (await objectsOf(job.id, 'jobs'))[0].status.conditions);
+    expect(await logOf(world, job.id)).toBe('480000\n');
   });
 
   it('no secret is in an argv, and every call names the project', async ({ world, expect, target }) => {

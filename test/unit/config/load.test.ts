@@ -146,7 +146,7 @@ describe('the manual', () => {
   const manual = page('configuration');
 
   test('has a row for every job key', () => {
-    const firstCells = (manual + page('kubernetes')).match(/^\|[^|]*/gm).join();
+    const firstCells = (manual + page('kubernetes') + page('runai')).match(/^\|[^|]*/gm).join();
     expect(Object.keys(JOB_KEYS).filter((key) => !firstCells.includes(`\`${key}\``))).toEqual([]);
   });
 
