@@ -145,6 +145,13 @@ export class Unconfirmed extends SortieError {
   }
 }
 
+/** A refusal in words that do not rule out that the job turns up all the same. If it does, it is removed. */
+export class UnclearRefusal extends SortieError {
+  constructor(message: string, hint?: string) {
+    super('rejected', message, hint);
+  }
+}
+
 /** The cluster no longer has the job's log and outputs. */
 export class FolderMissing extends SortieError {
   constructor(message: string, hint: string) {

@@ -12,6 +12,7 @@ export function runaiCluster(name: string, keys: ClusterKeys): RunaiCluster {
   if (!project) throw usageError(`[clusters.${name}] names no project.`, 'Add project = "NAME", as Run:ai has it.');
   const common = podCluster(name, keys);
   const scheduler = keys.latest('scheduler', oneOf('runai', 'kai')) ?? 'runai';
+  const command = keys.latest('command', (input) => (text(input).includes('/') ? localFile(input) : label(input)));
   const gpuPools = keys.all(
     'gpu_pools',
     tableOf(
@@ -30,9 +31,8 @@ export function runaiCluster(name: string, keys: ClusterKeys): RunaiCluster {
     runai: {
       project,
       scheduler,
-      route: keys.latest('route', oneOf('cli', 'api')) ?? (scheduler === 'kai' ? 'api' : undefined),
-      command:
-        keys.latest('command', (input) => (text(input).includes('/') ? localFile(input) : label(input))) ?? 'runai',
+      route: keys.latest('route', oneOf('cli', 'api')) ?? (scheduler === 'kai' ? 'api' : command ? 'cli' : undefined),
+      command: command ?? 'runai',
       usesApi: keys.latest('use_api', yesOrNo) ?? (common.kubeconfig || common.context ? true : undefined),
       gpuPools: Object.fromEntries(gpuPools.flatMap((table) => [...table])),
       preemptiblePools:

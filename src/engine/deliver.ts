@@ -1,4 +1,4 @@
-import { type Backend, Unconfirmed } from '../backends/backend.ts';
+import { type Backend, UnclearRefusal, Unconfirmed } from '../backends/backend.ts';
 import { isKind, messageOf, SortieError } from '../job/errors.ts';
 import type { JobRecord, Placement } from '../job/record.ts';
 import type { Secrets } from '../job/spec.ts';
@@ -59,7 +59,7 @@ export async function deliver(
       { ...current, cancelRequested: current.cancelRequested || isKind(failure, 'interrupted') },
       messageOf(failure),
     ),
-    ...(doubt && { straysUntil: strayDeadline() }),
+    ...((doubt || failure instanceof UnclearRefusal) && { straysUntil: strayDeadline() }),
   }));
   throw failure instanceof Unconfirmed
     ? new SortieError('cluster', failure.message, 'The job did not run. Try again.')

@@ -1,6 +1,6 @@
 import { casesOnEach } from '../support/runai-target.ts';
 
-const check = async (world) => JSON.parse((await world.sortie(['check', '--json'])).stdout)[0];
+const check = async (world, env?) => JSON.parse((await world.sortie(['check', '--json'], { env })).stdout)[0];
 
 for (const it of casesOnEach(['v1', 'v2', 'v1-alone', 'v2-alone'], 2)) {
   it('check tells apart: not installed, not logged in, no such project, no rights', async (context) => {
@@ -20,7 +20,7 @@ for (const it of casesOnEach(['v1', 'v2', 'v1-alone', 'v2-alone'], 2)) {
     await fails('login', 'not logged in', 'runai login');
     target.runaiOf(world).suffer('no rights');
     await fails('cluster', 'lack the rights', 'administrator');
-    configure({ route: 'cli', command: `${world.root}/runai` });
+    configure({ command: `${world.root}/runai` });
     await fails('usage', 'is not installed', 'route = "api"');
   });
 }
@@ -28,14 +28,16 @@ for (const it of casesOnEach(['v1', 'v2', 'v1-alone', 'v2-alone'], 2)) {
 for (const it of casesOnEach(['api'])) {
   it('check takes the API where runai is missing, and names the rights that lack', async (context) => {
     const { world, expect, configure } = context;
-    const findingOf = async (subject) => (await check(world)).findings.find((each) => each.subject === subject);
-    configure({ route: undefined, command: `${world.root}/runai` });
+    const noRunai = { PATH: world.root };
+    const findingOf = async (subject) =>
+      (await check(world, noRunai)).findings.find((each) => each.subject === subject);
+    configure({ route: undefined });
     expect(await findingOf('route')).toMatchObject({ message: expect.stringMatching(/^api/) });
     expect(await findingOf('rights')).toMatchObject({ level: 'ok' });
     configure({ project: 'bob' });
     expect(await findingOf('rights')).toMatchObject({ level: 'error', hint: expect.stringContaining('runai-bob') });
-    configure({ route: undefined, command: `${world.root}/runai`, kubeconfig: `${world.root}/absent` });
-    expect((await check(world)).error.message).toContain('is not installed');
+    configure({ route: undefined, kubeconfig: `${world.root}/absent` });
+    expect((await check(world, noRunai)).error.message).toContain('is not installed');
   });
 }
 
@@ -52,6 +54,7 @@ for (const it of casesOnEach(['v2-alone', 'v1-alone'])) {
     await refuses(['--retries', '1'], 'retries');
     configure({ workspace: 'workspace' });
     await refuses([], 'a workspace');
+    expect((await check(world)).ok).toBe(false);
     expect([target.runaiOf(world).submissions, await world.json(['ls'])]).toEqual([[], []]);
   });
 

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { GATE, logOf, MEETING, openGate, sh } from '../contract/jobs.ts';
 import { newSecret } from '../contract/secrets.ts';
@@ -120,6 +121,19 @@ for (const it of casesOnEach(['v1-alone', 'v2', 'v2-alone', 'v1'])) {
 }
 
 for (const it of casesOnEach(['v2', 'v1-alone'])) {
+  it('removes a job that turns up after a refusal in unknown words', async ({ world, expect, target }) => {
+    const runai = target.runaiOf(world);
+    runai.suffer('odd refusal');
+    expect((await world.sortie(['run', '--', 'sleep', '600'])).stderr).toContain('could not be handled');
+    runai.suffer();
+    execFileSync(runai.program, runai.submissions[0]);
+    const [{ id }] = await world.json(['ls', '--all']);
+    await until('its removal', async () => {
+      await world.sortie(['status', id]);
+      return (await objectsOf(id, 'jobs')).length === 0;
+    });
+  });
+
   it('sends again when the request was lost', async ({ world, expect, target }) => {
     const runai = target.runaiOf(world);
     runai.suffer('lost request');

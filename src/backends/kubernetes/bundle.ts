@@ -50,7 +50,7 @@ function smallSnapshotBytes({ runai }: KubernetesCluster, spec: JobSpec): number
 }
 
 /** runai cannot be told which failures are final. After these causes the pod exits 0, and only its record has the code. */
-function causesToHide({ runai }: KubernetesCluster, spec: JobSpec): string {
+export function causesToHide({ runai }: KubernetesCluster, spec: JobSpec): string {
   if (runai?.route !== 'cli') return '';
   // v1 takes no limit on the retries of an interactive job.
   if (kindOf(spec) === 'interactive') return 'timeout setup cancel exit oom';

@@ -38,6 +38,8 @@ export interface KubeJob {
   kind?: string;
   /** Why it has no pod, where a scheduler other than Kueue says so. */
   waiting?: string;
+  /** Its pod exits 0 after some failures too, so `Complete` is no proof of success. */
+  hidesOutcome?: boolean;
   metadata: Metadata;
   spec: { suspend?: boolean };
   status?: { conditions?: Condition[]; failed?: number };
@@ -50,6 +52,8 @@ export interface ContainerState {
 }
 
 export interface Pod {
+  /** Why its state could not be found out, where each pod is asked about by itself. */
+  unreadable?: string;
   metadata: Metadata;
   spec?: { nodeName?: string; schedulerName?: string; containers?: { name: string }[] };
   status?: {

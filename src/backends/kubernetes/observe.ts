@@ -144,6 +144,9 @@ async function conclude(
   if (!job && !record.placement) return { status: record.status, absent: !launcher.isUnderWay?.(record) };
   if (isFinal(record.status.state)) return { status: record.status };
 
+  const staleBecause = pods.at(-1)?.unreadable;
+  if (staleBecause) return { status: record.status, staleBecause };
+
   const placement = { nativeId: record.id, root: store.keepsFiles ? cluster.root : undefined };
   const { trouble, ...status } = await judge(access, evidence);
   if (lacksDetail && status.state === record.status.state) return { status: record.status, placement };

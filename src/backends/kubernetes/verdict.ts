@@ -73,10 +73,9 @@ export function verdict(evidence: Evidence): Verdict {
 
   const going = pod && !isOver(pod) && (pod.metadata.deletionTimestamp || isRunning(pod));
   if (going) return { ...known.status, detail: 'Its pod is being stopped.' };
-  if (!job)
-    return ended(
-      known.cancelRequested ? { state: 'cancelled' } : { state: 'lost', detail: 'Someone deleted its Job.' },
-    );
+  const untold = (detail: string): Ending =>
+    known.cancelRequested ? { state: 'cancelled' } : { state: 'lost', detail };
+  if (!job) return ended(untold('Someone deleted its Job.'));
   const failure = conditionOf(job, 'Failed') ?? conditionOf(job, 'FailureTarget');
   if (failure?.reason === 'DeadlineExceeded' || isOutOfTime(workload))
     return ended({ state: 'failed', reason: 'timeout' });
@@ -84,7 +83,12 @@ export function verdict(evidence: Evidence): Verdict {
     return ended(
       pod ? endingOf(pod, exitOf(pod)) : { state: 'failed', reason: 'preempted', detail: 'Its pod was deleted.' },
     );
-  if (conditionOf(job, 'Complete')) return ended({ state: 'succeeded', commandCode: 0 });
+  if (conditionOf(job, 'Complete'))
+    return ended(
+      job.hidesOutcome
+        ? untold('It has ended, and the record of how went with its pod.')
+        : { state: 'succeeded', commandCode: 0 },
+    );
 
   const pending = pod && !isOver(pod);
   // The Job controller has yet to count this pod, and so to say whether there will be another.
@@ -160,7 +164,7 @@ function endingOf(pod: Pod, exit: PodExit | undefined): Ending {
   // The runner always leaves a record, unless it is killed or an entrypoint never starts it.
   return commandCode === 0
     ? failed('image', "The image's entrypoint ended without running its arguments.")
-    : failed('exit');
+    : failed('exit', pod.status?.message);
 }
 
 function evictionsOf(workload: Evidence['workload']): number {

@@ -45,6 +45,7 @@ export function submitArgv(cluster: RunaiCluster, dialect: RunaiDialect, job: Su
   };
   for (const [setting, key] of Object.entries(NO_FLAG))
     if (pod[setting as keyof PodSettings] !== undefined) refuse(key);
+  if (pod.privilegeEscalation === false) refuse('privilege_escalation = false');
   if (spec.queue) refuse('a queue apart from the project');
   if (spec.retries && wish.kind !== 'training')
     refuse(`retries of ${wish.kind === 'interactive' ? 'an interactive job' : 'a job on several nodes'}`);
@@ -134,6 +135,7 @@ function v2Words({ job, wish, boot, volumes, refuse }: Request, offered: string[
     ...flag('--cpu-core-request', cpus),
     ...flag('--cpu-memory-request', size(memoryBytes)),
     ...flag('--cpu-memory-limit', size(memoryBytes)),
+    ...pairs('--master-extended-resource', kind === 'distributed' ? pod.resources : undefined),
     ...nodePools.flatMap((pool) => ['--node-pools', pool]),
     ...volumes.flatMap(([path, { claim }]) => (claim ? ['--existing-pvc', `claimname=${claim},path=${path}`] : [])),
     ...(pod.expose ?? []).flatMap(({ local, remote }) => [

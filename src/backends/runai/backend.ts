@@ -52,7 +52,7 @@ export class RunaiBackend extends KubernetesBackend {
         await workspaceFinding(this.cluster, this.namespace, signal),
       ];
     const { message, hint } = needsKubeconfig(this.cluster, 'secrets, several nodes, retries and a workspace');
-    return [head, { subject: 'kubernetes', level: 'warning', message, hint }];
+    return [head, { subject: 'kubernetes', level: this.cluster.workspace ? 'error' : 'warning', message, hint }];
   }
 
   protected override async surveySite(signal: AbortSignal | undefined): Promise<Cluster> {
@@ -98,8 +98,12 @@ export class RunaiBackend extends KubernetesBackend {
       return await super.surveySite(signal);
     } catch (error) {
       if (!forWantOfCommand || !isKind(error, 'usage')) throw error;
-      const { message, hint } = this.project.command.notInstalled();
-      throw new SortieError('usage', `${message} Nor can Kubernetes be used in its place: ${error.message}`, hint);
+      const { message } = this.project.command.notInstalled();
+      throw new SortieError(
+        'usage',
+        `${message} Nor can Kubernetes be used in its place: ${error.message}`,
+        'Get runai from your Run:ai web page, or set kubeconfig for this cluster.',
+      );
     }
   }
 

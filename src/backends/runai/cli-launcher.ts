@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { RunaiCluster, RunaiDialect } from '../../job/cluster.ts';
-import { isKind, SortieError, usageError } from '../../job/errors.ts';
+import { isKind, type SortieError, usageError } from '../../job/errors.ts';
 import type { Watcher } from '../../job/progress.ts';
 import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
@@ -9,9 +9,9 @@ import type { Secrets } from '../../job/spec.ts';
 import { kindOf } from '../../job/workload-kind.ts';
 import { readTextIfAny, removeIfAny, writeAtomically } from '../../system/files.ts';
 import { isProcessAlive } from '../../system/processes.ts';
-import { isTrouble, RunaiError } from '../../transport/runai/command.ts';
-import { Unconfirmed } from '../backend.ts';
-import { secretContents, secretName } from '../kubernetes/bundle.ts';
+import { isTrouble, isTroubleOf, RunaiError } from '../../transport/runai/command.ts';
+import { UnclearRefusal, Unconfirmed } from '../backend.ts';
+import { causesToHide, secretContents, secretName } from '../kubernetes/bundle.ts';
 import { checkReferences } from '../kubernetes/create.ts';
 import type { Launcher } from '../kubernetes/launcher.ts';
 import type { Namespace } from '../kubernetes/namespace.ts';
@@ -76,9 +76,8 @@ export class CliLauncher implements Launcher {
       await this.project.command.run(argv, { signal, patienceMs: SUBMIT_PATIENCE_MS, onStart });
     } catch (error) {
       if (isKind(error, 'unreachable', 'interrupted')) throw new Unconfirmed(error.message);
-      if (isTrouble(error, 'exists')) return;
-      if (error instanceof RunaiError && error.kind === 'cluster')
-        throw new SortieError('rejected', error.message, error.hint);
+      if (isTroubleOf(error, 'exists', job.id)) return;
+      if (error instanceof RunaiError && error.kind === 'cluster') throw new UnclearRefusal(error.message, error.hint);
       throw error;
     } finally {
       removeIfAny(this.senderFile(job));
@@ -95,10 +94,11 @@ export class CliLauncher implements Launcher {
     signal?: AbortSignal,
   ): Promise<KubeJob[]> {
     const listed = new Map((await this.project.list(0, signal)).map((each) => [each.name, each]));
-    return jobs.flatMap(({ id, placement, cancelRequested, submittedAt }) => {
+    return jobs.flatMap(({ id, spec, placement, cancelRequested, submittedAt }) => {
       const isNew = placement && !cancelRequested && Date.now() - Date.parse(submittedAt) < LIST_LAG_MS;
       const found = listed.get(id) ?? (isNew ? { name: id, phase: 'not listed yet' } : undefined);
-      return (found && asJob(found)) ?? [];
+      const job = found && asJob(found);
+      return job ? { ...job, hidesOutcome: causesToHide(this.cluster, spec) !== '' } : [];
     });
   }
 
@@ -114,10 +114,13 @@ export class CliLauncher implements Launcher {
     return this.delete(job);
   }
 
-  async delete({ id, spec }: Submission): Promise<void> {
-    await this.project.command.run((await this.project.verbs()).delete(id, kindOf(spec))).catch((error) => {
-      if (!isTrouble(error, 'missing')) throw error;
-    });
+  async delete(job: Submission): Promise<void> {
+    await this.project.command
+      .run((await this.project.verbs()).delete(job.id, kindOf(job.spec)))
+      .catch(async (error) => {
+        if (isTroubleOf(error, 'missing', job.id)) return;
+        if (!isTrouble(error, 'missing') || (await this.exists(job))) throw error;
+      });
   }
 
   async deleteCompanions({ id }: Submission): Promise<void> {
@@ -162,7 +165,7 @@ export class CliLauncher implements Launcher {
 
 export function needsKubeconfig({ name }: RunaiCluster, what: string): SortieError {
   return usageError(
-    `${name} is reached through runai alone, and ${what} need the Kubernetes API.`,
+    `${name} is reached through runai alone, and it takes the Kubernetes API to use ${what}.`,
     "Set kubeconfig for it (`runai kubeconfig set` adds your login to the cluster's), or do without.",
   );
 }

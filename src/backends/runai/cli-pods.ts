@@ -38,7 +38,14 @@ export class CliPods implements PodAccess {
   async podsOfAll(jobs: JobRecord[], signal?: AbortSignal): Promise<Pod[]> {
     const listed = await this.project.lastListed(signal);
     const pods: Pod[] = [];
-    for (const { id, status } of jobs) pods.push(...(await this.podsFrom(listed, id, status.instance, signal)));
+    for (const { id, status } of jobs) {
+      const found = await this.podsFrom(listed, id, status.instance, signal).catch((error): Pod[] => {
+        // One pod on a node that is down must not hide the news of the others.
+        if (!isTrouble(error, 'outage', 'other')) throw error;
+        return [{ metadata: metadataOf(id, id), unreadable: error.message }];
+      });
+      pods.push(...found);
+    }
     return pods;
   }
 
@@ -125,8 +132,8 @@ export class CliPods implements PodAccess {
     // Two queries may miss a whole preemption, so the pod that ended is always asked for its name.
     const mustAsk = state?.terminated || (state?.running && !knownUid);
     const uid = (mustAsk && (await this.podName(id, signal))) || knownUid || id;
-    const metadata = { name: id, uid, creationTimestamp: '', labels: { [ID_LABEL]: id } };
-    const pods = state ? [{ metadata, status: { containerStatuses: [{ name: CONTAINER, state }] } }] : [];
+    const status = state && { message: listed.message, containerStatuses: [{ name: CONTAINER, state }] };
+    const pods = status ? [{ metadata: metadataOf(id, uid), status }] : [];
     this.seen.set(id, { ...listed, pods });
     return pods;
   }
@@ -145,7 +152,10 @@ export class CliPods implements PodAccess {
     const exit = parsePodExit(record);
     if (!exit && stage === 'succeeded') return undefined;
     const startedAt = exit?.endedAt ?? new Date().toISOString();
-    return { terminated: { exitCode: exit?.code ?? EXIT.failure, message: exit && `sortie ${record}`, startedAt } };
+    const reason = /OOMKilled/i.test(message ?? '') ? 'OOMKilled' : undefined;
+    return {
+      terminated: { exitCode: exit?.code ?? EXIT.failure, reason, message: exit && `sortie ${record}`, startedAt },
+    };
   }
 
   /** It tells one attempt from the next. */
@@ -161,6 +171,10 @@ export class CliPods implements PodAccess {
   private async outputOf(argv: string[], signal: AbortSignal | undefined): Promise<string> {
     return (await this.project.command.run(argv, { signal })).stdout;
   }
+}
+
+function metadataOf(id: string, uid: string): Pod['metadata'] {
+  return { name: id, uid, creationTimestamp: '', labels: { [ID_LABEL]: id } };
 }
 
 function nothingAfter(...troubles: Trouble[]): (error: unknown) => string {

@@ -18,21 +18,27 @@ const STAGES = {
 };
 type Stage = keyof typeof STAGES;
 
+export interface Page {
+  listed: Listed[];
+  /** What asks for the next page, if there is one. */
+  next?: string;
+}
+
 /** Reads v2's JSON or v1's table. It gives `undefined` for anything else, which must not pass for an empty list. */
-export function parseListing(output: string): Listed[] | undefined {
+export function parseListing(output: string): Page | undefined {
   const text = stripVTControlCharacters(output);
   for (const json of jsonIn(text)) {
     const { workloads: items, next } = Array.isArray(json) ? { workloads: json, next: undefined } : json;
     if (!Array.isArray(items) && items !== null) continue;
     const listed = (items ?? []).filter((item) => !item?.deletedAt).map(fromJson);
-    // A job that is on a later page would be taken for lost.
-    return !next && listed.every(({ name }) => name) ? listed : undefined;
+    if (!listed.every(({ name }) => name)) return undefined;
+    return { listed, next: next && items?.length ? String(next) : undefined };
   }
   const lines = text.split(/\r?\n/);
   const header = lines.findIndex((line) => /^NAME\s+STATUS\b/.test(line));
-  if (header < 0) return /^no (jobs|workloads)( were)? found/im.test(text) ? [] : undefined;
+  if (header < 0) return /^no (jobs|workloads)( were)? found/im.test(text) ? { listed: [] } : undefined;
   const rows = lines.slice(header + 1).map((line) => line.trim().split(/\s+/));
-  return rows.flatMap(([name, status]) => (name && status ? [{ name, phase: status.toLowerCase() }] : []));
+  return { listed: rows.flatMap(([name, status]) => (name && status ? [{ name, phase: status.toLowerCase() }] : [])) };
 }
 
 /** The name of a workload's pod in `describe -o json`, wherever that puts it. */
@@ -52,6 +58,7 @@ export function asJob(listed: Listed): KubeJob | undefined {
   if (phase === 'deleted') return undefined;
   const stage = stageOf(listed) ?? 'waiting';
   const failed = stage === 'failed' || phase === 'timedout' || phase === 'preempted';
+  const advice = phase === 'stopped' ? ` Resume it in Run:ai, or: sortie cancel ${name}` : '';
   const type = stage === 'succeeded' ? 'Complete' : failed ? 'Failed' : undefined;
   return {
     metadata: { name, uid: name, creationTimestamp: '', labels: { [ID_LABEL]: name } },
@@ -59,7 +66,7 @@ export function asJob(listed: Listed): KubeJob | undefined {
     status: {
       conditions: type ? [{ type, status: 'True', reason: phase === 'timedout' ? 'DeadlineExceeded' : phase }] : [],
     },
-    waiting: stage === 'waiting' ? `Run:ai says it is ${phase}${message ? `: ${message}` : '.'}` : undefined,
+    waiting: stage === 'waiting' ? `Run:ai says it is ${phase}${message ? `: ${message}` : '.'}${advice}` : undefined,
   };
 }
 

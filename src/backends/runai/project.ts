@@ -8,6 +8,8 @@ import type { Surroundings } from '../backend.ts';
 import { verbArgv } from './argv.ts';
 import { type Listed, parseListing } from './listing.ts';
 
+const MOST_PAGES = 200;
+
 /** One project, through the `runai` that is installed now: it may be another generation than submitted the job. */
 export class Project {
   readonly command: RunaiCommand;
@@ -36,14 +38,10 @@ export class Project {
     const last = readCache<{ at: number; listed: Listed[] }>(this.listFile);
     const at = Date.now();
     if (last && last.at <= at && at - last.at < freshMs) return last.listed;
-    const { stdout } = await this.command.run((await this.verbs()).list(), { signal });
-    const listed = parseListing(stdout);
-    if (!listed)
-      throw new RunaiError(
-        'other',
-        `${this.command.cluster}: runai's list of jobs has a form that sortie does not know.`,
-        'Set route = "api", and please report it.',
-      );
+    const pages = await this.readPages(signal);
+    // A deletion between two pages shifts a job out of both, and it would be taken for lost.
+    if (pages.length > 1) pages.push(...(await this.readPages(signal)));
+    const listed = [...new Map(pages.flat().map((each) => [each.name, each])).values()];
     writeAtomically(this.listFile, JSON.stringify({ at, listed }));
     return listed;
   }
@@ -51,5 +49,22 @@ export class Project {
   /** The last answer, however old. */
   lastListed(signal?: AbortSignal): Promise<Listed[]> {
     return this.list(Number.POSITIVE_INFINITY, signal);
+  }
+
+  private async readPages(signal: AbortSignal | undefined): Promise<Listed[][]> {
+    const argv = (await this.verbs()).list();
+    const pages: Listed[][] = [];
+    for (let from: string[] = []; pages.length < MOST_PAGES; ) {
+      const page = parseListing((await this.command.run([...argv, ...from], { signal })).stdout);
+      if (!page || (page.next && page.next === from[1])) break;
+      pages.push(page.listed);
+      if (!page.next) return pages;
+      from = ['--next-token', page.next];
+    }
+    throw new RunaiError(
+      'other',
+      `${this.command.cluster}: runai's list of jobs has a form that sortie does not know.`,
+      'Set route = "api", and please report it.',
+    );
   }
 }

@@ -8,17 +8,21 @@ const PATIENCE_MS = 30_000;
 /** What a failed call was about. Run:ai documents no exit codes or messages, so this goes by telling words. */
 export type Trouble = 'install' | 'login' | 'project' | 'rights' | 'exists' | 'missing' | 'outage' | 'other';
 
+/** The first that fits counts. Failing to reach the login server is an outage, and a late token is none. */
 const TROUBLES: [Trouble, RegExp][] = [
-  [
-    'outage',
-    /dial tcp|timed? ?out|deadline exceeded|connection (refused|reset)|no such host|\bEOF\b|unavailable|bad gateway|\b50[0-4]\b|tls handshake/i,
-  ],
-  ['exists', /already exists/i],
+  ['outage', /dial tcp|connection (refused|reset)|no such host|tls handshake/i],
   [
     'login',
-    /\blog ?in\b|logged in|unauthori[sz]ed|unauthenticated|token.*(expired|invalid|missing)|(expired|invalid).*token|\b401\b/i,
+    /\blog ?in\b|logged in|unauthori[sz]ed|unauthenticated|token.*(expired|invalid|missing)|(expired|invalid).*token|(status|code|http)\W*401\b/i,
   ],
-  ['rights', /forbidden|\b403\b|permission|not (authori[sz]ed|allowed)/i],
+  [
+    'outage',
+    /timed? ?out|deadline exceeded|\bEOF\b|unavailable|bad gateway|internal server error|(status|code|http)\W*50[0-4]\b/i,
+  ],
+  ['exists', /already exists/i],
+  // A file of the user's own that runai cannot open is no matter for an administrator.
+  ['other', /\b(open|mkdir|stat|write|read) \S*\/\S*: permission denied/i],
+  ['rights', /forbidden|(status|code|http)\W*403\b|permission|not (authori[sz]ed|allowed)/i],
   ['project', /project \S+ (was )?(not found|does ?n.t exist)|(no such|unknown|invalid|find( the)?) project/i],
   ['missing', /not found|could ?n.t find|does ?n.t exist|no (job|workload|pod)s?\b/i],
 ];
@@ -41,6 +45,11 @@ export class RunaiError extends SortieError {
 
 export function isTrouble(error: unknown, ...troubles: Trouble[]): error is RunaiError {
   return error instanceof RunaiError && troubles.includes(error.trouble);
+}
+
+/** Whether runai says so of this workload, and not of a claim or a Secret that it needs. */
+export function isTroubleOf(error: unknown, trouble: Trouble, workload: string): boolean {
+  return isTrouble(error, trouble) && error.message.split(/[^\w-]+/).includes(workload);
 }
 
 export interface RunaiCall {
@@ -117,7 +126,7 @@ export class RunaiCommand {
       return new RunaiError(
         trouble,
         `${cluster} has no project "${project}": ${said}`,
-        'Check project. runai lists yours.',
+        'Check project. `runai project list` shows yours (in v1, `runai list projects`).',
       );
     if (trouble === 'rights')
       return new RunaiError(

@@ -95,6 +95,7 @@ test("refuses to break the site's rule", () => {
 
 test.each([
   ['tolerations', V1, 'tolerations = "gpu"'],
+  ['privilege_escalation', V1, 'privilege_escalation = false'],
   ['a priority', V1, 'priority = "high"'],
   ['not preemptible', V1, 'preemptible = false'],
   ['non-preemptible training', v2With(), 'preemptible = false'],
@@ -109,6 +110,11 @@ test.each([
   ['job "timeout-x1y2z3" already exists', 'exists'],
   ['project permission not found', 'project'],
   ['pod err-503-abc123-0-0 not found', 'missing'],
+  ['session timed out, please login again', 'login'],
+  ['Post "https://auth/login": dial tcp: i/o timeout', 'outage'],
+  ['request failed with status 503', 'outage'],
+  ['cpu request 500 is over the limit', 'other'],
+  ['open /home/ada/.runai/config.json: permission denied', 'other'],
   ['unknown flag: --x\nUsage:\n  --wait-timeout', 'other'],
 ])('takes "%s" for the trouble %s', (said, trouble) => {
   expect(new RunaiCommand('rcp', 'runai', 'permission', {}).failure(said).trouble).toBe(trouble);

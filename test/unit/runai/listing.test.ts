@@ -17,12 +17,12 @@ test.each(
     'a table': `Showing jobs for project ada\n${TABLE}`,
   }),
 )('reads %s', (_, output) => {
-  expect(parseListing(output)).toEqual([{ name: 'a', phase: 'running' }]);
+  expect(parseListing(output)).toEqual({ listed: [{ name: 'a', phase: 'running' }] });
 });
 
 test.each(['[]', '{"workloads": null}', pretty({ workloads: [] }), 'NAME  STATUS  AGE\n', 'No workloads found'])(
   'takes %j for no jobs',
-  (output) => expect(parseListing(output)).toEqual([]),
+  (output) => expect(parseListing(output)).toEqual({ listed: [] }),
 );
 
 test.each(
@@ -32,7 +32,6 @@ test.each(
     'another envelope': pretty({ items: ITEMS }),
     'items with no name': pretty([{ id: 1 }]),
     'a cut reply': pretty({ workloads: ITEMS }).slice(0, -8),
-    'the first page of several': pretty({ workloads: ITEMS, next: 50 }),
     'another table': 'Workload  Phase\na  Running',
   }),
 )('never takes %s for the list', (_, output) => {
@@ -58,7 +57,7 @@ test("a wait has Run:ai's words, also for a phase that is new", () => {
     { name: 'b', phase: 'Hibernating' },
     { name: 'c' },
   ];
-  expect(parseListing(pretty(items)).map((each) => asJob(each).waiting)).toEqual([
+  expect(parseListing(pretty(items)).listed.map((each) => asJob(each).waiting)).toEqual([
     'Run:ai says it is pending: OverLimit: Too many',
     'Run:ai says it is hibernating.',
     'Run:ai says it is unknown.',

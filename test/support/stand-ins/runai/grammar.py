@@ -35,7 +35,7 @@ COMMANDS = {
         # Its documented flags are older than those of training.
         'workspace submit': SUBMIT_2 + 'e|environment* preemptible',
         'training standard submit': TRAINING_2,
-        'training pytorch submit': TRAINING_2 + 'workers=',
+        'training pytorch submit': TRAINING_2 + 'workers= master-extended-resource*',
         'workload list': 'json',
         'workload describe': 'o|output=',
         'workload logs': LOGS,
@@ -58,6 +58,7 @@ FORMS = {
     **dict.fromkeys(['cpu-memory-request', 'cpu-memory-limit', 'gpu-memory-request'], SIZE),
     **dict.fromkeys(['annotation', 'label', 'extended-resource', 'environment', 'environment-variable'], PAIR),
     **dict.fromkeys(['name', 'project'], NAME),
+    'master-extended-resource': PAIR,
     'image': r'\S+',
     'gpu-devices-request': r'[1-9]\d*',
     'gpu-portion-request': r'0\.\d+',

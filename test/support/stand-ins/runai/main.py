@@ -65,6 +65,8 @@ def main(settings, argv):
     cluster = Cluster(settings)
     if 'submit' in command:
         manifest = manifest_of(generation, kind_of(command, flags), name, flags, words, cluster.labels)
+        if trouble == 'odd refusal':
+            raise Refusal('the request could not be handled')
         if trouble != 'lost request':
             cluster.create(manifest)
         if trouble in ('lost request', 'lost reply'):
