@@ -81,7 +81,7 @@ test.concurrent('F3 a job whose files exhaust the inodes says so', async ({
   rootOn(siteOn('alpha', { disk_lag: '0s' }), '/mnt/few-inodes', onTestFinished);
   world.write(Object.fromEntries(Array.from({ length: 60 }, (_, index) => [`${index}.txt`, ''])));
   const run = await world.sortie(['run', '--', 'echo', 'ran']);
-  expect(run).toMatchObject({ code: 125, stdout: expect.stringMatching(/No space left.*\/mnt\/few-inodes/s) });
+  expect(run).toMatchObject({ code: 125, stdout: expect.stringMatching(/\/mnt\/few-inodes.*No space left/s) });
   expect(await world.json(['status'])).toMatchObject({ reason: 'setup' });
 });
 

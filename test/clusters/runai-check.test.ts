@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { casesOnEach } from '../support/runai-target.ts';
 
 const check = async (world, env?) => JSON.parse((await world.sortie(['check', '--json'], { env })).stdout)[0];
@@ -28,7 +29,8 @@ for (const it of casesOnEach(['v1', 'v2', 'v1-alone', 'v2-alone'], 2)) {
 for (const it of casesOnEach(['api'])) {
   it('check takes the API where runai is missing, and names the rights that lack', async (context) => {
     const { world, expect, configure } = context;
-    const noRunai = { PATH: world.root };
+    const folders = process.env.PATH.split(':').filter((folder) => !existsSync(`${folder}/runai`));
+    const noRunai = { PATH: folders.join(':') };
     const findingOf = async (subject) =>
       (await check(world, noRunai)).findings.find((each) => each.subject === subject);
     configure({ route: undefined });

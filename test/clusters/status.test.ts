@@ -25,8 +25,9 @@ test.concurrent('T1 T2 accounting tells of a job that the controller forgot', as
   const { id, nativeId } = await world.json(['run', '-d', HELD, '--', 'true']);
   await site.admin(`scancel ${nativeId}`);
   expect(await world.json(['status'])).toMatchObject({ state: 'queued', stale: true });
+  // For some seconds, accounting has the job under the name "allocation".
   await until('accounting to catch up', async () =>
-    /CANCELLED/.test(await site.admin(`sacct -XnP -j ${nativeId} -o State`)),
+    (await site.admin(`sacct -XnP -j ${nativeId} -o State,JobName`)).includes(`CANCELLED by 0|${id}`),
   );
   site.remove('bin/sacct');
   expect(await ends(world, id)).toMatchObject({ state: 'cancelled', stale: false });

@@ -69,7 +69,7 @@ export function verdict(evidence: Evidence): Verdict {
   const settled = verdictOfPods(known, pods, logged);
   if (settled?.state === 'running' && evidence.lacksFolder)
     return { ...settled, detail: `Its pod waits for the folder. To send it: sortie wait ${known.id}` };
-  if (settled) return { ...settled, attempt: Math.max(settled.attempt, 1 + evictionsOf(workload)) };
+  if (settled) return { ...settled, attempt: Math.max(settled.attempt, 1 + earlierEvictions(workload)) };
 
   const going = pod && !isOver(pod) && (pod.metadata.deletionTimestamp || isRunning(pod));
   if (going) return { ...known.status, detail: 'Its pod is being stopped.' };
@@ -167,9 +167,11 @@ function endingOf(pod: Pod, exit: PodExit | undefined): Ending {
     : failed('exit', pod.status?.message);
 }
 
-function evictionsOf(workload: Evidence['workload']): number {
-  const evictions = typeof workload === 'object' ? workload.status?.schedulingStats?.evictions : [];
-  return evictions?.reduce((sum, { count }) => sum + count, 0) ?? 0;
+/** Those before the present pod. Kueue counts an eviction at once, while the pod that it is to end still runs. */
+function earlierEvictions(workload: Evidence['workload']): number {
+  if (typeof workload !== 'object') return 0;
+  const all = workload.status?.schedulingStats?.evictions?.reduce((sum, { count }) => sum + count, 0) ?? 0;
+  return all - (conditionOf(workload, 'Evicted') ? 1 : 0);
 }
 
 function isOutOfTime(workload: Evidence['workload']): boolean {

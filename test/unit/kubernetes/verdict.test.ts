@@ -61,6 +61,13 @@ const CASES = {
     { pods: [ended(0, 'exit')], workload: { status: { schedulingStats: { evictions: [{ count: 2 }] } } } },
     { state: 'succeeded', attempt: 3 },
   ],
+  'K12 an eviction that has yet to reach the pod': [
+    {
+      pods: [running()],
+      workload: { status: { ...condition('Evicted', 'Preempted'), schedulingStats: { evictions: [{ count: 1 }] } } },
+    },
+    { state: 'running', attempt: 1 },
+  ],
   'K12 a deleted pod': [{ job: FAILED }, failed('preempted')],
   "the Job's deadline": [{ job: job(condition('Failed', 'DeadlineExceeded')) }, failed('timeout')],
   "Kueue's time limit": [
