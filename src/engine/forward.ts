@@ -97,6 +97,7 @@ function carry(socket: Socket, open: () => Promise<Duplex>, onFailure: (error: u
   socket.on('error', () => {});
   open().then((remote) => {
     remote.on('error', fail);
+    if (remote.errored) return fail(remote.errored);
     if (socket.destroyed) return void remote.destroy();
     socket.pipe(remote).pipe(socket);
     socket.on('close', () => remote.destroy());

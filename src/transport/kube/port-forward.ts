@@ -19,6 +19,8 @@ function asStream(socket: WebSocket): Duplex {
       done(error);
     },
   });
+  // A refusal can come with the handshake, before the caller has the stream. It is then in `errored`.
+  stream.on('error', () => {});
   // The first message on each channel is the port's number.
   const opened = new Set<number | undefined>();
   socket.on('message', (message: Buffer) => {
