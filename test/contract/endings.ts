@@ -3,6 +3,9 @@ import { sh } from './jobs.ts';
 
 const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
 
+/** Slurm signals a job's processes one by one, so a shell that waited for one `sleep` could end before its own signal. */
+const UNTIL_TRAPPED = 'for _ in 1 2 3; do sleep 100 & wait $!; done';
+
 const ENDINGS = {
   'exit 0': [sh('exit 0'), { state: 'succeeded', reason: null, exitCode: 0 }, 'succeeded'],
   'exit 3': [sh('exit 3'), { state: 'failed', reason: 'exit', exitCode: 3 }, 'failed (exit 3)'],
@@ -10,7 +13,7 @@ const ENDINGS = {
   "a job's own 124": [sh('exit 124'), { state: 'failed', reason: 'exit', exitCode: 124 }, 'failed (exit 124)'],
   'a missing command': [['--', 'no-such-tool'], { state: 'failed', reason: 'exit', exitCode: 127 }, 'not found'],
   'a time limit': [
-    ['--time', '1s', ...sh('trap "exit 0" TERM; sleep 100 & wait')],
+    ['--time', '1s', ...sh(`trap "exit 0" TERM; ${UNTIL_TRAPPED}`)],
     { state: 'failed', reason: 'timeout', exitCode: 124 },
     'failed (time limit)',
   ],
@@ -28,8 +31,8 @@ export function endings(it) {
   it('reports a cancel, which reaches all that the job started', async (context) => {
     const { world, expect } = context;
     world.write({
-      'child.sh': `trap 'echo child stopped; : >stopped; exit' TERM; echo ready; sleep 100 & wait`,
-      'job.sh': `trap 'until [ -e stopped ]; do sleep 0.1; done; exit 0' TERM; sh child.sh & wait`,
+      'child.sh': `trap 'echo child stopped; : >stopped; exit' TERM; echo ready; ${UNTIL_TRAPPED}`,
+      'job.sh': `trap 'until [ -e stopped ]; do sleep 0.1; done; exit 0' TERM; sh child.sh & ${UNTIL_TRAPPED}`,
     });
     const run = world.start(['run', '--json', '--name', 'train', '--', 'sh', 'job.sh']);
     await world.prints('train', 'ready');
