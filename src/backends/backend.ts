@@ -7,10 +7,12 @@ import type { Secrets, Snapshot } from '../job/spec.ts';
 import type { Status } from '../job/status.ts';
 import type { Attachment } from '../transport/attach.ts';
 import type { Prompting } from '../transport/ssh/master.ts';
+import type { Gates } from './gates.ts';
 
 /** One cluster, as the engine sees it. A method that cannot reach the cluster throws; it never guesses. */
 export interface Backend {
   readonly capabilities: Capabilities;
+  readonly gates: Gates;
   /**
    * The cluster's settings with all that they leave to the site filled in, as a job's record should keep them.
    * It only reads, and `plan` goes by what it found.

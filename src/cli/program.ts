@@ -18,6 +18,7 @@ const RUN_EXAMPLES = `
 Examples:
   sortie run -- python train.py                        on this machine
   sortie run --on alpha -g a100:2 -t 4h -- sh train.sh on a Slurm cluster
+  sortie run --on alpha,kube -g 4 -- sh train.sh       wherever it starts first
   sortie run train -d                                  [jobs.train] of sortie.toml, detached
   sortie run --on alpha --script job.sbatch            an existing batch script`;
 
@@ -35,7 +36,7 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
   command('run', 'submit a job, stream its log, pull its outputs, and exit as it did')
     .usage('[JOB] [options] [-- COMMAND...]')
     .argument('[JOB...]', 'a [jobs.JOB] table of the configuration')
-    .option('--on <cluster>', 'a configured cluster, or an ssh host that has Slurm (default: local)')
+    .option('--on <c[,c...]|all>', 'a cluster or an ssh host that has Slurm; several race (default: local)')
     .option('-n, --name <name>', "the job's name (default: the folder's)")
     .option('-g, --gpus <[type:]n>', 'GPUs per node, such as 2 or h100:8; on Run:ai also 0.5')
     .option('--nodes <n>', 'nodes; the command runs once on each')
@@ -66,6 +67,7 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .option('--workdir <folder>', 'run in this folder of the cluster, and upload nothing')
     .option('--outputs <glob>', 'bring home these files, not all new and changed ones (repeatable)', repeatable)
     .option('--require-clean', 'refuse to run if tracked files have changed')
+    .option('--gate-time <duration>', 'how long a started entrant of a race waits for a decision (default: 60s)')
     .option('--key <key>', 'submit once: the same key again yields the first job')
     .option('-d, --detach', 'print the id, and return once the job is accepted')
     .option('--dry-run', 'print the exact request, and change nothing')

@@ -22,6 +22,7 @@ export class Terminal {
   readonly err = colorsFor(process.stderr);
   readonly canPrompt = isatty(0) && isatty(2);
   private bar: { step: string; since: number; drawnAt: number } | undefined;
+  private liveLines: { stream: NodeJS.WriteStream; count: number } | undefined;
   private logEndsMidLine = false;
   private jsonLog: StringDecoder | undefined;
 
@@ -72,7 +73,7 @@ export class Terminal {
   }
 
   progress({ step, bytes, total }: Progress): void {
-    if (!process.stderr.isTTY || process.env.TERM === 'dumb') return;
+    if (!this.canRedraw('stderr')) return;
     const now = Date.now();
     if (this.bar?.step !== step || (total !== undefined && bytes >= total)) this.clearBar();
     if (total !== undefined && bytes >= total) return;
@@ -88,7 +89,31 @@ export class Terminal {
     this.logEndsMidLine = false;
   }
 
+  /** Whether a stream is a screen that can be drawn on again. */
+  canRedraw(which: 'stdout' | 'stderr'): boolean {
+    return Boolean(process[which].isTTY) && process.env.TERM !== 'dumb';
+  }
+
+  /** Shows lines in place of the last ones so shown, cut to the screen. Any other output takes them away. */
+  live(which: 'stdout' | 'stderr', text: string): void {
+    const stream = process[which];
+    const all = text.trimEnd().split('\n');
+    const room = (stream.rows || 24) - 1;
+    const lines = all.length > room ? [...all.slice(0, room - 1), `... and ${all.length - room + 1} more`] : all;
+    this.clearBar();
+    // With wrapping off, each line takes one row, whatever its length.
+    stream.write(`\x1b[?7l${lines.join('\n')}\n\x1b[?7h`);
+    this.liveLines = { stream, count: lines.length };
+  }
+
+  /** Leaves the live lines on the screen. */
+  keepLive(): void {
+    this.liveLines = undefined;
+  }
+
   private clearBar(): void {
+    this.liveLines?.stream.write(`\x1b[${this.liveLines.count}A\r\x1b[J`);
+    this.liveLines = undefined;
     if (this.bar?.drawnAt) process.stderr.write('\r\x1b[K');
     this.bar = undefined;
   }

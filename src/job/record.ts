@@ -1,4 +1,5 @@
 import type { Cluster } from './cluster.ts';
+import type { EntrantOf, Race } from './race.ts';
 import type { JobSpec, Snapshot } from './spec.ts';
 import type { Status } from './status.ts';
 
@@ -14,6 +15,8 @@ export interface Submission {
   git?: GitSource;
   /** The digest of each file that `spec.prepare` names, in its order. */
   prepareDigests?: string[];
+  /** Set if this is one of a race's submissions. */
+  entrant?: EntrantOf;
 }
 
 export interface GitSource {
@@ -35,6 +38,8 @@ export interface Placement {
 export interface JobRecord extends Submission {
   status: Status;
   placement?: Placement;
+  /** Set on a race's own record, which no cluster knows. Its `cluster` and `spec` are those of the first lane. */
+  race?: Race;
   /** Why the last query failed. While it is set, `status` may be out of date. */
   staleBecause?: string;
   /** Set before a cancel is sent, so that a later command sends it again if it did not arrive. */

@@ -27,6 +27,8 @@ export interface JobSpec {
   priority?: string;
   /** How many times the job runs again after a failure. */
   retries?: number;
+  /** How long an entrant of a race that has started waits for a decision. */
+  gateSeconds?: number;
   pod?: PodSettings;
   /** Further arguments for sbatch, one word each. They come last, so they win. */
   sbatch: string[];

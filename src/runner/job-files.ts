@@ -1,10 +1,12 @@
 import { shortHash } from '../job/id.ts';
+import { gateSeconds, publicId } from '../job/race.ts';
 import type { Submission } from '../job/record.ts';
 import { assignments, expandingWord, quote, quoteAll } from '../job/shell-words.ts';
 import { addingGlobs, type JobSpec, type Secrets } from '../job/spec.ts';
 import claim from './claim.sh?raw';
 import enter from './enter.sh?raw';
 import folder from './folder.sh?raw';
+import gate from './gate.sh?raw';
 import launch from './launch.sh?raw';
 import { searchStarts } from './output-globs.ts';
 import runner from './runner.sh?raw';
@@ -18,6 +20,7 @@ export const RUNNER_FILES = {
   'launch.sh': launch,
   'claim.sh': claim,
   'folder.sh': folder,
+  'gate.sh': gate,
   'enter.sh': enter,
 };
 
@@ -32,6 +35,8 @@ export interface RunnerSettings {
   /** Whether the scheduler follows its own TERM with a KILL of every process. */
   schedulerKills?: boolean;
   mayRequeue: boolean;
+  /** Whether a race's gate lies before the runner, as it does in a pod. */
+  isPastGate?: boolean;
   /** Whether the log also goes to the runner's stdout. */
   echoesLog?: boolean;
   /** Shell words that start the command once on each node. */
@@ -94,6 +99,8 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
     grace: settings.graceSeconds,
     scheduler_kills: settings.schedulerKills,
     may_requeue: settings.mayRequeue,
+    race_claim: job.entrant?.claim,
+    gate_seconds: settings.isPastGate ? undefined : gateSeconds(job),
     echo_log: settings.echoesLog,
     in_image: settings.inImage,
     on_each_node: settings.onEachNode,
@@ -109,7 +116,7 @@ function commandFile(job: Submission, settings: RunnerSettings): string {
   const prefix = inRepository ? quote(`/${inRepository}`) : '';
   const subfolder = quote(`./${spec.subfolder}`);
   const identity = {
-    SORTIE_JOB_ID: job.id,
+    SORTIE_JOB_ID: publicId(job),
     SORTIE_CLUSTER: job.cluster.name,
     ...(job.git && { GIT_COMMIT: job.git.commit }),
   };

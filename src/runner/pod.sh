@@ -7,6 +7,8 @@ here=${0%/*}
 . "$here/pod-settings.sh"
 . "$here/pod-outputs.sh"
 . "$here/pod-ranks.sh"
+. "$here/claim.sh"
+. "$here/gate.sh"
 attempt=1 code=125 cause=setup runner='' stopped='' outputs_are=none
 
 # The client finds these lines in the pod's log, and hides them. With a workspace it reads the log from there.
@@ -19,6 +21,14 @@ pause() {
   sleep "$1" &
   wait $!
 } 2>/dev/null
+
+is_stopping() { [ -n "$stopped" ]; }
+
+# Each pod has a gate of its own. Those that come after a win find word of it in a Secret, or on the workspace.
+pass_gate() {
+  [ -n "$gate_seconds" ] && [ ! -e "$here/won" ] && [ ! -e "$root/jobs/$job/started" ] || return 0
+  wait_at_gate "$scratch" "$gate_seconds"
+}
 
 # A status query reads the log's last line, so a pod that waits for its folder can say so.
 tell_upload() { [ "$1" = "${upload_is-}" ] || { upload_is=$1 && marker upload "$1"; }; }
@@ -129,7 +139,10 @@ fi
 [ -n "${USER-}" ] || USER=$(id -un 2>/dev/null) || USER=sortie
 export USER
 
-if make_ready && [ -z "$stopped" ]; then
+if ! pass_gate; then
+  problem='' cause=gate
+  [ -z "$stopped" ] || cause=signal
+elif : >"$scratch/passed" && make_ready && [ -z "$stopped" ]; then
   problem=
   run
 elif [ -n "$stopped" ]; then
@@ -160,7 +173,7 @@ case " $hidden_causes " in *" $cause "*) exit 0 ;; esac
 # The command's own codes must not pass for those.
 case $cause:$code in
   timeout:*) exit 124 ;;
-  setup:*) exit 125 ;;
+  setup:* | gate:*) exit 125 ;;
   cancel:*) exit 143 ;;
   signal:*) exit 75 ;;
   *:75 | *:124 | *:125 | *:143) exit 1 ;;

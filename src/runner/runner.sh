@@ -12,6 +12,7 @@ fi
 . "$dir/job.sh"
 . "$dir/claim.sh"
 . "$dir/folder.sh"
+. "$dir/gate.sh"
 
 cause='' child='' timer='' guard=''
 
@@ -168,6 +169,19 @@ remove_secrets() {
   rm -f "$dir"/secrets-*.sh
 }
 
+is_stopping() { [ -n "$cause" ]; }
+
+# A race's home needs only the race's claim. Any other entrant waits for a client.
+pass_gate() {
+  [ ! -e "$dir/started" ] || return 0
+  if [ -n "$race_claim" ]; then
+    claim "$dir/../../claims/$race_claim" "$id" && [ "$owner" = "$id" ]
+  elif [ -n "$gate_seconds" ]; then
+    true >"$dir/waiting"
+    wait_at_gate "$dir" "$gate_seconds"
+  fi
+}
+
 finish() {
   remove_secrets "$cause"
   list_outputs >"$dir/outputs.new" 2>/dev/null && mv -f "$dir/outputs.new" "$dir/outputs"
@@ -187,6 +201,11 @@ if ! claim "$dir/../../claims/$id" "$native_id"; then
 fi
 # This is a twin of a job that was sent twice, or the job was withdrawn.
 [ "$owner" = "$native_id" ] || exit 125
+if ! pass_gate; then
+  remove_secrets gate
+  publish exit 1 125 gate "$(date +%s)" 0
+  exit 125
+fi
 
 attempt=0 logger='' code=125 node=${2:-${SLURMD_NODENAME:-$(uname -n)}}
 [ ! -e "$dir/started" ] || read -r attempt _ <"$dir/started"

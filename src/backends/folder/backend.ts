@@ -3,7 +3,9 @@ import type { JobRecord, Placement, Submission } from '../../job/record.ts';
 import type { Secrets, Snapshot } from '../../job/spec.ts';
 import type { Status } from '../../job/status.ts';
 import type { Capabilities, Following, JobEvent, Outputs } from '../backend.ts';
+import type { Gates } from '../gates.ts';
 import { openFolderOutputs, removeFolders } from './files.ts';
+import { FolderGates } from './gates.ts';
 import { missingSecretFiles, storeSecretFile } from './lasting-secrets.ts';
 import type { Report } from './reports.ts';
 import type { Root } from './root.ts';
@@ -22,6 +24,10 @@ export abstract class FolderBackend {
   }
 
   protected abstract judge(job: JobRecord, report: Report, view: SchedulerView): Status;
+
+  get gates(): Gates {
+    return new FolderGates(this.root);
+  }
 
   get lagSeconds(): number {
     return this.root.lagSeconds;

@@ -9,6 +9,7 @@ report_job() {
   for file in "$1/jobs/$2"/*; do
     case ${file##*/} in
       sending | started | exit) read -r line <"$file" && mark "${file##*/}" "$line" ;;
+      waiting) mark waiting ;;
       "scheduler-$owner.log") [ ! -s "$file" ] || { mark scheduler && tail -c 2000 "$file"; } ;;
     esac
   done 2>/dev/null

@@ -14,6 +14,8 @@ export interface Report {
   claim?: string;
   /** When a call to the scheduler began that has not returned. */
   sendingSince?: number;
+  /** It has come to a race's gate. */
+  waiting?: boolean;
   started?: { attempt: number; at: number };
   exit?: ExitRecord;
   /** The end of what the scheduler itself wrote about the job. */
@@ -23,7 +25,7 @@ export interface Report {
 export interface ExitRecord {
   attempt: number;
   code: number;
-  /** `exit`, or why the runner stopped the command: `timeout`, `signal` or `setup`. */
+  /** `exit`, or why the runner stopped the command: `timeout`, `signal`, `setup` or `gate`. */
   cause: string;
   at: number;
   logBytes: number;
@@ -53,6 +55,7 @@ export function parseReports(sections: Section[]): Map<string, Report> {
     } else if (name === 'noroot') report.rootMissing = true;
     else if (name === 'claim') report.claim = words[0];
     else if (name === 'sending') report.sendingSince = first;
+    else if (name === 'waiting') report.waiting = true;
     else if (name === 'started' && second > 0) report.started = { attempt: first, at: second };
     else if (name === 'exit' && fourth > 0) {
       report.exit = { attempt: first, code: second, cause: words[2] ?? '', at: fourth, logBytes: fifth };

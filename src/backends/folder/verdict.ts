@@ -1,3 +1,4 @@
+import { GATE_STAYED_SHUT } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
 import type { Status } from '../../job/status.ts';
 import type { ExitRecord, Report } from './reports.ts';
@@ -56,18 +57,20 @@ function isSettled(exit: ExitRecord, { view, report, logged, mayRequeue }: Evide
   // A command may exit 0 on the signal that comes with a requeue.
   if (mayRequeue) return false;
   if (exit.cause === 'exit' && exit.code === 0 && !logged) return true;
-  return exit.cause === 'timeout' || exit.cause === 'setup' || report.now - exit.at >= AFTERWORD_SECONDS;
+  return ['timeout', 'setup', 'gate'].includes(exit.cause) || report.now - exit.at >= AFTERWORD_SECONDS;
 }
 
 type Ending = Pick<Status, 'state' | 'reason' | 'commandCode' | 'detail'>;
 
 function fromExitRecord({ code, cause }: ExitRecord, { job, view, logged }: Evidence): Ending {
   if (cause === 'timeout') return imposed('timeout');
+  if (cause === 'gate' && job.cancelRequested) return imposed('cancelled');
   const outcome = view.kind === 'ended' && isImposed(view.outcome) ? view.outcome : logged;
   // A command that finished by itself has succeeded, whatever reached the job a moment later.
   const finished = code === 0 && (outcome === 'oom' || (cause === 'exit' && !logged));
   if (!finished && outcome) return { ...imposed(outcome), commandCode: code };
   if (cause === 'signal' && job.cancelRequested) return imposed('cancelled');
+  if (cause === 'gate') return { state: 'failed', reason: 'rejected', detail: GATE_STAYED_SHUT };
   if (cause === 'setup')
     return { state: 'failed', reason: 'setup', detail: 'Its command never ran. The log says why.' };
   return byCode(code);

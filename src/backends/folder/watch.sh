@@ -8,6 +8,7 @@ opened='' reported=nothing ticks=0
 while :; do
   set -- "$dir"/*
   started='' ended=''
+  [ ! -e "$dir/waiting" ] || started=waiting
   { read -r started <"$dir/started"; read -r ended <"$dir/exit"; } 2>/dev/null
   # This is also the heartbeat, and the write that fails once the client has gone.
   mark log || exit

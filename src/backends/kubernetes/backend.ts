@@ -21,9 +21,11 @@ import type {
 } from '../backend.ts';
 import { sendJob, withdrawJob } from '../folder/send.ts';
 import { totalBytes, uploadPacks } from '../folder/upload.ts';
+import type { Gates } from '../gates.ts';
 import { filesOf, rootPathOf, routeOf } from './bundle.ts';
 import { endHolds, stopPods } from './control.ts';
 import { followPods } from './follow.ts';
+import { PodGates } from './gates.ts';
 import { InPodStore } from './in-pod/store.ts';
 import { missingSecrets, storeSecret } from './lasting-secrets.ts';
 import { JobLauncher, type Launcher } from './launcher.ts';
@@ -55,6 +57,10 @@ export class KubernetesBackend implements Backend {
     this.surroundings = surroundings;
     this.capabilities = { keepsFiles: Boolean(cluster.workspace), checksOutGit: false, retries: true };
     this.lagSeconds = cluster.workspace ? WORKSPACE_LAG_SECONDS : 0;
+  }
+
+  get gates(): Gates {
+    return new PodGates(this.pods, this.launcher, (job) => this.discard(job));
   }
 
   survey(signal?: AbortSignal): Promise<Cluster> {
@@ -102,11 +108,7 @@ export class KubernetesBackend implements Backend {
     if (await this.launcher.exists(job)) return this.placementOf(job);
     await this.launcher.deleteCompanions(job);
     if (await this.launcher.exists(job)) return this.placementOf(job);
-    // `gc` passes over a job that never ran, so its folder would keep its packs for good.
-    if (routeOf(this.cluster, job) === 'workspace' && !this.unsent.has(job.id))
-      await withdrawJob(this.workspace.root(job), job).catch((error) => {
-        if (!isKind(error, 'cluster')) throw error;
-      });
+    await this.removeUnusedFolder(job);
     return undefined;
   }
 
@@ -219,6 +221,19 @@ export class KubernetesBackend implements Backend {
 
   private placementOf({ id }: Submission): Placement {
     return { nativeId: id, root: this.cluster.workspace && this.cluster.root };
+  }
+
+  private async discard(job: JobRecord): Promise<void> {
+    await this.deleteObjects(job);
+    await (this.cluster.workspace ? this.removeUnusedFolder(job) : this.store.remove([job]));
+  }
+
+  /** `gc` passes over a job that never ran, so its folder would keep its packs for good. */
+  private async removeUnusedFolder(job: Submission): Promise<void> {
+    if (routeOf(this.cluster, job) !== 'workspace' || this.unsent.has(job.id)) return;
+    await withdrawJob(this.workspace.root(job), job).catch((error) => {
+      if (!isKind(error, 'cluster')) throw error;
+    });
   }
 
   private async deleteObjects(job: JobRecord): Promise<void> {

@@ -3,6 +3,7 @@ import { bytesFromText } from '../../job/bytes.ts';
 import type { KubernetesCluster } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
 import { formatBytes } from '../../job/format.ts';
+import { gateSeconds } from '../../job/race.ts';
 import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import { assignments, expandingWord, literalTemplate } from '../../job/shell-words.ts';
@@ -53,8 +54,8 @@ function smallSnapshotBytes({ runai }: KubernetesCluster, spec: JobSpec): number
 export function causesToHide({ runai }: KubernetesCluster, spec: JobSpec): string {
   if (runai?.route !== 'cli') return '';
   // v1 takes no limit on the retries of an interactive job.
-  if (kindOf(spec) === 'interactive') return 'timeout setup cancel exit oom';
-  return spec.retries ? 'timeout setup cancel' : '';
+  if (kindOf(spec) === 'interactive') return 'timeout setup gate cancel exit oom';
+  return spec.retries ? 'timeout setup gate cancel' : '';
 }
 
 export function filesOf(job: Submission): Record<string, string> {
@@ -64,6 +65,7 @@ export function filesOf(job: Submission): Record<string, string> {
     timeLimitSeconds: job.spec.timeSeconds,
     graceSeconds: GRACE_SECONDS,
     mayRequeue: true,
+    isPastGate: true,
     echoesLog: true,
     secretsAreFiles: false,
     onEachNode: '',
@@ -104,6 +106,7 @@ export function secretContents(
     upload_wait: route === 'stream' ? UPLOAD_WAIT_SECONDS : 0,
     inline_bytes: cluster.outputsInLog ? INLINE_OUTPUT_BYTES : 0,
     hidden_causes: causesToHide(cluster, spec),
+    gate_seconds: gateSeconds(job),
     hold: Math.ceil(cluster.holdSeconds),
   });
   const workdir = spec.workdir ? `find_workdir() { workdir=${expandingWord(spec.workdir)}; }\n` : '';
@@ -111,6 +114,8 @@ export function secretContents(
     'pod.sh': pod,
     'pod-ranks.sh': podRanks,
     'enter.sh': RUNNER_FILES['enter.sh'],
+    'claim.sh': RUNNER_FILES['claim.sh'],
+    'gate.sh': RUNNER_FILES['gate.sh'],
     'pod-outputs.sh': podOutputs,
     'pod-settings.sh': settings + workdir,
     'secrets.sh': secretsFile(secrets),
@@ -147,4 +152,9 @@ export function secretContents(
 
 export function secretName(id: string, index: number): string {
   return `${id}-files-${index}`;
+}
+
+/** A Secret that exists only once an entrant has won its race. */
+export function wonSecretName(id: string): string {
+  return `${id}-won`;
 }

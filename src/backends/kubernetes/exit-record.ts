@@ -4,7 +4,7 @@ import { type Pod, stateOf } from './objects.ts';
 export interface PodExit {
   attempt: number;
   code: number;
-  /** `exit`, `oom`, `timeout`, `cancel`, `setup`, or `signal` when the pod was told to go. */
+  /** `exit`, `oom`, `timeout`, `cancel`, `setup`, `gate`, or `signal` when the pod was told to go. */
   cause: string;
   endedAt: string;
   logLines: number;

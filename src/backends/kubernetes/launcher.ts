@@ -9,7 +9,7 @@ import { jobManifest, serviceManifest } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
 import { GAVE_UP, type KubeJob, type Workload } from './objects.ts';
 import type { Json } from './pod-spec.ts';
-import { sweepSecrets } from './secrets.ts';
+import { createWonSecret, sweepSecrets } from './secrets.ts';
 
 /** Makes and removes whatever makes a job's pods. To the rest of the backend, that always looks like a Job. */
 export interface Launcher {
@@ -25,6 +25,8 @@ export interface Launcher {
   /** Kueue's Workloads, or `undefined` if there are none to read. */
   admissionOf(jobs: KubeJob[], signal?: AbortSignal): Promise<Workload[] | undefined>;
   exists(job: Submission): Promise<boolean>;
+  /** Leaves word for a job's later pods that it has won its race. */
+  markWon?(job: Submission): Promise<void>;
   /** Ends a job whose pod cannot start, so that it does not start later. */
   giveUp(job: Submission, why: string): Promise<void>;
   delete(job: Submission): Promise<void>;
@@ -87,6 +89,11 @@ export class JobLauncher implements Launcher {
 
   async exists(job: Submission): Promise<boolean> {
     return (await this.namespace.getJob(job.id, undefined, this.pathOf(job))) !== undefined;
+  }
+
+  async markWon(job: Submission): Promise<void> {
+    const owner = await this.namespace.getJob(job.id, undefined, this.pathOf(job));
+    if (owner) await createWonSecret(this.namespace, owner);
   }
 
   /** One change both ends the Job and says why. */

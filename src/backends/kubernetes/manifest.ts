@@ -4,6 +4,7 @@ import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import type { JobSpec } from '../../job/spec.ts';
 import { EXIT } from '../../job/status.ts';
+import { wonSecretName } from './bundle.ts';
 import type { Metadata } from './objects.ts';
 import { CONTAINER, ID_LABEL, MANAGED_BY, SECRETS_MOUNT } from './objects.ts';
 import { accessOf, type Json, mergePatch, quantity, securityOf, storageOf, withoutBlanks } from './pod-spec.ts';
@@ -45,7 +46,7 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
       template: {
         metadata: { labels, annotations: pod.annotations },
         spec: {
-          ...podSpec(cluster, spec, secretNames),
+          ...podSpec(cluster, job, secretNames),
           priorityClassName: queue ? undefined : priority,
           subdomain: ranks > 1 ? job.id : undefined,
         },
@@ -127,7 +128,7 @@ export function queueOf(
   );
 }
 
-function podSpec(cluster: KubernetesCluster, spec: JobSpec, secretNames: string[]): Json {
+function podSpec(cluster: KubernetesCluster, { id, spec, entrant }: Submission, secretNames: string[]): Json {
   const { pod = {}, gpus } = spec;
   const image = imageOf(cluster, spec);
   const variables = {
@@ -137,7 +138,11 @@ function podSpec(cluster: KubernetesCluster, spec: JobSpec, secretNames: string[
   };
   const security = securityOf(cluster, pod);
   const { volumes, mounts } = storageOf(cluster, pod.volumes ?? {});
-  volumes.push({ name: 'sortie-in', projected: { sources: secretNames.map((name) => ({ secret: { name } })) } });
+  const secrets = [
+    ...secretNames.map((name) => ({ name })),
+    ...(entrant ? [{ name: wonSecretName(id), optional: true }] : []),
+  ];
+  volumes.push({ name: 'sortie-in', projected: { sources: secrets.map((secret) => ({ secret })) } });
   mounts.push({ name: 'sortie-in', mountPath: SECRETS_MOUNT, readOnly: true });
   // A container's own /dev/shm has 64 MiB, which PyTorch's data loaders outgrow at once.
   if (pod.shm !== false && !pod.hostIpc && !pod.volumes?.['/dev/shm']) {

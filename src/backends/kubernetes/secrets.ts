@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { shortHash } from '../../job/id.ts';
 import { hasStatus, tolerate } from '../../transport/kube/api.ts';
-import { secretName } from './bundle.ts';
+import { secretName, wonSecretName } from './bundle.ts';
 import type { Namespace } from './namespace.ts';
 import { ID_LABEL, type KubeJob, MANAGED_BY, type Metadata, ownedBy } from './objects.ts';
 
@@ -35,6 +35,18 @@ export function adoptSecrets(namespace: Namespace, owner: KubeJob, names: string
   return Promise.all(
     names.map((name) => namespace.api.call(namespace.path('secrets', name), { method: 'PATCH', body })),
   );
+}
+
+/** Lets the Job's later pods pass their gates with no client. */
+export async function createWonSecret(namespace: Namespace, owner: KubeJob): Promise<void> {
+  const id = owner.metadata.name;
+  const metadata = {
+    name: wonSecretName(id),
+    labels: { ...MANAGED_BY, [ID_LABEL]: id },
+    ownerReferences: ownedBy(owner),
+  };
+  const body = { apiVersion: 'v1', kind: 'Secret', metadata, immutable: true, stringData: { won: 'yes' } };
+  await namespace.api.call(namespace.path('secrets'), { method: 'POST', body }).catch(tolerate(409));
 }
 
 export async function deleteSecrets(namespace: Namespace, id: string): Promise<void> {

@@ -1,3 +1,4 @@
+import { GATE_STAYED_SHUT } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
 import type { FailureReason, Status } from '../../job/status.ts';
 import { exitOf, type PodExit } from './exit-record.ts';
@@ -35,6 +36,7 @@ export interface Evidence {
 
 export type Verdict = Status & Pick<Wait, 'trouble'>;
 
+const NEVER_RETRIED: FailureReason[] = ['timeout', 'setup', 'rejected'];
 const KILLED = 137;
 const MORE_MEMORY = 'Ask for more with --memory.';
 
@@ -51,7 +53,7 @@ export function verdictOfPods(known: Known, pods: Pod[], logged: PodExit | undef
   if ((!exit && !isOver(pod)) || awaitsKubelet) return { ...common, state: 'running' };
 
   const ending = endingOf(pod, exit);
-  const mayRetry = ending.state === 'failed' && ending.reason !== 'timeout' && ending.reason !== 'setup';
+  const mayRetry = ending.state === 'failed' && !NEVER_RETRIED.includes(ending.reason ?? 'exit');
   if (mayRetry && pods.length <= (known.spec.retries ?? 0)) return undefined;
   return { ...common, ...ending, ...endOf(pod, exit) };
 }
@@ -136,6 +138,7 @@ export function endingOfExit({ cause, code, problem }: PodExit): Ending | undefi
     detail,
   });
   if (cause === 'cancel') return { state: 'cancelled' };
+  if (cause === 'gate') return failed('rejected', GATE_STAYED_SHUT);
   if (cause === 'timeout') return failed('timeout');
   if (cause === 'setup')
     return failed('setup', `Its command never ran${problem ? `: ${problem}` : '. The log says why.'}`);

@@ -12,10 +12,12 @@ import { ask, type Section, sectionNamed } from '../../transport/shell.ts';
 import { type Backend, type Finding, type Observation, type Plan, type Surroundings, Unconfirmed } from '../backend.ts';
 import { FolderBackend } from '../folder/backend.ts';
 import { describeDisk, diskFindings, scratchRoot } from '../folder/disk.ts';
+import { SharedDiskGates } from '../folder/gates.ts';
 import { removeLeftSecrets } from '../folder/left-secrets.ts';
 import type { Report } from '../folder/reports.ts';
 import { sendJob } from '../folder/send.ts';
 import { type SchedulerView, verdict, WITHDRAWN } from '../folder/verdict.ts';
+import type { Gates } from '../gates.ts';
 import { lookalikeWarnings, parseGpuTypes, parseSbatchAnswer } from './answers.ts';
 import { convertImage } from './container.ts';
 import { slurmFindings } from './findings.ts';
@@ -47,6 +49,10 @@ export class SlurmBackend extends FolderBackend implements Backend {
     });
     this.cluster = cluster;
     this.loginNode = loginNode;
+  }
+
+  override get gates(): Gates {
+    return new SharedDiskGates(this.root);
   }
 
   plan(job: Submission): Plan {

@@ -28,3 +28,8 @@ export function rankOf({ metadata }: Pod): number {
 export function podsOfRank(pods: Pod[], rank: number): Pod[] {
   return pods.filter((pod) => rankOf(pod) === rank);
 }
+
+export function latestOfEachRank(job: Pick<Submission, 'spec'>, pods: Pod[]): (Pod | undefined)[] {
+  const byRank = new Map(pods.map((pod) => [rankOf(pod), pod]));
+  return ranksOf(job).map((rank) => byRank.get(rank));
+}

@@ -2,7 +2,7 @@ import { isFinal, type Status } from '../../../job/status.ts';
 import { exitOf, type PodExit } from '../exit-record.ts';
 import { isOver, isRunning, type Pod, startOf } from '../objects.ts';
 import { type Evidence, type Verdict, verdict, verdictOfPods } from '../verdict.ts';
-import { rankOf, ranksOf } from './parts.ts';
+import { latestOfEachRank, ranksOf } from './parts.ts';
 
 type Known = Evidence['known'];
 /** The exit record in the log of a pod that has not ended. */
@@ -78,11 +78,6 @@ export function verdictOfWaitingRanks(evidence: Evidence, allPods: Pod[]): Verdi
     ...verdict({ ...evidence, known: { ...known, status: { ...known.status, instance: undefined } } }),
     ...common,
   };
-}
-
-function latestOfEachRank(known: Known, pods: Pod[]): (Pod | undefined)[] {
-  const byRank = new Map(pods.map((pod) => [rankOf(pod), pod]));
-  return ranksOf(known).map((rank) => byRank.get(rank));
 }
 
 /** The instance is the ranks' pods. Another pod for any of them is a new attempt. */

@@ -1,0 +1,71 @@
+import type { Gate } from '../../job/race.ts';
+import type { JobRecord } from '../../job/record.ts';
+import claim from '../../runner/claim.sh?raw';
+import { ask, compact, sectionNamed } from '../../transport/shell.ts';
+import type { Gates } from '../gates.ts';
+import { exitOf } from './exit-record.ts';
+import type { Launcher } from './launcher.ts';
+import { isOver, isRunning, type Pod, SCRATCH_WORD } from './objects.ts';
+import type { PodAccess } from './pod-access.ts';
+import { latestOfEachRank } from './ranks/parts.ts';
+
+/** A pod that has come later may be past its gate already, without a gate file. */
+const OPEN = `${compact(claim)}mkdir -p ${SCRATCH_WORD} && cd ${SCRATCH_WORD} && claim gate open || exit
+ticks=0
+until [ -e passed ] || [ "$owner" != open ] || [ "$ticks" -ge 40 ]; do ticks=$((ticks + 1)); sleep 0.05 || break; done
+if [ -e passed ]; then mark passed; elif [ "$owner" != open ]; then mark expired; fi`;
+
+/** A pod that is told to go, or is cancelled, ends alike on both sides of its gate. */
+const CAUSES_PAST_THE_GATE = ['exit', 'oom', 'timeout', 'setup'];
+
+/** Each pod has a gate in its own scratch folder, and counts as waiting there from the moment that it runs. */
+export class PodGates implements Gates {
+  private readonly access: PodAccess;
+  private readonly launcher: Launcher;
+  readonly discard: Gates['discard'];
+
+  constructor(access: PodAccess, launcher: Launcher, discard: Gates['discard']) {
+    this.access = access;
+    this.launcher = launcher;
+    this.discard = discard;
+  }
+
+  async *watch(job: JobRecord, signal: AbortSignal): AsyncGenerator<Gate, void> {
+    for await (const pods of this.access.watchPodsOf(job.id, signal)) yield gateOf(job, pods);
+  }
+
+  async look(job: JobRecord, signal?: AbortSignal): Promise<Gate> {
+    return gateOf(job, await this.access.podsOf(job.id, signal));
+  }
+
+  /** Rank 0's gate is the one that counts. */
+  async open(job: JobRecord, instance: string, signal?: AbortSignal): Promise<Gate> {
+    const pods = await this.access.podsOf(job.id, signal);
+    const [first, ...others] = latestOfEachRank(job, pods);
+    if (first?.metadata.uid !== instance) return gateOf(job, pods);
+    const at = isRunning(first) ? await this.openPod(first, signal) : gateOf(job, pods).at;
+    if (at === 'passed') await Promise.all(others.map((pod) => pod && isRunning(pod) && this.openPod(pod, signal)));
+    return { at, instance };
+  }
+
+  async keepOpen(job: JobRecord): Promise<boolean> {
+    await this.launcher.markWon?.(job);
+    return this.launcher.markWon !== undefined;
+  }
+
+  private async openPod(pod: Pod, signal: AbortSignal | undefined): Promise<Gate['at']> {
+    const reply = await ask(this.access.shellIn(pod), { script: OPEN, signal });
+    return sectionNamed(reply, 'passed') ? 'passed' : sectionNamed(reply, 'expired') ? 'expired' : 'waiting';
+  }
+}
+
+function gateOf(job: JobRecord, pods: Pod[]): Gate {
+  const latest = latestOfEachRank(job, pods);
+  const [first] = latest;
+  const cause = first && isOver(first) ? exitOf(first)?.cause : undefined;
+  const instance = first?.metadata.uid ?? '';
+  if (cause === 'gate') return { at: 'expired', instance };
+  if (cause && CAUSES_PAST_THE_GATE.includes(cause)) return { at: 'passed', instance };
+  const areAllThere = latest.every((pod) => pod && isRunning(pod) && !pod.metadata.deletionTimestamp);
+  return { at: areAllThere ? 'waiting' : 'away', instance };
+}
