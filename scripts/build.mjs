@@ -52,6 +52,7 @@ const command = await build({
   plugins: [shellFilesAsText, seldomUsedApart],
   // So that a lazy import is a plain require, and does not start the module loader.
   supported: { 'dynamic-import': false },
+  define: { 'import.meta.dirname': '__dirname' },
 });
 const requireHere = createRequire(import.meta.url);
 await build({
@@ -94,6 +95,7 @@ else require('./main.cjs').main();
 `;
 writeFileSync(join(dist, 'sortie.cjs'), entry);
 chmodSync(join(dist, 'sortie.cjs'), 0o755);
+writeFileSync(join(dist, 'referee.cjs'), "require('./main.cjs').refereeMain();\n");
 
 const inputs = [command, library].flatMap(({ metafile }) => Object.keys(metafile.inputs));
 const packages = [

@@ -52,6 +52,16 @@ export function jobTable(jobs: Job[], colors: Colors): string {
   return table([['ID', 'CLUSTER', 'STATE', 'SUBMITTED', 'RAN', 'WHAT'].map(colors.bold), ...rows]);
 }
 
+export function entrantTable(entrants: Job['entrants'], colors: Colors): string {
+  const rows = entrants.map(({ name, home, nativeId, state, stale, detail }) => [
+    oneLine(home ? `${name} (home)` : name),
+    nativeId ?? '',
+    (state === 'refused' ? colors.red : colors.yellow)(stale ? `${state} (stale)` : state),
+    oneLine(detail ?? ''),
+  ]);
+  return table([['ENTRANT', 'NATIVE ID', 'STATE', 'WHY'].map(colors.bold), ...rows]);
+}
+
 export function jobDetails(job: Job, colors: Colors): string {
   const when = (time: string | null): string | null => time && new Date(time).toLocaleString('sv');
   const fields: [string, string | number | null][] = [
@@ -71,7 +81,8 @@ export function jobDetails(job: Job, colors: Colors): string {
     ['Outputs', job.outputDir],
   ];
   const rows = fields.flatMap(([label, value]) => (value === null ? [] : [[label, oneLine(String(value))]]));
-  return table([['Id', job.id], ['State', statePaint(job, colors)(stateText(job))], ...rows]);
+  const entrants = job.entrants.length ? `\n${entrantTable(job.entrants, colors)}` : '';
+  return table([['Id', job.id], ['State', statePaint(job, colors)(stateText(job))], ...rows]) + entrants;
 }
 
 export function pulledText({ files, bytes, alreadyHome, outputDir }: Pulled): string {

@@ -4,7 +4,7 @@ import { CLUSTER_TYPES, ClusterKeys, isSshDestination } from './cluster-types.ts
 import type { Input } from './input.ts';
 import { type Layer, readLayer } from './layers.ts';
 import type { Config } from './load.ts';
-import { oneOf } from './readers.ts';
+import { oneOf, yesOrNo } from './readers.ts';
 
 export const LOCAL = 'local';
 
@@ -12,6 +12,8 @@ export interface ConfiguredCluster {
   cluster: Cluster;
   /** The job keys of its tables. */
   layers: Layer[];
+  /** Whether `--on all` includes it. */
+  isEnabled: boolean;
 }
 
 /** True for `local` too. Any other name is taken for an ssh alias. */
@@ -44,5 +46,6 @@ export function readCluster(name: string, tables: Input[], home: string): Config
   if (!type)
     throw header.refuse('This cluster has no type.', `Add type = "slurm". The types are: ${types.join(', ')}.`);
   const cluster = CLUSTER_TYPES[type](name, keys, home);
-  return { cluster, layers: entries.map((table) => readLayer(table, 'cluster', keys.asked)) };
+  const isEnabled = keys.latest('enabled', yesOrNo) ?? true;
+  return { cluster, isEnabled, layers: entries.map((table) => readLayer(table, 'cluster', keys.asked)) };
 }

@@ -1,6 +1,6 @@
 export { isConfigured, resolveCluster } from './clusters.ts';
 export { type Config, loadConfig } from './load.ts';
-export { findPlaces, type Places, type Surroundings } from './places.ts';
+export { findPlaces, type Places, realPathIfAny, type Surroundings } from './places.ts';
 export { type JobRequest, parseEnvFlags } from './request.ts';
 export {
   type ResolvedJob,
@@ -10,3 +10,5 @@ export {
   resolveUpload,
   type SecretRequest,
 } from './resolve.ts';
+export { type Contenders, resolveContenders } from './stack.ts';
+export { readSecretsAgain } from './variables.ts';

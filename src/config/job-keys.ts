@@ -5,6 +5,7 @@ import type { BatchScript, Command } from '../job/spec.ts';
 import { parseDuration, parseGpus, parseSize } from '../job/units.ts';
 import { clusterPath } from './cluster-path.ts';
 import type { Input } from './input.ts';
+import { placeNames } from './on.ts';
 import { POD_KEYS } from './pod-keys.ts';
 import {
   anyText,
@@ -41,7 +42,7 @@ const sizeLimit = parsed((size) => parseSize(size, { bareIsBytes: true }));
 export const JOB_KEYS = {
   run: { read: command, scopes: ONE_JOB },
   script: { read: (input) => ({ file: text(input), path: localFile(input) }), scopes: ONE_JOB },
-  on: { read: oneCluster, scopes: ['defaults', 'job'] },
+  on: { read: placeNames, scopes: ['defaults', 'job'] },
   name: { read: label, scopes: ONE_JOB },
   key: { read: text, scopes: ONE_JOB },
   gpus: { read: parsed(parseGpus) },
@@ -62,6 +63,7 @@ export const JOB_KEYS = {
   secrets_from: { read: listOf(parsed(lastingSecretName)), plural: true },
   priority: { read: label },
   retries: { read: (input) => (anyText(input).trim() === '0' ? 0 : count(input)) },
+  gate_time: { read: parsed(timeLimitSeconds) },
   sbatch: { read: readSbatchEntries, plural: true },
   env: { read: tableOf(variableName, anyText), plural: true },
   env_file: { read: listOf(localFile), plural: true },
@@ -105,12 +107,6 @@ export function variableName(name: string): string {
 function command(input: Input): Exclude<Command, BatchScript> {
   if (!Array.isArray(input.value)) return { kind: 'shell', line: text(input) };
   return { kind: 'argv', argv: input.items().map(anyText) };
-}
-
-function oneCluster(input: Input): string {
-  const [name, ...others] = input.items().flatMap((item) => label(item).split(','));
-  if (name && name !== 'all' && others.length === 0) return name;
-  throw input.refuse('A job runs on one cluster at a time.', 'Name a single cluster.');
 }
 
 function bind(input: Input): string {

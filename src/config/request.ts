@@ -12,8 +12,10 @@ export interface JobRequest extends PodRequest {
   command?: string[] | string;
   /** An existing `#SBATCH` script. */
   script?: string;
-  /** A configured cluster, `local` (the default), or an ssh alias of a Slurm cluster. */
-  on?: string;
+  /** A configured cluster, `local` (the default), or an ssh alias of a Slurm cluster. Several, or `all`, race. */
+  on?: string | string[];
+  /** How long an entrant of a race that has started waits for a decision. 60 seconds by default. */
+  gateTime?: string;
   /** By default the job table's name, else the script's `--job-name`, else the project folder's name. */
   name?: string;
   /** Submitting the same key again, in the same project, yields the first job. */

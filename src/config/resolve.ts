@@ -2,16 +2,16 @@ import { basename, relative } from 'node:path';
 import type { Cluster } from '../job/cluster.ts';
 import { usageError } from '../job/errors.ts';
 import type { Command, JobSpec, Limits, Secrets } from '../job/spec.ts';
-import { LOCAL, resolveCluster } from './clusters.ts';
-import { type ChosenCommand, chooseCommand, noSuchJob, nothingToRun } from './command.ts';
+import { type ChosenCommand, chooseCommand, nothingToRun } from './command.ts';
 import { type JobFolder, resolveFolder, resolveOutputs } from './job-folder.ts';
 import { type Layer, latest, withMultiNode } from './layers.ts';
 import type { Config } from './load.ts';
 import { resolvePod } from './pod-keys.ts';
-import { type JobRequest, layerFromRequest, layerFromVariables } from './request.ts';
+import type { JobRequest } from './request.ts';
 import { formatOption } from './sbatch/options.ts';
 import { withoutOverridden } from './sbatch/precedence.ts';
 import { lastingSecretName } from './secrets.ts';
+import { stackLayers } from './stack.ts';
 import { resolveListedSecrets, resolveVariables } from './variables.ts';
 
 const DEFAULT_LIMITS: Limits = { uploadBytes: 1024 ** 3, uploadFiles: 200_000, pullBytes: 1024 ** 3 };
@@ -77,6 +77,7 @@ export function resolveJob(config: Config, request: JobRequest): ResolvedJob {
     secretsFrom: gathered(layers.flatMap(({ secrets_from }) => secrets_from?.value ?? [])),
     priority: latest(layers, 'priority')?.value,
     retries: latest(layers, 'retries')?.value,
+    gateSeconds: latest(layers, 'gate_time')?.value,
     pod: resolvePod(layers),
     sbatch: sbatchWords(layers.toSpliced(inherited.length, 1)),
     ...variables,
@@ -125,21 +126,6 @@ export function resolveSecretSync(
 
 function gathered(words: string[]): string[] | undefined {
   return words.length ? [...new Set(words)] : undefined;
-}
-
-/** Chooses the cluster, and lists the layers that apply on it, weakest first. */
-function stackLayers(config: Config, request: JobRequest) {
-  const tables = request.job === undefined ? [] : config.jobs.get(request.job);
-  if (!tables) throw noSuchJob(config, String(request.job));
-  const job = tables.map(({ layer }) => layer);
-  const variables = layerFromVariables(config);
-  const flags = layerFromRequest(config, request);
-
-  const on = latest([...config.defaults, ...job, variables, flags], 'on');
-  const cluster = on ? on.input.blame(() => resolveCluster(config, on.value)) : resolveCluster(config, LOCAL);
-  const inherited = [...config.defaults, ...(config.clusters.get(cluster.name)?.layers ?? [])];
-  const own = [...job, ...tables.flatMap(({ onCluster }) => onCluster.get(cluster.name) ?? []), variables, flags];
-  return { cluster, inherited, own, flags };
 }
 
 /** On Slurm, a script's directive or an sbatch option can ask for them too. */

@@ -1,4 +1,5 @@
-import type { JobSpec, Secrets } from '../job/spec.ts';
+import { usageError } from '../job/errors.ts';
+import type { JobSpec, SecretSource, Secrets } from '../job/spec.ts';
 import { readEnvFile } from './env-file.ts';
 import type { Layer } from './layers.ts';
 import type { Config } from './load.ts';
@@ -8,24 +9,28 @@ import { findSecret, readSecretFile } from './secrets.ts';
 /** A `listed` variable is a secret that was asked for by name, unlike the rest of an env file. */
 type Kind = 'secret' | 'listed' | 'path' | 'literal';
 
-export type Variables = Pick<JobSpec, 'env' | 'paths' | 'envFiles' | 'secretNames'> & { secrets: Secrets };
+export type Variables = Pick<JobSpec, 'env' | 'paths' | 'envFiles' | 'secretNames' | 'secretSources'> & {
+  secrets: Secrets;
+};
 
 /** Env files, secrets, `paths` and `env` share one set of names, and each name keeps only its latest value. */
 export function resolveVariables(layers: Layer[], config: Config): Variables {
-  const ofKind = gatherVariables(layers, config);
-  const secrets = ofKind('secret', 'listed');
+  const variables = gatherVariables(layers, config);
+  const secrets = valuesOf(variables, 'secret', 'listed');
+  const sources = variables.flatMap(([name, { source }]) => (source ? [[name, source()]] : []));
   return {
-    env: ofKind('literal'),
-    paths: ofKind('path'),
+    env: valuesOf(variables, 'literal'),
+    paths: valuesOf(variables, 'path'),
     envFiles: envFilesOf(layers),
     secretNames: Object.keys(secrets),
+    secretSources: sources.length ? Object.fromEntries(sources) : undefined,
     secrets,
   };
 }
 
 /** Only the secrets that are asked for by name. */
 export function resolveListedSecrets(layers: Layer[], config: Config): Secrets {
-  return gatherVariables(layers, config)('listed');
+  return valuesOf(gatherVariables(layers, config), 'listed');
 }
 
 /** The files that hold secrets. Real paths, because it is a link's target that must stay out of the upload. */
@@ -37,28 +42,58 @@ export function envFilesOf(layers: Layer[]): string[] {
   return [...new Set(files.map(realPathIfAny))];
 }
 
-function gatherVariables(layers: Layer[], config: Config): (...kinds: Kind[]) => Record<string, string> {
-  // A value is read only if it wins, so that a secret which a later layer replaces need not exist.
-  const variables = new Map<string, { kind: Kind; read: () => string }>();
-  const fromEnvFiles = new Map<string, string>();
+/** A stored job's secrets, from where they came at first, as they are now. */
+export function readSecretsAgain(
+  { secretNames, secretSources }: JobSpec,
+  where: Parameters<typeof findSecret>[2],
+): Secrets {
+  const read = (name: string, { envFile, lookUp, file }: SecretSource): string => {
+    if (file) return readSecretFile(file);
+    const value = envFile === undefined ? undefined : readEnvFile(envFile).get(name);
+    if (lookUp) return findSecret(name, value, where);
+    if (value === undefined) throw usageError(`${envFile} no longer sets ${name}.`, 'Put it back.');
+    return value;
+  };
+  return Object.fromEntries(secretNames.map((name) => [name, read(name, secretSources?.[name] ?? { lookUp: true })]));
+}
+
+interface Variable {
+  kind: Kind;
+  /** A value is read only if it wins, so that a secret which a later layer replaces need not exist. */
+  read(): string;
+  source?(): SecretSource;
+}
+
+function gatherVariables(layers: Layer[], config: Config): [string, Variable][] {
+  const variables = new Map<string, Variable>();
+  const fromEnvFiles = new Map<string, { envFile: string; value: string }>();
   for (const { env_file: files, secret, secrets, secret_files, paths, env } of layers) {
-    for (const [name, value] of files?.value.flatMap((file) => [...files.input.blame(() => readEnvFile(file))]) ?? []) {
-      fromEnvFiles.set(name, value);
-      variables.set(name, { kind: variables.get(name)?.kind === 'listed' ? 'listed' : 'secret', read: () => value });
-    }
-    for (const listed of [secrets, secret]) {
-      for (const name of listed?.value ?? []) {
-        variables.set(name, { kind: 'listed', read: () => findSecret(name, fromEnvFiles.get(name), config) });
+    for (const envFile of files?.value ?? []) {
+      for (const [name, value] of files?.input.blame(() => readEnvFile(envFile)) ?? []) {
+        fromEnvFiles.set(name, { envFile, value });
+        const kind = variables.get(name)?.kind === 'listed' ? 'listed' : 'secret';
+        variables.set(name, { kind, read: () => value, source: () => ({ envFile }) });
       }
     }
+    for (const name of [secrets, secret].flatMap((listed) => listed?.value ?? [])) {
+      variables.set(name, {
+        kind: 'listed',
+        read: () => findSecret(name, fromEnvFiles.get(name)?.value, config),
+        source: () => ({ lookUp: true, envFile: fromEnvFiles.get(name)?.envFile }),
+      });
+    }
     for (const [name, file] of secret_files?.value ?? []) {
-      variables.set(name, { kind: 'listed', read: () => secret_files?.input.blame(() => readSecretFile(file)) ?? '' });
+      const read = (): string => secret_files?.input.blame(() => readSecretFile(file)) ?? '';
+      variables.set(name, { kind: 'listed', read, source: () => ({ file }) });
     }
     for (const [name, value] of paths?.value ?? []) variables.set(name, { kind: 'path', read: () => value });
     for (const [name, value] of env?.value ?? []) variables.set(name, { kind: 'literal', read: () => value });
   }
-  return (...kinds) =>
-    Object.fromEntries(
-      [...variables].filter(([, { kind }]) => kinds.includes(kind)).map(([name, { read }]) => [name, read()]),
-    );
+  return [...variables];
+}
+
+function valuesOf(variables: [string, Variable][], ...kinds: Kind[]): Record<string, string> {
+  return Object.fromEntries(
+    variables.filter(([, { kind }]) => kinds.includes(kind)).map(([name, { read }]) => [name, read()]),
+  );
 }

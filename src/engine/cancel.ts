@@ -5,6 +5,8 @@ import { isFinal } from '../job/status.ts';
 import { backoff, sleep } from '../system/time.ts';
 import { type Context, groupByCluster, type Options, withContext } from './context.ts';
 import { type Job, toJob } from './job.ts';
+import { callOff } from './race/call-off.ts';
+import { isRace } from './race/field.ts';
 import { refresh, sendCancels, withdraw } from './refresh.ts';
 import { bringHome, type Pulled } from './results/bring-home.ts';
 
@@ -16,14 +18,15 @@ export function cancel(ids: string[], options: Options = {}): Promise<Job[]> {
   return withContext(options, async (context) => {
     // All are looked up first, so that a slip in one id cancels none.
     const found = new Map(ids.map((id) => context.find(id)).map((record) => [record.id, record]));
-    const marked: JobRecord[] = [];
-    for (const record of found.values()) {
-      marked.push(await context.ledger.update(record, (current) => (isOver(current) ? {} : { cancelRequested: true })));
-    }
-    const groups = groupByCluster(marked.filter((record) => !isOver(record)));
+    const mark = async (known: JobRecord): Promise<JobRecord> => {
+      const record = isRace(known) ? await callOff(context, known) : known;
+      return context.ledger.update(record, (current) => (isOver(current) ? {} : { cancelRequested: true }));
+    };
+    const marked = await Promise.all([...found.values()].map(mark));
+    const groups = groupByCluster(marked.filter((record) => !isOver(record) && !isRace(record)));
     const outcomes = await Promise.allSettled(groups.map(({ records }) => cancelOnOneCluster(context, records)));
     for (const outcome of outcomes) if (outcome.status === 'rejected') throw withRetryHint(outcome.reason);
-    return marked.map((record) => toJob(context.ledger.reread(record)));
+    return marked.map((record) => toJob(context.ledger, context.ledger.reread(record)));
   });
 }
 

@@ -9,6 +9,7 @@ import type { Watcher } from '../job/progress.ts';
 import type { JobRecord } from '../job/record.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import { findJob } from '../ledger/lookup.ts';
+import { takeOverRaces } from './race/background.ts';
 
 /** What every function of the library takes. */
 export interface Options extends Watcher {
@@ -20,6 +21,8 @@ export interface Options extends Watcher {
   interactive?: boolean;
 }
 
+type Settings = Options & { login?: boolean; changesNothing?: boolean };
+
 /** What one call of the library works with. */
 export class Context {
   readonly places: Places;
@@ -27,10 +30,10 @@ export class Context {
   readonly ledger: Ledger;
   readonly watcher: Watcher;
   readonly signal: AbortSignal | undefined;
-  private readonly options: Options & { login?: boolean };
+  private readonly options: Settings;
   private readonly backends: Map<string, Promise<Backend>>;
 
-  constructor(options: Options & { login?: boolean }, parent?: Context) {
+  constructor(options: Settings, parent?: Context) {
     this.options = options;
     this.env = options.env ?? process.env;
     this.places = parent?.places ?? findPlaces(options);
@@ -48,6 +51,25 @@ export class Context {
       { ...this.options, signal: this.signal ? AbortSignal.any([this.signal, signal]) : signal },
       this,
     );
+  }
+
+  /** The same context, for tidying up after an interruption. */
+  unstoppable(): Context {
+    return new Context({ ...this.options, signal: undefined }, this);
+  }
+
+  reportingTo(watcher: Omit<Watcher, 'signal'>): Context {
+    return new Context({ ...this.options, ...watcher }, this);
+  }
+
+  /** The same context, for work that may come to the same note for each of several clusters. */
+  notingOnce(): Context {
+    const told = new Set<string>();
+    return this.reportingTo({ onNote: (note) => told.size < told.add(note).size && this.note(note) });
+  }
+
+  get mayPrompt(): boolean {
+    return Boolean(this.options.interactive);
   }
 
   note(text: string): void {
@@ -68,7 +90,7 @@ export class Context {
 
   backend(cluster: Cluster): Promise<Backend> {
     const key = clusterKey(cluster);
-    const prompting = { allowed: Boolean(this.options.interactive), login: this.options.login };
+    const prompting = { allowed: this.mayPrompt, login: this.options.login };
     const backend =
       this.backends.get(key) ??
       openBackend(cluster, { home: this.places.home, env: this.env, prompting, onNote: (note) => this.note(note) });
@@ -77,13 +99,12 @@ export class Context {
   }
 }
 
-/** Runs a library call, so that a failure of this machine's disk is a `SortieError` like any other. */
-export async function withContext<T>(
-  options: Options & { login?: boolean },
-  work: (context: Context) => Promise<T>,
-): Promise<T> {
+/** Runs a library call. Each one looks after unfinished races, and makes a failure of this machine's disk a `SortieError`. */
+export async function withContext<T>(options: Settings, work: (context: Context) => Promise<T>): Promise<T> {
   try {
-    return await work(new Context(options));
+    const context = new Context(options);
+    if (!options.changesNothing) takeOverRaces(context);
+    return await work(context);
   } catch (error) {
     throw asStorageError(error) ?? error;
   }

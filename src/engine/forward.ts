@@ -3,11 +3,13 @@ import { type AddressInfo, createServer, type Server, type Socket } from 'node:n
 import type { Duplex } from 'node:stream';
 import { messageOf, systemCode, usageError } from '../job/errors.ts';
 import { type PortPair, parsePorts } from '../job/ports.ts';
+import { publicId } from '../job/race.ts';
 import { isFinal } from '../job/status.ts';
 import { sleep } from '../system/time.ts';
 import { withContext } from './context.ts';
 import { type InsideOptions, running } from './inside.ts';
 import { type Job, toJob } from './job.ts';
+import { decided } from './race/spectate.ts';
 import { refresh } from './refresh.ts';
 
 const HALF_CLOSED_MS = 30_000;
@@ -22,11 +24,11 @@ export interface ForwardOptions extends InsideOptions {
 /** Carries connections from this machine's localhost to ports of a job, until the job is over. */
 export function forward(id: string | undefined, options: ForwardOptions = {}): Promise<Job> {
   return withContext(options, async (context) => {
-    const found = context.find(id);
+    const found = await decided(context, context.find(id), options.onChange);
     const pairs = options.ports?.length
       ? options.ports.map((port) => parsePorts(String(port)))
       : (found.spec.ports ?? []);
-    if (!pairs.length) throw usageError('No port is named.', `Try: sortie forward ${found.id} 8888`);
+    if (!pairs.length) throw usageError('No port is named.', `Try: sortie forward ${publicId(found)} 8888`);
     const backend = await context.backend(found.cluster);
     const carried = pairs.filter(({ local, remote }) => !backend.capabilities.isThisMachine || local !== remote);
     const servers: Server[] = [];
@@ -46,7 +48,7 @@ export function forward(id: string | undefined, options: ForwardOptions = {}): P
             socket,
             async () => (await opener)(remote),
             (error) => {
-              const complaint = `Port ${remote} of ${record.id} does not answer: ${messageOf(error)}`;
+              const complaint = `Port ${remote} of ${publicId(record)} does not answer: ${messageOf(error)}`;
               if (complaint !== lastComplaint) context.note(complaint);
               lastComplaint = complaint;
             },
@@ -67,7 +69,7 @@ export function forward(id: string | undefined, options: ForwardOptions = {}): P
         }
         if (next.status.state === 'running' || isFinal(next.status.state)) record = next;
       }
-      return toJob(record);
+      return toJob(context.ledger, record);
     } finally {
       for (const server of servers) server.close();
       for (const socket of sockets) socket.destroy();

@@ -3,11 +3,13 @@ import { isConfigured, loadConfig, resolveCluster } from '../config/index.ts';
 import type { Cluster } from '../job/cluster.ts';
 import { SortieError } from '../job/errors.ts';
 import { countOf } from '../job/format.ts';
+import { publicId } from '../job/race.ts';
 import type { JobRecord } from '../job/record.ts';
 import { addingGlobs } from '../job/spec.ts';
 import { isFinal, type Status } from '../job/status.ts';
 import { removeUnusedPacks } from '../snapshot/index.ts';
 import { type Context, groupByCluster, type Options, withContext } from './context.ts';
+import { fieldOf, isDecided, isLoserSoFar, isRace } from './race/field.ts';
 import { reach } from './reach.ts';
 import { refresh } from './refresh.ts';
 import { logCopyBytes } from './results/log-copy.ts';
@@ -37,8 +39,17 @@ export interface GcResult {
 export function gc(options: GcOptions = {}): Promise<GcResult> {
   return withContext(options, async (context) => {
     const everything = (): JobRecord[] => context.ledger.readAll(context.ledger.entries().map(({ file }) => file));
-    const named = options.ids?.length ? options.ids.map((id) => context.find(id)) : everything();
-    const chosen = named.filter(({ removed, cluster }) => !removed && (options.on ?? cluster.name) === cluster.name);
+    const withEntrants = (record: JobRecord): JobRecord[] =>
+      isRace(record) ? fieldOf(context.ledger, record).flatMap(({ record }) => record ?? []) : [record];
+    const named = options.ids?.length ? options.ids.flatMap((id) => withEntrants(context.find(id))) : everything();
+    // A race's referee removes its losers, and until the decision it needs their folders.
+    const undecided = context.ledger.racing().filter((race) => isRace(race) && !isDecided(race));
+    const isLeftToReferee = (record: JobRecord): boolean =>
+      isRace(record) || (!options.force && isLoserSoFar(context.ledger, record));
+    const chosen = named.filter(
+      (record) =>
+        !record.removed && !isLeftToReferee(record) && (options.on ?? record.cluster.name) === record.cluster.name,
+    );
     const groups = groupByCluster(chosen);
     // A cluster with no job left can still hold what `sync` sent.
     if (options.on && !groups.length) {
@@ -51,7 +62,10 @@ export function gc(options: GcOptions = {}): Promise<GcResult> {
     const result: GcResult = { removed: [], kept: [], failed: [], localBytes: 0 };
     await Promise.all(groups.map(({ cluster, records }) => cleanCluster(context, cluster, records, options, result)));
     const gone = new Set(result.removed.map(({ id }) => id));
-    const needed = everything().filter(({ id, removed }) => !removed && !gone.has(id));
+    const needed = [
+      ...everything().filter((record) => !record.removed && !gone.has(publicId(record))),
+      ...undecided.flatMap(({ race }) => race?.lanes ?? []),
+    ];
     const packs = new Set(needed.flatMap(({ snapshot }) => snapshot?.packs.map(({ name }) => name) ?? []));
     result.localBytes = (
       await removeUnusedPacks(context.places.home, packs, { dryRun: Boolean(options.dryRun) })
@@ -81,12 +95,12 @@ async function cleanCluster(
         : options.force
           ? undefined
           : await whatIsNotHome(context, backend, record);
-      if (why) result.kept.push({ id: record.id, cluster: cluster.name, why });
+      if (why) result.kept.push({ id: publicId(record), cluster: cluster.name, why });
       else removable.push(record);
     }
     if (!options.dryRun) await backend.remove(removable);
     for (const record of removable) {
-      result.removed.push({ id: record.id, cluster: cluster.name });
+      result.removed.push({ id: publicId(record), cluster: cluster.name });
       if (options.dryRun) continue;
       // Unless forced, the log was just seen to be home, though no `wait` may have said so.
       const logHomeBytes = options.force

@@ -1,5 +1,6 @@
 import { Readable, type Writable } from 'node:stream';
 import { isKind, SortieError } from '../job/errors.ts';
+import { publicId } from '../job/race.ts';
 import { checkRank } from '../job/ranks.ts';
 import type { JobRecord } from '../job/record.ts';
 import { isFinal } from '../job/status.ts';
@@ -7,6 +8,7 @@ import { sleep } from '../system/time.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { follow } from './follow.ts';
 import { type Job, toJob } from './job.ts';
+import { decided } from './race/spectate.ts';
 import { refresh } from './refresh.ts';
 
 const KILLED_OR_TERMINATED = [137, 143];
@@ -29,7 +31,9 @@ export interface ExecOptions extends InsideOptions {
 
 /** Waits until a job runs. It throws if the job ends first. */
 export function waitUntilRunning(id: string | undefined, options: InsideOptions = {}): Promise<Job> {
-  return withContext(options, async (context) => toJob(await running(context, context.find(id), options)));
+  return withContext(options, async (context) =>
+    toJob(context.ledger, await running(context, context.find(id), options)),
+  );
 }
 
 /** Runs a command in a job's folder and environment, once the job runs, and gives its exit code. No command is a shell. */
@@ -53,9 +57,10 @@ export function exec(id: string | undefined, command: string[], options: ExecOpt
 /** The job once it runs. */
 export async function running(
   context: Context,
-  start: JobRecord,
+  found: JobRecord,
   { rank = 0, onChange }: InsideOptions,
 ): Promise<JobRecord> {
+  const start = await decided(context, found, onChange);
   checkRank(start.spec, rank);
   await refresh(context, [start]);
   let record = context.ledger.reread(start);
@@ -63,7 +68,7 @@ export async function running(
     const started = new AbortController();
     const unread = { offset: Number.MAX_SAFE_INTEGER, write: async () => {} };
     await follow(context.alsoStoppedBy(started.signal), record, unread, (changed) =>
-      changed.status.state === 'running' ? started.abort() : onChange?.(toJob(changed)),
+      changed.status.state === 'running' ? started.abort() : onChange?.(toJob(context.ledger, changed)),
     ).catch((error) => {
       if (!isKind(error, 'interrupted') || !started.signal.aborted) throw error;
     });
@@ -73,7 +78,9 @@ export async function running(
   return record;
 }
 
-function refuseIfOver({ id, status: { state, detail = '' } }: JobRecord): void {
+function refuseIfOver(record: JobRecord): void {
+  const id = publicId(record);
+  const { state, detail = '' } = record.status;
   if (isFinal(state))
     throw new SortieError('cluster', `${id} is over (${state}). ${detail}`.trim(), `See: sortie logs ${id}`);
 }

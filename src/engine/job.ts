@@ -1,9 +1,13 @@
 import { join } from 'node:path';
 import type { PortPair } from '../job/ports.ts';
+import { publicId } from '../job/race.ts';
 import type { JobRecord } from '../job/record.ts';
 import { quoteAll } from '../job/shell-words.ts';
 import type { Command } from '../job/spec.ts';
 import { exitCodeOf, type FailureReason, type JobState } from '../job/status.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { type Entrant, entrantsOf, standingOfRace } from './race/entrants.ts';
+import { isRace, winnerOr } from './race/field.ts';
 
 export const RUNS_FOLDER = 'sortie-runs';
 
@@ -11,6 +15,7 @@ export const RUNS_FOLDER = 'sortie-runs';
 export interface Job {
   id: string;
   name: string;
+  /** For a race, the winner; or while there is none, its places with commas between them. */
   cluster: string;
   /** The scheduler's own id. On this machine, the runner's pid. */
   nativeId: string | null;
@@ -38,12 +43,24 @@ export interface Job {
   interactive: boolean;
   /** The job's folder on the cluster, until `gc` removes it. The command runs in its `work/`. */
   remoteDir: string | null;
+  /** For a race, all but the winner. */
+  entrants: Entrant[];
 }
 
-export function toJob(record: JobRecord): Job {
+/** A race and its winner are the same job. */
+export function toJob(ledger: Ledger, record: JobRecord): Job {
+  const race = record.entrant ? ledger.related(record, record.entrant) : record;
+  if (!race || !isRace(race)) return plainJob(record);
+  const shown = record.entrant ? record : winnerOr(ledger, race);
+  const entrants = entrantsOf(ledger, race);
+  const job = { ...plainJob(shown), submittedAt: race.submittedAt, entrants };
+  return shown.entrant ? job : { ...job, ...standingOfRace(race, entrants) };
+}
+
+function plainJob(record: JobRecord): Job {
   const { status, placement } = record;
   return {
-    id: record.id,
+    id: publicId(record),
     name: record.spec.name,
     cluster: record.cluster.name,
     nativeId: placement?.nativeId ?? null,
@@ -65,11 +82,12 @@ export function toJob(record: JobRecord): Job {
     ports: record.spec.ports ?? [],
     interactive: record.spec.interactive ?? false,
     remoteDir: placement?.root && !record.removed ? `${placement.root}/jobs/${record.id}` : null,
+    entrants: [],
   };
 }
 
-export function outputDirOf({ project, id }: JobRecord): string {
-  return join(project, RUNS_FOLDER, id);
+export function outputDirOf(record: JobRecord): string {
+  return join(record.project, RUNS_FOLDER, publicId(record));
 }
 
 function describeCommand(command: Command): string {

@@ -7,9 +7,12 @@ import { isFinal } from '../job/status.ts';
 import { readCache, writeAtomically } from '../system/files.ts';
 import { tryLock, withLock } from '../system/lock.ts';
 import { type Context, clusterKey, groupByCluster } from './context.ts';
+import { senderLock } from './locks.ts';
 import { advance, neverRan, strayDeadline } from './transitions.ts';
 
 const LONGEST_BACKOFF = 4;
+
+export type Freshness = number | 'interval';
 
 /** When a cluster was last asked, by any process. */
 interface LastQuery {
@@ -17,18 +20,17 @@ interface LastQuery {
   failures: number;
 }
 
-/** Held while a process is sending this job. If it is free and the job is still `submitting`, that process died. */
-export function senderLock({ places }: Context, { id }: JobRecord): string {
-  return join(places.home, 'locks', `send-${id}`);
-}
-
 /**
  * Brings the ledger up to date for the clusters of these jobs, with one query each for all of their open jobs,
- * unless some process has asked within `freshMs`. It also settles what dead processes left. A failure makes jobs stale.
+ * unless some process has asked within `freshMs`, or its cluster's own interval. It also settles what dead processes left. A failure makes jobs stale.
  */
-export async function refresh(context: Context, records: JobRecord[], freshMs = 0): Promise<void> {
-  const open = records.filter(({ status, straysUntil }) => !isFinal(status.state) || straysUntil);
-  await Promise.all(groupByCluster(open).map(({ cluster }) => refreshCluster(context, cluster, freshMs)));
+export async function refresh(context: Context, records: JobRecord[], freshMs: Freshness = 0): Promise<void> {
+  const open = records.filter(({ status, straysUntil, race }) => !race && (!isFinal(status.state) || straysUntil));
+  await Promise.all(
+    groupByCluster(open).map(({ cluster }) =>
+      refreshCluster(context, cluster, freshMs === 'interval' ? cluster.pollSeconds * 1000 : freshMs),
+    ),
+  );
 }
 
 async function refreshCluster(context: Context, cluster: Cluster, freshMs: number): Promise<void> {

@@ -9,8 +9,8 @@ export interface Race {
   lanes: Lane[];
   /** The places that were asked for and have no lane, as the job cannot be described for them. */
   excluded: { name: string; refusal: Refusal }[];
-  /** Under `--on all`, a cluster that is out of reach or wants a login is skipped, and has not failed. */
-  isOpenToAll?: boolean;
+  /** Only under `--on all`, where a cluster that is out of reach or wants a login counts as skipped too. */
+  switchedOff?: string[];
   /** Oldest first. A lane has a further entry each time that it is entered again. */
   entries: Entry[];
   /** The entrant that runs the command. It is a copy of what the race's facts say. */
@@ -20,6 +20,8 @@ export interface Race {
   isKeptOpen?: boolean;
   /** Why no gate can open at present. */
   blockedBecause?: string;
+  /** The last referee to have looked at every entrant, by the text of its lock. */
+  caughtUpBy?: string;
   /** What the last referee died of. */
   crash?: { at: string; message: string };
   /** It is decided, and nothing is left of the losers. */
@@ -37,6 +39,8 @@ export interface Entry {
   lane: number;
   refusal?: Refusal;
   notes?: string[];
+  /** It lost its chance through no fault of its cluster, so its lane may be entered again. */
+  isSpent?: boolean;
   /** As last seen. */
   gate?: Gate['at'];
 }

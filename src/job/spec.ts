@@ -42,6 +42,8 @@ export interface JobSpec {
   envFiles: string[];
   /** Names of the variables whose values are secret. */
   secretNames: string[];
+  /** Where their values came from, so that the job can be sent again. */
+  secretSources?: Record<string, SecretSource>;
   /** Shell text that runs in the job, before the command and in its shell. */
   setup?: string;
   prepare?: Prepare;
@@ -95,6 +97,9 @@ export interface Limits {
   /** Outputs past this total stay on the cluster until `pull`. */
   pullBytes: number;
 }
+
+/** `lookUp` is the environment, else the env file, else the project's `.env`. */
+export type SecretSource = { envFile?: string; lookUp?: boolean; file?: { path: string; base64: boolean } };
 
 /** Secret variables, by name. They travel beside a spec, never in it. */
 export type Secrets = Record<string, string>;

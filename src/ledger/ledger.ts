@@ -27,6 +27,7 @@ export interface Entry {
 /**
  * Every job that this user submitted: one JSON file each in `jobs/`, named so that they sort by time.
  * `open/` has an empty file of the same name for each job that still needs watching, so that the rest cost nothing.
+ * `racing/` is the same for races.
  */
 export class Ledger {
   private readonly home: string;
@@ -38,7 +39,7 @@ export class Ledger {
   }
 
   add(record: JobRecord): void {
-    writeAtomically(this.path('open', fileOf(record)), '', { durable: true });
+    writeAtomically(this.path(markerFolder(record), fileOf(record)), '', { durable: true });
     writeAtomically(this.path('jobs', fileOf(record)), encodeRecord(record), { durable: true });
   }
 
@@ -48,10 +49,10 @@ export class Ledger {
     return withLock(join(this.home, 'locks', `record-${known.id}`), () => {
       const current = this.reread(known);
       const next = { ...current, ...change(current) };
-      if (needsWatching(next) && !needsWatching(current)) writeAtomically(this.path('open', file), '');
+      if (needsWatching(next) && !needsWatching(current)) writeAtomically(this.path(markerFolder(next), file), '');
       const text = encodeRecord(next);
       if (text !== encodeRecord(current)) writeAtomically(this.path('jobs', file), text, { durable: true });
-      if (!needsWatching(next)) removeIfAny(this.path('open', file));
+      if (!needsWatching(next)) removeIfAny(this.path(markerFolder(next), file));
       return next;
     });
   }
@@ -68,9 +69,20 @@ export class Ledger {
 
   /** The jobs that are not over, or may yet have a twin in a queue. */
   open(): JobRecord[] {
-    return this.readAll(listIfAny(join(this.home, 'open')).filter((file) => FILE_NAME.test(file))).filter(
-      needsWatching,
-    );
+    return this.marked('open');
+  }
+
+  /** The races that are not decided, or have losers left. */
+  racing(): JobRecord[] {
+    return this.marked('racing');
+  }
+
+  /** The record of a race or an entrant in the same project as `known`. */
+  related(
+    known: Pick<JobRecord, 'project'>,
+    { id, submittedAt }: Pick<JobRecord, 'id' | 'submittedAt'>,
+  ): JobRecord | undefined {
+    return this.read(fileOf({ id, submittedAt, project: known.project }));
   }
 
   /** One record that this sortie cannot read does not hide the others. */
@@ -94,7 +106,7 @@ export class Ledger {
     if (record && fileOf(record) === file) return record;
     makePrivateFolder(join(this.home, 'damaged'));
     unlessMissing(() => renameSync(path, this.path('damaged', file)));
-    removeIfAny(this.path('open', file));
+    for (const folder of ['open', 'racing'] as const) removeIfAny(this.path(folder, file));
     this.onNote(`A job's record is damaged, and has been set aside as ${this.path('damaged', file)}.`);
     return undefined;
   }
@@ -121,7 +133,12 @@ export class Ledger {
     return withLock(join(this.home, 'locks', `key-${name}`), work, signal);
   }
 
-  private path(folder: 'jobs' | 'open' | 'damaged', file: string): string {
+  private marked(folder: 'open' | 'racing'): JobRecord[] {
+    const files = listIfAny(join(this.home, folder)).filter((file) => FILE_NAME.test(file));
+    return this.readAll(files).filter(needsWatching);
+  }
+
+  private path(folder: 'jobs' | 'open' | 'racing' | 'damaged', file: string): string {
     return join(this.home, folder, file);
   }
 }
@@ -135,10 +152,14 @@ function entryOf(file: string): Entry {
   return { file, id, projectHash };
 }
 
-function fileOf({ submittedAt, project, id }: JobRecord): string {
+function fileOf({ submittedAt, project, id }: Pick<JobRecord, 'submittedAt' | 'project' | 'id'>): string {
   return `${submittedAt.replace(/\D/g, '')}.${projectHash(project)}.${id}.json`;
 }
 
-function needsWatching({ status, straysUntil }: JobRecord): boolean {
-  return !isFinal(status.state) || straysUntil !== undefined;
+function markerFolder({ race }: JobRecord): 'open' | 'racing' {
+  return race ? 'racing' : 'open';
+}
+
+function needsWatching({ status, straysUntil, race }: JobRecord): boolean {
+  return race ? !race.isSettled : !isFinal(status.state) || straysUntil !== undefined;
 }

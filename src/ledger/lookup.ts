@@ -1,5 +1,6 @@
 import { usageError } from '../job/errors.ts';
 import { idStem } from '../job/id.ts';
+import { isEntrantId } from '../job/race.ts';
 import type { JobRecord } from '../job/record.ts';
 import { nearest } from '../job/suggest.ts';
 import { type Entry, type Ledger, projectHash } from './ledger.ts';
@@ -13,7 +14,7 @@ const RECENT_JOBS = 200;
  * A name means the latest job of that name, in this project if it has one.
  */
 export function findJob(ledger: Ledger, project: string, word: string | undefined): JobRecord {
-  const entries = ledger.entries();
+  const entries = ledger.entries().filter(({ id }) => !isEntrantId(id));
   const here = projectHash(project);
   const ours = entries.filter((entry) => entry.projectHash === here);
   if (word === undefined) {
@@ -24,7 +25,8 @@ export function findJob(ledger: Ledger, project: string, word: string | undefine
   const prefixed = entries.filter(({ id }) => word !== '' && id.startsWith(word));
   const exact = firstRecord(
     ledger,
-    prefixed.filter(({ id }) => id === word),
+    // A scheduler shows an entrant's id, which stands for its race.
+    entries.filter(({ id }) => id === word || (isEntrantId(word) && id === word.slice(0, word.lastIndexOf('-')))),
   );
   const found =
     exact ??

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import {
   closeSync,
   fsyncSync,
+  linkSync,
   mkdirSync,
   openSync,
   readdirSync,
@@ -57,6 +58,24 @@ export function writeAtomically(path: string, content: string | Uint8Array, { du
     throw error;
   }
   if (durable) syncFolder(dirname(path));
+}
+
+/** Writes a file unless it exists, and gives what it holds then. Of several writers, all learn the same content. */
+export function writeOnce(path: string, content: string): string {
+  const known = readTextIfAny(path);
+  if (known !== undefined) return known;
+  const draft = temporaryBeside(path);
+  writeAtomically(draft, content, { durable: true });
+  try {
+    linkSync(draft, path);
+  } catch (error) {
+    // NFS can report a link as failed that it made.
+    if (readTextIfAny(path) === undefined) throw error;
+  } finally {
+    removeIfAny(draft);
+  }
+  syncFolder(dirname(path));
+  return readFileSync(path, 'utf8');
 }
 
 /** Reads a cache that sortie wrote. A damaged one counts as empty. */

@@ -34,6 +34,12 @@ export function tryLock(path: string): Lock | undefined {
   };
 }
 
+/** Whether a live process holds it. */
+export function isLocked(path: string): boolean {
+  const owner = readTextIfAny(path);
+  return owner !== undefined && !isAbandoned(path, owner);
+}
+
 export async function withLock<T>(path: string, work: () => T | Promise<T>, signal?: AbortSignal): Promise<T> {
   for (let tries = 0; ; tries++) {
     const lock = tryLock(path);

@@ -122,11 +122,12 @@ export class World {
   }
 
   /** Leaves no job, connection or file behind. */
-  async dispose() {
+  async dispose(afterCancelling = async () => {}) {
     for (const child of this.children) child.kill('SIGKILL');
     const jobs = await this.json(['ls']).catch(() => []);
     const open = jobs.filter(({ exitCode }) => exitCode === null).map(({ id }) => id);
     if (open.length) await this.sortie(['cancel', ...open]);
+    await afterCancelling();
     if (readFileSync(this.configFile, 'utf8').includes('ssh')) await this.sortie(['logout']);
     rmSync(this.root, { recursive: true, force: true });
   }

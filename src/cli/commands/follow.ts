@@ -3,6 +3,7 @@ import { isKind } from '../../job/errors.ts';
 import { EXIT } from '../../job/status.ts';
 import { headline, pulledText, statePaint } from '../render.ts';
 import type { Session } from '../session.ts';
+import { hasNoWinnerYet, raceAnnouncer, sayWhoIsLeft } from './race.ts';
 
 /** Waits for a job, and exits as it did. */
 export async function attach(
@@ -23,6 +24,7 @@ export async function attach(
   });
   terminal.say(headline(job), statePaint(job, terminal.err));
   if (pulled && (pulled.files.length || pulled.alreadyHome)) terminal.say(pulledText(pulled), terminal.err.dim);
+  sayWhoIsLeft({ terminal, options }, job);
   terminal.result(job, () => '');
   return job.exitCode ?? EXIT.failure;
 }
@@ -59,9 +61,12 @@ export async function pullCommand(
 }
 
 /** Says why a job waits, and when the wait is over. A job that starts at once needs no word. */
-export function announcer({ terminal }: Session): (job: Job) => void {
+export function announcer(session: Session): (job: Job) => void {
+  const { terminal } = session;
+  const announceRace = raceAnnouncer(session);
   let last: string | undefined;
   return (job) => {
+    if (hasNoWinnerYet(job)) return announceRace(job);
     const quiet = last === undefined && !job.detail && !job.stale;
     const line = job.stale ? `${headline(job)} ${job.staleBecause}` : headline(job);
     if (quiet || job.exitCode !== null || (job.state === 'starting' && !job.detail) || line === last) return;

@@ -8,6 +8,7 @@ import { oneLine } from '../render.ts';
 import type { Session } from '../session.ts';
 import { attach } from './follow.ts';
 import { holdInteractive, withPorts } from './inside.ts';
+import { sayWhereRaceStands, watchRace } from './race.ts';
 import { parseSecretFiles } from './secrets.ts';
 
 const LISTED_FILES = 20;
@@ -50,11 +51,13 @@ export async function runCommand(
   }
   const job = await submit(request, options);
   if (detach) {
+    if (job.entrants.length) sayWhereRaceStands(session, job);
     if (job.ports.length) terminal.say(`To reach its ports: sortie forward ${job.id}`);
     terminal.result(job, () => `${job.id}\n`);
     return 0;
   }
-  terminal.say(`${job.id}: submitted to ${job.cluster} as ${job.nativeId}.`, terminal.err.dim);
+  if (job.entrants.length) await watchRace(session, job);
+  else terminal.say(`${job.id}: submitted to ${job.cluster} as ${job.nativeId}.`, terminal.err.dim);
   if (job.interactive) return holdInteractive(session, job);
   return withPorts(session, job, () => attach(session, job.id, true));
 }

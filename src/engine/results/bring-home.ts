@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Backend } from '../../backends/backend.ts';
 import { isKind, type SortieError } from '../../job/errors.ts';
+import { publicId } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
 import type { Context } from '../context.ts';
@@ -32,7 +33,7 @@ export async function bringHome(context: Context, start: JobRecord, listeners: L
     context.note(`${start.project} has been moved or removed. It is made again for the results.`);
   const wasHome = isLogHome(start);
   const record = await withLogCopy(start, listeners.onLog, async (sink) => {
-    const ended = await follow(context, start, sink, (changed) => listeners.onChange?.(toJob(changed)));
+    const ended = await follow(context, start, sink, (changed) => listeners.onChange?.(toJob(context.ledger, changed)));
     return wasHome || ended.removed
       ? ended
       : persist(context, OUTAGE, () => finishLogCopy(context, backend, ended, sink));
@@ -41,7 +42,7 @@ export async function bringHome(context: Context, start: JobRecord, listeners: L
     // What a cluster cannot keep must come now, whatever its size.
     const choice = { mostBytes: backend.capabilities.keepsFiles ? record.spec.limits.pullBytes : undefined };
     const collected = await persist(context, OUTAGE, () => collectOutputs(context, backend, record, choice));
-    listeners.onPulled?.({ id: record.id, outputDir: outputDirOf(record), ...collected });
+    listeners.onPulled?.({ id: publicId(record), outputDir: outputDirOf(record), ...collected });
   }
   return releaseIfHome(context, backend, record);
 }
@@ -54,7 +55,7 @@ export async function releaseIfHome(context: Context, backend: Backend, known: J
     await backend.release(record);
   } catch (error) {
     if (!isKind(error, ...OUTAGE, 'cluster')) throw error;
-    context.note(`${error.message}\n${record.id} stays there until \`sortie gc\`.`);
+    context.note(`${error.message}\n${publicId(record)} stays there until \`sortie gc\`.`);
     return record;
   }
   return context.ledger.update(record, () => ({ released: true }));
@@ -73,7 +74,7 @@ export async function finishLogCopy(
   const whole = await drainLog(context, backend, record, sink);
   if (!whole) {
     context.note(
-      `The end of the log is not on ${record.cluster.name}'s disk yet. \`sortie pull ${record.id}\` tries again.`,
+      `The end of the log is not on ${record.cluster.name}'s disk yet. \`sortie pull ${publicId(record)}\` tries again.`,
     );
   }
   return whole && isFinal(record.status.state)

@@ -3,6 +3,7 @@ import type { Backend, OutputFile } from '../../backends/backend.ts';
 import { usageError } from '../../job/errors.ts';
 import { countOf, formatBytes } from '../../job/format.ts';
 import { globMatcher } from '../../job/globs.ts';
+import { publicId } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { addingGlobs } from '../../job/spec.ts';
 import { isFinal } from '../../job/status.ts';
@@ -58,7 +59,7 @@ async function collect(context: Context, backend: Backend, record: JobRecord, ch
   if (globs.length && !named.length) {
     const some = outputs.files.slice(0, 5).map(({ path }) => path);
     throw usageError(
-      `No output of ${record.id} matches ${globs.join(' ')}.`,
+      `No output of ${publicId(record)} matches ${globs.join(' ')}.`,
       some.length ? `Some that it has: ${some.join(', ')}` : 'It has no outputs.',
     );
   }
@@ -66,7 +67,7 @@ async function collect(context: Context, backend: Backend, record: JobRecord, ch
   const asked = addingGlobs(record.spec.outputs);
   if (asked.length && !outputs.files.length && !globs.length)
     context.note(
-      `No file of ${record.id} matches ${asked.join(' ')}.${outputs.search ? ` To fetch others: sortie pull ${record.id} GLOB` : ''}`,
+      `No file of ${publicId(record)} matches ${asked.join(' ')}.${outputs.search ? ` To fetch others: sortie pull ${publicId(record)} GLOB` : ''}`,
     );
 
   const failed = folder.misfits(named);
@@ -125,7 +126,7 @@ function noteWhatDiffers(context: Context, folder: OutputFolder, fetched: Output
 
 function noteWhatIsLeft(
   context: Context,
-  { id, cluster }: JobRecord,
+  { id, entrant, cluster }: JobRecord,
   failed: Map<OutputFile, string>,
   tooLarge: OutputFile[],
 ): void {
@@ -134,7 +135,7 @@ function noteWhatIsLeft(
   if (failed.size > SHOWN_FAILURES) context.note(`So do ${countOf(failed.size - SHOWN_FAILURES, 'other file')}.`);
   if (tooLarge.length) {
     const what = `${countOf(tooLarge.length, 'large file')} (${formatBytes(sizeOf(tooLarge))})`;
-    context.note(`Left on ${cluster.name}, past max_pull: ${what}. To fetch: sortie pull ${id}`);
+    context.note(`Left on ${cluster.name}, past max_pull: ${what}. To fetch: sortie pull ${publicId({ id, entrant })}`);
   }
 }
 

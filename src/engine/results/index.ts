@@ -1,9 +1,12 @@
 import { SortieError } from '../../job/errors.ts';
+import { publicId } from '../../job/race.ts';
 import { checkRank, rankCount, rankFilter } from '../../job/ranks.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { type Options, withContext } from '../context.ts';
 import { drainLog, follow, persist } from '../follow.ts';
 import { type Job, outputDirOf, toJob } from '../job.ts';
+import { isRace } from '../race/field.ts';
+import { caughtUp, decided, withdrawalsSent } from '../race/spectate.ts';
 import { refresh } from '../refresh.ts';
 import {
   bringHome,
@@ -35,17 +38,24 @@ export interface PullOptions extends Options {
 
 /** Waits until a job is over, through any outage, and brings its log and outputs home. */
 export function wait(id: string | undefined, options: WaitOptions = {}): Promise<Job> {
-  return withContext(options, async (context) => toJob(await bringHome(context, context.find(id), options)));
+  return withContext(options, async (context) => {
+    const found = context.find(id);
+    const record = await bringHome(context, await decided(context, found, options.onChange), options);
+    await withdrawalsSent(context, found);
+    return toJob(context.ledger, record);
+  });
 }
 
 /** Gives a job's log from its start. It writes nothing into the project. */
 export function logs(id: string | undefined, options: LogsOptions): Promise<Job> {
   return withContext(options, async (context) => {
-    const start = context.find(id);
+    const found = context.find(id);
+    const start = await (options.follow ? decided(context, found, options.onChange) : caughtUp(context, found));
+    if (isRace(start)) return toJob(context.ledger, start);
     const onLog = forRank(start, options);
     if (isLogHome(start) || (start.removed && (!start.placement || start.logHomeBytes === 0))) {
       await replayLogCopy(start, start.logHomeBytes ?? 0, onLog);
-      return toJob(start);
+      return toJob(context.ledger, start);
     }
     if (start.removed) throw removedError(start);
     const backend = await context.backend(start.cluster);
@@ -61,26 +71,28 @@ export function logs(id: string | undefined, options: LogsOptions): Promise<Job>
         drainLog(context, backend, start, sink),
         refresh(context, [start], start.cluster.pollSeconds * 1000),
       ]);
-      return toJob(context.ledger.reread(start));
+      return toJob(context.ledger, context.ledger.reread(start));
     }
-    const record = await follow(context, start, sink, (changed) => options.onChange?.(toJob(changed)));
+    const record = await follow(context, start, sink, (changed) => options.onChange?.(toJob(context.ledger, changed)));
     await persist(context, OUTAGE, () => drainLog(context, backend, record, sink));
-    return toJob(record);
+    return toJob(context.ledger, record);
   });
 }
 
 /** Fetches a job's log and outputs, also while it runs. It resumes, and skips what is already home. */
 export function pull(id: string | undefined, options: PullOptions = {}): Promise<Pulled> {
   return withContext(options, async (context) => {
-    const found = context.find(id);
+    const found = await caughtUp(context, context.find(id));
     if (found.removed) throw removedError(found);
+    if (isRace(found))
+      return { id: found.id, outputDir: outputDirOf(found), files: [], bytes: 0, alreadyHome: 0, left: [] };
     await refresh(context, [found]);
     const record = context.ledger.reread(found);
     const backend = await context.backend(record.cluster);
     await withLogCopy(record, undefined, (sink) => finishLogCopy(context, backend, record, sink));
     const collected = await collectOutputs(context, backend, record, { globs: options.globs });
     await releaseIfHome(context, backend, record);
-    return { id: record.id, outputDir: outputDirOf(record), ...collected };
+    return { id: publicId(record), outputDir: outputDirOf(record), ...collected };
   });
 }
 
@@ -95,7 +107,7 @@ function forRank({ spec }: JobRecord, { rank, onLog }: LogsOptions): OnLog {
 }
 
 function removedError(record: JobRecord): SortieError {
-  if (!record.placement) return new SortieError('usage', `${record.id} never ran.`, record.status.detail);
+  if (!record.placement) return new SortieError('usage', `${publicId(record)} never ran.`, record.status.detail);
   const hint = `What came home went to ${outputDirOf(record)}.`;
-  return new SortieError('usage', `gc has removed ${record.id} from ${record.cluster.name}.`, hint);
+  return new SortieError('usage', `gc has removed ${publicId(record)} from ${record.cluster.name}.`, hint);
 }

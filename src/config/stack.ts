@@ -1,0 +1,52 @@
+import { usageError } from '../job/errors.ts';
+import { LOCAL, resolveCluster } from './clusters.ts';
+import { noSuchJob } from './command.ts';
+import { type Layer, latest } from './layers.ts';
+import type { Config } from './load.ts';
+import { ALL, parsePlace } from './on.ts';
+import { type JobRequest, layerFromRequest, layerFromVariables } from './request.ts';
+
+export interface Contenders {
+  names: string[];
+  /** Under `all`: the clusters that are configured, and switched off. */
+  switchedOff?: string[];
+}
+
+/** Where a job is to race, or `undefined` if it goes to one place. */
+export function resolveContenders(config: Config, request: JobRequest): Contenders | undefined {
+  const { on } = ownLayers(config, request);
+  if (on?.value[0] !== ALL) return on && on.value.length > 1 ? { names: on.value } : undefined;
+  const remote = config.clusterNames.filter((name) => name !== LOCAL);
+  const switchedOff = remote.filter((name) => !config.clusters.get(name)?.isEnabled);
+  const names = remote.filter((name) => !switchedOff.includes(name));
+  if (names.length) return { names, switchedOff };
+  throw remote.length
+    ? on.input.refuse('Every cluster is switched off.', 'Take enabled = false out of one, or name it.')
+    : on.input.refuse('No cluster is configured.', 'Add one with `sortie init HOST`.');
+}
+
+/** Chooses the cluster, and lists the layers that apply on it, weakest first. */
+export function stackLayers(config: Config, request: JobRequest) {
+  const { tables, variables, flags, on } = ownLayers(config, request);
+  const [name = LOCAL, ...others] = on?.value ?? [];
+  if (others.length || name === ALL) throw usageError('This works on one cluster at a time.', 'Name one with --on.');
+  const { queue, account, ...place } = parsePlace(name);
+  const resolve = () => resolveCluster(config, place.cluster);
+  const cluster = on ? on.input.blame(resolve) : resolve();
+  const overrides = [...new Set([cluster.name, name])].flatMap((key) =>
+    tables.flatMap(({ onCluster }) => onCluster.get(key) ?? []),
+  );
+  const part: Layer[] = queue || account ? [layerFromRequest(config, { queue, account })] : [];
+  const inherited = [...config.defaults, ...(config.clusters.get(cluster.name)?.layers ?? [])];
+  const own = [...tables.map(({ layer }) => layer), ...overrides, variables, flags, ...part];
+  return { cluster, inherited, own, flags };
+}
+
+function ownLayers(config: Config, request: JobRequest) {
+  const tables = request.job === undefined ? [] : config.jobs.get(request.job);
+  if (!tables) throw noSuchJob(config, String(request.job));
+  const variables = layerFromVariables(config);
+  const flags = layerFromRequest(config, request);
+  const on = latest([...config.defaults, ...tables.map(({ layer }) => layer), variables, flags], 'on');
+  return { tables, variables, flags, on };
+}

@@ -1,0 +1,82 @@
+import {
+  type Config,
+  type JobRequest,
+  loadConfig,
+  type ResolvedJob,
+  resolveContenders,
+  resolveJob,
+} from '../config/index.ts';
+import { isKind } from '../job/errors.ts';
+import { entrantId } from '../job/race.ts';
+import type { Submission } from '../job/record.ts';
+import { previewSnapshot } from '../snapshot/index.ts';
+import { type Context, type Options, withContext } from './context.ts';
+import { readSource, snapshotRequest } from './freeze.ts';
+import { draft, planOn } from './preflight.ts';
+import { type ResolvedLane, resolveLanes } from './race/lanes.ts';
+
+/** What `submit` would do. */
+export interface DryRun {
+  /** A real submission gets another suffix. */
+  id: string;
+  /** For a race, its places with commas between them. */
+  cluster: string;
+  /** The exact request to each scheduler, and the job's command with its environment. No secret value is in it. */
+  request: string;
+  /** What the snapshot would hold, or `null` if the job takes none. */
+  upload: { files: number; bytes: number; paths: string[]; largest: { path: string; bytes: number }[] } | null;
+}
+
+/** The first half of `submit`. It changes nothing anywhere. */
+export function dryRun(request: JobRequest, options: Options = {}): Promise<DryRun> {
+  return withContext({ ...options, changesNothing: true }, async (outer) => {
+    const context = outer.notingOnce();
+    const config = loadConfig(options);
+    const contenders = resolveContenders(config, request);
+    if (!contenders) {
+      const resolved = resolveJob(config, request);
+      const job = draft(config, resolved);
+      const text = await requestOf(context, job, resolved);
+      return {
+        id: job.id,
+        cluster: job.cluster.name,
+        request: text,
+        upload: await uploadOf(context, config, resolved),
+      };
+    }
+    const { lanes, excluded } = await resolveLanes(context, config, request, contenders);
+    for (const { name, refusal } of excluded) context.note(`${name} is left out: ${refusal.message}`);
+    const { id, submittedAt } = draft(config, lanes[0] as ResolvedLane);
+    const describe = async (lane: ResolvedLane, index: number): Promise<string> => {
+      const job = { ...draft(config, lane), id: entrantId(id, index + 1), entrant: { id, submittedAt } };
+      return `# Entrant ${lane.name}\n${await requestOf(context, job, lane)}`;
+    };
+    return {
+      id,
+      cluster: lanes.map(({ name }) => name).join(','),
+      request: (await Promise.all(lanes.map(describe))).join('\n'),
+      upload: await uploadOf(
+        context,
+        config,
+        lanes.find(({ spec }) => spec.sync === 'snapshot'),
+      ),
+    };
+  });
+}
+
+async function requestOf(context: Context, drafted: Submission, { notes }: ResolvedJob): Promise<string> {
+  const job = { ...drafted, ...(await readSource(context, drafted.spec)) };
+  await context.survey(job.cluster).catch((error) => {
+    if (!isKind(error, 'unreachable', 'login', 'usage')) throw error;
+    context.note(`${error.message}\nThis request lacks whatever depends on the cluster's answer.`);
+  });
+  const plan = await planOn(context, job);
+  for (const note of [...notes, ...plan.notes]) context.note(note);
+  return plan.text;
+}
+
+async function uploadOf(context: Context, config: Config, job: ResolvedJob | undefined): Promise<DryRun['upload']> {
+  return job?.spec.sync === 'snapshot'
+    ? previewSnapshot(snapshotRequest(config, job.cluster, job.spec), context.watcher)
+    : null;
+}

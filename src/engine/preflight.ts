@@ -1,0 +1,31 @@
+import type { Backend, Plan } from '../backends/backend.ts';
+import type { Config, ResolvedJob } from '../config/index.ts';
+import { usageError } from '../job/errors.ts';
+import { newJobId } from '../job/id.ts';
+import type { Submission } from '../job/record.ts';
+import type { Context } from './context.ts';
+
+export function draft({ project }: Config, { cluster, spec }: ResolvedJob): Submission {
+  return { id: newJobId(spec.name), project, cluster, spec, submittedAt: new Date().toISOString() };
+}
+
+/** Builds the request, and refuses what the cluster cannot run. */
+export async function planOn(context: Context, job: Submission): Promise<Plan> {
+  const backend = await context.backend(job.cluster);
+  if (job.spec.retries && !backend.capabilities.retries)
+    throw usageError(`${job.cluster.name} does not retry jobs.`, 'Leave out --retries.');
+  return backend.plan(job);
+}
+
+export async function requireStoredSecrets(
+  context: Context,
+  backend: Backend,
+  { cluster, spec }: Submission,
+): Promise<void> {
+  const [missing] = spec.secretsFrom ? await backend.missingSecrets(spec.secretsFrom, context.signal) : [];
+  if (!missing) return;
+  throw usageError(
+    `${cluster.name} has no stored secret ${missing}.`,
+    `Store it: sortie secret sync ${missing} KEY... --on ${cluster.name}`,
+  );
+}

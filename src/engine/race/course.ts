@@ -1,0 +1,81 @@
+import { join } from 'node:path';
+import type { Gates } from '../../backends/gates.ts';
+import { isKind } from '../../job/errors.ts';
+import type { Gate } from '../../job/race.ts';
+import type { JobRecord } from '../../job/record.ts';
+import { isFinal } from '../../job/status.ts';
+import { readTextIfAny, writeOnce } from '../../system/files.ts';
+import type { Context } from '../context.ts';
+import { type Contestant, fieldOf, type RaceRecord } from './field.ts';
+import type { Course, Sighting } from './protocol.ts';
+
+export function claimName(raceId: string, round: number): string {
+  return `${raceId}.round-${round}`;
+}
+
+/** The protocol's steps on the real ledger and clusters. */
+export class RealCourse implements Course {
+  private readonly context: Context;
+  private readonly record: RaceRecord;
+
+  constructor(context: Context, record: RaceRecord) {
+    this.context = context;
+    this.record = record;
+  }
+
+  async read(fact: string): Promise<string | undefined> {
+    return readTextIfAny(this.pathOf(fact));
+  }
+
+  async once(fact: string, value: string): Promise<string> {
+    return writeOnce(this.pathOf(fact), value);
+  }
+
+  async claim(home: string, round: number, candidate: string): Promise<string> {
+    const { lane, record } = this.contestant(home);
+    if (record && showsSignsOfRunning(record)) return home;
+    const { gates } = await this.context.backend(lane.cluster);
+    try {
+      return (await gates.claim?.(record, claimName(this.record.id, round), candidate, this.context.signal)) ?? home;
+    } catch (error) {
+      // Perhaps it was refused for its very disk. As it will never run, the ledger's facts are enough.
+      const now = this.contestant(home).record;
+      if (now?.removed && !now.placement && isKind(error, 'cluster', 'unreachable', 'login')) return candidate;
+      throw error;
+    }
+  }
+
+  async look(entrant: string): Promise<Sighting> {
+    const { record } = this.contestant(entrant);
+    const isOver = record !== undefined && isFinal(record.status.state);
+    const away: Gate = { at: 'away', instance: '' };
+    const gate =
+      record && !record.removed ? await (await this.gatesOf(record)).look(record, this.context.signal) : away;
+    const hasRunAlone = gate.at === 'away' && record?.entrant?.claim && showsSignsOfRunning(record);
+    return { ...gate, ...(hasRunAlone && { at: 'passed' }), isOver };
+  }
+
+  async open(entrant: string, instance: string): Promise<Gate> {
+    const { record } = this.contestant(entrant);
+    if (!record || this.context.ledger.reread(this.record).cancelRequested) return this.look(entrant);
+    return (await this.gatesOf(record)).open(record, instance, this.context.signal);
+  }
+
+  private async gatesOf({ cluster }: JobRecord): Promise<Gates> {
+    return (await this.context.backend(cluster)).gates;
+  }
+
+  private contestant(id: string): Contestant {
+    const { ledger } = this.context;
+    return fieldOf(ledger, ledger.reread(this.record) as RaceRecord).find(({ entry }) => entry.id === id) as Contestant;
+  }
+
+  private pathOf(fact: string): string {
+    return join(this.context.places.home, 'races', this.record.id, fact);
+  }
+}
+
+/** A scratch disk may have been purged since a home ran by itself, claim and all. */
+function showsSignsOfRunning({ status: { state, reason } }: JobRecord): boolean {
+  return state === 'succeeded' || state === 'lost' || reason === 'timeout' || reason === 'oom' || reason === 'exit';
+}

@@ -1,0 +1,71 @@
+import { readSecretsAgain } from '../../config/index.ts';
+import { SortieError } from '../../job/errors.ts';
+import type { Refusal } from '../../job/race.ts';
+import type { JobRecord } from '../../job/record.ts';
+import type { Secrets } from '../../job/spec.ts';
+import { withLock } from '../../system/lock.ts';
+import type { Context } from '../context.ts';
+import { deliver } from '../deliver.ts';
+import { senderLock } from '../locks.ts';
+import { planOn, requireStoredSecrets } from '../preflight.ts';
+import { claimName, RealCourse } from './course.ts';
+import { type Contestant, isDecided, type RaceRecord, updateEntry } from './field.ts';
+import { offerAsHome } from './protocol.ts';
+
+/** Submits one entrant, and records a refusal. `secrets` are read afresh if they are not given. */
+export async function enter(
+  outer: Context,
+  record: RaceRecord,
+  { entry, lane }: Contestant,
+  secrets: Secrets | undefined,
+): Promise<void> {
+  const { ledger } = outer;
+  const isTooLate = (): boolean => {
+    const now = ledger.reread(record) as RaceRecord;
+    return isDecided(now) || Boolean(now.cancelRequested);
+  };
+  const noting: Promise<unknown>[] = [];
+  const giveUp = new AbortController();
+  const context = outer.alsoStoppedBy(giveUp.signal).reportingTo({
+    onNote: (note) =>
+      noting.push(updateEntry(ledger, record, entry.id, ({ notes = [] }) => ({ notes: [...notes, note] }))),
+    // An upload can be given up cleanly, unlike a call to the scheduler.
+    onProgress: ({ bytes, total }) => bytes < (total ?? 0) && isTooLate() && giveUp.abort(),
+  });
+
+  const send = async (): Promise<void> => {
+    if (ledger.related(record, entry)) return;
+    const { name: _, ...described } = lane;
+    const entrant = { id: record.id, submittedAt: record.submittedAt };
+    const job = { ...described, id: entry.id, submittedAt: entry.submittedAt, project: record.project, entrant };
+    const values = secrets ?? readSecretsAgain(lane.spec, { project: record.project, env: context.env });
+    const backend = await context.backend(lane.cluster);
+    await backend.connect(context.signal);
+    for (const note of (await planOn(context, job)).notes) context.note(note);
+    await requireStoredSecrets(context, backend, job);
+    const cluster = await context.survey(lane.cluster);
+    if (isTooLate()) return;
+    const round = backend.gates.claim && (await offerAsHome(new RealCourse(context, record), entry.id));
+    const own: JobRecord = {
+      ...job,
+      cluster,
+      entrant: { ...entrant, claim: round ? claimName(record.id, round) : undefined },
+      status: { state: 'submitting', attempt: 1 },
+    };
+    ledger.add(own);
+    await deliver(context, backend, own, values);
+  };
+
+  await withLock(senderLock(context, entry), () =>
+    send().catch(async (error) => {
+      if (!(error instanceof SortieError)) throw error;
+      if (error.kind !== 'interrupted')
+        await updateEntry(ledger, record, entry.id, () => ({ refusal: refusalOf(error) }));
+    }),
+  );
+  await Promise.all(noting);
+}
+
+export function refusalOf({ kind, message, hint }: SortieError): Refusal {
+  return { kind, message, hint };
+}

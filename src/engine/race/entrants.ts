@@ -1,0 +1,108 @@
+import type { Race, Refusal } from '../../job/race.ts';
+import { isFinal } from '../../job/status.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import type { Job } from '../job.ts';
+import { type Contestant, fieldOf, isDecided, isLive, latestOf, type RaceRecord } from './field.ts';
+
+/** One place in which a race's job is, or was, queued. */
+export interface Entrant {
+  /** As `--on` has it, such as `alpha/urgent`. */
+  name: string;
+  nativeId: string | null;
+  /** `waiting` is at its gate. `withdrawn` is confirmed; `withdrawing` is not yet. `ended` is by itself, unrun. */
+  state:
+    | 'submitting'
+    | 'queued'
+    | 'starting'
+    | 'waiting'
+    | 'withdrawing'
+    | 'withdrawn'
+    | 'refused'
+    | 'skipped'
+    | 'ended';
+  detail: string | null;
+  stale: boolean;
+  /** Whether it can win with no client running. */
+  home: boolean;
+}
+
+const LIVE: Entrant['state'][] = ['submitting', 'queued', 'starting', 'waiting', 'withdrawing'];
+
+/** All but the winner. Of a lane's earlier entrants, only those that are still on their cluster. */
+export function entrantsOf(ledger: Ledger, record: RaceRecord): Entrant[] {
+  const { race } = record;
+  const field = fieldOf(ledger, record);
+  const latest = latestOf(field);
+  const shown = field.filter((each) => each.entry.id !== race.winner && (latest.includes(each) || isLive(each)));
+  const absent = { nativeId: null, stale: false, home: false };
+  return [
+    ...shown.map((contestant) => ({
+      name: contestant.lane.name,
+      nativeId: contestant.record?.placement?.nativeId ?? null,
+      ...standingOf(record, contestant),
+      stale: contestant.record?.staleBecause !== undefined,
+      home: contestant.record?.entrant?.claim !== undefined,
+    })),
+    ...race.excluded.map(({ name, refusal }) => ({ name, ...absent, ...refused(race, name, refusal) })),
+    ...(race.switchedOff ?? []).map((name) => ({
+      name,
+      ...absent,
+      state: 'skipped' as const,
+      detail: 'It has enabled = false.',
+    })),
+  ];
+}
+
+/** What stands for a job's own state while a race has no winner. */
+export function standingOfRace({ race, status, cancelRequested }: RaceRecord, entrants: Entrant[]): Partial<Job> {
+  const cluster = race.lanes.map(({ name }) => name).join(',');
+  if (isFinal(status.state)) return { cluster };
+  const live = entrants.filter(({ state }) => LIVE.includes(state));
+  const home = live.find((entrant) => entrant.home);
+  const blocked = home?.stale
+    ? `No gate can open while the race's home, ${home.name}, is out of reach. ${home.detail}`
+    : race.blockedBecause && `No gate can open: ${race.blockedBecause}`;
+  const reasons = live.flatMap(({ name, detail }) => (detail ? [`${name}: ${detail}`] : []));
+  const stale = live.length > 0 && live.every((entrant) => entrant.stale);
+  return {
+    cluster,
+    state: entrants.some(({ nativeId }) => nativeId) ? 'queued' : 'submitting',
+    detail: cancelRequested ? 'Its entrants are being withdrawn.' : blocked || reasons.join(' ') || null,
+    stale,
+    staleBecause: stale ? reasons.join(' ') : null,
+  };
+}
+
+type Standing = Pick<Entrant, 'state' | 'detail'>;
+
+function standingOf(raceRecord: RaceRecord, { entry, lane, record }: Contestant): Standing {
+  const isClosed = isDecided(raceRecord) || raceRecord.cancelRequested;
+  if (!record || isFinal(record.status.state)) {
+    if (entry.refusal && !record?.placement) return refused(raceRecord.race, lane.name, entry.refusal);
+    if (!record)
+      return isClosed ? { state: 'withdrawn', detail: 'It was never sent.' } : { state: 'submitting', detail: null };
+    const { state, reason, detail } = record.status;
+    if (record.cancelRequested && state === 'cancelled') return { state: 'withdrawn', detail: null };
+    // A home that finds the claim taken leaves by itself.
+    if (reason === 'rejected' && record.entrant?.claim && raceRecord.race.winner)
+      return { state: 'withdrawn', detail: null };
+    return {
+      state: 'ended',
+      detail: detail ?? `It ${state === 'failed' ? `failed (${reason})` : `was ${state}`} before it could run.`,
+    };
+  }
+  const { state, detail } = record.status;
+  if (isClosed || record.cancelRequested) return { state: 'withdrawing', detail: record.staleBecause ?? null };
+  if (entry.gate === 'waiting')
+    return { state: 'waiting', detail: record.staleBecause ?? 'It has started, and waits at its gate.' };
+  return {
+    state: state === 'submitting' || state === 'queued' ? state : 'starting',
+    detail: record.staleBecause ?? detail ?? (record.placement ? null : (entry.refusal?.message ?? null)),
+  };
+}
+
+function refused({ switchedOff }: Race, name: string, { kind, message, hint }: Refusal): Standing {
+  const isSkipped = switchedOff && (kind === 'unreachable' || kind === 'login');
+  const cause = message.startsWith(`${name}: `) ? message.slice(name.length + 2) : message;
+  return { state: isSkipped ? 'skipped' : 'refused', detail: hint ? `${cause}\n${hint}` : cause };
+}

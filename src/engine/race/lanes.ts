@@ -1,0 +1,40 @@
+import { type Config, type Contenders, type JobRequest, type ResolvedJob, resolveJob } from '../../config/index.ts';
+import { isKind, SortieError } from '../../job/errors.ts';
+import type { Race } from '../../job/race.ts';
+import type { Context } from '../context.ts';
+import { draft, planOn } from '../preflight.ts';
+import { noWinnerText } from './conclude.ts';
+import { refusalOf } from './enter.ts';
+
+export type ResolvedLane = ResolvedJob & { name: string };
+
+/** Settles the request for each place. One that cannot run the job is left out, unless that leaves none. */
+export async function resolveLanes(
+  context: Context,
+  config: Config,
+  request: JobRequest,
+  { names }: Contenders,
+): Promise<{ lanes: ResolvedLane[]; excluded: Race['excluded'] }> {
+  const lanes: ResolvedLane[] = [];
+  const excluded: Race['excluded'] = [];
+  for (const name of names) {
+    try {
+      const resolved = resolveJob(config, { ...request, on: name });
+      await planOn(context, draft(config, resolved));
+      lanes.push({ ...resolved, name });
+    } catch (error) {
+      if (!isKind(error, 'usage')) throw error;
+      excluded.push({ name, refusal: refusalOf(error) });
+    }
+  }
+  if (lanes.length) return { lanes, excluded };
+  const { message, hint } = excluded[0]?.refusal ?? {};
+  // The same words from all are about the request, and not about any cluster.
+  if (message && excluded.every(({ refusal }) => refusal.message === message))
+    throw new SortieError('usage', message, hint);
+  const reasons = excluded.map(({ name, refusal }) => ({
+    name,
+    detail: `${refusal.message} ${refusal.hint ?? ''}`.trim(),
+  }));
+  throw new SortieError('rejected', noWinnerText(reasons));
+}

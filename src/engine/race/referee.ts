@@ -1,0 +1,239 @@
+import { messageOf, SortieError } from '../../job/errors.ts';
+import { rankCount } from '../../job/ranks.ts';
+import type { JobRecord } from '../../job/record.ts';
+import type { Secrets } from '../../job/spec.ts';
+import { isFinal } from '../../job/status.ts';
+import { readTextIfAny } from '../../system/files.ts';
+import { isLocked } from '../../system/lock.ts';
+import { type Context, clusterKey, groupByCluster } from '../context.ts';
+import { handOver } from '../hand-over.ts';
+import { refereeLock, senderLock } from '../locks.ts';
+import { refresh, sendCancels } from '../refresh.ts';
+import { concludeWithoutWinner } from './conclude.ts';
+import { claimName, RealCourse } from './course.ts';
+import { enter } from './enter.ts';
+import {
+  type Contestant,
+  enterAgain,
+  fieldOf,
+  isDecided,
+  isLive,
+  isUnsent,
+  latestOf,
+  type RaceRecord,
+  updateEntry,
+  updateRace,
+} from './field.ts';
+import { Lookout } from './lookout.ts';
+import { currentRound, decide } from './protocol.ts';
+import { Tasks } from './tasks.ts';
+
+const TICK_MS = 250;
+/** So that a lane whose gates keep expiring does not take GPUs for ever. */
+const MOST_ENTRIES_IN_A_LANE = 4;
+/** How long a loser that is out of reach is tried. After that, later commands go on. */
+const LINGER_MS = 600_000;
+
+/** Sees one race through. All that it knows is in the ledger or can be looked at again, so it may die at any moment. */
+export class Referee {
+  private readonly context: Context;
+  private readonly course: RealCourse;
+  private readonly tasks = new Tasks();
+  private readonly lookout: Lookout;
+  /** By lane. Only the referee that the submission started has them. */
+  private readonly secrets: Secrets[] | undefined;
+  private record: RaceRecord;
+  /** The sightings that the last finished attempt at a decision went by. */
+  private weighed: string | undefined;
+  private weighedAt = 0;
+  private hasCaughtUp = false;
+  private openedInstance: string | undefined;
+
+  constructor(context: Context, record: RaceRecord, secrets: Secrets[] | undefined) {
+    this.context = context;
+    this.record = record;
+    this.secrets = secrets;
+    this.course = new RealCourse(context, record);
+    this.lookout = new Lookout(context, this.course, this.tasks);
+  }
+
+  async run(): Promise<void> {
+    const { ledger } = this.context;
+    for (
+      let lingersUntil: number | undefined;
+      Date.now() < (lingersUntil ?? Infinity);
+      await this.tasks.pause(TICK_MS)
+    ) {
+      const record = ledger.related(this.record, this.record) as RaceRecord | undefined;
+      if (!record || record.race.isSettled) return;
+      this.record = record;
+      const field = fieldOf(ledger, record);
+      this.poll(field);
+      if (!isDecided(record)) await this.race(field);
+      else if (await this.finish(field)) lingersUntil ??= Date.now() + LINGER_MS;
+    }
+  }
+
+  private poll(field: Contestant[]): void {
+    const { winner, isKeptOpen } = this.record.race;
+    const polled = field.filter((each) => isLive(each) && !(each.entry.id === winner && isKeptOpen));
+    for (const { cluster, records } of groupByCluster(polled.flatMap(({ record }) => record ?? []))) {
+      const query = () => refresh(this.context, records, 'interval');
+      this.tasks.ensure(`poll ${clusterKey(cluster)}`, query, TICK_MS);
+    }
+  }
+
+  private async race(field: Contestant[]): Promise<void> {
+    const { context, record, lookout, tasks } = this;
+    // As with any job, a submission that was cut off before a cluster took it is not taken up again.
+    const mayEnter =
+      !record.cancelRequested && (this.secrets !== undefined || field.some(({ record }) => record?.placement));
+    const claim = claimName(record.id, await currentRound(this.course));
+    for (const contestant of field) {
+      const { entry, record: own } = contestant;
+      if (own) lookout.follow(own);
+      await this.takeNote(contestant, claim);
+      if (entry.isSpent || record.cancelRequested) this.withdraw(contestant);
+    }
+    const sightings = JSON.stringify([claim, ...lookout.seen]);
+    if (sightings !== this.weighed || Date.now() - this.weighedAt > 2 * TICK_MS)
+      tasks.ensure('decide', () => this.decide(sightings));
+    const isUpToDate = this.weighed === sightings && !record.race.blockedBecause;
+    if (
+      !this.hasCaughtUp &&
+      isUpToDate &&
+      field.every(({ record }) => !record?.placement || lookout.hasTried(record.id))
+    ) {
+      this.hasCaughtUp = true;
+      await updateRace(context.ledger, record, () => ({ caughtUpBy: readTextIfAny(refereeLock(context, record)) }));
+    }
+
+    // The home may have run the job already, or be out of reach, and then an entrant would only hold GPUs at its gate.
+    const home = field.find(({ record }) => record?.entrant?.claim === claim)?.record;
+    const isHomeInSight = !home?.placement || lookout.seen.get(home.id)?.at === 'away';
+    const unsent = mayEnter ? field.filter(isUnsent) : [];
+    const again = mayEnter ? latestOf(field).filter((each) => mayEnterAgain(each, field)) : [];
+    for (const contestant of isHomeInSight || this.secrets ? unsent : []) {
+      const secrets = this.secrets?.[contestant.entry.lane];
+      tasks.ensure(`enter ${contestant.entry.id}`, () => enter(context, record, contestant, secrets), TICK_MS);
+    }
+    if (!isUpToDate) return;
+    for (const { entry } of isHomeInSight ? again : []) await enterAgain(context.ledger, record, entry);
+
+    const isOut = ({ record, entry }: Contestant): boolean =>
+      !tasks.isRunning(`enter ${entry.id}`) && (!record || Boolean(lookout.seen.get(entry.id)?.isOver));
+    const mayComeBack = ({ entry }: Contestant): boolean => !entry.isSpent && this.isSpent(entry.id, field, claim);
+    // While the submission goes on, it may still log in and enter a lane again.
+    if (
+      !unsent.length &&
+      !again.length &&
+      field.every(isOut) &&
+      !field.some(mayComeBack) &&
+      !isLocked(senderLock(context, record))
+    )
+      await concludeWithoutWinner(context, record);
+  }
+
+  private async decide(sightings: string): Promise<void> {
+    const { ledger } = this.context;
+    const seen = [...this.lookout.seen].filter(([, { at }]) => !(this.record.cancelRequested && at === 'waiting'));
+    try {
+      const winner = await decide(this.course, new Map(seen));
+      if (winner || this.record.race.blockedBecause)
+        await updateRace(ledger, this.record, () => ({ blockedBecause: undefined, ...(winner && { winner }) }));
+      if (!winner) [this.weighed, this.weighedAt] = [sightings, Date.now()];
+    } catch (error) {
+      if (error instanceof SortieError)
+        await updateRace(ledger, this.record, () => ({ blockedBecause: messageOf(error) }));
+      throw error;
+    }
+  }
+
+  /** Records what others should know of an entrant. */
+  private async takeNote({ entry }: Contestant, claim: string): Promise<void> {
+    const { ledger } = this.context;
+    const gate = this.lookout.seen.get(entry.id)?.at ?? entry.gate;
+    const isSpent = entry.isSpent || this.isSpent(entry.id, fieldOf(ledger, this.record), claim) || undefined;
+    if (gate === entry.gate && isSpent === entry.isSpent) return;
+    await updateEntry(ledger, this.record, entry.id, () => ({ gate, isSpent }));
+    this.tasks.wake();
+  }
+
+  private isSpent(id: string, field: Contestant[], claim: string): boolean {
+    const { entry, record } = field.find((each) => each.entry.id === id) as Contestant;
+    if (!record) return false;
+    if (this.lookout.seen.get(id)?.at === 'expired') return true;
+    if (!isFinal(record.status.state)) return record.entrant?.claim !== undefined && record.entrant.claim !== claim;
+    return !record.placement && !entry.refusal && !isLocked(senderLock(this.context, entry));
+  }
+
+  /** A record without a placement is settled by the next query. */
+  private withdraw({ entry, record }: Contestant): void {
+    if (!record || isFinal(record.status.state) || record.cancelSent) return;
+    const { context } = this;
+    const cancel = async (): Promise<void> => {
+      const marked = await context.ledger.update(record, () => ({ cancelRequested: true }));
+      if (!marked.cancelSent) await sendCancels(context, await context.backend(record.cluster), [marked]);
+    };
+    this.tasks.ensure(`withdraw ${entry.id}`, cancel, record.placement ? 0 : TICK_MS);
+  }
+
+  /** Gives whether only losers are left to see to. */
+  private async finish(field: Contestant[]): Promise<boolean> {
+    const { context, tasks } = this;
+    const { race } = this.record;
+    const winner = field.find(({ entry }) => entry.id === race.winner)?.record;
+    const losers = field.filter(({ entry }) => entry.id !== race.winner);
+    for (const loser of losers) {
+      const { entry, record } = loser;
+      this.lookout.drop(entry.id);
+      this.withdraw(loser);
+      if (record && !isLive(loser) && !record.removed) tasks.ensure(`discard ${entry.id}`, () => this.discard(record));
+    }
+    if (this.record.cancelRequested) for (const contestant of field) this.withdraw(contestant);
+    const needsUs = winner && !(race.isLaunched && (race.isKeptOpen || isFinal(winner.status.state)));
+    if (needsUs) this.attend(winner);
+    else if (winner) this.lookout.drop(winner.id);
+    const isGone = ({ entry, record }: Contestant): boolean =>
+      record ? Boolean(record.removed) : !isLocked(senderLock(context, entry));
+    const isCancelOwed = this.record.cancelRequested && winner && !isFinal(winner.status.state) && !winner.cancelSent;
+    if (!needsUs && !isCancelOwed && losers.every(isGone))
+      await updateRace(context.ledger, this.record, () => ({ isSettled: true }));
+    return !needsUs;
+  }
+
+  private attend(winner: JobRecord): void {
+    const { context, tasks } = this;
+    const open = async (instance: string): Promise<void> => {
+      if ((await this.course.open(winner.id, instance)).at !== 'waiting') this.openedInstance = instance;
+    };
+    const launch = async (): Promise<void> => {
+      const backend = await context.backend(winner.cluster);
+      const isKeptOpen = await backend.gates.keepOpen(winner);
+      // The decision needed only the first rank of one attempt.
+      const { at, instance, isOver } = await this.course.look(winner.id);
+      if (!isOver && (at === 'waiting' || (at === 'passed' && rankCount(winner.spec) > 1))) await open(instance);
+      await handOver(context, backend, winner);
+      await updateRace(context.ledger, this.record, () => ({ isLaunched: true, isKeptOpen }));
+    };
+    if (!this.record.race.isLaunched) {
+      tasks.ensure('launch', launch, TICK_MS);
+      return;
+    }
+    this.lookout.follow(winner);
+    const gate = this.lookout.seen.get(winner.id);
+    if (gate?.at === 'waiting' && gate.instance !== this.openedInstance)
+      tasks.ensure('open again', () => open(gate.instance), TICK_MS);
+  }
+
+  private async discard(loser: JobRecord): Promise<void> {
+    await (await this.context.backend(loser.cluster)).gates.discard(loser);
+    await this.context.ledger.update(loser, () => ({ removed: true }));
+  }
+}
+
+function mayEnterAgain({ entry }: Contestant, field: Contestant[]): boolean {
+  return (
+    Boolean(entry.isSpent) && field.filter((each) => each.entry.lane === entry.lane).length < MOST_ENTRIES_IN_A_LANE
+  );
+}

@@ -1,0 +1,26 @@
+import { isKind } from '../../job/errors.ts';
+import { type Options, withContext } from '../context.ts';
+import { type Job, toJob } from '../job.ts';
+import { withdrawAll } from './call-off.ts';
+import { isRace } from './field.ts';
+import { decided } from './spectate.ts';
+
+export interface WinnerOptions extends Options {
+  /** Gets the job whenever an entrant's state or reason changes. */
+  onChange?: (job: Job) => void;
+  /** If the signal fires first, withdraw every entrant. By default the race goes on. */
+  withdrawIfInterrupted?: boolean;
+}
+
+/** Waits until a race has a winner, or can have none. Any other job is given at once. */
+export function waitForWinner(id: string | undefined, options: WinnerOptions = {}): Promise<Job> {
+  return withContext(options, async (context) => {
+    const found = context.find(id);
+    try {
+      return toJob(context.ledger, await decided(context, found, options.onChange));
+    } catch (error) {
+      const withdraws = isKind(error, 'interrupted') && options.withdrawIfInterrupted && isRace(found);
+      throw withdraws ? await withdrawAll(context, found) : error;
+    }
+  });
+}
