@@ -15,5 +15,5 @@ export async function useKube(workspace) {
 
   const cluster = { type: 'kubernetes', kubeconfig: env.KUBECONFIG, image: IMAGE, labels };
   workspace.configure({ defaults: { on: 'kube' }, clusters: { kube: cluster } });
-  return { kubectl, labels };
+  return { cluster, kubectl, labels };
 }

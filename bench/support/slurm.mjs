@@ -27,6 +27,7 @@ export async function useSlurm(workspace) {
   workspace.onDispose(() => cancelOpenJobs(workspace));
 
   return {
+    cluster,
     folder,
     remote,
     sbatch: `sbatch --parsable --job-name=${name}`,

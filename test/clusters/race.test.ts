@@ -69,7 +69,8 @@ describe.concurrent('a race', () => {
   }) => {
     track.alpha.shim('sbatch', `touch $here/called; ${track.alpha.gate()}; $real --hold "$@"; touch $here/landed`);
     track.beta.shim('sbatch', `echo 'sbatch: error: Invalid account' >&2; exit 1`);
-    world.use('dead', slurmCluster('nowhere.invalid'));
+    world.write({ '../closed-port': 'HostName 127.0.0.1\nPort 1\n' });
+    world.use('dead', slurmCluster('dead', { ssh_config: join(world.root, 'closed-port') }));
     world.use('off', slurmCluster('alpha', { enabled: false }));
     const queue = await track.kube.stoppedQueue();
     track.kube.configure({ queue: queue.name });
@@ -106,8 +107,8 @@ describe.concurrent('a race', () => {
     ]);
     expect(refused).toMatchObject({ code: 125, stdout: '' });
     for (const reason of [
-      /alpha\/nope: [^]*invalid partition/i,
-      /beta: [^]*node configuration/,
+      /alpha\/nope: .*invalid partition/is,
+      /beta: .*node configuration/s,
       /kube\/gone: .*no queue "gone"/,
       /local: .*GPUs/,
     ])
@@ -168,7 +169,7 @@ describe.concurrent('a race', () => {
   });
 
   test("the next command finishes a dead client's decision, which the home obeys", async ({ world, track, expect }) => {
-    const { job, home, other, otherId, otherFolder } = await abandoned({ world, track });
+    const { job, home, other, otherId, otherFolder } = await abandoned({ world, track }, ['--gate-time', '10m']);
     await track.release(job, other);
     await track[other].appears(`${otherFolder}/waiting`);
     track[home].write(`root/claims/${job.id}.round-1`, `${otherId}\n`);
@@ -186,7 +187,7 @@ describe.concurrent('a race', () => {
     expect,
   }) => {
     world.write({ 'keys.env': 'TOKEN=old' });
-    const flags = ['--gate-time', '5s', '--env-file', 'keys.env'];
+    const flags = ['--gate-time', '1s', '--env-file', 'keys.env'];
     const { job, home, other, otherId } = await abandoned({ world, track }, flags, sh(`${COUNT}; echo $TOKEN`));
     track[home].write(`root/claims/${job.id}.round-1`, `${otherId}\n`);
     for (const name of [home, other]) await track.release(job, name);
