@@ -2,6 +2,7 @@
 export type { Finding } from './backends/backend.ts';
 export type { JobRequest, SecretRequest } from './config/index.ts';
 export { cancel } from './engine/cancel.ts';
+export { type ClusterReport, type ClustersOptions, clusters } from './engine/capacity.ts';
 export {
   type CheckResult,
   type ClusterResult,
@@ -29,6 +30,9 @@ export {
 export { type StoredSecret, syncSecret } from './engine/secrets.ts';
 export { type ListOptions, list, status } from './engine/status.ts';
 export { type DryRun, dryRun, submit } from './engine/submit.ts';
+export { type Explanation, why } from './engine/why/index.ts';
+export type { GpuCount, JobCounts, QueueLoad } from './job/capacity.ts';
+export type { Outlook, Position } from './job/diagnosis.ts';
 export { type ErrorKind, SortieError } from './job/errors.ts';
 export type { PortPair } from './job/ports.ts';
 export type { Progress } from './job/progress.ts';

@@ -1,5 +1,7 @@
 import type { Duplex } from 'node:stream';
+import type { Capacity } from '../job/capacity.ts';
 import type { Cluster } from '../job/cluster.ts';
+import type { Diagnosis } from '../job/diagnosis.ts';
 import { SortieError } from '../job/errors.ts';
 import type { Watcher } from '../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../job/record.ts';
@@ -56,6 +58,10 @@ export interface Backend {
   storeSecret(name: string, secrets: Secrets, signal?: AbortSignal): Promise<void>;
   missingSecrets(names: string[], signal?: AbortSignal): Promise<string[]>;
   check(signal?: AbortSignal): Promise<Finding[]>;
+  /** What the cluster can add about a job that is `queued` or `starting`, or that it rejected. It only reads. */
+  diagnose(job: JobRecord, signal?: AbortSignal): Promise<Diagnosis>;
+  /** A right that the user lacks makes the answer smaller, and is no error. */
+  capacity(signal?: AbortSignal): Promise<Capacity>;
   /** Settings that suit this site better than the defaults, by their keys in a cluster's table. */
   suggestSettings?(signal?: AbortSignal): Promise<Record<string, string>>;
   /** How long a finished job's files may take to become visible. */

@@ -1,12 +1,20 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { usageError } from '../job/errors.ts';
-import { checkCommand, initCommand, loginCommand, logoutCommand, syncCommand } from './commands/clusters.ts';
+import {
+  checkCommand,
+  clustersCommand,
+  initCommand,
+  loginCommand,
+  logoutCommand,
+  syncCommand,
+} from './commands/clusters.ts';
 import { attach, logsCommand, pullCommand } from './commands/follow.ts';
 import { execCommand, forwardCommand, parseRank } from './commands/inside.ts';
-import { cancelCommand, gcCommand, lsCommand, statusCommand } from './commands/jobs.ts';
+import { cancelCommand, gcCommand, lsCommand, statusCommand, whyCommand } from './commands/jobs.ts';
 import { runCommand } from './commands/run.ts';
 import { secretSyncCommand } from './commands/secrets.ts';
+import { watchCommand } from './commands/watch.ts';
 import type { Session } from './session.ts';
 
 const ID = "a job's id, a unique prefix of it, or its name (default: this project's latest job)";
@@ -77,10 +85,14 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
 
   command('ls', 'list jobs on every cluster')
     .option('-a, --all', 'also older finished jobs')
-    .action((flags) => perform((session) => lsCommand(session, Boolean(flags.all))));
+    .option('-w, --watch', 'keep the table up to date, until Ctrl-C')
+    .action((flags) => perform((session) => (flags.watch ? watchCommand : lsCommand)(session, Boolean(flags.all))));
   command('status', 'show one job in full')
     .argument('[ID]', ID)
     .action((id) => perform((session) => statusCommand(session, id)));
+  command('why', 'say why a job waits or failed, and what would help')
+    .argument('[ID]', ID)
+    .action((id) => perform((session) => whyCommand(session, id)));
   command('logs', "print a job's log from its start")
     .argument('[ID]', ID)
     .option('-f, --follow', 'go on until the job is over')
@@ -134,6 +146,10 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .option('--dry-run', 'say which keys would be stored')
     .action((name, keys, flags) => perform((session) => secretSyncCommand(session, name, keys, flags)));
 
+  command('clusters', "show each cluster's free GPUs, its queues and your jobs there")
+    .argument('[CLUSTER...]', 'default: all configured ones')
+    .option('--timeout <duration>', 'how long a cluster has to answer (default: 5s)')
+    .action((names, flags) => perform((session) => clustersCommand(session, names, flags.timeout)));
   command('init', 'add ssh hosts as clusters, and start a sortie.toml')
     .argument('[HOST...]', 'ssh hosts that have Slurm')
     .option('--ssh-config <file>', 'as for ssh -F')

@@ -1,5 +1,7 @@
 import type { Duplex } from 'node:stream';
+import type { Capacity } from '../../job/capacity.ts';
 import type { Cluster, KubernetesCluster } from '../../job/cluster.ts';
+import type { Diagnosis } from '../../job/diagnosis.ts';
 import { isKind, SortieError } from '../../job/errors.ts';
 import { formatBytes } from '../../job/format.ts';
 import type { Watcher } from '../../job/progress.ts';
@@ -27,6 +29,9 @@ import { endHolds, stopPods } from './control.ts';
 import { followPods } from './follow.ts';
 import { PodGates } from './gates.ts';
 import { InPodStore } from './in-pod/store.ts';
+import { capacityOf, look } from './insight/capacity.ts';
+import { diagnoseJob } from './insight/diagnosis.ts';
+import { Reader } from './insight/reader.ts';
 import { missingSecrets, storeSecret } from './lasting-secrets.ts';
 import { JobLauncher, type Launcher } from './launcher.ts';
 import type { Namespace } from './namespace.ts';
@@ -175,6 +180,19 @@ export class KubernetesBackend implements Backend {
 
   check(signal?: AbortSignal): Promise<Finding[]> {
     return siteFindings(this.cluster, this.namespace, signal);
+  }
+
+  diagnose(job: JobRecord, signal?: AbortSignal): Promise<Diagnosis> {
+    const { cluster, launcher, pods: access } = this;
+    return diagnoseJob({ cluster, launcher, access, reader: this.reader(signal) }, job, signal);
+  }
+
+  async capacity(signal?: AbortSignal): Promise<Capacity> {
+    return capacityOf(await look(new Reader(this.namespace, signal), true), this.cluster.gpuResource);
+  }
+
+  protected reader(signal: AbortSignal | undefined): Reader | undefined {
+    return new Reader(this.namespace, signal);
   }
 
   /** It keeps what it has found, also if it then fails: a dry run goes by that. */

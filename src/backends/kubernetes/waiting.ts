@@ -30,15 +30,20 @@ export function whySuspended(job: KubeJob, workload: Workload | 'hidden' | undef
     return queued(
       conditionOf(workload, 'QuotaReserved') ? 'Kueue has reserved its quota.' : 'Kueue has not looked at it yet.',
     );
+  return queued(`${isRefusedForGood(refusal.message) ? `${NEVER} ` : ''}Kueue says: ${refusal.message}`);
+}
+
+/** Whether Kueue's reason for not admitting a Workload holds however many others end. */
+export function isRefusedForGood(message: string): boolean {
   const isForGood = /maximum capacity|unavailable in ClusterQueue|doesn't match|doesn't exist|untolerated taint/.test(
-    refusal.message,
+    message,
   );
   // With several flavors, the message has a part for each, and one that is merely full will do in time.
-  const flavorsWith = (part: RegExp) => [...(refusal.message ?? '').matchAll(part)].map(([, flavor]) => flavor);
+  const flavorsWith = (part: RegExp) => [...message.matchAll(part)].map(([, flavor]) => flavor);
   const tooSmall = flavorsWith(/insufficient quota for \S+ in flavor ([^\s,]+)/g);
   const full = flavorsWith(/insufficient unused quota for \S+ in flavor ([^\s,]+)/g);
-  const mayFree = /Pending the preemption/.test(refusal.message) || full.some((flavor) => !tooSmall.includes(flavor));
-  return queued(`${isForGood && !mayFree ? `${NEVER} ` : ''}Kueue says: ${refusal.message}`);
+  const mayFree = /Pending the preemption/.test(message) || full.some((flavor) => !tooSmall.includes(flavor));
+  return isForGood && !mayFree;
 }
 
 /** For a Job that may run. `events` are the Job's. */

@@ -1,7 +1,9 @@
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
+import { type Capacity, sumByType } from '../../job/capacity.ts';
 import type { LocalCluster } from '../../job/cluster.ts';
+import type { Diagnosis } from '../../job/diagnosis.ts';
 import { SortieError, systemCode, usageError } from '../../job/errors.ts';
 import { shortHash } from '../../job/id.ts';
 import type { Watcher } from '../../job/progress.ts';
@@ -22,7 +24,7 @@ import { parseReports, type Report, reportScript, rootOutage } from '../folder/r
 import { rootScript } from '../folder/root.ts';
 import { sendJob } from '../folder/send.ts';
 import { type SchedulerView, verdict, WITHDRAWN } from '../folder/verdict.ts';
-import { chooseDevices, type Device, listDevices } from './gpus.ts';
+import { adviceOnGpus, chooseDevices, type Device, listDevices } from './gpus.ts';
 import { isRunnerAlive, startRunner } from './runner-process.ts';
 
 const GRACE_SECONDS = 10;
@@ -116,6 +118,16 @@ export class LocalBackend extends FolderBackend implements Backend {
     const [disk, devices] = await Promise.all([describeDisk(this.root, signal), this.devices()]);
     const message = devices.map(({ name, busy }) => `${name}${busy ? ' (busy)' : ''}`).join(', ') || 'none';
     return [...diskFindings(disk, false), { subject: 'gpus', level: 'ok', message }];
+  }
+
+  async diagnose({ spec, status }: JobRecord): Promise<Diagnosis> {
+    if (status.state !== 'failed') return { outlook: 'yes', facts: ['This machine has no queue.'], advice: [] };
+    return { outlook: 'no', facts: [], advice: spec.gpus ? [adviceOnGpus(await this.devices(), spec.gpus)] : [] };
+  }
+
+  async capacity(): Promise<Capacity> {
+    const counts = (await this.devices()).map(({ name, busy }) => ({ type: name, free: busy ? 0 : 1, total: 1 }));
+    return { gpus: sumByType(counts), queues: [], notes: [] };
   }
 
   protected judge(job: JobRecord, report: Report, view: SchedulerView): Status {

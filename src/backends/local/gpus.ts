@@ -39,8 +39,7 @@ export function chooseDevices(devices: Device[], wanted: Gpus): Device[] {
       'Leave out --gpus, or name a cluster with --on.',
     );
   }
-  const squeeze = (text: string): string => text.toLowerCase().replace(/[^a-z0-9]/g, '');
-  const free = devices.filter(({ name, busy }) => !busy && squeeze(name).includes(squeeze(wanted.type ?? '')));
+  const free = ofType(devices, wanted).filter(({ busy }) => !busy);
   if (free.length >= wanted.count) return free.slice(0, wanted.count);
   const summary = devices.map(({ index, name, busy }) => `${index} ${name}${busy ? ' (busy)' : ''}`).join(', ');
   throw new SortieError(
@@ -48,6 +47,21 @@ export function chooseDevices(devices: Device[], wanted: Gpus): Device[] {
     `The job needs ${countOf(wanted.count, `free ${wanted.type ? `${wanted.type} ` : ''}GPU`)}. This machine has: ${summary}.`,
     'Ask for fewer, wait for one to come free, or name a cluster with --on.',
   );
+}
+
+/** For a job that was refused, by the GPUs as they are now. */
+export function adviceOnGpus(devices: Device[], wanted: Gpus): string {
+  const matching = ofType(devices, wanted);
+  if (!matching.length) return 'Change or leave out --gpus, or name a cluster with --on.';
+  if (matching.length < wanted.count) return `Ask for --gpus ${matching.length} or fewer, or name a cluster with --on.`;
+  return matching.filter(({ busy }) => !busy).length < wanted.count
+    ? 'This machine has no queue. Submit it again once the GPUs are free, or name a cluster with --on.'
+    : 'Enough GPUs are free now. Submit it again.';
+}
+
+function ofType(devices: Device[], { type = '' }: Gpus): Device[] {
+  const squeeze = (text: string): string => text.toLowerCase().replace(/[^a-z0-9]/g, '');
+  return devices.filter(({ name }) => squeeze(name).includes(squeeze(type)));
 }
 
 async function query(what: string, env: NodeJS.ProcessEnv): Promise<string[][]> {

@@ -1,10 +1,14 @@
+import type { Capacity } from '../../job/capacity.ts';
 import type { Cluster, KubernetesCluster, RunaiCluster, RunaiSettings } from '../../job/cluster.ts';
+import type { Diagnosis } from '../../job/diagnosis.ts';
 import { isKind, SortieError } from '../../job/errors.ts';
-import type { Submission } from '../../job/record.ts';
+import type { JobRecord, Submission } from '../../job/record.ts';
 import { isTrouble } from '../../transport/runai/command.ts';
 import { findProgram } from '../../transport/runai/detect.ts';
 import type { Finding, Plan } from '../backend.ts';
 import { KubernetesBackend } from '../kubernetes/backend.ts';
+import { capacityOf, look } from '../kubernetes/insight/capacity.ts';
+import type { Reader } from '../kubernetes/insight/reader.ts';
 import type { Launcher } from '../kubernetes/launcher.ts';
 import { imageOf } from '../kubernetes/manifest.ts';
 import type { Namespace } from '../kubernetes/namespace.ts';
@@ -13,6 +17,7 @@ import { openNamespace, pinDefaults, readSecurity, workspaceFinding } from '../k
 import { ApiLauncher } from './api-launcher.ts';
 import { CliLauncher, needsKubeconfig } from './cli-launcher.ts';
 import { CliPods } from './cli-pods.ts';
+import { countPods, countWorkloads, ofRunaiReason, projectLoad } from './insight.ts';
 import { Project } from './project.ts';
 import { wishOf } from './workload.ts';
 
@@ -53,6 +58,31 @@ export class RunaiBackend extends KubernetesBackend {
       ];
     const { message, hint } = needsKubeconfig(this.cluster, 'secrets, several nodes, retries and a workspace');
     return [head, { subject: 'kubernetes', level: this.cluster.workspace ? 'error' : 'warning', message, hint }];
+  }
+
+  override async diagnose(job: JobRecord, signal?: AbortSignal): Promise<Diagnosis> {
+    return ofRunaiReason(job.status.detail) ?? super.diagnose(job, signal);
+  }
+
+  override async capacity(signal?: AbortSignal): Promise<Capacity> {
+    await this.survey(signal);
+    const { runai, gpuResource, pollSeconds } = this.cluster;
+    const reader = this.reader(signal);
+    const [sight, counts] = await Promise.all([
+      reader && look(reader, false),
+      runai.route === 'cli'
+        ? this.project.list(pollSeconds * 1000, signal).then(countWorkloads)
+        : reader?.livePods().then((pods) => pods && countPods(pods)),
+    ]);
+    const { gpus, notes } = sight
+      ? capacityOf(sight, gpuResource)
+      : { gpus: null, notes: ['It is reached through runai alone, so the GPUs are not known.'] };
+    if (sight?.pods) notes.push('A GPU that jobs share in fractions counts as free.');
+    return { gpus, queues: counts ? [projectLoad(runai.project, counts)] : null, notes };
+  }
+
+  protected override reader(signal: AbortSignal | undefined): Reader | undefined {
+    return this.cluster.runai.usesApi === false ? undefined : super.reader(signal);
   }
 
   protected override async surveySite(signal: AbortSignal | undefined): Promise<Cluster> {

@@ -1,5 +1,7 @@
 import type { Duplex } from 'node:stream';
+import type { Capacity } from '../../job/capacity.ts';
 import type { SlurmCluster } from '../../job/cluster.ts';
+import type { Diagnosis } from '../../job/diagnosis.ts';
 import { SortieError } from '../../job/errors.ts';
 import { shortHash } from '../../job/id.ts';
 import type { Watcher } from '../../job/progress.ts';
@@ -22,6 +24,9 @@ import { lookalikeWarnings, parseGpuTypes, parseSbatchAnswer } from './answers.t
 import { convertImage } from './container.ts';
 import { slurmFindings } from './findings.ts';
 import { EXIT_NOTICE, enterScript, portOpener } from './inside.ts';
+import { readCapacity } from './insight/capacity.ts';
+import { readDiagnosis } from './insight/diagnosis.ts';
+import { capacityScript, diagnosisScript } from './insight/scripts.ts';
 import { findLoginNode, type LoginNode } from './login-node.ts';
 import { readObservations } from './observe.ts';
 import { isWarnedByTerm, mayRequeue, planSbatch } from './plan.ts';
@@ -100,6 +105,15 @@ export class SlurmBackend extends FolderBackend implements Backend {
   async check(signal?: AbortSignal): Promise<Finding[]> {
     const slurm = await this.ask(scripts.checkScript(this.root), signal);
     return [...slurmFindings(slurm), ...diskFindings(await describeDisk(this.root, signal), true)];
+  }
+
+  async diagnose(job: JobRecord, signal?: AbortSignal): Promise<Diagnosis> {
+    if (job.status.state === 'starting') return { outlook: 'yes', facts: [], advice: [] };
+    return readDiagnosis(this.cluster, job, await this.ask(diagnosisScript(this.root, job), signal));
+  }
+
+  async capacity(signal?: AbortSignal): Promise<Capacity> {
+    return readCapacity(await this.ask(capacityScript(this.root), signal));
   }
 
   async suggestSettings(signal?: AbortSignal): Promise<Record<string, string>> {

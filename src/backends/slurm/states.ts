@@ -28,11 +28,15 @@ const ENDED = new Map<string, Outcome>([
 
 export const ENDED_STATES = [...ENDED.keys()].join(',');
 
+export function isWaiting(state: string): boolean {
+  return WAITING.includes(state);
+}
+
 export function parseQueue(text: string): Row[] {
   return cellsOf(text, 8).map(([nativeId = '', state = '', code = '', restarts, start, end, reason = '', ...name]) => ({
     nativeId,
     name: name.join('|'),
-    view: WAITING.includes(state)
+    view: isWaiting(state)
       ? { kind: 'queued', why: explainPending(reason), restarts: Number(restarts) || 0 }
       : viewOf(state, code, start, end, reason),
   }));

@@ -2,6 +2,7 @@ import {
   type CheckResult,
   type ClusterResult,
   check,
+  clusters,
   type InitOptions,
   init,
   login,
@@ -10,9 +11,27 @@ import {
 } from '../../index.ts';
 import { countOf, formatBytes } from '../../job/format.ts';
 import { EXIT } from '../../job/status.ts';
+import { parseDuration } from '../../job/units.ts';
 import { oneLine, table } from '../render.ts';
+import { clustersText } from '../render-clusters.ts';
 import type { Session } from '../session.ts';
 import type { Terminal } from '../terminal.ts';
+
+/** Time for the output to leave, before whatever a dead cluster has left behind is cut off. */
+const LINGER_MS = 500;
+
+export async function clustersCommand(
+  { terminal, options }: Session,
+  names: string[],
+  timeout: string | undefined,
+): Promise<number> {
+  const timeoutSeconds = timeout === undefined ? undefined : parseDuration(timeout);
+  const reports = await clusters(names, { ...options, timeoutSeconds });
+  terminal.result(reports, () => clustersText(reports, terminal.out));
+  // A hung nvidia-smi or a look-up of a name cannot be stopped, and would keep this process alive.
+  if (reports.some(({ ok }) => !ok)) setTimeout(() => process.exit(), LINGER_MS).unref();
+  return reports.some(({ error }) => error?.kind === 'usage') ? EXIT.usage : 0;
+}
 
 export async function loginCommand({ terminal, options }: Session, names: string[]): Promise<number> {
   // A user who has set this wants ssh to ask through that program, terminal or not.

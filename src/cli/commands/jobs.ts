@@ -1,21 +1,28 @@
-import { cancel, type GcOptions, gc, list, status } from '../../index.ts';
+import { cancel, type GcOptions, gc, list, status, why } from '../../index.ts';
 import { countOf, formatBytes } from '../../job/format.ts';
 import { EXIT } from '../../job/status.ts';
 import { headline, jobDetails, jobTable } from '../render.ts';
+import { explanationText } from '../render-why.ts';
 import type { Session } from '../session.ts';
 
 export async function lsCommand({ terminal, options }: Session, all: boolean): Promise<number> {
   const jobs = await list({ ...options, all });
   terminal.result(jobs, () => (jobs.length ? jobTable(jobs, terminal.out) : ''));
   if (!jobs.length && !terminal.json) terminal.say('No jobs yet. Try: sortie run -- echo hello');
-  for (const why of new Set(jobs.flatMap((job) => job.staleBecause ?? [])))
-    terminal.say(`Stale: ${why}`, terminal.err.yellow);
+  for (const cause of new Set(jobs.flatMap((job) => job.staleBecause ?? [])))
+    terminal.say(`Stale: ${cause}`, terminal.err.yellow);
   return 0;
 }
 
 export async function statusCommand({ terminal, options }: Session, id: string | undefined): Promise<number> {
   const job = await status(id, options);
   terminal.result(job, () => jobDetails(job, terminal.out));
+  return 0;
+}
+
+export async function whyCommand({ terminal, options }: Session, id: string | undefined): Promise<number> {
+  const explanation = await why(id, options);
+  terminal.result(explanation, () => explanationText(explanation, terminal.out));
   return 0;
 }
 

@@ -1,0 +1,24 @@
+import type { JobRecord } from '../../../job/record.ts';
+import { quote } from '../../../job/shell-words.ts';
+import { compact } from '../../../transport/shell.ts';
+import { type Root, rootScript } from '../../folder/root.ts';
+import { FIND_SLURM } from '../scripts.ts';
+import ask from './ask.sh?raw';
+import { NODE_FIELDS } from './layout.ts';
+import { LINE_FIELDS, OWN_FIELDS } from './line.ts';
+
+export function capacityScript(root: Root): string {
+  return `${preamble(root, {})}ask_layout\nask_load\n`;
+}
+
+export function diagnosisScript(root: Root, { id, placement, status }: JobRecord): string {
+  const site = placement?.site ? ` --clusters=${quote(placement.site)}` : '';
+  const variables = { job_name: id, own_fields: OWN_FIELDS, line_fields: LINE_FIELDS };
+  return `${preamble(root, variables)}ask_layout${site}\n${status.state === 'queued' ? `ask_line${site}\n` : ''}`;
+}
+
+/** These scripts touch no files, so a root that cannot be expanded must not fail them. */
+function preamble(root: Root, variables: Record<string, string>): string {
+  const rootless = { placement: { nativeId: '', root: '/' } };
+  return rootScript(root, rootless, { node_fields: NODE_FIELDS, ...variables }) + FIND_SLURM + compact(ask);
+}

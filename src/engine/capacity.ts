@@ -1,0 +1,67 @@
+import { type Config, loadConfig, resolveCluster } from '../config/index.ts';
+import type { GpuCount, JobCounts, QueueLoad } from '../job/capacity.ts';
+import type { Cluster } from '../job/cluster.ts';
+import { SortieError } from '../job/errors.ts';
+import type { JobRecord } from '../job/record.ts';
+import { isFinal } from '../job/status.ts';
+import type { ClusterResult } from './clusters.ts';
+import { type Context, type Options, withContext } from './context.ts';
+import { withDeadline } from './deadline.ts';
+import { reach } from './reach.ts';
+import { refresh } from './refresh.ts';
+
+const TIMEOUT_SECONDS = 5;
+
+export interface ClustersOptions extends Options {
+  /** How long each cluster has to answer. By default 5. */
+  timeoutSeconds?: number;
+}
+
+/** What is `null` could not be seen: `error` or `notes` says why. */
+export interface ClusterReport extends ClusterResult {
+  type: Cluster['type'];
+  gpus: GpuCount[] | null;
+  queues: QueueLoad[] | null;
+  jobs: JobCounts | null;
+  notes: string[];
+}
+
+/** How busy each cluster is, by default every configured one. It never prompts. */
+export function clusters(names: string[] = [], options: ClustersOptions = {}): Promise<ClusterReport[]> {
+  return withContext({ ...options, interactive: false }, (context) => {
+    const config = loadConfig(options);
+    const chosen = names.length ? names : config.clusterNames.length ? config.clusterNames : ['local'];
+    const all = [...new Set(chosen.flatMap((name) => name.split(',')))].map((name) => resolveCluster(config, name));
+    return Promise.all(all.map((cluster) => reportOn(context, config, cluster, options.timeoutSeconds)));
+  });
+}
+
+async function reportOn(
+  context: Context,
+  config: Config,
+  cluster: Cluster,
+  seconds = TIMEOUT_SECONDS,
+): Promise<ClusterReport> {
+  const head = { cluster: cluster.name, type: cluster.type };
+  try {
+    return await withDeadline(context, cluster.name, seconds, async (inner) => {
+      const { gpus, queues, jobs, notes } = await (await reach(inner, config, cluster)).capacity(inner.signal);
+      return { ...head, ok: true, gpus, queues, jobs: jobs ?? (await recordedJobs(inner, cluster)), notes };
+    });
+  } catch (error) {
+    if (!(error instanceof SortieError) || error.kind === 'interrupted') throw error;
+    const { kind, message, hint } = error;
+    return { ...head, ok: false, error: { kind, message, hint }, gpus: null, queues: null, jobs: null, notes: [] };
+  }
+}
+
+async function recordedJobs(context: Context, { name, pollSeconds }: Cluster): Promise<JobCounts> {
+  const here = (): JobRecord[] =>
+    context.ledger
+      .open()
+      .filter(({ cluster, race, status }) => cluster.name === name && !race && !isFinal(status.state));
+  await refresh(context, here(), pollSeconds * 1000);
+  const records = here();
+  const running = records.filter(({ status }) => status.state === 'running').length;
+  return { running, waiting: records.length - running };
+}

@@ -1,0 +1,103 @@
+import { formatBytes, formatDuration } from '../../job/format.ts';
+import type { JobRecord } from '../../job/record.ts';
+
+/** `meaning` is in plain words, and holds on any cluster. */
+export interface Account {
+  meaning: string;
+  advice: string[];
+}
+
+/** Shells report a program that signal N killed as 128 + N. */
+const EXIT_CODES: Record<number, string> = {
+  126: 'A shell gives this code for a program that cannot be executed.',
+  127: 'A shell gives this code for a program that was not found.',
+  134: 'That is signal ABRT: the program aborted itself.',
+  137: 'That is signal KILL, which often means that memory ran out.',
+  139: 'That is signal SEGV: the program crashed.',
+  143: 'That is signal TERM: something told it to stop.',
+};
+
+/** What the record alone says of a job. */
+export function accountOf(record: JobRecord): Account {
+  const { id, cluster, status, cancelRequested } = record;
+  const plain = (meaning: string, ...advice: string[]): Account => ({ meaning, advice });
+  switch (status.state) {
+    case 'submitting':
+      return plain(`It is being sent, and ${cluster.name} has not confirmed it yet.`);
+    case 'queued':
+      return plain('It is in the queue. The scheduler has given no reason yet.');
+    case 'starting':
+      return plain('It has been given its resources, and is starting.');
+    case 'running':
+      return plain('It is running, and waits for nothing.');
+    case 'succeeded':
+      return plain('Its command exited with 0.');
+    case 'cancelled':
+      return plain(cancelRequested ? 'It was cancelled with sortie.' : 'It was stopped from outside sortie.');
+    case 'lost':
+      return plain(
+        `${cluster.name} no longer knows it, and it left no record of its end.`,
+        `Fetch what it left (sortie pull ${id}), and submit it again.`,
+      );
+    case 'failed':
+      return failureOf(record);
+  }
+}
+
+function failureOf({ id, cluster, spec, status }: JobRecord): Account {
+  const plain = (meaning: string, ...advice: string[]): Account => ({ meaning, advice });
+  const readLog = `Read the whole log: sortie logs ${id}`;
+  const { commandCode: code } = status;
+  switch (status.reason ?? 'exit') {
+    case 'exit':
+      if (!code) return plain('Its command failed, and left no exit code.', readLog);
+      return plain(
+        `Its command exited with ${code}. ${EXIT_CODES[code] ?? ''}`.trim(),
+        ...(code === 127 ? ["Check the program's name, and that setup or the image puts it on the PATH."] : []),
+        readLog,
+      );
+    case 'timeout':
+      return plain(
+        spec.timeSeconds
+          ? `It reached its time limit of ${formatDuration(spec.timeSeconds)}.`
+          : `It reached the time limit that ${cluster.name} set for it.`,
+        'Ask for longer with --time, or save checkpoints and resume from them.',
+      );
+    case 'oom':
+      return spec.memoryBytes
+        ? plain(
+            `It was killed for using more than its ${formatBytes(spec.memoryBytes)} of memory.`,
+            `Try --memory ${sizeFlag(2 * spec.memoryBytes)}. This is the node's memory, not the GPU's.`,
+          )
+        : plain('It was killed for using more memory than it gets by default.', 'Say how much it needs with --memory.');
+    case 'preempted':
+      return plain(
+        'Its resources were taken away while it ran.',
+        'Submit it again, if you can in a queue or at a priority that is not preempted.',
+      );
+    case 'node':
+      return plain(
+        'Its node failed, could not start it, or evicted it.',
+        'Submit it again. If that ends the same way, tell the administrators.',
+      );
+    case 'image':
+      return plain(
+        `Its image${spec.image ? `, ${spec.image},` : ''} could not be pulled, or could not run the job.`,
+        "Check the name and tag in --image, and that the cluster may pull from the image's registry.",
+      );
+    case 'dependency':
+      return plain('A job that it depended on did not end as required.', 'Run that job again, and then this one.');
+    case 'setup':
+      return plain(
+        'Its folder or environment could not be made, so its command never ran.',
+        'Check its setup, prepare, links and volumes.',
+      );
+    case 'rejected':
+      return plain('Its command never ran.');
+  }
+}
+
+function sizeFlag(bytes: number): string {
+  const mebibytes = Math.ceil(bytes / 1024 ** 2);
+  return mebibytes % 1024 ? `${mebibytes}M` : `${mebibytes / 1024}G`;
+}

@@ -1,0 +1,108 @@
+import type { Diagnosis, Outlook, Position } from '../../job/diagnosis.ts';
+import { SortieError } from '../../job/errors.ts';
+import type { JobRecord } from '../../job/record.ts';
+import { isFinal } from '../../job/status.ts';
+import { type Context, type Options, withContext } from '../context.ts';
+import { withDeadline } from '../deadline.ts';
+import { type Job, toJob } from '../job.ts';
+import { refresh } from '../refresh.ts';
+import { accountOf } from './account.ts';
+import { logTail } from './log-tail.ts';
+
+/** The state and its cause are known by then, and should not wait long for the rest. */
+const DETAILS_SECONDS = 15;
+
+/** Why a job is in its state. All text is for people. */
+export interface Explanation {
+  job: Job;
+  /** While the job waits, this is its `detail`, if it has one. */
+  cause: string;
+  /** `null` for a job that runs, succeeded or was cancelled. */
+  waitingHelps: Outlook | null;
+  position: Position | null;
+  /** The scheduler's own guess, in ISO 8601. */
+  estimatedStart: string | null;
+  facts: string[];
+  /** What to change. */
+  advice: string[];
+  /** The last lines of a failed job's log. */
+  logTail: string[];
+}
+
+/** Why a job waits or failed, and what would help. `id` is as for `status`. */
+export function why(id?: string, options: Options = {}): Promise<Explanation> {
+  return withContext(options, async (context) => {
+    const record = context.find(id);
+    await refresh(context, [record]);
+    return explain(context, context.ledger.reread(record));
+  });
+}
+
+/** For one record as it stands, so refresh it first. If the cluster does not answer, the explanation says so. */
+export async function explain(context: Context, record: JobRecord): Promise<Explanation> {
+  const { cluster, status, staleBecause } = record;
+  const { meaning, advice } = accountOf(record);
+  const known: Explanation = {
+    job: toJob(record),
+    cause: status.detail ?? meaning,
+    waitingHelps: null,
+    position: null,
+    estimatedStart: null,
+    facts: [],
+    advice,
+    logTail: [],
+  };
+  if (staleBecause !== undefined) {
+    return {
+      ...known,
+      cause: staleBecause,
+      waitingHelps: 'unknown',
+      facts: [`It was ${status.state} when ${cluster.name} last answered, and may have moved on since.`],
+      advice: [`See what is wrong: sortie check ${cluster.name}`],
+    };
+  }
+  if (record.cancelRequested && !isFinal(status.state)) return { ...known, facts: ['It has been told to stop.'] };
+  if (status.state === 'submitting') return { ...known, waitingHelps: 'yes' };
+  if (status.state === 'queued' || status.state === 'starting') return explainWait(context, record, known);
+  if (status.state !== 'failed' && status.state !== 'lost') return known;
+
+  const failed: Explanation = { ...known, waitingHelps: 'no' };
+  // The scheduler's words for a refusal are the cause. For other failures they only add to it.
+  if (status.reason !== 'rejected') {
+    const cause = status.state === 'lost' ? known.cause : [meaning, status.detail].filter(Boolean).join(' ');
+    return withDetails(context, record, { ...failed, cause }, async (inner) => ({
+      logTail: status.startedAt ? await logTail(inner, record) : [],
+    }));
+  }
+  return withDetails(context, record, failed, async (inner) => {
+    const { facts, advice } = await diagnose(inner, record);
+    return { facts, advice: advice.length ? advice : ['Put that right, and submit it again.'] };
+  });
+}
+
+function explainWait(context: Context, record: JobRecord, known: Explanation): Promise<Explanation> {
+  return withDetails(context, record, { ...known, waitingHelps: 'unknown' }, async (inner) => {
+    const { outlook, facts, advice, position = null, estimatedStart = null } = await diagnose(inner, record);
+    const cancel = outlook === 'no' ? [`It will not leave the queue by itself: sortie cancel ${record.id}`] : [];
+    const lingers = record.status.state === 'queued' && !record.status.stuckSince && !record.entrant;
+    return { waitingHelps: outlook, facts, advice: [...advice, ...(lingers ? cancel : [])], position, estimatedStart };
+  });
+}
+
+async function diagnose(context: Context, record: JobRecord): Promise<Diagnosis> {
+  return (await context.backend(record.cluster)).diagnose(record, context.signal);
+}
+
+async function withDetails(
+  context: Context,
+  { cluster }: JobRecord,
+  known: Explanation,
+  ask: (context: Context) => Promise<Partial<Explanation>>,
+): Promise<Explanation> {
+  try {
+    return { ...known, ...(await withDeadline(context, cluster.name, DETAILS_SECONDS, ask)) };
+  } catch (error) {
+    if (!(error instanceof SortieError) || error.kind === 'interrupted') throw error;
+    return { ...known, facts: [...known.facts, `No more could be found out. ${error.message}`] };
+  }
+}

@@ -1,0 +1,36 @@
+import { createReadStream } from 'node:fs';
+import { join } from 'node:path';
+import type { JobRecord } from '../../job/record.ts';
+import type { Context } from '../context.ts';
+import { outputDirOf } from '../job.ts';
+import { isLogHome } from '../results/bring-home.ts';
+import { LOG_NAME } from '../results/output-folder.ts';
+
+const LINES = 10;
+const BYTES = 8192;
+
+/** The last lines of a finished job's log, from its copy at home if that is whole. */
+export async function logTail(context: Context, record: JobRecord): Promise<string[]> {
+  const isHome = isLogHome(record);
+  if (!isHome && (record.removed || !record.placement)) return [];
+  const start = Math.max(0, ((isHome ? record.logHomeBytes : record.status.logBytes) ?? 0) - BYTES);
+  const chunks: AsyncIterable<Buffer> = isHome
+    ? createReadStream(join(outputDirOf(record), LOG_NAME), { start })
+    : (await context.backend(record.cluster)).readLog(record, start, context.signal);
+  let tail = Buffer.alloc(0);
+  let end = start;
+  for await (const chunk of chunks) {
+    tail = Buffer.concat([tail, chunk]).subarray(-BYTES);
+    end += chunk.length;
+  }
+  return lastLines(tail.toString(), end > tail.length);
+}
+
+/** Of a line that a progress bar has drawn many times, only the last drawing counts. */
+export function lastLines(text: string, startsMidLine: boolean): string[] {
+  const lines = text
+    .split('\n')
+    .map((line) => line.split('\r').findLast((drawing) => drawing.trim()) ?? '')
+    .filter(Boolean);
+  return lines.slice(startsMidLine && lines.length > 1 ? 1 : 0).slice(-LINES);
+}
