@@ -44,10 +44,11 @@ async function reportOn(
 ): Promise<ClusterReport> {
   const head = { cluster: cluster.name, type: cluster.type };
   try {
-    return await withDeadline(context, cluster.name, seconds, async (inner) => {
+    const ask = async (inner: Context): Promise<ClusterReport> => {
       const { gpus, queues, jobs, notes } = await (await reach(inner, config, cluster)).capacity(inner.signal);
       return { ...head, ok: true, gpus, queues, jobs: jobs ?? (await recordedJobs(inner, cluster)), notes };
-    });
+    };
+    return await withDeadline(context, cluster.name, seconds, ask, 'If it is only slow, give it a longer --timeout.');
   } catch (error) {
     if (!(error instanceof SortieError) || error.kind === 'interrupted') throw error;
     const { kind, message, hint } = error;

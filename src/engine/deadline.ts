@@ -8,10 +8,11 @@ export async function withDeadline<T>(
   cluster: string,
   seconds: number,
   work: (context: Context) => Promise<T>,
+  hint?: string,
 ): Promise<T> {
   const stop = new AbortController();
   const waited = seconds < 1 ? `${seconds}s` : formatDuration(seconds);
-  const late = new SortieError('unreachable', `${cluster} gave no answer within ${waited}.`);
+  const late = new SortieError('unreachable', `${cluster} gave no answer within ${waited}.`, hint);
   const expiry = new Promise<never>((_, reject) => stop.signal.addEventListener('abort', () => reject(late)));
   const timer = setTimeout(() => stop.abort(), Math.min(seconds * 1000, 2 ** 31 - 1));
   try {

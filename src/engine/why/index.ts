@@ -29,9 +29,9 @@ export interface Explanation {
   logTail: string[];
 }
 
-/** Why a job waits or failed, and what would help. `id` is as for `status`. */
+/** Why a job waits or failed, and what would help. `id` is as for `status`. It never prompts. */
 export function why(id?: string, options: Options = {}): Promise<Explanation> {
-  return withContext(options, async (context) => {
+  return withContext({ ...options, interactive: false }, async (context) => {
     const record = context.find(id);
     await refresh(context, [record]);
     return explain(context, context.ledger.reread(record));
@@ -103,6 +103,7 @@ async function withDetails(
     return { ...known, ...(await withDeadline(context, cluster.name, DETAILS_SECONDS, ask)) };
   } catch (error) {
     if (!(error instanceof SortieError) || error.kind === 'interrupted') throw error;
-    return { ...known, facts: [...known.facts, `No more could be found out. ${error.message}`] };
+    const advice = error.kind === 'login' && error.hint ? [...known.advice, error.hint] : known.advice;
+    return { ...known, facts: [...known.facts, `No more could be found out. ${error.message}`], advice };
   }
 }

@@ -73,5 +73,6 @@ export function ofWait({ startGraceSeconds }: KubernetesCluster, { state, detail
     return { outlook: 'no', facts: [], advice: ["Ask for no more than the namespace's quota."] };
   if (detail.includes('exceeded quota'))
     return { outlook: 'yes', facts: ["The namespace's quota frees as its other pods end."], advice: [] };
-  return { ...NOTHING, outlook: state === 'starting' ? 'yes' : 'unknown' };
+  const isOnItsWay = state === 'starting' && (!detail || detail.startsWith('Pulling'));
+  return { ...NOTHING, outlook: isOnItsWay ? 'yes' : 'unknown' };
 }

@@ -1,11 +1,11 @@
 import type { SlurmCluster } from '../../../job/cluster.ts';
 import { adviceOnQueues, type Diagnosis, someOf } from '../../../job/diagnosis.ts';
-import { countOf, formatDuration } from '../../../job/format.ts';
+import { countOf } from '../../../job/format.ts';
 import type { JobRecord } from '../../../job/record.ts';
 import type { JobSpec } from '../../../job/spec.ts';
 import { type Section, sectionNamed } from '../../../transport/shell.ts';
 import { meaningOf } from '../reasons.ts';
-import { gpuNoun, hasGpusFree, obstacles, outage, type Request } from './fit.ts';
+import { gpuNoun, hasGpusFree, obstacles, outage, type Request, timeLimit } from './fit.ts';
 import { countGpus, type Layout, type Partition, parseLayout, UNTYPED } from './layout.ts';
 import { type Pending, parsePending, positionIn } from './line.ts';
 
@@ -79,7 +79,12 @@ function ofWait(asked: Request, pending: Pending, { partitions, hidesJobs }: Lay
       return {
         outlook: said.outlook === 'no' ? 'no' : broken.length && reason === 'None' ? 'unknown' : 'blocked',
         facts: [...said.facts, ...broken.map(({ fact }) => fact), ...outages],
-        advice: [...said.advice, ...broken.map(({ fix }) => fix), ...elsewhere(request, own, partitions)],
+        advice: [
+          ...said.advice,
+          ...broken.map(({ fix }) => fix),
+          ...elsewhere(request, own, partitions),
+          ...(outages.length ? ['The administrators can tell when it will be back.'] : []),
+        ],
       };
     }
   }
@@ -133,10 +138,12 @@ function alternatives(request: Request, own: Partition[], all: Partition[]): Par
 
 function elsewhere(request: Request, own: Partition[], all: Partition[]): string[] {
   const others = alternatives(request, own, all).map(
-    ({ name, maxSeconds }) => `${name}${maxSeconds ? ` (up to ${formatDuration(maxSeconds)})` : ''}`,
+    ({ name, maxSeconds }) => `${name}${maxSeconds ? ` (up to ${timeLimit(maxSeconds)})` : ''}`,
   );
   return [
-    others.length ? `As it is, it fits --queue ${someOf(others)}.` : 'No other partition here can take it as it is.',
+    others.length
+      ? `Another --queue would take it as it is: ${someOf(others)}.`
+      : 'No other partition here can take it as it is.',
   ];
 }
 
@@ -155,7 +162,7 @@ function sooner(request: Request, partition: Partition, own: Partition[], all: P
   const freer = isShort ? alternatives(request, own, all).filter((each) => hasGpusFree(request, each)) : [];
   const mostFree = Math.max(0, ...partition.nodes.map((node) => countGpus([node], gpus?.type).free));
   return [
-    ...(freer.length ? [`Enough GPUs are free now in --queue ${someOf(freer.map(({ name }) => name))}.`] : []),
+    ...(freer.length ? [`Another --queue has enough GPUs free now: ${someOf(freer.map(({ name }) => name))}.`] : []),
     ...(isShort && nodes === 1 && mostFree ? [`With --gpus ${mostFree} it would fit what is free now.`] : []),
     `${timeSeconds ? 'A shorter' : 'A short'} --time lets Slurm fit it into a gap ahead of other jobs.`,
   ];

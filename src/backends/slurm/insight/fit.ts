@@ -1,5 +1,5 @@
 import { someOf } from '../../../job/diagnosis.ts';
-import { countOf, formatBytes, formatDuration } from '../../../job/format.ts';
+import { countOf, formatBytes } from '../../../job/format.ts';
 import { countGpus, type Node, type Partition } from './layout.ts';
 
 /** What a job asks for. GPUs, CPUs and memory are for each node. */
@@ -26,8 +26,8 @@ export function obstacles(request: Request, partition: Partition): Obstacle[] {
   const found: Obstacle[] = [];
   if (maxSeconds && timeSeconds > maxSeconds) {
     found.push({
-      fact: `The partition ${name} allows ${formatDuration(maxSeconds)}, and the job asks for ${formatDuration(timeSeconds)}.`,
-      fix: `Ask for --time ${formatDuration(maxSeconds)} or less.`,
+      fact: `The partition ${name} allows ${timeLimit(maxSeconds)}, and the job asks for ${timeLimit(timeSeconds)}.`,
+      fix: `Ask for --time ${timeLimit(maxSeconds)} or less.`,
     });
   }
   if (account && (deniedAccounts.includes(account) || allowedAccounts?.includes(account) === false))
@@ -102,6 +102,15 @@ function shortages({ gpus, cpus = 0, memoryBytes = 0 }: Request, { name, nodes }
   return [
     { fact: `No one node of ${name} has all of the GPUs, CPUs and memory.`, fix: 'Ask for less of one of them.' },
   ];
+}
+
+/** In full, since a request may be over a limit of days by minutes. */
+export function timeLimit(seconds: number): string {
+  const minutes = Math.ceil(seconds / 60);
+  const parts = { d: Math.floor(minutes / 1440), h: Math.floor(minutes / 60) % 24, m: minutes % 60 };
+  return Object.entries(parts)
+    .map(([unit, amount]) => (amount ? `${amount}${unit}` : ''))
+    .join('');
 }
 
 export function gpuNoun(type: string | undefined): string {
