@@ -13,11 +13,14 @@ export {
   sync,
 } from './engine/clusters.ts';
 export type { Options } from './engine/context.ts';
+export { type DryRun, dryRun } from './engine/dry-run.ts';
 export { type ForwardOptions, forward } from './engine/forward.ts';
 export { type GcOptions, type GcResult, gc } from './engine/gc.ts';
 export { type InitOptions, init, type Written } from './engine/init.ts';
 export { type ExecOptions, exec, type InsideOptions, waitUntilRunning } from './engine/inside.ts';
 export type { Job } from './engine/job.ts';
+export type { Entrant } from './engine/race/entrants.ts';
+export { type WinnerOptions, waitForWinner } from './engine/race/wait.ts';
 export type { Pulled } from './engine/results/bring-home.ts';
 export {
   type LogsOptions,
@@ -29,7 +32,7 @@ export {
 } from './engine/results/index.ts';
 export { type StoredSecret, syncSecret } from './engine/secrets.ts';
 export { type ListOptions, list, status } from './engine/status.ts';
-export { type DryRun, dryRun, submit } from './engine/submit.ts';
+export { submit } from './engine/submit.ts';
 export { type Explanation, why } from './engine/why/index.ts';
 export type { GpuCount, JobCounts, QueueLoad } from './job/capacity.ts';
 export type { Outlook, Position } from './job/diagnosis.ts';

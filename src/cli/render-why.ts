@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Explanation, Job, Outlook } from '../index.ts';
 import { formatDuration } from '../job/format.ts';
-import { headline, oneLine, statePaint, table } from './render.ts';
+import { headline, oneLine, statePaint, stateText, table } from './render.ts';
 import type { Terminal } from './terminal.ts';
 
 const OUTLOOKS: Record<Outlook, string> = {
@@ -18,12 +18,16 @@ export function newsLine(job: Job): string {
 }
 
 export function explanationText(explanation: Explanation, colors: Terminal['out']): string {
-  const { job } = explanation;
-  return `${statePaint(job, colors)(newsLine(job))}\n${explanationDetails(explanation, colors)}`;
+  const { job, entrants } = explanation;
+  const parts = entrants.map((entrant) => {
+    const line = oneLine(`${entrant.name}: ${stateText(entrant.job)}. ${entrant.cause}`);
+    return `\n${statePaint(entrant.job, colors)(line)}\n${explanationDetails(entrant, colors)}`;
+  });
+  return `${statePaint(job, colors)(newsLine(job))}\n${explanationDetails(explanation, colors)}${parts.join('')}`;
 }
 
 /** All but the first line, indented. */
-export function explanationDetails(explanation: Explanation, colors: Terminal['out']): string {
+function explanationDetails(explanation: Explanation, colors: Terminal['out']): string {
   const { job, cause, waitingHelps, position, estimatedStart, facts, advice, logTail } = explanation;
   // The first line has said this much.
   const unsaid = cause.replace((job.stale ? job.staleBecause : job.detail) ?? '', '').trim();

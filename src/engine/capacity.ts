@@ -1,10 +1,10 @@
-import { type Config, loadConfig, resolveCluster } from '../config/index.ts';
+import { type Config, loadConfig } from '../config/index.ts';
 import type { GpuCount, JobCounts, QueueLoad } from '../job/capacity.ts';
 import type { Cluster } from '../job/cluster.ts';
 import { SortieError } from '../job/errors.ts';
 import type { JobRecord } from '../job/record.ts';
 import { isFinal } from '../job/status.ts';
-import type { ClusterResult } from './clusters.ts';
+import { type ClusterResult, resolveAll } from './clusters.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { withDeadline } from './deadline.ts';
 import { reach } from './reach.ts';
@@ -31,8 +31,9 @@ export function clusters(names: string[] = [], options: ClustersOptions = {}): P
   return withContext({ ...options, interactive: false }, (context) => {
     const config = loadConfig(options);
     const chosen = names.length ? names : config.clusterNames.length ? config.clusterNames : ['local'];
-    const all = [...new Set(chosen.flatMap((name) => name.split(',')))].map((name) => resolveCluster(config, name));
-    return Promise.all(all.map((cluster) => reportOn(context, config, cluster, options.timeoutSeconds)));
+    return Promise.all(
+      resolveAll(config, chosen).map((cluster) => reportOn(context, config, cluster, options.timeoutSeconds)),
+    );
   });
 }
 
@@ -58,9 +59,7 @@ async function reportOn(
 
 async function recordedJobs(context: Context, { name, pollSeconds }: Cluster): Promise<JobCounts> {
   const here = (): JobRecord[] =>
-    context.ledger
-      .open()
-      .filter(({ cluster, race, status }) => cluster.name === name && !race && !isFinal(status.state));
+    context.ledger.open().filter(({ cluster, status }) => cluster.name === name && !isFinal(status.state));
   await refresh(context, here(), pollSeconds * 1000);
   const records = here();
   const running = records.filter(({ status }) => status.state === 'running').length;

@@ -83,7 +83,7 @@ export function sync(names: string[] = [], options: Options = {}): Promise<SyncR
   });
 }
 
-function resolveAll(config: Config, names: string[]): Cluster[] {
+export function resolveAll(config: Config, names: string[]): Cluster[] {
   return [...new Set(names.flatMap((name) => name.split(',')))].map((name) => resolveCluster(config, name));
 }
 

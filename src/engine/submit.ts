@@ -25,8 +25,6 @@ import { startRace } from './race/start.ts';
 import { reach } from './reach.ts';
 import { refresh } from './refresh.ts';
 
-export { type DryRun, dryRun } from './dry-run.ts';
-
 type Bind = (record: JobRecord) => void;
 
 /** Submits a job, and returns as soon as a cluster has accepted it. A race goes on in a process of its own. */

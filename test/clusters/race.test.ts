@@ -132,6 +132,12 @@ describe.concurrent('a race', () => {
       () =>
         /alpha \(home\) +\d+ +queued +It is held/.test(terminal.stdout) && /kube +\S+ +queued/.test(terminal.stdout),
     );
+    const why = await world.json(['why']);
+    expect(why.entrants.map(({ name, waitingHelps }) => [name, waitingHelps])).toEqual([
+      ['alpha', 'blocked'],
+      ['kube', 'blocked'],
+    ]);
+    expect(why.waitingHelps).toBe('blocked');
     terminal.type('\x03');
     const { code, stdout } = await terminal.done;
     expect(code, stdout).toBe(130);

@@ -14,6 +14,8 @@ test.concurrent('every command prints one JSON value under --json', async ({ wor
     [['run', ...sh('printf "\\"é\\n"; echo >made; exit 1')], job],
     [['ls'], [job]],
     [['status'], job],
+    [['why'], { job }],
+    [['clusters'], ready],
     [['wait'], job],
     [['logs'], { log: '"é\n', job }],
     [['logs', '-f'], { log: '"é\n', job }],

@@ -9,8 +9,8 @@ const HOSTS = ['alpha', 'beta', 'kube'];
 
 test('runs where GPUs are free, and leaves the full clusters', async ({ world, track, expect, onTestFinished }) => {
   const fill = async (site) => {
-    const id = await site.ssh('sbatch --parsable -N2 --gres=gpu:4 -o /dev/null --wrap "sleep 300"');
-    onTestFinished(() => site.admin(`scancel ${id}`));
+    await site.ssh('sbatch -J filler -N2 --gres=gpu:4 -o /dev/null --wrap "sleep 300"');
+    onTestFinished(() => site.admin('scancel --name=filler').then(() => site.drained('filler')));
   };
   const race = async (on, winner) => {
     const job = await world.json(['run', '--on', on, '--gpus', '4', ...COUNTED]);
@@ -36,6 +36,7 @@ test('opens no gate while the home is cut off, and says so', async ({ world, tra
     id,
     ({ entrants, detail }) => entrants[1].state === 'waiting' && /^No gate can open/.test(detail),
   );
+  expect((await world.json(['why'])).cause).toMatch(/^No gate can open while the race's home, beta, is out of reach/);
   expect(track.runs()).toEqual([]);
   await testbed('mend', 'beta');
   expect(await world.json(['wait', id])).toMatchObject({ state: 'succeeded', cluster: 'kube' });

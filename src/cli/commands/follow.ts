@@ -2,6 +2,7 @@ import { type Job, logs, type Pulled, pull, SortieError, wait } from '../../inde
 import { isKind } from '../../job/errors.ts';
 import { EXIT } from '../../job/status.ts';
 import { headline, pulledText, statePaint } from '../render.ts';
+import { newsLine } from '../render-why.ts';
 import type { Session } from '../session.ts';
 import { hasNoWinnerYet, raceAnnouncer, sayWhoIsLeft } from './race.ts';
 
@@ -68,7 +69,7 @@ export function announcer(session: Session): (job: Job) => void {
   return (job) => {
     if (hasNoWinnerYet(job)) return announceRace(job);
     const quiet = last === undefined && !job.detail && !job.stale;
-    const line = job.stale ? `${headline(job)} ${job.staleBecause}` : headline(job);
+    const line = newsLine(job);
     if (quiet || job.exitCode !== null || (job.state === 'starting' && !job.detail) || line === last) return;
     last = line;
     terminal.say(line, terminal.err.dim);

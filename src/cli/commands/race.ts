@@ -1,6 +1,4 @@
-import type { Entrant } from '../../engine/race/entrants.ts';
-import { waitForWinner } from '../../engine/race/wait.ts';
-import type { Job } from '../../index.ts';
+import { type Entrant, type Job, waitForWinner } from '../../index.ts';
 import { entrantTable, oneLine } from '../render.ts';
 import type { Session } from '../session.ts';
 

@@ -26,6 +26,7 @@ export interface Entrant {
   home: boolean;
 }
 
+export const AT_GATE = 'It has started, and waits at its gate.';
 const LIVE: Entrant['state'][] = ['submitting', 'queued', 'starting', 'waiting', 'withdrawing'];
 
 /** All but the winner. Of a lane's earlier entrants, only those that are still on their cluster. */
@@ -58,19 +59,27 @@ export function standingOfRace({ race, status, cancelRequested }: RaceRecord, en
   const cluster = race.lanes.map(({ name }) => name).join(',');
   if (isFinal(status.state)) return { cluster };
   const live = entrants.filter(({ state }) => LIVE.includes(state));
-  const home = live.find((entrant) => entrant.home);
-  const blocked = home?.stale
-    ? `No gate can open while the race's home, ${home.name}, is out of reach. ${home.detail}`
-    : race.blockedBecause && `No gate can open: ${race.blockedBecause}`;
   const reasons = live.flatMap(({ name, detail }) => (detail ? [`${name}: ${detail}`] : []));
   const stale = live.length > 0 && live.every((entrant) => entrant.stale);
   return {
     cluster,
     state: entrants.some(({ nativeId }) => nativeId) ? 'queued' : 'submitting',
-    detail: cancelRequested ? 'Its entrants are being withdrawn.' : blocked || reasons.join(' ') || null,
+    detail: cancelRequested
+      ? 'Its entrants are being withdrawn.'
+      : whyHeldUp(race, entrants) || reasons.join(' ') || null,
     stale,
     staleBecause: stale ? reasons.join(' ') : null,
   };
+}
+
+export function isOut({ state }: Entrant): boolean {
+  return state === 'refused' || state === 'skipped' || state === 'ended';
+}
+
+export function whyHeldUp({ blockedBecause }: Race, entrants: Entrant[]): string | undefined {
+  const home = entrants.find((entrant) => entrant.home && LIVE.includes(entrant.state));
+  if (home?.stale) return `No gate can open while the race's home, ${home.name}, is out of reach. ${home.detail}`;
+  return blockedBecause && `No gate can open: ${blockedBecause}`;
 }
 
 type Standing = Pick<Entrant, 'state' | 'detail'>;
@@ -93,8 +102,7 @@ function standingOf(raceRecord: RaceRecord, { entry, lane, record }: Contestant)
   }
   const { state, detail } = record.status;
   if (isClosed || record.cancelRequested) return { state: 'withdrawing', detail: record.staleBecause ?? null };
-  if (entry.gate === 'waiting')
-    return { state: 'waiting', detail: record.staleBecause ?? 'It has started, and waits at its gate.' };
+  if (entry.gate === 'waiting') return { state: 'waiting', detail: record.staleBecause ?? AT_GATE };
   return {
     state: state === 'submitting' || state === 'queued' ? state : 'starting',
     detail: record.staleBecause ?? detail ?? (record.placement ? null : (entry.refusal?.message ?? null)),

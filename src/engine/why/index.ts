@@ -5,9 +5,11 @@ import { isFinal } from '../../job/status.ts';
 import { type Context, type Options, withContext } from '../context.ts';
 import { withDeadline } from '../deadline.ts';
 import { type Job, toJob } from '../job.ts';
-import { refresh } from '../refresh.ts';
+import { isRace } from '../race/field.ts';
+import { refreshed } from '../race/spectate.ts';
 import { accountOf } from './account.ts';
 import { logTail } from './log-tail.ts';
+import { explainRace } from './race.ts';
 
 /** The state and its cause are known by then, and should not wait long for the rest. */
 const DETAILS_SECONDS = 15;
@@ -27,23 +29,24 @@ export interface Explanation {
   advice: string[];
   /** The last lines of a failed job's log. */
   logTail: string[];
+  /** For a race with no winner yet: each entrant that is still in it, as if it were a job of its own. */
+  entrants: ({ name: string } & Explanation)[];
 }
 
 /** Why a job waits or failed, and what would help. `id` is as for `status`. It never prompts. */
 export function why(id?: string, options: Options = {}): Promise<Explanation> {
   return withContext({ ...options, interactive: false }, async (context) => {
-    const record = context.find(id);
-    await refresh(context, [record]);
-    return explain(context, context.ledger.reread(record));
+    const record = await refreshed(context, context.find(id));
+    return isRace(record) ? explainRace(context, record, explain) : explain(context, record);
   });
 }
 
 /** For one record as it stands, so refresh it first. If the cluster does not answer, the explanation says so. */
-export async function explain(context: Context, record: JobRecord): Promise<Explanation> {
+async function explain(context: Context, record: JobRecord): Promise<Explanation> {
   const { cluster, status, staleBecause } = record;
   const { meaning, advice } = accountOf(record);
   const known: Explanation = {
-    job: toJob(record),
+    job: toJob(context.ledger, record),
     cause: status.detail ?? meaning,
     waitingHelps: null,
     position: null,
@@ -51,6 +54,7 @@ export async function explain(context: Context, record: JobRecord): Promise<Expl
     facts: [],
     advice,
     logTail: [],
+    entrants: [],
   };
   if (staleBecause !== undefined) {
     return {

@@ -1,0 +1,45 @@
+import type { Outlook } from '../../job/diagnosis.ts';
+import type { JobRecord } from '../../job/record.ts';
+import type { Context } from '../context.ts';
+import { toJob } from '../job.ts';
+import { AT_GATE, isOut, whyHeldUp } from '../race/entrants.ts';
+import { type Contestant, fieldOf, isLive, latestOf, type RaceRecord } from '../race/field.ts';
+import type { Explanation } from './index.ts';
+
+const BEST_FIRST: Outlook[] = ['yes', 'unknown', 'blocked', 'no'];
+
+/** A race with no winner is as hopeful as its best entrant. */
+export async function explainRace(
+  context: Context,
+  record: RaceRecord,
+  explain: (context: Context, record: JobRecord) => Promise<Explanation>,
+): Promise<Explanation> {
+  const explainEntrant = async ({ entry, lane, record: own }: Contestant): Promise<Explanation['entrants'][number]> => {
+    const { status, ...rest } = own as JobRecord;
+    // A pod that waits at its gate looks like any other that runs.
+    const isAtGate = entry.gate === 'waiting' || status.state === 'running';
+    const shown = { ...rest, status: isAtGate ? { ...status, state: 'submitting' as const, detail: AT_GATE } : status };
+    const { job, ...explanation } = await explain(context, shown);
+    return { name: lane.name, ...explanation, job: { ...job, ...(isAtGate && { state: 'starting' }), entrants: [] } };
+  };
+  const job = toJob(context.ledger, record);
+  const entrants = await Promise.all(latestOf(fieldOf(context.ledger, record)).filter(isLive).map(explainEntrant));
+  const isBlocked = job.exitCode === null && whyHeldUp(record.race, job.entrants);
+  const best = BEST_FIRST.find((outlook) => entrants.some(({ waitingHelps }) => waitingHelps === outlook));
+  const out = job.exitCode === null ? job.entrants.filter(isOut) : [];
+  const hopeless = best === 'no' ? [`No entrant will start by itself: sortie cancel ${job.id}`] : [];
+  return {
+    job,
+    cause:
+      job.detail ??
+      (job.state === 'cancelled' ? 'It was cancelled before any entrant had started.' : 'No entrant has started yet.'),
+    waitingHelps:
+      job.state === 'cancelled' ? null : job.exitCode !== null ? 'no' : isBlocked ? 'unknown' : (best ?? 'yes'),
+    position: null,
+    estimatedStart: entrants.flatMap(({ estimatedStart }) => estimatedStart ?? []).sort()[0] ?? null,
+    facts: out.map(({ name, state, detail }) => `${name} is out (${state}): ${detail}`),
+    advice: job.state === 'failed' ? ['Put that right for one of them, and submit it again.'] : hopeless,
+    logTail: [],
+    entrants,
+  };
+}
