@@ -21,6 +21,7 @@ export { type ExecOptions, exec, type InsideOptions, waitUntilRunning } from './
 export type { Job } from './engine/job.ts';
 export type { Entrant } from './engine/race/entrants.ts';
 export { type WinnerOptions, waitForWinner } from './engine/race/wait.ts';
+export { type RerunRequest, rerun } from './engine/rerun.ts';
 export type { Pulled } from './engine/results/bring-home.ts';
 export {
   type LogsOptions,

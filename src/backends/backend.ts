@@ -22,6 +22,10 @@ export interface Backend {
   survey?(signal?: AbortSignal): Promise<Cluster>;
   /** Builds the exact request, and refuses what this cluster cannot run. It does no I/O. */
   plan(job: Submission): Plan;
+  /** The scheduler's objections to a job, which is not queued. `undefined` if it cannot be asked in this way. */
+  rehearse(job: Submission, signal?: AbortSignal): Promise<string[] | undefined>;
+  /** Those of these paths that the job would not find. `undefined` if there is no place to look from. */
+  missingPaths(job: Submission, paths: string[], signal?: AbortSignal): Promise<string[] | undefined>;
   /** Logs in if need be, so that a cluster that is out of reach fails before anything is recorded. */
   connect(signal?: AbortSignal): Promise<void>;
   /** Ends a connection that outlives this process, and says whether there was one. */

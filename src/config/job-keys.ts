@@ -63,6 +63,19 @@ export const JOB_KEYS = {
   secrets_from: { read: listOf(parsed(lastingSecretName)), plural: true },
   priority: { read: label },
   retries: { read: (input) => (anyText(input).trim() === '0' ? 0 : count(input)) },
+  requeue: { read: yesOrNo },
+  max_attempts: { read: count },
+  warn_signal: { read: parsed(signalName) },
+  warn_before: { read: parsed(timeLimitSeconds) },
+  after: { read: listOf(label), scopes: ONE_JOB, plural: true },
+  after_any: { read: listOf(label), scopes: ONE_JOB, plural: true },
+  // Plural, as `SORTIE_FROM` is set inside jobs.
+  from: { read: label, scopes: ONE_JOB, plural: true },
+  params_schema: { read: localFile },
+  must_exist: { read: listOf(clusterPath), plural: true },
+  confirm: { read: yesOrNo },
+  confirm_above: { read: count },
+  on_pull: { read: (input) => (input.value === '' ? undefined : command(input)) },
   gate_time: { read: parsed(timeLimitSeconds) },
   sbatch: { read: readSbatchEntries, plural: true },
   env: { read: tableOf(variableName, anyText), plural: true },
@@ -128,6 +141,12 @@ function timeLimitSeconds(duration: string): number {
   const seconds = parseDuration(duration);
   if (seconds >= 1) return Math.ceil(seconds);
   throw usageError('A time limit must be a second or more.', 'Minutes are written m, as in 30m.');
+}
+
+function signalName(written: string): string {
+  const name = written.trim().toUpperCase().replace(/^SIG/, '');
+  if (['USR1', 'USR2', 'TERM', 'INT', 'HUP'].includes(name)) return name;
+  throw usageError(`${JSON.stringify(written)} cannot warn a job.`, 'Use USR1, USR2, TERM, INT or HUP.');
 }
 
 function linkName(name: string): string {

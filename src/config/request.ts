@@ -50,6 +50,37 @@ export interface JobRequest extends PodRequest {
   priority?: string;
   /** How many times to run again after a failure. */
   retries?: string | number;
+  /** Go on as a new attempt after the time limit or a preemption, up to `maxAttempts` (10) in all. */
+  requeue?: boolean;
+  maxAttempts?: string | number;
+  /** With `requeue`: the signal that asks for a checkpoint (`USR1`), and how long before the limit it comes (`2m`). */
+  warnSignal?: string;
+  warnBefore?: string;
+  /** Jobs that must have succeeded first; and jobs that must have ended, in any way. */
+  after?: string[];
+  afterAny?: string[];
+  /** The job whose folder on the cluster becomes `SORTIE_FROM`. */
+  from?: string;
+  /** Files of parameters: TOML, YAML or JSON. */
+  params?: string[];
+  /** Parameters, each as `a.b=VALUE`. */
+  set?: string[];
+  /** Each is `KEY=VALUES`, or a CSV or JSON Lines file of points. The job has a task for each combination. */
+  sweep?: string[];
+  maxParallel?: string | number;
+  /** Where a sweep's tasks unpack: `node` or `shared`. */
+  taskFolder?: string;
+  /** As `script`, with placeholders that the parameters fill. */
+  template?: string;
+  /** A JSON Schema that the parameters must meet. */
+  paramsSchema?: string;
+  /** Paths that must exist on the cluster. */
+  mustExist?: string[];
+  /** Ask before submitting: always, or above this many GPU-hours. */
+  confirm?: boolean;
+  confirmAbove?: string | number;
+  /** A command to run in the output folder once the outputs are home. */
+  onPull?: string[] | string;
   /** Further options for sbatch, such as `"--qos=high"`. They add to the configured ones. */
   sbatch?: string[];
   /** Variables that arrive byte for byte. */

@@ -3,6 +3,7 @@ import type { Cluster } from '../job/cluster.ts';
 import { usageError } from '../job/errors.ts';
 import type { Command, JobSpec, Limits, Secrets } from '../job/spec.ts';
 import { type ChosenCommand, chooseCommand, nothingToRun } from './command.ts';
+import { resolveExperiment } from './experiment.ts';
 import { type JobFolder, resolveFolder, resolveOutputs } from './job-folder.ts';
 import { type Layer, latest, withMultiNode } from './layers.ts';
 import type { Config } from './load.ts';
@@ -77,6 +78,7 @@ export function resolveJob(config: Config, request: JobRequest): ResolvedJob {
     secretsFrom: gathered(layers.flatMap(({ secrets_from }) => secrets_from?.value ?? [])),
     priority: latest(layers, 'priority')?.value,
     retries: latest(layers, 'retries')?.value,
+    ...resolveExperiment(layers, cluster),
     gateSeconds: latest(layers, 'gate_time')?.value,
     pod: resolvePod(layers),
     sbatch: sbatchWords(layers.toSpliced(inherited.length, 1)),

@@ -19,6 +19,8 @@ export interface Options extends Watcher {
   env?: NodeJS.ProcessEnv;
   /** Whether ssh may ask for a password or a second factor on the terminal. By default it may not. */
   interactive?: boolean;
+  /** Asked before a job that needs confirming is submitted. Without it, such a job is refused. */
+  confirm?: (summary: string) => boolean | Promise<boolean>;
 }
 
 type Settings = Options & { login?: boolean; changesNothing?: boolean };
@@ -30,7 +32,7 @@ export class Context {
   readonly ledger: Ledger;
   readonly watcher: Watcher;
   readonly signal: AbortSignal | undefined;
-  private readonly options: Settings;
+  readonly options: Settings;
   private readonly backends: Map<string, Promise<Backend>>;
 
   constructor(options: Settings, parent?: Context) {

@@ -4,6 +4,7 @@ import type { JobRecord, Placement } from '../job/record.ts';
 import type { Secrets } from '../job/spec.ts';
 import { interrupted, sleep } from '../system/time.ts';
 import type { Context } from './context.ts';
+import { keepRequest } from './kept-request.ts';
 import { advance, neverRan, strayDeadline } from './transitions.ts';
 
 const MOST_SENDS = 3;
@@ -19,6 +20,7 @@ export async function deliver(
   record: JobRecord,
   secrets: Secrets,
 ): Promise<JobRecord> {
+  keepRequest(context, record, backend.plan(record).text);
   let doubt: Unconfirmed | undefined;
   const accept = async (placement: Placement): Promise<JobRecord> => {
     const accepted = await context.ledger.update(record, (current) => ({

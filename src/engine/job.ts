@@ -87,7 +87,7 @@ function plainJob(record: JobRecord): Job {
 }
 
 export function outputDirOf(record: JobRecord): string {
-  return join(record.project, RUNS_FOLDER, publicId(record));
+  return join(record.project, RUNS_FOLDER, ...publicId(record).split('.'));
 }
 
 function describeCommand(command: Command): string {

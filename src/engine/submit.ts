@@ -11,6 +11,7 @@ import type { JobRecord } from '../job/record.ts';
 import { snapshotCommit, takeSnapshot } from '../snapshot/index.ts';
 import { withLock } from '../system/lock.ts';
 import { sleep } from '../system/time.ts';
+import { checkAndConfirm } from './checks/index.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { deliver } from './deliver.ts';
 import { readSource, snapshotRequest } from './freeze.ts';
@@ -62,6 +63,7 @@ async function submitNew(context: Context, config: Config, resolved: ResolvedJob
   const drafted = draft(config, resolved);
   // Before any contact, to refuse a bad request at once. Its notes wait for what the cluster turns out to be.
   await planOn(context, drafted);
+  await checkAndConfirm(context, [drafted]);
   // Logging in and packing overlap. Either one's failure stops the other.
   const failure = new AbortController();
   const step = context.alsoStoppedBy(failure.signal);

@@ -17,6 +17,17 @@ export interface Submission {
   prepareDigests?: string[];
   /** Set if this is one of a race's submissions. */
   entrant?: EntrantOf;
+  /** `spec.after` and `spec.from`, as they were looked up. */
+  after?: Predecessor[];
+  from?: { id: string; prefix?: string };
+  /** Set on the stand-in for one task of a sweep, whose id is `ID.INDEX`. No such record is stored. */
+  task?: number;
+}
+
+export interface Predecessor extends Pick<Submission, 'id' | 'project' | 'submittedAt' | 'task'> {
+  isAnyEnd: boolean;
+  /** The scheduler's own ids for it, if the scheduler does the waiting. */
+  nativeIds?: string[];
 }
 
 export interface GitSource {
@@ -32,6 +43,8 @@ export interface Placement {
   root?: string;
   /** The Slurm cluster, if it is not the login node's own; or the machine that a local job runs on. */
   site?: string;
+  /** A sweep's arrays, as far as they have been accepted. `first` and `last` are tasks. */
+  arrays?: { nativeId: string; first: number; last: number }[];
 }
 
 /** All that the ledger knows of one job. */
@@ -45,12 +58,19 @@ export interface JobRecord extends Submission {
   /** Set before a cancel is sent, so that a later command sends it again if it did not arrive. */
   cancelRequested?: boolean;
   cancelSent?: boolean;
+  /** The tasks of a sweep that were cancelled by themselves, as `0-3,7`; and whether the cluster has been told of all. */
+  cancelledTasks?: string;
+  areTaskCancelsSent?: boolean;
+  /** It waits on this machine for the jobs in `after`, and no cluster knows it yet. */
+  isHeld?: boolean;
   /** A request whose reply was lost may still reach the scheduler. Until this time, queries look out for it. */
   straysUntil?: string;
   /** The length of the log, once the whole of it is home. */
   logHomeBytes?: number;
   /** Whether the log and all outputs have come home since the job ended. */
   collected?: boolean;
+  /** Whether `on_pull` has been started. */
+  hasRunOnPull?: boolean;
   /** Whether the scheduler's own objects have been removed, as they are once the results are home. */
   released?: boolean;
   /** Whether `gc` has removed the job's folder from the cluster. */

@@ -1,5 +1,7 @@
+import type { Parameters } from './params.ts';
 import type { PodSettings } from './pod-settings.ts';
 import type { PortPair } from './ports.ts';
+import type { Sweep } from './sweep.ts';
 
 /** A job, fully resolved for one cluster. It is stored in the ledger, so it holds no secret value. */
 export interface JobSpec {
@@ -27,6 +29,16 @@ export interface JobSpec {
   priority?: string;
   /** How many times the job runs again after a failure. */
   retries?: number;
+  requeue?: Requeue;
+  /** Jobs that must have ended first, by the words that the user gave. Unless `isAnyEnd`, they must have succeeded. */
+  after?: { job: string; isAnyEnd: boolean }[];
+  /** The job whose folder is `SORTIE_FROM`, by the word that the user gave. */
+  from?: string;
+  params?: Parameters;
+  sweep?: Sweep;
+  checks?: Checks;
+  /** Runs on this machine, in the output folder, once a finished job's outputs are home. */
+  onPull?: Exclude<Command, BatchScript>;
   /** How long an entrant of a race that has started waits for a decision. */
   gateSeconds?: number;
   pod?: PodSettings;
@@ -55,6 +67,25 @@ export interface JobSpec {
   requireClean: boolean;
   key?: string;
   limits: Limits;
+}
+
+/** The job goes on after its time limit, or a preemption, as a new attempt. */
+export interface Requeue {
+  mostAttempts: number;
+  /** Without `SIG`, such as `USR1`. */
+  warnSignal: string;
+  /** How long before the time limit. At most half of the limit is used. */
+  warnSeconds: number;
+}
+
+/** What must hold before the job is queued. */
+export interface Checks {
+  /** The absolute path of a JSON Schema for the parameters. */
+  schemaFile?: string;
+  /** Paths on the cluster, expanded like `paths`. */
+  mustExist?: string[];
+  confirm?: boolean;
+  confirmAboveGpuHours?: number;
 }
 
 export type SyncMode = 'snapshot' | 'git' | 'none';

@@ -22,7 +22,15 @@ export interface Status {
   stuckSince?: string;
   /** What tells this attempt from others, where the job cannot count them itself: its pod's uid. */
   instance?: string;
+  /** A sweep's tasks, grouped by status. One that is in no group has the sweep's first status, `queued`. */
+  tasks?: TaskGroup[];
 }
+
+/** `indices` is as `0-3,7`. */
+export type TaskGroup = { indices: string; hasStarted?: boolean } & Pick<
+  Status,
+  'state' | 'attempt' | 'reason' | 'commandCode' | 'detail' | 'overSince'
+>;
 
 export const EXIT = { usage: 2, timeout: 124, failure: 125, interrupted: 130, cancelled: 143 } as const;
 

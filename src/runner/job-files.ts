@@ -1,9 +1,11 @@
 import { shortHash } from '../job/id.ts';
 import { gateSeconds, publicId } from '../job/race.ts';
 import type { Submission } from '../job/record.ts';
-import { assignments, expandingWord, quote, quoteAll } from '../job/shell-words.ts';
+import { assignments, expandingWord, quote } from '../job/shell-words.ts';
 import { addingGlobs, type JobSpec, type Secrets } from '../job/spec.ts';
+import { taskCount } from '../job/sweep.ts';
 import claim from './claim.sh?raw';
+import { commandWords, pointLine, scriptText, valueLines, writeParams } from './command.ts';
 import enter from './enter.sh?raw';
 import folder from './folder.sh?raw';
 import gate from './gate.sh?raw';
@@ -61,8 +63,13 @@ export function jobFiles(job: Submission, settings: RunnerSettings): Record<stri
   return {
     'job.sh': settingsFile(job, settings),
     'command.sh': commandFile(job, settings),
-    ...(command.kind === 'script' && { script: command.text }),
+    ...(command.kind === 'script' && { script: scriptText(job.spec) }),
+    ...(job.spec.sweep && { points: pointsFile(job.spec) }),
   };
+}
+
+function pointsFile(spec: JobSpec): string {
+  return Array.from({ length: taskCount(spec) }, (_, task) => `${pointLine(spec, task)}\n`).join('');
 }
 
 export function secretsFile(secrets: Secrets): string {
@@ -106,7 +113,7 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
     on_each_node: settings.onEachNode,
   });
   const named = isNamed ? `list_named_outputs() { list_existing ${searchStarts(spec.outputs)}; }\n` : '';
-  return `${plain}native_id=${settings.nativeId}\nlog_copy=${settings.logCopy ?? "''"}\n${named}${settings.functions ?? ''}`;
+  return `${plain}native_id=${settings.nativeId}\nlog_copy=${settings.logCopy ?? "''"}\n${named}${writeParams(spec)}${settings.functions ?? ''}`;
 }
 
 function commandFile(job: Submission, settings: RunnerSettings): string {
@@ -126,6 +133,7 @@ function commandFile(job: Submission, settings: RunnerSettings): string {
     environment && `sortie_activate ${environment}`,
     spec.subfolder && `mkdir -p ${subfolder} && cd ${subfolder} || exit`,
     exportLines(identity),
+    'export SORTIE_PARAMS="$sortie_dir/params.json"',
     `sortie_rendezvous ${settings.nodes} ${rendezvousPort(job.id)} ${settings.gpus}`,
     settings.exports,
     ...(settings.secretsAreFiles ? (spec.secretsFrom ?? []).map((name) => `sortie_stored_secret ${quote(name)}`) : []),
@@ -134,22 +142,12 @@ function commandFile(job: Submission, settings: RunnerSettings): string {
     spec.setup && `sortie_setup ${quote(spec.setup)}`,
     // `setup` may have put another Python first.
     spec.setup && environment && 'sortie_prefer_prepared',
+    spec.sweep && '. "$sortie_dir/point.sh"',
+    valueLines(spec),
     'sortie_launched',
     `sortie_exec ${commandWords(spec)}`,
   ];
   return lines.flatMap((line) => (line ? [line.endsWith('\n') ? line : `${line}\n`] : [])).join('');
-}
-
-function commandWords({ command }: JobSpec): string {
-  switch (command.kind) {
-    case 'argv':
-      return quoteAll(command.argv);
-    case 'shell':
-      return `"$sortie_shell" -c ${quote(command.line)}`;
-    case 'script':
-      // Through its interpreter, so that it also runs from a noexec mount.
-      return `${quoteAll(command.interpreter)} "$sortie_dir/script" ${quoteAll(command.args)}`.trimEnd();
-  }
 }
 
 /** Below the kernel's own range of ports, and different from job to job. */

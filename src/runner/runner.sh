@@ -68,6 +68,10 @@ on_alarm() {
 
 make_folder() {
   [ ! -e "$dir/ready" ] || return 0
+  (
+    [ ! -e "$dir/point.sh" ] || . "$dir/point.sh"
+    print_params
+  ) >"$dir/params.json" || return
   if [ -e "$dir/packs/order" ] && ! unpack "$dir/work"; then
     # It may have filled the disk, and the exit record needs room.
     rm -rf "$dir/work"

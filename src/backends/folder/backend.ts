@@ -7,6 +7,7 @@ import type { Gates } from '../gates.ts';
 import { openFolderOutputs, removeFolders } from './files.ts';
 import { FolderGates } from './gates.ts';
 import { missingSecretFiles, storeSecretFile } from './lasting-secrets.ts';
+import { missingPathsOn } from './paths.ts';
 import type { Report } from './reports.ts';
 import type { Root } from './root.ts';
 import { withdrawJob } from './send.ts';
@@ -31,6 +32,10 @@ export abstract class FolderBackend {
 
   get lagSeconds(): number {
     return this.root.lagSeconds;
+  }
+
+  missingPaths(_job: Submission, paths: string[], signal?: AbortSignal): Promise<string[]> {
+    return missingPathsOn(this.root, paths, signal);
   }
 
   withdraw(job: Submission): Promise<Placement | undefined> {

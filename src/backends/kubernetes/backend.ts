@@ -21,6 +21,7 @@ import type {
   Plan,
   Surroundings,
 } from '../backend.ts';
+import { missingPathsOn } from '../folder/paths.ts';
 import { sendJob, withdrawJob } from '../folder/send.ts';
 import { totalBytes, uploadPacks } from '../folder/upload.ts';
 import type { Gates } from '../gates.ts';
@@ -75,6 +76,25 @@ export class KubernetesBackend implements Backend {
 
   plan(job: Submission): Plan {
     return planJob(this.cluster, this.launcher, job);
+  }
+
+  async rehearse(job: Submission, signal?: AbortSignal): Promise<string[] | undefined> {
+    const { launcher } = this;
+    const outcomes = await Promise.allSettled([
+      launcher.checkReferences(job, signal),
+      launcher.rehearse?.(job, signal),
+    ]);
+    const objections = outcomes.flatMap((outcome) => {
+      if (outcome.status === 'fulfilled') return [];
+      if (!isKind(outcome.reason, 'rejected', 'cluster', 'usage')) throw outcome.reason;
+      return [`${outcome.reason.message} ${outcome.reason.hint ?? ''}`.trim()];
+    });
+    return launcher.rehearse || objections.length ? objections : undefined;
+  }
+
+  /** From a pod with the job's claims, which only a cluster with a workspace has at hand. */
+  async missingPaths(job: Submission, paths: string[], signal?: AbortSignal): Promise<string[] | undefined> {
+    return this.cluster.workspace ? missingPathsOn(this.workspace.rootWithClaims(job), paths, signal) : undefined;
   }
 
   async connect(signal?: AbortSignal): Promise<void> {

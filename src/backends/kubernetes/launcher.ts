@@ -17,6 +17,8 @@ export interface Launcher {
   describe(job: Submission): string;
   /** Refuses a job that names something which the cluster lacks. */
   checkReferences(job: Submission, signal?: AbortSignal): Promise<void>;
+  /** Has the server judge the request, and store nothing. It throws the refusal. */
+  rehearse?(job: Submission, signal?: AbortSignal): Promise<void>;
   /** Doing it twice makes one. It throws `Unconfirmed` if the outcome is not known. */
   create(job: Submission, secrets: Secrets, watcher: Watcher): Promise<void>;
   /** Whether a request from a process that has died may still arrive. */
@@ -59,6 +61,12 @@ export class JobLauncher implements Launcher {
 
   checkReferences(job: Submission, signal?: AbortSignal): Promise<void> {
     return checkReferences(this.cluster, this.namespace, job, signal);
+  }
+
+  async rehearse(job: Submission, signal?: AbortSignal): Promise<void> {
+    const body = this.manifest(job, [secretName(job.id, 0)]);
+    const query = { dryRun: 'All', fieldValidation: 'Strict' };
+    await this.namespace.api.call(this.pathOf(job), { method: 'POST', body, query, signal });
   }
 
   create(job: Submission, secrets: Secrets, watcher: Watcher): Promise<void> {

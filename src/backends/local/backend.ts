@@ -4,7 +4,7 @@ import type { Duplex } from 'node:stream';
 import { type Capacity, sumByType } from '../../job/capacity.ts';
 import type { LocalCluster } from '../../job/cluster.ts';
 import type { Diagnosis } from '../../job/diagnosis.ts';
-import { SortieError, systemCode, usageError } from '../../job/errors.ts';
+import { isKind, SortieError, systemCode, usageError } from '../../job/errors.ts';
 import { shortHash } from '../../job/id.ts';
 import type { Watcher } from '../../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
@@ -53,6 +53,16 @@ export class LocalBackend extends FolderBackend implements Backend {
     const notes = ignored.length ? [`These directives mean nothing on this machine: ${ignored.join(' ')}`] : [];
     if (job.spec.image) notes.push(`On this machine the job runs without its image, ${job.spec.image}.`);
     return { text: `# command.sh, which the runner starts on this machine\n${filesOf(job)['command.sh']}`, notes };
+  }
+
+  async rehearse({ spec }: Submission): Promise<string[]> {
+    try {
+      if (spec.gpus) chooseDevices(await this.devices(), spec.gpus);
+      return [];
+    } catch (error) {
+      if (!isKind(error, 'rejected')) throw error;
+      return [error.message];
+    }
   }
 
   async connect(): Promise<void> {}

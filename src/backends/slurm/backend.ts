@@ -68,6 +68,17 @@ export class SlurmBackend extends FolderBackend implements Backend {
     return { text, notes: dropsMemory ? [`${this.cluster.name} sets a job's memory itself.`] : [] };
   }
 
+  async rehearse(job: Submission, signal?: AbortSignal): Promise<string[]> {
+    const reply = await this.ask(
+      scripts.rehearseScript(this.root, planSbatch(this.cluster, job), this.cluster.submitDir),
+      signal,
+    );
+    const refusal = sectionNamed(reply, 'refused') && sectionNamed(reply, 'messages')?.text.trim();
+    if (refusal && /Unable to contact|timed out/i.test(refusal))
+      throw new SortieError('cluster', `${this.cluster.name}: ${refusal}`);
+    return refusal === undefined ? [] : [refusal || 'sbatch --test-only failed.'];
+  }
+
   async connect(signal?: AbortSignal): Promise<void> {
     await (await this.loginNode()).master?.ensure(signal);
   }

@@ -24,6 +24,18 @@ export function submitScript({ words, overruled }: SbatchPlan, submitDir: string
   return `${settings}set -- ${words.join(' ')}\n${compact(submit)}`;
 }
 
+/** No folder is made: sbatch reads a script from stdin in place of the runner. */
+export function rehearseScript(root: Root, { words, overruled }: SbatchPlan, submitDir: string | undefined): string {
+  const call = `printf '#!/bin/sh\\n' | sbatch --test-only ${words
+    .slice(
+      0,
+      words.findIndex((word) => word.startsWith('"$dir/')),
+    )
+    .join(' ')}`;
+  const settings = `${expandedAssignment('submit_dir', submitDir)}unset ${overruled.join(' ')}\ndir=$root\n`;
+  return `${rootScript(root, undefined, {})}open_root\n${FIND_SLURM}${settings}cd "\${submit_dir:-.}" || exit\nmark messages\n${call} 2>&1 || mark refused`;
+}
+
 /** The queue first, and then the files: a job that has left the queue has written all that it will. */
 export function observeScript(root: Root, jobs: JobRecord[]): string {
   const oldest = Math.min(...jobs.map(({ submittedAt }) => Date.parse(submittedAt)));

@@ -5,6 +5,7 @@ import type { JobRecord } from '../../job/record.ts';
 import type { Snapshot } from '../../job/spec.ts';
 import { type SnapshotRequest, snapshotCommit, takeSnapshot } from '../../snapshot/index.ts';
 import { withLock } from '../../system/lock.ts';
+import { checkAndConfirm } from '../checks/index.ts';
 import type { Context } from '../context.ts';
 import { readSource, snapshotRequest } from '../freeze.ts';
 import { senderLock } from '../locks.ts';
@@ -39,6 +40,10 @@ export async function startRace(
   }: { lanes: ResolvedLane[] } & Pick<Race, 'excluded'> & Pick<Contenders, 'switchedOff'>,
   bind: (record: JobRecord) => void,
 ): Promise<JobRecord> {
+  await checkAndConfirm(
+    context,
+    lanes.map((lane) => draft(config, lane)),
+  );
   const frozen = await freezeLanes(context, config, lanes);
   const drafted = draft(config, lanes[0] as ResolvedLane);
   const entries = lanes.map((_, index) => newEntry(drafted.id, index, index));

@@ -9,6 +9,7 @@ import { drainLog, follow, type LogSink, persist } from '../follow.ts';
 import { type Job, outputDirOf, toJob } from '../job.ts';
 import { type Collected, collectOutputs } from './collect.ts';
 import { logCopyBytes, type OnLog, withLogCopy } from './log-copy.ts';
+import { runOnPull } from './on-pull.ts';
 
 export const OUTAGE: SortieError['kind'][] = ['unreachable', 'login'];
 
@@ -44,7 +45,9 @@ export async function bringHome(context: Context, start: JobRecord, listeners: L
     const collected = await persist(context, OUTAGE, () => collectOutputs(context, backend, record, choice));
     listeners.onPulled?.({ id: publicId(record), outputDir: outputDirOf(record), ...collected });
   }
-  return releaseIfHome(context, backend, record);
+  const released = await releaseIfHome(context, backend, record);
+  await runOnPull(context, released);
+  return released;
 }
 
 /** Lets the scheduler forget a job. If that fails, the results are home all the same, and `gc` tries again. */

@@ -19,6 +19,7 @@ import {
 } from './bring-home.ts';
 import { collectOutputs } from './collect.ts';
 import { type OnLog, replayLogCopy, withLogCopy } from './log-copy.ts';
+import { runOnPull } from './on-pull.ts';
 
 export interface WaitOptions extends Options, Listeners {}
 
@@ -91,7 +92,7 @@ export function pull(id: string | undefined, options: PullOptions = {}): Promise
     const backend = await context.backend(record.cluster);
     await withLogCopy(record, undefined, (sink) => finishLogCopy(context, backend, record, sink));
     const collected = await collectOutputs(context, backend, record, { globs: options.globs });
-    await releaseIfHome(context, backend, record);
+    await runOnPull(context, await releaseIfHome(context, backend, record));
     return { id: publicId(record), outputDir: outputDirOf(record), ...collected };
   });
 }

@@ -19,7 +19,7 @@ import { selfAndParents } from '../../job/globs.ts';
 import { shortHash } from '../../job/id.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { makePrivateFolder, readTextIfAny, removeIfAny, unlessMissing } from '../../system/files.ts';
-import { outputDirOf } from '../job.ts';
+import { outputDirOf, RUNS_FOLDER } from '../job.ts';
 
 export const LOG_NAME = 'sortie.log';
 
@@ -30,7 +30,7 @@ export class Misfit extends Error {}
 export function makeOutputDir(record: JobRecord): string {
   const dir = outputDirOf(record);
   mkdirSync(dir, { recursive: true });
-  const ignoreFile = join(dirname(dir), '.gitignore');
+  const ignoreFile = join(record.project, RUNS_FOLDER, '.gitignore');
   if (!existsSync(ignoreFile)) writeFileSync(ignoreFile, '*\n');
   return dir;
 }
@@ -53,7 +53,7 @@ export class OutputFolder {
 
   constructor(home: string, record: JobRecord) {
     this.dir = outputDirOf(record);
-    this.partials = join(dirname(this.dir), '.partial', record.id);
+    this.partials = join(record.project, RUNS_FOLDER, '.partial', record.id);
     this.journal = join(home, 'pulled', `${record.id}.jsonl`);
     for (const line of readTextIfAny(this.journal)?.split('\n') ?? []) {
       try {
@@ -92,7 +92,7 @@ export class OutputFolder {
 
   /** Gives a number to each name that is the log's, or that this disk cannot tell from another. */
   renameClashes(files: OutputFile[]): void {
-    const foldsCase = existsSync(join(dirname(this.dir), '.GITIGNORE'));
+    const foldsCase = existsSync(join(this.partials, '../../.GITIGNORE'));
     const fold = (path: string): string => (foldsCase ? path.normalize().toLowerCase() : path);
     const taken = new Set([LOG_NAME, ...[...this.verified.keys()].map((path) => fold(this.placeOf(path)))]);
     for (const { path } of files.filter((file) => !this.verified.has(file.path))) {

@@ -42,7 +42,7 @@ export class WorkspaceStore implements Store {
   }
 
   /** The root, through a porter that runs as this job does, so that it can read what the job wrote. */
-  root(job?: Submission): Root {
+  root(job?: Submission, volumes = job && workdirVolumes(job.spec)): Root {
     const { cluster, namespace, surroundings } = this;
     const image = cluster.workspaceImage ?? job?.spec.image;
     if (!image)
@@ -50,8 +50,15 @@ export class WorkspaceStore implements Store {
         `${cluster.name} has no image with which to reach its workspace.`,
         'Set image or workspace_image for it.',
       );
-    const settings = job ? { ...job.spec.pod, volumes: workdirVolumes(job.spec) } : cluster.workspaceAccess;
+    const settings = job ? { ...job.spec.pod, volumes } : cluster.workspaceAccess;
     return this.rootThrough(new Porter(cluster, namespace, surroundings.home, image, settings, surroundings.onNote));
+  }
+
+  rootWithClaims(job: Submission): Root {
+    return this.root(
+      job,
+      Object.fromEntries(Object.entries(job.spec.pod?.volumes ?? {}).filter(([, { claim }]) => claim)),
+    );
   }
 
   /** The job's folder still knows how it ended when its Job or pod has been deleted. */

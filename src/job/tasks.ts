@@ -1,0 +1,101 @@
+import { countOf } from './format.ts';
+import { formatRanges, parseRanges } from './ranges.ts';
+import type { JobRecord } from './record.ts';
+import { isFinal, type JobState, type Status, supersedes, type TaskGroup } from './status.ts';
+import { taskCount } from './sweep.ts';
+
+const COUNTED: JobState[] = ['running', 'starting', 'queued', 'succeeded', 'failed', 'cancelled', 'lost'];
+
+export function isSweep({ spec, task }: Pick<JobRecord, 'spec' | 'task'>): boolean {
+  return spec.sweep !== undefined && task === undefined;
+}
+
+/** By index. Tasks have no times of their own: one that has started has the sweep's. */
+export function taskStatuses({ spec, status }: Pick<JobRecord, 'spec' | 'status'>): Status[] {
+  const { state, reason, startedAt, endedAt } = status;
+  const untold: Status = isFinal(state)
+    ? { state, reason, attempt: 1, endedAt }
+    : { state: state === 'submitting' ? state : 'queued', attempt: 1 };
+  const statuses = Array<Status>(taskCount(spec)).fill(untold);
+  for (const { indices, hasStarted, ...own } of status.tasks ?? []) {
+    const shared = { ...own, startedAt: hasStarted ? startedAt : undefined };
+    for (const index of parseRanges(indices, statuses.length)) statuses[index] = shared;
+  }
+  return statuses;
+}
+
+/** Gives stand-ins for a sweep's tasks, which pass for jobs of their own wherever one is read or followed. */
+export function taskRecords(sweep: JobRecord): (task: number) => JobRecord {
+  const statuses = taskStatuses(sweep);
+  const cancelled = new Set(parseRanges(sweep.cancelledTasks));
+  return (task) => {
+    const { placement } = sweep;
+    const array = placement?.arrays?.find(({ first, last }) => first <= task && task <= last);
+    return {
+      ...sweep,
+      id: `${sweep.id}.${task}`,
+      task,
+      status: statuses[task] as Status,
+      placement: placement && array ? { ...placement, nativeId: `${array.nativeId}_${task - array.first}` } : placement,
+      cancelRequested: sweep.cancelRequested || cancelled.has(task),
+      logHomeBytes: undefined,
+      collected: undefined,
+    };
+  };
+}
+
+/** The id of the record that is stored. */
+export function sweepIdOf(id: string): string {
+  return id.split('.')[0] as string;
+}
+
+/** The sweep's status after news of some of its tasks. A task only moves forward, as a job does. */
+export function withTaskNews(
+  sweep: Pick<JobRecord, 'spec' | 'status' | 'cancelRequested'>,
+  news: Iterable<[number, Status]>,
+): Status {
+  const statuses = taskStatuses(sweep);
+  for (const [task, status] of news) if (statuses[task] && supersedes(status, statuses[task])) statuses[task] = status;
+  const times = (field: 'startedAt' | 'endedAt'): string[] =>
+    [...new Set(statuses.flatMap((status) => status[field] ?? []))].sort();
+  const common = { attempt: 1, startedAt: times('startedAt')[0], tasks: groupTasks(statuses), detail: tally(statuses) };
+  const open = statuses.filter(({ state }) => !isFinal(state));
+  if (open.length) {
+    const isActive = open.some(({ state }) => state !== 'queued' && state !== 'submitting');
+    const why = isActive ? undefined : open.find(({ detail }) => detail)?.detail;
+    return {
+      ...common,
+      state: isActive || common.startedAt ? 'running' : 'queued',
+      detail: why ? `${common.detail} ${why}` : common.detail,
+    };
+  }
+  const worst = ['failed', 'lost', 'cancelled']
+    .map((state) => statuses.find((status) => status.state === state))
+    .find(Boolean);
+  const ending: Pick<Status, 'state' | 'reason' | 'commandCode'> =
+    worst && sweep.cancelRequested ? { state: 'cancelled' } : (worst ?? { state: 'succeeded', commandCode: 0 });
+  const { state, reason, commandCode } = ending;
+  return { ...common, state, reason, commandCode, endedAt: times('endedAt').at(-1) ?? new Date().toISOString() };
+}
+
+function groupTasks(statuses: Status[]): TaskGroup[] {
+  const groups = new Map<string, number[]>();
+  for (const [task, { state, attempt, reason, commandCode, detail, overSince, startedAt }] of statuses.entries()) {
+    const key = JSON.stringify({
+      state,
+      attempt,
+      reason,
+      commandCode,
+      detail,
+      overSince,
+      hasStarted: startedAt ? true : undefined,
+    });
+    if (!groups.get(key)?.push(task)) groups.set(key, [task]);
+  }
+  return [...groups].map(([key, tasks]) => ({ indices: formatRanges(tasks), ...JSON.parse(key) }));
+}
+
+function tally(statuses: Status[]): string {
+  const counts = COUNTED.map((state) => [statuses.filter((status) => status.state === state).length, state]);
+  return `${countOf(statuses.length, 'task')}: ${counts.flatMap(([count, state]) => (count ? `${count} ${state}` : [])).join(', ')}.`;
+}
