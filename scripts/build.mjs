@@ -19,7 +19,17 @@ const shellFilesAsText = {
 };
 
 /** Most commands need none of these, and Node would parse them all at every start if they were in the one file. */
-const SELDOM_USED = ['yaml', 'ws', 'socks-proxy-agent', 'https-proxy-agent', 'tar/parse', 'picomatch/posix.js'];
+const SELDOM_USED = [
+  'yaml',
+  'ws',
+  'socks-proxy-agent',
+  'https-proxy-agent',
+  'tar/parse',
+  'picomatch/posix.js',
+  'ajv',
+  'ajv/dist/2020.js',
+  '@cfworker/json-schema',
+];
 const fileOf = (name) => `vendor/${name.replace(/\W/g, '-')}`;
 const seldomUsedApart = {
   name: 'seldom-used-apart',
