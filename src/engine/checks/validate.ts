@@ -1,0 +1,151 @@
+import { type Config, type JobRequest, loadConfig, resolveContenders, resolveJob } from '../../config/index.ts';
+import { isKind, SortieError } from '../../job/errors.ts';
+import type { Submission } from '../../job/record.ts';
+import { previewSnapshot } from '../../snapshot/index.ts';
+import { type Context, type Options, withContext } from '../context.ts';
+import { readSource, snapshotRequest } from '../freeze.ts';
+import { draft, planOn, requireStoredSecrets } from '../preflight.ts';
+import { reach } from '../reach.ts';
+import { nowhereToLook, pathProblems, schedulerProblems } from './cluster.ts';
+import { summaryOf, whyConfirm } from './cost.ts';
+import { type CheckName, type Problem, problemOf } from './problems.ts';
+import { schemaProblems } from './schema.ts';
+
+/** What `submit` would run into. */
+export interface Validation {
+  /** Whether no place has a problem. */
+  ok: boolean;
+  /** One, or one for each place of a race. */
+  places: PlaceValidation[];
+  /** What a confirmation would show. Empty if the job cannot be described for any place. */
+  summary: string;
+  needsConfirming: boolean;
+}
+
+export interface PlaceValidation {
+  /** As `--on` has it. */
+  name: string;
+  passed: CheckName[];
+  problems: Problem[];
+  /** The checks that could not be made. */
+  unchecked: { check: CheckName; why: string }[];
+}
+
+/** Makes every check that can be made without queueing the job, and reports all that they find. */
+export function validate(request: JobRequest, options: Options = {}): Promise<Validation> {
+  return withContext({ ...options, changesNothing: true }, async (outer) => {
+    const context = outer.notingOnce();
+    const config = loadConfig(options);
+    const contenders = resolveContenders(config, request);
+    const requests = contenders?.names.map((on) => ({ ...request, on })) ?? [request];
+    // `--on all` passes over a cluster that is out of reach.
+    const maySkip = contenders?.switchedOff !== undefined;
+    const examined = await Promise.all(requests.map((each) => examine(context, config, each, maySkip)));
+    const places = examined.map(({ place }, index) => ({ ...place, name: contenders?.names[index] ?? place.name }));
+    const jobs = examined.flatMap(({ job }) => job ?? []);
+    return {
+      ok:
+        places.every(({ problems }) => !problems.length) && places.some(({ passed }) => passed.includes('connection')),
+      places,
+      summary: summaryOf(jobs),
+      needsConfirming: jobs.some(({ spec }) => whyConfirm(spec)),
+    };
+  });
+}
+
+async function examine(
+  context: Context,
+  config: Config,
+  request: JobRequest,
+  maySkip: boolean,
+): Promise<{ place: PlaceValidation; job?: Submission }> {
+  const sheet = new Sheet(String(request.on ?? 'the job'));
+  const resolved = await sheet.attempt('request', async () => resolveJob(config, request));
+  if (!resolved) {
+    sheet.skip(['schema', 'paths', 'scheduler'], "The job's settings have to be right first.");
+    return { place: sheet.result() };
+  }
+  const job = draft(config, resolved);
+  const { cluster, spec } = job;
+  sheet.name = cluster.name;
+  for (const note of resolved.notes) context.note(note);
+  await checkRequest(context, config, job, sheet);
+  if (spec.checks?.schemaFile) await sheet.collect('schema', () => schemaProblems(context, spec));
+
+  const backend = await sheet.attempt('connection', () => reach(context, config, cluster), maySkip);
+  // After connecting, since the plan goes by what the cluster turns out to be.
+  const plan = await sheet.attempt('request', () => planOn(context, job));
+  for (const note of plan?.notes ?? []) context.note(note);
+  if (!backend) {
+    const remote = [spec.secretsFrom && 'secrets', spec.checks?.mustExist && 'paths', 'scheduler'] as const;
+    sheet.skip(
+      remote.flatMap((check) => check || []),
+      `${cluster.name} could not be reached.`,
+    );
+    return { place: sheet.result(), job };
+  }
+  if (spec.secretsFrom) await sheet.attempt('secrets', () => requireStoredSecrets(context, backend, job));
+  if (spec.checks?.mustExist) await sheet.collect('paths', () => pathProblems(context, job), nowhereToLook(job));
+  const noDryRun = `${cluster.name} cannot judge a job without queueing it.`;
+  if (plan) await sheet.collect('scheduler', () => schedulerProblems(context, job), noDryRun);
+  else sheet.skip(['scheduler'], 'There is no request to put to it.');
+  return { place: sheet.result(), job };
+}
+
+/** All that this machine can tell of the folder, and of the jobs that this one names. */
+async function checkRequest(
+  context: Context,
+  config: Config,
+  { cluster, spec }: Submission,
+  sheet: Sheet,
+): Promise<void> {
+  await sheet.attempt('request', () => readSource(context, spec));
+  if (spec.sync === 'snapshot')
+    await sheet.attempt('request', () => previewSnapshot(snapshotRequest(config, cluster, spec), context.watcher));
+  for (const word of new Set([...(spec.after ?? []).map(({ job }) => job), ...(spec.from ? [spec.from] : [])]))
+    await sheet.attempt('request', async () => context.find(word));
+}
+
+/** Gathers the outcomes of one place's checks, so that no failure hides the next. */
+class Sheet {
+  name: string;
+  private readonly made = new Set<CheckName>();
+  private readonly problems: Problem[] = [];
+  private readonly unchecked: PlaceValidation['unchecked'] = [];
+
+  constructor(name: string) {
+    this.name = name;
+  }
+
+  /** An error that sortie expects is a problem, and gives `undefined`. */
+  async attempt<T>(check: CheckName, work: () => Promise<T>, maySkip = false): Promise<T | undefined> {
+    this.made.add(check);
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof SortieError) || error.kind === 'interrupted') throw error;
+      if (maySkip && isKind(error, 'unreachable', 'login')) this.skip([check], error.message);
+      else this.problems.push(problemOf(check, error));
+      return undefined;
+    }
+  }
+
+  /** For a check that lists its problems, or gives `undefined` if it cannot be made. */
+  async collect(check: CheckName, work: () => Promise<Problem[] | undefined>, whyNot = ''): Promise<void> {
+    await this.attempt(check, async () => {
+      const found = await work();
+      if (found) this.problems.push(...found);
+      else this.skip([check], whyNot);
+    });
+  }
+
+  skip(checks: CheckName[], why: string): void {
+    this.unchecked.push(...checks.map((check) => ({ check, why })));
+  }
+
+  result(): PlaceValidation {
+    const { name, made, problems, unchecked } = this;
+    const passed = [...made].filter((each) => ![...problems, ...unchecked].some(({ check }) => check === each));
+    return { name, passed, problems, unchecked };
+  }
+}
