@@ -1,5 +1,81 @@
+import { spawn } from 'node:child_process';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { stripVTControlCharacters } from 'node:util';
+import { systemCode } from '../../job/errors.ts';
+import { publicId } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
+import { exitCodeOf, type FailureReason, isFinal, type Status } from '../../job/status.ts';
+import { isSweep, taskStatuses } from '../../job/tasks.ts';
+import { tryLock } from '../../system/lock.ts';
 import type { Context } from '../context.ts';
+import { outputDirOf } from '../job.ts';
 
-/** Called after every fetch of outputs. */
-export async function runOnPull(_context: Context, _known: JobRecord): Promise<void> {}
+const NEVER_RAN: (FailureReason | undefined)[] = ['rejected', 'dependency', 'image', 'setup'];
+/** A daemon that the command leaves behind may hold its output open for good. */
+const LINGER_MS = 500;
+
+/**
+ * Called after every fetch of outputs. `hasRunOnPull` is false from the command's start until it has succeeded,
+ * and only `isAsked`, an explicit pull, starts it again then.
+ */
+export async function runOnPull(context: Context, known: JobRecord, { isAsked = false } = {}): Promise<void> {
+  const { onPull } = known.spec;
+  if (!onPull || known.task !== undefined) return;
+  const lock = tryLock(join(context.places.home, 'locks', `on-pull-${known.id}`));
+  if (!lock) return;
+  try {
+    const record = context.ledger.reread(known);
+    if (!hasRun(record) || record.hasRunOnPull || (record.hasRunOnPull === false && !isAsked)) return;
+    const again = `\`sortie pull ${publicId(record)}\``;
+    if (!record.collected) {
+      if (!record.removed) context.note(`on_pull waits until all outputs are home. ${again} fetches them.`);
+      return;
+    }
+    await context.ledger.update(record, () => ({ hasRunOnPull: false }));
+    const failure = await run(context, record, onPull.kind === 'argv' ? onPull.argv : ['/bin/sh', '-c', onPull.line]);
+    if (failure) context.note(`on_pull ${failure}. The outputs are home. ${again} runs it again.`);
+    else await context.ledger.update(record, () => ({ hasRunOnPull: true }));
+  } finally {
+    lock.release();
+  }
+}
+
+function hasRun(record: JobRecord): boolean {
+  const ran = ({ state, startedAt, reason }: Status): boolean =>
+    (state === 'succeeded' || reason === 'exit' || startedAt !== undefined) && !NEVER_RAN.includes(reason);
+  return isFinal(record.status.state) && (isSweep(record) ? taskStatuses(record) : [record.status]).some(ran);
+}
+
+/** Gives the failure in words, if there is one. */
+function run(context: Context, record: JobRecord, [program = '', ...args]: string[]): Promise<string | undefined> {
+  const cwd = outputDirOf(record);
+  const env = {
+    ...context.env,
+    PWD: cwd,
+    SORTIE_JOB_ID: publicId(record),
+    SORTIE_JOB_STATE: record.status.state,
+    SORTIE_EXIT_CODE: String(exitCodeOf(record.status)),
+    SORTIE_CLUSTER: record.cluster.name,
+    SORTIE_PROJECT_DIR: record.project,
+  };
+  return new Promise<string | undefined>((resolve) => {
+    const child = spawn(program, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'], signal: context.signal });
+    const streams = [child.stdout, child.stderr];
+    for (const input of streams)
+      createInterface({ input }).on('line', (line) => context.note(`on_pull: ${stripVTControlCharacters(line)}`));
+    const letGo = (): void => {
+      for (const stream of streams) stream.destroy();
+    };
+    child.on('error', (error) => resolve(whyNotRun(program, error)));
+    child.on('exit', () => setTimeout(letGo, LINGER_MS).unref());
+    child.on('close', (code, signal) =>
+      resolve(signal ? `was ended by ${signal}` : code ? `exited with ${code}` : undefined),
+    );
+  }).catch((error) => whyNotRun(program, error));
+}
+
+function whyNotRun(program: string, error: Error): string {
+  if (error.name === 'AbortError') return 'was interrupted';
+  return `could not start: ${systemCode(error) === 'ENOENT' ? `${program} was not found` : error.message}`;
+}
