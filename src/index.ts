@@ -3,6 +3,8 @@ export type { Finding } from './backends/backend.ts';
 export type { JobRequest, SecretRequest } from './config/index.ts';
 export { cancel } from './engine/cancel.ts';
 export { type ClusterReport, type ClustersOptions, clusters } from './engine/capacity.ts';
+export type { CheckName, Problem } from './engine/checks/problems.ts';
+export { type PlaceValidation, type Validation, validate } from './engine/checks/validate.ts';
 export {
   type CheckResult,
   type ClusterResult,
@@ -32,9 +34,12 @@ export {
   wait,
 } from './engine/results/index.ts';
 export { type StoredSecret, syncSecret } from './engine/secrets.ts';
-export { type ListOptions, list, status } from './engine/status.ts';
+export { type ListOptions, list, type StatusOptions, status } from './engine/status.ts';
 export { submit } from './engine/submit.ts';
+export { tasksCsv } from './engine/task-table/csv.ts';
+export type { Task } from './engine/task-table/tasks.ts';
 export { type Explanation, why } from './engine/why/index.ts';
+export { jsonOf, type Values } from './job/as-written.ts';
 export type { GpuCount, JobCounts, QueueLoad } from './job/capacity.ts';
 export type { Outlook, Position } from './job/diagnosis.ts';
 export { type ErrorKind, SortieError } from './job/errors.ts';

@@ -1,4 +1,4 @@
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { usageError } from '../job/errors.ts';
 import {
@@ -11,14 +11,17 @@ import {
 } from './commands/clusters.ts';
 import { attach, logsCommand, pullCommand } from './commands/follow.ts';
 import { execCommand, forwardCommand, parseRank } from './commands/inside.ts';
-import { cancelCommand, gcCommand, lsCommand, statusCommand, whyCommand } from './commands/jobs.ts';
-import { runCommand } from './commands/run.ts';
+import { cancelCommand, gcCommand, lsCommand, whyCommand } from './commands/jobs.ts';
+import { rerunCommand, runCommand } from './commands/run.ts';
 import { secretSyncCommand } from './commands/secrets.ts';
+import { statusCommand } from './commands/status.ts';
 import { watchCommand } from './commands/watch.ts';
 import type { Session } from './session.ts';
 
-const ID = "a job's id, a unique prefix of it, or its name (default: this project's latest job)";
+const ID = "a job's id, a unique prefix of it, its name, or ID.INDEX for one task (default: this project's latest job)";
 
+const YES = 'submit a job that needs confirming without asking';
+const DETACH = 'print the id, and return once the job is accepted';
 const RANK = 'which node of several (default: 0)';
 const SECRET_FILE = "a file's content as a secret; K=base64:PATH encodes it (repeatable)";
 
@@ -28,6 +31,7 @@ Examples:
   sortie run --on alpha -g a100:2 -t 4h -- sh train.sh on a Slurm cluster
   sortie run --on alpha,kube -g 4 -- sh train.sh       wherever it starts first
   sortie run train -d                                  [jobs.train] of sortie.toml, detached
+  sortie run train --sweep lr=1e-4,3e-4                a task for each value
   sortie run --on alpha --script job.sbatch            an existing batch script`;
 
 const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -69,6 +73,9 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .option('--max-parallel <n>', "how many of a sweep's tasks may run at once")
     .option('--task-folder <node|shared>', "where a sweep's tasks unpack")
     .option('--template <file>', 'as --script, with {{a.b}} filled from the parameters')
+    .option('--params-schema <file>', 'a JSON Schema that the parameters must meet')
+    .option('--must-exist <path>', 'a path that must exist on the cluster (repeatable)', repeatable)
+    .option('--on-pull <command>', 'a shell line to run here, in the output folder, once the outputs are home')
     .option('--gpu-memory <size>', 'a share of one GPU, on Run:ai')
     .option('--node-pools <a,b>', 'node pools in order of preference, on Run:ai')
     .option('--preemptible', 'let the job be preempted, and so exceed the quota, on Run:ai')
@@ -90,11 +97,27 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .option('--require-clean', 'refuse to run if tracked files have changed')
     .option('--gate-time <duration>', 'how long a started entrant of a race waits for a decision (default: 60s)')
     .option('--key <key>', 'submit once: the same key again yields the first job')
-    .option('-d, --detach', 'print the id, and return once the job is accepted')
+    .option('-d, --detach', DETACH)
     .option('--dry-run', 'print the exact request, and change nothing')
-    .option('-y, --yes', 'answer yes to any question')
+    .addOption(new Option('--validate-only', 'list every problem, and submit nothing').conflicts('dryRun'))
+    .option('-y, --yes', YES)
     .addHelpText('after', RUN_EXAMPLES)
     .action((operands, flags) => perform((session) => runCommand(session, operands, afterDashes, flags)));
+
+  command('rerun', 'run a job again, with the files and settings that it had')
+    .argument('[ID]', ID)
+    .option('--on <cluster>', 'on another cluster')
+    .option('--failed', "only a sweep's tasks that did not succeed")
+    .option('-g, --gpus <[type:]n>', 'other GPUs per node')
+    .option('--cpus <n>', 'other CPUs per node')
+    .option('--memory <size>', 'other memory per node')
+    .option('-t, --time <duration>', 'another time limit')
+    .option('--queue <name>', 'another partition or LocalQueue')
+    .option('--account <name>', 'another account')
+    .option('-i, --image <image>', 'another container image')
+    .option('-d, --detach', DETACH)
+    .option('-y, --yes', YES)
+    .action((id, flags) => perform((session) => rerunCommand(session, id, flags)));
 
   command('ls', 'list jobs on every cluster')
     .option('-a, --all', 'also older finished jobs')
@@ -102,7 +125,12 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .action((flags) => perform((session) => (flags.watch ? watchCommand : lsCommand)(session, Boolean(flags.all))));
   command('status', 'show one job in full')
     .argument('[ID]', ID)
-    .action((id) => perform((session) => statusCommand(session, id)));
+    .option('--request', 'print the exact script or manifest that was submitted')
+    .option('--sort <key>', "order a sweep's tasks by a parameter, a metric or state")
+    .option('--desc', 'largest first')
+    .option('--csv', "print a sweep's tasks, parameters and metrics as CSV")
+    .option('-a, --all', 'leave out no task, metric or parameter')
+    .action((id, flags) => perform((session) => statusCommand(session, id, flags)));
   command('why', 'say why a job waits or failed, and what would help')
     .argument('[ID]', ID)
     .action((id) => perform((session) => whyCommand(session, id)));

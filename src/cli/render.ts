@@ -1,10 +1,17 @@
 import { relative } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import type { Job, Pulled } from '../index.ts';
+import { leavesIn } from '../job/as-written.ts';
 import { countOf, formatBytes, formatDuration } from '../job/format.ts';
 import { printable, type Terminal } from './terminal.ts';
 
 type Colors = Terminal['out'];
+
+/** What a job and a task have in common. */
+type Standing = Pick<Job, 'state' | 'reason' | 'exitCode' | 'attempt'> & { stale?: boolean };
+
+const SHOWN_PARAMETERS = 30;
+const LONGEST_PARAMETER = 120;
 
 const FAILURES: Record<NonNullable<Job['reason']>, string> = {
   exit: 'exit',
@@ -19,7 +26,7 @@ const FAILURES: Record<NonNullable<Job['reason']>, string> = {
 };
 
 /** Such as `failed (exit 3)` or `running (stale)`. */
-export function stateText({ state, reason, exitCode, stale, attempt }: Job): string {
+export function stateText({ state, reason, exitCode, stale, attempt }: Standing): string {
   const remarks = [
     reason && (reason === 'exit' ? `exit ${exitCode}` : FAILURES[reason]),
     attempt > 1 && `attempt ${attempt}`,
@@ -28,7 +35,7 @@ export function stateText({ state, reason, exitCode, stale, attempt }: Job): str
   return remarks.length ? `${state} (${remarks.join(', ')})` : state;
 }
 
-export function statePaint({ state, stale }: Job, colors: Colors): (text: string) => string {
+export function statePaint({ state, stale }: Standing, colors: Colors): (text: string) => string {
   if (state === 'succeeded') return colors.green;
   if (state === 'failed' || state === 'lost') return colors.red;
   return state === 'running' && !stale ? colors.cyan : colors.yellow;
@@ -47,7 +54,7 @@ export function jobTable(jobs: Job[], colors: Colors): string {
     statePaint(job, colors)(stateText(job)),
     `${formatDuration((Date.now() - Date.parse(job.submittedAt)) / 1000)} ago`,
     runTime(job),
-    oneLine(job.state === 'queued' && job.detail ? job.detail : job.command, 70),
+    oneLine((job.state === 'queued' || job.taskCount) && job.detail ? job.detail : job.command, 70),
   ]);
   return table([['ID', 'CLUSTER', 'STATE', 'SUBMITTED', 'RAN', 'WHAT'].map(colors.bold), ...rows]);
 }
@@ -62,16 +69,17 @@ export function entrantTable(entrants: Job['entrants'], colors: Colors): string 
   return table([['ENTRANT', 'NATIVE ID', 'STATE', 'WHY'].map(colors.bold), ...rows]);
 }
 
-export function jobDetails(job: Job, colors: Colors): string {
+export function jobDetails(job: Job, colors: Colors, isWhole = false): string {
   const when = (time: string | null): string | null => time && new Date(time).toLocaleString('sv');
   const fields: [string, string | number | null][] = [
-    ['Why', job.detail],
+    [job.taskCount ? 'Tally' : 'Why', job.detail],
     ['Stale', job.staleBecause],
     ['Exit code', job.exitCode],
     ['Name', job.name],
     ['Cluster', job.cluster],
     ['Native id', job.nativeId],
     ['Command', job.command],
+    ...parameterLines(job, isWhole).map((line, index): [string, string] => [index ? '' : 'Parameters', line]),
     ['Commit', job.gitCommit],
     ['Submitted', when(job.submittedAt)],
     ['Started', when(job.startedAt)],
@@ -105,6 +113,15 @@ export function table(rows: string[][]): string {
 export function oneLine(text: string, longest = Number.POSITIVE_INFINITY): string {
   const line = printable(text.replace(/\s*\n\s*/g, ' '));
   return line.length > longest ? `${line.slice(0, longest - 3)}...` : line;
+}
+
+/** The task table has those that are swept. */
+function parameterLines({ params, tasks }: Job, isWhole: boolean): string[] {
+  const swept = tasks[0]?.params ?? {};
+  const lines = leavesIn(params).flatMap(([key, json]) => (Object.hasOwn(swept, key) ? [] : `${key} = ${json}`));
+  if (isWhole) return lines;
+  const shown = lines.slice(0, SHOWN_PARAMETERS).map((line) => oneLine(line, LONGEST_PARAMETER));
+  return shown.length < lines.length ? [...shown, `and ${lines.length - shown.length} more, which --all shows`] : shown;
 }
 
 function runTime({ startedAt, endedAt }: Job): string {

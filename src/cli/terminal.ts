@@ -1,8 +1,11 @@
 import { once } from 'node:events';
+import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { isatty } from 'node:tty';
 import { createColors } from 'picocolors';
+import { jsonOf } from '../job/as-written.ts';
+import { SortieError } from '../job/errors.ts';
 import { formatBytes } from '../job/format.ts';
 import type { Progress } from '../job/progress.ts';
 
@@ -34,8 +37,8 @@ export class Terminal {
   result(value: unknown, text: () => string): void {
     this.clearBar();
     if (this.jsonLog)
-      process.stdout.write(`${JSON.stringify(this.jsonLog.end()).slice(1)},${JSON.stringify(value).slice(1)}\n`);
-    else process.stdout.write(this.json ? `${JSON.stringify(value, null, 2)}\n` : text());
+      process.stdout.write(`${JSON.stringify(this.jsonLog.end()).slice(1)},${jsonOf(value).slice(1)}\n`);
+    else process.stdout.write(this.json ? `${jsonOf(value, 2)}\n` : text());
   }
 
   /** Streams the `log` field of a JSON object, since a log can be larger than memory. `result` adds the other fields. */
@@ -72,6 +75,21 @@ export class Terminal {
     this.logEndsMidLine = false;
   }
 
+  /** Only a plain yes is one. The end of the input is a no. */
+  async askYesOrNo(question: string, signal?: AbortSignal): Promise<boolean> {
+    this.clearBar();
+    process.stderr.write(`${question} [y/N] `);
+    // The terminal itself edits the line, and so Ctrl-C stays a signal.
+    const lines = createInterface({ input: process.stdin, terminal: false, signal });
+    const answer = await new Promise<string | undefined>((resolve) => {
+      lines.once('line', resolve).once('close', () => resolve(undefined));
+    });
+    lines.close();
+    if (answer === undefined) process.stderr.write('\n');
+    if (signal?.aborted) throw new SortieError('interrupted', 'Interrupted. Nothing was submitted.');
+    return /^y(es)?$/i.test(answer?.trim() ?? '');
+  }
+
   progress({ step, bytes, total }: Progress): void {
     if (!this.canRedraw('stderr')) return;
     const now = Date.now();
@@ -102,7 +120,8 @@ export class Terminal {
     const lines = all.length > room ? [...all.slice(0, room - 1), `... and ${all.length - room + 1} more`] : all;
     this.clearBar();
     // With wrapping off, each line takes one row, whatever its length.
-    stream.write(`\x1b[?7l${lines.join('\n')}\n\x1b[?7h`);
+    stream.write(`${this.logEndsMidLine ? '\n' : ''}\x1b[?7l${lines.join('\n')}\n\x1b[?7h`);
+    this.logEndsMidLine = false;
     this.liveLines = { stream, count: lines.length };
   }
 

@@ -1,13 +1,18 @@
 import { join } from 'node:path';
+import { type Values, valuesFrom } from '../job/as-written.ts';
+import { paramsJson } from '../job/params.ts';
 import type { PortPair } from '../job/ports.ts';
 import { publicId } from '../job/race.ts';
 import type { JobRecord } from '../job/record.ts';
 import { quoteAll } from '../job/shell-words.ts';
 import type { Command } from '../job/spec.ts';
 import { exitCodeOf, type FailureReason, type JobState } from '../job/status.ts';
+import { taskCount } from '../job/sweep.ts';
+import { isSweep, sweepIdOf } from '../job/tasks.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { type Entrant, entrantsOf, standingOfRace } from './race/entrants.ts';
 import { isRace, winnerOr } from './race/field.ts';
+import { type Task, tasksOf } from './task-table/tasks.ts';
 
 export const RUNS_FOLDER = 'sortie-runs';
 
@@ -45,6 +50,13 @@ export interface Job {
   remoteDir: string | null;
   /** For a race, all but the winner. */
   entrants: Entrant[];
+  /** What the job finds in `SORTIE_PARAMS`. A sweep's tasks have their own on top. */
+  params: Values;
+  /** 0 unless the job is a sweep. */
+  taskCount: number;
+  tasks: Task[];
+  /** The exact script or manifest, or `null` if none has been sent. Only `status` gives it, when asked to. */
+  request?: string | null;
 }
 
 /** A race and its winner are the same job. */
@@ -59,6 +71,7 @@ export function toJob(ledger: Ledger, record: JobRecord): Job {
 
 function plainJob(record: JobRecord): Job {
   const { status, placement } = record;
+  let tasks: Task[] | undefined;
   return {
     id: publicId(record),
     name: record.spec.name,
@@ -81,8 +94,18 @@ function plainJob(record: JobRecord): Job {
     nodes: record.spec.nodes ?? 1,
     ports: record.spec.ports ?? [],
     interactive: record.spec.interactive ?? false,
-    remoteDir: placement?.root && !record.removed ? `${placement.root}/jobs/${record.id}` : null,
+    remoteDir: placement?.root && !record.removed ? `${placement.root}/jobs/${sweepIdOf(record.id)}` : null,
     entrants: [],
+    params: valuesFrom(paramsJson(record.spec, record.task)),
+    taskCount: isSweep(record) ? taskCount(record.spec) : 0,
+    // A list of jobs, or a line of news, should not pay for 100,000 rows that nobody reads.
+    get tasks() {
+      tasks ??= tasksOf(record);
+      return tasks;
+    },
+    set tasks(given) {
+      tasks = given;
+    },
   };
 }
 

@@ -1,5 +1,27 @@
-import type { Submission } from '../job/record.ts';
+import { join } from 'node:path';
+import type { JobRecord, Submission } from '../job/record.ts';
+import { sweepIdOf } from '../job/tasks.ts';
+import { readTextIfAny, writeAtomically } from '../system/files.ts';
 import type { Context } from './context.ts';
+import { fieldOf, isRace, latestOf } from './race/field.ts';
 
-/** Keeps the exact request of a job that is about to be sent. */
-export function keepRequest(_context: Context, _job: Submission, _text: string): void {}
+/** Keeps the exact request of a job that is about to be sent. It has a file of its own, which `ls` need not read. */
+export function keepRequest(context: Context, { id, spec: { command } }: Submission, text: string): void {
+  const script =
+    command.kind === 'script' && !text.includes(command.text) ? `\n# ${command.file}\n${command.text}` : '';
+  writeAtomically(pathOf(context, id), text + script);
+}
+
+/** A task has its sweep's, and a race with no winner those of its entrants. `null` if none has been sent. */
+export function keptRequest(context: Context, record: JobRecord): string | null {
+  if (!isRace(record)) return readTextIfAny(pathOf(context, sweepIdOf(record.id))) ?? null;
+  const texts = latestOf(fieldOf(context.ledger, record)).flatMap(({ entry, lane }) => {
+    const text = readTextIfAny(pathOf(context, entry.id));
+    return text === undefined ? [] : `# Entrant ${lane.name}\n${text}`;
+  });
+  return texts.join('\n') || null;
+}
+
+function pathOf({ places }: Context, id: string): string {
+  return join(places.home, 'requests', `${id}.txt`);
+}

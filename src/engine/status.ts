@@ -1,9 +1,13 @@
+import { usageError } from '../job/errors.ts';
 import { isEntrantId, publicId } from '../job/race.ts';
 import { isFinal } from '../job/status.ts';
 import { type Options, withContext } from './context.ts';
 import { type Job, toJob } from './job.ts';
+import { keptRequest } from './kept-request.ts';
 import { caughtUp, refreshed } from './race/spectate.ts';
 import { refresh } from './refresh.ts';
+import { sortTasks } from './task-table/columns.ts';
+import { withMetrics } from './task-table/metrics.ts';
 
 const RECENT_JOBS = 30;
 
@@ -12,6 +16,14 @@ export interface ListOptions extends Options {
   all?: boolean;
   /** Leave out the query to a cluster that any process has asked within its `poll` interval. */
   relaxed?: boolean;
+}
+
+export interface StatusOptions extends Options {
+  /** Add the exact script or manifest, as `request`. */
+  request?: boolean;
+  /** Order a sweep's tasks by a parameter, a metric, or a field such as `state`. */
+  sort?: string;
+  descending?: boolean;
 }
 
 /** This user's jobs in all projects, oldest first. It never prompts: a cluster that needs a login gives stale jobs. */
@@ -33,6 +45,16 @@ export function list(options: ListOptions = {}): Promise<Job[]> {
 }
 
 /** One job, as it is now. `id` is an id, a unique prefix of one, or a name; without it, the project's latest job. */
-export function status(id?: string, options: Options = {}): Promise<Job> {
-  return withContext(options, async (context) => toJob(context.ledger, await refreshed(context, context.find(id))));
+export function status(id?: string, options: StatusOptions = {}): Promise<Job> {
+  return withContext(options, async (context) => {
+    const { request, descending = false, sort = descending ? 'index' : undefined } = options;
+    const record = await refreshed(context, context.find(id));
+    const job = toJob(context.ledger, record);
+    if (request) job.request = keptRequest(context, record);
+    if (job.taskCount) job.tasks = withMetrics(context, record, job.tasks);
+    if (sort === undefined) return job;
+    if (!job.taskCount) throw usageError(`${job.id} is not a sweep, so it has no tasks to sort.`, 'Name a sweep.');
+    job.tasks = sortTasks(job.tasks, sort, descending);
+    return job;
+  });
 }

@@ -4,6 +4,7 @@ import { EXIT } from '../../job/status.ts';
 import { headline, pulledText, statePaint } from '../render.ts';
 import { newsLine } from '../render-why.ts';
 import type { Session } from '../session.ts';
+import { sweepAnnouncer } from '../sweep-news.ts';
 import { hasNoWinnerYet, raceAnnouncer, sayWhoIsLeft } from './race.ts';
 
 /** Waits for a job, and exits as it did. */
@@ -65,9 +66,11 @@ export async function pullCommand(
 export function announcer(session: Session): (job: Job) => void {
   const { terminal } = session;
   const announceRace = raceAnnouncer(session);
+  const announceSweep = sweepAnnouncer(terminal);
   let last: string | undefined;
   return (job) => {
     if (hasNoWinnerYet(job)) return announceRace(job);
+    if (job.taskCount) return announceSweep(job);
     const quiet = last === undefined && !job.detail && !job.stale;
     const line = newsLine(job);
     if (quiet || job.exitCode !== null || (job.state === 'starting' && !job.detail) || line === last) return;

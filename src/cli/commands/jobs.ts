@@ -1,7 +1,7 @@
-import { cancel, type GcOptions, gc, list, status, why } from '../../index.ts';
+import { cancel, type GcOptions, gc, list, why } from '../../index.ts';
 import { countOf, formatBytes } from '../../job/format.ts';
 import { EXIT } from '../../job/status.ts';
-import { headline, jobDetails, jobTable } from '../render.ts';
+import { headline, jobTable } from '../render.ts';
 import { explanationText } from '../render-why.ts';
 import type { Session } from '../session.ts';
 
@@ -11,12 +11,6 @@ export async function lsCommand({ terminal, options }: Session, all: boolean): P
   if (!jobs.length && !terminal.json) terminal.say('No jobs yet. Try: sortie run -- echo hello');
   for (const cause of new Set(jobs.flatMap((job) => job.staleBecause ?? [])))
     terminal.say(`Stale: ${cause}`, terminal.err.yellow);
-  return 0;
-}
-
-export async function statusCommand({ terminal, options }: Session, id: string | undefined): Promise<number> {
-  const job = await status(id, options);
-  terminal.result(job, () => jobDetails(job, terminal.out));
   return 0;
 }
 

@@ -1,10 +1,22 @@
 import { parseEnvFlags } from '../../config/index.ts';
-import { type DryRun, dryRun, type JobRequest, submit } from '../../index.ts';
+import {
+  type DryRun,
+  dryRun,
+  type Job,
+  type JobRequest,
+  type Options,
+  type RerunRequest,
+  rerun,
+  submit,
+  validate,
+} from '../../index.ts';
 import { usageError } from '../../job/errors.ts';
 import { countOf, formatBytes } from '../../job/format.ts';
 import { quoteAll } from '../../job/shell-words.ts';
+import { EXIT } from '../../job/status.ts';
 import { exactEnvironment } from '../arguments.ts';
 import { oneLine } from '../render.ts';
+import { validationText } from '../render-validation.ts';
 import type { Session } from '../session.ts';
 import { attach } from './follow.ts';
 import { holdInteractive, withPorts } from './inside.ts';
@@ -13,15 +25,19 @@ import { parseSecretFiles } from './secrets.ts';
 
 const LISTED_FILES = 20;
 
-export interface RunFlags extends Omit<JobRequest, 'job' | 'command' | 'env'> {
+interface SubmitFlags {
+  detach?: boolean;
+  yes?: boolean;
+  json?: boolean;
+}
+
+export interface RunFlags extends Omit<JobRequest, 'job' | 'command' | 'env'>, SubmitFlags {
   env?: string[];
   secret?: string[];
   secretFile?: string[];
   bind?: string[];
-  detach?: boolean;
   dryRun?: boolean;
-  yes?: boolean;
-  json?: boolean;
+  validateOnly?: boolean;
 }
 
 /** `operands` are the words before `--`, and `command` those after it. */
@@ -35,7 +51,7 @@ export async function runCommand(
   if (operands.length > 1) {
     throw usageError('A command goes after `--`.', `Try: sortie run -- ${quoteAll([...operands, ...command])}`);
   }
-  const { env, secretFile, bind, detach, dryRun: isDry, yes: _yes, json: _json, ...settings } = flags;
+  const { env, secretFile, bind, detach, dryRun: isDry, validateOnly, yes, json: _json, ...settings } = flags;
   const request = {
     ...settings,
     binds: bind,
@@ -49,7 +65,34 @@ export async function runCommand(
     terminal.result(planned, () => planned.request + uploadText(planned));
     return 0;
   }
-  const job = await submit(request, options);
+  if (validateOnly) {
+    const validation = await validate(request, options);
+    terminal.result(validation, () => validationText(validation, terminal.out));
+    return validation.ok ? 0 : EXIT.usage;
+  }
+  return seeThrough(session, await submit(request, confirming(session, yes)), detach);
+}
+
+export async function rerunCommand(
+  session: Session,
+  id: string | undefined,
+  flags: RerunRequest & SubmitFlags,
+): Promise<number> {
+  const { detach, yes, json: _json, ...request } = flags;
+  return seeThrough(session, await rerun(id, request, confirming(session, yes)), detach);
+}
+
+/** With no terminal there is no hook, and so a job that needs confirming is refused. */
+function confirming({ terminal, options }: Session, yes: boolean | undefined): Options {
+  const ask = (summary: string): Promise<boolean> => {
+    terminal.say(summary);
+    return terminal.askYesOrNo('Submit it?', options.signal);
+  };
+  return { ...options, confirm: yes ? () => true : terminal.canPrompt ? ask : undefined };
+}
+
+async function seeThrough(session: Session, job: Job, detach: boolean | undefined): Promise<number> {
+  const { terminal } = session;
   if (detach) {
     if (job.entrants.length) sayWhereRaceStands(session, job);
     if (job.ports.length) terminal.say(`To reach its ports: sortie forward ${job.id}`);
@@ -57,7 +100,7 @@ export async function runCommand(
     return 0;
   }
   if (job.entrants.length) await watchRace(session, job);
-  else terminal.say(`${job.id}: submitted to ${job.cluster} as ${job.nativeId}.`, terminal.err.dim);
+  else if (job.nativeId) terminal.say(`${job.id}: submitted to ${job.cluster} as ${job.nativeId}.`, terminal.err.dim);
   if (job.interactive) return holdInteractive(session, job);
   return withPorts(session, job, () => attach(session, job.id, true));
 }

@@ -1,0 +1,53 @@
+import { readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Leaves, valuesFromLeaves } from '../../job/as-written.ts';
+import { systemCode } from '../../job/errors.ts';
+import { formatBytes } from '../../job/format.ts';
+import { parseMetrics } from '../../job/metrics.ts';
+import type { JobRecord } from '../../job/record.ts';
+import { nameTasks } from '../../job/task-names.ts';
+import { savedMetrics } from '../../ledger/metrics.ts';
+import { listIfAny } from '../../system/files.ts';
+import type { Context } from '../context.ts';
+import { outputDirOf } from '../job.ts';
+import type { Task } from './tasks.ts';
+
+const FILE = 'metrics.json';
+const MOST_BYTES = 1024 ** 2;
+
+/** A string says what is wrong with the file. */
+type Reading = Leaves | string;
+
+/** Adds the metrics that are on this machine: those that a status query saved, or else the pulled copies. */
+export function withMetrics(context: Context, sweep: JobRecord, tasks: Task[]): Task[] {
+  const saved = savedMetrics(context.places.home, sweep.id);
+  const folder = outputDirOf(sweep);
+  const pulled = new Set(listIfAny(folder));
+  const pulledCopy = (task: string): Reading | undefined =>
+    pulled.has(task) ? readCopy(join(folder, task, sweep.spec.subfolder, FILE)) : undefined;
+  const flawed = new Map<string, number[]>();
+  const measured = tasks.map((task) => {
+    const text = saved.get(task.index);
+    const fromQuery = text === undefined ? undefined : read(text);
+    const reading = Array.isArray(fromQuery) ? fromQuery : (pulledCopy(String(task.index)) ?? fromQuery);
+    if (typeof reading === 'string' && !flawed.get(reading)?.push(task.index)) flawed.set(reading, [task.index]);
+    return { ...task, metrics: Array.isArray(reading) ? valuesFromLeaves(reading) : null };
+  });
+  for (const [flaw, indices] of flawed) context.note(`The ${FILE} of ${nameTasks(indices)} is left out: ${flaw}.`);
+  return measured;
+}
+
+function read(text: string): Reading {
+  return parseMetrics(text) ?? 'it is not one JSON value';
+}
+
+function readCopy(path: string): Reading | undefined {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats?.isFile()) return undefined;
+    return stats.size > MOST_BYTES ? `it is larger than ${formatBytes(MOST_BYTES)}` : read(readFileSync(path, 'utf8'));
+  } catch (error) {
+    if (!systemCode(error)) throw error;
+    return `it cannot be read (${systemCode(error)})`;
+  }
+}

@@ -1,0 +1,31 @@
+import { type Values, valuesFromLeaves } from '../../job/as-written.ts';
+import type { JobRecord } from '../../job/record.ts';
+import { exitCodeOf, type FailureReason, type JobState } from '../../job/status.ts';
+import { pointOf } from '../../job/sweep.ts';
+import { isSweep, taskStatuses } from '../../job/tasks.ts';
+
+/** One point of a sweep. */
+export interface Task {
+  index: number;
+  /** The swept parameters, by dotted key. The others are in the sweep's own `params`. */
+  params: Values;
+  state: JobState;
+  reason: FailureReason | null;
+  exitCode: number | null;
+  attempt: number;
+  /** Its `metrics.json`, by dotted key, or `null` if there is none to read. Only `status` looks. */
+  metrics?: Values | null;
+}
+
+export function tasksOf(record: JobRecord): Task[] {
+  const { sweep } = record.spec;
+  if (!sweep || !isSweep(record)) return [];
+  return taskStatuses(record).map((status, index) => ({
+    index,
+    params: valuesFromLeaves(pointOf(sweep, index)),
+    state: status.state,
+    reason: status.reason ?? null,
+    exitCode: exitCodeOf(status),
+    attempt: status.attempt,
+  }));
+}
