@@ -1,4 +1,7 @@
+import { parseExactJson } from './exact-json.ts';
+import { lookUp, type Table, toJson, withValue } from './param-tree.ts';
 import type { JobSpec } from './spec.ts';
+import { pointOf, sweptKeys } from './sweep.ts';
 
 /** A job's frozen parameters. */
 export interface Parameters {
@@ -8,7 +11,49 @@ export interface Parameters {
   changed?: { key: string; from?: string; to: string }[];
 }
 
+/** JSON text with gaps. A number is the place of a swept value, by its position in `pointOf`. */
+export type Form = (string | number)[];
+
+type Parameterised = Pick<JobSpec, 'params' | 'sweep'>;
+
+/** JSON never holds this character bare. */
+const GAP = '\0';
+/** A sweep asks once for each task. */
+const known = new WeakMap<Parameterised, { tree: Table; whole: Form }>();
+
 /** What the job, or this task of a sweep, finds in `SORTIE_PARAMS`. */
-export function paramsJson({ params }: JobSpec, _task?: number): string {
-  return params?.json ?? '{}';
+export function paramsJson(spec: JobSpec, task?: number): string {
+  if (!spec.sweep || task === undefined) return spec.params?.json ?? '{}';
+  const point = pointOf(spec.sweep, task);
+  return wholeForm(spec)
+    .map((part) => (typeof part === 'string' ? part : point[part]?.[1]))
+    .join('');
+}
+
+export function wholeForm(spec: Parameterised): Form {
+  return prepared(spec).whole;
+}
+
+/** The form of one parameter, or of a table of them. */
+export function formOf(spec: Parameterised, key: string): Form | undefined {
+  const value = lookUp(prepared(spec).tree, key);
+  return value === undefined ? undefined : cut(toJson(value));
+}
+
+function prepared(spec: Parameterised): { tree: Table; whole: Form } {
+  let entry = known.get(spec);
+  if (!entry) {
+    let tree = parseExactJson(spec.params?.json ?? '{}') as Table;
+    for (const [column, key] of sweptKeys(spec).entries()) tree = withValue(tree, key, `${GAP}${column}${GAP}`);
+    entry = { tree, whole: cut(toJson(tree)) };
+    known.set(spec, entry);
+  }
+  return entry;
+}
+
+function cut(json: string): Form {
+  return json
+    .split(GAP)
+    .map((part, index) => (index % 2 ? Number(part) : part))
+    .filter((part) => part !== '');
 }

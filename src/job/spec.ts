@@ -1,3 +1,4 @@
+import type { Origin } from './origin.ts';
 import type { Parameters } from './params.ts';
 import type { PodSettings } from './pod-settings.ts';
 import type { PortPair } from './ports.ts';
@@ -67,6 +68,7 @@ export interface JobSpec {
   requireClean: boolean;
   key?: string;
   limits: Limits;
+  origin?: Origin;
 }
 
 /** The job goes on after its time limit, or a preemption, as a new attempt. */
@@ -99,6 +101,8 @@ export interface BatchScript {
   file: string;
   /** The script, without a byte order mark and with LF line ends. */
   text: string;
+  /** Whether the parameters fill its text. `directives` and `output` are filled already. */
+  isTemplate?: boolean;
   /** The program of its `#!` line, and that line's one optional argument. */
   interpreter: string[];
   args: string[];

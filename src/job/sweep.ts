@@ -13,6 +13,10 @@ export function taskCount({ sweep }: Pick<JobSpec, 'sweep'>): number {
   return sweep ? sweep.axes.reduce((count, { rows }) => count * rows.length, 1) : 0;
 }
 
+export function sweptKeys({ sweep }: Pick<JobSpec, 'sweep'>): string[] {
+  return sweep?.axes.flatMap(({ keys }) => keys) ?? [];
+}
+
 /** The swept keys of one task, each with its value as JSON. */
 export function pointOf({ axes }: Sweep, task: number): [key: string, json: string][] {
   let rest = task;

@@ -1,36 +1,103 @@
-import { paramsJson } from '../job/params.ts';
+import { type Layout, layOut } from '../job/command-layout.ts';
+import { textOf } from '../job/param-tree.ts';
+import { type Form, formOf, wholeForm } from '../job/params.ts';
+import { fill, type Piece } from '../job/placeholders.ts';
 import { quote, quoteAll } from '../job/shell-words.ts';
-import type { JobSpec } from '../job/spec.ts';
+import type { Command, JobSpec } from '../job/spec.ts';
+import { pointOf } from '../job/sweep.ts';
 
 /** Shell words that are the job's command. They follow `valueLines`. */
-export function commandWords({ command }: JobSpec): string {
+export function commandWords(spec: JobSpec): string {
+  const { command } = spec;
+  const layout = layoutOf(spec);
+  const words = layout.words.map((pieces) => shellWord(spec, pieces, layout)).join(' ');
   switch (command.kind) {
     case 'argv':
-      return quoteAll(command.argv);
+      return words;
     case 'shell':
-      return `"$sortie_shell" -c ${quote(command.line)}`;
+      return `"$sortie_shell" -c ${words}`;
     case 'script':
       // Through its interpreter, so that it also runs from a noexec mount.
-      return `${quoteAll(command.interpreter)} "$sortie_dir/script" ${quoteAll(command.args)}`.trimEnd();
+      return `${quoteAll(command.interpreter)} "$sortie_dir/script" ${words}`.trimEnd();
   }
 }
 
 /** The copy of a batch script that the job runs. */
-export function scriptText({ command }: JobSpec): string {
-  return command.kind === 'script' ? command.text : '';
+export function scriptText(spec: JobSpec): string {
+  return fill(layoutOf(spec).script, (key) => fixedText(spec, key) ?? '');
 }
 
 /** Shell lines that set what the command's placeholders need. In a sweep they follow the task's `pointLine`. */
-export function valueLines(_spec: JobSpec): string {
-  return '';
+export function valueLines(spec: JobSpec): string {
+  const lines = [...layoutOf(spec).variables].map(([key, name]) => {
+    const fixed = fixedText(spec, key);
+    if (fixed !== undefined) return `export ${name}=${quote(fixed)}\n`;
+    const form = formOf(spec, key) as Form;
+    return form.length === 1 ? sweptTextLines(name, form[0] as number) : `export ${name}=${formWord(form)}\n`;
+  });
+  return lines.join('');
 }
 
-/** One line of shell text, with no line break in it, that sets a task's swept values. */
-export function pointLine(_spec: JobSpec, _task: number): string {
-  return ':';
+/**
+ * One line of shell text, with no line break in it, that sets a task's swept values. `sortie_jN` is a value as JSON.
+ * Text that JSON escapes comes again as `sortie_tN`, in the form of printf's `%b`.
+ */
+export function pointLine({ sweep }: JobSpec, task: number): string {
+  const assignments = (sweep ? pointOf(sweep, task) : []).map(([, json], column) => {
+    const asJson = `sortie_j${column}=${quote(json)}`;
+    if (!json.startsWith('"') || !json.includes('\\')) return asJson;
+    const escaped = textOf(json).replaceAll('\\', '\\\\').replaceAll('\n', '\\n').replaceAll('\r', '\\r');
+    return `${asJson} sortie_t${column}=${quote(escaped.replaceAll('\0', ''))}`;
+  });
+  return assignments.join(' ') || ':';
 }
 
 /** Defines the shell function `print_params`, which prints `paramsJson`. In a sweep it is called after `pointLine`. */
 export function writeParams(spec: JobSpec): string {
-  return `print_params() { printf '%s\\n' ${quote(paramsJson(spec))}; }\n`;
+  return `print_params() { printf '%s\\n' ${formWord(wholeForm(spec))}; }\n`;
+}
+
+/** A job without parameters has no placeholders. */
+function layoutOf({ command, params, sweep }: JobSpec): Layout {
+  if (params || sweep) return layOut(command);
+  const script = command.kind === 'script' ? [command.text] : [];
+  return { words: writtenWords(command).map((word) => [word]), script, uses: [], variables: new Map() };
+}
+
+function writtenWords(command: Command): string[] {
+  return command.kind === 'shell' ? [command.line] : command.kind === 'argv' ? command.argv : command.args;
+}
+
+/** The text of a value that is the same in every task. */
+function fixedText(spec: JobSpec, key: string): string | undefined {
+  const form = formOf(spec, key);
+  if (!form) throw new Error(`The job has no parameter ${key}.`);
+  return form.every((part) => typeof part === 'string') ? textOf(form.join('')) : undefined;
+}
+
+function shellWord(spec: JobSpec, pieces: Piece[], { variables }: Layout): string {
+  let [word, literal] = ['', ''];
+  for (const piece of pieces) {
+    const text = typeof piece === 'string' ? piece : fixedText(spec, piece.key);
+    literal += text ?? '';
+    if (typeof piece === 'string' || text !== undefined) continue;
+    word += `${literal && quote(literal)}"$${variables.get(piece.key)}"`;
+    literal = '';
+  }
+  return word && !literal ? word : word + quote(literal);
+}
+
+function formWord(form: Form): string {
+  return form.map((part) => (typeof part === 'string' ? quote(part) : `"$sortie_j${part}"`)).join('');
+}
+
+/** The dot keeps a value's last line breaks, which `$(...)` would drop. */
+function sweptTextLines(name: string, column: number): string {
+  return `case $sortie_j${column} in
+  \\"*\\\\*) ${name}=$(printf '%b.' "$sortie_t${column}"); ${name}=\${${name}%.} ;;
+  \\"*) ${name}=\${sortie_j${column}#\\"}; ${name}=\${${name}%\\"} ;;
+  *) ${name}=$sortie_j${column} ;;
+esac
+export ${name}
+`;
 }
