@@ -21,6 +21,7 @@ const shellFilesAsText = {
 /** Most commands need none of these, and Node would parse them all at every start if they were in the one file. */
 const SELDOM_USED = [
   'yaml',
+  'csv-parse/sync',
   'ws',
   'socks-proxy-agent',
   'https-proxy-agent',
