@@ -1,32 +1,52 @@
 import { usageError } from '../job/errors.ts';
+import { keysIn, piecesOf } from '../job/placeholders.ts';
 import type { BatchScript, Command } from '../job/spec.ts';
 import type { Layer } from './layers.ts';
 import type { Config } from './load.ts';
 import { suggestion } from './readers.ts';
-import { readBatchScript, type ScriptFile } from './sbatch/batch-script.ts';
+import { readScriptText, type ScriptText } from './sbatch/batch-script.ts';
 
-export type ChosenCommand = Exclude<Command, BatchScript> | (ScriptFile & { kind: 'script'; args: string[] });
+export type ChosenCommand =
+  Exclude<Command, BatchScript> | (ScriptText & { kind: 'script'; args: string[]; isTemplate: boolean });
 
 /** A later script or shell line replaces all before it. A later argv does too, unless it is a script's arguments. */
 export function chooseCommand(layers: Layer[]): ChosenCommand | undefined {
   const current = layers.slice(
     Math.max(
       0,
-      layers.findLastIndex(({ script, run }) => script || isShellLine(run)),
+      layers.findLastIndex(({ script, template, run }) => script || template || isShellLine(run)),
     ),
   );
-  const script = current[0]?.script;
+  const { template, script = template } = current[0] ?? {};
+  if (template && script !== template)
+    throw template.input.refuse('A template cannot go with a script.', 'Give one of the two.');
   const run = current.findLast((layer) => layer.run)?.run;
   if (script) {
     if (run?.value.kind === 'shell') {
       throw run.input.refuse('A shell line cannot go with a script.', "Give the script's arguments as a list.");
     }
-    return { kind: 'script', ...readBatchScript(script.value), args: run?.value.argv ?? [] };
+    return {
+      kind: 'script',
+      ...readScriptText(script.value),
+      args: run?.value.argv ?? [],
+      isTemplate: Boolean(template),
+    };
   }
   if (run?.value.kind === 'argv' && !run.value.argv[0]) {
     throw run.input.refuse('This names no program.', 'Start it with the program to run.');
   }
   return run?.value;
+}
+
+/** The keys of all that looks like a placeholder in the command. */
+export function placeholdersIn(command: ChosenCommand): string[] {
+  const texts =
+    command.kind === 'script'
+      ? [command.isTemplate ? command.text : '', ...command.args]
+      : command.kind === 'argv'
+        ? command.argv
+        : [command.line];
+  return texts.flatMap((text) => keysIn(piecesOf(text)));
 }
 
 export function nothingToRun({ jobNames }: Config, job: string | undefined): Error {

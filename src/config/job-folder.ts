@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { join, posix, relative, resolve } from 'node:path';
 import type { Cluster } from '../job/cluster.ts';
+import { usageError } from '../job/errors.ts';
 import { literalTemplate } from '../job/shell-words.ts';
 import type { JobSpec, Prepare, SyncMode } from '../job/spec.ts';
 import type { Input } from './input.ts';
@@ -42,6 +43,29 @@ export function resolveFolder(layers: Layer[], cluster: Cluster, places: Places)
   if (workdir) return { sync, workdir, links: {} };
   const { input } = latest(layers, 'sync') as { input: Input };
   throw input.refuse(`"none" needs a folder on ${cluster.name} to run in.`, 'Add --workdir DIR, or the key workdir.');
+}
+
+/** The same on another cluster, for a job whose files are frozen. It looks at no file. */
+export function resolveFrozenFolder(
+  layers: Layer[],
+  cluster: Cluster,
+  old: JobFolder,
+): JobFolder & { notes: string[] } {
+  const { sync } = old;
+  if (sync === 'none') {
+    const workdir = latest(layers, 'workdir')?.value(cluster.type);
+    if (workdir) return { sync, workdir, links: {}, notes: [] };
+    throw usageError(
+      `The job uploads nothing, and has no folder on ${cluster.name} to run in.`,
+      `Give [clusters.${cluster.name}] a workdir.`,
+    );
+  }
+  const run = latest(layers, 'prepare')?.value?.run;
+  // An environment is named by the digests of its files, which were taken at submission or not at all.
+  const notes =
+    run && !old.prepare ? [`prepare does not run on ${cluster.name}, as the job was submitted without it.`] : [];
+  const prepare = run && old.prepare ? { run, files: old.prepare.files } : undefined;
+  return { sync, links: links(layers, cluster), prepare, notes };
 }
 
 /** The `outputs` globs, relative to the job's folder. They were written relative to its subfolder `start`. */

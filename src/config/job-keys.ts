@@ -6,6 +6,7 @@ import { parseDuration, parseGpus, parseSize } from '../job/units.ts';
 import { clusterPath } from './cluster-path.ts';
 import type { Input } from './input.ts';
 import { placeNames } from './on.ts';
+import { paramsSource, sweepSources } from './params/keys.ts';
 import { POD_KEYS } from './pod-keys.ts';
 import {
   anyText,
@@ -41,7 +42,8 @@ const sizeLimit = parsed((size) => parseSize(size, { bareIsBytes: true }));
 /** Every job key. One added here is read from files, variables and requests; `resolve.ts` puts it in the spec. */
 export const JOB_KEYS = {
   run: { read: command, scopes: ONE_JOB },
-  script: { read: (input) => ({ file: text(input), path: localFile(input) }), scopes: ONE_JOB },
+  script: { read: scriptFile, scopes: ONE_JOB },
+  template: { read: scriptFile, scopes: ONE_JOB },
   on: { read: placeNames, scopes: ['defaults', 'job'] },
   name: { read: label, scopes: ONE_JOB },
   key: { read: text, scopes: ONE_JOB },
@@ -71,6 +73,11 @@ export const JOB_KEYS = {
   after_any: { read: listOf(label), scopes: ONE_JOB, plural: true },
   // Plural, as `SORTIE_FROM` is set inside jobs.
   from: { read: label, scopes: ONE_JOB, plural: true },
+  // Plural also as `SORTIE_PARAMS` is set inside jobs.
+  params: { read: listOf(paramsSource), scopes: ONE_JOB, plural: true },
+  sweep: { read: sweepSources, scopes: ONE_JOB, plural: true },
+  max_parallel: { read: count },
+  task_folder: { read: oneOf('node', 'shared') },
   params_schema: { read: localFile },
   must_exist: { read: listOf(clusterPath), plural: true },
   confirm: { read: yesOrNo },
@@ -120,6 +127,10 @@ export function variableName(name: string): string {
 function command(input: Input): Exclude<Command, BatchScript> {
   if (!Array.isArray(input.value)) return { kind: 'shell', line: text(input) };
   return { kind: 'argv', argv: input.items().map(anyText) };
+}
+
+function scriptFile(input: Input): { file: string; path: string } {
+  return { file: text(input), path: localFile(input) };
 }
 
 function bind(input: Input): string {

@@ -25,12 +25,20 @@ export function readLayer(entries: Map<string, Input>, scope: Scope, otherKeys: 
   for (const [name, input] of entries) {
     const key = allowed.find((candidate) => candidate === name);
     if (key) layer[key] = { value: JOB_KEYS[key].read(input), input, inherited };
-    else if (name === MULTI_NODE) layer[name] = readLayer(input.entries(), inherited ? 'cluster' : 'on_cluster');
+    else if (name === MULTI_NODE) layer[name] = readMultiNode(input, inherited);
     else if (Object.hasOwn(JOB_KEYS, name))
       throw input.refuse('This key cannot stand here.', 'Move it to [jobs.NAME].');
     else if (!otherKeys.includes(name)) throw unknownKey(name, input, [...allowed, MULTI_NODE, ...otherKeys]);
   }
   return layer as Layer;
+}
+
+function readMultiNode(input: Input, inherited: boolean): Layer {
+  const layer = readLayer(input.entries(), inherited ? 'cluster' : 'on_cluster');
+  const early = layer.params ?? layer.sweep ?? layer.template;
+  // A template takes its number of nodes from the parameters.
+  if (early) throw early.input.refuse('This key cannot depend on the number of nodes.', 'Move it to [jobs.NAME].');
+  return layer;
 }
 
 /** Each layer, followed by its keys for several nodes. */

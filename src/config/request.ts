@@ -63,7 +63,7 @@ export interface JobRequest extends PodRequest {
   from?: string;
   /** Files of parameters: TOML, YAML or JSON. */
   params?: string[];
-  /** Parameters, each as `a.b=VALUE`. */
+  /** Parameters, each as `a.b=VALUE`, or `+a.b=VALUE` for one that the job does not have. */
   set?: string[];
   /** Each is `KEY=VALUES`, or a CSV or JSON Lines file of points. The job has a task for each combination. */
   sweep?: string[];
@@ -158,7 +158,10 @@ function parseEnvFlag(word: string, env: NodeJS.ProcessEnv): [string, string] {
   throw usageError(`${word} is not set here.`, `Export it, or write --env ${word}=VALUE.`);
 }
 
-export function layerFromRequest({ cwd, env }: Config, { job: _, command, ...options }: JobRequest): Layer {
+export function layerFromRequest(
+  { cwd, env }: Config,
+  { job: _job, set: _set, command, ...options }: JobRequest,
+): Layer {
   const values = Object.entries(options).map(([field, value]) => [snakeCase(field), value]);
   // A command line with nothing after `--` gives an empty list.
   if (!(Array.isArray(command) && command.length === 0) && command !== undefined) values.push(['run', command]);

@@ -1,14 +1,98 @@
+import type { Cluster } from '../job/cluster.ts';
+import { usageError } from '../job/errors.ts';
 import type { JobRecord } from '../job/record.ts';
+import type { Command, JobSpec } from '../job/spec.ts';
+import { resolveFrozenFolder, resolveOutputs } from './job-folder.ts';
+import { type Layer, latest } from './layers.ts';
 import type { Config } from './load.ts';
-import type { JobRequest } from './request.ts';
+import { parsePlace } from './on.ts';
+import { restoreOrigin, sbatchLayer, withChanges } from './origin.ts';
+import { sweepOf } from './params/sweep.ts';
+import { type JobRequest, layerFromRequest } from './request.ts';
 import type { ResolvedJob } from './resolve.ts';
+import { withoutOverridden } from './sbatch/precedence.ts';
+import { rankLayers, resolveSettings, sbatchWords } from './settings.ts';
+import { onePlace, stackOn } from './stack.ts';
 import { readSecretsAgain } from './variables.ts';
 
+type Stored = Pick<JobRecord, 'cluster' | 'spec'>;
+
 /** A stored job's settings, with `changes` on top and its secrets read afresh. `changes.on` may name another cluster. */
-export function resolveRerun(
-  config: Config,
-  { cluster, spec }: Pick<JobRecord, 'cluster' | 'spec'>,
-  _changes: JobRequest,
-): ResolvedJob {
-  return { cluster, spec, secrets: readSecretsAgain(spec, config), notes: [] };
+export function resolveRerun(config: Config, stored: Stored, changes: JobRequest): ResolvedJob {
+  const { on, gpus, cpus, memory, time, queue, account, image } = changes;
+  const { on: place, ...changed } = layerFromRequest(config, { on, gpus, cpus, memory, time, queue, account, image });
+  const part = place && parsePlace(onePlace(place));
+  const spec = { ...stored.spec, key: undefined, after: undefined };
+  const ofPart = layerFromRequest(config, { queue: part?.queue, account: part?.account });
+  const moves = part && part.cluster !== stored.cluster.name;
+  const resolved = moves
+    ? elsewhere(config, spec, place, changed)
+    : inPlace(config, { ...stored, spec }, { ...changed, ...ofPart });
+  // A rerun of this rerun keeps the changes, wherever it goes.
+  return { ...resolved, spec: { ...resolved.spec, origin: spec.origin && withChanges(spec.origin, changed) } };
+}
+
+function inPlace(config: Config, { cluster, spec }: Stored, changed: Layer): ResolvedJob {
+  const directives = spec.command.kind === 'script' ? spec.command.directives : [];
+  const [ofScript = [], sbatch = []] = [directives, spec.sbatch].map((words) =>
+    sbatchWords(withoutOverridden([sbatchLayer(words), changed])),
+  );
+  return {
+    cluster: asReachedToday(config, cluster),
+    spec: {
+      ...spec,
+      command: withDirectives(spec.command, ofScript),
+      sbatch,
+      // No GPUs is a change too, and has no value.
+      gpus: changed.gpus ? changed.gpus.value : spec.gpus,
+      cpus: changed.cpus?.value ?? spec.cpus,
+      memoryBytes: changed.memory?.value ?? spec.memoryBytes,
+      timeSeconds: changed.time?.value ?? spec.timeSeconds,
+      queue: changed.queue?.value ?? spec.queue,
+      account: changed.account?.value ?? spec.account,
+      image: changed.image?.value ?? spec.image,
+    },
+    secrets: readSecretsAgain(spec, config),
+    notes: [],
+  };
+}
+
+function elsewhere(config: Config, old: JobSpec, on: Layer['on'], changed: Layer): ResolvedJob {
+  if (!old.origin) {
+    throw usageError(
+      "This job's record does not say which of its settings came from its cluster.",
+      'Rerun it where it ran, or submit it afresh with sortie run.',
+    );
+  }
+  const kept = restoreOrigin(old.origin, config);
+  const { cluster, inherited, own } = stackOn(config, on, {
+    ...kept,
+    last: [kept.variables, kept.flags, ...kept.changes, changed],
+  });
+  const { layers, directives, sbatch } = rankLayers(cluster, { inherited, script: kept.script, own });
+  const { secrets, ...settings } = resolveSettings(layers, cluster, config);
+  const { notes, ...folder } = resolveFrozenFolder(layers, cluster, old);
+  const spec: JobSpec = {
+    name: old.name,
+    command: withDirectives(old.command, directives),
+    subfolder: old.subfolder,
+    interactive: old.interactive,
+    params: old.params,
+    sweep: sweepOf(old.sweep?.axes ?? [], layers),
+    ...settings,
+    from: old.from,
+    sbatch,
+    ...folder,
+    outputs: resolveOutputs(latest(layers, 'outputs'), kept.flags.outputs ? old.subfolder : ''),
+  };
+  return { cluster, spec, secrets, notes };
+}
+
+function asReachedToday(config: Config, stored: Cluster): Cluster {
+  const today = config.clusters.get(stored.name)?.cluster;
+  return today?.type === stored.type ? today : stored;
+}
+
+function withDirectives(command: Command, directives: string[]): Command {
+  return command.kind === 'script' ? { ...command, directives } : command;
 }

@@ -1,21 +1,22 @@
 import { basename, relative } from 'node:path';
 import type { Cluster } from '../job/cluster.ts';
 import { usageError } from '../job/errors.ts';
-import type { Command, JobSpec, Limits, Secrets } from '../job/spec.ts';
-import { type ChosenCommand, chooseCommand, nothingToRun } from './command.ts';
-import { resolveExperiment } from './experiment.ts';
+import type { Command, JobSpec, Secrets } from '../job/spec.ts';
+import { type ChosenCommand, chooseCommand, nothingToRun, placeholdersIn } from './command.ts';
+import type { Input } from './input.ts';
 import { type JobFolder, resolveFolder, resolveOutputs } from './job-folder.ts';
-import { type Layer, latest, withMultiNode } from './layers.ts';
+import { type Layer, latest } from './layers.ts';
 import type { Config } from './load.ts';
-import { resolvePod } from './pod-keys.ts';
+import { keepOrigin } from './origin.ts';
+import { checkPlaceholders, sharedText } from './params/placeholders.ts';
+import { type ResolvedParams, resolveParams } from './params/resolve.ts';
+import { sweepOf } from './params/sweep.ts';
 import type { JobRequest } from './request.ts';
-import { formatOption } from './sbatch/options.ts';
-import { withoutOverridden } from './sbatch/precedence.ts';
+import { parseBatchScript, type ScriptFile } from './sbatch/batch-script.ts';
 import { lastingSecretName } from './secrets.ts';
+import { rankLayers, resolveLimits, resolveSettings } from './settings.ts';
 import { stackLayers } from './stack.ts';
-import { resolveListedSecrets, resolveVariables } from './variables.ts';
-
-const DEFAULT_LIMITS: Limits = { uploadBytes: 1024 ** 3, uploadFiles: 200_000, pullBytes: 1024 ** 3 };
+import { resolveListedSecrets } from './variables.ts';
 
 /** What an interactive job runs if it is given nothing. */
 const IDLE: ChosenCommand = { kind: 'argv', argv: ['sleep', String(2 ** 31 - 1)] };
@@ -34,63 +35,40 @@ export interface ResolvedUpload extends JobFolder, Pick<JobSpec, 'envFiles' | 'l
   cluster: Cluster;
 }
 
-/** Settles a request against the configuration. It reads the script and the env files, and changes nothing. */
+/** Settles a request against the configuration. It reads the files that the job names, and changes nothing. */
 export function resolveJob(config: Config, request: JobRequest): ResolvedJob {
-  const { cluster, flags, ...stacked } = stackLayers(config, request);
-  const interactive = latest(stacked.own, 'interactive');
-  const chosen = chooseCommand(stacked.own) ?? (interactive?.value ? IDLE : undefined);
+  const { cluster, inherited, own, tables, variables, flags } = stackLayers(config, request);
+  const interactive = latest(own, 'interactive');
+  const chosen = chooseCommand(own) ?? (interactive?.value ? IDLE : undefined);
   if (!chosen) throw nothingToRun(config, request.job);
-  const script = chosen.kind === 'script' ? chosen : undefined;
-  const spreads = asksForSeveralNodes(cluster, [...stacked.inherited, script?.layer ?? {}, ...stacked.own]);
-  const inherited = spreads ? withMultiNode(stacked.inherited) : stacked.inherited;
-  const own = spreads ? withMultiNode(stacked.own) : stacked.own;
-
-  // A script's directives rank above what every job inherits, and below what was asked of this one.
-  const layers = withoutOverridden([...inherited, script?.layer ?? {}, ...own]);
-  const directives = sbatchWords(layers.slice(inherited.length, inherited.length + 1));
+  const placeholders = placeholdersIn(chosen);
+  const given = resolveParams({ own, flags, set: request.set, env: config.env, placeholders });
+  const script = parseScript(chosen, given);
+  const { layers, directives, sbatch } = rankLayers(cluster, { inherited, script: script?.layer ?? {}, own });
   const folder = resolveFolder(layers, cluster, config);
-  const startsAtRoot = folder.sync === 'none' || (request.job !== undefined && !flags.script);
+  const startsAtRoot = folder.sync === 'none' || (request.job !== undefined && !flags.script && !flags.template);
   const subfolder = startsAtRoot ? '' : relative(config.project, config.cwd);
-  const { secrets, ...variables } = resolveVariables(layers, config);
-  if (interactive?.value && !latest(layers, 'time')) {
-    throw interactive.input.refuse(
-      'An interactive job holds its resources until its time limit.',
-      'Give it one, as with --time 4h.',
-    );
-  }
+  const { secrets, ...settings } = resolveSettings(layers, cluster, config);
+  if (interactive?.value) checkInteractive(interactive.input, layers, given);
 
   const spec: JobSpec = {
     name: latest(layers, 'name')?.value ?? plainName(request.job ?? script?.name ?? basename(config.project)),
-    command: toCommand(chosen, directives),
+    command: toCommand(chosen, script, directives),
     subfolder,
-    gpus: latest(layers, 'gpus')?.value,
-    nodes: latest(layers, 'nodes')?.value,
-    cpus: latest(layers, 'cpus')?.value,
-    memoryBytes: latest(layers, 'memory')?.value,
-    timeSeconds: latest(layers, 'time')?.value,
-    queue: latest(layers, 'queue')?.value,
-    account: latest(layers, 'account')?.value,
-    image: latest(layers, 'image')?.value,
-    binds: gathered(layers.flatMap(({ binds }) => binds?.value ?? [])),
-    containerOptions: latest(layers, 'container_options')?.value,
     interactive: interactive?.value,
-    ports: latest(layers, 'port')?.value,
-    secretsFrom: gathered(layers.flatMap(({ secrets_from }) => secrets_from?.value ?? [])),
-    priority: latest(layers, 'priority')?.value,
-    retries: latest(layers, 'retries')?.value,
-    ...resolveExperiment(layers, cluster),
-    gateSeconds: latest(layers, 'gate_time')?.value,
-    pod: resolvePod(layers),
-    sbatch: sbatchWords(layers.toSpliced(inherited.length, 1)),
-    ...variables,
+    params: given.params ?? (script?.script.isTemplate ? { json: '{}' } : undefined),
+    sweep: sweepOf(given.axes, layers),
+    ...settings,
+    sbatch,
     ...folder,
-    setup: latest(layers, 'setup')?.value,
     outputs: resolveOutputs(latest(layers, 'outputs'), flags.outputs ? subfolder : ''),
-    requireClean: latest(layers, 'require_clean')?.value ?? false,
     key: latest(layers, 'key')?.value,
-    limits: resolveLimits(layers),
+    origin: keepOrigin({ defaults: config.defaults, script: script?.layer ?? {}, tables, variables, flags }),
   };
-  return { cluster, spec, secrets, notes: script?.notes ?? [] };
+  const notes = [...(script?.notes ?? []), ...given.notes];
+  if (spec.params) checkPlaceholders(spec);
+  else if (placeholders[0]) notes.push(`The job has no parameters, so {{${placeholders[0]}}} stays as it is.`);
+  return { cluster, spec, secrets, notes };
 }
 
 /** The settings for an upload ahead of time, which has no job. With no name, the cluster is the default one. */
@@ -126,34 +104,24 @@ export function resolveSecretSync(
   );
 }
 
-function gathered(words: string[]): string[] | undefined {
-  return words.length ? [...new Set(words)] : undefined;
+function checkInteractive(input: Input, layers: Layer[], { axes }: ResolvedParams): void {
+  if (axes.length) throw input.refuse('A sweep cannot be interactive.', 'Leave out --sweep or --interactive.');
+  if (latest(layers, 'time')) return;
+  throw input.refuse('An interactive job holds its resources until its time limit.', 'Give it one, as with --time 4h.');
 }
 
-/** On Slurm, a script's directive or an sbatch option can ask for them too. */
-function asksForSeveralNodes(cluster: Cluster, stacked: Layer[]): boolean {
-  const layers = withoutOverridden(stacked);
-  const options = cluster.type === 'slurm' ? sbatchWords(layers) : [];
-  return (latest(layers, 'nodes')?.value ?? 1) > 1 || options.some((word) => /^--nodes=(?!1(-1)?$)/.test(word));
+function parseScript(chosen: ChosenCommand, { params, axes }: ResolvedParams): ScriptFile | undefined {
+  if (chosen.kind !== 'script') return undefined;
+  const values = { params, sweep: { axes } };
+  const textFor = (key: string) => sharedText(values, key, 'stands in an #SBATCH line');
+  return parseBatchScript(chosen, chosen.isTemplate ? textFor : undefined);
 }
 
-function toCommand(chosen: ChosenCommand, directives: string[]): Command {
-  return chosen.kind === 'script' ? { ...chosen.script, args: chosen.args, directives } : chosen;
-}
-
-function sbatchWords(layers: Layer[]): string[] {
-  return layers.flatMap(({ sbatch }) => sbatch?.value ?? []).map(formatOption);
+function toCommand(chosen: ChosenCommand, parsed: ScriptFile | undefined, directives: string[]): Command {
+  return chosen.kind === 'script' ? { ...(parsed as ScriptFile).script, args: chosen.args, directives } : chosen;
 }
 
 /** The user did not choose this as a job's name, so it is mended and not refused. */
 function plainName(name: string): string {
   return name.replace(/\p{Cc}+/gu, ' ').trim() || 'job';
-}
-
-function resolveLimits(layers: Layer[]): Limits {
-  return {
-    uploadBytes: latest(layers, 'max_upload')?.value ?? DEFAULT_LIMITS.uploadBytes,
-    uploadFiles: latest(layers, 'max_upload_files')?.value ?? DEFAULT_LIMITS.uploadFiles,
-    pullBytes: latest(layers, 'max_pull')?.value ?? DEFAULT_LIMITS.pullBytes,
-  };
 }

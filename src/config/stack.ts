@@ -2,7 +2,7 @@ import { usageError } from '../job/errors.ts';
 import { LOCAL, resolveCluster } from './clusters.ts';
 import { noSuchJob } from './command.ts';
 import { type Layer, latest } from './layers.ts';
-import type { Config } from './load.ts';
+import type { Config, JobTable } from './load.ts';
 import { ALL, parsePlace } from './on.ts';
 import { type JobRequest, layerFromRequest, layerFromVariables } from './request.ts';
 
@@ -28,8 +28,17 @@ export function resolveContenders(config: Config, request: JobRequest): Contende
 /** Chooses the cluster, and lists the layers that apply on it, weakest first. */
 export function stackLayers(config: Config, request: JobRequest) {
   const { tables, variables, flags, on } = ownLayers(config, request);
-  const [name = LOCAL, ...others] = on?.value ?? [];
-  if (others.length || name === ALL) throw usageError('This works on one cluster at a time.', 'Name one with --on.');
+  const stack = stackOn(config, on, { defaults: config.defaults, tables, last: [variables, flags] });
+  return { ...stack, tables, variables, flags };
+}
+
+/** Puts a job's layers around those of the cluster that `on` names. `last` are those that beat every file. */
+export function stackOn(
+  config: Config,
+  on: Layer['on'],
+  { defaults, tables, last }: { defaults: Layer[]; tables: JobTable[]; last: Layer[] },
+) {
+  const name = onePlace(on);
   const { queue, account, ...place } = parsePlace(name);
   const resolve = () => resolveCluster(config, place.cluster);
   const cluster = on ? on.input.blame(resolve) : resolve();
@@ -37,9 +46,15 @@ export function stackLayers(config: Config, request: JobRequest) {
     tables.flatMap(({ onCluster }) => onCluster.get(key) ?? []),
   );
   const part: Layer[] = queue || account ? [layerFromRequest(config, { queue, account })] : [];
-  const inherited = [...config.defaults, ...(config.clusters.get(cluster.name)?.layers ?? [])];
-  const own = [...tables.map(({ layer }) => layer), ...overrides, variables, flags, ...part];
-  return { cluster, inherited, own, flags };
+  const inherited = [...defaults, ...(config.clusters.get(cluster.name)?.layers ?? [])];
+  const own = [...tables.map(({ layer }) => layer), ...overrides, ...last, ...part];
+  return { cluster, inherited, own };
+}
+
+export function onePlace(on: Layer['on']): string {
+  const [name = LOCAL, ...others] = on?.value ?? [];
+  if (others.length || name === ALL) throw usageError('This works on one cluster at a time.', 'Name one with --on.');
+  return name;
 }
 
 function ownLayers(config: Config, request: JobRequest) {

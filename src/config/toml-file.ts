@@ -8,7 +8,10 @@ import { locateKeys } from './toml-locator.ts';
 const LIMIT_BYTES = 1024 ** 2;
 
 export function readTomlFile(path: string, env: NodeJS.ProcessEnv): Input {
-  const text = readTextFile(path, 'configuration file', LIMIT_BYTES);
+  return tomlInput(readTextFile(path, 'configuration file', LIMIT_BYTES), path, env);
+}
+
+export function tomlInput(text: string, path: string, env: NodeJS.ProcessEnv): Input {
   const describe = (keys: string[], line: number | undefined) => `${path}:${line}: ${keys.join('.')}`;
   return new Input(parseToml(text, path), { folder: dirname(path), env, describe }, locateKeys(text));
 }

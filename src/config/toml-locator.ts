@@ -17,6 +17,8 @@ const BARE_VALUE = /[^,\]}#\n]+/y;
 /** The parser keeps no positions, so this walks the text again. The document must be valid. */
 export function locateKeys(document: string): Location {
   const root: Location = { line: 1, children: new Map() };
+  /** The latest table of each `[[list]]`. */
+  const openItems = new Map<Location, Location>();
   let at = 0;
   let line = 1;
 
@@ -36,7 +38,7 @@ export function locateKeys(document: string): Location {
 
   function dottedKey(parent: Location): Location {
     const child = enter(parent, unquote(take(KEY_PART).trim()));
-    return take(/\./y) ? dottedKey(child) : child;
+    return take(/\./y) ? dottedKey(openItems.get(child) ?? child) : child;
   }
 
   function assignment(table: Location): void {
@@ -65,7 +67,10 @@ export function locateKeys(document: string): Location {
   items(/(?!)/y, () => {
     if (!take(HEADER_START)) return assignment(table);
     table = dottedKey(root);
-    take(/\]\]?/y);
+    if (take(/\]\]?/y) !== ']]') return;
+    const list = table;
+    table = enter(list, String(list.children.size));
+    openItems.set(list, table);
   });
   return root;
 }

@@ -7,6 +7,7 @@ import { following } from './following.ts';
 import { git } from './git.ts';
 import { log } from './log.ts';
 import { outputs } from './outputs.ts';
+import { params } from './params.ts';
 import { pulling } from './pulling.ts';
 import { settings } from './settings.ts';
 import { submitting } from './submitting.ts';
@@ -28,7 +29,7 @@ export interface Target {
   lastingFolder?(world: World): { path: string; clientPath: string };
 }
 
-const TOPICS = { endings, log, bytes, outputs, pulling, submitting, following, settings, git, cleaning };
+const TOPICS = { endings, log, bytes, outputs, pulling, submitting, following, settings, params, git, cleaning };
 
 /** Defines the cases that every backend must pass. */
 export function contract(target: Target) {

@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import { usageError } from '../../job/errors.ts';
+import { fill, piecesOf, tightened } from '../../job/placeholders.ts';
 import type { BatchScript } from '../../job/spec.ts';
 import { parseSlurmTime } from '../../job/units.ts';
 import { Input } from '../input.ts';
@@ -7,6 +8,7 @@ import type { Layer, Setting } from '../layers.ts';
 import { label, text } from '../readers.ts';
 import { readTextFile } from '../text-file.ts';
 import { type Directive, readDirectives } from './directives.ts';
+import type { SbatchOption } from './options.ts';
 import { refuseIfHarmful } from './refusals.ts';
 
 const LIMIT_BYTES = 4 * 1024 ** 2;
@@ -22,11 +24,27 @@ export interface ScriptFile {
   notes: string[];
 }
 
-export function readBatchScript({ file, path }: { file: string; path: string }): ScriptFile {
-  const content = readTextFile(path, 'script', LIMIT_BYTES);
-  if (content.trim() === '') throw usageError(`The script ${file} is empty.`, 'Check that this is the right file.');
+export interface ScriptText {
+  file: string;
+  path: string;
+  text: string;
+}
+
+export function readScriptText({ file, path }: Omit<ScriptText, 'text'>): ScriptText {
+  const text = readTextFile(path, 'script', LIMIT_BYTES);
+  if (text.trim() === '') throw usageError(`The script ${file} is empty.`, 'Check that this is the right file.');
+  return { file, path, text };
+}
+
+/** `textFor` makes it a template, and gives the value of a placeholder in a directive. */
+export function parseBatchScript(
+  { file, path, text: content }: ScriptText,
+  textFor?: (key: string) => string,
+): ScriptFile {
   const source = { folder: dirname(path), env: {}, describe: (_: string[], line = 1) => `${file}:${line}` };
-  const { directives, notes } = readDirectives(content, source);
+  const { directives, notes } = textFor
+    ? readDirectives(tightened(content), source, (option) => filledOption(option, textFor))
+    : readDirectives(content, source);
   const passed = directives.filter(({ name }) => !TRANSLATED_OPTIONS.includes(name));
   for (const directive of passed) directive.input.blame(() => refuseIfHarmful(directive));
 
@@ -50,6 +68,7 @@ export function readBatchScript({ file, path }: { file: string; path: string }):
       kind: 'script',
       file,
       text: content,
+      isTemplate: textFor && true,
       interpreter: interpreter?.map((word) => word.trim()).filter(Boolean) ?? ['/bin/sh'],
       output: setting('output', outputPattern)?.value,
     },
@@ -62,6 +81,17 @@ export function readBatchScript({ file, path }: { file: string; path: string }):
     },
     notes,
   };
+}
+
+/** The line has been split into options by now, so a value cannot add one. */
+function filledOption({ name, value }: SbatchOption, textFor: (key: string) => string): SbatchOption {
+  const asData = (key: string): string => {
+    const text = textFor(key);
+    if (/\p{Cc}/u.test(text))
+      throw usageError(`${key} holds a control character.`, 'A directive takes one line of text.');
+    return name === 'output' ? text.replaceAll('%', '%%') : text;
+  };
+  return value === undefined ? { name } : { name, value: fill(piecesOf(value), asData) };
 }
 
 /** Zero stands for no limit. */

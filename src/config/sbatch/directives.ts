@@ -10,14 +10,20 @@ export interface Directive extends SbatchOption {
 }
 
 /** Reads a script's `#SBATCH` lines by Slurm's rules, and notes the lines that look like directives and are not. */
-export function readDirectives(text: string, source: Source): { directives: Directive[]; notes: string[] } {
+export function readDirectives(
+  text: string,
+  source: Source,
+  complete = (option: SbatchOption) => option,
+): { directives: Directive[]; notes: string[] } {
   const directives: Directive[] = [];
   const firstLineByNote = new Map<string, number>();
   let inHeader = true;
   for (const [index, line] of text.split('\n').entries()) {
     const location = { line: index + 1, children: new Map() };
     if (inHeader && line.startsWith(MARK)) {
-      const options = new Input(line, source, location).blame(() => parseOptions(splitWords(line.slice(MARK.length))));
+      const options = new Input(line, source, location).blame(() =>
+        parseOptions(splitWords(line.slice(MARK.length))).map(complete),
+      );
       directives.push(...options.map((option) => ({ ...option, input: new Input(option.value, source, location) })));
       continue;
     }

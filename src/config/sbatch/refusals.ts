@@ -6,7 +6,7 @@ const SUBMITS_NOTHING = 'Remove it: sbatch would submit nothing.';
 
 /** Options that would break sortie's hold on a job, each with the way to get what it is for. */
 const INSTEAD = new Map([
-  ['array', 'Submit one job for each index.'],
+  ['array', 'Use --sweep, as in --sweep index=0..9, with {{index}} in the command or in a --template.'],
   ['chdir', 'The job starts in its copy of the project. To run in a folder on the cluster, use --workdir.'],
   ['wait', 'Remove it: sortie run waits unless it is given --detach.'],
   ['test-only', 'Use --dry-run.'],

@@ -1,0 +1,113 @@
+import type * as Csv from 'csv-parse/sync';
+import { messageOf, usageError } from '../../job/errors.ts';
+import { isJsonNumber } from '../../job/exact-json.ts';
+import { isKey } from '../../job/param-tree.ts';
+import { type Axis, MOST_POINTS, tooManyPoints } from './axis.ts';
+import { cellReader } from './cells.ts';
+
+const DELIMITERS = ['\t', ';', ',', '|'];
+const HEADER_FIX = 'The first row names the parameters, such as lr or model.depth. Remove any title above it.';
+
+interface Row {
+  cells: string[];
+  line: number;
+}
+
+/** A header of keys, and a point in each further row. */
+export function axisFromCsv(text: string, path: string, notes: string[]): Axis {
+  const preamble = /^(?:[\s,;]*\n|"?#.*\n|"?sep=(.)"?[ \t,;]*\n)*/i.exec(text)?.[0] ?? '';
+  const body = text.slice(preamble.length);
+  const firstLine = body.split('\n', 1)[0]?.trim() ?? '';
+  const delimiter =
+    /^"?sep=(.)/im.exec(preamble)?.[1] ??
+    DELIMITERS.find((mark) => firstLine.includes(mark)) ??
+    (/\.tsv$/i.test(path) ? '\t' : ',');
+  // Blank lines in the preamble's place keep the line numbers true.
+  const [header, ...rows] = readRows(preamble.replace(/[^\n]/g, '') + body, delimiter, path);
+  if (!header || !rows.length) throw usageError(`${path} has no points.`, 'Put one in each row under the header.');
+  if (rows.length > MOST_POINTS) throw tooManyPoints(`${path} has too many points`);
+  const columns = readHeader(header, path);
+  for (const row of rows) checkRow(row, header, path);
+  const cells = rows.flatMap((row) => row.cells);
+  const { read, note } = cellReader(cells, delimiter);
+  if (note) notes.push(`${path}: ${note}`);
+  const valuesOf = ({ cells, line }: Row) =>
+    columns.map(({ key, index }) => read(cells[index] ?? '', () => `${path}:${line}: ${key}`));
+  return {
+    keys: columns.map(({ key }) => key),
+    count: rows.length,
+    rows() {
+      const values = rows.map(valuesOf);
+      for (const [column, { key }] of columns.entries()) {
+        const row = strayText(values.map((point) => point[column]));
+        if (row >= 0)
+          notes.push(
+            `${path}:${rows[row]?.line}: ${key} is the text ${values[row]?.[column]}, and a number in other rows.`,
+          );
+      }
+      return values;
+    },
+    describe: (row) => `${path}:${rows[row]?.line}: This row`,
+  };
+}
+
+/** The first word in a column that is mostly numbers. It may be meant, as `auto` is, or be a total or a unit. */
+function strayText(column: (string | undefined)[]): number {
+  const numbers = column.filter((json) => json && isJsonNumber(json));
+  return numbers.length * 2 < column.length ? -1 : column.findIndex((json) => /^"(?!\d+"$)/.test(json ?? ''));
+}
+
+function readRows(text: string, delimiter: string, path: string): Row[] {
+  // Not an import, which every start of sortie would pay for.
+  const { parse }: typeof Csv = require('csv-parse/sync');
+  const rows: Row[] = [];
+  try {
+    parse(text, {
+      delimiter,
+      record_delimiter: '\n',
+      relax_column_count: true,
+      relax_quotes: true,
+      skip_empty_lines: true,
+      ltrim: delimiter !== '\t',
+      rtrim: delimiter !== '\t',
+      on_record: (record: string[], { lines }) => {
+        const cells = record.map((cell) => cell.replace(/^[\s\u200b]+|[\s\u200b]+$/g, ''));
+        // Past the header and one point too many, the rest cannot matter.
+        if (cells.some(Boolean) && rows.push({ cells, line: lines }) > MOST_POINTS + 1) throw rows;
+        return null;
+      },
+    });
+  } catch (error) {
+    if (error === rows) return rows;
+    const fix = 'Put a cell that has quotes or separators in double quotes, and double each quote inside it.';
+    throw usageError(`${path} is not valid CSV: ${messageOf(error)}.`, fix);
+  }
+  return rows;
+}
+
+function readHeader({ cells, line }: Row, path: string): { key: string; index: number }[] {
+  const columns = cells.flatMap((key, index) => (key ? [{ key, index }] : []));
+  for (const { key, index } of columns) {
+    if (!isKey(key)) throw usageError(`${path}:${line}: ${JSON.stringify(key)} cannot name a parameter.`, HEADER_FIX);
+    if (cells.indexOf(key) < index) throw usageError(`${path}:${line}: Two columns are named ${key}.`, 'Remove one.');
+  }
+  return columns;
+}
+
+function checkRow({ cells, line }: Row, header: Row, path: string): void {
+  const where = `${path}:${line}`;
+  const unnamed = cells.findIndex((cell, index) => cell && !header.cells[index]);
+  if (unnamed >= 0) {
+    throw usageError(
+      `${where}: Column ${unnamed + 1} has a value, and no name in line ${header.line}.`,
+      `${HEADER_FIX} Write decimals with a point, and quote a cell that holds the separator.`,
+    );
+  }
+  const width = header.cells.findLastIndex(Boolean) + 1;
+  if (cells.length < width) {
+    const cause = `${where}: This row has ${cells.length} of the header's ${width} cells.`;
+    throw usageError(cause, 'Give it all its separators, or remove it if it is not a point.');
+  }
+  if (header.cells.every((key, index) => key === (cells[index] ?? '').replace(/^\ufeff/, '')))
+    throw usageError(`${where}: This row repeats the header.`, 'Remove it.');
+}

@@ -1,0 +1,64 @@
+import { isKey, KEY, type Table } from '../../job/param-tree.ts';
+import type { Input } from '../input.ts';
+import { localPath } from '../places.ts';
+import { anyText, localFile, text } from '../readers.ts';
+import { type Axis, axisFromText, axisFromValues } from './axis.ts';
+import { readParamsFile } from './params-file.ts';
+import { readPointsFile } from './points-file.ts';
+import { tableFromToml, valueFromToml } from './values.ts';
+
+export interface AxisSource {
+  input: Input;
+  /** It was written with `+`, so its keys need not exist. */
+  mayAdd: boolean;
+  read(notes: string[]): Axis;
+}
+
+const ASSIGNMENT = new RegExp(String.raw`^\s*(\+?)(${KEY})\s*=(.*)$`, 'su');
+
+/** A file is read only when its job is the one to run. */
+export function paramsSource(input: Input): () => Table {
+  if (typeof input.value !== 'string') {
+    const table = tableFromToml(input);
+    return () => table;
+  }
+  const path = localFile(input);
+  return () => input.blame(() => readParamsFile(path));
+}
+
+export function sweepSources(input: Input): AxisSource[] {
+  return input.items().flatMap((item) => (typeof item.value === 'string' ? fromWord(item) : fromTable(item, '')));
+}
+
+/** Reads `KEY=TEXT` or `+KEY=TEXT`. */
+export function parseAssignment(word: string): { key: string; text: string; mayAdd: boolean } | undefined {
+  const [, plus, key, text = ''] = ASSIGNMENT.exec(word) ?? [];
+  return key ? { key, text, mayAdd: plus === '+' } : undefined;
+}
+
+function fromWord(input: Input): AxisSource {
+  const word = text(input);
+  const assignment = parseAssignment(word);
+  if (assignment)
+    return { input, mayAdd: assignment.mayAdd, read: () => axisFromText(assignment.key, assignment.text) };
+  if (!/[./]/.test(word) || /^[^/]*=[^/]*,/.test(word))
+    throw input.refuse(`${JSON.stringify(word)} is neither KEY=VALUES nor a file.`, 'Write lr=0.1,0.2 or points.csv.');
+  const path = localPath(word.replace(/^\+/, ''), input.source.folder, input.source.env);
+  return { input, mayAdd: word.startsWith('+'), read: (notes) => readPointsFile(path, notes) };
+}
+
+function fromTable(table: Input, prefix: string): AxisSource[] {
+  return [...table.entries()].flatMap(([name, input]) => {
+    const { value } = input;
+    const isList = Array.isArray(value);
+    if (typeof value === 'object' && !isList && !(value instanceof Date)) return fromTable(input, `${prefix}${name}.`);
+    const key = (prefix + name).replace(/^\+/, '');
+    if (!isKey(key))
+      throw input.refuse('This cannot name a parameter.', 'Start with a letter, and use letters, digits, _ and -.');
+    const read = (): Axis =>
+      typeof value === 'string'
+        ? axisFromText(key, anyText(input))
+        : axisFromValues(key, input.items().map(valueFromToml));
+    return { input, mayAdd: key !== prefix + name, read };
+  });
+}

@@ -1,0 +1,39 @@
+import { extname } from 'node:path';
+import { usageError } from '../../job/errors.ts';
+import { parseExactJson } from '../../job/exact-json.ts';
+import type { Table, Value } from '../../job/param-tree.ts';
+import { tomlInput } from '../toml-file.ts';
+import { readDataFile, readingJson } from './data-file.ts';
+import { tableFromToml } from './values.ts';
+import { valueFromYaml } from './yaml.ts';
+
+const LIMIT_BYTES = 1024 ** 2;
+
+export function readParamsFile(path: string): Table {
+  const text = readDataFile(path, 'parameter file', LIMIT_BYTES);
+  const value = parse(path, text);
+  if (value instanceof Map) return value;
+  throw usageError(
+    `${path} holds ${value.startsWith('[') ? 'a list' : 'one value'}, and parameters are a table of names and values.`,
+    'Write lr = 0.1 in TOML, lr: 0.1 in YAML, or {"lr": 0.1} in JSON. A list of points goes to --sweep.',
+  );
+}
+
+function parse(path: string, text: string): Value {
+  switch (formatOf(path, text)) {
+    case 'json':
+      return readingJson(path, text, () => parseExactJson(text));
+    case 'toml':
+      return tableFromToml(tomlInput(text, path, {}));
+    default:
+      return valueFromYaml(text, path);
+  }
+}
+
+/** By its name; or, as a pipe has no telling one, by its first line. */
+function formatOf(path: string, text: string): string {
+  const extension = extname(path).slice(1).toLowerCase();
+  if (['json', 'toml', 'yaml', 'yml'].includes(extension)) return extension;
+  const first = /^[ \t]*([^\s#].*)/m.exec(text)?.[1] ?? '';
+  return first.startsWith('{') ? 'json' : /^(\[|[^:]*=)/.test(first) ? 'toml' : 'yaml';
+}
