@@ -47,12 +47,19 @@ async function name(course: Course, round: number, seen: Map<string, Sighting>):
   const knownHome = await course.read(`home-${round}`);
   const homeSeen = knownHome === undefined ? undefined : seen.get(knownHome);
   if (knownHome && homeSeen?.at === 'passed') return course.once(`named-${round}`, knownHome);
-  const [waiting] = [...seen].find(([, { at, isOver }]) => at === 'waiting' && !isOver) ?? [];
+  const waiting = await firstWaiting(course, seen);
   // A round whose home is out is ended, so that the others no longer depend on its disk.
   const candidate = waiting ?? (homeSeen?.at === 'expired' || homeSeen?.isOver ? NOBODY : undefined);
   if (!candidate) return undefined;
   const home = await course.once(`home-${round}`, NOBODY);
   return course.once(`named-${round}`, home === NOBODY ? candidate : await course.claim(home, round, candidate));
+}
+
+/** It looks again, as naming an entrant that has left costs a round, and naming one that is cut off holds up all. */
+async function firstWaiting(course: Course, seen: Map<string, Sighting>): Promise<string | undefined> {
+  const isWaiting = ({ at, isOver }: Sighting): boolean => at === 'waiting' && !isOver;
+  for (const [entrant, sighting] of seen) if (isWaiting(sighting) && isWaiting(await course.look(entrant))) return entrant;
+  return undefined;
 }
 
 async function judge(course: Course, round: number, named: string): Promise<Outcome | undefined> {
