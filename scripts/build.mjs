@@ -105,7 +105,7 @@ else require('./main.cjs').main();
 `;
 writeFileSync(join(dist, 'sortie.cjs'), entry);
 chmodSync(join(dist, 'sortie.cjs'), 0o755);
-writeFileSync(join(dist, 'referee.cjs'), "require('./main.cjs').refereeMain();\n");
+writeFileSync(join(dist, 'keeper.cjs'), "require('./main.cjs').keeperMain();\n");
 
 const inputs = [command, library].flatMap(({ metafile }) => Object.keys(metafile.inputs));
 const packages = [

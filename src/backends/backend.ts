@@ -35,19 +35,25 @@ export interface Backend {
    * Sending one job twice is safe: its command still runs once.
    */
   submit(job: Submission, secrets: Secrets, watcher: Watcher): Promise<Placement>;
+  /** Offers the scheduler the tasks of a sweep that it has not taken yet. */
+  sendRest?(sweep: JobRecord, signal?: AbortSignal): Promise<Placement>;
+  /** The scheduler's ids for an unfinished job, if it can itself make a job of this cluster wait for them. */
+  dependableIds?(earlier: JobRecord): string[] | undefined;
   /** Why this accepted job cannot start until `watch` has yielded `handedOver`. */
   stillNeedsClient?(job: JobRecord): string | undefined;
   /** Asks the scheduler once about all these jobs. The answers are in the same order. */
   observe(jobs: JobRecord[], signal?: AbortSignal): Promise<Observation[]>;
   /** Makes sure that an unconfirmed job never runs. If it is too late for that, gives the job's placement. */
   withdraw(job: Submission): Promise<Placement | undefined>;
-  /** Asks the scheduler to stop these jobs. `observe` tells when they have. */
+  /** Asks the scheduler to stop these jobs, or tasks. `observe` tells when they have. */
   cancel(jobs: JobRecord[]): Promise<void>;
   /** The log from a byte offset, and changes of state, without asking the scheduler. It ends only by throwing. */
   watch(job: JobRecord, offset: number, watcher: Following): AsyncGenerator<JobEvent, void>;
   /** The log from a byte offset to its present end. */
   readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void>;
   openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs>;
+  /** These tasks' outputs as one tree, with `INDEX/sortie.log` for each one's log. */
+  openTaskOutputs(sweep: JobRecord, tasks: number[], signal?: AbortSignal): Promise<Outputs>;
   /** Removes what the scheduler holds of a job whose results are home. */
   release?(job: JobRecord): Promise<void>;
   /** Removes these finished jobs' data, and whatever no other job uses. */
@@ -77,7 +83,6 @@ export interface Capabilities {
   keepsFiles: boolean;
   /** Without it, `--sync git` sends the commit's files as a snapshot. */
   checksOutGit: boolean;
-  retries: boolean;
   /** Whether a job's ports are this machine's own. */
   isThisMachine?: boolean;
 }
@@ -108,6 +113,8 @@ export interface Observation {
   isOver?: boolean;
   /** The job was withdrawn; or the scheduler knows nothing of it, and no request for it is known to be under way. */
   absent?: boolean;
+  /** The text of `metrics.json`, for tasks that have just ended. */
+  metrics?: [task: number, text: string][];
 }
 
 /** `ending` means that the job is over, and only the scheduler can say how. `alive` shows that the link works. */

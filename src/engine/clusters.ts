@@ -39,11 +39,14 @@ export function login(names: string[] = [], options: Options = {}): Promise<Clus
 
 /** Ends the connections that sortie opened. Jobs go on. */
 export function logout(names: string[] = [], options: Options = {}): Promise<(ClusterResult & { closed?: boolean })[]> {
-  return withContext(options, async (context) =>
-    onEach(remoteClusters(loadConfig(options), names), async (cluster) => ({
+  return withContext(options, async (context) => {
+    const tended = context.ledger.tended().map(({ id }) => id);
+    if (tended.length)
+      context.note(`The background process for ${tended.join(', ')} connects again where that needs no prompt.`);
+    return onEach(remoteClusters(loadConfig(options), names), async (cluster) => ({
       closed: await (await context.backend(cluster)).disconnect(),
-    })),
-  );
+    }));
+  });
 }
 
 /** Tells whether each cluster, by default every configured one, is ready for jobs. It changes nothing there. */

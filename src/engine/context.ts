@@ -9,7 +9,7 @@ import type { Watcher } from '../job/progress.ts';
 import type { JobRecord } from '../job/record.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import { findJob } from '../ledger/lookup.ts';
-import { takeOverRaces } from './race/background.ts';
+import { takeOver } from './background/summon.ts';
 
 /** What every function of the library takes. */
 export interface Options extends Watcher {
@@ -101,11 +101,11 @@ export class Context {
   }
 }
 
-/** Runs a library call. Each one looks after unfinished races, and makes a failure of this machine's disk a `SortieError`. */
+/** Runs a library call. Each one looks after the jobs that need this machine, and makes a failure of this machine's disk a `SortieError`. */
 export async function withContext<T>(options: Settings, work: (context: Context) => Promise<T>): Promise<T> {
   try {
     const context = new Context(options);
-    if (!options.changesNothing) takeOverRaces(context);
+    if (!options.changesNothing) takeOver(context);
     return await work(context);
   } catch (error) {
     throw asStorageError(error) ?? error;

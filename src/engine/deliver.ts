@@ -1,5 +1,6 @@
 import { type Backend, UnclearRefusal, Unconfirmed } from '../backends/backend.ts';
 import { isKind, messageOf, SortieError } from '../job/errors.ts';
+import { publicId } from '../job/race.ts';
 import type { JobRecord, Placement } from '../job/record.ts';
 import type { Secrets } from '../job/spec.ts';
 import { interrupted, sleep } from '../system/time.ts';
@@ -25,7 +26,7 @@ export async function deliver(
   const accept = async (placement: Placement): Promise<JobRecord> => {
     const accepted = await context.ledger.update(record, (current) => ({
       ...advance(current, { state: 'queued', attempt: 1 }),
-      placement: current.placement ?? placement,
+      placement: placement.arrays ? placement : (current.placement ?? placement),
       staleBecause: undefined,
       ...(doubt && { straysUntil: strayDeadline() }),
     }));
@@ -94,7 +95,8 @@ async function search(
   }
 }
 
-function unknownOutcome({ id }: JobRecord, cause: SortieError): SortieError {
+function unknownOutcome(record: JobRecord, cause: SortieError): SortieError {
+  const id = publicId(record);
   const message = `${cause.message}\nIt is not known yet whether ${id} was accepted. It will run once at most.`;
   return new SortieError(cause.kind, message, `\`sortie status ${id}\` will tell.`);
 }

@@ -10,6 +10,7 @@ import { isKind } from '../job/errors.ts';
 import { entrantId } from '../job/race.ts';
 import type { Submission } from '../job/record.ts';
 import { previewSnapshot } from '../snapshot/index.ts';
+import { heldDetail, linkChain, mustBeHeld } from './chain.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { readSource, snapshotRequest } from './freeze.ts';
 import { draft, planOn } from './preflight.ts';
@@ -65,7 +66,8 @@ export function dryRun(request: JobRequest, options: Options = {}): Promise<DryR
 }
 
 async function requestOf(context: Context, drafted: Submission, { notes }: ResolvedJob): Promise<string> {
-  const job = { ...drafted, ...(await readSource(context, drafted.spec)) };
+  const job = { ...drafted, ...(await readSource(context, drafted.spec)), ...(await linkChain(context, drafted)) };
+  if (mustBeHeld(job)) context.note(heldDetail(context.ledger, job) ?? '');
   await context.survey(job.cluster).catch((error) => {
     if (!isKind(error, 'unreachable', 'login', 'usage')) throw error;
     context.note(`${error.message}\nThis request lacks whatever depends on the cluster's answer.`);

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Backend } from '../backends/backend.ts';
 import type { Config } from '../config/index.ts';
 import type { Cluster } from '../job/cluster.ts';
 import { usageError } from '../job/errors.ts';
@@ -28,6 +29,11 @@ export function snapshotRequest(
     expand(cluster.root, config.env) ?? [],
   ].flat();
   return { folder: config.project, home: config.home, exclude, limits };
+}
+
+/** A sweep's tasks each unpack a copy, so they need packs too. */
+export function sendsCommitAsSnapshot({ capabilities }: Backend, { sync, sweep }: JobSpec): boolean {
+  return sync === 'git' && (!capabilities.checksOutGit || sweep !== undefined);
 }
 
 /** What a job needs to know of git and of its lockfiles. It refuses a folder that is not as the job requires. */

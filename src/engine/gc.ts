@@ -1,17 +1,20 @@
 import { type Backend, FolderMissing } from '../backends/backend.ts';
 import { isConfigured, loadConfig, resolveCluster } from '../config/index.ts';
 import type { Cluster } from '../job/cluster.ts';
-import { SortieError } from '../job/errors.ts';
+import { SortieError, usageError } from '../job/errors.ts';
 import { countOf } from '../job/format.ts';
 import { publicId } from '../job/race.ts';
 import type { JobRecord } from '../job/record.ts';
 import { addingGlobs } from '../job/spec.ts';
 import { isFinal, type Status } from '../job/status.ts';
+import { isSweep, sweepIdOf } from '../job/tasks.ts';
 import { removeUnusedPacks } from '../snapshot/index.ts';
 import { type Context, groupByCluster, type Options, withContext } from './context.ts';
+import { forgetFacts } from './race/course.ts';
 import { fieldOf, isDecided, isLoserSoFar, isRace } from './race/field.ts';
 import { reach } from './reach.ts';
 import { refresh } from './refresh.ts';
+import { openOutputs } from './results/collect.ts';
 import { logCopyBytes } from './results/log-copy.ts';
 import { OutputFolder } from './results/output-folder.ts';
 import { advance } from './transitions.ts';
@@ -39,11 +42,14 @@ export interface GcResult {
 export function gc(options: GcOptions = {}): Promise<GcResult> {
   return withContext(options, async (context) => {
     const everything = (): JobRecord[] => context.ledger.readAll(context.ledger.entries().map(({ file }) => file));
-    const withEntrants = (record: JobRecord): JobRecord[] =>
-      isRace(record) ? fieldOf(context.ledger, record).flatMap(({ record }) => record ?? []) : [record];
+    const withEntrants = (record: JobRecord): JobRecord[] => {
+      if (record.task !== undefined)
+        throw usageError('gc takes a whole sweep.', `Try: sortie gc ${sweepIdOf(record.id)}`);
+      return isRace(record) ? fieldOf(context.ledger, record).flatMap(({ record }) => record ?? []) : [record];
+    };
     const named = options.ids?.length ? options.ids.flatMap((id) => withEntrants(context.find(id))) : everything();
     // A race's referee removes its losers, and until the decision it needs their folders.
-    const undecided = context.ledger.racing().filter((race) => isRace(race) && !isDecided(race));
+    const undecided = context.ledger.tended().filter((race) => isRace(race) && !isDecided(race));
     const isLeftToReferee = (record: JobRecord): boolean =>
       isRace(record) || (!options.force && isLoserSoFar(context.ledger, record));
     const chosen = named.filter(
@@ -84,17 +90,18 @@ async function cleanCluster(
   try {
     const backend = await context.backend(cluster);
     await refresh(context, records);
+    const heirs = [...context.ledger.open(), ...context.ledger.tended()].filter(({ status }) => !isFinal(status.state));
     const removable: JobRecord[] = [];
     for (const known of records) {
       const record = options.force
         ? await giveUpIfOver(context, backend, known, options.dryRun)
         : context.ledger.reread(known);
       const { state } = record.status;
-      const why = !isFinal(state)
-        ? `it is ${state}`
-        : options.force
-          ? undefined
-          : await whatIsNotHome(context, backend, record);
+      const heir = heirs.find(({ from }) => sweepIdOf(from?.id ?? '') === record.id);
+      const why =
+        (!isFinal(state) && `it is ${state}`) ||
+        (heir && `${heir.id} needs its folder, by --from`) ||
+        (!options.force && (await whatIsNotHome(context, backend, record)));
       if (why) result.kept.push({ id: publicId(record), cluster: cluster.name, why });
       else removable.push(record);
     }
@@ -108,6 +115,8 @@ async function cleanCluster(
         : (logCopyBytes(record) ?? 0);
       await context.ledger.update(record, () => ({ removed: true, logHomeBytes }));
       new OutputFolder(context.places.home, record).forget();
+      if (record.entrant && context.ledger.related(record, record.entrant)?.race?.isSettled)
+        forgetFacts(context, record.entrant.id);
     }
   } catch (error) {
     if (!(error instanceof SortieError) || error.kind === 'interrupted') throw error;
@@ -138,7 +147,7 @@ async function giveUpIfOver(
 async function whatIsNotHome(context: Context, backend: Backend, record: JobRecord): Promise<string | undefined> {
   try {
     const folder = new OutputFolder(context.places.home, record);
-    const { files } = await backend.openOutputs(record, context.signal);
+    const { files } = await openOutputs(context, backend, record);
     const asked =
       backend.capabilities.keepsFiles && record.status.state === 'succeeded' ? addingGlobs(record.spec.outputs) : [];
     if (asked.length && !files.length)
@@ -147,6 +156,7 @@ async function whatIsNotHome(context: Context, backend: Backend, record: JobReco
     if (away.length) return `${countOf(away.length, 'output')} not home, such as ${away[0]?.path}`;
     const changed = files.find((file) => !folder.hasIntact(file));
     if (changed) return `${changed.path} has changed since it came home. Remove it and pull again, or use --force`;
+    if (isSweep(record)) return undefined;
     const copied = logCopyBytes(record) ?? 0;
     if (copied < (record.status.logBytes ?? 0)) return 'its log is not home';
     for await (const _ of backend.readLog(record, copied, context.signal)) return 'its log is not home';

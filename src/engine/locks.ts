@@ -6,7 +6,7 @@ export function senderLock({ places }: Context, { id }: { id: string }): string 
   return join(places.home, 'locks', `send-${id}`);
 }
 
-/** Held by the process that sees a race through. It only saves work: two referees would agree. */
-export function refereeLock({ places }: Context, { id }: { id: string }): string {
-  return join(places.home, 'locks', `referee-${id}`);
+/** Held by the process that tends a job. It only saves work: two would do no harm. */
+export function keeperLock({ places }: Context, { id }: { id: string }): string {
+  return join(places.home, 'locks', `keeper-${id}`);
 }

@@ -11,10 +11,7 @@ export function draft({ project }: Config, { cluster, spec }: ResolvedJob): Subm
 
 /** Builds the request, and refuses what the cluster cannot run. */
 export async function planOn(context: Context, job: Submission): Promise<Plan> {
-  const backend = await context.backend(job.cluster);
-  if (job.spec.retries && !backend.capabilities.retries)
-    throw usageError(`${job.cluster.name} does not retry jobs.`, 'Leave out --retries.');
-  return backend.plan(job);
+  return (await context.backend(job.cluster)).plan(job);
 }
 
 export async function requireStoredSecrets(

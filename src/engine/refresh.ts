@@ -2,10 +2,14 @@ import { join } from 'node:path';
 import type { Backend, Observation } from '../backends/backend.ts';
 import type { Cluster } from '../job/cluster.ts';
 import { SortieError } from '../job/errors.ts';
-import type { JobRecord } from '../job/record.ts';
+import { parseRanges } from '../job/ranges.ts';
+import type { JobRecord, Placement } from '../job/record.ts';
 import { isFinal } from '../job/status.ts';
+import { sweepIdOf, taskRecords } from '../job/tasks.ts';
+import { saveMetrics } from '../ledger/metrics.ts';
 import { readCache, writeAtomically } from '../system/files.ts';
 import { tryLock, withLock } from '../system/lock.ts';
+import { brokenPromise } from './chain.ts';
 import { type Context, clusterKey, groupByCluster } from './context.ts';
 import { senderLock } from './locks.ts';
 import { advance, neverRan, strayDeadline } from './transitions.ts';
@@ -25,7 +29,9 @@ interface LastQuery {
  * unless some process has asked within `freshMs`, or its cluster's own interval. It also settles what dead processes left. A failure makes jobs stale.
  */
 export async function refresh(context: Context, records: JobRecord[], freshMs: Freshness = 0): Promise<void> {
-  const open = records.filter(({ status, straysUntil, race }) => !race && (!isFinal(status.state) || straysUntil));
+  const open = records.filter(
+    ({ status, straysUntil, race, isHeld }) => !race && !isHeld && (!isFinal(status.state) || straysUntil),
+  );
   await Promise.all(
     groupByCluster(open).map(({ cluster }) =>
       refreshCluster(context, cluster, freshMs === 'interval' ? cluster.pollSeconds * 1000 : freshMs),
@@ -60,13 +66,21 @@ async function observeAll(context: Context, backend: Backend, records: JobRecord
     const updated: JobRecord[] = [];
     for (const [index, record] of records.entries()) {
       const seen = observations[index] as Observation;
+      if (seen.metrics?.length) saveMetrics(context.places.home, record.id, seen.metrics);
       const orphan = seen.absent && !isFinal(record.status.state);
-      updated.push(await (orphan ? settleOrphan(context, backend, record) : apply(context, record, seen, asked)));
+      updated.push(
+        await (orphan
+          ? settleOrphan(context, backend, record)
+          : apply(context, record, withCause(context, record, seen), asked)),
+      );
     }
     await sendCancels(
       context,
       backend,
-      updated.filter(({ cancelRequested, cancelSent }) => cancelRequested && !cancelSent),
+      updated.flatMap((record) => {
+        if (record.cancelRequested) return record.cancelSent ? [] : record;
+        return record.areTaskCancelsSent === false ? parseRanges(record.cancelledTasks).map(taskRecords(record)) : [];
+      }),
     );
     return observations.every(({ staleBecause }) => !staleBecause);
   } catch (error) {
@@ -79,11 +93,24 @@ async function observeAll(context: Context, backend: Backend, records: JobRecord
   }
 }
 
+/** A scheduler that has dropped a job for its dependency may only say that it is gone. */
+function withCause({ ledger }: Context, record: JobRecord, seen: Observation): Observation {
+  const { state, reason, startedAt, overSince, tasks } = seen.status;
+  const isDropped =
+    state === 'cancelled' ||
+    state === 'lost' ||
+    reason === 'dependency' ||
+    overSince ||
+    tasks?.some((group) => group.overSince);
+  const broken = record.after && isDropped && !startedAt && !record.cancelRequested && brokenPromise(ledger, record);
+  return broken ? { ...seen, status: broken } : seen;
+}
+
 function apply(context: Context, record: JobRecord, seen: Observation, asked: string): Promise<JobRecord> | JobRecord {
   const change = (current: JobRecord): Partial<JobRecord> => ({
     staleBecause: isFinal(current.status.state) ? undefined : seen.staleBecause,
     ...advance(current, seen.status),
-    ...(seen.placement && { placement: { ...current.placement, ...seen.placement } }),
+    ...(seen.placement && { placement: latestPlacement(current.placement, seen.placement) }),
     // The sender did not live to confirm it, and may have sent it twice.
     ...(seen.placement && !current.placement && { straysUntil: strayDeadline() }),
     ...(!seen.staleBecause && current.straysUntil && current.straysUntil < asked && { straysUntil: undefined }),
@@ -91,6 +118,11 @@ function apply(context: Context, record: JobRecord, seen: Observation, asked: st
   // Most jobs have not changed, and then cost no lock.
   const same = JSON.stringify({ ...record, ...change(record) }) === JSON.stringify(record);
   return same ? record : context.ledger.update(record, change);
+}
+
+/** More of a sweep may have been sent since the query began. */
+function latestPlacement(known: Placement | undefined, seen: Placement): Placement {
+  return (known?.arrays?.length ?? 0) > (seen.arrays?.length ?? 0) ? { ...seen, ...known } : { ...known, ...seen };
 }
 
 /** A job that its sender never confirmed, and that the scheduler does not know. */
@@ -119,5 +151,16 @@ export async function withdraw(context: Context, backend: Backend, record: JobRe
 export async function sendCancels(context: Context, backend: Backend, records: JobRecord[]): Promise<void> {
   const live = records.filter(({ status, placement }) => placement && !isFinal(status.state));
   if (live.length) await backend.cancel(live);
-  for (const record of live) await context.ledger.update(record, () => ({ cancelSent: true }));
+  for (const record of live.filter(({ task }) => task === undefined))
+    await context.ledger.update(record, () => ({ cancelSent: true }));
+  const sweeps = new Map(
+    records.flatMap((record) => (record.task === undefined ? [] : [[sweepIdOf(record.id), record] as const])),
+  );
+  for (const [id, task] of sweeps) {
+    const sweep = context.ledger.related(task, { id, submittedAt: task.submittedAt });
+    if (sweep)
+      await context.ledger.update(sweep, ({ cancelledTasks }) => ({
+        areTaskCancelsSent: cancelledTasks === task.cancelledTasks,
+      }));
+  }
 }

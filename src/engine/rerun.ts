@@ -1,7 +1,21 @@
-import type { JobRequest } from '../config/index.ts';
+import { existsSync } from 'node:fs';
+import { type JobRequest, loadConfig, resolveRerun } from '../config/index.ts';
 import { usageError } from '../job/errors.ts';
-import type { Options } from './context.ts';
-import type { Job } from './job.ts';
+import { publicId } from '../job/race.ts';
+import { formatRanges } from '../job/ranges.ts';
+import { checkoutOf, type JobRecord, type Submission } from '../job/record.ts';
+import { isFinal } from '../job/status.ts';
+import { onlyTasks } from '../job/sweep.ts';
+import { isSweep, tasksWhere } from '../job/tasks.ts';
+import { packPath, snapshotCommit } from '../snapshot/index.ts';
+import { checkAndConfirm } from './checks/index.ts';
+import { type Context, type Options, withContext } from './context.ts';
+import { sendsCommitAsSnapshot, snapshotRequest } from './freeze.ts';
+import { type Job, toJob } from './job.ts';
+import { draft, planOn, requireStoredSecrets } from './preflight.ts';
+import { refreshed } from './race/spectate.ts';
+import { reach } from './reach.ts';
+import { send } from './send.ts';
 
 /** What a rerun may change. */
 export interface RerunRequest
@@ -12,6 +26,51 @@ export interface RerunRequest
 }
 
 /** Submits a job's snapshot and settings again, and returns as soon as the cluster has accepted it. */
-export async function rerun(_id?: string, _request: RerunRequest = {}, _options: Options = {}): Promise<Job> {
-  throw usageError('rerun is being built.');
+export function rerun(id?: string, { failed, ...changes }: RerunRequest = {}, options: Options = {}): Promise<Job> {
+  return withContext(options, async (context) => {
+    const found = context.find(id);
+    const earlier = await refreshed(context, found);
+    const sweep = earlier.spec.sweep && chooseTasks(context, earlier, failed);
+    if (failed && !sweep && earlier.status.state === 'succeeded')
+      throw usageError(`${publicId(earlier)} succeeded.`, 'To run it again all the same, leave out --failed.');
+    // A race that had no winner goes to its first place.
+    const source = earlier.race ? { ...earlier, ...earlier.race.lanes[0] } : earlier;
+    const { project, git, prepareDigests } = source;
+    if (source.snapshot?.packs.some((pack) => !existsSync(packPath(context.places.home, pack))))
+      throw usageError(
+        `gc has removed the snapshot of ${publicId(earlier)}.`,
+        'Submit the folder as it is now, with sortie run.',
+      );
+
+    const config = { ...loadConfig({ ...options, cwd: existsSync(project) ? project : options.cwd }), project };
+    const resolved = resolveRerun(
+      config,
+      { ...source, spec: { ...source.spec, sweep, from: source.from?.id } },
+      changes,
+    );
+    const { cluster, spec } = resolved;
+    const drafted: Submission = { ...draft(config, resolved), git, prepareDigests, snapshot: source.snapshot };
+    await planOn(context, drafted);
+    await checkAndConfirm(context, [drafted]);
+    const backend = await reach(context, config, cluster);
+    for (const note of [...resolved.notes, ...(await planOn(context, drafted)).notes]) context.note(note);
+    await requireStoredSecrets(context, backend, drafted);
+    const checkout = sendsCommitAsSnapshot(backend, spec) && checkoutOf(drafted);
+    const snapshot = checkout
+      ? await snapshotCommit(snapshotRequest(config, cluster, spec), checkout, context.signal)
+      : drafted.snapshot;
+    const frozen = { ...drafted, snapshot, cluster: await context.survey(cluster) };
+    return toJob(context.ledger, await send(context, backend, frozen, resolved.secrets, () => {}));
+  });
+}
+
+function chooseTasks(context: Context, earlier: JobRecord, failed: boolean | undefined): JobRecord['spec']['sweep'] {
+  const { id, spec, task } = earlier;
+  if (!spec.sweep || (isSweep(earlier) && !failed)) return spec.sweep;
+  if (task !== undefined) return onlyTasks(spec.sweep, [task]);
+  const tasks = tasksWhere(earlier, ({ state }) => isFinal(state) && state !== 'succeeded');
+  if (!tasks.length) throw usageError(`No task of ${id} has failed.`, 'To run all of them again, leave out --failed.');
+  const isOpen = isFinal(earlier.status.state) ? '' : ' Tasks that are not over yet are left out.';
+  context.note(`Running tasks ${formatRanges(tasks)} of ${id} again, numbered from 0.${isOpen}`);
+  return onlyTasks(spec.sweep, tasks);
 }

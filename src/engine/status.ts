@@ -18,7 +18,7 @@ export interface ListOptions extends Options {
 export function list(options: ListOptions = {}): Promise<Job[]> {
   return withContext({ ...options, interactive: false }, async (context) => {
     const open = context.ledger.open();
-    const races = context.ledger.racing();
+    const races = context.ledger.tended();
     await refresh(context, open, options.relaxed ? 'interval' : 0);
     await Promise.all(races.map((race) => caughtUp(context, race)));
     const active = new Set([...open, ...races].filter(({ status }) => !isFinal(status.state)).map(publicId));

@@ -22,8 +22,6 @@ export interface Race {
   blockedBecause?: string;
   /** The last referee to have looked at every entrant, by the text of its lock. */
   caughtUpBy?: string;
-  /** What the last referee died of. */
-  crash?: { at: string; message: string };
   /** It is decided, and nothing is left of the losers. */
   isSettled?: boolean;
 }

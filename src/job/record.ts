@@ -45,6 +45,8 @@ export interface Placement {
   site?: string;
   /** A sweep's arrays, as far as they have been accepted. `first` and `last` are tasks. */
   arrays?: { nativeId: string; first: number; last: number }[];
+  /** Why the scheduler did not take the next array. */
+  unsentBecause?: string;
 }
 
 /** All that the ledger knows of one job. */
@@ -61,8 +63,12 @@ export interface JobRecord extends Submission {
   /** The tasks of a sweep that were cancelled by themselves, as `0-3,7`; and whether the cluster has been told of all. */
   cancelledTasks?: string;
   areTaskCancelsSent?: boolean;
+  /** The tasks of a sweep that have ended, and whose log and outputs are home. */
+  collectedTasks?: string;
   /** It waits on this machine for the jobs in `after`, and no cluster knows it yet. */
   isHeld?: boolean;
+  /** What the last process that tended it died of. */
+  keeperCrash?: { at: string; message: string };
   /** A request whose reply was lost may still reach the scheduler. Until this time, queries look out for it. */
   straysUntil?: string;
   /** The length of the log, once the whole of it is home. */

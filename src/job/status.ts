@@ -29,7 +29,7 @@ export interface Status {
 /** `indices` is as `0-3,7`. */
 export type TaskGroup = { indices: string; hasStarted?: boolean } & Pick<
   Status,
-  'state' | 'attempt' | 'reason' | 'commandCode' | 'detail' | 'overSince'
+  'state' | 'attempt' | 'reason' | 'commandCode' | 'detail' | 'overSince' | 'instance'
 >;
 
 export const EXIT = { usage: 2, timeout: 124, failure: 125, interrupted: 130, cancelled: 143 } as const;

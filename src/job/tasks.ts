@@ -1,13 +1,31 @@
 import { countOf } from './format.ts';
 import { formatRanges, parseRanges } from './ranges.ts';
+import { rankCount } from './ranks.ts';
 import type { JobRecord } from './record.ts';
 import { isFinal, type JobState, type Status, supersedes, type TaskGroup } from './status.ts';
 import { taskCount } from './sweep.ts';
 
+/** What the copies of all of a sweep's tasks may put on a shared disk. */
+const SHARED_FILES = 20_000;
+const SHARED_BYTES = 256 * 1024 ** 2;
 const COUNTED: JobState[] = ['running', 'starting', 'queued', 'succeeded', 'failed', 'cancelled', 'lost'];
 
 export function isSweep({ spec, task }: Pick<JobRecord, 'spec' | 'task'>): boolean {
   return spec.sweep !== undefined && task === undefined;
+}
+
+/** Whether each task unpacks on its node's own disk, and not beside its log. */
+export function unpacksOnNode({ spec, snapshot }: Pick<JobRecord, 'spec' | 'snapshot'>): boolean {
+  if (!spec.sweep || !snapshot || rankCount(spec) > 1) return false;
+  const count = taskCount(spec);
+  const isBurden = snapshot.files * count > SHARED_FILES || snapshot.bytes * count > SHARED_BYTES;
+  return spec.sweep.taskFolder ? spec.sweep.taskFolder === 'node' : isBurden;
+}
+
+/** The first task that no array holds yet, if there is one. */
+export function firstUnsent({ spec, placement }: Pick<JobRecord, 'spec' | 'placement'>): number | undefined {
+  const next = (placement?.arrays?.at(-1)?.last ?? -1) + 1;
+  return placement?.arrays && next < taskCount(spec) ? next : undefined;
 }
 
 /** By index. Tasks have no times of their own: one that has started has the sweep's. */
@@ -28,6 +46,7 @@ export function taskStatuses({ spec, status }: Pick<JobRecord, 'spec' | 'status'
 export function taskRecords(sweep: JobRecord): (task: number) => JobRecord {
   const statuses = taskStatuses(sweep);
   const cancelled = new Set(parseRanges(sweep.cancelledTasks));
+  const collected = new Set(parseRanges(sweep.collectedTasks));
   return (task) => {
     const { placement } = sweep;
     const array = placement?.arrays?.find(({ first, last }) => first <= task && task <= last);
@@ -39,7 +58,7 @@ export function taskRecords(sweep: JobRecord): (task: number) => JobRecord {
       placement: placement && array ? { ...placement, nativeId: `${array.nativeId}_${task - array.first}` } : placement,
       cancelRequested: sweep.cancelRequested || cancelled.has(task),
       logHomeBytes: undefined,
-      collected: undefined,
+      collected: collected.has(task),
     };
   };
 }
@@ -78,9 +97,34 @@ export function withTaskNews(
   return { ...common, state, reason, commandCode, endedAt: times('endedAt').at(-1) ?? new Date().toISOString() };
 }
 
+/** The sweep's status when all of its unfinished tasks end in one way. */
+export function endingAllTasks(sweep: JobRecord, ending: Status): Status {
+  const open = tasksWhere(sweep, ({ state }) => !isFinal(state));
+  const status = withTaskNews(
+    sweep,
+    open.map((task) => [task, ending]),
+  );
+  return { ...status, detail: [status.detail, ending.detail].filter(Boolean).join(' ') };
+}
+
+/** What a change to a task's stand-in makes of the sweep. Its other marks are not kept. */
+export function changeOfSweep(
+  sweep: JobRecord,
+  task: number,
+  { status, cancelRequested }: Partial<JobRecord>,
+): Partial<JobRecord> {
+  return {
+    ...(status && !isFinal(sweep.status.state) && { status: withTaskNews(sweep, [[task, status]]) }),
+    ...(cancelRequested && { cancelledTasks: withTasks(sweep.cancelledTasks, [task]), areTaskCancelsSent: false }),
+  };
+}
+
 function groupTasks(statuses: Status[]): TaskGroup[] {
   const groups = new Map<string, number[]>();
-  for (const [task, { state, attempt, reason, commandCode, detail, overSince, startedAt }] of statuses.entries()) {
+  for (const [
+    task,
+    { state, attempt, reason, commandCode, detail, overSince, instance, startedAt },
+  ] of statuses.entries()) {
     const key = JSON.stringify({
       state,
       attempt,
@@ -88,6 +132,7 @@ function groupTasks(statuses: Status[]): TaskGroup[] {
       commandCode,
       detail,
       overSince,
+      instance,
       hasStarted: startedAt ? true : undefined,
     });
     if (!groups.get(key)?.push(task)) groups.set(key, [task]);
@@ -98,4 +143,16 @@ function groupTasks(statuses: Status[]): TaskGroup[] {
 function tally(statuses: Status[]): string {
   const counts = COUNTED.map((state) => [statuses.filter((status) => status.state === state).length, state]);
   return `${countOf(statuses.length, 'task')}: ${counts.flatMap(([count, state]) => (count ? `${count} ${state}` : [])).join(', ')}.`;
+}
+
+export function withTasks(ranges: string | undefined, tasks: number[]): string {
+  return formatRanges([...new Set([...parseRanges(ranges), ...tasks])].sort((a, b) => a - b));
+}
+
+/** The indices of the tasks whose status fits. */
+export function tasksWhere(
+  sweep: Pick<JobRecord, 'spec' | 'status'>,
+  fits: (status: Status, task: number) => unknown,
+): number[] {
+  return taskStatuses(sweep).flatMap((status, task) => (fits(status, task) ? task : []));
 }

@@ -4,6 +4,8 @@ import { SortieError } from '../job/errors.ts';
 import { shortHash } from '../job/id.ts';
 import type { JobRecord } from '../job/record.ts';
 import { isFinal } from '../job/status.ts';
+import { changeOfSweep, sweepIdOf, taskRecords } from '../job/tasks.ts';
+import { needsTending } from '../job/tending.ts';
 import {
   listIfAny,
   makePrivateFolder,
@@ -17,6 +19,9 @@ import { decodeRecord, encodeRecord } from './format.ts';
 
 const FILE_NAME = /^\d+\.[0-9a-f]+\.[a-z0-9-]+\.json$/;
 
+const MARKERS = ['open', 'tended'] as const;
+type Marker = (typeof MARKERS)[number];
+
 /** What a record's file name tells without reading it. */
 export interface Entry {
   file: string;
@@ -27,7 +32,7 @@ export interface Entry {
 /**
  * Every job that this user submitted: one JSON file each in `jobs/`, named so that they sort by time.
  * `open/` has an empty file of the same name for each job that still needs watching, so that the rest cost nothing.
- * `racing/` is the same for races.
+ * `tended/` is the same for jobs that need a process on this machine.
  */
 export class Ledger {
   private readonly home: string;
@@ -39,26 +44,36 @@ export class Ledger {
   }
 
   add(record: JobRecord): void {
-    writeAtomically(this.path(markerFolder(record), fileOf(record)), '', { durable: true });
+    for (const marker of markersOf(record)) writeAtomically(this.path(marker, fileOf(record)), '', { durable: true });
     writeAtomically(this.path('jobs', fileOf(record)), encodeRecord(record), { durable: true });
   }
 
   /** Changes a record as it stands now, which may be newer than the caller's copy. */
-  update(known: JobRecord, change: (current: JobRecord) => Partial<JobRecord>): Promise<JobRecord> {
+  async update(known: JobRecord, change: (current: JobRecord) => Partial<JobRecord>): Promise<JobRecord> {
+    const { task } = known;
+    if (task !== undefined) {
+      const sweep = this.read(fileOf(known));
+      if (!sweep) return known;
+      const changed = await this.update(sweep, (current) =>
+        changeOfSweep(current, task, change(taskRecords(current)(task))),
+      );
+      return taskRecords(changed)(task);
+    }
     const file = fileOf(known);
     return withLock(join(this.home, 'locks', `record-${known.id}`), () => {
       const current = this.reread(known);
       const next = { ...current, ...change(current) };
-      if (needsWatching(next) && !needsWatching(current)) writeAtomically(this.path(markerFolder(next), file), '');
+      const [before, after] = [markersOf(current), markersOf(next)];
+      for (const marker of after) if (!before.includes(marker)) writeAtomically(this.path(marker, file), '');
       const text = encodeRecord(next);
       if (text !== encodeRecord(current)) writeAtomically(this.path('jobs', file), text, { durable: true });
-      if (!needsWatching(next)) removeIfAny(this.path(markerFolder(next), file));
+      for (const marker of MARKERS) if (!after.includes(marker)) removeIfAny(this.path(marker, file));
       return next;
     });
   }
 
   reread(known: JobRecord): JobRecord {
-    return this.read(fileOf(known)) ?? known;
+    return this.related(known, known) ?? known;
   }
 
   /** Newest first. */
@@ -72,17 +87,18 @@ export class Ledger {
     return this.marked('open');
   }
 
-  /** The races that are not decided, or have losers left. */
-  racing(): JobRecord[] {
-    return this.marked('racing');
+  /** The jobs that need a process on this machine: races that are not settled, held jobs, and sweeps that are not all sent. */
+  tended(): JobRecord[] {
+    return this.marked('tended');
   }
 
-  /** The record of a race or an entrant in the same project as `known`. */
+  /** The record of a job, an entrant or a task in the same project as `known`. */
   related(
     known: Pick<JobRecord, 'project'>,
-    { id, submittedAt }: Pick<JobRecord, 'id' | 'submittedAt'>,
+    { id, submittedAt, task }: Pick<JobRecord, 'id' | 'submittedAt' | 'task'>,
   ): JobRecord | undefined {
-    return this.read(fileOf({ id, submittedAt, project: known.project }));
+    const record = this.read(fileOf({ id, submittedAt, project: known.project }));
+    return record && task !== undefined ? taskRecords(record)(task) : record;
   }
 
   /** One record that this sortie cannot read does not hide the others. */
@@ -106,7 +122,7 @@ export class Ledger {
     if (record && fileOf(record) === file) return record;
     makePrivateFolder(join(this.home, 'damaged'));
     unlessMissing(() => renameSync(path, this.path('damaged', file)));
-    for (const folder of ['open', 'racing'] as const) removeIfAny(this.path(folder, file));
+    for (const folder of MARKERS) removeIfAny(this.path(folder, file));
     this.onNote(`A job's record is damaged, and has been set aside as ${this.path('damaged', file)}.`);
     return undefined;
   }
@@ -133,12 +149,12 @@ export class Ledger {
     return withLock(join(this.home, 'locks', `key-${name}`), work, signal);
   }
 
-  private marked(folder: 'open' | 'racing'): JobRecord[] {
+  private marked(folder: Marker): JobRecord[] {
     const files = listIfAny(join(this.home, folder)).filter((file) => FILE_NAME.test(file));
-    return this.readAll(files).filter(needsWatching);
+    return this.readAll(files.sort()).filter((record) => markersOf(record).includes(folder));
   }
 
-  private path(folder: 'jobs' | 'open' | 'racing' | 'damaged', file: string): string {
+  private path(folder: 'jobs' | 'damaged' | Marker, file: string): string {
     return join(this.home, folder, file);
   }
 }
@@ -153,13 +169,11 @@ function entryOf(file: string): Entry {
 }
 
 function fileOf({ submittedAt, project, id }: Pick<JobRecord, 'submittedAt' | 'project' | 'id'>): string {
-  return `${submittedAt.replace(/\D/g, '')}.${projectHash(project)}.${id}.json`;
+  return `${submittedAt.replace(/\D/g, '')}.${projectHash(project)}.${sweepIdOf(id)}.json`;
 }
 
-function markerFolder({ race }: JobRecord): 'open' | 'racing' {
-  return race ? 'racing' : 'open';
-}
-
-function needsWatching({ status, straysUntil, race }: JobRecord): boolean {
-  return race ? !race.isSettled : !isFinal(status.state) || straysUntil !== undefined;
+function markersOf(record: JobRecord): Marker[] {
+  const { status, straysUntil, race, isHeld } = record;
+  const isOpen = !race && !isHeld && (!isFinal(status.state) || straysUntil !== undefined);
+  return MARKERS.filter((marker) => (marker === 'open' ? isOpen : needsTending(record)));
 }

@@ -3,17 +3,32 @@ import { idStem } from '../job/id.ts';
 import { isEntrantId } from '../job/race.ts';
 import type { JobRecord } from '../job/record.ts';
 import { nearest } from '../job/suggest.ts';
+import { taskCount } from '../job/sweep.ts';
+import { taskRecords } from '../job/tasks.ts';
 import { type Entry, type Ledger, projectHash } from './ledger.ts';
 
 const SHOWN_CANDIDATES = 5;
 /** How far back a suggestion looks. */
 const RECENT_JOBS = 200;
 
+/** As `findWhole`, and `WORD.INDEX` gives the stand-in for one task of a sweep. */
+export function findJob(ledger: Ledger, project: string, word: string | undefined): JobRecord {
+  const [, whole, index] = /^(.+)\.(\d+)$/s.exec(word ?? '') ?? [];
+  // A job may have a name such as `llama-3.1`.
+  if (!whole || latestNamed(ledger, ledger.entries(), String(word))) return findWhole(ledger, project, word);
+  const sweep = findWhole(ledger, project, whole);
+  const count = taskCount(sweep.spec);
+  if (Number(index) < count) return taskRecords(sweep)(Number(index));
+  throw count
+    ? usageError(`${sweep.id} has no task ${index}.`, `Its tasks are 0 to ${count - 1}.`)
+    : usageError(`${sweep.id} is not a sweep, so it has no task ${index}.`, `Write ${sweep.id}.`);
+}
+
 /**
  * Finds a job by its id, its name, or a unique prefix of its id; with no word, the project's latest.
  * A name means the latest job of that name, in this project if it has one.
  */
-export function findJob(ledger: Ledger, project: string, word: string | undefined): JobRecord {
+function findWhole(ledger: Ledger, project: string, word: string | undefined): JobRecord {
   const entries = ledger.entries().filter(({ id }) => !isEntrantId(id));
   const here = projectHash(project);
   const ours = entries.filter((entry) => entry.projectHash === here);

@@ -1,20 +1,28 @@
+import { posix } from 'node:path';
+import { mostAttempts } from '../job/attempts.ts';
 import { shortHash } from '../job/id.ts';
 import { gateSeconds, publicId } from '../job/race.ts';
 import type { Submission } from '../job/record.ts';
 import { assignments, expandingWord, quote } from '../job/shell-words.ts';
 import { addingGlobs, type JobSpec, type Secrets } from '../job/spec.ts';
 import { taskCount } from '../job/sweep.ts';
+import { unpacksOnNode } from '../job/tasks.ts';
+import attempts from './attempts.sh?raw';
 import claim from './claim.sh?raw';
 import { commandWords, pointLine, scriptText, valueLines, writeParams } from './command.ts';
 import enter from './enter.sh?raw';
 import folder from './folder.sh?raw';
 import gate from './gate.sh?raw';
 import launch from './launch.sh?raw';
+import nodeFolder from './node-folder.sh?raw';
 import { searchStarts } from './output-globs.ts';
 import runner from './runner.sh?raw';
 
 /** The format of a job's folder and of the root around it. */
 export const FOLDER_FORMAT = 1;
+
+const FIRST_PORT = 20_000;
+const PORTS = 12_000;
 
 /** The same in every job's folder. Each job has its own copy, so a newer sortie never changes a queued job. */
 export const RUNNER_FILES = {
@@ -23,6 +31,8 @@ export const RUNNER_FILES = {
   'claim.sh': claim,
   'folder.sh': folder,
   'gate.sh': gate,
+  'attempts.sh': attempts,
+  'node-folder.sh': nodeFolder,
   'enter.sh': enter,
 };
 
@@ -37,6 +47,10 @@ export interface RunnerSettings {
   /** Whether the scheduler follows its own TERM with a KILL of every process. */
   schedulerKills?: boolean;
   mayRequeue: boolean;
+  /** A shell word: a folder on the node's own disk, for a sweep's tasks. Without one, they use the job's folder. */
+  nodeFolder?: string;
+  /** Whether `functions` has `go_again`. Otherwise the scheduler starts further attempts, and counts them. */
+  startsAttempts?: boolean;
   /** Whether a race's gate lies before the runner, as it does in a pod. */
   isPastGate?: boolean;
   /** Whether the log also goes to the runner's stdout. */
@@ -88,7 +102,7 @@ export function environmentLines({ env, paths }: JobSpec): string {
 }
 
 /** Under `--sync git` a job's folder is the whole repository, and the project may be a subfolder of it. */
-function projectPrefix({ spec, git }: Submission): string | undefined {
+export function projectPrefix({ spec, git }: Submission): string | undefined {
   return spec.sync === 'git' ? git?.prefix : undefined;
 }
 
@@ -106,6 +120,12 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
     grace: settings.graceSeconds,
     scheduler_kills: settings.schedulerKills,
     may_requeue: settings.mayRequeue,
+    tasks: taskCount(spec),
+    retries: spec.retries ?? 0,
+    most_attempts: settings.startsAttempts ? (mostAttempts(spec) ?? 0) : 0,
+    warn_signal: spec.requeue?.warnSignal,
+    warn_before: spec.requeue?.warnSeconds ?? 0,
+    needs_success: job.after?.flatMap(({ id, isAnyEnd, nativeIds }) => (nativeIds && !isAnyEnd ? id : [])).join(' '),
     race_claim: job.entrant?.claim,
     gate_seconds: settings.isPastGate ? undefined : gateSeconds(job),
     echo_log: settings.echoesLog,
@@ -113,7 +133,10 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
     on_each_node: settings.onEachNode,
   });
   const named = isNamed ? `list_named_outputs() { list_existing ${searchStarts(spec.outputs)}; }\n` : '';
-  return `${plain}native_id=${settings.nativeId}\nlog_copy=${settings.logCopy ?? "''"}\n${named}${writeParams(spec)}${settings.functions ?? ''}`;
+  const nodeFolder = (unpacksOnNode(job) && settings.nodeFolder) || "''";
+  // All tasks share this file, and each goes by its folder's name.
+  const task = spec.sweep ? `case \${dir##*/} in *.*) id=\${dir##*/} task=\${dir##*.} ;; *) task= ;; esac` : "task=''";
+  return `${plain}${task}\nnode_folder=${nodeFolder}\nnative_id=${settings.nativeId}\nlog_copy=${settings.logCopy ?? "''"}\n${named}${writeParams(spec)}${settings.functions ?? ''}`;
 }
 
 function commandFile(job: Submission, settings: RunnerSettings): string {
@@ -133,8 +156,10 @@ function commandFile(job: Submission, settings: RunnerSettings): string {
     environment && `sortie_activate ${environment}`,
     spec.subfolder && `mkdir -p ${subfolder} && cd ${subfolder} || exit`,
     exportLines(identity),
+    spec.sweep && `SORTIE_JOB_ID=\${sortie_dir##*/}`,
+    job.from && `sortie_from ${quote(posix.join(job.from.id, 'work', job.from.prefix ?? '').replace(/\/$/, ''))}`,
     'export SORTIE_PARAMS="$sortie_dir/params.json"',
-    `sortie_rendezvous ${settings.nodes} ${rendezvousPort(job.id)} ${settings.gpus}`,
+    `sortie_rendezvous ${settings.nodes} ${rendezvousPort(job)} ${settings.gpus}`,
     settings.exports,
     ...(settings.secretsAreFiles ? (spec.secretsFrom ?? []).map((name) => `sortie_stored_secret ${quote(name)}`) : []),
     environmentLines(spec),
@@ -150,9 +175,10 @@ function commandFile(job: Submission, settings: RunnerSettings): string {
   return lines.flatMap((line) => (line ? [line.endsWith('\n') ? line : `${line}\n`] : [])).join('');
 }
 
-/** Below the kernel's own range of ports, and different from job to job. */
-function rendezvousPort(id: string): number {
-  return 20_000 + (Number.parseInt(shortHash(id).slice(0, 8), 16) % 12_000);
+/** A shell word. It is below the kernel's own range of ports, and differs from job to job and from task to task. */
+function rendezvousPort({ id, spec }: Submission): string {
+  const offset = Number.parseInt(shortHash(id).slice(0, 8), 16) % PORTS;
+  return spec.sweep ? `$((${FIRST_PORT} + (${offset} + \${sortie_dir##*.}) % ${PORTS}))` : String(FIRST_PORT + offset);
 }
 
 /** Variables that a shell refuses to set, or rewrites, or is itself changed by. */

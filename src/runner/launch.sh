@@ -83,6 +83,12 @@ sortie_setup() {
   [ "$sortie_status" -eq 0 ] || sortie_fail "setup failed with status $sortie_status"
 }
 
+# sortie_from FOLDER, which is relative to the root's jobs.
+sortie_from() {
+  export SORTIE_FROM="${sortie_dir%/*}/$1"
+  [ -d "$SORTIE_FROM" ] || sortie_fail "the folder of --from, $SORTIE_FROM, is not there"
+}
+
 sortie_prefer_prepared() {
   [ ! -d "$SORTIE_PREPARED/.venv" ] || PATH=$SORTIE_PREPARED/.venv/bin:$PATH
 }

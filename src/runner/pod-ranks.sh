@@ -1,6 +1,10 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # Which of a job's pods this is. Of several, each goes by the name ID.RANK.
 
+# A sweep's task is a job of one pod, named ID.INDEX.
+task=
+if [ "$tasks" -gt 0 ]; then task=$JOB_COMPLETION_INDEX id=$id.$JOB_COMPLETION_INDEX; fi
+
 job=$id rank=0 first_node='' is_guest=''
 if [ "$ranks" -gt 1 ]; then
   # The training operator gives a rank and the master's name itself.

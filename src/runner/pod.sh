@@ -49,6 +49,7 @@ build_folder() {
   new=$root/incoming-$id
   rm -rf "$new" && mkdir -p "$new/packs" || return
   for file in $files; do cat "$here/$file".[0-9]* >"$new/$file" || return; done
+  [ -z "$task" ] || cat "$here"/points.[0-9]* | sed -n "$((task + 1)){p;q;}" >"$new/point.sh" || return
   [ -z "$has_snapshot" ] || : >"$new/packs/order"
   for pack in $packs; do
     if [ -e "$here/$pack.000" ]; then
@@ -128,6 +129,7 @@ trap 'stopped=yes; [ -z "$runner" ] || kill -TERM "$runner" 2>/dev/null' TERM IN
 trap '[ -z "$runner" ] || kill -USR1 "$runner"' USR1
 trap '[ -z "$runner" ] || kill -USR2 "$runner"' USR2
 echo $$ >"$scratch/pid"
+if [ -n "$task" ] && grep -qsx -e all -e "$task" "$here/skip"; then : >"$scratch/cancelled"; fi
 [ ! -e "$scratch/cancelled" ] || stopped=yes
 marker start
 
@@ -161,6 +163,8 @@ size=$(wc -lc 2>/dev/null <"$dir/log") || size='0 0'
 # shellcheck disable=SC2086
 set -- "$attempt" "$code" "$cause" "$(end_time)" $size "$outputs_are"
 printf 'sortie %s\n%s' "$*" "$problem" >/dev/termination-log
+# The whole message may have 4 KiB.
+if [ -s "$dir/metrics" ] && [ "$(wc -c <"$dir/metrics")" -le 3500 ]; then { printf '\036' && cat "$dir/metrics"; } >>/dev/termination-log; fi
 marker end "$*${problem:+ $(printf %s "$problem" | tr '\n' ' ')}"
 [ "$outputs_are" != held ] || hold_for_client "$*"
 
@@ -169,13 +173,13 @@ marker end "$*${problem:+ $(printf %s "$problem" | tr '\n' ' ')}"
 case $ranks:$cause in 1:*) ;; *:timeout | *:cancel) exit 0 ;; esac
 # Where any failure would be retried, one that is final must not look like a failure.
 case " $hidden_causes " in *" $cause "*) exit 0 ;; esac
-# The Job does not retry after 124, 125 or 143, and may take 75 for a preemption.
+# The Job does not retry after 124, 125 or 143, and may take 75 for a preemption and 76 for a requeue.
 # The command's own codes must not pass for those.
 case $cause:$code in
-  timeout:*) exit 124 ;;
+  timeout:*) if [ -n "$requeues" ]; then exit 76; else exit 124; fi ;;
   setup:* | gate:*) exit 125 ;;
   cancel:*) exit 143 ;;
   signal:*) exit 75 ;;
-  *:75 | *:124 | *:125 | *:143) exit 1 ;;
+  *:75 | *:76 | *:124 | *:125 | *:143) exit 1 ;;
 esac
 exit "$code"

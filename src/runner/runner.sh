@@ -13,6 +13,8 @@ fi
 . "$dir/claim.sh"
 . "$dir/folder.sh"
 . "$dir/gate.sh"
+. "$dir/attempts.sh"
+. "$dir/node-folder.sh"
 
 cause='' child='' timer='' guard=''
 
@@ -35,12 +37,13 @@ alarm() {
   [ "$1" -gt 0 ] || return 0
   (
     trap '' TERM HUP USR1 USR2
-    left=$1
+    left=$1 end=$(($(date +%s) + $1))
     # In short steps, so that nothing long outlives the runner.
     while [ "$left" -gt 0 ] && kill -0 $$; do
       step=$((left > 60 ? 10 : 1))
       sleep "$step"
-      left=$((left - step))
+      # By the clock, as the steps' own costs add up over days.
+      left=$((step > 1 ? end - $(date +%s) : left - 1))
     done
     kill -ALRM $$
   ) </dev/null >/dev/null 2>&1 7>&- &
@@ -63,15 +66,20 @@ stop() {
 
 on_alarm() {
   timer=
-  if [ -z "$cause" ]; then stop timeout; else signal_group KILL; fi
+  if [ -n "$cause" ]; then signal_group KILL; elif [ -n "$after_warning" ]; then warn; else stop timeout; fi
 }
 
 make_folder() {
-  [ ! -e "$dir/ready" ] || return 0
+  [ ! -e "$dir/ready" ] || [ -n "$node_folder" ] || return 0
+  rm -f "$dir/ready"
   (
     [ ! -e "$dir/point.sh" ] || . "$dir/point.sh"
     print_params
   ) >"$dir/params.json" || return
+  if [ -n "$node_folder" ]; then
+    make_node_folder && : >"$dir/ready"
+    return
+  fi
   if [ -e "$dir/packs/order" ] && ! unpack "$dir/work"; then
     # It may have filled the disk, and the exit record needs room.
     rm -rf "$dir/work"
@@ -169,8 +177,13 @@ explain_noexec() {
 # remove_secrets CAUSE
 remove_secrets() {
   # A job that the scheduler stops may come back, and then needs them again.
-  [ "$1" = signal ] && [ -n "$may_requeue" ] || rm -f "$dir/secrets.sh"
   rm -f "$dir"/secrets-*.sh
+  [ "$1" != again ] && { [ "$1" != signal ] || [ -z "$may_requeue" ]; } || return 0
+  rm -f "$dir/secrets.sh"
+  # Tasks share their sweep's, which the last of them removes.
+  [ -n "$task" ] && [ -e "${dir%.*}/secrets.sh" ] && mkdir -p "${dir%.*}/done" && true >"${dir%.*}/done/$task" || return 0
+  set -- "${dir%.*}"/done/*
+  [ $# -lt "$tasks" ] || rm -f "${dir%.*}/secrets.sh"
 }
 
 is_stopping() { [ -n "$cause" ]; }
@@ -186,20 +199,41 @@ pass_gate() {
   fi
 }
 
+# A status query brings a small file of metrics with it.
+copy_metrics() {
+  for file in "$dir/work/$prefix/$subfolder/metrics.json" "$dir/work/$prefix/metrics.json"; do
+    [ -f "$file" ] && [ "$(($(wc -c <"$file")))" -le 16384 ] && cat "$file" >"$dir/metrics" && break
+  done
+} 2>/dev/null
+
+record_end() { publish exit "$attempt" "$code" "$1" "$(date +%s)" "$(($(wc -c <"$dir/log")))"; }
+
 finish() {
-  remove_secrets "$cause"
   list_outputs >"$dir/outputs.new" 2>/dev/null && mv -f "$dir/outputs.new" "$dir/outputs"
-  publish exit "$attempt" "$code" "${cause:-exit}" "$(date +%s)" "$(($(wc -c <"$dir/log")))"
+  [ -z "$task" ] || copy_metrics
+  if on_node && ! keep_node_files; then
+    say "could not copy the task's files from $(readlink "$dir/work") on $(uname -n) to $dir"
+    [ "$code" -ne 0 ] || code=125
+  fi
+  if command -v go_again >/dev/null && wants_again; then
+    remove_secrets again
+    # It returns only if it has failed.
+    go_again
+    say "could not start another attempt"
+  fi
+  remove_secrets "$cause"
+  record_end "${cause:-exit}"
   [ "$cause" != timeout ] || code=124
   exit "$code"
 }
 
-trap 'trapped=yes; stop signal' TERM INT HUP
+trap 'trapped=yes was_signalled=yes; stop signal' TERM INT HUP
 trap 'trapped=yes; on_alarm' ALRM
 trap 'trapped=yes; [ -z "$child" ] || kill -USR1 "$child"' USR1
 trap 'trapped=yes; [ -z "$child" ] || kill -USR2 "$child"' USR2
 
-if ! claim "$dir/../../claims/$id" "$native_id"; then
+if [ -n "$task" ]; then claim_file=$dir/claim; else claim_file=$dir/../../claims/$id; fi
+if ! claim "$claim_file" "$native_id"; then
   echo "sortie: $(uname -n) cannot write to $dir" >&2
   exit 125
 fi
@@ -213,15 +247,23 @@ fi
 
 attempt=0 logger='' code=125 node=${2:-${SLURMD_NODENAME:-$(uname -n)}}
 [ ! -e "$dir/started" ] || read -r attempt _ <"$dir/started"
+check_attempt
+if [ -n "$cause" ] && [ -z "$was_signalled" ]; then
+  true >>"$dir/log"
+  attempt=$((attempt > 0 ? attempt : 1))
+  remove_secrets over
+  record_end "$cause"
+  exit 125
+fi
 attempt=$((attempt + 1))
-rm -f "$dir/ended" "$dir/exit" "$dir/outputs"
+rm -f "$dir/ended" "$dir/exit" "$dir/outputs" "$dir/metrics"
 true >>"$dir/log" && publish started "$attempt" "$(date +%s)" || exit 125
 if [ "$attempt" -gt 1 ]; then
   say "attempt $attempt"
   # What the scheduler wrote above this line concerns earlier attempts.
   echo "sortie: attempt $attempt"
 fi
-alarm "$time_limit"
+start_clock
 
 if ! complaints=$(make_folder 2>&1) && [ -z "$cause" ]; then
   say "could not unpack the job in $dir: $complaints"
@@ -237,6 +279,7 @@ start_command
 [ -z "$cause" ] || kill -TERM "$child"
 start_guard
 wait_for "$child"
+await_warned
 # Its time tells which of several pods failed first. The exit record can come seconds later.
 true >"$dir/ended"
 # Of several nodes, the first to fail gives the status.

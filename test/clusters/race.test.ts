@@ -147,6 +147,39 @@ describe.concurrent('a race', () => {
     await track.cleared(job.id);
   });
 
+  test('never runs after a cancel that comes while it is being sent', async ({ world, track, expect }) => {
+    track.alpha.configure({
+      prepare: { run: `touch ${track.alpha.dir}/preparing; ${track.alpha.gate()}`, files: ['lock'] },
+    });
+    track.beta.shim('sbatch', `touch $here/called; ${track.beta.gate()}; $real "$@"; touch $here/landed`);
+    world.write({ lock: '' });
+    const run = world.start(['run', '--on', 'alpha,beta', ...COUNTED]);
+    await Promise.all([track.alpha.appears('preparing'), track.beta.appears('called')]);
+    run.child.kill('SIGINT');
+    expect((await run.done).code).toBe(130);
+    for (const site of [track.alpha, track.beta]) site.write('go');
+    await track.beta.appears('landed');
+    await track.settled();
+    const job = await world.json(['wait']);
+    await track.cleared(job.id);
+    expect([job.state, track.runs()]).toEqual(['cancelled', []]);
+  });
+
+  test('fails a cancel that does not reach the home, and says that it can still run', async ({
+    world,
+    track,
+    expect,
+  }) => {
+    for (const site of [track.alpha, track.beta]) site.shim('scancel', '[ -e $here/mended ] && exec $real "$@"');
+    const { id } = await track.queued(await world.submit(['--on', 'alpha,beta', HELD, ...COUNTED]), 2);
+    expect(await world.sortie(['cancel', id])).toMatchObject({
+      code: 125,
+      stderr: expect.stringContaining('can still run there'),
+    });
+    for (const site of [track.alpha, track.beta]) site.write('mended');
+    expect(await world.json(['cancel', id])).toMatchObject([{ state: 'cancelled' }]);
+  });
+
   test('R3 retries a withdrawal from later commands until it is confirmed', async ({ world, track, expect }) => {
     track.alpha.shim('scancel', '[ -e $here/mended ] || { touch $here/tried; exit 1; }; exec $real "$@"');
     const job = await track.queued(await world.submit(['--on', 'alpha,beta', HELD, ...COUNTED]), 2);
@@ -212,7 +245,7 @@ describe.concurrent('a race', () => {
     const job = await track.queued(await world.submit(['--on', on.join(), HELD, ...COUNTED]), 4);
     const referees = new Set(track.referees());
     while (referees.size < 3) {
-      rmSync(join(world.home, 'locks', `referee-${job.id}`));
+      rmSync(join(world.home, 'locks', `keeper-${job.id}`));
       await world.json(['status']);
       referees.add(await until('another referee', () => track.referees()[0]));
     }

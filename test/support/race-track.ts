@@ -75,11 +75,11 @@ export class Track {
   referees() {
     const locks = join(this.world.home, 'locks');
     return (existsSync(locks) ? readdirSync(locks) : [])
-      .filter((name) => /^referee-[^.]*$/.test(name))
+      .filter((name) => /^keeper-[^.]*$/.test(name))
       .flatMap((name) => {
         try {
           const pid = Number.parseInt(readFileSync(join(locks, name), 'utf8'), 10);
-          return readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes('referee.cjs') ? [pid] : [];
+          return readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes('keeper.cjs') ? [pid] : [];
         } catch {
           return [];
         }

@@ -4,7 +4,7 @@ import type { Secrets, Snapshot } from '../../job/spec.ts';
 import type { Status } from '../../job/status.ts';
 import type { Capabilities, Following, JobEvent, Outputs } from '../backend.ts';
 import type { Gates } from '../gates.ts';
-import { openFolderOutputs, removeFolders } from './files.ts';
+import { openFolderOutputs, openFolderTaskOutputs, removeFolders } from './files.ts';
 import { FolderGates } from './gates.ts';
 import { missingSecretFiles, storeSecretFile } from './lasting-secrets.ts';
 import { missingPathsOn } from './paths.ts';
@@ -17,7 +17,7 @@ import { readFolderLog, watchFolder } from './watch.ts';
 
 /** The half of a backend that is the same wherever jobs live in folders that a shell can reach. */
 export abstract class FolderBackend {
-  readonly capabilities: Capabilities = { keepsFiles: true, checksOutGit: true, retries: false };
+  readonly capabilities: Capabilities = { keepsFiles: true, checksOutGit: true };
   protected readonly root: Root;
 
   constructor(root: Root) {
@@ -57,6 +57,10 @@ export abstract class FolderBackend {
 
   openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs> {
     return openFolderOutputs(this.root, job, signal);
+  }
+
+  openTaskOutputs(sweep: JobRecord, tasks: number[], signal?: AbortSignal): Promise<Outputs> {
+    return openFolderTaskOutputs(this.root, sweep, tasks, signal);
   }
 
   remove(jobs: JobRecord[]): Promise<void> {

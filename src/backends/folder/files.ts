@@ -21,6 +21,23 @@ export async function openFolderOutputs(root: Root, job: JobRecord, signal?: Abo
   return outputs;
 }
 
+export async function openFolderTaskOutputs(
+  root: Root,
+  sweep: JobRecord,
+  tasks: number[],
+  signal?: AbortSignal,
+): Promise<Outputs> {
+  const { openShellTaskOutputs } = await import('../outputs/tasks-over-shell.ts');
+  const tidy = isFinal(sweep.status.state) ? `rm -f "$root"/jobs/${sweep.id}/secrets.sh\n` : '';
+  return openShellTaskOutputs(
+    await root.shell(),
+    `${rootScript(root, sweep, {})}need_root\n${tidy}`,
+    sweep,
+    tasks,
+    signal,
+  );
+}
+
 /** Removes these jobs' folders, and then all that no job uses. */
 export async function removeFolders(root: Root, jobs: JobRecord[]): Promise<void> {
   const shell = await root.shell();

@@ -9,6 +9,8 @@ report_job() {
   for file in "$1/jobs/$2"/*; do
     case ${file##*/} in
       sending | started | exit) read -r line <"$file" && mark "${file##*/}" "$line" ;;
+      claim) read -r owner <"$file" && mark claim "$owner" ;;
+      metrics) mark metrics && while IFS= read -r line || [ -n "$line" ]; do printf '%s\n' "$line"; done <"$file" ;;
       waiting) mark waiting ;;
       "scheduler-$owner.log") [ ! -s "$file" ] || { mark scheduler && tail -c 2000 "$file"; } ;;
     esac

@@ -1,6 +1,10 @@
+import { formatRanges } from '../../job/ranges.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { quote } from '../../job/shell-words.ts';
+import { isFinal } from '../../job/status.ts';
+import { isSweep, tasksWhere } from '../../job/tasks.ts';
 import { compact, type Section, sectionNamed } from '../../transport/shell.ts';
+import forTasks from '../outputs/tasks.sh?raw';
 import report from './report.sh?raw';
 import { expandedAssignment, type Root } from './root.ts';
 import type { SchedulerView } from './verdict.ts';
@@ -20,12 +24,14 @@ export interface Report {
   exit?: ExitRecord;
   /** The end of what the scheduler itself wrote about the job. */
   schedulerLog?: string;
+  /** A task's `metrics.json`. */
+  metrics?: string;
 }
 
 export interface ExitRecord {
   attempt: number;
   code: number;
-  /** `exit`, or why the runner stopped the command: `timeout`, `signal`, `setup` or `gate`. */
+  /** `exit`, or why the runner stopped the command: `timeout`, `signal` or `setup`; or ran none: `gate`, `dependency` or `spent`. */
   cause: string;
   at: number;
   logBytes: number;
@@ -36,11 +42,14 @@ export const REPORT_FUNCTION = compact(report);
 /** Follows a `rootScript`. */
 export function reportScript(root: Root, jobs: JobRecord[]): string {
   const unplaced = jobs.some((job) => !job.placement?.root);
-  const calls = jobs.map(
-    ({ id, placement }) => `report_job ${placement?.root ? quote(placement.root) : '"$root"'} ${id}\n`,
-  );
+  const calls = jobs.map((job) => {
+    const { id, placement } = job;
+    const rootWord = placement?.root ? quote(placement.root) : '"$root"';
+    const open = isSweep(job) ? formatRanges(tasksWhere(job, ({ state }) => !isFinal(state))) : '';
+    return `report_job ${rootWord} ${id}\n${open && `for_tasks ${rootWord}/jobs/${id} ${open} report_job\n`}`;
+  });
   const expand = unplaced ? expandedAssignment('root', root.template) : '';
-  return `${REPORT_FUNCTION}${expand}open_root\nmark root\nprintf %s "$root"\nmark now "$(date +%s)"\n${calls.join('')}`;
+  return `${REPORT_FUNCTION}${jobs.some(isSweep) ? compact(forTasks) : ''}${expand}open_root\nmark root\nprintf %s "$root"\nmark now "$(date +%s)"\n${calls.join('')}`;
 }
 
 export function parseReports(sections: Section[]): Map<string, Report> {
@@ -59,7 +68,8 @@ export function parseReports(sections: Section[]): Map<string, Report> {
     else if (name === 'started' && second > 0) report.started = { attempt: first, at: second };
     else if (name === 'exit' && fourth > 0) {
       report.exit = { attempt: first, code: second, cause: words[2] ?? '', at: fourth, logBytes: fifth };
-    } else if (name === 'scheduler') report.schedulerLog = text;
+    } else if (name === 'metrics') report.metrics = text;
+    else if (name === 'scheduler') report.schedulerLog = text;
   }
   return reports;
 }

@@ -57,13 +57,18 @@ function isSettled(exit: ExitRecord, { view, report, logged, mayRequeue }: Evide
   // A command may exit 0 on the signal that comes with a requeue.
   if (mayRequeue) return false;
   if (exit.cause === 'exit' && exit.code === 0 && !logged) return true;
-  return ['timeout', 'setup', 'gate'].includes(exit.cause) || report.now - exit.at >= AFTERWORD_SECONDS;
+  return (
+    ['timeout', 'setup', 'gate', 'dependency', 'spent'].includes(exit.cause) ||
+    report.now - exit.at >= AFTERWORD_SECONDS
+  );
 }
 
 type Ending = Pick<Status, 'state' | 'reason' | 'commandCode' | 'detail'>;
 
 function fromExitRecord({ code, cause }: ExitRecord, { job, view, logged }: Evidence): Ending {
   if (cause === 'timeout') return imposed('timeout');
+  if (cause === 'dependency') return imposed('dependency');
+  if (cause === 'spent') return { ...imposed('preempted'), detail: 'It has used up its attempts.' };
   if (cause === 'gate' && job.cancelRequested) return imposed('cancelled');
   const outcome = view.kind === 'ended' && isImposed(view.outcome) ? view.outcome : logged;
   // A command that finished by itself has succeeded, whatever reached the job a moment later.

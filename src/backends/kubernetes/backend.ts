@@ -9,6 +9,7 @@ import type { JobRecord, Placement, Submission } from '../../job/record.ts';
 import { quoteAll } from '../../job/shell-words.ts';
 import type { Secrets, Snapshot } from '../../job/spec.ts';
 import { isFinal } from '../../job/status.ts';
+import { isSweep, sweepIdOf } from '../../job/tasks.ts';
 import type { Attachment } from '../../transport/attach.ts';
 import type {
   Backend,
@@ -21,6 +22,7 @@ import type {
   Plan,
   Surroundings,
 } from '../backend.ts';
+import { openFolderTaskOutputs } from '../folder/files.ts';
 import { missingPathsOn } from '../folder/paths.ts';
 import { sendJob, withdrawJob } from '../folder/send.ts';
 import { totalBytes, uploadPacks } from '../folder/upload.ts';
@@ -45,6 +47,8 @@ import { RankedStore } from './ranks/store.ts';
 import { verdictOfRanks } from './ranks/verdict.ts';
 import { openNamespace, pinDefaults, readSecurity, siteFindings } from './site.ts';
 import type { Store } from './store.ts';
+import { cancelSweep, cancelTasks } from './sweeps/cancel.ts';
+import { openEachTask } from './sweeps/outputs.ts';
 import { WORKSPACE_LAG_SECONDS, WorkspaceStore } from './workspace/store.ts';
 
 /** A job is a batch/v1 Job named by its id, so creating it twice makes one. */
@@ -61,7 +65,7 @@ export class KubernetesBackend implements Backend {
   constructor(cluster: KubernetesCluster, surroundings: Surroundings) {
     this.cluster = cluster;
     this.surroundings = surroundings;
-    this.capabilities = { keepsFiles: Boolean(cluster.workspace), checksOutGit: false, retries: true };
+    this.capabilities = { keepsFiles: Boolean(cluster.workspace), checksOutGit: false };
     this.lagSeconds = cluster.workspace ? WORKSPACE_LAG_SECONDS : 0;
   }
 
@@ -139,7 +143,13 @@ export class KubernetesBackend implements Backend {
 
   async cancel(jobs: JobRecord[]): Promise<void> {
     const { pods: access, store } = this;
-    for (const job of jobs) {
+    for (const id of new Set(jobs.flatMap((job) => (job.task === undefined ? [] : sweepIdOf(job.id)))))
+      await cancelTasks(
+        this.namespace,
+        jobs.filter((job) => job.task !== undefined && sweepIdOf(job.id) === id),
+      );
+    for (const sweep of jobs.filter(isSweep)) await cancelSweep(this.namespace, this.launcher, sweep);
+    for (const job of jobs.filter(({ spec }) => !spec.sweep)) {
       const pods = await access.podsOf(job.id);
       const { status } = verdictOfRanks(job, pods, (pod) => store.loggedExit(job, pod));
       if (status && isFinal(status.state)) continue;
@@ -162,6 +172,12 @@ export class KubernetesBackend implements Backend {
 
   openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs> {
     return this.store.openOutputs(job, signal);
+  }
+
+  openTaskOutputs(sweep: JobRecord, tasks: number[], signal?: AbortSignal): Promise<Outputs> {
+    return this.cluster.workspace
+      ? openFolderTaskOutputs(this.workspace.root(sweep), sweep, tasks, signal)
+      : openEachTask(this.store, sweep, tasks, signal);
   }
 
   async release(job: JobRecord): Promise<void> {

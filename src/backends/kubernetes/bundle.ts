@@ -8,6 +8,7 @@ import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import { assignments, expandingWord, literalTemplate } from '../../job/shell-words.ts';
 import type { JobSpec, Secrets } from '../../job/spec.ts';
+import { taskCount } from '../../job/sweep.ts';
 import { kindOf } from '../../job/workload-kind.ts';
 import { FOLDER_FORMAT, jobFiles, RUNNER_FILES, secretsFile } from '../../runner/job-files.ts';
 import pod from '../../runner/pod.sh?raw';
@@ -66,6 +67,7 @@ export function filesOf(job: Submission): Record<string, string> {
     graceSeconds: GRACE_SECONDS,
     mayRequeue: true,
     isPastGate: true,
+    nodeFolder: (job.cluster as KubernetesCluster).workspace && SCRATCH_MOUNT,
     echoesLog: true,
     secretsAreFiles: false,
     onEachNode: '',
@@ -99,7 +101,12 @@ export function secretContents(
     root: rootPathOf(cluster),
     scratch: scratchOf(cluster),
     ranks: rankCount(spec),
-    files: Object.keys(files).join(' '),
+    // A task needs only its own line of the points.
+    files: Object.keys(files)
+      .filter((name) => name !== 'points')
+      .join(' '),
+    tasks: taskCount(spec),
+    requeues: Boolean(spec.requeue),
     packs: packs.map(({ name }) => name).join(' '),
     has_snapshot: Boolean(job.snapshot),
     keeps_files: Boolean(cluster.workspace),
@@ -157,4 +164,9 @@ export function secretName(id: string, index: number): string {
 /** A Secret that exists only once an entrant has won its race. */
 export function wonSecretName(id: string): string {
   return `${id}-won`;
+}
+
+/** A Secret that lists a sweep's cancelled tasks, once there are any. */
+export function skipSecretName(id: string): string {
+  return `${id}-skip`;
 }

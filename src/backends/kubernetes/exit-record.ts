@@ -31,7 +31,16 @@ export function parsePodExit(text: string): PodExit | undefined {
 }
 
 export function exitOf(pod: Pod): PodExit | undefined {
-  return parsePodExit(stateOf(pod).terminated?.message?.replace(/^sortie /, '') ?? '');
+  return parsePodExit(messageOf(pod)[0]?.replace(/^sortie /, '') ?? '');
+}
+
+/** A task's small `metrics.json`. */
+export function metricsOf(pod: Pod): string | undefined {
+  return messageOf(pod)[1];
+}
+
+function messageOf(pod: Pod): string[] {
+  return stateOf(pod).terminated?.message?.split('\x1e') ?? [];
 }
 
 /** What follows `\x1e` at the start of `pod.sh`'s own lines in the log. */

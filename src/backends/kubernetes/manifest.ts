@@ -1,10 +1,12 @@
+import { mostAttempts } from '../../job/attempts.ts';
 import type { KubernetesCluster } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
 import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import type { JobSpec } from '../../job/spec.ts';
 import { EXIT } from '../../job/status.ts';
-import { wonSecretName } from './bundle.ts';
+import { taskCount } from '../../job/sweep.ts';
+import { skipSecretName, wonSecretName } from './bundle.ts';
 import type { Metadata } from './objects.ts';
 import { CONTAINER, ID_LABEL, MANAGED_BY, SECRETS_MOUNT } from './objects.ts';
 import { accessOf, type Json, mergePatch, quantity, securityOf, storageOf, withoutBlanks } from './pod-spec.ts';
@@ -12,19 +14,24 @@ import { accessOf, type Json, mergePatch, quantity, securityOf, storageOf, witho
 export const QUEUE_LABEL = 'kueue.x-k8s.io/queue-name';
 /** What `pod.sh` exits with when its pod is told to go. */
 export const EVICTED_CODE = 75;
+/** And when its time is up and the job may go on. */
+const REQUEUED_CODE = 76;
+const DEFAULT_PARALLELISM = 32;
 /** For image pulls and an upload. The runner enforces the real limit; the Job's deadline only ends a pod that hangs. */
 const DEADLINE_SLACK_SECONDS = 7200;
 
 /** The Job. The command and its environment are not in it: they reach the pod as files, where `$(NAME)` is just text. */
 export function jobManifest(cluster: KubernetesCluster, job: Submission, secretNames: string[]): Json {
   const { spec } = job;
-  const { pod = {}, retries = 0, timeSeconds, priority } = spec;
+  const { pod = {}, timeSeconds, priority } = spec;
   const queue = queueOf(cluster, spec);
   const ranks = rankCount(spec);
-  if (ranks > 1 && retries) throw usageError('A job on several nodes cannot be retried.', 'Leave out --retries.');
+  if (ranks > 1) refuseForSeveralNodes(cluster, spec);
+  const attempts = mostAttempts(spec) ?? 1;
+  const tasks = taskCount(spec);
+  const parallelism = parallelismOf(spec);
   const labels = { ...pod.labels, ...MANAGED_BY, [ID_LABEL]: job.id };
   const kueue = queue && { [QUEUE_LABEL]: queue, 'kueue.x-k8s.io/priority-class': priority };
-  const finalCodes = { containerName: CONTAINER, operator: 'In', values: [EXIT.timeout, EXIT.failure, EXIT.cancelled] };
   const manifest = {
     apiVersion: 'batch/v1',
     kind: 'Job',
@@ -32,17 +39,24 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
       name: job.id,
       namespace: cluster.namespace,
       labels: { ...labels, ...kueue },
-      annotations: { ...pod.annotations, 'sortie/name': spec.name },
+      annotations: {
+        ...pod.annotations,
+        'sortie/name': spec.name,
+        // Kueue may then run fewer tasks at once, where it would wait for quota for all.
+        'kueue.x-k8s.io/job-min-parallelism': queue && parallelism > 1 ? '1' : undefined,
+      },
     },
     spec: {
       suspend: queue ? true : undefined,
       ...(ranks > 1 && { completionMode: 'Indexed', completions: ranks, parallelism: ranks }),
-      backoffLimit: retries,
+      ...(tasks
+        ? { completionMode: 'Indexed', completions: tasks, parallelism, backoffLimitPerIndex: attempts - 1 }
+        : { backoffLimit: attempts - 1 }),
       // So that two attempts never overlap.
       podReplacementPolicy: 'Failed',
-      podFailurePolicy: retries ? { rules: [{ action: 'FailJob', onExitCodes: finalCodes }] } : undefined,
+      podFailurePolicy: attempts > 1 ? { rules: failureRules(spec) } : undefined,
       activeDeadlineSeconds:
-        timeSeconds && (timeSeconds + cluster.holdSeconds + DEADLINE_SLACK_SECONDS) * (retries + 1),
+        timeSeconds && !tasks ? (timeSeconds + cluster.holdSeconds + DEADLINE_SLACK_SECONDS) * attempts : undefined,
       template: {
         metadata: { labels, annotations: pod.annotations },
         spec: {
@@ -54,6 +68,32 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
     },
   };
   return withPatches(withoutBlanks(manifest) as Json, pod.patches);
+}
+
+/** How many of a sweep's pods run at once. Each one that cannot start is an object that the scheduler keeps trying. */
+export function parallelismOf(spec: JobSpec): number {
+  return Math.min(taskCount(spec), spec.sweep?.maxParallel ?? DEFAULT_PARALLELISM);
+}
+
+function refuseForSeveralNodes({ name }: KubernetesCluster, { retries, requeue, sweep }: JobSpec): void {
+  if (retries) throw usageError('A job on several nodes cannot be retried.', 'Leave out --retries.');
+  if (requeue) throw usageError(`${name} cannot requeue a job on several nodes.`, 'Leave out --requeue.');
+  if (sweep)
+    throw usageError(`${name} cannot run a multi-node sweep.`, 'Leave out --nodes, or submit each point with --set.');
+}
+
+/** Which ends of a pod are final, whatever attempts are left. */
+function failureRules({ retries, sweep }: JobSpec): Json[] {
+  const action = sweep ? 'FailIndex' : 'FailJob';
+  const codes = (operator: string, values: number[]): Json => ({
+    action,
+    onExitCodes: { containerName: CONTAINER, operator, values },
+  });
+  if (retries) return [codes('In', [EXIT.timeout, EXIT.failure, EXIT.cancelled])];
+  return [
+    { action: 'Count', onPodConditions: [{ type: 'DisruptionTarget', status: 'True' }] },
+    codes('NotIn', [EVICTED_CODE, REQUEUED_CODE]),
+  ];
 }
 
 export function withPatches(manifest: Json, patches: Json[] = []): Json {
@@ -141,6 +181,7 @@ function podSpec(cluster: KubernetesCluster, { id, spec, entrant }: Submission, 
   const secrets = [
     ...secretNames.map((name) => ({ name })),
     ...(entrant ? [{ name: wonSecretName(id), optional: true }] : []),
+    ...(spec.sweep ? [{ name: skipSecretName(id), optional: true }] : []),
   ];
   volumes.push({ name: 'sortie-in', projected: { sources: secrets.map((secret) => ({ secret })) } });
   mounts.push({ name: 'sortie-in', mountPath: SECRETS_MOUNT, readOnly: true });

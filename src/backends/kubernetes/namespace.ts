@@ -79,14 +79,15 @@ export class Namespace implements PodAccess {
     );
   }
 
-  async *watchPodsOf(id: string, signal?: AbortSignal): AsyncGenerator<Pod[], void> {
+  async *watchPodsOf(name: string, signal?: AbortSignal): AsyncGenerator<Pod[], void> {
+    const [id, index] = name.split('.');
     for await (const pods of watchObjects<Pod>(
       this.api,
       this.path('pods'),
       { labelSelector: `${ID_LABEL}=${id}` },
       signal,
     ))
-      yield inOrder(pods);
+      yield inOrder(index ? podsOfRank(pods, Number(index)) : pods);
   }
 
   /** Gives `undefined` if there is no Kueue, or its Workloads are hidden from this user. */

@@ -42,7 +42,7 @@ export interface KubeJob {
   hidesOutcome?: boolean;
   metadata: Metadata;
   spec: { suspend?: boolean };
-  status?: { conditions?: Condition[]; failed?: number };
+  status?: { conditions?: Condition[]; failed?: number; completedIndexes?: string; failedIndexes?: string };
 }
 
 export interface ContainerState {

@@ -2,16 +2,18 @@ import type { KubernetesCluster } from '../../job/cluster.ts';
 import { rankCount } from '../../job/ranks.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
-import { tolerate } from '../../transport/kube/api.ts';
+import { endingAllTasks, isSweep } from '../../job/tasks.ts';
 import type { Observation } from '../backend.ts';
 import { endHolds, extendHolds, stopPods } from './control.ts';
-import { markerToken, type PodExit, parsePodExit } from './exit-record.ts';
+import { type PodExit, parsePodExit } from './exit-record.ts';
+import { lastMark } from './last-mark.ts';
 import type { Launcher } from './launcher.ts';
 import { GAVE_UP, ID_LABEL, isOver, isRunning, type Pod } from './objects.ts';
 import type { PodAccess } from './pod-access.ts';
 import { partName, rankOf } from './ranks/parts.ts';
 import { podsThatMatter, verdictOfRanks, verdictOfWaitingRanks } from './ranks/verdict.ts';
 import type { Store } from './store.ts';
+import { observeSweep } from './sweeps/observe.ts';
 import { type Evidence, type Verdict, verdict } from './verdict.ts';
 
 /** Questions about one job (its events, or its log's last line) are asked for this many at most, in turn. */
@@ -61,7 +63,9 @@ export async function observeJobs(
       now: Date.now(),
     };
   });
-  const unclear = all.flatMap((evidence) => closeLook(access, store, evidence, signal) ?? []);
+  const unclear = all.flatMap(
+    (evidence) => (isSweep(evidence.known) ? undefined : closeLook(access, store, evidence, signal)) ?? [],
+  );
   const first = Math.floor(Math.random() * unclear.length);
   const looks = [...unclear.slice(first), ...unclear.slice(0, first)];
   await Promise.all(looks.slice(0, CLOSE_LOOKS).map(({ look }) => look()));
@@ -103,17 +107,6 @@ function closeLook(access: PodAccess, store: Store, evidence: Case, signal: Abor
   return { evidence, look };
 }
 
-/** What `pod.sh` says on the last line of the log, if that line is its own. */
-async function lastMark(
-  access: PodAccess,
-  id: string,
-  pod: Pod,
-  signal: AbortSignal | undefined,
-): Promise<string | undefined> {
-  const text = await access.tailOf(pod, signal).catch(tolerate(400, 403, 404, 500));
-  return text?.split(`\x1e${markerToken(id)}`)[1]?.trim();
-}
-
 async function judge(access: PodAccess, evidence: Case): Promise<Verdict> {
   const { known, job, allPods, loggedExits } = evidence;
   if (rankCount(known.spec) === 1) return verdict({ ...evidence, logged: loggedExits.get(allPods.at(-1) as Pod) });
@@ -134,7 +127,8 @@ async function conclude(
 ): Promise<Observation> {
   const { job, allPods: pods, now } = evidence;
   // Of several ranks, one that has ended holds its outputs until the others have too.
-  const logged = rankCount(record.spec) === 1 ? evidence.loggedExits.get(pods.at(-1) as Pod) : undefined;
+  const logged =
+    rankCount(record.spec) === 1 && !isSweep(record) ? evidence.loggedExits.get(pods.at(-1) as Pod) : undefined;
   if (!record.placement && isFinal(record.status.state)) {
     // A request that arrived after it was withdrawn.
     if (job) await launcher.delete(record);
@@ -148,7 +142,9 @@ async function conclude(
   if (staleBecause) return { status: record.status, staleBecause };
 
   const placement = { nativeId: record.id, root: store.keepsFiles ? cluster.root : undefined };
-  const { trouble, ...status } = await judge(access, evidence);
+  const { trouble, metrics, ...status } = isSweep(record)
+    ? await observeSweep(access, store, record, { ...evidence, pods })
+    : { ...(await judge(access, evidence)), metrics: undefined };
   if (lacksDetail && status.state === record.status.state) return { status: record.status, placement };
   // An attempt that is to be retried would keep the next one waiting for as long as it holds its outputs.
   if (logged?.outputs === 'held' && !isFinal(status.state)) await endHolds(access, pods.filter(isRunning));
@@ -157,11 +153,16 @@ async function conclude(
   // Were such a pod evicted, the Job would run the finished command again. Without its Secrets, no new pod can start.
   if (isFinal(status.state) && holding.length) await launcher.deleteCompanions(record);
   if (trouble && (trouble.hopeless || now - Date.parse(status.stuckSince ?? '') >= cluster.startGraceSeconds * 1000)) {
-    await launcher.giveUp(record, `${trouble.reason}: ${status.detail}`);
+    await launcher.giveUp(record, `${trouble.reason}: ${trouble.detail ?? status.detail}`);
+    const ending = { state: 'failed', reason: trouble.reason, endedAt: new Date(now).toISOString() } as const;
     return {
-      status: { ...status, state: 'failed', reason: trouble.reason, endedAt: new Date(now).toISOString() },
+      status: isSweep(record)
+        ? endingAllTasks({ ...record, status }, { ...ending, attempt: 1, detail: trouble.detail })
+        : { ...status, ...ending },
       placement,
+      metrics,
     };
   }
+  if (isSweep(record)) return { status, placement, metrics };
   return { status: isFinal(status.state) ? await store.settle(record, status, pods) : status, placement };
 }

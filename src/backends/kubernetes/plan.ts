@@ -1,11 +1,17 @@
+import { mostAttempts } from '../../job/attempts.ts';
 import type { KubernetesCluster } from '../../job/cluster.ts';
+import { usageError } from '../../job/errors.ts';
 import { formatBytes, formatDuration } from '../../job/format.ts';
 import type { Submission } from '../../job/record.ts';
+import { taskCount } from '../../job/sweep.ts';
 import type { Plan } from '../backend.ts';
-import { filesOf, INLINE_OUTPUT_BYTES } from './bundle.ts';
+import { filesOf, INLINE_OUTPUT_BYTES, routeOf, SMALL_SNAPSHOT_BYTES } from './bundle.ts';
 import type { Launcher } from './launcher.ts';
+import { parallelismOf } from './manifest.ts';
 import { refuseFleetingWorkdir } from './workspace/workdir.ts';
 
+/** They travel in Secrets. */
+const MOST_POINTS_BYTES = 4 * 1024 ** 2;
 const IN_SECRETS = 'The Secret holds the runner, a small snapshot (which may add a Secret or two)';
 const IN_VARIABLES = 'SORTIE_PART_0 holds the runner, a small snapshot (which may add more parts)';
 
@@ -14,14 +20,36 @@ export function planJob(cluster: KubernetesCluster, launcher: Launcher, job: Sub
   const { command } = job.spec;
   refuseFleetingWorkdir(cluster, job.spec);
   const manifest = launcher.describe(job);
-  const start = String(filesOf(job)['command.sh']).trimEnd().replace(/^/gm, '#   ');
+  const files = filesOf(job);
+  if (job.spec.sweep) refuseLargeSweep(cluster, job, files.points ?? '');
+  const start = String(files['command.sh']).trimEnd().replace(/^/gm, '#   ');
   const text = `${manifest}\n# ${cluster.runai?.route === 'cli' ? IN_VARIABLES : IN_SECRETS}, and command.sh:\n${start}\n`;
   const ignored = command.kind === 'script' ? command.directives : [];
+  const parallelism = parallelismOf(job.spec);
   const notes = [
     ...(ignored.length ? [`These directives mean nothing on ${cluster.name}: ${ignored.join(' ')}`] : []),
     ...(cluster.workspace ? [] : [whatLasts(cluster)]),
+    ...(mostAttempts(job.spec) && !cluster.workspace && job.spec.sync !== 'none'
+      ? [`${cluster.name} has no workspace: each attempt starts in a fresh folder, without the last one's checkpoints.`]
+      : []),
+    ...(parallelism < taskCount(job.spec) && !job.spec.sweep?.maxParallel
+      ? [`At most ${parallelism} tasks run at once. --max-parallel changes that.`]
+      : []),
   ];
   return { text, notes };
+}
+
+function refuseLargeSweep(cluster: KubernetesCluster, job: Submission, points: string): void {
+  if (points.length > MOST_POINTS_BYTES)
+    throw usageError(
+      `The sweep's points take ${formatBytes(points.length)}, and ${cluster.name} takes ${formatBytes(MOST_POINTS_BYTES)}.`,
+      'Split it.',
+    );
+  if (routeOf(cluster, job) !== 'stream') return;
+  throw usageError(
+    `Without a workspace, ${cluster.name} cannot run a sweep of a folder over ${formatBytes(SMALL_SNAPSHOT_BYTES)}.`,
+    'Set workspace for it, or keep large files home with .sortieignore.',
+  );
 }
 
 function whatLasts({ name, outputsInLog, holdSeconds }: KubernetesCluster): string {

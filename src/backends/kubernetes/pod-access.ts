@@ -7,7 +7,7 @@ import type { KubeEvent, Pod } from './objects.ts';
 export interface PodAccess {
   /** The cluster's name, for messages. */
   readonly cluster: string;
-  /** `name` is a job's id, or `ID.RANK`. */
+  /** `name` is a job's id, `ID.RANK` or `ID.TASK`. */
   podsOf(name: string, signal?: AbortSignal): Promise<Pod[]>;
   podsOfAll(jobs: JobRecord[], signal?: AbortSignal): Promise<Pod[]>;
   watchPodsOf(id: string, signal?: AbortSignal): AsyncGenerator<Pod[], void>;

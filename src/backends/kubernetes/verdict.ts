@@ -1,3 +1,4 @@
+import { mostAttempts } from '../../job/attempts.ts';
 import { GATE_STAYED_SHUT } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
 import type { FailureReason, Status } from '../../job/status.ts';
@@ -36,7 +37,6 @@ export interface Evidence {
 
 export type Verdict = Status & Pick<Wait, 'trouble'>;
 
-const NEVER_RETRIED: FailureReason[] = ['timeout', 'setup', 'rejected'];
 const KILLED = 137;
 const MORE_MEMORY = 'Ask for more with --memory.';
 
@@ -53,8 +53,8 @@ export function verdictOfPods(known: Known, pods: Pod[], logged: PodExit | undef
   if ((!exit && !isOver(pod)) || awaitsKubelet) return { ...common, state: 'running' };
 
   const ending = endingOf(pod, exit);
-  const mayRetry = ending.state === 'failed' && !NEVER_RETRIED.includes(ending.reason ?? 'exit');
-  if (mayRetry && pods.length <= (known.spec.retries ?? 0)) return undefined;
+  if (ending.reason && goesOnAfter(known.spec, ending.reason) && pods.length < (mostAttempts(known.spec) ?? 1))
+    return undefined;
   return { ...common, ...ending, ...endOf(pod, exit) };
 }
 
@@ -104,6 +104,13 @@ export function verdict(evidence: Evidence): Verdict {
   // A pull that is tried again does not start the period of grace afresh.
   const stuckSince = wait.detail ? known.status.stuckSince : undefined;
   return { ...wait, attempt, stuckSince: stuckSince ?? (wait.trouble && new Date(now).toISOString()) };
+}
+
+/** As the Job's `podFailurePolicy` has it. */
+function goesOnAfter({ requeue, retries }: Known['spec'], reason: FailureReason): boolean {
+  if (reason === 'setup' || reason === 'rejected') return false;
+  if (reason === 'timeout') return Boolean(requeue);
+  return Boolean(retries) || (Boolean(requeue) && reason === 'preempted');
 }
 
 /** A pod other than the one seen last is a new attempt. */

@@ -9,7 +9,7 @@ export interface Wait {
   state: 'queued' | 'starting';
   detail?: string;
   /** Set if the job holds its quota and is unlikely to start. `hopeless` needs no period of grace. */
-  trouble?: { reason: FailureReason; hopeless?: boolean };
+  trouble?: { reason: FailureReason; hopeless?: boolean; detail?: string };
 }
 
 /** `workload` is `hidden` if the user may not read Workloads, and `undefined` if there is none. */

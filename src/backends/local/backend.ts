@@ -4,34 +4,36 @@ import type { Duplex } from 'node:stream';
 import { type Capacity, sumByType } from '../../job/capacity.ts';
 import type { LocalCluster } from '../../job/cluster.ts';
 import type { Diagnosis } from '../../job/diagnosis.ts';
-import { isKind, SortieError, systemCode, usageError } from '../../job/errors.ts';
+import { isKind, SortieError, systemCode } from '../../job/errors.ts';
 import { shortHash } from '../../job/id.ts';
 import type { Watcher } from '../../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
 import { quoteAll } from '../../job/shell-words.ts';
 import type { Gpus, Secrets } from '../../job/spec.ts';
 import type { Status } from '../../job/status.ts';
-import { jobFiles } from '../../runner/job-files.ts';
+import { isSweep, sweepIdOf } from '../../job/tasks.ts';
+import claim from '../../runner/claim.sh?raw';
 import { readTextIfAny, writeAtomically } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
 import type { Attachment } from '../../transport/attach.ts';
 import { connectTcp, localShell } from '../../transport/local.ts';
-import { ask, sectionNamed } from '../../transport/shell.ts';
+import { ask, compact, sectionNamed } from '../../transport/shell.ts';
 import type { Backend, Finding, Observation, Plan, Surroundings } from '../backend.ts';
 import { FolderBackend } from '../folder/backend.ts';
 import { describeDisk, diskFindings } from '../folder/disk.ts';
 import { parseReports, type Report, reportScript, rootOutage } from '../folder/reports.ts';
 import { rootScript } from '../folder/root.ts';
 import { sendJob } from '../folder/send.ts';
+import { judgeTasks, markCancelled } from '../folder/sweeps.ts';
 import { type SchedulerView, verdict, WITHDRAWN } from '../folder/verdict.ts';
+import { filesOf } from './files.ts';
 import { adviceOnGpus, chooseDevices, type Device, listDevices } from './gpus.ts';
+import { poolCommand, slotsFor } from './pool.ts';
 import { isRunnerAlive, startRunner } from './runner-process.ts';
-
-const GRACE_SECONDS = 10;
 
 /** This machine. There is no queue: a job's runner starts at once, and its pid is the native id. */
 export class LocalBackend extends FolderBackend implements Backend {
-  override readonly capabilities = { keepsFiles: true, checksOutGit: true, retries: false, isThisMachine: true };
+  override readonly capabilities = { keepsFiles: true, checksOutGit: true, isThisMachine: true };
   private readonly env: NodeJS.ProcessEnv;
 
   constructor(cluster: LocalCluster, { home, env }: Surroundings) {
@@ -77,7 +79,9 @@ export class LocalBackend extends FolderBackend implements Backend {
     if (gpus) chooseDevices(await this.devices(), gpus);
     const { root } = await sendJob(this.root, { job, secrets, files: filesOf(job) }, watcher);
     const dir = join(root, 'jobs', job.id);
-    const nativeId = await (gpus ? this.startOnGpus(job.id, dir, gpus) : startRunner(dir, this.env));
+    const nativeId = await (gpus
+      ? this.startOnGpus(job, dir, gpus)
+      : startRunner(dir, this.env, poolCommand(job.spec)));
     return { nativeId, root, site: hostname() };
   }
 
@@ -87,27 +91,40 @@ export class LocalBackend extends FolderBackend implements Backend {
     const script = rootScript(this.root, jobs[0], {}) + reportScript(this.root, jobs);
     const reply = await ask(await this.root.shell(), { script, signal });
     const reports = parseReports(reply);
-    return jobs.map((job, index) => {
+    const observe = async (job: JobRecord, index: number): Promise<Observation> => {
       const report = reports.get(job.id) as Report;
       const view = views[index] as SchedulerView;
       const outage = rootOutage(job, report, view);
       if (outage) return { status: job.status, staleBecause: outage, isOver: true };
-      const status = this.judge(job, report, view);
-      if (report.claim === WITHDRAWN || !(job.placement || report.claim)) return { status, absent: true };
-      if (job.placement) return { status, staleBecause: view.kind === 'unknown' ? elsewhere(job) : undefined };
-      return { status, placement: { nativeId: String(report.claim), root: sectionNamed(reply, 'root')?.text } };
-    });
+      const judgeTask = async (task: JobRecord, own: Report): Promise<Status> =>
+        this.judge(task, own, await viewOfTask(task, own, view));
+      const isPlaced = report.claim !== WITHDRAWN && (job.placement || report.claim);
+      if (!isPlaced) return { status: job.status, absent: true };
+      const seen = isSweep(job) ? await judgeTasks(job, reports, judgeTask) : { status: this.judge(job, report, view) };
+      if (job.placement) return { ...seen, staleBecause: view.kind === 'unknown' ? elsewhere(job) : undefined };
+      return { ...seen, placement: { nativeId: String(report.claim), root: sectionNamed(reply, 'root')?.text } };
+    };
+    return Promise.all(jobs.map(observe));
   }
 
   async cancel(jobs: JobRecord[]): Promise<void> {
     for (const job of jobs) {
       const { kind } = await viewOf(job);
       if (job.placement && kind === 'unknown') throw new SortieError('unreachable', elsewhere(job), 'Cancel it there.');
-      try {
-        // The runner passes it on to the command's whole process group.
-        if (kind === 'active') process.kill(Number(job.placement?.nativeId), 'SIGTERM');
-      } catch (error) {
-        if (systemCode(error) !== 'ESRCH') throw error;
+      const script = `${rootScript(this.root, job, {})}${compact(claim)}${markCancelled(job, '"$root"')}`;
+      if (job.spec.sweep) await ask(await this.root.shell(), { script });
+      const runners = job.spec.sweep
+        ? await this.runnersOfTasks(job)
+        : kind === 'active'
+          ? [job.placement?.nativeId]
+          : [];
+      for (const pid of runners) {
+        try {
+          // The runner passes it on to the command's whole process group.
+          process.kill(Number(pid), 'SIGTERM');
+        } catch (error) {
+          if (systemCode(error) !== 'ESRCH') throw error;
+        }
       }
     }
   }
@@ -148,18 +165,23 @@ export class LocalBackend extends FolderBackend implements Backend {
   }
 
   /** A job takes a while to touch its GPUs, so each one's holder is noted until its runner ends. */
-  private startOnGpus(id: string, dir: string, gpus: Gpus): Promise<string> {
+  private startOnGpus({ id, spec }: Submission, dir: string, gpus: Gpus): Promise<string> {
     return withLock(join(this.root.home, 'locks', 'gpus'), async () => {
-      const chosen = chooseDevices(await this.devices(), gpus);
-      const visible = chosen.map(({ index }) => index).join(',');
-      const pid = await startRunner(dir, {
-        ...this.env,
-        CUDA_DEVICE_ORDER: 'PCI_BUS_ID',
-        CUDA_VISIBLE_DEVICES: visible,
-      });
-      for (const device of chosen) writeAtomically(this.holderFile(device), `${pid} ${id}`);
+      const slots = slotsFor(await this.devices(), gpus, spec);
+      const visible = slots.map((slot) => slot.map(({ index }) => index).join(','));
+      const env = { ...this.env, CUDA_DEVICE_ORDER: 'PCI_BUS_ID', CUDA_VISIBLE_DEVICES: visible[0] };
+      const pid = await startRunner(dir, env, poolCommand(spec, visible));
+      for (const device of slots.flat()) writeAtomically(this.holderFile(device), `${pid} ${id}`);
       return pid;
     });
+  }
+
+  private async runnersOfTasks(job: JobRecord): Promise<string[]> {
+    const script = rootScript(this.root, job, {}) + reportScript(this.root, [job]);
+    const pids: string[] = [];
+    for (const [id, { claim, exit }] of parseReports(await ask(await this.root.shell(), { script })))
+      if (id.includes('.') && claim && !exit && (await isRunnerAlive(claim, id))) pids.push(claim);
+    return pids;
   }
 
   private async devices(): Promise<Device[]> {
@@ -176,29 +198,22 @@ export class LocalBackend extends FolderBackend implements Backend {
   }
 }
 
-function filesOf(job: Submission): Record<string, string> {
-  const { nodes = 1, gpus, timeSeconds } = job.spec;
-  if (nodes > 1)
-    throw usageError(`This machine is one node, and the job asks for ${nodes}.`, 'Name a cluster with --on.');
-  if (gpus && !Number.isInteger(gpus.count)) throw usageError('This machine gives out whole GPUs only.', 'Ask for 1.');
-  return jobFiles(job, {
-    nativeId: '$$',
-    timeLimitSeconds: timeSeconds,
-    graceSeconds: GRACE_SECONDS,
-    mayRequeue: false,
-    secretsAreFiles: true,
-    onEachNode: '',
-    nodes: '1',
-    gpus: String(gpus?.count ?? 1),
-    exports: '',
-    logCopy: undefined,
-  });
+/** `pool` was looked at before the files were read, so a task that has ended since still shows its record. */
+async function viewOfTask(
+  { id, cancelRequested }: JobRecord,
+  { claim }: Report,
+  pool: SchedulerView,
+): Promise<SchedulerView> {
+  if (claim) return pool.kind === 'gone' && (await isRunnerAlive(claim, id)) ? { kind: 'active' } : pool;
+  return pool.kind === 'active' && !cancelRequested
+    ? { kind: 'queued', why: 'It waits for a free slot.', restarts: 0 }
+    : pool;
 }
 
 async function viewOf({ id, placement }: JobRecord): Promise<SchedulerView> {
   if (!placement) return { kind: 'unknown' };
   // First, as a laptop's host name changes with its network.
-  if (await isRunnerAlive(placement.nativeId, id)) return { kind: 'active' };
+  if (await isRunnerAlive(placement.nativeId, sweepIdOf(id))) return { kind: 'active' };
   // With a home on a network disk, the ledger also lists the jobs of other machines.
   return { kind: (placement.site ?? hostname()) === hostname() ? 'gone' : 'unknown' };
 }

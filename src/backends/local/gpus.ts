@@ -39,7 +39,7 @@ export function chooseDevices(devices: Device[], wanted: Gpus): Device[] {
       'Leave out --gpus, or name a cluster with --on.',
     );
   }
-  const free = ofType(devices, wanted).filter(({ busy }) => !busy);
+  const free = freeDevices(devices, wanted);
   if (free.length >= wanted.count) return free.slice(0, wanted.count);
   const summary = devices.map(({ index, name, busy }) => `${index} ${name}${busy ? ' (busy)' : ''}`).join(', ');
   throw new SortieError(
@@ -47,6 +47,10 @@ export function chooseDevices(devices: Device[], wanted: Gpus): Device[] {
     `The job needs ${countOf(wanted.count, `free ${wanted.type ? `${wanted.type} ` : ''}GPU`)}. This machine has: ${summary}.`,
     'Ask for fewer, wait for one to come free, or name a cluster with --on.',
   );
+}
+
+export function freeDevices(devices: Device[], wanted: Gpus): Device[] {
+  return ofType(devices, wanted).filter(({ busy }) => !busy);
 }
 
 /** For a job that was refused, by the GPUs as they are now. */

@@ -5,8 +5,17 @@ import { join } from 'node:path';
 import { isProcessAlive, runProgram } from '../../system/processes.ts';
 
 /** Starts a job's runner in a session of its own, so that it outlives this process and its terminal. */
-export async function startRunner(dir: string, env: NodeJS.ProcessEnv): Promise<string> {
-  const child = spawn('/bin/sh', [join(dir, 'runner.sh'), dir], { env, cwd: '/', detached: true, stdio: 'ignore' });
+export async function startRunner(
+  dir: string,
+  env: NodeJS.ProcessEnv,
+  [script, ...words]: string[] = ['runner.sh'],
+): Promise<string> {
+  const child = spawn('/bin/sh', [join(dir, String(script)), dir, ...words], {
+    env,
+    cwd: '/',
+    detached: true,
+    stdio: 'ignore',
+  });
   child.unref();
   await once(child, 'spawn');
   return String(child.pid);

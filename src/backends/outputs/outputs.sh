@@ -7,6 +7,7 @@ if [ ! -e "$dir/job.sh" ]; then
 fi
 . "$dir/job.sh"
 . "$dir/folder.sh"
+base=$dir/work/$prefix
 
 # A finished job made its own list, on a node that had seen all of its files.
 send_listing() {
@@ -15,14 +16,14 @@ send_listing() {
     cat "$dir/outputs"
     # Other jobs write to a workdir too.
     if [ -L "$dir/work" ]; then mark present && list_outputs; fi
-  elif [ -e "$dir/ready" ]; then
+  elif [ -e "$dir/ready" ] && [ -d "$dir/work" ]; then
     list_outputs
   fi
 }
 
 # send_small LENGTH: stdin has that many bytes of paths, each ended by a NUL.
 send_small() {
-  cd "$dir/work/$prefix" || exit
+  cd "$base" || exit
   head -c "$1" | COPYFILE_DISABLE=1 xargs -0 sh -c '
     marker=$1 && . "$2/folder.sh" && shift 2
     printf "%s\n" "${marker}tar"
@@ -39,7 +40,7 @@ send_small() {
 
 # send_large PATH OFFSET
 send_large() {
-  cd "$dir/work/$prefix" || exit
+  cd "$base" || exit
   if [ -L "$1" ]; then
     readlink -n "$1" | tail -c "+$(($2 + 1))"
     mark digest "$(readlink -n "$1" | sha256)"

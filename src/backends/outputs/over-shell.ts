@@ -9,9 +9,10 @@ import { ask, compact, type Shell, sectionNamed } from '../../transport/shell.ts
 import type { FilePiece, OutputFile, Outputs } from '../backend.ts';
 import { parseListing, selectOutputs } from './listing.ts';
 import script from './outputs.sh?raw';
+import type { Readers } from './tree.ts';
 
 /** Walking a large tree on a shared disk is slow, and says nothing meanwhile. */
-const LIST_PATIENCE_MS = 300_000;
+export const LIST_PATIENCE_MS = 300_000;
 const READ_PATIENCE_MS = 60_000;
 const SLOWEST_DIGEST_BYTES_PER_MS = 20_000;
 
@@ -26,7 +27,6 @@ export async function openShellOutputs(
   const reply = await ask(shell, { script: `${prelude}send_listing`, patienceMs: LIST_PATIENCE_MS, signal });
   const listing = sectionNamed(reply, 'listing');
   if (!listing) return undefined;
-  const room = new Room();
   const present = new Map(parseListing(sectionNamed(reply, 'present')?.text ?? '').map((file) => [file.path, file]));
   const asItIsNow = (file: OutputFile): OutputFile => {
     const now = present.get(file.path);
@@ -41,6 +41,14 @@ export async function openShellOutputs(
       const found = sectionNamed(await ask(shell, { script: find, patienceMs: LIST_PATIENCE_MS, signal }), 'listing');
       return selectOutputs(parseListing(found?.text ?? ''), { ...spec, outputs: globs });
     },
+    ...shellReaders(shell, prelude),
+  };
+}
+
+/** `prelude` ends with `outputs.sh`. Paths are relative to its `$base`. */
+export function shellReaders(shell: Shell, prelude: string): Readers {
+  const room = new Room();
+  return {
     readSmall: (files, signal) => readSmall(shell, prelude, files, room, signal),
     readLarge: (file, offset, signal) => readLarge(shell, prelude, file, offset, signal),
   };

@@ -15,6 +15,10 @@ export interface WorkloadWish {
 
 export function wishOf({ name, runai }: RunaiCluster, spec: JobSpec): WorkloadWish {
   const { gpus, pod = {} } = spec;
+  if (spec.sweep)
+    throw usageError(`${name} cannot run a sweep, as Run:ai has no arrays.`, 'Submit each point with --set.');
+  if (spec.requeue && runai.route === 'cli')
+    throw usageError(`${name} takes --requeue only through the Kubernetes API.`, 'Leave it out, or set route = "api".');
   const kind = kindOf(spec);
   const type = gpus?.type;
   const nodePools =

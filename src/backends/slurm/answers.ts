@@ -18,12 +18,20 @@ export function parseSbatchAnswer(reply: Section[]): SbatchAnswer {
   const chatter = linesOf(answer).filter((line) => !JOB_ID.test(line));
   if (status === 0 && ids.length === 1) {
     const [nativeId = '', site] = (ids[0] as string).split(';');
-    const own = /= *(\S+)/.exec(sectionNamed(reply, 'config')?.text ?? '')?.[1];
-    return { kind: 'accepted', nativeId, site: site === own ? undefined : site, messages: [...messages, ...chatter] };
+    return {
+      kind: 'accepted',
+      nativeId,
+      site: site === ownSite(reply) ? undefined : site,
+      messages: [...messages, ...chatter],
+    };
   }
   const message = [...messages, ...chatter].join('\n') || `sbatch exited with status ${status} and no job id`;
   const unclear = status === 0 || status > 128 || ids.length > 0 || REPLY_LOST.test(message);
   return { kind: unclear ? 'unclear' : 'refused', message };
+}
+
+export function ownSite(reply: Section[]): string | undefined {
+  return /= *(\S+)/.exec(sectionNamed(reply, 'config')?.text ?? '')?.[1];
 }
 
 const LOOKALIKES: Record<string, string> = {
@@ -34,7 +42,7 @@ const LOOKALIKES: Record<string, string> = {
   SBATCH_CPUS_PER_TASK: '--cpus',
   SBATCH_COMMENT: '--sbatch=--comment=TEXT',
   SBATCH_CHDIR: '--workdir',
-  SBATCH_DEPENDENCY: '--sbatch=--dependency=LIST',
+  SBATCH_DEPENDENCY: '--after',
 };
 
 /** Slurm ignores these variables without a word, though their names suggest otherwise. */

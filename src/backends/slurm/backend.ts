@@ -9,6 +9,7 @@ import type { JobRecord, Placement, Submission } from '../../job/record.ts';
 import { expandingWord } from '../../job/shell-words.ts';
 import type { Secrets } from '../../job/spec.ts';
 import type { Status } from '../../job/status.ts';
+import { firstUnsent } from '../../job/tasks.ts';
 import { type Attachment, withoutNotice } from '../../transport/attach.ts';
 import { ask, type Section, sectionNamed } from '../../transport/shell.ts';
 import { type Backend, type Finding, type Observation, type Plan, type Surroundings, Unconfirmed } from '../backend.ts';
@@ -17,10 +18,11 @@ import { describeDisk, diskFindings, scratchRoot } from '../folder/disk.ts';
 import { SharedDiskGates } from '../folder/gates.ts';
 import { removeLeftSecrets } from '../folder/left-secrets.ts';
 import type { Report } from '../folder/reports.ts';
-import { sendJob } from '../folder/send.ts';
+import { SUBMIT_PATIENCE_MS, sendJob } from '../folder/send.ts';
 import { type SchedulerView, verdict, WITHDRAWN } from '../folder/verdict.ts';
 import type { Gates } from '../gates.ts';
 import { lookalikeWarnings, parseGpuTypes, parseSbatchAnswer } from './answers.ts';
+import { arrayLines, joinArrays, recordedArrays, siteOfArrays, whyUnsent } from './arrays.ts';
 import { convertImage } from './container.ts';
 import { slurmFindings } from './findings.ts';
 import { EXIT_NOTICE, enterScript, portOpener } from './inside.ts';
@@ -61,9 +63,9 @@ export class SlurmBackend extends FolderBackend implements Backend {
   }
 
   plan(job: Submission): Plan {
-    const { words, files, launcher } = planSbatch(this.cluster, job);
+    const { words, files, launcher, dependency } = planSbatch(this.cluster, job);
     const dir = expandingWord(`${this.cluster.root}/jobs/${job.id}`);
-    const text = `# On ${this.cluster.name}\ndir=${dir}\nsbatch ${words.join(' \\\n  ')}\n\n# $dir/command.sh, which the runner starts${launcher && ` through: ${launcher}`}\n${files['command.sh']}`;
+    const text = `# On ${this.cluster.name}\ndir=${dir}\n${job.spec.sweep ? arrayLines(job, dependency) : ''}sbatch ${words.join(' \\\n  ')}\n\n# $dir/command.sh, which the runner starts${launcher && ` through: ${launcher}`}\n${files['command.sh']}`;
     const dropsMemory = job.spec.memoryBytes && this.cluster.memoryFlag === 'none';
     return { text, notes: dropsMemory ? [`${this.cluster.name} sets a job's memory itself.`] : [] };
   }
@@ -92,9 +94,31 @@ export class SlurmBackend extends FolderBackend implements Backend {
     return this.submitAs(this.cluster, job, secrets, watcher);
   }
 
+  async sendRest(sweep: JobRecord, signal?: AbortSignal): Promise<Placement> {
+    const script = scripts.sendRestScript(this.root, planSbatch(this.cluster, sweep), sweep, this.cluster.submitDir);
+    const reply = await ask(await this.root.shell(), { script, signal, patienceMs: SUBMIT_PATIENCE_MS });
+    const placement = sweep.placement as Placement;
+    return {
+      ...placement,
+      arrays: joinArrays(recordedArrays(reply, sweep.id), placement.arrays),
+      unsentBecause: whyUnsent(reply),
+    };
+  }
+
+  dependableIds(earlier: JobRecord): string[] | undefined {
+    const { cluster, placement, task } = earlier;
+    const isHere = cluster.type === 'slurm' && cluster.name === this.cluster.name && cluster.ssh === this.cluster.ssh;
+    if (!isHere || !placement || placement.site || firstUnsent(earlier) !== undefined) return undefined;
+    return task === undefined && placement.arrays
+      ? placement.arrays.map(({ nativeId }) => nativeId)
+      : [placement.nativeId];
+  }
+
   async observe(jobs: JobRecord[], signal?: AbortSignal): Promise<Observation[]> {
     const reply = await this.ask(scripts.observeScript(this.root, jobs), signal);
-    const { observations, twins } = readObservations(jobs, reply, (job, report, view) => this.judge(job, report, view));
+    const { observations, twins } = await readObservations(jobs, reply, (job, report, view) =>
+      this.judge(job, report, view),
+    );
     if (twins.length) await this.ask(scripts.cancelTwinsScript(this.root, twins), signal);
     await removeLeftSecrets(this.root, jobs, observations, signal);
     return observations;
@@ -154,13 +178,22 @@ export class SlurmBackend extends FolderBackend implements Backend {
   ): Promise<Placement> {
     const plan = planSbatch(cluster, job);
     const before = scripts.FIND_SLURM + scripts.CHECK_ROOT + (plan.container?.locate ?? '');
-    const after = scripts.submitScript(plan, cluster.submitDir);
+    const after = job.spec.sweep
+      ? scripts.submitArraysScript(plan, job, cluster.submitDir)
+      : scripts.submitScript(plan, cluster.submitDir);
     const { root, reply } = await sendJob(this.root, { job, secrets, files: plan.files, before, after }, watcher);
 
     const owner = sectionNamed(reply, 'owner')?.words[0];
     if (owner === WITHDRAWN) throw new SortieError('rejected', `${job.id} was withdrawn while it was being sent.`);
     if (owner) return { nativeId: owner, root };
     const answer = parseSbatchAnswer(reply);
+    const arrays = recordedArrays(reply, job.id);
+    if (sectionNamed(reply, 'busy') && !arrays.length)
+      throw new Unconfirmed(`${cluster.name}: sbatch has not answered yet.`);
+    if (arrays[0]) {
+      if (answer.kind === 'accepted') for (const note of answer.messages) watcher.onNote?.(note);
+      return { nativeId: arrays[0].nativeId, root, site: siteOfArrays(reply), arrays, unsentBecause: whyUnsent(reply) };
+    }
     if (answer.kind === 'accepted') {
       const warnings = lookalikeWarnings(sectionNamed(reply, 'variables')?.words ?? []);
       for (const note of [...warnings, ...answer.messages]) watcher.onNote?.(note);

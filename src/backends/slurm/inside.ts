@@ -63,7 +63,12 @@ function prelude(root: Root, job: JobRecord): string {
 
 /** Without `--overlap`, the step would wait for the job's own to end. */
 function stepWords(job: JobRecord, rank: number): string {
-  return `srun ${siteOption(job)} --jobid=${nativeIdOf(job)} --overlap --quiet --nodes=1 --ntasks=1 --relative=${rank} --chdir="$dir" --export=ALL`;
+  return `srun ${siteOption(job)} --jobid=${job.task === undefined ? nativeIdOf(job) : ownIdOfTask(job)} --overlap --quiet --nodes=1 --ntasks=1 --relative=${rank} --chdir="$dir" --export=ALL`;
+}
+
+/** srun does not take `ARRAY_INDEX`. */
+function ownIdOfTask(job: JobRecord): string {
+  return `"$(query squeue ${siteOption(job)} --noheader --jobs=${nativeIdOf(job)} -o %A | tail -n 1)"`;
 }
 
 function nativeIdOf({ placement }: JobRecord): string {

@@ -1,9 +1,12 @@
 import type { JobRecord } from '../../job/record.ts';
 import type { Status } from '../../job/status.ts';
+import { isSweep } from '../../job/tasks.ts';
 import { type Section, sectionNamed } from '../../transport/shell.ts';
 import type { Observation } from '../backend.ts';
 import { parseReports, type Report, rootOutage } from '../folder/reports.ts';
+import { judgeTasks } from '../folder/sweeps.ts';
 import { type SchedulerView, WITHDRAWN } from '../folder/verdict.ts';
+import { ArrayQueue, joinArrays, recordedArrays, unsentStatus } from './arrays.ts';
 import { siteOf, type Twins } from './scripts.ts';
 import { parseHistory, parseQueue, type Row } from './states.ts';
 
@@ -15,27 +18,40 @@ const TIMED_OUT = '124';
 type Judge = (job: JobRecord, report: Report, view: SchedulerView) => Status;
 
 /** Reads the reply to `observeScript`. */
-export function readObservations(
+export async function readObservations(
   jobs: JobRecord[],
   reply: Section[],
   judge: Judge,
-): { observations: Observation[]; twins: Twins[] } {
+): Promise<{ observations: Observation[]; twins: Twins[] }> {
   const reports = parseReports(reply);
   const root = sectionNamed(reply, 'root')?.text;
   const sites = new Map([...new Set(jobs.map(siteOf))].map((site) => [site, readSite(reply, site)]));
   const twins: Twins[] = [];
-  const observations = jobs.map((job): Observation => {
+  const observe = async (job: JobRecord): Promise<Observation> => {
     const report = reports.get(job.id) as Report;
     const { rowsByName, staleBecause, historyOutage } = sites.get(siteOf(job)) as Site;
+    const isAbsent = (owner: string | undefined): boolean =>
+      !staleBecause && (Boolean(owner) || report.now - (report.sendingSince ?? 0) >= SENDING_SECONDS);
+    if (isSweep(job)) {
+      const queue = new ArrayQueue(job.id, rowsByName);
+      const arrays = joinArrays(recordedArrays(reply, job.id), job.placement?.arrays, queue.arrays);
+      const nativeId = report.claim === WITHDRAWN ? undefined : (arrays[0]?.nativeId ?? report.claim);
+      if (!nativeId) return { status: job.status, staleBecause, absent: isAbsent(report.claim) };
+      const placement = { root, ...job.placement, nativeId, arrays };
+      const outage = rootOutage(job, report, { kind: 'gone' });
+      if (outage)
+        return { status: job.status, placement, staleBecause: outage, isOver: !staleBecause && !queue.arrays.length };
+      const judgeTask = (task: JobRecord, own: Report): Status =>
+        (!own.claim && unsentStatus(task)) ||
+        judge(task, own, queue.viewOf(Number(task.task), own) ?? { kind: staleBecause ? 'unknown' : 'gone' });
+      return { ...(await judgeTasks({ ...job, placement }, reports, judgeTask)), placement, staleBecause };
+    }
     const rows = rowsByName.get(job.id) ?? [];
     const owner = report.claim ?? job.placement?.nativeId ?? rows[0]?.nativeId;
     const live = rows.filter(({ view }) => view.kind !== 'ended').map(({ nativeId }) => nativeId);
     if (owner && live.some((nativeId) => nativeId !== owner)) twins.push({ job, keep: owner, live });
 
-    if (!owner || owner === WITHDRAWN) {
-      const sending = !owner && report.now - (report.sendingSince ?? 0) < SENDING_SECONDS;
-      return { status: job.status, staleBecause, absent: !staleBecause && !sending };
-    }
+    if (!owner || owner === WITHDRAWN) return { status: job.status, staleBecause, absent: isAbsent(owner) };
     const view = rows.find(({ nativeId }) => nativeId === owner)?.view ?? { kind: staleBecause ? 'unknown' : 'gone' };
     const placement = { root, ...job.placement, nativeId: owner };
     const outage = rootOutage(job, report, view);
@@ -44,8 +60,8 @@ export function readObservations(
     // "Lost" is for good, and accounting may know better once it is back.
     if (status.state === 'lost' && historyOutage) return { status: job.status, placement, staleBecause: historyOutage };
     return { status, placement, staleBecause };
-  });
-  return { observations, twins };
+  };
+  return { observations: await Promise.all(jobs.map(observe)), twins };
 }
 
 interface Site {

@@ -1,10 +1,14 @@
+import { mostAttempts } from '../../job/attempts.ts';
 import type { SlurmCluster } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
 import type { Submission } from '../../job/record.ts';
 import { quote } from '../../job/shell-words.ts';
 import type { JobSpec } from '../../job/spec.ts';
 import { jobFiles } from '../../runner/job-files.ts';
+import { compact } from '../../transport/shell.ts';
+import { SWEEP_FILES } from '../folder/sweeps.ts';
 import { type Container, planContainer } from './container.ts';
+import requeue from './requeue.sh?raw';
 import task from './task.sh?raw';
 
 /** Slurm's default time between TERM and KILL. */
@@ -32,6 +36,8 @@ const RIVALS: [RegExp, string[]][] = [
 export interface SbatchPlan {
   /** sbatch's arguments, as shell words that need `$dir`. */
   words: string[];
+  /** What the job waits for. A sweep's words take it, and more, from variables that `submit-arrays.sh` sets. */
+  dependency: string;
   /** The `SBATCH_` variables to unset first. */
   overruled: string[];
   files: Record<string, string>;
@@ -47,26 +53,56 @@ export function planSbatch(cluster: SlurmCluster, job: Submission): SbatchPlan {
   const options = mergeGres([...directives, ...resourceOptions(cluster, spec), ...spec.sbatch]);
   const spreads = spec.command.kind !== 'script' && options.some((word) => /^--nodes=(?!1$)/.test(word));
   const hasSteps = spreads || spec.command.kind === 'script' || Boolean(container?.srunOptions);
+  const dependency = dependencyOf(job, options);
+  const passed = options
+    .filter((word) => !isDependency(word))
+    .map((word) => quote(hasSteps ? word : signalForRunner(word)));
   const words = [
     '--parsable',
-    `--job-name=${job.id}`,
+    ...(spec.sweep ? ['--job-name="$name"', '--array="$array"'] : [`--job-name=${job.id}`]),
     '--chdir="$dir"',
     // Named by the native id, so that a twin does not write to it.
-    '--output="$dir/scheduler-%j.log"',
+    `--output="$dir/scheduler-${spec.sweep ? '%A_%a' : '%j'}.log"`,
     '--open-mode=append',
-    ...(mayRequeue(spec) ? [] : ['--no-requeue']),
-    ...options.map((word) => quote(hasSteps ? word : signalForRunner(word))),
-    '"$dir/runner.sh"',
-    '"$dir"',
+    ...(mostAttempts(spec) ? ['--requeue'] : mayRequeue(spec) ? [] : ['--no-requeue']),
+    ...(job.after?.some(({ nativeIds }) => nativeIds) ? ['--kill-on-invalid-dep=yes'] : []),
+    ...passed,
+    ...(spec.sweep
+      ? [`\${dependency:+"--dependency=$dependency"}`]
+      : dependency
+        ? [quote(`--dependency=${dependency}`)]
+        : []),
+    ...(spec.sweep ? ['"$dir/sweep-task.sh"', '"$dir"', '"$first"', 'array'] : ['"$dir/runner.sh"', '"$dir"']),
   ];
   const rivals = RIVALS.flatMap(([option, names]) => (options.some((word) => option.test(word)) ? names : []));
   const overruled = [...ALWAYS_OVERRULED, ...rivals].map((name) => `SBATCH_${name}`);
   const launcher = launcherWords(spreads, spec.cpus, container);
-  return { words, overruled, files: filesOf(job, spreads, launcher, container), container, launcher };
+  return { words, dependency, overruled, files: filesOf(job, spreads, launcher, container), container, launcher };
 }
 
 export function mayRequeue(spec: JobSpec): boolean {
-  return ownOptions(spec).findLast((word) => /^--(no-)?requeue$/.test(word)) === '--requeue';
+  const own = ownOptions(spec).findLast((word) => /^--(no-)?requeue$/.test(word));
+  if (mostAttempts(spec) && own === '--no-requeue')
+    throw usageError(
+      'On Slurm, --requeue and --retries work by requeueing the job.',
+      "Take out sbatch's --no-requeue.",
+    );
+  return own === '--requeue' || mostAttempts(spec) !== undefined;
+}
+
+function isDependency(word: string): boolean {
+  return word.startsWith('--dependency=');
+}
+
+/** Only the last `--dependency` counts, so sortie's are joined to the user's own. */
+function dependencyOf({ after = [], spec }: Submission, options: string[]): string {
+  const own = options.findLast(isDependency)?.slice('--dependency='.length);
+  const added = after.flatMap(({ isAnyEnd, nativeIds }) =>
+    nativeIds ? `after${isAnyEnd ? 'any' : 'ok'}:${nativeIds.join(':')}` : [],
+  );
+  if (own?.includes('?') && (added.length || spec.sweep?.maxParallel))
+    throw usageError('Slurm cannot join a --dependency that has ? to --after or --max-parallel.', 'Use one of them.');
+  return [own ?? [], added].flat().join(',');
 }
 
 /** slurmstepd logs such a warning in the very words of a cancel. */
@@ -150,7 +186,9 @@ function filesOf(
   const { command, timeSeconds, gpus } = job.spec;
   const isScript = command.kind === 'script';
   const files = jobFiles(job, {
-    nativeId: '$SLURM_JOB_ID',
+    nativeId: job.spec.sweep ? `\${SLURM_ARRAY_JOB_ID-}_\${SLURM_ARRAY_TASK_ID-}` : '$SLURM_JOB_ID',
+    nodeFolder: spreads ? undefined : `"\${SLURM_TMPDIR:-\${TMPDIR:-/tmp}}"`,
+    startsAttempts: true,
     // Whole minutes are left to Slurm, so that an administrator can still extend them.
     timeLimitSeconds: timeSeconds && timeSeconds % 60 ? timeSeconds : undefined,
     graceSeconds: GRACE_SECONDS,
@@ -158,14 +196,16 @@ function filesOf(
     mayRequeue: mayRequeue(job.spec),
     onEachNode: launcher,
     inImage: container?.loginWrapper,
-    functions: container?.functions,
+    functions:
+      (container?.functions ?? '') +
+      (mostAttempts(job.spec) ? `whole_limit=${timeSeconds ?? 0}\n${compact(requeue)}` : ''),
     secretsAreFiles: true,
     nodes: isScript || spreads ? '"$SLURM_JOB_NUM_NODES"' : '1',
     gpus: gpus ? String(gpus.count) : '"$SLURM_GPUS_ON_NODE"',
     exports: 'export SLURM_SUBMIT_DIR="$PWD" SLURM_EXPORT_ENV=ALL',
     logCopy: isScript && command.output ? outputWord(command.output, job.spec.name) : undefined,
   });
-  return spreads ? { ...files, 'task.sh': task } : files;
+  return { ...files, ...(spreads && { 'task.sh': task }), ...(job.spec.sweep && SWEEP_FILES) };
 }
 
 /** What goes before the command: srun for several nodes or for Pyxis, and then Apptainer. */

@@ -1,14 +1,19 @@
-import type { JobRecord } from '../../job/record.ts';
+import type { JobRecord, Submission } from '../../job/record.ts';
 import { assignments, quote } from '../../job/shell-words.ts';
+import { taskCount } from '../../job/sweep.ts';
+import { isSweep, sweepIdOf } from '../../job/tasks.ts';
 import claim from '../../runner/claim.sh?raw';
 import { compact } from '../../transport/shell.ts';
 import { reportScript } from '../folder/reports.ts';
 import { expandedAssignment, type Root, rootScript } from '../folder/root.ts';
+import { markCancelled } from '../folder/sweeps.ts';
+import { arrayName } from './arrays.ts';
 import observe from './observe.sh?raw';
 import type { SbatchPlan } from './plan.ts';
 import slurm from './slurm.sh?raw';
 import { ENDED_STATES, HISTORY_FIELDS, QUEUE_FIELDS } from './states.ts';
 import submit from './submit.sh?raw';
+import submitArrays from './submit-arrays.sh?raw';
 
 /** The site of a job on the login node's own cluster. */
 export const OWN_SITE = '-';
@@ -24,6 +29,27 @@ export function submitScript({ words, overruled }: SbatchPlan, submitDir: string
   return `${settings}set -- ${words.join(' ')}\n${compact(submit)}`;
 }
 
+/** Needs `$id`, `$root` and `$dir`. */
+export function submitArraysScript(
+  { words, overruled, dependency }: SbatchPlan,
+  { spec }: Submission,
+  submitDir: string | undefined,
+): string {
+  const variables = {
+    overruled: overruled.join(' '),
+    tasks: taskCount(spec),
+    throttle: spec.sweep?.maxParallel,
+    after: dependency,
+  };
+  return `${assignments(variables)}${expandedAssignment('submit_dir', submitDir)}send() { sbatch ${words.join(' ')}; }\n${compact(submitArrays)}`;
+}
+
+export function sendRestScript(root: Root, plan: SbatchPlan, sweep: JobRecord, submitDir: string | undefined): string {
+  const locate = `${rootScript(root, sweep, { id: sweep.id })}need_root\ndir=$root/jobs/$id\n`;
+  // A job with an image gets the login's variables from sbatch.
+  return `${locate}${FIND_SLURM}${plan.container ? 'load_login\n' : ''}${submitArraysScript(plan, sweep, submitDir)}`;
+}
+
 /** No folder is made: sbatch reads a script from stdin in place of the runner. */
 export function rehearseScript(root: Root, { words, overruled }: SbatchPlan, submitDir: string | undefined): string {
   const call = `printf '#!/bin/sh\\n' | sbatch --test-only ${words
@@ -32,13 +58,14 @@ export function rehearseScript(root: Root, { words, overruled }: SbatchPlan, sub
       words.findIndex((word) => word.startsWith('"$dir/')),
     )
     .join(' ')}`;
-  const settings = `${expandedAssignment('submit_dir', submitDir)}unset ${overruled.join(' ')}\ndir=$root\n`;
+  const settings = `${expandedAssignment('submit_dir', submitDir)}unset ${overruled.join(' ')}\ndir=$root name=sortie array=0 dependency=\n`;
   return `${rootScript(root, undefined, {})}open_root\n${FIND_SLURM}${settings}cd "\${submit_dir:-.}" || exit\nmark messages\n${call} 2>&1 || mark refused`;
 }
 
 /** The queue first, and then the files: a job that has left the queue has written all that it will. */
 export function observeScript(root: Root, jobs: JobRecord[]): string {
   const oldest = Math.min(...jobs.map(({ submittedAt }) => Date.parse(submittedAt)));
+  const single = jobs.filter((job) => !isSweep(job));
   const variables = {
     queue_fields: QUEUE_FIELDS,
     history_fields: HISTORY_FIELDS,
@@ -49,7 +76,14 @@ export function observeScript(root: Root, jobs: JobRecord[]): string {
     rootScript(root, jobs[0], variables),
     FIND_SLURM,
     compact(observe),
-    `for_each_job() {\n${jobs.map((job) => `"$1" ${quote(siteOf(job))} ${rootWord(job)} ${job.id}\n`).join('')}}\n`,
+    `for_each_job() {\n:\n${single.map((job) => `"$1" ${quote(siteOf(job))} ${rootWord(job)} ${job.id}\n`).join('')}}\n`,
+    // Before the queue: a task of an array that was accepted in between would seem to have gone.
+    ...(jobs.some((job) => isSweep(job) && !job.placement?.root)
+      ? [`${expandedAssignment('root', root.template)}open_root\n`]
+      : []),
+    ...jobs
+      .filter(isSweep)
+      .map((job) => `mark arrays ${job.id}\ncat ${rootWord(job)}/jobs/${job.id}/arrays 2>/dev/null\n`),
     ...[...new Set(jobs.map(siteOf))].map((site) => `ask_slurm ${quote(site)}\n`),
     reportScript(root, jobs),
   ].join('');
@@ -57,13 +91,29 @@ export function observeScript(root: Root, jobs: JobRecord[]): string {
 
 /** By name, which no other job has: it finds twins too, and never a stranger that has been given an old id. */
 export function cancelScript(root: Root, jobs: JobRecord[]): string {
-  const calls = jobs.map(
-    (job) =>
-      `query scancel ${siteOption(job)}--user="$me" --name=${job.id} || fail "scancel failed."\n` +
-      // A job that never starts cannot remove its own secrets.
-      `[ -e ${rootWord(job)}/jobs/${job.id}/started ] || rm -f ${rootWord(job)}/jobs/${job.id}/secrets.sh\nmark sent\n`,
-  );
-  return `${rootScript(root, undefined, {})}open_root\n${FIND_SLURM}me=$(id -un)\n${calls.join('')}`;
+  const calls = jobs.map((job) => `${markCancelled(job, rootWord(job))}${stopLines(job)}mark sent\n`);
+  return `${rootScript(root, undefined, {})}open_root\n${FIND_SLURM}${compact(claim)}me=$(id -un)\n${calls.join('')}`;
+}
+
+function stopLines(job: JobRecord): string {
+  const { id, task, placement } = job;
+  const scancel = (which: string): string =>
+    `query scancel ${siteOption(job)}--user="$me" ${which} || fail "scancel failed."\n`;
+  const dir = `${rootWord(job)}/jobs/${id}`;
+  if (task !== undefined) {
+    const array = placement?.arrays?.find(({ first, last }) => first <= task && task <= last);
+    // If a twin has the task, that is the one to stop.
+    const choose = `[ "$owner" != withdrawn ] || owner=${quote(placement?.nativeId ?? '')}\n`;
+    return array ? choose + scancel(`--name=${arrayName(sweepIdOf(id), array)} "$owner"`) : '';
+  }
+  // A job that never starts cannot remove its own secrets.
+  if (!isSweep(job)) return `${scancel(`--name=${id}`)}[ -e ${dir}/started ] || rm -f ${dir}/secrets.sh\n`;
+  return [
+    `queue=$(query squeue ${siteOption(job)}--me --all --noheader -o '%F %j') || fail "squeue failed."\n`,
+    // The last array first, as each waits for those before it.
+    `arrays=$(printf '%s\\n' "$queue" | awk 'index($2, "${id}.") == 1 { print $1 }' | sort -rnu)\n`,
+    `[ -z "$arrays" ] || ${scancel('$arrays')}rm -f ${dir}/secrets.sh\n`,
+  ].join('');
 }
 
 export interface Twins {

@@ -21,6 +21,7 @@ done
 # query COMMAND...: a dead controller or database would keep it waiting for minutes.
 query() (
   unset SLURM_CLUSTERS
-  export SLURM_TIME_FORMAT=%s
+  # Without the second, an array's list of tasks is cut at 64 bytes.
+  export SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0
   if command -v timeout >/dev/null; then exec timeout 25 "$@"; else exec "$@"; fi
 )

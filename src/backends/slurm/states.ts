@@ -2,10 +2,12 @@ import type { Outcome, SchedulerView } from '../folder/verdict.ts';
 import { explainPending } from './reasons.ts';
 
 /** The name is free text, so it comes last. Size 0 lifts squeue's cut at 20 characters. */
-export const QUEUE_FIELDS = 'JobID:0|,State:0|,exit_code:0|,RestartCnt:0|,StartTime:0|,EndTime:0|,Reason:0|,Name:0';
+export const QUEUE_FIELDS =
+  'JobArrayID:0|,State:0|,exit_code:0|,RestartCnt:0|,StartTime:0|,EndTime:0|,Reason:0|,Name:0';
 export const HISTORY_FIELDS = 'JobIDRaw,State,ExitCode,Start,End,JobName';
 
 export interface Row {
+  /** For an array's tasks, such as `12_3` or `12_[4-7,9%2]`. */
   nativeId: string;
   name: string;
   view: SchedulerView;
@@ -68,7 +70,7 @@ function cellsOf(text: string, least: number): string[][] {
   return text
     .split('\n')
     .map((line) => line.trim().split('|'))
-    .filter((cells) => cells.length >= least && /^\d+$/.test(cells[0] ?? ''));
+    .filter((cells) => cells.length >= least && /^\d+(_\S+)?$/.test(cells[0] ?? ''));
 }
 
 function viewOf(stateText: string, code: string, start?: string, end?: string, reason = ''): SchedulerView {

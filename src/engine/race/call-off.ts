@@ -1,39 +1,46 @@
 import { SortieError } from '../../job/errors.ts';
 import type { JobRecord } from '../../job/record.ts';
+import { spectate } from '../background/spectate.ts';
 import type { Context } from '../context.ts';
-import { refresh } from '../refresh.ts';
+import { stop } from '../stop.ts';
 import { entrantsOf } from './entrants.ts';
 import { fieldOf, isDecided, isLive, type RaceRecord, winnerOr } from './field.ts';
-import { spectate } from './spectate.ts';
 
-const CONFIRM_MS = 15_000;
-/** The referee would confirm a withdrawal only at the cluster's interval, and here someone is waiting. */
-const ASK_EVERY_MS = 700;
+/** For the referee to see that no entrant is left. */
+const CONCLUDE_MS = 10_000;
 
 /**
- * Ends a race that has no winner yet: no gate opens from now on, and its referee withdraws every entrant.
- * It gives the winner if there is one after all, and else the race.
+ * Ends a race that has no winner yet: no gate opens from now on, and every entrant is withdrawn.
+ * It gives the winner if there is one after all, and else the race. It throws if an entrant cannot be reached.
  */
 export async function callOff(context: Context, start: RaceRecord): Promise<JobRecord> {
   const { ledger } = context;
-  await ledger.update(start, (current) => (isDecided(current as RaceRecord) ? {} : { cancelRequested: true }));
-  const deadline = Date.now() + CONFIRM_MS;
-  const isEnough = async (record: RaceRecord): Promise<boolean> => {
-    if (isDecided(record) || Date.now() > deadline) return true;
-    const told = fieldOf(ledger, record).flatMap((each) =>
-      isLive(each) && each.record?.cancelSent ? [each.record] : [],
+  const record = (await ledger.update(start, (current) =>
+    isDecided(current as RaceRecord) ? {} : { cancelRequested: true },
+  )) as RaceRecord;
+  if (!record.cancelRequested) return winnerOr(ledger, record);
+  const live = (): JobRecord[] =>
+    fieldOf(ledger, ledger.reread(record) as RaceRecord).flatMap((each) => (isLive(each) && each.record) || []);
+  await stop(context, live()).catch((error) => {
+    const home = live().find(({ entrant, cancelSent }) => entrant?.claim && !cancelSent);
+    if (!home || !(error instanceof SortieError)) throw error;
+    throw new SortieError(
+      error.kind,
+      `${error.message}\nUntil the cancel reaches ${home.cluster.name}, ${start.id} can still run there.`,
+      error.hint,
     );
-    await refresh(context, told, ASK_EVERY_MS);
-    return false;
-  };
-  return winnerOr(ledger, await spectate(context, start, isEnough));
+  });
+  const deadline = Date.now() + CONCLUDE_MS;
+  return winnerOr(ledger, await spectate(context, record, (current) => isDecided(current) || Date.now() > deadline));
 }
 
 /** For Ctrl-C before there is a winner. Gives the error that tells what came of it. */
 export async function withdrawAll(interrupted: Context, start: RaceRecord): Promise<SortieError> {
   const context = interrupted.unstoppable();
   context.note('Withdrawing every entrant.');
-  const outcome = await callOff(context, start);
+  const outcome = await callOff(context, start).catch((error) => {
+    throw error instanceof SortieError ? new SortieError('interrupted', error.message, error.hint) : error;
+  });
   if (outcome.entrant) {
     const fate = context.ledger.reread(start).cancelRequested ? 'is being cancelled' : 'goes on';
     const hint = `Get its results: sortie wait ${start.id}\nStop it: sortie cancel ${start.id}`;

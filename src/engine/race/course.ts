@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Gates } from '../../backends/gates.ts';
 import { isKind } from '../../job/errors.ts';
@@ -11,6 +12,10 @@ import type { Course, Sighting } from './protocol.ts';
 
 export function claimName(raceId: string, round: number): string {
   return `${raceId}.round-${round}`;
+}
+
+export function forgetFacts({ places }: Context, raceId: string): void {
+  rmSync(join(places.home, 'races', raceId), { recursive: true, force: true });
 }
 
 /** The protocol's steps on the real ledger and clusters. */

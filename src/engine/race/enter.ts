@@ -1,6 +1,6 @@
 import { readSecretsAgain } from '../../config/index.ts';
-import { SortieError } from '../../job/errors.ts';
-import type { Refusal } from '../../job/race.ts';
+import { isKind, SortieError, usageError } from '../../job/errors.ts';
+import type { Lane, Refusal } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
 import type { Secrets } from '../../job/spec.ts';
 import { withLock } from '../../system/lock.ts';
@@ -8,6 +8,7 @@ import type { Context } from '../context.ts';
 import { deliver } from '../deliver.ts';
 import { senderLock } from '../locks.ts';
 import { planOn, requireStoredSecrets } from '../preflight.ts';
+import { neverRan } from '../transitions.ts';
 import { claimName, RealCourse } from './course.ts';
 import { type Contestant, isDecided, type RaceRecord, updateEntry } from './field.ts';
 import { offerAsHome } from './protocol.ts';
@@ -38,7 +39,7 @@ export async function enter(
     const { name: _, ...described } = lane;
     const entrant = { id: record.id, submittedAt: record.submittedAt };
     const job = { ...described, id: entry.id, submittedAt: entry.submittedAt, project: record.project, entrant };
-    const values = secrets ?? readSecretsAgain(lane.spec, { project: record.project, env: context.env });
+    const values = secrets ?? secretsAfresh(context, record, lane);
     const backend = await context.backend(lane.cluster);
     await backend.connect(context.signal);
     for (const note of (await planOn(context, job)).notes) context.note(note);
@@ -53,6 +54,9 @@ export async function enter(
       status: { state: 'submitting', attempt: 1 },
     };
     ledger.add(own);
+    // A cancel that came just now has not seen this record.
+    if (isTooLate())
+      return void (await ledger.update(own, (current) => neverRan({ ...current, cancelRequested: true }, '')));
     await deliver(context, backend, own, values);
   };
 
@@ -64,6 +68,17 @@ export async function enter(
     }),
   );
   await Promise.all(noting);
+}
+
+function secretsAfresh({ env }: Context, { project }: RaceRecord, { spec }: Lane): Secrets {
+  try {
+    return readSecretsAgain(spec, { project, env });
+  } catch (error) {
+    if (!isKind(error, 'usage')) throw error;
+    throw usageError(
+      `It could not be entered again, as the command that took the race over lacked a secret. ${error.message}`,
+    );
+  }
 }
 
 export function refusalOf({ kind, message, hint }: SortieError): Refusal {

@@ -91,7 +91,11 @@ function standingOf(raceRecord: RaceRecord, { entry, lane, record }: Contestant)
     if (!record)
       return isClosed ? { state: 'withdrawn', detail: 'It was never sent.' } : { state: 'submitting', detail: null };
     const { state, reason, detail } = record.status;
-    if (record.cancelRequested && state === 'cancelled') return { state: 'withdrawn', detail: null };
+    const mayStillLand = record.straysUntil && !raceRecord.race.isSettled;
+    if (record.cancelRequested && state === 'cancelled')
+      return { state: mayStillLand ? 'withdrawing' : 'withdrawn', detail: null };
+    // It has won, which the referee is about to see.
+    if (!isClosed && (state === 'succeeded' || reason === 'exit')) return { state: 'starting', detail: null };
     // A home that finds the claim taken leaves by itself.
     if (reason === 'rejected' && record.entrant?.claim && raceRecord.race.winner)
       return { state: 'withdrawn', detail: null };

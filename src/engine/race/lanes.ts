@@ -1,5 +1,5 @@
 import { type Config, type Contenders, type JobRequest, type ResolvedJob, resolveJob } from '../../config/index.ts';
-import { isKind, SortieError } from '../../job/errors.ts';
+import { isKind, SortieError, usageError } from '../../job/errors.ts';
 import type { Race } from '../../job/race.ts';
 import type { Context } from '../context.ts';
 import { draft, planOn } from '../preflight.ts';
@@ -20,6 +20,9 @@ export async function resolveLanes(
   for (const name of names) {
     try {
       const resolved = resolveJob(config, { ...request, on: name });
+      const { sweep, after, from } = resolved.spec;
+      const alone = (sweep && 'A sweep') || (after && 'A job with --after') || (from && 'A job with --from');
+      if (alone) throw usageError(`${alone} cannot race.`, 'Name one cluster with --on.');
       await planOn(context, draft(config, resolved));
       lanes.push({ ...resolved, name });
     } catch (error) {

@@ -58,7 +58,8 @@ async function name(course: Course, round: number, seen: Map<string, Sighting>):
 /** It looks again, as naming an entrant that has left costs a round, and naming one that is cut off holds up all. */
 async function firstWaiting(course: Course, seen: Map<string, Sighting>): Promise<string | undefined> {
   const isWaiting = ({ at, isOver }: Sighting): boolean => at === 'waiting' && !isOver;
-  for (const [entrant, sighting] of seen) if (isWaiting(sighting) && isWaiting(await course.look(entrant))) return entrant;
+  for (const [entrant, sighting] of seen)
+    if (isWaiting(sighting) && isWaiting(await course.look(entrant))) return entrant;
   return undefined;
 }
 

@@ -7,8 +7,8 @@ import { readTextIfAny } from '../../system/files.ts';
 import { isLocked } from '../../system/lock.ts';
 import { type Context, clusterKey, groupByCluster } from '../context.ts';
 import { handOver } from '../hand-over.ts';
-import { refereeLock, senderLock } from '../locks.ts';
-import { refresh, sendCancels } from '../refresh.ts';
+import { keeperLock, senderLock } from '../locks.ts';
+import { refresh, sendCancels, withdraw } from '../refresh.ts';
 import { concludeWithoutWinner } from './conclude.ts';
 import { claimName, RealCourse } from './course.ts';
 import { enter } from './enter.ts';
@@ -29,9 +29,11 @@ import { currentRound, decide } from './protocol.ts';
 import { Tasks } from './tasks.ts';
 
 const TICK_MS = 250;
+/** How long a decision may keep failing before the user is told. */
+const PATIENCE_MS = 3000;
 /** So that a lane whose gates keep expiring does not take GPUs for ever. */
 const MOST_ENTRIES_IN_A_LANE = 4;
-/** How long a loser that is out of reach is tried. After that, later commands go on. */
+/** How long an entrant that is out of reach is tried, once the race is decided or cancelled. After that, later commands go on. */
 const LINGER_MS = 600_000;
 
 /** Sees one race through. All that it knows is in the ledger or can be looked at again, so it may die at any moment. */
@@ -41,11 +43,12 @@ export class Referee {
   private readonly tasks = new Tasks();
   private readonly lookout: Lookout;
   /** By lane. Only the referee that the submission started has them. */
-  private readonly secrets: Secrets[] | undefined;
+  private secrets: Secrets[] | undefined;
   private record: RaceRecord;
   /** The sightings that the last finished attempt at a decision went by. */
   private weighed: string | undefined;
   private weighedAt = 0;
+  private failingSince: number | undefined;
   private hasCaughtUp = false;
   private openedInstance: string | undefined;
 
@@ -69,8 +72,11 @@ export class Referee {
       this.record = record;
       const field = fieldOf(ledger, record);
       this.poll(field);
-      if (!isDecided(record)) await this.race(field);
-      else if (await this.finish(field)) lingersUntil ??= Date.now() + LINGER_MS;
+      if (isDecided(record) || record.cancelRequested) this.secrets = undefined;
+      const isNeeded = isDecided(record)
+        ? await this.finish(field)
+        : await this.race(field).then(() => !record.cancelRequested);
+      lingersUntil = isNeeded ? undefined : (lingersUntil ?? Date.now() + LINGER_MS);
     }
   }
 
@@ -105,7 +111,7 @@ export class Referee {
       field.every(({ record }) => !record?.placement || lookout.hasTried(record.id))
     ) {
       this.hasCaughtUp = true;
-      await updateRace(context.ledger, record, () => ({ caughtUpBy: readTextIfAny(refereeLock(context, record)) }));
+      await updateRace(context.ledger, record, () => ({ caughtUpBy: readTextIfAny(keeperLock(context, record)) }));
     }
 
     // The home may have run the job already, or be out of reach, and then an entrant would only hold GPUs at its gate.
@@ -120,8 +126,9 @@ export class Referee {
     if (!isUpToDate) return;
     for (const { entry } of isHomeInSight ? again : []) await enterAgain(context.ledger, record, entry);
 
-    const isOut = ({ record, entry }: Contestant): boolean =>
-      !tasks.isRunning(`enter ${entry.id}`) && (!record || Boolean(lookout.seen.get(entry.id)?.isOver));
+    const isOut = ({ record: own, entry }: Contestant): boolean =>
+      (Boolean(record.cancelRequested) || !tasks.isRunning(`enter ${entry.id}`)) &&
+      (!own || Boolean(lookout.seen.get(entry.id)?.isOver));
     const mayComeBack = ({ entry }: Contestant): boolean => !entry.isSpent && this.isSpent(entry.id, field, claim);
     // While the submission goes on, it may still log in and enter a lane again.
     if (
@@ -139,11 +146,14 @@ export class Referee {
     const seen = [...this.lookout.seen].filter(([, { at }]) => !(this.record.cancelRequested && at === 'waiting'));
     try {
       const winner = await decide(this.course, new Map(seen));
+      this.failingSince = undefined;
       if (winner || this.record.race.blockedBecause)
         await updateRace(ledger, this.record, () => ({ blockedBecause: undefined, ...(winner && { winner }) }));
       if (!winner) [this.weighed, this.weighedAt] = [sightings, Date.now()];
     } catch (error) {
-      if (error instanceof SortieError)
+      // A pod that ends at once takes the exec with it, and is soon seen to have passed.
+      this.failingSince ??= Date.now();
+      if (error instanceof SortieError && Date.now() - this.failingSince > PATIENCE_MS)
         await updateRace(ledger, this.record, () => ({ blockedBecause: messageOf(error) }));
       throw error;
     }
@@ -167,18 +177,20 @@ export class Referee {
     return !record.placement && !entry.refusal && !isLocked(senderLock(this.context, entry));
   }
 
-  /** A record without a placement is settled by the next query. */
+  /** One that is still on its way has its claim taken, so that it cannot run when it arrives. */
   private withdraw({ entry, record }: Contestant): void {
     if (!record || isFinal(record.status.state) || record.cancelSent) return;
     const { context } = this;
     const cancel = async (): Promise<void> => {
       const marked = await context.ledger.update(record, () => ({ cancelRequested: true }));
-      if (!marked.cancelSent) await sendCancels(context, await context.backend(record.cluster), [marked]);
+      const backend = await context.backend(record.cluster);
+      const placed = marked.placement ? marked : await withdraw(context, backend, marked);
+      if (!placed.cancelSent) await sendCancels(context, backend, [placed]);
     };
     this.tasks.ensure(`withdraw ${entry.id}`, cancel, record.placement ? 0 : TICK_MS);
   }
 
-  /** Gives whether only losers are left to see to. */
+  /** Gives whether the winner needs this process, and can be reached. */
   private async finish(field: Contestant[]): Promise<boolean> {
     const { context, tasks } = this;
     const { race } = this.record;
@@ -195,11 +207,11 @@ export class Referee {
     if (needsUs) this.attend(winner);
     else if (winner) this.lookout.drop(winner.id);
     const isGone = ({ entry, record }: Contestant): boolean =>
-      record ? Boolean(record.removed) : !isLocked(senderLock(context, entry));
+      (!record || Boolean(record.removed)) && !isLocked(senderLock(context, entry));
     const isCancelOwed = this.record.cancelRequested && winner && !isFinal(winner.status.state) && !winner.cancelSent;
     if (!needsUs && !isCancelOwed && losers.every(isGone))
       await updateRace(context.ledger, this.record, () => ({ isSettled: true }));
-    return !needsUs;
+    return Boolean(needsUs) && !winner?.staleBecause;
   }
 
   private attend(winner: JobRecord): void {

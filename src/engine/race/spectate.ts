@@ -1,47 +1,24 @@
-import { SortieError } from '../../job/errors.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
 import { readTextIfAny } from '../../system/files.ts';
 import { isLocked } from '../../system/lock.ts';
-import { sleep } from '../../system/time.ts';
+import { spectate } from '../background/spectate.ts';
 import type { Context } from '../context.ts';
 import { type Job, toJob } from '../job.ts';
-import { refereeLock } from '../locks.ts';
+import { keeperLock } from '../locks.ts';
 import { type Freshness, refresh } from '../refresh.ts';
-import { summonUnlessSending } from './background.ts';
 import { fieldOf, isDecided, isLive, isRace, type RaceRecord, winnerOr } from './field.ts';
 
 const CATCH_UP_MS = 5000;
 const WITHDRAWAL_MS = 2000;
 
-/** Reads a race from the ledger until `isEnough`, and sees to it that it has a referee meanwhile. */
-export async function spectate(
-  context: Context,
-  start: RaceRecord,
-  isEnough: (record: RaceRecord) => boolean | Promise<boolean>,
-  summon = (record: RaceRecord): unknown => summonUnlessSending(context, record),
-): Promise<RaceRecord> {
-  const since = new Date().toISOString();
-  for (let ticks = 0; ; await sleep(ticks++ < 200 ? 25 : 200, context.signal)) {
-    const record = context.ledger.reread(start) as RaceRecord;
-    if (await isEnough(record)) return record;
-    const { crash } = record.race;
-    if (crash && crash.at > since)
-      throw new SortieError(
-        'storage',
-        `The process that decides ${record.id} failed: ${crash.message}`,
-        `\`sortie status ${record.id}\` starts another.`,
-      );
-    if (ticks % 20 === 0) summon(record);
-  }
-}
-
-/** For a race, waits for a decision, and gives the winner, or the race if it has none. Any other job is given as it is. */
+/** Waits until a held job is sent, or a race decided. For a race it gives the winner, if there is one. */
 export async function decided(context: Context, start: JobRecord, onChange?: (job: Job) => void): Promise<JobRecord> {
-  if (!isRace(start)) return start;
+  if (!isRace(start) && !start.isHeld) return start;
   let told: string | undefined;
   const record = await spectate(context, start, async (current) => {
-    if (isDecided(current)) return !(await isBeingFed(context, current));
+    if (isRace(current) && isDecided(current)) return !(await isBeingFed(context, current));
+    if (!isRace(current) && (!current.isHeld || isFinal(current.status.state))) return true;
     const job = toJob(context.ledger, current);
     if (JSON.stringify(job) !== told) onChange?.(job);
     told = JSON.stringify(job);
@@ -93,6 +70,6 @@ export async function withdrawalsSent(context: Context, start: JobRecord): Promi
 /** The lock's text is new with each referee. */
 function isCaughtUp(context: Context, record: RaceRecord): boolean {
   const { caughtUpBy, blockedBecause } = record.race;
-  const lock = refereeLock(context, record);
+  const lock = keeperLock(context, record);
   return isLocked(lock) && (caughtUpBy === readTextIfAny(lock) || blockedBecause !== undefined);
 }

@@ -5,12 +5,13 @@ import type { JobRecord } from '../../job/record.ts';
 import type { Snapshot } from '../../job/spec.ts';
 import { type SnapshotRequest, snapshotCommit, takeSnapshot } from '../../snapshot/index.ts';
 import { withLock } from '../../system/lock.ts';
+import { spectate } from '../background/spectate.ts';
+import { summonKeeper } from '../background/summon.ts';
 import { checkAndConfirm } from '../checks/index.ts';
 import type { Context } from '../context.ts';
-import { readSource, snapshotRequest } from '../freeze.ts';
+import { readSource, sendsCommitAsSnapshot, snapshotRequest } from '../freeze.ts';
 import { senderLock } from '../locks.ts';
 import { draft } from '../preflight.ts';
-import { summonReferee } from './background.ts';
 import { withdrawAll } from './call-off.ts';
 import { concludeWithoutWinner } from './conclude.ts';
 import {
@@ -24,7 +25,6 @@ import {
   type RaceRecord,
 } from './field.ts';
 import type { ResolvedLane } from './lanes.ts';
-import { spectate } from './spectate.ts';
 
 /** After the first cluster has taken the job, the others get this long to be in the first report. */
 const STRAGGLERS_MS = 1500;
@@ -80,7 +80,7 @@ async function freezeLanes(outer: Context, config: Config, lanes: ResolvedLane[]
       request.exclude.filter((path) => isInside(config.project, path)),
     ]);
     const source = await readSource(context, spec);
-    const needsCommit = spec.sync === 'git' && !(await context.backend(cluster)).capabilities.checksOutGit;
+    const needsCommit = sendsCommitAsSnapshot(await context.backend(cluster), spec);
     if (!taken.has(key) && spec.sync === 'snapshot') taken.set(key, await takeSnapshot(request, context.watcher));
     if (!taken.has(key) && needsCommit && source.git)
       taken.set(key, await snapshotCommit(request, source.git, context.signal));
@@ -99,14 +99,17 @@ function isInside(project: string, path: string): boolean {
   return realPathIfAny(path).startsWith(project);
 }
 
-async function awaitAcceptance(outer: Context, start: RaceRecord, lanes: ResolvedLane[]): Promise<JobRecord> {
-  const context = outer.notingOnce();
+async function awaitAcceptance(context: Context, start: RaceRecord, lanes: ResolvedLane[]): Promise<JobRecord> {
+  const notesTold = new Map<string, number>();
   const { ledger } = context;
   const askedToLogIn = new Set<number>();
   let deadline = Number.POSITIVE_INFINITY;
   const isEnough = async (record: RaceRecord): Promise<boolean> => {
     const field = latestOf(fieldOf(ledger, record));
-    for (const note of field.flatMap(({ entry }) => entry.notes ?? [])) context.note(note);
+    for (const { id, notes = [] } of record.race.entries) {
+      for (const note of notes.slice(notesTold.get(id))) context.note(note);
+      notesTold.set(id, notes.length);
+    }
     if (isDecided(record)) return true;
     const locked = field.find(({ entry }) => entry.refusal?.kind === 'login' && !askedToLogIn.has(entry.lane));
     if (locked && context.mayPrompt && !record.race.switchedOff) {
@@ -119,7 +122,7 @@ async function awaitAcceptance(outer: Context, start: RaceRecord, lanes: Resolve
     return Date.now() > deadline || field.every(({ entry, record }) => entry.refusal || record?.placement);
   };
   const secrets = lanes.map((lane) => lane.secrets);
-  const record = await spectate(context, start, isEnough, (current) => summonReferee(context, current, secrets));
+  const record = await spectate(context, start, isEnough, (current) => summonKeeper(context, current, secrets));
 
   const field = fieldOf(ledger, record);
   if (record.cancelRequested || field.some(({ record }) => record?.placement)) return record;

@@ -1,18 +1,22 @@
 import { join } from 'node:path';
-import type { Backend, OutputFile } from '../../backends/backend.ts';
+import type { Backend, OutputFile, Outputs } from '../../backends/backend.ts';
+import { noOutputs } from '../../backends/outputs/listing.ts';
 import { usageError } from '../../job/errors.ts';
 import { countOf, formatBytes } from '../../job/format.ts';
 import { globMatcher } from '../../job/globs.ts';
 import { publicId } from '../../job/race.ts';
+import { parseRanges } from '../../job/ranges.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { addingGlobs } from '../../job/spec.ts';
 import { isFinal } from '../../job/status.ts';
+import { taskCount } from '../../job/sweep.ts';
+import { isSweep, tasksWhere, withTasks } from '../../job/tasks.ts';
 import { withLock } from '../../system/lock.ts';
 import { backoff, sleep } from '../../system/time.ts';
 import type { Context } from '../context.ts';
 import { mayStillLag } from '../follow.ts';
 import { download } from './download.ts';
-import { OutputFolder } from './output-folder.ts';
+import { makeOutputDir, OutputFolder } from './output-folder.ts';
 
 const SHOWN_FAILURES = 10;
 
@@ -31,6 +35,8 @@ export interface Choice {
   globs?: string[];
   /** The smallest files come, up to this total. */
   mostBytes?: number;
+  /** Of a sweep, only these tasks. By default, all that have started. */
+  tasks?: number[];
 }
 
 /** Brings a job's outputs home, smallest first, without those that are there already. */
@@ -44,12 +50,28 @@ export function collectOutputs(
   return withLock(lock, () => collect(context, backend, record, choice), context.signal);
 }
 
+export async function openOutputs(
+  { signal }: Context,
+  backend: Backend,
+  record: JobRecord,
+  tasks?: number[],
+): Promise<Outputs> {
+  if (!isSweep(record)) return backend.openOutputs(record, signal);
+  const asked = tasks && new Set(tasks);
+  const started = tasksWhere(record, ({ startedAt }, task) => startedAt && (!asked || asked.has(task)));
+  return started.length ? backend.openTaskOutputs(record, started, signal) : noOutputs();
+}
+
 async function collect(context: Context, backend: Backend, record: JobRecord, choice: Choice): Promise<Collected> {
   const { globs = [], mostBytes = Number.POSITIVE_INFINITY } = choice;
-  const outputs = await backend.openOutputs(record, context.signal);
+  if (isSweep(record)) makeOutputDir(record);
+  const outputs = await openOutputs(context, backend, record, choice.tasks);
   if (outputs.lost) context.note(outputs.lost);
   const folder = new OutputFolder(context.places.home, record);
-  const matches = globMatcher(globs);
+  // In a sweep, a glob may start in the sweep's folder or in each task's.
+  const isNamed = globMatcher(globs);
+  const matches = (path: string): boolean =>
+    isNamed(path) || (isSweep(record) && isNamed(path.slice(path.indexOf('/') + 1)));
   const listed = outputs.files.filter(({ path }) => matches(path));
   // What `--outputs` failed to name can still be asked for.
   const mayBeUnlisted = !listed.length && globs.length && (record.spec.sync === 'none' || record.spec.outputs.length);
@@ -65,7 +87,7 @@ async function collect(context: Context, backend: Backend, record: JobRecord, ch
   }
 
   const asked = addingGlobs(record.spec.outputs);
-  if (asked.length && !outputs.files.length && !globs.length)
+  if (asked.length && !outputs.files.length && !globs.length && !isSweep(record))
     context.note(
       `No file of ${publicId(record)} matches ${asked.join(' ')}.${outputs.search ? ` To fetch others: sortie pull ${publicId(record)} GLOB` : ''}`,
     );
@@ -94,7 +116,18 @@ async function collect(context: Context, backend: Backend, record: JobRecord, ch
   folder.tidy();
 
   noteWhatIsLeft(context, record, failed, tooLarge);
-  if (!globs.length && !failed.size && !tooLarge.length && isFinal(record.status.state)) {
+  if (isSweep(record) && !globs.length) {
+    const incomplete = new Set([...failed.keys(), ...tooLarge].map(({ path }) => Number.parseInt(path, 10)));
+    const asked = choice.tasks && new Set(choice.tasks);
+    const home = tasksWhere(
+      record,
+      ({ state }, task) => isFinal(state) && !incomplete.has(task) && (!asked || asked.has(task)),
+    );
+    await context.ledger.update(record, (current) => {
+      const collectedTasks = withTasks(current.collectedTasks, home);
+      return { collectedTasks, collected: parseRanges(collectedTasks).length === taskCount(record.spec) };
+    });
+  } else if (!globs.length && !failed.size && !tooLarge.length && isFinal(record.status.state)) {
     await context.ledger.update(record, () => ({ collected: true }));
   }
   const fetched = wanted.filter((file) => !failed.has(file) && !folder.outwardLinks.has(file));

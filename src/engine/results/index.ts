@@ -2,11 +2,12 @@ import { SortieError } from '../../job/errors.ts';
 import { publicId } from '../../job/race.ts';
 import { checkRank, rankCount, rankFilter } from '../../job/ranks.ts';
 import type { JobRecord } from '../../job/record.ts';
-import { type Options, withContext } from '../context.ts';
+import { isSweep, tasksWhere } from '../../job/tasks.ts';
+import { type Context, type Options, withContext } from '../context.ts';
 import { drainLog, follow, persist } from '../follow.ts';
 import { type Job, outputDirOf, toJob } from '../job.ts';
 import { isRace } from '../race/field.ts';
-import { caughtUp, decided, withdrawalsSent } from '../race/spectate.ts';
+import { caughtUp, decided, refreshed, withdrawalsSent } from '../race/spectate.ts';
 import { refresh } from '../refresh.ts';
 import {
   bringHome,
@@ -18,8 +19,9 @@ import {
   releaseIfHome,
 } from './bring-home.ts';
 import { collectOutputs } from './collect.ts';
-import { type OnLog, replayLogCopy, withLogCopy } from './log-copy.ts';
+import { logCopyBytes, type OnLog, replayLogCopy, withLogCopy } from './log-copy.ts';
 import { runOnPull } from './on-pull.ts';
+import { endedTasks, readTaskLogs } from './sweep.ts';
 
 export interface WaitOptions extends Options, Listeners {}
 
@@ -52,10 +54,11 @@ export function logs(id: string | undefined, options: LogsOptions): Promise<Job>
   return withContext(options, async (context) => {
     const found = context.find(id);
     const start = await (options.follow ? decided(context, found, options.onChange) : caughtUp(context, found));
-    if (isRace(start)) return toJob(context.ledger, start);
+    if (isRace(start) || start.isHeld) return toJob(context.ledger, start);
+    if (isSweep(start)) return toJob(context.ledger, await sweepLogs(context, start, options));
     const onLog = forRank(start, options);
     if (isLogHome(start) || (start.removed && (!start.placement || start.logHomeBytes === 0))) {
-      await replayLogCopy(start, start.logHomeBytes ?? 0, onLog);
+      await replayLogCopy(start, start.logHomeBytes ?? logCopyBytes(start) ?? 0, onLog);
       return toJob(context.ledger, start);
     }
     if (start.removed) throw removedError(start);
@@ -85,16 +88,46 @@ export function pull(id: string | undefined, options: PullOptions = {}): Promise
   return withContext(options, async (context) => {
     const found = await caughtUp(context, context.find(id));
     if (found.removed) throw removedError(found);
-    if (isRace(found))
-      return { id: found.id, outputDir: outputDirOf(found), files: [], bytes: 0, alreadyHome: 0, left: [] };
+    if (isRace(found) || found.isHeld)
+      throw new SortieError(
+        'usage',
+        `${found.id} has not started, so there is nothing to fetch.`,
+        `See: sortie why ${found.id}`,
+      );
     await refresh(context, [found]);
     const record = context.ledger.reread(found);
     const backend = await context.backend(record.cluster);
-    await withLogCopy(record, undefined, (sink) => finishLogCopy(context, backend, record, sink));
+    if (!isSweep(record)) await withLogCopy(record, undefined, (sink) => finishLogCopy(context, backend, record, sink));
     const collected = await collectOutputs(context, backend, record, { globs: options.globs });
     await runOnPull(context, await releaseIfHome(context, backend, record));
     return { id: publicId(record), outputDir: outputDirOf(record), ...collected };
   });
+}
+
+async function sweepLogs(
+  context: Context,
+  start: JobRecord,
+  { follow, rank, onLog, onChange }: LogsOptions,
+): Promise<JobRecord> {
+  if (rank !== undefined)
+    throw new SortieError('usage', '--rank is for one task of a sweep.', `Name one, as in ${start.id}.0`);
+  const backend = await context.backend(start.cluster);
+  if (follow) {
+    for await (const { sweep, tasks } of endedTasks(context, start, (changed) =>
+      onChange?.(toJob(context.ledger, changed)),
+    ))
+      await readTaskLogs(context, backend, sweep, tasks, onLog);
+    return context.ledger.reread(start);
+  }
+  const sweep = await refreshed(context, start);
+  await readTaskLogs(
+    context,
+    backend,
+    sweep,
+    tasksWhere(sweep, () => true),
+    onLog,
+  );
+  return sweep;
 }
 
 function forRank({ spec }: JobRecord, { rank, onLog }: LogsOptions): OnLog {

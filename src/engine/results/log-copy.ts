@@ -1,10 +1,11 @@
 import { closeSync, constants, createReadStream, openSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
+import { LOG_NAME } from '../../backends/outputs/tree.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { unlessMissing } from '../../system/files.ts';
 import type { LogSink } from '../follow.ts';
 import { outputDirOf } from '../job.ts';
-import { LOG_NAME, makeOutputDir } from './output-folder.ts';
+import { makeOutputDir } from './output-folder.ts';
 
 export type OnLog = (chunk: Buffer) => void | Promise<void>;
 

@@ -13,6 +13,7 @@ import {
 } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import type { OutputFile } from '../../backends/backend.ts';
+import { LOG_NAME } from '../../backends/outputs/tree.ts';
 import { diskPath, textFromBytes } from '../../job/bytes.ts';
 import { systemCode } from '../../job/errors.ts';
 import { selfAndParents } from '../../job/globs.ts';
@@ -20,8 +21,6 @@ import { shortHash } from '../../job/id.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { makePrivateFolder, readTextIfAny, removeIfAny, unlessMissing } from '../../system/files.ts';
 import { outputDirOf, RUNS_FOLDER } from '../job.ts';
-
-export const LOG_NAME = 'sortie.log';
 
 /** One output that cannot be put in its place. The others still can. */
 export class Misfit extends Error {}

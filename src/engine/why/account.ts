@@ -1,4 +1,5 @@
 import { formatBytes, formatDuration } from '../../job/format.ts';
+import { publicId } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
 
 /** `meaning` is in plain words, and holds on any cluster. */
@@ -19,7 +20,8 @@ const EXIT_CODES: Record<number, string> = {
 
 /** What the record alone says of a job. */
 export function accountOf(record: JobRecord): Account {
-  const { id, cluster, status, cancelRequested } = record;
+  const { cluster, status, cancelRequested } = record;
+  const id = publicId(record);
   const plain = (meaning: string, ...advice: string[]): Account => ({ meaning, advice });
   switch (status.state) {
     case 'submitting':
@@ -44,9 +46,10 @@ export function accountOf(record: JobRecord): Account {
   }
 }
 
-function failureOf({ id, cluster, spec, status }: JobRecord): Account {
+function failureOf(record: JobRecord): Account {
+  const { cluster, spec, status } = record;
   const plain = (meaning: string, ...advice: string[]): Account => ({ meaning, advice });
-  const readLog = `Read the whole log: sortie logs ${id}`;
+  const readLog = `Read the whole log: sortie logs ${publicId(record)}`;
   const { commandCode: code } = status;
   switch (status.reason ?? 'exit') {
     case 'exit':
@@ -61,7 +64,7 @@ function failureOf({ id, cluster, spec, status }: JobRecord): Account {
         spec.timeSeconds
           ? `It reached its time limit of ${formatDuration(spec.timeSeconds)}.`
           : `It reached the time limit that ${cluster.name} set for it.`,
-        'Ask for longer with --time, or save checkpoints and resume from them.',
+        'Ask for longer with --time, or save checkpoints and go on from them with --requeue.',
       );
     case 'oom':
       return spec.memoryBytes

@@ -2,6 +2,7 @@ import type { Diagnosis, Outlook, Position } from '../../job/diagnosis.ts';
 import { SortieError } from '../../job/errors.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
+import { isSweep, taskRecords, tasksWhere } from '../../job/tasks.ts';
 import { type Context, type Options, withContext } from '../context.ts';
 import { withDeadline } from '../deadline.ts';
 import { type Job, toJob } from '../job.ts';
@@ -66,10 +67,22 @@ async function explain(context: Context, record: JobRecord): Promise<Explanation
     };
   }
   if (record.cancelRequested && !isFinal(status.state)) return { ...known, facts: ['It has been told to stop.'] };
-  if (status.state === 'submitting') return { ...known, waitingHelps: 'yes' };
+  if (status.state === 'submitting' || (record.isHeld && !isFinal(status.state)))
+    return { ...known, waitingHelps: 'yes' };
   if (status.state === 'queued' || status.state === 'starting') return explainWait(context, record, known);
   if (status.state !== 'failed' && status.state !== 'lost') return known;
 
+  const [task] = isSweep(record) && status.startedAt ? tasksWhere(record, ({ state }) => state === status.state) : [];
+  if (task !== undefined) {
+    const first = await explain(context, taskRecords(record)(task));
+    const again = `Run those that did not succeed again: sortie rerun ${record.id} --failed`;
+    return {
+      ...first,
+      job: known.job,
+      cause: `${status.detail} The first is task ${task}. ${first.cause}`,
+      advice: [...first.advice, again],
+    };
+  }
   const failed: Explanation = { ...known, waitingHelps: 'no' };
   // The scheduler's words for a refusal are the cause. For other failures they only add to it.
   if (status.reason !== 'rejected') {

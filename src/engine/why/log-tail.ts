@@ -1,10 +1,10 @@
 import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
+import { LOG_NAME } from '../../backends/outputs/tree.ts';
 import type { JobRecord } from '../../job/record.ts';
 import type { Context } from '../context.ts';
 import { outputDirOf } from '../job.ts';
 import { isLogHome } from '../results/bring-home.ts';
-import { LOG_NAME } from '../results/output-folder.ts';
 
 const LINES = 10;
 const BYTES = 8192;

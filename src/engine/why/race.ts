@@ -20,7 +20,16 @@ export async function explainRace(
     const isAtGate = entry.gate === 'waiting' || status.state === 'running';
     const shown = { ...rest, status: isAtGate ? { ...status, state: 'submitting' as const, detail: AT_GATE } : status };
     const { job, ...explanation } = await explain(context, shown);
-    return { name: lane.name, ...explanation, job: { ...job, ...(isAtGate && { state: 'starting' }), entrants: [] } };
+    // A queue that is part of the place's name beats --queue.
+    const advice = explanation.advice.map((line) =>
+      line.replaceAll('--queue', `queue (--on ${lane.cluster.name}/QUEUE)`),
+    );
+    return {
+      name: lane.name,
+      ...explanation,
+      advice,
+      job: { ...job, ...(isAtGate && { state: 'starting' }), entrants: [] },
+    };
   };
   const job = toJob(context.ledger, record);
   const entrants = await Promise.all(latestOf(fieldOf(context.ledger, record)).filter(isLive).map(explainEntrant));

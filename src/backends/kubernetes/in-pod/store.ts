@@ -1,3 +1,4 @@
+import { mostAttempts } from '../../../job/attempts.ts';
 import type { KubernetesCluster } from '../../../job/cluster.ts';
 import { formatDuration } from '../../../job/format.ts';
 import type { JobRecord } from '../../../job/record.ts';
@@ -41,7 +42,7 @@ export class InPodStore implements Store {
     const { last, current } = this.mirror(job).cursor();
     const ending = status.state === 'lost' && last && !current && endingOfExit(last.exit);
     // A failure may have been retried since.
-    if (!ending || (ending.state === 'failed' && job.spec.retries)) return status;
+    if (!ending || (ending.state === 'failed' && mostAttempts(job.spec))) return status;
     return { ...status, detail: undefined, ...ending, instance: last.uid, endedAt: last.exit.endedAt };
   }
 

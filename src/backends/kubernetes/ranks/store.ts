@@ -1,6 +1,7 @@
 import { rankCount } from '../../../job/ranks.ts';
 import type { JobRecord } from '../../../job/record.ts';
 import { isFinal, type Status } from '../../../job/status.ts';
+import { isSweep, taskRecords, tasksWhere } from '../../../job/tasks.ts';
 import { tryLock } from '../../../system/lock.ts';
 import { sleep } from '../../../system/time.ts';
 import { FolderMissing, type Outputs } from '../../backend.ts';
@@ -92,7 +93,10 @@ export class RankedStore implements Store {
   async remove(jobs: JobRecord[]): Promise<void> {
     const spread = jobs.filter((job) => !isSingle(job));
     const parts = this.keepsFiles ? [] : spread.flatMap((job) => ranksOf(job).map((rank) => partOf(job, rank)));
-    await this.base.remove([...jobs, ...parts]);
+    const tasks = this.keepsFiles
+      ? []
+      : jobs.filter(isSweep).flatMap((job) => tasksWhere(job, ({ startedAt }) => startedAt).map(taskRecords(job)));
+    await this.base.remove([...jobs, ...parts, ...tasks]);
     for (const job of spread) this.mirror(job).remove();
   }
 

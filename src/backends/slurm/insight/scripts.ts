@@ -1,7 +1,9 @@
 import type { JobRecord } from '../../../job/record.ts';
 import { quote } from '../../../job/shell-words.ts';
+import { sweepIdOf } from '../../../job/tasks.ts';
 import { compact } from '../../../transport/shell.ts';
 import { type Root, rootScript } from '../../folder/root.ts';
+import { arrayName } from '../arrays.ts';
 import { FIND_SLURM } from '../scripts.ts';
 import ask from './ask.sh?raw';
 import { NODE_FIELDS } from './layout.ts';
@@ -11,9 +13,11 @@ export function capacityScript(root: Root): string {
   return `${preamble(root, {})}ask_layout\nask_load\n`;
 }
 
-export function diagnosisScript(root: Root, { id, placement, status }: JobRecord): string {
+export function diagnosisScript(root: Root, { id, task, placement, status }: JobRecord): string {
   const site = placement?.site ? ` --clusters=${quote(placement.site)}` : '';
-  const variables = { job_name: id, own_fields: OWN_FIELDS, line_fields: LINE_FIELDS };
+  const arrays = placement?.arrays?.filter(({ first, last }) => task === undefined || (first <= task && task <= last));
+  const names = arrays?.slice(0, 100).map((array) => arrayName(sweepIdOf(id), array));
+  const variables = { job_name: names?.join(',') || id, own_fields: OWN_FIELDS, line_fields: LINE_FIELDS };
   return `${preamble(root, variables)}ask_layout${site}\n${status.state === 'queued' ? `ask_line${site}\n` : ''}`;
 }
 

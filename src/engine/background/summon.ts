@@ -6,44 +6,46 @@ import type { JobRecord } from '../../job/record.ts';
 import type { Secrets } from '../../job/spec.ts';
 import { isLocked } from '../../system/lock.ts';
 import type { Context } from '../context.ts';
-import { refereeLock, senderLock } from '../locks.ts';
+import { keeperLock, senderLock } from '../locks.ts';
 
-/** What a referee reads on its stdin. */
+/** What a keeper reads on its stdin. */
 export interface Briefing {
-  race: Pick<JobRecord, 'id' | 'submittedAt' | 'project'>;
+  job: Pick<JobRecord, 'id' | 'submittedAt' | 'project'>;
+  /** For each of a race's lanes, or for the one job. */
   secrets?: Secrets[];
 }
 
-const PROGRAM = 'referee.cjs';
+const PROGRAM = 'keeper.cjs';
 /** Those that this process has started. One needs a moment to take its lock. */
 const started = new Map<string, ChildProcess>();
 
-/** Gives each race whose referee has died a new one. */
-export function takeOverRaces(context: Context): void {
-  for (const record of context.ledger.racing()) summonUnlessSending(context, record);
+/** Gives each job whose keeper has died a new one. */
+export function takeOver(context: Context): void {
+  for (const record of context.ledger.tended()) summonUnlessSending(context, record);
 }
 
-/** The submission starts the first referee itself, as only it has the secrets. */
+/** The submission starts the first keeper itself, as only it has the secrets. */
 export function summonUnlessSending(context: Context, record: JobRecord): void {
-  if (!isLocked(senderLock(context, record))) summonReferee(context, record);
+  if (!isLocked(senderLock(context, record))) summonKeeper(context, record);
 }
 
-/** Starts a process that sees the race through, unless there is one. */
-export function summonReferee(context: Context, { id, submittedAt, project }: JobRecord, secrets?: Secrets[]): void {
-  if (started.has(id) || isLocked(refereeLock(context, { id }))) return;
+/** Starts a process that does for a job what only this machine can, unless there is one. */
+export function summonKeeper(context: Context, { id, submittedAt, project }: JobRecord, secrets?: Secrets[]): void {
+  if (started.has(id) || isLocked(keeperLock(context, { id }))) return;
   // The library's code lies a folder below the command's.
   const program = ['.', '..'].map((folder) => join(import.meta.dirname, folder, PROGRAM)).find(existsSync);
   if (!program)
-    throw new SortieError('storage', `A race needs ${PROGRAM} of sortie's package.`, 'Do not bundle sortie.');
+    throw new SortieError('storage', `${id} needs ${PROGRAM} of sortie's package.`, 'Do not bundle sortie.');
   const child = spawn(process.execPath, [program, id], {
     env: { ...context.env, SORTIE_HOME: context.places.home },
-    cwd: '/',
+    // KUBECONFIG and PATH may have relative entries.
+    cwd: context.places.cwd,
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
   });
   started.set(id, child);
   for (const event of ['exit', 'error']) child.on(event, () => started.delete(id));
-  const briefing: Briefing = { race: { id, submittedAt, project }, secrets };
+  const briefing: Briefing = { job: { id, submittedAt, project }, secrets };
   child.stdin.on('error', () => {}).end(JSON.stringify(briefing));
   child.unref();
 }

@@ -1,0 +1,38 @@
+import type { JobRecord } from '../../job/record.ts';
+import { quote } from '../../job/shell-words.ts';
+import { isFinal, type Status } from '../../job/status.ts';
+import { taskRecords, tasksWhere, withTaskNews } from '../../job/tasks.ts';
+import sweepTask from '../../runner/sweep-task.sh?raw';
+import type { Observation } from '../backend.ts';
+import type { Report } from './reports.ts';
+import { WITHDRAWN } from './verdict.ts';
+
+/** What a sweep's folder needs besides a job's files. */
+export const SWEEP_FILES = { 'sweep-task.sh': sweepTask };
+
+/** Judges each unfinished task as a job of its own. One that has no folder yet has an empty report. */
+export async function judgeTasks(
+  sweep: JobRecord,
+  reports: Map<string, Report>,
+  judge: (task: JobRecord, report: Report) => Status | Promise<Status>,
+): Promise<Pick<Observation, 'status' | 'metrics'>> {
+  const recordOf = taskRecords(sweep);
+  const { now } = reports.get(sweep.id) as Report;
+  const news: [number, Status][] = [];
+  const metrics: [number, string][] = [];
+  for (const index of tasksWhere(sweep, ({ state }) => !isFinal(state))) {
+    const task = recordOf(index);
+    const report = reports.get(task.id) ?? { now };
+    const status: Status = report.claim === WITHDRAWN ? { state: 'cancelled', attempt: 1 } : await judge(task, report);
+    news.push([index, status]);
+    if (isFinal(status.state) && report.metrics) metrics.push([index, report.metrics]);
+  }
+  return { status: withTaskNews(sweep, news), metrics };
+}
+
+/** Shell text that keeps a job or a task from starting, or from starting again. Needs `claim`, and sets `$owner` for a task. */
+export function markCancelled({ id, task }: JobRecord, rootWord: string): string {
+  const dir = `${rootWord}/jobs/${quote(id)}`;
+  const mark = `[ ! -d ${dir} ] || true >${dir}/cancelled\n`;
+  return task === undefined ? mark : `mkdir -p ${dir} && claim ${dir}/claim ${WITHDRAWN} || cannot_write\n${mark}`;
+}

@@ -1,0 +1,57 @@
+import { parseRanges } from '../../../job/ranges.ts';
+import type { JobRecord } from '../../../job/record.ts';
+import { sweepIdOf } from '../../../job/tasks.ts';
+import { sleep } from '../../../system/time.ts';
+import { tolerate } from '../../../transport/kube/api.ts';
+import { skipSecretName } from '../bundle.ts';
+import { stopPods } from '../control.ts';
+import type { Launcher } from '../launcher.ts';
+import type { Namespace } from '../namespace.ts';
+import { ID_LABEL, isOver, isRunning, MANAGED_BY, ownedBy, type Pod } from '../objects.ts';
+import { rankOf } from '../ranks/parts.ts';
+
+/** A little over the time that a command has between TERM and KILL. */
+const STOP_MS = 25_000;
+
+/** Stops some tasks of one sweep. An Indexed Job cannot leave an index out, so their later pods find their names and exit. */
+export async function cancelTasks(namespace: Namespace, tasks: JobRecord[]): Promise<void> {
+  const { id, cancelledTasks } = tasks[0] as JobRecord;
+  const indices = new Set([...parseRanges(cancelledTasks), ...tasks.map(({ task }) => Number(task))]);
+  await writeSkipList(namespace, sweepIdOf(id), [...indices].join('\n'));
+  const pods = (await namespace.podsOf(sweepIdOf(id))).filter((pod) => indices.has(rankOf(pod)) && !isOver(pod));
+  await stopPods(namespace, pods.filter(isRunning));
+  // These may have mounted their Secrets already.
+  for (const { metadata } of pods.filter((pod) => !isRunning(pod)))
+    await namespace.api.call(namespace.path('pods', metadata.name), { method: 'DELETE' }).catch(tolerate(403, 404));
+}
+
+/** Running tasks are stopped from within first, as ending the Job deletes their pods with their logs. */
+export async function cancelSweep(namespace: Namespace, launcher: Launcher, sweep: JobRecord): Promise<void> {
+  if (!(await writeSkipList(namespace, sweep.id, 'all'))) return;
+  const running = (await namespace.podsOf(sweep.id)).filter(isRunning);
+  await stopPods(namespace, running);
+  const isStopping = (pod: Pod): boolean =>
+    isRunning(pod) && running.some(({ metadata }) => metadata.uid === pod.metadata.uid);
+  for (const deadline = Date.now() + STOP_MS; Date.now() < deadline; await sleep(500))
+    if (!running.length || !(await namespace.podsOf(sweep.id)).some(isStopping)) break;
+  // A suspended Job has no deadline, and no pods to keep.
+  const isSuspended = (await namespace.getJob(sweep.id))?.spec.suspend;
+  await (isSuspended && !sweep.status.startedAt
+    ? launcher.delete(sweep)
+    : launcher.giveUp(sweep, 'rejected: It was cancelled.'));
+}
+
+/** Gives whether the Job is still there. */
+async function writeSkipList(namespace: Namespace, id: string, skip: string): Promise<boolean> {
+  const owner = await namespace.getJob(id);
+  if (!owner) return false;
+  const metadata = {
+    name: skipSecretName(id),
+    labels: { ...MANAGED_BY, [ID_LABEL]: id },
+    ownerReferences: ownedBy(owner),
+  };
+  const body = { apiVersion: 'v1', kind: 'Secret', metadata, stringData: { skip: `${skip}\n` } };
+  const created = await namespace.api.call(namespace.path('secrets'), { method: 'POST', body }).catch(tolerate(409));
+  if (!created) await namespace.api.call(namespace.path('secrets', metadata.name), { method: 'PATCH', body });
+  return true;
+}

@@ -1,0 +1,111 @@
+import { parseRanges } from '../../../job/ranges.ts';
+import type { JobRecord } from '../../../job/record.ts';
+import { isFinal, type Status } from '../../../job/status.ts';
+import { taskRecords, tasksWhere, withTaskNews } from '../../../job/tasks.ts';
+import { inTurns } from '../../../system/turns.ts';
+import type { Observation } from '../../backend.ts';
+import { endHolds, stopPods } from '../control.ts';
+import { metricsOf, type PodExit, parsePodExit } from '../exit-record.ts';
+import { lastMark } from '../last-mark.ts';
+import { conditionOf, isOver, isRunning, type KubeJob, type Pod } from '../objects.ts';
+import type { PodAccess } from '../pod-access.ts';
+import { rankOf } from '../ranks/parts.ts';
+import type { Store } from '../store.ts';
+import { type Evidence, type Verdict, verdict, verdictOfPods } from '../verdict.ts';
+
+/** A pod that holds outputs looks like any other that runs, so each query reads the last line of this many. */
+const CLOSE_LOOKS = 8;
+const AT_ONCE = 8;
+
+/** Judges each task of an Indexed Job as a job of one pod. */
+export async function observeSweep(
+  access: PodAccess,
+  store: Store,
+  sweep: JobRecord,
+  { job, pods, workload, now }: Pick<Evidence, 'job' | 'pods' | 'workload' | 'now'>,
+): Promise<Verdict & Pick<Observation, 'metrics'>> {
+  const recordOf = taskRecords(sweep);
+  const podsOfTask = new Map<number, Pod[]>();
+  for (const pod of pods) if (!podsOfTask.get(rankOf(pod))?.push(pod)) podsOfTask.set(rankOf(pod), [pod]);
+  const running = pods.filter(isRunning);
+  const pending = pods.find((pod) => !isRunning(pod) && !isOver(pod));
+  const troubled = pending ?? (running.length || (job?.spec.suspend && typeof workload === 'object') ? undefined : job);
+  const [events, logged] = await Promise.all([
+    troubled ? access.eventsOf(troubled.metadata.uid) : [],
+    store.keepsFiles ? new Map<Pod, PodExit>() : loggedExits(access, sweep, running),
+  ]);
+  const jobOf = taskViews(job);
+
+  const judge = (index: number): Verdict => {
+    const known = recordOf(index);
+    const own = podsOfTask.get(index) ?? [];
+    const last = own.at(-1);
+    const settled = verdictOfPods(known, own, last && logged.get(last));
+    if (settled) return settled;
+    if (known.cancelRequested && !own.some(isRunning))
+      return { ...known.status, state: 'cancelled', detail: undefined };
+    const seen = verdict({
+      known,
+      job: jobOf(index, own),
+      pods: own,
+      workload,
+      events: !last || last === pending ? events : [],
+      now,
+    });
+    return seen.state === 'starting' && (!last || isOver(last))
+      ? { ...seen, state: 'queued', detail: 'It waits for its turn.' }
+      : seen;
+  };
+  const verdicts = tasksWhere(sweep, ({ state }) => !isFinal(state)).map((index) => [index, judge(index)] as const);
+  const news = await inTurns(verdicts, AT_ONCE, async ([index, { trouble: _, ...seen }]): Promise<[number, Status]> => {
+    const own = podsOfTask.get(index) ?? [];
+    const mayHaveRun = own.length > 0 || seen.state === 'succeeded' || seen.startedAt;
+    const status = isFinal(seen.state) && mayHaveRun ? await store.settle(recordOf(index), seen, own) : seen;
+    // Only the copy of a pod's log goes by it, and it would keep tasks from sharing a line of the record.
+    return [index, store.keepsFiles ? { ...status, instance: undefined } : status];
+  });
+
+  const isOpen = new Set(news.flatMap(([index, { state }]) => (isFinal(state) ? [] : index)));
+  const holdsInVain = (pod: Pod): boolean =>
+    Boolean(recordOf(rankOf(pod)).collected) || (logged.get(pod)?.outputs === 'held' && isOpen.has(rankOf(pod)));
+  await endHolds(access, running.filter(holdsInVain));
+  await stopPods(
+    access,
+    running.filter((pod) => recordOf(rankOf(pod)).cancelRequested && !logged.has(pod)),
+  );
+
+  const stuck = verdicts.find(([, { trouble }]) => trouble)?.[1];
+  // While any task runs, the trouble is not the whole sweep's.
+  const trouble = stuck?.trouble && !running.length ? { ...stuck.trouble, detail: stuck.detail } : undefined;
+  const metrics = news.flatMap(([index]): [number, string][] => {
+    const text = isOpen.has(index) ? undefined : podsOfTask.get(index)?.slice(-1).map(metricsOf)[0];
+    return text ? [[index, text]] : [];
+  });
+  const stuckSince =
+    trouble || pending ? (sweep.status.stuckSince ?? (trouble && new Date(now).toISOString())) : undefined;
+  return { ...withTaskNews(sweep, news), stuckSince, trouble, metrics };
+}
+
+async function loggedExits(access: PodAccess, sweep: JobRecord, running: Pod[]): Promise<Map<Pod, PodExit>> {
+  const first = Math.floor(Math.random() * running.length);
+  const exits = new Map<Pod, PodExit>();
+  const look = async (pod: Pod): Promise<void> => {
+    const mark = await lastMark(access, `${sweep.id}.${rankOf(pod)}`, pod, undefined);
+    const exit = parsePodExit(mark?.replace(/^end /, '') ?? '');
+    if (exit) exits.set(pod, exit);
+  };
+  await Promise.all([...running.slice(first), ...running.slice(0, first)].slice(0, CLOSE_LOOKS).map(look));
+  return exits;
+}
+
+/** The Job as it would be if it had only one task. Its lists of indexes outlast the pods. */
+function taskViews(job: KubeJob | undefined): (index: number, pods: Pod[]) => KubeJob | undefined {
+  const completed = new Set(parseRanges(job?.status?.completedIndexes));
+  const failed = new Set(parseRanges(job?.status?.failedIndexes));
+  const whole = conditionOf(job, 'Failed') ?? conditionOf(job, 'FailureTarget');
+  return (index, pods) => {
+    const own = completed.has(index) ? 'Complete' : failed.has(index) ? 'Failed' : undefined;
+    const conditions = own ? [{ type: own, status: 'True' }] : whole ? [whole] : [];
+    return job && { ...job, status: { conditions, failed: pods.filter(isOver).length } };
+  };
+}

@@ -1,0 +1,50 @@
+import { createHash } from 'node:crypto';
+import type { JobRecord } from '../../../job/record.ts';
+import { taskRecords } from '../../../job/tasks.ts';
+import { inTurns } from '../../../system/turns.ts';
+import type { Outputs } from '../../backend.ts';
+import { joinedTree, LOG_NAME, type Origin, type Readers, taskLogPath, taskOutputPath } from '../../outputs/tree.ts';
+import type { Store } from '../store.ts';
+
+const AT_ONCE = 8;
+
+/** Where each task has its own pod and nothing else, its log and outputs are opened by themselves. */
+export async function openEachTask(
+  store: Store,
+  sweep: JobRecord,
+  tasks: number[],
+  signal?: AbortSignal,
+): Promise<Outputs> {
+  const recordOf = taskRecords(sweep);
+  const origins = new Map<string, Origin>();
+  const lost: string[] = [];
+  await inTurns(tasks, AT_ONCE, async (index) => {
+    const task = recordOf(index);
+    const part = await store.openOutputs(task, signal);
+    if (part.lost) lost.push(`Task ${index}: ${part.lost}`);
+    for (const file of part.files) origins.set(taskOutputPath(index, file.path), { part, file });
+    let bytes = 0;
+    for await (const chunk of store.readLog(task, 0, signal)) bytes += chunk.length;
+    const modifiedSeconds = Math.floor(Date.now() / 1000);
+    const file = { path: LOG_NAME, isLink: false, bytes, mode: 0o644, modifiedSeconds, stamp: String(bytes) };
+    origins.set(taskLogPath(index), { part: logReaders(store, task), file });
+  });
+  return joinedTree(origins, lost);
+}
+
+/** The log is on this machine already, in the copy of the pod's. */
+function logReaders(store: Store, task: JobRecord): Readers {
+  return {
+    readSmall: async () => new Map(),
+    async *readLarge(_file, offset, signal) {
+      const hash = createHash('sha256');
+      let at = 0;
+      for await (const chunk of store.readLog(task, 0, signal)) {
+        hash.update(chunk);
+        if (at + chunk.length > offset) yield { data: chunk.subarray(Math.max(0, offset - at)) };
+        at += chunk.length;
+      }
+      yield { digest: hash.digest('hex') };
+    },
+  };
+}

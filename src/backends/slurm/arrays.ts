@@ -1,0 +1,116 @@
+import { parseRanges } from '../../job/ranges.ts';
+import type { JobRecord, Placement, Submission } from '../../job/record.ts';
+import { assignments } from '../../job/shell-words.ts';
+import type { Status } from '../../job/status.ts';
+import { taskCount } from '../../job/sweep.ts';
+import { firstUnsent } from '../../job/tasks.ts';
+import { type Section, sectionNamed } from '../../transport/shell.ts';
+import type { Report } from '../folder/reports.ts';
+import type { SchedulerView } from '../folder/verdict.ts';
+import { ownSite, parseSbatchAnswer } from './answers.ts';
+import type { Row } from './states.ts';
+
+type SlurmArray = NonNullable<Placement['arrays']>[number];
+
+/** Each array's indices start at 0, so its name says which tasks it holds. */
+export function arrayName(id: string, { first, last }: Pick<SlurmArray, 'first' | 'last'>): string {
+  return `${id}.${first}-${last}`;
+}
+
+/** Reads a sweep's `arrays` file from a reply. */
+export function recordedArrays(reply: Section[], id: string): SlurmArray[] {
+  const text = reply.find(({ name, words }) => name === 'arrays' && words[0] === id)?.text ?? '';
+  return [...text.matchAll(/^(\d+) (\d+) (\d+)/gm)].map(([, first, last, nativeId = '']) => ({
+    nativeId,
+    first: Number(first),
+    last: Number(last),
+  }));
+}
+
+/** The Slurm cluster that took them, if it is not the login node's own. */
+export function siteOfArrays(reply: Section[]): string | undefined {
+  const site = /;(\S+)/.exec(sectionNamed(reply, 'arrays')?.text ?? '')?.[1];
+  return site === ownSite(reply) ? undefined : site;
+}
+
+export function whyUnsent(reply: Section[]): string | undefined {
+  const answer =
+    sectionNamed(reply, 'answer')?.words[0] === '0' || sectionNamed(reply, 'busy')
+      ? undefined
+      : parseSbatchAnswer(reply);
+  return answer && answer.kind !== 'accepted'
+    ? answer.message.replace(/sbatch: (error: )?/g, '').replaceAll('\n', ' ')
+    : undefined;
+}
+
+/** For a dry run: what `submit-arrays.sh` sets for the first call. */
+export function arrayLines({ id, spec }: Submission, dependency: string): string {
+  const last = taskCount(spec) - 1;
+  const throttle = spec.sweep?.maxParallel ? `%${spec.sweep.maxParallel}` : '';
+  const variables = assignments({
+    name: arrayName(id, { first: 0, last }),
+    array: `0-${last}${throttle}`,
+    first: 0,
+    dependency,
+  });
+  return `# If Slurm refuses an array of this size, the tasks go in several.\n${variables}`;
+}
+
+/** A sweep's part of the queue. */
+export class ArrayQueue {
+  /** Those that the queue shows, which may include one whose acceptance was never recorded. */
+  readonly arrays: SlurmArray[] = [];
+  /** A task has more than one row only if its array was sent twice. */
+  private readonly rows = new Map<number, Row[]>();
+
+  constructor(id: string, rowsByName: Map<string, Row[]>) {
+    for (const [name, rows] of rowsByName) {
+      const [first, last] = name.startsWith(`${id}.`)
+        ? name
+            .slice(id.length + 1)
+            .split('-')
+            .map(Number)
+        : [];
+      if (first === undefined || !Number.isInteger(first) || !Number.isInteger(last)) continue;
+      for (const row of rows) {
+        const [nativeId = '', indices] = row.nativeId.split('_');
+        if (!this.arrays.some((array) => array.first === first))
+          this.arrays.push({ nativeId, first, last: Number(last) });
+        for (const index of parseRanges(indices, Number(last) - first + 1))
+          this.rows.set(first + index, [
+            ...(this.rows.get(first + index) ?? []),
+            { ...row, nativeId: `${nativeId}_${index}` },
+          ]);
+      }
+    }
+  }
+
+  viewOf(task: number, { claim }: Report): SchedulerView | undefined {
+    const rows = this.rows.get(task) ?? [];
+    const row = claim
+      ? rows.find(({ nativeId }) => nativeId === claim)
+      : (rows.find(({ view }) => view.kind !== 'ended') ?? rows[0]);
+    return row?.view;
+  }
+}
+
+/** The arrays that follow one another from task 0, of all that are known. */
+export function joinArrays(...sources: (SlurmArray[] | undefined)[]): SlurmArray[] {
+  const byFirst = new Map(
+    sources
+      .flatMap((arrays) => arrays ?? [])
+      .reverse()
+      .map((array) => [array.first, array]),
+  );
+  const joined: SlurmArray[] = [];
+  for (let array = byFirst.get(0); array; array = byFirst.get(array.last + 1)) joined.push(array);
+  return joined;
+}
+
+/** The status of a task that Slurm has not been given yet. */
+export function unsentStatus(task: JobRecord): Status | undefined {
+  if (Number(task.task) < (firstUnsent(task) ?? Number.POSITIVE_INFINITY)) return undefined;
+  if (task.cancelRequested) return { state: 'cancelled', attempt: 1 };
+  const why = task.placement?.unsentBecause;
+  return { state: 'queued', attempt: 1, detail: `This machine has yet to send it.${why ? ` Slurm said: ${why}` : ''}` };
+}

@@ -1,0 +1,85 @@
+# shellcheck shell=sh disable=SC2154,SC2086,SC2034
+# Sends the sweep in $dir as arrays, with `send`, from the first task that has none. It may be run again at any time.
+# $dir/arrays has a line "FIRST LAST ID" for each. Nothing is printed meanwhile, so that a client's death stops nothing.
+
+# The ids of the latest arrays: the next one waits for them, so that the throttle holds for the whole sweep.
+note_array() {
+  next=$(($2 + 1)) size=$(($2 - $1 + 1)) earlier=$earlier:${3%;*}
+  case $earlier in *:*:*:*:*:*:*:*:*:*:*:*:*:*:*:*:*) earlier=:${earlier#:*:} ;; esac
+}
+
+keep_array() { echo "$*" >>"$dir/arrays" && note_array "$@"; }
+
+# An earlier call may have died, or lost sbatch's reply, with its array accepted.
+adopt_unclear() {
+  [ -s "$dir/unclear" ] && read -r first last <"$dir/unclear" && [ "$first" -eq "$next" ] || return 0
+  found=$(query squeue --me --all --noheader --states=all --name="$id.$first-$last" -o %F) || fail "squeue failed."
+  [ -n "$found" ] || [ ! -s "$dir.$first/claim" ] || read -r found <"$dir.$first/claim"
+  found=${found%%[!0-9]*}
+  [ -z "$found" ] || keep_array "$first" "$last" "$found"
+}
+
+largest_array() {
+  query scontrol show config 2>/dev/null | awk '
+    $1 == "MaxArraySize" { most = $3 }
+    match($0, /max_array_tasks=[0-9]+/) { tasks = substr($0, RSTART + 16, RLENGTH - 16) + 0 }
+    END { print (tasks && tasks < most + 0) ? tasks : most }'
+}
+
+send_arrays() {
+  next=0 earlier='' status=0 answer='' size=$tasks
+  [ ! -e "$dir/arrays" ] || while read -r line; do note_array $line; done <"$dir/arrays"
+  adopt_unclear
+  # A limit on submitted jobs may have left more room than last time.
+  size=$((size * 2))
+  while [ "$next" -lt "$tasks" ] && [ ! -e "$dir/cancelled" ]; do
+    size=$((size < tasks - next ? size : tasks - next))
+    first=$next last=$((next + size - 1))
+    name=$id.$first-$last array=0-$((size - 1))${throttle:+%$throttle} dependency=$after
+    [ -z "$throttle" ] || [ -z "$earlier" ] || dependency=${after:+$after,}afterany$earlier
+    date +%s >"$dir/sending" && echo "$first $last" >"$dir/unclear" || cannot_write
+    answer=$(send </dev/null 2>"$dir/said")
+    status=$?
+    accepted=$(printf '%s\n' "$answer" | sed -n 's/^Submitted batch job //; s/ on cluster /;/; /^[0-9][0-9]*\(;[^ ]*\)\{0,1\}$/p')
+    if [ "$status" -eq 0 ] && [ -n "$accepted" ]; then
+      keep_array "$first" "$last" "$accepted" || cannot_write
+    elif grep -q 'Invalid job array' "$dir/said"; then
+      most=$(largest_array)
+      if [ "${most:-$size}" -lt "$size" ]; then size=$most; else size=$((size / 2)); fi
+    elif grep -Eq 'MaxSubmit|SubmitJobs|accounting/QOS policy' "$dir/said"; then
+      size=$((size / 2))
+    else
+      break
+    fi
+    [ "$size" -gt 0 ] || break
+  done
+}
+
+unset $overruled
+cd "${submit_dir:-$dir}" || fail "there is no folder $submit_dir." "Check submit_dir."
+began=0
+[ ! -s "$dir/sending" ] || read -r began <"$dir/sending"
+if [ $(($(date +%s) - began)) -lt 30 ]; then
+  mark busy
+else
+  # A client that settles a dead one's submission reads `sending` and then takes the claim. This does the reverse.
+  date +%s >"$dir/sending"
+  owner=
+  [ ! -s "$root/claims/$id" ] || read -r owner <"$root/claims/$id"
+  if [ "$owner" = withdrawn ]; then
+    rm -rf "$dir"
+    mark owner withdrawn
+    exit 0
+  fi
+  send_arrays
+  rm -f "$dir/sending"
+  mark variables ${sbatch_variables-}
+  mark messages
+  cat "$dir/said" 2>/dev/null
+  mark answer "$status"
+  printf '%s\n' "$answer"
+fi
+if grep -qs ';' "$dir/arrays"; then mark config && query scontrol show config 2>/dev/null | grep '^ClusterName'; fi
+mark arrays "$id"
+cat "$dir/arrays" 2>/dev/null
+exit 0

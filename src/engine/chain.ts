@@ -1,0 +1,111 @@
+import { SortieError, usageError } from '../job/errors.ts';
+import { publicId } from '../job/race.ts';
+import type { JobRecord, Predecessor, Submission } from '../job/record.ts';
+import { isFinal, type Status } from '../job/status.ts';
+import { isSweep } from '../job/tasks.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { projectPrefix } from '../runner/job-files.ts';
+import type { Context } from './context.ts';
+import { isRace, winnerOr } from './race/field.ts';
+
+/** Looks up the jobs that `--after` and `--from` name. It changes nothing, and goes by the ledger as it is. */
+export async function linkChain(context: Context, job: Submission): Promise<Pick<Submission, 'after' | 'from'>> {
+  const { spec, cluster } = job;
+  if (!spec.after && !spec.from) return {};
+  const backend = await context.backend(cluster);
+  const earlier = (spec.after ?? []).map(({ job: word, isAnyEnd }) => ({
+    record: winnerOr(context.ledger, context.find(word)),
+    isAnyEnd,
+  }));
+  const failed = earlier.find(({ record, isAnyEnd }) => !isAnyEnd && hasFailed(record))?.record;
+  if (failed) {
+    const hint = `To run whatever became of it, use --after-any ${publicId(failed)}.`;
+    throw new SortieError(
+      'rejected',
+      `${publicId(failed)} did not succeed (${failed.status.state}), so this job would never start.`,
+      hint,
+    );
+  }
+  const awaited = earlier.filter(({ record }) => !isFinal(record.status.state));
+  const nativeIds = awaited.map(({ record }) => backend.dependableIds?.(record));
+  const after = awaited.map(
+    ({ record: { id, project, submittedAt, task }, isAnyEnd }, index): Predecessor => ({
+      id,
+      project,
+      submittedAt,
+      task,
+      isAnyEnd,
+      nativeIds: nativeIds.every(Boolean) ? nativeIds[index] : undefined,
+    }),
+  );
+  const source = spec.from === undefined ? undefined : winnerOr(context.ledger, context.find(spec.from));
+  if (source) {
+    refuseAsSource(source, job, backend.capabilities.keepsFiles);
+    if (!isFinal(source.status.state) && !after.some(({ id }) => source.id === id || source.id.startsWith(`${id}.`)))
+      context.note(`${publicId(source)} is not over, and --from does not wait for it. --after does.`);
+  }
+  return { after: after.length ? after : undefined, from: source && { id: source.id, prefix: projectPrefix(source) } };
+}
+
+function refuseAsSource(source: JobRecord, { cluster }: Submission, keepsFiles: boolean): void {
+  const id = publicId(source);
+  if (isRace(source))
+    throw usageError(`${id} is a race with no winner, so it has no folder.`, `See: sortie status ${id}`);
+  if (isSweep(source))
+    throw usageError(`${id} is a sweep, and each of its tasks has a folder.`, `Name one, as in --from ${id}.0`);
+  if (source.cluster.name !== cluster.name)
+    throw usageError(
+      `${id}'s folder is on ${source.cluster.name}, and this job goes to ${cluster.name}.`,
+      `Add --on ${source.cluster.name}.`,
+    );
+  if (!keepsFiles)
+    throw usageError(`${cluster.name} has no workspace, so it keeps no folder of ${id}.`, 'Set workspace for it.');
+  if (source.removed || source.cluster.root !== cluster.root)
+    throw usageError(
+      `${cluster.name} has no folder of ${id} under ${cluster.root}.`,
+      source.removed ? 'It never ran, or gc has removed it.' : `It ran under ${source.cluster.root}.`,
+    );
+}
+
+/** Whether sortie must do the waiting, as the job's scheduler cannot. */
+export function mustBeHeld({ after }: Pick<Submission, 'after'>): boolean {
+  return Boolean(after?.some(({ nativeIds }) => !nativeIds));
+}
+
+export function predecessorsOf(
+  ledger: Ledger,
+  { after = [] }: Submission,
+): (Predecessor & { record: JobRecord | undefined })[] {
+  return after.map((earlier) => {
+    const record = ledger.related(earlier, earlier);
+    return { ...earlier, record: record && winnerOr(ledger, record) };
+  });
+}
+
+/** How a job ends if one that it waits for has not succeeded, and had to. */
+export function brokenPromise(ledger: Ledger, job: Submission): Status | undefined {
+  const failed = predecessorsOf(ledger, job).find(
+    ({ record, isAnyEnd }) => !record || (!isAnyEnd && hasFailed(record)),
+  );
+  if (!failed) return undefined;
+  const detail = failed.record
+    ? `${publicId(failed.record)} did not succeed (${failed.record.status.state}).`
+    : `The record of ${failed.id} is gone.`;
+  return { state: 'failed', reason: 'dependency', attempt: 1, detail, endedAt: new Date().toISOString(), logBytes: 0 };
+}
+
+/** Why a held job waits, or `undefined` if its turn has come. */
+export function heldDetail(ledger: Ledger, job: Submission): string | undefined {
+  const awaited = predecessorsOf(ledger, job).flatMap(({ record, isAnyEnd }) =>
+    record && !isFinal(record.status.state)
+      ? `${publicId(record)} has ${isAnyEnd ? 'ended' : 'succeeded'}${record.staleBecause ? ` (${record.cluster.name} does not answer)` : ''}`
+      : [],
+  );
+  return awaited.length
+    ? `This machine holds it until ${awaited.join(' and ')}, and must be on to send it.`
+    : undefined;
+}
+
+function hasFailed({ status: { state } }: JobRecord): boolean {
+  return isFinal(state) && state !== 'succeeded';
+}

@@ -1,0 +1,61 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# The time limit's warning, and whether another attempt follows. A backend may define seconds_left and go_again.
+
+warned='' was_signalled='' after_warning=''
+
+# Sets the first alarm: the warning if the job is to be requeued, and else its time limit.
+start_clock() {
+  left=$time_limit margin=0
+  # The scheduler's own limit leaves no time to requeue, so the job is stopped ahead of it.
+  if [ -n "$warn_signal" ] && [ "$left" -eq 0 ] && command -v seconds_left >/dev/null; then
+    left=$(seconds_left) margin=45
+  fi
+  notice=$((warn_before < left / 2 ? warn_before : left / 2))
+  if [ -z "$warn_signal" ] || [ "$notice" -le 0 ]; then
+    alarm "$time_limit"
+    return
+  fi
+  margin=$((margin < notice / 2 ? margin : notice / 2))
+  [ "$margin" -eq 0 ] || grace=$((margin * 2 / 3 + 1))
+  after_warning=$((notice - margin))
+  alarm $((left - notice))
+}
+
+warn() {
+  warned=yes
+  signal_group "$warn_signal"
+  alarm "$after_warning"
+  after_warning=
+}
+
+# The warning ends a shell at once, while the program that it started may still be saving its work.
+await_warned() {
+  [ -n "$warned" ] || return 0
+  while [ -n "$timer" ] && [ -z "$was_signalled" ] && kill -0 "-$child" 2>/dev/null; do sleep 0.2 2>/dev/null || sleep 1; done
+  # Its exit status cannot tell "finished" from "saved". The next attempt will.
+  cause=${cause:-timeout}
+}
+
+is_cancelled() { [ -e "$dir/cancelled" ] || [ -e "${dir%/*}/${id%.*}/cancelled" ]; }
+
+wants_again() {
+  [ -z "$was_signalled" ] && [ "$attempt" -lt "$most_attempts" ] && ! is_cancelled || return 1
+  case $cause:$code in
+    timeout:*) [ -n "$warn_signal" ] ;;
+    exit:0) return 1 ;;
+    exit:*) echo "$attempt $code" >>"$dir/failures" && [ "$(($(wc -l <"$dir/failures")))" -le "$retries" ] ;;
+    *) return 1 ;;
+  esac
+}
+
+# Sets $cause if this attempt must not run. A scheduler takes a job that it has forgotten for one that succeeded.
+check_attempt() {
+  if is_cancelled; then
+    cause=signal
+  elif [ "$most_attempts" -gt 0 ] && [ "$attempt" -ge "$most_attempts" ]; then
+    cause=spent
+  fi
+  for earlier in $needs_success; do
+    if read -r _ its_code its_cause _ <"$dir/../$earlier/exit" && [ "$its_cause:$its_code" != exit:0 ]; then cause=dependency; fi
+  done 2>/dev/null
+}
