@@ -31,7 +31,7 @@ const MEANINGS: [RegExp, Meaning][] = [
       advice: (nativeId) => `To run it all the same, on the cluster: scontrol update job ${nativeId} dependency=`,
     },
   ],
-  [/^JobArrayTaskLimit$/, 'ordinary', 'As many tasks run as --max-parallel allows'],
+  [/^JobArrayTaskLimit$/, { words: 'As many tasks run as --max-parallel allows', outlook: 'yes' }],
   [/^Dependency$/, { words: 'It waits for a job that it depends on', outlook: 'yes' }],
   [/^PartitionTimeLimit$/, { words: "its time limit is above the partition's", outlook: 'no' }],
   [/^PartitionNodeLimit$/, { words: "its node count is outside the partition's limits", outlook: 'no' }],
