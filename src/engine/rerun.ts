@@ -49,7 +49,12 @@ export function rerun(id?: string, { failed, ...changes }: RerunRequest = {}, op
       changes,
     );
     const { cluster, spec } = resolved;
-    const drafted: Submission = { ...draft(config, resolved), git, prepareDigests, snapshot: source.snapshot };
+    const drafted: Submission = {
+      ...draft(config, resolved),
+      git,
+      prepareDigests: spec.prepare && prepareDigests,
+      snapshot: source.snapshot,
+    };
     await planOn(context, drafted);
     await checkAndConfirm(context, [drafted]);
     const backend = await reach(context, config, cluster);

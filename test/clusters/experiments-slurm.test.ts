@@ -1,0 +1,107 @@
+import { readdirSync } from 'node:fs';
+import { folderCases, loggingTask, sweepCases, tally, upTo } from '../contract/experiments.ts';
+import { casesOn } from '../support/cases.ts';
+import { becomes, HELD, sh, test } from '../support/site.ts';
+import { slurmTarget } from '../support/slurm-target.ts';
+import { slurmCluster } from '../support/testbed.ts';
+import { until } from '../support/world.ts';
+
+const folderOf = (site) => ({ path: site.dir, clientPath: site.path('') });
+const queuedNames = async (site, id) =>
+  (await site.admin('squeue --all -h -o %j')).split('\n').filter((name) => name.startsWith(id));
+
+test.concurrent('B10 splits 250 points on beta, and runs each once within --max-parallel, though the client is killed', {
+  timeout: 400_000,
+}, async ({ world, siteOn, expect }) => {
+  const site = siteOn('beta');
+  site.shim('sbatch', `case $* in *.101-*) touch $here/halfway; ${site.gate()} ;; esac; exec $real "$@"`);
+  const run = world.start(['run', '--sweep', 'n=1..250', '--max-parallel', '12', ...loggingTask(folderOf(site))]);
+  await site.appears('halfway');
+  run.child.kill('SIGKILL');
+  site.write('go');
+  const job = await world.json(['wait']);
+  expect([job.state, job.tasks.length]).toEqual(['succeeded', 250]);
+  expect(tally(folderOf(site)).started).toEqual(upTo(250));
+  expect(tally(folderOf(site)).mostAtOnce).toBeLessThanOrEqual(12);
+  expect(site.lines(`root/jobs/${job.id}/arrays`).map((line) => line.split(' ').slice(0, 2).join('-'))).toEqual([
+    '0-100',
+    '101-201',
+    '202-249',
+  ]);
+  await until('the arrays to leave', async () => (await queuedNames(site, job.id)).length === 0);
+  await world.json(['gc']);
+  expect(readdirSync(site.path('root/jobs'))).toEqual([]);
+});
+
+sweepCases(casesOn(slurmTarget('alpha')));
+folderCases(casesOn(slurmTarget('beta')));
+
+test.concurrent('B10 sends the rest of a sweep as a submit limit makes room, and adopts an array whose reply was lost', async ({
+  world,
+  siteOn,
+  expect,
+}) => {
+  const site = siteOn('alpha');
+  // The testbed enforces no limits, so this stands in for MaxSubmitJobs=4.
+  const limit = `for word do case $word in --array=0-*) size=$((\${word#*=0-} + 1)) ;; --job-name=*) name=\${word#*=} ;; esac; done
+    live=$(/usr/bin/squeue -h -r -o %j | grep -c "^\${name%.*}")
+    [ $((live + size)) -le 4 ] || { echo 'sbatch: error: AssocMaxSubmitJobLimit' >&2; exit 1; }
+    if [ "$name" != "\${name%.0-*}" ] || ! mkdir $here/lost 2>/dev/null; then exec $real "$@"; fi
+    $real "$@" >/dev/null; echo 'sbatch: error: Socket timed out on send/recv operation' >&2; exit 1`;
+  site.shim('sbatch', limit);
+  const sent = await world.sortie(['run', '-d', '--sweep', 'n=1..7', ...loggingTask(folderOf(site), site.gate())]);
+  expect(sent.stderr).toContain('This machine must be on to send the other');
+  const id = sent.stdout.trim();
+  await becomes(world, id, ({ tasks }) => tasks[0].state === 'running' && tasks[6].state === 'queued');
+  site.write('go');
+  await until('all tasks, with no command running', () => tally(folderOf(site)).started.length >= 7);
+  expect((await world.json(['wait', id])).state).toBe('succeeded');
+  expect(tally(folderOf(site)).started).toEqual(upTo(7));
+  expect(readdirSync(site.path(''))).toContain('lost');
+});
+
+test.concurrent('T7 follows a throttled array with scattered tasks cancelled, in one call for each status', async ({
+  world,
+  siteOn,
+  expect,
+}) => {
+  const site = siteOn('alpha');
+  site.shim('squeue', 'echo asked >>$here/queries; exec $real "$@"');
+  const id = await world.submit(['--sweep', 'n=1..90', '--max-parallel', '2', HELD, '--', 'true']);
+  const odd = upTo(30).map((index) => 2 * index + 9);
+  await world.json(['cancel', ...odd.map((task) => `${id}.${task}`)]);
+  site.remove('queries');
+  const { tasks } = await world.json(['status', id]);
+  expect(site.lines('queries')).toHaveLength(1);
+  expect(tasks.map(({ state }) => state)).toEqual(
+    tasks.map(({ index }) => (odd.includes(index) ? 'cancelled' : 'queued')),
+  );
+  expect(await site.admin(`squeue -h -r -o %K --name=${id}.0-89 | wc -l`)).toBe('60');
+  expect(await world.json(['why', id])).toMatchObject({ waitingHelps: 'blocked' });
+});
+
+test.concurrent("leaves --after to Slurm on one cluster, holds it across two, and reruns with the other's settings", async ({
+  world,
+  siteOn,
+  expect,
+}) => {
+  const site = siteOn('alpha');
+  const clusters = {
+    alpha: slurmCluster('alpha', { root: `${site.dir}/root`, env: { SITE: 'a' } }),
+    beta: slurmCluster('beta', { env: { SITE: 'b' } }),
+  };
+  world.configure({ clusters });
+  const first = await world.json(['run', '-d', '--on', 'alpha', ...sh(`${site.gate()}; echo "$SITE"`)]);
+  const near = await world.json(['run', '-d', '--on', 'alpha', '--after', first.id, '--', 'true']);
+  expect(await site.field(near, 'Dependency')).toContain(`afterok:${first.nativeId}`);
+  const far = await world.json(['run', '-d', '--on', 'beta', '--after', first.id, '--', 'true']);
+  expect(far).toMatchObject({
+    state: 'queued',
+    nativeId: null,
+    detail: expect.stringContaining('This machine holds it'),
+  });
+  site.write('go');
+  for (const { id } of [near, far]) expect((await world.json(['wait', id])).state).toBe('succeeded');
+  const moved = await world.sortie(['rerun', first.id, '--on', 'beta']);
+  expect(moved, moved.stderr).toMatchObject({ code: 0, stdout: 'b\n' });
+});
