@@ -21,7 +21,10 @@ test.concurrent('every command prints one JSON value under --json', async ({ wor
     [['logs', '-f'], { log: '"é\n', job }],
     [['pull'], { files: [], alreadyHome: 1 }],
     [['cancel', 'project'], [job]],
+    [['run', '--validate-only', '--', 'true'], { ok: true }],
     [['gc'], { removed: [{ cluster: 'local' }] }],
+    [['run', ...sh('exit 1')], job],
+    [['rerun'], job],
     ...['login', 'logout', 'check', 'sync'].map((name) => [[name, 'local'], ready]),
   ];
   for (const [args, value] of commands) expect(await world.json(args), args.join(' ')).toMatchObject(value);

@@ -1,3 +1,4 @@
+import { mostAttempts } from '../../job/attempts.ts';
 import { countOf, formatDuration } from '../../job/format.ts';
 import type { Submission } from '../../job/record.ts';
 import type { JobSpec } from '../../job/spec.ts';
@@ -9,7 +10,7 @@ const SHOWN_CHANGES = 20;
 export function gpuHours(spec: JobSpec): number {
   const gpus = gpusPerNode(spec) * (spec.nodes ?? 1);
   const hours = (spec.timeSeconds ?? Number.POSITIVE_INFINITY) / 3600;
-  return gpus && gpus * hours * (taskCount(spec) || 1) * attemptsOf(spec);
+  return gpus && gpus * hours * (taskCount(spec) || 1) * (mostAttempts(spec) ?? 1);
 }
 
 /** Why this job needs confirming, if it does. */
@@ -33,7 +34,7 @@ export function summaryOf(jobs: Submission[]): string {
 
 function rowsOf(spec: JobSpec): [string, string][] {
   const { nodes = 1, gpus, timeSeconds, sweep } = spec;
-  const [hours, attempts] = [gpuHours(spec), attemptsOf(spec)];
+  const [hours, attempts] = [gpuHours(spec), mostAttempts(spec) ?? 1];
   const each = countOf(gpusPerNode(spec), gpus?.type ? `${gpus.type} GPU` : 'GPU');
   const axes = sweep?.axes.map(({ keys, rows }) => `${rows.length} of ${keys.join(', ')}`).join(' x ');
   const rows: [string, string | false | undefined][] = [
@@ -63,8 +64,4 @@ function changesOf({ params }: JobSpec): string[] {
 /** A share of a GPU that is given as memory may be all of it. */
 function gpusPerNode({ gpus, pod }: JobSpec): number {
   return gpus?.count ?? (pod?.gpuMemoryBytes ? 1 : 0);
-}
-
-function attemptsOf({ requeue, retries = 0 }: JobSpec): number {
-  return Math.max(requeue?.mostAttempts ?? 1, retries + 1);
 }
