@@ -84,7 +84,7 @@ export function withTaskNews(
     const why = isActive ? undefined : open.find(({ detail }) => detail)?.detail;
     return {
       ...common,
-      state: isActive || common.startedAt ? 'running' : 'queued',
+      state: common.startedAt ? 'running' : isActive ? 'starting' : 'queued',
       detail: why ? `${common.detail} ${why}` : common.detail,
     };
   }

@@ -4,12 +4,12 @@
 # With ARRAY it is an element of a Slurm array, whose tasks start at FIRST.
 
 sortie_task() (
-  sweep=$1 task=$2 name=${1##*/} files=''
+  sweep=$1 index=$2 name=${1##*/} files=''
   dir=$sweep
   . "$sweep/job.sh" && . "$sweep/claim.sh" || exit
   # The first task to start shows that the sweep was accepted, unless a client has withdrawn it.
   claim "$sweep/../../claims/$id" "${native_id%_*}" && [ "$owner" != withdrawn ] || exit
-  dir=$sweep.$task
+  dir=$sweep.$index
   [ ! -e "$dir/point.sh" ] || exit 0
   mkdir -p "$dir" && cd "$sweep" || exit
   for file in *.sh script login; do
@@ -22,7 +22,7 @@ sortie_task() (
     [ ! -e "$file" ] || ln -sn "../$name/$file" "$dir/$file" 2>/dev/null
   done
   [ ! -L work ] || ln -sn "$(readlink work)" "$dir/work" 2>/dev/null
-  sed -n "$((task + 1)){p;q;}" points >"$dir/point.$$" && mv -f "$dir/point.$$" "$dir/point.sh"
+  sed -n "$((index + 1)){p;q;}" points >"$dir/point.$$" && mv -f "$dir/point.$$" "$dir/point.sh"
 )
 
 if [ -n "${3-}" ]; then set -- "$1" $(($2 + SLURM_ARRAY_TASK_ID)); fi

@@ -62,6 +62,8 @@ export class ArrayQueue {
   readonly arrays: SlurmArray[] = [];
   /** A task has more than one row only if its array was sent twice. */
   private readonly rows = new Map<number, Row[]>();
+  /** Tasks that were cancelled together while they waited share a row that no longer lists them. */
+  private readonly remainders: { first: number; last: number; view: SchedulerView }[] = [];
 
   constructor(id: string, rowsByName: Map<string, Row[]>) {
     for (const [name, rows] of rowsByName) {
@@ -76,6 +78,7 @@ export class ArrayQueue {
         const [nativeId = '', indices] = row.nativeId.split('_');
         if (!this.arrays.some((array) => array.first === first))
           this.arrays.push({ nativeId, first, last: Number(last) });
+        if (indices === undefined) this.remainders.push({ first, last: Number(last), view: row.view });
         for (const index of parseRanges(indices, Number(last) - first + 1))
           this.rows.set(first + index, [
             ...(this.rows.get(first + index) ?? []),
@@ -90,7 +93,8 @@ export class ArrayQueue {
     const row = claim
       ? rows.find(({ nativeId }) => nativeId === claim)
       : (rows.find(({ view }) => view.kind !== 'ended') ?? rows[0]);
-    return row?.view;
+    return (row ?? (claim ? undefined : this.remainders.find(({ first, last }) => first <= task && task <= last)))
+      ?.view;
   }
 }
 

@@ -23,6 +23,7 @@ import { type SchedulerView, verdict, WITHDRAWN } from '../folder/verdict.ts';
 import type { Gates } from '../gates.ts';
 import { lookalikeWarnings, parseGpuTypes, parseSbatchAnswer } from './answers.ts';
 import { arrayLines, joinArrays, recordedArrays, siteOfArrays, whyUnsent } from './arrays.ts';
+import { cancelScript } from './cancel.ts';
 import { convertImage } from './container.ts';
 import { slurmFindings } from './findings.ts';
 import { EXIT_NOTICE, enterScript, portOpener } from './inside.ts';
@@ -125,7 +126,7 @@ export class SlurmBackend extends FolderBackend implements Backend {
   }
 
   async cancel(jobs: JobRecord[]): Promise<void> {
-    await this.ask(scripts.cancelScript(this.root, jobs));
+    await this.ask(cancelScript(this.root, jobs));
   }
 
   async enter(job: JobRecord, rank: number, command: string[], attachment: Attachment): Promise<number> {

@@ -1,13 +1,11 @@
 import type { JobRecord, Submission } from '../../job/record.ts';
 import { assignments, quote } from '../../job/shell-words.ts';
 import { taskCount } from '../../job/sweep.ts';
-import { isSweep, sweepIdOf } from '../../job/tasks.ts';
+import { isSweep } from '../../job/tasks.ts';
 import claim from '../../runner/claim.sh?raw';
 import { compact } from '../../transport/shell.ts';
 import { reportScript } from '../folder/reports.ts';
 import { expandedAssignment, type Root, rootScript } from '../folder/root.ts';
-import { markCancelled } from '../folder/sweeps.ts';
-import { arrayName } from './arrays.ts';
 import observe from './observe.sh?raw';
 import type { SbatchPlan } from './plan.ts';
 import slurm from './slurm.sh?raw';
@@ -89,33 +87,6 @@ export function observeScript(root: Root, jobs: JobRecord[]): string {
   ].join('');
 }
 
-/** By name, which no other job has: it finds twins too, and never a stranger that has been given an old id. */
-export function cancelScript(root: Root, jobs: JobRecord[]): string {
-  const calls = jobs.map((job) => `${markCancelled(job, rootWord(job))}${stopLines(job)}mark sent\n`);
-  return `${rootScript(root, undefined, {})}open_root\n${FIND_SLURM}${compact(claim)}me=$(id -un)\n${calls.join('')}`;
-}
-
-function stopLines(job: JobRecord): string {
-  const { id, task, placement } = job;
-  const scancel = (which: string): string =>
-    `query scancel ${siteOption(job)}--user="$me" ${which} || fail "scancel failed."\n`;
-  const dir = `${rootWord(job)}/jobs/${id}`;
-  if (task !== undefined) {
-    const array = placement?.arrays?.find(({ first, last }) => first <= task && task <= last);
-    // If a twin has the task, that is the one to stop.
-    const choose = `[ "$owner" != withdrawn ] || owner=${quote(placement?.nativeId ?? '')}\n`;
-    return array ? choose + scancel(`--name=${arrayName(sweepIdOf(id), array)} "$owner"`) : '';
-  }
-  // A job that never starts cannot remove its own secrets.
-  if (!isSweep(job)) return `${scancel(`--name=${id}`)}[ -e ${dir}/started ] || rm -f ${dir}/secrets.sh\n`;
-  return [
-    `queue=$(query squeue ${siteOption(job)}--me --all --noheader -o '%F %j') || fail "squeue failed."\n`,
-    // The last array first, as each waits for those before it.
-    `arrays=$(printf '%s\\n' "$queue" | awk 'index($2, "${id}.") == 1 { print $1 }' | sort -rnu)\n`,
-    `[ -z "$arrays" ] || ${scancel('$arrays')}rm -f ${dir}/secrets.sh\n`,
-  ].join('');
-}
-
 export interface Twins {
   job: JobRecord;
   /** The one to keep, unless another has taken the claim meanwhile. */
@@ -151,10 +122,10 @@ export function siteOf(job: JobRecord): string {
   return job.placement?.site ?? OWN_SITE;
 }
 
-function siteOption(job: JobRecord): string {
+export function siteOption(job: JobRecord): string {
   return job.placement?.site ? `--clusters=${quote(job.placement.site)} ` : '';
 }
 
-function rootWord(job: JobRecord): string {
+export function rootWord(job: JobRecord): string {
   return job.placement?.root ? quote(job.placement.root) : '"$root"';
 }

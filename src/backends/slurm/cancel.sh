@@ -1,0 +1,21 @@
+# shellcheck shell=sh disable=SC2154,SC2086
+# Cancels arrays, or some of their tasks. scancel gets bare ids: with any filter, one task's id takes all that wait with it.
+
+# find_arrays SWEEP [SITE_OPTION]: the last comes first, as each waits for those before it.
+find_arrays() {
+  doomed='' sweep=$1
+  shift
+  queue=$(query squeue "$@" --me --all --noheader -o '%F %j') || fail "squeue failed."
+  arrays=$(printf '%s\n' "$queue" | awk -v name="$sweep." 'index($2, name) == 1 { print $1 }' | sort -rnu | tr '\n' ' ')
+}
+
+# doom_task NATIVE_ID, after its claim was tried. If a twin has the task, that is the one to stop.
+doom_task() {
+  [ "$owner" != withdrawn ] || owner=$1
+  case $owner in *_*) case " $arrays" in *" ${owner%_*} "*) doomed="$doomed $owner" ;; esac ;; esac
+}
+
+# cancel_doomed [SITE_OPTION]
+cancel_doomed() {
+  [ -z "$doomed" ] || query scancel "$@" $doomed || fail "scancel failed."
+}

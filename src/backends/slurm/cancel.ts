@@ -1,0 +1,44 @@
+import type { JobRecord } from '../../job/record.ts';
+import { quote } from '../../job/shell-words.ts';
+import { sweepIdOf } from '../../job/tasks.ts';
+import claim from '../../runner/claim.sh?raw';
+import { compact } from '../../transport/shell.ts';
+import { type Root, rootScript } from '../folder/root.ts';
+import { markCancelled } from '../folder/sweeps.ts';
+import functions from './cancel.sh?raw';
+import { FIND_SLURM, rootWord, siteOption } from './scripts.ts';
+
+/** By name, which no other job has: it finds twins too, and never a stranger that has been given an old id. */
+export function cancelScript(root: Root, jobs: JobRecord[]): string {
+  const sweeps = new Map<string, JobRecord[]>();
+  for (const job of jobs.filter(({ spec }) => spec.sweep))
+    if (!sweeps.get(sweepIdOf(job.id))?.push(job)) sweeps.set(sweepIdOf(job.id), [job]);
+  const calls = [
+    ...jobs.filter(({ spec }) => !spec.sweep).map(jobLines),
+    ...[...sweeps].map(([id, parts]) => sweepLines(id, parts)),
+  ];
+  const preamble = `${rootScript(root, undefined, {})}open_root\n${FIND_SLURM}${compact(claim)}${compact(functions)}`;
+  return `${preamble}${calls.map((call) => `${call}mark sent\n`).join('')}`;
+}
+
+function jobLines(job: JobRecord): string {
+  const dir = `${rootWord(job)}/jobs/${job.id}`;
+  const scancel = `query scancel ${siteOption(job)}--user="$(id -un)" --name=${job.id} || fail "scancel failed."\n`;
+  // A job that never starts cannot remove its own secrets.
+  return `${markCancelled(job, rootWord(job))}${scancel}[ -e ${dir}/started ] || rm -f ${dir}/secrets.sh\n`;
+}
+
+/** `parts` is the sweep itself, or some of its tasks. */
+function sweepLines(id: string, parts: JobRecord[]): string {
+  const [first] = parts as [JobRecord];
+  const whole = parts.find(({ task }) => task === undefined);
+  const find = `find_arrays ${id} ${siteOption(first)}\n`;
+  if (whole) {
+    const secrets = `rm -f ${rootWord(whole)}/jobs/${id}/secrets.sh\n`;
+    return `${markCancelled(whole, rootWord(whole))}${find}doomed=$arrays\ncancel_doomed ${siteOption(first)}\n${secrets}`;
+  }
+  const tasks = parts.map(
+    (task) => `${markCancelled(task, rootWord(task))}doom_task ${quote(task.placement?.nativeId ?? '')}\n`,
+  );
+  return `${find}${tasks.join('')}cancel_doomed ${siteOption(first)}\n`;
+}
