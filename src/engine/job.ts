@@ -8,7 +8,7 @@ import { quoteAll } from '../job/shell-words.ts';
 import type { Command } from '../job/spec.ts';
 import { exitCodeOf, type FailureReason, type JobState } from '../job/status.ts';
 import { taskCount } from '../job/sweep.ts';
-import { isSweep, sweepIdOf } from '../job/tasks.ts';
+import { isSweep } from '../job/tasks.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { type Entrant, entrantsOf, standingOfRace } from './race/entrants.ts';
 import { isRace, winnerOr } from './race/field.ts';
@@ -94,7 +94,7 @@ function plainJob(record: JobRecord): Job {
     nodes: record.spec.nodes ?? 1,
     ports: record.spec.ports ?? [],
     interactive: record.spec.interactive ?? false,
-    remoteDir: placement?.root && !record.removed ? `${placement.root}/jobs/${sweepIdOf(record.id)}` : null,
+    remoteDir: placement?.root && !record.removed ? `${placement.root}/jobs/${record.id}` : null,
     entrants: [],
     params: valuesFrom(paramsJson(record.spec, record.task)),
     taskCount: isSweep(record) ? taskCount(record.spec) : 0,
