@@ -23,7 +23,9 @@ export function columnsOf(tasks: Task[]): Column[] {
     taken.add(name);
     return { name, group, key };
   };
-  const metricKeys = new Set(tasks.flatMap(({ metrics }) => keysOf(metrics)));
+  // The columns keep their order however the rows are sorted.
+  const byIndex = tasks.toSorted((a, b) => a.index - b.index);
+  const metricKeys = new Set(byIndex.flatMap(({ metrics }) => keysOf(metrics)));
   return [
     ...OWN.map((key) => named('task', key)),
     ...keysOf(tasks[0]?.params).map((key) => named('params', key)),
