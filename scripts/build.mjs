@@ -29,7 +29,6 @@ const SELDOM_USED = [
   'picomatch/posix.js',
   'ajv',
   'ajv/dist/2020.js',
-  '@cfworker/json-schema',
 ];
 const fileOf = (name) => `vendor/${name.replace(/\W/g, '-')}`;
 const seldomUsedApart = {

@@ -68,7 +68,7 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .option('--after-any <id>', 'start once this job has ended, in any way (repeatable)', repeatable)
     .option('--from <id>', "set SORTIE_FROM to this job's folder on the cluster")
     .option('--params <file>', 'parameters from a TOML, YAML or JSON file (repeatable)', repeatable)
-    .option('--set <a.b=V>', 'set one parameter (repeatable)', repeatable)
+    .option('--set <a.b=V>', 'set one parameter; +a.b=V adds a new one (repeatable)', repeatable)
     .option('--sweep <k=a,b|file>', 'a task for each value, range step or row; several make a grid', repeatable)
     .option('--max-parallel <n>', "how many of a sweep's tasks may run at once")
     .option('--task-folder <node|shared>', "where a sweep's tasks unpack")

@@ -48,6 +48,8 @@ export function rerun(id?: string, { failed, ...changes }: RerunRequest = {}, op
       { ...source, spec: { ...source.spec, sweep, from: source.from?.id } },
       changes,
     );
+    // The parameters were checked at first, and the schema may have changed or gone since.
+    resolved.spec.checks &&= { ...resolved.spec.checks, schemaFile: undefined };
     const { cluster, spec } = resolved;
     const drafted: Submission = {
       ...draft(config, resolved),

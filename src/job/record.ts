@@ -75,7 +75,7 @@ export interface JobRecord extends Submission {
   logHomeBytes?: number;
   /** Whether the log and all outputs have come home since the job ended. */
   collected?: boolean;
-  /** Whether `on_pull` has been started. */
+  /** False once `on_pull` has been started, and true once it has succeeded. */
   hasRunOnPull?: boolean;
   /** Whether the scheduler's own objects have been removed, as they are once the results are home. */
   released?: boolean;

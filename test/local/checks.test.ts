@@ -88,4 +88,5 @@ test.concurrent('runs on_pull once, and its failure leaves the exit code alone',
   expect(run).toMatchObject({ code: 3, stdout: '', stderr: expect.stringContaining('on_pull exited with 7') });
   const { id } = await world.json(['wait']);
   expect(world.output(id, 'seen')).toBe(`${id} failed 3 it\n`);
+  expect(await world.sortie(['pull'])).toMatchObject({ code: 0, stderr: expect.stringContaining(`on_pull: ${id}`) });
 });

@@ -4,6 +4,7 @@ import type { Lane, Refusal } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
 import type { Secrets } from '../../job/spec.ts';
 import { withLock } from '../../system/lock.ts';
+import { errorOf, problemsOnCluster } from '../checks/index.ts';
 import type { Context } from '../context.ts';
 import { deliver } from '../deliver.ts';
 import { senderLock } from '../locks.ts';
@@ -44,6 +45,8 @@ export async function enter(
     await backend.connect(context.signal);
     for (const note of (await planOn(context, job)).notes) context.note(note);
     await requireStoredSecrets(context, backend, job);
+    const problems = await problemsOnCluster(context, job);
+    if (problems.length) throw errorOf(problems);
     const cluster = await context.survey(lane.cluster);
     if (isTooLate()) return;
     const round = backend.gates.claim && (await offerAsHome(new RealCourse(context, record), entry.id));

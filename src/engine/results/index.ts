@@ -99,7 +99,7 @@ export function pull(id: string | undefined, options: PullOptions = {}): Promise
     const backend = await context.backend(record.cluster);
     if (!isSweep(record)) await withLogCopy(record, undefined, (sink) => finishLogCopy(context, backend, record, sink));
     const collected = await collectOutputs(context, backend, record, { globs: options.globs });
-    await runOnPull(context, await releaseIfHome(context, backend, record));
+    await runOnPull(context, await releaseIfHome(context, backend, record), { isAsked: true });
     return { id: publicId(record), outputDir: outputDirOf(record), ...collected };
   });
 }
