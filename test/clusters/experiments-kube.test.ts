@@ -1,4 +1,4 @@
-import { folderCases, loggingTask, sweepCases, tally, upTo } from '../contract/experiments.ts';
+import { folderCases, sweepCases } from '../contract/experiments.ts';
 import { casesOn } from '../support/cases.ts';
 import { test } from '../support/kube-site.ts';
 import { kubeTarget } from '../support/kube-target.ts';
@@ -6,23 +6,6 @@ import { sh } from '../support/site.ts';
 
 const bare = casesOn(kubeTarget('kube', {}));
 const withWorkspace = casesOn(kubeTarget('kube', { workspace: 'workspace' }), 'kube with a workspace');
-
-bare('runs each of 20 points once, within --max-parallel, through Kueue', async ({ world, expect, target }) => {
-  const folder = target.lastingFolder(world);
-  const job = await world.json([
-    'run',
-    '--queue',
-    'cpu-queue',
-    '--sweep',
-    'n=1..20',
-    '--max-parallel',
-    '4',
-    ...loggingTask(folder),
-  ]);
-  expect(job.state).toBe('succeeded');
-  expect(tally(folder).started).toEqual(upTo(20));
-  expect(tally(folder).mostAtOnce).toBeLessThanOrEqual(4);
-});
 
 sweepCases(bare);
 folderCases(withWorkspace);

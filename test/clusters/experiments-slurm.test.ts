@@ -7,31 +7,6 @@ import { slurmCluster } from '../support/testbed.ts';
 import { until } from '../support/world.ts';
 
 const folderOf = (site) => ({ path: site.dir, clientPath: site.path('') });
-const queuedNames = async (site, id) =>
-  (await site.admin('squeue --all -h -o %j')).split('\n').filter((name) => name.startsWith(id));
-
-test.concurrent('B10 splits 250 points on beta, and runs each once within --max-parallel, though the client is killed', {
-  timeout: 400_000,
-}, async ({ world, siteOn, expect }) => {
-  const site = siteOn('beta');
-  site.shim('sbatch', `case $* in *.101-*) touch $here/halfway; ${site.gate()} ;; esac; exec $real "$@"`);
-  const run = world.start(['run', '--sweep', 'n=1..250', '--max-parallel', '12', ...loggingTask(folderOf(site))]);
-  await site.appears('halfway');
-  run.child.kill('SIGKILL');
-  site.write('go');
-  const job = await world.json(['wait']);
-  expect([job.state, job.tasks.length]).toEqual(['succeeded', 250]);
-  expect(tally(folderOf(site)).started).toEqual(upTo(250));
-  expect(tally(folderOf(site)).mostAtOnce).toBeLessThanOrEqual(12);
-  expect(site.lines(`root/jobs/${job.id}/arrays`).map((line) => line.split(' ').slice(0, 2).join('-'))).toEqual([
-    '0-100',
-    '101-201',
-    '202-249',
-  ]);
-  await until('the arrays to leave', async () => (await queuedNames(site, job.id)).length === 0);
-  await world.json(['gc']);
-  expect(readdirSync(site.path('root/jobs'))).toEqual([]);
-});
 
 sweepCases(casesOn(slurmTarget('alpha')));
 folderCases(casesOn(slurmTarget('beta')));

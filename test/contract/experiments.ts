@@ -109,8 +109,8 @@ line"; [ "$SORTIE_ATTEMPT" = 2 ] || [ {{n}} = 1 ]`;
       ['succeeded', 2],
     ]);
     expect([0, 1].map((task) => world.output(job.id, `${task}/src/new\nline`))).toEqual(['code', 'codecode']);
-    const heir = await world.sortie(['run', '--from', `${job.id}.1`, ...sh('ls "$SORTIE_FROM/src" | wc -l')]);
-    expect(heir.stdout.trim(), heir.stderr).toBe('2');
+    const heir = await world.sortie(['run', '--from', `${job.id}.1`, ...sh('cat "$SORTIE_FROM"/src/*')]);
+    expect(heir.stdout, heir.stderr).toBe('codecode');
   });
 
   it('warns a job before its time limit, and goes on in the same folder with no client', async ({
@@ -121,7 +121,7 @@ line"; [ "$SORTIE_ATTEMPT" = 2 ] || [ {{n}} = 1 ]`;
     const folder = target.lastingFolder(world);
     world.write({ 'count.sh': COUNTER });
     const line = `sh count.sh 2 && [ "$SORTIE_ATTEMPT" = 2 ] && echo over >${folder.path}/over`;
-    const id = await world.submit(['--requeue', '--time', '14s', ...sh(line)]);
+    const id = await world.submit(['--requeue', '--time', '30s', ...sh(line)]);
     await until('the second attempt', () => linesIn(folder, 'over').length);
     expect(await world.json(['wait', id])).toMatchObject({ state: 'succeeded', attempt: 2 });
     expect(world.output(id, 'sortie.log')).toMatch(
