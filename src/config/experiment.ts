@@ -14,6 +14,11 @@ export function resolveExperiment(
     warnSignal: latest(layers, 'warn_signal')?.value ?? DEFAULT_REQUEUE.warnSignal,
     warnSeconds: latest(layers, 'warn_before')?.value ?? DEFAULT_REQUEUE.warnSeconds,
   };
+  const idle = (['max_attempts', 'warn_signal', 'warn_before'] as const)
+    .map((key) => latest(layers, key))
+    .find((setting) => setting && !setting.inherited);
+  if (idle && !latest(layers, 'requeue'))
+    throw idle.input.refuse('This has no effect without requeue.', 'Add --requeue.');
   const after = (['after', 'after_any'] as const).flatMap(
     (key) => latest(layers, key)?.value.map((job) => ({ job, isAnyEnd: key === 'after_any' })) ?? [],
   );

@@ -30,9 +30,10 @@ export function cancel(ids: string[], options: Options = {}): Promise<Job[]> {
       ),
     ]);
     for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
-    const now = (record: JobRecord): JobRecord => winnerOr(ledger, ledger.reread(record));
-    for (const record of found) if (!isFinal(record.status.state)) await rescueOutputs(context, now(record));
-    return found.map((record) => toJob(ledger, now(record)));
+    const now = (): JobRecord[] => ledger.rereadAll(found).map((record) => winnerOr(ledger, record));
+    for (const [index, record] of now().entries())
+      if (!isFinal((found[index] as JobRecord).status.state)) await rescueOutputs(context, record);
+    return now().map((record) => toJob(ledger, record));
   });
 }
 

@@ -20,11 +20,7 @@ export async function linkChain(context: Context, job: Submission): Promise<Pick
   const failed = earlier.find(({ record, isAnyEnd }) => !isAnyEnd && hasFailed(record))?.record;
   if (failed) {
     const hint = `To run whatever became of it, use --after-any ${publicId(failed)}.`;
-    throw new SortieError(
-      'rejected',
-      `${publicId(failed)} did not succeed (${failed.status.state}), so this job would never start.`,
-      hint,
-    );
+    throw new SortieError('rejected', `${failureText(failed)}, so this job would never start.`, hint);
   }
   const awaited = earlier.filter(({ record }) => !isFinal(record.status.state));
   const nativeIds = awaited.map(({ record }) => backend.dependableIds?.(record));
@@ -88,9 +84,7 @@ export function brokenPromise(ledger: Ledger, job: Submission): Status | undefin
     ({ record, isAnyEnd }) => !record || (!isAnyEnd && hasFailed(record)),
   );
   if (!failed) return undefined;
-  const detail = failed.record
-    ? `${publicId(failed.record)} did not succeed (${failed.record.status.state}).`
-    : `The record of ${failed.id} is gone.`;
+  const detail = failed.record ? `${failureText(failed.record)}.` : `The record of ${failed.id} is gone.`;
   return { state: 'failed', reason: 'dependency', attempt: 1, detail, endedAt: new Date().toISOString(), logBytes: 0 };
 }
 
@@ -106,6 +100,12 @@ export function heldDetail(ledger: Ledger, job: Submission): string | undefined 
     : undefined;
 }
 
-function hasFailed({ status: { state } }: JobRecord): boolean {
-  return isFinal(state) && state !== 'succeeded';
+/** A sweep cannot succeed once one task has not, and Slurm may forget that task's array before the sweep is over. */
+function hasFailed({ status }: JobRecord): boolean {
+  return [status, ...(status.tasks ?? [])].some(({ state }) => isFinal(state) && state !== 'succeeded');
+}
+
+function failureText(record: JobRecord): string {
+  const { state } = record.status;
+  return isFinal(state) ? `${publicId(record)} did not succeed (${state})` : `A task of ${record.id} did not succeed`;
 }

@@ -14,7 +14,7 @@ import { forgetFacts } from './race/course.ts';
 import { fieldOf, isDecided, isLoserSoFar, isRace } from './race/field.ts';
 import { reach } from './reach.ts';
 import { refresh } from './refresh.ts';
-import { openOutputs } from './results/collect.ts';
+import { hasOutputs, openOutputs } from './results/collect.ts';
 import { logCopyBytes } from './results/log-copy.ts';
 import { OutputFolder } from './results/output-folder.ts';
 import { advance } from './transitions.ts';
@@ -147,10 +147,11 @@ async function giveUpIfOver(
 async function whatIsNotHome(context: Context, backend: Backend, record: JobRecord): Promise<string | undefined> {
   try {
     const folder = new OutputFolder(context.places.home, record);
-    const { files } = await openOutputs(context, backend, record);
+    const outputs = await openOutputs(context, backend, record);
+    const { files } = outputs;
     const asked =
       backend.capabilities.keepsFiles && record.status.state === 'succeeded' ? addingGlobs(record.spec.outputs) : [];
-    if (asked.length && !files.length)
+    if (asked.length && !hasOutputs(record, outputs))
       return `nothing matches its --outputs ${asked.join(' ')}, so its results are perhaps not home`;
     const away = files.filter((file) => !folder.has(file));
     if (away.length) return `${countOf(away.length, 'output')} not home, such as ${away[0]?.path}`;

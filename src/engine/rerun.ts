@@ -31,8 +31,10 @@ export function rerun(id?: string, { failed, ...changes }: RerunRequest = {}, op
     const found = context.find(id);
     const earlier = await refreshed(context, found);
     const sweep = earlier.spec.sweep && chooseTasks(context, earlier, failed);
-    if (failed && !sweep && earlier.status.state === 'succeeded')
+    if (failed && !isSweep(earlier) && earlier.status.state === 'succeeded')
       throw usageError(`${publicId(earlier)} succeeded.`, 'To run it again all the same, leave out --failed.');
+    if (failed && !isSweep(earlier) && !isFinal(earlier.status.state))
+      throw usageError(`${publicId(earlier)} is not over.`, 'To run a second copy, leave out --failed.');
     // A race that had no winner goes to its first place.
     const source = earlier.race ? { ...earlier, ...earlier.race.lanes[0] } : earlier;
     const { project, git, prepareDigests } = source;

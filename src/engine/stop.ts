@@ -1,6 +1,7 @@
-import { SortieError } from '../job/errors.ts';
+import { SortieError, usageError } from '../job/errors.ts';
 import type { JobRecord } from '../job/record.ts';
 import { isFinal } from '../job/status.ts';
+import { sweepIdOf, withTasks } from '../job/tasks.ts';
 import { backoff, sleep } from '../system/time.ts';
 import { type Context, groupByCluster } from './context.ts';
 import { refresh, sendCancels, withdraw } from './refresh.ts';
@@ -11,19 +12,35 @@ const CONFIRM_MS = 45_000;
 
 /** Records a cancel for each job or task, tells the clusters, and waits a bounded time to see them end. */
 export async function stop(context: Context, records: JobRecord[]): Promise<void> {
-  const mark = (current: JobRecord): Partial<JobRecord> => {
-    if (isOver(current)) return {};
-    if (!current.isHeld || current.task !== undefined) return { cancelRequested: true };
-    return { cancelRequested: true, ...neverRan({ ...current, cancelRequested: true }, '') };
-  };
-  for (const record of records) await context.ledger.update(record, mark);
-  // Read again, so that tasks of one sweep know of one another's cancels.
-  const open = records.map((record) => context.ledger.reread(record)).filter((record) => !isOver(record));
-  const sent = open.filter(({ placement, task }) => placement || task === undefined);
+  const unsent = records.find(
+    ({ task, placement, status }) => task !== undefined && !placement && !isFinal(status.state),
+  );
+  if (unsent) {
+    const id = sweepIdOf(unsent.id);
+    throw usageError(
+      `${id} is not on its cluster yet, so one task cannot be cancelled.`,
+      `Try again once it is, or cancel all of it: sortie cancel ${id}`,
+    );
+  }
+  const { ledger } = context;
+  for (const id of new Set(records.map((record) => sweepIdOf(record.id)))) {
+    const parts = records.filter((record) => sweepIdOf(record.id) === id);
+    const whole = ledger.reread({ ...(parts[0] as JobRecord), id, task: undefined });
+    await ledger.update(whole, (current) => (isOver(current) ? {} : cancelling(current, parts)));
+  }
+  const sent = ledger.rereadAll(records).filter((record) => !isOver(record));
   const outcomes = await Promise.allSettled(
     groupByCluster(sent).map((group) => stopOnOneCluster(context, group.records)),
   );
   for (const outcome of outcomes) if (outcome.status === 'rejected') throw withRetryHint(outcome.reason);
+}
+
+/** `parts` is the job itself, or some of its tasks. */
+function cancelling(current: JobRecord, parts: JobRecord[]): Partial<JobRecord> {
+  const tasks = parts.flatMap(({ task }) => task ?? []);
+  if (tasks.length === parts.length)
+    return { cancelledTasks: withTasks(current.cancelledTasks, tasks), areTaskCancelsSent: false };
+  return { cancelRequested: true, ...(current.isHeld && neverRan({ ...current, cancelRequested: true }, '')) };
 }
 
 async function stopOnOneCluster(context: Context, records: JobRecord[]): Promise<void> {
@@ -34,7 +51,7 @@ async function stopOnOneCluster(context: Context, records: JobRecord[]): Promise
   const deadline = Date.now() + CONFIRM_MS;
   for (let tries = 0; Date.now() < deadline; await sleep(backoff(tries++, 300, 4000), context.signal)) {
     await refresh(context, placed);
-    if (placed.every((record) => isOver(context.ledger.reread(record)))) break;
+    if (context.ledger.rereadAll(placed).every(isOver)) break;
   }
 }
 

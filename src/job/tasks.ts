@@ -74,7 +74,12 @@ export function withTaskNews(
   news: Iterable<[number, Status]>,
 ): Status {
   const statuses = taskStatuses(sweep);
-  for (const [task, status] of news) if (statuses[task] && supersedes(status, statuses[task])) statuses[task] = status;
+  for (const [task, status] of news) {
+    const known = statuses[task];
+    // A task that waits for its next attempt has files all the same.
+    if (known && supersedes(status, known))
+      statuses[task] = { ...status, startedAt: status.startedAt ?? known.startedAt };
+  }
   const times = (field: 'startedAt' | 'endedAt'): string[] =>
     [...new Set(statuses.flatMap((status) => status[field] ?? []))].sort();
   const common = { attempt: 1, startedAt: times('startedAt')[0], tasks: groupTasks(statuses), detail: tally(statuses) };
@@ -108,15 +113,8 @@ export function endingAllTasks(sweep: JobRecord, ending: Status): Status {
 }
 
 /** What a change to a task's stand-in makes of the sweep. Its other marks are not kept. */
-export function changeOfSweep(
-  sweep: JobRecord,
-  task: number,
-  { status, cancelRequested }: Partial<JobRecord>,
-): Partial<JobRecord> {
-  return {
-    ...(status && !isFinal(sweep.status.state) && { status: withTaskNews(sweep, [[task, status]]) }),
-    ...(cancelRequested && { cancelledTasks: withTasks(sweep.cancelledTasks, [task]), areTaskCancelsSent: false }),
-  };
+export function changeOfSweep(sweep: JobRecord, task: number, { status }: Partial<JobRecord>): Partial<JobRecord> {
+  return status && !isFinal(sweep.status.state) ? { status: withTaskNews(sweep, [[task, status]]) } : {};
 }
 
 function groupTasks(statuses: Status[]): TaskGroup[] {
@@ -155,4 +153,10 @@ export function tasksWhere(
   fits: (status: Status, task: number) => unknown,
 ): number[] {
   return taskStatuses(sweep).flatMap((status, task) => (fits(status, task) ? task : []));
+}
+
+/** How many tasks the scheduler has that are not over. */
+export function openSentTasks(sweep: JobRecord): number {
+  const unsent = firstUnsent(sweep) ?? Number.POSITIVE_INFINITY;
+  return tasksWhere(sweep, ({ state }, task) => task < unsent && !isFinal(state)).length;
 }

@@ -76,6 +76,17 @@ export class Ledger {
     return this.related(known, known) ?? known;
   }
 
+  /** As `reread`, with one reading of a sweep for any number of its tasks. */
+  rereadAll(records: JobRecord[]): JobRecord[] {
+    const sweeps = new Map<string, (task: number) => JobRecord>();
+    return records.map((known) => {
+      if (known.task === undefined) return this.reread(known);
+      const id = sweepIdOf(known.id);
+      if (!sweeps.has(id)) sweeps.set(id, taskRecords(this.reread({ ...known, id, task: undefined })));
+      return sweeps.get(id)?.(known.task) ?? known;
+    });
+  }
+
   /** Newest first. */
   entries(): Entry[] {
     const files = listIfAny(join(this.home, 'jobs')).filter((file) => FILE_NAME.test(file));

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# The time limit's warning, and whether another attempt follows. A backend may define seconds_left and go_again.
+# The time limit's warning, and whether another attempt follows. A backend may define seconds_left, send_warning and go_again.
 
 warned='' was_signalled='' after_warning=''
 
@@ -23,7 +23,7 @@ start_clock() {
 
 warn() {
   warned=yes
-  signal_group "$warn_signal"
+  if command -v send_warning >/dev/null; then send_warning; else signal_group "$warn_signal"; fi
   alarm "$after_warning"
   after_warning=
 }
@@ -56,6 +56,8 @@ check_attempt() {
     cause=spent
   fi
   for earlier in $needs_success; do
-    if read -r _ its_code its_cause _ <"$dir/../$earlier/exit" && [ "$its_cause:$its_code" != exit:0 ]; then cause=dependency; fi
+    for record in "$dir/../$earlier/exit" "$dir/../$earlier".[0-9]*/exit; do
+      if read -r _ its_code its_cause _ <"$record" && [ "$its_cause:$its_code" != exit:0 ]; then cause=dependency; fi
+    done
   done 2>/dev/null
 }

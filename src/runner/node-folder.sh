@@ -19,8 +19,8 @@ keep_node_files() {
     { cat "$dir/outputs" && outputs=changed list_outputs; } | cut -d '|' -f 5- | LC_ALL=C sort -u |
       LC_ALL=C awk '{ gsub("//n", "\001"); print }' | LC_ALL=C tr '\n\001' '\000\n' | (
       cd "$copy/$prefix" &&
-        COPYFILE_DISABLE=1 xargs -0 sh -c '[ $# -eq 0 ] || tar -cf - "$@" | tar -xpof - -C "$0"' "$dir/keeping/$prefix"
-    ) || return
+        COPYFILE_DISABLE=1 xargs -0 sh -c '[ $# -eq 0 ] || { tar -cf - "$@" || rm -rf "$0"; } | tar -xpof - -C "$0"' "$dir/keeping/$prefix"
+    ) && [ -d "$dir/keeping/$prefix" ] || return
   elif [ -d "$dir/kept" ]; then
     rm -rf "$dir/keeping" && mv "$dir/kept" "$dir/keeping"
   fi

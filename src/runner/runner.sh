@@ -199,8 +199,11 @@ pass_gate() {
   fi
 }
 
-# A status query brings a small file of metrics with it.
+sum_metrics() { cat "$dir/work/$prefix/$subfolder/metrics.json" "$dir/work/$prefix/metrics.json" 2>/dev/null | cksum; }
+
+# A status query brings a small file of metrics with it, unless that came with the project.
 copy_metrics() {
+  read -r inherited_sum <"$dir/metrics-before" && [ "$inherited_sum" = "$(sum_metrics)" ] && return
   for file in "$dir/work/$prefix/$subfolder/metrics.json" "$dir/work/$prefix/metrics.json"; do
     [ -f "$file" ] && [ "$(($(wc -c <"$file")))" -le 16384 ] && cat "$file" >"$dir/metrics" && break
   done
@@ -274,6 +277,9 @@ if [ -n "$cause" ]; then
   finish
 fi
 
+if [ -n "$task" ] && [ "$attempt" -eq 1 ]; then
+  for file in "$subfolder" .; do [ ! -e "$dir/work/$prefix/$file/metrics.json" ] || sum_metrics >"$dir/metrics-before"; done
+fi
 start_logger
 start_command
 [ -z "$cause" ] || kill -TERM "$child"

@@ -4,6 +4,7 @@ import { casesOn } from '../support/cases.ts';
 import { becomes, HELD, sh, test } from '../support/site.ts';
 import { slurmTarget } from '../support/slurm-target.ts';
 import { slurmCluster } from '../support/testbed.ts';
+import { pathsIn } from '../support/tree.ts';
 import { until } from '../support/world.ts';
 
 const folderOf = (site) => ({ path: site.dir, clientPath: site.path('') });
@@ -18,13 +19,21 @@ test.concurrent('B10 sends the rest of a sweep as a submit limit makes room, and
 }) => {
   const site = siteOn('alpha');
   // The testbed enforces no limits, so this stands in for MaxSubmitJobs=4.
-  const limit = `for word do case $word in --array=0-*) size=$((\${word#*=0-} + 1)) ;; --job-name=*) name=\${word#*=} ;; esac; done
+  const limit = `for word do case $word in --array=0-*) size=\${word#*=0-} size=$((\${size%\\%*} + 1)) ;; --job-name=*) name=\${word#*=} ;; esac; done
     live=$(/usr/bin/squeue -h -r -o %j | grep -c "^\${name%.*}")
     [ $((live + size)) -le 4 ] || { echo 'sbatch: error: AssocMaxSubmitJobLimit' >&2; exit 1; }
     if [ "$name" != "\${name%.0-*}" ] || ! mkdir $here/lost 2>/dev/null; then exec $real "$@"; fi
     $real "$@" >/dev/null; echo 'sbatch: error: Socket timed out on send/recv operation' >&2; exit 1`;
   site.shim('sbatch', limit);
-  const sent = await world.sortie(['run', '-d', '--sweep', 'n=1..7', ...loggingTask(folderOf(site), site.gate())]);
+  const sent = await world.sortie([
+    'run',
+    '-d',
+    '--sweep',
+    'n=1..7',
+    '--max-parallel',
+    '3',
+    ...loggingTask(folderOf(site), site.gate()),
+  ]);
   expect(sent.stderr).toContain('This machine must be on to send the other');
   const id = sent.stdout.trim();
   await becomes(world, id, ({ tasks }) => tasks[0].state === 'running' && tasks[6].state === 'queued');
@@ -33,6 +42,9 @@ test.concurrent('B10 sends the rest of a sweep as a submit limit makes room, and
   expect((await world.json(['wait', id])).state).toBe('succeeded');
   expect(tally(folderOf(site)).started).toEqual(upTo(7));
   expect(readdirSync(site.path(''))).toContain('lost');
+  // No array but the last is smaller than the throttle.
+  const sizes = site.lines(`root/jobs/${id}/arrays`).map((line) => line.split(' ')[1] - line.split(' ')[0] + 1);
+  expect(Math.min(...sizes.slice(0, -1))).toBeGreaterThanOrEqual(3);
 });
 
 test.concurrent('T7 follows a throttled array with scattered tasks cancelled, in one call for each status', async ({
@@ -79,4 +91,39 @@ test.concurrent("leaves --after to Slurm on one cluster, holds it across two, an
   for (const { id } of [near, far]) expect((await world.json(['wait', id])).state).toBe('succeeded');
   const moved = await world.sortie(['rerun', first.id, '--on', 'beta']);
   expect(moved, moved.stderr).toMatchObject({ code: 0, stdout: 'b\n' });
+});
+
+test.concurrent('brings home a task that is cancelled between attempts, and removes the secrets of a killed one', async ({
+  world,
+  siteOn,
+  expect,
+}) => {
+  const site = siteOn('beta');
+  const line = `echo saved >checkpoint; [ {{n}} = 1 ] || [ $SORTIE_ATTEMPT = 2 ] || exit 1; trap "" TERM; echo deaf; sleep 300`;
+  const id = await world.submit(['--sweep', 'n=0,1', '--retries', '1', '--secret', 'TOKEN', ...sh(line)], {
+    env: { TOKEN: 't' },
+  });
+  await becomes(
+    world,
+    id,
+    ({ tasks }) => tasks[0].attempt === 2 && site.lines(`root/jobs/${id}.1/log`).includes('deaf'),
+  );
+  await world.json(['cancel', id]);
+  expect(pathsIn(site.path('root/jobs')).filter((path) => path.includes('secrets-'))).toEqual([]);
+  await world.json(['wait', id]);
+  expect(world.output(id, '0/checkpoint')).toBe('saved\n');
+});
+
+test.concurrent('warns every node, and waits for a program whose shell the warning has ended', async ({
+  world,
+  siteOn,
+  expect,
+}) => {
+  siteOn('alpha');
+  world.write({
+    'slow.sh': `trap 'sleep 3; echo saved >>saved; exit' TERM; for _ in 1 2 3; do sleep 300 & wait $!; done`,
+  });
+  const flags = ['--nodes', '2', '--requeue', '--max-attempts', '1', '--warn-signal', 'TERM', '--time', '40s'];
+  const job = await world.json(['run', ...flags, ...sh('sh slow.sh; echo after')]);
+  expect([job.reason, world.output(job.id, 'saved')]).toEqual(['timeout', 'saved\nsaved\n']);
 });

@@ -1,10 +1,11 @@
-import { readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { folderCases, loggingTask, sweepCases, tally, upTo } from '../contract/experiments.ts';
 import { sh } from '../contract/jobs.ts';
 import { casesOn } from '../support/cases.ts';
 import { localTarget } from '../support/local-target.ts';
 import { pathsIn } from '../support/tree.ts';
+import { until } from '../support/world.ts';
 
 const it = casesOn(localTarget);
 sweepCases(it);
@@ -78,7 +79,61 @@ it('cancels a held job, and refuses what cannot be combined', async ({ world, ex
     [['run', '--after', 'nobody', '--', 'true'], 'no job nobody'],
     [['run', '--on', 'local,local/x', '--sweep', 'n=1,2', '--', 'true'], 'A sweep cannot race'],
     [['logs', `${first}.3`], 'not a sweep'],
+    [
+      ['cancel', `${await world.submit(['--after', first, '--sweep', 'n=1,2', '--', 'true'])}.1`],
+      'not on its cluster yet',
+    ],
+    [['rerun', first, '--failed'], 'is not over'],
+    [['run', '--max-attempts', '3', '--', 'true'], 'without requeue'],
   ];
   for (const [args, words] of refusals)
     expect(await world.sortie(args)).toMatchObject({ code: 2, stderr: expect.stringContaining(words) });
+});
+
+it("keeps a sweep whose --outputs match nothing, an edit of a task's output, and old metrics apart", async ({
+  world,
+  expect,
+}) => {
+  world.write({ 'metrics.json': '{"loss": 0}' });
+  const run = await world.sortie([
+    'run',
+    '--sweep',
+    'n=1,2',
+    '--outputs',
+    'reslts/*',
+    ...sh('mkdir results; echo {{n}} >results/a'),
+  ]);
+  expect(run.stderr).toContain('matches reslts/*');
+  expect((await world.json(['gc'])).kept).toHaveLength(1);
+  expect((await world.json(['pull', 'results/*'])).files.sort()).toEqual(['0/results/a', '1/results/a']);
+  expect((await world.sortie(['status'])).stdout).not.toContain('loss');
+
+  const id = await world.submit(['--sweep', 'n=1,2', ...sh('echo made >out')]);
+  await world.json(['wait', `${id}.0`]);
+  world.write({ [`sortie-runs/${id}/0/out`]: 'edited' });
+  await world.json(['wait', id]);
+  expect([0, 1].map((task) => world.output(id, `${task}/out`))).toEqual(['edited', 'made\n']);
+});
+
+it('refuses to wait for a sweep that has a failed task', async ({ world, expect }) => {
+  const id = await world.submit(['--sweep', 'n=1,2', '--max-parallel', '2', ...sh('[ {{n}} = 2 ] && sleep 300')]);
+  await world.json(['wait', `${id}.0`]);
+  expect(await world.sortie(['run', '--after', id, '--', 'true'])).toMatchObject({
+    code: 125,
+    stderr: expect.stringContaining('A task of'),
+  });
+});
+
+it('keeps a job held until a command that has its secret takes over', async ({ world, expect }) => {
+  const env = { TOKEN: 't' };
+  const first = await world.submit(['--', 'sleep', '300']);
+  const id = await world.submit(['--after-any', first, '--secret', 'TOKEN', ...sh('[ "$TOKEN" = t ]')], { env });
+  const lock = join(world.home, 'locks', `keeper-${id}`);
+  process.kill(
+    await until('its keeper', () => existsSync(lock) && Number.parseInt(readFileSync(lock, 'utf8'), 10)),
+    'SIGKILL',
+  );
+  await world.json(['cancel', first]);
+  await until('the reason', async () => /has its secrets/.test((await world.json(['status', id])).detail));
+  expect((await world.json(['wait', id], { env })).state).toBe('succeeded');
 });

@@ -1,6 +1,7 @@
 import type { JobRecord } from '../../job/record.ts';
 import { quote } from '../../job/shell-words.ts';
-import { isFinal } from '../../job/status.ts';
+import { isFinal, type Status } from '../../job/status.ts';
+import { taskStatuses, tasksWhere } from '../../job/tasks.ts';
 import { ask } from '../../transport/shell.ts';
 import type { Observation } from '../backend.ts';
 import type { Root } from './root.ts';
@@ -12,12 +13,23 @@ export async function removeLeftSecrets(
   observations: Observation[],
   signal?: AbortSignal,
 ): Promise<void> {
-  const lines = jobs.flatMap(({ id, spec, status, placement }, index) => {
+  const lines = jobs.flatMap((job, index) => {
+    const { id, spec, status, placement } = job;
     const seen = observations[index] as Observation;
     const folder = (seen.placement ?? placement)?.root;
-    const hasJustEnded = !isFinal(status.state) && isFinal(seen.status.state);
-    const hasSecrets = spec.secretNames.length > 0 || spec.secretsFrom;
-    return folder && hasJustEnded && hasSecrets ? [`rm -f ${quote(`${folder}/jobs/${id}`)}/secrets*.sh\n`] : [];
+    if (!folder || !(spec.secretNames.length > 0 || spec.secretsFrom)) return [];
+    const before = taskStatuses(job);
+    const wasKilled = ({ state, reason, startedAt }: Status, task: number): boolean =>
+      isFinal(state) &&
+      !isFinal(before[task]?.state ?? state) &&
+      Boolean(startedAt) &&
+      state !== 'succeeded' &&
+      reason !== 'exit';
+    const ended = [
+      ...tasksWhere({ spec, status: seen.status }, wasKilled).map((task) => `${id}.${task}`),
+      ...(!isFinal(status.state) && isFinal(seen.status.state) ? [id] : []),
+    ];
+    return ended.map((name) => `rm -f ${quote(`${folder}/jobs/${name}`)}/secrets*.sh\n`);
   });
   if (lines.length) await ask(await root.shell(), { script: `${lines.join('')}true`, signal });
 }

@@ -24,7 +24,8 @@ export async function judgeTasks(
     const task = recordOf(index);
     const report = reports.get(task.id) ?? { now };
     const status: Status = report.claim === WITHDRAWN ? { state: 'cancelled', attempt: 1 } : await judge(task, report);
-    news.push([index, status]);
+    const startedAt = status.startedAt ?? (report.started && new Date(report.started.at * 1000).toISOString());
+    news.push([index, { ...status, startedAt }]);
     if (isFinal(status.state) && report.metrics) metrics.push([index, report.metrics]);
   }
   return { status: withTaskNews(sweep, news), metrics };

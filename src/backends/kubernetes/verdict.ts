@@ -110,7 +110,7 @@ export function verdict(evidence: Evidence): Verdict {
 function goesOnAfter({ requeue, retries }: Known['spec'], reason: FailureReason): boolean {
   if (reason === 'setup' || reason === 'rejected') return false;
   if (reason === 'timeout') return Boolean(requeue);
-  return Boolean(retries) || (Boolean(requeue) && reason === 'preempted');
+  return Boolean(retries) || (Boolean(requeue) && (reason === 'preempted' || reason === 'node'));
 }
 
 /** A pod other than the one seen last is a new attempt. */

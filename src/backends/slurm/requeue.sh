@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2154,SC2317
 # How the runner starts its next attempt on Slurm.
 
 # The job's own limit serves if Slurm does not answer.
@@ -19,3 +19,6 @@ go_again() {
     say "$complaint"
   done
 }
+
+# srun passes on only some signals, and takes TERM as an order to kill.
+case $on_each_node in srun*) send_warning() { scancel --signal="$warn_signal" "$native_id" || signal_group "$warn_signal"; } ;; esac

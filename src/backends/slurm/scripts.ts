@@ -1,7 +1,7 @@
 import type { JobRecord, Submission } from '../../job/record.ts';
 import { assignments, quote } from '../../job/shell-words.ts';
 import { taskCount } from '../../job/sweep.ts';
-import { isSweep } from '../../job/tasks.ts';
+import { isSweep, openSentTasks } from '../../job/tasks.ts';
 import claim from '../../runner/claim.sh?raw';
 import { compact } from '../../transport/shell.ts';
 import { reportScript } from '../folder/reports.ts';
@@ -32,12 +32,14 @@ export function submitArraysScript(
   { words, overruled, dependency }: SbatchPlan,
   { spec }: Submission,
   submitDir: string | undefined,
+  isBusy = false,
 ): string {
   const variables = {
     overruled: overruled.join(' '),
     tasks: taskCount(spec),
     throttle: spec.sweep?.maxParallel,
     after: dependency,
+    is_busy: isBusy,
   };
   return `${assignments(variables)}${expandedAssignment('submit_dir', submitDir)}send() { sbatch ${words.join(' ')}; }\n${compact(submitArrays)}`;
 }
@@ -45,7 +47,7 @@ export function submitArraysScript(
 export function sendRestScript(root: Root, plan: SbatchPlan, sweep: JobRecord, submitDir: string | undefined): string {
   const locate = `${rootScript(root, sweep, { id: sweep.id })}need_root\ndir=$root/jobs/$id\n`;
   // A job with an image gets the login's variables from sbatch.
-  return `${locate}${FIND_SLURM}${plan.container ? 'load_login\n' : ''}${submitArraysScript(plan, sweep, submitDir)}`;
+  return `${locate}${FIND_SLURM}${plan.container ? 'load_login\n' : ''}${submitArraysScript(plan, sweep, submitDir, openSentTasks(sweep) > 0)}`;
 }
 
 /** No folder is made: sbatch reads a script from stdin in place of the runner. */

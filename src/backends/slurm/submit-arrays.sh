@@ -31,7 +31,7 @@ send_arrays() {
   [ ! -e "$dir/arrays" ] || while read -r line; do note_array $line; done <"$dir/arrays"
   adopt_unclear
   # A limit on submitted jobs may have left more room than last time.
-  size=$((size * 2))
+  size=$((size * 2 > ${throttle:-1} ? size * 2 : ${throttle:-1}))
   while [ "$next" -lt "$tasks" ] && [ ! -e "$dir/cancelled" ]; do
     size=$((size < tasks - next ? size : tasks - next))
     first=$next last=$((next + size - 1))
@@ -43,11 +43,15 @@ send_arrays() {
     accepted=$(printf '%s\n' "$answer" | sed -n 's/^Submitted batch job //; s/ on cluster /;/; /^[0-9][0-9]*\(;[^ ]*\)\{0,1\}$/p')
     if [ "$status" -eq 0 ] && [ -n "$accepted" ]; then
       keep_array "$first" "$last" "$accepted" || cannot_write
+      is_busy=yes
     elif grep -q 'Invalid job array' "$dir/said"; then
       most=$(largest_array)
       if [ "${most:-$size}" -lt "$size" ]; then size=$most; else size=$((size / 2)); fi
     elif grep -Eq 'MaxSubmit|SubmitJobs|accounting/QOS policy' "$dir/said"; then
-      size=$((size / 2))
+      # Under a throttle the arrays take turns, so a small one would run fewer tasks than it may. It is better to wait for room.
+      least=${is_busy:+$throttle}
+      [ "$size" -gt "${least:-1}" ] || break
+      size=$((size / 2 > ${least:-1} ? size / 2 : ${least:-1}))
     else
       break
     fi

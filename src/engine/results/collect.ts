@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { Backend, OutputFile, Outputs } from '../../backends/backend.ts';
 import { noOutputs } from '../../backends/outputs/listing.ts';
+import { taskLogPath } from '../../backends/outputs/tree.ts';
 import { usageError } from '../../job/errors.ts';
 import { countOf, formatBytes } from '../../job/format.ts';
 import { globMatcher } from '../../job/globs.ts';
@@ -10,7 +11,7 @@ import type { JobRecord } from '../../job/record.ts';
 import { addingGlobs } from '../../job/spec.ts';
 import { isFinal } from '../../job/status.ts';
 import { taskCount } from '../../job/sweep.ts';
-import { isSweep, tasksWhere, withTasks } from '../../job/tasks.ts';
+import { isSweep, sweepIdOf, tasksWhere, withTasks } from '../../job/tasks.ts';
 import { withLock } from '../../system/lock.ts';
 import { backoff, sleep } from '../../system/time.ts';
 import type { Context } from '../context.ts';
@@ -40,14 +41,27 @@ export interface Choice {
 }
 
 /** Brings a job's outputs home, smallest first, without those that are there already. */
-export function collectOutputs(
+export async function collectOutputs(
   context: Context,
   backend: Backend,
   record: JobRecord,
   choice: Choice,
 ): Promise<Collected> {
-  const lock = join(context.places.home, 'locks', `pull-${record.id}`);
-  return withLock(lock, () => collect(context, backend, record, choice), context.signal);
+  const { task, submittedAt } = record;
+  const sweep =
+    task === undefined ? undefined : context.ledger.related(record, { id: sweepIdOf(record.id), submittedAt });
+  if (task === undefined || !sweep) {
+    const lock = join(context.places.home, 'locks', `pull-${record.id}`);
+    return withLock(lock, () => collect(context, backend, record, choice), context.signal);
+  }
+  // As a part of its sweep, so that one journal knows what is home, and what the user has edited.
+  const { files, left, ...rest } = await collectOutputs(context, backend, sweep, { ...choice, tasks: [task] });
+  const own = (path: string): string => path.slice(`${task}/`.length);
+  return {
+    ...rest,
+    files: files.filter((path) => path !== taskLogPath(task)).map(own),
+    left: left.map((file) => ({ ...file, path: own(file.path) })),
+  };
 }
 
 export async function openOutputs(
@@ -60,6 +74,11 @@ export async function openOutputs(
   const asked = tasks && new Set(tasks);
   const started = tasksWhere(record, ({ startedAt }, task) => startedAt && (!asked || asked.has(task)));
   return started.length ? backend.openTaskOutputs(record, started, signal) : noOutputs();
+}
+
+/** A sweep's tree has its tasks' logs too. */
+export function hasOutputs(record: JobRecord, { files }: Outputs): boolean {
+  return files.some(({ path }) => !isSweep(record) || path !== taskLogPath(Number.parseInt(path, 10)));
 }
 
 async function collect(context: Context, backend: Backend, record: JobRecord, choice: Choice): Promise<Collected> {
@@ -87,7 +106,8 @@ async function collect(context: Context, backend: Backend, record: JobRecord, ch
   }
 
   const asked = addingGlobs(record.spec.outputs);
-  if (asked.length && !outputs.files.length && !globs.length && !isSweep(record))
+  const isWhole = !isSweep(record) || isFinal(record.status.state);
+  if (asked.length && !hasOutputs(record, outputs) && !globs.length && isWhole)
     context.note(
       `No file of ${publicId(record)} matches ${asked.join(' ')}.${outputs.search ? ` To fetch others: sortie pull ${publicId(record)} GLOB` : ''}`,
     );

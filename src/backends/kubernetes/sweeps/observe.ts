@@ -7,7 +7,7 @@ import type { Observation } from '../../backend.ts';
 import { endHolds, stopPods } from '../control.ts';
 import { metricsOf, type PodExit, parsePodExit } from '../exit-record.ts';
 import { lastMark } from '../last-mark.ts';
-import { conditionOf, isOver, isRunning, type KubeJob, type Pod } from '../objects.ts';
+import { conditionOf, isOver, isRunning, type KubeJob, type Pod, startOf } from '../objects.ts';
 import type { PodAccess } from '../pod-access.ts';
 import { rankOf } from '../ranks/parts.ts';
 import type { Store } from '../store.ts';
@@ -59,6 +59,9 @@ export async function observeSweep(
   const verdicts = tasksWhere(sweep, ({ state }) => !isFinal(state)).map((index) => [index, judge(index)] as const);
   const news = await inTurns(verdicts, AT_ONCE, async ([index, { trouble: _, ...seen }]): Promise<[number, Status]> => {
     const own = podsOfTask.get(index) ?? [];
+    const ran = own.findLast(startOf);
+    seen.startedAt ??= startOf(ran);
+    if (isFinal(seen.state)) seen.instance ??= ran?.metadata.uid;
     const mayHaveRun = own.length > 0 || seen.state === 'succeeded' || seen.startedAt;
     const status = isFinal(seen.state) && mayHaveRun ? await store.settle(recordOf(index), seen, own) : seen;
     // Only the copy of a pod's log goes by it, and it would keep tasks from sharing a line of the record.
