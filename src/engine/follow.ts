@@ -55,7 +55,9 @@ export async function follow(
         if ('log' in event) await sink.write(event.log);
         if ('handedOver' in event) sink.handedOver?.();
         if ('status' in event) {
-          adopt(await context.ledger.update(record, (current) => advance(current, event.status)));
+          // A job's files repeat that it is ending, and would each time wipe out what the scheduler says of that.
+          if (!(ending && event.ending && event.status.state === record.status.state))
+            adopt(await context.ledger.update(record, (current) => advance(current, event.status)));
           ending = event.ending;
         }
       }

@@ -20,5 +20,8 @@ go_again() {
   done
 }
 
-# srun passes on only some signals, and takes TERM as an order to kill.
-case $on_each_node in srun*) send_warning() { scancel --signal="$warn_signal" "$native_id" || signal_group "$warn_signal"; } ;; esac
+# srun passes on only some signals, and Slurm takes TERM as an order to stop. Programs ignore URG, and task.sh translates it.
+case $on_each_node in
+  *task.sh*) send_warning() { scancel --signal=URG "$native_id" || signal_group "$warn_signal"; } ;;
+  srun*) send_warning() { scancel --signal="$warn_signal" "$native_id" || signal_group "$warn_signal"; } ;;
+esac

@@ -22,9 +22,18 @@ for name in SLURM_NODEID SLURM_JOB_NUM_NODES; do eval "export APPTAINERENV_$name
 # Slurm signals the command itself too.
 trap : TERM INT HUP USR1 USR2
 warning=$(sed -n 's/^warn_signal=\([A-Z0-9]*\)$/\1/p' "${file%/*}/job.sh") warned=
-[ -z "$warning" ] || trap 'warned=yes' "$warning"
+if [ -n "$warning" ]; then
+  trap 'warned=yes' "$warning"
+  # A shell runs no trap while it waits for its command, so another one passes the warning on.
+  (
+    trap 'kill "-$warning" "-$$"; exit' URG
+    while kill -0 $$; do sleep 1 & wait $!; done
+  ) </dev/null >/dev/null 2>&1 &
+  relay=$!
+fi
 "$@"
 code=$?
+[ -z "$warning" ] || kill -KILL "$relay" 2>/dev/null
 if [ -n "$warned" ]; then
   # The warning ends a shell at once, while the program that it started may still be saving. A failure would stop the other nodes.
   while has_company; do sleep 0.2; done
