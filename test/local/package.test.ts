@@ -89,7 +89,8 @@ describe('the packed tarball', () => {
   });
 });
 
-describe('a git URL', () => {
+// Each install builds the package, and the second test installs twice.
+describe('a git URL', { timeout: 300_000 }, () => {
   test('installs into a project', async ({ world }) => {
     await install(world, gitUrl);
     await expectToRunAJob(world, join(world.root, 'node_modules/.bin/sortie'));

@@ -155,7 +155,9 @@ export const test = base.extend<{ world: World }>({
 
 /** Polls until `probe` gives a truthy value, and gives that. The deadline is far off: it only ends a hang. */
 export async function until(what, probe, deadlineMs = 90_000) {
-  for (const deadline = Date.now() + deadlineMs; Date.now() < deadline; await delay(200)) {
+  // Most probes start a process, so a long wait at a fixed pace would starve what it waits for.
+  const pause = (waited) => delay(Math.min(1000, 200 + waited / 8));
+  for (const start = Date.now(); Date.now() < start + deadlineMs; await pause(Date.now() - start)) {
     const value = await probe();
     if (value) return value;
   }

@@ -174,7 +174,10 @@ export class Referee {
     if (!record) return false;
     if (this.lookout.seen.get(id)?.at === 'expired') return true;
     if (!isFinal(record.status.state)) return record.entrant?.claim !== undefined && record.entrant.claim !== claim;
-    return !record.placement && !entry.refusal && !isLocked(senderLock(this.context, entry));
+    if (record.placement || entry.refusal || isLocked(senderLock(this.context, entry))) return false;
+    // The sender writes a refusal before it lets go of its lock, which may be after `field` was read.
+    const { race } = this.context.ledger.reread(this.record) as RaceRecord;
+    return !race.entries.find((each) => each.id === id)?.refusal;
   }
 
   /** One that is still on its way has its claim taken, so that it cannot run when it arrives. */
