@@ -46,3 +46,16 @@ export { type ErrorKind, SortieError } from './job/errors.ts';
 export type { PortPair } from './job/ports.ts';
 export type { Progress } from './job/progress.ts';
 export type { FailureReason, JobState } from './job/status.ts';
+export { loadClean } from './load/clean.ts';
+export type { LoadProgress, LoadResult } from './load/load-test.ts';
+export {
+  type LoadReport,
+  loadReport,
+  parseThresholds,
+  reportCsv,
+  reportHtml,
+  withoutWorkloads,
+  workloadsCsv,
+} from './load/report/index.ts';
+export type { LoadRequest } from './load/request.ts';
+export { type LoadOptions, loadRun } from './load/run.ts';

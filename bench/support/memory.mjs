@@ -30,7 +30,7 @@ async function measureRound(workspace, round) {
   return peak;
 }
 
-async function peakOf(workspace, argv, onOutput) {
+export async function peakOf(workspace, argv, onOutput) {
   const file = join(workspace.root, 'peak');
   const env = { NODE_OPTIONS: `--require ${JSON.stringify(REPORTER)}`, BENCH_PEAK_FILE: file };
   await workspace.run(argv, { onOutput, env });

@@ -3,6 +3,7 @@ import type { Capacity } from '../job/capacity.ts';
 import type { Cluster } from '../job/cluster.ts';
 import type { Diagnosis } from '../job/diagnosis.ts';
 import { SortieError } from '../job/errors.ts';
+import type { LoadPlan } from '../job/load-plan.ts';
 import type { Watcher } from '../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../job/record.ts';
 import type { Secrets, Snapshot } from '../job/spec.ts';
@@ -10,6 +11,7 @@ import type { Status } from '../job/status.ts';
 import type { Attachment } from '../transport/attach.ts';
 import type { Prompting } from '../transport/ssh/master.ts';
 import type { Gates } from './gates.ts';
+import type { LoadDriver } from './load/driver.ts';
 
 /** One cluster, as the engine sees it. A method that cannot reach the cluster throws; it never guesses. */
 export interface Backend {
@@ -67,6 +69,8 @@ export interface Backend {
   /** Creates or replaces a lasting secret. */
   storeSecret(name: string, secrets: Secrets, signal?: AbortSignal): Promise<void>;
   missingSecrets(names: string[], signal?: AbortSignal): Promise<string[]>;
+  /** A driver that sends a load test's workloads with less ado than `submit`. Without one, they go as whole jobs. */
+  loadDriver?(plan: LoadPlan): Promise<LoadDriver | undefined>;
   check(signal?: AbortSignal): Promise<Finding[]>;
   /** What the cluster can add about a job that is `queued` or `starting`, or that it rejected. It only reads. */
   diagnose(job: JobRecord, signal?: AbortSignal): Promise<Diagnosis>;

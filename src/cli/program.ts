@@ -16,7 +16,8 @@ import { rerunCommand, runCommand } from './commands/run.ts';
 import { secretSyncCommand } from './commands/secrets.ts';
 import { statusCommand } from './commands/status.ts';
 import { watchCommand } from './commands/watch.ts';
-import type { Session } from './session.ts';
+import { addLoadCommands } from './load-options.ts';
+import { type Perform, repeatable, withResourceOptions } from './options.ts';
 
 const ID = "a job's id, a unique prefix of it, its name, or ID.INDEX for one task (default: this project's latest job)";
 
@@ -34,31 +35,19 @@ Examples:
   sortie run train --sweep lr=1e-4,3e-4                a task for each value
   sortie run --on alpha --script job.sbatch            an existing batch script`;
 
-const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];
-
-/** Runs a command's work, which gives the exit code. */
-type Perform = (work: (session: Session) => Promise<number>) => Promise<void>;
-
 /** The commands and their flags. `afterDashes` are the words after `--`, which commander never sees. */
 export function buildProgram(perform: Perform, afterDashes: string[]): Command {
   const program = new Command('sortie').description(manifest.description).version(manifest.version).exitOverride();
   program.configureOutput({ outputError: () => {} });
   const command = (name: string, summary: string): Command => program.command(name).description(summary);
 
-  command('run', 'submit a job, stream its log, pull its outputs, and exit as it did')
+  const run = command('run', 'submit a job, stream its log, pull its outputs, and exit as it did')
     .usage('[JOB] [options] [-- COMMAND...]')
     .argument('[JOB...]', 'a [jobs.JOB] table of the configuration')
     .option('--on <c[,c...]|all>', 'a cluster or an ssh host that has Slurm; several race (default: local)')
-    .option('-n, --name <name>', "the job's name (default: the folder's)")
-    .option('-g, --gpus <[type:]n>', 'GPUs per node, such as 2 or h100:8; on Run:ai also 0.5')
-    .option('--nodes <n>', 'nodes; the command runs once on each')
-    .option('--cpus <n>', 'CPUs per node')
-    .option('--memory <size>', 'memory per node, such as 16G')
-    .option('-t, --time <duration>', 'time limit, such as 90s, 2d6h or 4:00:00')
-    .option('-i, --image <image>', 'the container image; on Slurm also a .sif file there')
+    .option('-n, --name <name>', "the job's name (default: the folder's)");
+  withResourceOptions(run)
     .option('--bind <src[:dst[:ro]]>', 'mount a folder in the image, on Slurm (repeatable)', repeatable)
-    .option('--queue <name>', "Slurm's partition, or Kueue's LocalQueue")
-    .option('--priority <class>', 'the priority class, on Kubernetes')
     .option('--retries <n>', 'run again after a failure, at most this often')
     .option('--requeue', 'go on as a new attempt after the time limit or a preemption')
     .option('--max-attempts <n>', 'with --requeue: attempts in all (default: 10)')
@@ -76,12 +65,7 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .option('--params-schema <file>', 'a JSON Schema that the parameters must meet')
     .option('--must-exist <path>', 'a path that must exist on the cluster (repeatable)', repeatable)
     .option('--on-pull <command>', 'a shell line to run here, in the output folder, once the outputs are home')
-    .option('--gpu-memory <size>', 'a share of one GPU, on Run:ai')
-    .option('--node-pools <a,b>', 'node pools in order of preference, on Run:ai')
-    .option('--preemptible', 'let the job be preempted, and so exceed the quota, on Run:ai')
-    .option('--no-preemptible', 'keep the job within the quota and safe from preemption, on Run:ai')
     .option('--keep', 'leave the Kubernetes Job in place once its results are home')
-    .option('--account <name>', 'the account to charge')
     .option('-e, --env <K=V>', 'set a variable (repeatable)', repeatable)
     .option('--env-file <file>', 'set variables from a file, as secrets (repeatable)', repeatable)
     .option('--secret <K>', 'pass a variable of your environment or .env, as a secret (repeatable)', repeatable)
@@ -90,7 +74,6 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .option('--interactive', 'hold the resources until the time limit, and open a shell')
     .option('--port <[local:]remote>', 'carry a port of the job to localhost (repeatable)', repeatable)
     .option('--script <file>', 'run an #SBATCH script, with the words after -- as its arguments')
-    .option('--sbatch <option>', 'pass an option to sbatch, such as --sbatch=--qos=high (repeatable)', repeatable)
     .option('--sync <mode>', 'how the code gets there: snapshot (default), git or none')
     .option('--workdir <folder>', 'run in this folder of the cluster, and upload nothing')
     .option('--outputs <glob>', 'bring home these files, not all new and changed ones (repeatable)', repeatable)
@@ -191,6 +174,8 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .argument('[CLUSTER...]', 'default: all configured ones')
     .option('--timeout <duration>', 'how long a cluster has to answer (default: 5s)')
     .action((names, flags) => perform((session) => clustersCommand(session, names, flags.timeout)));
+  const load = addLoadCommands(command('load', 'load-test a scheduler'), perform, afterDashes);
+
   command('init', 'add ssh hosts as clusters, and start a sortie.toml')
     .argument('[HOST...]', 'ssh hosts that have Slurm')
     .option('--ssh-config <file>', 'as for ssh -F')
@@ -208,7 +193,7 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
       .action((names) => perform((session) => work(session, names)));
   }
 
-  const leaves = [...program.commands.filter(({ commands }) => !commands.length), secretSync];
+  const leaves = [...program.commands.filter(({ commands }) => !commands.length), secretSync, ...load.commands];
   for (const each of leaves) each.option('--json', 'print one JSON value on stdout');
   return program;
 }

@@ -12,4 +12,5 @@ export {
   type SecretRequest,
 } from './resolve.ts';
 export { type Contenders, resolveContenders } from './stack.ts';
+export { readTextFile } from './text-file.ts';
 export { readSecretsAgain } from './variables.ts';

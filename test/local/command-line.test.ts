@@ -39,7 +39,7 @@ test.concurrent('every command prints one JSON value under --json', async ({ wor
   await world.json(['cancel', id]);
   expect(JSON.parse((await forward.done).stdout)).toMatchObject({ id, state: 'cancelled' });
 
-  const tried = ['secret', 'exec', 'shell', 'forward', ...commands.map(([[name]]) => name)];
+  const tried = ['load', 'secret', 'exec', 'shell', 'forward', ...commands.map(([[name]]) => name)];
   const listed = (await world.sortie(['--help'])).stdout.match(/(?<=^ {2})[a-z]+(?= )/gm);
   expect(new Set(listed)).toEqual(new Set(['help', ...tried]));
 });

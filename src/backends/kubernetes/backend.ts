@@ -4,6 +4,7 @@ import type { Cluster, KubernetesCluster } from '../../job/cluster.ts';
 import type { Diagnosis } from '../../job/diagnosis.ts';
 import { isKind, SortieError } from '../../job/errors.ts';
 import { formatBytes } from '../../job/format.ts';
+import type { LoadPlan } from '../../job/load-plan.ts';
 import type { Watcher } from '../../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
 import { quoteAll } from '../../job/shell-words.ts';
@@ -27,6 +28,7 @@ import { missingPathsOn } from '../folder/paths.ts';
 import { sendJob, withdrawJob } from '../folder/send.ts';
 import { totalBytes, uploadPacks } from '../folder/upload.ts';
 import type { Gates } from '../gates.ts';
+import type { LoadDriver } from '../load/driver.ts';
 import { filesOf, rootPathOf, routeOf } from './bundle.ts';
 import { endHolds, stopPods } from './control.ts';
 import { followPods } from './follow.ts';
@@ -212,6 +214,10 @@ export class KubernetesBackend implements Backend {
 
   missingSecrets(names: string[], signal?: AbortSignal): Promise<string[]> {
     return missingSecrets(this.namespace, names, signal);
+  }
+
+  async loadDriver(plan: LoadPlan): Promise<LoadDriver | undefined> {
+    return (await import('./load/driver.ts')).openKubeLoad(() => this.namespace, this.launcher, plan);
   }
 
   check(signal?: AbortSignal): Promise<Finding[]> {

@@ -19,6 +19,8 @@ export interface Launcher {
   checkReferences(job: Submission, signal?: AbortSignal): Promise<void>;
   /** Has the server judge the request, and store nothing. It throws the refusal. */
   rehearse?(job: Submission, signal?: AbortSignal): Promise<void>;
+  /** The object that `create` would send, and its collection, where the API makes the pods. */
+  objectOf?(job: Submission): { path: string; manifest: Json };
   /** Doing it twice makes one. It throws `Unconfirmed` if the outcome is not known. */
   create(job: Submission, secrets: Secrets, watcher: Watcher): Promise<void>;
   /** Whether a request from a process that has died may still arrive. */
@@ -63,8 +65,12 @@ export class JobLauncher implements Launcher {
     return checkReferences(this.cluster, this.namespace, job, signal);
   }
 
+  objectOf(job: Submission): { path: string; manifest: Json } {
+    return { path: this.pathOf(job), manifest: this.manifest(job, [secretName(job.id, 0)]) };
+  }
+
   async rehearse(job: Submission, signal?: AbortSignal): Promise<void> {
-    const body = this.manifest(job, [secretName(job.id, 0)]);
+    const body = this.objectOf(job).manifest;
     const query = { dryRun: 'All', fieldValidation: 'Strict' };
     await this.namespace.api.call(this.pathOf(job), { method: 'POST', body, query, signal });
   }

@@ -18,6 +18,7 @@ export const PYTORCH_CONTAINER = 'pytorch';
 export interface Metadata {
   name: string;
   uid: string;
+  resourceVersion?: string;
   creationTimestamp: string;
   deletionTimestamp?: string;
   labels?: Record<string, string>;

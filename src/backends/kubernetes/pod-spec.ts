@@ -104,7 +104,7 @@ export function withoutBlanks(value: unknown): unknown {
   return Object.fromEntries(entries.filter(([key, inner]) => key === 'emptyDir' || !isBlank(inner)));
 }
 
-function isTable(value: unknown): value is Json {
+export function isTable(value: unknown): value is Json {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 

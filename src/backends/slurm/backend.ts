@@ -4,6 +4,7 @@ import type { SlurmCluster } from '../../job/cluster.ts';
 import type { Diagnosis } from '../../job/diagnosis.ts';
 import { SortieError } from '../../job/errors.ts';
 import { shortHash } from '../../job/id.ts';
+import type { LoadPlan } from '../../job/load-plan.ts';
 import type { Watcher } from '../../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
 import { expandingWord } from '../../job/shell-words.ts';
@@ -21,6 +22,7 @@ import type { Report } from '../folder/reports.ts';
 import { SUBMIT_PATIENCE_MS, sendJob } from '../folder/send.ts';
 import { type SchedulerView, verdict, WITHDRAWN } from '../folder/verdict.ts';
 import type { Gates } from '../gates.ts';
+import type { LoadDriver } from '../load/driver.ts';
 import { lookalikeWarnings, parseGpuTypes, parseSbatchAnswer } from './answers.ts';
 import { arrayLines, joinArrays, recordedArrays, siteOfArrays, whyUnsent } from './arrays.ts';
 import { cancelScript } from './cancel.ts';
@@ -136,6 +138,11 @@ export class SlurmBackend extends FolderBackend implements Backend {
 
   async portOpener(job: JobRecord, rank: number): Promise<(port: number) => Promise<Duplex>> {
     return portOpener(this.root, await this.loginNode(), job, rank);
+  }
+
+  async loadDriver(plan: LoadPlan): Promise<LoadDriver | undefined> {
+    if (plan.workload.kind !== 'sleeper') return undefined;
+    return new (await import('./load/driver.ts')).SlurmLoad(this.cluster, this.root, plan, plan.workload.seconds);
   }
 
   async check(signal?: AbortSignal): Promise<Finding[]> {

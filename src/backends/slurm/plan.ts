@@ -36,6 +36,8 @@ const RIVALS: [RegExp, string[]][] = [
 export interface SbatchPlan {
   /** sbatch's arguments, as shell words that need `$dir`. */
   words: string[];
+  /** Of those, the ones that say what the job needs, unquoted. */
+  options: string[];
   /** What the job waits for. A sweep's words take it, and more, from variables that `submit-arrays.sh` sets. */
   dependency: string;
   /** The `SBATCH_` variables to unset first. */
@@ -77,7 +79,15 @@ export function planSbatch(cluster: SlurmCluster, job: Submission): SbatchPlan {
   const rivals = RIVALS.flatMap(([option, names]) => (options.some((word) => option.test(word)) ? names : []));
   const overruled = [...ALWAYS_OVERRULED, ...rivals].map((name) => `SBATCH_${name}`);
   const launcher = launcherWords(spreads, spec.cpus, container);
-  return { words, dependency, overruled, files: filesOf(job, spreads, launcher, container), container, launcher };
+  return {
+    words,
+    options,
+    dependency,
+    overruled,
+    files: filesOf(job, spreads, launcher, container),
+    container,
+    launcher,
+  };
 }
 
 export function mayRequeue(spec: JobSpec): boolean {

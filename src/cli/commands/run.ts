@@ -4,7 +4,6 @@ import {
   dryRun,
   type Job,
   type JobRequest,
-  type Options,
   type RerunRequest,
   rerun,
   submit,
@@ -15,6 +14,7 @@ import { countOf, formatBytes } from '../../job/format.ts';
 import { quoteAll } from '../../job/shell-words.ts';
 import { EXIT } from '../../job/status.ts';
 import { exactEnvironment } from '../arguments.ts';
+import { confirming } from '../confirming.ts';
 import { oneLine } from '../render.ts';
 import { validationText } from '../render-validation.ts';
 import type { Session } from '../session.ts';
@@ -80,15 +80,6 @@ export async function rerunCommand(
 ): Promise<number> {
   const { detach, yes, json: _json, ...request } = flags;
   return seeThrough(session, await rerun(id, request, confirming(session, yes)), detach);
-}
-
-/** With no terminal there is no hook, and so a job that needs confirming is refused. */
-function confirming({ terminal, options }: Session, yes: boolean | undefined): Options {
-  const ask = (summary: string): Promise<boolean> => {
-    terminal.say(summary);
-    return terminal.askYesOrNo('Submit it?', options.signal);
-  };
-  return { ...options, confirm: yes ? () => true : terminal.canPrompt ? ask : undefined };
 }
 
 async function seeThrough(session: Session, job: Job, detach: boolean | undefined): Promise<number> {

@@ -23,6 +23,10 @@ export interface Request {
   signal?: AbortSignal;
   /** Gets what admission has to say of an object that it accepts. */
   onWarning?: (warning: string) => void;
+  /** How long the server may take to answer. */
+  patienceMs?: number;
+  /** The caller sees each 429, and does its own waiting. */
+  reportsThrottling?: boolean;
 }
 
 export interface ApiSettings {
@@ -82,7 +86,7 @@ export class KubeApi {
   }
 
   async call<T>(path: string, request: Request = {}): Promise<T> {
-    const text = await readBody(this.cluster, await this.open(path, request), request.signal);
+    const text = await readBody(this.cluster, await this.open(path, request, request.patienceMs), request.signal);
     try {
       return JSON.parse(text) as T;
     } catch {
@@ -92,13 +96,18 @@ export class KubeApi {
 
   async list<T>(path: string, query: Query, signal?: AbortSignal): Promise<{ items: T[]; version: string }> {
     const items: T[] = [];
+    return { items, version: await this.forEach<T>(path, query, (item) => items.push(item), signal) };
+  }
+
+  /** As `list`, with one page in memory at a time. It gives the list's version. */
+  async forEach<T>(path: string, query: Query, visit: (item: T) => unknown, signal?: AbortSignal): Promise<string> {
     for (let next: string | undefined; ; ) {
       type Page = { items?: T[] | null; metadata: { continue?: string; resourceVersion: string } };
       const page: Page = await this.call(path, { query: { ...query, limit: PAGE_ITEMS, continue: next }, signal });
       if (!page?.metadata) throw notKubernetes(this.base, 200);
-      items.push(...(page.items ?? []));
+      for (const item of page.items ?? []) visit(item);
       next = page.metadata.continue;
-      if (!next) return { items, version: page.metadata.resourceVersion };
+      if (!next) return page.metadata.resourceVersion;
     }
   }
 
@@ -110,7 +119,7 @@ export class KubeApi {
   /** Runs an attempt with a credential, once more with a new one if the server refuses that, and again while it is busy. */
   async authenticated<T>(
     path: string,
-    { query = {}, signal }: Pick<Request, 'query' | 'signal'>,
+    { query = {}, signal, reportsThrottling }: Pick<Request, 'query' | 'signal' | 'reportsThrottling'>,
     attempt: (url: URL, options: RequestOptions) => Promise<T>,
   ): Promise<T> {
     const url = new URL(this.base.origin + this.base.pathname.replace(/\/+$/, '') + path);
@@ -127,7 +136,7 @@ export class KubeApi {
         return answer;
       } catch (error) {
         if (hasStatus(error, 401) && credential && !refused) refused = credential;
-        else if (!hasStatus(error, 429) || tries >= MOST_THROTTLED_TRIES) throw error;
+        else if (!hasStatus(error, 429) || reportsThrottling || tries >= MOST_THROTTLED_TRIES) throw error;
         else await sleep(Math.min(error.retryAfterSeconds ?? 1, 30) * 1000, signal);
       }
     }
@@ -135,13 +144,13 @@ export class KubeApi {
 
   private open(
     path: string,
-    { method = 'GET', query = {}, body, signal, onWarning }: Request,
+    { method = 'GET', query = {}, body, signal, onWarning, reportsThrottling }: Request,
     patienceMs?: number,
   ): Promise<IncomingMessage> {
     const text = body === undefined ? undefined : JSON.stringify(body);
     const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
     const content = text && { 'content-type': type, 'content-length': Buffer.byteLength(text) };
-    return this.authenticated(path, { query, signal }, async (url, options) => {
+    return this.authenticated(path, { query, signal, reportsThrottling }, async (url, options) => {
       const headers = { ...options.headers, ...content };
       const response = await send(this.cluster, url, { ...options, method, headers, signal }, text, patienceMs);
       if ((response.statusCode ?? 0) >= 300) throw await errorOf(this.cluster, url, response, signal);

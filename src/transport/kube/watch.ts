@@ -43,6 +43,43 @@ export async function* watchObjects<T extends Identified>(
   }
 }
 
+/** `LISTED` is an object as a list had it, so the time of its changes is not known. */
+export type Change = 'LISTED' | 'ADDED' | 'MODIFIED' | 'DELETED';
+
+/** Reports each change to the objects that match, and keeps none. After a break it lists again. It ends only by throwing. */
+export async function watchChanges<T extends { metadata: { resourceVersion?: string } }>(
+  api: KubeApi,
+  path: string,
+  query: Query,
+  { onChange, onListed, signal }: { onChange(object: T, change: Change): void; onListed(): void; signal: AbortSignal },
+): Promise<never> {
+  for (;;) {
+    let version: string | undefined = await api.forEach<T>(path, query, (object) => onChange(object, 'LISTED'), signal);
+    onListed();
+    try {
+      while (version) {
+        const watch: Query = {
+          ...query,
+          watch: true,
+          allowWatchBookmarks: true,
+          resourceVersion: version,
+          timeoutSeconds: WATCH_SECONDS,
+        };
+        const began = Date.now();
+        for await (const { type, object } of eventsOf<T>(api.stream(path, { query: watch, signal }, PATIENCE_MS))) {
+          version = type === 'ERROR' ? undefined : object.metadata.resourceVersion;
+          if (type !== 'ERROR' && type !== 'BOOKMARK') onChange(object, type as Change);
+        }
+        // The server drops a watcher that falls behind. What is replayed then would get the time of its arrival.
+        if (Date.now() - began < (WATCH_SECONDS - 1) * 1000) break;
+      }
+    } catch (error) {
+      if (!isKind(error, 'unreachable') && !hasStatus(error, 403, 410) && !(error instanceof SyntaxError)) throw error;
+    }
+    await sleep(2000, signal);
+  }
+}
+
 async function* eventsOf<T>(chunks: AsyncIterable<Buffer>): AsyncGenerator<{ type: string; object: T }, void> {
   const decoder = new StringDecoder();
   let rest = '';

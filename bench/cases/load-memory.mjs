@@ -1,0 +1,21 @@
+// Memory while `load run` submits and watches 10,000 Jobs, and reports on them.
+import { join } from 'node:path';
+import { useKube } from '../support/kube.mjs';
+import { peakOf } from '../support/memory.mjs';
+import { COMMAND } from '../support/workspace.mjs';
+
+async function setUp(workspace) {
+  const { labels, cluster } = await useKube(workspace);
+  // Suspended outside any queue, so that removing them need not wait for Kueue.
+  workspace.configure({
+    defaults: { on: 'kube' },
+    clusters: { kube: { ...cluster, labels, patch: { spec: { suspend: true } } } },
+  });
+  const args = ['load', 'run', '-y', '--count', '10000', '--until', 'created', '--out', join(workspace.root, 'out')];
+  return {
+    sortie: () => peakOf(workspace, [COMMAND, ...args]),
+    baseline: () => peakOf(workspace, ['node', '-e', '0']),
+  };
+}
+
+export default { unit: 'MB', target: { under: 250 }, rounds: 1, warmUps: 0, setUp };

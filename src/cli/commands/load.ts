@@ -1,0 +1,54 @@
+import {
+  type LoadProgress,
+  type LoadRequest,
+  loadClean,
+  loadReport,
+  loadRun,
+  parseThresholds,
+  withoutWorkloads,
+} from '../../index.ts';
+import { countOf } from '../../job/format.ts';
+import { EXIT } from '../../job/status.ts';
+import { confirming } from '../confirming.ts';
+import { loadReportText } from '../render-load.ts';
+import type { Session } from '../session.ts';
+import { EXIT_BREACHED } from './load-report.ts';
+
+const QUESTION = 'Go ahead?';
+const LINE_EVERY_MS = 10_000;
+
+export async function loadRunCommand(
+  session: Session,
+  flags: LoadRequest & { yes?: boolean; json?: boolean; failIf?: string[] },
+): Promise<number> {
+  const { terminal } = session;
+  const { yes, json: _json, failIf = [], ...request } = flags;
+  parseThresholds(failIf);
+  let toldAt = Date.now();
+  const onCounts = (progress: LoadProgress): void => {
+    if (terminal.canRedraw('stderr')) terminal.live('stderr', countsText(progress));
+    else if (Date.now() - toldAt > LINE_EVERY_MS) {
+      toldAt = Date.now();
+      terminal.say(countsText(progress));
+    }
+  };
+  const result = await loadRun(request, { ...confirming(session, yes, QUESTION), onCounts });
+  const report = await loadReport([result.dir], { failIf });
+  terminal.result({ ...result, report: withoutWorkloads(report) }, () => loadReportText(report, terminal.out));
+  if (result.removed === null)
+    terminal.say(`The workloads are still there. To remove them: sortie load clean ${request.out}`);
+  if (!result.failed) return report.thresholds.some(({ isBreached }) => isBreached) ? EXIT_BREACHED : 0;
+  terminal.say(`${countOf(result.failed, 'submission')} failed.`, terminal.err.red);
+  return EXIT.failure;
+}
+
+export async function loadCleanCommand(session: Session, dir: string, yes: boolean | undefined): Promise<number> {
+  const result = await loadClean(dir, confirming(session, yes, QUESTION));
+  session.terminal.say(`Removed ${countOf(result.removed, 'workload')}. Nothing of ${result.id} is left.`);
+  session.terminal.result(result, () => '');
+  return 0;
+}
+
+function countsText({ count, accepted, failed, pending }: LoadProgress): string {
+  return `${accepted} of ${count} accepted${failed ? `, ${failed} failed` : ''}${pending ? `; waiting for ${pending}` : ''}.`;
+}

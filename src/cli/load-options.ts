@@ -1,0 +1,44 @@
+import type { Command } from 'commander';
+import { loadCleanCommand, loadRunCommand } from './commands/load.ts';
+import { addLoadReport } from './load-report-options.ts';
+import { type Perform, repeatable, withResourceOptions } from './options.ts';
+
+const YES = 'go ahead without asking';
+
+export function addLoadCommands(load: Command, perform: Perform, afterDashes: string[]): Command {
+  const run = load
+    .command('run')
+    .description('submit many workloads, and time each stage')
+    .usage('[JOB] --on CLUSTER --count N --out DIR [options] [-- COMMAND...]')
+    .argument('[JOB]', 'a [jobs.JOB] table to submit in place of the built-in sleeper')
+    .option('--on <cluster>', 'the cluster (default: local)')
+    .option('--count <n>', 'how many workloads')
+    .option('--out <dir>', 'the folder for the journal and the results')
+    .option('--type <type>', 'the sleeper: training (default), interactive or distributed')
+    .option('--sleep <duration>', 'how long each sleeps (default: 1s)')
+    .option('--volume <size>', 'give each sleeper an ephemeral volume, on Kubernetes')
+    .option('--manifest <file>', 'send this Kubernetes object in place of the sleeper')
+    .option('--script <file>', 'send this #SBATCH script in place of the sleeper')
+    .option('--concurrency <k>', 'keep this many submissions under way (default: 8)')
+    .option('--batch <k>', 'send this many at once, and wait for them all')
+    .option('--delay <duration>', 'the pause between batches')
+    .option('--rate <r>', 'send this many a second, however slow the answers are')
+    .option('--timeout <duration>', 'for one submission (default: 60s)')
+    .option('--until <stage>', 'wait until all are created, admitted, scheduled, started or finished (default)')
+    .option('--wait <duration>', 'at most this long after the last submission (default: 5m)')
+    .option('--submit-only', 'stop after submitting, and leave the workloads')
+    .option('--keep', 'leave the workloads in place')
+    .option('--resume', 'complete the run in --out')
+    .option('--fail-if <threshold>', "exit 1 if it holds, as in 'scheduled.p99>5s' (repeatable)", repeatable);
+  withResourceOptions(run)
+    .option('-y, --yes', YES)
+    .action((job, flags) => perform((session) => loadRunCommand(session, { job, command: afterDashes, ...flags })));
+  addLoadReport(load, perform);
+  load
+    .command('clean')
+    .description("remove a run's workloads")
+    .argument('<DIR>', "the run's folder")
+    .option('-y, --yes', YES)
+    .action((dir, flags) => perform((session) => loadCleanCommand(session, dir, flags.yes)));
+  return load;
+}

@@ -1,0 +1,146 @@
+import type { Backend } from '../backends/backend.ts';
+import type { LoadDriver } from '../backends/load/driver.ts';
+import { WholeJobs } from '../backends/load/whole-jobs.ts';
+import { loadConfig, readSecretsAgain, resolveJob } from '../config/index.ts';
+import type { Context } from '../engine/context.ts';
+import { readSource, sendsCommitAsSnapshot, snapshotRequest } from '../engine/freeze.ts';
+import { draft } from '../engine/preflight.ts';
+import { reach } from '../engine/reach.ts';
+import { usageError } from '../job/errors.ts';
+import { countOf, formatBytes, formatDuration } from '../job/format.ts';
+import { newJobId } from '../job/id.ts';
+import type { Workload } from '../job/load-plan.ts';
+import { rankCount } from '../job/ranks.ts';
+import type { JobSpec, Secrets } from '../job/spec.ts';
+import { snapshotCommit, takeSnapshot } from '../snapshot/index.ts';
+import { LOAD_FORMAT, type LoadRun } from './format.ts';
+import { arrivalsOf, countOfRequest, jobRequestOf, type LoadRequest, secondsOf, workloadOf } from './request.ts';
+
+/** Settles a request into a run. It sends no workload, and writes nothing into the run's folder. */
+export async function prepareRun(context: Context, request: LoadRequest, dir: string): Promise<LoadRun> {
+  const [count, arrivals] = [countOfRequest(request), arrivalsOf(request)];
+  const timeoutSeconds = secondsOf('--timeout', request.timeout ?? '60s');
+  const workload = await workloadOf(request, context.places.cwd);
+  const config = loadConfig(context.options);
+  const resolved = resolveJob(config, jobRequestOf(request, workload));
+  const { cluster } = resolved;
+  const spec = workload.kind === 'job' ? resolved.spec : bareSpec(resolved.spec, workload);
+  if (spec.sweep || spec.after || spec.from)
+    throw usageError('A load test takes no sweep, --after or --from.', 'Use a plain job.');
+  if ((request.volume ?? request.manifest) !== undefined && (cluster.type === 'slurm' || cluster.type === 'local'))
+    throw usageError(
+      `--volume and --manifest are for Kubernetes, and ${cluster.name} is not that.`,
+      'On Slurm, give your own job with --script.',
+    );
+
+  const backend = await reach(context, config, cluster);
+  const surveyed = await context.survey(cluster);
+  const source = workload.kind === 'job' ? await readSource(context, spec) : {};
+  const whole = snapshotRequest(config, cluster, spec);
+  const files = { ...whole, exclude: [...whole.exclude, dir] };
+  const snapshot =
+    workload.kind === 'job' && spec.sync === 'snapshot'
+      ? await takeSnapshot(files, context.watcher)
+      : source.git && sendsCommitAsSnapshot(backend, spec)
+        ? await snapshotCommit(files, source.git, context.signal)
+        : undefined;
+  const namespace = ('namespace' in surveyed && surveyed.namespace) || spec.queue || cluster.name;
+  const projectName = ('runai' in surveyed && surveyed.runai?.project) || namespace;
+  const job = {
+    ...draft(config, resolved),
+    ...source,
+    spec,
+    cluster: surveyed,
+    snapshot: snapshot ?? (workload.kind === 'job' ? undefined : NO_FILES),
+  };
+  const id = newJobId('load');
+  return {
+    format: LOAD_FORMAT,
+    id,
+    createdAt: job.submittedAt,
+    count,
+    arrivals,
+    timeoutSeconds,
+    workload,
+    job,
+    projectName,
+    namespace,
+  };
+}
+
+const NO_FILES = { packs: [], files: 0, bytes: 0 };
+
+/** A sleeper asks for resources as a job would, and needs none of the project's environment. */
+function bareSpec(spec: JobSpec, workload: Workload): JobSpec {
+  const interactive = workload.kind === 'sleeper' && workload.type === 'interactive';
+  const without = { env: {}, paths: {}, links: {}, secretNames: [], outputs: [], requireClean: false };
+  const unset = {
+    secretSources: undefined,
+    secretsFrom: undefined,
+    setup: undefined,
+    prepare: undefined,
+    origin: undefined,
+  };
+  return { ...spec, ...without, ...unset, interactive };
+}
+
+export async function driverOf(context: Context, run: LoadRun): Promise<LoadDriver> {
+  const backend: Backend = await context.backend(run.job.cluster);
+  await backend.connect(context.signal);
+  let secrets: Secrets | undefined;
+  const readOnce = (): Secrets => {
+    secrets ??= readSecretsAgain(run.job.spec, { project: run.job.project, env: context.env });
+    return secrets;
+  };
+  const driver = (await backend.loadDriver?.(run)) ?? new WholeJobs(backend, run, readOnce);
+  const { arrivals } = run;
+  if (arrivals.kind === 'concurrency' && arrivals.concurrency > driver.mostAtOnce)
+    throw usageError(
+      `--concurrency: at most ${driver.mostAtOnce} submissions go to ${run.job.cluster.name} at once.`,
+      'Ask for fewer.',
+    );
+  return driver;
+}
+
+export function targetOf({ job: { cluster, spec } }: LoadRun): string {
+  const where =
+    'server' in cluster
+      ? [cluster.server, `namespace ${cluster.namespace}`]
+      : 'ssh' in cluster
+        ? [cluster.ssh && `ssh ${cluster.ssh}`]
+        : [];
+  const parts = [...where, spec.queue && `queue ${spec.queue}`].filter(Boolean);
+  return parts.length ? `${cluster.name} (${parts.join(', ')})` : cluster.name;
+}
+
+/** What a person needs to know before saying yes to this many workloads. */
+export function summaryOf(run: LoadRun, count: number, keeps: boolean): string {
+  const { workload, arrivals } = run;
+  const { gpus, cpus, memoryBytes } = run.job.spec;
+  const nodes = count * rankCount(run.job.spec);
+  const what =
+    workload.kind === 'sleeper'
+      ? `${workload.type} sleepers of ${formatDuration(workload.seconds)}`
+      : workload.kind === 'job'
+        ? `${workload.name}, as whole jobs`
+        : `${workload.object.kind} objects from ${workload.file}`;
+  const total = [
+    `${nodes.toLocaleString('en-US')} nodes or pods`,
+    countOf(nodes * (gpus?.count ?? 0), 'GPU'),
+    cpus && countOf(nodes * cpus, 'CPU'),
+    memoryBytes && formatBytes(nodes * memoryBytes),
+  ];
+  const pace =
+    arrivals.kind === 'rate'
+      ? `${Number(arrivals.perSecond.toPrecision(3))} a second`
+      : arrivals.kind === 'batches'
+        ? `batches of ${arrivals.size}, ${arrivals.delaySeconds} s apart`
+        : `${arrivals.concurrency} at once`;
+  return [
+    `${countOf(count, 'workload')} on ${targetOf(run)}`,
+    `  Each      ${what}`,
+    `  In all    ${workload.kind === 'manifest' ? `${count.toLocaleString('en-US')} times what the manifest asks for` : total.filter(Boolean).join(', ')}`,
+    `  Arrivals  ${pace}`,
+    `  After     ${keeps ? 'they stay until `sortie load clean`' : 'they are removed'}`,
+  ].join('\n');
+}

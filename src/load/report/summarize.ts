@@ -1,0 +1,62 @@
+import { countOf } from '../../job/format.ts';
+import { latenciesOf } from './latencies.ts';
+import type { ErrorGroup, Outcome, Recording, RunReport } from './model.ts';
+import { stepsOf } from './steps.ts';
+
+const SAMPLES_PER_KIND = 3;
+
+export function summarize(dir: string, recording: Recording): RunReport {
+  const { source, id, cluster, arrivals, submittingMs, throttling, clock, traces } = recording;
+  const { workloads, stages, impossible } = latenciesOf(recording);
+  const tally = (wanted: Outcome) => traces.reduce((sum, { outcome }) => sum + Number(outcome === wanted), 0);
+  // The scale test lists only its successes.
+  const ifRecorded = (outcome: Outcome) => (source === 'sortie' ? tally(outcome) : null);
+  const accepted = tally('accepted');
+  const start = traces.reduce((least, { due = least }) => Math.min(least, due), Number.POSITIVE_INFINITY);
+  const notes = [...recording.notes];
+  if (!clock && traces.some(({ clusterStages }) => clusterStages))
+    notes.push("The cluster's clock was not compared with the client's, so its times are not corrected.");
+  if (impossible)
+    notes.push(`Left out ${countOf(impossible, 'time')} from before the workload was due. Check the clocks.`);
+  return {
+    dir,
+    source,
+    id,
+    cluster,
+    arrivals,
+    startedAt: Number.isFinite(start) ? new Date(start).toISOString() : null,
+    count: traces.length,
+    accepted,
+    failed: ifRecorded('failed'),
+    unanswered: ifRecorded('unanswered'),
+    neverSent: ifRecorded('neverSent'),
+    submittingMs,
+    rate: submittingMs > 0 ? (accepted * 1000) / submittingMs : null,
+    throttling,
+    clock,
+    stages,
+    steps: stepsOf({ stages, workloads }),
+    errors: errorsOf(recording),
+    notes,
+    workloads,
+  };
+}
+
+function errorsOf({ id, traces }: Recording): ErrorGroup[] {
+  const anyName = new RegExp(`${id}-\\d+`, 'g');
+  const kinds = new Map<string, Map<string, ErrorGroup['samples'][number]>>();
+  for (const { error } of traces) {
+    if (!error) continue;
+    const samples = kinds.get(error.kind) ?? new Map();
+    const key = error.message.replace(anyName, '');
+    const sample = samples.get(key) ?? { message: error.message, count: 0 };
+    sample.count++;
+    kinds.set(error.kind, samples.set(key, sample));
+  }
+  const byCount = (one: { count: number }, other: { count: number }) => other.count - one.count;
+  return Array.from(kinds, ([kind, byMessage]) => {
+    const samples = [...byMessage.values()].sort(byCount);
+    const count = samples.reduce((sum, sample) => sum + sample.count, 0);
+    return { kind, count, samples: samples.slice(0, SAMPLES_PER_KIND) };
+  }).sort(byCount);
+}

@@ -1,0 +1,72 @@
+import { existsSync, mkdirSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { type Context, type Options, withContext } from '../engine/context.ts';
+import { usageError } from '../job/errors.ts';
+import { countOf } from '../job/format.ts';
+import { writeAtomically } from '../system/files.ts';
+import { askFirst, holdingFolder } from './clean.ts';
+import { hasRun, JOURNAL_FILE, RUN_FILE, readRun } from './folder.ts';
+import type { LoadRun } from './format.ts';
+import { type LoadProgress, type LoadResult, LoadTest } from './load-test.ts';
+import { driverOf, prepareRun, summaryOf } from './prepare.ts';
+import { countOfRequest, goalOf, type LoadRequest } from './request.ts';
+import { Tally } from './tally.ts';
+
+export interface LoadOptions extends Options {
+  /** Called several times a second. */
+  onCounts?: (progress: LoadProgress) => void;
+}
+
+/** Runs a load test. It asks `confirm` first. If the signal fires, it still removes what it would have removed at the end. */
+export function loadRun(request: LoadRequest, options: LoadOptions = {}): Promise<LoadResult> {
+  return withContext(options, async (context) => {
+    if (!request.out) throw usageError('A load test needs a folder for its results.', 'Add --out DIR.');
+    const dir = resolve(context.places.cwd, request.out);
+    goalOf(request);
+    return holdingFolder(context, dir, async () => {
+      const run = request.resume ? earlierRun(dir, request) : await newRun(context, request, dir);
+      const tally = request.resume ? await Tally.read(dir, run) : new Tally(run);
+      if (tally.isCleaned)
+        throw usageError(
+          `The workloads of ${dir} have been removed, so it cannot be resumed.`,
+          'Start a run with another --out.',
+        );
+      const driver = await driverOf(context, run);
+      try {
+        if (!request.resume) await driver.rehearse(context.signal);
+        await askFirst(
+          context,
+          summaryOf(run, run.count - tally.accepted.size, Boolean(request.keep || request.submitOnly)),
+        );
+        mkdirSync(dir, { recursive: true });
+        if (!request.resume)
+          writeAtomically(join(dir, RUN_FILE), `${JSON.stringify(run, null, 2)}\n`, { durable: true });
+        return await new LoadTest(context, dir, run, tally, driver, request).perform(options.onCounts);
+      } finally {
+        driver.close?.();
+      }
+    });
+  });
+}
+
+function newRun(context: Context, request: LoadRequest, dir: string): Promise<LoadRun> {
+  if (hasRun(dir))
+    throw usageError(`${dir} holds a load test already.`, 'Name another --out, or complete that one with --resume.');
+  if (['submitted.json', JOURNAL_FILE].some((file) => existsSync(join(dir, file))))
+    throw usageError(`${dir} holds the results of another test.`, 'Name another --out.');
+  return prepareRun(context, request, dir);
+}
+
+function earlierRun(dir: string, request: LoadRequest): LoadRun {
+  const run = readRun(dir);
+  const { name } = run.job.cluster;
+  const isOther =
+    (request.count !== undefined && countOfRequest(request) !== run.count) ||
+    (request.on && String(request.on).split('/')[0] !== name);
+  if (isOther)
+    throw usageError(
+      `${dir} is a run of ${countOf(run.count, 'workload')} on ${name}.`,
+      '--resume keeps its settings. Leave out --count and --on.',
+    );
+  return run;
+}
