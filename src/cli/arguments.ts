@@ -23,9 +23,10 @@ function exactWords(decoded: (string | undefined)[], file: 'cmdline' | 'environ'
   }
 }
 
-/** Splits the command of `run` or `exec` off, so that no word of it is ever taken for a flag or a job's name. */
+/** Splits the command of `run`, `exec` or `load run` off, so that no word of it is ever taken for a flag or a job's name. */
 export function splitAtDashes(args: string[]): { own: string[]; afterDashes: string[] } {
-  const dashes = args[0] === 'run' || args[0] === 'exec' ? args.indexOf('--') : -1;
+  const verb = args[0] === 'load' ? args[1] : args[0];
+  const dashes = verb === 'run' || verb === 'exec' ? args.indexOf('--') : -1;
   return dashes < 0
     ? { own: args, afterDashes: [] }
     : { own: args.slice(0, dashes), afterDashes: args.slice(dashes + 1) };

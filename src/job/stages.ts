@@ -23,4 +23,6 @@ export interface Sighting {
   stage: ObservedStage;
   at: number;
   clock: Clock;
+  /** With `finished`: the workload did not succeed. */
+  hasFailed?: true;
 }

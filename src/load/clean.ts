@@ -1,5 +1,7 @@
-import { join, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { LoadDriver } from '../backends/load/driver.ts';
+import { realPathIfAny } from '../config/index.ts';
 import { type Context, type Options, withContext } from '../engine/context.ts';
 import { SortieError, usageError } from '../job/errors.ts';
 import { countOf } from '../job/format.ts';
@@ -36,10 +38,10 @@ export async function removeWorkloads(
   const sent = [...tally.sentAt.keys()];
   try {
     // A request whose answer never came may still be on its way.
-    const unsure = sent.filter((index) => !tally.accepted.has(index) && !tally.failed.has(index));
+    const unsure = sent.filter((index) => !tally.accepted.has(index));
     if (unsure.length && !tally.isCleaned) await driver.lookUp(unsure, context.signal);
     context.note(`Removing the workloads from ${run.job.cluster.name}.`);
-    const removed = await driver.clean(sent, context.signal);
+    const removed = sent.length ? await driver.clean(sent, context.signal) : 0;
     const journal = new Journal(dir);
     journal.add({ event: 'cleaned', at: Date.now() });
     journal.close();
@@ -63,11 +65,16 @@ export async function askFirst({ options: { confirm } }: Context, summary: strin
 
 /** Two processes in one run would each send what the other has. */
 export async function holdingFolder<T>({ places }: Context, dir: string, work: () => Promise<T>): Promise<T> {
-  const lock = tryLock(join(places.home, 'locks', `load-${shortHash(dir)}`));
+  const lock = tryLock(join(places.home, 'locks', `load-${shortHash(withoutLinks(dir))}`));
   if (!lock) throw usageError(`Another sortie is at work in ${dir}.`, 'Wait for it, or stop it with Ctrl-C.');
   try {
     return await work();
   } finally {
     lock.release();
   }
+}
+
+/** The same before the folder is made and after. */
+function withoutLinks(path: string): string {
+  return existsSync(path) ? realPathIfAny(path) : join(withoutLinks(dirname(path)), basename(path));
 }

@@ -1,5 +1,5 @@
 import type { LoadPlan } from '../job/load-plan.ts';
-import type { Clock, ObservedStage } from '../job/stages.ts';
+import type { Sighting } from '../job/stages.ts';
 
 /** Raise it, with a migration in `folder.ts`, for any change but a new optional field or a new kind of event. */
 export const LOAD_FORMAT = 1;
@@ -35,7 +35,7 @@ export type LoadEvent =
   /** A later `sending` for the same workload, by `--resume`, takes its place. */
   | { event: 'failed'; index: number; at: number; kind: FailureKind; message: string }
   /** The first for a workload and a stage counts. */
-  | { event: 'stage'; index: number; stage: ObservedStage; at: number; clock: Clock }
+  | ({ event: 'stage' } & Sighting)
   /** The cluster's clock minus this machine's, to within `errorMs`. Times on the cluster's clock are stored as they were read. */
   | { event: 'clock'; at: number; offsetMs: number; errorMs: number }
   | { event: 'resumed' | 'cleaned'; at: number };

@@ -149,18 +149,33 @@ export class LoadTest {
 
   private watch(context: Context, onReady: () => void): Promise<void> {
     const { tally, driver, record } = this;
+    let hasBegun = false;
     const spectator: Spectator = {
       open: tally.open,
-      onReady,
+      onReady: () => {
+        hasBegun = true;
+        onReady();
+      },
       onSighting: (sighting) =>
         tally.hasReached(sighting.index, sighting.stage) || record({ event: 'stage', ...sighting }),
       onGone: (index) => tally.open.delete(index),
     };
-    return persist(context, ['unreachable', 'cluster'], async () => {
+    const follow = async (): Promise<void> => {
       const clock = await driver.readClock?.(context.signal);
       if (clock) record({ event: 'clock', at: Date.now(), ...clock });
       await driver.watch(spectator, context.signal as AbortSignal);
-    });
+    };
+    // Submitting waits for the watch, so one that never began is not tried for ever.
+    return persist(context, ['unreachable', 'cluster'], () =>
+      follow().catch((error) => {
+        if (hasBegun || !isKind(error, 'unreachable', 'cluster')) throw error;
+        throw new SortieError(
+          'rejected',
+          `The workloads cannot be watched. ${error.message}`,
+          '--submit-only needs no watch.',
+        );
+      }),
+    );
   }
 
   private async awaitGoal(signal: AbortSignal): Promise<void> {

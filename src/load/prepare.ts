@@ -32,6 +32,8 @@ export async function prepareRun(context: Context, request: LoadRequest, dir: st
       `--volume and --manifest are for Kubernetes, and ${cluster.name} is not that.`,
       'On Slurm, give your own job with --script.',
     );
+  if (workload.kind === 'sleeper' && cluster.type === 'slurm' && request.image !== undefined)
+    throw usageError("Slurm's sleeper runs in no image.", 'Send a whole job: add `-- sleep 1`.');
 
   const backend = await reach(context, config, cluster);
   const surveyed = await context.survey(cluster);
@@ -81,7 +83,7 @@ function bareSpec(spec: JobSpec, workload: Workload): JobSpec {
     prepare: undefined,
     origin: undefined,
   };
-  return { ...spec, ...without, ...unset, interactive };
+  return { ...spec, ...without, ...unset, interactive, queue: workload.kind === 'manifest' ? undefined : spec.queue };
 }
 
 export async function driverOf(context: Context, run: LoadRun): Promise<LoadDriver> {

@@ -7,6 +7,8 @@ import { parseDuration } from '../job/units.ts';
 import type { Arrivals } from './format.ts';
 
 const MOST_WORKLOADS = 100_000;
+/** Node's timers overflow after 24 days. */
+const LONGEST_DAYS = 20;
 const MANIFEST_BYTES = 1024 ** 2;
 const TYPES = ['training', 'interactive', 'distributed'] as const;
 const GOALS = ['created', 'admitted', 'scheduled', 'started', 'finished'] as const;
@@ -119,6 +121,7 @@ export function jobRequestOf(request: LoadRequest, workload: Workload): JobReque
     ...job
   } = request;
   if (workload.kind === 'job') return job;
+  if (workload.kind === 'manifest') refuseBesideManifest(job);
   const isSpread = workload.kind === 'sleeper' && workload.type === 'distributed';
   return {
     ...job,
@@ -129,12 +132,25 @@ export function jobRequestOf(request: LoadRequest, workload: Workload): JobReque
   };
 }
 
+function refuseBesideManifest({ on, gpus, nodes, ...others }: JobRequest): void {
+  const given = Object.entries(others).find(([, value]) => value !== undefined && String(value) !== '')?.[0];
+  const unused = given ?? (String(on).includes('/') ? 'queue' : undefined);
+  if (unused)
+    throw usageError(
+      `A manifest is sent as it is, so the ${unused} option would have no effect.`,
+      'Put it in the manifest. Only --gpus and --nodes reach that, through its placeholders.',
+    );
+}
+
 export function secondsOf(flag: string, text: string, allowZero = false): number {
+  let problem = `it is longer than ${LONGEST_DAYS} days.`;
   try {
-    return parseDuration(text, { allowZero });
+    const seconds = parseDuration(text, { allowZero });
+    if (seconds <= LONGEST_DAYS * 86_400) return seconds;
   } catch (error) {
-    throw usageError(`${flag}: ${messageOf(error)}`, 'Write it like 500ms, 30s or 5m.');
+    problem = messageOf(error);
   }
+  throw usageError(`${flag}: ${problem}`, 'Write it like 500ms, 30s or 5m.');
 }
 
 async function readManifest(path: string): Promise<Record<string, unknown>> {

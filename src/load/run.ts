@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type Context, type Options, withContext } from '../engine/context.ts';
 import { usageError } from '../job/errors.ts';
@@ -31,6 +31,8 @@ export function loadRun(request: LoadRequest, options: LoadOptions = {}): Promis
           `The workloads of ${dir} have been removed, so it cannot be resumed.`,
           'Start a run with another --out.',
         );
+      if (request.resume)
+        context.note(`The workload and the arrivals are those of ${RUN_FILE}, whatever the options say.`);
       const driver = await driverOf(context, run);
       try {
         if (!request.resume) await driver.rehearse(context.signal);
@@ -50,6 +52,8 @@ export function loadRun(request: LoadRequest, options: LoadOptions = {}): Promis
 }
 
 function newRun(context: Context, request: LoadRequest, dir: string): Promise<LoadRun> {
+  if (statSync(dir, { throwIfNoEntry: false })?.isDirectory() === false)
+    throw usageError(`${dir} is a file.`, 'Name a folder with --out.');
   if (hasRun(dir))
     throw usageError(`${dir} holds a load test already.`, 'Name another --out, or complete that one with --resume.');
   if (['submitted.json', JOURNAL_FILE].some((file) => existsSync(join(dir, file))))

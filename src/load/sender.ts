@@ -15,7 +15,7 @@ export class Sender {
   /** Fires when no more is to be sent. What is under way is still seen through, so that it can be removed. */
   private readonly stopping: AbortSignal;
   private pausedUntil = 0;
-  private nextLook: { indices: number[]; found: Promise<Map<number, string>> } | undefined;
+  private nextLook: { indices: number[]; found: Promise<Map<number, string> | undefined> } | undefined;
 
   constructor(driver: LoadDriver, timeoutSeconds: number, record: (event: LoadEvent) => void, stopping: AbortSignal) {
     this.driver = driver;
@@ -48,9 +48,9 @@ export class Sender {
         }
         if (error.kind === 'unreachable' || error.kind === 'interrupted') {
           const nativeId = await this.search(index);
-          return nativeId
-            ? this.record({ event: 'accepted', index, at: Date.now(), nativeId, isFound: true })
-            : fail('lost', error);
+          if (nativeId) this.record({ event: 'accepted', index, at: Date.now(), nativeId, isFound: true });
+          else if (nativeId === null) fail('lost', error);
+          return;
         }
         fail(error.kind === 'login' ? 'login' : 'rejected', error);
         if (error.kind === 'login') throw error;
@@ -71,24 +71,28 @@ export class Sender {
     this.record({ event: 'accepted', index, at: Date.now(), nativeId });
   }
 
-  private async search(index: number): Promise<string | undefined> {
-    for (let looks = 0; looks < LOOKS; looks++) {
-      const nativeId = (await this.lookSoon(index)).get(index);
-      if (nativeId) return nativeId;
+  /** Gives `null` if the cluster says that it lacks the workload, and `undefined` if it does not say. */
+  private async search(index: number): Promise<string | null | undefined> {
+    const deadline = Date.now() + this.timeoutMs;
+    for (let answers = 0; answers < LOOKS; ) {
+      const found = await this.lookSoon(index);
+      if (found?.has(index)) return found.get(index);
+      if (found) answers++;
+      else if (Date.now() >= deadline || this.stopping.aborted) return undefined;
     }
-    return undefined;
+    return null;
   }
 
   /** An outage leaves many in doubt at once, and they share a lookup. */
-  private lookSoon(index: number): Promise<Map<number, string>> {
+  private lookSoon(index: number): Promise<Map<number, string> | undefined> {
     if (!this.nextLook) {
       const indices: number[] = [];
-      const look = async (): Promise<Map<number, string>> => {
+      const look = async (): Promise<Map<number, string> | undefined> => {
         await sleep(LOOK_PAUSE_MS);
         this.nextLook = undefined;
         return this.driver.lookUp(indices).catch((error) => {
           if (!(error instanceof SortieError)) throw error;
-          return new Map();
+          return undefined;
         });
       };
       this.nextLook = { indices, found: look() };

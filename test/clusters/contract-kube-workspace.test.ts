@@ -1,4 +1,18 @@
 import { contract } from '../contract/index.ts';
 import { kubeTarget } from '../support/kube-target.ts';
 
-contract(kubeTarget('kube', { workspace: 'workspace' }));
+// The topics in which a workspace matters most.
+contract({
+  ...kubeTarget('kube', { workspace: 'workspace' }),
+  only: [
+    'log',
+    'pulling',
+    'submitting',
+    'following',
+    'cleaning',
+    'reports a time limit',
+    'reports a cancel, which reaches all that the job started',
+    'brings home what a failed job made or changed, and nothing else',
+    'runs its own commit, though a later submission moves on',
+  ],
+});

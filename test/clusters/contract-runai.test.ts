@@ -1,6 +1,6 @@
 import { contract } from '../contract/index.ts';
 import { NEEDS_WORKSPACE } from '../support/kube-target.ts';
-import { runaiTarget, TESTS_ALL } from '../support/runai-target.ts';
+import { runaiTarget } from '../support/runai-target.ts';
 
 const NO_SECRETS = 'with runai alone, secrets are refused';
 const ALONE = {
@@ -25,5 +25,5 @@ const TARGETS = [
 
 for (const [way, options, usual] of TARGETS) {
   const name = options.settings ? `${way}-workspace` : way;
-  contract({ ...runaiTarget(way, options), name, only: TESTS_ALL ? undefined : usual });
+  contract({ ...runaiTarget(way, options), name, only: usual });
 }

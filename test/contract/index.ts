@@ -19,7 +19,7 @@ export interface Target {
   cluster(world: World): object;
   /** The reason for each topic, or case by its title, that does not apply. */
   skip?: Record<string, string>;
-  /** The titles of the cases to run, if not all. */
+  /** The topics, or cases by their titles, that run without `SORTIE_TEST_ALL`. By default, all do. */
   only?: string[];
   /** Runs a shell line in the folder of a running job, which is given as `--json` prints it. */
   inJob?(job, line: string): unknown;
@@ -41,7 +41,8 @@ export function contract(target: Target) {
         const lacking = needs.find((hook) => !target[hook]);
         const reason = target.skip?.[title] ?? target.skip?.[topic] ?? (lacking && `the target has no ${lacking}`);
         if (reason) return test.skip(`${title} (${reason})`, () => {});
-        if (target.only?.includes(title) === false) return test.skip(`${title} (needs SORTIE_TEST_ALL=1)`, () => {});
+        if (!process.env.SORTIE_TEST_ALL && target.only?.some((name) => name === title || name === topic) === false)
+          return test.skip(`${title} (needs SORTIE_TEST_ALL=1)`, () => {});
         test(title, ({ world, expect }) => {
           const cluster = target.cluster(world);
           const configure = (more) => world.use(target.name, { ...cluster, ...more });

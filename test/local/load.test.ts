@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { journalOf, loadRun, stageCounts, submittedNames } from '../support/load.ts';
-import { test } from '../support/world.ts';
+import { test, until } from '../support/world.ts';
 
 test.concurrent("S1 submits ten with a concurrency of eight, each a job of the project's, and removes them", async ({
   world,
@@ -25,11 +25,32 @@ test.concurrent("S1 submits ten with a concurrency of eight, each a job of the p
   expect(journalOf(world, 'out').at(-1).event).toBe('cleaned');
 });
 
+test.concurrent('sends a command, and counts the workloads that fail', async ({ world, expect }) => {
+  const flags = ['--count', '2', '--out', 'out', '--fail-if', 'unsuccessful>1'];
+  const run = await world.sortie(['load', 'run', '-y', ...flags, '--', 'sh', '-c', 'exit 3']);
+  expect(run).toMatchObject({ code: 1, stdout: expect.stringContaining('2 workloads finished with a failure') });
+});
+
+test.concurrent('removes its workloads on SIGTERM', async ({ world, expect }) => {
+  const run = world.start(['load', 'run', '-y', '--count', '1', '--sleep', '100s', '--out', 'out']);
+  await until(
+    'a start',
+    () => existsSync(join(world.project, 'out/journal.jsonl')) && stageCounts(world, 'out').started,
+  );
+  run.child.kill('SIGTERM');
+  expect((await run.done).code).toBe(130);
+  expect(journalOf(world, 'out').at(-1).event).toBe('cleaned');
+});
+
 test.concurrent('refuses a bad request, or one that nobody confirms, and makes no folder', async ({
   world,
   expect,
 }) => {
+  world.write({ 'pod.json': '{"apiVersion": "v1", "kind": "Pod"}' });
   const refusals = [
+    [['--count', '1', '--manifest', 'pod.json', '--queue', 'q'], 'the queue option would have no effect'],
+    [['--count', '1', '--timeout', '30d'], 'longer than 20 days'],
+    [['--count', '1', '--out', 'pod.json'], 'is a file'],
     [[], 'Add --count'],
     [['--count', '1e9'], 'whole number'],
     [['--count', '100001'], 'at most 100,000'],

@@ -53,7 +53,7 @@ test('S1 S7 batches send the remainder too, and do not pause after the last', as
 
 async function eventsOf(submit, found = [], indices = [0]) {
   const events = [];
-  const lookUp = vi.fn(async () => new Map(found));
+  const lookUp = vi.fn(typeof found === 'function' ? found : async () => new Map(found));
   const sender = new Sender({ submit, lookUp }, 10, (event) => events.push(event), never);
   await settled(arrive({ kind: 'rate', perSecond: 10 }, indices, 100, (index, due) => sender.send(index, due), never));
   return {
@@ -81,6 +81,17 @@ test('S4 a submission that times out is looked up before it is called failed, wi
   const { events, lookUp } = await eventsOf(hangs, [[1, '7']], [0, 1]);
   expect(events.slice(2)).toEqual(['accepted 1 11000 true', 'failed 0 13000 lost']);
   expect(lookUp.mock.calls).toEqual([[[0, 1]], [[0]], [[0]]]);
+});
+
+test('a lookup that fails is no proof that the cluster lacks the workload', async () => {
+  const lost = () => Promise.reject(new Unconfirmed('No answer'));
+  const downUntil = (at) => async () => {
+    if (Date.now() < at) throw new SortieError('unreachable', 'Down');
+    return new Map([[0, '7']]);
+  };
+  expect((await eventsOf(lost, downUntil(8000))).events).toEqual(['sending 0 0', 'accepted 0 8000 true']);
+  vi.setSystemTime(0);
+  expect((await eventsOf(lost, downUntil(Infinity))).events).toEqual(['sending 0 0']);
 });
 
 test('a refusal, or throttling without end, is a failure', async () => {

@@ -58,7 +58,13 @@ export class WholeJobs implements LoadDriver {
         if (status.startedAt)
           spectator.onSighting({ index, stage: 'started', at: Date.parse(status.startedAt), clock: 'cluster' });
         if (status.startedAt && status.endedAt && status.state !== 'lost')
-          spectator.onSighting({ index, stage: 'finished', at: Date.parse(status.endedAt), clock: 'cluster' });
+          spectator.onSighting({
+            index,
+            stage: 'finished',
+            at: Date.parse(status.endedAt),
+            clock: 'cluster',
+            ...(status.state !== 'succeeded' && { hasFailed: true }),
+          });
         else if (isFinal(status.state) || !placement) spectator.onGone(index);
       }
     }

@@ -32,13 +32,26 @@ export async function loadRunCommand(
       terminal.say(countsText(progress));
     }
   };
-  const result = await loadRun(request, { ...confirming(session, yes, QUESTION), onCounts });
+  const announce = (summary: string): boolean => {
+    terminal.say(summary);
+    return true;
+  };
+  const result = await loadRun(request, {
+    ...confirming(session, yes, QUESTION),
+    ...(yes && { confirm: announce }),
+    signal: orOnTermination(session.options.signal),
+    onCounts,
+  });
   const report = await loadReport([result.dir], { failIf });
   terminal.result({ ...result, report: withoutWorkloads(report) }, () => loadReportText(report, terminal.out));
   if (result.removed === null)
     terminal.say(`The workloads are still there. To remove them: sortie load clean ${request.out}`);
-  if (!result.failed) return report.thresholds.some(({ isBreached }) => isBreached) ? EXIT_BREACHED : 0;
-  terminal.say(`${countOf(result.failed, 'submission')} failed.`, terminal.err.red);
+  const unanswered = report.runs[0]?.unanswered ?? 0;
+  if (!result.failed && !unanswered) return report.thresholds.some(({ isBreached }) => isBreached) ? EXIT_BREACHED : 0;
+  terminal.say(
+    `${countOf(result.failed + unanswered, 'submission')} failed${unanswered ? ' or got no answer' : ''}.`,
+    terminal.err.red,
+  );
   return EXIT.failure;
 }
 
@@ -47,6 +60,18 @@ export async function loadCleanCommand(session: Session, dir: string, yes: boole
   session.terminal.say(`Removed ${countOf(result.removed, 'workload')}. Nothing of ${result.id} is left.`);
   session.terminal.result(result, () => '');
   return 0;
+}
+
+/** A cancelled CI job or a closed terminal must not leave thousands of workloads behind. */
+function orOnTermination(signal: AbortSignal | undefined): AbortSignal {
+  const terminated = new AbortController();
+  const stop = (): void => {
+    // The terminal may have gone, which would end the process at its next word.
+    for (const stream of [process.stdout, process.stderr]) stream.removeAllListeners('error').on('error', () => {});
+    terminated.abort();
+  };
+  process.once('SIGTERM', stop).once('SIGHUP', stop);
+  return AbortSignal.any([terminated.signal, ...(signal ? [signal] : [])]);
 }
 
 function countsText({ count, accepted, failed, pending }: LoadProgress): string {

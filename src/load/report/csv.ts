@@ -2,7 +2,7 @@ import { csvLine } from '../../job/csv.ts';
 import { FAILURE_KINDS, type LoadReport, type RunSummary, STAGES } from './model.ts';
 
 const STAGE_COLUMNS = ['count', 'missing', 'p50Ms', 'p90Ms', 'p99Ms', 'maxMs', 'clock', 'resolutionMs'] as const;
-const RUN_COLUMNS = ['rate', 'accepted', 'failed', 'unanswered', 'neverSent'] as const;
+const RUN_COLUMNS = ['rate', 'accepted', 'failed', 'unanswered', 'neverSent', 'unsuccessful'] as const;
 
 /** A row for each run and stage. The run's own figures repeat on each, so that the file is one plain table. */
 export function reportCsv({ runs }: LoadReport<RunSummary>): string {

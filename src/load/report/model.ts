@@ -32,6 +32,8 @@ export interface RunSummary extends Record<Exclude<Outcome, 'accepted'>, number 
   startedAt: string | null;
   count: number;
   accepted: number;
+  /** The workloads that were seen to finish with a failure. */
+  unsuccessful: number | null;
   /** From the first attempt to the last answer, without the gaps before resumes. */
   submittingMs: number;
   /** Accepted workloads per second. */
@@ -110,6 +112,7 @@ export interface Recording
 /** One workload, with its times as they were read. */
 export interface Trace extends Omit<WorkloadReport, 'latencyMs'> {
   times: Partial<Record<Stage, number>>;
+  hasFailed?: true;
   /** The `stageBit` of each time that is on the cluster's clock. A set for each of 100,000 workloads costs too much. */
   clusterStages: number;
 }

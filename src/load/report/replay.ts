@@ -97,6 +97,7 @@ export class Replay {
       case 'stage':
         if (trace.times[event.stage] !== undefined) return;
         trace.times[event.stage] = event.at;
+        if (event.hasFailed) trace.hasFailed = true;
         if (event.clock === 'cluster') trace.clusterStages |= stageBit(event.stage);
     }
   }

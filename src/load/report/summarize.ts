@@ -14,6 +14,10 @@ export function summarize(dir: string, recording: Recording): RunReport {
   const accepted = tally('accepted');
   const start = traces.reduce((least, { due = least }) => Math.min(least, due), Number.POSITIVE_INFINITY);
   const notes = [...recording.notes];
+  const unsuccessful = traces.filter(({ hasFailed }) => hasFailed).length;
+  if (unsuccessful) notes.push(`${countOf(unsuccessful, 'workload')} finished with a failure.`);
+  // N arrivals at a rate have only N - 1 pauses between them.
+  const offeredMs = arrivals?.kind === 'rate' ? (accepted * 1000) / arrivals.perSecond : 0;
   if (!clock && traces.some(({ clusterStages }) => clusterStages))
     notes.push("The cluster's clock was not compared with the client's, so its times are not corrected.");
   if (impossible)
@@ -27,11 +31,12 @@ export function summarize(dir: string, recording: Recording): RunReport {
     startedAt: Number.isFinite(start) ? new Date(start).toISOString() : null,
     count: traces.length,
     accepted,
+    unsuccessful: source === 'sortie' ? unsuccessful : null,
     failed: ifRecorded('failed'),
     unanswered: ifRecorded('unanswered'),
     neverSent: ifRecorded('neverSent'),
     submittingMs,
-    rate: submittingMs > 0 ? (accepted * 1000) / submittingMs : null,
+    rate: submittingMs > 0 ? (accepted * 1000) / Math.max(submittingMs, offeredMs) : null,
     throttling,
     clock,
     stages,

@@ -3,7 +3,7 @@ import { nearest } from '../../job/suggest.ts';
 import { parseDuration } from '../../job/units.ts';
 import { STAGES, STATISTICS, type Stage } from './model.ts';
 
-const TOTALS = ['accepted', 'failed', 'unanswered', 'neverSent', 'throttled', 'rate'] as const;
+const TOTALS = ['accepted', 'failed', 'unanswered', 'neverSent', 'unsuccessful', 'throttled', 'rate'] as const;
 const STAGE_FIGURES = [...STATISTICS, 'count', 'missing'] as const;
 const EXAMPLES = "Write it in quotes, like 'scheduled.p99>5s', 'failed>0' or 'rate<10'.";
 

@@ -45,7 +45,7 @@ export function describeClock({ clock, resolutionMs }: StageSummary): string {
 export function remarksOn({ clock, stages, notes }: RunSummary): string[] {
   if (!Object.values(stages).some((stage) => stage.clock && stage.clock !== 'client')) return notes;
   const rounding =
-    "The cluster's times are whole seconds, so they read up to 1s low, and slightly negative ones count as 0.";
+    "The cluster's times are whole seconds, so they read up to 1s low, and slightly negative ones count as 0. Shorter steps, and their shares, say little.";
   if (!clock) return [rounding, ...notes];
   const offset = `${formatMs(Math.abs(clock.offsetMs))} ${clock.offsetMs < 0 ? 'behind' : 'ahead'}`;
   return [rounding, `Its clock was ${offset}, to within ${formatMs(clock.errorMs)}. That is corrected for.`, ...notes];

@@ -168,7 +168,7 @@ class KubeLoad implements LoadDriver {
       for (const name of names) removed.add(name);
       // What the workloads own is for the cluster to remove, and holds quota until it has.
       const owned = await Promise.all([
-        this.namesIn(namespace.path('pods'), this.podQuery(), signal),
+        this.namesIn(namespace.path('pods'), this.podQuery(), signal).catch(tolerate(403)),
         ...[workloads ?? [], namespace.path('persistentvolumeclaims')]
           .flat()
           .map((path) => this.namesIn(path, {}, signal).catch(tolerate(403, 404))),

@@ -6,20 +6,28 @@ import { conditionOf, isOver, type KubeJob, type Metadata, type Pod, startOf, st
 
 type Found = { metadata: Metadata };
 
+/** A change that arrives this much later after its recorded time than the promptest did was held up on its way. */
+const LATE_MS = 2500;
+/** The kinds of these groups tell of their own end. Of any other, the first pod's end is all that is known. */
+const WITH_OWN_END = /^(batch|kubeflow\.org)\//;
+
 /** Turns changes of objects into stages. A change that a watch brings is timed on arrival, as objects have only whole seconds. */
 export class StageReader {
   private readonly plan: LoadPlan;
   private readonly spectator: Spectator;
   /** A stage of the pods is reached when this many have reached it. With a user's manifest it is not known, and one counts. */
   private readonly podCount: number | undefined;
-  private readonly reached = new Map<string, Set<string>>();
+  private readonly reached = new Map<string, Map<string, string | undefined>>();
   private readonly wasSuspended = new Set<number>();
   private readonly latestPods = new Map<number, number>();
+  private readonly endsWithPod: boolean;
+  private leastLagMs = Number.POSITIVE_INFINITY;
 
   constructor(plan: LoadPlan, spectator: Spectator, podCount: number | undefined) {
     this.plan = plan;
     this.spectator = spectator;
     this.podCount = podCount;
+    this.endsWithPod = plan.workload.kind === 'manifest' && !WITH_OWN_END.test(String(plan.workload.object.apiVersion));
   }
 
   workload(job: KubeJob & { status?: { startTime?: string } }, change: Change): void {
@@ -32,7 +40,7 @@ export class StageReader {
     else if (this.wasSuspended.delete(index) || (!isLive && job.metadata.labels?.['kueue.x-k8s.io/queue-name']))
       this.tell(index, 'admitted', isLive, job.status?.startTime);
     const end = ['Complete', 'Succeeded', 'Failed'].map((type) => conditionOf(job, type)).find(Boolean);
-    if (end) this.tell(index, 'finished', isLive, end.lastTransitionTime);
+    if (end) this.tell(index, 'finished', isLive, end.lastTransitionTime, end.type === 'Failed');
     if (change === 'DELETED') this.spectator.onGone(index);
   }
 
@@ -43,9 +51,10 @@ export class StageReader {
     const { creationTimestamp, deletionTimestamp, uid } = pod.metadata;
     const whenAll = (stage: ObservedStage, isSeenLive: boolean, time: string | undefined): void => {
       const key = `${index} ${stage}`;
-      const uids = this.reached.get(key) ?? new Set();
-      if (uids.add(uid).size < (this.podCount ?? 1)) this.reached.set(key, uids);
-      else this.tell(index, stage, isSeenLive, time);
+      const times = this.reached.get(key) ?? new Map<string, string | undefined>();
+      if (times.set(uid, time).size < (this.podCount ?? 1)) this.reached.set(key, times);
+      // A list has the pods in any order.
+      else this.tell(index, stage, isSeenLive, [...times.values()].filter(Boolean).sort().at(-1));
     };
     this.tell(index, 'firstPodCreated', change === 'ADDED', creationTimestamp);
     if (this.podCount) whenAll('lastPodCreated', change === 'ADDED', creationTimestamp);
@@ -56,8 +65,8 @@ export class StageReader {
     const disruption = conditionOf(pod, 'DisruptionTarget');
     if (disruption || (deletionTimestamp && !isOver(pod)))
       this.tell(index, 'evicted', isLive, disruption?.lastTransitionTime);
-    else if (!this.podCount && isOver(pod) && !deletionTimestamp)
-      this.tell(index, 'finished', isLive, stateOf(pod).terminated?.finishedAt);
+    else if (this.endsWithPod && isOver(pod) && !deletionTimestamp)
+      this.tell(index, 'finished', isLive, stateOf(pod).terminated?.finishedAt, pod.status?.phase === 'Failed');
   }
 
   podGroup(group: Found, change: Change): void {
@@ -82,8 +91,25 @@ export class StageReader {
     return workloadIn(this.plan, metadata.name) ?? workloadIn(this.plan, metadata.labels?.release ?? '');
   }
 
-  private tell(index: number, stage: ObservedStage, isLive: boolean, recorded: string | undefined): void {
-    const at = isLive ? Date.now() : Date.parse(recorded ?? '');
-    if (at > 0) this.spectator.onSighting({ index, stage, at, clock: isLive ? 'client' : 'cluster' });
+  private tell(
+    index: number,
+    stage: ObservedStage,
+    isLive: boolean,
+    recorded: string | undefined,
+    hasFailed = false,
+  ): void {
+    const recordedAt = Date.parse(recorded ?? '');
+    const lagMs = Date.now() - recordedAt;
+    if (isLive && lagMs < this.leastLagMs) this.leastLagMs = lagMs;
+    const isPrompt = isLive && !(lagMs > this.leastLagMs + LATE_MS);
+    const at = isPrompt ? Date.now() : recordedAt;
+    if (at > 0)
+      this.spectator.onSighting({
+        index,
+        stage,
+        at,
+        clock: isPrompt ? 'client' : 'cluster',
+        ...(hasFailed && { hasFailed }),
+      });
   }
 }

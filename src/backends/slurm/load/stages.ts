@@ -28,7 +28,10 @@ export function stagesInQueue(
       ['finished', hasStarted && hasEnded && end],
     ];
     for (const [stage, seconds] of times)
-      if (Number(seconds) > 0) sightings.push({ index, stage, at: Number(seconds) * 1000, clock: 'cluster' });
+      if (Number(seconds) > 0) {
+        const hasFailed = stage === 'finished' && state !== 'COMPLETED';
+        sightings.push({ index, stage, at: Number(seconds) * 1000, clock: 'cluster', ...(hasFailed && { hasFailed }) });
+      }
   }
   return { sightings, present };
 }
