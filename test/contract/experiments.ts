@@ -32,7 +32,7 @@ export const upTo = (count) => Array.from({ length: count }, (_, index) => index
 export const COUNTER = `count=$(cat count 2>/dev/null || echo 0)
 count=$((count + 1))
 if [ "$count" -eq "$1" ]; then echo "$count" >count; echo "done at $count in attempt $SORTIE_ATTEMPT"; exit 0; fi
-trap 'echo "$count" >count; echo "saved $count"; exit 0' USR1 TERM
+trap 'trap "" USR1 TERM; echo "$count" >count; echo "saved $count"; exit 0' USR1 TERM
 echo "at $count"
 for _ in 1 2 3; do sleep 300 & wait $!; done
 `;
