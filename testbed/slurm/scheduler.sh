@@ -27,6 +27,8 @@ PreemptMode=REQUEUE
 MailProg=/bin/true
 ReturnToService=2
 KillWait=5
+# Ended jobs count too until they are forgotten, and the benchmark makes tens of thousands.
+MaxJobCount=100000
 AuthInfo=cred_expire=10
 NodeName=$NAME-n1 NodeAddr=$ADDRESS Port=6821 CPUs=16 RealMemory=32768 Gres=gpu:$gpu:4
 NodeName=$NAME-n2 NodeAddr=$ADDRESS Port=6822 CPUs=16 RealMemory=32768 Gres=gpu:$gpu:4
