@@ -1,16 +1,11 @@
 // Memory while `load run` submits and watches 10,000 Jobs, and reports on them.
 import { join } from 'node:path';
-import { useKube } from '../support/kube.mjs';
+import { useHeldJobs } from '../support/load.mjs';
 import { peakOf } from '../support/memory.mjs';
 import { COMMAND } from '../support/workspace.mjs';
 
 async function setUp(workspace) {
-  const { labels, cluster } = await useKube(workspace);
-  // Suspended outside any queue, so that removing them need not wait for Kueue.
-  workspace.configure({
-    defaults: { on: 'kube' },
-    clusters: { kube: { ...cluster, labels, patch: { spec: { suspend: true } } } },
-  });
+  await useHeldJobs(workspace);
   const args = ['load', 'run', '-y', '--count', '10000', '--until', 'created', '--out', join(workspace.root, 'out')];
   return {
     sortie: () => peakOf(workspace, [COMMAND, ...args]),

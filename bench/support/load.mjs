@@ -29,9 +29,13 @@ export async function inTurns(count, work) {
   return performance.now() - began;
 }
 
-/** Both sides make Jobs that Kueue holds, as they ask for more GPUs than the queue has. */
+/** Both sides make suspended Jobs outside any queue. Kueue's work on queued ones would take most of a small machine. */
 export async function useHeldJobs(workspace) {
   const { kubectl, labels, cluster } = await useKube(workspace);
+  workspace.configure({
+    defaults: { on: 'kube' },
+    clusters: { kube: { ...cluster, labels, patch: { spec: { suspend: true } } } },
+  });
   const { clusters, users } = parse(readFileSync(cluster.kubeconfig, 'utf8'));
   const { server, ...trust } = clusters[0].cluster;
   const ca = trust['certificate-authority']
@@ -48,7 +52,7 @@ export async function useHeldJobs(workspace) {
     JSON.stringify({
       apiVersion: 'batch/v1',
       kind: 'Job',
-      metadata: { name: `${prefix}-${name}`, labels: { ...labels, 'kueue.x-k8s.io/queue-name': 'single-queue' } },
+      metadata: { name: `${prefix}-${name}`, labels },
       spec: { suspend: true, template: { spec: { restartPolicy: 'Never', containers: [container] } } },
     });
   const agent = new Agent({ keepAlive: true, ca });
@@ -69,12 +73,10 @@ export async function useHeldJobs(workspace) {
   const timeAndRemove = async (round, count, create) => {
     const ms = await inTurns(count, (index) => create(`${round}-${index}`));
     await inTurns(count, (index) => call('DELETE', `/${prefix}-${round}-${index}?propagationPolicy=Background`));
-    while ((await kubectl('get', 'workloads', '-o', 'name')).stdout.includes(prefix))
-      await new Promise((resolve) => setTimeout(resolve, 2000));
     return ms;
   };
   return {
-    flags: ['--queue', 'single-queue', '--gpus', '2'],
+    flags: ['--gpus', '2'],
     byPost: (round, count) => timeAndRemove(round, count, (name) => call('POST', '', manifest(name))),
     byKubectl: (round, count) =>
       timeAndRemove(round, count, (name) => {
