@@ -11,4 +11,4 @@ async function setUp(workspace) {
   };
 }
 
-export default { unit: 'ms', target: { ratio: 1.5 }, rounds: 1, warmUps: 0, setUp };
+export default { unit: 'ms', target: { ratio: 1.5 }, rounds: 3, warmUps: 0, setUp };
