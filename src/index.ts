@@ -1,6 +1,6 @@
 /** sortie as a library. The command line uses nothing else to do its work. */
 export type { Finding } from './backends/backend.ts';
-export type { JobRequest, SecretRequest } from './config/index.ts';
+export type { ConfigTables, JobRequest, SecretRequest } from './config/index.ts';
 export { cancel } from './engine/cancel.ts';
 export { type ClusterReport, type ClustersOptions, clusters } from './engine/capacity.ts';
 export type { CheckName, Problem } from './engine/checks/problems.ts';

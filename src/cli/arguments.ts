@@ -23,8 +23,10 @@ function exactWords(decoded: (string | undefined)[], file: 'cmdline' | 'environ'
   }
 }
 
-/** Splits the command of `run`, `exec` or `load run` off, so that no word of it is ever taken for a flag or a job's name. */
+/** Splits off the command of `run`, `exec` or `load run`, or the words of a `compat` tool, so that none is taken for sortie's own. */
 export function splitAtDashes(args: string[]): { own: string[]; afterDashes: string[] } {
+  const tool = args[0] === 'compat' ? args.findIndex((word, at) => at > 0 && !word.startsWith('-')) : -1;
+  if (tool > 0) return { own: args.slice(0, tool + 1), afterDashes: args.slice(tool + 1) };
   const verb = args[0] === 'load' ? args[1] : args[0];
   const dashes = verb === 'run' || verb === 'exec' ? args.indexOf('--') : -1;
   return dashes < 0

@@ -9,6 +9,7 @@ import {
   logoutCommand,
   syncCommand,
 } from './commands/clusters.ts';
+import { compatCommand } from './commands/compat.ts';
 import { attach, logsCommand, pullCommand } from './commands/follow.ts';
 import { execCommand, forwardCommand, parseRank } from './commands/inside.ts';
 import { cancelCommand, gcCommand, lsCommand, whyCommand } from './commands/jobs.ts';
@@ -77,6 +78,9 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .option('--sync <mode>', 'how the code gets there: snapshot (default), git or none')
     .option('--workdir <folder>', 'run in this folder of the cluster, and upload nothing')
     .option('--outputs <glob>', 'bring home these files, not all new and changed ones (repeatable)', repeatable)
+    .option('--output-dir <folder>', 'bring the results to this folder (default: sortie-runs/ID)')
+    .option('--upload-ignored', 'upload the files that git ignores too')
+    .option('--native-name <name>', "the job's name for its scheduler (default: its id)")
     .option('--require-clean', 'refuse to run if tracked files have changed')
     .option('--gate-time <duration>', 'how long a started entrant of a race waits for a decision (default: 60s)')
     .option('--key <key>', 'submit once: the same key again yields the first job')
@@ -192,6 +196,11 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
       .argument('[CLUSTER...]', 'default: all configured ones')
       .action((names) => perform((session) => work(session, names)));
   }
+
+  command('compat', "take another launcher's own command line")
+    .usage('[--json] TOOL [ARGUMENT...]')
+    .argument('<TOOL>', 'csub, scale-test, maester, cluv, brun or one of its siblings')
+    .action((tool) => perform((session) => compatCommand(session, tool, afterDashes)));
 
   const leaves = [...program.commands.filter(({ commands }) => !commands.length), secretSync, ...load.commands];
   for (const each of leaves) each.option('--json', 'print one JSON value on stdout');

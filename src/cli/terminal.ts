@@ -41,6 +41,12 @@ export class Terminal {
     else process.stdout.write(this.json ? `${jsonOf(value, 2)}\n` : text());
   }
 
+  /** Text for stdout. Under `--json` that holds one JSON value, so the text goes to stderr. */
+  print(text: string): void {
+    this.clearBar();
+    (this.json ? process.stderr : process.stdout).write(text);
+  }
+
   /** Streams the `log` field of a JSON object, since a log can be larger than memory. `result` adds the other fields. */
   async logAsJson(chunk: Buffer): Promise<void> {
     const opening = this.jsonLog ? '' : '{"log":"';

@@ -1,6 +1,6 @@
 export { isConfigured, resolveCluster } from './clusters.ts';
 export { type Config, loadConfig } from './load.ts';
-export { findPlaces, type Places, realPathIfAny, type Surroundings } from './places.ts';
+export { type ConfigTables, findPlaces, type Places, realPathIfAny, type Surroundings } from './places.ts';
 export { type JobRequest, parseEnvFlags } from './request.ts';
 export { resolveRerun } from './rerun.ts';
 export {

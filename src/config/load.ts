@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { usageError } from '../job/errors.ts';
 import { type ConfiguredCluster, readCluster } from './clusters.ts';
-import type { Input } from './input.ts';
+import { Input } from './input.ts';
 import { JOB_KEYS } from './job-keys.ts';
 import { type Layer, readLayer, withMultiNode } from './layers.ts';
 import { findPlaces, isPresent, type Places, PROJECT_FILE, realPathIfAny, type Surroundings } from './places.ts';
@@ -33,10 +33,12 @@ export interface JobTable {
 }
 
 /** Reads the user's file and the nearest `sortie.toml`, and checks all of both. */
-export function loadConfig({ cwd, env = process.env }: Surroundings = {}): Config {
-  const places = findPlaces({ cwd, env });
+export function loadConfig(surroundings: Surroundings = {}): Config {
+  const { env = process.env, config: tables = {} } = surroundings;
+  const places = findPlaces(surroundings);
   const files = filesToRead(places, env);
-  const documents = files.map((file) => readSections(readTomlFile(file, env)));
+  const given = new Input(tables, { folder: places.project, env, describe: (path) => path.join('.') });
+  const documents = [...files.map((file) => readTomlFile(file, env)), given].map(readSections);
   const section = (name: string) => documents.flatMap((sections) => sections.get(name) ?? []);
 
   const defaults = section('defaults').map((table) => readLayer(table.entries(), 'defaults'));

@@ -5,10 +5,22 @@ import { messageOf, usageError } from '../job/errors.ts';
 
 export const PROJECT_FILE = 'sortie.toml';
 
-/** Both default to this process's own. */
+/** The sections of a configuration file, with the same keys. */
+export interface ConfigTables {
+  defaults?: Record<string, unknown>;
+  clusters?: Record<string, Record<string, unknown>>;
+  jobs?: Record<string, Record<string, unknown>>;
+}
+
 export interface Surroundings {
+  /** The folder to work from. By default, this process's own. */
   cwd?: string;
+  /** By default, this process's own. It gives the `SORTIE_*` settings, and ssh and local jobs inherit it. */
   env?: NodeJS.ProcessEnv;
+  /** The project's folder, at or above `cwd`. By default that of the nearest `sortie.toml`, else `cwd`. */
+  project?: string;
+  /** Configuration that beats the files. Its relative paths start from the project. */
+  config?: ConfigTables;
 }
 
 export interface Places {
@@ -23,7 +35,7 @@ export interface Places {
 }
 
 /** Reads no configuration, so that commands which only look at jobs start fast and survive a broken file. */
-export function findPlaces({ cwd: given, env = process.env }: Surroundings = {}): Places {
+export function findPlaces({ cwd: given, env = process.env, project }: Surroundings = {}): Places {
   const cwd = realFolder(given);
   const chosen = (path: string | undefined) => (path ? localPath(path, cwd, env) : undefined);
   // The XDG specification says to ignore relative values.
@@ -31,7 +43,7 @@ export function findPlaces({ cwd: given, env = process.env }: Surroundings = {})
     join(path && isAbsolute(path) ? path : localPath(fallback, cwd, env), 'sortie');
   return {
     cwd,
-    project: nearestProject(cwd) ?? cwd,
+    project: project === undefined ? (nearestProject(cwd) ?? cwd) : folderAround(cwd, project),
     home: chosen(env.SORTIE_HOME) ?? xdg(env.XDG_STATE_HOME, '~/.local/state'),
     userFile: chosen(env.SORTIE_CONFIG) ?? join(xdg(env.XDG_CONFIG_HOME, '~/.config'), 'config.toml'),
   };
@@ -65,6 +77,12 @@ function realFolder(folder = '.'): string {
   } catch (error) {
     throw usageError(`Cannot use the current folder: ${messageOf(error)}.`, 'Change to a folder that exists.');
   }
+}
+
+function folderAround(cwd: string, project: string): string {
+  const folder = realPathIfAny(resolve(cwd, project));
+  if (join(cwd, '/').startsWith(join(folder, '/'))) return folder;
+  throw usageError(`${cwd} is not in the project ${folder}.`, 'Work from a folder inside it.');
 }
 
 function nearestProject(folder: string): string | undefined {

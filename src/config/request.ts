@@ -18,6 +18,8 @@ export interface JobRequest extends PodRequest {
   gateTime?: string;
   /** By default the job table's name, else the script's `--job-name`, else the project folder's name. */
   name?: string;
+  /** The job's name for its scheduler. By default, its id. */
+  nativeName?: string;
   /** Submitting the same key again, in the same project, yields the first job. */
   key?: string;
   /** Per node: `2`, `"h100:8"`, `0.5`, or `0` for none. */
@@ -101,6 +103,10 @@ export interface JobRequest extends PodRequest {
   workdir?: string;
   /** Globs of the files to bring home, from where the command starts. By default, all that the job wrote. */
   outputs?: string[];
+  /** Where the results go, in place of `sortie-runs/ID`. */
+  outputDir?: string;
+  /** Upload the files that git ignores too. */
+  uploadIgnored?: boolean;
   /** Refuse to run if tracked files have changed. */
   requireClean?: boolean;
   /** The largest folder to upload: a size, or a number of bytes. 1 GiB by default. */

@@ -53,6 +53,7 @@ export function resolveJob(config: Config, request: JobRequest): ResolvedJob {
 
   const spec: JobSpec = {
     name: latest(layers, 'name')?.value ?? plainName(request.job ?? script?.name ?? basename(config.project)),
+    nativeName: latest(layers, 'native_name')?.value,
     command: toCommand(chosen, script, directives),
     subfolder,
     interactive: interactive?.value,
@@ -62,6 +63,8 @@ export function resolveJob(config: Config, request: JobRequest): ResolvedJob {
     sbatch,
     ...folder,
     outputs: resolveOutputs(latest(layers, 'outputs'), flags.outputs ? subfolder : ''),
+    outputDir: latest(layers, 'output_dir')?.value,
+    uploadIgnored: latest(layers, 'upload_ignored')?.value,
     key: latest(layers, 'key')?.value,
     origin: keepOrigin({ defaults: config.defaults, script: script?.layer ?? {}, tables, variables, flags }),
   };

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Backend } from '../backends/backend.ts';
 import { openBackend } from '../backends/index.ts';
-import { findPlaces, type Places } from '../config/places.ts';
+import { findPlaces, type Places, type Surroundings } from '../config/places.ts';
 import type { Cluster } from '../job/cluster.ts';
 import { messageOf, SortieError, systemCode } from '../job/errors.ts';
 import { shortHash } from '../job/id.ts';
@@ -12,11 +12,7 @@ import { findJob } from '../ledger/lookup.ts';
 import { takeOver } from './background/summon.ts';
 
 /** What every function of the library takes. */
-export interface Options extends Watcher {
-  /** The folder to work from. By default, this process's own. */
-  cwd?: string;
-  /** By default, this process's own. It gives the `SORTIE_*` settings, and ssh and local jobs inherit it. */
-  env?: NodeJS.ProcessEnv;
+export interface Options extends Watcher, Surroundings {
   /** Whether ssh may ask for a password or a second factor on the terminal. By default it may not. */
   interactive?: boolean;
   /** Asked before a job that needs confirming is submitted. Without it, such a job is refused. */

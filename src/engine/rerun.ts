@@ -44,7 +44,10 @@ export function rerun(id?: string, { failed, ...changes }: RerunRequest = {}, op
         'Submit the folder as it is now, with sortie run.',
       );
 
-    const config = { ...loadConfig({ ...options, cwd: existsSync(project) ? project : options.cwd }), project };
+    const config = {
+      ...loadConfig({ ...options, project: undefined, cwd: existsSync(project) ? project : options.cwd }),
+      project,
+    };
     const resolved = resolveRerun(
       config,
       { ...source, spec: { ...source.spec, sweep, from: source.from?.id } },

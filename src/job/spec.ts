@@ -7,6 +7,8 @@ import type { Sweep } from './sweep.ts';
 /** A job, fully resolved for one cluster. It is stored in the ledger, so it holds no secret value. */
 export interface JobSpec {
   name: string;
+  /** What the scheduler calls the job, if not by its id. */
+  nativeName?: string;
   command: Command;
   /** Where the command starts, relative to the project, with `/` between parts. Empty at the project's root. */
   subfolder: string;
@@ -65,6 +67,10 @@ export interface JobSpec {
   workdir?: string;
   /** Globs, relative to the job's folder. If none adds, the outputs are the files that the job created or changed. */
   outputs: string[];
+  /** The absolute path of the folder that the results come home to, if not `sortie-runs/ID`. */
+  outputDir?: string;
+  /** Whether the snapshot has the files that git ignores too. */
+  uploadIgnored?: boolean;
   requireClean: boolean;
   key?: string;
   limits: Limits;
