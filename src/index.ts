@@ -33,7 +33,7 @@ export {
   type WaitOptions,
   wait,
 } from './engine/results/index.ts';
-export { type StoredSecret, syncSecret } from './engine/secrets.ts';
+export { type SecretOptions, type StoredSecret, syncSecret } from './engine/secrets.ts';
 export { type ListOptions, list, type StatusOptions, status } from './engine/status.ts';
 export { submit } from './engine/submit.ts';
 export { tasksCsv } from './engine/task-table/csv.ts';

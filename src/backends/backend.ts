@@ -66,8 +66,10 @@ export interface Backend {
   enter(job: JobRecord, rank: number, command: string[], attachment: Attachment): Promise<number>;
   /** Gives a function that connects to a port on one node of a running job. */
   portOpener(job: JobRecord, rank: number): Promise<(port: number) => Promise<Duplex>>;
-  /** Creates or replaces a lasting secret. */
-  storeSecret(name: string, secrets: Secrets, signal?: AbortSignal): Promise<void>;
+  /** For a job that is not sent yet, where no two jobs may have one native name. */
+  isNameInUse?(job: Submission, signal?: AbortSignal): Promise<boolean>;
+  /** Creates or replaces a lasting secret. One that sortie did not make is replaced only if `mayTakeOver`. */
+  storeSecret(name: string, secrets: Secrets, signal?: AbortSignal, mayTakeOver?: boolean): Promise<void>;
   missingSecrets(names: string[], signal?: AbortSignal): Promise<string[]>;
   /** A driver that sends a load test's workloads with less ado than `submit`. Without one, they go as whole jobs. */
   loadDriver?(plan: LoadPlan): Promise<LoadDriver | undefined>;

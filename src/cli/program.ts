@@ -171,6 +171,7 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .option('--job <name>', 'take the configured secrets of this job table')
     .option('--env-file <file>', 'look for the keys in this file too (repeatable)', repeatable)
     .option('--secret-file <K=PATH>', SECRET_FILE, repeatable)
+    .option('--force', 'also replace a Kubernetes Secret that sortie did not make')
     .option('--dry-run', 'say which keys would be stored')
     .action((name, keys, flags) => perform((session) => secretSyncCommand(session, name, keys, flags)));
 

@@ -20,6 +20,7 @@ import {
   refuseUnknownKeys,
   tableOf,
   text,
+  variableName,
   yesOrNo,
 } from './readers.ts';
 import { readSbatchEntries } from './sbatch/entries.ts';
@@ -113,18 +114,6 @@ export const SCALAR_JOB_KEYS = KEYS.filter(([, key]) => !key.plural).map(([name]
 
 export function jobKeysIn(scope: Scope): JobKeyName[] {
   return KEYS.filter(([, key]) => key.scopes?.includes(scope) ?? true).map(([name]) => name);
-}
-
-export function isVariableName(name: string): boolean {
-  return /^[A-Za-z_]\w*$/.test(name);
-}
-
-export function variableName(name: string): string {
-  if (isVariableName(name)) return name;
-  throw usageError(
-    `${JSON.stringify(name)} is not a variable name.`,
-    'Use letters, digits and _, and do not start with a digit.',
-  );
 }
 
 function command(input: Input): Exclude<Command, BatchScript> {

@@ -7,7 +7,20 @@ import { sbatchWords } from './settings.ts';
 import type { Location } from './toml-locator.ts';
 
 /** The spec has these for good, or a rerun does not take them over. */
-const NOT_KEPT = ['run', 'script', 'template', 'params', 'sweep', 'name', 'on', 'key', 'after', 'after_any', 'sync'];
+const NOT_KEPT = [
+  'run',
+  'script',
+  'template',
+  'params',
+  'sweep',
+  'name',
+  'native_name',
+  'on',
+  'key',
+  'after',
+  'after_any',
+  'sync',
+];
 const WHERE = 'The job as it was submitted';
 
 export interface JobLayers {

@@ -5,7 +5,18 @@ import { parsePorts } from '../job/ports.ts';
 import { parseSize } from '../job/units.ts';
 import type { Input } from './input.ts';
 import type { Layer } from './layers.ts';
-import { anyText, label, listOf, oneOf, parsed, refuseUnknownKeys, tableOf, text, yesOrNo } from './readers.ts';
+import {
+  anyText,
+  label,
+  listOf,
+  oneOf,
+  parsed,
+  refuseUnknownKeys,
+  tableOf,
+  text,
+  variableName,
+  yesOrNo,
+} from './readers.ts';
 
 const PULL_POLICIES = { always: 'Always', ifnotpresent: 'IfNotPresent', never: 'Never' } as const;
 const TAINT_EFFECTS = ['NoSchedule', 'PreferNoSchedule', 'NoExecute'];
@@ -26,6 +37,8 @@ export const POD_KEYS = {
   labels: { read: textTable, plural: true },
   annotations: { read: textTable, plural: true },
   resources: { read: textTable, plural: true },
+  secret_env: { read: tableOf(variableName, label), plural: true },
+  limit_memory: { read: yesOrNo },
   pull_policy: { read: (input: Input) => PULL_POLICIES[oneOf('always', 'ifnotpresent', 'never')(input)] },
   pull_secrets: { read: listOf(label), plural: true },
   service_account: { read: label },
@@ -58,6 +71,8 @@ export function resolvePod(layers: Layer[]): PodSettings | undefined {
     labels: merged(all('labels')),
     annotations: merged(all('annotations')),
     resources: merged(all('resources')),
+    secretEnv: merged(all('secret_env')),
+    limitsMemory: all('limit_memory').at(-1),
     pullPolicy: all('pull_policy').at(-1),
     pullSecrets: added(all('pull_secrets').flat()),
     serviceAccount: all('service_account').at(-1),

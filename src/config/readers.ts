@@ -1,4 +1,4 @@
-import type { SortieError } from '../job/errors.ts';
+import { type SortieError, usageError } from '../job/errors.ts';
 import { nearest } from '../job/suggest.ts';
 import type { Input } from './input.ts';
 import { localPath } from './places.ts';
@@ -98,4 +98,12 @@ export function unknownKey(key: string, input: Input, known: string[]): SortieEr
 export function suggestion(word: string, candidates: string[], plural: string): string {
   const meant = nearest(word, candidates);
   return meant ? `Did you mean "${meant}"?` : `The ${plural} are: ${candidates.join(', ')}.`;
+}
+
+export function variableName(name: string): string {
+  if (/^[A-Za-z_]\w*$/.test(name)) return name;
+  throw usageError(
+    `${JSON.stringify(name)} is not a variable name.`,
+    'Use letters, digits and _, and do not start with a digit.',
+  );
 }

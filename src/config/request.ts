@@ -1,8 +1,9 @@
 import { usageError } from '../job/errors.ts';
 import { Input } from './input.ts';
-import { SCALAR_JOB_KEYS, variableName } from './job-keys.ts';
+import { SCALAR_JOB_KEYS } from './job-keys.ts';
 import { type Layer, readLayer } from './layers.ts';
 import type { Config } from './load.ts';
+import { variableName } from './readers.ts';
 
 /** What to run. Each field beats the configuration; `undefined` means "not given". Paths start from `cwd`. */
 export interface JobRequest extends PodRequest {
@@ -131,6 +132,10 @@ export interface PodRequest {
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
   resources?: Record<string, string | number>;
+  /** Variables from Secrets: for each key, the Secret that has it. */
+  secretEnv?: Record<string, string>;
+  /** `false` asks for the memory, and lets the job use more. */
+  limitMemory?: boolean;
   pullPolicy?: string;
   pullSecrets?: string[];
   serviceAccount?: string;

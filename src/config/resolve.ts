@@ -11,6 +11,7 @@ import { keepOrigin } from './origin.ts';
 import { checkPlaceholders, sharedText } from './params/placeholders.ts';
 import { type ResolvedParams, resolveParams } from './params/resolve.ts';
 import { sweepOf } from './params/sweep.ts';
+import { variableName } from './readers.ts';
 import type { JobRequest } from './request.ts';
 import { parseBatchScript, type ScriptFile } from './sbatch/batch-script.ts';
 import { lastingSecretName } from './secrets.ts';
@@ -49,11 +50,14 @@ export function resolveJob(config: Config, request: JobRequest): ResolvedJob {
   const startsAtRoot = folder.sync === 'none' || (request.job !== undefined && !flags.script && !flags.template);
   const subfolder = startsAtRoot ? '' : relative(config.project, config.cwd);
   const { secrets, ...settings } = resolveSettings(layers, cluster, config);
+  const nativeName = latest(layers, 'native_name');
+  if (nativeName && given.axes.length)
+    throw nativeName.input.refuse("A sweep's tasks are found by its id.", 'Leave out --native-name or --sweep.');
   if (interactive?.value) checkInteractive(interactive.input, layers, given);
 
   const spec: JobSpec = {
     name: latest(layers, 'name')?.value ?? plainName(request.job ?? script?.name ?? basename(config.project)),
-    nativeName: latest(layers, 'native_name')?.value,
+    nativeName: nativeName?.value,
     command: toCommand(chosen, script, directives),
     subfolder,
     interactive: interactive?.value,
@@ -92,9 +96,12 @@ export function resolveSecretSync(
   config: Config,
   name: string,
   request: SecretRequest,
+  values?: Secrets,
 ): { cluster: Cluster; secrets: Secrets } {
   lastingSecretName(name);
   const { cluster, inherited, own, flags } = stackLayers(config, request);
+  for (const key of Object.keys(values ?? {})) variableName(key);
+  if (values) return { cluster, secrets: values };
   const isListed = flags.secrets || flags.secret_files;
   const layers = [...inherited, ...own].map((layer) =>
     isListed && layer !== flags ? { env_file: layer.env_file } : layer,

@@ -44,7 +44,7 @@ export async function deliver(
       failure = error;
       if (!(error instanceof Unconfirmed)) break;
       doubt = error;
-      // Another process may have seen the job through meanwhile, and the cluster may have forgotten it.
+      // If this process slept, another may have seen the job through, and the cluster may have forgotten it.
       placement = (await search(context, backend, record, error)) ?? context.ledger.reread(record).placement;
     }
     if (placement) return accept(placement);

@@ -8,7 +8,7 @@ import { isFinal } from '../job/status.ts';
 import { sweepIdOf, taskRecords } from '../job/tasks.ts';
 import { saveMetrics } from '../ledger/metrics.ts';
 import { readCache, writeAtomically } from '../system/files.ts';
-import { tryLock, withLock } from '../system/lock.ts';
+import { isLocked, tryLock, withLock } from '../system/lock.ts';
 import { brokenPromise } from './chain.ts';
 import { type Context, clusterKey, groupByCluster } from './context.ts';
 import { senderLock } from './locks.ts';
@@ -52,11 +52,18 @@ async function refreshCluster(context: Context, cluster: Cluster, freshMs: numbe
     const last = lastQuery();
     if (isFresh(last)) return;
     const at = Date.now();
-    const records = context.ledger.open().filter((record) => clusterKey(record.cluster) === key);
+    const records = context.ledger
+      .open()
+      .filter((record) => clusterKey(record.cluster) === key && !isBeingSent(context, record));
     const answered = records.length === 0 || (await observeAll(context, await context.backend(cluster), records));
     writeAtomically(stampFile, JSON.stringify({ at, failures: answered ? 0 : last.failures + 1 }));
   };
   await withLock(join(context.places.home, 'locks', `query-${key}`), query, context.signal);
+}
+
+/** Only its sender can tell whether such a job is accepted: Slurm lists some jobs that it has refused. */
+function isBeingSent(context: Context, record: JobRecord): boolean {
+  return !record.placement && isLocked(senderLock(context, record));
 }
 
 async function observeAll(context: Context, backend: Backend, records: JobRecord[]): Promise<boolean> {

@@ -12,7 +12,7 @@ import { checkAndConfirm } from './checks/index.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { sendsCommitAsSnapshot, snapshotRequest } from './freeze.ts';
 import { type Job, toJob } from './job.ts';
-import { draft, planOn, requireStoredSecrets } from './preflight.ts';
+import { checkNames, draft, planOn } from './preflight.ts';
 import { refreshed } from './race/spectate.ts';
 import { reach } from './reach.ts';
 import { send } from './send.ts';
@@ -66,7 +66,7 @@ export function rerun(id?: string, { failed, ...changes }: RerunRequest = {}, op
     await checkAndConfirm(context, [drafted]);
     const backend = await reach(context, config, cluster);
     for (const note of [...resolved.notes, ...(await planOn(context, drafted)).notes]) context.note(note);
-    await requireStoredSecrets(context, backend, drafted);
+    await checkNames(context, backend, drafted);
     const checkout = sendsCommitAsSnapshot(backend, spec) && checkoutOf(drafted);
     const snapshot = checkout
       ? await snapshotCommit(snapshotRequest(config, cluster, spec), checkout, context.signal)

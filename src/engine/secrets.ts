@@ -8,16 +8,25 @@ export interface StoredSecret {
   keys: string[];
 }
 
+export interface SecretOptions extends Options {
+  dryRun?: boolean;
+  /** Also replace a Secret that sortie did not make. */
+  force?: boolean;
+  /** The keys with their values, in place of any that the request or the configuration lists. */
+  values?: Record<string, string>;
+}
+
 /** Creates or replaces a named, lasting secret on a cluster, with just the listed keys. Jobs name it in `secretsFrom`. */
 export function syncSecret(
   name: string,
   request: SecretRequest = {},
-  options: Options & { dryRun?: boolean } = {},
+  options: SecretOptions = {},
 ): Promise<StoredSecret> {
   return withContext(options, async (context) => {
     const config = loadConfig(options);
-    const { cluster, secrets } = resolveSecretSync(config, name, request);
-    if (!options.dryRun) await (await reach(context, config, cluster)).storeSecret(name, secrets, context.signal);
+    const { cluster, secrets } = resolveSecretSync(config, name, request, options.values);
+    if (!options.dryRun)
+      await (await reach(context, config, cluster)).storeSecret(name, secrets, context.signal, options.force);
     return { name, cluster: cluster.name, keys: Object.keys(secrets) };
   });
 }

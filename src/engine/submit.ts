@@ -16,7 +16,7 @@ import { checkAndConfirm } from './checks/index.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { readSource, sendsCommitAsSnapshot, snapshotRequest } from './freeze.ts';
 import { type Job, toJob } from './job.ts';
-import { draft, planOn, requireStoredSecrets } from './preflight.ts';
+import { checkNames, draft, planOn } from './preflight.ts';
 import { fieldOf, isDecided, isRace, type RaceRecord } from './race/field.ts';
 import { resolveLanes } from './race/lanes.ts';
 import { startRace } from './race/start.ts';
@@ -73,7 +73,7 @@ async function submitNew(context: Context, config: Config, resolved: ResolvedJob
     throw error;
   });
   for (const note of [...resolved.notes, ...(await planOn(context, drafted)).notes]) context.note(note);
-  await requireStoredSecrets(context, backend, drafted);
+  await checkNames(context, backend, drafted);
   const frozen: Submission = {
     ...drafted,
     ...source,

@@ -17,6 +17,10 @@ export interface PodSettings {
   annotations?: Record<string, string>;
   /** Extended resources, by name. */
   resources?: Record<string, string>;
+  /** Variables from Secrets: for each key, the Secret that has it. */
+  secretEnv?: Record<string, string>;
+  /** `false` asks for the memory, and lets the job use more. */
+  limitsMemory?: boolean;
   pullPolicy?: 'Always' | 'IfNotPresent' | 'Never';
   pullSecrets?: string[];
   serviceAccount?: string;

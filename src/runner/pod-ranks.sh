@@ -52,14 +52,14 @@ await() {
 # Sets $first_node, and gives its name a while to resolve, for the sake of programs that try only once.
 # Not for long, since the name also goes when rank 0 has ended.
 find_first_rank() {
-  first_node=$(in_full "${first_node:-$job-0.$job}")
+  first_node=$(in_full "${first_node:-$native_name-0.$job}")
   [ "$rank" -gt 0 ] && can_resolve || return 0
   await 30 resolves "$first_node"
 }
 
 # The operator ends a job when its master has ended, workers and all, so the master waits for them.
 # A worker's name resolves only while it runs: one that has never been seen may be yet to start.
-worker_runs() { resolves "$(in_full "$job-worker-$(($1 - 1))")"; }
+worker_runs() { resolves "$(in_full "$native_name-worker-$(($1 - 1))")"; }
 worker_ended() { ! worker_runs "$1"; }
 worker_ranks() { awk -v ranks="$ranks" 'BEGIN { for (rank = 1; rank < ranks; rank++) print rank }'; }
 all_workers_seen() { for worker in $(worker_ranks); do [ -e "$scratch/seen-$worker" ] || return; done; }

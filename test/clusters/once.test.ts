@@ -134,3 +134,15 @@ test.concurrent('B3 a submission that was given up cannot run later', async ({ w
   await site.drained(job.id);
   expect([job.reason, site.lines('runs')]).toEqual(['rejected', []]);
 });
+
+test.concurrent('a job that Slurm refuses, yet lists, is not taken for accepted', async ({ world, siteOn, expect }) => {
+  const site = siteOn('alpha');
+  const refuse = 'echo "sbatch: error: Requested node configuration is not available" >&2; exit 1';
+  site.shim('sbatch', `scancel "$($real --hold "$@")"; touch $here/reached; ${site.gate()}; ${refuse}`);
+  const running = world.sortie(['run', ...counted(site)]);
+  await site.appears('reached');
+  expect(await world.json(['ls'])).toMatchObject([{ state: 'submitting', nativeId: null }]);
+  site.write('go');
+  expect((await running).code).toBe(125);
+  expect(await world.json(['ls'])).toMatchObject([{ reason: 'rejected', nativeId: null }]);
+});

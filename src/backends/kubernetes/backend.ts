@@ -5,6 +5,7 @@ import type { Diagnosis } from '../../job/diagnosis.ts';
 import { isKind, SortieError } from '../../job/errors.ts';
 import { formatBytes } from '../../job/format.ts';
 import type { LoadPlan } from '../../job/load-plan.ts';
+import { nativeNameOf } from '../../job/native-name.ts';
 import type { Watcher } from '../../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
 import { quoteAll } from '../../job/shell-words.ts';
@@ -53,7 +54,7 @@ import { cancelSweep, cancelTasks } from './sweeps/cancel.ts';
 import { openEachTask } from './sweeps/outputs.ts';
 import { WORKSPACE_LAG_SECONDS, WorkspaceStore } from './workspace/store.ts';
 
-/** A job is a batch/v1 Job named by its id, so creating it twice makes one. */
+/** A job is a batch/v1 Job with a fixed name, so creating it twice makes one. */
 export class KubernetesBackend implements Backend {
   readonly capabilities: Capabilities;
   readonly lagSeconds: number;
@@ -208,8 +209,12 @@ export class KubernetesBackend implements Backend {
     return (port) => this.pods.connectTo(job, pod, port);
   }
 
-  storeSecret(name: string, secrets: Secrets, signal?: AbortSignal): Promise<void> {
-    return storeSecret(this.namespace, name, secrets, signal);
+  isNameInUse(job: Submission, signal?: AbortSignal): Promise<boolean> {
+    return this.launcher.isNameInUse(job, signal);
+  }
+
+  storeSecret(name: string, secrets: Secrets, signal?: AbortSignal, mayTakeOver = false): Promise<void> {
+    return storeSecret(this.namespace, name, secrets, mayTakeOver, signal);
   }
 
   missingSecrets(names: string[], signal?: AbortSignal): Promise<string[]> {
@@ -279,8 +284,8 @@ export class KubernetesBackend implements Backend {
     );
   }
 
-  private placementOf({ id }: Submission): Placement {
-    return { nativeId: id, root: this.cluster.workspace && this.cluster.root };
+  private placementOf(job: Submission): Placement {
+    return { nativeId: nativeNameOf(job), root: this.cluster.workspace && this.cluster.root };
   }
 
   private async discard(job: JobRecord): Promise<void> {

@@ -3,6 +3,7 @@ import { bytesFromText } from '../../job/bytes.ts';
 import type { KubernetesCluster } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
 import { formatBytes } from '../../job/format.ts';
+import { nativeNameOf } from '../../job/native-name.ts';
 import { gateSeconds } from '../../job/race.ts';
 import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
@@ -97,6 +98,7 @@ export function secretContents(
   };
   const settings = assignments({
     id: job.id,
+    native_name: nativeNameOf(job),
     format: FOLDER_FORMAT,
     root: rootPathOf(cluster),
     scratch: scratchOf(cluster),

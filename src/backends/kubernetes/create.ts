@@ -1,5 +1,6 @@
 import type { KubernetesCluster } from '../../job/cluster.ts';
 import { isKind, SortieError } from '../../job/errors.ts';
+import { nameInUse } from '../../job/native-name.ts';
 import type { Watcher } from '../../job/progress.ts';
 import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
@@ -10,7 +11,7 @@ import { Unconfirmed } from '../backend.ts';
 import { secretName } from './bundle.ts';
 import { queueOf } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
-import { conditionOf, type KubeJob, type Metadata, ownedBy } from './objects.ts';
+import { conditionOf, idOf, type KubeJob, type Metadata, ownedBy } from './objects.ts';
 import type { Json } from './pod-spec.ts';
 import { adoptSecrets, createSecrets, deleteSecrets } from './secrets.ts';
 import { NEVER, whySuspended } from './waiting.ts';
@@ -18,7 +19,7 @@ import { NEVER, whySuspended } from './waiting.ts';
 /** Kueue judges a Workload that is first in its queue within milliseconds, or within seconds when it is busy. */
 const FIRST_JUDGEMENT_MS = 3000;
 
-/** Refuses a job whose queue or claim does not exist, where the user may look. Kubernetes would let it wait for ever. */
+/** Refuses a job whose queue, claim or Secret does not exist, where the user may look. Kubernetes would let it wait for ever. */
 export async function checkReferences(
   cluster: KubernetesCluster,
   namespace: Namespace,
@@ -56,14 +57,17 @@ export async function checkReferences(
   };
   const queue = queueOf(cluster, spec);
   const claims = new Set([cluster.workspace, ...Object.values(spec.pod?.volumes ?? {}).map(({ claim }) => claim)]);
+  const secrets = new Set(Object.values(spec.pod?.secretEnv ?? {}));
   await Promise.all([
     queue && checkQueue(queue),
+    ...[...secrets].map((secret) => mustExist('Secret', namespace.path('secrets'), secret)),
     ...[...claims].map((claim) => claim && mustExist('volume claim', namespace.path('persistentvolumeclaims'), claim)),
   ]);
 }
 
 export interface Creation {
   id: string;
+  name: string;
   /** The API's collection that the manifest goes to. */
   path: string;
   manifest: Json;
@@ -75,7 +79,7 @@ export interface Creation {
 export async function createJob(
   namespace: Namespace,
   home: string,
-  { id, path, manifest, service, contents }: Creation,
+  { id, name, path, manifest, service, contents }: Creation,
   watcher: Watcher,
 ): Promise<void> {
   const { api } = namespace;
@@ -94,13 +98,14 @@ export async function createJob(
       onWarning: onNote,
     } as const;
     created =
-      (await api.call<KubeJob>(path, request).catch(tolerate(409))) ?? (await namespace.getJob(id, signal, path));
+      (await api.call<KubeJob>(path, request).catch(tolerate(409))) ?? (await namespace.getJob(name, signal, path));
   } catch (error) {
     if (isKind(error, 'unreachable', 'interrupted')) throw new Unconfirmed(error.message);
     if (error instanceof ApiError && error.kind === 'cluster')
       throw new SortieError('rejected', error.message.replace(': ', ' refused the job: '));
     throw error;
   }
+  if (created && idOf(created) !== id) throw nameInUse(namespace.cluster, name);
   // The job is accepted, whatever happens to these. Secrets without an owner are also found by their label.
   if (created)
     await Promise.allSettled([
@@ -112,7 +117,7 @@ export async function createJob(
 
 function adoptService(namespace: Namespace, owner: KubeJob): Promise<unknown> {
   const body = { metadata: { ownerReferences: ownedBy(owner) } };
-  return namespace.api.call(namespace.path('services', owner.metadata.name), { method: 'PATCH', body });
+  return namespace.api.call(namespace.path('services', idOf(owner)), { method: 'PATCH', body });
 }
 
 async function sayIfHopeless(namespace: Namespace, job: KubeJob, { onNote, signal }: Watcher): Promise<void> {

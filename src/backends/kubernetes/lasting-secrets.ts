@@ -10,6 +10,7 @@ export async function storeSecret(
   namespace: Namespace,
   name: string,
   secrets: Secrets,
+  mayTakeOver: boolean,
   signal?: AbortSignal,
 ): Promise<void> {
   const { api } = namespace;
@@ -20,16 +21,19 @@ export async function storeSecret(
   const created = await api.call(namespace.path('secrets'), { method: 'POST', body, signal }).catch(tolerate(409));
   if (created) return;
   const { metadata } = await api.call<{ metadata: Metadata }>(namespace.path('secrets', name), { signal });
-  if (
-    Object.entries(MANAGED_BY).some(([label, value]) => metadata.labels?.[label] !== value) ||
-    metadata.labels?.[ID_LABEL]
-  ) {
+  const isForeign = Object.entries(MANAGED_BY).some(([label, value]) => metadata.labels?.[label] !== value);
+  if ((isForeign && !mayTakeOver) || metadata.labels?.[ID_LABEL]) {
     throw usageError(
       `${namespace.cluster} has a Secret ${name} that \`secret sync\` did not make.`,
-      'Choose another name, or delete that one first.',
+      'Choose another name, or replace that one with --force.',
     );
   }
-  await api.call(namespace.path('secrets', name), { method: 'PUT', body: { ...body, metadata }, signal });
+  const { 'kubectl.kubernetes.io/last-applied-configuration': _oldData, ...annotations } = metadata.annotations ?? {};
+  const replacement = {
+    ...body,
+    metadata: { ...metadata, annotations, labels: { ...metadata.labels, ...MANAGED_BY } },
+  };
+  await api.call(namespace.path('secrets', name), { method: 'PUT', body: replacement, signal });
 }
 
 /** One that the user may not read is taken to exist. */

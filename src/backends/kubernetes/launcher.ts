@@ -1,5 +1,6 @@
 import { stringify } from 'yaml';
 import type { KubernetesCluster } from '../../job/cluster.ts';
+import { nativeNameOf } from '../../job/native-name.ts';
 import type { Watcher } from '../../job/progress.ts';
 import type { Submission } from '../../job/record.ts';
 import type { Secrets } from '../../job/spec.ts';
@@ -7,7 +8,7 @@ import { secretContents, secretName } from './bundle.ts';
 import { checkReferences, createJob, deleteCompanions } from './create.ts';
 import { jobManifest, serviceManifest } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
-import { GAVE_UP, type KubeJob, type Workload } from './objects.ts';
+import { GAVE_UP, idOf, type KubeJob, type Workload } from './objects.ts';
 import type { Json } from './pod-spec.ts';
 import { createWonSecret, sweepSecrets } from './secrets.ts';
 
@@ -29,6 +30,7 @@ export interface Launcher {
   /** Kueue's Workloads, or `undefined` if there are none to read. */
   admissionOf(jobs: KubeJob[], signal?: AbortSignal): Promise<Workload[] | undefined>;
   exists(job: Submission): Promise<boolean>;
+  isNameInUse(job: Submission, signal?: AbortSignal): Promise<boolean>;
   /** Leaves word for a job's later pods that it has won its race. */
   markWon?(job: Submission): Promise<void>;
   /** Ends a job whose pod cannot start, so that it does not start later. */
@@ -40,7 +42,7 @@ export interface Launcher {
   sweep(): Promise<void>;
 }
 
-/** A batch/v1 Job, named by the job's id. */
+/** A batch/v1 Job. */
 export class JobLauncher implements Launcher {
   protected readonly cluster: KubernetesCluster;
   private readonly open: () => Namespace;
@@ -84,7 +86,7 @@ export class JobLauncher implements Launcher {
     return createJob(
       this.namespace,
       this.home,
-      { id: job.id, path: this.pathOf(job), manifest, service: this.service(job), contents },
+      { id: job.id, name: nativeNameOf(job), path: this.pathOf(job), manifest, service: this.service(job), contents },
       watcher,
     );
   }
@@ -102,22 +104,28 @@ export class JobLauncher implements Launcher {
   }
 
   async exists(job: Submission): Promise<boolean> {
-    return (await this.namespace.getJob(job.id, undefined, this.pathOf(job))) !== undefined;
+    return (await this.own(job)) !== undefined;
+  }
+
+  async isNameInUse(job: Submission, signal?: AbortSignal): Promise<boolean> {
+    return (await this.namespace.getJob(nativeNameOf(job), signal, this.pathOf(job))) !== undefined;
   }
 
   async markWon(job: Submission): Promise<void> {
-    const owner = await this.namespace.getJob(job.id, undefined, this.pathOf(job));
+    const owner = await this.own(job);
     if (owner) await createWonSecret(this.namespace, owner);
   }
 
   /** One change both ends the Job and says why. */
-  async giveUp({ id }: Submission, why: string): Promise<void> {
+  async giveUp(job: Submission, why: string): Promise<void> {
     const body = { metadata: { annotations: { [GAVE_UP]: why } }, spec: { activeDeadlineSeconds: 0 } };
-    await this.namespace.api.call(this.namespace.path('jobs', id), { method: 'PATCH', body });
+    await this.namespace.api.call(this.namespace.path('jobs', nativeNameOf(job)), { method: 'PATCH', body });
   }
 
-  delete(job: Submission): Promise<void> {
-    return this.namespace.deleteJob(job.id, this.pathOf(job));
+  async delete(job: Submission): Promise<void> {
+    if (!job.spec.nativeName) return this.namespace.deleteJob(job.id, this.pathOf(job));
+    const { name, uid } = (await this.own(job))?.metadata ?? {};
+    if (name) await this.namespace.deleteJob(name, this.pathOf(job), uid);
   }
 
   deleteCompanions(job: Submission): Promise<void> {
@@ -143,5 +151,11 @@ export class JobLauncher implements Launcher {
   /** The API's collection of such objects. */
   protected pathOf(_job: Submission): string {
     return this.namespace.path('jobs');
+  }
+
+  /** A name that the user chose may have passed to another job. */
+  private async own(job: Submission): Promise<KubeJob | undefined> {
+    const named = await this.namespace.getJob(nativeNameOf(job), undefined, this.pathOf(job));
+    return named && idOf(named) === job.id ? named : undefined;
   }
 }

@@ -1,6 +1,7 @@
 import { mostAttempts } from '../../job/attempts.ts';
 import type { KubernetesCluster } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
+import { nativeNameOf } from '../../job/native-name.ts';
 import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import type { JobSpec } from '../../job/spec.ts';
@@ -36,7 +37,7 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
     apiVersion: 'batch/v1',
     kind: 'Job',
     metadata: {
-      name: job.id,
+      name: nativeNameOf(job),
       namespace: cluster.namespace,
       labels: { ...labels, ...kueue },
       annotations: {
@@ -109,7 +110,7 @@ export function withPatches(manifest: Json, patches: Json[] = []): Json {
   if (handles(patched) === handles(manifest)) return patched;
   throw usageError(
     `A patch may not change the name, the namespace or the label ${ID_LABEL}: by those sortie finds the job.`,
-    'Use the keys name and namespace.',
+    'Use the keys native_name and namespace.',
   );
 }
 
@@ -130,7 +131,7 @@ export function plainVariables({ env }: JobSpec): Record<string, string> {
   return Object.fromEntries(Object.entries(env).filter(isPlain));
 }
 
-/** For a job on several nodes: it gives each rank's pod the name `ID-RANK.ID`, from the moment that it has an address. */
+/** For a job on several nodes: it gives each rank's pod the name `NAME-RANK.ID`, from the moment that it has an address. */
 export function serviceManifest({ id, spec }: Submission): Json | undefined {
   if (rankCount(spec) === 1) return undefined;
   return {
@@ -198,7 +199,13 @@ function podSpec(cluster: KubernetesCluster, { id, spec, entrant }: Submission, 
     image,
     imagePullPolicy: pod.pullPolicy,
     [pod.entrypoint ? 'args' : 'command']: ['sh', `${SECRETS_MOUNT}/pod.sh`],
-    env: Object.entries(variables).map(([name, value]) => ({ name, value })),
+    env: [
+      ...Object.entries(variables).map(([name, value]) => ({ name, value })),
+      ...Object.entries(pod.secretEnv ?? {}).map(([key, name]) => ({
+        name: key,
+        valueFrom: { secretKeyRef: { name, key } },
+      })),
+    ],
     envFrom: spec.secretsFrom?.map((name) => ({ secretRef: { name } })),
     resources: resourcesOf(cluster, spec),
     securityContext: { allowPrivilegeEscalation: pod.privilegeEscalation, ...security.container },
@@ -220,10 +227,11 @@ function podSpec(cluster: KubernetesCluster, { id, spec, entrant }: Submission, 
 function resourcesOf({ name, gpuResource }: KubernetesCluster, { gpus, cpus, memoryBytes, pod }: JobSpec): Json {
   if (pod?.gpuMemoryBytes || (gpus && !Number.isInteger(gpus.count)))
     throw usageError(`${name} gives out whole GPUs only.`, 'Ask for 1.');
+  const memory = memoryBytes && quantity(memoryBytes);
   const limits = {
-    memory: memoryBytes && quantity(memoryBytes),
+    memory: pod?.limitsMemory === false ? undefined : memory,
     [gpuResource]: gpus && String(gpus.count),
     ...pod?.resources,
   };
-  return { requests: { cpu: cpus && String(cpus), ...limits }, limits };
+  return { requests: { cpu: cpus && String(cpus), ...limits, memory: limits.memory ?? memory }, limits };
 }

@@ -53,10 +53,9 @@ export class Namespace implements PodAccess {
   }
 
   /** With all that it owns: by default a Job would leave its pods behind. */
-  async deleteJob(name: string, collection = this.path('jobs')): Promise<void> {
-    await this.api
-      .call(`${collection}/${name}`, { method: 'DELETE', body: { propagationPolicy: 'Background' } })
-      .catch(tolerate(404));
+  async deleteJob(name: string, collection = this.path('jobs'), onlyWithUid?: string): Promise<void> {
+    const body = { propagationPolicy: 'Background', preconditions: onlyWithUid && { uid: onlyWithUid } };
+    await this.api.call(`${collection}/${name}`, { method: 'DELETE', body }).catch(tolerate(404, 409));
   }
 
   listByIds<T>(kind: Kind, ids: string[], signal?: AbortSignal): Promise<T[]> {

@@ -126,3 +126,8 @@ export function inOrder(pods: Pod[]): Pod[] {
       a.metadata.creationTimestamp.localeCompare(b.metadata.creationTimestamp) || Number(isOver(b)) - Number(isOver(a)),
   );
 }
+
+/** The id of the job that an object belongs to. Empty for a stranger's. */
+export function idOf({ metadata }: { metadata: Metadata }): string {
+  return metadata.labels?.[ID_LABEL] ?? '';
+}

@@ -1,4 +1,5 @@
 import type { KubernetesCluster } from '../../job/cluster.ts';
+import { nativeNameOf } from '../../job/native-name.ts';
 import { rankCount } from '../../job/ranks.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
@@ -8,7 +9,7 @@ import { endHolds, extendHolds, stopPods } from './control.ts';
 import { type PodExit, parsePodExit } from './exit-record.ts';
 import { lastMark } from './last-mark.ts';
 import type { Launcher } from './launcher.ts';
-import { GAVE_UP, ID_LABEL, isOver, isRunning, type Pod } from './objects.ts';
+import { GAVE_UP, ID_LABEL, idOf, isOver, isRunning, type Pod } from './objects.ts';
 import type { PodAccess } from './pod-access.ts';
 import { partName, rankOf } from './ranks/parts.ts';
 import { podsThatMatter, verdictOfRanks, verdictOfWaitingRanks } from './ranks/verdict.ts';
@@ -38,7 +39,7 @@ export async function observeJobs(
   // Jobs first: once one has ended, its pods are listed as they ended.
   const jobs = await launcher.list(records, signal);
   const [pods, workloads] = await Promise.all([access.podsOfAll(records, signal), launcher.admissionOf(jobs, signal)]);
-  const jobByName = new Map(jobs.map((job) => [job.metadata.name, job]));
+  const jobById = new Map(jobs.map((job) => [idOf(job), job]));
   const workloadByUid = new Map(
     workloads?.map((workload) => [workload.metadata.labels?.['kueue.x-k8s.io/job-uid'], workload]),
   );
@@ -49,7 +50,7 @@ export async function observeJobs(
   }
 
   const all = records.map((known): Case => {
-    const job = jobByName.get(known.id);
+    const job = jobById.get(known.id);
     const workload = workloads ? workloadByUid.get(job?.metadata.uid) : 'hidden';
     const allPods = podsById.get(known.id) ?? [];
     return {
@@ -141,7 +142,7 @@ async function conclude(
   const staleBecause = pods.at(-1)?.unreadable;
   if (staleBecause) return { status: record.status, staleBecause };
 
-  const placement = { nativeId: record.id, root: store.keepsFiles ? cluster.root : undefined };
+  const placement = { nativeId: nativeNameOf(record), root: store.keepsFiles ? cluster.root : undefined };
   const { trouble, metrics, ...status } = isSweep(record)
     ? await observeSweep(access, store, record, { ...evidence, pods })
     : { ...(await judge(access, evidence)), metrics: undefined };

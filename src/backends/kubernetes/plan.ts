@@ -28,7 +28,7 @@ export function planJob(cluster: KubernetesCluster, launcher: Launcher, job: Sub
   const parallelism = parallelismOf(job.spec);
   const notes = [
     ...(ignored.length ? [`These directives mean nothing on ${cluster.name}: ${ignored.join(' ')}`] : []),
-    ...(cluster.workspace ? [] : [whatLasts(cluster)]),
+    ...(cluster.workspace || (job.spec.sync === 'none' && !job.spec.outputs.length) ? [] : [whatLasts(cluster)]),
     ...(mostAttempts(job.spec) && !cluster.workspace && job.spec.sync !== 'none'
       ? [`${cluster.name} has no workspace: each attempt starts in a fresh folder, without the last one's checkpoints.`]
       : []),

@@ -3,7 +3,7 @@ import { shortHash } from '../../job/id.ts';
 import { hasStatus, tolerate } from '../../transport/kube/api.ts';
 import { secretName, wonSecretName } from './bundle.ts';
 import type { Namespace } from './namespace.ts';
-import { ID_LABEL, type KubeJob, MANAGED_BY, type Metadata, ownedBy } from './objects.ts';
+import { ID_LABEL, idOf, type KubeJob, MANAGED_BY, type Metadata, ownedBy } from './objects.ts';
 
 /** Until its Job owns it, a Secret names the state folder that made it, and the time on that machine's clock. */
 const SENDER_LABEL = 'sortie/sender';
@@ -39,7 +39,7 @@ export function adoptSecrets(namespace: Namespace, owner: KubeJob, names: string
 
 /** Lets the Job's later pods pass their gates with no client. */
 export async function createWonSecret(namespace: Namespace, owner: KubeJob): Promise<void> {
-  const id = owner.metadata.name;
+  const id = idOf(owner);
   const metadata = {
     name: wonSecretName(id),
     labels: { ...MANAGED_BY, [ID_LABEL]: id },
@@ -74,7 +74,7 @@ export async function sweepSecrets(namespace: Namespace, home: string): Promise<
     ({ metadata }) => Date.now() - Date.parse(metadata.annotations?.[SENT_AT] ?? '') > ORPHAN_AFTER_MS,
   );
   for (const id of new Set(old?.map(({ metadata }) => metadata.labels?.[ID_LABEL])))
-    if (id && !(await namespace.getJob(id))) await deleteSecrets(namespace, id);
+    if (id && !(await namespace.listByIds('jobs', [id])).length) await deleteSecrets(namespace, id);
 }
 
 function senderOf(home: string): string {

@@ -1,5 +1,6 @@
 import type { RunaiCluster, RunaiDialect, WorkloadKind } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
+import { nativeNameOf } from '../../job/native-name.ts';
 import type { PodSettings, Volume } from '../../job/pod-settings.ts';
 import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
@@ -98,14 +99,14 @@ function v1Words({ job, wish, boot, volumes, refuse }: Request): string[] {
   const expose = pod.expose ?? [];
   return [
     ...(kind === 'distributed' ? ['submit-dist', 'pytorch'] : ['submit']),
-    ...['--name', job.id],
+    ...['--name', nativeNameOf(job)],
     ...toggle('--interactive', kind === 'interactive'),
     ...toggle('--preemptible', kind === 'interactive' && preemptible),
     ...flag('--gpu', gpus.devices ?? gpus.portion),
     ...flag('--gpu-memory', size(gpus.memoryBytes)),
     ...flag('--cpu', cpus),
     ...flag('--memory', size(memoryBytes)),
-    ...flag('--memory-limit', size(memoryBytes)),
+    ...flag('--memory-limit', pod.limitsMemory === false ? undefined : size(memoryBytes)),
     ...flag('--node-pools', nodePools.join(',') || undefined),
     ...volumes.flatMap(([path, { claim, readOnly }]) =>
       claim ? ['--pvc', `${claim}:${path}${readOnly ? ':ro' : ''}`] : [],
@@ -123,7 +124,7 @@ function v2Words({ job, wish, boot, volumes, refuse }: Request, offered: string[
   if (boot.fromSecrets.length && !offered.includes('env-secret')) refuse('variables from a Secret');
   if (volumes.some(([, { claim, readOnly }]) => claim && readOnly)) refuse('a read-only claim');
   return [
-    ...[...V2_GROUPS[kind], 'submit', job.id],
+    ...[...V2_GROUPS[kind], 'submit', nativeNameOf(job)],
     ...preemptibilityWords(wish, offered, refuse),
     ...flag('--priority', priority),
     // A workspace's container is otherwise started again when it ends.
@@ -134,7 +135,7 @@ function v2Words({ job, wish, boot, volumes, refuse }: Request, offered: string[
     ...flag('--gpu-memory-request', size(gpus.memoryBytes)),
     ...flag('--cpu-core-request', cpus),
     ...flag('--cpu-memory-request', size(memoryBytes)),
-    ...flag('--cpu-memory-limit', size(memoryBytes)),
+    ...flag('--cpu-memory-limit', pod.limitsMemory === false ? undefined : size(memoryBytes)),
     ...pairs('--master-extended-resource', kind === 'distributed' ? pod.resources : undefined),
     ...nodePools.flatMap((pool) => ['--node-pools', pool]),
     ...volumes.flatMap(([path, { claim }]) => (claim ? ['--existing-pvc', `claimname=${claim},path=${path}`] : [])),

@@ -1,11 +1,13 @@
 import { join } from 'node:path';
 import type { RunaiCluster, RunaiDialect } from '../../job/cluster.ts';
 import { isKind, type SortieError, usageError } from '../../job/errors.ts';
+import { nameInUse, nativeNameOf } from '../../job/native-name.ts';
 import type { Watcher } from '../../job/progress.ts';
 import { rankCount } from '../../job/ranks.ts';
-import type { Submission } from '../../job/record.ts';
+import type { JobRecord, Submission } from '../../job/record.ts';
 import { quote } from '../../job/shell-words.ts';
 import type { Secrets } from '../../job/spec.ts';
+import { isFinal } from '../../job/status.ts';
 import { kindOf } from '../../job/workload-kind.ts';
 import { readTextIfAny, removeIfAny, writeAtomically } from '../../system/files.ts';
 import { isProcessAlive } from '../../system/processes.ts';
@@ -15,17 +17,19 @@ import { causesToHide, secretContents, secretName } from '../kubernetes/bundle.t
 import { checkReferences } from '../kubernetes/create.ts';
 import type { Launcher } from '../kubernetes/launcher.ts';
 import type { Namespace } from '../kubernetes/namespace.ts';
-import type { KubeJob } from '../kubernetes/objects.ts';
+import { idOf, type KubeJob, type Pod } from '../kubernetes/objects.ts';
 import { createSecrets, deleteSecrets } from '../kubernetes/secrets.ts';
 import { type Boot, submitArgv } from './argv.ts';
 import { bootFrom, packVariables, partName } from './boot.ts';
-import { asJob } from './listing.ts';
+import { asJob, podNameIn } from './listing.ts';
 import type { Project } from './project.ts';
 
 /** v2 waits a minute for its workload to appear. */
 const SUBMIT_PATIENCE_MS = 120_000;
 /** How long the control plane's list may lack a workload that it has accepted. */
 const LIST_LAG_MS = 60_000;
+
+type Known = Submission & Partial<JobRecord>;
 
 /** Route `cli`: native workloads, to which the site's policies apply. `open` is left out where there is no kubeconfig. */
 export class CliLauncher implements Launcher {
@@ -48,7 +52,7 @@ export class CliLauncher implements Launcher {
     const stored = job.spec.secretsFrom?.map((secret) => ({ variable: 'EACH_KEY', secret, key: 'EACH_KEY' })) ?? [];
     const words = submitArgv(this.cluster, dialect, job, {
       ...boot,
-      fromSecrets: [...stored, ...boot.fromSecrets],
+      fromSecrets: [...stored, ...chosenKeys(job), ...boot.fromSecrets],
     }).map(quote);
     return `${quote(this.cluster.runai.command)} ${words.map((word) => (word.startsWith('-') && word !== '-c' ? `\\\n  ${word}` : word)).join(' ')}\n`;
   }
@@ -65,7 +69,7 @@ export class CliLauncher implements Launcher {
     const boot = bootFrom(parts, inSecret ? secretName(job.id, 0) : undefined);
     const argv = submitArgv(this.cluster, dialect, job, {
       ...boot,
-      fromSecrets: [...(await this.storedKeys(job, signal)), ...boot.fromSecrets],
+      fromSecrets: [...(await this.storedKeys(job, signal)), ...chosenKeys(job), ...boot.fromSecrets],
     });
     const onStart = (pid: number): void => writeAtomically(this.senderFile(job), String(pid));
     try {
@@ -76,7 +80,10 @@ export class CliLauncher implements Launcher {
       await this.project.command.run(argv, { signal, patienceMs: SUBMIT_PATIENCE_MS, onStart });
     } catch (error) {
       if (isKind(error, 'unreachable', 'interrupted')) throw new Unconfirmed(error.message);
-      if (isTroubleOf(error, 'exists', job.id)) return;
+      if (isTroubleOf(error, 'exists', nativeNameOf(job))) {
+        if ((await this.holderOfName(job, signal)) === 'itself') return;
+        throw nameInUse(this.cluster.name, nativeNameOf(job));
+      }
       if (error instanceof RunaiError && error.kind === 'cluster') throw new UnclearRefusal(error.message, error.hint);
       throw error;
     } finally {
@@ -89,15 +96,17 @@ export class CliLauncher implements Launcher {
     return pid > 0 && isProcessAlive(pid) && Date.now() - Date.parse(job.submittedAt) < 3_600_000;
   }
 
-  async list(
-    jobs: (Submission & { placement?: unknown; cancelRequested?: boolean })[],
-    signal?: AbortSignal,
-  ): Promise<KubeJob[]> {
+  async list(jobs: Known[], signal?: AbortSignal): Promise<KubeJob[]> {
     const listed = new Map((await this.project.list(0, signal)).map((each) => [each.name, each]));
-    return jobs.flatMap(({ id, spec, placement, cancelRequested, submittedAt }) => {
+    const chosen = jobs.filter(({ spec }) => spec.nativeName && listed.has(spec.nativeName));
+    const withPods = await this.idsWithPods(chosen, signal);
+    const displaced = new Set<Known>();
+    for (const job of chosen) if (!withPods.has(job.id) && !(await this.hasItsName(job, signal))) displaced.add(job);
+    return jobs.flatMap((known) => {
+      const { id, spec, placement, cancelRequested, submittedAt } = known;
       const isNew = placement && !cancelRequested && Date.now() - Date.parse(submittedAt) < LIST_LAG_MS;
-      const found = listed.get(id) ?? (isNew ? { name: id, phase: 'not listed yet' } : undefined);
-      const job = found && asJob(found);
+      const found = listed.get(nativeNameOf(known)) ?? (isNew ? { phase: 'not listed yet' } : undefined);
+      const job = found && !displaced.has(known) && asJob({ ...found, name: id });
       return job ? { ...job, hidesOutcome: causesToHide(this.cluster, spec) !== '' } : [];
     });
   }
@@ -106,8 +115,12 @@ export class CliLauncher implements Launcher {
     return undefined;
   }
 
-  async exists({ id }: Submission): Promise<boolean> {
-    return (await this.project.list(0)).some(({ name }) => name === id);
+  async exists(job: Submission): Promise<boolean> {
+    return (await this.isNameInUse(job)) && this.hasItsName(job);
+  }
+
+  async isNameInUse(job: Submission, signal?: AbortSignal): Promise<boolean> {
+    return (await this.project.list(0, signal)).some(({ name }) => name === nativeNameOf(job));
   }
 
   giveUp(job: Submission): Promise<void> {
@@ -115,10 +128,11 @@ export class CliLauncher implements Launcher {
   }
 
   async delete(job: Submission): Promise<void> {
+    if (!(await this.hasItsName(job))) return;
     await this.project.command
-      .run((await this.project.verbs()).delete(job.id, kindOf(job.spec)))
+      .run((await this.project.verbs()).delete(nativeNameOf(job), kindOf(job.spec)))
       .catch(async (error) => {
-        if (isTroubleOf(error, 'missing', job.id)) return;
+        if (isTroubleOf(error, 'missing', nativeNameOf(job))) return;
         if (!isTrouble(error, 'missing') || (await this.exists(job))) throw error;
       });
   }
@@ -129,6 +143,27 @@ export class CliLauncher implements Launcher {
 
   /** A job's Secret has no owner here, so an old one is no sign of a failed submission. Its record removes it. */
   async sweep(): Promise<void> {}
+
+  /** A name that the user chose may have passed to another workload. Without a sign, it is taken for a waiting job's own. */
+  private async hasItsName(job: Known, signal?: AbortSignal): Promise<boolean> {
+    const holder = await this.holderOfName(job, signal);
+    return holder ? holder === 'itself' : Boolean(job.placement && job.status && !isFinal(job.status.state));
+  }
+
+  /** runai's lists have no labels, so this goes by the workload's description, and by the labels of pods. */
+  private async holderOfName(job: Submission, signal?: AbortSignal): Promise<'itself' | 'another' | undefined> {
+    const { nativeName } = job.spec;
+    if (!nativeName) return 'itself';
+    const description = await this.project.describe(nativeName, signal);
+    if (description.includes(job.id) || (await this.idsWithPods([job], signal)).has(job.id)) return 'itself';
+    return podNameIn(description, nativeName) ? 'another' : undefined;
+  }
+
+  private async idsWithPods(jobs: Submission[], signal: AbortSignal | undefined): Promise<Set<string>> {
+    const ids = jobs.map(({ id }) => id);
+    const pods = (await this.open?.().listByIds<Pod>('pods', ids, signal)) ?? [];
+    return new Set(pods.filter(({ metadata }) => !metadata.deletionTimestamp).map(idOf));
+  }
 
   /** Where it can be avoided, the job's files are not put in the workload, which the whole project can read. */
   private usesSecret({ spec }: Submission, dialect: RunaiDialect): boolean {
@@ -151,6 +186,7 @@ export class CliLauncher implements Launcher {
   private refuseWhatNeedsTheApi({ spec }: Submission): void {
     const needs = [
       (spec.secretNames.length > 0 || spec.secretsFrom) && 'secrets and env files',
+      spec.nativeName && 'a native name',
       rankCount(spec) > 1 && 'several nodes',
       spec.retries && 'retries',
       this.cluster.workspace && 'a workspace',
@@ -161,6 +197,10 @@ export class CliLauncher implements Launcher {
   private senderFile({ id }: Submission): string {
     return join(this.home, 'locks', `runai-submit-${id}`);
   }
+}
+
+function chosenKeys({ spec }: Submission): Boot['fromSecrets'] {
+  return Object.entries(spec.pod?.secretEnv ?? {}).map(([key, secret]) => ({ variable: key, secret, key }));
 }
 
 export function needsKubeconfig({ name }: RunaiCluster, what: string): SortieError {

@@ -160,8 +160,7 @@ export class CliPods implements PodAccess {
 
   /** It tells one attempt from the next. */
   private async podName(id: string, signal: AbortSignal | undefined): Promise<string | undefined> {
-    const description = this.outputOf((await this.project.verbs()).describe(id), signal);
-    return podNameIn(await description.catch(nothingAfter('missing', 'other')), id);
+    return podNameIn(await this.project.describe(id, signal), id);
   }
 
   private async tail(id: string, signal: AbortSignal | undefined): Promise<string> {

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { RunaiCluster, RunaiDialect } from '../../job/cluster.ts';
 import { shortHash } from '../../job/id.ts';
 import { readCache, writeAtomically } from '../../system/files.ts';
-import { RunaiCommand, RunaiError } from '../../transport/runai/command.ts';
+import { isTrouble, RunaiCommand, RunaiError } from '../../transport/runai/command.ts';
 import { detectDialect } from '../../transport/runai/detect.ts';
 import type { Surroundings } from '../backend.ts';
 import { verbArgv } from './argv.ts';
@@ -44,6 +44,16 @@ export class Project {
     const listed = [...new Map(pages.flat().map((each) => [each.name, each])).values()];
     writeAtomically(this.listFile, JSON.stringify({ at, listed }));
     return listed;
+  }
+
+  /** What runai says of a workload, or nothing if it will not say. */
+  async describe(name: string, signal?: AbortSignal): Promise<string> {
+    try {
+      return (await this.command.run((await this.verbs()).describe(name), { signal })).stdout;
+    } catch (error) {
+      if (isTrouble(error, 'missing', 'other')) return '';
+      throw error;
+    }
   }
 
   /** The last answer, however old. */

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC2086
-# Cancels arrays, or some of their tasks. scancel gets bare ids: with any filter, one task's id takes all that wait with it.
+# Cancels arrays, some of their tasks, or jobs whose names are not their own alone. scancel gets bare ids: with any filter, one task's id takes all that wait with it.
 
 # find_arrays SWEEP [SITE_OPTION]: the last comes first, as each waits for those before it.
 find_arrays() {
@@ -7,6 +7,14 @@ find_arrays() {
   shift
   queue=$(query squeue "$@" --me --all --noheader -o '%F %j') || fail "squeue failed."
   arrays=$(printf '%s\n' "$queue" | awk -v name="$sweep." 'index($2, name) == 1 { print $1 }' | sort -rnu | tr '\n' ' ')
+}
+
+# doom_by_folder ID [SITE_OPTION]
+doom_by_folder() {
+  folder=/jobs/$1
+  shift
+  queue=$(query squeue "$@" --me --all --noheader -o '%i %Z') || fail "squeue failed."
+  doomed=$(printf '%s\n' "$queue" | awk -v folder="$folder\$" '$0 ~ folder { print $1 }')
 }
 
 # doom_task NATIVE_ID, after its claim was tried. If a twin has the task, that is the one to stop.

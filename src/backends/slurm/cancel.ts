@@ -8,7 +8,7 @@ import { markCancelled } from '../folder/sweeps.ts';
 import functions from './cancel.sh?raw';
 import { FIND_SLURM, rootWord, siteOption } from './scripts.ts';
 
-/** By name, which no other job has: it finds twins too, and never a stranger that has been given an old id. */
+/** By name or folder, which no other job has: it finds twins too, and never a stranger that has been given an old id. */
 export function cancelScript(root: Root, jobs: JobRecord[]): string {
   const sweeps = new Map<string, JobRecord[]>();
   for (const job of jobs.filter(({ spec }) => spec.sweep))
@@ -23,7 +23,10 @@ export function cancelScript(root: Root, jobs: JobRecord[]): string {
 
 function jobLines(job: JobRecord): string {
   const dir = `${rootWord(job)}/jobs/${job.id}`;
-  const scancel = `query scancel ${siteOption(job)}--user="$(id -un)" --name=${job.id} || fail "scancel failed."\n`;
+  const site = siteOption(job);
+  const scancel = job.spec.nativeName
+    ? `doom_by_folder ${job.id} ${site}\ncancel_doomed ${site}\n`
+    : `query scancel ${site}--user="$(id -un)" --name=${job.id} || fail "scancel failed."\n`;
   // A job that never starts cannot remove its own secrets.
   return `${markCancelled(job, rootWord(job))}${scancel}[ -e ${dir}/started ] || rm -f ${dir}/secrets.sh\n`;
 }

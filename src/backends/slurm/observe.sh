@@ -20,8 +20,8 @@ ask_slurm() {
   return 0
 }
 
-# note_if_forgotten SITE ROOT ID
+# note_if_forgotten SITE ROOT ID NAME
 note_if_forgotten() {
   [ "$1" = "$site" ] || return 0
-  case $queue in *"|$3"*) ;; *) [ -e "$2/jobs/$3/exit" ] || forgotten=$forgotten,$3 ;; esac
+  case $queue in *[/\|]"$3"*) ;; *) [ -e "$2/jobs/$3/exit" ] || forgotten=$forgotten,$4 ;; esac
 }

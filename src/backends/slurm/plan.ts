@@ -57,11 +57,11 @@ export function planSbatch(cluster: SlurmCluster, job: Submission): SbatchPlan {
   const hasSteps = spreads || spec.command.kind === 'script' || Boolean(container?.srunOptions);
   const dependency = dependencyOf(job, options);
   const passed = options
-    .filter((word) => !isDependency(word))
+    .filter((word) => !isDependency(word) && !(spec.nativeName && isComment(word)))
     .map((word) => quote(hasSteps ? word : signalForRunner(word)));
   const words = [
     '--parsable',
-    ...(spec.sweep ? ['--job-name="$name"', '--array="$array"'] : [`--job-name=${job.id}`]),
+    ...(spec.sweep ? ['--job-name="$name"', '--array="$array"'] : namingWords(job, options)),
     '--chdir="$dir"',
     // Named by the native id, so that a twin does not write to it.
     `--output="$dir/scheduler-${spec.sweep ? '%A_%a' : '%j'}.log"`,
@@ -98,6 +98,19 @@ export function mayRequeue(spec: JobSpec): boolean {
       "Take out sbatch's --no-requeue.",
     );
   return own === '--requeue' || mostAttempts(spec) !== undefined;
+}
+
+function namingWords({ id, spec: { nativeName } }: Submission, options: string[]): string[] {
+  if (!nativeName) return [`--job-name=${id}`];
+  // Slurm's filters take lists of names, with quotes.
+  if (/[,|"']/.test(nativeName))
+    throw usageError(`Slurm could not find a job named ${nativeName} again.`, 'Leave out commas, bars and quotes.');
+  const own = options.findLast(isComment)?.slice('--comment='.length);
+  return [`--job-name=${nativeName}`, `--comment=sortie:${id}${own ? ` ${own}` : ''}`].map(quote);
+}
+
+function isComment(word: string): boolean {
+  return word.startsWith('--comment=');
 }
 
 function isDependency(word: string): boolean {
@@ -213,7 +226,7 @@ function filesOf(
     nodes: isScript || spreads ? '"$SLURM_JOB_NUM_NODES"' : '1',
     gpus: gpus ? String(gpus.count) : '"$SLURM_GPUS_ON_NODE"',
     exports: 'export SLURM_SUBMIT_DIR="$PWD" SLURM_EXPORT_ENV=ALL',
-    logCopy: isScript && command.output ? outputWord(command.output, job.spec.name) : undefined,
+    logCopy: isScript && command.output ? outputWord(command.output, job.spec.nativeName ?? job.spec.name) : undefined,
   });
   return { ...files, ...(spreads && { 'task.sh': task }), ...(job.spec.sweep && SWEEP_FILES) };
 }

@@ -1,3 +1,4 @@
+import { nativeNameOf } from '../../job/native-name.ts';
 import type { JobRecord, Submission } from '../../job/record.ts';
 import { assignments, quote } from '../../job/shell-words.ts';
 import { taskCount } from '../../job/sweep.ts';
@@ -76,7 +77,7 @@ export function observeScript(root: Root, jobs: JobRecord[]): string {
     rootScript(root, jobs[0], variables),
     FIND_SLURM,
     compact(observe),
-    `for_each_job() {\n:\n${single.map((job) => `"$1" ${quote(siteOf(job))} ${rootWord(job)} ${job.id}\n`).join('')}}\n`,
+    `for_each_job() {\n:\n${single.map((job) => `"$1" ${quote(siteOf(job))} ${rootWord(job)} ${job.id} ${quote(nativeNameOf(job))}\n`).join('')}}\n`,
     // Before the queue: a task of an array that was accepted in between would seem to have gone.
     ...(jobs.some((job) => isSweep(job) && !job.placement?.root)
       ? [`${expandedAssignment('root', root.template)}open_root\n`]
@@ -101,7 +102,7 @@ export function cancelTwinsScript(root: Root, twins: Twins[]): string {
   const calls = twins.map(
     ({ job, keep, live }) =>
       `claim ${rootWord(job)}/claims/${job.id} ${quote(keep)} && for twin in ${live.join(' ')}; do\n` +
-      `[ "$twin" = "$owner" ] || query scancel ${siteOption(job)}--name=${job.id} "$twin"\ndone\n`,
+      `[ "$twin" = "$owner" ] || query scancel ${siteOption(job)}--name=${quote(nativeNameOf(job))} "$twin"\ndone\n`,
   );
   return `${rootScript(root, undefined, {})}open_root\n${FIND_SLURM}${compact(claim)}${calls.join('')}true`;
 }

@@ -1,14 +1,15 @@
 import type { Outcome, SchedulerView } from '../folder/verdict.ts';
 import { explainPending } from './reasons.ts';
 
-/** The name is free text, so it comes last. Size 0 lifts squeue's cut at 20 characters. */
+/** The name and the folder are free text, so they come last. Size 0 lifts squeue's cut at 20 characters. */
 export const QUEUE_FIELDS =
-  'JobArrayID:0|,State:0|,exit_code:0|,RestartCnt:0|,StartTime:0|,EndTime:0|,Reason:0|,Name:0';
-export const HISTORY_FIELDS = 'JobIDRaw,State,ExitCode,Start,End,JobName';
+  'JobArrayID:0|,State:0|,exit_code:0|,RestartCnt:0|,StartTime:0|,EndTime:0|,Reason:0|,Name:0|,WorkDir:0';
+export const HISTORY_FIELDS = 'JobIDRaw,State,ExitCode,Start,End,JobName,WorkDir';
 
 export interface Row {
   /** For an array's tasks, such as `12_3` or `12_[4-7,9%2]`. */
   nativeId: string;
+  /** The id of the sortie job that it is, else its name. */
   name: string;
   view: SchedulerView;
 }
@@ -37,7 +38,7 @@ export function isWaiting(state: string): boolean {
 export function parseQueue(text: string): Row[] {
   return cellsOf(text, 8).map(([nativeId = '', state = '', code = '', restarts, start, end, reason = '', ...name]) => ({
     nativeId,
-    name: name.join('|'),
+    name: idOrName(name.join('|')),
     view: isWaiting(state)
       ? { kind: 'queued', why: explainPending(reason), restarts: Number(restarts) || 0 }
       : viewOf(state, code, start, end, reason),
@@ -49,7 +50,7 @@ export function parseHistory(text: string): Row[] {
   return cellsOf(text, 6)
     .map(([nativeId = '', state = '', code = '', start, end, ...name]) => ({
       nativeId,
-      name: name.join('|'),
+      name: idOrName(name.join('|')),
       view: viewOf(state, code, start, end),
     }))
     .filter(({ view }) => view.kind === 'ended');
@@ -64,6 +65,14 @@ export function loggedOutcome(schedulerLog = ''): Outcome | undefined {
   if (/TIME LIMIT/.test(last)) return 'timeout';
   if (/PREEMPTION/.test(last)) return 'preempted';
   return /NODE FAILURE/.test(last) ? 'node' : 'cancelled';
+}
+
+/** A job with a name of its own is known by its folder: accounting seldom keeps comments, and some sites rewrite them. */
+function idOrName(nameAndFolder: string): string {
+  const [name = ''] = nameAndFolder.split('|/');
+  const id = /\|\/.*\/jobs\/([a-z0-9-]+)$/.exec(nameAndFolder)?.[1];
+  // A sweep's arrays share its folder.
+  return id && !name.startsWith(`${id}.`) ? id : name;
 }
 
 function cellsOf(text: string, least: number): string[][] {

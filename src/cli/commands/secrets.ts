@@ -5,6 +5,7 @@ import type { Session } from '../session.ts';
 export interface SecretFlags extends Pick<SecretRequest, 'on' | 'job' | 'envFile'> {
   secretFile?: string[];
   dryRun?: boolean;
+  force?: boolean;
 }
 
 export async function secretSyncCommand(
@@ -13,7 +14,7 @@ export async function secretSyncCommand(
   keys: string[],
   flags: SecretFlags,
 ): Promise<number> {
-  const { on, job, envFile, dryRun } = flags;
+  const { on, job, envFile, dryRun, force } = flags;
   const request = {
     on,
     job,
@@ -21,7 +22,7 @@ export async function secretSyncCommand(
     secrets: keys.length ? keys : undefined,
     secretFiles: parseSecretFiles(flags.secretFile),
   };
-  const stored = await syncSecret(name, request, { ...options, dryRun });
+  const stored = await syncSecret(name, request, { ...options, dryRun, force });
   terminal.say(
     `${dryRun ? 'Would store' : 'Stored'} ${stored.keys.join(', ')} on ${stored.cluster}. A job gets them with: --secrets-from ${name}`,
   );

@@ -4,7 +4,7 @@ import type { Submission } from '../../job/record.ts';
 import { previewSnapshot } from '../../snapshot/index.ts';
 import { type Context, type Options, withContext } from '../context.ts';
 import { readSource, snapshotRequest } from '../freeze.ts';
-import { draft, planOn, requireStoredSecrets } from '../preflight.ts';
+import { checkNames, draft, planOn } from '../preflight.ts';
 import { reach } from '../reach.ts';
 import { nowhereToLook, pathProblems, schedulerProblems } from './cluster.ts';
 import { summaryOf, whyConfirm } from './cost.ts';
@@ -84,7 +84,7 @@ async function examine(
     );
     return { place: sheet.result(), job };
   }
-  if (spec.secretsFrom) await sheet.attempt('secrets', () => requireStoredSecrets(context, backend, job));
+  if (spec.secretsFrom) await sheet.attempt('secrets', () => checkNames(context, backend, job));
   if (spec.checks?.mustExist) await sheet.collect('paths', () => pathProblems(context, job), nowhereToLook(job));
   const noDryRun = `${cluster.name} cannot judge a job without queueing it.`;
   if (plan) await sheet.collect('scheduler', () => schedulerProblems(context, job), noDryRun);

@@ -8,7 +8,7 @@ import { errorOf, problemsOnCluster } from '../checks/index.ts';
 import type { Context } from '../context.ts';
 import { deliver } from '../deliver.ts';
 import { senderLock } from '../locks.ts';
-import { planOn, requireStoredSecrets } from '../preflight.ts';
+import { checkNames, planOn } from '../preflight.ts';
 import { neverRan } from '../transitions.ts';
 import { claimName, RealCourse } from './course.ts';
 import { type Contestant, isDecided, type RaceRecord, updateEntry } from './field.ts';
@@ -44,7 +44,7 @@ export async function enter(
     const backend = await context.backend(lane.cluster);
     await backend.connect(context.signal);
     for (const note of (await planOn(context, job)).notes) context.note(note);
-    await requireStoredSecrets(context, backend, job);
+    await checkNames(context, backend, job);
     const problems = await problemsOnCluster(context, job);
     if (problems.length) throw errorOf(problems);
     const cluster = await context.survey(lane.cluster);

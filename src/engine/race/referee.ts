@@ -82,12 +82,7 @@ export class Referee {
 
   private poll(field: Contestant[]): void {
     const { winner, isKeptOpen } = this.record.race;
-    // Slurm lists some jobs that it has refused, so a query during the submission could take one for accepted.
-    const isBeingSent = ({ entry, record }: Contestant): boolean =>
-      !record?.placement && this.tasks.isRunning(`enter ${entry.id}`);
-    const polled = field.filter(
-      (each) => isLive(each) && !isBeingSent(each) && !(each.entry.id === winner && isKeptOpen),
-    );
+    const polled = field.filter((each) => isLive(each) && !(each.entry.id === winner && isKeptOpen));
     for (const { cluster, records } of groupByCluster(polled.flatMap(({ record }) => record ?? []))) {
       const query = () => refresh(this.context, records, 'interval');
       this.tasks.ensure(`poll ${clusterKey(cluster)}`, query, TICK_MS);

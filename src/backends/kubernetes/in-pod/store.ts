@@ -97,7 +97,8 @@ export class InPodStore implements Store {
     const logged = last && last.uid === job.status.instance ? last.exit : undefined;
     const bundle = logged?.outputs === 'inline' ? mirror.outputs() : undefined;
     const inline = bundle && inlineOutputs(bundle, job.spec);
-    if (inline || logged?.outputs === 'none') return inline ?? noOutputs();
+    // A released job's pod may still seem to run, but it is on its way out, and all that it held is home.
+    if (inline || logged?.outputs === 'none' || job.released) return inline ?? noOutputs();
 
     // A later pod of a job that is over has not made these outputs.
     const { state, reason, instance, startedAt } = job.status;

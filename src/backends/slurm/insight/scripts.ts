@@ -13,11 +13,15 @@ export function capacityScript(root: Root): string {
   return `${preamble(root, {})}ask_layout\nask_load\n`;
 }
 
-export function diagnosisScript(root: Root, { id, task, placement, status }: JobRecord): string {
+export function diagnosisScript(root: Root, { id, spec, task, placement, status }: JobRecord): string {
   const site = placement?.site ? ` --clusters=${quote(placement.site)}` : '';
   const arrays = placement?.arrays?.filter(({ first, last }) => task === undefined || (first <= task && task <= last));
   const names = arrays?.slice(0, 100).map((array) => arrayName(sweepIdOf(id), array));
-  const variables = { job_name: names?.join(',') || id, own_fields: OWN_FIELDS, line_fields: LINE_FIELDS };
+  const variables = {
+    job_name: names?.join(',') || spec.nativeName || id,
+    own_fields: OWN_FIELDS,
+    line_fields: LINE_FIELDS,
+  };
   return `${preamble(root, variables)}ask_layout${site}\n${status.state === 'queued' ? `ask_line${site}\n` : ''}`;
 }
 

@@ -1,0 +1,15 @@
+import { SortieError } from './errors.ts';
+import type { Submission } from './record.ts';
+
+/** What the scheduler calls a job. */
+export function nativeNameOf({ id, spec }: Pick<Submission, 'id' | 'spec'>): string {
+  return spec.nativeName ?? id;
+}
+
+export function nameInUse(cluster: string, name: string): SortieError {
+  return new SortieError(
+    'rejected',
+    `${cluster} already has a job named ${name}.`,
+    'Choose another name, or delete that job first. `sortie wait` deletes one of its own once the results are home.',
+  );
+}
