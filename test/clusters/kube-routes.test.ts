@@ -80,7 +80,7 @@ describe.concurrent('the way up', () => {
       const hash = createHash('sha256');
       for await (const chunk of createReadStream(join(job.outputDir, 'back'))) hash.update(chunk);
       expect(`${hash.digest('hex')}  data\n`).toBe(sum);
-      expect((await world.json(['gc'])).removed).toMatchObject([{ id: job.id }]);
+      expect(await world.json(['gc'])).toMatchObject({ removed: [{ id: job.id }], kept: [], failed: [] });
     });
   }
 
