@@ -1,3 +1,4 @@
 import type { FrontEnd } from '../front-end.ts';
+import { maester } from './submit.ts';
 
-export const commands: Record<string, FrontEnd> = {};
+export const commands: Record<string, FrontEnd> = { maester };

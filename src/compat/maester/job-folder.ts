@@ -1,0 +1,113 @@
+import { appendFileSync, mkdirSync, realpathSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
+import { isPresent } from '../../config/places.ts';
+import { type Job, list, type Options } from '../../index.ts';
+import { messageOf, SortieError, usageError } from '../../job/errors.ts';
+import { quote } from '../../job/shell-words.ts';
+import { readTextIfAny, temporaryBeside } from '../../system/files.ts';
+import { withLock } from '../../system/lock.ts';
+import type { Known } from './keys.ts';
+import { lastValue, type Script } from './script.ts';
+
+export interface Contents {
+  known: Known;
+  configJson: string;
+  script: Script;
+}
+
+/** `DUMP_DIR/JOB_NAME`, which the trainer gets as its argument. */
+export class JobFolder {
+  /** As the user gave it. */
+  readonly name: string;
+  readonly #path: string;
+  readonly #contents: Contents;
+  readonly #options: Options & { cwd: string };
+
+  constructor(contents: Contents, options: Options & { cwd: string }) {
+    this.name = join(contents.known.dump_dir, contents.known.job_name);
+    this.#path = resolve(options.cwd, this.name);
+    this.#contents = contents;
+    this.#options = options;
+  }
+
+  /** The template may call the job something other than `job_name`. */
+  get jobName(): string {
+    const { script, known } = this.#contents;
+    return lastValue(script.directives, 'job-name') ?? known.job_name;
+  }
+
+  get exists(): boolean {
+    return isPresent(this.#path);
+  }
+
+  /** The real path, by which the folder's jobs are recognised. */
+  get scriptPath(): string {
+    return join(realpathSync(this.#path), 'slurm.sh');
+  }
+
+  /** Writes the folder, and lets no other call change it until `use` has returned. */
+  async writeThen<T>(use: () => Promise<T>): Promise<T> {
+    try {
+      mkdirSync(this.#path, { recursive: true });
+      const work = async (): Promise<T> => {
+        await this.#refuseIfInUse();
+        this.#write();
+        return use();
+      };
+      return await withLock(join(this.#path, '.lock'), work, this.#options.signal);
+    } catch (error) {
+      if (!(error instanceof Error && 'syscall' in error)) throw error;
+      const message = `Cannot write the job folder ${this.name}: ${messageOf(error)}.`;
+      throw new SortieError('storage', message, 'Check dump_dir.', { cause: error });
+    }
+  }
+
+  /** The job is queued by now, so a failure here must not look like a failed submission. */
+  record(job: Job): void {
+    try {
+      appendFileSync(join(this.#path, 'job_ids.txt'), `${job.nativeId} ${job.id}\n`);
+      this.#linkErrorLog(job);
+    } catch (error) {
+      this.#options.onNote?.(`${job.id} is not noted in ${this.name}: ${messageOf(error)}.`);
+    }
+  }
+
+  async #refuseIfInUse(): Promise<void> {
+    const old = readTextIfAny(join(this.#path, 'config.json'));
+    if (old === undefined || old === this.#contents.configJson) return;
+    const jobs = await list({ ...this.#options, onNote: undefined });
+    const reader = jobs.find(({ command, exitCode }) => exitCode === null && command === quote(this.scriptPath));
+    if (!reader) return;
+    throw usageError(
+      `${reader.id} is ${reader.state}, and reads the config.json in ${this.name}, which this would change.`,
+      `Give another --job-name, or first run: sortie cancel ${reader.id}`,
+    );
+  }
+
+  #write(): void {
+    const { known, configJson, script } = this.#contents;
+    const tensorboard = known.enable_tensorboard ? [known.save_tb_folder] : [];
+    for (const name of ['logs', known.checkpoint_folder ?? 'checkpoints', ...tensorboard])
+      mkdirSync(resolve(this.#path, name), { recursive: true });
+    for (const [name, text] of Object.entries({ 'config.json': configJson, 'slurm.sh': script.text })) {
+      // Not writeAtomically, whose files are private: a group shares these folders.
+      const temporary = temporaryBeside(join(this.#path, name));
+      writeFileSync(temporary, text);
+      renameSync(temporary, join(this.#path, name));
+    }
+  }
+
+  /** Both streams go to the `--output` file, and the template links `latest.err` to the `--error` one. */
+  #linkErrorLog({ nativeId, name }: Job): void {
+    const fields: Record<string, string | null> = { '%j': nativeId, '%A': nativeId, '%x': name, '%%': '%' };
+    const [output, error] = ['output', 'error'].map((option) => {
+      const pattern = lastValue(this.#contents.script.directives, option);
+      if (!pattern || pattern.match(/%.?/g)?.some((field) => !fields[field])) return undefined;
+      const file = pattern.replace(/%./g, (field) => fields[field] as string);
+      return resolve(this.#options.cwd, file);
+    });
+    if (!output || !error || output === error || isPresent(error)) return;
+    mkdirSync(dirname(error), { recursive: true });
+    symlinkSync(relative(dirname(error), output), error);
+  }
+}

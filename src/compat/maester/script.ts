@@ -1,0 +1,43 @@
+import { join } from 'node:path';
+import { isPresent } from '../../config/places.ts';
+import { parseBatchScript, readScriptText } from '../../config/sbatch/batch-script.ts';
+import { readDirectives } from '../../config/sbatch/directives.ts';
+import type { SbatchOption } from '../../config/sbatch/options.ts';
+import { usageError } from '../../job/errors.ts';
+import type { Known } from './keys.ts';
+import { renderScript, TEMPLATE } from './template.ts';
+
+/** The job's `slurm.sh`, and what it asks for. */
+export interface Script {
+  text: string;
+  directives: SbatchOption[];
+  nodes: number;
+  /** Of all nodes. Missing if the directives do not tell. */
+  gpus?: number;
+}
+
+export function prepareScript(folder: string, known: Known): Script {
+  const file = { file: TEMPLATE, path: join(folder, TEMPLATE) };
+  if (!isPresent(file.path))
+    throw usageError(`maester: ${folder} has no ${TEMPLATE}.`, "Run this from the root of maester's repository.");
+  const text = renderScript(readScriptText(file).text, known);
+  // Refuses what a submission would, before any file is written.
+  parseBatchScript({ ...file, text });
+  const { directives } = readDirectives(text, { folder, env: {}, describe: () => TEMPLATE });
+  const nodes = Number.parseInt(lastValue(directives, 'nodes') ?? '1', 10);
+  return { text, directives, nodes, gpus: gpusIn(directives, nodes) };
+}
+
+export function lastValue(directives: SbatchOption[], name: string): string | undefined {
+  return directives.findLast((directive) => directive.name === name)?.value;
+}
+
+function gpusIn(directives: SbatchOption[], nodes: number): number | undefined {
+  const count = (name: string, pattern = /^(?:[^:,]+:)?(\d+)$/): number =>
+    Number(pattern.exec(lastValue(directives, name) ?? '')?.[1]);
+  const perNode =
+    count('gpus-per-node') ||
+    count('gres', /(?:^|,)gpu:(?:[^:,]+:)?(\d+)(?:,|$)/) ||
+    count('gpus-per-task') * count('ntasks-per-node');
+  return count('gpus') || perNode * nodes || undefined;
+}

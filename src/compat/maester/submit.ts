@@ -1,0 +1,101 @@
+import { dirname, join } from 'node:path';
+import { dryRun, type Job, type JobRequest, submit } from '../../index.ts';
+import { countOf } from '../../job/format.ts';
+import { literalTemplate, quote } from '../../job/shell-words.ts';
+import type { Invocation, Outcome } from '../front-end.ts';
+import { check } from './checks.ts';
+import { CLUSTER, OWN_SLURM } from './cluster.ts';
+import { type CommandLine, helpText, readCommandLine } from './command-line.ts';
+import { type Contents, JobFolder } from './job-folder.ts';
+import { Questions } from './questions.ts';
+import { prepareScript } from './script.ts';
+import { resolveSettings } from './settings.ts';
+import { indentedJson } from './values.ts';
+
+/** What the original exits with when its checks fail. */
+const STOPPED = 1;
+
+/** maester's `submit.py`. */
+export async function maester(invocation: Invocation): Promise<Outcome> {
+  const line = readCommandLine(invocation.args);
+  if (line.help) {
+    invocation.screen.print(helpText());
+    return { exitCode: 0 };
+  }
+  const questions = new Questions(invocation.screen, line.yes, invocation.options.signal);
+  try {
+    return await converse(invocation, line, questions);
+  } finally {
+    questions.close();
+  }
+}
+
+async function converse(invocation: Invocation, line: CommandLine, questions: Questions): Promise<Outcome> {
+  const { screen, options } = invocation;
+  const settings = resolveSettings(line, options.cwd, options.env);
+  const { known } = settings;
+  const script = prepareScript(options.cwd, known);
+  const contents = { known, script, configJson: `${indentedJson(settings.config)}\n` };
+  const declined = (): Outcome => {
+    screen.print('The answer was not y, so nothing was written or submitted.\n');
+    return { exitCode: STOPPED };
+  };
+
+  screen.print(contents.configJson);
+  for (const note of settings.notes) options.onNote?.(note);
+  if (!(await questions.accepts('\nCheck these settings?'))) return declined();
+  const { problems, warnings } = check(settings, script, options.cwd);
+  for (const warning of warnings) options.onNote?.(warning);
+  if (problems.length || known.validate_only) {
+    const listed = problems.map((problem) => `- ${problem}\n`).join('');
+    screen.print(listed ? `The settings are not valid:\n${listed}` : 'The settings are valid.\n');
+    return { exitCode: listed ? STOPPED : 0, value: { ok: !listed, problems } };
+  }
+
+  screen.print(summaryOf(contents));
+  if (!known.dry_run && !(await questions.accepts('\nSubmit the job?'))) return declined();
+  const folder = new JobFolder(contents, options);
+  if (folder.exists && !(await questions.accepts(`${folder.name} already exists. Use it again?`))) return declined();
+  questions.close();
+
+  if (known.dry_run) {
+    await folder.writeThen(async () => {});
+    screen.print(`Wrote ${folder.name}. To submit it: sbatch ${quote(join(folder.name, 'slurm.sh'))}\n`);
+    return { exitCode: 0, value: { folder: dirname(folder.scriptPath) } };
+  }
+  const job = await submitFolder(folder, options);
+  screen.say(`Wrote ${folder.name}. To follow the job: sortie logs -f ${job.id}`);
+  screen.print(`Submitted job ${job.nativeId ?? job.id}\n`);
+  return { exitCode: 0, value: job };
+}
+
+function summaryOf({ known, script }: Contents): string {
+  const gpus = script.gpus === undefined ? '' : ` (${countOf(script.gpus, 'GPU')})`;
+  return `
+Name: ${known.job_name}
+Model: ${known.model_name} (${known.flavor})
+Nodes: ${script.nodes}${gpus}
+Parallelism: ${known.data_parallel_shard_degree} shard x ${known.data_parallel_replicate_degree} replicate x ${known.tensor_parallel_degree} tensor
+Batch size: ${known.train_batch_size} per GPU
+`;
+}
+
+async function submitFolder(folder: JobFolder, given: Invocation['options']): Promise<Job> {
+  const chosen = given.env.SORTIE_ON;
+  // The user has agreed already.
+  const options = { ...given, config: chosen && chosen !== CLUSTER ? undefined : OWN_SLURM, confirm: () => true };
+  const place: JobRequest = { on: chosen || CLUSTER, sync: 'none', workdir: literalTemplate(given.cwd) };
+  // Finds a mistake in sortie's own configuration while the folder is still untouched.
+  await dryRun({ ...place, command: ['true'] }, { ...options, onNote: undefined });
+  return folder.writeThen(async () => {
+    const script = folder.scriptPath;
+    // Nothing is uploaded, so a cluster that is not this machine must see the same disk.
+    const mustExist = chosen ? [literalTemplate(script)] : undefined;
+    const job = await submit(
+      { ...place, script, mustExist, name: folder.jobName, nativeName: folder.jobName },
+      options,
+    );
+    folder.record(job);
+    return job;
+  });
+}

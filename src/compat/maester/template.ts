@@ -1,0 +1,96 @@
+import { lineAt } from '../../config/params/data-file.ts';
+import { readDirectives } from '../../config/sbatch/directives.ts';
+import { formatOption, type SbatchOption } from '../../config/sbatch/options.ts';
+import { usageError } from '../../job/errors.ts';
+import { fill, keysIn, type Piece, piecesOf } from '../../job/placeholders.ts';
+import { isPosixShell } from '../../job/shell-calls.ts';
+import { fillShell } from '../../job/shell-filling.ts';
+import { quote } from '../../job/shell-words.ts';
+import type { Known } from './keys.ts';
+
+export const TEMPLATE = 'templates/slurm.sh';
+
+const FIELDS = ['job_name', 'dump_dir', 'num_nodes', 'partition', 'account', 'time', 'container'] as const;
+/** A value that means the same wherever it stands in a script. */
+const PLAIN = /^[\p{L}\p{N}_@+:,./=-]*$/u;
+/** The comments and empty lines before the first command, which is where Slurm reads directives. */
+const HEADER = /^(?:[ \t]*(?:#[^\n]*)?(?:\n|$))*/;
+
+type TextFor = (key: string) => string;
+
+/**
+ * Fills the template, a Python format string, into a script that needs nothing of sortie's. Plain values are written
+ * in place, as the original writes them. Others are quoted in a directive, and become variables in the shell text.
+ */
+export function renderScript(template: string, known: Known): string {
+  const textFor: TextFor = (key) => String(known[key as (typeof FIELDS)[number]]);
+  const pieces = parseFormat(template);
+  const unprintable = keysIn(pieces).find((key) => /\p{Cc}/u.test(textFor(key)));
+  if (unprintable) throw usageError(`maester: ${unprintable} holds a control character.`, 'Give one line of text.');
+  const header = HEADER.exec(template)?.[0] ?? '';
+  const lines = header.split(/(?<=\n)/).map((line, index) => headerLine(parseFormat(line), index + 1, textFor));
+  return lines.join('') + body(parseFormat(template.slice(header.length)), header, textFor);
+}
+
+function parseFormat(text: string): Piece[] {
+  return [...text.matchAll(/\{\{|\}\}|\{([^{}\n]*)\}|[{}]|[^{}]+/g)].map(({ 0: token, 1: key, index }) => {
+    if (token === '{{' || token === '}}') return token.charAt(0);
+    if (!/^[{}]/.test(token)) return token;
+    if (key && FIELDS.some((field) => field === key)) return { key };
+    throw usageError(
+      `${TEMPLATE}:${lineAt(text, index)}: ${token} is not a field.`,
+      `Write {{ and }} for the shell's own braces. The fields are: ${FIELDS.map((field) => `{${field}}`).join(', ')}.`,
+    );
+  });
+}
+
+function headerLine(pieces: Piece[], line: number, textFor: TextFor): string {
+  const filled = fill(pieces, textFor);
+  const isPlain = keysIn(pieces).every((key) => textFor(key) !== '' && PLAIN.test(textFor(key)));
+  if (isPlain || !filled.startsWith('#SBATCH')) return filled;
+  // The line is split into options first, so that a value cannot add one.
+  const source = { folder: '', env: {}, describe: () => `${TEMPLATE}:${line}` };
+  const { directives } = readDirectives(withPlaceholders(pieces), source, (option) => filledOption(option, textFor));
+  const words = directives.filter(({ value }) => value !== '').map(directiveWord);
+  if (words.length) return `#SBATCH ${words.join(' ')}\n`;
+  return `# No ${directives.map(({ name }) => name).join(' or ')} is set.\n`;
+}
+
+function filledOption({ name, value }: SbatchOption, textFor: TextFor): SbatchOption {
+  const isPattern = ['output', 'error', 'input'].includes(name);
+  const asData: TextFor = (key) => (isPattern ? textFor(key).replaceAll('%', '%%') : textFor(key));
+  return { name, value: value && fill(piecesOf(value), asData) };
+}
+
+function directiveWord({ name, value }: SbatchOption): string {
+  const isBare = value === undefined || !/[\s"'\\#]/.test(value);
+  return formatOption({ name, value: isBare ? value : `"${value.replace(/["\\]/g, '\\$&')}"` });
+}
+
+function body(pieces: Piece[], header: string, textFor: TextFor): string {
+  const rest = pieces.map((piece) =>
+    typeof piece !== 'string' && PLAIN.test(textFor(piece.key)) ? textFor(piece.key) : piece,
+  );
+  if (keysIn(rest).length === 0) return fill(rest, textFor);
+  const variableFor = (key: string): string => `maester_${key}`;
+  const { text, uses } = fillShell(withPlaceholders(rest), variableFor);
+  const interpreter = /^#!(.*)/.exec(header)?.[1] ?? 'sh';
+  const isShell = interpreter.split(/\s+/).some(isPosixShell);
+  const unsafe = uses.find(({ hazard }) => hazard || !isShell);
+  if (unsafe) {
+    throw usageError(
+      `${TEMPLATE} has {${unsafe.key}} ${unsafe.hazard ?? `in a script for ${interpreter}`}, where ${JSON.stringify(textFor(unsafe.key))} would be read as code.`,
+      'Give a value of letters, digits and _@+:,./=- alone.',
+    );
+  }
+  const assignments = [...new Set(keysIn(uses))].map((key) => `${variableFor(key)}=${quote(textFor(key))}\n`);
+  return assignments.join('') + text;
+}
+
+/** In sortie's own spelling, in which literal text that looks like a placeholder has its braces doubled. */
+function withPlaceholders(pieces: Piece[]): string {
+  // No text file holds a NUL.
+  return fill(pieces, (key) => `\0${key}\0`)
+    .replace(/\{\{ *[\p{L}_][\p{L}\p{N}_.-]* *\}\}/gu, '{{$&}}')
+    .replace(/\0(\w+)\0/g, '{{$1}}');
+}
