@@ -11,7 +11,7 @@ export interface CommandLine {
   flags: { flag: string; word: string | undefined }[];
 }
 
-const SWEEP = 'Run `sortie import`, then `sortie run JOB --sweep KEY=a,b`.';
+const SWEEP = 'Run `sortie import`, then `sortie run JOB --sweep points.csv`, with a job_name for each point.';
 const KEEP_GOING = 'Run `sortie import`, then `sortie run JOB --requeue`, which goes on until the job succeeds.';
 
 /** The original's sibling scripts, and the subcommands of `sweep.py`. */

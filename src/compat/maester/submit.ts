@@ -1,5 +1,6 @@
 import { dirname, join } from 'node:path';
 import { dryRun, type Job, type JobRequest, submit } from '../../index.ts';
+import { isKind, SortieError } from '../../job/errors.ts';
 import { countOf } from '../../job/format.ts';
 import { literalTemplate, quote } from '../../job/shell-words.ts';
 import type { Invocation, Outcome } from '../front-end.ts';
@@ -10,6 +11,7 @@ import { type Contents, JobFolder } from './job-folder.ts';
 import { Questions } from './questions.ts';
 import { prepareScript } from './script.ts';
 import { resolveSettings } from './settings.ts';
+import { TEMPLATE } from './template.ts';
 import { indentedJson } from './values.ts';
 
 /** What the original exits with when its checks fail. */
@@ -63,7 +65,7 @@ async function converse(invocation: Invocation, line: CommandLine, questions: Qu
     screen.print(`Wrote ${folder.name}. To submit it: sbatch ${quote(join(folder.name, 'slurm.sh'))}\n`);
     return { exitCode: 0, value: { folder: dirname(folder.scriptPath) } };
   }
-  const job = await submitFolder(folder, options);
+  const job = await submitFolder(folder, options).catch(withOwnHint);
   screen.say(`Wrote ${folder.name}. To follow the job: sortie logs -f ${job.id}`);
   screen.print(`Submitted job ${job.nativeId ?? job.id}\n`);
   return { exitCode: 0, value: job };
@@ -98,4 +100,10 @@ async function submitFolder(folder: JobFolder, given: Invocation['options']): Pr
     folder.record(job);
     return job;
   });
+}
+
+/** The usual hint names `sortie check`, which knows only the clusters in the user's files. */
+function withOwnHint(error: unknown): never {
+  if (!isKind(error, 'rejected')) throw error;
+  throw new SortieError('rejected', error.message, `Check partition, account, time and the directives of ${TEMPLATE}.`);
 }
