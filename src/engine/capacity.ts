@@ -1,5 +1,5 @@
 import { type Config, loadConfig } from '../config/index.ts';
-import type { GpuCount, JobCounts, QueueLoad } from '../job/capacity.ts';
+import type { ClusterQueueLoad, GpuCount, JobCounts, NodeLoad, QueueLoad } from '../job/capacity.ts';
 import type { Cluster } from '../job/cluster.ts';
 import { SortieError } from '../job/errors.ts';
 import type { JobRecord } from '../job/record.ts';
@@ -22,6 +22,9 @@ export interface ClusterReport extends ClusterResult {
   type: Cluster['type'];
   gpus: GpuCount[] | null;
   queues: QueueLoad[] | null;
+  /** These two are `null` for any cluster but Kubernetes. */
+  clusterQueues: ClusterQueueLoad[] | null;
+  nodes: NodeLoad[] | null;
   jobs: JobCounts | null;
   notes: string[];
 }
@@ -44,16 +47,17 @@ async function reportOn(
   seconds = TIMEOUT_SECONDS,
 ): Promise<ClusterReport> {
   const head = { cluster: cluster.name, type: cluster.type };
+  const unseen = { gpus: null, queues: null, clusterQueues: null, nodes: null };
   try {
     const ask = async (inner: Context): Promise<ClusterReport> => {
-      const { gpus, queues, jobs, notes } = await (await reach(inner, config, cluster)).capacity(inner.signal);
-      return { ...head, ok: true, gpus, queues, jobs: jobs ?? (await recordedJobs(inner, cluster)), notes };
+      const { jobs, ...seen } = await (await reach(inner, config, cluster)).capacity(inner.signal);
+      return { ...head, ok: true, ...unseen, ...seen, jobs: jobs ?? (await recordedJobs(inner, cluster)) };
     };
     return await withDeadline(context, cluster.name, seconds, ask, 'If it is only slow, give it a longer --timeout.');
   } catch (error) {
     if (!(error instanceof SortieError) || error.kind === 'interrupted') throw error;
     const { kind, message, hint } = error;
-    return { ...head, ok: false, error: { kind, message, hint }, gpus: null, queues: null, jobs: null, notes: [] };
+    return { ...head, ok: false, error: { kind, message, hint }, ...unseen, jobs: null, notes: [] };
   }
 }
 

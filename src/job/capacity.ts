@@ -4,7 +4,31 @@ export interface Capacity {
   queues: QueueLoad[] | null;
   /** The user's own, where the scheduler can tell whose a job is. */
   jobs?: JobCounts;
+  /** Only on Kubernetes. */
+  clusterQueues?: ClusterQueueLoad[] | null;
+  nodes?: NodeLoad[] | null;
   notes: string[];
+}
+
+/** One of Kueue's ClusterQueues. If the user may not list those, the counts are their own namespace's, and the rest is `null`. */
+export interface ClusterQueueLoad {
+  name: string;
+  admitted: number;
+  pending: number;
+  reserving: number;
+  /** Its own quota, without what it may borrow. */
+  totalGpus: number | null;
+  strategy: string | null;
+}
+
+/** A node that has GPUs. */
+export interface NodeLoad {
+  name: string;
+  totalGpus: number | null;
+  /** What `pods` hold. It is `null` if they are only those of the user's namespace. */
+  usedGpus: number | null;
+  /** The running pods that have GPUs. */
+  pods: { namespace: string; name: string; gpus: number }[];
 }
 
 export interface GpuCount {

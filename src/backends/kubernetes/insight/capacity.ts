@@ -1,6 +1,7 @@
 import { type Capacity, type GpuCount, type QueueLoad, sum, sumByType } from '../../../job/capacity.ts';
 import { countOf } from '../../../job/format.ts';
 import { conditionOf } from '../objects.ts';
+import { clusterQueueLoads, nodeLoads } from './loads.ts';
 import {
   amountOf,
   type ClusterQueue,
@@ -21,7 +22,9 @@ const TYPE_LABELS = ['nvidia.com/gpu.product', 'amd.com/gpu.product-name', 'clou
 export interface Sight {
   hasKueue: boolean;
   nodes?: KubeNode[];
+  /** Those of every namespace; or failing that, `ownPods`. */
   pods?: SizedPod[];
+  ownPods?: SizedPod[];
   quotas?: ResourceQuota[];
   localQueues?: LocalQueue[];
   clusterQueues?: ClusterQueue[];
@@ -29,16 +32,26 @@ export interface Sight {
 
 export async function look(reader: Reader, withKueue: boolean): Promise<Sight> {
   const hasKueue = withKueue && (await reader.hasKueue());
-  const [nodes, quotas, localQueues, clusterQueues] = await Promise.all([
+  const [nodes, pods, quotas, localQueues, clusterQueues] = await Promise.all([
     reader.nodes(),
+    reader.allLivePods(),
     reader.resourceQuotas(),
     hasKueue ? reader.localQueues() : undefined,
     hasKueue ? reader.clusterQueues() : undefined,
   ]);
-  return { hasKueue, nodes, pods: nodes && (await reader.allLivePods()), quotas, localQueues, clusterQueues };
+  const ownPods = pods ? undefined : await reader.livePods();
+  return { hasKueue, nodes, pods, ownPods, quotas, localQueues, clusterQueues };
 }
 
 export function capacityOf(sight: Sight, resource: string): Capacity {
+  return {
+    ...summaryOf(sight, resource),
+    clusterQueues: clusterQueueLoads(sight, resource),
+    nodes: nodeLoads(sight, resource),
+  };
+}
+
+function summaryOf(sight: Sight, resource: string): Capacity {
   const { hasKueue, localQueues, clusterQueues } = sight;
   const { gpus, notes } = gpusOf(sight, resource);
   if (!hasKueue) return { gpus, queues: [], notes };

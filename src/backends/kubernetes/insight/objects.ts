@@ -12,6 +12,7 @@ export interface KubeNode {
 }
 
 export interface SizedPod extends Pod {
+  metadata: Metadata & { namespace?: string };
   spec?: Omit<NonNullable<Pod['spec']>, 'containers'> & {
     nodeSelector?: Record<string, string>;
     containers?: { name: string; resources?: { requests?: Amounts } }[];
@@ -24,6 +25,7 @@ export interface QueuedWorkload extends Workload {
 
 interface QueueStatus {
   conditions?: Condition[];
+  admittedWorkloads?: number;
   pendingWorkloads?: number;
   reservingWorkloads?: number;
   flavorsReservation?: { name: string; resources?: { name: string; total?: string }[] }[];
@@ -37,7 +39,10 @@ export interface LocalQueue {
 
 export interface ClusterQueue {
   metadata: Metadata;
-  spec: { resourceGroups?: { flavors: { name: string; resources: { name: string; nominalQuota: string }[] }[] }[] };
+  spec: {
+    queueingStrategy?: string;
+    resourceGroups?: { flavors: { name: string; resources: { name: string; nominalQuota: string }[] }[] }[];
+  };
   status?: QueueStatus;
 }
 
