@@ -11,13 +11,20 @@ import type { JobSpec } from '../job/spec.ts';
 import { changedTrackedFiles, readGitState, refuseIfIncomplete, type SnapshotRequest } from '../snapshot/index.ts';
 import { runProgram } from '../system/processes.ts';
 import type { Context } from './context.ts';
+import { requireFreeOutputDir } from './results/output-dir.ts';
 
 const SHOWN_FILES = 5;
 
 export function snapshotRequest(
   config: Config,
   cluster: Cluster,
-  { envFiles, links, limits }: Pick<JobSpec, 'envFiles' | 'links' | 'limits'>,
+  {
+    envFiles,
+    links,
+    limits,
+    outputDir,
+    uploadIgnored,
+  }: Pick<JobSpec, 'envFiles' | 'links' | 'limits' | 'outputDir' | 'uploadIgnored'>,
 ): SnapshotRequest {
   const linked = Object.keys(links).map((name) => join(config.project, name));
   // Another job's env file is as secret as this one's. A root on this machine may lie inside the project.
@@ -25,10 +32,11 @@ export function snapshotRequest(
     ...envFiles,
     ...config.envFiles,
     ...linked,
+    outputDir ?? [],
     config.home,
     expand(cluster.root, config.env) ?? [],
   ].flat();
-  return { folder: config.project, home: config.home, exclude, limits };
+  return { folder: config.project, home: config.home, exclude, limits, withIgnored: uploadIgnored };
 }
 
 /** A sweep's tasks each unpack a copy, so they need packs too. */
@@ -36,9 +44,12 @@ export function sendsCommitAsSnapshot({ capabilities }: Backend, { sync, sweep }
   return sync === 'git' && (!capabilities.checksOutGit || sweep !== undefined);
 }
 
-/** What a job needs to know of git and of its lockfiles. It refuses a folder that is not as the job requires. */
+/** What a job needs to know of git and of its lockfiles. It refuses folders that are not as the job requires. */
 export async function readSource(context: Context, spec: JobSpec): Promise<Pick<Submission, 'git' | 'prepareDigests'>> {
   const { project } = context.places;
+  if (spec.outputDir) requireFreeOutputDir(context.ledger, spec.outputDir);
+  if (spec.uploadIgnored && spec.sync === 'git')
+    context.note('--sync git sends a commit, so upload_ignored does nothing.');
   const git = await readGitState(project);
   const wantsGit = spec.sync === 'git' ? '--sync git' : spec.requireClean ? '--require-clean' : undefined;
   if (wantsGit && !git) {

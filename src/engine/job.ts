@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { type Values, valuesFrom } from '../job/as-written.ts';
 import { paramsJson } from '../job/params.ts';
 import type { PortPair } from '../job/ports.ts';
@@ -12,9 +11,10 @@ import { isSweep } from '../job/tasks.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { type Entrant, entrantsOf, standingOfRace } from './race/entrants.ts';
 import { isRace, winnerOr } from './race/field.ts';
+import { outputDirOf } from './results/output-dir.ts';
 import { type Task, tasksOf } from './task-table/tasks.ts';
 
-export const RUNS_FOLDER = 'sortie-runs';
+export { outputDirOf };
 
 /** A job, as the library gives it and `--json` prints it. Times are ISO 8601, in UTC. */
 export interface Job {
@@ -24,6 +24,8 @@ export interface Job {
   cluster: string;
   /** The scheduler's own id. On this machine, the runner's pid. */
   nativeId: string | null;
+  /** The `native_name` that it was given, if any. */
+  nativeName: string | null;
   state: JobState;
   reason: FailureReason | null;
   /** What `run` and `wait` exit with. `null` until the job is over. */
@@ -33,6 +35,10 @@ export interface Job {
   attempt: number;
   gitCommit: string | null;
   outputDir: string;
+  /** Whether all its outputs have come home since it ended. */
+  collected: boolean;
+  /** Whether `gc` has removed it from its cluster, or it never got there. */
+  removed: boolean;
   submittedAt: string;
   startedAt: string | null;
   endedAt: string | null;
@@ -77,6 +83,7 @@ function plainJob(record: JobRecord): Job {
     name: record.spec.name,
     cluster: record.cluster.name,
     nativeId: placement?.nativeId ?? null,
+    nativeName: record.spec.nativeName ?? null,
     state: status.state,
     reason: status.reason ?? null,
     exitCode: exitCodeOf(status),
@@ -84,6 +91,8 @@ function plainJob(record: JobRecord): Job {
     attempt: status.attempt,
     gitCommit: record.git?.commit ?? null,
     outputDir: outputDirOf(record),
+    collected: record.collected ?? false,
+    removed: record.removed ?? false,
     submittedAt: record.submittedAt,
     startedAt: status.startedAt ?? null,
     endedAt: status.endedAt ?? null,
@@ -107,10 +116,6 @@ function plainJob(record: JobRecord): Job {
       tasks = given;
     },
   };
-}
-
-export function outputDirOf(record: JobRecord): string {
-  return join(record.project, RUNS_FOLDER, ...publicId(record).split('.'));
 }
 
 function describeCommand(command: Command): string {

@@ -23,7 +23,10 @@ interface Rest extends Pick<Chain, 'layers' | 'dead'> {
   digests: Record<number, string>;
 }
 
-/** Where one project's chain is kept between runs. */
+/**
+ * Where one project's chain is kept between runs. Snapshots with the ignored files have a chain of their own:
+ * in a shared one, those files would ride in the older packs of jobs that did not ask for them.
+ */
 export class ChainCache {
   readonly lockPath: string;
   private readonly path: string;
@@ -32,8 +35,10 @@ export class ChainCache {
   constructor(
     private readonly home: string,
     private readonly folder: string,
+    withIgnored = false,
   ) {
-    const stem = join(chainsFolder(home), createHash('sha256').update(folder).digest('hex').slice(0, 32));
+    const name = createHash('sha256').update(folder).digest('hex').slice(0, 32);
+    const stem = join(chainsFolder(home), withIgnored ? `${name}-all` : name);
     this.path = stem + CHAIN_SUFFIX;
     this.lockPath = `${stem}.lock`;
   }

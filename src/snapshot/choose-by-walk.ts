@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { textFromBytes } from '../job/bytes.ts';
+import { RESULTS_MARK } from '../job/results-mark.ts';
 import { isFolder, isGone, isRegular, locate, readState, unreadable } from './file-state.ts';
 import { childOf } from './paths.ts';
 import { type PatternList, readPatterns } from './patterns.ts';
@@ -21,6 +22,7 @@ export async function chooseByWalk(
 ): Promise<void> {
   const { root, rules, pace } = selection;
   const names = listFolder(root, folder);
+  if (folder && names.includes(RESULTS_MARK)) return;
   const gitDecides = verdict.travels && !verdict.despiteGit;
   const own = gitDecides && names.includes('.gitignore') ? readGitignore(root, folder) : undefined;
   const gitignores = own ? [own, ...inherited] : inherited;

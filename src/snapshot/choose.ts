@@ -20,7 +20,7 @@ export async function chooseFiles(
 ): Promise<FileState[]> {
   throwIfInterrupted(signal);
   const selection = new Selection(request, new Pace(signal));
-  if (mayBeInRepository(request.folder)) await chooseByGit(selection, expected);
+  if (!request.withIgnored && mayBeInRepository(request.folder)) await chooseByGit(selection, expected);
   else await chooseByWalk(selection, '', selection.rules.judgeFolder(''));
   const files = selection.finish();
   if (onNote) for (const warning of warningsAbout(selection, files)) onNote(warning);

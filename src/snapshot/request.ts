@@ -7,5 +7,7 @@ export interface SnapshotRequest {
   home: string;
   /** Absolute paths of files or folders that never travel. Those outside `folder` have no effect. */
   exclude: string[];
+  /** Whether what git ignores travels too. */
+  withIgnored?: boolean;
   limits: Limits;
 }

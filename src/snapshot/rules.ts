@@ -1,6 +1,8 @@
 import { realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
-import { nameOf, parentOf } from './paths.ts';
+import { RESULTS_MARK } from '../job/results-mark.ts';
+import { peekState } from './file-state.ts';
+import { childOf, nameOf, parentOf } from './paths.ts';
 import { type Pattern, type PatternList, reachesInto, readPatterns } from './patterns.ts';
 import type { SnapshotRequest } from './request.ts';
 import { chainsFolder, packsFolder } from './store.ts';
@@ -21,9 +23,12 @@ export class Rules {
   private readonly sortieignore: PatternList | undefined;
   private readonly additions: Pattern[];
   private readonly excluded: Set<string>;
-  private readonly folderVerdicts = new Map([['', CHOSEN]]);
+  private readonly root: string;
+  private readonly folderVerdicts: Map<string, Verdict>;
 
-  constructor({ folder, home, exclude }: SnapshotRequest) {
+  constructor({ folder, home, exclude, withIgnored }: SnapshotRequest) {
+    this.root = folder;
+    this.folderVerdicts = new Map([['', withIgnored ? ADDED : CHOSEN]]);
     this.sortieignore = readPatterns(folder, '.sortieignore');
     this.additions = this.sortieignore?.patterns.filter((pattern) => pattern.negated) ?? [];
     this.excluded = pathsWithin(folder, [...exclude, home, packsFolder(home), chainsFolder(home)]);
@@ -52,6 +57,7 @@ export class Rules {
     let verdict = this.folderVerdicts.get(path);
     if (!verdict) {
       verdict = this.judge(path, this.judgeFolder(parentOf(path)), true, false);
+      if (this.isWorthEntering(path, verdict) && peekState(this.root, childOf(path, RESULTS_MARK))) verdict = BARRED;
       this.folderVerdicts.set(path, verdict);
     }
     return verdict;

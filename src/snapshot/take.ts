@@ -17,7 +17,7 @@ const WORTH_SETTLING = { files: 200, bytes: 4 * 1024 ** 2 };
 
 /** Freezes a folder as packs in the state folder. Only what changed since its last snapshot is read and written. */
 export async function takeSnapshot(request: SnapshotRequest, watcher: Watcher = {}): Promise<Snapshot> {
-  const cache = new ChainCache(request.home, request.folder);
+  const cache = new ChainCache(request.home, request.folder, request.withIgnored);
   const files = await chooseFiles(request, watcher, () => cache.read().files);
   const compareWith = (chain: Chain) => findChanges(request.folder, chain, files, new Pace(watcher.signal));
   try {

@@ -52,7 +52,7 @@ function environmentWarning(folder: string, files: FileState[]): string[] {
   if (bytes < LARGE_ENVIRONMENT.bytes && inside.length < LARGE_ENVIRONMENT.files) return [];
   return [
     `The upload holds a virtual environment, ${showPath(folder)} (${formatBytes(bytes)}), which is unlikely to work ` +
-      'on another machine. List it in .gitignore or .sortieignore, and build one on the cluster with `prepare`.',
+      'on another machine. List it in .sortieignore, and build one on the cluster with `prepare`.',
   ];
 }
 

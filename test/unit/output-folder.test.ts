@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import { appendFileSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { download } from '../../src/engine/results/download.ts';
-import { Misfit, makeOutputDir, OutputFolder } from '../../src/engine/results/output-folder.ts';
+import { makeOutputDir } from '../../src/engine/results/output-dir.ts';
+import { Misfit, OutputFolder } from '../../src/engine/results/output-folder.ts';
 import { test } from '../support/folder.ts';
 import { pathsIn, treeOf } from '../support/tree.ts';
 
@@ -17,7 +18,7 @@ const file = (path, more = {}) => ({
 });
 
 function open(folder) {
-  const record = { id: 'job', project: folder };
+  const record = { id: 'job', project: folder, spec: {} };
   const dir = makeOutputDir(record);
   const outputs = new OutputFolder(join(folder, 'state'), record);
   return {

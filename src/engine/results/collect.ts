@@ -17,7 +17,8 @@ import { backoff, sleep } from '../../system/time.ts';
 import type { Context } from '../context.ts';
 import { mayStillLag } from '../follow.ts';
 import { download } from './download.ts';
-import { makeOutputDir, OutputFolder } from './output-folder.ts';
+import { chosenDirOf, makeOutputDir, outputDirOf } from './output-dir.ts';
+import { OutputFolder } from './output-folder.ts';
 
 const SHOWN_FAILURES = 10;
 
@@ -83,7 +84,9 @@ export function hasOutputs(record: JobRecord, { files }: Outputs): boolean {
 
 async function collect(context: Context, backend: Backend, record: JobRecord, choice: Choice): Promise<Collected> {
   const { globs = [], mostBytes = Number.POSITIVE_INFINITY } = choice;
-  if (isSweep(record)) makeOutputDir(record);
+  makeOutputDir(record);
+  if (record.spec.outputDir && !chosenDirOf(record) && !record.collectedTasks)
+    context.note(`${record.spec.outputDir} has another job's results, so these go to ${outputDirOf(record)}.`);
   const outputs = await openOutputs(context, backend, record, choice.tasks);
   if (outputs.lost) context.note(outputs.lost);
   const folder = new OutputFolder(context.places.home, record);

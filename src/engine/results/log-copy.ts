@@ -4,8 +4,7 @@ import { LOG_NAME } from '../../backends/outputs/tree.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { unlessMissing } from '../../system/files.ts';
 import type { LogSink } from '../follow.ts';
-import { outputDirOf } from '../job.ts';
-import { makeOutputDir } from './output-folder.ts';
+import { makeOutputDir, outputDirOf } from './output-dir.ts';
 
 export type OnLog = (chunk: Buffer) => void | Promise<void>;
 

@@ -19,24 +19,21 @@ import { systemCode } from '../../job/errors.ts';
 import { selfAndParents } from '../../job/globs.ts';
 import { shortHash } from '../../job/id.ts';
 import type { JobRecord } from '../../job/record.ts';
+import { RESULTS_MARK } from '../../job/results-mark.ts';
 import { makePrivateFolder, readTextIfAny, removeIfAny, unlessMissing } from '../../system/files.ts';
-import { outputDirOf, RUNS_FOLDER } from '../job.ts';
+import { chosenDirOf, outputDirOf, RUNS_FOLDER } from './output-dir.ts';
+
+/** Inside an `output_dir`, since a download can only be renamed into place on one disk. */
+const PARTIALS = '.sortie-partial';
 
 /** One output that cannot be put in its place. The others still can. */
 export class Misfit extends Error {}
 
-/** Makes `sortie-runs/ID`, in a `sortie-runs` that git ignores. */
-export function makeOutputDir(record: JobRecord): string {
-  const dir = outputDirOf(record);
-  mkdirSync(dir, { recursive: true });
-  const ignoreFile = join(record.project, RUNS_FOLDER, '.gitignore');
-  if (!existsSync(ignoreFile)) writeFileSync(ignoreFile, '*\n');
-  return dir;
-}
-
 /** A job's outputs on this machine. Nothing that a cluster sends can make it write outside its folder. */
 export class OutputFolder {
   private readonly dir: string;
+  /** Whether `dir` is an `output_dir`, where the user may keep files too. */
+  private readonly isChosen: boolean;
   private readonly partials: string;
   /** One JSON line `[path, stamp, bytes, place, mtime]` for each verified copy. It is appended to, so a killed pull resumes. */
   private readonly journal: string;
@@ -46,13 +43,16 @@ export class OutputFolder {
   private readonly places = new Map<string, string>();
   /** The targets of the links that were just not made, since they lead out of the folder. A link holds no data. */
   readonly outwardLinks = new Map<OutputFile, string>();
-  /** The copies that the user had edited and that a newer version has just displaced, each with its new name. */
+  /** The files that the user had edited or put here, and that the job's have just displaced, each with its new name. */
   readonly setAside = new Map<string, string>();
   private readonly realFolders = new Set(['.']);
 
   constructor(home: string, record: JobRecord) {
     this.dir = outputDirOf(record);
-    this.partials = join(record.project, RUNS_FOLDER, '.partial', record.id);
+    this.isChosen = chosenDirOf(record) !== undefined;
+    this.partials = this.isChosen
+      ? join(this.dir, PARTIALS, record.id)
+      : join(record.project, RUNS_FOLDER, '.partial', record.id);
     this.journal = join(home, 'pulled', `${record.id}.jsonl`);
     for (const line of readTextIfAny(this.journal)?.split('\n') ?? []) {
       try {
@@ -89,11 +89,14 @@ export class OutputFolder {
     return new Map(leaving.map((file) => [file, 'its path leaves the folder']));
   }
 
-  /** Gives a number to each name that is the log's, or that this disk cannot tell from another. */
+  /** Gives a number to each name that is sortie's own, or that this disk cannot tell from another. */
   renameClashes(files: OutputFile[]): void {
-    const foldsCase = existsSync(join(this.partials, '../../.GITIGNORE'));
+    const foldsCase = existsSync(
+      join(this.partials, '../..', (this.isChosen ? RESULTS_MARK : '.gitignore').toUpperCase()),
+    );
     const fold = (path: string): string => (foldsCase ? path.normalize().toLowerCase() : path);
-    const taken = new Set([LOG_NAME, ...[...this.verified.keys()].map((path) => fold(this.placeOf(path)))]);
+    const own = this.isChosen ? [LOG_NAME, RESULTS_MARK, PARTIALS] : [LOG_NAME];
+    const taken = new Set([...own, ...[...this.verified.keys()].map((path) => fold(this.placeOf(path)))]);
     for (const { path } of files.filter((file) => !this.verified.has(file.path))) {
       // The clash may be between a file and a folder of this path.
       const clash = selfAndParents(path).find((part) => taken.has(fold(part)));
@@ -181,13 +184,12 @@ export class OutputFolder {
     const known = this.verified.get(path);
     const onDisk = (name: string) => diskPath(join(this.dir, name));
     const place = this.placeOf(path);
-    const found = known && lstatSync(onDisk(place), { throwIfNoEntry: false });
+    const found = (known || this.isChosen) && lstatSync(onDisk(place), { throwIfNoEntry: false });
+    if (!found || found.isDirectory()) return;
     // Some disks keep times to two seconds.
-    if (
-      !found?.isFile() ||
-      (found.size === known?.bytes && Math.abs(found.mtimeMs / 1000 - (known.modifiedSeconds ?? 0)) <= 2)
-    )
-      return;
+    const isAsItCame =
+      found.size === known?.bytes && Math.abs(found.mtimeMs / 1000 - (known.modifiedSeconds ?? 0)) <= 2;
+    if (known && (isAsItCame || !found.isFile())) return;
     let aside = `${place}.edited`;
     for (let number = 2; existsSync(onDisk(aside)); number++) aside = `${place}.edited.${number}`;
     renameSync(onDisk(place), onDisk(aside));

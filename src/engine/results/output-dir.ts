@@ -1,0 +1,75 @@
+import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { LOG_NAME } from '../../backends/outputs/tree.ts';
+import { systemCode, usageError } from '../../job/errors.ts';
+import { selfAndParents } from '../../job/globs.ts';
+import { publicId } from '../../job/race.ts';
+import type { JobRecord } from '../../job/record.ts';
+import { RESULTS_MARK } from '../../job/results-mark.ts';
+import { isFinal } from '../../job/status.ts';
+import { sweepIdOf } from '../../job/tasks.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import { listIfAny, readTextIfAny, unlessMissing } from '../../system/files.ts';
+
+export const RUNS_FOLDER = 'sortie-runs';
+
+/** Where a job's results go. A task's are in a folder of its sweep's. */
+export function outputDirOf(record: JobRecord): string {
+  const [id = '', ...task] = publicId(record).split('.');
+  return join(chosenDirOf(record) ?? join(record.project, RUNS_FOLDER, id), ...task);
+}
+
+/** The job's `output_dir`, unless another job's results got there first: two jobs never share a folder. */
+export function chosenDirOf(record: JobRecord): string | undefined {
+  const { outputDir } = record.spec;
+  if (!outputDir) return undefined;
+  const id = sweepIdOf(publicId(record));
+  const owner = readMark(outputDir);
+  if (owner) return owner === id ? outputDir : undefined;
+  const hasGivenWay = existsSync(join(record.project, RUNS_FOLDER, id));
+  return hasGivenWay || existsSync(join(outputDir, LOG_NAME)) ? undefined : outputDir;
+}
+
+/** Makes the job's `output_dir`, marked as its own; or `sortie-runs/ID`, in a `sortie-runs` that git ignores. */
+export function makeOutputDir(record: JobRecord): string {
+  const chosen = chosenDirOf(record);
+  if (chosen) claim(chosen, sweepIdOf(publicId(record)));
+  const dir = outputDirOf(record);
+  mkdirSync(dir, { recursive: true });
+  const ignoreFile = join(record.project, RUNS_FOLDER, '.gitignore');
+  if (!chosenDirOf(record) && !existsSync(ignoreFile)) writeFileSync(ignoreFile, '*\n');
+  return dir;
+}
+
+/** Refuses an `output_dir` that a new job could not have to itself. */
+export function requireFreeOutputDir(ledger: Ledger, dir: string): void {
+  const file = selfAndParents(dir).find((path) => unlessMissing(() => statSync(path))?.isDirectory() === false);
+  if (file) throw usageError(`The results cannot go to ${dir}: ${file} is not a folder.`, 'Name another folder.');
+  if (listIfAny(dir).length)
+    throw usageError(`The results cannot go to ${dir}: it is not empty.`, 'Move it away, or name another folder.');
+  const rival = [...ledger.open(), ...ledger.tended()].find(
+    ({ spec, status }) => spec.outputDir === dir && !isFinal(status.state),
+  );
+  if (rival)
+    throw usageError(`The results cannot go to ${dir}: those of ${publicId(rival)} will.`, 'Name another folder.');
+}
+
+function claim(dir: string, id: string): void {
+  mkdirSync(dir, { recursive: true });
+  try {
+    writeFileSync(join(dir, RESULTS_MARK), `${id}\n`, { flag: 'wx' });
+  } catch (error) {
+    if (systemCode(error) !== 'EEXIST') throw error;
+    // A full disk or a crash can leave the mark empty.
+    if (!readMark(dir)) writeFileSync(join(dir, RESULTS_MARK), `${id}\n`);
+  }
+}
+
+/** A folder that cannot be read must not keep `ls` from showing its job. */
+function readMark(dir: string): string | undefined {
+  try {
+    return readTextIfAny(join(dir, RESULTS_MARK))?.trim();
+  } catch {
+    return undefined;
+  }
+}
