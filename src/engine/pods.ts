@@ -1,0 +1,29 @@
+import { type ListedPod, listsPods } from '../backends/pod-listing.ts';
+import { usageError } from '../job/errors.ts';
+import { publicId } from '../job/race.ts';
+import { sweepIdOf } from '../job/tasks.ts';
+import { groupByCluster, type Options, withContext } from './context.ts';
+import { winnerOr } from './race/field.ts';
+
+/** `job` is the id of the pod's job. */
+export type JobPod = ListedPod;
+
+/** The pods that these jobs have now, job by job and oldest first. A job that waits, or that runs in no pod, has none. */
+export function pods(ids: string[], options: Options = {}): Promise<JobPod[]> {
+  return withContext(options, async (context) => {
+    const records = ids.map((id) => winnerOr(context.ledger, context.find(id)));
+    const task = records.find(({ task }) => task !== undefined);
+    if (task) throw usageError('Pods are listed for a whole sweep.', `Name ${sweepIdOf(publicId(task))}.`);
+    const groups = groupByCluster(records.filter(({ placement, removed }) => placement && !removed));
+    const lists = await Promise.all(
+      groups.map(async (group) => {
+        const backend = await context.backend(group.cluster);
+        return listsPods(backend) ? backend.listPods(group.records, context.signal) : [];
+      }),
+    );
+    const found = lists.flat();
+    return records.flatMap((record) =>
+      found.filter(({ job }) => job === record.id).map((pod) => ({ ...pod, job: publicId(record) })),
+    );
+  });
+}
