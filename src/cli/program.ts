@@ -9,7 +9,7 @@ import {
   logoutCommand,
   syncCommand,
 } from './commands/clusters.ts';
-import { compatCommand } from './commands/compat.ts';
+import { compatCommand, importCommand } from './commands/compat.ts';
 import { attach, logsCommand, pullCommand } from './commands/follow.ts';
 import { execCommand, forwardCommand, parseRank } from './commands/inside.ts';
 import { cancelCommand, gcCommand, lsCommand, whyCommand } from './commands/jobs.ts';
@@ -202,6 +202,10 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .usage('[--json] TOOL [ARGUMENT...]')
     .argument('<TOOL>', 'csub, scale-test, maester, cluv, brun or one of its siblings')
     .action((tool) => perform((session) => compatCommand(session, tool, afterDashes)));
+  command('import', "add another launcher's settings to sortie.toml")
+    .argument('[FILE...]', 'a csub .env, a pyproject.toml with [tool.cluv] or a maester config (default: those here)')
+    .option('--dry-run', 'print what would be added')
+    .action((files, flags) => perform((session) => importCommand(session, files, flags.dryRun)));
 
   const leaves = [...program.commands.filter(({ commands }) => !commands.length), secretSync, ...load.commands];
   for (const each of leaves) each.option('--json', 'print one JSON value on stdout');

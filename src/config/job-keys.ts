@@ -51,7 +51,7 @@ export const JOB_KEYS = {
   key: { read: text, scopes: ONE_JOB },
   gpus: { read: parsed(parseGpus) },
   nodes: { read: count },
-  cpus: { read: count },
+  cpus: { read: cpuCount },
   memory: { read: parsed(memoryBytes) },
   time: { read: parsed(timeLimitSeconds) },
   queue: { read: label },
@@ -132,6 +132,13 @@ function bind(input: Input): string {
     `${JSON.stringify(entry)} is not a bind.`,
     'Write /path, /path:/inside or /path:/inside:ro, one to an entry.',
   );
+}
+
+/** Kubernetes counts in thousandths. */
+function cpuCount(input: Input): number {
+  const written = anyText(input).trim();
+  if (/^\d{0,9}(\.\d{1,3})?$/.test(written) && Number(written) > 0) return Number(written);
+  throw input.refuse(`${JSON.stringify(written)} is not a number of CPUs.`, 'Write it like 8 or 0.5.');
 }
 
 function memoryBytes(size: string): number {

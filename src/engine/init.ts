@@ -1,10 +1,9 @@
-import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { stringify } from 'smol-toml';
+import { appendToConfig } from '../config/append.ts';
 import { type Config, isConfigured, loadConfig, resolveCluster } from '../config/index.ts';
 import { PROJECT_FILE } from '../config/places.ts';
-import { usageError } from '../job/errors.ts';
-import { readTextIfAny } from '../system/files.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { reach } from './reach.ts';
 
@@ -49,7 +48,7 @@ export function init(hosts: string[] = [], options: InitOptions = {}): Promise<W
     const written: Written[] = [];
     if (tables.length) written.push({ file: userFile, text: tables.join('\n') });
     if (!existsSync(join(project, PROJECT_FILE))) written.push({ file: join(project, PROJECT_FILE), text: STARTER });
-    if (!options.dryRun) for (const addition of written) append(addition);
+    if (!options.dryRun) for (const { file, text } of written) appendToConfig(file, text);
     return written;
   });
 }
@@ -81,12 +80,4 @@ async function tableFor(
 /** `ada@login.example.org` becomes `login-example-org`. */
 function clusterNameOf(host: string): string {
   return host.replace(/^.*@/, '').replace(/[^\w-]+/g, '-');
-}
-
-function append({ file, text }: Written): void {
-  const before = readTextIfAny(file) ?? '';
-  if (before.includes('\0'))
-    throw usageError(`${file} is not UTF-8, so sortie cannot add to it.`, `Add this yourself:\n${text}`);
-  mkdirSync(dirname(file), { recursive: true });
-  appendFileSync(file, `${before && (before.endsWith('\n') ? '\n' : '\n\n')}${text.trimEnd()}\n`);
 }

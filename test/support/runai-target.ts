@@ -12,18 +12,18 @@ import { until } from './world.ts';
 export const TESTS_ALL = Boolean(process.env.SORTIE_TEST_ALL);
 
 const NAMESPACE = 'runai-ada';
-const ACCESS = {
+export const STAND_IN_ACCESS = {
   kubeconfig: testbedEnv.KUBECONFIG,
   kubectl: execFileSync('sh', ['-c', 'command -v kubectl'], { env: testbedEnv, encoding: 'utf8' }).trim(),
 };
 
 /** Each way to reach Run:ai: the stand-in's generation, and whether there is a kubeconfig. */
 const WAYS = {
-  v1: { generation: 1, kubeconfig: ACCESS.kubeconfig },
-  v2: { generation: 2, kubeconfig: ACCESS.kubeconfig },
+  v1: { generation: 1, kubeconfig: STAND_IN_ACCESS.kubeconfig },
+  v2: { generation: 2, kubeconfig: STAND_IN_ACCESS.kubeconfig },
   'v1-alone': { generation: 1, use_api: false },
   'v2-alone': { generation: 2, use_api: false },
-  api: { route: 'api', kubeconfig: ACCESS.kubeconfig },
+  api: { route: 'api', kubeconfig: STAND_IN_ACCESS.kubeconfig },
 };
 
 /** Runs kubectl in the project's namespace, as the administrator. */
@@ -63,7 +63,7 @@ export function runaiTarget(way, { settings = {}, skip = undefined } = {}) {
     skip,
     runaiOf: (world): StandInRunai => standIns.get(world),
     cluster(world) {
-      const standIn = generation && new StandInRunai(generation, ACCESS);
+      const standIn = generation && new StandInRunai(generation, STAND_IN_ACCESS);
       standIns.set(world, standIn);
       const cluster = {
         ...{ type: 'runai', project: 'ada', image: BUSYBOX, poll: '1s', labels: { suite } },

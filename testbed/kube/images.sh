@@ -35,7 +35,7 @@ load_image '"Cmd":["bash"]'
 begin_image nonroot
 load_image '"Cmd":["sh"],"User":"1234"'
 
-begin_image entrypoint
+begin_image entrypoint /bin/zsh
 printf '%s\n' '#!/bin/sh' 'export ENTRYPOINT_RAN=yes' 'echo "entrypoint ran"' 'exec "$@"' >"$root/entrypoint.sh"
 chmod +x "$root/entrypoint.sh"
 load_image '"Cmd":["sh"],"Entrypoint":["/entrypoint.sh"]'

@@ -10,3 +10,14 @@ export async function compatCommand(session: Session, tool: string, args: string
   terminal.result(value, () => '');
   return exitCode;
 }
+
+export async function importCommand({ terminal }: Session, files: string[], dryRun?: boolean): Promise<number> {
+  const { importSettings } = await import('../../compat/import.ts');
+  const imported = importSettings(files, { cwd: process.cwd(), env: process.env, dryRun });
+  terminal.result(imported, () => (dryRun ? imported.text : ''));
+  for (const { file, leftOut } of imported.sources) {
+    terminal.say(`${dryRun ? 'Would import' : 'Imported'} ${file} into ${imported.file}.`);
+    if (leftOut.length) terminal.say(`Not carried over:\n${leftOut.map((line) => `  ${line}`).join('\n')}`);
+  }
+  return 0;
+}

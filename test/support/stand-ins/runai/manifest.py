@@ -60,8 +60,8 @@ def pod_template(generation, container_name, flags, words, labels):
     container = {
         'name': container_name,
         'image': flags['image'],
-        # Run:ai's default is Always, and the testbed has no registry.
-        'imagePullPolicy': flags.get('image-pull-policy', 'IfNotPresent'),
+        # The testbed has no registry to pull from each time.
+        'imagePullPolicy': 'Never' if flags.get('image-pull-policy') == 'Never' else 'IfNotPresent',
         'command' if 'command' in flags else 'args': words,
         'env': list(variables(generation, flags)),
         'resources': {

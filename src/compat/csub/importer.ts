@@ -1,0 +1,44 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { readTextFile } from '../../config/index.ts';
+import { quoteAll } from '../../job/shell-words.ts';
+import type { Importer } from '../front-end.ts';
+import { CLUSTER, podKeys, projectKeys, SITE_HABITS } from './cluster.ts';
+import { readSecret } from './secret.ts';
+import { Settings } from './settings.ts';
+
+/** Many programs have a `.env`. */
+function recognises(file: string): boolean {
+  return /^\s*(export\s+)?(RUNAI_PROJECT|RUNAI_IMAGE|LDAP_USERNAME)\s*=/m.test(readTextFile(file, 'file', 1024 ** 2));
+}
+
+export const importer: Importer = {
+  find: (folder) =>
+    [join(folder, '.env')].filter((file) => statSync(file, { throwIfNoEntry: false })?.isFile() && recognises(file)),
+  recognises,
+  convert(file, folder, env) {
+    const settings = new Settings(file);
+    const { name, values, files, withoutValue, notes } = readSecret(settings, folder, env);
+    const cluster = { ...projectKeys(settings), ...SITE_HABITS, ...podKeys(settings, name, Object.keys(values)) };
+    const store = [
+      ...['sortie', 'secret', 'sync', name, ...Object.keys(values).filter((key) => !files[key])],
+      ...Object.entries(files).map(
+        ([key, { path, base64 }]) => `--secret-file=${key}=${base64 ? 'base64:' : ''}${path}`,
+      ),
+      ...['--on', CLUSTER, '--env-file', file, '--force'],
+    ];
+    const unused = [...withoutValue, ...settings.unasked()];
+    return {
+      config: {
+        clusters: { [CLUSTER]: cluster },
+        jobs: { [CLUSTER]: { on: CLUSTER, sync: 'none', interactive: true, time: '12h' } },
+      },
+      leftOut: [
+        ...(Object.keys(values).length ? [`The secret values. To store or refresh them: ${quoteAll(store)}`] : []),
+        ...notes,
+        ...(unused.length ? [`${unused.join(', ')}, which a csub job does not get either.`] : []),
+        "zsh's start-up. A command that needs it can be: zsh -c 'source ~/.zshrc; ...'",
+      ],
+    };
+  },
+};
