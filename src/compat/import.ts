@@ -1,4 +1,5 @@
 import { dirname, join, relative, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { parse, stringify } from 'smol-toml';
 import { appendToConfig } from '../config/append.ts';
 import { findPlaces, loadConfig } from '../config/index.ts';
@@ -8,8 +9,9 @@ import type { ConfigTables } from '../index.ts';
 import { isKind, usageError } from '../job/errors.ts';
 import { importer as csub } from './csub/importer.ts';
 import type { Importer } from './front-end.ts';
+import { importer as maester } from './maester/importer.ts';
 
-const IMPORTERS: Importer[] = [csub];
+const IMPORTERS: Importer[] = [csub, maester];
 const KINDS = 'a csub .env, a pyproject.toml with [tool.cluv] or a maester config';
 
 export interface Imported {
@@ -33,11 +35,18 @@ export function importSettings(
   for (const { file, config } of converted) checkTables(config, file, folder, env);
 
   const file = join(folder, PROJECT_FILE);
+  const before = isPresent(file) ? readTextFile(file, 'configuration file', 1024 ** 2) : '';
+  const known = [tablesIn(before)];
   const text = converted
-    .map((each) => `# From ${JSON.stringify(relative(folder, each.file))}\n${stringify(each.config).trimEnd()}\n`)
+    .flatMap(({ file: source, config }) => {
+      const fresh = withoutKnownTables(config, known);
+      known.push(fresh);
+      const heading = `# From ${JSON.stringify(relative(folder, source))}`;
+      return Object.keys(fresh).length ? `${heading}\n${stringify(fresh).trimEnd()}\n` : [];
+    })
     .join('\n');
-  if (!dryRun) {
-    refuseClash(file, text);
+  if (!dryRun && text) {
+    refuseClash(file, `${before}\n${text}`);
     appendToConfig(file, text);
   }
   return { file, text, sources: converted.map(({ file, leftOut }) => ({ file, leftOut })) };
@@ -65,14 +74,29 @@ function checkTables(config: ConfigTables, source: string, folder: string, env: 
   }
 }
 
+/** Several files of one tool each bring its cluster, and a file may be imported twice. */
+function withoutKnownTables(config: ConfigTables, known: ConfigTables[]): ConfigTables {
+  const written = tablesIn(stringify(config));
+  const sections = (Object.keys(written) as (keyof ConfigTables)[]).flatMap((section) => {
+    const isKnown = ([name, table]: [string, unknown]): boolean =>
+      known.some((other) => isDeepStrictEqual(other[section]?.[name], table));
+    const fresh = Object.entries(written[section] ?? {}).filter((entry) => !isKnown(entry));
+    return fresh.length ? [[section, Object.fromEntries(fresh)]] : [];
+  });
+  return Object.fromEntries(sections);
+}
+
 function refuseClash(file: string, text: string): void {
-  const before = isPresent(file) ? readTextFile(file, 'configuration file', 1024 ** 2) : '';
   try {
-    parse(`${before}\n${text}`, { integersAsBigInt: 'asNeeded' });
+    tablesIn(text);
   } catch {
     throw usageError(
       `${file} would have a table twice, so it is left as it is.`,
       'Import one file at a time, or take what you need from: sortie import --dry-run',
     );
   }
+}
+
+function tablesIn(text: string): ConfigTables {
+  return parse(text, { integersAsBigInt: 'asNeeded' }) as ConfigTables;
 }

@@ -22,7 +22,9 @@ export function resolveRerun(config: Config, stored: Stored, changes: JobRequest
   const { on, gpus, cpus, memory, time, queue, account, image } = changes;
   const { on: place, ...changed } = layerFromRequest(config, { on, gpus, cpus, memory, time, queue, account, image });
   const part = place && parsePlace(onePlace(place));
-  const spec = { ...stored.spec, key: undefined, after: undefined, nativeName: undefined, outputDir: undefined };
+  // Only Slurm lets two jobs have one name.
+  const nativeName = stored.cluster.type === 'slurm' ? stored.spec.nativeName : undefined;
+  const spec = { ...stored.spec, key: undefined, after: undefined, nativeName, outputDir: undefined };
   const ofPart = layerFromRequest(config, { queue: part?.queue, account: part?.account });
   const moves = part && part.cluster !== stored.cluster.name;
   const resolved = moves

@@ -102,6 +102,8 @@ test('import turns a .env into tables that run, with no secret value', async ({ 
   expect((await world.json(['run', 'csub', '--dry-run'])).request).toMatch(
     /--interactive[\s\S]*SECRET:ada-env,HF_TOKEN/,
   );
+  expect((await world.json(['import'])).text).toBe('');
+  world.write({ '.env': csubEnv({ LDAP_UID: '1' }) });
   expect([(await world.sortie(['import'])).code, readFileSync(file, 'utf8')]).toEqual([2, text]);
 });
 
