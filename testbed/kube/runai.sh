@@ -9,8 +9,25 @@ profiles: [{schedulerName: runai-scheduler}, {schedulerName: kai-scheduler}]
 CONF
 daemon runai-scheduler kube-scheduler --config runai-scheduler.yaml --secure-port 0
 
+runai_kind() { # group, version, kind
+  local plural=${3,,}s
+  object apiextensions.k8s.io/v1 CustomResourceDefinition null "$plural.$1" "spec: {group: $1, scope: Namespaced,
+    names: {kind: $3, plural: $plural}, versions: [{name: $2, served: true, storage: true,
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}"
+}
+
+# Stand-ins for Run:ai's own kinds. They take any fields, and no controller acts on them.
+runai_kinds() {
+  for kind in Training Interactive Distributed; do runai_kind run.ai v2alpha1 "${kind}Workload"; done
+  runai_kind run.ai v1 RunaiJob && runai_kind scheduling.run.ai v1 PodGroup
+  object rbac.authorization.k8s.io/v1 ClusterRole null runai-user \
+    'rules: [{apiGroups: [run.ai, scheduling.run.ai], resources: ["*"], verbs: ["*"]}]'
+  grant runai-ada User ada runai-user
+}
+
 {
   object v1 Namespace null runai-ada
+  runai_kinds
   object rbac.authorization.k8s.io/v1 ClusterRole null pytorch-user \
     'rules: [{apiGroups: [kubeflow.org], resources: [pytorchjobs], verbs: ["*"]}]'
   grant runai-ada User ada edit && grant runai-ada User ada pytorch-user
@@ -34,4 +51,4 @@ fi
 
 kubectl wait --timeout 120s -n runai-ada --all --for 'jsonpath={.status.phase}=Bound' pvc
 retry kubectl -n runai-ada get serviceaccount default
-retry kubectl --as ada -n runai-ada get pytorchjobs
+retry kubectl --as ada -n runai-ada get pytorchjobs,trainingworkloads,interactiveworkloads,distributedworkloads,runaijobs,podgroups
