@@ -26,3 +26,22 @@ export interface Sighting {
   /** With `finished`: the workload did not succeed. */
   hasFailed?: true;
 }
+
+/** What the objects on a Kubernetes cluster still tell of a workload later, by the names and in the order of `sampled.json`. */
+export const SAMPLED_EVENTS = [
+  'workloadCreated',
+  'jobCreated',
+  'firstPodCreated',
+  'lastPodCreated',
+  'podGroupCreated',
+  'podSchedulingDecision',
+  'firstEviction',
+  'firstPVCBindRequest',
+  'firstPVCBind',
+  'backendJobCreated',
+] as const;
+
+export type SampledEvent = (typeof SAMPLED_EVENTS)[number];
+
+/** Milliseconds since 1970, on the cluster's clock. What was not measured is absent. */
+export type SampledTimes = Partial<Record<SampledEvent, number>>;

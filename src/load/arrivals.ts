@@ -24,8 +24,9 @@ export async function arrive(
   } else {
     // Each has its time from the start, so a slow server delays no later one's, and cannot hide its own delay.
     const start = Date.now();
+    const { perSecond, burst = 1 } = arrivals;
     await inTurns([...indices.entries()], mostAtOnce, async ([place, index]) => {
-      const due = Math.round(start + (place * 1000) / arrivals.perSecond);
+      const due = Math.round(start + ((place - (place % burst)) * 1000) / perSecond);
       while (!signal.aborted && due > Date.now()) await pause(due - Date.now());
       await sendUnlessStopped(index, due);
     });

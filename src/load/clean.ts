@@ -21,7 +21,7 @@ export function loadClean(folder: string, options: Options = {}): Promise<{ id: 
       const tally = await Tally.read(dir, run);
       await askFirst(
         context,
-        `Removing what is left of ${countOf(tally.sentAt.size, 'workload')}, ${run.id}-N, from ${targetOf(run)}`,
+        `Removing what is left of ${countOf(tally.sentAt.size, 'workload')}, ${run.stem ?? `${run.id}-`}N, from ${targetOf(run)}`,
       );
       return { id: run.id, removed: await removeWorkloads(context, dir, run, tally, await driverOf(context, run)) };
     });

@@ -1,16 +1,30 @@
-import { closeSync, createReadStream, existsSync, openSync, writeSync } from 'node:fs';
+import { closeSync, createReadStream, existsSync, mkdirSync, openSync, renameSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { readTextFile } from '../config/index.ts';
 import { SortieError, usageError } from '../job/errors.ts';
+import { listIfAny } from '../system/files.ts';
 import { LOAD_FORMAT, type LoadEvent, type LoadRun } from './format.ts';
 
 const RUN_BYTES = 16 * 1024 ** 2;
 export const RUN_FILE = 'run.json';
 export const JOURNAL_FILE = 'journal.jsonl';
+export const SUBMITTED_FILE = 'submitted.json';
+export const SAMPLED_FILE = 'sampled.json';
 
 export function hasRun(dir: string): boolean {
   return existsSync(join(dir, RUN_FILE));
+}
+
+/** Moves a test's files to the next free `earlier/N`, and gives that folder, if there are any. */
+export function setAside(dir: string): string | undefined {
+  const files = [RUN_FILE, JOURNAL_FILE, SUBMITTED_FILE, SAMPLED_FILE].filter((file) => existsSync(join(dir, file)));
+  if (!files.length) return undefined;
+  const taken = listIfAny(join(dir, 'earlier')).filter((name) => /^\d+$/.test(name));
+  const folder = join(dir, 'earlier', String(Math.max(0, ...taken.map(Number)) + 1));
+  mkdirSync(folder, { recursive: true });
+  for (const file of files) renameSync(join(dir, file), join(folder, file));
+  return folder;
 }
 
 export function readRun(dir: string): LoadRun {

@@ -7,7 +7,7 @@ export const LOAD_FORMAT = 1;
 export type Arrivals =
   | { kind: 'concurrency'; concurrency: number }
   | { kind: 'batches'; size: number; delaySeconds: number }
-  | { kind: 'rate'; perSecond: number };
+  | { kind: 'rate'; perSecond: number; burst?: number };
 
 /** `DIR/run.json`. It is written once, before anything is sent. */
 export interface LoadRun extends LoadPlan {

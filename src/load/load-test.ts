@@ -76,7 +76,7 @@ export class LoadTest {
     if (outcome?.status !== 'rejected') return { id: run.id, dir, ...this.counts(), removed };
     if (!isKind(outcome.reason, 'interrupted')) throw outcome.reason;
     const hint = keeps
-      ? `Complete it: sortie load run --resume --out ${dir}\nRemove them: sortie load clean ${dir}`
+      ? `Complete it: sortie load run --resume ${request.submitOnly ? '--submit-only' : '--keep'} --out ${dir}\nRemove them: sortie load clean ${dir}`
       : `They are removed. See: sortie load report ${dir}`;
     throw new SortieError('interrupted', `Interrupted after ${countOf(tally.accepted.size, 'workload')}.`, hint);
   }

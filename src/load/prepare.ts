@@ -9,16 +9,24 @@ import { reach } from '../engine/reach.ts';
 import { usageError } from '../job/errors.ts';
 import { countOf, formatBytes, formatDuration } from '../job/format.ts';
 import { newJobId } from '../job/id.ts';
-import type { Workload } from '../job/load-plan.ts';
+import { isEndless, type Workload } from '../job/load-plan.ts';
 import { rankCount } from '../job/ranks.ts';
 import type { JobSpec, Secrets } from '../job/spec.ts';
 import { snapshotCommit, takeSnapshot } from '../snapshot/index.ts';
 import { LOAD_FORMAT, type LoadRun } from './format.ts';
-import { arrivalsOf, countOfRequest, jobRequestOf, type LoadRequest, secondsOf, workloadOf } from './request.ts';
+import {
+  arrivalsOf,
+  countOfRequest,
+  jobRequestOf,
+  type LoadRequest,
+  secondsOf,
+  stemOf,
+  workloadOf,
+} from './request.ts';
 
 /** Settles a request into a run. It sends no workload, and writes nothing into the run's folder. */
 export async function prepareRun(context: Context, request: LoadRequest, dir: string): Promise<LoadRun> {
-  const [count, arrivals] = [countOfRequest(request), arrivalsOf(request)];
+  const [count, arrivals, stem] = [countOfRequest(request), arrivalsOf(request), stemOf(request)];
   const timeoutSeconds = secondsOf('--timeout', request.timeout ?? '60s');
   const workload = await workloadOf(request, context.places.cwd);
   const config = loadConfig(context.options);
@@ -27,9 +35,12 @@ export async function prepareRun(context: Context, request: LoadRequest, dir: st
   const spec = workload.kind === 'job' ? resolved.spec : bareSpec(resolved.spec, workload);
   if (spec.sweep || spec.after || spec.from)
     throw usageError('A load test takes no sweep, --after or --from.', 'Use a plain job.');
-  if ((request.volume ?? request.manifest) !== undefined && (cluster.type === 'slurm' || cluster.type === 'local'))
+  if (
+    (request.volume ?? request.manifest ?? stem) !== undefined &&
+    (cluster.type === 'slurm' || cluster.type === 'local')
+  )
     throw usageError(
-      `--volume and --manifest are for Kubernetes, and ${cluster.name} is not that.`,
+      `--volume, --manifest and --name-prefix are for Kubernetes, and ${cluster.name} is not that.`,
       'On Slurm, give your own job with --script.',
     );
   if (workload.kind === 'sleeper' && cluster.type === 'slurm' && request.image !== undefined)
@@ -59,6 +70,7 @@ export async function prepareRun(context: Context, request: LoadRequest, dir: st
   return {
     format: LOAD_FORMAT,
     id,
+    stem,
     createdAt: job.submittedAt,
     count,
     arrivals,
@@ -122,7 +134,7 @@ export function summaryOf(run: LoadRun, count: number, keeps: boolean): string {
   const nodes = count * rankCount(run.job.spec);
   const what =
     workload.kind === 'sleeper'
-      ? `${workload.type} sleepers of ${formatDuration(workload.seconds)}`
+      ? `${workload.type} sleepers ${isEndless(workload) ? 'that never end' : `of ${formatDuration(workload.seconds)}`}`
       : workload.kind === 'job'
         ? `${workload.name}, as whole jobs`
         : `${workload.object.kind} objects from ${workload.file}`;
@@ -134,7 +146,7 @@ export function summaryOf(run: LoadRun, count: number, keeps: boolean): string {
   ];
   const pace =
     arrivals.kind === 'rate'
-      ? `${Number(arrivals.perSecond.toPrecision(3))} a second`
+      ? `${Number(arrivals.perSecond.toPrecision(3))} a second${arrivals.burst ? `, ${arrivals.burst} at a time` : ''}`
       : arrivals.kind === 'batches'
         ? `batches of ${arrivals.size}, ${arrivals.delaySeconds} s apart`
         : `${arrivals.concurrency} at once`;

@@ -1,7 +1,9 @@
+import { randomBytes } from 'node:crypto';
 import { resolve } from 'node:path';
-import { type JobRequest, readTextFile } from '../config/index.ts';
+import type { JobRequest } from '../config/index.ts';
+import { parseManifest, readManifestText } from '../config/manifest-file.ts';
 import { messageOf, usageError } from '../job/errors.ts';
-import type { Workload } from '../job/load-plan.ts';
+import { ENDLESS_SECONDS, type Manifest, type Workload } from '../job/load-plan.ts';
 import { nearest } from '../job/suggest.ts';
 import { parseDuration } from '../job/units.ts';
 import type { Arrivals } from './format.ts';
@@ -9,7 +11,7 @@ import type { Arrivals } from './format.ts';
 const MOST_WORKLOADS = 100_000;
 /** Node's timers overflow after 24 days. */
 const LONGEST_DAYS = 20;
-const MANIFEST_BYTES = 1024 ** 2;
+const ENDLESS = 'infinity';
 const TYPES = ['training', 'interactive', 'distributed'] as const;
 const GOALS = ['created', 'admitted', 'scheduled', 'started', 'finished'] as const;
 
@@ -20,21 +22,25 @@ export interface LoadRequest extends JobRequest {
   count?: string | number;
   /** The kind of sleeper: `training` (the default), `interactive` or `distributed`. */
   type?: string;
-  /** How long each sleeps. `1s` by default. */
+  /** How long each sleeps, or `infinity`. `1s` by default. */
   sleep?: string;
   /** Gives each sleeper an ephemeral volume of this size. */
   volume?: string;
-  /** A file with one Kubernetes object, to send in place of the sleeper. */
-  manifest?: string;
+  /** One Kubernetes object, or a file with one, to send in place of the sleeper. */
+  manifest?: string | Manifest;
+  /** On Kubernetes, names the workloads with this and 12 hex digits. */
+  namePrefix?: string;
   /** At most one of these three. By default, 8 at once. */
   concurrency?: string | number;
   batch?: string | number;
   rate?: string | number;
   /** Between batches. */
   delay?: string;
+  /** With `rate`: how many are due at once. */
+  burst?: string | number;
   /** For one submission. `60s` by default. */
   timeout?: string;
-  /** The stage to wait for (`finished`), and for how long after the last submission (`5m`). */
+  /** The stage to wait for (`finished`, or of an endless sleeper `started`), and for how long after the last submission (`5m`). */
   until?: string;
   wait?: string;
   submitOnly?: boolean;
@@ -42,6 +48,8 @@ export interface LoadRequest extends JobRequest {
   keep?: boolean;
   /** Complete the run in `out`, with the settings that it has. */
   resume?: boolean;
+  /** Move an earlier test's files from `out` to `out/earlier/N`. Without this, such a folder is refused. */
+  setAside?: boolean;
 }
 
 export function countOfRequest({ count }: LoadRequest): number {
@@ -54,11 +62,13 @@ export function countOfRequest({ count }: LoadRequest): number {
   );
 }
 
-export function arrivalsOf({ concurrency, batch, rate, delay }: LoadRequest): Arrivals {
+export function arrivalsOf({ concurrency, batch, rate, delay, burst }: LoadRequest): Arrivals {
   if ([concurrency, batch, rate].filter((given) => given !== undefined).length > 1)
     throw usageError('--concurrency, --batch and --rate each set the arrivals.', 'Give one of them.');
   if (delay !== undefined && batch === undefined)
     throw usageError('--delay is the pause between batches.', 'Add --batch N.');
+  if (burst !== undefined && rate === undefined)
+    throw usageError('--burst groups the arrivals of a rate.', 'Add --rate R.');
   if (batch !== undefined)
     return {
       kind: 'batches',
@@ -67,14 +77,19 @@ export function arrivalsOf({ concurrency, batch, rate, delay }: LoadRequest): Ar
     };
   if (rate === undefined) return { kind: 'concurrency', concurrency: wholeNumber('--concurrency', concurrency ?? 8) };
   const [, amount, unit] = /^(\d*\.?\d+)(?:\/(s|m|min))?$/.exec(String(rate).trim()) ?? [];
-  if (Number(amount) > 0) return { kind: 'rate', perSecond: Number(amount) / (unit?.startsWith('m') ? 60 : 1) };
+  if (Number(amount) > 0)
+    return {
+      kind: 'rate',
+      perSecond: Number(amount) / (unit?.startsWith('m') ? 60 : 1),
+      ...(burst !== undefined && { burst: wholeNumber('--burst', burst) }),
+    };
   throw usageError(
     `--rate: ${JSON.stringify(rate)} is not a rate.`,
     'Write it like 50, 0.5 or 30/m. A bare number is per second.',
   );
 }
 
-export function goalOf({ until = 'finished', wait = '5m' }: LoadRequest): {
+export function goalOf({ sleep, until = sleep === ENDLESS ? 'started' : 'finished', wait = '5m' }: LoadRequest): {
   stage: (typeof GOALS)[number];
   seconds: number;
 } {
@@ -90,13 +105,26 @@ export async function workloadOf(request: LoadRequest, cwd: string): Promise<Wor
       'Give the options of one.',
     );
   if (isJob) return { kind: 'job', name: job ?? script ?? 'the command' };
-  if (manifest !== undefined)
-    return { kind: 'manifest', file: manifest, object: await readManifest(resolve(cwd, manifest)) };
+  if (typeof manifest === 'object') return { kind: 'manifest', ...manifest };
+  if (manifest !== undefined) {
+    const path = resolve(cwd, manifest);
+    return { kind: 'manifest', file: manifest, object: await parseManifest(readManifestText(path), path) };
+  }
   return {
     kind: 'sleeper',
     type: choice('--type', type ?? 'training', TYPES),
-    seconds: Math.ceil(secondsOf('--sleep', sleep ?? '1s', true)),
+    seconds: sleep === ENDLESS ? ENDLESS_SECONDS : Math.ceil(secondsOf('--sleep', sleep ?? '1s', true)),
   };
+}
+
+/** The random digits tell runs apart, and each workload's own digits follow them. */
+export function stemOf({ namePrefix }: LoadRequest): string | undefined {
+  if (namePrefix === undefined) return undefined;
+  if (/^[a-z][a-z0-9-]{0,23}$/.test(namePrefix)) return namePrefix + randomBytes(4).toString('hex').slice(1);
+  throw usageError(
+    `--name-prefix: a workload's name cannot start with ${JSON.stringify(namePrefix)}.`,
+    'Use a lower-case letter, and then up to 23 of those, digits and dashes.',
+  );
 }
 
 /** What is left for the job's own settings. */
@@ -118,6 +146,9 @@ export function jobRequestOf(request: LoadRequest, workload: Workload): JobReque
     submitOnly,
     keep,
     resume,
+    setAside,
+    namePrefix,
+    burst,
     ...job
   } = request;
   if (workload.kind === 'job') return job;
@@ -151,30 +182,6 @@ export function secondsOf(flag: string, text: string, allowZero = false): number
     problem = messageOf(error);
   }
   throw usageError(`${flag}: ${problem}`, 'Write it like 500ms, 30s or 5m.');
-}
-
-async function readManifest(path: string): Promise<Record<string, unknown>> {
-  const { parseAllDocuments } = await import('yaml');
-  const documents = parseAllDocuments(readTextFile(path, 'manifest', MANIFEST_BYTES), {
-    version: '1.1',
-    logLevel: 'silent',
-  }).filter(({ contents }) => contents?.toString() !== 'null');
-  const [document, another] = documents;
-  if (document?.errors[0]) throw usageError(`${path}: ${document.errors[0].message.split('\n')[0]}`, 'Fix that line.');
-  if (another)
-    throw usageError(
-      `${path} has ${documents.length} objects, and a workload is one.`,
-      'Create the others beforehand.',
-    );
-  const object = document?.toJS();
-  // YAML reads a bare {{name}} as a table inside a table.
-  if (/"\{ ?\w+( ?\| ?number)?(: null)? ?\}":null/.test(JSON.stringify(object ?? null)))
-    throw usageError(
-      `${path} has a placeholder without quotes.`,
-      'Write it like "{{name}}", or for a number "{{nodes|number}}".',
-    );
-  if (/^[\w.-]+(\/\w+)?$/.test(object?.apiVersion ?? '') && typeof object.kind === 'string') return object;
-  throw usageError(`${path} is not a Kubernetes object.`, 'It needs an apiVersion and a kind.');
 }
 
 function wholeNumber(flag: string, value: string | number): number {

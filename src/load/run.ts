@@ -5,7 +5,7 @@ import { usageError } from '../job/errors.ts';
 import { countOf } from '../job/format.ts';
 import { writeAtomically } from '../system/files.ts';
 import { askFirst, holdingFolder } from './clean.ts';
-import { hasRun, JOURNAL_FILE, RUN_FILE, readRun } from './folder.ts';
+import { hasRun, JOURNAL_FILE, RUN_FILE, readRun, SUBMITTED_FILE, setAside } from './folder.ts';
 import type { LoadRun } from './format.ts';
 import { type LoadProgress, type LoadResult, LoadTest } from './load-test.ts';
 import { driverOf, prepareRun, summaryOf } from './prepare.ts';
@@ -41,8 +41,7 @@ export function loadRun(request: LoadRequest, options: LoadOptions = {}): Promis
           summaryOf(run, run.count - tally.accepted.size, Boolean(request.keep || request.submitOnly)),
         );
         mkdirSync(dir, { recursive: true });
-        if (!request.resume)
-          writeAtomically(join(dir, RUN_FILE), `${JSON.stringify(run, null, 2)}\n`, { durable: true });
+        if (!request.resume) begin(context, dir, run);
         return await new LoadTest(context, dir, run, tally, driver, request).perform(options.onCounts);
       } finally {
         driver.close?.();
@@ -51,13 +50,23 @@ export function loadRun(request: LoadRequest, options: LoadOptions = {}): Promis
   });
 }
 
+function begin(context: Context, dir: string, run: LoadRun): void {
+  const earlier = setAside(dir);
+  if (earlier) context.note(`The files of the earlier test are now in ${earlier}.`);
+  writeAtomically(join(dir, RUN_FILE), `${JSON.stringify(run, null, 2)}\n`, { durable: true });
+}
+
 function newRun(context: Context, request: LoadRequest, dir: string): Promise<LoadRun> {
   if (statSync(dir, { throwIfNoEntry: false })?.isDirectory() === false)
     throw usageError(`${dir} is a file.`, 'Name a folder with --out.');
+  if (request.setAside) return prepareRun(context, request, dir);
   if (hasRun(dir))
-    throw usageError(`${dir} holds a load test already.`, 'Name another --out, or complete that one with --resume.');
-  if (['submitted.json', JOURNAL_FILE].some((file) => existsSync(join(dir, file))))
-    throw usageError(`${dir} holds the results of another test.`, 'Name another --out.');
+    throw usageError(
+      `${dir} holds a load test already.`,
+      'Name another --out, add --set-aside, or complete that one with --resume.',
+    );
+  if ([SUBMITTED_FILE, JOURNAL_FILE].some((file) => existsSync(join(dir, file))))
+    throw usageError(`${dir} holds the results of another test.`, 'Name another --out, or add --set-aside.');
   return prepareRun(context, request, dir);
 }
 

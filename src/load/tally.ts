@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { workloadName } from '../job/load-plan.ts';
 import { OBSERVED_STAGES, type ObservedStage } from '../job/stages.ts';
 import { writeAtomically } from '../system/files.ts';
-import { readJournal } from './folder.ts';
+import { readJournal, SUBMITTED_FILE } from './folder.ts';
 import type { LoadEvent, LoadRun } from './format.ts';
 
 /** Where each workload of a run stands, by its journal. */
@@ -55,10 +55,10 @@ export class Tally {
     return [...this.open].filter((index) => !enough.some((stage) => this.hasReached(index, stage))).length;
   }
 
-  /** The Run:ai scale test's format: the accepted workloads on one line, with times in microseconds. */
-  writeSubmitted(dir: string): void {
+  /** The accepted workloads as the Run:ai scale test lists them, with times in microseconds. */
+  submitted(): Record<'jobName' | 'projectName' | 'jobNamespace' | 'submitTimestamp', string>[] {
     const { projectName, namespace: jobNamespace } = this.run;
-    const entries = [...this.accepted]
+    return [...this.accepted]
       .sort((a, b) => a - b)
       .map((index) => ({
         jobName: workloadName(this.run, index),
@@ -66,6 +66,9 @@ export class Tally {
         jobNamespace,
         submitTimestamp: new Date(this.sentAt.get(index) ?? 0).toISOString().replace('Z', '000+00:00'),
       }));
-    writeAtomically(join(dir, 'submitted.json'), JSON.stringify(entries));
+  }
+
+  writeSubmitted(dir: string): void {
+    writeAtomically(join(dir, SUBMITTED_FILE), JSON.stringify(this.submitted()));
   }
 }

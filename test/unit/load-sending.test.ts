@@ -34,6 +34,11 @@ test('a rate keeps its times, however slow the server is', async () => {
   expect(await timesOf({ kind: 'rate', perSecond: 10 })).toEqual([0, 100, 200, 300, 400].map((at) => [at, at]));
 });
 
+test('S7 bursts keep their times, however slow the server is, and no pause follows the last', async () => {
+  expect(await timesOf({ kind: 'rate', perSecond: 10, burst: 2 })).toEqual([0, 0, 200, 200, 400].map((at) => [at, at]));
+  expect(Date.now()).toBe(1400);
+});
+
 test('a rate that cannot be kept still counts from when each was due', async () => {
   expect(await timesOf({ kind: 'rate', perSecond: 10 }, 2)).toEqual([
     [0, 0],

@@ -2,10 +2,11 @@ import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { messageOf, SortieError, systemCode, usageError } from '../../job/errors.ts';
 import { unlessMissing } from '../../system/files.ts';
-import { hasRun } from '../folder.ts';
+import { readEntries } from '../entries.ts';
+import { hasRun, SAMPLED_FILE, SUBMITTED_FILE } from '../folder.ts';
 import type { LoadReport, Recording, RunReport, RunSummary } from './model.ts';
 import { hasJournal, readOwnFolder } from './read-journal.ts';
-import { hasScaleTest, readScaleTest } from './read-scale-test.ts';
+import { addSamples, scaleTestRecording } from './scale-test.ts';
 import { summarize } from './summarize.ts';
 import { parseThresholds } from './thresholds.ts';
 import { judge } from './verdicts.ts';
@@ -13,6 +14,7 @@ import { judge } from './verdicts.ts';
 export { reportCsv, workloadsCsv } from './csv.ts';
 export type { LoadReport, RunReport, RunSummary, Stage, StageSummary, Verdict, WorkloadReport } from './model.ts';
 export { reportHtml } from './page/page.ts';
+export { type Series, seriesHtml } from './page/series-page.ts';
 export { parseThresholds, type Threshold } from './thresholds.ts';
 
 export interface LoadReportOptions {
@@ -44,10 +46,15 @@ async function read(dir: string): Promise<Recording> {
     const found = unlessMissing(() => statSync(dir));
     if (!found) throw usageError(`${dir} does not exist.`, WHICH_FOLDER);
     if (!found.isDirectory()) throw usageError(`${dir} is a file.`, `Name its folder, ${dirname(dir)}.`);
-    if (hasRun(dir)) return await readOwnFolder(dir);
+    if (hasRun(dir)) {
+      const [recording, sampled] = [await readOwnFolder(dir), readEntries(dir, SAMPLED_FILE)];
+      if (sampled) addSamples(recording, sampled);
+      return recording;
+    }
     // sortie writes a submitted.json too. Read alone, it would hide the failures and the stages.
     if (hasJournal(dir)) throw usageError(`${dir} has a journal, but no run.json.`, 'Copy the whole result folder.');
-    if (hasScaleTest(dir)) return readScaleTest(dir);
+    const submitted = readEntries(dir, SUBMITTED_FILE);
+    if (submitted) return scaleTestRecording(submitted, readEntries(dir, SAMPLED_FILE));
     throw usageError(`${dir} has neither a run.json nor a submitted.json.`, WHICH_FOLDER);
   } catch (error) {
     if (!systemCode(error)) throw error;

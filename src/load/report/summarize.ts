@@ -50,10 +50,10 @@ export function summarize(dir: string, recording: Recording): RunReport {
 function errorsOf({ id, traces }: Recording): ErrorGroup[] {
   const anyName = new RegExp(`${id}-\\d+`, 'g');
   const kinds = new Map<string, Map<string, ErrorGroup['samples'][number]>>();
-  for (const { error } of traces) {
+  for (const { name, error } of traces) {
     if (!error) continue;
     const samples = kinds.get(error.kind) ?? new Map();
-    const key = error.message.replace(anyName, '');
+    const key = error.message.replace(anyName, '').replaceAll(name, '');
     const sample = samples.get(key) ?? { message: error.message, count: 0 };
     sample.count++;
     kinds.set(error.kind, samples.set(key, sample));

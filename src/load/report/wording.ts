@@ -32,7 +32,8 @@ export function describeRun({ source, id, cluster, count, arrivals }: RunSummary
 
 function describeArrivals(arrivals: RunSummary['arrivals']): string | undefined {
   if (arrivals?.kind === 'concurrency') return `${arrivals.concurrency} at a time`;
-  if (arrivals?.kind === 'rate') return `${arrivals.perSecond} a second`;
+  if (arrivals?.kind === 'rate')
+    return `${Number(arrivals.perSecond.toPrecision(6))} a second${arrivals.burst ? `, ${arrivals.burst} at a time` : ''}`;
   if (arrivals?.kind === 'batches') return `batches of ${arrivals.size}, ${arrivals.delaySeconds}s apart`;
   return undefined;
 }

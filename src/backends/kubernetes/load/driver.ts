@@ -1,9 +1,7 @@
 import { isKind, SortieError, usageError } from '../../../job/errors.ts';
 import { type LoadPlan, workloadIn, workloadName } from '../../../job/load-plan.ts';
-import { rankCount } from '../../../job/ranks.ts';
 import { inTurns } from '../../../system/turns.ts';
 import { ApiError, hasStatus, type Query, tolerate } from '../../../transport/kube/api.ts';
-import { type Change, watchChanges } from '../../../transport/kube/watch.ts';
 import { Unconfirmed } from '../../backend.ts';
 import { type Acceptance, type LoadDriver, type Spectator, Throttled } from '../../load/driver.ts';
 import { untilNoneIsLeft } from '../../load/dwindle.ts';
@@ -11,8 +9,9 @@ import type { Launcher } from '../launcher.ts';
 import type { Namespace } from '../namespace.ts';
 import type { Metadata } from '../objects.ts';
 import type { Json } from '../pod-spec.ts';
+import { collectionOf, ofRun, podsOfRun } from './collections.ts';
 import { LOAD_LABEL, objectFor, sleeperFrom } from './manifests.ts';
-import { StageReader } from './stages.ts';
+import { watchStages } from './watch.ts';
 
 const DELETES_AT_ONCE = 16;
 /** Up to this many are looked up one by one, which costs the server less than a list of the run. */
@@ -68,7 +67,7 @@ class KubeLoad implements LoadDriver {
     this.path = path;
     this.model = model;
     this.checkReferences = checkReferences;
-    this.own = { labelSelector: `${LOAD_LABEL}=${plan.id}` };
+    this.own = ofRun(plan);
   }
 
   async rehearse(signal?: AbortSignal): Promise<void> {
@@ -115,43 +114,8 @@ class KubeLoad implements LoadDriver {
     return new Map(indices.filter((index) => present.has(index)).map((index) => [index, workloadName(plan, index)]));
   }
 
-  async watch(spectator: Spectator, outer: AbortSignal): Promise<void> {
-    const { namespace, plan } = this;
-    const isSleeper = plan.workload.kind === 'sleeper';
-    const reader = new StageReader(plan, spectator, isSleeper ? rankCount(plan.job.spec) : undefined);
-    const hasVolumes = !isSleeper || Object.values(plan.job.spec.pod?.volumes ?? {}).some(({ bytes }) => bytes);
-    const groups = plan.job.cluster.type === 'runai' || !isSleeper ? await podGroupsOf(namespace) : undefined;
-    const stop = new AbortController();
-    const signal = AbortSignal.any([outer, stop.signal]);
-    let unlisted = 0;
-    const follow = async <T extends Found>(
-      path: string,
-      query: Query,
-      onChange: (object: T, change: Change) => void,
-      isOptional = false,
-    ) => {
-      let isListed = false;
-      const onListed = (): void => {
-        if (!isListed && --unlisted === 0) spectator.onReady();
-        isListed = true;
-      };
-      unlisted++;
-      await watchChanges(namespace.api, path, query, { onChange, onListed, signal }).catch((error) => {
-        if (!isOptional || !hasStatus(error, 403, 404)) throw error;
-        onListed();
-      });
-    };
-    try {
-      await Promise.all([
-        follow(this.path, this.own, reader.workload.bind(reader)),
-        follow(namespace.path('pods'), this.podQuery(), reader.pod.bind(reader)),
-        hasVolumes && follow(namespace.path('persistentvolumeclaims'), {}, reader.claim.bind(reader), true),
-        groups && follow(groups, {}, reader.podGroup.bind(reader), true),
-      ]);
-    } finally {
-      stop.abort();
-      if (outer.aborted) reader.finish();
-    }
+  watch(spectator: Spectator, signal: AbortSignal): Promise<void> {
+    return watchStages(this.namespace, this.plan, this.path, spectator, signal);
   }
 
   async clean(_sent: number[], signal?: AbortSignal): Promise<number> {
@@ -168,7 +132,7 @@ class KubeLoad implements LoadDriver {
       for (const name of names) removed.add(name);
       // What the workloads own is for the cluster to remove, and holds quota until it has.
       const owned = await Promise.all([
-        this.namesIn(namespace.path('pods'), this.podQuery(), signal).catch(tolerate(403)),
+        this.namesIn(namespace.path('pods'), podsOfRun(this.plan), signal).catch(tolerate(403)),
         ...[workloads ?? [], namespace.path('persistentvolumeclaims')]
           .flat()
           .map((path) => this.namesIn(path, {}, signal).catch(tolerate(403, 404))),
@@ -183,30 +147,10 @@ class KubeLoad implements LoadDriver {
     return objectFor(this.model, this.plan, this.namespace.name, index);
   }
 
-  /** The pods of a user's manifest do not get the label, and are told by their names. */
-  private podQuery(): Query {
-    return this.plan.workload.kind === 'sleeper' ? this.own : {};
-  }
-
   private async namesIn(path: string, query: Query, signal: AbortSignal | undefined): Promise<string[]> {
     const names: string[] = [];
     const visit = ({ metadata: { name } }: Found) => workloadIn(this.plan, name) !== undefined && names.push(name);
     await this.namespace.api.forEach(path, query, visit, signal);
     return names;
   }
-}
-
-async function podGroupsOf(namespace: Namespace): Promise<string | undefined> {
-  const group = await namespace.api
-    .call<{ preferredVersion: { groupVersion: string } }>('/apis/scheduling.run.ai')
-    .catch(tolerate(403, 404));
-  return group && collectionOf(namespace, group.preferredVersion.groupVersion, 'PodGroup');
-}
-
-async function collectionOf({ api, name }: Namespace, apiVersion: string, kind: string): Promise<string | undefined> {
-  type Served = { resources: { name: string; kind: string; namespaced: boolean }[] };
-  const base = apiVersion.includes('/') ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
-  const served = await api.call<Served>(base).catch(tolerate(404));
-  const resource = served?.resources.find((each) => each.kind === kind && each.namespaced && !each.name.includes('/'));
-  return resource && `${base}/namespaces/${encodeURIComponent(name)}/${resource.name}`;
 }

@@ -46,7 +46,13 @@ export function objectFor(model: Json, plan: LoadPlan, namespace: string, index:
       Object.hasOwn(values, key) ? String(values[key]) : whole,
     );
   };
-  const filled = plan.workload.kind === 'manifest' ? rewrite(model, fill) : model;
+  const { workload } = plan;
+  const filled =
+    workload.kind !== 'manifest'
+      ? model
+      : workload.nameMark
+        ? JSON.parse(JSON.stringify(model).replaceAll(JSON.stringify(workload.nameMark).slice(1, -1), name))
+        : rewrite(model, fill);
   return mergePatch(filled, {
     metadata: { name, generateName: undefined, namespace, labels: { [LOAD_LABEL]: plan.id } },
   }) as Json;

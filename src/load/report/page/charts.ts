@@ -1,3 +1,4 @@
+import { latenciesAt } from '../latencies.ts';
 import type { RunReport, Stage } from '../model.ts';
 import { html, type Markup } from './markup.ts';
 import { countAxis, type Point, type Project, plot, timeAxis } from './plot.ts';
@@ -7,6 +8,7 @@ import {
   histogram,
   lastChangeMs,
   latencyOverTime,
+  mostOf,
   queueExitOf,
   staysOf,
 } from './series.ts';
@@ -33,14 +35,22 @@ export function latencyChart(runs: RunReport[], stage: Stage): Markup {
 }
 
 export function distributionChart(runs: RunReport[], stage: Stage): Markup {
-  const x = timeAxis(Math.max(...runs.map(({ stages }) => stages[stage].maxMs ?? 0)) + 1, 7);
+  return histogramChart(
+    `Distribution of the latency of ${stage}`,
+    runs.map(({ workloads }) => latenciesAt(workloads, stage)),
+  );
+}
+
+/** Each sample is a list of milliseconds, and has its own colour. */
+export function histogramChart(title: string, samples: number[][]): Markup {
+  const x = timeAxis(mostOf(samples.flat()) + 1, 7);
   // A bin that is not a whole number of milliseconds would comb the bars.
   const perStep = [5, 4, 2].find((parts) => x.step % parts === 0) ?? 1;
   const bins = Math.round(x.max / x.step) * perStep;
-  const series = runs.map((run) => histogram(run, stage, x.max, bins));
+  const series = samples.map((values) => histogram(values, x.max, bins));
   const y = countAxis(Math.max(...series.flat()), 4, (percent) => `${percent}%`);
   const binMs = x.max / bins;
-  const barMs = (binMs * 0.86) / runs.length;
+  const barMs = (binMs * 0.86) / samples.length;
   const bar = (project: Project, left: number, percent: number) => {
     // A rare outlier must stay visible.
     const top = Math.max(percent, y.max / 80);
@@ -52,7 +62,7 @@ export function distributionChart(runs: RunReport[], stage: Stage): Markup {
     ];
     return `${project(corners)}Z`;
   };
-  return plot({ title: `Distribution of the latency of ${stage}`, x, y, height: STAGE_HEIGHT }, (project) =>
+  return plot({ title, x, y, height: STAGE_HEIGHT }, (project) =>
     series.map((percents, run) => {
       const bars = percents.map((percent, bin) => percent > 0 && bar(project, bin * binMs + run * barMs, percent));
       return html`<path class="bar run${run}" d="${bars}"/>`;

@@ -1,14 +1,11 @@
-import { createHash } from 'node:crypto';
 import { type LoadReport, type RunReport, STAGES, type Stage } from '../model.ts';
 import { describeRun, METHOD, remarksOn } from '../wording.ts';
 import { distributionChart, latencyChart, queueCharts } from './charts.ts';
+import { documentOf } from './document.ts';
 import { type Content, html, type Markup } from './markup.ts';
-import { STYLE } from './style.ts';
 import { errorTable, headlineStage, headlines, stageTable, stepTable, verdictTable } from './tables.ts';
 
-/** One page that needs nothing else: it has no script, and its policy allows none, nor any request. */
 export function reportHtml({ runs, thresholds }: LoadReport): string {
-  const styleHash = createHash('sha256').update(STYLE.source).digest('base64');
   const observed = STAGES.filter((stage) => runs.some(({ stages }) => stages[stage].count));
   const longestStepMs = Math.max(1, ...runs.flatMap(({ steps }) => steps.map(({ meanMs }) => meanMs)));
   const queues = queueCharts(runs);
@@ -17,14 +14,9 @@ export function reportHtml({ runs, thresholds }: LoadReport): string {
     columns(runs, (run, index) => [isPair && heading(run), content(run, index)]);
   const verdicts = html`<div class="card verdicts"><h3>Thresholds${isPair && ` for ${runs.at(-1)?.dir}`}</h3>
     ${verdictTable(thresholds)}</div>`;
-  return html`<!doctype html>
-    <html lang="en"><head><meta charset="utf-8">
-    <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'sha256-${styleHash}'; img-src data:; base-uri 'none'; form-action 'none'">
-    <meta name="viewport" content="width=device-width, initial-scale=1">
-    <link rel="icon" href="data:,">
-    <title>Load test: ${runs.map(({ dir }) => dir).join(' and ')}</title>
-    <style>${STYLE}</style></head>
-    <body><h1>Load test</h1>
+  return documentOf(
+    `Load test: ${runs.map(({ dir }) => dir).join(' and ')}`,
+    html`<h1>Load test</h1>
     ${thresholds.length > 0 && verdicts}
     ${columns(runs, (run) => [heading(run), about(run), headlines(run, headlineStage(runs))])}
     <h2>Queue depth</h2><p>Accepted workloads in each state, as far as it was observed, by time since the run began.</p>
@@ -35,9 +27,8 @@ export function reportHtml({ runs, thresholds }: LoadReport): string {
     ${eachRun((run) => stepTable(run, longestStepMs))}
     ${observed.length > 0 && stageCharts(runs, observed)}
     <h2>Errors</h2><p>Submissions that failed for good, with the commonest messages.</p>
-    ${eachRun(errorTable)}
-    </body></html>
-    `.source;
+    ${eachRun(errorTable)}`,
+  );
 }
 
 function columns(runs: RunReport[], content: (run: RunReport, index: number) => Content): Markup {

@@ -1,4 +1,3 @@
-import { latenciesAt } from '../latencies.ts';
 import type { RunReport, Stage, WorkloadReport } from '../model.ts';
 import { ascending, percentile } from '../percentiles.ts';
 import type { Point } from './plot.ts';
@@ -40,9 +39,13 @@ export function latencyOverTime(run: RunReport, stage: Stage): Slice[] {
   });
 }
 
-/** The percentage of a stage's latencies in each of `bins` equal parts of `maxMs`. */
-export function histogram(run: RunReport, stage: Stage, maxMs: number, bins: number): number[] {
-  const values = latenciesAt(run.workloads, stage);
+/** At least 0. `Math.max` cannot take a large run's values at once. */
+export function mostOf(values: number[]): number {
+  return values.reduce((most, value) => Math.max(most, value), 0);
+}
+
+/** The percentage of the values in each of `bins` equal parts of `maxMs`. */
+export function histogram(values: number[], maxMs: number, bins: number): number[] {
   const counts = new Array<number>(bins).fill(0);
   for (const value of values) {
     const bin = Math.min(bins - 1, Math.floor((value * bins) / maxMs));

@@ -1,0 +1,32 @@
+import type { LoadPlan } from '../../../job/load-plan.ts';
+import { type Query, tolerate } from '../../../transport/kube/api.ts';
+import type { Namespace } from '../namespace.ts';
+import { LOAD_LABEL } from './manifests.ts';
+
+export function ofRun({ id }: LoadPlan): Query {
+  return { labelSelector: `${LOAD_LABEL}=${id}` };
+}
+
+/** The pods of a user's manifest do not get the label, and are told by their names. */
+export function podsOfRun(plan: LoadPlan): Query {
+  return plan.workload.kind === 'sleeper' ? ofRun(plan) : {};
+}
+
+export async function podGroupsOf(namespace: Namespace): Promise<string | undefined> {
+  const group = await namespace.api
+    .call<{ preferredVersion: { groupVersion: string } }>('/apis/scheduling.run.ai')
+    .catch(tolerate(403, 404));
+  return group && collectionOf(namespace, group.preferredVersion.groupVersion, 'PodGroup');
+}
+
+export async function collectionOf(
+  { api, name }: Namespace,
+  apiVersion: string,
+  kind: string,
+): Promise<string | undefined> {
+  type Served = { resources: { name: string; kind: string; namespaced: boolean }[] };
+  const base = apiVersion.includes('/') ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
+  const served = await api.call<Served>(base).catch(tolerate(404));
+  const resource = served?.resources.find((each) => each.kind === kind && each.namespaced && !each.name.includes('/'));
+  return resource && `${base}/namespaces/${encodeURIComponent(name)}/${resource.name}`;
+}
