@@ -55,8 +55,12 @@ export {
   parseThresholds,
   reportCsv,
   reportHtml,
+  type Series,
+  seriesHtml,
   withoutWorkloads,
   workloadsCsv,
 } from './load/report/index.ts';
 export type { LoadRequest } from './load/request.ts';
 export { type LoadOptions, loadRun } from './load/run.ts';
+export { loadSample, type SampleRequest, type SampleResult } from './load/sample.ts';
+export { loadTimes, type WorkloadTimes } from './load/times.ts';
