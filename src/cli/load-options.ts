@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { loadCleanCommand, loadRunCommand } from './commands/load.ts';
+import { loadCleanCommand, loadRunCommand, loadSampleCommand } from './commands/load.ts';
 import { addLoadReport } from './load-report-options.ts';
 import { type Perform, repeatable, withResourceOptions } from './options.ts';
 
@@ -15,24 +15,34 @@ export function addLoadCommands(load: Command, perform: Perform, afterDashes: st
     .option('--count <n>', 'how many workloads')
     .option('--out <dir>', 'the folder for the journal and the results')
     .option('--type <type>', 'the sleeper: training (default), interactive or distributed')
-    .option('--sleep <duration>', 'how long each sleeps (default: 1s)')
+    .option('--sleep <duration>', 'how long each sleeps, or infinity (default: 1s)')
     .option('--volume <size>', 'give each sleeper an ephemeral volume, on Kubernetes')
     .option('--manifest <file>', 'send this Kubernetes object in place of the sleeper')
     .option('--script <file>', 'send this #SBATCH script in place of the sleeper')
+    .option('--name-prefix <text>', 'name the workloads with this and hex digits, on Kubernetes')
     .option('--concurrency <k>', 'keep this many submissions under way (default: 8)')
     .option('--batch <k>', 'send this many at once, and wait for them all')
     .option('--delay <duration>', 'the pause between batches')
     .option('--rate <r>', 'send this many a second, however slow the answers are')
+    .option('--burst <k>', 'with --rate, have this many due at once')
     .option('--timeout <duration>', 'for one submission (default: 60s)')
     .option('--until <stage>', 'wait until all are created, admitted, scheduled, started or finished (default)')
     .option('--wait <duration>', 'at most this long after the last submission (default: 5m)')
     .option('--submit-only', 'stop after submitting, and leave the workloads')
     .option('--keep', 'leave the workloads in place')
     .option('--resume', 'complete the run in --out')
+    .option('--set-aside', "move an earlier test's files from --out to earlier/N in it")
     .option('--fail-if <threshold>', "exit 1 if it holds, as in 'scheduled.p99>5s' (repeatable)", repeatable);
   withResourceOptions(run)
     .option('-y, --yes', YES)
     .action((job, flags) => perform((session) => loadRunCommand(session, { job, command: afterDashes, ...flags })));
+  load
+    .command('sample')
+    .description("read the stages of a test's workloads from Kubernetes, into sampled.json")
+    .argument('<DIR>', 'a result folder of `load run`, or of the Run:ai scale test')
+    .option('--on <cluster>', 'the cluster, for a folder of the scale test')
+    .option('--events', "also read evictions and the provisioning of volumes from the namespace's events")
+    .action((dir, { on, events }) => perform((session) => loadSampleCommand(session, { dir, on, events })));
   addLoadReport(load, perform);
   load
     .command('clean')

@@ -4,7 +4,9 @@ import {
   loadClean,
   loadReport,
   loadRun,
+  loadSample,
   parseThresholds,
+  type SampleRequest,
   withoutWorkloads,
 } from '../../index.ts';
 import { countOf } from '../../job/format.ts';
@@ -53,6 +55,15 @@ export async function loadRunCommand(
     terminal.err.red,
   );
   return EXIT.failure;
+}
+
+export async function loadSampleCommand({ terminal, options }: Session, request: SampleRequest): Promise<number> {
+  const result = await loadSample(request, options);
+  terminal.say(
+    `Found ${result.found} of ${countOf(result.count, 'workload')}, and ${result.scheduled} scheduled. See: sortie load report ${request.dir}`,
+  );
+  terminal.result(result, () => '');
+  return 0;
 }
 
 export async function loadCleanCommand(session: Session, dir: string, yes: boolean | undefined): Promise<number> {
