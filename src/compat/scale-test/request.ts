@@ -1,0 +1,74 @@
+import { resolve } from 'node:path';
+import type { ConfigTables, LoadRequest } from '../../index.ts';
+import type { WorkloadKind } from '../../job/cluster.ts';
+import { usageError } from '../../job/errors.ts';
+import type { Invocation } from '../front-end.ts';
+import { clusterWith } from './cluster.ts';
+import { amount, readInput, scriptCommand, typeOption, wholeNumber } from './flags.ts';
+import { IMAGE, manifestOf, VOLUME, type Wish } from './template.ts';
+
+interface Flags {
+  workloadType: WorkloadKind;
+  numWorkloads: number;
+  numProcesses: number;
+  delay: number;
+  numWorkers: number;
+  numGpus: number;
+  project?: string;
+  pvc?: boolean;
+}
+
+/** The submitter's command line, settings and templates as a load test. */
+export async function requestOf(invocation: Invocation): Promise<{ request: LoadRequest; config: ConfigTables }> {
+  const { cwd, env } = invocation.options;
+  const command = scriptCommand(
+    'scale-test',
+    'Submits workloads to Run:ai. See also: scale-test sample, scale-test plot',
+  )
+    .addOption(typeOption().default('training'))
+    .requiredOption('-n, --num-workloads <n>', 'how many to submit', wholeNumber(1))
+    .option('-p, --num-processes <n>', 'how many to submit at once', wholeNumber(1), 8)
+    .option('--delay <seconds>', "from one batch's start to the next one's", amount, 0)
+    .option('--num-workers <n>', 'the workers of a distributed workload', wholeNumber(0), 1)
+    .option('-g, --num-gpus <n>', 'for each pod', amount, 1)
+    .option('--project <name>', 'the Run:ai project (default: project-0)')
+    .option('--pvc', 'give each workload an ephemeral volume');
+  const { flags, settings, toolDir, dir } = readInput<Flags>(command, invocation);
+  const { workloadType: type, numGpus: gpus, numWorkers: workers, numProcesses: batch, delay } = flags;
+  const project = projectName(flags.project ?? settings.text('DEFAULT_PROJECT') ?? 'project-0');
+  const wish = { type, project, gpus, workers, hasVolume: Boolean(flags.pvc) };
+  const test = {
+    ...{ out: dir, count: flags.numWorkloads, namePrefix: 'j-', submitOnly: true, setAside: true },
+    ...(delay ? { rate: batch / delay, burst: batch } : { concurrency: batch }),
+  };
+  const site = { project, namespace: `runai-${project}` };
+
+  if (settings.isOn('SUBMIT_USING_KUBECTL') ?? true) {
+    const manifest = await manifestOf(toolDir, wish);
+    const namespace = (manifest.object.metadata as { namespace?: unknown } | undefined)?.namespace ?? site.namespace;
+    const { on, clusters } = clusterWith(env, 'runai', { ...site, namespace, route: 'api' });
+    return { request: { ...test, on, manifest }, config: { clusters } };
+  }
+  const program = settings.text('RUNAI_CLI_PATH') ?? 'runai';
+  // The usual value leaves a configured cluster its own command.
+  const named = program !== 'runai' && { command: /^[^~].*\//.test(program) ? resolve(cwd, program) : program };
+  const { on, clusters } = clusterWith(env, 'runai', { ...site, route: 'cli', ...named });
+  const defaults = { image: IMAGE, pull_policy: 'IfNotPresent', shm: false };
+  return { request: { ...test, on, ...sleeperOf(wish) }, config: { clusters, defaults } };
+}
+
+function sleeperOf({ type, gpus, workers, hasVolume }: Wish): Partial<LoadRequest> {
+  if (type === 'distributed' && !workers)
+    throw usageError('Through runai, a distributed workload needs a worker.', 'Give --num-workers 1 or more.');
+  const volumes = hasVolume ? { [VOLUME.path]: { size: VOLUME.size, class: VOLUME.storageClass } } : undefined;
+  // The workers come on top of the master.
+  return { type, sleep: 'infinity', gpus, nodes: type === 'distributed' ? workers + 1 : 1, volumes };
+}
+
+function projectName(name: string): string {
+  if (/^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/.test(name)) return name;
+  throw usageError(
+    `${JSON.stringify(name)} is not a project's name.`,
+    'Give --project one of lower-case letters, digits and dashes.',
+  );
+}
