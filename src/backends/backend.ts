@@ -80,8 +80,41 @@ export interface Backend {
   capacity(signal?: AbortSignal): Promise<Capacity>;
   /** Settings that suit this site better than the defaults, by their keys in a cluster's table. */
   suggestSettings?(signal?: AbortSignal): Promise<Record<string, string>>;
+  /** Left out where the cluster has no machine to work on between jobs. */
+  openLoginNode?(): Promise<LoginNodeAccess>;
   /** How long a finished job's files may take to become visible. */
   readonly lagSeconds: number;
+}
+
+/** The machine from which a cluster's jobs are submitted. Paths are templates: `~` and `$NAME` expand there. */
+export interface LoginNodeAccess {
+  /** Whether it can be reached with no new login. */
+  isConnected(): Promise<boolean>;
+  /** Makes the folders in `create` first. */
+  resolvePaths(paths: string[], create: string[], signal?: AbortSignal): Promise<ResolvedPath[]>;
+  /** Its files, without those under an `exclude`d name. A link counts as what it leads to. */
+  openFolder(path: string, exclude: string[], signal?: AbortSignal): Promise<Folder>;
+  /** Gives a job its folder and environment, but tells no scheduler. Gives the expanded root. */
+  install(job: Submission, secrets: Secrets, watcher: Watcher): Promise<string>;
+  /** Runs an installed job's command on this machine, and gives its exit code. */
+  run(job: JobRecord, attachment: Attachment): Promise<number>;
+  /** Removes an installed job's folder. Its packs and its environment stay. */
+  uninstall(job: JobRecord): Promise<void>;
+}
+
+export interface ResolvedPath {
+  /** With `~` and its variables filled in. */
+  expanded: string;
+  /** Absolute, and with no link in it. `null` if nothing is there. */
+  real: string | null;
+}
+
+export interface Folder extends Pick<Outputs, 'files' | 'readSmall' | 'readLarge'> {
+  exists: boolean;
+  /** Why some of it could not be listed. */
+  complaints: string[];
+  /** Copies files from a folder on this machine. Each shows there only once it is whole and verified. */
+  write(from: string, files: OutputFile[], watcher: Watcher): Promise<void>;
 }
 
 export interface Capabilities {

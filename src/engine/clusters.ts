@@ -37,6 +37,17 @@ export function login(names: string[] = [], options: Options = {}): Promise<Clus
   });
 }
 
+/** Those of these clusters, by default of all, that can be reached with no new login. It contacts none. */
+export function connected(names: string[] = [], options: Options = {}): Promise<string[]> {
+  return withContext({ ...options, changesNothing: true }, async (context) => {
+    const results = await onEach(remoteClusters(loadConfig(options), names), async (cluster) => {
+      const loginNode = await (await context.backend(cluster)).openLoginNode?.();
+      return { ok: (await loginNode?.isConnected()) ?? true };
+    });
+    return results.flatMap(({ cluster, ok }) => (ok ? cluster : []));
+  });
+}
+
 /** Ends the connections that sortie opened. Jobs go on. */
 export function logout(names: string[] = [], options: Options = {}): Promise<(ClusterResult & { closed?: boolean })[]> {
   return withContext(options, async (context) => {

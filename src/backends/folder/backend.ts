@@ -2,7 +2,7 @@ import type { Watcher } from '../../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
 import type { Secrets, Snapshot } from '../../job/spec.ts';
 import type { Status } from '../../job/status.ts';
-import type { Capabilities, Following, JobEvent, Outputs } from '../backend.ts';
+import type { Capabilities, Following, JobEvent, LoginNodeAccess, Outputs } from '../backend.ts';
 import type { Gates } from '../gates.ts';
 import { openFolderOutputs, openFolderTaskOutputs, removeFolders } from './files.ts';
 import { FolderGates } from './gates.ts';
@@ -73,6 +73,10 @@ export abstract class FolderBackend {
 
   missingSecrets(names: string[], signal?: AbortSignal): Promise<string[]> {
     return missingSecretFiles(this.root, names, signal);
+  }
+
+  async openLoginNode(): Promise<LoginNodeAccess> {
+    return (await import('./login-node/index.ts')).loginNodeAccess(this.root);
   }
 
   upload(snapshot: Snapshot, watcher: Watcher): Promise<number> {

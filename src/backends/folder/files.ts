@@ -9,7 +9,7 @@ import { forgetPacks } from './upload.ts';
 import { folderMissing } from './watch.ts';
 
 /** Removing a large tree from a shared disk is slow, and says nothing meanwhile. */
-const REMOVE_PATIENCE_MS = 1_800_000;
+export const REMOVE_PATIENCE_MS = 1_800_000;
 
 export async function openFolderOutputs(root: Root, job: JobRecord, signal?: AbortSignal): Promise<Outputs> {
   const { openShellOutputs } = await import('../outputs/over-shell.ts');

@@ -35,6 +35,11 @@ export function rootScript(
   return `${common}${compact(lib)}${known ? `root=${quote(known)}\n` : expandedAssignment('root', root.template)}`;
 }
 
+/** As `rootScript`, for a script that has no use for the root, and so must not fail on its variables. */
+export function rootlessScript(root: Pick<Root, 'template' | 'loginSetup'>, variables: Variables = {}): string {
+  return rootScript(root, { placement: { nativeId: '', root: '/' } }, variables);
+}
+
 /** Sets a variable to a configured path, or fails with the name that is missing. */
 export function expandedAssignment(name: string, template: string | undefined): string {
   if (template?.includes('\n')) throw usageError(`${name} holds a line break.`, 'Use a path without one.');

@@ -2,13 +2,14 @@ import { createHash } from 'node:crypto';
 import { Parser } from 'tar/parse';
 import type { ReadEntry } from 'tar/read-entry';
 import { bytesFromText } from '../../job/bytes.ts';
-import { quote } from '../../job/shell-words.ts';
+import { assignments, quote } from '../../job/shell-words.ts';
 import type { JobSpec } from '../../job/spec.ts';
 import { searchStarts } from '../../runner/output-globs.ts';
 import { ask, compact, type Shell, sectionNamed } from '../../transport/shell.ts';
 import type { FilePiece, OutputFile, Outputs } from '../backend.ts';
 import { parseListing, selectOutputs } from './listing.ts';
 import script from './outputs.sh?raw';
+import read from './read.sh?raw';
 import type { Readers } from './tree.ts';
 
 /** Walking a large tree on a shared disk is slow, and says nothing meanwhile. */
@@ -45,8 +46,9 @@ export async function openShellOutputs(
   };
 }
 
-/** `prelude` ends with `outputs.sh`. Paths are relative to its `$base`. */
-export function shellReaders(shell: Shell, prelude: string): Readers {
+/** `locate` defines `sha256`, and the `$base` that paths are relative to. */
+export function shellReaders(shell: Shell, locate: string, { followLinks = false } = {}): Readers {
+  const prelude = locate + assignments({ follow_links: followLinks }) + compact(read);
   const room = new Room();
   return {
     readSmall: (files, signal) => readSmall(shell, prelude, files, room, signal),

@@ -1,6 +1,8 @@
 import type { OutputFile, Outputs } from '../backend.ts';
 
 export const LOG_NAME = 'sortie.log';
+/** In the target of a copy: where files stay until they are verified. */
+export const PARTIAL_FOLDER = '.sortie-partial';
 
 export type Readers = Pick<Outputs, 'readSmall' | 'readLarge'>;
 

@@ -61,7 +61,8 @@ export class Master {
     return (await isListening(this.socket)) && this.control('exit', this.socket);
   }
 
-  private async findLive(): Promise<string | undefined> {
+  /** As `ensure`, but it never logs in. */
+  async findLive(): Promise<string | undefined> {
     const own = this.host.settings.get('controlpath');
     // Old releases of ssh print the path with its tokens unexpanded.
     if (own && (await (/^~|%/.test(own) ? this.control('check', own) : isListening(own)))) return own;

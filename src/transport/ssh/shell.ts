@@ -94,6 +94,10 @@ export class SshShell implements Shell {
     return Date.now() - (statSync(this.crowdedFile, { throwIfNoEntry: false })?.mtimeMs ?? 0) < CROWDED_FOR_MS;
   }
 
+  async isConnected(): Promise<boolean> {
+    return (await this.master.findLive()) !== undefined;
+  }
+
   /** A terminal is the script's stdin, so the script goes ahead in a file that removes itself. */
   private async attachTerminal(script: string, attachment: Attachment): Promise<number> {
     const save = 'file=$(mktemp /tmp/sortie.XXXXXXXX) && cat >"$file" && mark file "$file"';

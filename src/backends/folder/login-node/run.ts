@@ -1,0 +1,43 @@
+import type { Watcher } from '../../../job/progress.ts';
+import type { JobRecord, Submission } from '../../../job/record.ts';
+import type { Secrets } from '../../../job/spec.ts';
+import { jobFiles, type RunnerSettings } from '../../../runner/job-files.ts';
+import type { Attachment } from '../../../transport/attach.ts';
+import { ask, compact } from '../../../transport/shell.ts';
+import { REMOVE_PATIENCE_MS } from '../files.ts';
+import { type Root, rootScript } from '../root.ts';
+import { sendJob } from '../send.ts';
+import run from './run.sh?raw';
+
+/** The runner itself never starts, so only what builds the command's environment counts. */
+const UNSCHEDULED: RunnerSettings = {
+  nativeId: "''",
+  timeLimitSeconds: undefined,
+  graceSeconds: 0,
+  mayRequeue: false,
+  onEachNode: '',
+  secretsAreFiles: true,
+  nodes: '1',
+  gpus: "''",
+  exports: '',
+  logCopy: undefined,
+};
+
+export async function installJob(root: Root, job: Submission, secrets: Secrets, watcher: Watcher): Promise<string> {
+  try {
+    return (await sendJob(root, { job, secrets, files: jobFiles(job, UNSCHEDULED) }, watcher)).root;
+  } catch (error) {
+    // The ledger does not know this folder, so `gc` would not find it.
+    await uninstallJob(root, job).catch(() => {});
+    throw error;
+  }
+}
+
+export async function runInstalled(root: Root, job: JobRecord, attachment: Attachment): Promise<number> {
+  return (await root.shell()).attach(rootScript(root, job, { id: job.id }) + compact(run), attachment);
+}
+
+export async function uninstallJob(root: Root, job: Pick<JobRecord, 'id' | 'placement'>): Promise<void> {
+  const script = `${rootScript(root, job, { id: job.id })}open_root\nrm -rf "$root/jobs/$id"`;
+  await ask(await root.shell(), { script, patienceMs: REMOVE_PATIENCE_MS });
+}

@@ -1,0 +1,80 @@
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { join, posix } from 'node:path';
+import { bytesFromText, diskPath } from '../../../job/bytes.ts';
+import { SortieError } from '../../../job/errors.ts';
+import type { Watcher } from '../../../job/progress.ts';
+import { quoteAll } from '../../../job/shell-words.ts';
+import { tarHeader, tarPadding } from '../../../snapshot/tar.ts';
+import { ask, compact, type Shell } from '../../../transport/shell.ts';
+import type { OutputFile } from '../../backend.ts';
+import { tarOf } from '../payload.ts';
+import { UPLOAD_PATIENCE_MS } from '../upload.ts';
+import receive from './receive.sh?raw';
+
+/** A batch is what a lost connection costs. */
+const BATCH_BYTES = 256 * 1024 ** 2;
+const BATCH_FILES = 2000;
+const SLOWEST_DIGEST_BYTES_PER_MS = 20_000;
+
+/** `locate` sets `$base`, the folder that they go to. */
+export async function writeFiles(
+  shell: Shell,
+  locate: string,
+  from: string,
+  files: OutputFile[],
+  { onProgress, signal }: Watcher,
+): Promise<void> {
+  const total = files.reduce((sum, file) => sum + file.bytes, 0);
+  let done = 0;
+  for (let at = 0; at < files.length; ) {
+    const batch: OutputFile[] = [];
+    let bytes = 0;
+    for (; at < files.length && batch.length < BATCH_FILES && bytes < BATCH_BYTES; at++) {
+      batch.push(files[at] as OutputFile);
+      bytes += (files[at] as OutputFile).bytes;
+    }
+    const folders = [...new Set(batch.map(({ path }) => posix.dirname(path)))];
+    const placing = folders.map(
+      (folder, index) => `place ${index} ${folder === '.' ? '' : quoteAll(folder.split('/'))}\n`,
+    );
+    await ask(shell, {
+      script: locate + compact(receive) + placing.join(''),
+      input: () => archive(from, batch, folders, (sent) => onProgress?.({ step: 'upload', bytes: done + sent, total })),
+      patienceMs: UPLOAD_PATIENCE_MS + Math.round(bytes / SLOWEST_DIGEST_BYTES_PER_MS),
+      signal,
+    });
+    done += bytes;
+  }
+}
+
+/** What `receive.sh` takes. */
+async function* archive(
+  from: string,
+  files: OutputFile[],
+  folders: string[],
+  onSent: (bytes: number) => void,
+): AsyncGenerator<Buffer> {
+  const digest = createHash('sha256');
+  let order = '';
+  let sent = 0;
+  for (const { path, bytes, mode, modifiedSeconds } of files) {
+    const staged = `${folders.indexOf(posix.dirname(path))}/${posix.basename(path)}`;
+    order += `${staged}\0`;
+    yield tarHeader({ path: staged, mode: mode | 0o600, mtimeSeconds: modifiedSeconds, size: bytes });
+    const end = sent + bytes;
+    for await (const chunk of bytes ? createReadStream(diskPath(join(from, path)), { end: bytes - 1 }) : []) {
+      digest.update(chunk);
+      yield chunk;
+      sent += chunk.length;
+      onSent(sent);
+    }
+    if (sent !== end)
+      throw new SortieError('storage', `${join(from, path)} shrank while it was being read.`, 'Try again.');
+    yield tarPadding(bytes);
+  }
+  yield tarOf([
+    ['order', bytesFromText(order)],
+    ['digest', Buffer.from(digest.digest('hex'))],
+  ]);
+}

@@ -1,0 +1,89 @@
+import type { Backend, LoginNodeAccess, ResolvedPath } from '../backends/backend.ts';
+import { type Config, type JobRequest, loadConfig, resolveCluster, resolveJob } from '../config/index.ts';
+import { SortieError, usageError } from '../job/errors.ts';
+import { countOf } from '../job/format.ts';
+import type { JobRecord, Submission } from '../job/record.ts';
+import { takeSnapshot } from '../snapshot/index.ts';
+import type { Attachment } from '../transport/attach.ts';
+import { type Context, type Options, withContext } from './context.ts';
+import { readSource, snapshotRequest } from './freeze.ts';
+import { checkNames, draft } from './preflight.ts';
+import { reach } from './reach.ts';
+import { collectOutputs } from './results/collect.ts';
+import { makeOutputDir } from './results/output-dir.ts';
+import { OutputFolder } from './results/output-folder.ts';
+
+export interface ResolvePathsOptions extends Options {
+  /** Folders to make first, with their parents. */
+  create?: string[];
+}
+
+export type LoginRunOptions = Options & Omit<Attachment, 'signal'>;
+
+/** What these paths come to on a cluster's login node. */
+export function resolvePaths(
+  cluster: string,
+  paths: string[],
+  options: ResolvePathsOptions = {},
+): Promise<ResolvedPath[]> {
+  return withContext(options, async (context) => {
+    const loginNode = await reachLoginNode(context, loadConfig(options), cluster);
+    return loginNode.resolvePaths(paths, options.create ?? [], context.signal);
+  });
+}
+
+/**
+ * Runs a command on a cluster's login node, in the folder and environment that a job would get, and gives its exit
+ * code. What it writes there comes home. No scheduler is involved, so it is not a job, and asks for no resources.
+ */
+export function loginRun(request: JobRequest, options: LoginRunOptions): Promise<number> {
+  return withContext(options, async (context) => {
+    const config = loadConfig(options);
+    const resolved = resolveJob(config, request);
+    const { cluster, spec } = resolved;
+    const unfit =
+      (spec.command.kind === 'script' && 'a batch script') || (spec.sweep && 'a sweep') || (spec.image && 'an image');
+    if (unfit)
+      throw usageError(`A login node runs a plain command, and this has ${unfit}.`, 'Submit it with sortie run.');
+    const source = await readSource(context, spec);
+    const loginNode = await reachLoginNode(context, config, cluster.name);
+    const backend = await context.backend(cluster);
+    const snapshot =
+      spec.sync === 'snapshot'
+        ? await takeSnapshot(snapshotRequest(config, cluster, spec), context.watcher)
+        : undefined;
+    const job: Submission = { ...draft(config, resolved), ...source, snapshot };
+    await checkNames(context, backend, job);
+
+    const root = await loginNode.install(job, resolved.secrets, context.watcher);
+    const record: JobRecord = { ...job, status: { state: 'running', attempt: 1 }, placement: { nativeId: '', root } };
+    const whereLeft = `The command's files stay in ${cluster.name}:${root}/jobs/${job.id}/work.`;
+    try {
+      const exitCode = await loginNode.run(record, options);
+      if (await bringOutputsHome(context, backend, record)) await loginNode.uninstall(record);
+      else context.note(whereLeft);
+      return exitCode;
+    } catch (error) {
+      if (!(error instanceof SortieError)) throw error;
+      throw new SortieError(error.kind, error.message, `${whereLeft} \`sortie copy\` fetches them.`);
+    }
+  });
+}
+
+export async function reachLoginNode(context: Context, config: Config, name: string): Promise<LoginNodeAccess> {
+  const cluster = resolveCluster(config, name);
+  const loginNode = await (await context.backend(cluster)).openLoginNode?.();
+  if (!loginNode) throw usageError(`${name} has no login node.`, 'Work inside a job there: sortie run --interactive.');
+  await reach(context, config, cluster);
+  return loginNode;
+}
+
+/** Says whether all of them came. */
+async function bringOutputsHome(context: Context, backend: Backend, record: JobRecord): Promise<boolean> {
+  if (!(await backend.openOutputs(record, context.signal)).files.length) return true;
+  const dir = makeOutputDir(record);
+  const { files, left } = await collectOutputs(context, backend, record, {});
+  new OutputFolder(context.places.home, record).forget();
+  context.note(`The command wrote ${countOf(files.length, 'file')}, now in ${dir}.`);
+  return left.length === 0;
+}
