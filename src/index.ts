@@ -9,18 +9,21 @@ export {
   type CheckResult,
   type ClusterResult,
   check,
+  connected,
   login,
   logout,
   type SyncResult,
   sync,
 } from './engine/clusters.ts';
 export type { Options } from './engine/context.ts';
+export { type Copied, type CopyOptions, copy } from './engine/copy/index.ts';
 export { type DryRun, dryRun } from './engine/dry-run.ts';
 export { type ForwardOptions, forward } from './engine/forward.ts';
 export { type GcOptions, type GcResult, gc } from './engine/gc.ts';
 export { type InitOptions, init, type Written } from './engine/init.ts';
 export { type ExecOptions, exec, type InsideOptions, waitUntilRunning } from './engine/inside.ts';
 export type { Job } from './engine/job.ts';
+export { type LoginRunOptions, loginRun, type ResolvePathsOptions, resolvePaths } from './engine/login-node.ts';
 export { type JobPod, pods } from './engine/pods.ts';
 export type { Entrant } from './engine/race/entrants.ts';
 export { type WinnerOptions, waitForWinner } from './engine/race/wait.ts';

@@ -1,0 +1,107 @@
+import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { PassThrough, Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { inject } from 'vitest';
+import { pathsIn } from '../support/tree.ts';
+import { test } from '../support/world.ts';
+
+const library = () => import(join(inject('dist'), 'index.js'));
+
+/** The local cluster stands for any, with the project's `there` as `$THERE`. */
+function copier(world) {
+  const options = {
+    cwd: world.project,
+    env: { ...world.env, HOME: world.project, THERE: join(world.project, 'there') },
+  };
+  return async (source, target, more = {}) => (await library()).copy(source, target, { ...options, ...more });
+}
+
+const DIRECTIONS = [
+  { way: 'to a cluster', source: 'from', target: 'local:$THERE/a b' },
+  { way: 'from a cluster', source: 'local:~/from', target: 'there/a b' },
+];
+
+test.concurrent.for(DIRECTIONS)('copies what is new or changed $way', async ({ source, target }, { world, expect }) => {
+  const copy = copier(world);
+  const odd = "-it's $(touch ran)/new\nline";
+  const large = Buffer.alloc(3 * 1024 ** 2, 'large');
+  world.write({
+    'from/a': 'one',
+    'from/empty': '',
+    [`from/${odd}`]: 'odd',
+    'from/deep/.git/x': '',
+    'store/large': large,
+  });
+  world.write({ 'from/run.sh': 'true' }, 0o555);
+  symlinkSync('../store', join(world.project, 'from/linked'));
+  symlinkSync('a', join(world.project, 'from/alias'));
+  symlinkSync('..', join(world.project, 'from/deep/loop'));
+  symlinkSync('nowhere', join(world.project, 'from/dangling'));
+  const to = join(world.project, 'there/a b');
+  const files = [odd, 'a', 'alias', 'empty', 'linked/large', 'run.sh'];
+  const exclude = ['.git'];
+
+  expect(await copy(source, target, { exclude, dryRun: true })).toMatchObject({ files });
+  expect(existsSync(to)).toBe(false);
+  expect(await copy(source, target, { exclude })).toMatchObject({ files, unchanged: 0, problems: [] });
+  expect(pathsIn(to).sort()).toEqual(files);
+  expect(readFileSync(join(to, 'linked/large')).equals(large)).toBe(true);
+  expect(statSync(join(to, 'run.sh')).mode & 0o700).toBe(0o700);
+  expect(existsSync(join(to, '.sortie-partial'))).toBe(false);
+
+  world.write({ 'from/a': 'two', 'there/a b/mine': 'kept' });
+  utimesSync(join(world.project, 'from/a'), 1e9, 1e9);
+  expect(await copy(source, target, { exclude })).toMatchObject({ files: ['a', 'alias'], bytes: 6, unchanged: 4 });
+  expect(['alias', 'mine', odd].map((name) => readFileSync(join(to, name), 'utf8'))).toEqual(['two', 'kept', 'odd']);
+});
+
+test.concurrent.for(DIRECTIONS)('writes through no link $way', async ({ source, target }, { world, expect }) => {
+  world.write({ 'from/file': 'new', 'outside/file': 'untouched' });
+  mkdirSync(join(world.project, 'there/a b'), { recursive: true });
+  for (const [name, to] of Object.entries({ sub: 'outside', file: 'outside/file' }))
+    symlinkSync(join(world.project, to), join(world.project, 'there/a b', name));
+  await copier(world)(source, target);
+  world.write({ 'from/sub/file': 'new' });
+  const said = await copier(world)(source, target).then(
+    ({ problems }) => problems.join(),
+    ({ message }) => message,
+  );
+  expect(said).toMatch(/sub is a link/);
+  expect(readFileSync(join(world.project, 'outside/file'), 'utf8')).toBe('untouched');
+});
+
+test.concurrent('puts no damaged upload in place', async ({ world, expect }) => {
+  world.write({ 'from/file': 'whole' });
+  world.write({ 'bin/tar': `#!/bin/sh\nPATH=\${PATH#*:}\ntar "$@" && echo wrong >"$4/0/file"\n` }, 0o755);
+  world.env.PATH = `${world.project}/bin:${world.env.PATH}`;
+  await expect(copier(world)('from', 'local:$THERE')).rejects.toThrow('damaged on the way');
+  expect(pathsIn(join(world.project, 'there'))).toEqual([]);
+});
+
+test.concurrent('refuses ends that are not one folder here and one there', async ({ world, expect }) => {
+  const copy = copier(world);
+  writeFileSync(join(world.project, 'file'), '');
+  await expect(copy('a', 'b')).rejects.toThrow('between a folder on this machine and one on a cluster');
+  await expect(copy('local:a', 'local:b')).rejects.toMatchObject({ kind: 'usage' });
+  await expect(copy('file', 'local:$THERE')).rejects.toThrow('file is not a folder');
+  await expect(copy('local:$THERE', 'b')).rejects.toThrow('local has no folder $THERE');
+  await expect(copy('local:$THERE', 'b', { exclude: ['a/b'] })).rejects.toThrow('not the name of a file');
+});
+
+test.concurrent("runs a command on the login node, in a job's folder, and brings home what it wrote", async ({
+  world,
+  expect,
+}) => {
+  const sortie = await library();
+  world.write({ 'job.sh': 'cat; echo "$1 $WORD" >&2; echo made >result; exit 3' });
+  const [stdout, stderr] = [new PassThrough(), new PassThrough()];
+  const options = { cwd: world.project, env: world.env };
+  const request = { command: ['sh', 'job.sh', '$a b'], env: { WORD: 'set' } };
+  expect(await sortie.loginRun(request, { ...options, stdin: Readable.from(['typed']), stdout, stderr })).toBe(3);
+  expect([await text(stdout.end()), await text(stderr.end())]).toEqual(['typed', '$a b set\n']);
+  expect(pathsIn(world.project).filter((path) => path.endsWith('result'))).toEqual([
+    expect.stringMatching(/^sortie-runs/),
+  ]);
+  expect([pathsIn(join(world.home, 'local/jobs')), await sortie.list(options)]).toEqual([[], []]);
+});
