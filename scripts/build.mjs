@@ -4,6 +4,7 @@ import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
+import { schemaText } from './schema.mjs';
 
 // The tests name a folder of their own, and need no types.
 const testFolder = process.argv[2];
@@ -106,6 +107,8 @@ else require('./main.cjs').main();
 writeFileSync(join(dist, 'sortie.cjs'), entry);
 chmodSync(join(dist, 'sortie.cjs'), 0o755);
 writeFileSync(join(dist, 'keeper.cjs'), "require('./main.cjs').keeperMain();\n");
+
+writeFileSync(join(dist, 'sortie.schema.json'), await schemaText());
 
 const inputs = [command, library].flatMap(({ metafile }) => Object.keys(metafile.inputs));
 const packages = [

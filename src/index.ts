@@ -38,7 +38,7 @@ export {
   wait,
 } from './engine/results/index.ts';
 export { type SecretOptions, type StoredSecret, syncSecret } from './engine/secrets.ts';
-export { type ListOptions, list, type StatusOptions, status } from './engine/status.ts';
+export { type ListOptions, list, recentIds, type StatusOptions, status } from './engine/status.ts';
 export { submit } from './engine/submit.ts';
 export { tasksCsv } from './engine/task-table/csv.ts';
 export type { Task } from './engine/task-table/tasks.ts';

@@ -10,6 +10,7 @@ import {
   syncCommand,
 } from './commands/clusters.ts';
 import { compatCommand, importCommand } from './commands/compat.ts';
+import { completeCommand, completionCommand, schemaCommand } from './commands/editor.ts';
 import { attach, logsCommand, pullCommand } from './commands/follow.ts';
 import { execCommand, forwardCommand, parseRank } from './commands/inside.ts';
 import { cancelCommand, gcCommand, lsCommand, whyCommand } from './commands/jobs.ts';
@@ -75,7 +76,7 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .option('--interactive', 'hold the resources until the time limit, and open a shell')
     .option('--port <[local:]remote>', 'carry a port of the job to localhost (repeatable)', repeatable)
     .option('--script <file>', 'run an #SBATCH script, with the words after -- as its arguments')
-    .option('--sync <mode>', 'how the code gets there: snapshot (default), git or none')
+    .option('--sync <snapshot|git|none>', 'how the code gets there (default: snapshot)')
     .option('--workdir <folder>', 'run in this folder of the cluster, and upload nothing')
     .option('--outputs <glob>', 'bring home these files, not all new and changed ones (repeatable)', repeatable)
     .option('--output-dir <folder>', 'bring the results to this folder (default: sortie-runs/ID)')
@@ -206,6 +207,13 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .argument('[FILE...]', 'a csub .env, a pyproject.toml with [tool.cluv] or a maester config (default: those here)')
     .option('--dry-run', 'print what would be added')
     .action((files, flags) => perform((session) => importCommand(session, files, flags.dryRun)));
+  command('schema', 'print the JSON Schema of sortie.toml').action(() => perform(schemaCommand));
+  command('completion', "print a shell's completion script")
+    .argument('<bash|zsh|fish>')
+    .action((shell) => perform((session) => completionCommand(session, shell)));
+  program
+    .command('complete', { hidden: true })
+    .action(() => perform((session) => completeCommand(session, program, afterDashes)));
 
   const leaves = [...program.commands.filter(({ commands }) => !commands.length), secretSync, ...load.commands];
   for (const each of leaves) each.option('--json', 'print one JSON value on stdout');

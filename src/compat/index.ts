@@ -13,9 +13,17 @@ const FOLDERS = [
   () => import('./brun/index.ts'),
 ];
 
-export async function frontEndOf(tool: string): Promise<FrontEnd> {
+async function loadFrontEnds(): Promise<Map<string, FrontEnd>> {
   const folders = await Promise.all(FOLDERS.map((load) => load()));
-  const frontEnds = new Map<string, FrontEnd>(folders.flatMap(({ commands }) => Object.entries(commands)));
+  return new Map(folders.flatMap(({ commands }) => Object.entries(commands)));
+}
+
+export async function toolNames(): Promise<string[]> {
+  return [...(await loadFrontEnds()).keys()];
+}
+
+export async function frontEndOf(tool: string): Promise<FrontEnd> {
+  const frontEnds = await loadFrontEnds();
   const found = frontEnds.get(tool);
   if (found) return found;
   const close = nearest(tool, frontEnds.keys());

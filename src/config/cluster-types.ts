@@ -11,7 +11,7 @@ import { runaiCluster } from './runai-cluster.ts';
 
 /** A cluster's table from every file that has one. The keys that its type asks for are the valid ones. */
 export class ClusterKeys {
-  readonly asked: string[] = [];
+  readonly asked = new Map<string, Reader<unknown>>();
   readonly #tables: Map<string, Input>[];
 
   constructor(tables: Map<string, Input>[]) {
@@ -19,7 +19,7 @@ export class ClusterKeys {
   }
 
   all<T>(key: string, read: Reader<T>): T[] {
-    this.asked.push(key);
+    this.asked.set(key, read);
     return this.#tables.flatMap((table) => table.get(key) ?? []).map(read);
   }
 

@@ -47,5 +47,5 @@ export function readCluster(name: string, tables: Input[], home: string): Config
     throw header.refuse('This cluster has no type.', `Add type = "slurm". The types are: ${types.join(', ')}.`);
   const cluster = CLUSTER_TYPES[type](name, keys, home);
   const isEnabled = keys.latest('enabled', yesOrNo) ?? true;
-  return { cluster, isEnabled, layers: entries.map((table) => readLayer(table, 'cluster', keys.asked)) };
+  return { cluster, isEnabled, layers: entries.map((table) => readLayer(table, 'cluster', [...keys.asked.keys()])) };
 }

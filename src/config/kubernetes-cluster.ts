@@ -21,7 +21,10 @@ export function kubernetesCluster(name: string, keys: ClusterKeys): KubernetesCl
     pollSeconds: keys.latest('poll', parsed(parseDuration)) ?? 2,
     ...podCluster(name, keys),
     queues: byGpuType('queues', label),
-    gpuSelectors: byGpuType('gpu_selectors', (input) => Object.fromEntries(textTable(input))),
+    gpuSelectors: byGpuType(
+      'gpu_selectors',
+      Object.assign((input: Input) => Object.fromEntries(textTable(input)), { shape: textTable.shape }),
+    ),
   };
 }
 

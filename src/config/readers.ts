@@ -4,7 +4,10 @@ import type { Input } from './input.ts';
 import { localPath } from './places.ts';
 
 /** Checks one value, and gives it in the form that the rest of sortie uses. */
-export type Reader<T> = (input: Input) => T;
+export type Reader<T> = ((input: Input) => T) & {
+  /** What it takes, for the JSON Schema. By default, one text or number. */
+  shape?: { list: Reader<unknown> } | { table: Reader<unknown> } | { choices: string[] };
+};
 
 /** What other tools call sortie's keys. */
 const SYNONYMS = new Map([
@@ -68,22 +71,24 @@ export function parsed<T>(parse: (text: string) => T): Reader<T> {
 }
 
 export function oneOf<const T extends string>(...choices: T[]): Reader<T> {
-  return (input) => {
+  const read = (input: Input): T => {
     const value = anyText(input).trim();
     const choice = choices.find((candidate) => candidate === value.toLowerCase());
     if (choice) return choice;
     throw input.refuse(`${JSON.stringify(value)} is not a choice here.`, suggestion(value, choices, 'choices'));
   };
+  return Object.assign(read, { shape: { choices } });
 }
 
 export function listOf<T>(item: Reader<T>): Reader<T[]> {
-  return (input) => input.items().map(item);
+  return Object.assign((input: Input) => input.items().map(item), { shape: { list: item } });
 }
 
 /** A table whose keys the user chooses. `readKey` checks and normalises each. */
 export function tableOf<T>(readKey: (key: string) => string, readValue: Reader<T>): Reader<Map<string, T>> {
-  return (input) =>
+  const read = (input: Input): Map<string, T> =>
     new Map([...input.entries()].map(([key, child]) => [child.blame(() => readKey(key)), readValue(child)]));
+  return Object.assign(read, { shape: { table: readValue } });
 }
 
 export function refuseUnknownKeys(entries: Map<string, Input>, known: string[]): void {

@@ -44,6 +44,14 @@ export function list(options: ListOptions = {}): Promise<Job[]> {
   });
 }
 
+/** The ids of the jobs that `list` would give, newest first. It asks no cluster. */
+export function recentIds(options: Options = {}): Promise<string[]> {
+  return withContext({ ...options, changesNothing: true }, async ({ ledger }) => {
+    const all = ledger.entries().flatMap(({ id }) => (isEntrantId(id) ? [] : id));
+    return [...new Set([...all.slice(0, RECENT_JOBS), ...[...ledger.open(), ...ledger.tended()].map(publicId)])];
+  });
+}
+
 /** One job, as it is now. `id` is an id, a unique prefix of one, or a name; without it, the project's latest job. */
 export function status(id?: string, options: StatusOptions = {}): Promise<Job> {
   return withContext(options, async (context) => {
