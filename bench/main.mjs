@@ -4,7 +4,7 @@ import { parseArgs } from 'node:util';
 import { Workspace } from './support/workspace.mjs';
 
 const CASES = readdirSync(new URL('cases', import.meta.url)).map((file) => file.replace(/\.mjs$/, ''));
-const COLUMN_WIDTHS = [16, 10, 10, 7, 12, 7, 0];
+const COLUMN_WIDTHS = [18, 11, 11, 7, 12, 7, 0];
 const interruption = new AbortController();
 
 function readArguments() {

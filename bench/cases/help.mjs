@@ -1,7 +1,7 @@
 // `sortie --help`, against starting Node.
 export default {
   unit: 'ms',
-  target: { ratio: 1.5 },
+  target: { ratio: 1.25 },
   rounds: 40,
   warmUps: 3,
   setUp: (workspace) => ({

@@ -1,14 +1,17 @@
 import { basename, join } from 'node:path';
+import { distantLink } from './relay.mjs';
 import { fromTestbed } from './testbed.mjs';
 
 const HOST = 'alpha';
 
 /**
  * Makes the testbed's alpha the default cluster, with default settings, and opens one shared connection for sortie and
- * another for the baseline. `folder` is for the baseline's files there.
+ * another for the baseline. `folder` is for the baseline's files there, and `seenHere` its path on this machine.
  */
-export async function useSlurm(workspace) {
-  const sshConfig = await fromTestbed(workspace, 'TESTBED_SSH_CONFIG');
+export async function useSlurm(workspace, { isDistant = false } = {}) {
+  const direct = await fromTestbed(workspace, 'TESTBED_SSH_CONFIG');
+  const link = isDistant && (await distantLink(workspace, direct, HOST));
+  const sshConfig = link ? link.sshConfig : direct;
   const ssh = ['ssh', '-F', sshConfig, '-o', 'BatchMode=yes', '-S', join(workspace.root, 'ssh')];
   await workspace.run([...ssh, '-o', 'ConnectTimeout=5', '-MfN', '-E', '/dev/null', HOST]).catch((cause) => {
     throw new Error(`${HOST} does not answer. Start it with: testbed/testbed up ${HOST}`, { cause });
@@ -29,6 +32,10 @@ export async function useSlurm(workspace) {
   return {
     cluster,
     folder,
+    seenHere: join(await fromTestbed(workspace, 'TESTBED_STATE'), HOST, 'fs', folder),
+    name,
+    link,
+    ssh: [...ssh, HOST].join(' '),
     remote,
     sbatch: `sbatch --parsable --job-name=${name}`,
     rsync: (flags, target) => workspace.run(['rsync', '-e', ssh.join(' '), ...flags, './', `${HOST}:${target}/`]),

@@ -11,11 +11,12 @@ export const COMMAND = join(import.meta.dirname, '../../dist/sortie.cjs');
 export class Workspace {
   root = mkdtempSync(join(tmpdir(), 'sortie-bench-'));
   project = join(this.root, 'project');
+  home = join(this.root, 'state');
   #cleanUps = [];
   // NODE_EXTRA_CA_CERTS slows every start of Node, which would flatter the ratios.
   #env = {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(NODE_|SORTIE_|GIT_)/.test(name))),
-    SORTIE_HOME: join(this.root, 'state'),
+    SORTIE_HOME: this.home,
     SORTIE_CONFIG: join(this.root, 'config.toml'),
   };
 
