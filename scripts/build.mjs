@@ -1,5 +1,6 @@
 // Builds dist/: the command, the library with its types, and the licences of all that is bundled.
 import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
@@ -65,6 +66,14 @@ const command = await build({
   supported: { 'dynamic-import': false },
   define: { 'import.meta.dirname': '__dirname' },
 });
+const digest = createHash('sha256').update(readFileSync(join(dist, 'main.cjs')));
+await build({
+  ...common,
+  entryPoints: ['src/cli/start.ts'],
+  format: 'cjs',
+  outfile: join(dist, 'start.cjs'),
+  define: { 'import.meta.dirname': '__dirname', BUILD: JSON.stringify(digest.digest('hex').slice(0, 16)) },
+});
 const requireHere = createRequire(import.meta.url);
 await build({
   ...common,
@@ -102,11 +111,11 @@ const help = execFileSync(
 const entry = `#!/bin/sh
 ':' //; exec node -- "$0" "$@"
 if (process.argv.length === 3 && process.argv[2] === '--help') require('node:fs').writeSync(1, ${JSON.stringify(help)});
-else require('./main.cjs').main();
+else require('./start.cjs').load(process.argv[2], !process.argv.includes('--dry-run')).main();
 `;
 writeFileSync(join(dist, 'sortie.cjs'), entry);
 chmodSync(join(dist, 'sortie.cjs'), 0o755);
-writeFileSync(join(dist, 'keeper.cjs'), "require('./main.cjs').keeperMain();\n");
+writeFileSync(join(dist, 'keeper.cjs'), "require('./start.cjs').load('keeper').keeperMain();\n");
 
 writeFileSync(join(dist, 'sortie.schema.json'), await schemaText());
 

@@ -1,5 +1,5 @@
 // `run -d` on the login node, against a Python program that submits the same held job with submitit.
-import { cpSync, writeFileSync } from 'node:fs';
+import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { useSlurm } from '../support/slurm.mjs';
 import { HELD_JOB } from '../support/tree.mjs';
@@ -16,6 +16,8 @@ print(executor.submit(submitit.helpers.CommandFunction(['true'])).job_id)
 async function setUp(workspace) {
   const { folder, seenHere, name, remote } = await useSlurm(workspace);
 
+  // What this machine's user writes there, the cluster's cannot remove.
+  workspace.onDispose(async () => rmSync(seenHere, { recursive: true }));
   // The login node reaches no package index, so this machine fetches the peer for it.
   await workspace.run(['python3', '-m', 'pip', 'install', '--quiet', '--target', join(seenHere, 'fetched'), PEER]);
   // The user's own copy, in which Python can keep its compiled files.

@@ -23,5 +23,6 @@ ask_slurm() {
 # note_if_forgotten SITE ROOT ID NAME
 note_if_forgotten() {
   [ "$1" = "$site" ] || return 0
-  case $queue in *[/\|]"$3"*) ;; *) [ -e "$2/jobs/$3/exit" ] || forgotten=$forgotten,$4 ;; esac
+  if [ "$4" = "$3" ]; then sign="|$3"; else sign=/jobs/$3; fi
+  case $queue in *"$sign"*) ;; *) [ -e "$2/jobs/$3/exit" ] || forgotten=$forgotten,$4 ;; esac
 }

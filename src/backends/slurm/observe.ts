@@ -46,7 +46,7 @@ export async function readObservations(
         judge(task, own, queue.viewOf(Number(task.task), own) ?? { kind: staleBecause ? 'unknown' : 'gone' });
       return { ...(await judgeTasks({ ...job, placement }, reports, judgeTask)), placement, staleBecause };
     }
-    const rows = rowsByName.get(job.id) ?? [];
+    const rows = rowsByName.get(job.spec.nativeName ? `/${job.id}` : job.id) ?? [];
     const owner = report.claim ?? job.placement?.nativeId ?? rows[0]?.nativeId;
     const live = rows.filter(({ view }) => view.kind !== 'ended').map(({ nativeId }) => nativeId);
     if (owner && live.some((nativeId) => nativeId !== owner)) twins.push({ job, keep: owner, live });

@@ -9,7 +9,7 @@ export const HISTORY_FIELDS = 'JobIDRaw,State,ExitCode,Start,End,JobName,WorkDir
 export interface Row {
   /** For an array's tasks, such as `12_3` or `12_[4-7,9%2]`. */
   nativeId: string;
-  /** The id of the sortie job that it is, else its name. */
+  /** Its name, or `/ID` if it runs in the folder of that job under another name. */
   name: string;
   view: SchedulerView;
 }
@@ -38,7 +38,7 @@ export function isWaiting(state: string): boolean {
 export function parseQueue(text: string): Row[] {
   return cellsOf(text, 8).map(([nativeId = '', state = '', code = '', restarts, start, end, reason = '', ...name]) => ({
     nativeId,
-    name: idOrName(name.join('|')),
+    name: nameOrFolder(name.join('|')),
     view: isWaiting(state)
       ? { kind: 'queued', why: explainPending(reason), restarts: Number(restarts) || 0 }
       : viewOf(state, code, start, end, reason),
@@ -50,7 +50,7 @@ export function parseHistory(text: string): Row[] {
   return cellsOf(text, 6)
     .map(([nativeId = '', state = '', code = '', start, end, ...name]) => ({
       nativeId,
-      name: idOrName(name.join('|')),
+      name: nameOrFolder(name.join('|')),
       view: viewOf(state, code, start, end),
     }))
     .filter(({ view }) => view.kind === 'ended');
@@ -68,11 +68,11 @@ export function loggedOutcome(schedulerLog = ''): Outcome | undefined {
 }
 
 /** A job with a name of its own is known by its folder: accounting seldom keeps comments, and some sites rewrite them. */
-function idOrName(nameAndFolder: string): string {
+function nameOrFolder(nameAndFolder: string): string {
   const [name = ''] = nameAndFolder.split('|/');
   const id = /\|\/.*\/jobs\/([a-z0-9-]+)$/.exec(nameAndFolder)?.[1];
   // A sweep's arrays share its folder.
-  return id && !name.startsWith(`${id}.`) ? id : name;
+  return id && name.split('.')[0] !== id ? `/${id}` : name;
 }
 
 function cellsOf(text: string, least: number): string[][] {

@@ -1,0 +1,57 @@
+// Runs the command's bundle from V8's code cache. Compiling it afresh would take a third of a short command's time.
+import { lstatSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Script } from 'node:vm';
+
+/** The bundle's digest, which the build fills in. V8 itself compares only the length of the source. */
+declare const BUILD: string;
+const KEPT_MS = 7 * 86_400_000;
+
+/** Gives the bundle's exports. A cache holds the functions that have run, so each `verb` has its own. */
+export function load(verb = '', mayWrite = true): unknown {
+  const filename = join(import.meta.dirname, 'main.cjs');
+  const folder = cacheFolder(mayWrite);
+  const name = `${BUILD}-${process.versions.v8}-${process.arch}-${/^[a-z]{1,10}$/.test(verb) ? verb : ''}`;
+  const cachedData = folder && attempt(() => readFileSync(join(folder, name)));
+  const source = `(function(module,exports,require,__dirname){${readFileSync(filename, 'utf8')}\n})`;
+  const script = new Script(source, { filename, cachedData: cachedData || undefined });
+  if (folder && mayWrite && (!cachedData || script.cachedDataRejected))
+    process.once('exit', (code) => code === 2 || attempt(() => save(folder, name, script.createCachedData())));
+  const module = { exports: {} };
+  script.runInThisContext()(module, module.exports, require, import.meta.dirname);
+  return module.exports;
+}
+
+/** Beside ssh's sockets, on a local disk. What is in it is run, so nobody else may be able to write there. */
+function cacheFolder(mayWrite: boolean): string | undefined {
+  const uid = process.getuid?.();
+  const own = `/tmp/sortie-${uid}`;
+  return attempt(() => {
+    if (mayWrite) mkdirSync(own, { recursive: true, mode: 0o700 });
+    const info = lstatSync(own);
+    return info.isDirectory() && info.uid === uid && !(info.mode & 0o077) ? join(own, 'code') : undefined;
+  });
+}
+
+/** It is flushed first, as V8 does not notice a torn cache. */
+function save(folder: string, name: string, data: Buffer): void {
+  mkdirSync(folder, { recursive: true });
+  for (const old of readdirSync(folder).map((each) => join(folder, each)))
+    if (Date.now() - lstatSync(old).mtimeMs > KEPT_MS) rmSync(old);
+  const draft = join(folder, `${name}.${process.pid}`);
+  try {
+    writeFileSync(draft, data, { flush: true });
+    renameSync(draft, join(folder, name));
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+/** A cache only saves time, so no failure of it counts. */
+function attempt<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
