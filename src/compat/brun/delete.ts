@@ -1,0 +1,35 @@
+import { cancel, gc, type Job, type Options, pull, status } from '../../index.ts';
+
+export interface Deletion {
+  job: Job;
+  /** Set if the Job is still on the cluster. */
+  keptBecause?: string;
+}
+
+/** Stops jobs and takes them off their cluster, each only once all that it wrote is home. */
+export async function deleteJobs(jobs: Job[], options: Options): Promise<Deletion[]> {
+  const unfinished = jobs.filter(({ exitCode }) => exitCode === null).map(({ id }) => id);
+  const stopped = unfinished.length ? await cancel(unfinished, options) : [];
+  const deletions: Deletion[] = [];
+  for (const job of jobs) deletions.push(await bringHome(stopped.find(({ id }) => id === job.id) ?? job, options));
+
+  const ready = deletions.filter(({ job, keptBecause }) => !job.removed && !keptBecause);
+  if (!ready.length) return deletions;
+  // Results that came home are the user's to move or edit, which would hold up a plain gc.
+  const { removed, kept, failed } = await gc({ ...options, ids: ready.map(({ job }) => job.id), force: true });
+  for (const deletion of ready) {
+    const isThis = ({ id }: { id: string }): boolean => id === deletion.job.id;
+    deletion.keptBecause = removed.some(isThis) ? undefined : (kept.find(isThis)?.why ?? failed[0]?.error);
+    deletion.job.removed = !deletion.keptBecause;
+  }
+  return deletions;
+}
+
+async function bringHome(job: Job, options: Options): Promise<Deletion> {
+  if (job.exitCode === null) return { job, keptBecause: 'it has been told to stop, and has not yet.' };
+  const neverStarted = job.state === 'cancelled' && !job.startedAt;
+  if (job.removed || job.collected || neverStarted) return { job };
+  const [left] = (await pull(job.id, options)).left;
+  if (left) return { job, keptBecause: `${left.path} is not home. To give it up: sortie gc --force ${job.id}` };
+  return { job: await status(job.id, options) };
+}

@@ -1,0 +1,29 @@
+const WAITING = `  JOB_WAIT_TMOUT  seconds to follow the job once it runs; it then goes on alone (no limit)
+  JOB_DELETE      delete the Job once its results are home (1)`;
+
+export const HELP = {
+  brun: `Usage: [VARIABLE=VALUE...] brun COMMAND...
+
+Runs a command as a Job, on a copy of this folder, and brings what it writes to jobs/JOB/.
+
+  GPU             v100, a100, h100 or none (v100)
+  GPU_NUMREQ      how many GPUs; GPU_NUMLIM is the same (1)
+  NAME, JOBID     parts of the job's name (job, and a random number)
+  JOB             the job's name (NAME-GPU-JOBID)
+  IMAGE           the container image
+  MAX_SEC         the time limit in seconds (900)
+  WAIT            follow the job, and exit as it did (1)
+${WAITING}
+  CONTEXT         send a folder, and bring results back (1)
+  CONTEXT_DIR     that folder (the current one)
+  JOBS_DIR        where results go (./JOBS_DIR_NAME, which is jobs)
+  VERBOSE         print the settings and the manifest (0); DEBUG prints the settings alone
+  SORTIE_ON       a cluster of your sortie configuration (the current namespace)`,
+  bjobs: 'Usage: bjobs [JOB...]\n\nLists your jobs. With WATCH=1 it goes on to print each change.',
+  bpods: 'Usage: bpods [JOB...]\n\nLists the pods of these jobs, or of all yours.',
+  blog: 'Usage: blog [JOB...]\n\nPrints the logs of these jobs, or of all yours.',
+  bwait: `Usage: bwait JOB\n\nFollows a job, brings its results home, and exits as it did.\n\n${WAITING}`,
+  bdel: 'Usage: bdel [JOB...]\n\nStops these jobs, or all yours, brings their results home, and deletes them.',
+  bqstat: "Usage: bqstat\n\nShows each of Kueue's ClusterQueues.",
+  bps: 'Usage: bps [NODE...]\n\nShows the pods that hold GPUs, by node. VERBOSE=1 adds idle nodes. GPU_NODES replaces the arguments.',
+};

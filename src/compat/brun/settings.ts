@@ -1,0 +1,110 @@
+import { randomInt } from 'node:crypto';
+import { statSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { join, resolve } from 'node:path';
+import type { JobRequest } from '../../index.ts';
+import { usageError } from '../../job/errors.ts';
+import { unlessMissing } from '../../system/files.ts';
+import { shellLineOf } from './command-line.ts';
+import { QUEUES } from './site.ts';
+import type { Variables } from './variables.ts';
+
+const DEFAULT_SECONDS = 900;
+/** Kubernetes puts a Job's name in a label of its pods. */
+const JOB_NAME = /^(?=.{1,63}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+
+export interface Waiting {
+  /** How long to follow a job once it runs. Without it, the job's own time limit bounds the wait. */
+  seconds?: number;
+  deletes: boolean;
+}
+
+export interface Settings {
+  request: JobRequest;
+  /** The folder that is sent, unless `CONTEXT=0`. */
+  context?: string;
+  jobsDir: string;
+  /** Left out under `WAIT=0`. */
+  waiting?: Waiting;
+  isVerbose: boolean;
+}
+
+/** Checks all of brun's variables, and turns them into a request. */
+export function readSettings(variables: Variables, words: string[], cwd: string): Settings {
+  if (!words.join('').trim()) throw usageError('There is no command to run.', 'Try: brun ./hello');
+  refuseOtherPod(variables);
+  const gpu = variables.text('GPU') ?? 'v100';
+  if (!Object.hasOwn(QUEUES, gpu))
+    throw variables.refuse('GPU', 'has no queue', `Choose one of ${Object.keys(QUEUES).join(', ')}.`);
+  const name = jobName(variables, gpu);
+  const context = variables.isOn('CONTEXT', true) ? contextFolder(variables, cwd) : undefined;
+  const jobsDir = resolve(cwd, variables.text('JOBS_DIR') ?? variables.text('JOBS_DIR_NAME') ?? 'jobs');
+  const waiting = readWaiting(variables);
+  const request: JobRequest = {
+    command: shellLineOf(words),
+    name,
+    nativeName: name,
+    image: variables.text('IMAGE'),
+    time: `${variables.count('MAX_SEC') ?? DEFAULT_SECONDS}s`,
+    ...(gpu === 'none' ? { gpus: 0, cpus: 1, memory: '1G' } : { gpus: `${gpu}:${gpuCount(variables)}` }),
+    // The pod expands `$PWD`, to the image's own working folder.
+    ...(context ? { sync: 'snapshot', uploadIgnored: true } : { sync: 'none', workdir: '$PWD' }),
+    outputDir: join(jobsDir, name),
+    // Whoever waits for the job decides whether it goes, and that may be a later bwait.
+    keep: true,
+  };
+  return {
+    request,
+    context,
+    jobsDir,
+    waiting: variables.isOn('WAIT', true) ? waiting : undefined,
+    isVerbose: isVerbose(variables),
+  };
+}
+
+export function readWaiting(variables: Variables): Waiting {
+  return { seconds: variables.count('JOB_WAIT_TMOUT'), deletes: variables.isOn('JOB_DELETE', true) };
+}
+
+export function isVerbose(variables: Variables): boolean {
+  return variables.isOn('VERBOSE', false);
+}
+
+function jobName(variables: Variables, gpu: string): string {
+  // Random, since process ids repeat from one workbench to the next.
+  const id = variables.text('JOBID') ?? variables.text('JOB_ID') ?? randomInt(10 ** 8, 10 ** 9);
+  const name = variables.text('JOB') ?? `${variables.text('NAME') ?? 'job'}-${gpu}-${id}`;
+  if (JOB_NAME.test(name)) return name;
+  const sources = variables.text('JOB') ? 'JOB' : `${variables.spell('NAME')} and ${variables.spell('JOBID')}`;
+  throw usageError(
+    `A Job cannot have the name ${JSON.stringify(name)}.`,
+    `Check ${sources}. A name has at most 63 lower-case letters, digits and inner dashes.`,
+  );
+}
+
+/** Kubernetes gives out GPUs only where the request equals the limit, so either one sets both. */
+function gpuCount(variables: Variables): number {
+  const [request, limit] = [variables.count('GPU_NUMREQ'), variables.count('GPU_NUMLIM')];
+  if (!request || !limit || request === limit) return request ?? limit ?? 1;
+  throw variables.refuse(
+    'GPU_NUMLIM',
+    `differs from ${variables.spell('GPU_NUMREQ')}, which is ${request}`,
+    "A pod's request and limit for GPUs must be equal. Set just one.",
+  );
+}
+
+function contextFolder(variables: Variables, cwd: string): string {
+  const folder = resolve(cwd, variables.text('CONTEXT_DIR') ?? '.');
+  if (unlessMissing(() => statSync(folder))?.isDirectory()) return folder;
+  throw variables.refuse('CONTEXT_DIR', 'is not a folder', 'Name the folder to send, or set CONTEXT=0.');
+}
+
+function refuseOtherPod(variables: Variables): void {
+  const pod = variables.text('DEVPOD_NAME');
+  if (pod === undefined || pod === variables.text('HOSTNAME') || pod === hostname()) return;
+  throw variables.refuse(
+    'DEVPOD_NAME',
+    'is another pod, and sortie sends the files of the machine that it runs on',
+    'Unset it, and run brun where the files are.',
+  );
+}
