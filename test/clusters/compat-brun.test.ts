@@ -47,6 +47,7 @@ echo "ended with $?, $(cat jobs/${job}/out)"`;
 
   test("B10: from a laptop, each sibling sees each job under brun's name", async ({ world, kubeWith, expect }) => {
     const kube = kubeWith();
+    world.configure({ clusters: { brun: { type: 'kubernetes', labels: kube.labels } } });
     const [a, b] = [unique('a'), unique('b')];
     const submit = (JOB) =>
       tool(world, ['brun', `echo ${JOB} | tee out; ${POD_GATE}`], { JOB, WAIT: '0', GPU: 'h100' });
