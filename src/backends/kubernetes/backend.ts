@@ -30,6 +30,7 @@ import { sendJob, withdrawJob } from '../folder/send.ts';
 import { totalBytes, uploadPacks } from '../folder/upload.ts';
 import type { Gates } from '../gates.ts';
 import type { LoadDriver } from '../load/driver.ts';
+import type { ListedPod, PodListing } from '../pod-listing.ts';
 import { filesOf, rootPathOf, routeOf } from './bundle.ts';
 import { endHolds, stopPods } from './control.ts';
 import { followPods } from './follow.ts';
@@ -41,7 +42,7 @@ import { Reader } from './insight/reader.ts';
 import { missingSecrets, storeSecret } from './lasting-secrets.ts';
 import { JobLauncher, type Launcher } from './launcher.ts';
 import type { Namespace } from './namespace.ts';
-import { FILES_WORD, isRunning, type Pod } from './objects.ts';
+import { FILES_WORD, idOf, isRunning, type Pod } from './objects.ts';
 import { observeJobs } from './observe.ts';
 import { planJob } from './plan.ts';
 import type { PodAccess } from './pod-access.ts';
@@ -55,7 +56,7 @@ import { openEachTask } from './sweeps/outputs.ts';
 import { WORKSPACE_LAG_SECONDS, WorkspaceStore } from './workspace/store.ts';
 
 /** A job is a batch/v1 Job with a fixed name, so creating it twice makes one. */
-export class KubernetesBackend implements Backend {
+export class KubernetesBackend implements Backend, PodListing {
   readonly capabilities: Capabilities;
   readonly lagSeconds: number;
   protected cluster: KubernetesCluster;
@@ -232,6 +233,15 @@ export class KubernetesBackend implements Backend {
   diagnose(job: JobRecord, signal?: AbortSignal): Promise<Diagnosis> {
     const { cluster, launcher, pods: access } = this;
     return diagnoseJob({ cluster, launcher, access, reader: this.reader(signal) }, job, signal);
+  }
+
+  async listPods(jobs: JobRecord[], signal?: AbortSignal): Promise<ListedPod[]> {
+    return (await this.pods.podsOfAll(jobs, signal)).map((pod) => ({
+      job: idOf(pod),
+      name: pod.metadata.name,
+      node: pod.spec?.nodeName ?? null,
+      phase: pod.status?.phase ?? null,
+    }));
   }
 
   async capacity(signal?: AbortSignal): Promise<Capacity> {
