@@ -8,6 +8,7 @@ import { jobFiles } from '../../runner/job-files.ts';
 import { compact } from '../../transport/shell.ts';
 import { SWEEP_FILES } from '../folder/sweeps.ts';
 import { type Container, planContainer } from './container.ts';
+import { logCopyWord } from './log-copy.ts';
 import requeue from './requeue.sh?raw';
 import task from './task.sh?raw';
 
@@ -226,7 +227,7 @@ function filesOf(
     nodes: isScript || spreads ? '"$SLURM_JOB_NUM_NODES"' : '1',
     gpus: gpus ? String(gpus.count) : '"$SLURM_GPUS_ON_NODE"',
     exports: 'export SLURM_SUBMIT_DIR="$PWD" SLURM_EXPORT_ENV=ALL',
-    logCopy: isScript && command.output ? outputWord(command.output, job.spec.nativeName ?? job.spec.name) : undefined,
+    logCopy: logCopyWord(job.spec),
   });
   return { ...files, ...(spreads && { 'task.sh': task }), ...(job.spec.sweep && SWEEP_FILES) };
 }
@@ -242,17 +243,4 @@ function launcherWords(spreads: boolean, cpus: number | undefined, container: Co
     spreads && 'sh "$dir/task.sh" "$dir/failed-$attempt"',
   ];
   return [...(spreads || container?.srunOptions ? srun : []), container?.wrapper].filter(Boolean).join(' ');
-}
-
-/** A script's `--output` pattern, as a shell word for the job to expand. */
-function outputWord(pattern: string, name: string): string {
-  const pieces = pattern.match(/%\d*.|[^%]+|%/gs) ?? [];
-  const words = pieces.map((piece) => {
-    const [, width, letter] = /^%(\d*)(.)$/s.exec(piece) ?? [];
-    if (letter === 'j' || letter === 'A') return `"$(printf %0${Number(width) || 1}d "$SLURM_JOB_ID")"`;
-    if (letter === 'u') return '"$(id -un)"';
-    if (letter === 'N') return '"$SLURMD_NODENAME"';
-    return quote(letter === 'x' ? name : letter === '%' ? '%' : piece);
-  });
-  return words.join('');
 }
