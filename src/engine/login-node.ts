@@ -4,7 +4,6 @@ import { SortieError, usageError } from '../job/errors.ts';
 import { countOf } from '../job/format.ts';
 import type { JobRecord, Submission } from '../job/record.ts';
 import { takeSnapshot } from '../snapshot/index.ts';
-import type { Attachment } from '../transport/attach.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { readSource, snapshotRequest } from './freeze.ts';
 import { checkNames, draft } from './preflight.ts';
@@ -18,7 +17,7 @@ export interface ResolvePathsOptions extends Options {
   create?: string[];
 }
 
-export type LoginRunOptions = Options & Omit<Attachment, 'signal'>;
+export type LoginRunOptions = Options & Parameters<LoginNodeAccess['run']>[1];
 
 /** What these paths come to on a cluster's login node. */
 export function resolvePaths(

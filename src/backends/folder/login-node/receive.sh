@@ -8,7 +8,9 @@ base=$PWD
 staged=$base/$partial/$(uname -n).$$
 trap 'rm -rf "$staged"; rmdir "$base/$partial" 2>/dev/null' EXIT
 trap 'exit 1' HUP PIPE TERM
-mkdir -p "$staged" && tar -xof - -C "$staged" || fail "cannot write to $base." "Check its space and its permissions."
+# tar complains once for each file.
+said=$({ mkdir -p "$staged" && tar -xof - -C "$staged"; } 2>&1) ||
+  fail "cannot write to $base: $(printf %s "$said" | head -n 1)" "Check its space and its permissions."
 [ -e "$staged/digest" ] || fail "the upload was cut short."
 found=$(cd "$staged" && xargs -0 cat <order | sha256)
 [ "${found%% *}" = "$(cat "$staged/digest")" ] || fail "files for $base were damaged on the way." "Try again."
