@@ -1,0 +1,36 @@
+import { usageError } from '../../job/errors.ts';
+import { runProgram } from '../../system/processes.ts';
+import type { Project } from './project.ts';
+
+/** The tracked files of the whole repository that differ from the last commit, as `git status` shows them. */
+export async function changesIn(project: Project): Promise<string> {
+  const status = await git(project, ['status', '--porcelain', '--untracked-files=no', '--ignore-submodules=untracked']);
+  if (status?.code === 0) return status.stdout.toString();
+  if (isCheckSkipped(project)) return '';
+  throw usageError(
+    `cluv submits a git commit, and git says: ${status?.stderr.trim() ?? 'it is not installed'}`,
+    'Commit the project, or set SKIP_CLEAN_GIT_CHECK=1.',
+  );
+}
+
+export function isCheckSkipped({ options }: Project): boolean {
+  return options.env.SKIP_CLEAN_GIT_CHECK === '1';
+}
+
+/** The message leaves out the job's arguments, which may not be meant for the repository's readers. */
+export async function commitChanges(project: Project, target: string): Promise<void> {
+  const done = await git(project, [
+    'commit',
+    '--all',
+    '--quiet',
+    '--message',
+    `Commit changes for cluv submit ${target}`,
+  ]);
+  if (done?.code !== 0)
+    throw usageError(`git could not commit: ${done?.stderr.trim()}`, 'Commit the changes yourself.');
+  project.tell('Committed the changes to tracked files.');
+}
+
+function git({ settings, options }: Project, args: string[]) {
+  return runProgram('git', args, { cwd: settings.folder, env: options.env });
+}

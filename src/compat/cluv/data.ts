@@ -1,0 +1,97 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { findPlaces } from '../../config/index.ts';
+import { isPresent } from '../../config/places.ts';
+import { type CopyOptions, copy, resolvePaths } from '../../index.ts';
+import { usageError } from '../../job/errors.ts';
+import { countOf, formatBytes } from '../../job/format.ts';
+import { shortHash } from '../../job/id.ts';
+import { expand } from '../../job/shell-words.ts';
+import type { Project } from './project.ts';
+import type { ClusterSettings } from './settings.ts';
+
+const NOT_DATA = ['.git', '.datalad'];
+
+/** One command's copies: datasets out to the clusters, and results back. */
+export class DataSync {
+  /** Whether some file could not be copied. */
+  isIncomplete = false;
+  private readonly project: Project;
+  private readonly options: CopyOptions;
+  private readonly sendsDatasets: boolean;
+  private datasetsHere: Promise<string> | undefined;
+
+  /** `mayPrompt` is for clusters that the user named. */
+  constructor(project: Project, { syncDatasets, mayPrompt }: { syncDatasets: boolean; mayPrompt: boolean }) {
+    this.project = project;
+    this.options = { ...project.options, interactive: mayPrompt && project.options.interactive };
+    this.sendsDatasets = syncDatasets;
+    const { dataSource, clusters, file } = project.settings;
+    const placeless = [...clusters.values()].find(
+      ({ name, datasetsPath }) => !datasetsPath && name !== dataSource?.cluster,
+    );
+    if (!syncDatasets || !dataSource) return;
+    if (placeless)
+      throw usageError(`${file} has a data_source, and no datasets_path for ${placeless.name}.`, 'Add one.');
+    if (!dataSource.cluster && !this.localPath(dataSource.path))
+      throw usageError(
+        `data_source is ${dataSource.path}, and a variable in that is not set here.`,
+        'Set it in [tool.cluv.local] env.',
+      );
+  }
+
+  async sync(cluster: ClusterSettings): Promise<void> {
+    const { results, datasets, links } = this.project.layout(cluster);
+    // A job does not start with a link that leads nowhere.
+    await resolvePaths(cluster.name, [], { ...this.options, create: Object.values(links) });
+    if (results && cluster.name !== this.project.here)
+      await this.copy(`${cluster.name}: fetched`, `${cluster.name}:${results}`, this.resultsHere(), []);
+    const source = this.project.settings.dataSource;
+    if (!this.sendsDatasets || !source || source.cluster === cluster.name) return;
+    this.datasetsHere ??= this.fetchDatasets(source);
+    await this.copy(`${cluster.name}: sent`, await this.datasetsHere, `${cluster.name}:${datasets}`, NOT_DATA);
+  }
+
+  /** Where `results_path` means nothing here, the results go to a real folder in place of the link. */
+  private resultsHere(): string {
+    const own = this.settingsHere();
+    const link = resolve(this.project.settings.folder, this.project.layout(own).resultsLink);
+    const folder = this.localPath(own.resultsPath) ?? link;
+    mkdirSync(folder, { recursive: true });
+    mkdirSync(dirname(link), { recursive: true });
+    if (!isPresent(link)) symlinkSync(folder, link);
+    return folder;
+  }
+
+  private async fetchDatasets({ cluster, path }: { cluster?: string; path: string }): Promise<string> {
+    const source = !cluster || cluster === this.project.here ? this.localPath(path) : undefined;
+    if (source) return source;
+    const cache = join(findPlaces(this.options).home, 'compat', 'cluv', `datasets-${shortHash(cluster, path)}`);
+    const folder = this.localPath(this.settingsHere().datasetsPath) ?? cache;
+    await this.copy(`${cluster}: fetched`, `${cluster}:${path}`, folder, NOT_DATA);
+    return folder;
+  }
+
+  private async copy(what: string, source: string, target: string, exclude: string[]): Promise<void> {
+    const { files, bytes, problems } = await copy(source, target, { ...this.options, exclude });
+    if (files.length)
+      this.project.tell(`${what} ${countOf(files.length, 'file')} (${formatBytes(bytes)}) to ${target}`);
+    if (this.project.loudness.verbose) for (const path of files) this.project.screen.say(`  ${path}`);
+    for (const problem of problems) this.project.warn(`${source}: ${problem}`);
+    this.isIncomplete ||= problems.length > 0;
+  }
+
+  private settingsHere(): ClusterSettings {
+    const { settings, here = '' } = this.project;
+    return settings.clusters.get(here) ?? settings.common;
+  }
+
+  /** `undefined` if it names a variable that this machine lacks. */
+  private localPath(template: string | undefined): string | undefined {
+    const { settings, here, options } = this.project;
+    const env = { ...options.env };
+    for (const [name, value] of here ? [] : settings.localEnv) env[name] = expand(value, env);
+    const path = template && expand(template, env);
+    return path && resolve(settings.folder, path);
+  }
+}

@@ -1,0 +1,121 @@
+import { relative, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { readTomlFile } from '../../config/toml-file.ts';
+import { isKind, messageOf } from '../../job/errors.ts';
+import { variablesIn } from '../../job/shell-words.ts';
+import type { Importer } from '../front-end.ts';
+import { layoutOf } from './layout.ts';
+import { type Listener, placesOf, sbatchEntry } from './places.ts';
+import { type ClusterSettings, cluvTableOf, nearestPyproject, readSettings, type Settings } from './settings.ts';
+import { accessTables, projectKeys, variablesOf } from './tables.ts';
+
+type Table = Record<string, unknown>;
+
+export const importer: Importer = {
+  find(folder, env) {
+    const file = nearestPyproject(folder);
+    return file && hasCluvTable(file, env) ? [file] : [];
+  },
+
+  recognises(file, env) {
+    try {
+      return hasCluvTable(file, env);
+    } catch (error) {
+      // Another tool's file need not be TOML.
+      if (isKind(error, 'usage') && !file.endsWith('pyproject.toml')) return false;
+      throw error;
+    }
+  },
+
+  convert(file, folder, env) {
+    const settings = readSettings(resolve(file), env);
+    const leftOut = new Set<string>();
+    const listener: Listener = { warn: (text) => leftOut.add(text), refuse: (error) => leftOut.add(messageOf(error)) };
+    const all = settings.clusters.size ? [...settings.clusters.values()] : [settings.common];
+    const siteTables = all.map((cluster) => siteTable(settings, cluster, env, listener));
+    const places = all.flatMap((cluster) => jobTables(settings, cluster, folder, listener));
+    const defaults = {
+      ...projectKeys(settings),
+      require_clean: true,
+      ...(settings.clusters.size ? {} : siteTables[0]),
+    };
+    const job = takeCommon(places.map(([, table]) => table));
+    const access = Object.entries(accessTables(settings, { cwd: folder, env }));
+    const clusters = Object.fromEntries(access.map(([name, table], at) => [name, { ...table, ...siteTables[at] }]));
+    const named = places.filter(([name]) => name);
+    const jobs = { cluv: { on: named.map(([name]) => name), ...job, on_cluster: Object.fromEntries(named) } };
+    return { config: pruned({ defaults, clusters, jobs }), leftOut: [...leftOut, ...copiesLeftOut(settings)] };
+  },
+};
+
+function hasCluvTable(file: string, env: NodeJS.ProcessEnv): boolean {
+  return cluvTableOf(readTomlFile(file, env)) !== undefined;
+}
+
+/** What any job on the cluster gets. */
+function siteTable(settings: Settings, cluster: ClusterSettings, env: NodeJS.ProcessEnv, { warn }: Listener): Table {
+  // The job table has the others as flags.
+  const ownVariables = new Map([...cluster.env].filter(([name]) => !name.startsWith('SBATCH_')));
+  const { secrets, ...variables } = variablesOf({ ...cluster, env: ownVariables });
+  for (const name of Object.keys(secrets)) warn(`The value of ${name} is a secret. Export it, or put it in .env.`);
+  if (cluster.imageFolder) warn('How the container is built. CONTAINER_PATH names its image.');
+  return { ...variables, secrets: Object.keys(secrets), links: layoutOf(settings, cluster, env).links };
+}
+
+/** sbatch's flags go in a job table, since only there do they beat a script's directives, as they do in cluv. */
+function jobTables(
+  settings: Settings,
+  cluster: ClusterSettings,
+  folder: string,
+  listener: Listener,
+): [string, Table][] {
+  const script = cluster.script && relative(folder, resolve(settings.folder, cluster.script));
+  return placesOf(cluster, [], listener).map(({ name, flags, jobName, output }) => {
+    if (output) listener.warn(`The output file ${output}: the log comes home as sortie-runs/ID/sortie.log.`);
+    const sbatch = flags.flatMap((flag) => {
+      if (!variablesIn(flag.value ?? '').length) return sbatchEntry(flag);
+      listener.warn(`${flag.input?.where}: sortie does not expand variables in sbatch's options. Spell this one out.`);
+      return [];
+    });
+    return [name, { script, native_name: jobName, sbatch }];
+  });
+}
+
+function copiesLeftOut({ clusters, dataSource, localEnv }: Settings): string[] {
+  const hasResults = [...clusters.values()].some(({ resultsPath }) => resultsPath);
+  return [
+    hasResults &&
+      'Making and fetching results_path. It must exist on each cluster, and `sortie copy CLUSTER:PATH FOLDER` fetches it.',
+    dataSource && 'data_source and datasets_path. Send datasets with `sortie copy FOLDER CLUSTER:PATH`.',
+    localEnv.size > 0 &&
+      `[tool.cluv.local] env (${[...localEnv.keys()].join(', ')}). Export what you need on this machine.`,
+  ].filter((sentence) => typeof sentence === 'string');
+}
+
+/** Takes out of the tables what they all have, down to single options, and gives that. */
+function takeCommon(tables: Table[]): Table {
+  const common: Table = {};
+  for (const [key, first] of Object.entries(tables[0] ?? {})) {
+    const values = tables.map((table) => table[key]);
+    if (Array.isArray(first)) {
+      const shared = first.filter((item) => values.every((list) => (list as unknown[]).includes(item)));
+      for (const table of tables) table[key] = (table[key] as unknown[]).filter((item) => !shared.includes(item));
+      common[key] = shared;
+    } else if (values.every((value) => value === first)) {
+      for (const table of tables) delete table[key];
+      common[key] = first;
+    }
+  }
+  return common;
+}
+
+/** Without the keys that have no value, or an empty list or table. */
+function pruned(table: Table): Table {
+  const entries = Object.entries(table).map(([key, value]) => [
+    key,
+    typeof value === 'object' && !Array.isArray(value) ? pruned(value as Table) : value,
+  ]);
+  return Object.fromEntries(
+    entries.filter(([, value]) => ![undefined, [], {}].some((empty) => isDeepStrictEqual(value, empty))),
+  );
+}

@@ -1,0 +1,106 @@
+import type { Input } from '../../config/input.ts';
+import { anyText } from '../../config/readers.ts';
+import { formatOption, parseOptions, type SbatchOption } from '../../config/sbatch/options.ts';
+import { refuseIfHarmful } from '../../config/sbatch/refusals.ts';
+import { usageError } from '../../job/errors.ts';
+import { readSbatchVariable } from './sbatch-variables.ts';
+import { type ClusterSettings, spelledValue } from './settings.ts';
+
+/** Options of which Slurm takes one, so that a later one displaces the rest. */
+const RIVALS = [/^mem(-per-(cpu|gpu))?$/, /^(no-)?requeue$/, /^cpus-per-(task|gpu)$/];
+const ONE_LOG = ['error', 'open-mode'];
+
+export interface Flag extends SbatchOption {
+  /** Its line in the settings, unless it is from the command line. */
+  input?: Input;
+}
+
+/** One allocation of one cluster: a word of `on`, and what sbatch is asked there. */
+export interface Place {
+  name: string;
+  flags: Flag[];
+  jobName?: string;
+  output?: string;
+}
+
+export interface Listener {
+  warn(text: string): void;
+  /** Gets the refusal of a flag that sortie cannot pass on. The flag is dropped if this returns. */
+  refuse(error: unknown): void;
+}
+
+/** As sbatch ranks them: variables, then configured flags, then those that were `typed`. */
+export function placesOf(cluster: ClusterSettings, typed: SbatchOption[], listener: Listener): Place[] {
+  const variables = flagsOfVariables(cluster, listener);
+  const ranked = cluster.allocations.map((table) => lastOfEach([...variables, ...flagsOfTable(table), ...typed]));
+  const distinct = [...new Map(ranked.map((flags) => [JSON.stringify(flags.map(formatOption)), flags])).values()];
+  const places = distinct.map((flags) => ({
+    name: distinct.length > 1 ? partName(cluster.name, flags) : cluster.name,
+    flags: flags.filter((flag) => isPassedOn(flag, listener)),
+    jobName: valueIn(flags, 'job-name'),
+    output: valueIn(flags, 'output'),
+  }));
+  const apart = places.filter(({ name }, index) => index === places.findIndex((other) => other.name === name));
+  if (apart.length < places.length) {
+    listener.refuse(
+      usageError(
+        `Two sbatch_args tables of ${cluster.name} have the same partition and account, and sortie tells entrants apart by those.`,
+        'Give the second one a cluster name of its own, with an ssh alias for the same host.',
+      ),
+    );
+  }
+  return apart;
+}
+
+/** An entry of the `sbatch` key. Quotes keep spaces and dashes in a value from being read as another option. */
+export function sbatchEntry({ name, value }: SbatchOption): string {
+  if (value === undefined || !/[\s'"]/.test(value)) return formatOption({ name, value });
+  const mark = ['"', "'"].find((candidate) => !value.includes(candidate)) ?? '';
+  return `--${name}=${mark}${value}${mark}`;
+}
+
+function flagsOfVariables({ env }: ClusterSettings, { warn }: Listener): Flag[] {
+  return [...env].flatMap(([variable, input]) => {
+    const { option, warning } = readSbatchVariable(variable, spelledValue(input));
+    if (warning) warn(`${input.where}: ${warning}`);
+    if (option?.name === 'job-name') return { ...option, value: `cluv-${option.value}`, input };
+    return option ? { ...option, input } : [];
+  });
+}
+
+function flagsOfTable(table: Map<string, Input>): Flag[] {
+  return [...table].flatMap(([key, input]) => {
+    if (input.value === false || input.value === '') return [];
+    const value = input.value === true ? [] : [anyText(input)];
+    const words = key.length === 1 ? [`-${key}`, ...value] : [[`--${key.replaceAll('_', '-')}`, ...value].join('=')];
+    return input.blame(() => parseOptions(words)).map((option) => ({ ...option, input }));
+  });
+}
+
+function lastOfEach(flags: Flag[]): Flag[] {
+  return [...new Map(flags.map((flag) => [RIVALS.find((names) => names.test(flag.name)) ?? flag.name, flag])).values()];
+}
+
+function isPassedOn(flag: Flag, { warn, refuse }: Listener): boolean {
+  const { name, input } = flag;
+  if (ONE_LOG.includes(name))
+    warn(`${input ? `${input.where}: ` : ''}--${name} is dropped: both streams go to the one log.`);
+  if ([...ONE_LOG, 'job-name', 'output', 'parsable'].includes(name)) return false;
+  try {
+    if (input) input.blame(() => refuseIfHarmful(flag));
+    else refuseIfHarmful(flag);
+    return true;
+  } catch (error) {
+    refuse(error);
+    return false;
+  }
+}
+
+function partName(cluster: string, flags: Flag[]): string {
+  const [queue = '', account] = ['partition', 'account'].map((name) => valueIn(flags, name)?.match(/^[^,/@$]+$/)?.[0]);
+  return queue || account ? `${cluster}/${queue}${account ? `@${account}` : ''}` : cluster;
+}
+
+function valueIn(flags: Flag[], name: string): string | undefined {
+  return flags.find((flag) => flag.name === name)?.value;
+}
