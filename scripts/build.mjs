@@ -28,7 +28,6 @@ const SELDOM_USED = [
   'socks-proxy-agent',
   'https-proxy-agent',
   'tar/parse',
-  'picomatch/posix.js',
   'ajv',
   'ajv/dist/2020.js',
 ];
@@ -55,18 +54,26 @@ const common = {
 };
 
 rmSync(dist, { recursive: true, force: true });
-// The command is CommonJS, which Node starts sooner than a module.
+// The command is one function for start.cjs to call, which is sooner done than loading a module.
 const command = await build({
   ...common,
   entryPoints: ['src/cli/main.ts'],
   format: 'cjs',
-  outfile: join(dist, 'main.cjs'),
+  outfile: join(dist, 'main.js'),
+  banner: { js: '(function(module,exports,require,__dirname){' },
+  footer: { js: '})' },
   plugins: [shellFilesAsText, seldomUsedApart],
   // So that a lazy import is a plain require, and does not start the module loader.
   supported: { 'dynamic-import': false },
   define: { 'import.meta.dirname': '__dirname' },
 });
-const digest = createHash('sha256').update(readFileSync(join(dist, 'main.cjs')));
+// ASCII is read without decoding. esbuild has escaped all but patterns and tagged templates.
+const asEscape = (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, '0')}`;
+const ascii = readFileSync(join(dist, 'main.js'), 'utf8').replace(/[\u0080-\uffff]/g, asEscape);
+writeFileSync(join(dist, 'main.js'), ascii);
+const whole = /__toESM\(require\("node:(?!https?")[^"]*/.exec(ascii);
+if (whole) throw new Error(`${whole[0]}: import its members by name, as src/cli/start.ts may load it late.`);
+const digest = createHash('sha256').update(ascii);
 await build({
   ...common,
   entryPoints: ['src/cli/start.ts'],
@@ -103,7 +110,7 @@ if (!testFolder) {
 // `--help` is answered from text made here, so that it loads nothing.
 const help = execFileSync(
   process.execPath,
-  ['-e', 'require(process.argv[1]).main()', '--', join(dist, 'main.cjs'), '--help'],
+  ['-e', 'require(process.argv[1]).load("", false).main()', '--', join(dist, 'start.cjs'), '--help'],
   { encoding: 'utf8' },
 );
 // Without `--`, Node takes sortie's --env-file for its own. `env -S` could pass it, but busybox lacks that.

@@ -2,24 +2,32 @@
 import { lstatSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
+import { lazy } from '../job/lazy.ts';
 
 /** The bundle's digest, which the build fills in. V8 itself compares only the length of the source. */
 declare const BUILD: string;
 const KEPT_MS = 7 * 86_400_000;
+/** Each takes milliseconds to load. Only named imports of these work, as the stand-in lists no keys. */
+const SLOW_MODULE = /^node:(child_process|crypto|net|readline|stream|tls|tty|zlib|fs\/promises|stream\/\w+)$/;
 
 /** Gives the bundle's exports. A cache holds the functions that have run, so each `verb` has its own. */
 export function load(verb = '', mayWrite = true): unknown {
-  const filename = join(import.meta.dirname, 'main.cjs');
+  const filename = join(import.meta.dirname, 'main.js');
   const folder = cacheFolder(mayWrite);
   const name = `${BUILD}-${process.versions.v8}-${process.arch}-${/^[a-z]{1,10}$/.test(verb) ? verb : ''}`;
   const cachedData = folder && attempt(() => readFileSync(join(folder, name)));
-  const source = `(function(module,exports,require,__dirname){${readFileSync(filename, 'utf8')}\n})`;
-  const script = new Script(source, { filename, cachedData: cachedData || undefined });
+  const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData: cachedData || undefined });
   if (folder && mayWrite && (!cachedData || script.cachedDataRejected))
     process.once('exit', (code) => code === 2 || attempt(() => save(folder, name, script.createCachedData())));
   const module = { exports: {} };
-  script.runInThisContext()(module, module.exports, require, import.meta.dirname);
+  script.runInThisContext()(module, module.exports, requireWhenUsed, import.meta.dirname);
   return module.exports;
+}
+
+function requireWhenUsed(name: string): unknown {
+  if (!SLOW_MODULE.test(name)) return require(name);
+  const loaded = lazy(() => require(name));
+  return new Proxy({}, { get: (_, key) => loaded()[key] });
 }
 
 /** Beside ssh's sockets, on a local disk. What is in it is run, so nobody else may be able to write there. */

@@ -25,5 +25,6 @@ export function formatDuration(seconds: number): string {
 }
 
 export function countOf(count: number, noun: string): string {
-  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
+  // Intl takes several milliseconds to start.
+  return `${Number.isSafeInteger(count) ? String(count).replace(/\B(?=(\d{3})+$)/g, ',') : count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
 }

@@ -1,4 +1,5 @@
 import picomatch from 'picomatch/posix.js';
+import { selfAndParents } from './paths.ts';
 import { addingGlobs } from './spec.ts';
 
 /** A glob names the files that match it, and all that is in the folders that do. `!` takes away. No globs name all. */
@@ -16,8 +17,4 @@ export function globMatcher(globs: string[]): (path: string) => boolean {
   const added = adding.length ? compile(adding) : () => true;
   const taken = compile(globs.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1)));
   return (path) => added(path) && !taken(path);
-}
-
-export function selfAndParents(path: string): string[] {
-  return [path, ...[...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))];
 }

@@ -1,3 +1,5 @@
+import { lazy } from './lazy.ts';
+
 /** Parameters as a tree. A leaf, which may be a list, is JSON text, so that no number is ever respelled. */
 export type Value = string | Table;
 export type Table = Map<string, Value>;
@@ -5,10 +7,10 @@ export type Table = Map<string, Value>;
 /** One part of a dotted key that a flag or a placeholder can name. */
 const PART = String.raw`[\p{L}\p{M}\p{N}_-]+`;
 export const KEY = String.raw`(?=[\p{L}_])${PART}(?:\.${PART})*`;
-const WHOLE_KEY = new RegExp(`^${KEY}$`, 'u');
+const wholeKey = lazy(() => new RegExp(`^${KEY}$`, 'u'));
 
 export function isKey(text: string): boolean {
-  return WHOLE_KEY.test(text);
+  return wholeKey().test(text);
 }
 
 /** Whether one key is the other, or lies inside it. */

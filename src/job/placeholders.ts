@@ -1,3 +1,4 @@
+import { lazy } from './lazy.ts';
 import { KEY } from './param-tree.ts';
 
 /** Literal text, or the place of a parameter's value. */
@@ -14,13 +15,13 @@ export interface Use {
 
 /** Doubled braces are the escape. Go's `{{.Name}}` and `{{json .}}` name no key, and so need none. */
 const PATTERN = String.raw`\{\{(\{\{ *${KEY} *\}\})\}\}|\{\{ *(${KEY}) *\}\}`;
-const ANYWHERE = new RegExp(PATTERN, 'gu');
-const HERE = new RegExp(PATTERN, 'yu');
+const anywhere = lazy(() => new RegExp(PATTERN, 'gu'));
+const here = lazy(() => new RegExp(PATTERN, 'yu'));
 
 export function piecesOf(text: string): Piece[] {
   const pieces: Piece[] = [];
   let end = 0;
-  for (const match of text.matchAll(ANYWHERE)) {
+  for (const match of text.includes('{{') ? text.matchAll(anywhere()) : []) {
     pieces.push(text.slice(end, match.index), pieceOf(match));
     end = match.index + match[0].length;
   }
@@ -30,8 +31,8 @@ export function piecesOf(text: string): Piece[] {
 /** The placeholder, or escaped one, that starts at this offset. */
 export function pieceAt(text: string, at: number): { piece: Piece; length: number } | undefined {
   if (text[at] !== '{') return undefined;
-  HERE.lastIndex = at;
-  const match = HERE.exec(text);
+  here().lastIndex = at;
+  const match = here().exec(text);
   return match ? { piece: pieceOf(match), length: match[0].length } : undefined;
 }
 
@@ -45,7 +46,7 @@ export function fill(pieces: Piece[], textFor: (key: string) => string): string 
 
 /** Spells `{{ a }}` as `{{a}}`, so that it stays in one word. */
 export function tightened(text: string): string {
-  return text.replace(ANYWHERE, (whole, _, key) => (key ? `{{${key}}}` : whole));
+  return text.replace(anywhere(), (whole, _, key) => (key ? `{{${key}}}` : whole));
 }
 
 function pieceOf([, escaped, key]: RegExpMatchArray): Piece {

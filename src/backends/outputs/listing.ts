@@ -1,4 +1,5 @@
-import { globMatcher, selfAndParents } from '../../job/globs.ts';
+import { globMatcher } from '../../job/globs.ts';
+import { selfAndParents } from '../../job/paths.ts';
 import { addingGlobs, type JobSpec } from '../../job/spec.ts';
 import type { OutputFile, Outputs } from '../backend.ts';
 

@@ -1,3 +1,4 @@
+import { lazy } from '../../job/lazy.ts';
 import { isKey, KEY, type Table } from '../../job/param-tree.ts';
 import type { Input } from '../input.ts';
 import { localPath } from '../places.ts';
@@ -14,7 +15,7 @@ export interface AxisSource {
   read(notes: string[]): Axis;
 }
 
-const ASSIGNMENT = new RegExp(String.raw`^\s*(\+?)(${KEY})\s*=(.*)$`, 'su');
+const assignmentPattern = lazy(() => new RegExp(String.raw`^\s*(\+?)(${KEY})\s*=(.*)$`, 'su'));
 
 /** A file is read only when its job is the one to run. */
 export function paramsSource(input: Input): () => Table {
@@ -32,7 +33,7 @@ export function sweepSources(input: Input): AxisSource[] {
 
 /** Reads `KEY=TEXT` or `+KEY=TEXT`. */
 export function parseAssignment(word: string): { key: string; text: string; mayAdd: boolean } | undefined {
-  const [, plus, key, text = ''] = ASSIGNMENT.exec(word) ?? [];
+  const [, plus, key, text = ''] = assignmentPattern().exec(word) ?? [];
   return key ? { key, text, mayAdd: plus === '+' } : undefined;
 }
 

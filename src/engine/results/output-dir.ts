@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { LOG_NAME } from '../../backends/outputs/tree.ts';
 import { systemCode, usageError } from '../../job/errors.ts';
-import { selfAndParents } from '../../job/globs.ts';
+import { selfAndParents } from '../../job/paths.ts';
 import { publicId } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { RESULTS_MARK } from '../../job/results-mark.ts';
