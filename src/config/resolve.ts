@@ -32,7 +32,9 @@ export interface ResolvedJob {
   notes: string[];
 }
 
-export interface ResolvedUpload extends JobFolder, Pick<JobSpec, 'envFiles' | 'limits' | 'requireClean'> {
+export interface ResolvedUpload
+  extends JobFolder,
+    Pick<JobSpec, 'envFiles' | 'limits' | 'requireClean' | 'uploadIgnored'> {
   cluster: Cluster;
 }
 
@@ -87,6 +89,7 @@ export function resolveUpload(config: Config, clusterName?: string): ResolvedUpl
     ...resolveFolder(layers, cluster, config),
     envFiles: config.envFiles,
     limits: resolveLimits(layers),
+    uploadIgnored: latest(layers, 'upload_ignored')?.value,
     requireClean: latest(layers, 'require_clean')?.value ?? false,
   };
 }

@@ -77,6 +77,7 @@ async function freezeLanes(outer: Context, config: Config, lanes: ResolvedLane[]
       spec.sync,
       Object.keys(spec.links),
       request.limits,
+      request.withIgnored,
       request.exclude.filter((path) => isInside(config.project, path)),
     ]);
     const source = await readSource(context, spec);
