@@ -14,6 +14,7 @@ import { completeCommand, completionCommand, schemaCommand } from './commands/ed
 import { attach, logsCommand, pullCommand } from './commands/follow.ts';
 import { execCommand, forwardCommand, parseRank } from './commands/inside.ts';
 import { cancelCommand, gcCommand, lsCommand, whyCommand } from './commands/jobs.ts';
+import { addLoginNodeCommands } from './commands/login-node.ts';
 import { rerunCommand, runCommand } from './commands/run.ts';
 import { secretSyncCommand } from './commands/secrets.ts';
 import { statusCommand } from './commands/status.ts';
@@ -198,6 +199,8 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
       .argument('[CLUSTER...]', 'default: all configured ones')
       .action((names) => perform((session) => work(session, names)));
   }
+
+  addLoginNodeCommands(program, perform, afterDashes);
 
   command('compat', "take another launcher's own command line")
     .usage('[--json] TOOL [ARGUMENT...]')

@@ -7,11 +7,12 @@ import { isPresent, PROJECT_FILE } from '../config/places.ts';
 import { readTextFile } from '../config/text-file.ts';
 import type { ConfigTables } from '../index.ts';
 import { isKind, usageError } from '../job/errors.ts';
+import { importer as cluv } from './cluv/importer.ts';
 import { importer as csub } from './csub/importer.ts';
 import type { Importer } from './front-end.ts';
 import { importer as maester } from './maester/importer.ts';
 
-const IMPORTERS: Importer[] = [csub, maester];
+const IMPORTERS: Importer[] = [csub, cluv, maester];
 const KINDS = 'a csub .env, a pyproject.toml with [tool.cluv] or a maester config';
 
 export interface Imported {

@@ -10,7 +10,6 @@ import { withLock } from '../../system/lock.ts';
 import { type Context, type Options, withContext } from '../context.ts';
 import { reachLoginNode } from '../login-node.ts';
 import { download } from '../results/download.ts';
-import type { OutputFolder } from '../results/output-folder.ts';
 import { listLocalFiles, statThroughLinks } from './local-files.ts';
 import { TargetFolder } from './target-folder.ts';
 
@@ -89,9 +88,7 @@ async function copyHome(context: Context, there: Folder, to: string, { dryRun }:
   const lacking = (): OutputFile[] => there.files.filter((file) => !target.has(file)).sort((a, b) => a.bytes - b.bytes);
   const fetch = async (): Promise<Copied> => {
     const wanted = lacking();
-    const failures = dryRun
-      ? undefined
-      : await download(there, wanted, target as unknown as OutputFolder, context.watcher);
+    const failures = dryRun ? undefined : await download(there, wanted, target, context.watcher);
     if (!dryRun) target.tidy();
     const problems = [...(failures ?? [])].map(([{ path }, { why }]) => `${path} was not copied: ${why}.`);
     const fetched = wanted.filter((file) => !failures?.has(file));

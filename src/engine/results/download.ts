@@ -12,6 +12,8 @@ const SMALL_BYTES = 2 * MIB;
 const BATCH_BYTES = 8 * MIB;
 const BATCH_FILES = 2000;
 
+type Destination = Pick<OutputFolder, 'partialPath' | 'write' | 'adopt'>;
+
 /** Why a file did not come home. A `lagging` one may still turn up. */
 export interface Failure {
   why: string;
@@ -22,7 +24,7 @@ export interface Failure {
 export async function download(
   outputs: Outputs,
   files: OutputFile[],
-  folder: OutputFolder,
+  folder: Destination,
   { onProgress, signal }: Watcher,
 ): Promise<Map<OutputFile, Failure>> {
   const failures = new Map<OutputFile, Failure>();
@@ -67,7 +69,7 @@ function* batchesOf(files: OutputFile[]): Generator<OutputFile[]> {
 async function downloadAlone(
   outputs: Outputs,
   file: OutputFile,
-  folder: OutputFolder,
+  folder: Destination,
   report: (bytes: number) => void,
   signal: AbortSignal | undefined,
 ): Promise<boolean> {
