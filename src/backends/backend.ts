@@ -13,8 +13,6 @@ import type { Prompting } from '../transport/ssh/master.ts';
 import type { Gates } from './gates.ts';
 import type { LoadDriver } from './load/driver.ts';
 
-export type { Attachment };
-
 /** One cluster, as the engine sees it. A method that cannot reach the cluster throws; it never guesses. */
 export interface Backend {
   readonly capabilities: Capabilities;

@@ -1,4 +1,4 @@
-import type { Attachment, Backend, LoginNodeAccess, ResolvedPath } from '../backends/backend.ts';
+import type { Backend, LoginNodeAccess, ResolvedPath } from '../backends/backend.ts';
 import { type Config, type JobRequest, loadConfig, resolveCluster, resolveJob } from '../config/index.ts';
 import { SortieError, usageError } from '../job/errors.ts';
 import { countOf } from '../job/format.ts';

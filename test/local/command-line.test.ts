@@ -1,7 +1,8 @@
 import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, join } from 'node:path';
 import { quoteAll } from '../../src/job/shell-words.ts';
 import { sh } from '../contract/jobs.ts';
+import { csubEnv } from '../support/csub.ts';
 import { test, until } from '../support/world.ts';
 
 test.concurrent('every command prints one JSON value under --json', async ({ world, expect }) => {
@@ -25,8 +26,15 @@ test.concurrent('every command prints one JSON value under --json', async ({ wor
     [['gc'], { removed: [{ cluster: 'local' }] }],
     [['run', ...sh('exit 1')], job],
     [['rerun'], job],
+    [['copy', 'sortie-runs', `local:${world.root}/copied`], { problems: [] }],
+    [['login-run', 'local', ...sh('echo aside; exit 4')], { exitCode: 4 }],
+    [['compat', 'csub', '--dry'], { cluster: 'csub' }],
+    [['import', '--dry-run'], { sources: [{ file: join(world.project, '.env') }] }],
+    [['schema'], { title: 'sortie.toml' }],
+    [['completion', 'bash'], { script: expect.stringContaining('complete') }],
     ...['login', 'logout', 'check', 'sync'].map((name) => [[name, 'local'], ready]),
   ];
+  world.write({ '.env': csubEnv() });
   for (const [args, value] of commands) expect(await world.json(args), args.join(' ')).toMatchObject(value);
 
   const stored = await world.sortie(['secret', 'sync', '--json', 'tokens', 'A'], { env: { A: 'a' } });
@@ -40,7 +48,7 @@ test.concurrent('every command prints one JSON value under --json', async ({ wor
   expect(JSON.parse((await forward.done).stdout)).toMatchObject({ id, state: 'cancelled' });
 
   const tried = ['load', 'secret', 'exec', 'shell', 'forward', ...commands.map(([[name]]) => name)];
-  const listed = (await world.sortie(['--help'])).stdout.match(/(?<=^ {2})[a-z]+(?= )/gm);
+  const listed = (await world.sortie(['--help'])).stdout.match(/(?<=^ {2})[a-z][a-z-]+(?= )/gm);
   expect(new Set(listed)).toEqual(new Set(['help', ...tried]));
 });
 
