@@ -38,7 +38,7 @@ export function addLoadCommands(load: Command, perform: Perform, afterDashes: st
     .action((job, flags) => perform((session) => loadRunCommand(session, { job, command: afterDashes, ...flags })));
   load
     .command('sample')
-    .description("read the stages of a test's workloads from Kubernetes, into sampled.json")
+    .description("read the stages of a test's workloads from a Run:ai cluster, into sampled.json")
     .argument('<DIR>', 'a result folder of `load run`, or of the Run:ai scale test')
     .option('--on <cluster>', 'the cluster, for a folder of the scale test')
     .option('--events', "also read evictions and the provisioning of volumes from the namespace's events")

@@ -1,7 +1,9 @@
 import { join, resolve } from 'node:path';
+import type { Backend } from '../backends/backend.ts';
+import type { Sampling } from '../backends/load/sampling.ts';
 import { loadConfig, resolveUpload } from '../config/index.ts';
 import { type Context, type Options, withContext } from '../engine/context.ts';
-import type { KubernetesCluster, WorkloadKind } from '../job/cluster.ts';
+import type { WorkloadKind } from '../job/cluster.ts';
 import { usageError } from '../job/errors.ts';
 import { SAMPLED_EVENTS, type SampledTimes } from '../job/stages.ts';
 import { writeAtomically } from '../system/files.ts';
@@ -62,21 +64,17 @@ async function readCluster(
   wanted: Entry[],
 ): Promise<Map<string, SampledTimes>> {
   const cluster = run?.job.cluster ?? resolveUpload(loadConfig(context.options), on).cluster;
-  if (cluster.type === 'local' || cluster.type === 'slurm')
+  const backend: Backend & Sampling = await context.backend(cluster);
+  if (!backend.sampleLoad)
     throw usageError(
-      `A sample is read from Kubernetes, and ${cluster.name} is not that.`,
-      run ? 'See `sortie load report` for what the run saw.' : 'Name the cluster with --on.',
+      `${cluster.name} is a ${cluster.type} cluster, which cannot be sampled.`,
+      run ? 'See `sortie load report` for what the run saw.' : 'Name a Run:ai cluster with --on.',
     );
-  const { sampleNamespace } = await import('../backends/kubernetes/load/sample.ts');
-  const { env, places, mayPrompt, signal } = context;
-  const onNote = (note: string) => context.note(note);
-  const surroundings = { home: places.home, env, prompting: { allowed: mayPrompt }, onNote };
   const found = new Map<string, SampledTimes>();
   for (const namespace of new Set(wanted.map((entry) => entry.text('jobNamespace')))) {
     const here = wanted.filter((entry) => entry.text('jobNamespace') === namespace);
-    const site: KubernetesCluster = { ...cluster, namespace };
     const names = here.map(({ name }) => name);
-    const byName = await sampleNamespace(site, surroundings, { names, type, events, plan: run, signal });
+    const byName = await backend.sampleLoad({ namespace, names, type, events, plan: run, signal: context.signal });
     for (const { name, key } of here) if (byName.has(name)) found.set(key, byName.get(name) as SampledTimes);
   }
   return found;

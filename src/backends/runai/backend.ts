@@ -2,7 +2,9 @@ import type { Capacity } from '../../job/capacity.ts';
 import type { Cluster, KubernetesCluster, RunaiCluster, RunaiSettings } from '../../job/cluster.ts';
 import type { Diagnosis } from '../../job/diagnosis.ts';
 import { isKind, SortieError } from '../../job/errors.ts';
+import { isEndless, type LoadPlan } from '../../job/load-plan.ts';
 import type { JobRecord, Submission } from '../../job/record.ts';
+import type { SampledTimes } from '../../job/stages.ts';
 import { isTrouble } from '../../transport/runai/command.ts';
 import { findProgram } from '../../transport/runai/detect.ts';
 import type { Finding, Plan } from '../backend.ts';
@@ -14,6 +16,8 @@ import { imageOf } from '../kubernetes/manifest.ts';
 import type { Namespace } from '../kubernetes/namespace.ts';
 import type { PodAccess } from '../kubernetes/pod-access.ts';
 import { openNamespace, pinDefaults, readSecurity, workspaceFinding } from '../kubernetes/site.ts';
+import type { LoadDriver } from '../load/driver.ts';
+import type { Sampling, Wanted } from '../load/sampling.ts';
 import { ApiLauncher } from './api-launcher.ts';
 import { CliLauncher, needsKubeconfig } from './cli-launcher.ts';
 import { CliPods } from './cli-pods.ts';
@@ -22,7 +26,7 @@ import { Project } from './project.ts';
 import { wishOf } from './workload.ts';
 
 /** The Kubernetes backend, with other ways to make a job's pods and, where there is no kubeconfig, to reach them. */
-export class RunaiBackend extends KubernetesBackend {
+export class RunaiBackend extends KubernetesBackend implements Sampling {
   declare protected cluster: RunaiCluster;
   private cliPods: CliPods | undefined;
 
@@ -58,6 +62,18 @@ export class RunaiBackend extends KubernetesBackend {
       ];
     const { message, hint } = needsKubeconfig(this.cluster, 'secrets, several nodes, retries and a workspace');
     return [head, { subject: 'kubernetes', level: this.cluster.workspace ? 'error' : 'warning', message, hint }];
+  }
+
+  override async loadDriver(plan: LoadPlan): Promise<LoadDriver | undefined> {
+    if (this.cluster.runai.route !== 'cli' || !isEndless(plan.workload)) return super.loadDriver(plan);
+    const { CliSleepers } = await import('./load.ts');
+    return new CliSleepers(this.cluster, this.project, () => this.namespace, plan);
+  }
+
+  async sampleLoad(wanted: Wanted): Promise<Map<string, SampledTimes>> {
+    const namespace = openNamespace({ ...this.cluster, namespace: wanted.namespace }, this.surroundings);
+    const { sampleNamespace } = await import('../kubernetes/load/sample.ts');
+    return sampleNamespace(namespace, wanted, this.surroundings.onNote);
   }
 
   override async diagnose(job: JobRecord, signal?: AbortSignal): Promise<Diagnosis> {

@@ -3,7 +3,7 @@ import type { ConfigTables, LoadRequest } from '../../index.ts';
 import type { WorkloadKind } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
 import type { Invocation } from '../front-end.ts';
-import { clusterWith } from './cluster.ts';
+import { clusterWith, USUAL_PROJECT } from './cluster.ts';
 import { amount, readInput, scriptCommand, typeOption, wholeNumber } from './flags.ts';
 import { IMAGE, manifestOf, VOLUME, type Wish } from './template.ts';
 
@@ -35,7 +35,7 @@ export async function requestOf(invocation: Invocation): Promise<{ request: Load
     .option('--pvc', 'give each workload an ephemeral volume');
   const { flags, settings, toolDir, dir } = readInput<Flags>(command, invocation);
   const { workloadType: type, numGpus: gpus, numWorkers: workers, numProcesses: batch, delay } = flags;
-  const project = projectName(flags.project ?? settings.text('DEFAULT_PROJECT') ?? 'project-0');
+  const project = projectName(flags.project ?? settings.text('DEFAULT_PROJECT') ?? USUAL_PROJECT);
   const wish = { type, project, gpus, workers, hasVolume: Boolean(flags.pvc) };
   const test = {
     ...{ out: dir, count: flags.numWorkloads, namePrefix: 'j-', submitOnly: true, setAside: true },
@@ -46,13 +46,13 @@ export async function requestOf(invocation: Invocation): Promise<{ request: Load
   if (settings.isOn('SUBMIT_USING_KUBECTL') ?? true) {
     const manifest = await manifestOf(toolDir, wish);
     const namespace = (manifest.object.metadata as { namespace?: unknown } | undefined)?.namespace ?? site.namespace;
-    const { on, clusters } = clusterWith(env, 'runai', { ...site, namespace, route: 'api' });
+    const { on, clusters } = clusterWith(env, { ...site, namespace, route: 'api' });
     return { request: { ...test, on, manifest }, config: { clusters } };
   }
   const program = settings.text('RUNAI_CLI_PATH') ?? 'runai';
   // The usual value leaves a configured cluster its own command.
   const named = program !== 'runai' && { command: /^[^~].*\//.test(program) ? resolve(cwd, program) : program };
-  const { on, clusters } = clusterWith(env, 'runai', { ...site, route: 'cli', ...named });
+  const { on, clusters } = clusterWith(env, { ...site, route: 'cli', ...named });
   const defaults = { image: IMAGE, pull_policy: 'IfNotPresent', shm: false };
   return { request: { ...test, on, ...sleeperOf(wish) }, config: { clusters, defaults } };
 }

@@ -27,7 +27,7 @@ export const sample: FrontEnd = async (invocation) => {
     return { exitCode: EXIT_NO_FOLDER };
   }
 
-  const { on, clusters } = clusterWith(options.env, 'kubernetes');
+  const { on, clusters } = clusterWith(options.env);
   const result = await loadSample(
     { dir, on, project: flags.project, type: flags.workloadType, events },
     { ...options, config: { clusters }, onNote: (note) => log('WARNING', note) },

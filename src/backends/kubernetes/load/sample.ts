@@ -1,30 +1,19 @@
-import type { KubernetesCluster, WorkloadKind } from '../../../job/cluster.ts';
-import type { LoadPlan } from '../../../job/load-plan.ts';
+import type { WorkloadKind } from '../../../job/cluster.ts';
 import type { SampledTimes } from '../../../job/stages.ts';
 import { hasStatus, type Query } from '../../../transport/kube/api.ts';
-import type { Surroundings } from '../../backend.ts';
-import { openNamespace } from '../site.ts';
+import type { Wanted } from '../../load/sampling.ts';
+import type { Namespace } from '../namespace.ts';
 import { collectionOf, podGroupsOf } from './collections.ts';
 import { EVENT_REASONS, SampleReader } from './sample-reader.ts';
 
 const TYPES: WorkloadKind[] = ['training', 'interactive', 'distributed'];
 
-export interface Wanted {
-  names: string[];
-  type?: WorkloadKind;
-  events?: boolean;
-  /** If sortie sent them. */
-  plan?: LoadPlan;
-  signal?: AbortSignal;
-}
-
 /** Lists each kind once. A kind that the cluster lacks or hides leaves its times out, but the pods must be readable. */
 export async function sampleNamespace(
-  cluster: KubernetesCluster,
-  surroundings: Surroundings,
+  namespace: Namespace,
   { names, type, events, plan, signal }: Wanted,
+  onNote: (note: string) => void,
 ): Promise<Map<string, SampledTimes>> {
-  const namespace = openNamespace(cluster, surroundings);
   const reader = new SampleReader(names);
   const pathOf = (version: string, plural: string) =>
     `/apis/${version}/namespaces/${encodeURIComponent(namespace.name)}/${plural}`;
@@ -52,6 +41,6 @@ export async function sampleNamespace(
     await read(namespace.path('events'), reader.event, { fieldSelector: `reason=${reason}` });
 
   if (hidden.size)
-    surroundings.onNote(`You may not list ${[...hidden].join(', ')} in ${namespace.name}, so their times are missing.`);
+    onNote(`You may not list ${[...hidden].join(', ')} in ${namespace.name}, so their times are missing.`);
   return reader.times;
 }
