@@ -43,7 +43,7 @@ export function distributionChart(runs: RunReport[], stage: Stage): Markup {
 
 /** Each sample is a list of milliseconds, and has its own colour. */
 export function histogramChart(title: string, samples: number[][]): Markup {
-  const x = timeAxis(mostOf(samples.flat()) + 1, 7);
+  const x = timeAxis(mostOf(samples.map(mostOf)) + 1, 7);
   // A bin that is not a whole number of milliseconds would comb the bars.
   const perStep = [5, 4, 2].find((parts) => x.step % parts === 0) ?? 1;
   const bins = Math.round(x.max / x.step) * perStep;
