@@ -1,5 +1,5 @@
 import { mkdirSync } from 'node:fs';
-import { join, join } from 'node:path';
+import { join } from 'node:path';
 import { quoteAll } from '../../src/job/shell-words.ts';
 import { sh } from '../contract/jobs.ts';
 import { csubEnv } from '../support/csub.ts';
