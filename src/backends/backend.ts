@@ -7,11 +7,13 @@ import type { LoadPlan } from '../job/load-plan.ts';
 import type { Watcher } from '../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../job/record.ts';
 import type { Secrets, Snapshot } from '../job/spec.ts';
+import type { SampledTimes } from '../job/stages.ts';
 import type { Status } from '../job/status.ts';
 import type { Attachment } from '../transport/attach.ts';
 import type { Prompting } from '../transport/ssh/master.ts';
 import type { Gates } from './gates.ts';
 import type { LoadDriver } from './load/driver.ts';
+import type { Wanted } from './load/sampling.ts';
 
 /** One cluster, as the engine sees it. A method that cannot reach the cluster throws; it never guesses. */
 export interface Backend {
@@ -73,6 +75,10 @@ export interface Backend {
   missingSecrets(names: string[], signal?: AbortSignal): Promise<string[]>;
   /** A driver that sends a load test's workloads with less ado than `submit`. Without one, they go as whole jobs. */
   loadDriver?(plan: LoadPlan): Promise<LoadDriver | undefined>;
+  /** Where objects record their own times: those of each workload that the cluster has anything of, by name. */
+  sampleLoad?(wanted: Wanted): Promise<Map<string, SampledTimes>>;
+  /** Where jobs run in pods. One query, for any number of jobs. */
+  listPods?(jobs: JobRecord[], signal?: AbortSignal): Promise<ListedPod[]>;
   check(signal?: AbortSignal): Promise<Finding[]>;
   /** What the cluster can add about a job that is `queued` or `starting`, or that it rejected. It only reads. */
   diagnose(job: JobRecord, signal?: AbortSignal): Promise<Diagnosis>;
@@ -115,6 +121,15 @@ export interface Folder extends Pick<Outputs, 'files' | 'readSmall' | 'readLarge
   complaints: string[];
   /** Copies files from a folder on this machine. Each shows there only once it is whole and verified. */
   write(from: string, files: OutputFile[], watcher: Watcher): Promise<void>;
+}
+
+export interface ListedPod {
+  /** The id of its job's record. */
+  job: string;
+  name: string;
+  node: string | null;
+  /** In Kubernetes' words, such as `Pending` or `Running`. */
+  phase: string | null;
 }
 
 export interface Capabilities {

@@ -1,4 +1,4 @@
-import { type ListedPod, listsPods } from '../backends/pod-listing.ts';
+import type { ListedPod } from '../backends/backend.ts';
 import { usageError } from '../job/errors.ts';
 import { publicId } from '../job/race.ts';
 import { sweepIdOf } from '../job/tasks.ts';
@@ -18,7 +18,7 @@ export function pods(ids: string[], options: Options = {}): Promise<JobPod[]> {
     const lists = await Promise.all(
       groups.map(async (group) => {
         const backend = await context.backend(group.cluster);
-        return listsPods(backend) ? backend.listPods(group.records, context.signal) : [];
+        return backend.listPods?.(group.records, context.signal) ?? [];
       }),
     );
     const found = lists.flat();

@@ -1,6 +1,4 @@
 import { join, resolve } from 'node:path';
-import type { Backend } from '../backends/backend.ts';
-import type { Sampling } from '../backends/load/sampling.ts';
 import { loadConfig, resolveUpload } from '../config/index.ts';
 import { type Context, type Options, withContext } from '../engine/context.ts';
 import type { WorkloadKind } from '../job/cluster.ts';
@@ -64,7 +62,7 @@ async function readCluster(
   wanted: Entry[],
 ): Promise<Map<string, SampledTimes>> {
   const cluster = run?.job.cluster ?? resolveUpload(loadConfig(context.options), on).cluster;
-  const backend: Backend & Sampling = await context.backend(cluster);
+  const backend = await context.backend(cluster);
   if (!backend.sampleLoad)
     throw usageError(
       `${cluster.name} is a ${cluster.type} cluster, which cannot be sampled.`,

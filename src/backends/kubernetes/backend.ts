@@ -19,6 +19,7 @@ import type {
   Finding,
   Following,
   JobEvent,
+  ListedPod,
   Observation,
   Outputs,
   Plan,
@@ -30,7 +31,6 @@ import { sendJob, withdrawJob } from '../folder/send.ts';
 import { totalBytes, uploadPacks } from '../folder/upload.ts';
 import type { Gates } from '../gates.ts';
 import type { LoadDriver } from '../load/driver.ts';
-import type { ListedPod, PodListing } from '../pod-listing.ts';
 import { filesOf, rootPathOf, routeOf } from './bundle.ts';
 import { endHolds, stopPods } from './control.ts';
 import { followPods } from './follow.ts';
@@ -56,7 +56,7 @@ import { openEachTask } from './sweeps/outputs.ts';
 import { WORKSPACE_LAG_SECONDS, WorkspaceStore } from './workspace/store.ts';
 
 /** A job is a batch/v1 Job with a fixed name, so creating it twice makes one. */
-export class KubernetesBackend implements Backend, PodListing {
+export class KubernetesBackend implements Backend {
   readonly capabilities: Capabilities;
   readonly lagSeconds: number;
   protected cluster: KubernetesCluster;

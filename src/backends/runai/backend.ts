@@ -17,7 +17,7 @@ import type { Namespace } from '../kubernetes/namespace.ts';
 import type { PodAccess } from '../kubernetes/pod-access.ts';
 import { openNamespace, pinDefaults, readSecurity, workspaceFinding } from '../kubernetes/site.ts';
 import type { LoadDriver } from '../load/driver.ts';
-import type { Sampling, Wanted } from '../load/sampling.ts';
+import type { Wanted } from '../load/sampling.ts';
 import { ApiLauncher } from './api-launcher.ts';
 import { CliLauncher, needsKubeconfig } from './cli-launcher.ts';
 import { CliPods } from './cli-pods.ts';
@@ -26,7 +26,7 @@ import { Project } from './project.ts';
 import { wishOf } from './workload.ts';
 
 /** The Kubernetes backend, with other ways to make a job's pods and, where there is no kubeconfig, to reach them. */
-export class RunaiBackend extends KubernetesBackend implements Sampling {
+export class RunaiBackend extends KubernetesBackend {
   declare protected cluster: RunaiCluster;
   private cliPods: CliPods | undefined;
 
