@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { pathsIn, treeOf } from '../support/tree.ts';
@@ -31,10 +31,12 @@ describe.concurrent('output_dir', () => {
 
   test('must be new or empty, and not that of a job which goes on', async ({ world, expect }) => {
     world.write({ 'full/notes': 'mine' });
+    symlinkSync('unmounted', join(world.project, 'disk'));
     const id = await world.submit(into('out', 'sleep 600'));
     for (const [folder, cause] of [
       ['full', 'it is not empty'],
       ['full/notes/x', 'notes is not a folder'],
+      ['disk/x', 'disk is a link to nothing'],
       ['out', `those of ${id} will`],
     ]) {
       const { code, stderr } = await world.sortie(['run', ...into(folder, 'true')]);

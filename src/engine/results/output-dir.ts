@@ -1,8 +1,7 @@
-import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { accessSync, constants, existsSync, lstatSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { LOG_NAME } from '../../backends/outputs/tree.ts';
 import { systemCode, usageError } from '../../job/errors.ts';
-import { selfAndParents } from '../../job/paths.ts';
 import { publicId } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { RESULTS_MARK } from '../../job/results-mark.ts';
@@ -43,8 +42,8 @@ export function makeOutputDir(record: JobRecord): string {
 
 /** Refuses an `output_dir` that a new job could not have to itself. */
 export function requireFreeOutputDir(ledger: Ledger, dir: string): void {
-  const file = selfAndParents(dir).find((path) => unlessMissing(() => statSync(path))?.isDirectory() === false);
-  if (file) throw usageError(`The results cannot go to ${dir}: ${file} is not a folder.`, 'Name another folder.');
+  const obstacle = obstacleTo(dir);
+  if (obstacle) throw usageError(`The results cannot go to ${dir}: ${obstacle}.`, 'Name another folder.');
   if (listIfAny(dir).length)
     throw usageError(`The results cannot go to ${dir}: it is not empty.`, 'Move it away, or name another folder.');
   const rival = [...ledger.open(), ...ledger.tended()].find(
@@ -52,6 +51,20 @@ export function requireFreeOutputDir(ledger: Ledger, dir: string): void {
   );
   if (rival)
     throw usageError(`The results cannot go to ${dir}: those of ${publicId(rival)} will.`, 'Name another folder.');
+}
+
+/** Asked before the job runs, since a pod's outputs may not outlast a failed pull. */
+function obstacleTo(dir: string): string | undefined {
+  try {
+    if (!unlessMissing(() => lstatSync(dir))) return obstacleTo(dirname(dir));
+    const target = unlessMissing(() => statSync(dir));
+    if (!target?.isDirectory()) return `${dir} is ${target ? 'not a folder' : 'a link to nothing'}`;
+    accessSync(dir, constants.W_OK | constants.X_OK);
+    return undefined;
+  } catch (error) {
+    if (!systemCode(error)) throw error;
+    return `${dir} cannot be written (${systemCode(error)})`;
+  }
 }
 
 function claim(dir: string, id: string): void {
