@@ -100,7 +100,7 @@ echo "ended with $?, $(cat jobs/${job}/out)"`;
     expect(await tool(world, ['brun', 'true'], { WAIT: '0', GPU: 'none' })).toMatchObject({
       code: 125,
       stdout: '',
-      stderr: expect.stringContaining('no queue "dummy-localqueue"'),
+      stderr: expect.stringMatching(/no queue "dummy-localqueue".*SORTIE_QUEUE/s),
     });
   });
 });

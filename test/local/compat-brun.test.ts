@@ -25,7 +25,7 @@ describe.concurrent('brun', () => {
     expect(await tool(world, ['br', './a.out', '&&', 'echo', 'last'], { JOB: 'one' })).toMatchObject({
       code: 0,
       stdout: log,
-      stderr: 'RUNDIR: jobs/one\n',
+      stderr: expect.stringMatching(/^Wrote .*jobs\/.sortie-results.*\nRUNDIR: jobs\/one\n$/),
     });
     expect(resultsOf(world, 'one')).toMatchObject({
       'one.log': '-> sortie.log',
@@ -34,7 +34,11 @@ describe.concurrent('brun', () => {
       'sub/made': 'made\n',
     });
     expect((await tool(world, ['blog', 'jobs/one'])).stdout).toBe(log);
-    expect(await tool(world, ['brun', 'true'], { JOB: 'one' })).toMatchObject({ code: 2, stdout: '' });
+    expect(await tool(world, ['brun', 'true'], { JOB: 'one' })).toMatchObject({
+      code: 2,
+      stdout: '',
+      stderr: expect.stringContaining('another name'),
+    });
   });
 
   test('B7: results come back after the time limit, from CONTEXT_DIR', async ({ world, expect }) => {

@@ -1,11 +1,9 @@
-import { existsSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { realPathIfAny } from '../../config/places.ts';
 import { dryRun, SortieError, submit } from '../../index.ts';
-import { messageOf } from '../../job/errors.ts';
-import { RESULTS_MARK } from '../../job/results-mark.ts';
+import { isKind } from '../../job/errors.ts';
 import type { Invocation, Outcome } from '../front-end.ts';
+import { notesOn } from './command-line.ts';
 import { follow, runDirOf } from './follow.ts';
+import { keepHome } from './jobs-folder.ts';
 import { readSettings } from './settings.ts';
 import { siteOf } from './site.ts';
 import type { Variables } from './variables.ts';
@@ -17,7 +15,7 @@ export async function run(
   tellRunDir: (line: string) => void,
 ): Promise<Outcome> {
   const { args, screen } = invocation;
-  const { cwd } = invocation.options;
+  const { cwd, onNote } = invocation.options;
   const { context, jobsDir, waiting, isVerbose, ...settings } = readSettings(variables, args, cwd);
   const site = siteOf(invocation.options);
   const request = { ...settings.request, on: site.on };
@@ -25,10 +23,12 @@ export async function run(
   if (isVerbose || variables.text('DEBUG'))
     for (const [key, value] of Object.entries({ ...request, context }))
       if (value !== undefined) screen.say(`${key}: ${value}`);
-  if (context) keepHome(jobsDir, context);
-  if (isVerbose) screen.print((await dryRun(request, { ...options, onNote: undefined })).request);
+  for (const note of notesOn(args)) onNote?.(note);
+  if (context) keepHome(jobsDir, context, onNote);
+  const explain = (error: unknown): never => withOwnHint(error, variables);
+  if (isVerbose) screen.print((await dryRun(request, { ...options, onNote: undefined }).catch(explain)).request);
 
-  const job = await submit(request, options);
+  const job = await submit(request, options).catch(explain);
   if (waiting) return follow(invocation, job, waiting, context ? tellRunDir : undefined);
   screen.print(context ? `${job.name} ${runDirOf(job, cwd)}\n` : `${job.name}\n`);
   screen.say(
@@ -37,16 +37,20 @@ export async function run(
   return { exitCode: 0, value: job };
 }
 
-/** sortie's own results keep out of a snapshot by themselves, but the folder may hold the original tool's too. */
-function keepHome(jobsDir: string, context: string): void {
-  const mark = join(jobsDir, RESULTS_MARK);
-  const isInside = realPathIfAny(jobsDir).startsWith(`${realPathIfAny(context)}/`);
-  if (!isInside || !existsSync(`${jobsDir}/`) || existsSync(mark)) return;
-  try {
-    writeFileSync(mark, '');
-  } catch (error) {
-    throw new SortieError('storage', messageOf(error), 'Set JOBS_DIR to a folder that you can write.', {
-      cause: error,
-    });
-  }
+/** The library's hints name its own settings, and for a missing queue may suggest that of another GPU. */
+function withOwnHint(error: unknown, variables: Variables): never {
+  if (!isKind(error, 'usage', 'rejected')) throw error;
+  const hints: [RegExp, string][] = [
+    [
+      /^The results cannot go to .*: (it is not empty|those of)/s,
+      'Give the job another name, or delete it and move its folder away.',
+    ],
+    [/^The results cannot go to /, 'Run it from a folder that you can write, or with brun set JOBS_DIR.'],
+    [
+      / has no queue "/,
+      `Set another ${variables.spell('GPU')}, or name one of \`oc get localqueues\` in SORTIE_QUEUE.`,
+    ],
+  ];
+  const hint = hints.find(([cause]) => cause.test(error.message))?.[1];
+  throw hint ? new SortieError(error.kind, error.message, hint, { cause: error }) : error;
 }

@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { JobRequest } from '../../index.ts';
@@ -40,6 +40,7 @@ export function readSettings(variables: Variables, words: string[], cwd: string)
   const context = variables.isOn('CONTEXT', true) ? contextFolder(variables, cwd) : undefined;
   const jobsDir = resolve(cwd, variables.text('JOBS_DIR') ?? variables.text('JOBS_DIR_NAME') ?? 'jobs');
   const waiting = readWaiting(variables);
+  const outputDir = join(jobsDir, name);
   const request: JobRequest = {
     command: shellLineOf(words),
     name,
@@ -49,7 +50,8 @@ export function readSettings(variables: Variables, words: string[], cwd: string)
     ...(gpu === 'none' ? { gpus: 0, cpus: 1, memory: '1G' } : { gpus: `${gpu}:${gpuCount(variables)}` }),
     // The pod expands `$PWD`, to the image's own working folder.
     ...(context ? { sync: 'snapshot', uploadIgnored: true } : { sync: 'none', workdir: '$PWD' }),
-    outputDir: join(jobsDir, name),
+    // With no context the original makes no folder, so a script may use one name again and again.
+    outputDir: context || !existsSync(outputDir) ? outputDir : undefined,
     // Whoever waits for the job decides whether it goes, and that may be a later bwait.
     keep: true,
   };

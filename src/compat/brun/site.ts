@@ -22,12 +22,13 @@ export interface Site {
 
 /** The cluster that `SORTIE_ON` names; else the current context's namespace, or in a pod the pod's own. */
 export function siteOf(options: Invocation['options']): Site {
-  const on = options.env.SORTIE_ON;
-  if (!on) {
-    const config = { clusters: { [OWN_CLUSTER]: { type: 'kubernetes', image: IMAGE, queues: QUEUES } } };
-    return { on: OWN_CLUSTER, cluster: OWN_CLUSTER, options: { ...options, config } };
-  }
+  const on = options.env.SORTIE_ON || OWN_CLUSTER;
+  const cluster = on.replace(/\/.*/s, '');
   if (on === 'all' || on.includes(','))
     throw usageError(`SORTIE_ON is ${on}, and brun works on one cluster.`, `For a race, use: sortie run --on ${on}`);
-  return { on, cluster: on.replace(/\/.*/s, ''), options };
+  if (cluster === OWN_CLUSTER) {
+    const config = { clusters: { [OWN_CLUSTER]: { type: 'kubernetes', image: IMAGE, queues: QUEUES } } };
+    return { on, cluster, options: { ...options, config } };
+  }
+  return { on, cluster, options };
 }

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { tmpdir } from 'node:os';
 import { expect, test } from 'vitest';
-import { shellLineOf } from '../../../src/compat/brun/command-line.ts';
+import { notesOn, shellLineOf } from '../../../src/compat/brun/command-line.ts';
 import { readSettings } from '../../../src/compat/brun/settings.ts';
 import { Variables } from '../../../src/compat/brun/variables.ts';
 
@@ -12,9 +12,21 @@ test.each([
   [['echo "one" && echo \\$two'], 'one\n$two\n'],
   [['echo', 'a', '|', 'tr', 'a', 'b', '&&', 'ls', '/no such', '>/dev/null', '2>&1', ';', 'echo', 'c'], 'b\nc\n'],
   [['A=1 2', 'B=3', 'sh', '-c', 'echo "$A,$B"'], '1 2,3\n'],
+  [['A=1 printenv A', '&&', 'echo', 'next'], '1\nnext\n'],
   [['echo first; echo', 'a  b'], 'first\na  b\n'],
 ])('B4: %j arrives as it was meant', (words, output) => {
   expect(execFileSync('sh', ['-c', shellLineOf(words)], { encoding: 'utf8' })).toBe(output);
+});
+
+test('an operator that is joined to a later word gets a note', () => {
+  const noted = notesOn(['a;', '>out', 'b.cu;', '2>err', '2>&1', '&&', 'x=1; y', 'a>b']);
+  expect(noted.map((note) => note.split(' ')[0])).toEqual(["'>out'", "'b.cu;'", "'2>err'"]);
+});
+
+test('with no context, a name whose folder exists can be used again', () => {
+  const env = { JOB: 'compat', JOBS_DIR: `${import.meta.dirname}/..` };
+  expect(read(env).request.outputDir).toBe(import.meta.dirname);
+  expect(read({ ...env, CONTEXT: '0' }).request.outputDir).toBeUndefined();
 });
 
 test('B6: GPU_NUMLIM and JOB_ID are read', () => {
