@@ -65,7 +65,8 @@ test.concurrent('M4: config.json is kept while its job is not over, and the id i
     const refused = await maester(['-y', '--seq-len', '2', ...more]);
     expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining(`sortie cancel ${job.id}`) });
   }
-  expect((await maester(['-y', '--seq-len', '1', '--dry-run'])).code).toBe(0);
+  const same = await maester(['-y', '--seq-len', '1', '--dry-run']);
+  expect(same).toMatchObject({ code: 0, stderr: expect.stringContaining(`${job.id} is`) });
   world.write({ go: '' });
   await world.sortie(['wait', job.id]);
   expect(world.output(job.id, 'sortie.log')).toContain('"seq_len": 1');

@@ -11,6 +11,7 @@ export function check({ config, known }: Settings, script: Script, cwd: string) 
   const missing = known.dataset.data_dirs.filter((folder) => !folder || !existsSync(resolve(cwd, folder)));
   const problems = missing.map((folder) => `The data folder ${JSON.stringify(folder)} does not exist.`);
   const warnings: string[] = [];
+  if (!known.dataset.data_dirs.length) warnings.push('dataset.data_dirs is empty.');
   if (script.gpus === undefined) warnings.push(`${TEMPLATE} gives no count of GPUs, so parallelism is not checked.`);
   else {
     // A dry run may prepare a run on another machine, and another branch may split its GPUs in further ways.

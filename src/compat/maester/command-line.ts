@@ -38,7 +38,7 @@ export function readCommandLine(args: string[]): CommandLine {
       const [written = '', attached] = arg.split(/=(.*)/s);
       const flag = written.replaceAll('_', '-');
       const word = attached ?? (/^(--.*|-[yh])$/s.test(pending[0] ?? '') ? undefined : pending.shift());
-      if (flag === '--config-file') line.configFile = required(flag, word);
+      if (flag === '--config-file') line.configFile = required(flag, word || undefined);
       else if (flag === '--allow-key') line.allowedKeys.push(...keysIn(required(flag, word)));
       else line.flags.push({ flag, word });
     }

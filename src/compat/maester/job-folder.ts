@@ -50,7 +50,7 @@ export class JobFolder {
     try {
       mkdirSync(this.#path, { recursive: true });
       const work = async (): Promise<T> => {
-        await this.#refuseIfInUse();
+        await this.#checkOtherJobs();
         this.#write();
         return use();
       };
@@ -72,12 +72,17 @@ export class JobFolder {
     }
   }
 
-  async #refuseIfInUse(): Promise<void> {
+  async #checkOtherJobs(): Promise<void> {
     const old = readTextIfAny(join(this.#path, 'config.json'));
-    if (old === undefined || old === this.#contents.configJson) return;
+    if (old === undefined) return;
     const jobs = await list({ ...this.#options, onNote: undefined });
     const reader = jobs.find(({ command, exitCode }) => exitCode === null && command === quote(this.scriptPath));
     if (!reader) return;
+    if (old === this.#contents.configJson) {
+      // Allowed, as people queue a job's successor this way.
+      this.#options.onNote?.(`${reader.id} is ${reader.state} in ${this.name} too, with the same checkpoints.`);
+      return;
+    }
     throw usageError(
       `${reader.id} is ${reader.state}, and reads the config.json in ${this.name}, which this would change.`,
       `Give another --job-name, or first run: sortie cancel ${reader.id}`,
@@ -106,6 +111,8 @@ export class JobFolder {
       const file = pattern.replace(/%./g, (field) => fields[field] as string);
       return resolve(this.#options.cwd, file);
     });
+    if (lastValue(this.#contents.script.directives, 'error') && !(output && error))
+      this.#options.onNote?.('No --error file is made: both streams go to the one log.');
     if (!output || !error || output === error || isPresent(error)) return;
     mkdirSync(dirname(error), { recursive: true });
     symlinkSync(relative(dirname(error), output), error);

@@ -74,6 +74,9 @@ function readFlags({ flags, allowedKeys }: Pick<CommandLine, 'flags' | 'allowedK
 function unknownFlag(flag: string, key: string, flags: string[]): Error {
   if (flag === '--json')
     return usageError('maester: --json is a flag of sortie.', 'Write sortie compat --json maester.');
+  const negated = key.replace(/(^|\.)no_/, '$1');
+  if (KINDS.get(negated) === 'boolean')
+    return usageError(`maester: ${flag} is not a flag.`, `Write ${flagOf(negated)} false.`);
   const close = nearest(flag, ['--config-file', '--allow-key', '--yes', ...flags]);
   return usageError(
     `maester: ${flag} is neither one of maester's keys nor in the config file.`,

@@ -83,20 +83,23 @@ Batch size: ${known.train_batch_size} per GPU
 }
 
 async function submitFolder(folder: JobFolder, given: Invocation['options']): Promise<Job> {
-  const chosen = given.env.SORTIE_ON;
+  const on = given.env.SORTIE_ON || CLUSTER;
+  const isOwn = on.split('/')[0] === CLUSTER;
+  const onNote = (note: string): void => {
+    // The stock template would get this at every submission, though its `--error` file is made, as a link.
+    if (!note.includes(': --error is ignored')) given.onNote?.(note);
+  };
   // The user has agreed already.
-  const options = { ...given, config: chosen && chosen !== CLUSTER ? undefined : OWN_SLURM, confirm: () => true };
-  const place: JobRequest = { on: chosen || CLUSTER, sync: 'none', workdir: literalTemplate(given.cwd) };
-  // Finds a mistake in sortie's own configuration while the folder is still untouched.
+  const options = { ...given, config: isOwn ? OWN_SLURM : undefined, confirm: () => true, onNote };
+  const names = { name: folder.jobName, nativeName: folder.jobName };
+  const place: JobRequest = { on, sync: 'none', workdir: literalTemplate(given.cwd), ...names };
+  // Finds a mistake in the name or in sortie's own configuration while the folder is still untouched.
   await dryRun({ ...place, command: ['true'] }, { ...options, onNote: undefined });
   return folder.writeThen(async () => {
     const script = folder.scriptPath;
     // Nothing is uploaded, so a cluster that is not this machine must see the same disk.
-    const mustExist = chosen ? [literalTemplate(script)] : undefined;
-    const job = await submit(
-      { ...place, script, mustExist, name: folder.jobName, nativeName: folder.jobName },
-      options,
-    );
+    const mustExist = isOwn ? undefined : [literalTemplate(script)];
+    const job = await submit({ ...place, script, mustExist }, options);
     folder.record(job);
     return job;
   });

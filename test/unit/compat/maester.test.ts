@@ -87,6 +87,8 @@ describe('settings', () => {
   });
 
   test.for([
+    ['--no-compile', /Write --compile false/],
+    ['--config-file=', /--config-file needs a value/],
     ['--num-node 2', /--num-node is neither.*\nDid you mean --num-nodes\?.*--allow-key num_node/],
     ['--opt-cfg.lr 1', /--opt-cfg.lr is neither/],
     ['--num-nodes two', /--num-nodes: This must be a whole number/],
