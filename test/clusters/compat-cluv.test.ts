@@ -110,7 +110,7 @@ test.concurrent('V1, V2, V7: first keeps the job that starts, however short, thr
   await until('the log', () => beta.lines(`results/beta_${winner}/slurm-${winner}.out`)[0] === 'done');
 });
 
-test.concurrent('V5, V7, V9: connections last, a refusal fails, and so does an interrupted race, which leaves no job', async ({
+test.concurrent('V5, V7, V9: connections last, a refusal fails, and so does an interrupted or overdue race, which leaves no job', async ({
   world,
   siteOn,
   expect,
@@ -130,5 +130,8 @@ test.concurrent('V5, V7, V9: connections last, a refusal fails, and so does an i
   await prints(racing, 'queued', 'stderr');
   racing.child.kill('SIGINT');
   expect(await racing.done).toMatchObject({ code: 130 });
+  const overdue = ['first', 'alpha'].map((target) => cluv('submit', target, '--max-wait', '1s', '--hold', '-J', name));
+  for (const outcome of await Promise.all(overdue))
+    expect(outcome).toMatchObject({ code: 124, stdout: '', stderr: expect.stringContaining('--max-wait of 1s') });
   await Promise.all([alpha.drained(name), beta.drained(name)]);
 });

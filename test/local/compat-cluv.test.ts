@@ -12,7 +12,7 @@ name = "demo"
 [tool.cluv]
 results_path = "$SCRATCH/runs"
 job_script_path = "scripts/job.sh"
-env = { MODE = "offline", CACHE = "$SCRATCH/cache", HF_TOKEN = "hush-hush", SBATCH_PARTITION = "slow", SBATCH_MEM_PER_CPU = "2G" }
+env = { MODE = "offline", CACHE = "$SCRATCH/cache", HF_TOKEN = "hush-hush$ed", SBATCH_PARTITION = "slow", SBATCH_MEM_PER_CPU = "2G" }
 sbatch_args = { time = "3:00:00", requeue = true, c = 4, exclusive = false }
 local.env = { SCRATCH = "$HOME/scratch" }
 [tool.cluv.clusters.north]
@@ -119,12 +119,23 @@ test.concurrent('refuses by name what it does not cover, and what is wrong', asy
     [['submit', 'north', '--array=0-3'], /--array/],
     [['submit', 'nort'], /no cluster "nort".\nDid you mean "north"/],
     [['submit', 'north', 'missing.sh'], /missing.sh: it does not exist/],
+    [['submit', '--max-wait', '30d', 'first'], /24d at most/],
+    [['submit', 'north', 'scripts/job.sh', 'main.py'], /arguments after --/],
     [['disable', 'north', 'soon'], /"soon" is not a duration/],
   ] as const;
   for (const [args, message] of cases)
     expect(await cluv(args)).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
   world.write({ 'pyproject.toml': `${CURRENT}result_path = "x"\n` });
   expect((await cluv(['status'])).stderr).toMatch(/pyproject.toml:17: .*Unknown key.\nDid you mean "results_path"/);
+});
+
+test.concurrent("shows no password, and gives no cluster another's secret", async ({ world, expect }) => {
+  const tableOf = (name) => `[tool.cluv.clusters.${name}]\nhttps_proxy = "http://ada:hush-${name}@proxy"\n`;
+  const cluv = cluvIn(world, tableOf('north') + tableOf('south'));
+  const submit = (target) => cluv(['submit', target, 'scripts/job.sh', '--dry-run']);
+  const [one, both] = await Promise.all([submit('north'), submit('first')]);
+  expect([one.code, both.code, both.stderr]).toEqual([0, 2, expect.stringContaining('https_proxy differs')]);
+  expect(one.stdout + both.stderr).not.toContain('hush');
 });
 
 test.concurrent('V3: on a cluster, naming it calls its own sbatch', async ({ world, expect }) => {
@@ -191,7 +202,7 @@ test.concurrent('stops at changed tracked files, unless told to skip or commit t
   expect(skipped).toMatchObject({ code: 0, stderr: expect.stringContaining('not what GIT_COMMIT names') });
 
   world.write({ '../.gitconfig': '[user]\nname = Test\nemail = test@example.org\n' });
-  const { stdout } = await cluv([...submit, '--autocommit', '--parsable', '--', 'true']);
+  const { stdout } = await cluv([...submit, '--autocommit', '--parsable', '--max-wait=1h', '--', 'true']);
   expect([stdout, world.git('status', '--porcelain')]).toEqual([expect.stringMatching(/^\d+\n$/), '']);
   const commit = world.git('rev-parse', 'HEAD').slice(0, 7);
   expect((await cluv(['status', 'jobs'])).stdout).toMatch(

@@ -66,11 +66,18 @@ export async function settled(project: Project, entry: Entry): Promise<Entry> {
 /** The `on_cluster` table of each place, and the secrets that those tables name. */
 export function placeTables(entries: Entry[]): { tables: Record<string, object>; secrets: Record<string, string> } {
   const secrets: Record<string, string> = Object.assign({}, ...entries.map(({ variables }) => variables.secrets));
+  // Secrets are read from one environment, and any other way would put their values on record.
+  for (const { variables } of entries) {
+    const differing = Object.keys(variables.secrets).find((key) => secrets[key] !== variables.secrets[key]);
+    if (differing)
+      throw usageError(
+        `The secret ${differing} differs between the clusters, and a race has one value for it.`,
+        `Name one cluster, or set ${differing} = "$NAME" and export NAME in your profile on each.`,
+      );
+  }
   const tables = entries.flatMap(({ script, variables, places, expansions }) =>
     places.map(({ name, flags, jobName = script.jobName, output }) => {
       const expanded = (value: string): string => expansions?.get(value) ?? value;
-      // One environment cannot hold two clusters' values of a secret.
-      const differing = Object.entries(variables.secrets).filter(([key, value]) => secrets[key] !== value);
       const table = {
         script: script.path,
         name: jobName,
@@ -78,7 +85,7 @@ export function placeTables(entries: Entry[]): { tables: Record<string, object>;
         sbatch: flags.map(({ name, value, input }) =>
           sbatchEntry({ name, value: value && input ? expanded(value) : value }),
         ),
-        env: { ...variables.env, ...Object.fromEntries(differing), SBATCH_OUTPUT: output && expanded(output) },
+        env: { ...variables.env, SBATCH_OUTPUT: output && expanded(output) },
         paths: variables.paths,
         secrets: Object.keys(variables.secrets),
       };

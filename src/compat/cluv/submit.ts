@@ -1,7 +1,10 @@
 import { parseOptions } from '../../config/sbatch/options.ts';
-import { dryRun, type Job, type JobRequest, type Options, submit, waitForWinner } from '../../index.ts';
-import { SortieError, usageError } from '../../job/errors.ts';
+import { dryRun, type JobRequest, type Options, submit } from '../../index.ts';
+import { usageError } from '../../job/errors.ts';
+import { formatDuration } from '../../job/format.ts';
+import { EXIT } from '../../job/status.ts';
 import type { FrontEnd, Invocation } from '../front-end.ts';
+import { cancelledText, readMaxWait, startWithin, winnerOf } from './await-start.ts';
 import { changesIn, commitChanges, isCheckSkipped } from './clean-tree.ts';
 import { open, splitAfterOperand, subcommand, withDatasetFlags } from './command-line.ts';
 import { DataSync } from './data.ts';
@@ -13,13 +16,15 @@ const FIRST = 'first';
 const JOB_TABLE = 'cluv submit';
 const EXIT_UNCLEAN = 1;
 /** cluv takes these out from among sbatch's flags. */
-const OWN_FLAGS = /^(--(autocommit|(no-)?sync-datasets|parsable|dry-run|help)|-h)$/;
+const OWN_FLAGS = /^(--(autocommit|(no-)?sync-datasets|parsable|dry-run|help|max-wait=.*)|-h)$/s;
 
 interface Flags {
   autocommit?: boolean;
   syncDatasets: boolean;
   parsable?: boolean;
   dryRun?: boolean;
+  /** In seconds. */
+  maxWait?: number;
 }
 
 export const submitCommand: FrontEnd = async (invocation) => {
@@ -60,7 +65,14 @@ export const submitCommand: FrontEnd = async (invocation) => {
     { ...finalRequest, requireClean: !isCheckSkipped(project) },
     { ...finalOptions, interactive: target !== FIRST && options.interactive },
   );
-  const job = queued.entrants.length ? await winnerOf(queued, finalOptions, invocation) : queued;
+  const waiting = { ...finalOptions, onChange: invocation.announce };
+  const { job, isLate } = flags.maxWait
+    ? await startWithin(flags.maxWait, queued, waiting)
+    : { job: await winnerOf(queued, { ...waiting, withdrawIfInterrupted: true }), isLate: false };
+  if (isLate) {
+    project.screen.say(`The --max-wait of ${formatDuration(flags.maxWait ?? 0)} is over. ${cancelledText(job)}`);
+    return { exitCode: EXIT.timeout, value: job };
+  }
   if (flags.parsable) project.screen.print(`${target === FIRST ? `${job.cluster}:` : ''}${job.nativeId}\n`);
   project.tell(`Submitted job ${job.nativeId} on ${job.cluster}.`);
   project.tell(
@@ -72,7 +84,7 @@ export const submitCommand: FrontEnd = async (invocation) => {
 function readCommandLine(invocation: Invocation) {
   const { args } = invocation;
   const dashes = args.includes('--') ? args.indexOf('--') : args.length;
-  const before = args.slice(0, dashes);
+  const before = withMaxWaitJoined(args.slice(0, dashes));
   if (before.some((word) => /^--chunking(=|$)/.test(word))) {
     throw usageError(
       'cluv submit: sortie does not cover --chunking.',
@@ -87,6 +99,7 @@ function readCommandLine(invocation: Invocation) {
     .argument('<cluster>')
     .option('--autocommit', 'commit changes to tracked files first')
     .option('--parsable', 'print only the job id, or with `first` CLUSTER:ID')
+    .option('--max-wait <duration>', 'withdraw the job and exit 124 unless it starts within this time', readMaxWait)
     .option('--dry-run', 'print the request, and change nothing');
   const ownLater = rest.filter((word) => OWN_FLAGS.test(word));
   // With --parsable, stdout has nothing else.
@@ -94,8 +107,21 @@ function readCommandLine(invocation: Invocation) {
   const { project, flags, operands } = open<Flags>(invocation, parser, [...own, ...ownLater, ...quiet]);
   const words = rest.filter((word) => !OWN_FLAGS.test(word));
   const script = words[0]?.startsWith('-') ? undefined : words.shift();
+  const stray = words.find((word, at) => !word.startsWith('-') && /^(--[^=]+=|[^-])/.test(words[at - 1] ?? 'script'));
+  if (stray)
+    throw usageError(
+      `cluv submit: ${JSON.stringify(stray)} is not an sbatch option.`,
+      "Put the script straight after the cluster, and the program's arguments after --.",
+    );
   const typed = { script, flags: parseOptions(words) };
   return { project, flags, target: operands[0] as string, typed, command: args.slice(dashes + 1) };
+}
+
+/** As one word, its value is taken for neither the cluster nor the script. */
+function withMaxWaitJoined(words: string[]): string[] {
+  const at = words.indexOf('--max-wait');
+  if (at < 0) return words;
+  return [...words.slice(0, at), `--max-wait=${words[at + 1] ?? ''}`, ...withMaxWaitJoined(words.slice(at + 2))];
 }
 
 function submission({ options }: Project, entries: Entry[], command: string[]): [JobRequest, Options] {
@@ -105,10 +131,4 @@ function submission({ options }: Project, entries: Entry[], command: string[]): 
     { job: JOB_TABLE, on: Object.keys(tables), command },
     { ...options, config, env: { ...options.env, ...secrets } },
   ];
-}
-
-async function winnerOf({ id }: Job, options: Options, { announce }: Invocation): Promise<Job> {
-  const job = await waitForWinner(id, { ...options, onChange: announce, withdrawIfInterrupted: true });
-  if (job.nativeId !== null) return job;
-  throw new SortieError('rejected', `${id} started nowhere. ${job.detail ?? ''}`.trim(), `See: sortie why ${id}`);
 }

@@ -7,7 +7,9 @@ import { variablesIn } from '../../job/shell-words.ts';
 import { type ClusterSettings, type Settings, spelledValue } from './settings.ts';
 
 const ENVIRONMENT_FILES = ['pyproject.toml', 'uv.lock', '.python-version'];
-const SECRET_NAME = /(^|_)(API_?KEY|ACCESS_KEY|TOKEN|SECRET|SECRET_KEY|PASSWORD)$/;
+const SECRET_NAME = /(^|_)((API|ACCESS|SECRET|PRIVATE|WANDB)_?KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE))$/i;
+const URL_WITH_PASSWORD = /:\/\/[^\s/:@]*:([^\s/@]+)@/;
+const ONE_VARIABLE = /^\$([A-Z_][A-Z\d_]*|\{\w+\})$/;
 
 /** How to reach each cluster: by its name as an ssh alias, unless sortie's own configuration knows better. */
 export function accessTables(
@@ -59,7 +61,13 @@ export function variablesOf({ env, imageFolder }: ClusterSettings): Variables {
   if (imageFolder && !values.has('CONTAINER_PATH')) values.set('CONTAINER_PATH', `${imageFolder}/current.sif`);
   const variables: Variables = { env: {}, paths: {}, secrets: {} };
   for (const [name, value] of values) {
-    variables[variablesIn(value).length ? 'paths' : value && SECRET_NAME.test(name) ? 'secrets' : 'env'][name] = value;
+    variables[isSecret(name, value) ? 'secrets' : variablesIn(value).length ? 'paths' : 'env'][name] = value;
   }
   return variables;
+}
+
+/** A `$` within a password is part of it. */
+function isSecret(name: string, value: string): boolean {
+  const hidden = SECRET_NAME.test(name) ? value : URL_WITH_PASSWORD.exec(value)?.[1];
+  return Boolean(hidden && !ONE_VARIABLE.test(hidden));
 }
