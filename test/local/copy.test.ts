@@ -4,7 +4,7 @@ import { PassThrough, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { inject } from 'vitest';
 import { pathsIn } from '../support/tree.ts';
-import { test } from '../support/world.ts';
+import { test, until } from '../support/world.ts';
 
 const library = () => import(join(inject('dist'), 'index.js'));
 
@@ -104,4 +104,15 @@ test.concurrent("runs a command on the login node, in a job's folder, and brings
     expect.stringMatching(/^sortie-runs/),
   ]);
   expect([pathsIn(join(world.home, 'local/jobs')), await sortie.list(options)]).toEqual([[], []]);
+});
+
+test.concurrent('an interrupted login-run ends its command, and what that started', async ({ world, expect }) => {
+  const [ready, ended] = [join(world.root, 'ready'), join(world.root, 'ended')];
+  world.write({ 'child.sh': `trap 'touch ${ended}; exit' TERM; touch ${ready}; sleep 60 & wait` });
+  const running = world.start(['login-run', 'local', '--', 'sh', '-c', 'sh child.sh; true']);
+  await until('the command to run', () => existsSync(ready));
+  running.child.kill('SIGINT');
+  expect(await running.done).toMatchObject({ code: 130 });
+  await until('the command to end', () => existsSync(ended));
+  expect(pathsIn(join(world.home, 'local/jobs')).filter((path) => path.includes('secrets'))).toEqual([]);
 });

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { type CopyOptions, copy, loginRun } from '../../index.ts';
+import { usageError } from '../../job/errors.ts';
 import { countOf, formatBytes } from '../../job/format.ts';
 import { EXIT } from '../../job/status.ts';
 import { exactEnvironment } from '../arguments.ts';
@@ -42,6 +43,7 @@ async function copyCommand(
 }
 
 async function loginRunCommand({ terminal, options }: Session, on: string, command: string[]): Promise<number> {
+  if (!command.length) throw usageError('There is nothing to run.', `Try: sortie login-run ${on} -- hostname`);
   const exitCode = await loginRun({ on, command }, { ...options, env: exactEnvironment(), ...terminal.lend() });
   terminal.result({ exitCode }, () => '');
   return exitCode;

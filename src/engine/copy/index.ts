@@ -40,7 +40,7 @@ export function copy(source: string, target: string, options: CopyOptions = {}):
     const exclude = [PARTIAL_FOLDER, ...(options.exclude ?? []).map(plainName)];
     const here = localPath(other, context.places.cwd, context.env);
     if (!(statThroughLinks(here)?.isDirectory() ?? !isUpload))
-      throw usageError(`${here} is not a folder.`, 'Name one.');
+      throw usageError(`${here} is not a folder.`, 'Check the path. To copy one file, name the folder that has it.');
     const loginNode = await reachLoginNode(context, loadConfig(options), cluster);
     const there = await loginNode.openFolder(path, exclude, context.signal);
     if (isUpload) return copyOut(context, here, listLocalFiles(here, exclude), there, options);
@@ -62,10 +62,10 @@ function endsOf(source: string, target: string): { cluster: string; path: string
 }
 
 function plainName(name: string): string {
-  if (!/^\.{0,2}$|\//.test(name)) return name;
+  if (!/^\.{0,2}$|[/*]/.test(name)) return name;
   throw usageError(
     `${JSON.stringify(name)} is not the name of a file or folder.`,
-    'Exclude a bare name, such as .git.',
+    'Exclude a bare name, such as .git. Paths and patterns are not taken.',
   );
 }
 

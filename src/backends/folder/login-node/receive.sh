@@ -2,7 +2,7 @@
 # Takes a tar from stdin: files as INDEX/NAME, with one INDEX for each folder; `order`; and the `digest` of them all.
 # The caller then calls `place` for each folder.
 
-mkdir -p "$base" && cd "$base" || fail "cannot make the folder $base."
+mkdir -p "$base" && cd "$base" || fail "cannot make the folder $base." "Check the path and its permissions."
 base=$PWD
 [ ! -L "$partial" ] || fail "$base/$partial is a link." "Remove it."
 staged=$base/$partial/$(uname -n).$$
@@ -22,7 +22,8 @@ place() {
   for name do
     to=$to/$name
     [ ! -L "$to" ] || fail "$to is a link, and nothing is written through one." "Remove it, or copy to where it leads."
-    [ -d "$to" ] || mkdir "$to" || [ -d "$to" ] || exit
+    [ -d "$to" ] || mkdir "$to" || [ -d "$to" ] || fail "cannot make the folder $to." "Move what is in its way."
   done
-  find "$from" -type f -exec sh -c 'mv -f "$@" "$0"' "$to/" {} + || exit
+  find "$from" -type f -exec sh -c 'mv -f "$@" "$0"' "$to/" {} + ||
+    fail "cannot put the files in $to." "Move what is in their way, or check its permissions."
 }

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC1091
+# shellcheck shell=sh disable=SC2154,SC1091,SC2016
 # Runs the command of job $id on this machine, with the caller's own streams.
 
 dir=$root/jobs/$id
@@ -9,11 +9,12 @@ if [ -e "$dir/login" ]; then
 fi
 . "$dir/job.sh"
 . "$dir/folder.sh"
-trap 'rm -f "$dir"/secrets*.sh' EXIT
+trap 'rm -f "$dir"/secrets*.sh "$dir/login-pid"' EXIT
 # The command gets these too, and decides.
 trap : HUP INT TERM
 
 [ ! -e "$dir/packs/order" ] || unpack "$dir/work" || exit 125
 [ "$outputs" != changed ] || list_all >"$dir/before"
 : >"$dir/ready"
-sh "$dir/launch.sh" "$dir" 1 "$(uname -n)"
+# For stop.sh, which leaves its mark before it reads the pid.
+sh -c 'echo "$3 $$" >"$1/login-pid"; [ ! -e "$1/login-stopped" ] && exec sh "$1/launch.sh" "$@"' sh "$dir" 1 "$(uname -n)"

@@ -1,3 +1,4 @@
+import { isKind, messageOf, SortieError } from '../../../job/errors.ts';
 import type { Watcher } from '../../../job/progress.ts';
 import type { JobRecord, Submission } from '../../../job/record.ts';
 import type { Secrets } from '../../../job/spec.ts';
@@ -8,6 +9,7 @@ import { REMOVE_PATIENCE_MS } from '../files.ts';
 import { type Root, rootScript } from '../root.ts';
 import { sendJob } from '../send.ts';
 import run from './run.sh?raw';
+import stop from './stop.sh?raw';
 
 /** The runner itself never starts, so only what builds the command's environment counts. */
 const UNSCHEDULED: RunnerSettings = {
@@ -34,7 +36,17 @@ export async function installJob(root: Root, job: Submission, secrets: Secrets, 
 }
 
 export async function runInstalled(root: Root, job: JobRecord, attachment: Attachment): Promise<number> {
-  return (await root.shell()).attach(rootScript(root, job, { id: job.id }) + compact(run), attachment);
+  const shell = await root.shell();
+  const prelude = rootScript(root, job, { id: job.id });
+  try {
+    return await shell.attach(prelude + compact(run), attachment);
+  } catch (error) {
+    if (isKind(error, 'interrupted'))
+      await ask(shell, { script: prelude + compact(stop) }).catch((failure) => {
+        throw new SortieError('interrupted', `Interrupted, and the command may still run. ${messageOf(failure)}`);
+      });
+    throw error;
+  }
 }
 
 export async function uninstallJob(root: Root, job: Pick<JobRecord, 'id' | 'placement'>): Promise<void> {
