@@ -42,10 +42,15 @@ function spelledOut(command: Command, args: string[], refused: Record<string, st
     if (meant.length > 1)
       throw usageError(`${command.name()}: ${written} could be ${meant.join(' or ')}.`, 'Write it in full.');
     const name = meant[0] ?? written;
-    words.push(value === undefined ? name : `${name}=${value}`);
-    // A value is data, whatever it looks like.
-    const takesValue = command.options.some(({ long, short, required }) => required && [long, short].includes(name));
-    if (takesValue && value === undefined && at + 1 < args.length) words.push(args[++at] as string);
+    const option = command.options.find(({ long, short }) => [long, short].includes(name));
+    // commander would take the `=` of `-n=dev` for part of the value.
+    words.push(value === undefined ? name : `${option?.long ?? name}=${value}`);
+    if (!option?.required || value !== undefined || at + 1 === args.length) continue;
+    // A value is data, unless it is one of the flags: `-c $UNSET --dry` must not submit a job.
+    const next = args[++at] as string;
+    if (longFlags.includes(next))
+      throw usageError(`${command.name()}: ${name} has no value before ${next}.`, 'Give it one, or leave it out.');
+    words.push(next);
   }
   return words;
 }

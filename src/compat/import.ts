@@ -1,6 +1,6 @@
 import { dirname, join, relative, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { parse, stringify } from 'smol-toml';
+import { parse, stringify, TomlError } from 'smol-toml';
 import { appendToConfig } from '../config/append.ts';
 import { findPlaces, loadConfig } from '../config/index.ts';
 import { isPresent, PROJECT_FILE } from '../config/places.ts';
@@ -90,10 +90,12 @@ function withoutKnownTables(config: ConfigTables, known: ConfigTables[]): Config
 function refuseClash(file: string, text: string): void {
   try {
     tablesIn(text);
-  } catch {
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    const clash = text.split('\n')[error.line - 1]?.trim();
     throw usageError(
-      `${file} would have a table twice, so it is left as it is.`,
-      'Import one file at a time, or take what you need from: sortie import --dry-run',
+      `${file} would have ${clash?.startsWith('[') ? clash : 'a table'} twice, so it is left as it is.`,
+      'Remove or rename the one that it has, name fewer files, or take what you need from: sortie import --dry-run',
     );
   }
 }

@@ -66,7 +66,7 @@ test.concurrent('C4 C5: on v2, --time ends a command, and nothing runs outside i
   expect,
   onTestFinished,
 }) => {
-  const { csub, stored } = userOf(world, 2, onTestFinished, { HF_TOKEN: 'x' });
+  const { csub, secret, stored } = userOf(world, 2, onTestFinished, { HF_TOKEN: 'x' });
   const [slow, lost] = [unique('slow'), unique('lost')];
   expect((await csub('--train', '--skip-secret-sync')).stderr).toMatch(/has no Secret/);
   expect((await csub('--sync-secret-only', '--skip-secret-sync')).stdout).toMatch(/^Wrote the Secret .* HF_TOKEN\.\n$/);
@@ -77,7 +77,11 @@ test.concurrent('C4 C5: on v2, --time ends a command, and nothing runs outside i
   await csub('-n', lost, '--train', '--exp-folder', 'nowhere', '-c', 'true; echo astray');
   const [timedOut, failed] = await Promise.all([slow, lost].map((name) => world.json(['wait', name])));
   expect([timedOut.exitCode, failed.exitCode]).toEqual([124, 1]);
+  expect(timedOut.command).toMatch(/^env 'CSUB=sleep 600' /);
   expect(world.output(failed.id, 'sortie.log')).not.toContain('astray');
+  expect((await csub()).stderr).toContain('no --env-secret for interactive jobs');
+  world.write({ '.env': csubEnv({ RUNAI_SECRET_NAME: secret, GITHUB_TOKEN: 'new' }) });
+  expect((await csub('--train', '--skip-secret-sync')).stderr).toContain(`${secret} has no GITHUB_TOKEN.`);
 });
 
 test.concurrent("C10: unnamed jobs do not collide, and a name's next holder is left alone", async ({

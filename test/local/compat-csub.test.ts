@@ -21,9 +21,13 @@ async function dry(world, args, changes?) {
 
 describe.concurrent('csub --dry, with no runai installed', () => {
   test("prints v1's command, with the identity, volume and variables of the settings", async ({ world, expect }) => {
-    const { line, stdout } = await dry(world, ['-g', '2', '--memory', '1G', '--node-type', 'default', 'h100'], {
-      HF_TOKEN: 'hunter2',
-    });
+    const { line, stdout } = await dry(
+      world,
+      ['-n', '', '-i', '', '-g', '2', '--memory', '1G', '--node-type', 'default', 'h100'],
+      {
+        HF_TOKEN: 'hunter2',
+      },
+    );
     expect(line).toMatch(/^ submit --name ada-\d{8}-\d{6} --interactive --preemptible --gpu 2 --memory 1074M --node-/);
     for (const part of [
       '--node-pools default,h100 --pvc datasets:/mloscratch -e HF_TOKEN=SECRET:ada-env,HF_TOKEN -e SORTIE_PART',
@@ -40,7 +44,7 @@ describe.concurrent('csub --dry, with no runai installed', () => {
   });
 
   test('C11: no word follows --allow-privilege-escalation, and flags beat the settings', async ({ world, expect }) => {
-    const flags = '-n mine -i other --pvc big --uid 7 --train --backoff 2 --large-shm --secret-name s'.split(' ');
+    const flags = '-n=mine -i other --pvc big --uid 7 --train --backoff 2 --large-shm --secret-name s'.split(' ');
     const { line } = await dry(world, flags, { HF_TOKEN: 'x' });
     expect(line).toMatch(/--name mine --pvc big:.*=SECRET:s,.* -i other --backoff-limit 2 --run-as-uid 7 .*NB_UID=7/);
     expect(line).toContain('--allow-privilege-escalation --large-shm');
@@ -84,6 +88,7 @@ describe.concurrent('csub --dry, with no runai installed', () => {
     ['C8: a bad name', ['-n', 'My_Job'], {}, 'as in my-job'],
     ['C4: retries of an interactive job', ['--backofflimit', '1'], {}, 'Add --train'],
     ['C10: --distributed', ['--distributed'], {}, 'Use --workers'],
+    ['a flag in place of a value', ['-c', '--dry'], {}, '-c has no value before --dry'],
     ['a bad duration', ['-t', '30m2h'], {}, 'not a duration'],
     ['a missing file', ['--env-file', '~/none'], {}, 'none: it does not exist'],
   ])('%s is refused with the fix', async ([, args, changes, words], { world, expect }) => {
@@ -104,7 +109,11 @@ test('import turns a .env into tables that run, with no secret value', async ({ 
   );
   expect((await world.json(['import'])).text).toBe('');
   world.write({ '.env': csubEnv({ LDAP_UID: '1' }) });
-  expect([(await world.sortie(['import'])).code, readFileSync(file, 'utf8')]).toEqual([2, text]);
+  expect(await world.sortie(['import'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('[clusters.csub] twice'),
+  });
+  expect(readFileSync(file, 'utf8')).toBe(text);
 });
 
 test("import passes over a .env that is not csub's", async ({ world, expect }) => {

@@ -19,19 +19,21 @@ import { NEVER, whySuspended } from './waiting.ts';
 /** Kueue judges a Workload that is first in its queue within milliseconds, or within seconds when it is busy. */
 const FIRST_JUDGEMENT_MS = 3000;
 
-/** Refuses a job whose queue, claim or Secret does not exist, where the user may look. Kubernetes would let it wait for ever. */
+/** Refuses a job whose queue, claim or Secret key does not exist, where the user may look. It would wait for ever. */
 export async function checkReferences(
   cluster: KubernetesCluster,
   namespace: Namespace,
   { spec }: Submission,
   signal?: AbortSignal,
 ): Promise<void> {
-  const mustExist = async (what: string, path: string, name: string): Promise<void> => {
-    const found = await namespace.api.call(`${path}/${encodeURIComponent(name)}`, { signal }).catch((error) => {
-      if (!hasStatus(error, 403, 404)) throw error;
-      return error.status === 403;
-    });
-    if (found) return;
+  /** Gives the object, or `undefined` if the user may not read it. */
+  const mustExist = async <T extends object>(what: string, path: string, name: string): Promise<T | undefined> => {
+    try {
+      return await namespace.api.call<T>(`${path}/${encodeURIComponent(name)}`, { signal });
+    } catch (error) {
+      if (hasStatus(error, 403)) return undefined;
+      if (!hasStatus(error, 404)) throw error;
+    }
     const listed = await namespace.api.list<{ metadata: Metadata }>(path, {}, signal).catch(tolerate(403));
     const names = listed?.items.map(({ metadata }) => metadata.name) ?? [];
     const close = nearest(name, names);
@@ -46,7 +48,7 @@ export async function checkReferences(
       hint,
     );
   };
-  const checkQueue = async (queue: string): Promise<void> => {
+  const checkQueue = async (queue: string): Promise<unknown> => {
     const path = await namespace.kueuePath('localqueues', signal);
     if (path) return mustExist('queue', path, queue);
     throw new SortieError(
@@ -55,12 +57,25 @@ export async function checkReferences(
       'Leave out queue and queues.',
     );
   };
+  const secretEnv = spec.pod?.secretEnv ?? {};
+  const checkSecret = async (name: string): Promise<void> => {
+    const secret = await mustExist<{ data?: object }>('Secret', namespace.path('secrets'), name);
+    if (!secret) return;
+    const missing = Object.keys(secretEnv).filter(
+      (key) => secretEnv[key] === name && !Object.hasOwn(secret.data ?? {}, key),
+    );
+    if (!missing.length) return;
+    throw new SortieError(
+      'rejected',
+      `${cluster.name}: the Secret ${name} has no ${missing.join(', ')}.`,
+      'Write the Secret again with every key, or take what it lacks out of secret_env.',
+    );
+  };
   const queue = queueOf(cluster, spec);
   const claims = new Set([cluster.workspace, ...Object.values(spec.pod?.volumes ?? {}).map(({ claim }) => claim)]);
-  const secrets = new Set(Object.values(spec.pod?.secretEnv ?? {}));
   await Promise.all([
     queue && checkQueue(queue),
-    ...[...secrets].map((secret) => mustExist('Secret', namespace.path('secrets'), secret)),
+    ...[...new Set(Object.values(secretEnv))].map(checkSecret),
     ...[...claims].map((claim) => claim && mustExist('volume claim', namespace.path('persistentvolumeclaims'), claim)),
   ]);
 }

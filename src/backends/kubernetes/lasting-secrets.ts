@@ -20,9 +20,15 @@ export async function storeSecret(
   const body = { apiVersion: 'v1', kind: 'Secret', metadata: { name, labels: MANAGED_BY }, data };
   const created = await api.call(namespace.path('secrets'), { method: 'POST', body, signal }).catch(tolerate(409));
   if (created) return;
-  const { metadata } = await api.call<{ metadata: Metadata }>(namespace.path('secrets', name), { signal });
+  const { metadata, type } = await api.call<{ metadata: Metadata; type: string }>(namespace.path('secrets', name), {
+    signal,
+  });
+  if (metadata.labels?.[ID_LABEL] || type !== 'Opaque') {
+    const use = type === 'Opaque' ? "holds a job's files" : `is of the type ${type}`;
+    throw usageError(`${namespace.cluster} has a Secret ${name} that ${use}.`, 'Choose another name.');
+  }
   const isForeign = Object.entries(MANAGED_BY).some(([label, value]) => metadata.labels?.[label] !== value);
-  if ((isForeign && !mayTakeOver) || metadata.labels?.[ID_LABEL]) {
+  if (isForeign && !mayTakeOver) {
     throw usageError(
       `${namespace.cluster} has a Secret ${name} that \`secret sync\` did not make.`,
       'Choose another name, or replace that one with --force.',
@@ -31,7 +37,8 @@ export async function storeSecret(
   const { 'kubectl.kubernetes.io/last-applied-configuration': _oldData, ...annotations } = metadata.annotations ?? {};
   const replacement = {
     ...body,
-    metadata: { ...metadata, annotations, labels: { ...metadata.labels, ...MANAGED_BY } },
+    // With no version to match, writers that come at once all succeed.
+    metadata: { ...metadata, resourceVersion: undefined, annotations, labels: { ...metadata.labels, ...MANAGED_BY } },
   };
   await api.call(namespace.path('secrets', name), { method: 'PUT', body: replacement, signal });
 }

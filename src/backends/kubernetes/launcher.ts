@@ -118,6 +118,7 @@ export class JobLauncher implements Launcher {
 
   /** One change both ends the Job and says why. */
   async giveUp(job: Submission, why: string): Promise<void> {
+    if (job.spec.nativeName && !(await this.own(job))) return;
     const body = { metadata: { annotations: { [GAVE_UP]: why } }, spec: { activeDeadlineSeconds: 0 } };
     await this.namespace.api.call(this.namespace.path('jobs', nativeNameOf(job)), { method: 'PATCH', body });
   }

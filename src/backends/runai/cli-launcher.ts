@@ -48,6 +48,12 @@ export class CliLauncher implements Launcher {
   describe(job: Submission): string {
     const dialect = this.cluster.runai.dialect ?? { generation: 1 };
     if (!this.open) this.refuseWhatNeedsTheApi(job);
+    if (chosenKeys(job).length && !canReferToSecrets(dialect, job)) {
+      throw usageError(
+        `${this.cluster.name}: this runai has no --env-secret for ${kindOf(job.spec)} jobs, so they cannot get variables from a Secret.`,
+        `Update runai, or give [clusters.${this.cluster.name}] type = "runai", its project and route = "api".`,
+      );
+    }
     const boot = bootFrom(['...'], this.usesSecret(job, dialect) ? secretName(job.id, 0) : undefined);
     const stored = job.spec.secretsFrom?.map((secret) => ({ variable: 'EACH_KEY', secret, key: 'EACH_KEY' })) ?? [];
     const words = submitArgv(this.cluster, dialect, job, {
@@ -166,9 +172,8 @@ export class CliLauncher implements Launcher {
   }
 
   /** Where it can be avoided, the job's files are not put in the workload, which the whole project can read. */
-  private usesSecret({ spec }: Submission, dialect: RunaiDialect): boolean {
-    const canRefer = dialect.generation === 1 || dialect.flags[kindOf(spec)].includes('env-secret');
-    return this.open !== undefined && (canRefer || spec.secretNames.length > 0);
+  private usesSecret(job: Submission, dialect: RunaiDialect): boolean {
+    return this.open !== undefined && (canReferToSecrets(dialect, job) || job.spec.secretNames.length > 0);
   }
 
   private async storedKeys({ spec }: Submission, signal: AbortSignal | undefined): Promise<Boot['fromSecrets']> {
@@ -197,6 +202,10 @@ export class CliLauncher implements Launcher {
   private senderFile({ id }: Submission): string {
     return join(this.home, 'locks', `runai-submit-${id}`);
   }
+}
+
+function canReferToSecrets(dialect: RunaiDialect, { spec }: Submission): boolean {
+  return dialect.generation === 1 || dialect.flags[kindOf(spec)].includes('env-secret');
 }
 
 function chosenKeys({ spec }: Submission): Boot['fromSecrets'] {

@@ -45,10 +45,10 @@ async function csub({ args, screen, options }: Invocation): Promise<Outcome> {
 
   const keys = [...Object.keys(secret.values), ...(syncs ? [] : secret.withoutValue)].sort();
   const forJob = optionsWith(podKeys(settings, secret.name, keys));
-  const name = checkedName(flags.name ?? defaultName(settings.required('LDAP_USERNAME'), new Date()));
+  const name = checkedName(flags.name || defaultName(settings.required('LDAP_USERNAME'), new Date()));
   const request = { ...requestOf(flags), on, name, nativeName: name };
   if (!flags.train && !request.interactive) screen.say('A job with workers is a training workload.');
-  // All is checked before the Secret is written.
+  // The flags and settings are checked before the Secret is written.
   const planned = await dryRun(request, flags.dry ? forJob : { ...forJob, onNote: undefined });
   if (syncs) await writeSecret();
   if (flags.dry) {
@@ -77,18 +77,19 @@ async function submitUnderFreeName(request: JobRequest & { on: string; name: str
   }
 }
 
-/** In the words of the generation of runai that `request` is for. */
+/** In the words of the generation of runai that `request` is for. A manifest makes no workload that runai must know. */
 function followUps({ id, name, ports }: Job, project: string, request: string): string {
-  const group = / (workspace|training \w+) submit /.exec(request.split('\n')[0] ?? '')?.[1];
+  const call = /^.*? (?:(workspace|training \w+) )?submit(?:-dist)? /.exec(request);
   const runai = (verb: string, inV1: string): string =>
-    `runai ${group ? `${group} ${verb}` : inV1} ${name} -p ${project}`;
-  const lines = [
-    `Submitted ${name}, which sortie knows as ${id}. Next:`,
-    runai('describe', 'describe job'),
-    runai('logs', 'logs'),
-    `${runai('exec', 'exec')} -it -- zsh`,
-    runai('delete', 'delete job'),
-    ...(ports.length ? [`sortie forward ${name}`] : []),
-  ];
-  return `${lines.join('\n')}\n`;
+    `runai ${call?.[1] ? `${call[1]} ${verb}` : inV1} ${name} -p ${project}`;
+  const next = call
+    ? [
+        runai('describe', 'describe job'),
+        runai('logs', 'logs'),
+        `${runai('exec', 'exec')} -it -- zsh`,
+        runai('delete', 'delete job'),
+      ]
+    : ['status', 'logs', 'shell', 'cancel'].map((verb) => `sortie ${verb} ${name}`);
+  const forward = ports.length ? [`sortie forward ${name}`] : [];
+  return `${[`Submitted ${name}, which sortie knows as ${id}. Next:`, ...next, ...forward].join('\n')}\n`;
 }

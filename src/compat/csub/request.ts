@@ -7,8 +7,8 @@ const DEFAULT_SECONDS = 12 * 3600;
 /** So that the default sleep ends by itself, and not at the limit, after a slow start of zsh. */
 const SLEEP_SLACK_SECONDS = 60;
 
-/** The folders come as variables and the command as `$1`. `eval` comes last, so that the aliases of .zshrc hold. */
-const LAUNCHER = `csub_command=$1; shift
+/** The folders and the command come as variables. `eval` comes last, so that the aliases of .zshrc hold. */
+const LAUNCHER = `csub_command=$CSUB; unset CSUB
 [ ! -r ~/.zshrc ] || source ~/.zshrc
 [ -z "\${CSUB_FOLDER-}" ] || cd -- "$CSUB_FOLDER" || exit
 [ -z "\${CSUB_VENV-}" ] || source "$CSUB_VENV/bin/activate" || exit
@@ -24,7 +24,8 @@ export function requestOf(flags: Flags): JobRequest {
   const sleep = given ?? DEFAULT_SECONDS;
   const limit = flags.command ? (given ?? (interactive ? DEFAULT_SECONDS : undefined)) : sleep + SLEEP_SLACK_SECONDS;
   return {
-    command: ['/bin/zsh', '-c', LAUNCHER, 'csub', flags.command || `sleep ${sleep}`],
+    // The user's text is in front, as `sortie ls` shows only the start of a command.
+    command: ['env', `CSUB=${flags.command || `sleep ${sleep}`}`, '/bin/zsh', '-c', LAUNCHER],
     paths: { ...(flags.expFolder && { CSUB_FOLDER: flags.expFolder }), ...(flags.venv && { CSUB_VENV: flags.venv }) },
     sync: 'none',
     interactive,

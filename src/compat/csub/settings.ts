@@ -10,7 +10,7 @@ export class Settings {
   constructor(file: string, overrides: Record<string, string | undefined> = {}) {
     this.file = file;
     this.values = readEnvFile(file);
-    for (const [key, value] of Object.entries(overrides)) if (value !== undefined) this.values.set(key, value);
+    for (const [key, value] of Object.entries(overrides)) if (value) this.values.set(key, value);
   }
 
   /** An empty value counts as none. */
