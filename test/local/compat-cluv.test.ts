@@ -215,11 +215,11 @@ test.concurrent('imports settings that ask sbatch for the same, with no secret v
   const [file] = importer.find(join(world.project, 'scripts'), world.env);
   const { config, leftOut } = importer.convert(file as string, world.project, world.env);
   expect(config).toMatchObject({
-    defaults: { require_clean: true },
     clusters: {
       north: {
         type: 'slurm',
         ssh: 'north',
+        require_clean: true,
         secrets: ['HF_TOKEN'],
         paths: { CACHE: '$SCRATCH/cache' },
         env: { MODE: 'online' },
@@ -228,6 +228,7 @@ test.concurrent('imports settings that ask sbatch for the same, with no secret v
       south: { env: { MODE: 'offline', CONTAINER_PATH: '/images/current.sif' }, links: { logs: '~/runs' } },
     },
   });
+  expect(config.defaults).toBeUndefined();
   expect(JSON.stringify([config, leftOut])).not.toContain('hush-hush');
   expect(leftOut.join('\n')).toMatch(/HF_TOKEN.*container.*results_path.*SCRATCH/s);
 

@@ -30,7 +30,7 @@ true; } </dev/null; exec /bin/sh -c 'unset SORTIE_LOGIN; echo @login@; export -p
 need_variables() {
   for needed do
     eval "[ -n \"\${$needed-}\" ] || { load_login; [ -n \"\${$needed-}\" ]; }" ||
-      fail "\$$needed is not set there, not even in a login shell." "Spell the path out in the cluster's settings."
+      fail "\$$needed is not set there, not even in a login shell." "Spell the path out."
   done
 }
 

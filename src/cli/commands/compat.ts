@@ -16,7 +16,7 @@ export async function importCommand({ terminal }: Session, files: string[], dryR
   const imported = importSettings(files, { cwd: process.cwd(), env: process.env, dryRun });
   terminal.result(imported, () => (dryRun ? imported.text : ''));
   if (!imported.text) terminal.say(`${imported.file} has all of this already.`);
-  for (const { file, leftOut } of imported.sources) {
+  for (const { file, leftOut } of imported.text ? imported.sources : []) {
     terminal.say(`${dryRun ? 'Would import' : 'Imported'} ${file} into ${imported.file}.`);
     if (leftOut.length) terminal.say(`Not carried over:\n${leftOut.map((line) => `  ${line}`).join('\n')}`);
   }

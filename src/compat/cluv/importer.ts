@@ -34,14 +34,14 @@ export const importer: Importer = {
     const all = settings.clusters.size ? [...settings.clusters.values()] : [settings.common];
     const siteTables = all.map((cluster) => siteTable(settings, cluster, env, listener));
     const places = all.flatMap((cluster) => jobTables(settings, cluster, folder, listener));
-    const defaults = {
-      ...projectKeys(settings),
-      require_clean: true,
-      ...(settings.clusters.size ? {} : siteTables[0]),
-    };
+    // Not in [defaults], which the file may have already, and which would also hold on other clusters.
+    const everywhere = { ...projectKeys(settings), require_clean: true };
+    const defaults = settings.clusters.size ? {} : { ...everywhere, ...siteTables[0] };
     const job = takeCommon(places.map(([, table]) => table));
     const access = Object.entries(accessTables(settings, { cwd: folder, env }));
-    const clusters = Object.fromEntries(access.map(([name, table], at) => [name, { ...table, ...siteTables[at] }]));
+    const clusters = Object.fromEntries(
+      access.map(([name, table], at) => [name, { ...table, ...everywhere, ...siteTables[at] }]),
+    );
     const named = places.filter(([name]) => name);
     const jobs = { cluv: { on: named.map(([name]) => name), ...job, on_cluster: Object.fromEntries(named) } };
     return { config: pruned({ defaults, clusters, jobs }), leftOut: [...leftOut, ...copiesLeftOut(settings)] };
