@@ -94,8 +94,12 @@ export class CliSleepers implements LoadDriver {
 
   private async names(signal: AbortSignal | undefined): Promise<string[]> {
     const listed = await this.project.list(0, signal);
-    return listed.flatMap(({ name, phase }) =>
-      phase === 'deleted' || workloadIn(this.plan, name) === undefined ? [] : name,
-    );
+    return listed.flatMap(({ name, phase }) => (phase !== 'deleted' && this.isOwn(name) ? name : []));
+  }
+
+  /** The list has no labels, and somebody's `NAME-copy` is not this run's to remove. */
+  private isOwn(name: string): boolean {
+    const index = workloadIn(this.plan, name);
+    return index !== undefined && name === workloadName(this.plan, index);
   }
 }
