@@ -6,6 +6,7 @@ import { type Context, type Options, withContext } from '../engine/context.ts';
 import { SortieError, usageError } from '../job/errors.ts';
 import { countOf } from '../job/format.ts';
 import { shortHash } from '../job/id.ts';
+import { quote } from '../job/shell-words.ts';
 import { tryLock } from '../system/lock.ts';
 import { Journal, readRun } from './folder.ts';
 import type { LoadRun } from './format.ts';
@@ -48,9 +49,14 @@ export async function removeWorkloads(
     return removed;
   } catch (error) {
     if (!(error instanceof SortieError)) throw error;
-    throw new SortieError(error.kind, error.message, `Workloads may be left. Remove them: sortie load clean ${dir}`, {
-      cause: error,
-    });
+    throw new SortieError(
+      error.kind,
+      error.message,
+      `Workloads may be left. Remove them: sortie load clean ${quote(dir)}`,
+      {
+        cause: error,
+      },
+    );
   }
 }
 

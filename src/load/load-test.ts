@@ -4,6 +4,7 @@ import type { Context } from '../engine/context.ts';
 import { persist } from '../engine/follow.ts';
 import { isKind, SortieError } from '../job/errors.ts';
 import { countOf, formatDuration } from '../job/format.ts';
+import { quote } from '../job/shell-words.ts';
 import { sleep } from '../system/time.ts';
 import { arrive } from './arrivals.ts';
 import { removeWorkloads } from './clean.ts';
@@ -75,9 +76,10 @@ export class LoadTest {
     const removed = keeps ? null : await removeWorkloads(context.unstoppable(), dir, run, tally, this.driver);
     if (outcome?.status !== 'rejected') return { id: run.id, dir, ...this.counts(), removed };
     if (!isKind(outcome.reason, 'interrupted')) throw outcome.reason;
+    const folder = quote(dir);
     const hint = keeps
-      ? `Complete it: sortie load run --resume ${request.submitOnly ? '--submit-only' : '--keep'} --out ${dir}\nRemove them: sortie load clean ${dir}`
-      : `They are removed. See: sortie load report ${dir}`;
+      ? `Complete it: sortie load run --resume ${request.submitOnly ? '--submit-only' : '--keep'} --out ${folder}\nRemove them: sortie load clean ${folder}`
+      : `They are removed. See: sortie load report ${folder}`;
     throw new SortieError('interrupted', `Interrupted after ${countOf(tally.accepted.size, 'workload')}.`, hint);
   }
 

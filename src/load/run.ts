@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import { type Context, type Options, withContext } from '../engine/context.ts';
 import { usageError } from '../job/errors.ts';
 import { countOf } from '../job/format.ts';
+import { quote } from '../job/shell-words.ts';
 import { writeAtomically } from '../system/files.ts';
 import { askFirst, holdingFolder } from './clean.ts';
 import { hasRun, JOURNAL_FILE, RUN_FILE, readRun, SUBMITTED_FILE, setAside } from './folder.ts';
@@ -53,6 +54,8 @@ export function loadRun(request: LoadRequest, options: LoadOptions = {}): Promis
 function begin(context: Context, dir: string, run: LoadRun): void {
   const earlier = setAside(dir);
   if (earlier) context.note(`The files of the earlier test are now in ${earlier}.`);
+  if (earlier && hasRun(earlier))
+    context.note(`To remove any workloads that it left: sortie load clean ${quote(earlier)}`);
   writeAtomically(join(dir, RUN_FILE), `${JSON.stringify(run, null, 2)}\n`, { durable: true });
 }
 

@@ -11,8 +11,14 @@ export const EXIT_NO_FOLDER = 1;
 
 export function scriptCommand(name: string, summary: string): Command {
   return toolCommand(name, summary)
-    .option('-o, --output-dir <dir>', 'the result folder (default: logs)')
-    .option('--tool-dir <dir>', 'the folder with settings.py and yaml/ (default: the current one)');
+    .option('-o, --output-dir <dir>', 'the result folder (default: logs)', folderName)
+    .option('--tool-dir <dir>', 'the folder with settings.py and yaml/ (default: the current one)', folderName);
+}
+
+/** An empty name, as from a variable that is not set, would stand for the current folder. */
+function folderName(text: string): string {
+  if (text) return text;
+  throw new InvalidArgumentError('It must name a folder.');
 }
 
 export function typeOption(): Option {

@@ -4,6 +4,7 @@ import { Option } from 'commander';
 import { loadTimes, type Series, seriesHtml, type WorkloadTimes } from '../../index.ts';
 import { messageOf, SortieError, usageError } from '../../job/errors.ts';
 import { countOf } from '../../job/format.ts';
+import { quote } from '../../job/shell-words.ts';
 import { writeAtomically } from '../../system/files.ts';
 import type { FrontEnd } from '../front-end.ts';
 import { EXIT_NO_FOLDER, isFolder, readInput, scriptCommand, wholeNumber } from './flags.ts';
@@ -37,7 +38,7 @@ export const plot: FrontEnd = async (invocation) => {
     return { exitCode: EXIT_NO_FOLDER };
   }
   if (!existsSync(join(folder, 'sampled.json')))
-    throw usageError(`${dir} has no sampled.json.`, 'First run: sortie compat scale-test sample');
+    throw usageError(`${dir} has no sampled.json.`, `First run: sortie compat scale-test sample -o ${quote(dir)}`);
 
   const all = await loadTimes(dir, options);
   const sampled = all.filter(({ times }) => times);

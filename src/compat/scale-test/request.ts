@@ -9,7 +9,7 @@ import { IMAGE, manifestOf, VOLUME, type Wish } from './template.ts';
 
 interface Flags {
   workloadType: WorkloadKind;
-  numWorkloads: number;
+  numWorkloads?: number;
   numProcesses: number;
   delay: number;
   numWorkers: number;
@@ -18,15 +18,23 @@ interface Flags {
   pvc?: boolean;
 }
 
+interface Translation {
+  request: LoadRequest;
+  config: ConfigTables;
+  /** The flags that were given and change nothing, each with the reason. */
+  warnings: string[];
+}
+
 /** The submitter's command line, settings and templates as a load test. */
-export async function requestOf(invocation: Invocation): Promise<{ request: LoadRequest; config: ConfigTables }> {
+export async function requestOf(invocation: Invocation): Promise<Translation> {
   const { cwd, env } = invocation.options;
   const command = scriptCommand(
     'scale-test',
     'Submits workloads to Run:ai. See also: scale-test sample, scale-test plot',
   )
     .addOption(typeOption().default('training'))
-    .requiredOption('-n, --num-workloads <n>', 'how many to submit', wholeNumber(1))
+    .allowExcessArguments()
+    .option('-n, --num-workloads <n>', 'how many to submit (required)', wholeNumber(1))
     .option('-p, --num-processes <n>', 'how many to submit at once', wholeNumber(1), 8)
     .option('--delay <seconds>', "from one batch's start to the next one's", amount, 0)
     .option('--num-workers <n>', 'the workers of a distributed workload', wholeNumber(0), 1)
@@ -34,6 +42,12 @@ export async function requestOf(invocation: Invocation): Promise<{ request: Load
     .option('--project <name>', 'the Run:ai project (default: project-0)')
     .option('--pvc', 'give each workload an ephemeral volume');
   const { flags, settings, toolDir, dir } = readInput<Flags>(command, invocation);
+  if (command.args.length)
+    throw usageError(
+      `scale-test: the submitter takes only flags, and got ${JSON.stringify(command.args[0])}.`,
+      'For the other scripts, write `sample` or `plot` before any flag.',
+    );
+  if (!flags.numWorkloads) throw usageError('scale-test: --num-workloads is missing.', 'Add -n N.');
   const { workloadType: type, numGpus: gpus, numWorkers: workers, numProcesses: batch, delay } = flags;
   const project = projectName(flags.project ?? settings.text('DEFAULT_PROJECT') ?? USUAL_PROJECT);
   const wish = { type, project, gpus, workers, hasVolume: Boolean(flags.pvc) };
@@ -42,19 +56,28 @@ export async function requestOf(invocation: Invocation): Promise<{ request: Load
     ...(delay ? { rate: batch / delay, burst: batch } : { concurrency: batch }),
   };
   const site = { project, namespace: `runai-${project}` };
+  const unused = (key: keyof Flags, flag: string, reason: string): string[] =>
+    command.getOptionValueSource(key) === 'cli' ? [`${flag} has no effect, as ${reason}.`] : [];
 
   if (settings.isOn('SUBMIT_USING_KUBECTL') ?? true) {
-    const manifest = await manifestOf(toolDir, wish);
+    const { manifest, lacks } = await manifestOf(toolDir, wish);
+    const warnings = [
+      ...(lacks.gpus ? unused('numGpus', '--num-gpus', 'the template has no NUM_GPUS') : []),
+      ...(lacks.workers
+        ? unused('numWorkers', '--num-workers', `the ${type} template has no NUM_WORKERS_PLACEHOLDER`)
+        : []),
+    ];
     const namespace = (manifest.object.metadata as { namespace?: unknown } | undefined)?.namespace ?? site.namespace;
     const { on, clusters } = clusterWith(env, { ...site, namespace, route: 'api' });
-    return { request: { ...test, on, manifest }, config: { clusters } };
+    return { request: { ...test, on, manifest }, config: { clusters }, warnings };
   }
   const program = settings.text('RUNAI_CLI_PATH') ?? 'runai';
   // The usual value leaves a configured cluster its own command.
   const named = program !== 'runai' && { command: /^[^~].*\//.test(program) ? resolve(cwd, program) : program };
   const { on, clusters } = clusterWith(env, { ...site, route: 'cli', ...named });
   const defaults = { image: IMAGE, pull_policy: 'IfNotPresent', shm: false };
-  return { request: { ...test, on, ...sleeperOf(wish) }, config: { clusters, defaults } };
+  const warnings = type === 'distributed' ? [] : unused('numWorkers', '--num-workers', `the type is ${type}`);
+  return { request: { ...test, on, ...sleeperOf(wish) }, config: { clusters, defaults }, warnings };
 }
 
 function sleeperOf({ type, gpus, workers, hasVolume }: Wish): Partial<LoadRequest> {

@@ -33,7 +33,8 @@ export const sample: FrontEnd = async (invocation) => {
     { ...options, config: { clusters }, onNote: (note) => log('WARNING', note) },
   );
   const { count, found, scheduled, file } = result;
-  if (found < count) log('WARNING', `The cluster has nothing of ${countOf(count - found, 'workload')}.`);
+  const hint = flags.workloadType ? ` If they are not ${flags.workloadType} workloads, leave out -t.` : '';
+  if (found < count) log('WARNING', `Nothing was found of ${countOf(count - found, 'workload')}.${hint}`);
   if (scheduled < found) log('WARNING', `No pod is scheduled yet for ${countOf(found - scheduled, 'workload')}.`);
   log('INFO', `Sampled ${countOf(found, 'workload')} into ${file}.`);
   return { exitCode: 0, value: result };

@@ -11,8 +11,9 @@ const LINE_EVERY_MS = 2000;
 /** `submitter.py`. Like it, this asks nothing and leaves the workloads in place. */
 export const submit: FrontEnd = async (invocation) => {
   const { screen, options } = invocation;
-  const { request, config } = await requestOf(invocation);
+  const { request, config, warnings } = await requestOf(invocation);
   const log = logTo(screen);
+  for (const warning of warnings) log('WARNING', warning);
   let toldAt = Date.now();
   const onCounts = ({ accepted, failed, count }: LoadProgress): void => {
     if (Date.now() - toldAt < LINE_EVERY_MS) return;

@@ -21,18 +21,26 @@ export interface Wish {
 }
 
 /** The object from the user's `yaml/TYPE.yaml` and `yaml/pvc.yaml`. For a file that is not there, the usual one stands in. */
-export async function manifestOf(toolDir: string, wish: Wish): Promise<Manifest> {
+export async function manifestOf(
+  toolDir: string,
+  wish: Wish,
+): Promise<{ manifest: Manifest; lacks: { gpus: boolean; workers: boolean } }> {
   const [path, volumePath] = [join(toolDir, 'yaml', `${wish.type}.yaml`), join(toolDir, 'yaml', 'pvc.yaml')];
   const isEdited = existsSync(path);
   const template = isEdited ? readManifestText(path) : stringify(usualWorkload(wish), { version: '1.1' });
   const volume = wish.hasVolume && (existsSync(volumePath) ? fragmentIn(volumePath) : usualVolume());
   const file = `${isEdited ? path : 'the built-in template'}${volume ? ' with its volume' : ''}`;
+  const whole = volume ? withVolume(template, volume) : template;
+  const lacks = {
+    gpus: isEdited && !whole.includes('NUM_GPUS'),
+    workers: isEdited ? !whole.includes('NUM_WORKERS_PLACEHOLDER') : wish.type !== 'distributed',
+  };
   // As text, since a placeholder's quotes decide whether it becomes a number. Each value has been checked to be one word.
-  const text = (volume ? withVolume(template, volume) : template)
+  const text = whole
     .replaceAll('PROJECT_PLACEHOLDER', wish.project)
     .replaceAll('NUM_WORKERS_PLACEHOLDER', String(wish.workers))
     .replaceAll('NUM_GPUS', String(wish.gpus));
-  return { file, object: await parseManifest(text, file), nameMark: NAME };
+  return { manifest: { file, object: await parseManifest(text, file), nameMark: NAME }, lacks };
 }
 
 function fragmentIn(path: string): string {

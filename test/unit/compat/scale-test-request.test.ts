@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { objectFor } from '../../../src/backends/kubernetes/load/manifests.ts';
+import { CliSleepers } from '../../../src/backends/runai/load.ts';
 import { requestOf } from '../../../src/compat/scale-test/request.ts';
 import { Settings } from '../../../src/compat/scale-test/settings.ts';
 import { workloadIn, workloadName } from '../../../src/job/load-plan.ts';
@@ -123,4 +124,29 @@ test.for([
   'from local_settings import *',
 ])('%j is refused with its line, as only Python could tell', (line, { folder }) => {
   expect(() => projectIn(folder, `DEFAULT_PROJECT = 'a'\n${line}`)).toThrow(/settings\.py:2: .*DEFAULT_PROJECT/);
+});
+
+test('names a stray word, an empty folder name and a flag without effect', async ({ folder }) => {
+  await expect(translate(folder, '-o logs plot')).rejects.toThrow('got "plot"');
+  await expect(translate(folder, '-n 1 --output-dir=')).rejects.toThrow('must name a folder');
+  const warningsOf = async (line, files?) => (await translate(folder, `-n 1 ${line}`, files)).warnings.join();
+  expect(await warningsOf('-t distributed --num-workers 2 -g 2')).toBe('');
+  expect(await warningsOf('--num-workers 2')).toMatch(/^--num-workers has no effect/);
+  const fixed = { 'yaml/training.yaml': EDITED.replace('NUM_GPUS', '1') };
+  expect(await warningsOf('-g 2 --num-workers 2', fixed)).toBe(
+    '--num-gpus has no effect, as the template has no NUM_GPUS.',
+  );
+});
+
+test("through runai, a workload whose name only contains one of the run's is not removed", async () => {
+  const plan = { stem: 'j-abcdef0', count: 1, job: { spec: { command: {} } } };
+  const own = workloadName(plan, 0);
+  const names = new Set([own, `${own}-copy`, `debug-${own}`]);
+  const project = {
+    list: async () => [...names].map((name) => ({ name })),
+    verbs: async () => ({ delete: (name) => name }),
+    command: { run: async (name) => names.delete(name) },
+  };
+  expect(await new CliSleepers({ name: 'lab' }, project, undefined, plan).clean([0])).toBe(1);
+  expect([...names]).toEqual([`${own}-copy`, `debug-${own}`]);
 });

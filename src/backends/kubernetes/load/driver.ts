@@ -76,6 +76,8 @@ class KubeLoad implements LoadDriver {
     await this.namespace.api
       .call(this.path, { method: 'POST', body: this.objectOf(0), query, signal })
       .catch((error) => {
+        if (hasStatus(error, 403) && error.message.includes('cannot create resource'))
+          throw new SortieError('rejected', error.message, 'Name a project or namespace in which you may create it.');
         throw error instanceof ApiError && error.kind === 'cluster'
           ? new SortieError('rejected', error.message)
           : error;
