@@ -1,9 +1,16 @@
 # shellcheck shell=bash
 # The API server, its store and its controllers.
 daemon etcd etcd --data-dir "$DIR/etcd" --unsafe-no-fsync
+cat >audit.yaml <<YAML
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules: [{level: Metadata, verbs: [create], resources: [{group: batch, resources: [jobs]}]}]
+YAML
 daemon kube-apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address "$ADDRESS" \
   --tls-cert-file tls.crt --tls-private-key-file tls.key --token-auth-file tokens.csv --client-ca-file client-ca.crt \
   --authorization-mode RBAC --service-cluster-ip-range "${API_SERVICE%.*}.0/24" \
+  --audit-policy-file audit.yaml --audit-log-path "$DIR/log/jobs" \
   --service-account-issuer https://kube --service-account-key-file tls.key \
   --service-account-signing-key-file tls.key --kubelet-preferred-address-types InternalIP
 await kube-apiserver kubectl get --raw /readyz

@@ -24,6 +24,8 @@ SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=2
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
+JobCompType=jobcomp/filetxt
+JobCompLoc=$DIR/log/jobs
 MailProg=/bin/true
 ReturnToService=2
 KillWait=5

@@ -9,7 +9,7 @@ start_sshd() { # name, port, lines of sshd_config
       'PasswordAuthentication no' 'KbdInteractiveAuthentication no' 'Subsystem sftp internal-sftp'
     for user in "${USERS[@]}"; do printf 'Match User %s\n  SetEnv SCRATCH=/scratch/%s\n' "$user" "$user"; done
   } >"$config"
-  daemon "$1" unshare --mount "$DIR/recipe/slurm/login-node" "$1" /usr/sbin/sshd -D -e -f "$config"
+  daemon "$1" unshare --mount --propagation slave "$DIR/recipe/slurm/login-node" "$1" /usr/sbin/sshd -D -e -f "$config"
   await "$1" sh -c "ss -Hltn sport $2 | grep ."
 }
 
