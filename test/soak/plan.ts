@@ -1,0 +1,91 @@
+import { seeded } from '../support/race-model.ts';
+
+/** `kube` has no workspace, and `kube-ws` has one. */
+const CLUSTERS = ['alpha', 'beta', 'kube', 'kube-ws'];
+const RACES = ['alpha,beta', 'beta,kube', 'alpha,beta,kube', 'kube-ws,alpha', 'kube,kube-ws'];
+const SHAPES = [
+  ...[...CLUSTERS, 'alpha', 'beta'].map((on) => ({ kind: 'plain', on })),
+  ...RACES.map((on) => ({ kind: 'raced', on })),
+  ...CLUSTERS.map((on) => ({ kind: 'swept', on })),
+];
+
+const TARGETS = {
+  'API server restarted': ['kube'],
+  'keeper killed': ['here'],
+  'link cut': ['alpha', 'beta', 'kube'],
+  'slurmctld restarted': ['alpha', 'beta'],
+  'local disk filled': ['here'],
+  'remote disk filled': ['alpha', 'beta', 'kube'],
+};
+export const FAULTS = ['client killed', ...Object.keys(TARGETS)];
+const SUBMISSIONS_PER_FAULT = 4;
+/** Kubernetes needs time to catch up after a restart. */
+const SUBMISSIONS_PER_API_RESTART = 125;
+/** It outlasts ssh's patience. */
+const LONG_CUT_MS = 65_000;
+
+export type Submission = ReturnType<typeof plan>['submissions'][number];
+export type Fault = ReturnType<typeof plan>['faults'][number];
+
+/** All that the seed decides. What a fault hits also depends on the machine's timing. */
+export function plan(seed: number, count: number, kinds = FAULTS) {
+  const random = seeded(seed);
+  const between = (least, most) => Math.round(least + random() * (most - least));
+  const oneOf = (items) => items[Math.floor(random() * items.length)];
+  /** Every item comes once before any comes again, so a short run has them all. */
+  const deal = (items, length) => {
+    const shuffled = () => items.map((item) => [random(), item]).sort(([a], [b]) => a - b);
+    return Array.from({ length: length && Math.ceil(length / items.length) }, shuffled)
+      .flatMap((deck) => deck.map(([, item]) => item))
+      .slice(0, length);
+  };
+
+  const submissions = deal(SHAPES, count).map(({ kind, on }, number) => {
+    const bytes = oneOf([0, 100, 5000, 5000, 70_000, 70_000, 300_000, 2_500_000]);
+    // Without a workspace, sortie refuses to sweep a large folder.
+    const hasLargeFolder = random() < 0.1 && !(kind === 'swept' && on === 'kube');
+    const isKilled = (chance) => kinds.includes('client killed') && random() < chance;
+    return {
+      number,
+      kind,
+      on,
+      tasks: kind === 'swept' ? between(2, 3) : 0,
+      code: oneOf([0, 0, 3, 42]),
+      lines: oneOf([3, 300, 3000]),
+      bytes,
+      hasLargeFolder,
+      // A pod that waits for a client who has left would keep its GPU from the others until the end.
+      wantsGpu: random() < 0.5 && bytes < 1_000_000 && !hasLargeFolder,
+      // A home that starts late leaves the decision to the keeper.
+      startsLate: kind === 'raced' && on !== 'kube,kube-ws' && random() < 0.5,
+      /** The user gives the command again, with the same `--key`, until it ends as the job did or these run out. */
+      tries: Array.from({ length: between(1, 3) }, (_, index) => ({
+        isDetached: random() < 0.15,
+        // Half of the kills fall in the submission itself.
+        killAfterMs: isKilled(index ? 0.25 : 0.5) ? between(150, oneOf([1200, 6000])) : undefined,
+      })),
+    };
+  });
+
+  const all = Object.entries(TARGETS)
+    .filter(([kind]) => kinds.includes(kind))
+    .flatMap(([kind, hosts]) => hosts.map((host) => ({ kind, host })));
+  const isApiRestart = ({ kind }) => kind === 'API server restarted';
+  const frequent = all.filter((fault) => !isApiRestart(fault));
+  const spread = (list, length) =>
+    deal(list, list.length && length).map((fault, index) => ({
+      ...fault,
+      /** The submission that sets it off. */
+      at: Math.floor((index * count) / length),
+      afterMs: between(0, 1500),
+      lastsMs: between(500, 4000),
+      dropsConnection: random() < 0.5,
+    }));
+  const faults = [
+    ...spread(frequent, Math.max(frequent.length, Math.round(count / SUBMISSIONS_PER_FAULT))),
+    ...spread(all.filter(isApiRestart), Math.ceil(count / SUBMISSIONS_PER_API_RESTART)),
+  ];
+  const long = faults.find(({ kind, host, at }) => kind === 'link cut' && host !== 'kube' && at > 100);
+  if (long) Object.assign(long, { lastsMs: LONG_CUT_MS, dropsConnection: false });
+  return { submissions, faults };
+}

@@ -1,0 +1,55 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { type Clients, type Seen, within } from './clients.ts';
+import type { Grounds } from './grounds.ts';
+import type { Submission } from './plan.ts';
+
+const SORTIE_FAILED = 125;
+const RETRY_MS = 1500;
+
+/** Makes one submission as a user would, and gives all that they saw. */
+export async function submit(grounds: Grounds, clients: Clients, submission: Submission, signal: AbortSignal) {
+  const { number, on, tasks, code, lines, bytes, wantsGpu, startsLate, tries } = submission;
+  const project = grounds.project(submission);
+  // An edit, so that there is something to upload. The disk may be full.
+  await writeFile(join(project, `edit-${number % 8}`), `${number}`).catch(() => {});
+  const flags = [
+    ...['--on', on, '--name', `${grounds.name}-${number}`, '--key', `${number}`],
+    ...(tasks ? ['--sweep', `task=0..${tasks - 1}`] : []),
+    ...(wantsGpu ? ['--gpus', '1'] : []),
+    ...(startsLate ? ['--sbatch=--begin=now+3'] : []),
+  ];
+  const command = ['sh', 'job.sh', number, tasks ? '{{task}}' : 0, code, lines, bytes].map(String);
+  const seen: Seen[] = [];
+  for (const { isDetached, killAfterMs } of tries) {
+    const args = ['run', ...(isDetached ? ['-d'] : []), ...flags, '--', ...command];
+    const last = await clients.sortie(args, within(killAfterMs, signal), project);
+    seen.push(last);
+    if (signal.aborted || (last.code !== null && last.code !== SORTIE_FAILED)) break;
+    if (last.code === SORTIE_FAILED) await delay(RETRY_MS);
+  }
+  return seen;
+}
+
+/** Comes back once all is mended, and waits for every job that sortie lists. */
+export async function comeBack(clients: Clients, signal: AbortSignal) {
+  const listing = await clients.sortie(['ls', '--all', '--json'], signal);
+  if (listing.code !== 0) throw new Error(`sortie ls failed: ${listing.stderr}`);
+  const jobs = [];
+  await shareOut(JSON.parse(listing.stdout), async (listed) => {
+    const seen = await clients.sortie(['wait', '--json', listed.id], signal);
+    const answer = JSON.parse(seen.stdout || '{}');
+    jobs.push({ ...(answer.id ? answer : listed), seen });
+  });
+  return jobs;
+}
+
+/** Several users work through a list. */
+export async function shareOut(items, work, users = 16) {
+  const queue = items.values();
+  const user = async () => {
+    for (const item of queue) await work(item);
+  };
+  await Promise.all(Array.from({ length: users }, user));
+}
