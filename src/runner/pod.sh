@@ -49,7 +49,8 @@ build_folder() {
   new=$root/incoming-$id
   rm -rf "$new" && mkdir -p "$new/packs" || return
   for file in $files; do cat "$here/$file".[0-9]* >"$new/$file" || return; done
-  [ -z "$task" ] || cat "$here"/points.[0-9]* | sed -n "$((task + 1)){p;q;}" >"$new/point.sh" || return
+  # busybox's sed does not tell of a full disk.
+  [ -z "$task" ] || cat "$here"/points.[0-9]* | sed -n "$((task + 1)){p;q;}" | cat >"$new/point.sh" || return
   [ -z "$has_snapshot" ] || : >"$new/packs/order"
   for pack in $packs; do
     if [ -e "$here/$pack.000" ]; then
@@ -110,7 +111,9 @@ run() {
     kill -0 "$runner" 2>/dev/null
   do :; done
   runner='' cause=exit
-  [ ! -e "$dir/exit" ] || read -r attempt code cause _ <"$dir/exit"
+  [ ! -e "$dir/exit" ] || read -r attempt code cause _ _ log_is <"$dir/exit"
+  # Without a workspace, the log that counts is the pod's own.
+  [ -z "$keeps_files" ] || problem=${log_is-}
 }
 
 # The kernel may have killed only a child, which Kubernetes does not always report.

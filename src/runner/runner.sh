@@ -16,7 +16,9 @@ fi
 . "$dir/attempts.sh"
 . "$dir/node-folder.sh"
 
-cause='' child='' timer='' guard=''
+cause='' child='' timer='' guard='' log_is=''
+# The logger's exit status if it could not write all that it read.
+log_was_cut=3
 
 # In a pod, the log also goes to stdout, where Kubernetes keeps it.
 to_log() { if [ -n "$echo_log" ]; then tee -a "$dir/log"; else cat >>"$dir/log"; fi; }
@@ -27,7 +29,8 @@ say() { printf 'sortie: %s\n' "$*" | to_log; }
 publish() {
   file=$dir/$1
   shift
-  echo "$*" >"$file.new" && mv -f "$file.new" "$file"
+  # In place, so that room which was set aside for it is not given up first.
+  echo "$*" 1<>"$file.new" && mv -f "$file.new" "$file"
 }
 
 # alarm SECONDS: sends ALRM to the runner then, in place of any earlier alarm. 0 sets none.
@@ -69,6 +72,12 @@ on_alarm() {
   if [ -n "$cause" ]; then signal_group KILL; elif [ -n "$after_warning" ]; then warn; else stop timeout; fi
 }
 
+# keep_listing FILE COMMAND: a whole listing, or no file. busybox's awk does not tell of a full disk, and cat does.
+keep_listing() {
+  rm -f "$dir/$1.failed"
+  { "$2" || true >"$dir/$1.failed"; } | cat >"$dir/$1.new" && [ ! -e "$dir/$1.failed" ] && mv -f "$dir/$1.new" "$dir/$1"
+}
+
 make_folder() {
   [ ! -e "$dir/ready" ] || [ -n "$node_folder" ] || return 0
   rm -f "$dir/ready"
@@ -85,8 +94,14 @@ make_folder() {
     rm -rf "$dir/work"
     return 1
   fi
-  if [ "$outputs" = changed ]; then list_all >"$dir/before.new" && mv -f "$dir/before.new" "$dir/before" || return; fi
+  if [ "$outputs" = changed ]; then keep_listing before list_all || return; fi
   : >"$dir/ready"
+}
+
+# On a full disk some of the log is lost, but the command goes on.
+pass_on() {
+  until cat; do status=$log_was_cut; done
+  return "$status"
 }
 
 # The command writes to a pipe, not to the log: a program that opens /dev/stderr would truncate a file.
@@ -95,12 +110,16 @@ start_logger() {
   mkfifo "$dir/pipe" "$dir/lifeline" 2>/dev/null || return 0
   (
     trap '' TERM HUP USR1 USR2
-    [ -z "$echo_log" ] || to_log >&6
+    status=0
+    [ -z "$echo_log" ] || to_log >&6 || status=$log_was_cut
     if [ -n "$log_copy" ]; then
-      cd "$dir/work/$prefix/$subfolder" && mkdir -p "$(dirname -- "$log_copy")" && tee -a -- "$log_copy"
+      {
+        cd "$dir/work/$prefix/$subfolder" && mkdir -p "$(dirname -- "$log_copy")" && tee -a -- "$log_copy"
+        cat
+      } | pass_on
+    else
+      pass_on
     fi
-    # On a full disk some of the log is lost, but the command goes on.
-    until cat; do :; done
   ) <"$dir/pipe" 6>&1 >>"$dir/log" 2>/dev/null &
   logger=$!
 }
@@ -159,6 +178,7 @@ drain_log() {
     [ -n "$logger" ] || break
     alarm 1
     wait "$logger" && break
+    [ $? -ne "$log_was_cut" ] || { log_is='cut' && break; }
     signal_group "$signal"
   done
   alarm 0
@@ -209,10 +229,10 @@ copy_metrics() {
   done
 } 2>/dev/null
 
-record_end() { publish exit "$attempt" "$code" "$1" "$(date +%s)" "$(($(wc -c <"$dir/log")))"; }
+record_end() { publish exit "$attempt" "$code" "$1" "$(date +%s)" "$(($(wc -c <"$dir/log")))" ${log_is:+"$log_is"}; }
 
 finish() {
-  list_outputs >"$dir/outputs.new" 2>/dev/null && mv -f "$dir/outputs.new" "$dir/outputs"
+  keep_listing outputs list_outputs 2>/dev/null
   [ -z "$task" ] || copy_metrics
   if on_node && ! keep_node_files; then
     say "could not copy the task's files from $(readlink "$dir/work") on $(uname -n) to $dir"
@@ -260,7 +280,8 @@ if [ -n "$cause" ] && [ -z "$was_signalled" ]; then
 fi
 attempt=$((attempt + 1))
 rm -f "$dir/ended" "$dir/exit" "$dir/outputs" "$dir/metrics"
-true >>"$dir/log" && publish started "$attempt" "$(date +%s)" || exit 125
+# The exit record gets its room now, as the disk may be full by then.
+true >>"$dir/log" && echo >"$dir/exit.new" && publish started "$attempt" "$(date +%s)" || exit 125
 if [ "$attempt" -gt 1 ]; then
   say "attempt $attempt"
   # What the scheduler wrote above this line concerns earlier attempts.
@@ -293,6 +314,8 @@ true >"$dir/ended"
 # From here on, a signal cannot change how the job ended.
 cause=${cause:-exit}
 drain_log
+# This may find no room either, so the exit record tells of it too.
+[ -z "$log_is" ] || say "part of the log was lost, as $dir could not be written to" 2>/dev/null
 [ "$cause" != exit ] || [ -e "$dir/launched" ] || cause=setup
 [ "$cause" != setup ] || code=125
 [ "$code" -ne 126 ] || explain_noexec

@@ -22,7 +22,8 @@ sortie_task() (
     [ ! -e "$file" ] || ln -sn "../$name/$file" "$dir/$file" 2>/dev/null
   done
   [ ! -L work ] || ln -sn "$(readlink work)" "$dir/work" 2>/dev/null
-  sed -n "$((index + 1)){p;q;}" points >"$dir/point.$$" && mv -f "$dir/point.$$" "$dir/point.sh"
+  # busybox's sed does not tell of a full disk.
+  sed -n "$((index + 1)){p;q;}" points | cat >"$dir/point.$$" && [ -s "$dir/point.$$" ] && mv -f "$dir/point.$$" "$dir/point.sh"
 )
 
 if [ -n "${3-}" ]; then set -- "$1" $(($2 + SLURM_ARRAY_TASK_ID)); fi

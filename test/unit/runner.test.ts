@@ -1,7 +1,7 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe } from 'vitest';
 import { parseListing } from '../../src/backends/outputs/listing.ts';
@@ -124,3 +124,9 @@ for (const shell of ['dash', 'bash', 'busybox']) {
     });
   });
 }
+
+test("a listing of outputs that busybox could not write does not pass for the job's", async ({ folder, expect }) => {
+  const job = install(folder, 'busybox', 'echo new >output; ln -s /dev/full ../outputs.new');
+  await job.start().done;
+  expect([job.ending(), existsSync(join(job.dir, 'outputs'))]).toEqual(['1 0 exit', false]);
+});

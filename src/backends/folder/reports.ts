@@ -4,6 +4,7 @@ import { quote } from '../../job/shell-words.ts';
 import { isFinal } from '../../job/status.ts';
 import { isSweep, tasksWhere } from '../../job/tasks.ts';
 import { compact, type Section, sectionNamed } from '../../transport/shell.ts';
+import { CUT } from '../log-loss.ts';
 import forTasks from '../outputs/tasks.sh?raw';
 import report from './report.sh?raw';
 import { expandedAssignment, type Root } from './root.ts';
@@ -35,6 +36,7 @@ export interface ExitRecord {
   cause: string;
   at: number;
   logBytes: number;
+  isLogCut?: boolean;
 }
 
 export const REPORT_FUNCTION = compact(report);
@@ -68,6 +70,7 @@ export function parseReports(sections: Section[]): Map<string, Report> {
     else if (name === 'started' && second > 0) report.started = { attempt: first, at: second };
     else if (name === 'exit' && fourth > 0) {
       report.exit = { attempt: first, code: second, cause: words[2] ?? '', at: fourth, logBytes: fifth };
+      if (words[5] === CUT) report.exit.isLogCut = true;
     } else if (name === 'metrics') report.metrics = text;
     else if (name === 'scheduler') report.schedulerLog = text;
   }

@@ -1,6 +1,7 @@
 import { GATE_STAYED_SHUT } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
 import type { Status } from '../../job/status.ts';
+import { tellingOfLoss } from '../log-loss.ts';
 import type { ExitRecord, Report } from './reports.ts';
 
 export const WITHDRAWN = 'withdrawn';
@@ -44,7 +45,8 @@ export function verdict(evidence: Evidence): Status {
   }
   const known = { attempt: started?.attempt ?? job.status.attempt, startedAt: isoTime(started?.at) };
   if (exit && exit.attempt >= known.attempt && isSettled(exit, evidence)) {
-    return { ...known, ...fromExitRecord(exit, evidence), endedAt: isoTime(exit.at), logBytes: exit.logBytes };
+    const ending = tellingOfLoss(fromExitRecord(exit, evidence), exit.isLogCut);
+    return { ...known, ...ending, endedAt: isoTime(exit.at), logBytes: exit.logBytes };
   }
   if (view.kind === 'ended' || view.kind === 'gone') return withoutExitRecord(evidence, known);
   const detail = view.kind === 'active' ? view.detail : undefined;

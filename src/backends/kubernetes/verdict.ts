@@ -2,6 +2,7 @@ import { mostAttempts } from '../../job/attempts.ts';
 import { GATE_STAYED_SHUT } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
 import type { FailureReason, Status } from '../../job/status.ts';
+import { CUT, tellingOfLoss } from '../log-loss.ts';
 import { exitOf, type PodExit } from './exit-record.ts';
 import {
   conditionOf,
@@ -137,7 +138,12 @@ function endOf(pod: Pod | undefined, exit: PodExit | undefined, now = Date.now()
 }
 
 /** How the job ended by its pod's own record. A pod that was told to go does not know why. */
-export function endingOfExit({ cause, code, problem }: PodExit): Ending | undefined {
+export function endingOfExit(exit: PodExit): Ending | undefined {
+  const ending = endingOfCause(exit);
+  return ending && tellingOfLoss(ending, exit.problem === CUT);
+}
+
+function endingOfCause({ cause, code, problem }: PodExit): Ending | undefined {
   const failed = (reason: FailureReason, detail?: string): Ending => ({
     state: 'failed',
     reason,
@@ -148,7 +154,10 @@ export function endingOfExit({ cause, code, problem }: PodExit): Ending | undefi
   if (cause === 'gate') return failed('rejected', GATE_STAYED_SHUT);
   if (cause === 'timeout') return failed('timeout');
   if (cause === 'setup')
-    return failed('setup', `Its command never ran${problem ? `: ${problem}` : '. The log says why.'}`);
+    return failed(
+      'setup',
+      `Its command never ran${problem && problem !== CUT ? `: ${problem}` : '. The log says why.'}`,
+    );
   if (cause === 'oom') return failed('oom', MORE_MEMORY);
   if (cause === 'exit') return code === 0 ? { state: 'succeeded', commandCode: 0 } : failed('exit');
   return undefined;

@@ -8,7 +8,11 @@ note_array() {
   case $earlier in *:*:*:*:*:*:*:*:*:*:*:*:*:*:*:*:*) earlier=:${earlier#:*:} ;; esac
 }
 
-keep_array() { echo "$*" >>"$dir/arrays" && note_array "$@"; }
+# An array that Slurm has must reach the client even if the disk is full. `unclear` still names it for the next call.
+keep_array() {
+  echo "$*" 2>/dev/null >>"$dir/arrays" || unkept=$*
+  note_array "$@"
+}
 
 # An earlier call may have died, or lost sbatch's reply, with its array accepted.
 adopt_unclear() {
@@ -32,17 +36,20 @@ send_arrays() {
   adopt_unclear
   # A limit on submitted jobs may have left more room than last time.
   size=$((size * 2 > ${throttle:-1} ? size * 2 : ${throttle:-1}))
-  while [ "$next" -lt "$tasks" ] && [ ! -e "$dir/cancelled" ]; do
+  while [ "$next" -lt "$tasks" ] && [ -z "$unkept" ] && [ ! -e "$dir/cancelled" ]; do
     size=$((size < tasks - next ? size : tasks - next))
     first=$next last=$((next + size - 1))
     name=$id.$first-$last array=0-$((size - 1))${throttle:+%$throttle} dependency=$after
     [ -z "$throttle" ] || [ -z "$earlier" ] || dependency=${after:+$after,}afterany$earlier
-    date +%s >"$dir/sending" && echo "$first $last" >"$dir/unclear" || cannot_write
+    if ! { date +%s >"$dir/sending" && echo "$first $last" >"$dir/unclear"; }; then
+      [ "$next" -gt 0 ] || cannot_write
+      break
+    fi
     answer=$(send </dev/null 2>"$dir/said")
     status=$?
     accepted=$(printf '%s\n' "$answer" | sed -n 's/^Submitted batch job //; s/ on cluster /;/; /^[0-9][0-9]*\(;[^ ]*\)\{0,1\}$/p')
     if [ "$status" -eq 0 ] && [ -n "$accepted" ]; then
-      keep_array "$first" "$last" "$accepted" || cannot_write
+      keep_array "$first" "$last" "$accepted"
       is_busy=yes
     elif grep -q 'Invalid job array' "$dir/said"; then
       most=$(largest_array)
@@ -61,7 +68,7 @@ send_arrays() {
 
 unset $overruled
 cd "${submit_dir:-$dir}" || fail "there is no folder $submit_dir." "Check submit_dir."
-began=0
+began=0 unkept=''
 [ ! -s "$dir/sending" ] || read -r began <"$dir/sending"
 if [ $(($(date +%s) - began)) -lt 30 ]; then
   mark busy
@@ -86,4 +93,5 @@ fi
 if grep -qs ';' "$dir/arrays"; then mark config && query scontrol show config 2>/dev/null | grep '^ClusterName'; fi
 mark arrays "$id"
 cat "$dir/arrays" 2>/dev/null
+[ -z "$unkept" ] || printf '\n%s\n' "$unkept"
 exit 0

@@ -1,11 +1,12 @@
 import { createReadStream, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Backend, OutputFile } from '../../backends/backend.ts';
+import { LOG_LOSS } from '../../backends/log-loss.ts';
 import { taskLogPath } from '../../backends/outputs/tree.ts';
-import { parseRanges } from '../../job/ranges.ts';
+import { formatRanges, parseRanges } from '../../job/ranges.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
-import { tasksWhere } from '../../job/tasks.ts';
+import { taskStatuses, tasksWhere } from '../../job/tasks.ts';
 import { needsTending } from '../../job/tending.ts';
 import { sleep } from '../../system/time.ts';
 import { summonUnlessSending } from '../background/summon.ts';
@@ -31,6 +32,9 @@ export async function* endedTasks(
     last = news;
     const tasks = tasksWhere(sweep, ({ state }, task) => isFinal(state) && !told.has(task));
     for (const task of tasks) told.add(task);
+    const statuses = taskStatuses(sweep);
+    const cut = tasks.filter((task) => statuses[task]?.detail?.includes(LOG_LOSS));
+    if (cut.length) context.note(`${sweep.id}.${formatRanges(cut)}: ${LOG_LOSS}`);
     if (tasks.length) yield { sweep, tasks };
     if (isFinal(sweep.status.state)) return;
     if (needsTending(sweep)) summonUnlessSending(context, sweep);
