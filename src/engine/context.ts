@@ -122,7 +122,7 @@ export function groupByCluster(records: JobRecord[]): { cluster: Cluster; record
   return [...groups.values()];
 }
 
-function asStorageError(error: unknown): SortieError | undefined {
+export function asStorageError(error: unknown): SortieError | undefined {
   if (!(error instanceof Error) || !('syscall' in error)) return undefined;
   const full = systemCode(error) === 'ENOSPC' || systemCode(error) === 'EDQUOT';
   const hint = full ? 'Free some space on this machine, and try again.' : 'Check that path, and SORTIE_HOME.';

@@ -50,10 +50,13 @@ export async function deliver(
     if (placement) return accept(placement);
   }
 
+  // A failure of this machine, such as a full disk, can come at any step: also after the scheduler has said yes.
+  const isMishap = !(failure instanceof SortieError) || failure.kind === 'storage';
   // Whatever a wrapper or a late request does now, withdrawing makes "it never ran" true.
-  if (doubt || isKind(failure, 'rejected', 'cluster')) {
+  if (doubt || isMishap || isKind(failure, 'rejected', 'cluster')) {
     const started = await backend.withdraw(record).catch(() => {
       if (doubt) throw unknownOutcome(record, doubt);
+      if (isMishap) throw failure;
     });
     if (started) return accept(started);
   }
@@ -62,7 +65,7 @@ export async function deliver(
       { ...current, cancelRequested: current.cancelRequested || isKind(failure, 'interrupted') },
       messageOf(failure),
     ),
-    ...((doubt || failure instanceof UnclearRefusal) && { straysUntil: strayDeadline() }),
+    ...((doubt || isMishap || failure instanceof UnclearRefusal) && { straysUntil: strayDeadline() }),
   }));
   throw failure instanceof Unconfirmed
     ? new SortieError('cluster', failure.message, 'The job did not run. Try again.')

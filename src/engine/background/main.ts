@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { tryLock } from '../../system/lock.ts';
-import { Context } from '../context.ts';
+import { asStorageError, Context } from '../context.ts';
 import { keeperLock } from '../locks.ts';
 import { isRace } from '../race/field.ts';
 import { Referee } from '../race/referee.ts';
@@ -19,7 +19,8 @@ export async function keeperMain(): Promise<never> {
         ? new Referee(context, record, secrets?.splice(0)).run()
         : tend(context, record, secrets?.[0]));
     } catch (error) {
-      const keeperCrash = { at: new Date().toISOString(), message: String((error as Error)?.stack ?? error) };
+      const message = asStorageError(error)?.message ?? String((error as Error)?.stack ?? error);
+      const keeperCrash = { at: new Date().toISOString(), message };
       await context.ledger.update(record, () => ({ keeperCrash }));
     } finally {
       lock.release();
