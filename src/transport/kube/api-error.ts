@@ -24,6 +24,11 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
+/** As against a quota's or a policy's refusal, which has the same status. */
+export function isDeniedByRoles(error: unknown): error is ApiError {
+  return hasStatus(error, 403) && /User ".*" cannot \w+ (path|resource) /.test(error.message);
+}
+
 /** For `.catch`: turns these answers into `undefined`. */
 export function tolerate(...statuses: number[]): (error: unknown) => undefined {
   return (error) => {

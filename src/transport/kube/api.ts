@@ -1,8 +1,8 @@
 import type { Agent, IncomingMessage } from 'node:http';
 import type { RequestOptions } from 'node:https';
-import { usageError } from '../../job/errors.ts';
+import { SortieError, usageError } from '../../job/errors.ts';
 import { sleep } from '../../system/time.ts';
-import { errorOf, hasStatus, notKubernetes } from './api-error.ts';
+import { errorOf, hasStatus, isDeniedByRoles, notKubernetes } from './api-error.ts';
 import { type Credential, Credentials } from './credentials.ts';
 import { agentFor, chunksOf, readBody, send } from './http.ts';
 import { type KubeContext, pemOf, reloadContext, type UserEntry } from './kubeconfig.ts';
@@ -11,6 +11,9 @@ import { tlsOptions } from './tls.ts';
 
 export { ApiError, hasStatus, tolerate } from './api-error.ts';
 
+const DISCOVERY = '/api';
+/** No server restarts in less. */
+const RESTART_MS = 3000;
 const MOST_THROTTLED_TRIES = 5;
 const PAGE_ITEMS = 500;
 
@@ -52,6 +55,7 @@ export class KubeApi {
   private readonly tls = new WeakMap<Credential, RequestOptions>();
   /** Only until the server has answered: a prompt in the middle of a streaming log would be missed. */
   private mayPrompt: boolean;
+  private knewRolesAt = 0;
 
   /** One command makes several calls of the library. They share a client, and so its login and its connections. */
   static shared(settings: ApiSettings): KubeApi {
@@ -127,7 +131,9 @@ export class KubeApi {
       for (const each of [value ?? []].flat()) url.searchParams.append(name, String(each));
     }
     let refused: Credential | undefined;
+    let isDoubted = false;
     for (let tries = 1; ; tries++) {
+      const isTrusted = isDoubted || Date.now() < this.knewRolesAt + RESTART_MS;
       // As in kubectl, credentials never travel in the clear. Such a server is `kubectl proxy`, which adds its own.
       const credential = url.protocol === 'https:' ? await this.credentials.get(refused, signal) : undefined;
       try {
@@ -136,7 +142,13 @@ export class KubeApi {
         return answer;
       } catch (error) {
         if (hasStatus(error, 401) && credential && !refused) refused = credential;
-        else if (!hasStatus(error, 429) || reportsThrottling || tries >= MOST_THROTTLED_TRIES) throw error;
+        else if (isDeniedByRoles(error) && (path === DISCOVERY || !isTrusted)) {
+          // For a moment after it starts, a server knows no roles. It then denies even what it allows to every user.
+          if (path === DISCOVERY)
+            throw new SortieError('unreachable', `${error.message}\nIts API server may be starting.`);
+          await this.call(DISCOVERY, { signal });
+          [isDoubted, this.knewRolesAt] = [true, Date.now()];
+        } else if (!hasStatus(error, 429) || reportsThrottling || tries >= MOST_THROTTLED_TRIES) throw error;
         else await sleep(Math.min(error.retryAfterSeconds ?? 1, 30) * 1000, signal);
       }
     }
