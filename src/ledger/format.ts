@@ -1,5 +1,6 @@
 import { SortieError } from '../job/errors.ts';
 import type { JobRecord } from '../job/record.ts';
+import type { Command } from '../job/spec.ts';
 
 /** Raise it, with a migration in `decodeRecord`, for any change but a new optional field. */
 const LEDGER_FORMAT = 1;
@@ -30,11 +31,18 @@ function isWhole(record: Partial<JobRecord>): record is JobRecord {
     cluster?.type,
     cluster?.name,
     spec?.name,
-    spec?.command?.kind,
     status?.state,
+    ...wordsOf(spec?.command),
   ];
   const tables = [spec?.links, spec?.outputs, spec?.limits];
   return texts.every((value) => typeof value === 'string') && tables.every((value) => value instanceof Object);
+}
+
+/** What must be text for a command to be shown. */
+function wordsOf(command: Command | undefined): unknown[] {
+  const listed = (words: unknown): unknown[] => (Array.isArray(words) ? words : [undefined]);
+  if (command?.kind === 'shell') return [command.line];
+  return command?.kind === 'argv' ? listed(command.argv) : [command?.file, ...listed(command?.args)];
 }
 
 function parse(text: string): Partial<JobRecord> & { format?: unknown } {

@@ -11,12 +11,13 @@ export interface PodExit {
   logBytes: number;
   /** `none`, `inline` in the log, `held` in the waiting pod, or `dropped`. */
   outputs: string;
+  /** Why `setup` failed; or `cut`, if the log on the workspace is not whole. */
   problem?: string;
 }
 
 export function parsePodExit(text: string): PodExit | undefined {
   const [, attempt, code, cause, at, lines, bytes, outputs, problem] =
-    /^(\d+) (\d+) (\w+) ([\d.]+) (\d+) (\d+) (\w+)(?:[\n ](.*))?$/s.exec(text) ?? [];
+    /^(\d+) (\d+) (\w+) (\d{1,12}(?:\.\d*)?) (\d+) (\d+) (\w+)(?:[\n ](.*))?$/s.exec(text) ?? [];
   if (!cause || !outputs) return undefined;
   return {
     attempt: Number(attempt),

@@ -85,7 +85,7 @@ export class OutputFolder {
 
   /** The files that cannot have a place here, each with the reason. */
   misfits(files: OutputFile[]): Map<OutputFile, string> {
-    const leaving = files.filter(({ path }) => path.split('/').some((part) => /^\.{0,2}$/.test(part)));
+    const leaving = files.filter(({ path }) => path.split('/').some((part) => /^\.{0,2}$|\0/.test(part)));
     return new Map(leaving.map((file) => [file, 'its path leaves the folder']));
   }
 
@@ -132,6 +132,7 @@ export class OutputFolder {
         this.remember(file, null);
         return;
       }
+      if (!target || target.includes('\0')) throw new Misfit('no link can have its target');
       symlinkSync(content, partial);
     } else writeFileSync(partial, content);
     this.adopt(file, partial, content.length);
@@ -141,7 +142,8 @@ export class OutputFolder {
   adopt(file: OutputFile, partial: string, bytes: number): void {
     if (!file.isLink) {
       chmodSync(partial, file.mode | 0o600);
-      utimesSync(partial, new Date(), new Date(file.modifiedSeconds * 1000));
+      const modified = new Date(file.modifiedSeconds * 1000);
+      if (!Number.isNaN(modified.getTime())) utimesSync(partial, new Date(), modified);
     }
     try {
       this.makeFolders(posix.dirname(this.placeOf(file.path)));
