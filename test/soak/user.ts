@@ -7,6 +7,7 @@ import type { Submission } from './plan.ts';
 
 const SORTIE_FAILED = 125;
 const RETRY_MS = 1500;
+const MOST_USERS = 16;
 
 /** Makes one submission as a user would, and gives all that they saw. */
 export async function submit(grounds: Grounds, clients: Clients, submission: Submission, signal: AbortSignal) {
@@ -45,8 +46,9 @@ export async function comeBack(clients: Clients, signal: AbortSignal) {
   return jobs;
 }
 
-/** Several users work through a list. */
-export async function shareOut(items, work, users = 16) {
+/** Several users work through a list. A short one gets fewer, or all of it would meet every fault at once. */
+export async function shareOut(items, work) {
+  const users = Math.min(MOST_USERS, Math.ceil(items.length / 4));
   const queue = items.values();
   const user = async () => {
     for (const item of queue) await work(item);
