@@ -32,6 +32,8 @@ export interface Backend {
   missingPaths(job: Submission, paths: string[], signal?: AbortSignal): Promise<string[] | undefined>;
   /** Logs in if need be, so that a cluster that is out of reach fails before anything is recorded. */
   connect(signal?: AbortSignal): Promise<void>;
+  /** After `connect`: gets ready for a request that is about to come, unless `signal` calls it off. */
+  openAhead?(signal: AbortSignal): Promise<void>;
   /** Ends a connection that outlives this process, and says whether there was one. */
   disconnect(): Promise<boolean>;
   /**

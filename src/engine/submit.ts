@@ -65,7 +65,10 @@ async function submitNew(context: Context, config: Config, resolved: ResolvedJob
   const failure = new AbortController();
   const step = context.alsoStoppedBy(failure.signal);
   const [backend, source, snapshot] = await Promise.all([
-    reach(step, config, cluster),
+    reach(step, config, cluster).then(async (reached) => {
+      await reached.openAhead?.(step.signal ?? failure.signal);
+      return reached;
+    }),
     readSource(context, spec),
     spec.sync === 'snapshot' ? takeSnapshot(snapshotRequest(config, cluster, spec), step.watcher) : undefined,
   ]).catch((error) => {

@@ -175,8 +175,10 @@ export function projectHash(project: string): string {
 }
 
 function entryOf(file: string): Entry {
-  const [, projectHash = '', id = ''] = file.split('.');
-  return { file, id, projectHash };
+  // This runs for each job ever submitted, and `split` would take a fifth of the time of `ls`.
+  const hashAt = file.indexOf('.') + 1;
+  const idAt = file.indexOf('.', hashAt) + 1;
+  return { file, id: file.slice(idAt, -'.json'.length), projectHash: file.slice(hashAt, idAt - 1) };
 }
 
 function fileOf({ submittedAt, project, id }: Pick<JobRecord, 'submittedAt' | 'project' | 'id'>): string {

@@ -1,6 +1,7 @@
 import { throwIfInterrupted } from '../system/time.ts';
 
-const BUSY_MS = 100;
+/** Short, as ssh's channel is opened in these rests. */
+const BUSY_MS = 5;
 
 /**
  * Synchronous file calls are several times faster than asynchronous ones, but starve timers and signal handlers.

@@ -15,6 +15,8 @@ export interface Shell {
   attach(script: string, attachment: Attachment): Promise<number>;
   /** Whether callers have lately been refused a channel, so that long streams should give theirs back. */
   isCrowded(): boolean;
+  /** Gets ready for a script that is about to come, unless `signal` calls it off. */
+  openAhead?(signal: AbortSignal): Promise<void>;
   /** Whether a script can run with no new login. Left out where there is no logging in. */
   isConnected?(): Promise<boolean>;
 }

@@ -88,6 +88,10 @@ export class SlurmBackend extends FolderBackend implements Backend {
     await (await this.loginNode()).master?.ensure(signal);
   }
 
+  async openAhead(signal: AbortSignal): Promise<void> {
+    await (await this.loginNode()).shell.openAhead?.(signal);
+  }
+
   async disconnect(): Promise<boolean> {
     return (await this.loginNode()).master?.close() ?? false;
   }

@@ -17,6 +17,8 @@ import type { Master } from './master.ts';
 const CROWDED_FOR_MS = 10_000;
 const CHANNEL_WAIT_MS = 120_000;
 const PROBE_MS = 3000;
+/** A channel that is opened ahead may be one that another process needs, and that this one waits for. */
+const SPARE_MS = 1000;
 const NO_CHANNEL = /Session open refused|Control socket connect/i;
 
 const CHANNEL_SETTINGS = [
@@ -40,6 +42,7 @@ export class SshShell implements Shell {
   private readonly master: Master;
   private readonly crowdedFile: string;
   private readonly openPorts = new Set<string>();
+  private spare: { child: ChildProcessWithoutNullStreams; expiry: NodeJS.Timeout } | undefined;
 
   constructor(host: SshHost, master: Master) {
     this.host = host;
@@ -47,11 +50,22 @@ export class SshShell implements Shell {
     this.crowdedFile = `${master.socket}.crowded`;
   }
 
+  /** sshd takes no input until two round trips have opened the channel and started the shell. This does that meanwhile. */
+  async openAhead(signal: AbortSignal): Promise<void> {
+    const args = await this.argsFor(['-Tx'], signal);
+    if (this.spare || this.isCrowded() || signal.aborted) return;
+    const child = this.start([...args, LOGIN_LINE]);
+    const giveUp = (): void => void (this.spare?.child === child && this.takeSpare()?.kill('SIGKILL'));
+    this.spare = { child, expiry: setTimeout(giveUp, SPARE_MS) };
+    child.on('exit', giveUp).on('error', giveUp);
+    signal.addEventListener('abort', giveUp);
+  }
+
   async *stream(call: Call): AsyncGenerator<Part, void> {
     for (const retry = this.channelRetry(call.signal); ; ) {
       const args = await this.argsFor(['-Tx'], call.signal);
       try {
-        return yield* exchange(this.host.cluster, () => this.start([...args, LOGIN_LINE]), call);
+        return yield* exchange(this.host.cluster, () => this.takeSpare() ?? this.start([...args, LOGIN_LINE]), call);
       } catch (error) {
         await retry(error);
       }
@@ -112,6 +126,13 @@ export class SshShell implements Shell {
       settings.has(name) && flags[0] !== '-W' ? ['-o', `${name}=${value}`] : [],
     );
     return [...options, ...CHANNEL_SETTINGS, ...newer, '-S', await this.master.ensure(signal), ...flags, '--', alias];
+  }
+
+  private takeSpare(): ChildProcessWithoutNullStreams | undefined {
+    const { child, expiry } = this.spare ?? {};
+    clearTimeout(expiry);
+    this.spare = undefined;
+    return child;
   }
 
   private start(args: string[]): ChildProcessWithoutNullStreams {
