@@ -62,6 +62,11 @@ const command = await build({
   outfile: join(dist, 'main.js'),
   banner: { js: '(function(module,exports,require,__dirname){' },
   footer: { js: '})' },
+  // Short names take a twentieth off each start. The map reads a stack trace back.
+  minifyIdentifiers: true,
+  sourcemap: 'external',
+  sourcesContent: false,
+  lineLimit: 500,
   plugins: [shellFilesAsText, seldomUsedApart],
   // So that a lazy import is a plain require, and does not start the module loader.
   supported: { 'dynamic-import': false },
@@ -71,7 +76,8 @@ const command = await build({
 const asEscape = (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, '0')}`;
 const ascii = readFileSync(join(dist, 'main.js'), 'utf8').replace(/[\u0080-\uffff]/g, asEscape);
 writeFileSync(join(dist, 'main.js'), ascii);
-const whole = /__toESM\(require\("node:(?!https?")[^"]*/.exec(ascii);
+// A default or namespace import shows as a helper's call around the require.
+const whole = /[\w$]\(\s*require\("node:(?!https?")[^"]*/.exec(ascii);
 if (whole) throw new Error(`${whole[0]}: import its members by name, as src/cli/start.ts may load it late.`);
 const digest = createHash('sha256').update(ascii);
 await build({
