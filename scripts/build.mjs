@@ -123,8 +123,13 @@ const help = execFileSync(
 // So the second line is both a shell command and harmless JavaScript.
 const entry = `#!/bin/sh
 ':' //; exec node -- "$0" "$@"
-if (process.argv.length === 3 && process.argv[2] === '--help') require('node:fs').writeSync(1, ${JSON.stringify(help)});
-else require('./start.cjs').load(process.argv[2], !process.argv.includes('--dry-run')).main();
+if (process.argv.length === 3 && process.argv[2] === '--help') {
+  try {
+    require('node:fs').writeSync(1, ${JSON.stringify(help)});
+  } catch (error) {
+    process.exitCode = error.code === 'EPIPE' ? 141 : 125;
+  }
+} else require('./start.cjs').load(process.argv[2], !process.argv.includes('--dry-run')).main();
 `;
 writeFileSync(join(dist, 'sortie.cjs'), entry);
 chmodSync(join(dist, 'sortie.cjs'), 0o755);

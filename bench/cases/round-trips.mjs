@@ -1,23 +1,4 @@
-// The round trips of `resubmit`, against those of a bare `ssh HOST true`: the time that a 100 ms link adds, over 100 ms.
-import { useSlurm } from '../support/slurm.mjs';
-import { HELD_JOB, writeTree } from '../support/tree.mjs';
+// What a distant cluster adds to `resubmit`.
+import { roundTripCase } from '../support/round-trips.mjs';
 
-const ROUND_TRIP_MS = 100;
-
-async function setUp(workspace) {
-  const { link, remote } = await useSlurm(workspace, { isDistant: true });
-  const { change } = await writeTree(workspace);
-  let edits = 0;
-  const tripsOf = (run) => async () => {
-    const times = [];
-    for (link.roundTripMs of [ROUND_TRIP_MS, 0]) {
-      change(edits++);
-      times.push((await run()).ms);
-    }
-    return (times[0] - times[1]) / ROUND_TRIP_MS;
-  };
-  return { sortie: tripsOf(() => workspace.sortie(HELD_JOB)), baseline: tripsOf(() => remote('true')) };
-}
-
-// Two whole trips: one opens the channel.
-export default { unit: 'trips', target: { under: 2.5 }, rounds: 15, warmUps: 1, setUp };
+export default roundTripCase(10_000);

@@ -2,20 +2,22 @@
 import { lstatSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
+import { crc32 } from 'node:zlib';
 import { lazy } from '../job/lazy.ts';
 
 /** The bundle's digest, which the build fills in. V8 itself compares only the length of the source. */
 declare const BUILD: string;
+const CHECKSUM_BYTES = 4;
 const KEPT_MS = 7 * 86_400_000;
 /** Each takes milliseconds to load. Only named imports of these work, as the stand-in lists no keys. */
-const SLOW_MODULE = /^node:(child_process|crypto|net|readline|stream|tls|tty|zlib|fs\/promises|stream\/\w+)$/;
+const SLOW_MODULE = /^node:(child_process|crypto|net|readline|stream|tls|tty|fs\/promises|stream\/\w+)$/;
 
 /** Gives the bundle's exports. A cache holds the functions that have run, so each `verb` has its own. */
 export function load(verb = '', mayWrite = true): unknown {
   const filename = join(import.meta.dirname, 'main.js');
   const folder = cacheFolder(mayWrite);
   const name = `${BUILD}-${process.versions.v8}-${process.arch}-${/^[a-z]{1,10}$/.test(verb) ? verb : ''}`;
-  const cachedData = folder && attempt(() => readFileSync(join(folder, name)));
+  const cachedData = folder && attempt(() => intact(readFileSync(join(folder, name))));
   const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData: cachedData || undefined });
   if (folder && mayWrite && (!cachedData || script.cachedDataRejected))
     process.once('exit', (code) => code === 2 || attempt(() => save(folder, name, script.createCachedData())));
@@ -41,14 +43,21 @@ function cacheFolder(mayWrite: boolean): string | undefined {
   });
 }
 
-/** It is flushed first, as V8 does not notice a torn cache. */
+/** V8 does not check a cache, and crashes on a damaged one. */
+function intact(stored: Buffer): Buffer | undefined {
+  const data = stored.subarray(0, -CHECKSUM_BYTES);
+  return crc32(data) === stored.readUInt32LE(data.length) ? data : undefined;
+}
+
 function save(folder: string, name: string, data: Buffer): void {
   mkdirSync(folder, { recursive: true });
   for (const old of readdirSync(folder).map((each) => join(folder, each)))
     if (Date.now() - lstatSync(old).mtimeMs > KEPT_MS) rmSync(old);
   const draft = join(folder, `${name}.${process.pid}`);
   try {
-    writeFileSync(draft, data, { flush: true });
+    const checksum = Buffer.alloc(CHECKSUM_BYTES);
+    checksum.writeUInt32LE(crc32(data));
+    writeFileSync(draft, Buffer.concat([data, checksum]));
     renameSync(draft, join(folder, name));
   } finally {
     rmSync(draft, { force: true });

@@ -55,7 +55,7 @@ export function configSchema(describe: Describe): Schema {
   };
   // A project's file may add to a cluster whose type is in the user's, so a table with no type may have any key.
   const cluster = {
-    ...layer('cluster', Object.assign({}, ...types.map((type) => keysOfType(type, describe)), common)),
+    ...layer('cluster', Object.assign({}, ...types.toReversed().map((type) => keysOfType(type, describe)), common)),
     allOf: types.map((type) => {
       const names = [keysOfType(type, describe), keysIn('cluster'), common].flatMap(Object.keys);
       return either(

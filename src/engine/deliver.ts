@@ -24,12 +24,16 @@ export async function deliver(
   keepRequest(context, record, backend.plan(record).text);
   let doubt: Unconfirmed | undefined;
   const accept = async (placement: Placement): Promise<JobRecord> => {
-    const accepted = await context.ledger.update(record, (current) => ({
+    const recording = context.ledger.update(record, (current) => ({
       ...advance(current, { state: 'queued', attempt: 1 }),
       placement: placement.arrays ? placement : (current.placement ?? placement),
       staleBecause: undefined,
       ...(doubt && { straysUntil: strayDeadline() }),
     }));
+    const accepted = await recording.catch((error) => {
+      const cause = `${record.cluster.name} has accepted ${publicId(record)}, but this machine could not note that`;
+      throw new SortieError('storage', `${cause}: ${messageOf(error)}`, 'Free some space, and see: sortie ls');
+    });
     // Another process cancelled it while it was on its way.
     if (accepted.removed && accepted.cancelRequested) await backend.cancel([accepted]);
     return accepted;
@@ -56,7 +60,7 @@ export async function deliver(
   if (doubt || isMishap || isKind(failure, 'rejected', 'cluster')) {
     const started = await backend.withdraw(record).catch(() => {
       if (doubt) throw unknownOutcome(record, doubt);
-      if (isMishap) throw failure;
+      if (isMishap) throw unknownOutcome(record, new SortieError('storage', messageOf(failure)));
     });
     if (started) return accept(started);
   }

@@ -55,26 +55,37 @@ async function prepare(
 }
 
 async function submitNew(context: Context, config: Config, resolved: ResolvedJob, bind: Bind): Promise<JobRecord> {
+  const over = new AbortController();
+  try {
+    return await freezeAndSend(context, config, resolved, bind, over.signal);
+  } finally {
+    over.abort();
+  }
+}
+
+/** `over` ends what is still going on by then: the other of logging in and packing, or a channel that was not needed. */
+async function freezeAndSend(
+  context: Context,
+  config: Config,
+  resolved: ResolvedJob,
+  bind: Bind,
+  over: AbortSignal,
+): Promise<JobRecord> {
   const { cluster, spec, secrets } = resolved;
   const drafted = draft(config, resolved);
   // Before any contact, to refuse a bad request at once. Its notes wait for what the cluster turns out to be.
   await planOn(context, drafted);
   await linkChain(context.reportingTo({ onNote: undefined }), drafted);
   await checkAndConfirm(context, [drafted]);
-  // Logging in and packing overlap. Either one's failure stops the other.
-  const failure = new AbortController();
-  const step = context.alsoStoppedBy(failure.signal);
+  const step = context.alsoStoppedBy(over);
   const [backend, source, snapshot] = await Promise.all([
     reach(step, config, cluster).then(async (reached) => {
-      await reached.openAhead?.(step.signal ?? failure.signal);
+      await reached.openAhead?.(over);
       return reached;
     }),
     readSource(context, spec),
     spec.sync === 'snapshot' ? takeSnapshot(snapshotRequest(config, cluster, spec), step.watcher) : undefined,
-  ]).catch((error) => {
-    failure.abort();
-    throw error;
-  });
+  ]);
   for (const note of [...resolved.notes, ...(await planOn(context, drafted)).notes]) context.note(note);
   await checkNames(context, backend, drafted);
   const frozen: Submission = {

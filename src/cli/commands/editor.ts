@@ -17,7 +17,7 @@ export async function schemaCommand({ terminal }: Session): Promise<number> {
 export async function completionCommand({ terminal }: Session, shell: string): Promise<number> {
   const script = SHELL_SCRIPTS.get(shell);
   if (!script)
-    throw usageError(`sortie has no completion for ${shell}.`, `Name ${[...SHELL_SCRIPTS.keys()].join(', ')}.`);
+    throw usageError(`There is no completion for ${shell}.`, `Name one of: ${[...SHELL_SCRIPTS.keys()].join(', ')}.`);
   terminal.result({ script }, () => script);
   return 0;
 }
