@@ -34,13 +34,9 @@ export function list(options: ListOptions = {}): Promise<Job[]> {
     await refresh(context, open, options.relaxed ? 'interval' : 0);
     await Promise.all(races.map((race) => caughtUp(context, race)));
     const active = new Set([...open, ...races].filter(({ status }) => !isFinal(status.state)).map(publicId));
-    const entries = context.ledger.entries().filter(({ id }) => !isEntrantId(id));
-    const shown = entries.filter(({ id }, index) => options.all || index < RECENT_JOBS || active.has(id));
-    if (shown.length < entries.length)
-      context.note(`${entries.length - shown.length} older jobs are left out. --all shows them.`);
-    return context.ledger
-      .readAll(shown.map(({ file }) => file).reverse())
-      .map((record) => toJob(context.ledger, record));
+    const { files, leftOut } = context.ledger.latest(options.all ? Number.POSITIVE_INFINITY : RECENT_JOBS, active);
+    if (leftOut) context.note(`${leftOut} older jobs are left out. --all shows them.`);
+    return context.ledger.readAll(files).map((record) => toJob(context.ledger, record));
   });
 }
 

@@ -2,6 +2,7 @@ import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { SortieError } from '../job/errors.ts';
 import { shortHash } from '../job/id.ts';
+import { isEntrantId } from '../job/race.ts';
 import type { JobRecord } from '../job/record.ts';
 import { isFinal } from '../job/status.ts';
 import { changeOfSweep, sweepIdOf, taskRecords } from '../job/tasks.ts';
@@ -18,6 +19,7 @@ import { withLock } from '../system/lock.ts';
 import { decodeRecord, encodeRecord } from './format.ts';
 
 const FILE_NAME = /^\d+\.[0-9a-f]+\.[a-z0-9-]+\.json$/;
+const EXTENSION = '.json';
 
 const MARKERS = ['open', 'tended'] as const;
 type Marker = (typeof MARKERS)[number];
@@ -89,8 +91,15 @@ export class Ledger {
 
   /** Newest first. */
   entries(): Entry[] {
-    const files = listIfAny(join(this.home, 'jobs')).filter((file) => FILE_NAME.test(file));
-    return files.sort().reverse().map(entryOf);
+    return this.filesIn('jobs').reverse().map(entryOf);
+  }
+
+  /** The files of the `count` latest jobs and of those in `ids`, oldest first. Entrants do not count as jobs. */
+  latest(count: number, ids: Set<string>): { files: string[]; leftOut: number } {
+    const all = this.filesIn('jobs').filter((file) => !isEntrantId(file.slice(0, -EXTENSION.length)));
+    const older = ids.size ? all.slice(0, -count).filter((file) => ids.has(entryOf(file).id)) : [];
+    const files = older.concat(all.slice(-count));
+    return { files, leftOut: all.length - files.length };
   }
 
   /** The jobs that are not over, or may yet have a twin in a queue. */
@@ -161,8 +170,13 @@ export class Ledger {
   }
 
   private marked(folder: Marker): JobRecord[] {
-    const files = listIfAny(join(this.home, folder)).filter((file) => FILE_NAME.test(file));
-    return this.readAll(files.sort()).filter((record) => markersOf(record).includes(folder));
+    return this.readAll(this.filesIn(folder)).filter((record) => markersOf(record).includes(folder));
+  }
+
+  private filesIn(folder: 'jobs' | Marker): string[] {
+    return listIfAny(join(this.home, folder))
+      .filter((file) => FILE_NAME.test(file))
+      .sort();
   }
 
   private path(folder: 'jobs' | 'damaged' | Marker, file: string): string {
@@ -175,10 +189,10 @@ export function projectHash(project: string): string {
 }
 
 function entryOf(file: string): Entry {
-  // This runs for each job ever submitted, and `split` would take a fifth of the time of `ls`.
+  // This runs for each job ever submitted, and `split` is slow.
   const hashAt = file.indexOf('.') + 1;
   const idAt = file.indexOf('.', hashAt) + 1;
-  return { file, id: file.slice(idAt, -'.json'.length), projectHash: file.slice(hashAt, idAt - 1) };
+  return { file, id: file.slice(idAt, -EXTENSION.length), projectHash: file.slice(hashAt, idAt - 1) };
 }
 
 function fileOf({ submittedAt, project, id }: Pick<JobRecord, 'submittedAt' | 'project' | 'id'>): string {

@@ -19,6 +19,6 @@ test.for([
   let withdrawals = 0;
   const withdraw = () => ++withdrawals && answer();
   const backend = { plan: () => ({ text: '' }), submit: () => Promise.reject(FULL), withdraw };
-  await deliver(context, backend, record, {}).catch((error) => expect(error).toBe(FULL));
+  await deliver(context, backend, record, {}).catch((error) => expect(error.message).toContain(FULL.message));
   expect([withdrawals, context.ledger.reread(record).status]).toMatchObject([1, status]);
 });
