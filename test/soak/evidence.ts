@@ -30,7 +30,8 @@ export async function acceptedJobs({ name }: Grounds) {
   const created = hostLog('kube', 'jobs')
     .filter((line) => line.includes(name))
     .map((line) => JSON.parse(line))
-    .filter(({ responseStatus }) => responseStatus?.code === 201)
+    // A create whose client went away is logged as 504, and may have been stored all the same.
+    .filter(({ responseStatus }) => [201, 504].includes(responseStatus?.code))
     .map(({ objectRef }) => objectRef.name);
   return [...ended, ...(await queued()), ...created].filter((each) => each?.startsWith(`${name}-`));
 }
