@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { Script } from 'node:vm';
 import { crc32 } from 'node:zlib';
 import { lazy } from '../job/lazy.ts';
+import { ownTemporaryFolder } from '../system/own-folder.ts';
 
 /** The bundle's digest, which the build fills in. V8 itself compares only the length of the source. */
 declare const BUILD: string;
@@ -32,15 +33,10 @@ function requireWhenUsed(name: string): unknown {
   return new Proxy({}, { get: (_, key) => loaded()[key] });
 }
 
-/** Beside ssh's sockets, on a local disk. What is in it is run, so nobody else may be able to write there. */
+/** What is in it is run, so nobody else may be able to write there. */
 function cacheFolder(mayWrite: boolean): string | undefined {
-  const uid = process.getuid?.();
-  const own = `/tmp/sortie-${uid}`;
-  return attempt(() => {
-    if (mayWrite) mkdirSync(own, { recursive: true, mode: 0o700 });
-    const info = lstatSync(own);
-    return info.isDirectory() && info.uid === uid && !(info.mode & 0o077) ? join(own, 'code') : undefined;
-  });
+  const own = attempt(() => ownTemporaryFolder(mayWrite));
+  return own?.isPrivate ? join(own.path, 'code') : undefined;
 }
 
 /** V8 does not check a cache, and crashes on a damaged one. */

@@ -1,6 +1,8 @@
 import { usageError } from '../job/errors.ts';
-import { isEntrantId, publicId } from '../job/race.ts';
+import { publicId } from '../job/race.ts';
+import type { JobRecord } from '../job/record.ts';
 import { isFinal } from '../job/status.ts';
+import { entryOf } from '../ledger/ledger.ts';
 import { type Options, withContext } from './context.ts';
 import { type Job, toJob } from './job.ts';
 import { keptRequest } from './kept-request.ts';
@@ -33,7 +35,7 @@ export function list(options: ListOptions = {}): Promise<Job[]> {
     const races = context.ledger.tended();
     await refresh(context, open, options.relaxed ? 'interval' : 0);
     await Promise.all(races.map((race) => caughtUp(context, race)));
-    const active = new Set([...open, ...races].filter(({ status }) => !isFinal(status.state)).map(publicId));
+    const active = activeIds([...open, ...races]);
     const { files, leftOut } = context.ledger.latest(options.all ? Number.POSITIVE_INFINITY : RECENT_JOBS, active);
     if (leftOut) context.note(`${leftOut} older jobs are left out. --all shows them.`);
     return context.ledger.readAll(files).map((record) => toJob(context.ledger, record));
@@ -43,9 +45,13 @@ export function list(options: ListOptions = {}): Promise<Job[]> {
 /** The ids of the jobs that `list` would give, newest first. It asks no cluster. */
 export function recentIds(options: Options = {}): Promise<string[]> {
   return withContext({ ...options, changesNothing: true }, async ({ ledger }) => {
-    const all = ledger.entries().flatMap(({ id }) => (isEntrantId(id) ? [] : id));
-    return [...new Set([...all.slice(0, RECENT_JOBS), ...[...ledger.open(), ...ledger.tended()].map(publicId)])];
+    const { files } = ledger.latest(RECENT_JOBS, activeIds([...ledger.open(), ...ledger.tended()]));
+    return files.map((file) => entryOf(file).id).reverse();
   });
+}
+
+function activeIds(records: JobRecord[]): Set<string> {
+  return new Set(records.filter(({ status }) => !isFinal(status.state)).map(publicId));
 }
 
 /** One job, as it is now. `id` is an id, a unique prefix of one, or a name; without it, the project's latest job. */

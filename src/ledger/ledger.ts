@@ -188,7 +188,7 @@ export function projectHash(project: string): string {
   return shortHash(project).slice(0, 8);
 }
 
-function entryOf(file: string): Entry {
+export function entryOf(file: string): Entry {
   // This runs for each job ever submitted, and `split` is slow.
   const hashAt = file.indexOf('.') + 1;
   const idAt = file.indexOf('.', hashAt) + 1;

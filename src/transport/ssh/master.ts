@@ -1,11 +1,12 @@
 import { spawn } from 'node:child_process';
-import { closeSync, lstatSync, openSync } from 'node:fs';
+import { closeSync, openSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { type ErrorKind, isKind, SortieError } from '../../job/errors.ts';
 import { shortHash } from '../../job/id.ts';
-import { makePrivateFolder, readCache, readTextIfAny, removeIfAny, writeAtomically } from '../../system/files.ts';
+import { readCache, readTextIfAny, removeIfAny, writeAtomically } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
+import { ownTemporaryFolder } from '../../system/own-folder.ts';
 import { runProgram } from '../../system/processes.ts';
 import { throwIfInterrupted } from '../../system/time.ts';
 import type { SshHost } from './host.ts';
@@ -159,16 +160,10 @@ export class Master {
   }
 }
 
-/** Always in /tmp: a socket's path must fit in about 100 bytes, and cannot lie on a network disk. */
 function socketFolder(): string {
-  const uid = process.getuid?.();
-  const folder = `/tmp/sortie-${uid}`;
-  makePrivateFolder(folder);
-  const info = lstatSync(folder);
-  if (!info.isDirectory() || info.uid !== uid || info.mode & 0o077) {
-    throw new SortieError('storage', `${folder} is not a folder that only you can enter.`, 'Remove it, and try again.');
-  }
-  return folder;
+  const { path, isPrivate } = ownTemporaryFolder();
+  if (isPrivate) return path;
+  throw new SortieError('storage', `${path} is not a folder that only you can enter.`, 'Remove it, and try again.');
 }
 
 function isListening(socket: string): Promise<boolean> {
