@@ -82,3 +82,11 @@ end_in_order() {
     for worker in $(worker_ranks); do await 3600 worker_ended "$worker"; done
   fi
 }
+
+# The first pod to fail has the others deleted, records and all. A rank may take seconds to wind up, and its peers crash
+# meanwhile. So each pod ends the same time after its command did.
+fail_in_order() {
+  : >"$scratch/now"
+  pause "$(awk -v ended="$(time_of "$dir/ended")" -v now="$(time_of "$scratch/now")" \
+    'BEGIN { left = ended + 5 - now; printf "%.2f", (left < 0 ? 0 : left > 5 ? 5 : left) }')"
+}

@@ -121,9 +121,9 @@ ran_out_of_memory() {
   grep -qs '^oom_kill [1-9]' /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control
 }
 
-# With the fraction of a second, where stat gives it: of ranks that fail, it tells which was first.
-end_time() {
-  stamp=$(stat -c '%Y %y' "$dir/ended" 2>/dev/null) || stamp=$(date +%s)
+# time_of FILE. With the fraction of a second, where stat gives it: of ranks that fail, it tells which was first.
+time_of() {
+  stamp=$(stat -c '%Y %y' "$1" 2>/dev/null) || stamp=$(date +%s)
   case $stamp in *.*) fraction=${stamp#*.} ;; *) fraction=0 ;; esac
   echo "${stamp%% *}.${fraction%% *}"
 }
@@ -164,7 +164,7 @@ fi
 [ -z "$keeps_files" ] || [ "$ranks" -eq 1 ] || rm -f "$dir/outputs"
 size=$(wc -lc 2>/dev/null <"$dir/log") || size='0 0'
 # shellcheck disable=SC2086
-set -- "$attempt" "$code" "$cause" "$(end_time)" $size "$outputs_are"
+set -- "$attempt" "$code" "$cause" "$(time_of "$dir/ended")" $size "$outputs_are"
 printf 'sortie %s\n%s' "$*" "$problem" >/dev/termination-log
 # The whole message may have 4 KiB.
 if [ -s "$dir/metrics" ] && [ "$(wc -c <"$dir/metrics")" -le 3500 ]; then { printf '\036' && cat "$dir/metrics"; } >>/dev/termination-log; fi
@@ -172,6 +172,7 @@ marker end "$*${problem:+ $(printf %s "$problem" | tr '\n' ' ')}"
 [ "$outputs_are" != held ] || hold_for_client "$*"
 
 [ "$code" -ne 0 ] || end_in_order
+case $ranks:$code:$cause in 1:* | *:0:*) ;; *:exit | *:oom) fail_in_order ;; esac
 # A failed pod makes the Job delete the others, logs and all. After these causes, the others end by themselves.
 case $ranks:$cause in 1:*) ;; *:timeout | *:cancel) exit 0 ;; esac
 # Where any failure would be retried, one that is final must not look like a failure.

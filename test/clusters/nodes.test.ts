@@ -100,6 +100,23 @@ for (const [label, target] of Object.entries(TARGETS)) {
   }
 }
 
+test.concurrent('with no client there, a rank that is slow to wind up still fails first', async ({
+  world,
+  kubeWith,
+  expect,
+}) => {
+  const kube = kubeWith();
+  // Rank 0 fails once the runner has seen rank 1 end. Rank 1's pod then still waits for a worker.
+  const line = `if [ $NODE_RANK = 0 ]; then talk cat; exit 9; fi
+    (trap '' TERM; sleep 60) & talk sh -c ': >met; until [ -e ../ended ]; do sleep 0.1; done' &
+    until [ -e met ]; do sleep 0.1; done; exit 7`;
+  const id = await world.submit([...TWO, ...sh(MEETING + line)]);
+  await until('the Job to fail', async () =>
+    (await kube.objects(id, 'jobs'))[0].status.conditions?.some(({ type }) => type === 'Failed'),
+  );
+  expect(await world.json(['wait', id])).toMatchObject({ exitCode: 7, detail: 'Rank 1 failed first.' });
+});
+
 test.concurrent('Kueue admits the ranks as one, and the Service goes with the Job', async ({
   world,
   kubeWith,

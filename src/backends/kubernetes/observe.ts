@@ -112,7 +112,7 @@ async function judge(access: PodAccess, evidence: Case): Promise<Verdict> {
   const { known, job, allPods, loggedExits } = evidence;
   if (rankCount(known.spec) === 1) return verdict({ ...evidence, logged: loggedExits.get(allPods.at(-1) as Pod) });
   if (job?.metadata.annotations?.[GAVE_UP]) return verdict(evidence);
-  const { status, toStop } = verdictOfRanks(known, allPods, (pod) => loggedExits.get(pod));
+  const { status, toStop } = verdictOfRanks(known, allPods, (pod) => loggedExits.get(pod), evidence.now);
   await stopPods(access, toStop);
   return status ?? verdictOfWaitingRanks(evidence, allPods);
 }

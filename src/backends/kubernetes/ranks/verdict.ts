@@ -1,12 +1,15 @@
 import { isFinal, type Status } from '../../../job/status.ts';
 import { exitOf, type PodExit } from '../exit-record.ts';
-import { isOver, isRunning, type Pod, startOf } from '../objects.ts';
+import { isOver, isRunning, type Pod, startOf, stateOf } from '../objects.ts';
 import { type Evidence, type Verdict, verdict, verdictOfPods } from '../verdict.ts';
 import { latestOfEachRank, ranksOf } from './parts.ts';
 
 type Known = Evidence['known'];
 /** The exit record in the log of a pod that has not ended. */
 export type LoggedExit = (pod: Pod) => PodExit | undefined;
+
+/** How long after a failure a pod that is still listed as starting may turn out to have run. */
+const STATUS_LAG_MS = 20_000;
 
 export interface RankVerdict {
   status?: Status;
@@ -15,19 +18,20 @@ export interface RankVerdict {
 }
 
 /** As `verdictOfPods`, for any number of ranks. The first rank to fail decides, and the job is over when all have stopped. */
-export function verdictOfRanks(known: Known, pods: Pod[], loggedExit: LoggedExit): RankVerdict {
+export function verdictOfRanks(known: Known, pods: Pod[], loggedExit: LoggedExit, now = Date.now()): RankVerdict {
   const ranks = ranksOf(known);
   if (ranks.length === 1) return { status: verdictOfPods(known, pods, pods.slice(-1).map(loggedExit)[0]), toStop: [] };
 
   const latest = latestOfEachRank(known, pods);
   const common = aboutAttempt(known, latest);
   const alone = { ...known, status: { ...known.status, instance: undefined } };
-  const seen = latest.flatMap((pod, rank) => {
+  const told = latest.flatMap((pod, rank) => {
     const status = pod && verdictOfPods(alone, [pod], loggedExit(pod));
-    // A rank that is being evicted may crash because its peers have gone.
-    const isCasualty = pod?.metadata.deletionTimestamp && status?.state === 'failed';
-    return pod && status && !isCasualty ? [{ rank, pod, status }] : [];
+    return pod && status ? [{ rank, pod, status }] : [];
   });
+  // A rank that is being evicted may crash because its peers have gone. But the Job too deletes pods, once one has failed.
+  const isEviction = told.every(({ pod, status }) => status.state !== 'failed' || pod.metadata.deletionTimestamp);
+  const seen = told.filter(({ status }) => !isEviction || status.state !== 'failed');
   const running = latest.filter((pod): pod is Pod => pod !== undefined && isRunning(pod) && !loggedExit(pod));
   const ended = seen
     .filter(({ status }) => isFinal(status.state))
@@ -41,7 +45,9 @@ export function verdictOfRanks(known: Known, pods: Pod[], loggedExit: LoggedExit
       first.status.state === 'failed' && first.status.reason !== 'timeout'
         ? `Rank ${first.rank} failed first.`
         : undefined;
-    if (running.length) return { status: { ...common, state: 'running', detail: which }, toStop: running };
+    const isRecent = Math.abs(now - Date.parse(first.status.endedAt ?? '')) < STATUS_LAG_MS;
+    if (running.length || (isRecent && latest.some(mayHaveStarted)))
+      return { status: { ...common, state: 'running' }, toStop: running };
     const detail = [which, first.status.detail].filter(Boolean).join(' ') || undefined;
     return { status: { ...first.status, ...common, detail, endedAt }, toStop: [] };
   }
@@ -53,6 +59,12 @@ export function verdictOfRanks(known: Known, pods: Pod[], loggedExit: LoggedExit
         : { ...common, state: 'running' },
     toStop: [],
   };
+}
+
+/** The kubelet reports a start some time after it, so a peer's log can tell of an end before that. */
+function mayHaveStarted(pod: Pod | undefined): boolean {
+  if (!pod?.spec?.nodeName || isRunning(pod) || isOver(pod)) return false;
+  return /^(ContainerCreating|PodInitializing|)$/.test(stateOf(pod).waiting?.reason ?? '');
 }
 
 /** The pods that `verdict` should weigh: those of the rank that holds the job up. None, if a rank has no pod. */

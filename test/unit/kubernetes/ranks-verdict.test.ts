@@ -1,0 +1,56 @@
+import { expect, test } from 'vitest';
+import { parsePodExit } from '../../../src/backends/kubernetes/exit-record.ts';
+import { verdictOfRanks } from '../../../src/backends/kubernetes/ranks/verdict.ts';
+
+const START = '2026-01-01T00:00:00Z';
+const SECONDS = Date.parse(START) / 1000;
+const record = (code, after, cause = 'exit') => `1 ${code} ${cause} ${SECONDS + after} 0 0 none`;
+
+const running = { state: { running: { startedAt: START } } };
+const logged = (code, after) => ({ ...running, logged: parsePodExit(record(code, after)) });
+const ended = (...words: [number, number, string?]) => ({
+  state: { terminated: { exitCode: words[0], message: `sortie ${record(...words)}\n`, startedAt: START } },
+});
+const waiting = (reason) => ({ state: { waiting: { reason } } });
+const deleted = (pod) => ({ ...pod, deletionTimestamp: START });
+
+function judge(ranks, secondsLater) {
+  const pods = ranks.map(({ state, logged, deletionTimestamp, nodeName = 'node' }, rank) => ({
+    logged,
+    metadata: {
+      uid: `pod-${rank}`,
+      deletionTimestamp,
+      annotations: { 'batch.kubernetes.io/job-completion-index': String(rank) },
+    },
+    spec: { nodeName },
+    status: { containerStatuses: state && [{ name: 'job', state }] },
+  }));
+  const known = { id: 'job', status: { state: 'running', attempt: 1 }, spec: { nodes: ranks.length, command: {} } };
+  const { status, toStop } = verdictOfRanks(known, pods, (pod) => pod.logged, (SECONDS + secondsLater) * 1000);
+  return [status?.state, status?.commandCode, toStop.length];
+}
+
+const GOES_ON = ['running', undefined, 0];
+
+test.for([
+  ['the earlier failure decides', [ended(9, 2), ended(7, 1)], ['failed', 7, 0]],
+  ['a rank that still runs is stopped', [logged(9, 2), running], ['running', undefined, 1]],
+  [
+    'a pod whose start is yet to be reported may have failed first',
+    [logged(9, 2), waiting('ContainerCreating')],
+    GOES_ON,
+  ],
+  ['so may one with no status at all', [logged(9, 2), {}], GOES_ON],
+  ['but it is not waited for long', [logged(9, 2), waiting('ContainerCreating')], ['failed', 9, 0], 30],
+  ['not even if the clocks differ', [logged(9, 2), waiting('ContainerCreating')], ['failed', 9, 0], -3600],
+  ['a pod that cannot start is not waited for', [logged(9, 2), waiting('ErrImagePull')], ['failed', 9, 0]],
+  ['nor one with no node', [logged(9, 2), { nodeName: '' }], ['failed', 9, 0]],
+  ['a pod that the Job deletes after a failure still counts', [ended(9, 2), deleted(ended(7, 1))], ['failed', 7, 0]],
+  [
+    'a crash in an eviction does not',
+    [deleted(ended(9, 2)), deleted(ended(143, 1, 'signal'))],
+    [undefined, undefined, 0],
+  ],
+])('%s', ([_, ranks, expected, secondsLater = 3]) => {
+  expect(judge(ranks, secondsLater)).toEqual(expected);
+});
