@@ -1,10 +1,11 @@
 // Runs the command's bundle from V8's code cache. Compiling it afresh would take a third of a short command's time.
-import { lstatSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+
+import { lstatSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
 import { crc32 } from 'node:zlib';
 import { lazy } from '../job/lazy.ts';
-import { ownTemporaryFolder } from '../system/own-folder.ts';
+import { makeFolder, ownTemporaryFolder } from '../system/folders.ts';
 
 /** The bundle's digest, which the build fills in. V8 itself compares only the length of the source. */
 declare const BUILD: string;
@@ -46,7 +47,7 @@ function intact(stored: Buffer): Buffer | undefined {
 }
 
 function save(folder: string, name: string, data: Buffer): void {
-  mkdirSync(folder, { recursive: true });
+  makeFolder(folder);
   for (const old of readdirSync(folder).map((each) => join(folder, each)))
     if (Date.now() - lstatSync(old).mtimeMs > KEPT_MS) rmSync(old);
   const draft = join(folder, `${name}.${process.pid}`);

@@ -7,14 +7,8 @@ import type { JobRecord } from '../job/record.ts';
 import { isFinal } from '../job/status.ts';
 import { changeOfSweep, sweepIdOf, taskRecords } from '../job/tasks.ts';
 import { needsTending } from '../job/tending.ts';
-import {
-  listIfAny,
-  makePrivateFolder,
-  readTextIfAny,
-  removeIfAny,
-  unlessMissing,
-  writeAtomically,
-} from '../system/files.ts';
+import { listIfAny, readTextIfAny, removeIfAny, unlessMissing, writeAtomically } from '../system/files.ts';
+import { makePrivateFolder } from '../system/folders.ts';
 import { withLock } from '../system/lock.ts';
 import { decodeRecord, encodeRecord } from './format.ts';
 

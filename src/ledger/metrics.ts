@@ -1,6 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { makePrivateFolder, readTextIfAny } from '../system/files.ts';
+import { readTextIfAny } from '../system/files.ts';
+import { makePrivateFolder } from '../system/folders.ts';
 
 /** Keeps the text of tasks' `metrics.json` files, as status queries come across them. */
 export function saveMetrics(home: string, id: string, texts: [task: number, text: string][]): void {

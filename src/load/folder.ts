@@ -1,9 +1,10 @@
-import { closeSync, createReadStream, existsSync, mkdirSync, openSync, renameSync, writeSync } from 'node:fs';
+import { closeSync, createReadStream, existsSync, openSync, renameSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { readTextFile } from '../config/index.ts';
 import { SortieError, usageError } from '../job/errors.ts';
 import { listIfAny } from '../system/files.ts';
+import { makeFolder } from '../system/folders.ts';
 import { LOAD_FORMAT, type LoadEvent, type LoadRun } from './format.ts';
 
 const RUN_BYTES = 16 * 1024 ** 2;
@@ -22,7 +23,7 @@ export function setAside(dir: string): string | undefined {
   if (!files.length) return undefined;
   const taken = listIfAny(join(dir, 'earlier')).filter((name) => /^\d+$/.test(name));
   const folder = join(dir, 'earlier', String(Math.max(0, ...taken.map(Number)) + 1));
-  mkdirSync(folder, { recursive: true });
+  makeFolder(folder);
   for (const file of files) renameSync(join(dir, file), join(folder, file));
   return folder;
 }

@@ -153,7 +153,7 @@ export function summaryOf(run: LoadRun, count: number, keeps: boolean): string {
   return [
     `${countOf(count, 'workload')} on ${targetOf(run)}`,
     `  Each      ${what}`,
-    `  In all    ${workload.kind === 'manifest' ? `${count.toLocaleString('en-US')} times what the manifest asks for` : total.filter(Boolean).join(', ')}`,
+    `  In all    ${workload.kind === 'manifest' ? `${countOf(count, 'time')} what the manifest asks for` : total.filter(Boolean).join(', ')}`,
     `  Arrivals  ${pace}`,
     `  After     ${keeps ? 'they stay until `sortie load clean`' : 'they are removed'}`,
   ].join('\n');

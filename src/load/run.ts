@@ -1,10 +1,11 @@
-import { existsSync, mkdirSync, statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type Context, type Options, withContext } from '../engine/context.ts';
 import { usageError } from '../job/errors.ts';
 import { countOf } from '../job/format.ts';
 import { quote } from '../job/shell-words.ts';
 import { writeAtomically } from '../system/files.ts';
+import { makeFolder } from '../system/folders.ts';
 import { askFirst, holdingFolder } from './clean.ts';
 import { hasRun, JOURNAL_FILE, RUN_FILE, readRun, SUBMITTED_FILE, setAside } from './folder.ts';
 import type { LoadRun } from './format.ts';
@@ -41,7 +42,7 @@ export function loadRun(request: LoadRequest, options: LoadOptions = {}): Promis
           context,
           summaryOf(run, run.count - tally.accepted.size, Boolean(request.keep || request.submitOnly)),
         );
-        mkdirSync(dir, { recursive: true });
+        makeFolder(dir);
         if (!request.resume) begin(context, dir, run);
         return await new LoadTest(context, dir, run, tally, driver, request).perform(options.onCounts);
       } finally {

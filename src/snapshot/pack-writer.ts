@@ -3,7 +3,8 @@ import { closeSync, ftruncateSync, openSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { constants, gzipSync } from 'node:zlib';
 import type { Pack } from '../job/spec.ts';
-import { makePrivateFolder, removeIfAny, temporaryBeside } from '../system/files.ts';
+import { removeIfAny, temporaryBeside } from '../system/files.ts';
+import { makePrivateFolder } from '../system/folders.ts';
 import { throwIfInterrupted } from '../system/time.ts';
 import { packsFolder, publishPack } from './store.ts';
 

@@ -3,7 +3,6 @@ import {
   closeSync,
   fsyncSync,
   linkSync,
-  mkdirSync,
   openSync,
   readdirSync,
   readFileSync,
@@ -13,6 +12,7 @@ import {
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { systemCode } from '../job/errors.ts';
+import { makePrivateFolder } from './folders.ts';
 
 /** Runs a file operation, and gives `undefined` if the file is not there. */
 export function unlessMissing<T>(operation: () => T): T | undefined {
@@ -34,11 +34,6 @@ export function listIfAny(folder: string): string[] {
 
 export function removeIfAny(path: string | Buffer): void {
   unlessMissing(() => unlinkSync(path));
-}
-
-/** Makes a folder of sortie's state, which only its owner may enter. */
-export function makePrivateFolder(path: string): void {
-  mkdirSync(path, { recursive: true, mode: 0o700 });
 }
 
 /** A fresh hidden name in the same folder, so that a rename to `path` is atomic. */

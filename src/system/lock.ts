@@ -3,7 +3,8 @@ import { statSync, utimesSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { dirname } from 'node:path';
 import { systemCode } from '../job/errors.ts';
-import { makePrivateFolder, readTextIfAny, removeIfAny, unlessMissing } from './files.ts';
+import { readTextIfAny, removeIfAny, unlessMissing } from './files.ts';
+import { makePrivateFolder } from './folders.ts';
 import { isProcessAlive } from './processes.ts';
 import { backoff, sleep } from './time.ts';
 

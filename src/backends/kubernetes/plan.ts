@@ -54,5 +54,5 @@ function refuseLargeSweep(cluster: KubernetesCluster, job: Submission, points: s
 
 function whatLasts({ name, outputsInLog, holdSeconds }: KubernetesCluster): string {
   const which = outputsInLog ? `outputs over ${formatBytes(INLINE_OUTPUT_BYTES)}` : 'outputs';
-  return `${name} has no workspace: ${which} are lost ${holdSeconds ? `unless fetched within ${formatDuration(holdSeconds)} of the end` : 'when the job ends'}.`;
+  return `${name} has no workspace: ${which} are lost ${holdSeconds ? `unless fetched within ${formatDuration(holdSeconds)} of the end` : 'when the job ends'}. Set workspace to keep them.`;
 }

@@ -40,9 +40,8 @@ export async function gcCommand({ terminal, options }: Session, choice: GcOption
   for (const { error } of result.failed) terminal.say(error, terminal.err.red);
   if (result.kept.some(({ why }) => why.includes('not home')))
     terminal.say('`sortie pull ID` fetches what is missing; `sortie gc --force ID` gives it up.');
-  terminal.say(
-    `${verb} ${countOf(result.removed.length, 'job')}, and ${formatBytes(result.localBytes)} of snapshots on this machine.`,
-  );
+  const snapshots = result.localBytes ? `, and ${formatBytes(result.localBytes)} of snapshots on this machine` : '';
+  terminal.say(`${verb} ${countOf(result.removed.length, 'job')}${snapshots}.`);
   terminal.result(result, () => '');
   return result.failed.length ? EXIT.failure : 0;
 }

@@ -1,7 +1,8 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { loadReport, reportCsv, reportHtml, withoutWorkloads, workloadsCsv } from '../../index.ts';
 import { messageOf, SortieError, systemCode, usageError } from '../../job/errors.ts';
+import { makeFolder } from '../../system/folders.ts';
 import { loadReportText } from '../render-load.ts';
 import type { Session } from '../session.ts';
 
@@ -39,7 +40,7 @@ export async function loadReportCommand(
 
 function writePage(path: string, page: string): void {
   try {
-    mkdirSync(dirname(path), { recursive: true });
+    makeFolder(dirname(path));
     writeFileSync(path, page);
   } catch (error) {
     if (systemCode(error) === 'EISDIR')

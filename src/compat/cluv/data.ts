@@ -1,4 +1,4 @@
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { symlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { findPlaces } from '../../config/index.ts';
 import { isPresent } from '../../config/places.ts';
@@ -7,6 +7,7 @@ import { usageError } from '../../job/errors.ts';
 import { countOf, formatBytes } from '../../job/format.ts';
 import { shortHash } from '../../job/id.ts';
 import { expand } from '../../job/shell-words.ts';
+import { makeFolder } from '../../system/folders.ts';
 import type { Project } from './project.ts';
 import type { ClusterSettings } from './settings.ts';
 
@@ -57,8 +58,8 @@ export class DataSync {
     const own = this.settingsHere();
     const link = resolve(this.project.settings.folder, this.project.layout(own).resultsLink);
     const folder = this.localPath(own.resultsPath) ?? link;
-    mkdirSync(folder, { recursive: true });
-    mkdirSync(dirname(link), { recursive: true });
+    makeFolder(folder);
+    makeFolder(dirname(link));
     if (!isPresent(link)) symlinkSync(folder, link);
     return folder;
   }

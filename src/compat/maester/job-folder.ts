@@ -1,10 +1,11 @@
-import { appendFileSync, mkdirSync, realpathSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import { appendFileSync, realpathSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { isPresent } from '../../config/places.ts';
 import { type Job, list, type Options } from '../../index.ts';
 import { messageOf, SortieError, usageError } from '../../job/errors.ts';
 import { quote } from '../../job/shell-words.ts';
 import { readTextIfAny, temporaryBeside } from '../../system/files.ts';
+import { makeFolder } from '../../system/folders.ts';
 import { withLock } from '../../system/lock.ts';
 import type { Known } from './keys.ts';
 import { lastValue, type Script } from './script.ts';
@@ -48,7 +49,7 @@ export class JobFolder {
   /** Writes the folder, and lets no other call change it until `use` has returned. */
   async writeThen<T>(use: () => Promise<T>): Promise<T> {
     try {
-      mkdirSync(this.#path, { recursive: true });
+      makeFolder(this.#path);
       const work = async (): Promise<T> => {
         await this.#checkOtherJobs();
         this.#write();
@@ -93,7 +94,7 @@ export class JobFolder {
     const { known, configJson, script } = this.#contents;
     const tensorboard = known.enable_tensorboard ? [known.save_tb_folder] : [];
     for (const name of ['logs', known.checkpoint_folder ?? 'checkpoints', ...tensorboard])
-      mkdirSync(resolve(this.#path, name), { recursive: true });
+      makeFolder(resolve(this.#path, name));
     for (const [name, text] of Object.entries({ 'config.json': configJson, 'slurm.sh': script.text })) {
       // Not writeAtomically, whose files are private: a group shares these folders.
       const temporary = temporaryBeside(join(this.#path, name));
@@ -114,7 +115,7 @@ export class JobFolder {
     if (lastValue(this.#contents.script.directives, 'error') && !(output && error))
       this.#options.onNote?.('No --error file is made: both streams go to the one log.');
     if (!output || !error || output === error || isPresent(error)) return;
-    mkdirSync(dirname(error), { recursive: true });
+    makeFolder(dirname(error));
     symlinkSync(relative(dirname(error), output), error);
   }
 }

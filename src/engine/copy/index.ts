@@ -1,4 +1,3 @@
-import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Folder, OutputFile } from '../../backends/backend.ts';
 import { PARTIAL_FOLDER } from '../../backends/outputs/tree.ts';
@@ -6,6 +5,7 @@ import { loadConfig, realPathIfAny } from '../../config/index.ts';
 import { localPath } from '../../config/places.ts';
 import { SortieError, usageError } from '../../job/errors.ts';
 import { shortHash } from '../../job/id.ts';
+import { makeFolder } from '../../system/folders.ts';
 import { withLock } from '../../system/lock.ts';
 import { type Context, type Options, withContext } from '../context.ts';
 import { reachLoginNode } from '../login-node.ts';
@@ -95,7 +95,7 @@ async function copyHome(context: Context, there: Folder, to: string, { dryRun }:
     return account(fetched, there.files.length - wanted.length, [...there.complaints, ...problems]);
   };
   if (dryRun) return fetch();
-  mkdirSync(to, { recursive: true });
+  makeFolder(to);
   return withLock(join(context.places.home, 'locks', `copy-${shortHash(realPathIfAny(to))}`), fetch, context.signal);
 }
 

@@ -1,4 +1,4 @@
-import { accessSync, constants, existsSync, lstatSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, existsSync, lstatSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { LOG_NAME } from '../../backends/outputs/tree.ts';
 import { systemCode, usageError } from '../../job/errors.ts';
@@ -9,6 +9,7 @@ import { isFinal } from '../../job/status.ts';
 import { sweepIdOf } from '../../job/tasks.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { listIfAny, readTextIfAny, unlessMissing } from '../../system/files.ts';
+import { makeFolder } from '../../system/folders.ts';
 
 export const RUNS_FOLDER = 'sortie-runs';
 
@@ -34,7 +35,7 @@ export function makeOutputDir(record: JobRecord): string {
   const chosen = chosenDirOf(record);
   if (chosen) claim(chosen, sweepIdOf(publicId(record)));
   const dir = outputDirOf(record);
-  mkdirSync(dir, { recursive: true });
+  makeFolder(dir);
   const ignoreFile = join(record.project, RUNS_FOLDER, '.gitignore');
   if (!chosenDirOf(record) && !existsSync(ignoreFile)) writeFileSync(ignoreFile, '*\n');
   return dir;
@@ -68,7 +69,7 @@ function obstacleTo(dir: string): string | undefined {
 }
 
 function claim(dir: string, id: string): void {
-  mkdirSync(dir, { recursive: true });
+  makeFolder(dir);
   try {
     writeFileSync(join(dir, RESULTS_MARK), `${id}\n`, { flag: 'wx' });
   } catch (error) {

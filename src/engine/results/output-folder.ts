@@ -20,7 +20,8 @@ import { shortHash } from '../../job/id.ts';
 import { selfAndParents } from '../../job/paths.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { RESULTS_MARK } from '../../job/results-mark.ts';
-import { makePrivateFolder, readTextIfAny, removeIfAny, unlessMissing } from '../../system/files.ts';
+import { readTextIfAny, removeIfAny, unlessMissing } from '../../system/files.ts';
+import { makeFolder, makePrivateFolder } from '../../system/folders.ts';
 import { chosenDirOf, outputDirOf, RUNS_FOLDER } from './output-dir.ts';
 
 /** Inside an `output_dir`, since a download can only be renamed into place on one disk. */
@@ -115,7 +116,7 @@ export class OutputFolder {
 
   /** Where a download grows until it is verified. */
   partialPath(file: OutputFile): string {
-    mkdirSync(this.partials, { recursive: true });
+    makeFolder(this.partials);
     // A link that a killed pull left here must never be opened as a file.
     const path = join(this.partials, shortHash(file.path));
     if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) removeIfAny(path);

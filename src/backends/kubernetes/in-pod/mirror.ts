@@ -11,7 +11,8 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { SortieError } from '../../../job/errors.ts';
-import { makePrivateFolder, readCache, removeIfAny, unlessMissing, writeAtomically } from '../../../system/files.ts';
+import { readCache, removeIfAny, unlessMissing, writeAtomically } from '../../../system/files.ts';
+import { makePrivateFolder } from '../../../system/folders.ts';
 import type { PodExit } from '../exit-record.ts';
 import type { Position } from './timestamps.ts';
 

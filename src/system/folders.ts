@@ -1,0 +1,35 @@
+import { lstatSync, mkdirSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
+
+/** As `mkdir -p`. Node's own never returns where a folder that exists refuses new ones with ENOENT, as /proc does. */
+export function makeFolder(path: string, mode?: number): void {
+  if (isFolder(path)) return;
+  if (dirname(path) !== path) makeFolder(dirname(path), mode);
+  try {
+    mkdirSync(path, mode);
+  } catch (error) {
+    // Another process may have made it.
+    if (!isFolder(path)) throw error;
+  }
+}
+
+/** Makes a folder of sortie's state, which only its owner may enter. */
+export function makePrivateFolder(path: string): void {
+  makeFolder(path, 0o700);
+}
+
+/**
+ * This user's folder for ssh's sockets and the code cache, and whether nobody else can enter it.
+ * Always in /tmp: a socket's path must fit in about 100 bytes, and cannot lie on a network disk.
+ */
+export function ownTemporaryFolder(mayMake = true): { path: string; isPrivate: boolean } {
+  const uid = process.getuid?.();
+  const path = `/tmp/sortie-${uid}`;
+  if (mayMake) makePrivateFolder(path);
+  const info = lstatSync(path);
+  return { path, isPrivate: info.isDirectory() && info.uid === uid && !(info.mode & 0o077) };
+}
+
+function isFolder(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+}
