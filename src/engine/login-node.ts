@@ -52,6 +52,7 @@ export function loginRun(request: JobRequest, options: LoginRunOptions): Promise
         ? await takeSnapshot(snapshotRequest(config, cluster, spec), context.watcher)
         : undefined;
     const job: Submission = { ...draft(config, resolved), ...source, snapshot };
+    for (const note of resolved.notes) context.note(note);
     await checkNames(context, backend, job);
 
     const root = await loginNode.install(job, resolved.secrets, context.watcher);

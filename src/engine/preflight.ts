@@ -2,7 +2,7 @@ import type { Backend, Plan } from '../backends/backend.ts';
 import type { Config, ResolvedJob } from '../config/index.ts';
 import { usageError } from '../job/errors.ts';
 import { newJobId } from '../job/id.ts';
-import { nameInUse } from '../job/native-name.ts';
+import { NameInUse } from '../job/native-name.ts';
 import type { Submission } from '../job/record.ts';
 import type { Context } from './context.ts';
 
@@ -19,7 +19,7 @@ export async function planOn(context: Context, job: Submission): Promise<Plan> {
 export async function checkNames(context: Context, backend: Backend, job: Submission): Promise<void> {
   const { cluster, spec } = job;
   if (spec.nativeName && (await backend.isNameInUse?.(job, context.signal)))
-    throw nameInUse(cluster.name, spec.nativeName);
+    throw new NameInUse(cluster.name, spec.nativeName);
   const [missing] = spec.secretsFrom ? await backend.missingSecrets(spec.secretsFrom, context.signal) : [];
   if (!missing) return;
   throw usageError(

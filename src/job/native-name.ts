@@ -6,10 +6,12 @@ export function nativeNameOf({ id, spec }: Pick<Submission, 'id' | 'spec'>): str
   return spec.nativeName ?? id;
 }
 
-export function nameInUse(cluster: string, name: string): SortieError {
-  return new SortieError(
-    'rejected',
-    `${cluster} already has a job named ${name}.`,
-    'Choose another name, or delete that job first. `sortie wait` deletes one of its own once the results are home.',
-  );
+export class NameInUse extends SortieError {
+  constructor(cluster: string, name: string) {
+    super(
+      'rejected',
+      `${cluster} already has a job named ${name}.`,
+      'Choose another name, or delete that job first. `sortie wait` deletes one of its own once the results are home.',
+    );
+  }
 }

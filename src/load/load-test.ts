@@ -89,7 +89,7 @@ export class LoadTest {
       count: run.count,
       accepted: tally.accepted.size,
       failed: tally.failed.size,
-      pending: request.submitOnly ? 0 : tally.shortOf(goalOf(request).stage),
+      pending: request.submitOnly ? 0 : tally.shortOf(goalOf(request, run.workload).stage),
     };
   }
 
@@ -181,7 +181,7 @@ export class LoadTest {
   }
 
   private async awaitGoal(signal: AbortSignal): Promise<void> {
-    const { stage, seconds } = goalOf(this.request);
+    const { stage, seconds } = goalOf(this.request, this.run.workload);
     for (const deadline = Date.now() + seconds * 1000; this.tally.shortOf(stage); await sleep(TICK_MS / 2, signal)) {
       if (Date.now() < deadline) continue;
       const short = countOf(this.tally.shortOf(stage), 'workload');

@@ -4,7 +4,7 @@ import { WholeJobs } from '../backends/load/whole-jobs.ts';
 import { loadConfig, readSecretsAgain, resolveJob } from '../config/index.ts';
 import type { Context } from '../engine/context.ts';
 import { readSource, sendsCommitAsSnapshot, snapshotRequest } from '../engine/freeze.ts';
-import { draft } from '../engine/preflight.ts';
+import { checkNames, draft } from '../engine/preflight.ts';
 import { reach } from '../engine/reach.ts';
 import { usageError } from '../job/errors.ts';
 import { countOf, formatBytes, formatDuration } from '../job/format.ts';
@@ -66,6 +66,10 @@ export async function prepareRun(context: Context, request: LoadRequest, dir: st
     cluster: surveyed,
     snapshot: snapshot ?? (workload.kind === 'job' ? undefined : NO_FILES),
   };
+  if (workload.kind === 'job') {
+    for (const note of resolved.notes) context.note(note);
+    await checkNames(context, backend, job);
+  }
   const id = newJobId('load');
   return {
     format: LOAD_FORMAT,

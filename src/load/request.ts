@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import type { JobRequest } from '../config/index.ts';
 import { parseManifest, readManifestText } from '../config/manifest-file.ts';
 import { messageOf, usageError } from '../job/errors.ts';
-import { ENDLESS_SECONDS, type Manifest, type Workload } from '../job/load-plan.ts';
+import { ENDLESS_SECONDS, isEndless, type Manifest, type Workload } from '../job/load-plan.ts';
 import { nearest } from '../job/suggest.ts';
 import { parseDuration } from '../job/units.ts';
 import type { Arrivals } from './format.ts';
@@ -89,11 +89,15 @@ export function arrivalsOf({ concurrency, batch, rate, delay, burst }: LoadReque
   );
 }
 
-export function goalOf({ sleep, until = sleep === ENDLESS ? 'started' : 'finished', wait = '5m' }: LoadRequest): {
+export function goalOf(
+  { until, wait = '5m' }: LoadRequest,
+  workload?: Workload,
+): {
   stage: (typeof GOALS)[number];
   seconds: number;
 } {
-  return { stage: choice('--until', until, GOALS), seconds: secondsOf('--wait', wait, true) };
+  const usual = workload && isEndless(workload) ? 'started' : 'finished';
+  return { stage: choice('--until', until ?? usual, GOALS), seconds: secondsOf('--wait', wait, true) };
 }
 
 export async function workloadOf(request: LoadRequest, cwd: string): Promise<Workload> {

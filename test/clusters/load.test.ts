@@ -120,13 +120,15 @@ test.concurrent("S4 honours Slurm's limits, finds a lost reply, and exits non-ze
     *-0\\ *) mkdir $here/once 2>/dev/null && { echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1; } ;;
     *-1\\ *) $real "$@" >/dev/null; echo 'sbatch: error: Socket timed out on send/recv operation' >&2; exit 1 ;;
     *-2\\ *) echo 'sbatch: error: Invalid account' >&2; exit 1 ;;
+    *-3\\ *) $real "$@" >/dev/null; echo 'sbatch: error: Broken pipe' >&2; exit 1 ;;
   esac; exec $real "$@"`;
   track.alpha.shim('sbatch', faults);
   const run = await loadRun(world, ['--on', 'alpha', '--count', '4', '--out', 'out']);
   expect(run, run.stderr).toMatchObject({ code: 125, accepted: 3, failed: 1, pending: 0 });
   const events = journalOf(world, 'out');
   expect(events).toContainEqual(expect.objectContaining({ event: 'throttled', index: 0 }));
-  expect(events).toContainEqual(expect.objectContaining({ event: 'accepted', index: 1, isFound: true }));
+  for (const index of [1, 3])
+    expect(events).toContainEqual(expect.objectContaining({ event: 'accepted', index, isFound: true }));
   expect(events).toContainEqual(expect.objectContaining({ event: 'failed', index: 2, kind: 'rejected' }));
   expect(stageCounts(world, 'out')).toEqual({ created: 3, admitted: 3, started: 3, finished: 3 });
 });

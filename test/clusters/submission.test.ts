@@ -1,5 +1,6 @@
 import { describe } from 'vitest';
 import { BOTH, becomes, ends, HELD, sh, test } from '../support/site.ts';
+import { until } from '../support/world.ts';
 
 test.concurrent('B1 B2 odd replies of sbatch give the one job', async ({ world, siteOn, expect }) => {
   const site = siteOn('beta');
@@ -104,6 +105,30 @@ test.concurrent("B6 a GPU type is sent in the site's own spelling", async ({ wor
   );
   const job = await world.json(['run', '-d', HELD, '--gpus', 'H100:2', '--', 'true']);
   expect(await site.field(job, 'TresPerNode')).toBe('gres:gpu:H100:2');
+});
+
+test.concurrent('B6 so it is in a rehearsal, and in the rest of a sweep; why tells of each task', async ({
+  world,
+  siteOn,
+  expect,
+}) => {
+  const site = siteOn('beta');
+  site.shim('sinfo', '$real "$@" | sed s/h100/H100/');
+  site.shim(
+    'sbatch',
+    `case "$*" in
+      *gpu:h100*) echo 'sbatch: error: Invalid generic resource (gres) specification' >&2; exit 1 ;;
+      *.[01]-1\\ *) [ -e $here/room ] || { echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1; } ;;
+    esac; $real "$@"`,
+  );
+  const request = [HELD, '--gpus', 'H100:2', '--sweep', 'a=1,2', '--', 'true'];
+  expect(await world.sortie(['run', '--validate-only', ...request])).toMatchObject({ code: 0 });
+  const id = await world.submit(request);
+  const outlookOf = async (task) => (await world.json(['why', `${id}.${task}`])).waitingHelps;
+  expect([await outlookOf(0), await outlookOf(1)]).toEqual(['blocked', 'yes']);
+  site.write('room');
+  await world.json(['cancel', `${id}.0`]);
+  await until('the second task to be sent, and held', async () => (await outlookOf(1)) === 'blocked');
 });
 
 describe.each(BOTH)('on %s', (host) => {

@@ -191,7 +191,7 @@ export class KubernetesBackend implements Backend {
 
   async remove(jobs: JobRecord[]): Promise<void> {
     for (const job of jobs) if (!job.released || job.spec.pod?.keep) await this.deleteObjects(job);
-    await this.launcher.sweep();
+    await this.launcher.deleteOrphans();
     await this.store.remove(jobs);
   }
 

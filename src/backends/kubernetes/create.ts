@@ -1,6 +1,6 @@
 import type { KubernetesCluster } from '../../job/cluster.ts';
 import { isKind, SortieError } from '../../job/errors.ts';
-import { nameInUse } from '../../job/native-name.ts';
+import { NameInUse } from '../../job/native-name.ts';
 import type { Watcher } from '../../job/progress.ts';
 import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
@@ -120,7 +120,7 @@ export async function createJob(
       throw new SortieError('rejected', error.message.replace(': ', ' refused the job: '));
     throw error;
   }
-  if (created && idOf(created) !== id) throw nameInUse(namespace.cluster, name);
+  if (created && idOf(created) !== id) throw new NameInUse(namespace.cluster, name);
   // The job is accepted, whatever happens to these. Secrets without an owner are also found by their label.
   if (created)
     await Promise.allSettled([

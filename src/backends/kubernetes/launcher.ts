@@ -10,7 +10,7 @@ import { jobManifest, serviceManifest } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
 import { GAVE_UP, idOf, type KubeJob, type Workload } from './objects.ts';
 import type { Json } from './pod-spec.ts';
-import { createWonSecret, sweepSecrets } from './secrets.ts';
+import { createWonSecret, deleteOrphanedSecrets } from './secrets.ts';
 
 /** Makes and removes whatever makes a job's pods. To the rest of the backend, that always looks like a Job. */
 export interface Launcher {
@@ -39,7 +39,7 @@ export interface Launcher {
   /** Deletes what was made for the job beforehand, without which it cannot start. */
   deleteCompanions(job: Submission): Promise<void>;
   /** Deletes what submissions that never became a job have left. */
-  sweep(): Promise<void>;
+  deleteOrphans(): Promise<void>;
 }
 
 /** A batch/v1 Job. */
@@ -133,8 +133,8 @@ export class JobLauncher implements Launcher {
     return deleteCompanions(this.namespace, job);
   }
 
-  sweep(): Promise<void> {
-    return sweepSecrets(this.namespace, this.home);
+  deleteOrphans(): Promise<void> {
+    return deleteOrphanedSecrets(this.namespace, this.home);
   }
 
   protected get namespace(): Namespace {

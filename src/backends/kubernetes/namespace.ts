@@ -58,6 +58,10 @@ export class Namespace implements PodAccess {
     await this.api.call(`${collection}/${name}`, { method: 'DELETE', body }).catch(tolerate(404, 409));
   }
 
+  get pytorchJobsPath(): string {
+    return `/apis/kubeflow.org/v1/namespaces/${encodeURIComponent(this.name)}/pytorchjobs`;
+  }
+
   listByIds<T>(kind: Kind, ids: string[], signal?: AbortSignal): Promise<T[]> {
     return this.listByLabel(this.path(kind), ID_LABEL, ids, signal);
   }

@@ -11,14 +11,15 @@ const SENT_AT = 'sortie/sent-at';
 /** Far longer than a submission takes from its Secrets to its Job. */
 const ORPHAN_AFTER_MS = 600_000;
 
+/** Without `home` they name no sender, and are never taken for orphans: for a workload that will not own them. */
 export async function createSecrets(
   namespace: Namespace,
-  home: string,
+  home: string | undefined,
   id: string,
   contents: Record<string, string>[],
   signal: AbortSignal | undefined,
 ): Promise<void> {
-  const labels = { ...MANAGED_BY, [ID_LABEL]: id, [SENDER_LABEL]: senderOf(home) };
+  const labels = { ...MANAGED_BY, [ID_LABEL]: id, [SENDER_LABEL]: home && senderOf(home) };
   const annotations = { [SENT_AT]: new Date().toISOString() };
   const create = (data: Record<string, string>, index: number): Promise<unknown> => {
     const metadata = { name: secretName(id, index), labels, annotations };
@@ -66,7 +67,7 @@ export async function deleteSecrets(namespace: Namespace, id: string): Promise<v
 }
 
 /** Deletes the Secrets of this state folder's submissions that never became a Job, as when a login expired midway. */
-export async function sweepSecrets(namespace: Namespace, home: string): Promise<void> {
+export async function deleteOrphanedSecrets(namespace: Namespace, home: string): Promise<void> {
   const unowned = await namespace.api
     .list<{ metadata: Metadata }>(namespace.path('secrets'), { labelSelector: `${SENDER_LABEL}=${senderOf(home)}` })
     .catch(tolerate(403));
@@ -74,7 +75,15 @@ export async function sweepSecrets(namespace: Namespace, home: string): Promise<
     ({ metadata }) => Date.now() - Date.parse(metadata.annotations?.[SENT_AT] ?? '') > ORPHAN_AFTER_MS,
   );
   for (const id of new Set(old?.map(({ metadata }) => metadata.labels?.[ID_LABEL])))
-    if (id && !(await namespace.listByIds('jobs', [id])).length) await deleteSecrets(namespace, id);
+    if (id && !(await hasWorkload(namespace, id))) await deleteSecrets(namespace, id);
+}
+
+async function hasWorkload(namespace: Namespace, id: string): Promise<boolean> {
+  if ((await namespace.listByIds('jobs', [id])).length) return true;
+  const spread = await namespace.api
+    .list(namespace.pytorchJobsPath, { labelSelector: `${ID_LABEL}=${id}` })
+    .catch(tolerate(403, 404));
+  return Boolean(spread?.items.length);
 }
 
 function senderOf(home: string): string {

@@ -55,9 +55,7 @@ export class ApiLauncher extends JobLauncher {
   }
 
   protected override pathOf(job: Submission): string {
-    return isSpread(job)
-      ? `/apis/kubeflow.org/v1/namespaces/${encodeURIComponent(this.namespace.name)}/pytorchjobs`
-      : super.pathOf(job);
+    return isSpread(job) ? this.namespace.pytorchJobsPath : super.pathOf(job);
   }
 }
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { RunaiCluster, RunaiDialect } from '../../job/cluster.ts';
 import { isKind, type SortieError, usageError } from '../../job/errors.ts';
-import { nameInUse, nativeNameOf } from '../../job/native-name.ts';
+import { NameInUse, nativeNameOf } from '../../job/native-name.ts';
 import type { Watcher } from '../../job/progress.ts';
 import { rankCount } from '../../job/ranks.ts';
 import type { JobRecord, Submission } from '../../job/record.ts';
@@ -82,13 +82,13 @@ export class CliLauncher implements Launcher {
       const data = Object.fromEntries(
         parts.map((part, index) => [partName(index), Buffer.from(part).toString('base64')]),
       );
-      if (this.open && inSecret) await createSecrets(this.open(), this.home, job.id, [data], signal);
+      if (this.open && inSecret) await createSecrets(this.open(), undefined, job.id, [data], signal);
       await this.project.command.run(argv, { signal, patienceMs: SUBMIT_PATIENCE_MS, onStart });
     } catch (error) {
       if (isKind(error, 'unreachable', 'interrupted')) throw new Unconfirmed(error.message);
       if (isTroubleOf(error, 'exists', nativeNameOf(job))) {
         if ((await this.holderOfName(job, signal)) === 'itself') return;
-        throw nameInUse(this.cluster.name, nativeNameOf(job));
+        throw new NameInUse(this.cluster.name, nativeNameOf(job));
       }
       if (error instanceof RunaiError && error.kind === 'cluster') throw new UnclearRefusal(error.message, error.hint);
       throw error;
@@ -148,7 +148,7 @@ export class CliLauncher implements Launcher {
   }
 
   /** A job's Secret has no owner here, so an old one is no sign of a failed submission. Its record removes it. */
-  async sweep(): Promise<void> {}
+  async deleteOrphans(): Promise<void> {}
 
   /** A name that the user chose may have passed to another workload. Without a sign, it is taken for a waiting job's own. */
   private async hasItsName(job: Known, signal?: AbortSignal): Promise<boolean> {

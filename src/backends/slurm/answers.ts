@@ -5,8 +5,8 @@ export type SbatchAnswer =
   | { kind: 'refused' | 'unclear'; message: string };
 
 const JOB_ID = /^(?:(\d+)(?:;(\S+))?|Submitted batch job (\d+)(?: on cluster (\S+))?)$/;
-/** After these, the controller may have taken the job all the same. */
-const REPLY_LOST =
+/** After these, the controller may have taken the job all the same. `grep -E` reads it too. */
+export const REPLY_LOST =
   /timed out|Zero Bytes|(send|receive|shutdown) failure|Connection reset|Broken pipe|Unexpected message|Insane message/i;
 
 /** Reads what `submit.sh` reports. The exit status and the id decide, never the look of a message. */

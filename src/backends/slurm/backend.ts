@@ -73,15 +73,16 @@ export class SlurmBackend extends FolderBackend implements Backend {
     return { text, notes: dropsMemory ? [`${this.cluster.name} sets a job's memory itself.`] : [] };
   }
 
-  async rehearse(job: Submission, signal?: AbortSignal): Promise<string[]> {
+  async rehearse(job: Submission, signal?: AbortSignal, cluster = this.cluster): Promise<string[]> {
     const reply = await this.ask(
-      scripts.rehearseScript(this.root, planSbatch(this.cluster, job), this.cluster.submitDir),
+      scripts.rehearseScript(this.root, planSbatch(cluster, job), cluster.submitDir),
       signal,
     );
     const refusal = sectionNamed(reply, 'refused') && sectionNamed(reply, 'messages')?.text.trim();
-    if (refusal && /Unable to contact|timed out/i.test(refusal))
-      throw new SortieError('cluster', `${this.cluster.name}: ${refusal}`);
-    return refusal === undefined ? [] : [refusal || 'sbatch --test-only failed.'];
+    if (refusal === undefined) return [];
+    if (/Unable to contact|timed out/i.test(refusal)) throw new SortieError('cluster', `${cluster.name}: ${refusal}`);
+    const { respelled } = await this.checkGpuType(cluster, job, refusal);
+    return respelled ? this.rehearse(job, signal, respelled) : [refusal || 'sbatch --test-only failed.'];
   }
 
   async connect(signal?: AbortSignal): Promise<void> {
@@ -101,15 +102,14 @@ export class SlurmBackend extends FolderBackend implements Backend {
     return this.submitAs(this.cluster, job, secrets, watcher);
   }
 
-  async sendRest(sweep: JobRecord, signal?: AbortSignal): Promise<Placement> {
-    const script = scripts.sendRestScript(this.root, planSbatch(this.cluster, sweep), sweep, this.cluster.submitDir);
+  async sendRest(sweep: JobRecord, signal?: AbortSignal, cluster = this.cluster): Promise<Placement> {
+    const script = scripts.sendRestScript(this.root, planSbatch(cluster, sweep), sweep, cluster.submitDir);
     const reply = await ask(await this.root.shell(), { script, signal, patienceMs: SUBMIT_PATIENCE_MS });
+    const unsentBecause = whyUnsent(reply);
+    const { respelled } = await this.checkGpuType(cluster, sweep, unsentBecause ?? '');
+    if (respelled) return this.sendRest(sweep, signal, respelled);
     const placement = sweep.placement as Placement;
-    return {
-      ...placement,
-      arrays: joinArrays(recordedArrays(reply, sweep.id), placement.arrays),
-      unsentBecause: whyUnsent(reply),
-    };
+    return { ...placement, arrays: joinArrays(recordedArrays(reply, sweep.id), placement.arrays), unsentBecause };
   }
 
   dependableIds(earlier: JobRecord): string[] | undefined {
@@ -213,13 +213,8 @@ export class SlurmBackend extends FolderBackend implements Backend {
     }
     if (answer.kind === 'unclear') throw new Unconfirmed(`${cluster.name}: ${answer.message}`);
 
-    // sortie reads GPU types in any case, and Slurm only in the site's own.
-    const type = job.spec.gpus?.type;
-    const types = type && /gres|generic resource|node configuration/i.test(answer.message) ? await this.gpuTypes() : [];
-    const spelling = types.find((known) => known !== type && known.toLowerCase() === type);
-    if (type && spelling && !Object.hasOwn(cluster.gpuTypes, type)) {
-      return this.submitAs({ ...cluster, gpuTypes: { [type]: spelling } }, job, secrets, watcher);
-    }
+    const { types, respelled } = await this.checkGpuType(cluster, job, answer.message);
+    if (respelled) return this.submitAs(respelled, job, secrets, watcher);
     const hint = types.length
       ? `Its GPU types are: ${types.join(', ')}.`
       : /partition|node configuration/i.test(answer.message)
@@ -228,9 +223,19 @@ export class SlurmBackend extends FolderBackend implements Backend {
     throw new SortieError('rejected', `${cluster.name} refused the job:\n${answer.message}`, hint);
   }
 
-  private async gpuTypes(): Promise<string[]> {
+  /** sortie reads GPU types in any case, and Slurm only in the site's own. `respelled` is the cluster with that. */
+  private async checkGpuType(
+    cluster: SlurmCluster,
+    { spec }: Submission,
+    refusal: string,
+  ): Promise<{ types: string[]; respelled?: SlurmCluster }> {
+    const type = spec.gpus?.type;
+    if (!type || !/gres|generic resource|node configuration/i.test(refusal)) return { types: [] };
     const reply = await this.ask(scripts.gpuTypesScript(this.root)).catch(() => []);
-    return parseGpuTypes(sectionNamed(reply, 'gres')?.text ?? '');
+    const types = parseGpuTypes(sectionNamed(reply, 'gres')?.text ?? '');
+    const spelling = types.find((known) => known !== type && known.toLowerCase() === type);
+    if (!spelling || Object.hasOwn(cluster.gpuTypes, type)) return { types };
+    return { types, respelled: { ...cluster, gpuTypes: { [type]: spelling } } };
   }
 
   private async ask(script: string, signal?: AbortSignal): Promise<Section[]> {

@@ -1,6 +1,6 @@
 import type { Options } from '../../index.ts';
-import { usageError } from '../../job/errors.ts';
 import type { Invocation } from '../front-end.ts';
+import { type Target, targetOf } from '../target.ts';
 
 const OWN_CLUSTER = 'brun';
 const IMAGE = 'image-registry.openshift-image-registry.svc:5000/redhat-ods-applications/csw-run-f25:latest';
@@ -13,19 +13,13 @@ export const QUEUES = {
   none: 'dummy-localqueue',
 };
 
-export interface Site {
-  /** For a request. It may name a queue too. */
-  on: string;
-  cluster: string;
+export interface Site extends Target {
   options: Options;
 }
 
 /** The cluster that `SORTIE_ON` names; else the current context's namespace, or in a pod the pod's own. */
 export function siteOf(options: Invocation['options']): Site {
-  const on = options.env.SORTIE_ON || OWN_CLUSTER;
-  const cluster = on.replace(/\/.*/s, '');
-  if (on === 'all' || on.includes(','))
-    throw usageError(`SORTIE_ON is ${on}, and brun works on one cluster.`, `For a race, use: sortie run --on ${on}`);
+  const { on, cluster } = targetOf('brun', options.env, OWN_CLUSTER);
   if (cluster === OWN_CLUSTER) {
     const config = { clusters: { [OWN_CLUSTER]: { type: 'kubernetes', image: IMAGE, queues: QUEUES } } };
     return { on, cluster, options: { ...options, config } };

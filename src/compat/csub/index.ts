@@ -1,9 +1,10 @@
 import { loadConfig } from '../../config/index.ts';
 import { localPath } from '../../config/places.ts';
 import { dryRun, type Job, type JobRequest, type Options, submit, syncSecret } from '../../index.ts';
-import { messageOf, usageError } from '../../job/errors.ts';
-import { nameInUse } from '../../job/native-name.ts';
+import { usageError } from '../../job/errors.ts';
+import { NameInUse } from '../../job/native-name.ts';
 import type { FrontEnd, Invocation, Outcome } from '../front-end.ts';
+import { targetOf } from '../target.ts';
 import { CLUSTER, podKeys, projectKeys, SITE_HABITS } from './cluster.ts';
 import { readFlags } from './flags.ts';
 import { checkedName, defaultName, requestOf } from './request.ts';
@@ -25,9 +26,12 @@ async function csub({ args, screen, options }: Invocation): Promise<Outcome> {
     LDAP_UID: flags.uid,
     LDAP_GID: flags.gid,
   });
-  const on = env.SORTIE_ON || CLUSTER;
-  const site = { ...(!isConfigured(on, options) && SITE_HABITS), ...projectKeys(settings) };
-  const optionsWith = (keys: object): Options => ({ ...options, config: { clusters: { [on]: { ...site, ...keys } } } });
+  const { on, cluster } = targetOf('csub', env, CLUSTER);
+  const site = { ...(!isConfigured(cluster, options) && SITE_HABITS), ...projectKeys(settings) };
+  const optionsWith = (keys: object): Options => ({
+    ...options,
+    config: { clusters: { [cluster]: { ...site, ...keys } } },
+  });
   const secret = readSecret(settings, cwd, env);
   const syncs = flags.syncSecretOnly || !flags.skipSecretSync;
   for (const note of secret.notes) screen.say(note);
@@ -35,7 +39,7 @@ async function csub({ args, screen, options }: Invocation): Promise<Outcome> {
     screen.say(`${settings.file} has no value for ${secret.withoutValue.join(', ')}, so jobs get none.`);
   const writeSecret = async (): Promise<unknown> => {
     const how = { ...optionsWith({}), values: secret.values, force: true, dryRun: flags.dry };
-    const stored = await syncSecret(secret.name, { on }, how);
+    const stored = await syncSecret(secret.name, { on: cluster }, how);
     const what = `the Secret ${secret.name} in ${site.namespace}, with ${stored.keys.join(', ') || 'no keys'}.`;
     if (flags.dry) screen.say(`Would write ${what}`);
     else screen.print(`Wrote ${what}\n`);
@@ -66,13 +70,13 @@ function isConfigured(name: string, options: Options): boolean {
   throw usageError(`csub needs Run:ai, and ${name} is not such a cluster.`, 'Unset SORTIE_ON, or name one that is.');
 }
 
-async function submitUnderFreeName(request: JobRequest & { on: string; name: string }, options: Options): Promise<Job> {
+async function submitUnderFreeName(request: JobRequest & { name: string }, options: Options): Promise<Job> {
   for (let count = 1; ; count++) {
     const name = count === 1 ? request.name : `${request.name}-${count}`;
     try {
       return await submit({ ...request, name, nativeName: name }, options);
     } catch (error) {
-      if (count === MOST_NAMESAKES || messageOf(error) !== nameInUse(request.on, name).message) throw error;
+      if (count === MOST_NAMESAKES || !(error instanceof NameInUse)) throw error;
     }
   }
 }

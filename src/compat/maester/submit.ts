@@ -4,6 +4,7 @@ import { isKind, SortieError } from '../../job/errors.ts';
 import { countOf } from '../../job/format.ts';
 import { literalTemplate, quote } from '../../job/shell-words.ts';
 import type { Invocation, Outcome } from '../front-end.ts';
+import { targetOf } from '../target.ts';
 import { check } from './checks.ts';
 import { CLUSTER, OWN_SLURM } from './cluster.ts';
 import { type CommandLine, helpText, readCommandLine } from './command-line.ts';
@@ -83,8 +84,8 @@ Batch size: ${known.train_batch_size} per GPU
 }
 
 async function submitFolder(folder: JobFolder, given: Invocation['options']): Promise<Job> {
-  const on = given.env.SORTIE_ON || CLUSTER;
-  const isOwn = on.split('/')[0] === CLUSTER;
+  const { on, cluster } = targetOf('maester', given.env, CLUSTER);
+  const isOwn = cluster === CLUSTER;
   const onNote = (note: string): void => {
     // The stock template would get this at every submission, though its `--error` file is made, as a link.
     if (!note.includes(': --error is ignored')) given.onNote?.(note);

@@ -3,13 +3,14 @@ import { adviceOnQueues, type Diagnosis, someOf } from '../../../job/diagnosis.t
 import { countOf } from '../../../job/format.ts';
 import type { JobRecord } from '../../../job/record.ts';
 import type { JobSpec } from '../../../job/spec.ts';
+import { firstUnsent } from '../../../job/tasks.ts';
 import { type Section, sectionNamed } from '../../../transport/shell.ts';
 import { meaningOf } from '../reasons.ts';
 import { gpuNoun, hasGpusFree, obstacles, outage, type Request, timeLimit } from './fit.ts';
 import { countGpus, type Layout, type Partition, parseLayout, UNTYPED } from './layout.ts';
-import { type Pending, parsePending, positionIn } from './line.ts';
+import { type Pending, parsePending, pendingIds, positionIn } from './line.ts';
 
-type Known = Pick<JobRecord, 'spec' | 'status' | 'placement'>;
+type Known = Pick<JobRecord, 'spec' | 'status' | 'placement' | 'task'>;
 
 /** Reads the reply to `diagnosisScript`. */
 export function readDiagnosis(cluster: SlurmCluster, job: Known, reply: Section[]): Diagnosis {
@@ -17,9 +18,15 @@ export function readDiagnosis(cluster: SlurmCluster, job: Known, reply: Section[
   const layout = parseLayout(reply);
   const asked = requestOf(cluster, job.spec);
   if (job.status.state !== 'queued') return ofRefusal(asked, job.spec.queue, layout);
-  const pending = parsePending(textOf('own'), job.placement?.nativeId ?? '');
-  if (!pending) return { outlook: 'unknown', facts: ['It has just left the queue.'], advice: [] };
-  return ofWait(asked, pending, layout, textOf('line'));
+  const { nativeId = '', arrays } = job.placement ?? {};
+  // Only this sweep's arrays, or this task's, were asked for. A task that was requeued waits under an id of its own.
+  const ids = arrays ? [...arrays.map((array) => array.nativeId), ...pendingIds(textOf('own'))] : [nativeId];
+  const pending = parsePending(textOf('own'), ...ids);
+  if (pending) return ofWait(asked, pending, layout, textOf('line'));
+  const unsent = arrays && firstUnsent(job);
+  return unsent !== undefined && unsent <= (job.task ?? unsent)
+    ? { outlook: 'yes', facts: ['It is sent from this machine, as soon as Slurm takes more tasks.'], advice: [] }
+    : { outlook: 'unknown', facts: ['It has just left the queue.'], advice: [] };
 }
 
 function requestOf({ gpuFlag, gpuTypes, memoryFlag }: SlurmCluster, spec: JobSpec): Request {

@@ -22,11 +22,23 @@ export interface Pending {
   reason: string;
 }
 
-export function parsePending(text: string, nativeId: string): Pending | undefined {
-  const cells = rowsOf(text, 10).find(([id]) => id === nativeId);
+/** Of these ids, the first that waits. The waiting tasks of an array have the array's. */
+export function parsePending(text: string, ...nativeIds: string[]): Pending | undefined {
+  const rows = new Map(rowsOf(text, 10).map((cells) => [cells[0], cells]));
+  const [cells] = nativeIds.flatMap((id) => (rows.has(id) ? [rows.get(id)] : []));
   if (!cells) return undefined;
-  const [, partitions = '', start, time = '', nodes = '', gres = '', account, reservation, dependency, ...reason] =
-    cells.map((cell) => (/^(\(null\)|N\/A)$/.test(cell) ? '' : cell));
+  const [
+    nativeId = '',
+    partitions = '',
+    start,
+    time = '',
+    nodes = '',
+    gres = '',
+    account,
+    reservation,
+    dependency,
+    ...reason
+  ] = cells.map((cell) => (/^(\(null\)|N\/A)$/.test(cell) ? '' : cell));
   return {
     nativeId,
     partitions: partitions.split(','),
@@ -39,6 +51,10 @@ export function parsePending(text: string, nativeId: string): Pending | undefine
     dependency: dependency || undefined,
     reason: reason.join('|'),
   };
+}
+
+export function pendingIds(text: string): string[] {
+  return rowsOf(text, 10).map(([id = '']) => id);
 }
 
 /** Slurm takes a partition's jobs by priority, and then by age. Those that could not start anyway hold nobody up. */

@@ -9,6 +9,7 @@ import { Unconfirmed } from '../../backend.ts';
 import { expandedAssignment, type Root, rootScript } from '../../folder/root.ts';
 import { type Acceptance, type LoadDriver, type Spectator, Throttled } from '../../load/driver.ts';
 import { untilNoneIsLeft } from '../../load/dwindle.ts';
+import { REPLY_LOST } from '../answers.ts';
 import { planSbatch } from '../plan.ts';
 import { FIND_SLURM } from '../scripts.ts';
 import { SbatchChannel } from './channel.ts';
@@ -40,6 +41,7 @@ export class SlurmLoad implements LoadDriver {
     this.preamble = [
       rootScript(root, undefined, {
         id: plan.id,
+        reply_lost: REPLY_LOST.source,
         overruled: [...overruled, 'SBATCH_CLUSTERS', 'SLURM_CLUSTERS'].join(' '),
       }),
       `open_root\ndir=$root/load/$id\n${FIND_SLURM}${expandedAssignment('submit_dir', cluster.submitDir)}`,

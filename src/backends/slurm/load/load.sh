@@ -15,9 +15,10 @@ submit_one() {
 '
   for line in $answer; do case $line in *[!0-9]*) case $line in [0-9]*';'*) job=$line ;; esac ;; *) job=$line ;; esac done
   unset IFS
-  case $status:$job:$answer in
-    0:*) [ -n "$job" ] || status=unclear ;;
-    *'imed out'* | *'Zero Bytes'* | *' failure'* | *'Connection reset'* | 1??:*) status=unclear ;;
+  case $status in
+    0) [ -n "$job" ] || status=unclear ;;
+    1??) status=unclear ;;
+    *) if printf '%s\n' "$answer" | grep -Eqi "$reply_lost"; then status=unclear; fi ;;
   esac
   case $status in 0) echo "$job" >|"$dir/$1" ;; unclear) echo unclear >|"$dir/$1" ;; *) rm -f "$dir/$1" ;; esac
   mark answer "$1" "$status" "${job:--}" $answer
