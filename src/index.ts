@@ -1,4 +1,4 @@
-/** sortie as a library. The command line uses nothing else to do its work. */
+/** sortie as a library. The command line acts on jobs and clusters through this alone. */
 export type { Finding } from './backends/backend.ts';
 export type { ConfigTables, JobRequest, SecretRequest } from './config/index.ts';
 export { cancel } from './engine/cancel.ts';

@@ -233,3 +233,6 @@ export class FolderMissing extends SortieError {
     super('cluster', message, hint);
   }
 }
+
+/** An offset for those who follow a job and want none of its log. A shell can still reckon with it. */
+export const PAST_THE_LOG = 2 ** 40;

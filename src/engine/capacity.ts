@@ -1,7 +1,7 @@
 import { type Config, loadConfig } from '../config/index.ts';
 import type { ClusterQueueLoad, GpuCount, JobCounts, NodeLoad, QueueLoad } from '../job/capacity.ts';
 import type { Cluster } from '../job/cluster.ts';
-import { SortieError } from '../job/errors.ts';
+import { isSetback } from '../job/errors.ts';
 import type { JobRecord } from '../job/record.ts';
 import { isFinal } from '../job/status.ts';
 import { type ClusterResult, resolveAll } from './clusters.ts';
@@ -55,7 +55,7 @@ async function reportOn(
     };
     return await withDeadline(context, cluster.name, seconds, ask, 'If it is only slow, give it a longer --timeout.');
   } catch (error) {
-    if (!(error instanceof SortieError) || error.kind === 'interrupted') throw error;
+    if (!isSetback(error)) throw error;
     const { kind, message, hint } = error;
     return { ...head, ok: false, error: { kind, message, hint }, ...unseen, jobs: null, notes: [] };
   }

@@ -1,7 +1,7 @@
 import type { Finding } from '../backends/backend.ts';
 import { type Config, loadConfig, resolveCluster, resolveUpload } from '../config/index.ts';
 import type { Cluster } from '../job/cluster.ts';
-import { SortieError, usageError } from '../job/errors.ts';
+import { isSetback, type SortieError, usageError } from '../job/errors.ts';
 import { takeSnapshot } from '../snapshot/index.ts';
 import { type Options, withContext } from './context.ts';
 import { snapshotRequest } from './freeze.ts';
@@ -117,7 +117,7 @@ function onEach<T>(
       try {
         return { cluster: cluster.name, ok: true, ...(await work(cluster)) };
       } catch (error) {
-        if (!(error instanceof SortieError) || error.kind === 'interrupted') throw error;
+        if (!isSetback(error)) throw error;
         const { kind, message, hint } = error;
         return { cluster: cluster.name, ok: false, error: { kind, message, hint } } as ClusterResult & Partial<T>;
       }

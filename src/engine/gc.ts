@@ -1,7 +1,7 @@
 import { type Backend, FolderMissing } from '../backends/backend.ts';
 import { isConfigured, loadConfig, resolveCluster } from '../config/index.ts';
 import type { Cluster } from '../job/cluster.ts';
-import { SortieError, usageError } from '../job/errors.ts';
+import { isSetback, usageError } from '../job/errors.ts';
 import { countOf } from '../job/format.ts';
 import { publicId } from '../job/race.ts';
 import type { JobRecord } from '../job/record.ts';
@@ -119,7 +119,7 @@ async function cleanCluster(
         forgetFacts(context, record.entrant.id);
     }
   } catch (error) {
-    if (!(error instanceof SortieError) || error.kind === 'interrupted') throw error;
+    if (!isSetback(error)) throw error;
     result.failed.push({ cluster: cluster.name, error: error.message });
   }
 }

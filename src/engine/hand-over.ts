@@ -1,4 +1,5 @@
 import type { Backend } from '../backends/backend.ts';
+import { PAST_THE_LOG } from '../backends/backend.ts';
 import { isKind, SortieError } from '../job/errors.ts';
 import type { JobRecord } from '../job/record.ts';
 import type { Context } from './context.ts';
@@ -10,7 +11,7 @@ export async function handOver(context: Context, backend: Backend, record: JobRe
   if (!why) return record;
   context.note(why);
   const done = new AbortController();
-  const sink = { offset: Number.POSITIVE_INFINITY, write: async () => {}, handedOver: () => done.abort() };
+  const sink = { offset: PAST_THE_LOG, write: async () => {}, handedOver: () => done.abort() };
   try {
     await follow(
       context.alsoStoppedBy(done.signal),

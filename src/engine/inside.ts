@@ -1,4 +1,5 @@
 import { Readable, type Writable } from 'node:stream';
+import { PAST_THE_LOG } from '../backends/backend.ts';
 import { isKind, SortieError, usageError } from '../job/errors.ts';
 import { publicId } from '../job/race.ts';
 import { checkRank } from '../job/ranks.ts';
@@ -68,7 +69,7 @@ export async function running(
   let record = context.ledger.reread(start);
   if (record.status.state !== 'running') {
     const started = new AbortController();
-    const unread = { offset: Number.MAX_SAFE_INTEGER, write: async () => {} };
+    const unread = { offset: PAST_THE_LOG, write: async () => {} };
     await follow(context.alsoStoppedBy(started.signal), record, unread, (changed) =>
       changed.status.state === 'running' ? started.abort() : onChange?.(toJob(context.ledger, changed)),
     ).catch((error) => {

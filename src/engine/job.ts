@@ -14,8 +14,6 @@ import { isRace, winnerOr } from './race/field.ts';
 import { outputDirOf } from './results/output-dir.ts';
 import { type Task, tasksOf } from './task-table/tasks.ts';
 
-export { outputDirOf };
-
 /** A job, as the library gives it and `--json` prints it. Times are ISO 8601, in UTC. */
 export interface Job {
   id: string;

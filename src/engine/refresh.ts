@@ -1,18 +1,19 @@
 import { join } from 'node:path';
 import type { Backend, Observation } from '../backends/backend.ts';
 import type { Cluster } from '../job/cluster.ts';
-import { SortieError } from '../job/errors.ts';
+import { isSetback } from '../job/errors.ts';
 import { parseRanges } from '../job/ranges.ts';
 import type { JobRecord, Placement } from '../job/record.ts';
 import { isFinal } from '../job/status.ts';
-import { sweepIdOf, taskRecords } from '../job/tasks.ts';
+import { taskRecords } from '../job/tasks.ts';
 import { saveMetrics } from '../ledger/metrics.ts';
 import { readCache, writeAtomically } from '../system/files.ts';
 import { isLocked, tryLock, withLock } from '../system/lock.ts';
 import { brokenPromise } from './chain.ts';
 import { type Context, clusterKey, groupByCluster } from './context.ts';
 import { senderLock } from './locks.ts';
-import { advance, neverRan, strayDeadline } from './transitions.ts';
+import { advance, strayDeadline } from './transitions.ts';
+import { sendCancels, withdraw } from './withdraw.ts';
 
 const LONGEST_BACKOFF = 4;
 
@@ -91,7 +92,7 @@ async function observeAll(context: Context, backend: Backend, records: JobRecord
     );
     return observations.every(({ staleBecause }) => !staleBecause);
   } catch (error) {
-    if (!(error instanceof SortieError) || error.kind === 'interrupted') throw error;
+    if (!isSetback(error)) throw error;
     const staleBecause = error.kind === 'login' ? `${error.message} ${error.hint}` : error.message;
     for (const record of records) {
       await context.ledger.update(record, ({ status }) => (isFinal(status.state) ? {} : { staleBecause }));
@@ -142,32 +143,5 @@ async function settleOrphan(context: Context, backend: Backend, record: JobRecor
     return confirmedMeanwhile || isFinal(current.status.state) ? current : await withdraw(context, backend, current);
   } finally {
     lock.release();
-  }
-}
-
-export async function withdraw(context: Context, backend: Backend, record: JobRecord): Promise<JobRecord> {
-  const placement = await backend.withdraw(record);
-  return context.ledger.update(record, (current) => ({
-    ...(placement
-      ? { ...advance(current, { state: 'starting', attempt: 1 }), placement: current.placement ?? placement }
-      : neverRan(current, 'Its submission was cut off. It never ran.')),
-    straysUntil: strayDeadline(),
-  }));
-}
-
-export async function sendCancels(context: Context, backend: Backend, records: JobRecord[]): Promise<void> {
-  const live = records.filter(({ status, placement }) => placement && !isFinal(status.state));
-  if (live.length) await backend.cancel(live);
-  for (const record of live.filter(({ task }) => task === undefined))
-    await context.ledger.update(record, () => ({ cancelSent: true }));
-  const sweeps = new Map(
-    records.flatMap((record) => (record.task === undefined ? [] : [[sweepIdOf(record.id), record] as const])),
-  );
-  for (const [id, task] of sweeps) {
-    const sweep = context.ledger.related(task, { id, submittedAt: task.submittedAt });
-    if (sweep)
-      await context.ledger.update(sweep, ({ cancelledTasks }) => ({
-        areTaskCancelsSent: cancelledTasks === task.cancelledTasks,
-      }));
   }
 }

@@ -1,4 +1,5 @@
 import type { Backend } from '../backends/backend.ts';
+import { PAST_THE_LOG } from '../backends/backend.ts';
 import type { Cluster } from '../job/cluster.ts';
 import { isKind } from '../job/errors.ts';
 import { type Context, clusterKey } from './context.ts';
@@ -19,7 +20,7 @@ export async function repointJobs(context: Context, backend: Backend, cluster: C
     try {
       // Reading past the log's end costs nothing, and fails if the folder is not there.
       const asIfStarted = { ...record, status: { ...record.status, startedAt: record.submittedAt } };
-      for await (const _ of backend.readLog(asIfStarted, 2 ** 40, context.signal)) break;
+      for await (const _ of backend.readLog(asIfStarted, PAST_THE_LOG, context.signal)) break;
     } catch (error) {
       if (isKind(error, 'cluster')) continue;
       throw error;

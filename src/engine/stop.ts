@@ -1,11 +1,12 @@
-import { SortieError, usageError } from '../job/errors.ts';
+import { isSetback, SortieError, usageError } from '../job/errors.ts';
 import type { JobRecord } from '../job/record.ts';
 import { isFinal } from '../job/status.ts';
 import { sweepIdOf, withTasks } from '../job/tasks.ts';
 import { backoff, sleep } from '../system/time.ts';
 import { type Context, groupByCluster } from './context.ts';
-import { refresh, sendCancels, withdraw } from './refresh.ts';
+import { refresh } from './refresh.ts';
 import { neverRan } from './transitions.ts';
+import { sendCancels, withdraw } from './withdraw.ts';
 
 /** Slurm gives a job 30 seconds between TERM and KILL by default. */
 const CONFIRM_MS = 45_000;
@@ -60,7 +61,7 @@ function isOver({ status }: JobRecord): boolean {
 }
 
 function withRetryHint(error: unknown): unknown {
-  if (!(error instanceof SortieError) || error.kind === 'interrupted') return error;
+  if (!isSetback(error)) return error;
   const hint = `The cancel is on record: the next \`sortie ls\` that reaches the cluster sends it. ${error.hint ?? ''}`;
   return new SortieError(error.kind, error.message, hint.trim(), { cause: error });
 }

@@ -33,3 +33,6 @@ export function adviceOnQueues(wanted: string, names: string[]): string[] {
   if (close) return [`Did you mean --queue ${close}?`];
   return names.length ? [`Give --queue one of: ${someOf(names)}.`] : [];
 }
+
+/** How a job's `detail` begins if it would wait for ever. */
+export const NEVER = 'Waiting will not help:';

@@ -31,6 +31,11 @@ export function isKind(error: unknown, ...kinds: ErrorKind[]): error is SortieEr
   return error instanceof SortieError && kinds.includes(error.kind);
 }
 
+/** A failure to report and go on from: neither a fault in sortie nor the caller's wish to stop. */
+export function isSetback(error: unknown): error is SortieError {
+  return error instanceof SortieError && error.kind !== 'interrupted';
+}
+
 /** The `ENOENT`-style code of a failed system call. */
 export function systemCode(error: unknown): string | undefined {
   const code = (error as { code?: unknown } | undefined)?.code;

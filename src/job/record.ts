@@ -3,7 +3,7 @@ import type { EntrantOf, Race } from './race.ts';
 import type { JobSpec, Snapshot } from './spec.ts';
 import type { Status } from './status.ts';
 
-/** What was asked for. It never changes after submission. */
+/** What was asked for. It stays as submitted, but `sortie login` may point `cluster` at the job's new address. */
 export interface Submission {
   id: string;
   /** The folder that was submitted. Outputs come home to its `sortie-runs/`. */

@@ -1,16 +1,14 @@
-import { existsSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { LoadDriver } from '../backends/load/driver.ts';
-import { realPathIfAny } from '../config/index.ts';
 import { type Context, type Options, withContext } from '../engine/context.ts';
-import { SortieError, usageError } from '../job/errors.ts';
+import { SortieError } from '../job/errors.ts';
 import { countOf } from '../job/format.ts';
-import { shortHash } from '../job/id.ts';
 import { quote } from '../job/shell-words.ts';
-import { tryLock } from '../system/lock.ts';
+import { askFirst, targetOf } from './confirm.ts';
 import { Journal, readRun } from './folder.ts';
 import type { LoadRun } from './format.ts';
-import { driverOf, targetOf } from './prepare.ts';
+import { holdingFolder } from './lock.ts';
+import { driverOf } from './prepare.ts';
 import { Tally } from './tally.ts';
 
 /** Removes exactly this run's workloads, and waits until they are gone. It asks `confirm` first. */
@@ -58,29 +56,4 @@ export async function removeWorkloads(
       },
     );
   }
-}
-
-export async function askFirst({ options: { confirm } }: Context, summary: string): Promise<void> {
-  if (!confirm)
-    throw usageError(
-      `This needs confirming, and there is nobody to ask.\n${summary}`,
-      'Pass -y, or in the library the option `confirm`.',
-    );
-  if (!(await confirm(summary))) throw usageError('It was not confirmed, so nothing was done.');
-}
-
-/** Two processes in one run would each send what the other has. */
-export async function holdingFolder<T>({ places }: Context, dir: string, work: () => Promise<T>): Promise<T> {
-  const lock = tryLock(join(places.home, 'locks', `load-${shortHash(withoutLinks(dir))}`));
-  if (!lock) throw usageError(`Another sortie is at work in ${dir}.`, 'Wait for it, or stop it with Ctrl-C.');
-  try {
-    return await work();
-  } finally {
-    lock.release();
-  }
-}
-
-/** The same before the folder is made and after. */
-function withoutLinks(path: string): string {
-  return existsSync(path) ? realPathIfAny(path) : join(withoutLinks(dirname(path)), basename(path));
 }

@@ -7,10 +7,8 @@ import { readSource, sendsCommitAsSnapshot, snapshotRequest } from '../engine/fr
 import { checkNames, draft } from '../engine/preflight.ts';
 import { reach } from '../engine/reach.ts';
 import { usageError } from '../job/errors.ts';
-import { countOf, formatBytes, formatDuration } from '../job/format.ts';
 import { newJobId } from '../job/id.ts';
-import { isEndless, type Workload } from '../job/load-plan.ts';
-import { rankCount } from '../job/ranks.ts';
+import type { Workload } from '../job/load-plan.ts';
 import type { JobSpec, Secrets } from '../job/spec.ts';
 import { snapshotCommit, takeSnapshot } from '../snapshot/index.ts';
 import { LOAD_FORMAT, type LoadRun } from './format.ts';
@@ -118,47 +116,4 @@ export async function driverOf(context: Context, run: LoadRun): Promise<LoadDriv
       'Ask for fewer.',
     );
   return driver;
-}
-
-export function targetOf({ job: { cluster, spec } }: LoadRun): string {
-  const where =
-    'server' in cluster
-      ? [cluster.server, `namespace ${cluster.namespace}`]
-      : 'ssh' in cluster
-        ? [cluster.ssh && `ssh ${cluster.ssh}`]
-        : [];
-  const parts = [...where, spec.queue && `queue ${spec.queue}`].filter(Boolean);
-  return parts.length ? `${cluster.name} (${parts.join(', ')})` : cluster.name;
-}
-
-/** What a person needs to know before saying yes to this many workloads. */
-export function summaryOf(run: LoadRun, count: number, keeps: boolean): string {
-  const { workload, arrivals } = run;
-  const { gpus, cpus, memoryBytes } = run.job.spec;
-  const nodes = count * rankCount(run.job.spec);
-  const what =
-    workload.kind === 'sleeper'
-      ? `${workload.type} sleepers ${isEndless(workload) ? 'that never end' : `of ${formatDuration(workload.seconds)}`}`
-      : workload.kind === 'job'
-        ? `${workload.name}, as whole jobs`
-        : `${workload.object.kind} objects from ${workload.file}`;
-  const total = [
-    `${nodes.toLocaleString('en-US')} nodes or pods`,
-    countOf(nodes * (gpus?.count ?? 0), 'GPU'),
-    cpus && countOf(nodes * cpus, 'CPU'),
-    memoryBytes && formatBytes(nodes * memoryBytes),
-  ];
-  const pace =
-    arrivals.kind === 'rate'
-      ? `${Number(arrivals.perSecond.toPrecision(3))} a second${arrivals.burst ? `, ${arrivals.burst} at a time` : ''}`
-      : arrivals.kind === 'batches'
-        ? `batches of ${arrivals.size}, ${arrivals.delaySeconds} s apart`
-        : `${arrivals.concurrency} at once`;
-  return [
-    `${countOf(count, 'workload')} on ${targetOf(run)}`,
-    `  Each      ${what}`,
-    `  In all    ${workload.kind === 'manifest' ? `${countOf(count, 'time')} what the manifest asks for` : total.filter(Boolean).join(', ')}`,
-    `  Arrivals  ${pace}`,
-    `  After     ${keeps ? 'they stay until `sortie load clean`' : 'they are removed'}`,
-  ].join('\n');
 }

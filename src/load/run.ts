@@ -6,11 +6,12 @@ import { countOf } from '../job/format.ts';
 import { quote } from '../job/shell-words.ts';
 import { writeAtomically } from '../system/files.ts';
 import { makeFolder } from '../system/folders.ts';
-import { askFirst, holdingFolder } from './clean.ts';
+import { askFirst, summaryOf } from './confirm.ts';
 import { hasRun, JOURNAL_FILE, RUN_FILE, readRun, SUBMITTED_FILE, setAside } from './folder.ts';
 import type { LoadRun } from './format.ts';
 import { type LoadProgress, type LoadResult, LoadTest } from './load-test.ts';
-import { driverOf, prepareRun, summaryOf } from './prepare.ts';
+import { holdingFolder } from './lock.ts';
+import { driverOf, prepareRun } from './prepare.ts';
 import { countOfRequest, goalOf, type LoadRequest } from './request.ts';
 import { Tally } from './tally.ts';
 

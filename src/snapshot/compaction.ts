@@ -22,7 +22,7 @@ export function layersToKeep(root: string, chain: Chain, changes: Changes): numb
 }
 
 /** Roughly what files take in a tar. */
-export function packedBytes(files: readonly { size: number }[]): number {
+function packedBytes(files: readonly { size: number }[]): number {
   return totalSize(files) + files.length * BLOCK_BYTES;
 }
 

@@ -3,8 +3,8 @@ import { quote } from '../../job/shell-words.ts';
 import { isFinal } from '../../job/status.ts';
 import { ask, compact } from '../../transport/shell.ts';
 import type { Outputs } from '../backend.ts';
+import removal from './remove.sh?raw';
 import { type Root, rootScript } from './root.ts';
-import sweep from './sweep.sh?raw';
 import { forgetPacks } from './upload.ts';
 import { folderMissing } from './watch.ts';
 
@@ -43,7 +43,7 @@ export async function removeFolders(root: Root, jobs: JobRecord[]): Promise<void
   const shell = await root.shell();
   for (const path of new Set([undefined, ...jobs.map(({ placement }) => placement?.root)])) {
     const here = jobs.filter(({ placement }) => placement?.root === path);
-    const script = rootScript(root, here[0], { ids: here.map(({ id }) => id).join(' ') }) + compact(sweep);
+    const script = rootScript(root, here[0], { ids: here.map(({ id }) => id).join(' ') }) + compact(removal);
     await ask(shell, { script, patienceMs: REMOVE_PATIENCE_MS });
   }
   forgetPacks(root);

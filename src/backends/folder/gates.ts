@@ -3,13 +3,13 @@ import type { JobRecord } from '../../job/record.ts';
 import { quote } from '../../job/shell-words.ts';
 import claim from '../../runner/claim.sh?raw';
 import { ask, compact, sectionNamed } from '../../transport/shell.ts';
+import { PAST_THE_LOG } from '../backend.ts';
 import type { Gates } from '../gates.ts';
 import openGate from './open-gate.sh?raw';
 import { parseReports, type Report, reportScript } from './reports.ts';
 import { type Root, rootScript } from './root.ts';
 import { watchFolder } from './watch.ts';
 
-const PAST_THE_LOG = 2 ** 40;
 /** A folder's gate serves all of a job's attempts. */
 const ONLY_INSTANCE = 'folder';
 

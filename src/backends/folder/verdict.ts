@@ -14,7 +14,7 @@ export type SchedulerView =
   | { kind: 'unknown' | 'gone' }
   | { kind: 'queued'; why: string; restarts: number }
   | { kind: 'active'; detail?: string }
-  | { kind: 'ended'; outcome: Outcome; code?: number; startedAt?: number; endedAt?: number };
+  | { kind: 'ended'; outcome: Outcome; code?: number; endedAt?: number };
 
 export interface Evidence {
   job: Pick<JobRecord, 'status' | 'cancelRequested'>;

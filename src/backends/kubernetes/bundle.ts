@@ -25,7 +25,7 @@ const SECRET_BYTES = 1000 * 1024;
 /** Secrets live in etcd, which every user of the cluster shares. */
 export const SMALL_SNAPSHOT_BYTES = 2 * 1024 ** 2;
 export const INLINE_OUTPUT_BYTES = 1024 ** 2;
-export const UPLOAD_WAIT_SECONDS = 600;
+const UPLOAD_WAIT_SECONDS = 600;
 /** Within the 30 seconds that a pod gets, so that the runner can still write the exit record. */
 const GRACE_SECONDS = 20;
 

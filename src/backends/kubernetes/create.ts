@@ -1,84 +1,21 @@
-import type { KubernetesCluster } from '../../job/cluster.ts';
+import { NEVER } from '../../job/diagnosis.ts';
 import { isKind, SortieError } from '../../job/errors.ts';
 import { NameInUse } from '../../job/native-name.ts';
 import type { Watcher } from '../../job/progress.ts';
 import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
-import { nearest } from '../../job/suggest.ts';
 import { sleep } from '../../system/time.ts';
-import { ApiError, hasStatus, tolerate } from '../../transport/kube/api.ts';
+import { ApiError, tolerate } from '../../transport/kube/api.ts';
 import { Unconfirmed } from '../backend.ts';
 import { secretName } from './bundle.ts';
-import { queueOf } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
-import { conditionOf, idOf, type KubeJob, type Metadata, ownedBy } from './objects.ts';
+import { conditionOf, idOf, type KubeJob, ownedBy } from './objects.ts';
 import type { Json } from './pod-spec.ts';
 import { adoptSecrets, createSecrets, deleteSecrets } from './secrets.ts';
-import { NEVER, whySuspended } from './waiting.ts';
+import { whySuspended } from './waiting.ts';
 
 /** Kueue judges a Workload that is first in its queue within milliseconds, or within seconds when it is busy. */
 const FIRST_JUDGEMENT_MS = 3000;
-
-/** Refuses a job whose queue, claim or Secret key does not exist, where the user may look. It would wait for ever. */
-export async function checkReferences(
-  cluster: KubernetesCluster,
-  namespace: Namespace,
-  { spec }: Submission,
-  signal?: AbortSignal,
-): Promise<void> {
-  /** Gives the object, or `undefined` if the user may not read it. */
-  const mustExist = async <T extends object>(what: string, path: string, name: string): Promise<T | undefined> => {
-    try {
-      return await namespace.api.call<T>(`${path}/${encodeURIComponent(name)}`, { signal });
-    } catch (error) {
-      if (hasStatus(error, 403)) return undefined;
-      if (!hasStatus(error, 404)) throw error;
-    }
-    const listed = await namespace.api.list<{ metadata: Metadata }>(path, {}, signal).catch(tolerate(403));
-    const names = listed?.items.map(({ metadata }) => metadata.name) ?? [];
-    const close = nearest(name, names);
-    const hint = close
-      ? `Did you mean ${close}?`
-      : names.length
-        ? `It has: ${names.slice(0, 20).join(', ')}.`
-        : undefined;
-    throw new SortieError(
-      'rejected',
-      `${cluster.name}: the namespace ${namespace.name} has no ${what} "${name}".`,
-      hint,
-    );
-  };
-  const checkQueue = async (queue: string): Promise<unknown> => {
-    const path = await namespace.kueuePath('localqueues', signal);
-    if (path) return mustExist('queue', path, queue);
-    throw new SortieError(
-      'rejected',
-      `${cluster.name} has no Kueue, so it has no queue "${queue}".`,
-      'Leave out queue and queues.',
-    );
-  };
-  const secretEnv = spec.pod?.secretEnv ?? {};
-  const checkSecret = async (name: string): Promise<void> => {
-    const secret = await mustExist<{ data?: object }>('Secret', namespace.path('secrets'), name);
-    if (!secret) return;
-    const missing = Object.keys(secretEnv).filter(
-      (key) => secretEnv[key] === name && !Object.hasOwn(secret.data ?? {}, key),
-    );
-    if (!missing.length) return;
-    throw new SortieError(
-      'rejected',
-      `${cluster.name}: the Secret ${name} has no ${missing.join(', ')}.`,
-      'Write the Secret again with every key, or take what it lacks out of secret_env.',
-    );
-  };
-  const queue = queueOf(cluster, spec);
-  const claims = new Set([cluster.workspace, ...Object.values(spec.pod?.volumes ?? {}).map(({ claim }) => claim)]);
-  await Promise.all([
-    queue && checkQueue(queue),
-    ...[...new Set(Object.values(secretEnv))].map(checkSecret),
-    ...[...claims].map((claim) => claim && mustExist('volume claim', namespace.path('persistentvolumeclaims'), claim)),
-  ]);
-}
 
 export interface Creation {
   id: string;

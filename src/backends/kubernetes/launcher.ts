@@ -5,11 +5,12 @@ import type { Watcher } from '../../job/progress.ts';
 import type { Submission } from '../../job/record.ts';
 import type { Secrets } from '../../job/spec.ts';
 import { secretContents, secretName } from './bundle.ts';
-import { checkReferences, createJob, deleteCompanions } from './create.ts';
+import { createJob, deleteCompanions } from './create.ts';
 import { jobManifest, serviceManifest } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
 import { GAVE_UP, idOf, type KubeJob, type Workload } from './objects.ts';
 import type { Json } from './pod-spec.ts';
+import { checkReferences } from './references.ts';
 import { createWonSecret, deleteOrphanedSecrets } from './secrets.ts';
 
 /** Makes and removes whatever makes a job's pods. To the rest of the backend, that always looks like a Job. */

@@ -6,8 +6,8 @@ import { isFinal } from '../../job/status.ts';
 import { endingAllTasks, isSweep } from '../../job/tasks.ts';
 import type { Observation } from '../backend.ts';
 import { endHolds, extendHolds, stopPods } from './control.ts';
-import { type PodExit, parsePodExit } from './exit-record.ts';
-import { lastMark } from './last-mark.ts';
+import type { PodExit } from './exit-record.ts';
+import { exitInMark, lastMark, takeTurns } from './last-mark.ts';
 import type { Launcher } from './launcher.ts';
 import { GAVE_UP, ID_LABEL, idOf, isOver, isRunning, type Pod } from './objects.ts';
 import type { PodAccess } from './pod-access.ts';
@@ -16,9 +16,6 @@ import { podsThatMatter, verdictOfRanks, verdictOfWaitingRanks } from './ranks/v
 import type { Store } from './store.ts';
 import { observeSweep } from './sweeps/observe.ts';
 import { type Evidence, type Verdict, verdict } from './verdict.ts';
-
-/** Questions about one job (its events, or its log's last line) are asked for this many at most, in turn. */
-const CLOSE_LOOKS = 8;
 
 interface Case extends Evidence {
   known: JobRecord;
@@ -67,10 +64,9 @@ export async function observeJobs(
   const unclear = all.flatMap(
     (evidence) => (isSweep(evidence.known) ? undefined : closeLook(access, store, evidence, signal)) ?? [],
   );
-  const first = Math.floor(Math.random() * unclear.length);
-  const looks = [...unclear.slice(first), ...unclear.slice(0, first)];
-  await Promise.all(looks.slice(0, CLOSE_LOOKS).map(({ look }) => look()));
-  const skipped = new Set(looks.slice(CLOSE_LOOKS).map(({ evidence }) => evidence));
+  const looks = takeTurns(unclear);
+  await Promise.all(looks.now.map(({ look }) => look()));
+  const skipped = new Set(looks.later.map(({ evidence }) => evidence));
 
   const observations: Observation[] = [];
   for (const [index, record] of records.entries()) {
@@ -92,7 +88,7 @@ function closeLook(access: PodAccess, store: Store, evidence: Case, signal: Abor
     // A pod that holds outputs looks like any other that runs.
     const lookAt = async (each: Pod): Promise<void> => {
       const mark = await lastMark(access, partName(known, rankOf(each)), each, signal);
-      evidence.loggedExits.set(each, parsePodExit(mark?.replace(/^end /, '') ?? ''));
+      evidence.loggedExits.set(each, exitInMark(mark));
       evidence.lacksFolder ||= mark === 'upload unsent';
     };
     const look = (): Promise<unknown> => Promise.all(running.map(lookAt));

@@ -1,8 +1,7 @@
+import { NEVER } from '../../job/diagnosis.ts';
 import type { FailureReason } from '../../job/status.ts';
 import { QUEUE_LABEL } from './manifest.ts';
 import { conditionOf, type KubeEvent, type KubeJob, type Pod, stateOf, type Workload } from './objects.ts';
-
-export const NEVER = 'Waiting will not help:';
 
 /** Why a job has no running pod. */
 export interface Wait {

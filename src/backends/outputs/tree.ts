@@ -1,7 +1,7 @@
 import type { OutputFile, Outputs } from '../backend.ts';
 
 export const LOG_NAME = 'sortie.log';
-/** In the target of a copy: where files stay until they are verified. */
+/** In the target of a copy, or an `output_dir`: where files stay until they are verified, as a rename needs one disk. */
 export const PARTIAL_FOLDER = '.sortie-partial';
 
 export type Readers = Pick<Outputs, 'readSmall' | 'readLarge'>;

@@ -1,7 +1,7 @@
 import type { Capacity } from '../../job/capacity.ts';
 import type { Cluster, KubernetesCluster, RunaiCluster, RunaiSettings } from '../../job/cluster.ts';
 import type { Diagnosis } from '../../job/diagnosis.ts';
-import { isKind, SortieError } from '../../job/errors.ts';
+import { isKind, isSetback, SortieError } from '../../job/errors.ts';
 import { isEndless, type LoadPlan } from '../../job/load-plan.ts';
 import type { JobRecord, Submission } from '../../job/record.ts';
 import type { SampledTimes } from '../../job/stages.ts';
@@ -9,13 +9,14 @@ import { isTrouble } from '../../transport/runai/command.ts';
 import { findProgram } from '../../transport/runai/detect.ts';
 import type { Finding, Plan } from '../backend.ts';
 import { KubernetesBackend } from '../kubernetes/backend.ts';
+import { workspaceFinding } from '../kubernetes/findings.ts';
 import { capacityOf, look } from '../kubernetes/insight/capacity.ts';
 import type { Reader } from '../kubernetes/insight/reader.ts';
 import type { Launcher } from '../kubernetes/launcher.ts';
 import { imageOf } from '../kubernetes/manifest.ts';
 import type { Namespace } from '../kubernetes/namespace.ts';
 import type { PodAccess } from '../kubernetes/pod-access.ts';
-import { openNamespace, pinDefaults, readSecurity, workspaceFinding } from '../kubernetes/site.ts';
+import { openNamespace, pinDefaults, readSecurity } from '../kubernetes/site.ts';
 import type { LoadDriver } from '../load/driver.ts';
 import type { Wanted } from '../load/sampling.ts';
 import { ApiLauncher } from './api-launcher.ts';
@@ -161,7 +162,7 @@ export class RunaiBackend extends KubernetesBackend {
       await namespace.podsOf('none', signal);
       return pinDefaults(this.cluster, namespace);
     } catch (error) {
-      if (isKind(error, 'interrupted') || !(error instanceof SortieError)) throw error;
+      if (!isSetback(error)) throw error;
       // An outage of a moment must not turn a job away from its usual way in, so it is told.
       if (!isRequired && error.kind !== 'usage') this.surroundings.onNote(`${error.message}\nUsing runai alone.`);
       if (!isRequired) return undefined;

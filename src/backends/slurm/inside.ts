@@ -8,7 +8,7 @@ import { ask, sectionNamed } from '../../transport/shell.ts';
 import { type Root, rootScript } from '../folder/root.ts';
 import { planContainer } from './container.ts';
 import type { LoginNode } from './login-node.ts';
-import { FIND_SLURM } from './scripts.ts';
+import { FIND_SLURM, siteOption } from './scripts.ts';
 
 /** Joins stdin and stdout to a port of this node, until either side has gone. It holds a step and an ssh channel. */
 const RELAY = `exec 3<>"/dev/tcp/localhost/$0" || exit
@@ -73,8 +73,4 @@ function ownIdOfTask(job: JobRecord): string {
 
 function nativeIdOf({ placement }: JobRecord): string {
   return quote(placement?.nativeId ?? '');
-}
-
-function siteOption({ placement }: JobRecord): string {
-  return placement?.site ? `--clusters=${quote(placement.site)}` : '';
 }

@@ -1,6 +1,6 @@
 import type { Outlook } from '../../job/diagnosis.ts';
+import { NEVER } from '../../job/diagnosis.ts';
 
-const NEVER = 'Waiting will not help:';
 const SEE_LIMITS = 'sacctmgr show assoc user=$USER, and sacctmgr show qos';
 
 export interface Meaning {

@@ -6,7 +6,7 @@ import { isSweep, openSentTasks } from '../../job/tasks.ts';
 import claim from '../../runner/claim.sh?raw';
 import { compact } from '../../transport/shell.ts';
 import { reportScript } from '../folder/reports.ts';
-import { expandedAssignment, type Root, rootScript } from '../folder/root.ts';
+import { expandedAssignment, type Root, rootlessScript, rootScript } from '../folder/root.ts';
 import observe from './observe.sh?raw';
 import type { SbatchPlan } from './plan.ts';
 import slurm from './slurm.sh?raw';
@@ -15,7 +15,7 @@ import submit from './submit.sh?raw';
 import submitArrays from './submit-arrays.sh?raw';
 
 /** The site of a job on the login node's own cluster. */
-export const OWN_SITE = '-';
+const OWN_SITE = '-';
 const DAY_MS = 86_400_000;
 
 export const FIND_SLURM = compact(slurm);
@@ -118,7 +118,7 @@ export function checkScript(root: Root): string {
     'mark gres; query sinfo --noheader -o %G 2>/dev/null',
     `mark accounting; query scontrol show config 2>/dev/null | grep '^AccountingStorageType'`,
   ];
-  return `${rootScript(root, { placement: { nativeId: '', root: '/' } }, {})}${FIND_SLURM}${steps.join('\n')}\ntrue`;
+  return `${rootlessScript(root)}${FIND_SLURM}${steps.join('\n')}\ntrue`;
 }
 
 export function siteOf(job: JobRecord): string {

@@ -36,22 +36,22 @@ export function isWaiting(state: string): boolean {
 }
 
 export function parseQueue(text: string): Row[] {
-  return cellsOf(text, 8).map(([nativeId = '', state = '', code = '', restarts, start, end, reason = '', ...name]) => ({
+  return cellsOf(text, 8).map(([nativeId = '', state = '', code = '', restarts, , end, reason = '', ...name]) => ({
     nativeId,
     name: nameOrFolder(name.join('|')),
     view: isWaiting(state)
       ? { kind: 'queued', why: explainPending(reason), restarts: Number(restarts) || 0 }
-      : viewOf(state, code, start, end, reason),
+      : viewOf(state, code, end, reason),
   }));
 }
 
 /** Accounting lags the controller, so only the ends that it reports are of use. */
 export function parseHistory(text: string): Row[] {
   return cellsOf(text, 6)
-    .map(([nativeId = '', state = '', code = '', start, end, ...name]) => ({
+    .map(([nativeId = '', state = '', code = '', , end, ...name]) => ({
       nativeId,
       name: nameOrFolder(name.join('|')),
-      view: viewOf(state, code, start, end),
+      view: viewOf(state, code, end),
     }))
     .filter(({ view }) => view.kind === 'ended');
 }
@@ -82,7 +82,7 @@ function cellsOf(text: string, least: number): string[][] {
     .filter((cells) => cells.length >= least && /^\d+(_\S+)?$/.test(cells[0] ?? ''));
 }
 
-function viewOf(stateText: string, code: string, start?: string, end?: string, reason = ''): SchedulerView {
+function viewOf(stateText: string, code: string, end?: string, reason = ''): SchedulerView {
   const [state = ''] = stateText.split(' ');
   const outcome =
     state === 'CANCELLED' && reason.startsWith('Dependency') && reason !== 'Dependency'
@@ -93,7 +93,6 @@ function viewOf(stateText: string, code: string, start?: string, end?: string, r
     kind: 'ended',
     outcome,
     code: exitStatus(code),
-    startedAt: Number(start) || undefined,
     endedAt: Number(end) || undefined,
   };
 }

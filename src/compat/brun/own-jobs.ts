@@ -4,7 +4,7 @@ import { nearest } from '../../job/suggest.ts';
 import type { Invocation } from '../front-end.ts';
 import { siteOf } from './site.ts';
 
-/** What this user has submitted with brun, oldest first. Nobody else's job is ever among them. */
+/** This user's jobs whose object has the job's own name, as brun's do, oldest first. Nobody else's job is ever among them. */
 export async function ownJobs(options: Invocation['options'], more: ListOptions = {}): Promise<Job[]> {
   const { cluster } = siteOf(options);
   const jobs = await list({ ...options, ...more, all: true });

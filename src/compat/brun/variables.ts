@@ -22,11 +22,11 @@ export class Variables {
     return text === '1';
   }
 
-  count(name: string, least = 1): number | undefined {
+  count(name: string): number | undefined {
     const text = this.text(name);
     if (text === undefined) return undefined;
-    if (/^\d{1,9}$/.test(text) && Number(text) >= least) return Number(text);
-    throw this.refuse(name, `is not a whole number from ${least} up`, 'Write digits alone, with no unit.');
+    if (/^\d{1,9}$/.test(text) && Number(text) >= 1) return Number(text);
+    throw this.refuse(name, 'is not a whole number from 1 up', 'Write digits alone, with no unit.');
   }
 
   spell(name: string): string {

@@ -13,7 +13,7 @@ export interface Layout {
   links: Record<string, string>;
 }
 
-export function isRelative(path: string): boolean {
+function isRelative(path: string): boolean {
   return !/^[/~$]/.test(path);
 }
 

@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 import { findPlaces, loadConfig } from '../../config/index.ts';
 import { suggestion } from '../../config/readers.ts';
 import { type ConfigTables, connected } from '../../index.ts';
-import { SortieError, usageError } from '../../job/errors.ts';
+import { isSetback, usageError } from '../../job/errors.ts';
 import type { Invocation, Screen } from '../front-end.ts';
 import { pauseOf, pauseText } from './disabled.ts';
 import { type Layout, layoutOf } from './layout.ts';
@@ -104,7 +104,7 @@ export class Project {
   async onEach<T>(clusters: ClusterSettings[], work: (cluster: ClusterSettings) => Promise<T>): Promise<T[]> {
     const results = await Promise.allSettled(clusters.map(work));
     const errors = results.flatMap((result) => (result.status === 'rejected' ? [result.reason] : []));
-    const fatal = errors.find((error) => !(error instanceof SortieError) || error.kind === 'interrupted');
+    const fatal = errors.find((error) => !isSetback(error));
     if (fatal) throw fatal;
     const last = errors.length === clusters.length ? errors.pop() : undefined;
     for (const error of errors) this.complain(error);

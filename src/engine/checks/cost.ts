@@ -7,7 +7,7 @@ import { taskCount } from '../../job/sweep.ts';
 const SHOWN_CHANGES = 20;
 
 /** The most that a job can use. With GPUs and no time limit there is no most, and it is `Infinity`. */
-export function gpuHours(spec: JobSpec): number {
+function gpuHours(spec: JobSpec): number {
   const gpus = gpusPerNode(spec) * (spec.nodes ?? 1);
   const hours = (spec.timeSeconds ?? Number.POSITIVE_INFINITY) / 3600;
   return gpus && gpus * hours * (taskCount(spec) || 1) * (mostAttempts(spec) ?? 1);

@@ -1,5 +1,5 @@
 import { type Config, type JobRequest, loadConfig, resolveContenders, resolveJob } from '../../config/index.ts';
-import { isKind, SortieError } from '../../job/errors.ts';
+import { isKind, isSetback } from '../../job/errors.ts';
 import type { Submission } from '../../job/record.ts';
 import { previewSnapshot } from '../../snapshot/index.ts';
 import { type Context, type Options, withContext } from '../context.ts';
@@ -123,7 +123,7 @@ class Sheet {
     try {
       return await work();
     } catch (error) {
-      if (!(error instanceof SortieError) || error.kind === 'interrupted') throw error;
+      if (!isSetback(error)) throw error;
       if (maySkip && isKind(error, 'unreachable', 'login')) this.skip([check], error.message);
       else this.problems.push(problemOf(check, error));
       return undefined;

@@ -1,12 +1,12 @@
-import { chmodSync, lstatSync, mkdirSync, renameSync, rmdirSync, utimesSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, renameSync, rmdirSync, utimesSync, writeFileSync } from 'node:fs';
+import { join, posix } from 'node:path';
 import type { OutputFile } from '../../backends/backend.ts';
 import { PARTIAL_FOLDER } from '../../backends/outputs/tree.ts';
 import { diskPath } from '../../job/bytes.ts';
-import { systemCode } from '../../job/errors.ts';
 import { shortHash } from '../../job/id.ts';
 import { listIfAny, unlessMissing } from '../../system/files.ts';
-import { Misfit, type OutputFolder } from '../results/output-folder.ts';
+import type { OutputFolder } from '../results/output-folder.ts';
+import { asMisfit, isUnsafePath, LEAVES_FOLDER, Misfit, makeRealFolders } from '../results/placing.ts';
 import { statThroughLinks } from './local-files.ts';
 
 /** The folder on this machine that a copy goes to. It makes no link and follows none, so nothing lands outside it. */
@@ -23,7 +23,8 @@ export class TargetFolder implements Pick<OutputFolder, 'partialPath' | 'write' 
   }
 
   partialPath({ path }: OutputFile): string {
-    return join(this.realFolder([PARTIAL_FOLDER]), shortHash(path));
+    makeRealFolders(this.dir, PARTIAL_FOLDER);
+    return join(this.dir, PARTIAL_FOLDER, shortHash(path));
   }
 
   write(file: OutputFile, content: Buffer): void {
@@ -33,16 +34,14 @@ export class TargetFolder implements Pick<OutputFolder, 'partialPath' | 'write' 
   }
 
   adopt({ path, mode, modifiedSeconds }: OutputFile, partial: string): void {
-    const names = path.split('/');
-    if (names.some((name) => /^\.{0,2}$/.test(name))) throw new Misfit('its path leaves the folder');
+    if (isUnsafePath(path)) throw new Misfit(LEAVES_FOLDER);
     chmodSync(partial, mode | 0o600);
     utimesSync(partial, new Date(), new Date(modifiedSeconds * 1000));
     try {
-      renameSync(partial, diskPath(join(this.realFolder(names.slice(0, -1)), names.at(-1) as string)));
+      makeRealFolders(this.dir, posix.dirname(path));
+      renameSync(partial, diskPath(join(this.dir, path)));
     } catch (error) {
-      const code = systemCode(error) ?? '';
-      if (!/^(EISDIR|ENOTEMPTY|ENAMETOOLONG|EILSEQ|EINVAL)$/.test(code)) throw error;
-      throw new Misfit(`nothing can be written under that name here (${code})`);
+      throw asMisfit(error);
     }
   }
 
@@ -50,16 +49,5 @@ export class TargetFolder implements Pick<OutputFolder, 'partialPath' | 'write' 
   tidy(): void {
     const partials = join(this.dir, PARTIAL_FOLDER);
     if (!listIfAny(partials).length) unlessMissing(() => rmdirSync(partials));
-  }
-
-  private realFolder(names: string[]): string {
-    let folder = this.dir;
-    for (const name of names) {
-      folder = join(folder, name);
-      const found = lstatSync(diskPath(folder), { throwIfNoEntry: false });
-      if (!found) mkdirSync(diskPath(folder));
-      else if (!found.isDirectory()) throw new Misfit(`${folder} is a link or a file here`);
-    }
-    return folder;
   }
 }

@@ -9,10 +9,11 @@ import { isFinal } from '../../job/status.ts';
 import { isSweep } from '../../job/tasks.ts';
 import type { Context } from '../context.ts';
 import { drainLog, follow, type LogSink, persist } from '../follow.ts';
-import { type Job, outputDirOf, toJob } from '../job.ts';
+import { type Job, toJob } from '../job.ts';
 import { type Collected, collectOutputs } from './collect.ts';
 import { logCopyBytes, type OnLog, withLogCopy } from './log-copy.ts';
 import { runOnPull } from './on-pull.ts';
+import { outputDirOf } from './output-dir.ts';
 import { endedTasks, readTaskLogs } from './sweep.ts';
 
 export const OUTAGE: SortieError['kind'][] = ['unreachable', 'login'];

@@ -4,7 +4,8 @@ import { open } from 'node:fs/promises';
 import type { OutputFile, Outputs } from '../../backends/backend.ts';
 import type { Watcher } from '../../job/progress.ts';
 import { removeIfAny } from '../../system/files.ts';
-import { Misfit, type OutputFolder } from './output-folder.ts';
+import type { OutputFolder } from './output-folder.ts';
+import { Misfit } from './placing.ts';
 
 const MIB = 1024 ** 2;
 /** Files up to this size come many to a call, through memory. Larger ones come alone, and can be resumed. */

@@ -5,7 +5,7 @@ import type { JobRecord } from '../../job/record.ts';
 import { isSweep, tasksWhere } from '../../job/tasks.ts';
 import { type Context, type Options, withContext } from '../context.ts';
 import { drainLog, follow, persist } from '../follow.ts';
-import { type Job, outputDirOf, toJob } from '../job.ts';
+import { type Job, toJob } from '../job.ts';
 import { isRace } from '../race/field.ts';
 import { caughtUp, decided, refreshed, withdrawalsSent } from '../race/spectate.ts';
 import { refresh } from '../refresh.ts';
@@ -21,6 +21,7 @@ import {
 import { collectOutputs } from './collect.ts';
 import { logCopyBytes, type OnLog, replayLogCopy, withLogCopy } from './log-copy.ts';
 import { runOnPull } from './on-pull.ts';
+import { outputDirOf } from './output-dir.ts';
 import { endedTasks, readTaskLogs } from './sweep.ts';
 
 export interface WaitOptions extends Options, Listeners {}

@@ -9,7 +9,7 @@ import { exitCodeOf, type FailureReason, isFinal, type Status } from '../../job/
 import { isSweep, taskStatuses } from '../../job/tasks.ts';
 import { tryLock } from '../../system/lock.ts';
 import type { Context } from '../context.ts';
-import { outputDirOf } from '../job.ts';
+import { outputDirOf } from './output-dir.ts';
 
 const NEVER_RAN: (FailureReason | undefined)[] = ['rejected', 'dependency', 'image', 'setup'];
 /** A daemon that the command leaves behind may hold its output open for good. */

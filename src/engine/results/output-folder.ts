@@ -3,7 +3,6 @@ import {
   chmodSync,
   existsSync,
   lstatSync,
-  mkdirSync,
   renameSync,
   rmdirSync,
   rmSync,
@@ -13,9 +12,8 @@ import {
 } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import type { OutputFile } from '../../backends/backend.ts';
-import { LOG_NAME } from '../../backends/outputs/tree.ts';
+import { LOG_NAME, PARTIAL_FOLDER } from '../../backends/outputs/tree.ts';
 import { diskPath, textFromBytes } from '../../job/bytes.ts';
-import { systemCode } from '../../job/errors.ts';
 import { shortHash } from '../../job/id.ts';
 import { selfAndParents } from '../../job/paths.ts';
 import type { JobRecord } from '../../job/record.ts';
@@ -23,12 +21,7 @@ import { RESULTS_MARK } from '../../job/results-mark.ts';
 import { readTextIfAny, removeIfAny, unlessMissing } from '../../system/files.ts';
 import { makeFolder, makePrivateFolder } from '../../system/folders.ts';
 import { chosenDirOf, outputDirOf, RUNS_FOLDER } from './output-dir.ts';
-
-/** Inside an `output_dir`, since a download can only be renamed into place on one disk. */
-const PARTIALS = '.sortie-partial';
-
-/** One output that cannot be put in its place. The others still can. */
-export class Misfit extends Error {}
+import { asMisfit, isUnsafePath, LEAVES_FOLDER, Misfit, makeRealFolders } from './placing.ts';
 
 /** A job's outputs on this machine. Nothing that a cluster sends can make it write outside its folder. */
 export class OutputFolder {
@@ -52,7 +45,7 @@ export class OutputFolder {
     this.dir = outputDirOf(record);
     this.isChosen = chosenDirOf(record) !== undefined;
     this.partials = this.isChosen
-      ? join(this.dir, PARTIALS, record.id)
+      ? join(this.dir, PARTIAL_FOLDER, record.id)
       : join(record.project, RUNS_FOLDER, '.partial', record.id);
     this.journal = join(home, 'pulled', `${record.id}.jsonl`);
     for (const line of readTextIfAny(this.journal)?.split('\n') ?? []) {
@@ -86,8 +79,7 @@ export class OutputFolder {
 
   /** The files that cannot have a place here, each with the reason. */
   misfits(files: OutputFile[]): Map<OutputFile, string> {
-    const leaving = files.filter(({ path }) => path.split('/').some((part) => /^\.{0,2}$|\0/.test(part)));
-    return new Map(leaving.map((file) => [file, 'its path leaves the folder']));
+    return new Map(files.filter(({ path }) => isUnsafePath(path)).map((file) => [file, LEAVES_FOLDER]));
   }
 
   /** Gives a number to each name that is sortie's own, or that this disk cannot tell from another. */
@@ -96,7 +88,7 @@ export class OutputFolder {
       join(this.partials, '../..', (this.isChosen ? RESULTS_MARK : '.gitignore').toUpperCase()),
     );
     const fold = (path: string): string => (foldsCase ? path.normalize().toLowerCase() : path);
-    const own = this.isChosen ? [LOG_NAME, RESULTS_MARK, PARTIALS] : [LOG_NAME];
+    const own = this.isChosen ? [LOG_NAME, RESULTS_MARK, PARTIAL_FOLDER] : [LOG_NAME];
     const taken = new Set([...own, ...[...this.verified.keys()].map((path) => fold(this.placeOf(path)))]);
     for (const { path } of files.filter((file) => !this.verified.has(file.path))) {
       // The clash may be between a file and a folder of this path.
@@ -147,14 +139,12 @@ export class OutputFolder {
       if (!Number.isNaN(modified.getTime())) utimesSync(partial, new Date(), modified);
     }
     try {
-      this.makeFolders(posix.dirname(this.placeOf(file.path)));
+      makeRealFolders(this.dir, posix.dirname(this.placeOf(file.path)), this.realFolders);
       this.setEditAside(file.path);
       renameSync(partial, diskPath(join(this.dir, this.placeOf(file.path))));
     } catch (error) {
       removeIfAny(partial);
-      const code = systemCode(error) ?? '';
-      if (!['EISDIR', 'ENOTEMPTY', 'ENAMETOOLONG', 'EILSEQ', 'EINVAL'].includes(code)) throw error;
-      throw new Misfit(`this disk cannot take a file of that name (${code})`);
+      throw asMisfit(error);
     }
     this.remember(file, bytes);
   }
@@ -201,16 +191,6 @@ export class OutputFolder {
 
   private localSize({ path }: OutputFile): number | null {
     return unlessMissing(() => lstatSync(diskPath(join(this.dir, this.placeOf(path)))).size) ?? null;
-  }
-
-  private makeFolders(folder: string): void {
-    if (this.realFolders.has(folder)) return;
-    this.makeFolders(posix.dirname(folder));
-    const path = diskPath(join(this.dir, folder));
-    const found = lstatSync(path, { throwIfNoEntry: false });
-    if (!found) mkdirSync(path);
-    else if (!found.isDirectory()) throw new Misfit(`${folder} is not a folder here`);
-    this.realFolders.add(folder);
   }
 }
 

@@ -11,10 +11,10 @@ import { needsTending } from '../../job/tending.ts';
 import { sleep } from '../../system/time.ts';
 import { summonUnlessSending } from '../background/summon.ts';
 import type { Context } from '../context.ts';
-import { outputDirOf } from '../job.ts';
 import { refresh } from '../refresh.ts';
 import { openOutputs } from './collect.ts';
 import type { OnLog } from './log-copy.ts';
+import { outputDirOf } from './output-dir.ts';
 
 const BATCH_BYTES = 4 * 1024 ** 2;
 

@@ -9,7 +9,7 @@ import { nameTasks } from '../../job/task-names.ts';
 import { savedMetrics } from '../../ledger/metrics.ts';
 import { listIfAny } from '../../system/files.ts';
 import type { Context } from '../context.ts';
-import { outputDirOf } from '../job.ts';
+import { outputDirOf } from '../results/output-dir.ts';
 import type { Task } from './tasks.ts';
 
 const FILE = 'metrics.json';

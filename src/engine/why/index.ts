@@ -1,5 +1,5 @@
 import type { Diagnosis, Outlook, Position } from '../../job/diagnosis.ts';
-import { SortieError } from '../../job/errors.ts';
+import { isSetback } from '../../job/errors.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
 import { isSweep, taskRecords, tasksWhere } from '../../job/tasks.ts';
@@ -119,7 +119,7 @@ async function withDetails(
   try {
     return { ...known, ...(await withDeadline(context, cluster.name, DETAILS_SECONDS, ask)) };
   } catch (error) {
-    if (!(error instanceof SortieError) || error.kind === 'interrupted') throw error;
+    if (!isSetback(error)) throw error;
     const advice = error.kind === 'login' && error.hint ? [...known.advice, error.hint] : known.advice;
     return { ...known, facts: [...known.facts, `No more could be found out. ${error.message}`], advice };
   }

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { LOG_NAME } from '../../backends/outputs/tree.ts';
 import type { JobRecord } from '../../job/record.ts';
 import type { Context } from '../context.ts';
-import { outputDirOf } from '../job.ts';
 import { isLogHome } from '../results/bring-home.ts';
+import { outputDirOf } from '../results/output-dir.ts';
 
 const LINES = 10;
 const BYTES = 8192;
@@ -27,7 +27,7 @@ export async function logTail(context: Context, record: JobRecord): Promise<stri
 }
 
 /** Of a line that a progress bar has drawn many times, only the last drawing counts. */
-export function lastLines(text: string, startsMidLine: boolean): string[] {
+function lastLines(text: string, startsMidLine: boolean): string[] {
   const lines = text
     .split('\n')
     .map((line) => line.split('\r').findLast((drawing) => drawing.trim()) ?? '')

@@ -30,7 +30,7 @@ export function describeRun({ source, id, cluster, count, arrivals }: RunSummary
   return [`${id}${cluster ? ` on ${cluster}` : ''}`, workloads, describeArrivals(arrivals)].filter(Boolean).join(', ');
 }
 
-function describeArrivals(arrivals: RunSummary['arrivals']): string | undefined {
+export function describeArrivals(arrivals: RunSummary['arrivals']): string | undefined {
   if (arrivals?.kind === 'concurrency') return `${arrivals.concurrency} at a time`;
   if (arrivals?.kind === 'rate')
     return `${Number(arrivals.perSecond.toPrecision(6))} a second${arrivals.burst ? `, ${arrivals.burst} at a time` : ''}`;

@@ -1,5 +1,6 @@
 import type { KubernetesCluster } from '../../../job/cluster.ts';
 import type { Diagnosis } from '../../../job/diagnosis.ts';
+import { NEVER } from '../../../job/diagnosis.ts';
 import { formatDuration } from '../../../job/format.ts';
 import type { JobRecord } from '../../../job/record.ts';
 import type { Launcher } from '../launcher.ts';
@@ -7,7 +8,7 @@ import { QUEUE_LABEL, queueOf } from '../manifest.ts';
 import { conditionOf, isOver, isRunning, type KubeJob } from '../objects.ts';
 import type { PodAccess } from '../pod-access.ts';
 import { podsThatMatter } from '../ranks/verdict.ts';
-import { NEVER, type Wait, whyNoPod, whyNotStarted } from '../waiting.ts';
+import { type Wait, whyNoPod, whyNotStarted } from '../waiting.ts';
 import { ofAdmission, ofMissingQueue } from './admission.ts';
 import { ofUnscheduled } from './placement.ts';
 import type { Reader } from './reader.ts';

@@ -2,6 +2,7 @@ import { type LoadPlan, workloadIn } from '../../../job/load-plan.ts';
 import type { ObservedStage } from '../../../job/stages.ts';
 import type { Change } from '../../../transport/kube/watch.ts';
 import type { Spectator } from '../../load/driver.ts';
+import { QUEUE_LABEL } from '../manifest.ts';
 import { conditionOf, isOver, type KubeJob, type Metadata, type Pod, startOf, stateOf } from '../objects.ts';
 
 type Found = { metadata: Metadata };
@@ -37,7 +38,7 @@ export class StageReader {
     const isLive = change !== 'LISTED';
     if (job.spec?.suspend) this.wasSuspended.add(index);
     // Kueue admits a Job by lifting its suspension.
-    else if (this.wasSuspended.delete(index) || (!isLive && job.metadata.labels?.['kueue.x-k8s.io/queue-name']))
+    else if (this.wasSuspended.delete(index) || (!isLive && job.metadata.labels?.[QUEUE_LABEL]))
       this.tell(index, 'admitted', isLive, job.status?.startTime);
     const end = ['Complete', 'Succeeded', 'Failed'].map((type) => conditionOf(job, type)).find(Boolean);
     if (end) this.tell(index, 'finished', isLive, end.lastTransitionTime, end.type === 'Failed');

@@ -5,16 +5,14 @@ import { taskRecords, tasksWhere, withTaskNews } from '../../../job/tasks.ts';
 import { inTurns } from '../../../system/turns.ts';
 import type { Observation } from '../../backend.ts';
 import { endHolds, stopPods } from '../control.ts';
-import { metricsOf, type PodExit, parsePodExit } from '../exit-record.ts';
-import { lastMark } from '../last-mark.ts';
+import { metricsOf, type PodExit } from '../exit-record.ts';
+import { exitInMark, lastMark, takeTurns } from '../last-mark.ts';
 import { conditionOf, isOver, isRunning, type KubeJob, type Pod, startOf } from '../objects.ts';
 import type { PodAccess } from '../pod-access.ts';
 import { rankOf } from '../ranks/parts.ts';
 import type { Store } from '../store.ts';
 import { type Evidence, type Verdict, verdict, verdictOfPods } from '../verdict.ts';
 
-/** A pod that holds outputs looks like any other that runs, so each query reads the last line of this many. */
-const CLOSE_LOOKS = 8;
 const AT_ONCE = 8;
 
 /** Judges each task of an Indexed Job as a job of one pod. */
@@ -89,15 +87,15 @@ export async function observeSweep(
   return { ...withTaskNews(sweep, news), stuckSince, trouble, metrics };
 }
 
+/** A pod that holds outputs looks like any other that runs. */
 async function loggedExits(access: PodAccess, sweep: JobRecord, running: Pod[]): Promise<Map<Pod, PodExit>> {
-  const first = Math.floor(Math.random() * running.length);
   const exits = new Map<Pod, PodExit>();
   const look = async (pod: Pod): Promise<void> => {
     const mark = await lastMark(access, `${sweep.id}.${rankOf(pod)}`, pod, undefined);
-    const exit = parsePodExit(mark?.replace(/^end /, '') ?? '');
+    const exit = exitInMark(mark);
     if (exit) exits.set(pod, exit);
   };
-  await Promise.all([...running.slice(first), ...running.slice(0, first)].slice(0, CLOSE_LOOKS).map(look));
+  await Promise.all(takeTurns(running).now.map(look));
   return exits;
 }
 

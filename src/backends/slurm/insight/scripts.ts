@@ -1,10 +1,9 @@
 import type { JobRecord } from '../../../job/record.ts';
-import { quote } from '../../../job/shell-words.ts';
 import { sweepIdOf } from '../../../job/tasks.ts';
 import { compact } from '../../../transport/shell.ts';
-import { type Root, rootScript } from '../../folder/root.ts';
+import { type Root, rootlessScript } from '../../folder/root.ts';
 import { arrayName } from '../arrays.ts';
-import { FIND_SLURM } from '../scripts.ts';
+import { FIND_SLURM, siteOption } from '../scripts.ts';
 import ask from './ask.sh?raw';
 import { NODE_FIELDS } from './layout.ts';
 import { LINE_FIELDS, OWN_FIELDS } from './line.ts';
@@ -13,8 +12,9 @@ export function capacityScript(root: Root): string {
   return `${preamble(root, {})}ask_layout\nask_load\n`;
 }
 
-export function diagnosisScript(root: Root, { id, spec, task, placement, status }: JobRecord): string {
-  const site = placement?.site ? ` --clusters=${quote(placement.site)}` : '';
+export function diagnosisScript(root: Root, job: JobRecord): string {
+  const { id, spec, task, placement, status } = job;
+  const site = siteOption(job);
   const arrays = placement?.arrays?.filter(({ first, last }) => task === undefined || (first <= task && task <= last));
   const names = arrays?.slice(0, 100).map((array) => arrayName(sweepIdOf(id), array));
   const variables = {
@@ -22,11 +22,9 @@ export function diagnosisScript(root: Root, { id, spec, task, placement, status 
     own_fields: OWN_FIELDS,
     line_fields: LINE_FIELDS,
   };
-  return `${preamble(root, variables)}ask_layout${site}\n${status.state === 'queued' ? `ask_line${site}\n` : ''}`;
+  return `${preamble(root, variables)}ask_layout ${site}\n${status.state === 'queued' ? `ask_line ${site}\n` : ''}`;
 }
 
-/** These scripts touch no files, so a root that cannot be expanded must not fail them. */
 function preamble(root: Root, variables: Record<string, string>): string {
-  const rootless = { placement: { nativeId: '', root: '/' } };
-  return rootScript(root, rootless, { node_fields: NODE_FIELDS, ...variables }) + FIND_SLURM + compact(ask);
+  return rootlessScript(root, { node_fields: NODE_FIELDS, ...variables }) + FIND_SLURM + compact(ask);
 }

@@ -1,0 +1,138 @@
+import type { KubernetesCluster } from '../../job/cluster.ts';
+import { hasStatus, tolerate } from '../../transport/kube/api.ts';
+import type { Finding } from '../backend.ts';
+import type { Namespace } from './namespace.ts';
+import type { Metadata } from './objects.ts';
+import { readSecurity } from './site.ts';
+
+type Right = [verb: string, group: string, resource: string, subresource?: string];
+
+const NEEDED_RIGHTS: Right[] = [
+  ['create', 'batch', 'jobs'],
+  ['get', 'batch', 'jobs'],
+  ['list', 'batch', 'jobs'],
+  ['patch', 'batch', 'jobs'],
+  ['delete', 'batch', 'jobs'],
+  ['create', '', 'secrets'],
+  ['delete', '', 'secrets'],
+  ['list', '', 'pods'],
+  ['get', '', 'pods', 'log'],
+  // Exec over a WebSocket is a GET, and newer servers ask for `create` as well.
+  ['get', '', 'pods', 'exec'],
+  ['create', '', 'pods', 'exec'],
+];
+
+/** By the feature that needs them. Other jobs run without. */
+const FURTHER_RIGHTS: Record<string, Right[]> = {
+  '--nodes': [['create', '', 'services']],
+  forward: [
+    ['get', '', 'pods', 'portforward'],
+    ['create', '', 'pods', 'portforward'],
+  ],
+  'secret sync': [['update', '', 'secrets']],
+};
+
+export async function siteFindings(
+  cluster: KubernetesCluster,
+  namespace: Namespace,
+  signal?: AbortSignal,
+): Promise<Finding[]> {
+  const [{ gitVersion }, { restricted }, rights, queues, workspace] = await Promise.all([
+    namespace.api.call<{ gitVersion: string }>('/version', { signal }),
+    readSecurity(cluster, namespace, signal),
+    rightsFinding(namespace, signal),
+    queueFinding(cluster, namespace, signal),
+    workspaceFinding(cluster, namespace, signal),
+  ]);
+  const message = `${gitVersion}, namespace ${namespace.name}${restricted ? ', restricted pods' : ''}`;
+  return [{ subject: 'kubernetes', level: 'ok', message }, rights, queues, workspace];
+}
+
+async function rightsFinding(namespace: Namespace, signal: AbortSignal | undefined): Promise<Finding> {
+  const hint = `Ask for the role "edit" in ${namespace.name}, or set another namespace.`;
+  const complaintOf = async ([feature, rights]: [string, Right[]]): Promise<string[]> => {
+    const lacking = await lackingRights(namespace, rights, signal);
+    return lacking ? [`You may not ${lacking}, which ${feature} needs.`] : [];
+  };
+  const [lacking, ...complaints] = await Promise.all([
+    lackingRights(namespace, NEEDED_RIGHTS, signal),
+    ...Object.entries(FURTHER_RIGHTS).map(complaintOf),
+  ]);
+  if (lacking) return { subject: 'rights', level: 'error', message: `You may not ${lacking}.`, hint };
+  const message = complaints.flat().join(' ');
+  if (message) return { subject: 'rights', level: 'warning', message, hint };
+  return { subject: 'rights', level: 'ok', message: 'all that jobs need' };
+}
+
+async function lackingRights({ api, name }: Namespace, rights: Right[], signal?: AbortSignal): Promise<string> {
+  const lacking = await Promise.all(
+    rights.map(async ([verb, group, resource, subresource]) => {
+      const body = { spec: { resourceAttributes: { namespace: name, verb, group, resource, subresource } } };
+      const review = await api.call<{ status: { allowed: boolean } }>(
+        '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
+        { method: 'POST', body, signal },
+      );
+      return review.status.allowed ? [] : [`${verb} ${resource}${subresource ? `/${subresource}` : ''}`];
+    }),
+  );
+  return lacking.flat().join(', ');
+}
+
+async function queueFinding(
+  { queues }: KubernetesCluster,
+  namespace: Namespace,
+  signal: AbortSignal | undefined,
+): Promise<Finding> {
+  const finding = (level: Finding['level'], message: string, hint?: string): Finding => ({
+    subject: 'queues',
+    level,
+    message,
+    hint,
+  });
+  const wanted = Object.values(queues);
+  const path = await namespace.kueuePath('localqueues', signal);
+  if (!path)
+    return wanted.length ? finding('error', 'There is no Kueue here.', 'Leave out queues.') : finding('ok', 'no Kueue');
+  const listed = await namespace.api.list<{ metadata: Metadata }>(path, {}, signal).catch(tolerate(403));
+  if (!listed)
+    return finding('warning', 'You may not read LocalQueues, so a wrong name shows only as a job that never starts.');
+  const names = listed.items.map(({ metadata }) => metadata.name);
+  const missing = wanted.filter((queue) => !names.includes(queue));
+  if (missing.length)
+    return finding('error', `There is no ${missing.join(', ')}.`, `The queues are: ${names.join(', ')}.`);
+  return finding('ok', names.join(', ') || 'none');
+}
+
+export async function workspaceFinding(
+  { workspace }: KubernetesCluster,
+  namespace: Namespace,
+  signal: AbortSignal | undefined,
+): Promise<Finding> {
+  const finding = (level: Finding['level'], message: string, hint?: string): Finding => ({
+    subject: 'workspace',
+    level,
+    message,
+    hint,
+  });
+  if (!workspace)
+    return finding(
+      'warning',
+      'There is none, so logs and large outputs last only as long as their pod.',
+      'Set workspace to a volume claim.',
+    );
+  type Claim = { spec: { accessModes: string[] }; status: { phase: string } };
+  try {
+    const { spec, status } = await namespace.api.call<Claim>(namespace.path('persistentvolumeclaims', workspace), {
+      signal,
+    });
+    if (spec.accessModes.includes('ReadWriteMany')) return finding('ok', `${workspace}, ${status.phase.toLowerCase()}`);
+    return finding(
+      'warning',
+      `${workspace} is ${spec.accessModes.join(', ')}, so jobs on different nodes wait for each other.`,
+      'Use a ReadWriteMany claim.',
+    );
+  } catch (error) {
+    if (!hasStatus(error, 403, 404)) throw error;
+    return finding(error.status === 404 ? 'error' : 'warning', error.message);
+  }
+}
