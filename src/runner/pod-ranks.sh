@@ -83,10 +83,17 @@ end_in_order() {
   fi
 }
 
+# Only on a workspace can a rank tell that it was not.
+ended_first() {
+  [ "$dir/ended" = "$(stat -c '%y|%n' "$dir/ended" "$root/jobs/$job/ended" "$root/jobs/$job".*/ended 2>/dev/null |
+    awk -F '|' 'NR == 1 || $1 < least { least = $1; file = $2 } END { print file }')" ]
+}
+
 # The first pod to fail has the others deleted, records and all. A rank may take seconds to wind up, and its peers crash
-# meanwhile. So each pod ends the same time after its command did.
+# meanwhile. So a pod ends a fixed time after its command did, or later if it knows that it was not the first.
 fail_in_order() {
+  if is_stopping || ended_first; then delay=5; else delay=15; fi
   : >"$scratch/now"
-  pause "$(awk -v ended="$(time_of "$dir/ended")" -v now="$(time_of "$scratch/now")" \
-    'BEGIN { left = ended + 5 - now; printf "%.2f", (left < 0 ? 0 : left > 5 ? 5 : left) }')"
+  pause "$(awk -v ended="$(time_of "$dir/ended")" -v now="$(time_of "$scratch/now")" -v delay="$delay" \
+    'BEGIN { left = ended + delay - now; printf "%.2f", (left < 0 ? 0 : left > delay ? delay : left) }')"
 }

@@ -1,4 +1,6 @@
 import { randomBytes, randomInt } from 'node:crypto';
+import { exitOf } from '../../src/backends/kubernetes/exit-record.ts';
+import { stateOf } from '../../src/backends/kubernetes/objects.ts';
 import { GATE, MEETING, sh } from '../contract/jobs.ts';
 import { casesOn } from '../support/cases.ts';
 import { test } from '../support/kube-site.ts';
@@ -100,21 +102,43 @@ for (const [label, target] of Object.entries(TARGETS)) {
   }
 }
 
+// Rank 0 fails once the runner has seen rank 1 end. Rank 1's pod then still waits for a worker.
+const SLOW_FIRST_FAILURE = sh(`${MEETING}if [ $NODE_RANK = 0 ]; then talk cat; exit 9; fi
+  (trap '' TERM; sleep 60) & talk sh -c ': >met; until [ -e $0 ]; do sleep 0.1; done' "$ENDED" &
+  until [ -e met ]; do sleep 0.1; done; exit 7`);
+
+function jobFails(kube, id) {
+  return until('the Job to fail', async () =>
+    (await kube.objects(id, 'jobs'))[0].status.conditions?.some(({ type }) => type === 'Failed'),
+  );
+}
+
 test.concurrent('with no client there, a rank that is slow to wind up still fails first', async ({
   world,
   kubeWith,
   expect,
 }) => {
-  const kube = kubeWith();
-  // Rank 0 fails once the runner has seen rank 1 end. Rank 1's pod then still waits for a worker.
-  const line = `if [ $NODE_RANK = 0 ]; then talk cat; exit 9; fi
-    (trap '' TERM; sleep 60) & talk sh -c ': >met; until [ -e ../ended ]; do sleep 0.1; done' &
-    until [ -e met ]; do sleep 0.1; done; exit 7`;
-  const id = await world.submit([...TWO, ...sh(MEETING + line)]);
-  await until('the Job to fail', async () =>
-    (await kube.objects(id, 'jobs'))[0].status.conditions?.some(({ type }) => type === 'Failed'),
-  );
+  const kube = kubeWith({ workspace: 'workspace' });
+  const id = await world.submit([...TWO, '-e', 'ENDED=../../*.1/ended', ...SLOW_FIRST_FAILURE]);
+  await jobFails(kube, id);
   expect(await world.json(['wait', id])).toMatchObject({ exitCode: 7, detail: 'Rank 1 failed first.' });
+});
+
+test.concurrent('without a workspace, its peer gives it the time to', async ({ world, kubeWith, expect }) => {
+  // Which of two pods the kubelet reports first is chance, so both are kept.
+  const kube = kubeWith({ patch: { spec: { template: { metadata: { finalizers: ['sortie/test'] } } } } });
+  const id = await world.submit([...TWO, '-e', 'ENDED=../ended', ...SLOW_FIRST_FAILURE]);
+  try {
+    await jobFails(kube, id);
+    const pods = await kube.objects(id, 'pods');
+    const firstFailure = Math.min(...pods.map((pod) => Date.parse(exitOf(pod).endedAt)));
+    const firstPodEnd = Math.min(...pods.map((pod) => Date.parse(stateOf(pod).terminated.finishedAt)));
+    expect(firstPodEnd - firstFailure).toBeGreaterThan(3900);
+    expect(await world.json(['status', id])).toMatchObject({ exitCode: 7, detail: 'Rank 1 failed first.' });
+  } finally {
+    for (const { metadata } of await kube.objects(id, 'pods'))
+      await kube.admin(['patch', 'pod', metadata.name, '-p', '{"metadata": {"finalizers": null}}']);
+  }
 });
 
 test.concurrent('Kueue admits the ranks as one, and the Service goes with the Job', async ({

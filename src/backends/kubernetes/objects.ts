@@ -15,6 +15,9 @@ export const FILES_WORD = `\${SORTIE_POD:-/.sortie}/in`;
 export const SCRATCH_WORD = `\${SORTIE_POD:-/.sortie}/pod`;
 export const PYTORCH_CONTAINER = 'pytorch';
 
+/** How long a pod's status may take to show that its container has started or ended. */
+export const STATUS_LAG_MS = 20_000;
+
 export interface Metadata {
   name: string;
   uid: string;
@@ -43,7 +46,14 @@ export interface KubeJob {
   hidesOutcome?: boolean;
   metadata: Metadata;
   spec: { suspend?: boolean };
-  status?: { conditions?: Condition[]; failed?: number; completedIndexes?: string; failedIndexes?: string };
+  status?: {
+    conditions?: Condition[];
+    active?: number;
+    terminating?: number;
+    failed?: number;
+    completedIndexes?: string;
+    failedIndexes?: string;
+  };
 }
 
 export interface ContainerState {

@@ -96,6 +96,9 @@ export function verdict(evidence: Evidence): Verdict {
   const pending = pod && !isOver(pod);
   // The Job controller has yet to count this pod, and so to say whether there will be another.
   if (pod && !pending && !job.spec.suspend && !job.waiting && !job.status?.failed) return known.status;
+  // So too if the pod went between the two reads.
+  if (!pod && known.status.instance && !job.spec.suspend && (job.status?.active || job.status?.terminating))
+    return known.status;
   const wait = job.spec.suspend
     ? whySuspended(job, workload, events)
     : pending

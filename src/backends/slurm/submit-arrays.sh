@@ -34,6 +34,10 @@ send_arrays() {
   next=0 earlier='' status=0 answer='' size=$tasks
   [ ! -e "$dir/arrays" ] || while read -r line; do note_array $line; done <"$dir/arrays"
   adopt_unclear
+  # Tasks that have ended count against a limit for as long as Slurm lists them.
+  if [ -n "$throttle" ] && [ "$next" -gt 0 ] && [ -z "$is_busy" ]; then
+    if query squeue --me --all --noheader -o %j | grep -q "^$id\."; then is_busy=yes; fi
+  fi
   # A limit on submitted jobs may have left more room than last time.
   size=$((size * 2 > ${throttle:-1} ? size * 2 : ${throttle:-1}))
   while [ "$next" -lt "$tasks" ] && [ -z "$unkept" ] && [ ! -e "$dir/cancelled" ]; do

@@ -39,9 +39,9 @@ if [ -n "$warned" ]; then
   while has_company; do sleep 0.2; done
   exit 0
 fi
+[ "$code" -eq 0 ] || (set -C && echo "$code" >"$file") 2>/dev/null
 # Where Slurm has no cgroups, srun would wait for what the command left. That gets a moment, as on one node.
 (trap '' TERM; sleep 1; kill -TERM "-$$"; sleep 1; kill -KILL "-$$") </dev/null >/dev/null 2>&1 &
 [ "$code" -ne 0 ] || exit 0
-(set -C && echo "$code" >"$file") 2>/dev/null
 read -r first <"$file"
 exit "${first:-$code}"

@@ -87,7 +87,9 @@ type Standing = Pick<Entrant, 'state' | 'detail'>;
 function standingOf(raceRecord: RaceRecord, { entry, lane, record }: Contestant): Standing {
   const isClosed = isDecided(raceRecord) || raceRecord.cancelRequested;
   if (!record || isFinal(record.status.state)) {
-    if (entry.refusal && !record?.placement) return refused(raceRecord.race, lane.name, entry.refusal);
+    // A withdrawal makes a submission that is under way fail.
+    const isRefused = !record?.placement && record?.status.state !== 'cancelled';
+    if (entry.refusal && isRefused) return refused(raceRecord.race, lane.name, entry.refusal);
     if (!record)
       return isClosed ? { state: 'withdrawn', detail: 'It was never sent.' } : { state: 'submitting', detail: null };
     const { state, reason, detail } = record.status;

@@ -1,6 +1,10 @@
 import { expect, test } from 'vitest';
 import { parsePodExit } from '../../../src/backends/kubernetes/exit-record.ts';
-import { verdictOfRanks } from '../../../src/backends/kubernetes/ranks/verdict.ts';
+import {
+  podsThatMatter,
+  verdictOfRanks,
+  verdictOfWaitingRanks,
+} from '../../../src/backends/kubernetes/ranks/verdict.ts';
 
 const START = '2026-01-01T00:00:00Z';
 const SECONDS = Date.parse(START) / 1000;
@@ -14,8 +18,8 @@ const ended = (...words: [number, number, string?]) => ({
 const waiting = (reason) => ({ state: { waiting: { reason } } });
 const deleted = (pod) => ({ ...pod, deletionTimestamp: START });
 
-function judge(ranks, secondsLater) {
-  const pods = ranks.map(({ state, logged, deletionTimestamp, nodeName = 'node' }, rank) => ({
+function podsOf(ranks) {
+  return ranks.map(({ state, logged, deletionTimestamp, nodeName = 'node' }, rank) => ({
     logged,
     metadata: {
       uid: `pod-${rank}`,
@@ -25,7 +29,16 @@ function judge(ranks, secondsLater) {
     spec: { nodeName },
     status: { containerStatuses: state && [{ name: 'job', state }] },
   }));
-  const known = { id: 'job', status: { state: 'running', attempt: 1 }, spec: { nodes: ranks.length, command: {} } };
+}
+
+const known = {
+  id: 'job',
+  status: { state: 'starting', attempt: 1, instance: 'pod-0,' },
+  spec: { nodes: 2, command: {} },
+};
+
+function judge(ranks, secondsLater) {
+  const pods = podsOf(ranks);
   const { status, toStop } = verdictOfRanks(known, pods, (pod) => pod.logged, (SECONDS + secondsLater) * 1000);
   return [status?.state, status?.commandCode, toStop.length];
 }
@@ -53,4 +66,10 @@ test.for([
   ],
 ])('%s', ([_, ranks, expected, secondsLater = 3]) => {
   expect(judge(ranks, secondsLater)).toEqual(expected);
+});
+
+test('a rank that starts after its peer has finished is of the same attempt', () => {
+  const all = podsOf([ended(0, 1), waiting('ContainerCreating')]);
+  const evidence = { known, job: { metadata: {}, spec: {} }, pods: podsThatMatter(known, all), events: [], now: 0 };
+  expect(verdictOfWaitingRanks(evidence, all)).toMatchObject({ state: 'starting', attempt: 1 });
 });

@@ -68,6 +68,7 @@ const CASES = {
     },
     { state: 'running', attempt: 1 },
   ],
+  'K12 a deleted pod that the Job still counts': [{ job: job({ terminating: 1 }) }, WAS_RUNNING],
   'K12 a deleted pod': [{ job: FAILED }, failed('preempted')],
   "the Job's deadline": [{ job: job(condition('Failed', 'DeadlineExceeded')) }, failed('timeout')],
   "Kueue's time limit": [

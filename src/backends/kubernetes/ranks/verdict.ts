@@ -1,15 +1,12 @@
 import { isFinal, type Status } from '../../../job/status.ts';
 import { exitOf, type PodExit } from '../exit-record.ts';
-import { isOver, isRunning, type Pod, startOf, stateOf } from '../objects.ts';
+import { isOver, isRunning, type Pod, STATUS_LAG_MS, startOf, stateOf } from '../objects.ts';
 import { type Evidence, type Verdict, verdict, verdictOfPods } from '../verdict.ts';
 import { latestOfEachRank, ranksOf } from './parts.ts';
 
 type Known = Evidence['known'];
 /** The exit record in the log of a pod that has not ended. */
 export type LoggedExit = (pod: Pod) => PodExit | undefined;
-
-/** How long after a failure a pod that is still listed as starting may turn out to have run. */
-const STATUS_LAG_MS = 20_000;
 
 export interface RankVerdict {
   status?: Status;
@@ -84,8 +81,9 @@ export function verdictOfWaitingRanks(evidence: Evidence, allPods: Pod[]): Verdi
   const { known } = evidence;
   const latest = latestOfEachRank(known, allPods);
   const common = aboutAttempt(known, latest);
-  // While some pod of an attempt lives, a rank that has yet to start is no sign of a new one.
-  if (!latest.some((pod) => pod && startOf(pod) && !isOver(pod))) return verdict(evidence);
+  // While some pod of an attempt lives, or has done its part, a rank that has yet to start is no sign of a new one.
+  const hasDoneItsPart = (pod: Pod): boolean => exitOf(pod)?.cause === 'exit' && !pod.metadata.deletionTimestamp;
+  if (!latest.some((pod) => pod && startOf(pod) && (!isOver(pod) || hasDoneItsPart(pod)))) return verdict(evidence);
   return {
     ...verdict({ ...evidence, known: { ...known, status: { ...known.status, instance: undefined } } }),
     ...common,

@@ -19,6 +19,7 @@ import {
   MANAGED_BY,
   type Pod,
   SCRATCH_MOUNT,
+  STATUS_LAG_MS,
   stateOf,
 } from '../objects.ts';
 import { accessOf, type Json, securityOf, storageOf, withoutBlanks } from '../pod-spec.ts';
@@ -27,7 +28,7 @@ import { type Wait, whyNoPod, whyNotStarted, whySuspended } from '../waiting.ts'
 const IDLE_SECONDS = 30;
 const START_PATIENCE_MS = 600_000;
 const TROUBLE_PATIENCE_MS = 20_000;
-const MOST_TRIES = 3;
+const LEAST_TRIES = 3;
 
 /** It is in use while any process but its own runs, or if one has run since the last look. */
 const IDLE_LOOP = `trap exit TERM; idle=0; while [ $idle -lt ${IDLE_SECONDS} ]; do
@@ -75,6 +76,7 @@ export class Porter implements Shell {
   }
 
   async *stream(call: Call): AsyncGenerator<Part, void> {
+    let firstFailure: number | undefined;
     for (let tries = 1, answered = false; ; tries++) {
       this.pod ??= await this.start(call.signal);
       try {
@@ -86,10 +88,11 @@ export class Porter implements Shell {
         }
         return;
       } catch (error) {
-        // It may have timed out just as it was wanted.
+        // It may have timed out just as it was wanted, and is then listed as running for a while.
         if (!isKind(error, 'unreachable') && !hasStatus(error, 400, 404)) throw error;
         this.pod = undefined;
-        if (answered || tries === MOST_TRIES) throw error;
+        firstFailure ??= Date.now();
+        if (answered || (tries >= LEAST_TRIES && Date.now() - firstFailure > STATUS_LAG_MS)) throw error;
         await sleep(1000, call.signal);
       }
     }
