@@ -87,10 +87,10 @@ echo "ended with $?, $(cat jobs/${job}/out)"`;
     expect,
   }) => {
     const queue = await kubeWith().stoppedQueue();
-    const flags = ['--gpu', 'none', '--image', BUSYBOX, '--timeout', '6', '--no-context'];
+    const flags = ['--gpu', 'none', '--image', BUSYBOX, '--timeout', '19', '--no-context'];
     const run = start(world, ['batchtools', 'br', ...flags, 'echo', 'ran'], { SORTIE_QUEUE: queue.name });
     await until('the job to have waited for longer than its timeout', async () =>
-      /Suspended +0\/1 +([7-9]s|\d\ds|\d+m)/.test((await tool(world, ['bjobs'])).stdout),
+      /Suspended +0\/1 +([2-9]\ds|1\d\ds|\d+m)/.test((await tool(world, ['bjobs'])).stdout),
     );
     await queue.open();
     expect(await run.done).toMatchObject({ code: 0, stdout: 'ran\n' });

@@ -44,6 +44,7 @@ test.concurrent('S6 T4 a frozen link is stale, and loses nothing', async ({
   const { args, log } = countingJob(site);
   const running = world.start(['run', ...args]);
   await prints(running, '\n1000\n');
+  await world.reaches('project', 'running');
   relay.freeze();
   site.write('second');
   await prints(running, 'running (stale)', 'stderr');

@@ -15,6 +15,7 @@ import {
   whoAmI,
 } from '../support/api-access.ts';
 import { answerStatus, apiRelay, httpProxy, serve, socksProxy } from '../support/api-servers.ts';
+import { openInPod } from '../support/kube-admin.ts';
 import { test, until } from '../support/world.ts';
 
 const { host: ADDRESS, hostname: IP } = new URL(SERVER.server);
@@ -100,15 +101,18 @@ describe.concurrent('the way to the API', () => {
     useKube(world, relay);
     // Each long line takes a second, so a resumed stream starts in the middle of one.
     const script = `long() { head -c 40000 /dev/zero | tr '\\0' x; }
-for i in 1 2 3 4; do seq $i"000" $i"200"; yes same | head -n 50; long; sleep 1; long; echo; done; printf end`;
+for i in 1 2 3 4; do seq $i"000" $i"200"; yes same | head -n 50; long; sleep 1; long; echo; done
+until [ -e /tmp/go ]; do sleep 0.2; done; printf end`;
     const rounds = [1, 2, 3, 4].map((round) => {
       const numbers = Array.from({ length: 201 }, (_, index) => `${round * 1000 + index}\n`);
       return `${numbers.join('')}${'same\n'.repeat(50)}${'x'.repeat(80_000)}\n`;
     });
-    const { code, stdout } = await world.sortie(['run', '--', 'sh', '-c', script]);
+    const run = world.start(['run', '--', 'sh', '-c', script]);
+    await until('a stream to be cut', () => cuts > 0);
+    openInPod('research', (await world.json(['status'])).id, ': >/tmp/go');
+    const { code, stdout } = await run.done;
     const brief = (text) => text.replace(/x+/g, (run) => `${run.length} x`);
     expect({ code, log: brief(stdout) }).toEqual({ code: 0, log: brief(`${rounds.join('')}end`) });
-    expect(cuts).toBeGreaterThan(0);
   });
 
   test("K13: a job whose create's reply is lost runs once", async ({ world, expect, onTestFinished }) => {

@@ -16,11 +16,11 @@ describe.concurrent('Kueue', () => {
     kube.configure({ queues: { v100: await kube.queueForOneGpu() } });
     const first = await world.submit(['--gpus', 'v100', ...sh(POD_GATE)]);
     await world.reaches(first, 'running');
-    const second = world.start(['run', '--gpus', 'v100', '--time', '5s', '--', 'echo', 'second']);
+    const second = world.start(['run', '--gpus', 'v100', '--time', '15s', '--', 'echo', 'second']);
     await prints(second, 'queued on kube. Kueue says:', 'stderr');
     expect(second.stderr).toContain('insufficient unused quota for nvidia.com/gpu');
     // Its whole time limit passes in the queue.
-    await delay(5000);
+    await delay(15_000);
     expect(await world.json(['status'])).toMatchObject({ state: 'queued', startedAt: null });
     await kube.openGate(first);
     expect(await second.done).toMatchObject({ code: 0, stdout: 'second\n' });
@@ -32,9 +32,12 @@ describe.concurrent('Kueue', () => {
     expect(wrong).toMatchObject({ code: 125, stderr: expect.stringContaining('Did you mean v100-localqueue?') });
     expect(await kube.objects((await world.json(['status'])).id)).toEqual([]);
 
-    const large = await world.sortie(['run', '-d', '--gpus', 'v100:9', '--', 'true']);
-    expect(large.stderr).toMatch(/Waiting will not help: .*maximum capacity/);
-    expect(await world.json(['status'])).toMatchObject({
+    // A submission waits only moments for Kueue's word, so on a busy cluster it may miss that.
+    const id = await until('a submission to say so', async () => {
+      const { stdout, stderr } = await world.sortie(['run', '-d', '--gpus', 'v100:9', '--', 'true']);
+      return /Waiting will not help: .*maximum capacity/.test(stderr) && stdout.trim();
+    });
+    expect(await world.json(['status', id])).toMatchObject({
       state: 'queued',
       detail: expect.stringMatching(/^Waiting will not help: .*maximum capacity/),
     });
@@ -72,9 +75,12 @@ describe.concurrent('Kueue', () => {
   }
 
   test('K12: an attempt starts only once the one before has ended', async ({ world, kubeWith, expect }) => {
-    const kube = kubeWith({ workspace: 'workspace' });
+    const patch = { spec: { template: { spec: { terminationGracePeriodSeconds: 120 } } } };
+    const kube = kubeWith({ workspace: 'workspace', patch });
     kube.configure({ queues: { v100: await kube.queueForOneGpu() } });
-    const line = `[ "$SORTIE_ATTEMPT" = 1 ] || exit 0; trap '' TERM; echo ready; ${POD_GATE}; echo ended`;
+    // The runner is held too, as it would kill the command after a fixed time.
+    const line = `[ "$SORTIE_ATTEMPT" = 1 ] || exit 0; trap '' TERM; kill -STOP $PPID; echo ready; ${POD_GATE}
+      echo ended; kill -CONT $PPID; sleep 1`;
     const id = await world.submit(['--gpus', 'v100', '--priority', 'low', ...sh(line)]);
     await world.prints(id, 'ready');
     const high = await world.submit(['--gpus', 'v100', '--priority', 'high', '--', 'true']);

@@ -30,7 +30,9 @@ describe.concurrent('K13: pods that went before sortie saw them end', () => {
 
   test('several nodes that hit the time limit have not succeeded', async ({ world, kubeWith, expect }) => {
     const kube = kubeWith({ workspace: 'workspace' });
-    const id = await sweptAway(world, kube, ['--nodes', '2', '-t', '3s', ...sh('echo x > o$NODE_RANK; sleep 100')]);
+    // Each rank rings its runner's alarm itself, as a short limit could pass before both have started.
+    const line = 'echo x > o$NODE_RANK; until [ -e o0 ] && [ -e o1 ]; do sleep 0.2; done; kill -ALRM $PPID; sleep 100';
+    const id = await sweptAway(world, kube, ['--nodes', '2', '-t', '10m', ...sh(line)]);
     await kube.admin(['delete', 'job', id]);
     expect(await world.json(['wait', id])).toMatchObject({ reason: 'timeout', exitCode: 124 });
     expect(world.output(id, 'o0')).toBe('x\n');

@@ -7,6 +7,7 @@ import { onTerminal } from '../support/pseudo-terminal.ts';
 import { COUNT, COUNTED, test } from '../support/race-track.ts';
 import { HELD, prints, sh } from '../support/site.ts';
 import { slurmCluster } from '../support/testbed.ts';
+import { explained } from '../support/why.ts';
 import { until } from '../support/world.ts';
 
 const RACES = process.env.SORTIE_TEST_ALL ? 100 : 10;
@@ -132,7 +133,9 @@ describe.concurrent('a race', () => {
       () =>
         /alpha \(home\) +\d+ +queued +It is held/.test(terminal.stdout) && /kube +\S+ +queued/.test(terminal.stdout),
     );
-    const why = await world.json(['why']);
+    const why = await explained(world, 'project', ({ entrants }) =>
+      entrants.every(({ waitingHelps }) => waitingHelps !== 'unknown'),
+    );
     expect(why.entrants.map(({ name, waitingHelps }) => [name, waitingHelps])).toEqual([
       ['alpha', 'blocked'],
       ['kube', 'blocked'],

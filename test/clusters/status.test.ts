@@ -36,7 +36,8 @@ test.concurrent('T1 T2 accounting tells of a job that the controller forgot', as
 test.concurrent('T3 an unknown state is watched, and lack of memory named', async ({ world, siteOn, expect }) => {
   const site = siteOn('alpha');
   site.shim('squeue', `$real "$@" | sed 's/|RUNNING|/|LEVITATING|/; s/|FAILED|/|OUT_OF_MEMORY|/'`);
-  const running = world.start(['run', ...sh(`${site.gate()}; kill -KILL $$`)]);
+  // A job that may be requeued waits for Slurm's word however long that takes.
+  const running = world.start(['run', '--sbatch=--requeue', ...sh(`${site.gate()}; kill -KILL $$`)]);
   await prints(running, 'Slurm says LEVITATING', 'stderr');
   site.write('go');
   expect(await running.done).toMatchObject({ code: 137, stderr: expect.stringContaining('out of memory') });

@@ -3,9 +3,11 @@ import { seeded } from '../support/race-model.ts';
 import { COUNTED, test } from '../support/race-track.ts';
 import { becomes, HELD } from '../support/site.ts';
 import { testbed } from '../support/testbed.ts';
+import { until } from '../support/world.ts';
 
 const ROUNDS = process.env.SORTIE_TEST_ALL ? 100 : 8;
 const HOSTS = ['alpha', 'beta', 'kube'];
+const isAccepted = (job) => [job, ...job.entrants].some(({ nativeId }) => nativeId);
 
 test('runs where GPUs are free, and leaves the full clusters', async ({ world, track, expect, onTestFinished }) => {
   const fill = async (site) => {
@@ -64,6 +66,8 @@ test(`R3 never runs twice in ${ROUNDS} races with clients killed and links cut`,
     const run = world.start(['run', '--on', HOSTS.join(), ...late, ...COUNTED]);
     const cutting = round % 2 ? cut() : undefined;
     await delay(200 + random() * 1500);
+    // However slow this machine is, one race gets far enough to be taken up again.
+    if (round === 0) await until('an entrant to be accepted', async () => (await world.json(['ls'])).some(isAccepted));
     run.child.kill('SIGKILL');
     await Promise.all([track.killReferees(), cutting]);
   }

@@ -6,6 +6,7 @@ import { promisify } from 'node:util';
 import { parse, stringify } from 'yaml';
 import { KubeApi } from '../../src/transport/kube/api.ts';
 import { loadContext } from '../../src/transport/kube/kubeconfig.ts';
+import { openInPod } from './kube-admin.ts';
 import { testbedEnv } from './testbed.ts';
 
 const read = (file) => parse(readFileSync(file, 'utf8'));
@@ -87,5 +88,5 @@ export function startGatedJob(world) {
   const script = 'echo "before $SORTIE_JOB_ID"; until [ -e /tmp/go ]; do sleep 0.1; done; echo after';
   const run = world.start(['run', '--', 'sh', '-c', script]);
   const id = () => /before (\S+)\n/.exec(run.stdout)?.[1];
-  return { run, id, release: () => kubectl(['exec', `job/${id()}`, '--', 'touch', '/tmp/go']) };
+  return { run, id, release: async () => openInPod('research', id(), ': >/tmp/go') };
 }

@@ -39,3 +39,12 @@ export function volumePath(claim, namespace = 'research') {
 export function rootPathOf({ root, workspace, namespace }) {
   return root && join(volumePath(workspace, namespace), basename(root));
 }
+
+/** Opens a job's gate. The job may end, and take the exec with it, as soon as the file is there. */
+export function openInPod(namespace, id, line) {
+  try {
+    kubectlSync(['exec', '-n', namespace, `job/${id}`, '--', 'sh', '-c', line]);
+  } catch (error) {
+    if (error.status !== 137) throw error;
+  }
+}

@@ -2,7 +2,7 @@ import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { afterAll } from 'vitest';
 import type { Target } from '../contract/index.ts';
-import { KUEUE, kubeCluster, kubectl, kubectlSync, rootPathOf, unique, volumePath } from './kube-admin.ts';
+import { KUEUE, kubeCluster, kubectl, kubectlSync, openInPod, rootPathOf, unique, volumePath } from './kube-admin.ts';
 
 const KEEPS_NOTHING = 'without a workspace, all outputs must come home at once';
 
@@ -30,7 +30,7 @@ export function kubeTarget(name, settings, skip?): Target {
     },
     inJob({ id, remoteDir }, line) {
       const work = `${remoteDir ?? `/.sortie/pod/root/jobs/${id}`}/work`;
-      return kubectlSync(['exec', '-n', 'research', `job/${id}`, '--', 'sh', '-c', `cd ${work} && ${line}`]);
+      return openInPod('research', id, `cd ${work} && ${line}`);
     },
     hold: {
       /** Each job gets a stopped queue of its own. */

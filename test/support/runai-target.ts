@@ -3,7 +3,7 @@ import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { afterAll, test } from 'vitest';
 import { casesOn } from './cases.ts';
-import { BUSYBOX, kubectl, kubectlSync, rootPathOf, unique, volumePath } from './kube-admin.ts';
+import { BUSYBOX, kubectl, openInPod, rootPathOf, unique, volumePath } from './kube-admin.ts';
 import { StandInRunai } from './runai-stand-in.ts';
 import { testbedEnv } from './testbed.ts';
 import { until } from './world.ts';
@@ -76,7 +76,7 @@ export function runaiTarget(way, { settings = {}, skip = undefined } = {}) {
     },
     inJob({ id, remoteDir }, line) {
       const work = `${remoteDir ?? `${generation ? '/tmp' : ''}/.sortie/pod/root/jobs/${id}`}/work`;
-      return kubectlSync(['exec', '-n', NAMESPACE, `job/${id}`, '--', 'sh', '-c', `cd ${work} && ${line}`]);
+      return openInPod(NAMESPACE, id, `cd ${work} && ${line}`);
     },
     hold: generation && { flags: ['--node-pools', 'full'], release: ({ id }) => admit(id) },
     lastingFolder() {
