@@ -49,7 +49,7 @@ function intact(stored: Buffer): Buffer | undefined {
 function save(folder: string, name: string, data: Buffer): void {
   makeFolder(folder);
   for (const old of readdirSync(folder).map((each) => join(folder, each)))
-    if (Date.now() - lstatSync(old).mtimeMs > KEPT_MS) rmSync(old);
+    attempt(() => Date.now() - lstatSync(old).mtimeMs > KEPT_MS && rmSync(old));
   const draft = join(folder, `${name}.${process.pid}`);
   try {
     const checksum = Buffer.alloc(CHECKSUM_BYTES);

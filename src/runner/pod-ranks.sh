@@ -84,15 +84,18 @@ end_in_order() {
 }
 
 # Only on a workspace can a rank tell that it was not.
-ended_first() {
-  [ "$dir/ended" = "$(stat -c '%y|%n' "$dir/ended" "$root/jobs/$job/ended" "$root/jobs/$job".*/ended 2>/dev/null |
-    awk -F '|' 'NR == 1 || $1 < least { least = $1; file = $2 } END { print file }')" ]
-}
+failed_first() (
+  set -- "$dir/ended"
+  for peer in "$root/jobs/$job".*; do
+    { read -r _ its_code _ <"$peer/exit" && [ "$its_code" = 0 ]; } || set -- "$@" "$peer/ended"
+  done
+  [ "$1" = "$(stat -c '%y|%n' "$@" | awk -F '|' 'NR == 1 || $1 < least { least = $1; file = $2 } END { print file }')" ]
+) 2>/dev/null
 
 # The first pod to fail has the others deleted, records and all. A rank may take seconds to wind up, and its peers crash
 # meanwhile. So a pod ends a fixed time after its command did, or later if it knows that it was not the first.
 fail_in_order() {
-  if is_stopping || ended_first; then delay=5; else delay=15; fi
+  if is_stopping || failed_first; then delay=5; else delay=15; fi
   : >"$scratch/now"
   pause "$(awk -v ended="$(time_of "$dir/ended")" -v now="$(time_of "$scratch/now")" -v delay="$delay" \
     'BEGIN { left = ended + delay - now; printf "%.2f", (left < 0 ? 0 : left > delay ? delay : left) }')"

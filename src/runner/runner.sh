@@ -171,14 +171,23 @@ wait_for() {
   fi
 } 2>/dev/null
 
+# Whether a process that has left the command's group can still write to the log. Without /proc, one may.
+has_other_writer() {
+  [ -d /proc/self ] || return 0
+  # shellcheck disable=SC3013
+  for descriptor in /proc/[0-9]*/fd/[1-9]*; do [ ! "$descriptor" -ef "$dir/pipe" ] || return 0; done
+  return 1
+}
+
 # The logger ends with the last process that can write to it. Those that the command left get a moment, then go.
 drain_log() {
   trap 'timer=' ALRM
-  for signal in TERM KILL KILL; do
+  for signal in TERM KILL KILL ''; do
     [ -n "$logger" ] || break
-    alarm 1
+    # In the last round, it is the logger itself that is slow.
+    if [ -n "$signal" ]; then alarm 1; elif has_other_writer; then break; else alarm 30; fi
     wait "$logger" && break
-    [ $? -ne "$log_was_cut" ] || { log_is='cut' && break; }
+    { [ $? -ne "$log_was_cut" ] && [ -n "$signal" ]; } || { log_is='cut' && break; }
     signal_group "$signal"
   done
   alarm 0

@@ -1,15 +1,19 @@
 import { lstatSync, mkdirSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 
+const MOST_TRIES = 20;
+
 /** As `mkdir -p`. Node's own never returns where a folder that exists refuses new ones with ENOENT, as /proc does. */
 export function makeFolder(path: string, mode?: number): void {
-  if (isFolder(path)) return;
-  if (dirname(path) !== path) makeFolder(dirname(path), mode);
-  try {
-    mkdirSync(path, mode);
-  } catch (error) {
-    // Another process may have made it.
-    if (!isFolder(path)) throw error;
+  for (let tries = 1; !isFolder(path); tries++) {
+    if (dirname(path) !== path) makeFolder(dirname(path), mode);
+    try {
+      mkdirSync(path, mode);
+      return;
+    } catch (error) {
+      // Another process may have made it, or removed its parent as empty.
+      if (tries === MOST_TRIES) throw error;
+    }
   }
 }
 

@@ -104,7 +104,7 @@ for (const [label, target] of Object.entries(TARGETS)) {
 
 // Rank 0 fails once the runner has seen rank 1 end. Rank 1's pod then still waits for a worker.
 const SLOW_FIRST_FAILURE = sh(`${MEETING}if [ $NODE_RANK = 0 ]; then talk cat; exit 9; fi
-  (trap '' TERM; sleep 60) & talk sh -c ': >met; until [ -e $0 ]; do sleep 0.1; done' "$ENDED" &
+  (trap '' TERM; sleep 60) & talk sh -c ': >met; until [ -e $0 ]; do sleep 0.1; done; sleep 0.1' "$ENDED" &
   until [ -e met ]; do sleep 0.1; done; exit 7`);
 
 function jobFails(kube, id) {

@@ -118,6 +118,7 @@ test.concurrent('B6 so it is in a rehearsal, and in the rest of a sweep; why tel
     'sbatch',
     `case "$*" in
       *gpu:h100*) echo 'sbatch: error: Invalid generic resource (gres) specification' >&2; exit 1 ;;
+      *--test-only*) exit 0 ;;
       *.[01]-1\\ *) [ -e $here/room ] || { echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1; } ;;
     esac; $real "$@"`,
   );

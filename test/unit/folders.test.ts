@@ -1,8 +1,10 @@
-import { mkdtempSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmdirSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { makeFolder, makePrivateFolder } from '../../src/system/folders.ts';
+
+vi.mock('node:fs', { spy: true });
 
 function scratch() {
   const root = mkdtempSync(join(tmpdir(), 'sortie-folders-'));
@@ -21,6 +23,17 @@ test('fails where a file is in the way, or where no folder can be made', () => {
   const file = join(scratch(), 'file');
   writeFileSync(file, '');
   expect(() => makeFolder(file)).toThrow('EEXIST');
-  expect(() => makeFolder(join(file, 'a'))).toThrow('ENOTDIR');
+  expect(() => makeFolder(join(file, 'a'))).toThrow(/ENOTDIR|EEXIST/);
   expect(() => makeFolder('/proc/sortie/a')).toThrow('ENOENT');
+});
+
+test('goes on if another process removes the empty parent', () => {
+  const parent = join(scratch(), 'parent');
+  mkdirSync(parent);
+  vi.mocked(mkdirSync).mockImplementationOnce((path) => {
+    rmdirSync(parent);
+    mkdirSync(path);
+  });
+  makeFolder(join(parent, 'own'));
+  expect(statSync(join(parent, 'own')).isDirectory()).toBe(true);
 });

@@ -60,7 +60,7 @@ test('S1 text on stderr is no failure, and a failure gives its cause and fix', a
 });
 
 test('T4 a reply that is cut short, or falls silent, is no answer', async () => {
-  for (const call of [{ script: 'mark rows; kill -KILL $$' }, { script: 'mark rows; sleep 5', patienceMs: 50 }]) {
+  for (const call of [{ script: 'mark rows; kill -KILL $$' }, { script: 'mark rows; sleep 60', patienceMs: 50 }]) {
     await expect(ask(shell, call)).rejects.toMatchObject({ kind: 'unreachable', begun: true });
   }
 });

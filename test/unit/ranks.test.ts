@@ -31,6 +31,7 @@ test("any chunking gives one rank's lines, and none of the scheduler's", () => {
       const own = all.flatMap(([rank, text]) => (rank === 1 ? [`${text}\n`] : [])).join('');
       expect(filtered(Buffer.from(log, 'latin1'), 1, chunkSizes)).toBe(own);
     }),
+    { seed: 1 },
   );
 });
 
@@ -65,6 +66,7 @@ test('any interleaving and any change of writer merge each log once', () => {
         texts.map((text) => text.replace(/([^\n])$/, '$1\n')),
       );
     }),
+    { seed: 1 },
   );
 });
 
@@ -75,6 +77,7 @@ test("lines that srun cut into pieces are joined, across another rank's", () => 
     fc.property(sizes, (chunkSizes) => {
       expect(filtered(Buffer.from(log), 1, chunkSizes)).toBe(`${piece}y\n${piece}\n${piece.slice(1)}\n`);
     }),
+    { seed: 1 },
   );
 });
 

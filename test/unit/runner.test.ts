@@ -8,6 +8,7 @@ import { parseListing } from '../../src/backends/outputs/listing.ts';
 import { jobFiles, RUNNER_FILES } from '../../src/runner/job-files.ts';
 import { readTextIfAny } from '../../src/system/files.ts';
 import { test } from '../support/folder.ts';
+import { runnerIsReady } from '../support/processes.ts';
 import { treeOf } from '../support/tree.ts';
 import { until } from '../support/world.ts';
 
@@ -89,10 +90,20 @@ for (const shell of ['dash', 'bash', 'busybox']) {
       const { child, done } = job.start();
       for (const text of ['ready', 'again']) {
         await job.prints(text);
+        await runnerIsReady(join(folder, 'jobs/job'));
         child.kill('SIGUSR1');
       }
       expect(await done).toBe(7);
       expect([job.read('log'), job.ending()]).toEqual(['ready\nsaved\nagain\n', '1 7 exit']);
+    });
+
+    test('waits for a logger that is held up, but not for a daemon', async ({ folder, expect }) => {
+      const holdUp = `for each in /proc/[0-9]*; do [ ! $each/fd/0 -ef /proc/$$/fd/1 ] || held="$held \${each#/proc/}"; done
+        kill -STOP $held; echo last; setsid sh -c "sleep 6; kill -CONT $held" >/dev/null 2>&1 & sleep 1`;
+      const daemon = `setsid sh -c 'echo last; : >up; while [ -e up ]; do sleep 1; done' & until [ -e up ]; do sleep 0.1; done`;
+      const jobs = [holdUp, daemon].map((line, index) => install(join(folder, `${index}`), shell, line));
+      await Promise.all(jobs.map((job) => job.start().done));
+      for (const job of jobs) expect(job.read('exit')).toMatch(/^1 0 exit \d+ 5\n$/);
     });
 
     // busybox cannot undo what it does to a background command.

@@ -156,7 +156,8 @@ export class KubernetesBackend implements Backend {
     for (const sweep of jobs.filter(isSweep)) await cancelSweep(this.namespace, this.launcher, sweep);
     for (const job of jobs.filter(({ spec }) => !spec.sweep)) {
       const pods = await access.podsOf(job.id);
-      const { status } = verdictOfRanks(job, pods, (pod) => store.loggedExit(job, pod));
+      // With no wait for late pods: a job that has failed is left to say so.
+      const { status } = verdictOfRanks(job, pods, (pod) => store.loggedExit(job, pod), Number.POSITIVE_INFINITY);
       if (status && isFinal(status.state)) continue;
       // One that holds the outputs of a failed attempt has no command left to stop, and would be retried.
       const running = pods.filter((pod) => isRunning(pod) && !store.loggedExit(job, pod));

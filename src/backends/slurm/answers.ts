@@ -8,6 +8,8 @@ const JOB_ID = /^(?:(\d+)(?:;(\S+))?|Submitted batch job (\d+)(?: on cluster (\S
 /** After these, the controller may have taken the job all the same. `grep -E` reads it too. */
 export const REPLY_LOST =
   /timed out|Zero Bytes|(send|receive|shutdown) failure|Connection reset|Broken pipe|Unexpected message|Insane message/i;
+/** A refusal that lasts only until other jobs have ended. */
+export const AT_A_LIMIT = /MaxSubmit|SubmitJobs|temporarily unable|temporarily unavailable|queue full/i;
 
 /** Reads what `submit.sh` reports. The exit status and the id decide, never the look of a message. */
 export function parseSbatchAnswer(reply: Section[]): SbatchAnswer {

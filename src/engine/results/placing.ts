@@ -19,7 +19,7 @@ export function makeRealFolders(dir: string, folder: string, known = new Set(['.
   const path = diskPath(join(dir, folder));
   const found = lstatSync(path, { throwIfNoEntry: false });
   if (!found) mkdirSync(path);
-  else if (!found.isDirectory()) throw new Misfit(`${folder} is not a folder here`);
+  else if (!found.isDirectory()) throw new Misfit(`${folder} is a link or a file here`);
   known.add(folder);
 }
 

@@ -16,7 +16,11 @@ const ended = (...words: [number, number, string?]) => ({
   state: { terminated: { exitCode: words[0], message: `sortie ${record(...words)}\n`, startedAt: START } },
 });
 const waiting = (reason) => ({ state: { waiting: { reason } } });
-const deleted = (pod) => ({ ...pod, deletionTimestamp: START });
+const GRACE = 30;
+const deleted = (pod, after) => ({
+  ...pod,
+  deletionTimestamp: new Date((SECONDS + after + GRACE) * 1000).toISOString(),
+});
 
 function podsOf(ranks) {
   return ranks.map(({ state, logged, deletionTimestamp, nodeName = 'node' }, rank) => ({
@@ -24,6 +28,7 @@ function podsOf(ranks) {
     metadata: {
       uid: `pod-${rank}`,
       deletionTimestamp,
+      deletionGracePeriodSeconds: GRACE,
       annotations: { 'batch.kubernetes.io/job-completion-index': String(rank) },
     },
     spec: { nodeName },
@@ -58,11 +63,21 @@ test.for([
   ['not even if the clocks differ', [logged(9, 2), waiting('ContainerCreating')], ['failed', 9, 0], -3600],
   ['a pod that cannot start is not waited for', [logged(9, 2), waiting('ErrImagePull')], ['failed', 9, 0]],
   ['nor one with no node', [logged(9, 2), { nodeName: '' }], ['failed', 9, 0]],
-  ['a pod that the Job deletes after a failure still counts', [ended(9, 2), deleted(ended(7, 1))], ['failed', 7, 0]],
+  ['a pod that the Job deletes after a failure still counts', [ended(9, 2), deleted(ended(7, 1), 8)], ['failed', 7, 0]],
   [
     'a crash in an eviction does not',
-    [deleted(ended(9, 2)), deleted(ended(143, 1, 'signal'))],
+    [deleted(ended(9, 2), 0), deleted(ended(143, 1, 'signal'), 0)],
     [undefined, undefined, 0],
+  ],
+  [
+    'nor one that follows the eviction of its peer alone',
+    [logged(9, 2), deleted(ended(143, 3, 'signal'), 1)],
+    [undefined, undefined, 0],
+  ],
+  [
+    'a peer that was deleted after the failure is no excuse',
+    [ended(9, 2), deleted(ended(143, 9, 'signal'), 8)],
+    ['failed', 9, 0],
   ],
 ])('%s', ([_, ranks, expected, secondsLater = 3]) => {
   expect(judge(ranks, secondsLater)).toEqual(expected);

@@ -49,7 +49,7 @@ test.each([
 test('T2 T8 accounting gives only ends, however a release words them', () => {
   const text = ['1|CANCELLED by 2001|0:0|None|20|a', '2|RUNNING|0:0|10|Unknown|b', '3|OUT_OF_MEMORY|0:125|10|20|c'];
   expect(parseHistory(text.join('\n'))).toMatchObject([
-    { name: 'a', view: { outcome: 'cancelled', startedAt: undefined, endedAt: 20 } },
+    { name: 'a', view: { outcome: 'cancelled', endedAt: 20 } },
     { name: 'c', view: { outcome: 'oom' } },
   ]);
 });

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { Header } from 'tar';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { Progress } from '../../../src/job/progress.ts';
 import type { Pack, Snapshot } from '../../../src/job/spec.ts';
 import { ChainCache } from '../../../src/snapshot/chain-cache.ts';
@@ -107,7 +107,9 @@ describe('a later snapshot', () => {
 
   test('distrusts whole-second timestamps for longer', () => {
     const changedAt = (ctimeMs: number) => ({ path: 'a', size: 0, mtimeMs: 0, ctimeMs, ino: 0, mode: 0 });
-    const second = Math.floor(Date.now() / 1000) * 1000;
+    const second = 1_700_000_000_000;
+    vi.setSystemTime(second + 900);
+    onTestFinished(() => vi.useRealTimers());
     expect(isRacy(changedAt(second))).toBe(true);
     expect(isRacy(changedAt(second - 500.5))).toBe(false);
   });

@@ -26,9 +26,8 @@ export function verdictOfRanks(known: Known, pods: Pod[], loggedExit: LoggedExit
     const status = pod && verdictOfPods(alone, [pod], loggedExit(pod));
     return pod && status ? [{ rank, pod, status }] : [];
   });
-  // A rank that is being evicted may crash because its peers have gone. But the Job too deletes pods, once one has failed.
-  const isEviction = told.every(({ pod, status }) => status.state !== 'failed' || pod.metadata.deletionTimestamp);
-  const seen = told.filter(({ status }) => !isEviction || status.state !== 'failed');
+  const failures = told.filter(({ status }) => status.state === 'failed');
+  const seen = areCasualties(failures, latest) ? told.filter((each) => !failures.includes(each)) : told;
   const running = latest.filter((pod): pod is Pod => pod !== undefined && isRunning(pod) && !loggedExit(pod));
   const ended = seen
     .filter(({ status }) => isFinal(status.state))
@@ -58,6 +57,24 @@ export function verdictOfRanks(known: Known, pods: Pod[], loggedExit: LoggedExit
   };
 }
 
+/** In an eviction a rank may crash because its peers have gone. But the Job too deletes pods, once one has failed. */
+function areCasualties(failures: { pod: Pod; status: Status }[], latest: (Pod | undefined)[]): boolean {
+  const firstFailure = Math.min(...failures.map(({ status }) => Date.parse(status.endedAt ?? '')));
+  return (
+    failures.every(({ pod }) => pod.metadata.deletionTimestamp) ||
+    latest.some((pod) => pod && !isOverByItself(pod) && deletedAt(pod) < firstFailure)
+  );
+}
+
+function isOverByItself(pod: Pod): boolean {
+  return exitOf(pod)?.cause === 'exit';
+}
+
+/** NaN if it has not been deleted. The timestamp is when its period of grace ends. */
+function deletedAt({ metadata }: Pod): number {
+  return Date.parse(metadata.deletionTimestamp ?? '') - (metadata.deletionGracePeriodSeconds ?? 0) * 1000;
+}
+
 /** The kubelet reports a start some time after it, so a peer's log can tell of an end before that. */
 function mayHaveStarted(pod: Pod | undefined): boolean {
   if (!pod?.spec?.nodeName || isRunning(pod) || isOver(pod)) return false;
@@ -82,7 +99,7 @@ export function verdictOfWaitingRanks(evidence: Evidence, allPods: Pod[]): Verdi
   const latest = latestOfEachRank(known, allPods);
   const common = aboutAttempt(known, latest);
   // While some pod of an attempt lives, or has done its part, a rank that has yet to start is no sign of a new one.
-  const hasDoneItsPart = (pod: Pod): boolean => exitOf(pod)?.cause === 'exit' && !pod.metadata.deletionTimestamp;
+  const hasDoneItsPart = (pod: Pod): boolean => isOverByItself(pod) && !pod.metadata.deletionTimestamp;
   if (!latest.some((pod) => pod && startOf(pod) && (!isOver(pod) || hasDoneItsPart(pod)))) return verdict(evidence);
   return {
     ...verdict({ ...evidence, known: { ...known, status: { ...known.status, instance: undefined } } }),

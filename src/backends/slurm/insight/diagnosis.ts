@@ -5,6 +5,7 @@ import type { JobRecord } from '../../../job/record.ts';
 import type { JobSpec } from '../../../job/spec.ts';
 import { firstUnsent } from '../../../job/tasks.ts';
 import { type Section, sectionNamed } from '../../../transport/shell.ts';
+import { AT_A_LIMIT } from '../answers.ts';
 import { meaningOf } from '../reasons.ts';
 import { gpuNoun, hasGpusFree, obstacles, outage, type Request, timeLimit } from './fit.ts';
 import { countGpus, type Layout, type Partition, parseLayout, UNTYPED } from './layout.ts';
@@ -18,15 +19,16 @@ export function readDiagnosis(cluster: SlurmCluster, job: Known, reply: Section[
   const layout = parseLayout(reply);
   const asked = requestOf(cluster, job.spec);
   if (job.status.state !== 'queued') return ofRefusal(asked, job.spec.queue, layout);
-  const { nativeId = '', arrays } = job.placement ?? {};
+  const { nativeId = '', arrays, unsentBecause } = job.placement ?? {};
   // Only this sweep's arrays, or this task's, were asked for. A task that was requeued waits under an id of its own.
   const ids = arrays ? [...arrays.map((array) => array.nativeId), ...pendingIds(textOf('own'))] : [nativeId];
   const pending = parsePending(textOf('own'), ...ids);
   if (pending) return ofWait(asked, pending, layout, textOf('line'));
   const unsent = arrays && firstUnsent(job);
-  return unsent !== undefined && unsent <= (job.task ?? unsent)
-    ? { outlook: 'yes', facts: ['It is sent from this machine, as soon as Slurm takes more tasks.'], advice: [] }
-    : { outlook: 'unknown', facts: ['It has just left the queue.'], advice: [] };
+  if (unsent === undefined || unsent > (job.task ?? unsent))
+    return { outlook: 'unknown', facts: ['It has just left the queue.'], advice: [] };
+  const outlook = !unsentBecause || AT_A_LIMIT.test(unsentBecause) ? 'yes' : 'unknown';
+  return { outlook, facts: ['It is sent from this machine, as soon as Slurm takes more tasks.'], advice: [] };
 }
 
 function requestOf({ gpuFlag, gpuTypes, memoryFlag }: SlurmCluster, spec: JobSpec): Request {

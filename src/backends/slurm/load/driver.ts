@@ -9,14 +9,13 @@ import { Unconfirmed } from '../../backend.ts';
 import { expandedAssignment, type Root, rootScript } from '../../folder/root.ts';
 import { type Acceptance, type LoadDriver, type Spectator, Throttled } from '../../load/driver.ts';
 import { untilNoneIsLeft } from '../../load/dwindle.ts';
-import { REPLY_LOST } from '../answers.ts';
+import { AT_A_LIMIT, REPLY_LOST } from '../answers.ts';
 import { planSbatch } from '../plan.ts';
 import { FIND_SLURM } from '../scripts.ts';
 import { SbatchChannel } from './channel.ts';
 import functions from './load.sh?raw';
 import { STAGE_FIELDS, stagesInQueue } from './stages.ts';
 
-const AT_A_LIMIT = /MaxSubmit|SubmitJobs|temporarily unable|temporarily unavailable|queue full/i;
 /** Slurm takes long over thousands of cancels, and says nothing meanwhile. */
 const CLEAN_PATIENCE_MS = 600_000;
 
