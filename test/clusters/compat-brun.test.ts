@@ -59,6 +59,12 @@ echo "ended with $?, $(cat jobs/${job}/out)"`;
     const podOf = async (job) => (await kube.admin(['get', 'pods', '-l', `job-name=${job}`, '-o', 'name'])).trim();
     const [podA, podB] = await Promise.all([a, b].map(podOf));
     const admin = { KUBECONFIG: testbedEnv.TESTBED_ADMIN_KUBECONFIG };
+    await until(
+      'Kueue to count them',
+      async () =>
+        /^h100\t admitted: [1-9]/m.test((await tool(world, ['bq'])).stdout) &&
+        /^h100\t admitted: [1-9]/m.test((await tool(world, ['bqstat'], admin)).stdout),
+    );
     const [pods, byPod, queues, ownQueues, nodes, ownNodes, clash] = await Promise.all([
       tool(world, ['bpods', b, a]),
       tool(world, ['batchtools', 'bl', basename(podB)]),

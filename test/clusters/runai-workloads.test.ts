@@ -137,10 +137,8 @@ for (const it of casesOnEach(['v2', 'v1-alone'])) {
   it('sends again when the request was lost', async ({ world, expect, target }) => {
     const runai = target.runaiOf(world);
     runai.suffer('lost request');
-    const run = world.start(['run', '--', 'echo', 'ran']);
-    await until('the search', () => run.stderr.includes('accepted all the same'));
-    runai.suffer();
-    expect(await run.done).toMatchObject({ code: 0, stdout: 'ran\n' });
+    const run = await world.sortie(['run', '--', 'echo', 'ran']);
+    expect(run).toMatchObject({ code: 0, stdout: 'ran\n', stderr: expect.stringContaining('accepted all the same') });
     expect(runai.submissions.length).toBeGreaterThan(1);
   });
 }

@@ -9,7 +9,7 @@ export function cleaning(it) {
   it('removes only jobs that are over and home, unless forced', async ({ world, expect }) => {
     world.write({ input: 'still here' });
     const [running, away, unread, home] = await Promise.all(
-      ['sleep 100', 'echo >result', 'echo words', 'echo log; echo >result'].map((line) => world.submit(sh(line))),
+      ['sleep 600', 'echo >result', 'echo words', 'echo log; echo >result'].map((line) => world.submit(sh(line))),
     );
     await world.json(['wait', home]);
     await world.reaches(away, 'succeeded');

@@ -16,7 +16,7 @@ test.concurrent('every command prints one JSON value under --json', async ({ wor
     [['ls'], [job]],
     [['status'], job],
     [['why'], { job }],
-    [['clusters'], ready],
+    [['clusters', '--timeout', '1m'], ready],
     [['wait'], job],
     [['logs'], { log: '"é\n', job }],
     [['logs', '-f'], { log: '"é\n', job }],
@@ -81,19 +81,19 @@ test.concurrent('finds a job by id, prefix or name', async ({ world, expect }) =
 });
 
 test.concurrent('draws progress and colour on a terminal, and nowhere else', async ({ world, expect }) => {
-  // A bar shows only for a slow step. This `tail` stalls each download after its first bytes.
-  const realTail = 'command -p tail "$@"';
-  world.write(
-    { '../bin/tail': `#!/bin/sh\n${realTail} | { dd bs=4096 count=1 2>/dev/null; sleep 0.5; cat; }\n` },
-    0o755,
-  );
+  // A bar shows only for a slow step. This `tail` lets each download trickle until one has been drawn.
+  const trickle = `until [ -e ${world.root}/drawn ] || dd bs=4096 count=1 2>&1 >&3 | grep -q '^0+0 records in'; do sleep 0.3; done 3>&1`;
+  world.write({ '../bin/tail': `#!/bin/sh\ncommand -p tail "$@" | { ${trickle}; cat; }\n` }, 0o755);
   const env = { PATH: `${world.root}/bin:${world.env.PATH}`, TERM: 'xterm', NO_COLOR: '', SHELL: '/bin/sh' };
   const args = ['run', ...sh('head -c 3000000 /dev/zero >large')];
   const words = `"$SORTIE" ${quoteAll(args)}`;
   const script = process.platform === 'linux' ? 'script -qec "$0" /dev/null' : 'script -q /dev/null sh -c "$0"';
   const through = ['sh', '-c', `export SORTIE="$1"; exec ${script}`, words];
 
-  const [onTerminal, piped] = await Promise.all([world.sortie([], { env, through }), world.sortie(args, { env })]);
+  const runs = [world.start([], { env, through }), world.start(args, { env })];
+  await until('a bar', () => runs[0].stdout.includes('Downloading'));
+  world.write({ '../drawn': '' });
+  const [onTerminal, piped] = await Promise.all(runs.map(({ done }) => done));
   expect([onTerminal.code, piped.code]).toEqual([0, 0]);
   expect(onTerminal.stdout).toMatch(/\rDownloading \[[#-]+\] .* of 2.9 MiB/);
   expect(onTerminal.stdout).toContain('\x1b[32m');

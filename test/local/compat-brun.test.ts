@@ -43,8 +43,10 @@ describe.concurrent('brun', () => {
 
   test('B7: results come back after the time limit, from CONTEXT_DIR', async ({ world, expect }) => {
     world.write({ 'code/in': 'kept' });
-    const env = { JOB: 'slow', MAX_SEC: '2', CONTEXT_DIR: 'code' };
-    const { code, stderr } = await tool(world, ['brun', 'cp in out; sleep 600'], env);
+    const env = { JOB: 'slow', MAX_SEC: '600', CONTEXT_DIR: 'code' };
+    expect((await tool(world, ['brun', 'sleep 600'], { MAX_SEC: '1' })).code).toBe(124);
+    // It rings the runner's alarm itself, as a short limit could pass before the copy.
+    const { code, stderr } = await tool(world, ['brun', 'cp in out; kill -ALRM $PPID; sleep 600'], env);
     expect([code, stderr]).toEqual([124, expect.stringMatching(/ERROR: slow.*reason: timeout.*RUNDIR: jobs\/slow/s)]);
     expect(resultsOf(world, 'slow').out).toBe('kept');
   });

@@ -1,6 +1,7 @@
 import { isProcessAlive } from '../../src/system/processes.ts';
 import { GATE, openGate, sh } from '../contract/jobs.ts';
 import { localTarget } from '../support/local-target.ts';
+import { runnerIsReady } from '../support/processes.ts';
 import { test, until } from '../support/world.ts';
 
 test.concurrent('a job outlives a killed client', async ({ world, expect }) => {
@@ -18,6 +19,7 @@ test.concurrent('a job whose runner is killed is lost, stops, and keeps what it 
   const run = world.start(['run', ...sh('echo half >result; echo $$; exec sleep 100')]);
   const command = Number(await until('its pid', () => run.stdout));
   const { id, nativeId } = await world.json(['status']);
+  await runnerIsReady(id);
   process.kill(Number(nativeId), 'SIGKILL');
   expect((await run.done).code).toBe(125);
   expect(await world.json(['status'])).toMatchObject({ state: 'lost', exitCode: 125 });

@@ -46,8 +46,8 @@ test.concurrent('why answers for jobs that run, were cancelled, succeeded or ran
 test.concurrent('why gives no verdict on a stale job', async ({ world, expect }) => {
   const root = join(world.root, 'root');
   world.use('local', { root });
-  const { id, nativeId } = await world.json(['run', '-d', '--', 'sleep', '600']);
-  await world.reaches(id, 'running');
+  const { id, nativeId } = await world.json(['run', '-d', ...sh('echo up; sleep 600')]);
+  await world.prints(id, 'up');
   rmSync(root, { recursive: true });
   process.kill(Number(nativeId), 'SIGKILL');
   const { job, cause, waitingHelps } = await until('a stale job', async () => {

@@ -30,7 +30,7 @@ export class StandInRunai {
     renameSync(`${this.program}.new`, this.program);
   }
 
-  /** `logged out`, `no rights`, `outage`, `strange output`, `lost request`, `lost reply`, `odd refusal`, or nothing. */
+  /** `logged out`, `no rights`, `outage`, `strange output`, `lost request` (once), `lost reply`, `odd refusal`, or nothing. */
   suffer(trouble?) {
     this.set({ trouble });
   }

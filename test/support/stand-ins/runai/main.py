@@ -43,7 +43,15 @@ def act_on(cluster, workload, command, flags, words):
     cluster.become_kubectl('port-forward', pod, *flags['port'])
 
 
-def main(settings, argv):
+def is_first_time(mark):
+    try:
+        open(mark, 'x').close()
+    except FileExistsError:
+        return False
+    return True
+
+
+def main(folder, settings, argv):
     generation, trouble = settings['generation'], settings.get('trouble')
     if argv == ['--help']:
         return print(help_of(generation))
@@ -67,6 +75,8 @@ def main(settings, argv):
         manifest = manifest_of(generation, kind_of(command, flags), name, flags, words, cluster.labels)
         if trouble == 'odd refusal':
             raise Refusal('the request could not be handled')
+        if trouble == 'lost request' and not is_first_time(f'{folder}/lost'):
+            trouble = None
         if trouble != 'lost request':
             cluster.create(manifest)
         if trouble in ('lost request', 'lost reply'):
@@ -88,6 +98,6 @@ if __name__ == '__main__':
         calls.write(f'{json.dumps(argv)}\n'.encode())
     try:
         with open(f'{folder}/settings.json') as file:
-            main(json.load(file), argv)
+            main(folder, json.load(file), argv)
     except Refusal as refusal:
         sys.exit(f'Error: {refusal}')
