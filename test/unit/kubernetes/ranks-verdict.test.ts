@@ -79,6 +79,11 @@ test.for([
     [ended(9, 2), deleted(ended(143, 9, 'signal'), 8)],
     ['failed', 9, 0],
   ],
+  [
+    'one that was evicted before it is, though the kubelet has moved the time of its deletion',
+    [logged(9, 2), deleted(ended(143, 2.1, 'signal'), 6)],
+    [undefined, undefined, 0],
+  ],
 ])('%s', ([_, ranks, expected, secondsLater = 3]) => {
   expect(judge(ranks, secondsLater)).toEqual(expected);
 });

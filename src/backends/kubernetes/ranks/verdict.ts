@@ -8,6 +8,9 @@ type Known = Evidence['known'];
 /** The exit record in the log of a pod that has not ended. */
 export type LoggedExit = (pod: Pod) => PodExit | undefined;
 
+/** `fail_in_order` keeps a pod for 5 seconds after its command fails. The rest allows for clocks that differ. */
+const LEAST_LINGER_MS = 3000;
+
 export interface RankVerdict {
   status?: Status;
   /** The ranks that still run after another has failed. */
@@ -27,7 +30,7 @@ export function verdictOfRanks(known: Known, pods: Pod[], loggedExit: LoggedExit
     return pod && status ? [{ rank, pod, status }] : [];
   });
   const failures = told.filter(({ status }) => status.state === 'failed');
-  const seen = areCasualties(failures, latest) ? told.filter((each) => !failures.includes(each)) : told;
+  const seen = areCasualties(failures, latest, loggedExit) ? told.filter((each) => !failures.includes(each)) : told;
   const running = latest.filter((pod): pod is Pod => pod !== undefined && isRunning(pod) && !loggedExit(pod));
   const ended = seen
     .filter(({ status }) => isFinal(status.state))
@@ -58,21 +61,26 @@ export function verdictOfRanks(known: Known, pods: Pod[], loggedExit: LoggedExit
 }
 
 /** In an eviction a rank may crash because its peers have gone. But the Job too deletes pods, once one has failed. */
-function areCasualties(failures: { pod: Pod; status: Status }[], latest: (Pod | undefined)[]): boolean {
-  const firstFailure = Math.min(...failures.map(({ status }) => Date.parse(status.endedAt ?? '')));
-  return (
-    failures.every(({ pod }) => pod.metadata.deletionTimestamp) ||
-    latest.some((pod) => pod && !isOverByItself(pod) && deletedAt(pod) < firstFailure)
-  );
+function areCasualties(
+  failures: { pod: Pod; status: Status }[],
+  latest: (Pod | undefined)[],
+  loggedExit: LoggedExit,
+): boolean {
+  if (failures.every(({ pod }) => pod.metadata.deletionTimestamp)) return true;
+  const recordOf = (pod: Pod): PodExit | undefined => exitOf(pod) ?? loggedExit(pod);
+  const podEnds = failures.map(({ pod, status }) => {
+    const lingers = /^(exit|oom)$/.test(recordOf(pod)?.cause ?? '');
+    return Date.parse(status.endedAt ?? '') + (lingers ? LEAST_LINGER_MS : 0);
+  });
+  return latest.some((pod) => pod && toldToGoAt(pod, recordOf(pod)) < Math.min(...podEnds));
 }
 
-function isOverByItself(pod: Pod): boolean {
-  return exitOf(pod)?.cause === 'exit';
-}
-
-/** NaN if it has not been deleted. The timestamp is when its period of grace ends. */
-function deletedAt({ metadata }: Pod): number {
-  return Date.parse(metadata.deletionTimestamp ?? '') - (metadata.deletionGracePeriodSeconds ?? 0) * 1000;
+/** NaN unless it is being deleted in the midst of its work. */
+function toldToGoAt({ metadata }: Pod, exit: PodExit | undefined): number {
+  if (exit && exit.cause !== 'signal') return Number.NaN;
+  // The timestamp is the end of the period of grace, and the kubelet moves it once the pod has stopped.
+  const deleted = Date.parse(metadata.deletionTimestamp ?? '') - (metadata.deletionGracePeriodSeconds ?? 0) * 1000;
+  return exit ? Math.min(deleted, Date.parse(exit.endedAt)) : deleted;
 }
 
 /** The kubelet reports a start some time after it, so a peer's log can tell of an end before that. */
@@ -99,7 +107,7 @@ export function verdictOfWaitingRanks(evidence: Evidence, allPods: Pod[]): Verdi
   const latest = latestOfEachRank(known, allPods);
   const common = aboutAttempt(known, latest);
   // While some pod of an attempt lives, or has done its part, a rank that has yet to start is no sign of a new one.
-  const hasDoneItsPart = (pod: Pod): boolean => isOverByItself(pod) && !pod.metadata.deletionTimestamp;
+  const hasDoneItsPart = (pod: Pod): boolean => exitOf(pod)?.cause === 'exit' && !pod.metadata.deletionTimestamp;
   if (!latest.some((pod) => pod && startOf(pod) && (!isOver(pod) || hasDoneItsPart(pod)))) return verdict(evidence);
   return {
     ...verdict({ ...evidence, known: { ...known, status: { ...known.status, instance: undefined } } }),
