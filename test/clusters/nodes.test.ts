@@ -3,7 +3,7 @@ import { exitOf } from '../../src/backends/kubernetes/exit-record.ts';
 import { stateOf } from '../../src/backends/kubernetes/objects.ts';
 import { GATE, MEETING, sh } from '../contract/jobs.ts';
 import { casesOn } from '../support/cases.ts';
-import { test } from '../support/kube-site.ts';
+import { STORES, test } from '../support/kube-site.ts';
 import { kubeTarget } from '../support/kube-target.ts';
 import { commandLinesWith } from '../support/processes.ts';
 import { prints } from '../support/site.ts';
@@ -124,6 +124,14 @@ test.concurrent('with no client there, a rank that is slow to wind up still fail
   expect(await world.json(['wait', id])).toMatchObject({ exitCode: 7, detail: 'Rank 1 failed first.' });
 });
 
+test.concurrent('the workspace still tells so when the pods have gone', async ({ world, kubeWith, expect }) => {
+  const kube = kubeWith({ workspace: 'workspace' });
+  const id = await world.submit([...TWO, '-e', 'ENDED=../../*.1/ended', ...SLOW_FIRST_FAILURE]);
+  await jobFails(kube, id);
+  await kube.admin(['delete', 'pods', '-l', `sortie/id=${id}`]);
+  expect(await world.json(['wait', id])).toMatchObject({ reason: 'exit', exitCode: 7 });
+});
+
 test.concurrent('without a workspace, its peer gives it the time to', async ({ world, kubeWith, expect }) => {
   // Which of two pods the kubelet reports first is chance, so both are kept.
   const kube = kubeWith({ patch: { spec: { template: { metadata: { finalizers: ['sortie/test'] } } } } });
@@ -140,6 +148,29 @@ test.concurrent('without a workspace, its peer gives it the time to', async ({ w
       await kube.admin(['patch', 'pod', metadata.name, '-p', '{"metadata": {"finalizers": null}}']);
   }
 });
+
+for (const [store, settings] of STORES) {
+  test.concurrent(`a rank that crashes as its peer is deleted is not blamed, ${store}`, async ({
+    world,
+    kubeWith,
+    expect,
+  }) => {
+    const kube = kubeWith(settings);
+    const line = `if [ $NODE_RANK = 0 ]; then talk cat; exit 9; fi
+      talk sh -c ': >met; exec sleep 300' & until [ -e met ]; do sleep 0.1; done; echo met; wait`;
+    const run = world.start(['run', '--json', ...TWO, ...sh(MEETING + line)]);
+    await prints(run, '1: met', 'stderr');
+    const { id } = await world.json(['status']);
+    await kube.admin([
+      'delete',
+      'pod',
+      '-l',
+      `sortie/id=${id},batch.kubernetes.io/job-completion-index=1`,
+      '--wait=false',
+    ]);
+    expect(JSON.parse((await run.done).stdout), run.stderr).toMatchObject({ reason: 'preempted', exitCode: 125 });
+  });
+}
 
 test.concurrent('Kueue admits the ranks as one, and the Service goes with the Job', async ({
   world,

@@ -40,10 +40,13 @@ export class InPodStore implements Store {
   async settle(job: JobRecord, status: Status, pods: Pod[]): Promise<Status> {
     await this.copyUnlessBusy(job, { pods, follow: false });
     const { last, current } = this.mirror(job).cursor();
-    const ending = status.state === 'lost' && last && !current && endingOfExit(last.exit);
+    if (status.state !== 'lost' || !last || current) return status;
+    const { endedAt } = last.exit;
+    const ending = endingOfExit(last.exit);
+    if (!ending) return { ...status, endedAt: status.endedAt ?? endedAt };
     // A failure may have been retried since.
-    if (!ending || (ending.state === 'failed' && mostAttempts(job.spec))) return status;
-    return { ...status, detail: undefined, ...ending, instance: last.uid, endedAt: last.exit.endedAt };
+    if (ending.state === 'failed' && mostAttempts(job.spec)) return status;
+    return { ...status, detail: undefined, ...ending, instance: last.uid, endedAt };
   }
 
   async *followLog(

@@ -1,12 +1,23 @@
 import type { JobRecord } from '../../../job/record.ts';
 import type { Status } from '../../../job/status.ts';
 
+/** `fail_in_order` keeps a pod for 5 seconds after its command fails. The rest allows for clocks that differ. */
+const LEAST_LINGER_MS = 3000;
+
+/** A peer that was told to go before this time did not go for this failure. */
+export function earliestPodEnd({ endedAt }: Status, cause: string | undefined): number {
+  return Date.parse(endedAt ?? '') + (cause === 'exit' || cause === 'oom' ? LEAST_LINGER_MS : 0);
+}
+
 /** Whether this end rests only on what is left of the Job, and not on any pod's own record. */
 export function isHearsay({ state, reason }: Status, podsWithRecords: number, ranks: number): boolean {
   return podsWithRecords < ranks && (state === 'lost' || state === 'succeeded' || reason === 'preempted');
 }
 
-/** How a job on several nodes ended, by what each rank's own record says. A rank with none is `lost`. */
+/**
+ * How a job on several nodes ended, by what each rank's own record says.
+ * A rank with none is `lost`. So is one that was told to go, which has an `endedAt`.
+ */
 export function endOfRanks({ spec, cancelRequested }: JobRecord, hearsay: Status, ends: Status[]): Status {
   const byTime = ends
     .filter(({ state }) => state !== 'lost')
@@ -20,7 +31,13 @@ export function endOfRanks({ spec, cancelRequested }: JobRecord, hearsay: Status
   };
   const decisive =
     byTime.find(({ state }) => state !== 'succeeded') ?? (byTime.length === ends.length ? byTime.at(-1) : undefined);
-  if (decisive) return { ...decisive, ...common };
+  const isCasualty =
+    decisive?.state === 'failed' &&
+    hearsay.state !== 'succeeded' &&
+    ends.some(
+      (end) => end.state === 'lost' && Date.parse(end.endedAt ?? '') < earliestPodEnd(decisive, decisive.reason),
+    );
+  if (decisive && !isCasualty) return { ...decisive, ...common };
   // After a time limit or a cancel the pods exit 0 too, so that the Job spares the others.
   if (hearsay.state !== 'succeeded' || !(spec.timeSeconds || cancelRequested)) return { ...hearsay, ...common };
   if (cancelRequested) return { ...hearsay, ...common, state: 'cancelled', commandCode: undefined };

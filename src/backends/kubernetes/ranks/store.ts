@@ -35,7 +35,7 @@ export class RankedStore implements Store {
     const ranks = ranksOf(job);
     const hearsay = isHearsay(status, pods.filter(exitOf).length, ranks.length);
     if (this.keepsFiles && !hearsay) return status;
-    const asked: Status = hearsay ? { ...status, state: 'lost', reason: undefined } : status;
+    const asked: Status = hearsay ? { ...status, state: 'lost', reason: undefined, endedAt: undefined } : status;
     const settleRank = async (rank: number): Promise<Status> => {
       const own = podsOfRank(pods, rank);
       const end = await this.base.settle(partOf(job, rank), asked, own);

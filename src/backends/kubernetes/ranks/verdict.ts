@@ -3,13 +3,11 @@ import { exitOf, type PodExit } from '../exit-record.ts';
 import { isOver, isRunning, type Pod, STATUS_LAG_MS, startOf, stateOf } from '../objects.ts';
 import { type Evidence, type Verdict, verdict, verdictOfPods } from '../verdict.ts';
 import { latestOfEachRank, ranksOf } from './parts.ts';
+import { earliestPodEnd } from './recorded-ends.ts';
 
 type Known = Evidence['known'];
 /** The exit record in the log of a pod that has not ended. */
 export type LoggedExit = (pod: Pod) => PodExit | undefined;
-
-/** `fail_in_order` keeps a pod for 5 seconds after its command fails. The rest allows for clocks that differ. */
-const LEAST_LINGER_MS = 3000;
 
 export interface RankVerdict {
   status?: Status;
@@ -68,10 +66,7 @@ function areCasualties(
 ): boolean {
   if (failures.every(({ pod }) => pod.metadata.deletionTimestamp)) return true;
   const recordOf = (pod: Pod): PodExit | undefined => exitOf(pod) ?? loggedExit(pod);
-  const podEnds = failures.map(({ pod, status }) => {
-    const lingers = /^(exit|oom)$/.test(recordOf(pod)?.cause ?? '');
-    return Date.parse(status.endedAt ?? '') + (lingers ? LEAST_LINGER_MS : 0);
-  });
+  const podEnds = failures.map(({ pod, status }) => earliestPodEnd(status, recordOf(pod)?.cause));
   return latest.some((pod) => pod && toldToGoAt(pod, recordOf(pod)) < Math.min(...podEnds));
 }
 

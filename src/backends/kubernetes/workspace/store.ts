@@ -6,7 +6,7 @@ import { literalTemplate } from '../../../job/shell-words.ts';
 import { isFinal, type Status } from '../../../job/status.ts';
 import { backoff } from '../../../system/time.ts';
 import { hasStatus } from '../../../transport/kube/api.ts';
-import { ask, type Shell } from '../../../transport/shell.ts';
+import { ask, type Shell, sectionNamed } from '../../../transport/shell.ts';
 import type { Outputs, Surroundings } from '../../backend.ts';
 import { openFolderOutputs, removeFolders } from '../../folder/files.ts';
 import { parseReports, reportScript } from '../../folder/reports.ts';
@@ -66,15 +66,24 @@ export class WorkspaceStore implements Store {
     const exit = pods.slice(-1).map(exitOf)[0];
     if (exit || pods.some(isRunning) || !isHearsay(status, 0, 1)) return { ...status, logBytes: exit?.logBytes };
     const root = this.root(job);
-    const reply = await ask(await root.shell(), { script: rootScript(root, job, {}) + reportScript(root, [job]) });
+    // The exit record can come seconds after the command's end, and only that end tells which rank was first.
+    const askEnd = `mark ended\nstat -c %y "$root"/jobs/${job.id}/ended 2>/dev/null || :\n`;
+    const script = rootScript(root, job, {}) + askEnd + reportScript(root, [job]);
+    const reply = await ask(await root.shell(), { script });
     const report = parseReports(reply).get(job.id);
+    const commandEnd = Date.parse(sectionNamed(reply, 'ended')?.text ?? '');
+    const end = report?.exit && { endedAt: new Date(commandEnd || report.exit.at * 1000).toISOString() };
     if (!report?.exit || report.exit.cause === 'signal') {
       return {
         ...status,
+        ...end,
         startedAt: status.startedAt ?? (report?.started && new Date(report.started.at * 1000).toISOString()),
       };
     }
-    return verdict({ job, report, view: { kind: 'gone' }, mayRequeue: false, lagSeconds: 0, now: Date.now() });
+    return {
+      ...verdict({ job, report, view: { kind: 'gone' }, mayRequeue: false, lagSeconds: 0, now: Date.now() }),
+      ...end,
+    };
   }
 
   async *followLog(
