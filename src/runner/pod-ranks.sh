@@ -96,7 +96,8 @@ failed_first() (
 # meanwhile. So a pod ends a fixed time after its command did, or later if it knows that it was not the first.
 fail_in_order() {
   if is_stopping || failed_first; then delay=5; else delay=15; fi
-  : >"$scratch/now"
-  pause "$(awk -v ended="$(time_of "$dir/ended")" -v now="$(time_of "$scratch/now")" -v delay="$delay" \
+  # Beside the other file, as a file server has a clock of its own.
+  true >"$dir/now"
+  pause "$(awk -v ended="$(time_of "$dir/ended")" -v now="$(time_of "$dir/now")" -v delay="$delay" \
     'BEGIN { left = ended + delay - now; printf "%.2f", (left < 0 ? 0 : left > delay ? delay : left) }')"
 }

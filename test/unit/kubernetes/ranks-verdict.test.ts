@@ -84,6 +84,8 @@ test.for([
     [logged(9, 2), deleted(ended(143, 2.1, 'signal'), 6)],
     [undefined, undefined, 0],
   ],
+  ['so is one that the kubelet evicted', [logged(9, 2), ended(143, 2.1, 'signal')], [undefined, undefined, 0]],
+  ['unless it did so after the failure', [ended(9, 2), ended(143, 9, 'signal')], ['failed', 9, 0]],
 ])('%s', ([_, ranks, expected, secondsLater = 3]) => {
   expect(judge(ranks, secondsLater)).toEqual(expected);
 });

@@ -32,11 +32,7 @@ export function endOfRanks({ spec, cancelRequested }: JobRecord, hearsay: Status
   const decisive =
     byTime.find(({ state }) => state !== 'succeeded') ?? (byTime.length === ends.length ? byTime.at(-1) : undefined);
   const isCasualty =
-    decisive?.state === 'failed' &&
-    hearsay.state !== 'succeeded' &&
-    ends.some(
-      (end) => end.state === 'lost' && Date.parse(end.endedAt ?? '') < earliestPodEnd(decisive, decisive.reason),
-    );
+    decisive?.state === 'failed' && hearsay.state !== 'succeeded' && ends.some((end) => excuses(end, decisive));
   if (decisive && !isCasualty) return { ...decisive, ...common };
   // After a time limit or a cancel the pods exit 0 too, so that the Job spares the others.
   if (hearsay.state !== 'succeeded' || !(spec.timeSeconds || cancelRequested)) return { ...hearsay, ...common };
@@ -48,4 +44,11 @@ export function endOfRanks({ spec, cancelRequested }: JobRecord, hearsay: Status
     commandCode: undefined,
     detail: 'Its pods have gone: it finished or hit its time limit.',
   };
+}
+
+/** Whether the peer was told to go while the failed rank ran. An earlier record is left from another attempt. */
+function excuses(peer: Status, failure: Status): boolean {
+  const wentAt = Date.parse(peer.endedAt ?? '');
+  const isEarlier = wentAt < Date.parse(failure.startedAt ?? '');
+  return peer.state === 'lost' && !isEarlier && wentAt < earliestPodEnd(failure, failure.reason);
 }

@@ -70,12 +70,13 @@ function areCasualties(
   return latest.some((pod) => pod && toldToGoAt(pod, recordOf(pod)) < Math.min(...podEnds));
 }
 
-/** NaN unless it is being deleted in the midst of its work. */
+/** NaN unless it was deleted or evicted in the midst of its work. */
 function toldToGoAt({ metadata }: Pod, exit: PodExit | undefined): number {
   if (exit && exit.cause !== 'signal') return Number.NaN;
   // The timestamp is the end of the period of grace, and the kubelet moves it once the pod has stopped.
   const deleted = Date.parse(metadata.deletionTimestamp ?? '') - (metadata.deletionGracePeriodSeconds ?? 0) * 1000;
-  return exit ? Math.min(deleted, Date.parse(exit.endedAt)) : deleted;
+  // An eviction by the kubelet sets no timestamp.
+  return exit ? Math.min(deleted || Number.POSITIVE_INFINITY, Date.parse(exit.endedAt)) : deleted;
 }
 
 /** The kubelet reports a start some time after it, so a peer's log can tell of an end before that. */

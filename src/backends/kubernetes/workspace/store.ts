@@ -22,6 +22,7 @@ import type { Tracking } from '../pod-tracker.ts';
 import { isHearsay } from '../ranks/recorded-ends.ts';
 import type { Store } from '../store.ts';
 import { attended } from './attended.ts';
+import { parseFileTime } from './file-time.ts';
 import { Porter } from './porter.ts';
 import { workdirVolumes } from './workdir.ts';
 
@@ -67,11 +68,11 @@ export class WorkspaceStore implements Store {
     if (exit || pods.some(isRunning) || !isHearsay(status, 0, 1)) return { ...status, logBytes: exit?.logBytes };
     const root = this.root(job);
     // The exit record can come seconds after the command's end, and only that end tells which rank was first.
-    const askEnd = `mark ended\nstat -c %y "$root"/jobs/${job.id}/ended 2>/dev/null || :\n`;
+    const askEnd = `mark ended\nstat -c '%Y %y' "$root"/jobs/${job.id}/ended 2>/dev/null || :\n`;
     const script = rootScript(root, job, {}) + askEnd + reportScript(root, [job]);
     const reply = await ask(await root.shell(), { script });
     const report = parseReports(reply).get(job.id);
-    const commandEnd = Date.parse(sectionNamed(reply, 'ended')?.text ?? '');
+    const commandEnd = parseFileTime(sectionNamed(reply, 'ended')?.text ?? '');
     const end = report?.exit && { endedAt: new Date(commandEnd || report.exit.at * 1000).toISOString() };
     if (!report?.exit || report.exit.cause === 'signal') {
       return {
