@@ -14,6 +14,7 @@ import enter from './enter.sh?raw';
 import folder from './folder.sh?raw';
 import gate from './gate.sh?raw';
 import launch from './launch.sh?raw';
+import log from './log.sh?raw';
 import nodeFolder from './node-folder.sh?raw';
 import { searchStarts } from './output-globs.ts';
 import runner from './runner.sh?raw';
@@ -33,6 +34,7 @@ export const RUNNER_FILES = {
   'gate.sh': gate,
   'attempts.sh': attempts,
   'node-folder.sh': nodeFolder,
+  'log.sh': log,
   'enter.sh': enter,
 };
 

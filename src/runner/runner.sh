@@ -15,15 +15,9 @@ fi
 . "$dir/gate.sh"
 . "$dir/attempts.sh"
 . "$dir/node-folder.sh"
+. "$dir/log.sh"
 
-cause='' child='' timer='' guard='' log_is=''
-# The logger's exit status if it could not write all that it read.
-log_was_cut=3
-
-# In a pod, the log also goes to stdout, where Kubernetes keeps it.
-to_log() { if [ -n "$echo_log" ]; then tee -a "$dir/log"; else cat >>"$dir/log"; fi; }
-
-say() { printf 'sortie: %s\n' "$*" | to_log; }
+cause='' child='' timer='' guard=''
 
 # publish FILE WORD...: a reader sees the whole line or no file.
 publish() {
@@ -98,32 +92,6 @@ make_folder() {
   : >"$dir/ready"
 }
 
-# On a full disk some of the log is lost, but the command goes on.
-pass_on() {
-  until cat; do status=$log_was_cut; done
-  return "$status"
-}
-
-# The command writes to a pipe, not to the log: a program that opens /dev/stderr would truncate a file.
-start_logger() {
-  rm -f "$dir/pipe" "$dir/lifeline" "$dir/launched"
-  mkfifo "$dir/pipe" "$dir/lifeline" 2>/dev/null || return 0
-  (
-    trap '' TERM HUP USR1 USR2
-    status=0
-    [ -z "$echo_log" ] || to_log >&6 || status=$log_was_cut
-    if [ -n "$log_copy" ]; then
-      {
-        cd "$dir/work/$prefix/$subfolder" && mkdir -p "$(dirname -- "$log_copy")" && tee -a -- "$log_copy"
-        cat
-      } | pass_on
-    else
-      pass_on
-    fi
-  ) <"$dir/pipe" 6>&1 >>"$dir/log" 2>/dev/null &
-  logger=$!
-}
-
 # The command gets a process group of its own, so that a signal reaches all that it started.
 start_command() {
   sink=$dir/log
@@ -169,31 +137,6 @@ wait_for() {
     again=$?
     [ "$again" -eq 127 ] || code=$again
   fi
-} 2>/dev/null
-
-# Whether a process that has left the command's group can still write to the log. Without /proc, one may.
-has_other_writer() {
-  [ -d /proc/self ] || return 0
-  # shellcheck disable=SC3013
-  for descriptor in /proc/[0-9]*/fd/[1-9]*; do [ ! "$descriptor" -ef "$dir/pipe" ] || return 0; done
-  return 1
-}
-
-# The logger ends with the last process that can write to it. Those that the command left get a moment, then go.
-drain_log() {
-  trap 'timer=' ALRM
-  for signal in TERM KILL KILL ''; do
-    [ -n "$logger" ] || break
-    # In the last round, it is the logger itself that is slow.
-    if [ -n "$signal" ]; then alarm 1; elif has_other_writer; then break; else alarm 30; fi
-    wait "$logger" && break
-    { [ $? -ne "$log_was_cut" ] && [ -n "$signal" ]; } || { log_is='cut' && break; }
-    signal_group "$signal"
-  done
-  alarm 0
-  signal_group KILL
-  [ -z "$guard" ] || { kill -KILL "$guard" && wait "$guard"; }
-  rm -f "$dir/pipe" "$dir/lifeline"
 } 2>/dev/null
 
 explain_noexec() {
@@ -277,7 +220,7 @@ if ! pass_gate; then
   exit 125
 fi
 
-attempt=0 logger='' code=125 node=${2:-${SLURMD_NODENAME:-$(uname -n)}}
+attempt=0 code=125 node=${2:-${SLURMD_NODENAME:-$(uname -n)}}
 [ ! -e "$dir/started" ] || read -r attempt _ <"$dir/started"
 check_attempt
 if [ -n "$cause" ] && [ -z "$was_signalled" ]; then
