@@ -15,6 +15,11 @@ import type { LogRequest, PodAccess } from '../kubernetes/pod-access.ts';
 import { type Listed, podNameIn, stageOf } from './listing.ts';
 import type { Project } from './project.ts';
 
+interface Named {
+  listed: Listed | undefined;
+  uid: string;
+}
+
 /** Without a kubeconfig: a workload's one pod, as far as `runai` shows it. The pod is named by the job's id. */
 export class CliPods implements PodAccess {
   readonly cluster: string;
@@ -31,15 +36,23 @@ export class CliPods implements PodAccess {
   }
 
   async podsOf(id: string, signal?: AbortSignal): Promise<Pod[]> {
-    return this.podsFrom(await this.project.list(0, signal), id, undefined, signal);
+    return this.podsAmong(await this.project.list(0, signal), id, signal);
   }
 
-  /** The launcher has just listed the workloads. */
+  /** The launcher has just listed the workloads. A pod that runs goes by the record, which other processes also write. */
   async podsOfAll(jobs: JobRecord[], signal?: AbortSignal): Promise<Pod[]> {
-    const listed = await this.project.lastListed(signal);
+    const all = byName(await this.project.lastListed(signal));
+    const unnamed = jobs.filter(({ id, status }) => !status.instance && runs(all.get(id))).map(({ id }) => id);
+    const named = await this.nameRunning(unnamed, signal);
     const pods: Pod[] = [];
     for (const { id, status } of jobs) {
-      const found = await this.podsFrom(listed, id, status.instance, signal).catch((error): Pod[] => {
+      const { listed, uid } = named.get(id) ?? { listed: all.get(id), uid: status.instance };
+      // A phase that is not known is no sign that the pod has gone.
+      if (listed && uid && (runs(listed) || !stageOf(listed))) {
+        pods.push(podOf(listed, uid, runningNow()));
+        continue;
+      }
+      const found = await this.podsFrom(listed, uid, signal).catch((error): Pod[] => {
         // One pod on a node that is down must not hide the news of the others.
         if (!isTrouble(error, 'outage', 'other')) throw error;
         return [{ metadata: metadataOf(id, id), unreadable: error.message }];
@@ -51,7 +64,7 @@ export class CliPods implements PodAccess {
 
   async *watchPodsOf(id: string, signal?: AbortSignal): AsyncGenerator<Pod[], void> {
     for (let freshMs = 0; ; freshMs = this.pollMs) {
-      yield await this.podsFrom(await this.project.list(freshMs, signal), id, undefined, signal);
+      yield await this.podsAmong(await this.project.list(freshMs, signal), id, signal);
       await sleep(Math.min(this.pollMs / 2, 500), signal);
     }
   }
@@ -115,25 +128,41 @@ export class CliPods implements PodAccess {
     return tunnel.connect();
   }
 
+  private async podsAmong(all: Listed[], id: string, signal: AbortSignal | undefined): Promise<Pod[]> {
+    const first = all.find(({ name }) => name === id);
+    const named = await this.nameRunning(first && runs(first) && !this.remembered(first) ? [id] : [], signal);
+    const { listed, uid } = named.get(id) ?? { listed: first, uid: undefined };
+    return this.podsFrom(listed, uid, signal);
+  }
+
+  /** A description may name the waiting successor of a preempted pod, so each name goes with a phase read after it. */
+  private async nameRunning(ids: string[], signal: AbortSignal | undefined): Promise<Map<string, Named>> {
+    if (!ids.length) return new Map();
+    const uids = new Map<string, string>();
+    for (const id of ids) uids.set(id, (await this.podName(id, signal)) ?? id);
+    const after = byName(await this.project.list(0, signal));
+    return new Map([...uids].map(([id, uid]) => [id, { listed: after.get(id), uid }]));
+  }
+
+  private remembered(listed: Listed): Pod[] | undefined {
+    const last = this.seen.get(listed.name);
+    const holds = !stageOf(listed) || (last?.phase === listed.phase && last.message === listed.message);
+    return holds ? last?.pods : undefined;
+  }
+
   private async podsFrom(
-    all: Listed[],
-    id: string,
+    listed: Listed | undefined,
     knownUid: string | undefined,
     signal: AbortSignal | undefined,
   ): Promise<Pod[]> {
-    const listed = all.find(({ name }) => name === id);
-    const last = this.seen.get(id);
     if (!listed) return [];
-    if (last?.phase === listed.phase && last.message === listed.message) return last.pods;
-    // A phase that is not known is no sign that the pod has gone.
-    const isUnknown = !stageOf(listed);
-    if (isUnknown && last) return last.pods;
-    const state = await this.stateOf(isUnknown && knownUid ? { ...listed, phase: 'running' } : listed, signal);
+    const remembered = this.remembered(listed);
+    if (remembered) return remembered;
+    const id = listed.name;
+    const state = await this.stateOf(listed, signal);
     // Two queries may miss a whole preemption, so the pod that ended is always asked for its name.
-    const mustAsk = state?.terminated || (state?.running && !knownUid);
-    const uid = (mustAsk && (await this.podName(id, signal))) || knownUid || id;
-    const status = state && { message: listed.message, containerStatuses: [{ name: CONTAINER, state }] };
-    const pods = status ? [{ metadata: metadataOf(id, uid), status }] : [];
+    const uid = (state?.terminated && (await this.podName(id, signal))) || knownUid || id;
+    const pods = state ? [podOf(listed, uid, state)] : [];
     this.seen.set(id, { ...listed, pods });
     return pods;
   }
@@ -141,11 +170,10 @@ export class CliPods implements PodAccess {
   private async stateOf(listed: Listed, signal: AbortSignal | undefined): Promise<ContainerState | undefined> {
     const { name, phase, message } = listed;
     const stage = stageOf(listed);
-    if (/errimagepull|imagepullbackoff/i.test(`${phase} ${message}`))
-      return { waiting: { reason: 'ErrImagePull', message: message ?? phase } };
+    if (cannotPull(listed)) return { waiting: { reason: 'ErrImagePull', message: message ?? phase } };
     if (stage === 'waiting' || !stage) return undefined;
     if (stage === 'starting') return { waiting: {} };
-    if (stage === 'active') return { running: { startedAt: new Date().toISOString() } };
+    if (stage === 'active') return runningNow();
     // runai gives no exit code. The runner's own record is the log's last line.
     const tail = await this.tail(name, signal).catch(nothingAfter('missing'));
     const record = tail.split(`\x1e${markerToken(name)}end `)[1]?.split(/\r?\n/)[0] ?? '';
@@ -170,6 +198,26 @@ export class CliPods implements PodAccess {
   private async outputOf(argv: string[], signal: AbortSignal | undefined): Promise<string> {
     return (await this.project.command.run(argv, { signal })).stdout;
   }
+}
+
+function byName(all: Listed[]): Map<string, Listed> {
+  return new Map(all.map((listed) => [listed.name, listed]));
+}
+
+function cannotPull({ phase, message }: Listed): boolean {
+  return /errimagepull|imagepullbackoff/i.test(`${phase} ${message}`);
+}
+
+function runs(listed: Listed | undefined): boolean {
+  return listed !== undefined && stageOf(listed) === 'active' && !cannotPull(listed);
+}
+
+function runningNow(): ContainerState {
+  return { running: { startedAt: new Date().toISOString() } };
+}
+
+function podOf({ name, message }: Listed, uid: string, state: ContainerState): Pod {
+  return { metadata: metadataOf(name, uid), status: { message, containerStatuses: [{ name: CONTAINER, state }] } };
 }
 
 function metadataOf(id: string, uid: string): Pod['metadata'] {

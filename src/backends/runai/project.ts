@@ -10,6 +10,12 @@ import { type Listed, parseListing } from './listing.ts';
 
 const MOST_PAGES = 200;
 
+interface Answer {
+  /** When the question was put. */
+  at: number;
+  listed: Listed[];
+}
+
 /** One project, through the `runai` that is installed now: it may be another generation than submitted the job. */
 export class Project {
   readonly command: RunaiCommand;
@@ -35,14 +41,15 @@ export class Project {
 
   /** The project's workloads. Followers share one answer for `freshMs`. */
   async list(freshMs: number, signal?: AbortSignal): Promise<Listed[]> {
-    const last = readCache<{ at: number; listed: Listed[] }>(this.listFile);
+    const last = this.lastAnswer();
     const at = Date.now();
-    if (last && last.at <= at && at - last.at < freshMs) return last.listed;
+    if (last && at - last.at < freshMs) return last.listed;
     const pages = await this.readPages(signal);
     // A deletion between two pages shifts a job out of both, and it would be taken for lost.
     if (pages.length > 1) pages.push(...(await this.readPages(signal)));
     const listed = [...new Map(pages.flat().map((each) => [each.name, each])).values()];
-    writeAtomically(this.listFile, JSON.stringify({ at, listed }));
+    // A slow answer would turn the clock back for those who share it.
+    if (at >= (this.lastAnswer()?.at ?? 0)) writeAtomically(this.listFile, JSON.stringify({ at, listed }));
     return listed;
   }
 
@@ -59,6 +66,11 @@ export class Project {
   /** The last answer, however old. */
   lastListed(signal?: AbortSignal): Promise<Listed[]> {
     return this.list(Number.POSITIVE_INFINITY, signal);
+  }
+
+  private lastAnswer(): Answer | undefined {
+    const last = readCache<Answer>(this.listFile);
+    return last && last.at <= Date.now() ? last : undefined;
   }
 
   private async readPages(signal: AbortSignal | undefined): Promise<Listed[][]> {

@@ -22,17 +22,19 @@ function replying(reply, request = {}) {
   const run = command.run.bind(command);
   vi.spyOn(command, 'run').mockImplementation(async (words) => {
     if (words.includes('--help')) return run(words);
-    const answer = reply(words.join(' '));
+    const answer = await reply(words.join(' '));
     if (answer instanceof Error) throw command.failure(answer.message);
     return { stdout: JSON.stringify(answer), stderr: '' };
   });
   const launcher = new CliLauncher(job.cluster, project, undefined, home);
-  const observe = (...ids) => {
-    const records = ids.map((id) => ({ ...job, id, placement: {}, status: { state: 'running', attempt: 1 } }));
-    const store = { settle: async (_, status) => status };
-    return observeJobs(job.cluster, new CliPods(project, 1), launcher, store, records);
+  const pods = new CliPods(project, 1);
+  const observeFrom = (status, ...ids) => {
+    const records = ids.map((id) => ({ ...job, id, placement: {}, status }));
+    const store = { keepsFiles: true, settle: async (_, settled) => settled };
+    return observeJobs(job.cluster, pods, launcher, store, records);
   };
-  return { job, project, launcher, observe };
+  const observe = (...ids) => observeFrom({ state: 'running', attempt: 1 }, ...ids);
+  return { job, project, launcher, pods, observe, observeFrom };
 }
 
 const page = (names, next?) => ({ workloads: names.map((name) => ({ name, phase: 'Running' })), next });
@@ -81,4 +83,45 @@ test('a deletion counts as done only if it is the workload that is missing', asy
   };
   await expect(deleting('workload job-abc123 not found')).resolves.toBeUndefined();
   await expect(deleting('cluster not found')).rejects.toThrow('cluster not found');
+});
+
+/** A workload `a` that runs in the pod `a-1`. `onDescribe` happens between a list and a description. */
+function workload(onDescribe = {}) {
+  const now = { phase: 'Running', pod: 'a-1' };
+  const reply = (line) => {
+    if (line.includes('list')) return [{ name: 'a', phase: now.phase }];
+    return { pods: [{ name: Object.assign(now, onDescribe).pod }] };
+  };
+  return { now, ...replying(reply) };
+}
+
+test.each(['a-2', undefined])('a preemption after a list does not make the pod %s one that runs', async (pod) => {
+  expect(await workload({ phase: 'Pending', pod }).pods.podsOf('a')).toEqual([]);
+  const [{ status }] = await workload({ phase: 'Pending', pod }).observeFrom({ state: 'queued', attempt: 1 }, 'a');
+  expect([status.attempt, status.instance]).toEqual([1, undefined]);
+});
+
+test.each([
+  { state: 'queued', attempt: 2 },
+  { state: 'running', attempt: 2, instance: 'a-2' },
+])('a preemption that only another process saw is counted once, from %j', async (recorded) => {
+  const { now, observe, observeFrom } = workload();
+  expect(await observe('a')).toMatchObject([{ status: { attempt: 1, instance: 'a-1' } }]);
+  now.pod = 'a-2';
+  expect(await observeFrom(recorded, 'a')).toMatchObject([
+    { status: { state: 'running', attempt: 2, instance: 'a-2' } },
+  ]);
+});
+
+test('a slow answer does not replace that of a later question', async () => {
+  const slow = [];
+  const { project } = replying(() =>
+    slow.length ? [{ name: 'a', phase: 'Pending' }] : new Promise((resolve) => slow.push(resolve)),
+  );
+  const first = project.list(0);
+  await vi.waitUntil(() => slow.length, { timeout: 30_000 });
+  await project.list(0);
+  slow[0](page(['a']));
+  await first;
+  expect(await project.lastListed()).toMatchObject([{ phase: 'pending' }]);
 });
