@@ -7,9 +7,10 @@ contract({
   only: [
     'log',
     'pulling',
-    'submitting',
-    'following',
     'cleaning',
+    'uploads ahead of time, and then only what changed',
+    'runs in a workdir, uploads nothing, and pulls only --outputs',
+    'follows a log from its start, from several processes',
     'reports a time limit',
     'reports a cancel, which reaches all that the job started',
     'brings home what a failed job made or changed, and nothing else',

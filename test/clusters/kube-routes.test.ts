@@ -7,6 +7,7 @@ import { becomes, prints, sh } from '../support/site.ts';
 import { until } from '../support/world.ts';
 
 const MB = 1_000_000;
+const TRANSFER_MB = process.env.SORTIE_TEST_ALL ? 200 : 20;
 const LARGE_OUTPUT = 'head -c 2000000 /dev/zero >large';
 /** 11 MB, and the testbed rotates a log past 10 MiB. */
 const LONG_LOG = 'yes $(printf %0999d 0) | head -n 11000';
@@ -69,13 +70,13 @@ describe.concurrent('the way up', () => {
   });
 
   for (const [store, settings] of STORES) {
-    test(`K10: 200 MB go up and come back whole ${store}`, { timeout: 300_000 }, async ({
+    test(`K10: ${TRANSFER_MB} MB go up and come back whole ${store}`, { timeout: 300_000 }, async ({
       world,
       kubeWith,
       expect,
     }) => {
       kubeWith(settings);
-      const sum = writeData(world, 200 * MB);
+      const sum = writeData(world, TRANSFER_MB * MB);
       const job = await world.json(['run', '--', 'mv', 'data', 'back']);
       const hash = createHash('sha256');
       for await (const chunk of createReadStream(join(job.outputDir, 'back'))) hash.update(chunk);

@@ -96,7 +96,8 @@ describe('a git URL', { timeout: 300_000 }, () => {
     await expectToRunAJob(world, join(world.root, 'node_modules/.bin/sortie'));
   });
 
-  test('installs globally with --install-links, and asks for that flag', async ({ world }) => {
+  const slow = test.runIf(process.env.SORTIE_TEST_ALL);
+  slow('installs globally with --install-links, and asks for that flag', async ({ world }) => {
     const globally = ['--global', '--prefix', world.root, gitUrl];
     await expect(install(world, ...globally)).rejects.toThrow('add --install-links');
     await install(world, '--install-links', ...globally);

@@ -59,7 +59,7 @@ test.each(['in git', 'outside git'])(
           if (place === 'in git' && staged) project.git('add', '-A');
         }
       }),
-      { seed: 7, numRuns: 6, endOnFailure: true },
+      { seed: 7, numRuns: process.env.SORTIE_TEST_ALL ? 6 : 2, endOnFailure: true },
     );
   },
 );
