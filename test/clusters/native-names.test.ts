@@ -57,8 +57,9 @@ onKube.concurrent(
 
 onKube.concurrent('on Kubernetes, the ranks of a named job find the first', async ({ world, kubeWith, expect }) => {
   kubeWith();
-  const line =
-    '[ $NODE_RANK = 0 ] && exec nc -l -p $MASTER_PORT; until echo hello | nc $MASTER_ADDR $MASTER_PORT; do sleep 0.3; done';
+  // Without -e, a listener whose stdin is empty hangs up at once, and the caller may leave before it has sent a word.
+  const line = `[ $NODE_RANK = 0 ] && exec nc -l -p $MASTER_PORT -e sh -c 'head -n 1 >&2'
+    until nc $MASTER_ADDR $MASTER_PORT -e echo hello; do sleep 0.3; done`;
   const run = await world.sortie(['run', '--nodes', '2', '-t', '1m', '--native-name', unique('pair'), ...sh(line)]);
   expect(run).toMatchObject({ code: 0, stdout: expect.stringContaining('0: hello') });
 });
