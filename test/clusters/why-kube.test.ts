@@ -57,7 +57,7 @@ test.concurrent('a missing queue is refused, or suspected where queues are hidde
   ]);
   expect(await world.json(['why', missing])).toMatchObject({
     waitingHelps: 'unknown',
-    facts: [expect.stringContaining('or does not exist')],
+    facts: [expect.stringMatching(/behind with many new jobs.*or does not exist/)],
     advice: [expect.stringContaining('Check the name absent')],
   });
   // The Workload is hidden, and its events are not.

@@ -59,7 +59,9 @@ export function ofAdmission(admission: Admission): Diagnosis {
   if (!workload && !overheard) {
     return {
       outlook: 'unknown',
-      facts: ['Kueue has left no recent event about it. A queue that is stopped, or does not exist, looks like this.'],
+      facts: [
+        'Kueue has left no recent event about it. Either it is behind with many new jobs, or the queue is stopped or does not exist.',
+      ],
       advice: [`Check the name ${queue} with the administrators, or ask them for the role kueue-batch-user-role.`],
     };
   }
