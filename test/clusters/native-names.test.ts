@@ -1,3 +1,4 @@
+import { MEETING } from '../contract/jobs.ts';
 import { unique } from '../support/kube-admin.ts';
 import { test as onKube, POD_GATE } from '../support/kube-site.ts';
 import { ends, HELD, test as onSlurm, sh } from '../support/site.ts';
@@ -57,9 +58,7 @@ onKube.concurrent(
 
 onKube.concurrent('on Kubernetes, the ranks of a named job find the first', async ({ world, kubeWith, expect }) => {
   kubeWith();
-  // Without -e, a listener whose stdin is empty hangs up at once, and the caller may leave before it has sent a word.
-  const line = `[ $NODE_RANK = 0 ] && exec nc -l -p $MASTER_PORT -e sh -c 'head -n 1 >&2'
-    until nc $MASTER_ADDR $MASTER_PORT -e echo hello; do sleep 0.3; done`;
+  const line = `${MEETING} meet hello`;
   const run = await world.sortie(['run', '--nodes', '2', '-t', '1m', '--native-name', unique('pair'), ...sh(line)]);
   expect(run).toMatchObject({ code: 0, stdout: expect.stringContaining('0: hello') });
 });
