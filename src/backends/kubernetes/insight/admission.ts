@@ -60,7 +60,7 @@ export function ofAdmission(admission: Admission): Diagnosis {
     return {
       outlook: 'unknown',
       facts: [
-        'Kueue has left no recent event about it. Either it is behind with many new jobs, or the queue is stopped or does not exist.',
+        'Kueue has left no recent event about it. That can happen when it is behind with many new jobs, or when the queue is stopped or does not exist.',
       ],
       advice: [`Check the name ${queue} with the administrators, or ask them for the role kueue-batch-user-role.`],
     };
