@@ -61,6 +61,10 @@ export interface KubernetesCluster {
   workspace?: string;
   workspacePath: string;
   root: string;
+  /** Set under `workspace = "auto"`, where each job gets volumes of its own. */
+  autoWorkspace?: AutoWorkspace;
+  /** Why `auto` could make no volume, so that the job's files last only as long as its pods. */
+  lacksStorage?: string;
   /** For the pod that reaches the workspace while no job's pod runs. */
   workspaceImage?: string;
   workspaceAccess: PodSettings;
@@ -69,6 +73,14 @@ export interface KubernetesCluster {
   holdSeconds: number;
   /** How long a pod may be stuck for want of an image, a Secret or a volume. */
   startGraceSeconds: number;
+}
+
+/** A job's record has all of these filled in. */
+export interface AutoWorkspace {
+  bytes?: number;
+  storageClass?: string;
+  /** Whether pods on several nodes can mount one volume of that class. */
+  isShareable?: boolean;
 }
 
 /** Run:ai runs on Kubernetes, and so has all of its settings but Kueue's. */
