@@ -18,6 +18,7 @@ import log from './log.sh?raw';
 import nodeFolder from './node-folder.sh?raw';
 import { searchStarts } from './output-globs.ts';
 import runner from './runner.sh?raw';
+import unpack from './unpack.sh?raw';
 
 /** The format of a job's folder and of the root around it. */
 export const FOLDER_FORMAT = 1;
@@ -31,6 +32,7 @@ export const RUNNER_FILES = {
   'launch.sh': launch,
   'claim.sh': claim,
   'folder.sh': folder,
+  'unpack.sh': unpack,
   'gate.sh': gate,
   'attempts.sh': attempts,
   'node-folder.sh': nodeFolder,

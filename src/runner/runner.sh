@@ -12,6 +12,7 @@ fi
 . "$dir/job.sh"
 . "$dir/claim.sh"
 . "$dir/folder.sh"
+. "$dir/unpack.sh"
 . "$dir/gate.sh"
 . "$dir/attempts.sh"
 . "$dir/node-folder.sh"
