@@ -5,7 +5,7 @@ open_root
 load_login
 dir=$root/jobs/$id
 . "$dir/job.sh"
-. "$dir/folder.sh"
+. "$dir/unpack.sh"
 build_once "$root/envs/$environment"
 
 if [ -e "$dir/packs/order" ]; then
