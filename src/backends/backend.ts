@@ -6,7 +6,7 @@ import { SortieError } from '../job/errors.ts';
 import type { LoadPlan } from '../job/load-plan.ts';
 import type { Watcher } from '../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../job/record.ts';
-import type { Secrets, Snapshot } from '../job/spec.ts';
+import type { JobSpec, Secrets, Snapshot } from '../job/spec.ts';
 import type { SampledTimes } from '../job/stages.ts';
 import type { Status } from '../job/status.ts';
 import type { Attachment } from '../transport/attach.ts';
@@ -21,9 +21,9 @@ export interface Backend {
   readonly gates: Gates;
   /**
    * The cluster's settings with all that they leave to the site filled in, as a job's record should keep them.
-   * It only reads, and `plan` goes by what it found.
+   * `plan` goes by what it found. Without `spec` it only reads: a dry run gives none, and a real submission does.
    */
-  survey?(signal?: AbortSignal): Promise<Cluster>;
+  survey?(signal?: AbortSignal, spec?: JobSpec): Promise<Cluster>;
   /** Builds the exact request, and refuses what this cluster cannot run. It does no I/O. */
   plan(job: Submission): Plan;
   /** The scheduler's objections to a job, which is not queued. `undefined` if it cannot be asked in this way. */
@@ -151,6 +151,8 @@ export interface Surroundings {
   home: string;
   env: NodeJS.ProcessEnv;
   prompting: Prompting;
+  /** Whether the user will not wait for the job that is being submitted. */
+  isDetached?: boolean;
   onNote: (note: string) => void;
 }
 

@@ -7,6 +7,7 @@ import { messageOf, SortieError, systemCode } from '../job/errors.ts';
 import { shortHash } from '../job/id.ts';
 import type { Watcher } from '../job/progress.ts';
 import type { JobRecord } from '../job/record.ts';
+import type { JobSpec } from '../job/spec.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import { findJob } from '../ledger/lookup.ts';
 import { takeOver } from './background/summon.ts';
@@ -17,6 +18,8 @@ export interface Options extends Watcher, Surroundings {
   interactive?: boolean;
   /** Asked before a job that needs confirming is submitted. Without it, such a job is refused. */
   confirm?: (summary: string) => boolean | Promise<boolean>;
+  /** Says that the caller will not wait for the job. A cluster that cannot keep the job's files then refuses it. */
+  detached?: boolean;
 }
 
 type Settings = Options & { login?: boolean; changesNothing?: boolean };
@@ -78,21 +81,31 @@ export class Context {
     return findJob(this.ledger, this.places.project, id);
   }
 
-  /** The cluster as a new job's record should keep it. Its backend, with its open connections, stays the same. */
-  async survey(cluster: Cluster): Promise<Cluster> {
+  /**
+   * The cluster as a new job's record should keep it. Its backend, with its open connections, stays the same.
+   * Only a real submission gives `spec`.
+   */
+  async survey(cluster: Cluster, spec?: JobSpec): Promise<Cluster> {
     const backend = this.backend(cluster);
-    const surveyed = (await (await backend).survey?.(this.signal)) ?? cluster;
+    const surveyed = (await (await backend).survey?.(this.signal, spec)) ?? cluster;
     this.backends.set(clusterKey(surveyed), backend);
     return surveyed;
   }
 
   backend(cluster: Cluster): Promise<Backend> {
     const key = clusterKey(cluster);
-    const prompting = { allowed: this.mayPrompt, login: this.options.login };
-    const backend =
-      this.backends.get(key) ??
-      openBackend(cluster, { home: this.places.home, env: this.env, prompting, onNote: (note) => this.note(note) });
+    const known = this.backends.get(key);
+    if (known) return known;
+    const backend = openBackend(cluster, {
+      home: this.places.home,
+      env: this.env,
+      prompting: { allowed: this.mayPrompt, login: this.options.login },
+      isDetached: this.options.detached,
+      onNote: (note) => this.note(note),
+    });
     this.backends.set(key, backend);
+    // A failure may pass, so the next call tries again.
+    backend.catch(() => this.backends.delete(key));
     return backend;
   }
 }

@@ -65,13 +65,14 @@ export function rerun(id?: string, { failed, ...changes }: RerunRequest = {}, op
     await planOn(context, drafted);
     await checkAndConfirm(context, [drafted]);
     const backend = await reach(context, config, cluster);
-    for (const note of [...resolved.notes, ...(await planOn(context, drafted)).notes]) context.note(note);
     await checkNames(context, backend, drafted);
+    const surveyed = { ...drafted, cluster: await context.survey(cluster, spec) };
+    for (const note of [...resolved.notes, ...(await planOn(context, surveyed)).notes]) context.note(note);
     const checkout = sendsCommitAsSnapshot(backend, spec) && checkoutOf(drafted);
     const snapshot = checkout
       ? await snapshotCommit(snapshotRequest(config, cluster, spec), checkout, context.signal)
       : drafted.snapshot;
-    const frozen = { ...drafted, snapshot, cluster: await context.survey(cluster) };
+    const frozen = { ...surveyed, snapshot };
     return toJob(context.ledger, await send(context, backend, frozen, resolved.secrets, () => {}));
   });
 }

@@ -86,12 +86,12 @@ async function freezeAndSend(
     readSource(context, spec),
     spec.sync === 'snapshot' ? takeSnapshot(snapshotRequest(config, cluster, spec), step.watcher) : undefined,
   ]);
-  for (const note of [...resolved.notes, ...(await planOn(context, drafted)).notes]) context.note(note);
   await checkNames(context, backend, drafted);
+  const surveyed = { ...drafted, cluster: await context.survey(cluster, spec) };
+  for (const note of [...resolved.notes, ...(await planOn(context, surveyed)).notes]) context.note(note);
   const frozen: Submission = {
-    ...drafted,
+    ...surveyed,
     ...source,
-    cluster: await context.survey(cluster),
     snapshot:
       source.git && sendsCommitAsSnapshot(backend, spec)
         ? await snapshotCommit(snapshotRequest(config, cluster, spec), source.git, context.signal)

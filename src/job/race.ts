@@ -11,6 +11,8 @@ export interface Race {
   excluded: { name: string; refusal: Refusal }[];
   /** Only under `--on all`, where a cluster that is out of reach or wants a login counts as skipped too. */
   switchedOff?: string[];
+  /** Whether it was submitted with `-d`, which a place may refuse. */
+  isDetached?: boolean;
   /** Oldest first. A lane has a further entry each time that it is entered again. */
   entries: Entry[];
   /** The entrant that runs the command. It is a copy of what the race's facts say. */

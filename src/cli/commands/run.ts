@@ -61,16 +61,16 @@ export async function runCommand(
     env: env && parseEnvFlags(env, exactEnvironment()),
   };
   if (isDry) {
-    const planned = await dryRun(request, options);
+    const planned = await dryRun(request, { ...options, detached: detach });
     terminal.result(planned, () => planned.request + uploadText(planned));
     return 0;
   }
   if (validateOnly) {
-    const validation = await validate(request, options);
+    const validation = await validate(request, { ...options, detached: detach });
     terminal.result(validation, () => validationText(validation, terminal.out));
     return validation.ok ? 0 : EXIT.usage;
   }
-  return seeThrough(session, await submit(request, confirming(session, yes)), detach);
+  return seeThrough(session, await submit(request, { ...confirming(session, yes), detached: detach }), detach);
 }
 
 export async function rerunCommand(
@@ -79,7 +79,7 @@ export async function rerunCommand(
   flags: RerunRequest & SubmitFlags,
 ): Promise<number> {
   const { detach, yes, json: _json, ...request } = flags;
-  return seeThrough(session, await rerun(id, request, confirming(session, yes)), detach);
+  return seeThrough(session, await rerun(id, request, { ...confirming(session, yes), detached: detach }), detach);
 }
 
 async function seeThrough(session: Session, job: Job, detach: boolean | undefined): Promise<number> {

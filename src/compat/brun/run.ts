@@ -19,7 +19,7 @@ export async function run(
   const { context, jobsDir, waiting, isVerbose, ...settings } = readSettings(variables, args, cwd);
   const site = siteOf(invocation.options);
   const request = { ...settings.request, on: site.on };
-  const options = { ...site.options, cwd: context ?? cwd, project: context ?? cwd };
+  const options = { ...site.options, cwd: context ?? cwd, project: context ?? cwd, detached: !waiting };
   if (isVerbose || variables.text('DEBUG'))
     for (const [key, value] of Object.entries({ ...request, context }))
       if (value !== undefined) screen.say(`${key}: ${value}`);
