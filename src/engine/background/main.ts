@@ -10,8 +10,8 @@ import { tend } from './tend.ts';
 /** The whole life of a keeper's process. It has no terminal, so a crash is told through the job's record. */
 export async function keeperMain(): Promise<never> {
   const { job, secrets }: Briefing = JSON.parse(await text(process.stdin));
-  const context = new Context({});
-  const record = context.ledger.related(job, job);
+  const record = new Context({}).ledger.related(job, job);
+  const context = new Context({ detached: record?.race?.isDetached });
   const lock = record && tryLock(keeperLock(context, job));
   if (lock) {
     try {

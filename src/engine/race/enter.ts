@@ -43,11 +43,11 @@ export async function enter(
     const values = secrets ?? secretsAfresh(context, record, lane);
     const backend = await context.backend(lane.cluster);
     await backend.connect(context.signal);
-    for (const note of (await planOn(context, job)).notes) context.note(note);
     await checkNames(context, backend, job);
     const problems = await problemsOnCluster(context, job);
     if (problems.length) throw errorOf(problems);
-    const cluster = await context.survey(lane.cluster);
+    const cluster = await context.survey(lane.cluster, lane.spec);
+    for (const note of (await planOn(context, { ...job, cluster })).notes) context.note(note);
     if (isTooLate()) return;
     const round = backend.gates.claim && (await offerAsHome(new RealCourse(context, record), entry.id));
     const own: JobRecord = {

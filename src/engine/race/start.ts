@@ -51,7 +51,7 @@ export async function startRace(
     ...drafted,
     git: frozen[0]?.git,
     status: { state: 'submitting', attempt: 1 },
-    race: { lanes: frozen, excluded, switchedOff, entries },
+    race: { lanes: frozen, excluded, switchedOff, isDetached: context.options.detached, entries },
   };
   try {
     return await withLock(senderLock(context, record), () => {
