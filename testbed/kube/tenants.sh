@@ -15,14 +15,15 @@ claim() { # namespace, name
 }
 
 {
-  object storage.k8s.io/v1 StorageClass null standard 'provisioner: testbed.local/folder'
-  for namespace in research restricted capped; do object v1 Namespace null "$namespace"; done
+  for class in standard block; do object storage.k8s.io/v1 StorageClass null "$class" 'provisioner: testbed.local/folder'; done
+  object storage.k8s.io/v1 StorageClass null zonal 'provisioner: testbed.local/folder, volumeBindingMode: WaitForFirstConsumer'
+  for namespace in research restricted capped diskless; do object v1 Namespace null "$namespace"; done
 } | kubectl create -f -
 kubectl annotate storageclass standard storageclass.kubernetes.io/is-default-class=true
 kubectl label namespace restricted pod-security.kubernetes.io/enforce=restricted
 
 {
-  for namespace in research restricted capped; do
+  for namespace in research restricted capped diskless; do
     grant "$namespace" User ada edit
     for queue in {v100,a100,h100}-localqueue {cpu,single}-queue; do
       object kueue.x-k8s.io/v1beta1 LocalQueue "$namespace" "$queue" "spec: {clusterQueue: ${queue%-*}}"
@@ -33,10 +34,12 @@ kubectl label namespace restricted pod-security.kubernetes.io/enforce=restricted
   grant research ServiceAccount workbench edit
   claim research workspace && claim research datasets && claim restricted workspace
   object v1 ResourceQuota capped gpus 'spec: {hard: {requests.nvidia.com/gpu: 1}}'
+  object v1 ResourceQuota diskless storage 'spec: {hard: {persistentvolumeclaims: 0}}'
 } | kubectl create -f -
 
 kubectl wait --timeout 120s -A --all --for condition=Active localqueue
 kubectl wait --timeout 120s -A --all --for 'jsonpath={.status.phase}=Bound' pvc
 kubectl wait --timeout 120s -n capped --for 'jsonpath={.status.used.requests\.nvidia\.com/gpu}=0' resourcequota/gpus
-for namespace in research restricted capped; do retry kubectl -n "$namespace" get serviceaccount default; done
+kubectl wait --timeout 120s -n diskless --for 'jsonpath={.status.used.persistentvolumeclaims}=0' resourcequota/storage
+for namespace in research restricted capped diskless; do retry kubectl -n "$namespace" get serviceaccount default; done
 retry kubectl --as ada -n research get workloads,jobs
