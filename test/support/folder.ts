@@ -1,7 +1,8 @@
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { mkdtempSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test as base } from 'vitest';
+import { cleanUp } from './clean-up.ts';
 
 /** `test('...', ({ folder }) => ...)` gets an empty folder. */
 export const test = base.extend<{ folder: string }>({
@@ -9,6 +10,6 @@ export const test = base.extend<{ folder: string }>({
   folder: async ({}, use) => {
     const folder = realpathSync(mkdtempSync(join(tmpdir(), 'sortie-test-')));
     await use(folder);
-    rmSync(folder, { recursive: true, force: true });
+    await cleanUp(folder);
   },
 });

@@ -1,10 +1,11 @@
 import { execFileSync, spawn } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { stringify } from 'smol-toml';
 import { test as base, inject } from 'vitest';
+import { cleanUp } from './clean-up.ts';
 import { pathsIn } from './tree.ts';
 
 /** A user of sortie: a project folder, a state folder and a configuration that no other test shares. */
@@ -121,7 +122,7 @@ export class World {
     return until(`${id} to print ${text}`, async () => (await this.sortie(['logs', id])).stdout.includes(text));
   }
 
-  /** Leaves no job, connection or file behind. */
+  /** Leaves no job, process, connection or file behind. */
   async dispose(afterCancelling = async () => {}) {
     for (const child of this.children) child.kill('SIGKILL');
     const jobs = await this.json(['ls']).catch(() => []);
@@ -129,7 +130,7 @@ export class World {
     if (open.length) await this.sortie(['cancel', ...open]);
     await afterCancelling();
     if (readFileSync(this.configFile, 'utf8').includes('ssh')) await this.sortie(['logout']);
-    rmSync(this.root, { recursive: true, force: true });
+    await cleanUp(this.root);
   }
 }
 
