@@ -3,11 +3,33 @@ import { defineConfig } from 'vitest/config';
 /** Tests of the built command spend most of their time waiting, so more of them run at once than there are cores. */
 const command = { testTimeout: 120_000, hookTimeout: 120_000, maxConcurrency: 3, maxWorkers: 3 };
 
+/** These drive the stand-in for `runai`, which is written in Python. */
+const NEED_PYTHON = ['test/unit/runai/{argv,replies}.test.ts'];
+/** These run once more, with the shells and tars that a cluster may have and this machine need not. */
+const PORTABLE = ['test/unit/{runner,filling}.test.ts', 'test/unit/snapshot/{take,edits}.test.ts'];
+
 export default defineConfig({
   test: {
     globalSetup: 'test/support/build.ts',
     projects: [
-      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 60_000 } },
+      {
+        test: {
+          name: 'unit',
+          include: ['test/unit/**/*.test.ts'],
+          exclude: NEED_PYTHON,
+          provide: { shells: ['sh', 'bash'], tars: ['tar'] },
+          testTimeout: 60_000,
+        },
+      },
+      // These need programs that `npm test` does not ask for.
+      {
+        test: {
+          name: 'tools',
+          include: ['test/tools/**/*.test.ts', ...NEED_PYTHON, ...PORTABLE],
+          provide: { shells: ['busybox sh'], tars: ['bsdtar', 'busybox tar'] },
+          testTimeout: 120_000,
+        },
+      },
       { test: { ...command, name: 'local', include: ['test/local/**/*.test.ts'], sequence: { groupOrder: 1 } } },
       { test: { ...command, name: 'clusters', include: ['test/clusters/**/*.test.ts'], sequence: { groupOrder: 2 } } },
       // These cut links, stop daemons or count a host's logins, so they have the testbed to themselves.

@@ -2,13 +2,13 @@ import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, inject, test } from 'vitest';
 import { paramsJson } from '../../src/job/params.ts';
 import { fillShell } from '../../src/job/shell-filling.ts';
 import { commandWords, pointLine, scriptText, valueLines, writeParams } from '../../src/runner/command.ts';
 import { makeProject, refusal } from './config/project.ts';
 
-const SHELLS = ['sh', 'bash', 'busybox sh'];
+const SHELLS = inject('shells');
 const NASTY = ` a  b'c"d $(echo no) \`echo no\` $HOME * \\n \\ ; & | é {{x}} %s\nEOF\n`;
 const json = JSON.stringify;
 

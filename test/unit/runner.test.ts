@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { describe } from 'vitest';
+import { describe, inject } from 'vitest';
 import { parseListing } from '../../src/backends/outputs/listing.ts';
 import { jobFiles, RUNNER_FILES } from '../../src/runner/job-files.ts';
 import { readTextIfAny } from '../../src/system/files.ts';
@@ -55,8 +55,8 @@ function install(root, shell, line, settings = {}) {
   };
 }
 
-for (const shell of ['dash', 'bash', 'busybox']) {
-  describe.skipIf(!locate(shell)).concurrent(`the runner under ${shell}`, () => {
+for (const [shell] of inject('shells').map((command) => command.split(' '))) {
+  describe.concurrent(`the runner under ${shell}`, () => {
     test('records the log, the status and the outputs', async ({ folder, expect }) => {
       const job = install(folder, shell, `cat input; echo ! >/dev/stderr; printf new >input; : >'\na b'; exit 3`);
       expect(await job.start().done).toBe(3);
@@ -133,11 +133,16 @@ for (const shell of ['dash', 'bash', 'busybox']) {
       expect(job.read('log')).toContain('is damaged');
       expect(job.read('launched')).toBeUndefined();
     });
+
+    if (shell === 'busybox') {
+      test("a listing of outputs that busybox could not write does not pass for the job's", async ({
+        folder,
+        expect,
+      }) => {
+        const job = install(folder, 'busybox', 'echo new >output; ln -s /dev/full ../outputs.new');
+        await job.start().done;
+        expect([job.ending(), existsSync(join(job.dir, 'outputs'))]).toEqual(['1 0 exit', false]);
+      });
+    }
   });
 }
-
-test("a listing of outputs that busybox could not write does not pass for the job's", async ({ folder, expect }) => {
-  const job = install(folder, 'busybox', 'echo new >output; ln -s /dev/full ../outputs.new');
-  await job.start().done;
-  expect([job.ending(), existsSync(join(job.dir, 'outputs'))]).toEqual(['1 0 exit', false]);
-});

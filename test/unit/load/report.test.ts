@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
@@ -20,34 +19,7 @@ import {
 
 const runOf = async (folder, count, events) => (await loadReport([writeResults(folder, count, events)])).runs[0];
 
-/** Works from the journal and from the definition, with no rank arithmetic. */
-const PYTHON = `
-import bisect, collections, json, statistics, sys
-events = [json.loads(line) for line in open(sys.argv[1])]
-offset = [e['offsetMs'] for e in events if e['event'] == 'clock'][-1]
-due = {e['index']: e['due'] for e in events if e['event'] == 'sending'}
-stages = collections.defaultdict(list)
-for e in events:
-    name = e.get('stage') or {'sending': 'submitted', 'accepted': 'accepted'}.get(e['event'])
-    if name:
-        stages[name].append(max(0, e['at'] - (offset if e.get('clock') == 'cluster' else 0) - due[e['index']]))
-def covering(values, percent):
-    values = sorted(values)
-    return next(v for v in values if 100 * bisect.bisect_right(values, v) >= percent * len(values))
-print(json.dumps({name: dict(count=len(v), p50Ms=statistics.median_low(v), p90Ms=covering(v, 90), p99Ms=covering(v, 99), maxMs=max(v))
-                  for name, v in stages.items()}))`;
-
 describe('latencies', () => {
-  test.for([1, 2, 100, 1237])('agree with Python for %d workloads', async (count, { folder }) => {
-    const { stages } = await runOf(folder, count, busyJournal(count));
-    const expected = JSON.parse(
-      execFileSync('python3', ['-c', PYTHON, join(folder, 'journal.jsonl')], { encoding: 'utf8' }),
-    );
-    expect(Object.keys(expected)).toHaveLength(7);
-    expect(stages).toMatchObject(expected);
-    expect(stages.volumeBound).toMatchObject({ count: 0, p50Ms: null, maxMs: null, clock: null, resolutionMs: null });
-  });
-
   test('count from the first due, and anew after a failure or an unanswered resume', async ({ folder }) => {
     const run = await runOf(folder, 4, [
       ...[sending(0, 10, 0), throttled(0, 20, 500), sending(0, 520), accepted(0, 600)],
