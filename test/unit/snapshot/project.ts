@@ -3,14 +3,11 @@ import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { expect, onTestFinished, vi } from 'vitest';
+import { expect, inject, onTestFinished, vi } from 'vitest';
 import { bytesFromText, diskPath, textFromBytes } from '../../../src/job/bytes.ts';
 import type { Snapshot } from '../../../src/job/spec.ts';
 import { packPath, previewSnapshot, type SnapshotRequest, takeSnapshot } from '../../../src/snapshot/index.ts';
 
-export const TARS = [['tar'], ['bsdtar'], ['busybox', 'tar']].filter(
-  ([program = '']) => !spawnSync(program, ['--help']).error,
-);
 export const LFS_POINTER = `version https://git-lfs.github.com/spec/v1\noid sha256:${'ab'.repeat(32)}\nsize 12345\n`;
 /** macOS refuses names that are not UTF-8. */
 export const NOT_UTF8 = process.platform === 'linux' ? 'latin\udce9' : 'latin';
@@ -104,7 +101,8 @@ export class Project {
 
   expectToEqualFolder(snapshot: Snapshot): void {
     const expected = describeTree(this.folder, { emptyFolders: false });
-    for (const tar of TARS) expect(describeTree(this.unpack(snapshot, tar)), tar.join(' ')).toEqual(expected);
+    for (const tar of inject('tars'))
+      expect(describeTree(this.unpack(snapshot, tar.split(' '))), tar).toEqual(expected);
   }
 }
 
