@@ -30,7 +30,11 @@ const SELDOM_USED = [
   'tar/parse',
   'ajv',
   'ajv/dist/2020.js',
+  'jsonc-parser',
+  'string-width',
 ];
+/** The main file of this package hides its requires from a bundler. */
+const ALIASES = { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' };
 const fileOf = (name) => `vendor/${name.replace(/\W/g, '-')}`;
 const seldomUsedApart = {
   name: 'seldom-used-apart',
@@ -48,6 +52,7 @@ const common = {
   minifySyntax: true,
   minifyWhitespace: true,
   legalComments: 'none',
+  alias: ALIASES,
   loader: { '.sh': 'text' },
   plugins: [shellFilesAsText],
   metafile: true,
@@ -90,7 +95,9 @@ await build({
 const requireHere = createRequire(import.meta.url);
 await build({
   ...common,
-  entryPoints: Object.fromEntries(SELDOM_USED.map((name) => [fileOf(name), requireHere.resolve(name)])),
+  entryPoints: Object.fromEntries(
+    SELDOM_USED.map((name) => [fileOf(name), requireHere.resolve(ALIASES[name] ?? name)]),
+  ),
   format: 'cjs',
   outdir: dist,
   outExtension: { '.js': '.cjs' },
