@@ -1,6 +1,7 @@
 import { CommanderError } from 'commander';
 import { SortieError, systemCode, usageError } from '../job/errors.ts';
 import { EXIT } from '../job/status.ts';
+import { onSuspendedHolder } from '../system/lock.ts';
 import { exactArguments, splitAtDashes } from './arguments.ts';
 import { buildProgram } from './program.ts';
 import type { Session } from './session.ts';
@@ -36,6 +37,7 @@ export async function main(): Promise<void> {
       onProgress: (progress) => terminal.progress(progress),
     },
   };
+  onSuspendedHolder((note) => terminal.say(note, terminal.err.yellow));
   // As in `sortie logs | head`. A job is not affected.
   for (const stream of [process.stdout, process.stderr]) {
     stream.on('error', (error) => process.exit(systemCode(error) === 'EPIPE' ? EXIT_BROKEN_PIPE : EXIT.failure));
