@@ -1,8 +1,8 @@
 import { relative } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
 import type { Job, Pulled } from '../index.ts';
 import { leavesIn } from '../job/as-written.ts';
 import { countOf, formatBytes, formatDuration } from '../job/format.ts';
+import { padded, widthOf } from '../job/text-width.ts';
 import { printable, type Terminal } from './terminal.ts';
 
 type Colors = Terminal['out'];
@@ -102,11 +102,10 @@ export function pulledText({ files, bytes, alreadyHome, outputDir }: Pulled): st
 }
 
 export function table(rows: string[][]): string {
-  const widthOf = (cell: string): number => stripVTControlCharacters(cell).length;
   const widths: number[] = [];
   for (const row of rows)
     for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, widthOf(cell));
-  const pad = (cell: string, column: number): string => cell + ' '.repeat((widths[column] ?? 0) - widthOf(cell));
+  const pad = (cell: string, column: number): string => padded(cell, widths[column] ?? 0);
   return rows.map((row) => `${row.map(pad).join('  ').trimEnd()}\n`).join('');
 }
 

@@ -1,3 +1,4 @@
+export { readTextFile } from '../system/text-file.ts';
 export { isConfigured, resolveCluster } from './clusters.ts';
 export { type Config, loadConfig } from './load.ts';
 export { type ConfigTables, findPlaces, type Places, realPathIfAny, type Surroundings } from './places.ts';
@@ -12,5 +13,4 @@ export {
   type SecretRequest,
 } from './resolve.ts';
 export { type Contenders, resolveContenders } from './stack.ts';
-export { readTextFile } from './text-file.ts';
 export { readSecretsAgain } from './variables.ts';

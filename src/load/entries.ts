@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { readTextFile } from '../config/text-file.ts';
 import { messageOf, usageError } from '../job/errors.ts';
 import { SAMPLED_EVENTS, type SampledEvent, type SampledTimes } from '../job/stages.ts';
+import { readTextFile } from '../system/text-file.ts';
 
 const LIMIT_BYTES = 256 * 1024 * 1024;
 const TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d(?:\.\d+)?) ?(Z|[+-]\d\d:?\d\d)$/i;

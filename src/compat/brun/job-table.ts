@@ -1,5 +1,6 @@
 import type { Job } from '../../index.ts';
 import { formatDuration } from '../../job/format.ts';
+import { padded, widthOf } from '../../job/text-width.ts';
 
 const TITLES = ['NAME', 'STATUS', 'COMPLETIONS', 'DURATION', 'AGE'];
 
@@ -22,11 +23,11 @@ export function statusOf({ state, stale }: Job): string {
 /** The line of titles, and a line for each job. */
 export function jobLines(jobs: Job[]): string[] {
   const rows = [TITLES, ...jobs.map(rowOf)];
-  const widths = TITLES.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+  const widths = TITLES.map((_, column) => Math.max(...rows.map((row) => widthOf(row[column] ?? ''))));
   return rows.map(
     (row) =>
       `${row
-        .map((cell, at) => cell.padEnd((widths[at] ?? 0) + 3))
+        .map((cell, at) => padded(cell, (widths[at] ?? 0) + 3))
         .join('')
         .trimEnd()}\n`,
   );

@@ -1,6 +1,7 @@
 import { Argument } from 'commander';
 import { type ClusterReport, clusters, type Job, list } from '../../index.ts';
 import { formatDuration } from '../../job/format.ts';
+import { padded, widthOf } from '../../job/text-width.ts';
 import type { FrontEnd } from '../front-end.ts';
 import { open, subcommand } from './command-line.ts';
 import { namesOf } from './project.ts';
@@ -40,6 +41,6 @@ function jobRow({ cluster, nativeId, id, gitCommit, state, stale, submittedAt, s
 }
 
 function columns(rows: string[][]): string {
-  const padded = (cell: string, at: number) => cell.padEnd(Math.max(...rows.map((row) => row[at]?.length ?? 0)));
-  return rows.map((row) => `${row.map(padded).join('  ').trimEnd()}\n`).join('');
+  const pad = (cell: string, at: number) => padded(cell, Math.max(...rows.map((row) => widthOf(row[at] ?? ''))));
+  return rows.map((row) => `${row.map(pad).join('  ').trimEnd()}\n`).join('');
 }

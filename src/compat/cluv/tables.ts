@@ -1,12 +1,14 @@
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadConfig, type Surroundings } from '../../config/index.ts';
 import { variablesIn } from '../../job/shell-words.ts';
+import { readFileBytes } from '../../system/text-file.ts';
 import { type ClusterSettings, type Settings, spelledValue } from './settings.ts';
 
 const ENVIRONMENT_FILES = ['pyproject.toml', 'uv.lock', '.python-version'];
+const LOCKFILE_BYTES = 64 * 1024 ** 2;
 const SECRET_NAME = /(^|_)((API|ACCESS|SECRET|PRIVATE|WANDB)_?KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE))$/i;
 const URL_WITH_PASSWORD = /:\/\/[^\s/:@]*:([^\s/@]+)@/;
 const ONE_VARIABLE = /^\$([A-Z_][A-Z\d_]*|\{\w+\})$/;
@@ -50,7 +52,10 @@ export function projectKeys({ folder, isPackage, hasDynamicVersion }: Settings):
 function workspaceStamp(repository: string): string {
   const lockfile = join(repository, 'uv.lock');
   if (!existsSync(lockfile)) return '';
-  return ` # workspace lockfile ${createHash('sha256').update(readFileSync(lockfile)).digest('hex').slice(0, 12)}`;
+  return ` # workspace lockfile ${createHash('sha256')
+    .update(readFileBytes(lockfile, 'lockfile', LOCKFILE_BYTES))
+    .digest('hex')
+    .slice(0, 12)}`;
 }
 
 export type Variables = Record<'env' | 'paths' | 'secrets', Record<string, string>>;

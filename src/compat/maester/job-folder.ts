@@ -4,11 +4,14 @@ import { isPresent } from '../../config/places.ts';
 import { type Job, list, type Options } from '../../index.ts';
 import { messageOf, SortieError, usageError } from '../../job/errors.ts';
 import { quote } from '../../job/shell-words.ts';
-import { readTextIfAny, temporaryBeside } from '../../system/files.ts';
+import { temporaryBeside } from '../../system/files.ts';
 import { makeFolder } from '../../system/folders.ts';
 import { withLock } from '../../system/lock.ts';
+import { ifPresent, readTextFile } from '../../system/text-file.ts';
 import type { Known } from './keys.ts';
 import { lastValue, type Script } from './script.ts';
+
+const CONFIG_BYTES = 16 * 1024 ** 2;
 
 export interface Contents {
   known: Known;
@@ -74,7 +77,7 @@ export class JobFolder {
   }
 
   async #checkOtherJobs(): Promise<void> {
-    const old = readTextIfAny(join(this.#path, 'config.json'));
+    const old = ifPresent(() => readTextFile(join(this.#path, 'config.json'), 'file', CONFIG_BYTES));
     if (old === undefined) return;
     const jobs = await list({ ...this.#options, onNote: undefined });
     const reader = jobs.find(({ command, exitCode }) => exitCode === null && command === quote(this.scriptPath));

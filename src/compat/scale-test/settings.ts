@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { readTextFile } from '../../config/text-file.ts';
 import { type SortieError, usageError } from '../../job/errors.ts';
+import { readTextFile } from '../../system/text-file.ts';
 
 const LIMIT_BYTES = 1024 ** 2;
 const STRING_OR_COMMENT =
