@@ -1,5 +1,5 @@
 import { usageError } from '../job/errors.ts';
-import { readTextFile } from './text-file.ts';
+import { readTextFile } from '../system/text-file.ts';
 
 const MANIFEST_BYTES = 1024 ** 2;
 

@@ -1,8 +1,8 @@
 import { dirname } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
 import { usageError } from '../job/errors.ts';
+import { readTextFile } from '../system/text-file.ts';
 import { Input } from './input.ts';
-import { readTextFile } from './text-file.ts';
 import { locateKeys } from './toml-locator.ts';
 
 const LIMIT_BYTES = 1024 ** 2;

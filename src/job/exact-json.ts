@@ -1,14 +1,24 @@
-import { listOfValues, type Table, type Value } from './param-tree.ts';
+import type * as Jsonc from 'jsonc-parser';
+import { lazy } from './lazy.ts';
+import { DEEPEST, listOfValues, type Table, type Value } from './param-tree.ts';
 
-const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/;
-const WHOLE_NUMBER = new RegExp(`^${NUMBER.source}$`);
-const SCALAR = new RegExp(`(?:${NUMBER.source}|true|false|null)(?![\\w.])`, 'y');
-const STRING = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"/y;
-const BLANK = /\s*/y;
-const DEEPEST = 100;
+// Not an import, which every start of sortie would pay for.
+const jsonc = lazy((): typeof Jsonc => require('jsonc-parser'));
+
+const NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+
+const EXPECTED: Record<string, string> = {
+  PropertyNameExpected: 'a key in double quotes',
+  ColonExpected: 'a colon',
+  CommaExpected: 'a comma',
+  CloseBraceExpected: 'a comma or }',
+  CloseBracketExpected: 'a comma or ]',
+  EndOfFileExpected: 'the end',
+};
+const BAD_STRING = /^(InvalidCharacter|InvalidEscapeCharacter|InvalidUnicode)$/;
 
 export function isJsonNumber(text: string): boolean {
-  return WHOLE_NUMBER.test(text);
+  return NUMBER.test(text);
 }
 
 export class JsonError extends Error {
@@ -21,90 +31,72 @@ export class JsonError extends Error {
   }
 }
 
-/** Reads JSON and keeps each number's digits, which `JSON.parse` cannot do on Node 20. A trailing comma passes. */
-export class JsonReader {
-  readonly #text: string;
-  #at = 0;
-
-  constructor(text: string) {
-    this.#text = text;
-  }
-
-  /** The offset of the next token. */
-  get at(): number {
-    this.#match(BLANK);
-    return this.#at;
-  }
-
-  get isDone(): boolean {
-    return this.at === this.#text.length;
-  }
-
-  /** Passes this punctuation, if it is next. */
-  take(mark: string): boolean {
-    const isNext = this.#text[this.at] === mark;
-    if (isNext) this.#at++;
-    return isNext;
-  }
-
-  value(depth = 0): Value {
-    if (depth > DEEPEST) throw new JsonError(`it is nested more than ${DEEPEST} deep`, this.#at);
-    if (this.take('{')) return this.#table(depth);
-    if (this.take('[')) {
-      const items: Value[] = [];
-      this.items(']', () => items.push(this.value(depth + 1)));
-      return listOfValues(items);
-    }
-    return this.#match(SCALAR) ?? JSON.stringify(this.#string('a value'));
-  }
-
-  /** Calls `item` for each entry up to the closing mark. */
-  items(close: string, item: () => void): void {
-    while (!this.take(close)) {
-      item();
-      if (this.take(close)) return;
-      if (!this.take(',')) throw this.expected(`a comma or ${close}`);
-    }
-  }
-
-  expected(what: string): JsonError {
-    const found = this.isDone ? 'the end' : JSON.stringify(this.#text.slice(this.#at, this.#at + 12).split('\n')[0]);
-    return new JsonError(`expected ${what}, and found ${found}`, this.#at);
-  }
-
-  #table(depth: number): Table {
-    const table: Table = new Map();
-    this.items('}', () => {
-      const key = this.#string('a key in double quotes');
-      if (table.has(key)) throw new JsonError(`the key ${JSON.stringify(key)} is given twice`, this.#at);
-      if (!this.take(':')) throw this.expected('a colon');
-      table.set(key, this.value(depth + 1));
-    });
-    return table;
-  }
-
-  #string(what: string): string {
-    const { at } = this;
-    const token = this.#match(STRING);
-    if (token === undefined) throw this.expected(what);
-    try {
-      return JSON.parse(token);
-    } catch {
-      throw new JsonError('the text holds a tab, or a backslash that starts no escape', at);
-    }
-  }
-
-  #match(pattern: RegExp): string | undefined {
-    pattern.lastIndex = this.#at;
-    const token = pattern.exec(this.#text)?.[0];
-    this.#at += token?.length ?? 0;
-    return token;
-  }
+interface Reading {
+  /** JSON allows a key twice. In a file that a person wrote, it is a mistake. */
+  lastKeyWins?: boolean;
+  /** The text is any number of values. This gets each of them, or for a list each of its items. */
+  onItem?(item: Value, at: number): void;
 }
 
-export function parseExactJson(text: string): Value {
-  const reader = new JsonReader(text);
-  const value = reader.value();
-  if (!reader.isDone) throw reader.expected('the end');
-  return value;
+/** An object or a list whose end is still to come. */
+interface Open {
+  content: Table | Value[];
+  key: string;
+  at: number;
+}
+
+/** Reads JSON and keeps each number's digits, which `JSON.parse` cannot do on Node 20. A trailing comma passes. */
+export function parseExactJson(text: string, { lastKeyWins, onItem }: Reading = {}): Value {
+  // Values that follow one another are parsed as a list that lacks its commas.
+  const [source, shift] = onItem ? [`[${text}\n]`, 1] : [text, 0];
+  const refuse = (message: string, at: number) => new JsonError(message, Math.min(at - shift, text.length));
+  const open: Open[] = [];
+  let root: Value = 'null';
+
+  function add(value: Value, at: number): void {
+    const parent = open.at(-1);
+    if (!parent) root = value;
+    else if (parent.content instanceof Map) parent.content.set(parent.key, value);
+    else if (onItem && open.length <= 2) onItem(value, at - shift);
+    else parent.content.push(value);
+  }
+
+  function begin(content: Open['content'], at: number): void {
+    if (open.push({ content, key: '', at }) > DEEPEST) throw refuse(`it is nested more than ${DEEPEST} deep`, at);
+  }
+
+  function end(): void {
+    const { content, at } = open.pop() as Open;
+    if (content instanceof Map) add(content, at);
+    else if (!onItem || open.length > 1) add(listOfValues(content), at);
+  }
+
+  const visitor: Jsonc.JSONVisitor = {
+    onObjectBegin: (at) => begin(new Map(), at),
+    onArrayBegin: (at) => begin([], at),
+    onObjectEnd: end,
+    onArrayEnd: end,
+    onObjectProperty(key, at) {
+      const parent = open.at(-1) as Open & { content: Table };
+      if (!lastKeyWins && parent.content.has(key)) throw refuse(`the key ${JSON.stringify(key)} is given twice`, at);
+      parent.key = key;
+    },
+    onLiteralValue: (value, at, length) =>
+      add(typeof value === 'string' ? JSON.stringify(value) : source.slice(at, at + length), at),
+    onError(code, at) {
+      const name = jsonc().printParseErrorCode(code);
+      if (onItem && name === 'CommaExpected' && open.length === 1) return;
+      if (BAD_STRING.test(name)) throw refuse('the text holds a tab, or a backslash that starts no escape', at);
+      const rest = text.slice(at - shift, at - shift + 12).split('\n')[0];
+      throw refuse(`expected ${EXPECTED[name] ?? 'a value'}, and found ${rest ? JSON.stringify(rest) : 'the end'}`, at);
+    },
+  };
+  jsonc().visit(source, visitor, { allowTrailingComma: true, disallowComments: true });
+  return root;
+}
+
+export function itemsOf(list: string): Value[] {
+  const items: Value[] = [];
+  parseExactJson(list, { onItem: (item) => items.push(item) });
+  return items;
 }

@@ -1,8 +1,12 @@
+import { usageError } from './errors.ts';
 import { lazy } from './lazy.ts';
 
 /** Parameters as a tree. A leaf, which may be a list, is JSON text, so that no number is ever respelled. */
 export type Value = string | Table;
 export type Table = Map<string, Value>;
+
+/** Trees are walked by recursion. */
+export const DEEPEST = 100;
 
 /** One part of a dotted key that a flag or a placeholder can name. */
 const PART = String.raw`[\p{L}\p{M}\p{N}_-]+`;
@@ -11,6 +15,11 @@ const wholeKey = lazy(() => new RegExp(`^${KEY}$`, 'u'));
 
 export function isKey(text: string): boolean {
   return wholeKey().test(text);
+}
+
+export function checkDepth(key: string): void {
+  if (key.split('.', DEEPEST + 1).length <= DEEPEST) return;
+  throw usageError(`The key ${key.slice(0, 20)}... has more than ${DEEPEST} dotted parts.`, 'Nest it less deeply.');
 }
 
 /** Whether one key is the other, or lies inside it. */

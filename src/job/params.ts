@@ -43,7 +43,7 @@ export function formOf(spec: Parameterised, key: string): Form | undefined {
 function prepared(spec: Parameterised): { tree: Table; whole: Form } {
   let entry = known.get(spec);
   if (!entry) {
-    let tree = parseExactJson(spec.params?.json ?? '{}') as Table;
+    let tree: Table = spec.params ? (parseExactJson(spec.params.json) as Table) : new Map();
     for (const [column, key] of sweptKeys(spec).entries()) tree = withValue(tree, key, `${GAP}${column}${GAP}`);
     entry = { tree, whole: cut(toJson(tree)) };
     known.set(spec, entry);

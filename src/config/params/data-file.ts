@@ -3,8 +3,8 @@ import { basename, dirname } from 'node:path';
 import { usageError } from '../../job/errors.ts';
 import { JsonError } from '../../job/exact-json.ts';
 import { nearest } from '../../job/suggest.ts';
+import { readTextFile } from '../../system/text-file.ts';
 import { isPresent } from '../places.ts';
-import { readTextFile } from '../text-file.ts';
 
 /** Reads a file of parameters or points. Its text ends up in JSON, so it must be Unicode. */
 export function readDataFile(path: string, kind: string, limitBytes: number): string {

@@ -1,7 +1,7 @@
 import { extname } from 'node:path';
 import { usageError } from '../../job/errors.ts';
-import { JsonReader } from '../../job/exact-json.ts';
-import type { Table } from '../../job/param-tree.ts';
+import { parseExactJson } from '../../job/exact-json.ts';
+import type { Table, Value } from '../../job/param-tree.ts';
 import { type Axis, axisFromPoints, MOST_POINTS, tooManyPoints } from './axis.ts';
 import { axisFromCsv } from './csv.ts';
 import { lineAt, readDataFile, readingJson } from './data-file.ts';
@@ -19,21 +19,15 @@ export function readPointsFile(path: string, notes: string[]): Axis {
 
 /** Objects one after another, or in one list. */
 function axisFromJson(text: string, path: string): Axis {
-  const reader = new JsonReader(text);
   const points: Table[] = [];
   const offsets: number[] = [];
   const describe = (row: number) => `${path}:${lineAt(text, offsets[row] ?? 0)}: This point`;
-  const readPoint = (): void => {
-    offsets.push(reader.at);
-    const point = reader.value();
+  const onItem = (point: Value, at: number): void => {
+    offsets.push(at);
     if (!(point instanceof Map))
       throw usageError(`${describe(points.length)} is not an object.`, 'Write one like {"lr": 0.1} on each line.');
     if (points.push(point) > MOST_POINTS) throw tooManyPoints(`${path} has too many points`);
   };
-  while (!reader.isDone) {
-    if (reader.take('[')) reader.items(']', readPoint);
-    else readPoint();
-    reader.take(',');
-  }
+  parseExactJson(text, { onItem });
   return axisFromPoints(points, describe);
 }

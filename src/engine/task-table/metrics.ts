@@ -1,13 +1,11 @@
-import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Leaves, valuesFromLeaves } from '../../job/as-written.ts';
-import { systemCode } from '../../job/errors.ts';
-import { formatBytes } from '../../job/format.ts';
 import { parseMetrics } from '../../job/metrics.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { nameTasks } from '../../job/task-names.ts';
 import { savedMetrics } from '../../ledger/metrics.ts';
 import { listIfAny } from '../../system/files.ts';
+import { ifPresent, readTextFile, UnreadableFile } from '../../system/text-file.ts';
 import type { Context } from '../context.ts';
 import { outputDirOf } from '../results/output-dir.ts';
 import type { Task } from './tasks.ts';
@@ -28,7 +26,7 @@ export function withMetrics(context: Context, sweep: JobRecord, tasks: Task[]): 
   const flawed = new Map<string, number[]>();
   const measured = tasks.map((task) => {
     const text = saved.get(task.index);
-    const fromQuery = text === undefined ? undefined : read(text);
+    const fromQuery = text === undefined ? undefined : parseMetrics(text);
     const reading = Array.isArray(fromQuery) ? fromQuery : (pulledCopy(String(task.index)) ?? fromQuery);
     if (typeof reading === 'string' && !flawed.get(reading)?.push(task.index)) flawed.set(reading, [task.index]);
     return { ...task, metrics: Array.isArray(reading) ? valuesFromLeaves(reading) : null };
@@ -37,17 +35,11 @@ export function withMetrics(context: Context, sweep: JobRecord, tasks: Task[]): 
   return measured;
 }
 
-function read(text: string): Reading {
-  return parseMetrics(text) ?? 'it is not one JSON value';
-}
-
 function readCopy(path: string): Reading | undefined {
   try {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    if (!stats?.isFile()) return undefined;
-    return stats.size > MOST_BYTES ? `it is larger than ${formatBytes(MOST_BYTES)}` : read(readFileSync(path, 'utf8'));
+    return ifPresent(() => parseMetrics(readTextFile(path, 'metrics', MOST_BYTES)));
   } catch (error) {
-    if (!systemCode(error)) throw error;
-    return `it cannot be read (${systemCode(error)})`;
+    if (error instanceof UnreadableFile) return error.reason;
+    throw error;
   }
 }

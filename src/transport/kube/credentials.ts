@@ -1,8 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { isKind, messageOf, SortieError, usageError } from '../../job/errors.ts';
+import { readTextFile } from '../../system/text-file.ts';
 import { interrupted } from '../../system/time.ts';
 import { type KubeContext, pemOf } from './kubeconfig.ts';
+import { KUBE_FILE_BYTES } from './kubeconfig-file.ts';
 
 /** A token is renewed this long before it ends, so that it outlives the request that it is used for. */
 export const EXPIRY_MARGIN_MS = 5000;
@@ -94,11 +95,11 @@ export function bearer(token: string, source: string): string {
 
 function readTokenFile(path: string, hasFallback: boolean): string | undefined {
   try {
-    return readFileSync(path, 'utf8').trim();
+    return readTextFile(path, 'file', KUBE_FILE_BYTES).trim();
   } catch (error) {
     if (hasFallback) return undefined;
     throw usageError(
-      `The kubeconfig's tokenFile cannot be read: ${messageOf(error)}`,
+      `The kubeconfig's tokenFile cannot be read. ${messageOf(error)}`,
       'Fix the path, or log in again.',
     );
   }

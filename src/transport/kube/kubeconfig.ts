@@ -1,10 +1,11 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { messageOf, usageError } from '../../job/errors.ts';
 import { nearest } from '../../job/suggest.ts';
 import { readTextIfAny } from '../../system/files.ts';
-import { readKubeconfig } from './kubeconfig-file.ts';
+import { readFileBytes } from '../../system/text-file.ts';
+import { KUBE_FILE_BYTES, readKubeconfig } from './kubeconfig-file.ts';
 import { conform, SHAPES } from './kubeconfig-shape.ts';
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
@@ -128,9 +129,9 @@ export function reloadContext({ files, name, server }: KubeContext, env: NodeJS.
 export function pemOf(file: string, data: string | undefined, path: string | undefined): Buffer | undefined {
   if (data) return Buffer.from(data, 'base64');
   try {
-    return path ? readFileSync(resolve(dirname(file), path)) : undefined;
+    return path ? readFileBytes(resolve(dirname(file), path), 'file', KUBE_FILE_BYTES) : undefined;
   } catch (error) {
-    throw usageError(`${file} names a file that cannot be read: ${messageOf(error)}`, 'Fix the path, or log in again.');
+    throw usageError(`${file} names a file that cannot be read. ${messageOf(error)}`, 'Fix the path, or log in again.');
   }
 }
 

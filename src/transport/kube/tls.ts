@@ -1,8 +1,9 @@
 import { X509Certificate } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import type { RequestOptions } from 'node:https';
 import { checkServerIdentity, createSecureContext, rootCertificates } from 'node:tls';
 import { usageError } from '../../job/errors.ts';
+import { readTextFile } from '../../system/text-file.ts';
+import { KUBE_FILE_BYTES } from './kubeconfig-file.ts';
 import { hostOf } from './proxy.ts';
 
 /** Where Go looks. */
@@ -70,7 +71,7 @@ function systemAuthorities(env: NodeJS.ProcessEnv): string[] {
 function firstReadable(files: string[]): [string] | undefined {
   for (const file of files) {
     try {
-      return [readFileSync(file, 'utf8')];
+      return [readTextFile(file, 'certificates', KUBE_FILE_BYTES)];
     } catch {
       // Each system has only one of them.
     }

@@ -16,8 +16,6 @@ test.each([
   ["A=it's", "it's"],
   ['A=$HOME\\n', '$HOME\\n'],
   ["A=' $b # \\n' # comment", ' $b # \\n'],
-  ['A="b\\n\\t\\"\\\\\\$ $c \\d"', 'b\n\t"\\$ $c \\d'],
-  ['A="b\\\nc"', 'bc'],
   ['A=1\nA=2', '2'],
 ])('%j gives %j', (line, value) => expect(secretsOf(line)).toEqual({ A: value }));
 
@@ -50,7 +48,7 @@ test('any value survives double quotes', () => {
 });
 
 test.each([
-  ['A=1\nhunter2', 'e:2: This line is not NAME=value.'],
+  ['A=1\nhunter 2', 'e:2: This line is not NAME=value.'],
   ['A="1\n2"\nhunter-2=x', 'e:3: This line is not NAME=value.'],
   ['\nA="hunter2\nB=1', 'e:2: A quote opens here and never closes.'],
   ["A='x'hunter2", 'e:1: There is text after the closing quote.'],

@@ -57,7 +57,7 @@ test.each([
 
 test.each([
   ['p.json', '{"a": 1,\n"a": 2}', 'p.json:2: This is not valid JSON: the key "a" is given twice'],
-  ['p.json', '{"a": 007}', 'p.json:1: This is not valid JSON: expected a value, and found "007}"'],
+  ['p.json', '{"a": 007}', 'p.json:1: This is not valid JSON: expected a comma, and found "07}"'],
   ['p.json', '[1]', 'holds a list'],
   ['p.json', '['.repeat(9999), 'nested more than'],
   ['p.yaml', 'a: 1\n b: 2', 'p.yaml:1: This is not valid YAML'],
