@@ -1,30 +1,82 @@
 import { randomBytes } from 'node:crypto';
 import { statSync, utimesSync, writeFileSync } from 'node:fs';
-import { hostname } from 'node:os';
 import { dirname } from 'node:path';
 import { systemCode } from '../job/errors.ts';
 import { readTextIfAny, removeIfAny, unlessMissing } from './files.ts';
 import { makePrivateFolder } from './folders.ts';
-import { isProcessAlive } from './processes.ts';
+import { type Liveness, livenessOf, ownIdentity, type ProcessIdentity } from './process-identity.ts';
 import { backoff, sleep } from './time.ts';
 
 const HEARTBEAT_MS = 10_000;
-/** A holder that is silent for this long is on a host that died, or its pid has been reused. */
+/** A holder that cannot be seen from here, and is silent for this long, is on a host that died. */
 const SILENCE_MS = 120_000;
-/** Steps that take one system call, and so are left half done only by a killed process. */
-const INSTANT_STEP_MS = 3000;
+/** A lock that stays empty for this long was left by a process that was killed as it made it. */
+const UNWRITTEN_MS = 3000;
 
 export interface Lock {
   release(): void;
 }
 
+let tellOfSuspended: ((note: string) => void) | undefined;
+const toldPids = new Set<number>();
+
+/** `listener` hears, once for each, of the suspended processes whose locks this process could not take. */
+export function onSuspendedHolder(listener: (note: string) => void): void {
+  tellOfSuspended = listener;
+}
+
 /**
- * Takes a lock between processes, or gives `undefined` if a live one holds it.
- * A killed holder's lock is free at once, which libraries that go by age alone cannot offer.
+ * Takes a lock between processes, or gives `undefined` if a live one holds it, even a suspended one.
+ * A killed holder's lock is free at once. Libraries that go by age alone offer neither.
  */
 export function tryLock(path: string): Lock | undefined {
+  const lock = take(path);
+  const holder = lock || !tellOfSuspended ? undefined : holderOf(path);
+  if (holder?.liveness === 'suspended' && !toldPids.has(holder.pid)) {
+    const { pid } = holder;
+    toldPids.add(pid);
+    tellOfSuspended?.(
+      `Another sortie command, process ${pid}, is suspended in the middle of the same work. Resume it (fg, or kill -CONT ${pid}), or end it.`,
+    );
+  }
+  return lock;
+}
+
+/** Whether a live process holds it. */
+export function isLocked(path: string): boolean {
+  const holder = holderOf(path);
+  return holder !== undefined && holder.liveness !== 'gone';
+}
+
+export async function withLock<T>(path: string, work: () => T | Promise<T>, signal?: AbortSignal): Promise<T> {
+  for (let tries = 0; ; tries++) {
+    const lock = tryLock(path);
+    if (lock) return holding(lock, work);
+    await sleep(backoff(tries, 5, 100), signal);
+  }
+}
+
+/** As `withLock`, for a lock that only saves work: it does not wait for a suspended holder, but works beside it. */
+export async function takingTurns<T>(path: string, work: () => T | Promise<T>, signal?: AbortSignal): Promise<T> {
+  for (let tries = 0; ; tries++) {
+    const lock = take(path);
+    if (lock) return holding(lock, work);
+    if (holderOf(path)?.liveness === 'suspended') return work();
+    await sleep(backoff(tries, 5, 100), signal);
+  }
+}
+
+async function holding<T>(lock: Lock, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } finally {
+    lock.release();
+  }
+}
+
+function take(path: string): Lock | undefined {
   makePrivateFolder(dirname(path));
-  const owner = `${process.pid} ${hostname()} ${randomBytes(6).toString('hex')}\n`;
+  const owner = ownerLine();
   if (!createExclusive(path, owner) && !(removeIfAbandoned(path) && createExclusive(path, owner))) return undefined;
   const heartbeat = setInterval(() => touch(path), HEARTBEAT_MS).unref();
   return {
@@ -35,64 +87,60 @@ export function tryLock(path: string): Lock | undefined {
   };
 }
 
-/** Whether a live process holds it. */
-export function isLocked(path: string): boolean {
-  const owner = readTextIfAny(path);
-  return owner !== undefined && !isAbandoned(path, owner);
-}
-
-export async function withLock<T>(path: string, work: () => T | Promise<T>, signal?: AbortSignal): Promise<T> {
-  for (let tries = 0; ; tries++) {
-    const lock = tryLock(path);
-    if (lock) {
-      try {
-        return await work();
-      } finally {
-        lock.release();
-      }
-    }
-    await sleep(backoff(tries, 5, 100), signal);
-  }
-}
-
 function createExclusive(path: string, content: string): boolean {
   try {
     writeFileSync(path, content, { flag: 'wx', mode: 0o600 });
-    return true;
   } catch (error) {
     if (systemCode(error) === 'EEXIST') return false;
     // A full disk lets the file be created, and refuses its content.
     if (readTextIfAny(path) === '') removeIfAny(path);
     throw error;
   }
+  // A process that was suspended before it wrote may have lost its empty file.
+  return readTextIfAny(path) === content;
 }
 
 function removeIfAbandoned(path: string): boolean {
-  const owner = readTextIfAny(path);
-  if (owner === undefined) return true;
-  if (!isAbandoned(path, owner)) return false;
+  if (isLocked(path)) return false;
   // Only one process may remove it, or a slow one would remove its successor's lock.
   const guard = `${path}.breaking`;
-  if (!createExclusive(guard, '')) {
-    if (ageOf(guard) > INSTANT_STEP_MS) removeIfAny(guard);
+  if (!createExclusive(guard, ownerLine())) {
+    if (holderOf(guard)?.liveness === 'gone') removeIfAny(guard);
     return false;
   }
   try {
-    if (readTextIfAny(path) === owner && isAbandoned(path, owner)) removeIfAny(path);
+    const holder = holderOf(path);
+    // A holder may release its lock and exit while it is being looked at, and another may have the lock by now.
+    if (holder?.liveness === 'gone' && readTextIfAny(path) === holder.line) removeIfAny(path);
     return true;
   } finally {
     removeIfAny(guard);
   }
 }
 
-function isAbandoned(path: string, owner: string): boolean {
-  if (!owner.endsWith('\n')) return ageOf(path) > INSTANT_STEP_MS;
-  const [pid, host] = owner.split(' ');
-  return (host === hostname() && !isProcessAlive(Number(pid))) || ageOf(path) > SILENCE_MS;
+/** `PID HOST TOKEN ALIVE_AT`, and on Linux `START_TICKS BOOT NAMESPACE`. */
+function ownerLine(): string {
+  const { pid, host, aliveAt, kernel } = ownIdentity();
+  const ofKernel = kernel ? [kernel.startTicks, kernel.boot, kernel.namespace] : [];
+  return `${[pid, host, randomBytes(6).toString('hex'), aliveAt, ...ofKernel].join(' ')}\n`;
 }
 
-function ageOf(path: string): number {
-  return Date.now() - (unlessMissing(() => statSync(path).mtimeMs) ?? Date.now());
+function holderOf(path: string): { line: string; pid: number; liveness: Liveness } | undefined {
+  const line = readTextIfAny(path);
+  if (line === undefined) return undefined;
+  const touchedAt = unlessMissing(() => statSync(path).mtimeMs) ?? Date.now();
+  const identity = parseOwner(line, touchedAt);
+  const liveness = identity ? livenessOf(identity) : 'unseen';
+  const isSilent = liveness === 'unseen' && Date.now() - touchedAt > (identity ? SILENCE_MS : UNWRITTEN_MS);
+  return { line, pid: identity?.pid ?? 0, liveness: isSilent ? 'gone' : liveness };
+}
+
+/** Earlier releases wrote only the first three words. */
+function parseOwner(line: string, touchedAt: number): ProcessIdentity | undefined {
+  if (!/^[1-9]\d* .*\n$/.test(line)) return undefined;
+  const [pid, host = '', , aliveAt = touchedAt, startTicks, boot, namespace = ''] = line.slice(0, -1).split(' ');
+  const kernel = boot ? { boot, namespace, startTicks: Number(startTicks) } : undefined;
+  return { pid: Number(pid), host, aliveAt: Number(aliveAt), kernel };
 }
 
 function touch(path: string): void {

@@ -1,0 +1,83 @@
+import { spawnSync } from 'node:child_process';
+import { readFileSync, readlinkSync } from 'node:fs';
+import { hostname, uptime } from 'node:os';
+import { systemCode } from '../job/errors.ts';
+import { isProcessAlive } from './processes.ts';
+
+/** The unit of times in `/proc`, which is the same on every Linux. */
+const TICK_MS = 10;
+/** `ps` gives whole seconds. */
+const START_SLACK_MS = 2000;
+
+/** What tells a process from a later one with the same pid, and from one on another machine. */
+export interface ProcessIdentity {
+  pid: number;
+  host: string;
+  /** A time at which the process existed, in milliseconds since 1970. */
+  aliveAt: number;
+  /** On Linux. Unlike the host's name and the clock, none of these changes while a process lives. */
+  kernel?: { boot: string; namespace: string; startTicks: number };
+}
+
+/** `unseen` is a process of another machine or container. */
+export type Liveness = 'running' | 'suspended' | 'gone' | 'unseen';
+
+let own: ProcessIdentity | undefined;
+
+export function ownIdentity(): ProcessIdentity {
+  own ??= { pid: process.pid, host: hostname(), aliveAt: Math.ceil(performance.timeOrigin), kernel: ownKernel() };
+  return own;
+}
+
+export function livenessOf({ pid, host, aliveAt, kernel }: ProcessIdentity): Liveness {
+  const here = ownIdentity().kernel;
+  if (kernel && kernel.boot !== here?.boot) return host === hostname() ? 'gone' : 'unseen';
+  if (kernel && kernel.namespace !== here?.namespace) return 'unseen';
+  const isHere = Boolean(kernel) || host === hostname();
+  const found = isProcessAlive(pid) ? (here ? readStat(pid) : askPs(pid)) : undefined;
+  if (!found) return isHere ? 'gone' : 'unseen';
+  const liveness = /^[Tt]/.test(found.state) ? 'suspended' : 'running';
+  if (kernel) return found.startTicks === kernel.startTicks ? liveness : 'gone';
+  // A laptop's name changes with its network, so under another name it takes the same pid and the same start.
+  if (!isHere) return Math.abs(found.startedAt - aliveAt) <= START_SLACK_MS ? liveness : 'unseen';
+  return found.startedAt <= aliveAt + START_SLACK_MS ? liveness : 'gone';
+}
+
+interface Found {
+  state: string;
+  startedAt: number;
+  startTicks?: number;
+}
+
+function ownKernel(): ProcessIdentity['kernel'] {
+  const startTicks = readStat(process.pid)?.startTicks;
+  const boot = unlessHidden(() => readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').trim()) ?? hostname();
+  const namespace = unlessHidden(() => readlinkSync('/proc/self/ns/pid')) ?? '';
+  return startTicks === undefined ? undefined : { boot, namespace, startTicks };
+}
+
+function readStat(pid: number): Found | undefined {
+  const stat = unlessHidden(() => readFileSync(`/proc/${pid}/stat`, 'latin1'));
+  if (!stat) return undefined;
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  const startTicks = Number(fields[19]);
+  return { state: fields[0] ?? '', startTicks, startedAt: Date.now() - uptime() * 1000 + startTicks * TICK_MS };
+}
+
+/** For a system with no `/proc`. The process is known to exist, so with no answer it is taken for the old one. */
+function askPs(pid: number): Found {
+  const env = { LC_ALL: 'C', TZ: 'UTC' };
+  const { stdout } = spawnSync('/bin/ps', ['-o', 'state=', '-o', 'lstart=', '-p', String(pid)], { env });
+  const [, state = '', start] = /^\s*(\S+)\s+(.+)/.exec(String(stdout ?? '')) ?? [];
+  return { state, startedAt: (start && Date.parse(`${start.trim()} UTC`)) || 0 };
+}
+
+/** Login nodes often hide the processes of other users. */
+function unlessHidden(read: () => string): string | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (['ENOENT', 'ESRCH', 'EACCES', 'EPERM'].includes(systemCode(error) ?? '')) return undefined;
+    throw error;
+  }
+}
