@@ -63,7 +63,9 @@ export interface Backend {
   /** Removes what the scheduler holds of a job whose results are home. */
   release?(job: JobRecord): Promise<void>;
   /** Removes these finished jobs' data, and whatever no other job uses. */
-  remove(jobs: JobRecord[]): Promise<void>;
+  remove(jobs: JobRecord[], guard?: RemovalGuard): Promise<void>;
+  /** What the cluster shows to be using these finished jobs' folders. `live` are the ledger's unfinished jobs here. */
+  folderUsers?(jobs: JobRecord[], live: JobRecord[], signal?: AbortSignal): Promise<FolderUser[]>;
   /** Uploads a snapshot ahead of time, and gives the number of bytes sent. */
   upload(snapshot: Snapshot, watcher: Watcher): Promise<number>;
   /** Runs a command, or with none a shell, on one node of a running job, and gives its exit code. */
@@ -183,6 +185,12 @@ export interface Outputs {
   files: OutputFile[];
   /** Why the cluster no longer has the job's outputs. */
   lost?: string;
+  /** Of a sweep, the tasks that `lost` concerns. By default, all that were asked for. */
+  lostTasks?: number[];
+  /** Why `files` may lack some. */
+  gaps?: string[];
+  /** Lists all that the job wrote, outputs or not, as it is now. Without it, nothing of the job may be removed. */
+  written?(signal?: AbortSignal): Promise<Written>;
   /** Looks through the job's whole folder, outputs or not, where that is still there. */
   search?(globs: string[], signal?: AbortSignal): Promise<OutputFile[]>;
   /** Reads many small files at once. It leaves out any that it could not verify. The next call reuses the memory. */
@@ -191,7 +199,39 @@ export interface Outputs {
   readLarge(file: OutputFile, offset: number, signal?: AbortSignal): AsyncGenerator<FilePiece, void>;
 }
 
-export type FilePiece = { data: Buffer } | { digest: string } | { unreadable: true };
+/** All that a job wrote, but for what can be made again. A file that is an output has the same path here. */
+export interface Written extends Pick<Outputs, 'files' | 'readSmall' | 'readLarge'> {
+  /** Why the listing is not complete. */
+  gaps: string[];
+  /** The SHA-256 of the log in the job's folder. It saves reading the log again. */
+  logDigest?: string;
+  /** Lets `Backend.remove` see whether the folder is still as it was listed. */
+  seal?: string;
+}
+
+export interface FolderUser {
+  /** The id of the job whose folder is in use. */
+  of: string;
+  /** Such as `Slurm job 12`. */
+  user: string;
+  isJob: boolean;
+}
+
+export interface RemovalGuard {
+  /** `Written.seal`, by job id. */
+  seals: Map<string, string>;
+  /** Told of each job whose data stays after all. */
+  onKept(id: string, why: string): void;
+}
+
+/** What was being done to a file while it was read. A `paused` writer has it open. */
+export type Writer = 'none' | 'paused' | 'appending' | 'rewriting';
+
+export type FilePiece =
+  | { data: Buffer }
+  | { digest: string; writer?: Writer; ageSeconds?: number }
+  | { unreadable: true }
+  | { missing: true };
 
 export interface OutputFile {
   /** Relative to the job's folder, as the cluster gave it: not to be trusted. */
@@ -205,6 +245,13 @@ export interface OutputFile {
   stamp: string;
   /** Something else has written to it since the job ended. */
   changedSince?: boolean;
+  /** The job listed it at its end, and the cluster does not show it now; or shows this shorter file. */
+  isMissing?: boolean;
+  shrunkTo?: OutputFile;
+  /** Its writer may still run. */
+  mayChange?: boolean;
+  /** With `mayChange`: it was written to just now. */
+  isFresh?: boolean;
 }
 
 /** One line of `sortie check`. */

@@ -8,7 +8,7 @@ import { printable, type Terminal } from './terminal.ts';
 type Colors = Terminal['out'];
 
 /** What a job and a task have in common. */
-type Standing = Pick<Job, 'state' | 'reason' | 'exitCode' | 'attempt'> & { stale?: boolean };
+type Standing = Pick<Job, 'state' | 'reason' | 'exitCode' | 'attempt'> & Partial<Pick<Job, 'stale' | 'lostResults'>>;
 
 const SHOWN_PARAMETERS = 30;
 const LONGEST_PARAMETER = 120;
@@ -26,16 +26,18 @@ const FAILURES: Record<NonNullable<Job['reason']>, string> = {
 };
 
 /** Such as `failed (exit 3)` or `running (stale)`. */
-export function stateText({ state, reason, exitCode, stale, attempt }: Standing): string {
+export function stateText({ state, reason, exitCode, stale, attempt, lostResults }: Standing): string {
   const remarks = [
-    reason && (reason === 'exit' ? `exit ${exitCode}` : FAILURES[reason]),
+    reason && (reason === 'exit' && !lostResults ? `exit ${exitCode}` : FAILURES[reason]),
     attempt > 1 && `attempt ${attempt}`,
     stale && 'stale',
+    lostResults && 'results lost',
   ].filter(Boolean);
   return remarks.length ? `${state} (${remarks.join(', ')})` : state;
 }
 
-export function statePaint({ state, stale }: Standing, colors: Colors): (text: string) => string {
+export function statePaint({ state, stale, lostResults }: Standing, colors: Colors): (text: string) => string {
+  if (lostResults) return colors.red;
   if (state === 'succeeded') return colors.green;
   if (state === 'failed' || state === 'lost') return colors.red;
   return state === 'running' && !stale ? colors.cyan : colors.yellow;
@@ -74,6 +76,7 @@ export function jobDetails(job: Job, colors: Colors, isWhole = false): string {
   const fields: [string, string | number | null][] = [
     [job.taskCount ? 'Tally' : 'Why', job.detail],
     ['Stale', job.staleBecause],
+    ['Lost', job.lostResults],
     ['Exit code', job.exitCode],
     ['Name', job.name],
     ['Cluster', job.cluster],

@@ -5,7 +5,7 @@ import { publicId } from '../job/race.ts';
 import type { JobRecord } from '../job/record.ts';
 import { quoteAll } from '../job/shell-words.ts';
 import type { Command } from '../job/spec.ts';
-import { exitCodeOf, type FailureReason, type JobState } from '../job/status.ts';
+import { EXIT, exitCodeOf, type FailureReason, isFinal, type JobState } from '../job/status.ts';
 import { taskCount } from '../job/sweep.ts';
 import { isSweep } from '../job/tasks.ts';
 import type { Ledger } from '../ledger/ledger.ts';
@@ -35,6 +35,8 @@ export interface Job {
   outputDir: string;
   /** Whether all its outputs have come home since it ended. */
   collected: boolean;
+  /** Which of its results went from the cluster before they came home. `exitCode` is then 125. */
+  lostResults: string | null;
   /** Whether `gc` has removed it from its cluster, or it never got there. */
   removed: boolean;
   submittedAt: string;
@@ -84,12 +86,13 @@ function plainJob(record: JobRecord): Job {
     nativeName: record.spec.nativeName ?? null,
     state: status.state,
     reason: status.reason ?? null,
-    exitCode: exitCodeOf(status),
+    exitCode: record.lostResults && isFinal(status.state) ? EXIT.failure : exitCodeOf(status),
     stale: record.staleBecause !== undefined,
     attempt: status.attempt,
     gitCommit: record.git?.commit ?? null,
     outputDir: outputDirOf(record),
     collected: record.collected ?? false,
+    lostResults: record.lostResults ?? null,
     removed: record.removed ?? false,
     submittedAt: record.submittedAt,
     startedAt: status.startedAt ?? null,

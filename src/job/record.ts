@@ -75,6 +75,9 @@ export interface JobRecord extends Submission {
   logHomeBytes?: number;
   /** Whether the log and all outputs have come home since the job ended. */
   collected?: boolean;
+  /** Which of its results went from the cluster before they came home; and of a sweep, the tasks that those were of. */
+  lostResults?: string;
+  lostTasks?: string;
   /** False once `on_pull` has been started, and true once it has succeeded. */
   hasRunOnPull?: boolean;
   /** Whether the scheduler's own objects have been removed, as they are once the results are home. */

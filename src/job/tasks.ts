@@ -5,9 +5,6 @@ import type { JobRecord } from './record.ts';
 import { isFinal, type JobState, type Status, supersedes, type TaskGroup } from './status.ts';
 import { taskCount } from './sweep.ts';
 
-/** What the copies of all of a sweep's tasks may put on a shared disk. */
-const SHARED_FILES = 20_000;
-const SHARED_BYTES = 256 * 1024 ** 2;
 const COUNTED: JobState[] = ['running', 'starting', 'queued', 'succeeded', 'failed', 'cancelled', 'lost'];
 
 export function isSweep({ spec, task }: Pick<JobRecord, 'spec' | 'task'>): boolean {
@@ -16,10 +13,7 @@ export function isSweep({ spec, task }: Pick<JobRecord, 'spec' | 'task'>): boole
 
 /** Whether each task unpacks on its node's own disk, and not beside its log. */
 export function unpacksOnNode({ spec, snapshot }: Pick<JobRecord, 'spec' | 'snapshot'>): boolean {
-  if (!spec.sweep || !snapshot || rankCount(spec) > 1) return false;
-  const count = taskCount(spec);
-  const isBurden = snapshot.files * count > SHARED_FILES || snapshot.bytes * count > SHARED_BYTES;
-  return spec.sweep.taskFolder ? spec.sweep.taskFolder === 'node' : isBurden;
+  return spec.sweep?.taskFolder === 'node' && snapshot !== undefined && rankCount(spec) === 1;
 }
 
 /** The first task that no array holds yet, if there is one. */
@@ -47,6 +41,7 @@ export function taskRecords(sweep: JobRecord): (task: number) => JobRecord {
   const statuses = taskStatuses(sweep);
   const cancelled = new Set(parseRanges(sweep.cancelledTasks));
   const collected = new Set(parseRanges(sweep.collectedTasks));
+  const lost = new Set(parseRanges(sweep.lostTasks));
   return (task) => {
     const { placement } = sweep;
     const array = placement?.arrays?.find(({ first, last }) => first <= task && task <= last);
@@ -59,6 +54,7 @@ export function taskRecords(sweep: JobRecord): (task: number) => JobRecord {
       cancelRequested: sweep.cancelRequested || cancelled.has(task),
       logHomeBytes: undefined,
       collected: collected.has(task),
+      lostResults: lost.has(task) ? sweep.lostResults : undefined,
     };
   };
 }

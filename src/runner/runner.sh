@@ -89,7 +89,7 @@ make_folder() {
     rm -rf "$dir/work"
     return 1
   fi
-  if [ "$outputs" = changed ]; then keep_listing before list_all || return; fi
+  if [ ! -L "$dir/work" ]; then keep_listing before list_before || return; fi
   : >"$dir/ready"
 }
 
