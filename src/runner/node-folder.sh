@@ -1,30 +1,43 @@
 # shellcheck shell=sh disable=SC2154,SC2016
 # A sweep's task may work on its node's own disk, under $node_folder. What it wrote goes to the shared disk at its end.
+# There it is `work` between attempts, and `kept` during one.
 
 on_node() { [ -n "$node_folder" ] && [ -L "$dir/work" ]; }
 
 # Leaves $dir/work as a link to the copy, with the files of earlier attempts in it.
 make_node_folder() {
+  # An attempt that was killed left its files on its node, which may be this one.
+  if [ -L "$dir/work" ] && [ -d "$dir/work" ] && [ -e "$dir/launched" ]; then keep_node_files || return; fi
+  if [ -L "$dir/work" ] && [ -e "$dir/launched" ]; then say "an earlier attempt left files on another node, in $(readlink "$dir/work")"; fi
+  rm -f "$dir/launched"
+  # A kill came between the two steps that put a whole copy in its place.
+  [ -L "$dir/work" ] || [ -e "$dir/work" ] || [ ! -d "$dir/keeping" ] || mv "$dir/keeping" "$dir/work" || return
   copy=$(mktemp -d "$node_folder/sortie-$id.XXXXXX") || return
-  if [ -L "$dir/work" ]; then rm -f "$dir/work"; elif [ -d "$dir/work" ]; then mv "$dir/work" "$dir/kept"; fi
-  ln -s "$copy/work" "$dir/work" && unpack "$copy/work" && list_all >"$dir/before" || return
+  if [ -L "$dir/work" ]; then rm -f "$dir/work"; elif [ -d "$dir/work" ]; then rm -rf "$dir/kept" && mv "$dir/work" "$dir/kept" || return; fi
+  ln -s "$copy/work" "$dir/work" && unpack "$copy/work" && list_before >"$dir/before" || return
   [ ! -d "$dir/kept" ] || cp -pRP "$dir/kept/." "$copy/work/"
 }
 
-# After the outputs are listed. It keeps all that has changed, as a checkpoint need not be among them.
-keep_node_files() {
+# The paths in the `describe` lines on stdin, each once and ended by a NUL.
+paths_of() {
+  cut -d '|' -f 5- | LC_ALL=C sort -u | LC_ALL=C awk '/^\.\// { gsub("//n", "\001"); print }' | LC_ALL=C tr '\n\001' '\000\n'
+}
+
+# Keeps all that the task wrote, as a checkpoint need not be an output. The node's copy goes only if that was whole.
+# A scheduler's TERM reaches every process of a job, and must not cut the copy short.
+keep_node_files() (
+  trap '' TERM HUP INT USR1 USR2
   copy=$(readlink "$dir/work")
-  rm -rf "$dir/keeping" && mkdir -p "$dir/keeping/$prefix" || return
-  if [ -e "$dir/ready" ]; then
-    { cat "$dir/outputs" && outputs=changed list_outputs; } | cut -d '|' -f 5- | LC_ALL=C sort -u |
-      LC_ALL=C awk '{ gsub("//n", "\001"); print }' | LC_ALL=C tr '\n\001' '\000\n' | (
+  rm -rf "$dir/keeping" "$dir/keeping.failed" && mkdir -p "$dir/keeping/$prefix" || exit
+  if [ -e "$dir/launched" ] || [ -e "$dir/ready" ]; then
+    { cat "$dir/outputs" 2>/dev/null; list_written || : >"$dir/keeping.failed"; } | paths_of | (
       cd "$copy/$prefix" &&
         COPYFILE_DISABLE=1 xargs -0 sh -c '[ $# -eq 0 ] || { tar -cf - "$@" || rm -rf "$0"; } | tar -xpof - -C "$0"' "$dir/keeping/$prefix"
-    ) && [ -d "$dir/keeping/$prefix" ] || return
+    ) && [ -d "$dir/keeping/$prefix" ] && [ ! -e "$dir/keeping.failed" ] || exit
   elif [ -d "$dir/kept" ]; then
     rm -rf "$dir/keeping" && mv "$dir/kept" "$dir/keeping"
   fi
-  rm -f "$dir/work" && mv "$dir/keeping" "$dir/work" || return
+  rm -f "$dir/work" && mv "$dir/keeping" "$dir/work" || exit
   rm -rf "$dir/kept" "${copy%/work}" 2>/dev/null
-  return 0
-}
+  exit 0
+)

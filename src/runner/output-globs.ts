@@ -4,9 +4,10 @@ import { addingGlobs } from '../job/spec.ts';
 /**
  * Shell words for the places where files that match these globs can lie. The job lists only those, so a pattern
  * like `logs/*.txt` does not walk a whole working folder. The client then matches the patterns exactly.
+ * `folder` is a shell word that ends in a slash.
  */
-export function searchStarts(globs: string[]): string {
-  return [...new Set(addingGlobs(globs).map(searchStart))].join(' ');
+export function searchStarts(globs: string[], folder = ''): string {
+  return [...new Set(addingGlobs(globs).map((glob) => folder + searchStart(glob)))].join(' ');
 }
 
 function searchStart(glob: string): string {

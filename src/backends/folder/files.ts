@@ -16,7 +16,7 @@ export async function openFolderOutputs(root: Root, job: JobRecord, signal?: Abo
   // A job that was killed, or never started, could not remove its own secrets.
   const tidy = isFinal(job.status.state) ? 'rm -f "$dir"/secrets*.sh\n' : '';
   const locate = `${rootScript(root, job, {})}need_root\ndir=$root/jobs/${quote(job.id)}\n${tidy}`;
-  const outputs = await openShellOutputs(await root.shell(), locate, job.spec, signal);
+  const outputs = await openShellOutputs(await root.shell(), locate, job, signal);
   if (!outputs) throw folderMissing(root, job);
   return outputs;
 }

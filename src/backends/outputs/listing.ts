@@ -7,26 +7,28 @@ const LINE = /^([0-9a-f]+)\|(\d+)\|(-?\d+)\|([^|]*)\|(?:\.\/)?(.+)$/is;
 const FILE_TYPE = 0o170000;
 const LINK = 0o120000;
 
+/** A file that has not changed for this long is taken to be between two versions, and not in the middle of one. */
+export const QUIET_SECONDS = 2;
+
 /** Reads what the runner's `describe` prints. */
 export function parseListing(text: string): OutputFile[] {
-  const files = new Map<string, OutputFile>();
-  for (const line of text.split('\n')) {
-    const [, mode = '', bytes = '', modified = '', stamp = '', name] = LINE.exec(line) ?? [];
-    if (!name) continue;
+  const files = text.split('\n').flatMap((line) => parseLine(line) ?? []);
+  return [...new Map(files.map((file) => [file.path, file])).values()];
+}
+
+export function parseLine(line: string): OutputFile | undefined {
+  const [, mode = '', bytes = '', modified = '', stamp = '', name] = LINE.exec(line) ?? [];
+  if (!name) return undefined;
+  const bits = Number.parseInt(mode, 16);
+  return {
     // A newline at the start of a name follows a real slash, so the last two of a run of slashes are the escape.
-    const path = name.replace(/\/\/n/g, '\n');
-    const bits = Number.parseInt(mode, 16);
-    const isLink = (bits & FILE_TYPE) === LINK;
-    files.set(path, {
-      path,
-      isLink,
-      bytes: Number(bytes),
-      mode: bits & 0o777,
-      modifiedSeconds: Number(modified),
-      stamp: `${bytes} ${stamp}`,
-    });
-  }
-  return [...files.values()];
+    path: name.replace(/\/\/n/g, '\n'),
+    isLink: (bits & FILE_TYPE) === LINK,
+    bytes: Number(bytes),
+    mode: bits & 0o777,
+    modifiedSeconds: Number(modified),
+    stamp: `${bytes} ${stamp}`,
+  };
 }
 
 /** Of the files that a job listed, those that are its outputs. */
@@ -46,5 +48,6 @@ export function selectOutputs(files: OutputFile[], { outputs, links, prepare }: 
 
 /** For a job that has none, or whose outputs are `lost`. */
 export function noOutputs(lost?: string): Outputs {
-  return { files: [], lost, readSmall: async () => new Map(), async *readLarge() {} };
+  const readers = { readSmall: async () => new Map(), async *readLarge() {} };
+  return { files: [], lost, ...readers, written: async () => ({ files: [], gaps: [], ...readers }) };
 }

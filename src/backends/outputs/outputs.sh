@@ -1,22 +1,22 @@
-# shellcheck shell=sh disable=SC2154,SC1091,SC2034
-# Finds and lists the outputs of the job in $dir.
+# shellcheck shell=sh disable=SC2154
+# Lists job folders as they are now. Needs folder.sh, $outputs, $prefix, and two functions: `folders`, which prints
+# the folders' names, and `starts FOLDER`, which prints the places under a project's folder where outputs can lie.
 
-if [ ! -e "$dir/job.sh" ]; then
-  mark nofolder
-  exit 0
-fi
-. "$dir/job.sh"
-. "$dir/folder.sh"
-base=$dir/work/$prefix
+survey_outputs() {
+  inner=work/${prefix:+${prefix%/}/}
+  [ "$outputs" = changed ] || passed_over=
+  {
+    while read -r name; do
+      for own in started before ready launched ended outputs exit log; do existing "$name/./$own"; done
+      starts "$name/./$inner"
+    done | describe '' "$passed_over" || echo !
+  } | compare "$outputs" "$inner./"
+}
 
-# A finished job made its own list, on a node that had seen all of its files.
-send_listing() {
-  mark listing
-  if [ -e "$dir/exit" ] && [ -e "$dir/outputs" ]; then
-    cat "$dir/outputs"
-    # Other jobs write to a workdir too.
-    if [ -L "$dir/work" ]; then mark present && list_outputs; fi
-  elif [ -e "$dir/ready" ] && [ -d "$dir/work" ]; then
-    list_outputs
-  fi
+# send_survey KIND: `outputs` or `written`.
+send_survey() {
+  mark listing "$(date +%s)"
+  { said=$({ folders | "survey_$1"; } 2>&1 >&4); } 4>&1 && return
+  mark incomplete
+  printf '%s\n' "$said" | head -n 20
 }

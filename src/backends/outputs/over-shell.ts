@@ -2,51 +2,60 @@ import { createHash } from 'node:crypto';
 import { Parser } from 'tar/parse';
 import type { ReadEntry } from 'tar/read-entry';
 import { bytesFromText } from '../../job/bytes.ts';
+import type { JobRecord } from '../../job/record.ts';
 import { assignments, quote } from '../../job/shell-words.ts';
-import type { JobSpec } from '../../job/spec.ts';
-import { searchStarts } from '../../runner/output-globs.ts';
-import { ask, compact, type Shell, sectionNamed } from '../../transport/shell.ts';
-import type { FilePiece, OutputFile, Outputs } from '../backend.ts';
-import { parseListing, selectOutputs } from './listing.ts';
-import script from './outputs.sh?raw';
+import { compact, type Shell, sectionNamed } from '../../transport/shell.ts';
+import type { FilePiece, OutputFile, Outputs, Writer } from '../backend.ts';
+import { noOutputs, QUIET_SECONDS, selectOutputs } from './listing.ts';
 import read from './read.sh?raw';
-import type { Readers } from './tree.ts';
+import { emptySurvey, outputsIn, projectFolder, type SurveyRequest, survey, writtenIn } from './survey.ts';
+import { joinedTree, type Origin, type Readers } from './tree.ts';
 
-/** Walking a large tree on a shared disk is slow, and says nothing meanwhile. */
-export const LIST_PATIENCE_MS = 300_000;
 const READ_PATIENCE_MS = 60_000;
 const SLOWEST_DIGEST_BYTES_PER_MS = 20_000;
+const SEND_LOG_DIGEST = '[ ! -r "$dir/log" ] || mark log "$(sha256 <"$dir/log")"';
 
 /** The outputs of the job whose folder `locate` puts in `$dir`, or `undefined` if that folder is gone. */
 export async function openShellOutputs(
   shell: Shell,
   locate: string,
-  spec: JobSpec,
+  job: JobRecord,
   signal?: AbortSignal,
 ): Promise<Outputs | undefined> {
-  const prelude = locate + compact(script);
-  const reply = await ask(shell, { script: `${prelude}send_listing`, patienceMs: LIST_PATIENCE_MS, signal });
-  const listing = sectionNamed(reply, 'listing');
-  if (!listing) return undefined;
-  const present = new Map(parseListing(sectionNamed(reply, 'present')?.text ?? '').map((file) => [file.path, file]));
-  const asItIsNow = (file: OutputFile): OutputFile => {
-    const now = present.get(file.path);
-    return now && (now.bytes !== file.bytes || now.modifiedSeconds !== file.modifiedSeconds)
-      ? { ...now, stamp: file.stamp, changedSince: true }
-      : file;
+  const enter = `${locate}\n[ -d "$dir" ] || exit 0\ncd "\${dir%/*}" || exit\n`;
+  const list = async (more: Partial<SurveyRequest>, signal: AbortSignal | undefined) => {
+    const found = await survey(shell, job, { locate: enter, folders: `echo "\${dir##*/}"`, ...more }, signal);
+    return found && { ...found, folder: [...found.folders.values()][0] ?? emptySurvey() };
   };
+  const first = await list({}, signal);
+  if (!first) return undefined;
   return {
-    files: selectOutputs(parseListing(listing.text), spec).map(asItIsNow),
+    files: outputsIn(first.folder, job, job.status, first.nowSeconds),
+    gaps: first.gaps,
+    ...shellReaders(shell, `${locate}\nbase=$dir/${quote(projectFolder(job))}\n`),
     async search(globs, signal) {
-      const find = `${prelude}mark listing\ncd "$dir/work/$prefix" 2>/dev/null || exit 0\nlist_existing ${searchStarts(globs)}`;
-      const found = sectionNamed(await ask(shell, { script: find, patienceMs: LIST_PATIENCE_MS, signal }), 'listing');
-      return selectOutputs(parseListing(found?.text ?? ''), { ...spec, outputs: globs });
+      const { asListed, unlisted } = (await list({ of: globs }, signal))?.folder ?? emptySurvey();
+      return selectOutputs([...asListed, ...unlisted], { ...job.spec, outputs: globs });
     },
-    ...shellReaders(shell, prelude),
+    async written(signal) {
+      const now = await list({ of: 'written', andThen: SEND_LOG_DIGEST }, signal);
+      if (!now) return { ...noOutputs(), gaps: [] };
+      const part = shellReaders(shell, `${locate}\nbase=$dir\n`);
+      const origins = writtenIn(now.folder, job, job.status, now.nowSeconds).map(([file, path]): [string, Origin] => [
+        file.path,
+        { part, file: { ...file, path } },
+      ]);
+      return {
+        ...joinedTree(new Map(origins)),
+        gaps: now.gaps,
+        logDigest: sectionNamed(now.reply, 'log')?.words[0],
+        seal: `dir=${quote(job.id)}\n${now.seal}`,
+      };
+    },
   };
 }
 
-/** `locate` defines `sha256`, and the `$base` that paths are relative to. */
+/** `locate` defines the `$base` that paths are relative to. */
 export function shellReaders(shell: Shell, locate: string, { followLinks = false } = {}): Readers {
   const prelude = locate + assignments({ follow_links: followLinks }) + compact(read);
   const room = new Room();
@@ -117,7 +126,7 @@ function keep(entry: ReadEntry, wanted: Map<string, OutputFile>, contents: Map<s
   // The parser replaces bytes that are not UTF-8, so such a link has to come alone.
   if (file?.isLink && entry.type === 'SymbolicLink' && !entry.linkpath?.includes('\ufffd'))
     contents.set(file.path, Buffer.from(entry.linkpath ?? ''));
-  if (file && !file.isLink && entry.type === 'File' && entry.size === file.bytes) {
+  if (file && !file.isLink && entry.type === 'File' && isAsListed(entry, file)) {
     const content = room.take(file.bytes);
     let filled = 0;
     entry.on('data', (chunk) => {
@@ -128,6 +137,10 @@ function keep(entry: ReadEntry, wanted: Map<string, OutputFile>, contents: Map<s
   entry.resume();
 }
 
+function isAsListed({ size, mtime }: ReadEntry, { bytes, modifiedSeconds, mayChange }: OutputFile): boolean {
+  return size === bytes && (!mayChange || Math.floor(Number(mtime) / 1000) === modifiedSeconds);
+}
+
 async function* readLarge(
   shell: Shell,
   prelude: string,
@@ -135,11 +148,13 @@ async function* readLarge(
   offset: number,
   signal: AbortSignal | undefined,
 ): AsyncGenerator<FilePiece, void> {
-  const script = `${prelude}send_large ${quote(`./${file.path}`)} ${offset}`;
+  const script = `${prelude}send_large ${quote(`./${file.path}`)} ${offset} ${file.mayChange ? QUIET_SECONDS : 0}`;
   const patienceMs = READ_PATIENCE_MS + Math.round(file.bytes / SLOWEST_DIGEST_BYTES_PER_MS);
   for await (const part of shell.stream({ script, patienceMs, signal })) {
+    const [name, digest = '', writer, age] = 'mark' in part ? part.mark : [];
     if ('data' in part) yield part;
-    else if (part.mark[0] === 'unreadable') yield { unreadable: true };
-    else if (part.mark[0] === 'digest') yield { digest: part.mark[1] ?? '' };
+    else if (name === 'unreadable') yield { unreadable: true };
+    else if (name === 'missing') yield { missing: true };
+    else if (name === 'digest') yield { digest, writer: writer as Writer | undefined, ageSeconds: Number(age) };
   }
 }

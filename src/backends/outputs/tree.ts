@@ -1,10 +1,12 @@
-import type { OutputFile, Outputs } from '../backend.ts';
+import { inTurns } from '../../system/turns.ts';
+import type { OutputFile, Outputs, Written } from '../backend.ts';
 
 export const LOG_NAME = 'sortie.log';
 /** In the target of a copy, or an `output_dir`: where files stay until they are verified, as a rename needs one disk. */
 export const PARTIAL_FOLDER = '.sortie-partial';
 
 export type Readers = Pick<Outputs, 'readSmall' | 'readLarge'>;
+export type Tree = Readers & Pick<Outputs, 'files'>;
 
 /** Where a file of a joined tree really is. */
 export interface Origin {
@@ -12,25 +14,78 @@ export interface Origin {
   file: OutputFile;
 }
 
-/** Files from several places, or under other names, as one job's outputs. */
-export function joinedTree(origins: Map<string, Origin>, lost: string[] = []): Outputs {
-  const originOf = ({ path }: OutputFile) => origins.get(path) as Origin;
+/** One of several that `joinOutputs` makes into one. */
+export interface Part {
+  outputs: Outputs;
+  /** For messages, such as `Rank 1`. */
+  label: string;
+  /** The task of a sweep that it belongs to. */
+  task?: number;
+  /** A file's path in the joined tree. It must give the same answer whenever it is asked. */
+  place(path: string): string;
+}
+
+const PARTS_AT_ONCE = 8;
+
+/** Several jobs' outputs as one job's. Its listing of all that was written is complete only if each of theirs is. */
+export function joinOutputs(parts: Part[]): Outputs {
+  const join = (trees: Tree[]): Tree =>
+    joinedTree(
+      new Map(
+        trees.flatMap((part, at) =>
+          part.files.map((file): [string, Origin] => [(parts[at] as Part).place(file.path), { part, file }]),
+        ),
+      ),
+    );
+  const gapsOf = (trees: { gaps?: string[] }[]): string[] =>
+    trees.flatMap(({ gaps = [] }, at) => gaps.map((gap) => `${parts[at]?.label}: ${gap}`));
+  const lost = parts.filter(({ outputs }) => outputs.lost);
+  const all = parts.map(({ outputs }) => outputs);
   return {
-    files: [...origins].map(([path, { file }]) => ({ ...file, path })),
+    ...join(all),
+    gaps: gapsOf(all),
+    lost: lost.map(({ label, outputs }) => `${label}: ${outputs.lost}`).join('\n') || undefined,
+    lostTasks: lost.flatMap(({ task }) => task ?? []),
+    async written(signal) {
+      const trees = await inTurns(all, PARTS_AT_ONCE, (outputs) => writtenOf(outputs, signal));
+      return { ...join(trees), gaps: gapsOf(trees) };
+    },
+  };
+}
+
+/** All that a job wrote, or where its cluster cannot tell, its outputs and word of that. */
+export async function writtenOf(outputs: Outputs, signal?: AbortSignal): Promise<Written> {
+  return outputs.written?.(signal) ?? { ...outputs, gaps: ['its cluster cannot list all that it wrote'] };
+}
+
+/** Files from several places, or under other names. */
+export function joinedTree(origins: Map<string, Origin>, lost: string[] = []): Outputs {
+  const originOf = (file: OutputFile): Origin => {
+    const origin = origins.get(file.path) as Origin;
+    return { part: origin.part, file: { ...file, path: origin.file.path } };
+  };
+  return {
+    files: [...origins].map(([path, { file }]) => ({
+      ...file,
+      path,
+      shrunkTo: file.shrunkTo && { ...file.shrunkTo, path },
+    })),
     lost: lost.join('\n') || undefined,
     async readSmall(files, signal) {
-      const byPart = new Map<Readers, OutputFile[]>();
-      for (const file of files)
-        if (!byPart.get(originOf(file).part)?.push(file)) byPart.set(originOf(file).part, [file]);
+      const byPart = new Map<Readers, [path: string, origin: OutputFile][]>();
+      for (const file of files) {
+        const { part, file: origin } = originOf(file);
+        if (!byPart.get(part)?.push([file.path, origin])) byPart.set(part, [[file.path, origin]]);
+      }
       const contents = new Map<string, Buffer>();
       for (const [part, here] of byPart) {
         const read = await part.readSmall(
-          here.map((file) => originOf(file).file),
+          here.map(([, origin]) => origin),
           signal,
         );
-        for (const file of here) {
-          const content = read.get(originOf(file).file.path);
-          if (content) contents.set(file.path, content);
+        for (const [path, origin] of here) {
+          const content = read.get(origin.path);
+          if (content) contents.set(path, content);
         }
       }
       return contents;

@@ -110,7 +110,7 @@ async function resume(
     for await (const piece of outputs.readLarge(file, bytes, signal)) {
       if ('unreadable' in piece) throw new Misfit('its mode does not let you read it');
       if ('digest' in piece) expected = piece.digest;
-      else {
+      else if ('data' in piece) {
         hash.update(piece.data);
         await handle.writeFile(piece.data);
         bytes += piece.data.length;
