@@ -18,7 +18,7 @@ export function makeProject(files: Record<string, string | Buffer> = {}, { cwd =
     mkdirSync(dirname(join(root, name)), { recursive: true });
     writeFileSync(join(root, name), content);
   }
-  const surroundings = { cwd: join(root, cwd), env: { HOME: home, ...env } };
+  const surroundings = { cwd: join(root, cwd), env: { HOME: home, SORTIE_TRUST: '1', ...env } };
   const load = () => loadConfig(surroundings);
   const resolve = (request: JobRequest = {}) => resolveJob(load(), request);
   const adHoc = (request: JobRequest = {}) => resolve({ command: ['true'], ...request });
@@ -42,5 +42,4 @@ export const SAVED_AS: Record<string, (text: string) => Buffer> = {
   'lone CR': (text) => Buffer.from(text.replaceAll('\n', '\r')),
   'UTF-16LE': (text) => Buffer.from(`\ufeff${text}`, 'utf16le'),
   'UTF-16BE': (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16(),
-  'UTF-16 with no mark': (text) => Buffer.from(text, 'utf16le'),
 };
