@@ -40,6 +40,7 @@ export const CLUSTER_TYPES = {
 
 const duration = parsed(parseDuration);
 const durationOrZero = parsed((written) => parseDuration(written, { allowZero: true }));
+const rootAccess = oneOf('owner', 'group', 'all');
 const gpuTypeNames = tableOf((type) => type.toLowerCase(), label);
 
 function localCluster(name: string, keys: ClusterKeys, home: string): LocalCluster {
@@ -47,6 +48,7 @@ function localCluster(name: string, keys: ClusterKeys, home: string): LocalClust
     type: 'local',
     name,
     root: keys.latest('root', clusterPath)?.('local') ?? literalTemplate(join(home, 'local')),
+    rootAccess: keys.latest('root_access', rootAccess),
     pollSeconds: keys.latest('poll', duration) ?? 1,
   };
 }
@@ -56,6 +58,7 @@ function slurmCluster(name: string, keys: ClusterKeys): SlurmCluster {
     type: 'slurm',
     name,
     root: keys.latest('root', clusterPath)?.('slurm') ?? '~/.sortie',
+    rootAccess: keys.latest('root_access', rootAccess),
     pollSeconds: keys.latest('poll', duration) ?? 10,
     ssh: keys.latest('ssh', parsed(sshDestination)),
     sshConfig: keys.latest('ssh_config', localFile),

@@ -3,11 +3,15 @@ import type { PodSettings } from './pod-settings.ts';
 /** How to reach a cluster, and its site's habits. Each job's record keeps a copy, so it outlives the config file. */
 export type Cluster = LocalCluster | SlurmCluster | KubernetesCluster;
 
+/** Who may enter a cluster's root. */
+export type RootAccess = 'owner' | 'group' | 'all';
+
 export interface LocalCluster {
   type: 'local';
   name: string;
   /** Where job folders live. `~` and `$NAME` are expanded. */
   root: string;
+  rootAccess?: RootAccess;
   pollSeconds: number;
 }
 
@@ -16,6 +20,7 @@ export interface SlurmCluster {
   name: string;
   /** Where job folders live. `~` and `$NAME` are expanded on the cluster. */
   root: string;
+  rootAccess?: RootAccess;
   /** The least time between two status queries to the scheduler. */
   pollSeconds: number;
   /** An ssh alias or `user@host`. Without one, this machine is the login node. */

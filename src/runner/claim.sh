@@ -3,6 +3,8 @@
 claim() {
   owner=
   draft=$1.$2.$$
+  # A purge takes empty folders.
+  case ${1%/*} in */claims) [ -d "${1%/*}" ] || mkdir "${1%/*}" 2>/dev/null ;; esac
   if [ ! -e "$1" ] && echo "$2" >"$draft"; then
     # The second way is for disks that have no hard links.
     ln "$draft" "$1" 2>/dev/null || [ -e "$1" ] || (set -C && echo "$2" >"$1") 2>/dev/null

@@ -11,6 +11,7 @@ import attempts from './attempts.sh?raw';
 import claim from './claim.sh?raw';
 import { commandWords, pointLine, scriptText, valueLines, writeParams } from './command.ts';
 import enter from './enter.sh?raw';
+import { environmentFiles, environmentHash } from './environment.ts';
 import folder from './folder.sh?raw';
 import gate from './gate.sh?raw';
 import launch from './launch.sh?raw';
@@ -81,6 +82,7 @@ export function jobFiles(job: Submission, settings: RunnerSettings): Record<stri
   return {
     'job.sh': settingsFile(job, settings),
     'command.sh': commandFile(job, settings),
+    ...environmentFiles(job),
     ...(command.kind === 'script' && { script: scriptText(job.spec) }),
     ...(job.spec.sweep && { points: pointsFile(job.spec) }),
   };
@@ -92,11 +94,6 @@ function pointsFile(spec: JobSpec): string {
 
 export function secretsFile(secrets: Secrets): string {
   return exportLines(secrets);
-}
-
-/** Names the environment that `prepare` builds from these files. */
-export function environmentHash({ spec, prepareDigests }: Submission): string | undefined {
-  return spec.prepare && shortHash(spec.prepare, prepareDigests, spec.setup, ...(spec.image ? [spec.image] : []));
 }
 
 /** The variables that the job and its `prepare` command share. */
@@ -157,7 +154,7 @@ function commandFile(job: Submission, settings: RunnerSettings): string {
   const lines = [
     `cd -P "$sortie_dir/work"${prefix} || sortie_fail "$(uname -n) cannot enter the job's folder"`,
     ...Object.entries(spec.links).map(([name, target]) => `sortie_link ${quote(name)} ${expandingWord(target)}`),
-    environment && `sortie_activate ${environment}`,
+    environment && 'sortie_activate',
     spec.subfolder && `mkdir -p ${subfolder} && cd ${subfolder} || exit`,
     exportLines(identity),
     spec.sweep && `SORTIE_JOB_ID=\${sortie_dir##*/}`,

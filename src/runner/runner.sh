@@ -93,6 +93,19 @@ make_folder() {
   : >"$dir/ready"
 }
 
+# A purge may have damaged the prepared environment while the job queued.
+check_environment() {
+  (. "$dir/environment.sh" && has_build) && return
+  say "the prepared environment is damaged, so it is being built again"
+  { sh "$dir/prepare.sh" "$dir" </dev/null 2>&1 | to_log; } &
+  child=$!
+  wait_for "$child"
+  child='' code=125
+  [ -n "$cause" ] || (. "$dir/environment.sh" && has_build) && return
+  say "could not build the environment on $(uname -n); submit the job again"
+  cause=setup
+}
+
 # The command gets a process group of its own, so that a signal reaches all that it started.
 start_command() {
   sink=$dir/log
@@ -246,6 +259,8 @@ if ! complaints=$(make_folder 2>&1) && [ -z "$cause" ]; then
   say "could not unpack the job in $dir: $complaints"
   cause=setup
 fi
+restore_image
+[ -n "$cause" ] || [ -z "$environment" ] || check_environment
 if [ -n "$cause" ]; then
   alarm 0
   finish
