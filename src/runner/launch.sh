@@ -27,7 +27,7 @@ fi
 sortie_dir=$SORTIE_DIR
 sortie_first_node=$SORTIE_FIRST_NODE
 sortie_shell=${BASH:-$(command -v sh)}
-unset SORTIE_DIR SORTIE_FIRST_NODE SORTIE_PATH
+unset SORTIE_DIR SORTIE_FIRST_NODE SORTIE_PATH SORTIE_PYTHON_PATH
 
 sortie_fail() {
   printf 'sortie: %s\n' "$*" >&2
@@ -51,19 +51,29 @@ sortie_rendezvous() {
   export PET_NPROC_PER_NODE="${3:-1}"
 }
 
-# sortie_activate HASH: uses a prepared environment, with the project's own packages taken from this job's folder.
+# Uses the job's prepared environment, with the project's own packages taken from this job's folder.
 sortie_activate() {
-  sortie_env=${sortie_dir%/jobs/*}/envs/$1
-  [ -e "$sortie_env/ready" ] || sortie_fail "the prepared environment $sortie_env is gone; submit the job again"
+  . "$sortie_dir/prepared.sh"
+  sortie_env=${sortie_dir%/jobs/*}/envs/$sortie_build
+  [ -s "$sortie_env/ready" ] || sortie_fail "the prepared environment $sortie_env is gone; submit the job again"
+  while IFS= read -r sortie_python; do
+    [ -x "$sortie_python" ] || sortie_fail "$(uname -n) does not have the interpreter that $sortie_python leads to"
+  done <"$sortie_env/interpreters"
   read -r SORTIE_PREPARED <"$sortie_env/ready"
   export SORTIE_PREPARED
+  sortie_top=$(cd -P "$sortie_dir/work" && pwd)
+  while IFS= read -r sortie_source; do
+    export SORTIE_PYTHON_PATH="${SORTIE_PYTHON_PATH:+$SORTIE_PYTHON_PATH:}$sortie_top$sortie_source"
+  done <"$sortie_env/python-path"
+  while IFS= read -r sortie_source; do
+    [ -e "$sortie_top/$sortie_source" ] || ln -sn "$sortie_env/copy/$sortie_source" "$sortie_top/$sortie_source" 2>/dev/null
+  done <"$sortie_env/generated"
   [ -d "$SORTIE_PREPARED/.venv" ] || return 0
   export VIRTUAL_ENV="$SORTIE_PREPARED/.venv" UV_PROJECT_ENVIRONMENT="$SORTIE_PREPARED/.venv" UV_NO_SYNC=1
   PATH=$VIRTUAL_ENV/bin:$PATH
+  # An earlier attempt may have had another build.
+  [ ! -L .venv ] || [ "$(readlink .venv)" = "$VIRTUAL_ENV" ] || rm -f .venv
   [ -e .venv ] || ln -sn "$VIRTUAL_ENV" .venv 2>/dev/null
-  while IFS= read -r sortie_source; do
-    export PYTHONPATH="$PWD$sortie_source${PYTHONPATH:+:$PYTHONPATH}"
-  done <"$sortie_env/python-path"
 }
 
 # A site's `module` function does not survive a step through dash.
@@ -71,13 +81,15 @@ if [ -n "${BASH-}" ] && [ -r "${MODULESHOME-}/init/bash" ] && ! command -v modul
   eval 'module() { unset -f module; . "$MODULESHOME/init/bash" && module "$@"; }; export -f module'
 fi
 
-# sortie_setup TEXT. Under bash any of its own lines may fail it. `set -e` would also hold in the files that it sources.
+# sortie_setup TEXT. Any of its own lines may fail it. `set -e` also holds in the files that it sources, so bash does without.
 sortie_setup() {
   # shellcheck disable=SC2016
   [ -z "${BASH-}" ] || eval 'sortie_depth=${#BASH_SOURCE[@]}
     trap '\''sortie_status=$?; [ ${#BASH_SOURCE[@]} -gt "$sortie_depth" ] || sortie_fail "setup failed with status $sortie_status"'\'' ERR'
+  [ -n "${BASH-}" ] || { trap 'sortie_status=$?; [ "$sortie_status" -eq 0 ] || sortie_fail "setup failed with status $sortie_status"' EXIT && set -e; }
   eval "shift; $1"
   sortie_status=$?
+  [ -n "${BASH-}" ] || { set +e && trap - EXIT; }
   # shellcheck disable=SC3047
   [ -z "${BASH-}" ] || trap - ERR
   [ "$sortie_status" -eq 0 ] || sortie_fail "setup failed with status $sortie_status"
@@ -102,6 +114,7 @@ sortie_stored_secret() {
 
 # Saves the command's environment for enter.sh. It holds the secrets, so it is kept and removed as they are.
 sortie_launched() {
+  [ ! -e "$sortie_dir/python.sh" ] || . "$sortie_dir/python.sh"
   true >>"$sortie_dir/launched"
   (
     umask 077

@@ -1,9 +1,16 @@
-# shellcheck shell=sh disable=SC2154,SC2119,SC2120
-# Unpacks a job's files. Needs $dir.
+# shellcheck shell=sh disable=SC2154,SC2119,SC2120,SC2016,SC1091
+# Unpacks a job's files, in a way that outlasts a purge of scratch. Needs $dir.
 
 sha256() {
   if command -v sha256sum >/dev/null; then sha256sum "$@"; else shasum -a 256 "$@"; fi
 }
+
+# stat_files GNU_FORMAT BSD_FORMAT FIND_ARGUMENT...
+stat_files() (
+  if stat -c %s / >/dev/null 2>&1; then option=-c layout=$1; else option=-f layout=$2; fi
+  shift 2
+  find "$@" -exec stat "$option" "$layout" {} +
+)
 
 # unpack FOLDER: applies the job's packs, in order.
 unpack() (
@@ -23,4 +30,47 @@ unpack() (
       *) tar -xof - <"$pack" ;;
     esac || exit
   done <"$dir/packs/order"
+  renew_times
+)
+
+# Sites purge files by age, and make goes by their order. So times that are over 12 hours old move up to that age,
+# a second apart and in the same order.
+renew_times() {
+  find . -mmin +720 ! -type f -exec touch -ch {} + -o -mmin +720 -print | grep -c . >/dev/null || return 0
+  if ! command -v perl >/dev/null; then
+    # A process for each distinct time, which is slow only where there are thousands.
+    stat_files '%Y %n//' '%m %N//' . -type f -mmin +720 | touch_commands | sh
+    return
+  fi
+  find . -type f -mmin +720 -print0 | PERL_BADLANG=0 PERL5OPT='' PERL_UNICODE=0 perl -0ne '
+    chomp; push @{$files{(stat)[9]}}, $_;
+    END { $time = time - 43200; for (sort { $b <=> $a } keys %files) { $time--; utime $time, $time, @{$files{$_}} } }'
+}
+
+# Reads "MTIME PATH//" records, and prints the commands that renew them. "//n" stands for a newline in a name.
+touch_commands() {
+  LC_ALL=C awk '{ line = line $0; if (sub("//$", "", line)) { print line; line = "" } else line = line "//n" }' |
+    LC_ALL=C sort -rn | LC_ALL=C awk -v stamp="$(TZ=UTC+12 date +%Y%m%d%H%M)" '
+    {
+      if (NR == 1 || $1 != last) { seconds++; count = 0 }
+      # touch takes no epoch times, but a time zone that is ahead moves a time back.
+      if (count++ % 200 == 0)
+        printf "\nTZ=UTC-%d:%02d:%02d touch -c -t %s", seconds / 3600, seconds / 60 % 60, seconds % 60, stamp
+      last = $1
+      path = substr($0, index($0, " ") + 1)
+      gsub("\047", "\047\"\047\"\047", path)
+      gsub("//n", "\n", path)
+      printf " \047%s\047", path
+    }
+    END { print "" }'
+}
+
+# image_identity FILE: its inode, size and time.
+image_identity() { stat_files '%i %s %Y' '%i %z %m' "$1" -prune; }
+
+# The job's link to an image is as old as the image, so a purge may take it while the image itself stays.
+restore_image() (
+  [ ! -e "$dir/image" ] && [ -e "$dir/image.sh" ] && . "$dir/image.sh" && [ -e "$image_file" ] || exit 0
+  now=$(image_identity "$image_file")
+  [ "${now% *}" != "${image_was% *}" ] || ln -sf "$image_file" "$dir/image"
 )

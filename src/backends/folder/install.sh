@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2086
+# shellcheck shell=sh disable=SC2154,SC2086,SC1091
 # After receive.sh: gives job $id its $packs, its $workdir or its $commit, and moves its folder into place.
 # It ends early, with a mark that says why, if the client has more to do first.
 
@@ -22,22 +22,35 @@ check_out() (
   git init -q "$new/work" && cd "$new/work" || exit
   printf '%s\n' "$root/git/$repository/objects" >.git/objects/info/alternates
   [ ! -s "$root/git/$repository/shallow" ] || cp "$root/git/$repository/shallow" .git/
+  # Without its empty folders, which a purge takes, git would not know the repository.
+  true >.git/refs/.keep
   git -c core.hooksPath=/dev/null checkout -q --detach "$commit"
 )
 
+# The job keeps this very image, even if a link to it moves. A hard link also outlasts its removal.
+link_image() {
+  [ -e "$image_file" ] || fail "there is no image $image_file." "Check image."
+  . "$new/unpack.sh"
+  case $image_file in "$root"/images/*) is_converted=yes ;; *) is_converted= ;; esac
+  image_file=$(readlink -f "$image_file")
+  image_was=$(image_identity "$image_file")
+  # A converted image is kept young, so its time says nothing of its content.
+  [ -z "$is_converted" ] || { touch -c "$image_file"; image_was="${image_was% *} 0"; }
+  ln "$image_file" "$new/image" 2>/dev/null || ln -s "$image_file" "$new/image" || cannot_write
+  printf "image_was='%s' image_file='%s'\n" "$image_was" "$(printf '%s\n' "$image_file" | sed "s/'/'\\\\''/g")" >"$new/image.sh" ||
+    cannot_write
+}
+
 if [ ! -d "$dir" ]; then
   [ -z "$packs" ] || link_packs
+  # A link has its file's age, and sites purge by age.
+  touch -c "$root/format" "$root"/secrets/*.sh "$new"/packs/* 2>/dev/null
   if [ -n "$workdir" ]; then
     case $workdir in /*) ;; *) workdir=$HOME/$workdir ;; esac
     [ -d "$workdir" ] || fail "there is no folder $workdir." "Check workdir."
     ln -s "$workdir" "$new/work" || cannot_write
   fi
-  if [ -n "${image_file-}" ]; then
-    [ -e "$image_file" ] || fail "there is no image $image_file." "Check image."
-    # The job keeps this very image, even if a link to it moves. A hard link also outlasts its removal.
-    image_file=$(readlink -f "$image_file")
-    ln "$image_file" "$new/image" 2>/dev/null || ln -s "$image_file" "$new/image" || cannot_write
-  fi
+  [ -z "${image_file-}" ] || link_image
   if [ -n "$commit" ]; then
     command -v git >/dev/null || load_login
     check_out || fail "could not check out $commit in $root."
@@ -45,12 +58,8 @@ if [ ! -d "$dir" ]; then
   mv "$new" "$dir" || cannot_write
 fi
 
-if [ -n "$environment" ]; then
-  if [ ! -e "$root/envs/$environment/ready" ]; then
-    mark unprepared
-    exit 0
-  fi
-  # gc goes by this time.
-  touch "$root/envs/$environment/ready"
+if [ -n "$environment" ] && ! (. "$dir/unpack.sh" && . "$dir/environment.sh" && { has_build || find_build; }); then
+  mark unprepared
+  exit 0
 fi
 mark installed

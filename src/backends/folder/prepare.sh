@@ -1,19 +1,26 @@
-# shellcheck shell=sh disable=SC2154,SC1091,SC2016
-# Builds $environment from a copy of job $id's files, by running $recipe there. The caller defines check_files.
+# shellcheck shell=sh disable=SC2154,SC1091,SC2016,SC2034
+# Gives job $id, or the job in the folder $1, a build of its environment. If none fits, it runs $recipe in a copy of
+# the job's files. The caller defines check_files.
 
-open_root
-load_login
-dir=$root/jobs/$id
+dir=${1:-$root/jobs/$id}
+case $dir in /*) ;; *) dir=$HOME/$dir ;; esac
+root=${dir%/jobs/*}
 . "$dir/job.sh"
 . "$dir/unpack.sh"
+. "$dir/environment.sh"
+! has_build || exit 0
+load_login
 build_once "$root/envs/$environment"
+! find_build || exit 0
 
-if [ -e "$dir/packs/order" ]; then
-  unpack "$place/copy"
-else
-  rm -rf "$place/copy" && cp -Rp "$dir/work" "$place/copy"
-fi || cannot_write
-cd -P "$place/copy/$prefix" || exit
+# A new folder, as jobs may still be running in a damaged one.
+build=$(mktemp -d "$place/XXXXXX") || cannot_write
+unfinished=$build
+chmod "$(umask -S)" "$build"
+if [ -e "$dir/packs/order" ]; then unpack "$build/copy"; else cp -RPp "$dir/work/." "$build/copy"; fi || cannot_write
+cd -P "$build/copy" || exit
+top=$PWD
+cd -P "./$prefix" || exit
 copy=$PWD
 
 # check_file PATH DIGEST: the environment is named after these contents.
@@ -22,31 +29,23 @@ check_file() {
   fail "$1, which prepare names, was not sent as it is now." "See that it is not ignored, and submit again."
 }
 check_files
+cd "$top" && watch_sources || cannot_write
 
 mark output
-[ -z "${MODULESHOME-}" ] || [ -n "$in_image" ] || recipe='. "$MODULESHOME/init/bash"
+script=$recipe
+[ -z "${MODULESHOME-}" ] || [ -n "$in_image" ] || script='. "$MODULESHOME/init/bash"
 '$recipe
 eval "set -- $in_image"
 (
   unset VIRTUAL_ENV
   export UV_PROJECT_ENVIRONMENT="$copy/.venv"
-  exec "$@" sh -c 'cd "$0" && exec "$(command -v bash || echo sh)" -c "$1"' "$copy" "$recipe"
+  exec "$@" sh -c 'cd "$0" && exec "$(command -v bash || echo sh)" -c "$1"' "$copy" "$script"
 ) </dev/null 2>&1 3>&- ||
   fail "prepare failed with status $?." "$advice"
 
-# An editable install points into this copy. Each job must import its own files instead, so note where they lie.
-for file in .venv/lib/python*/site-packages/*.pth .venv/lib/python*/site-packages/__editable__*finder.py; do
-  [ -e "$file" ] || continue
-  copy=$copy awk '
-    FILENAME ~ /pth$/ && index($0 "/", ENVIRON["copy"] "/") == 1 { print substr($0, length(ENVIRON["copy"]) + 1) }
-    /^MAPPING/ {
-      for (rest = $0; (at = index(rest, ENVIRON["copy"] "/")); ) {
-        rest = substr(rest, at + length(ENVIRON["copy"]))
-        path = rest
-        sub("\047.*", "", path)
-        sub("/[^/]*$", "", path)
-        print path
-      }
-    }' "$file"
-done | sort -u >"$place/python-path"
-printf '%s\n' "$copy" >"$place/ready.new" && mv "$place/ready.new" "$place/ready" || cannot_write
+note_inputs && remove_unused_sources && describe_tools "$build" >"$build/tools" || cannot_write
+digest_inputs "$build" <"$build/sources" >"$build/inputs" && rm -f "$build/sources" "$build/unread" "$build/made" || cannot_write
+contents=$(list_build "$build") && printf '%s\n' "$contents" >"$build/contents" && source_key >"$build/fits" || cannot_write
+printf '%s\n' "$copy" >"$build/ready.new" && mv "$build/ready.new" "$build/ready" || cannot_write
+unfinished=
+use_build "$build" || cannot_write

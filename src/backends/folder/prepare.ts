@@ -6,7 +6,8 @@ import { environmentLines } from '../../runner/job-files.ts';
 import { compact } from '../../transport/shell.ts';
 import { BUILD_ONCE, runBuild } from './build.ts';
 import script from './prepare.sh?raw';
-import { type Root, rootScript } from './root.ts';
+import inputs from './prepare-inputs.sh?raw';
+import { type Root, type RootPlace, rootScript } from './root.ts';
 
 /** Builds the environment of a job whose folder is in place. The command's output arrives as notes. */
 export function prepareEnvironment(root: Root, job: Submission, prepare: Prepare, watcher: Watcher): Promise<void> {
@@ -19,13 +20,13 @@ export function prepareEnvironment(root: Root, job: Submission, prepare: Prepare
   );
 }
 
+/** The job's own `prepare.sh`, with which its runner replaces an environment that was damaged while it queued. */
+export function rebuildScript({ loginSetup }: RootPlace, job: Submission, prepare: Prepare): string {
+  return `mark() { :; }\n${prepareScript({ template: '/', loginSetup }, job, prepare)}`;
+}
+
 /** The script that builds the environment. In a pod, it is the pod that runs it. `advice` follows a failure. */
-export function prepareScript(
-  root: Pick<Root, 'template' | 'loginSetup'>,
-  job: Submission,
-  prepare: Prepare,
-  advice = '',
-): string {
+export function prepareScript(root: RootPlace, job: Submission, prepare: Prepare, advice = ''): string {
   const checks = prepare.files.map((file, index) => `check_file ${quote(file)} ${job.prepareDigests?.[index]}\n`);
   const recipe = [
     'sortie_defer() { :; }',
@@ -34,5 +35,5 @@ export function prepareScript(
     `set -e\n${prepare.run}`,
   ];
   const variables = { id: job.id, advice, recipe: recipe.filter(Boolean).join('\n') };
-  return `${rootScript(root, undefined, variables)}check_files() {\n${checks.join('')}:\n}\n${BUILD_ONCE}${compact(script)}`;
+  return `${rootScript(root, undefined, variables)}check_files() {\n${checks.join('')}:\n}\n${BUILD_ONCE}${compact(inputs)}${compact(script)}`;
 }

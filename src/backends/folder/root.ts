@@ -1,3 +1,4 @@
+import type { RootAccess } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { assignments, expandingWord, quote, variablesIn } from '../../job/shell-words.ts';
@@ -12,6 +13,8 @@ export interface Root {
   /** As configured: `~` and `$NAME` expand on the cluster. */
   template: string;
   loginSetup?: string;
+  /** Who may enter it; by default its owner. A `volume` is left as it is, as pods of several uids use it. */
+  access?: RootAccess | 'volume';
   /** What tells this root from others in the client's caches. */
   identity: string;
   /** Whether it lasts only as long as one pod, so that nothing about it is worth remembering. */
@@ -22,21 +25,28 @@ export interface Root {
   shell(): Promise<Shell>;
 }
 
+export type RootPlace = Pick<Root, 'template' | 'loginSetup' | 'access'>;
+
 type Variables = Parameters<typeof assignments>[0];
 
 /** A script with the shared functions, these variables, and `$root`: the job's own if it has one by now. */
 export function rootScript(
-  root: Pick<Root, 'template' | 'loginSetup'>,
+  root: RootPlace,
   job: Pick<JobRecord, 'placement'> | undefined,
   variables: Variables,
 ): string {
   const known = job?.placement?.root;
-  const common = assignments({ format: FOLDER_FORMAT, login_setup: root.loginSetup, ...variables });
+  const common = assignments({
+    format: FOLDER_FORMAT,
+    login_setup: root.loginSetup,
+    access: root.access ?? 'owner',
+    ...variables,
+  });
   return `${common}${compact(lib)}${known ? `root=${quote(known)}\n` : expandedAssignment('root', root.template)}`;
 }
 
 /** As `rootScript`, for a script that has no use for the root, and so must not fail on its variables. */
-export function rootlessScript(root: Pick<Root, 'template' | 'loginSetup'>, variables: Variables = {}): string {
+export function rootlessScript(root: RootPlace, variables: Variables = {}): string {
   return rootScript(root, { placement: { nativeId: '', root: '/' } }, variables);
 }
 

@@ -3,12 +3,13 @@ import type { Watcher } from '../../job/progress.ts';
 import { checkoutOf, type Placement, type Submission } from '../../job/record.ts';
 import type { Secrets } from '../../job/spec.ts';
 import claim from '../../runner/claim.sh?raw';
-import { environmentHash, RUNNER_FILES, secretsFile } from '../../runner/job-files.ts';
+import { environmentHash } from '../../runner/environment.ts';
+import { RUNNER_FILES, secretsFile } from '../../runner/job-files.ts';
 import { ask, compact, type Section, sectionNamed } from '../../transport/shell.ts';
 import { Unconfirmed } from '../backend.ts';
 import install from './install.sh?raw';
 import { payload } from './payload.ts';
-import { prepareEnvironment } from './prepare.ts';
+import { prepareEnvironment, rebuildScript } from './prepare.ts';
 import { pushCommit, repositoryName } from './push.ts';
 import receive from './receive.sh?raw';
 import { expandedAssignment, type Root, rootScript } from './root.ts';
@@ -65,6 +66,7 @@ async function sendOnce(root: Root, delivery: Delivery, { signal }: Watcher): Pr
   const files = {
     ...RUNNER_FILES,
     ...delivery.files,
+    ...(job.spec.prepare && { 'prepare.sh': rebuildScript(root, job, job.spec.prepare) }),
     ...(job.snapshot && { 'packs/order': packs.map(({ name }) => `${name}\n`).join('') }),
     ...(job.spec.secretNames.length > 0 && { 'secrets.sh': secretsFile(secrets) }),
     // An image has its own environment, which the host's login files would spoil.

@@ -1,0 +1,82 @@
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe } from 'vitest';
+import { GATE, sh } from '../contract/jobs.ts';
+import { age, purge } from '../support/purge.ts';
+import { test } from '../support/world.ts';
+
+/** Gives what the job printed, and whether its environment was built for it. */
+async function run(world, line, flags = [], options = {}) {
+  const { stdout, stderr, code } = await world.sortie(['run', ...flags, ...sh(line)], options);
+  return code === 0 ? [stdout.trim(), stderr.includes('Preparing') ? 'built' : 'reused'] : [stdout, stderr];
+}
+
+const TOOL = 'cat "$SORTIE_PREPARED/tool"';
+
+describe.concurrent('a prepared environment', () => {
+  test('is built again when a source that it was made from changes, or one is added', async ({ world, expect }) => {
+    world.use('local', { prepare: { run: 'cat src/*.c >tool', files: ['lock'] } });
+    world.write({ lock: '', 'src/a.c': 'one' });
+    expect(await run(world, TOOL)).toEqual(['one', 'built']);
+    expect(await run(world, TOOL)).toEqual(['one', 'reused']);
+    world.write({ 'src/a.c': 'two' });
+    expect(await run(world, TOOL)).toEqual(['two', 'built']);
+    world.write({ 'src/b.c': 'three' });
+    expect(await run(world, TOOL)).toEqual(['twothree', 'built']);
+  });
+
+  test('holds no old copy of a source, whether it linked to that or never used it', async ({ world, expect }) => {
+    world.use('local', { prepare: { run: 'cd lib && ln -s lib/linked ../tool', files: ['lock'] } });
+    world.write({ lock: '', 'lib/linked': 'one', 'train.sh': 'old' });
+    await run(world, TOOL);
+    world.write({ 'lib/linked': 'two' });
+    expect(await run(world, TOOL)).toEqual(['two', 'built']);
+    world.write({ 'train.sh': 'new' });
+    expect((await run(world, 'cat "$SORTIE_PREPARED/train.sh" 2>/dev/null; true'))[0]).not.toBe('old');
+  });
+
+  test('belongs to one project, and to the variables that it was built with', async ({ world, expect }) => {
+    world.use('local', { prepare: { run: 'echo "$FLAVOUR" >tool', files: ['lock'] } });
+    world.write({ lock: '', '../other/lock': '' });
+    expect(await run(world, TOOL, ['-e', 'FLAVOUR=cpu'])).toEqual(['cpu', 'built']);
+    expect(await run(world, TOOL, ['-e', 'FLAVOUR=gpu'])).toEqual(['gpu', 'built']);
+    const cwd = join(world.root, 'other');
+    expect(await run(world, TOOL, ['-e', 'FLAVOUR=gpu'], { cwd })).toEqual(['gpu', 'built']);
+  });
+
+  test('is built again beside a damaged one, which a running job keeps', async ({ world, expect }) => {
+    world.use('local', { prepare: { run: 'echo tool >tool; echo data >data', files: ['lock'] } });
+    world.write({ lock: '' });
+    const running = await world.json(['run', '-d', ...sh(`echo "$SORTIE_PREPARED"; ${GATE}; ${TOOL}`)]);
+    await world.prints(running.id, '/copy');
+    const first = (await world.sortie(['logs', running.id])).stdout.trim();
+    rmSync(join(first, 'data'));
+    const [second, how] = await run(world, 'echo "$SORTIE_PREPARED"');
+    expect([readFileSync(join(second, 'data'), 'utf8'), how]).toEqual(['data\n', 'built']);
+    writeFileSync(join(second, 'tool'), '');
+    expect(await run(world, TOOL)).toEqual(['tool', 'built']);
+
+    writeFileSync(join(running.remoteDir, 'work/gate'), '');
+    await world.json(['wait', running.id]);
+    expect(world.output(running.id, 'sortie.log')).toBe(`${first}\ntool\n`);
+  });
+
+  test('is kept from a purge by the jobs that use it', async ({ world, expect }) => {
+    const root = join(world.root, 'root');
+    world.use('local', { root, prepare: { run: 'echo tool >tool', files: ['lock'] } });
+    world.write({ lock: '' });
+    await run(world, TOOL);
+    age(root);
+    const [prepared] = await run(world, 'echo "$SORTIE_PREPARED"');
+    purge(root);
+    expect(existsSync(join(prepared, 'tool'))).toBe(true);
+    expect(await run(world, TOOL)).toEqual(['tool', 'reused']);
+  });
+
+  test('serves every task of a sweep', async ({ world, expect }) => {
+    world.use('local', { prepare: { run: 'echo tool >tool', files: ['lock'] } });
+    world.write({ lock: '' });
+    const { code } = await world.sortie(['run', '--sweep', 'n=1,2', ...sh(`${TOOL} >out{n}`)]);
+    expect(code).toBe(0);
+  });
+});
