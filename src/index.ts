@@ -1,6 +1,7 @@
 /** sortie as a library. The command line acts on jobs and clusters through this alone. */
 export type { Finding } from './backends/backend.ts';
 export type { ConfigTables, JobRequest, SecretRequest } from './config/index.ts';
+export type { Guarded, GuardedFile } from './config/trust/store.ts';
 export { cancel } from './engine/cancel.ts';
 export { type ClusterReport, type ClustersOptions, clusters } from './engine/capacity.ts';
 export type { CheckName, Problem } from './engine/checks/problems.ts';
@@ -42,6 +43,7 @@ export { type ListOptions, list, recentIds, type StatusOptions, status } from '.
 export { submit } from './engine/submit.ts';
 export { tasksCsv } from './engine/task-table/csv.ts';
 export type { Task } from './engine/task-table/tasks.ts';
+export { type TrustOptions, trust } from './engine/trust.ts';
 export { type Explanation, why } from './engine/why/index.ts';
 export { jsonOf, type Values } from './job/as-written.ts';
 export type { ClusterQueueLoad, GpuCount, JobCounts, NodeLoad, QueueLoad } from './job/capacity.ts';

@@ -3,6 +3,7 @@ import { SortieError, systemCode, usageError } from '../job/errors.ts';
 import { EXIT } from '../job/status.ts';
 import { onSuspendedHolder } from '../system/lock.ts';
 import { exactArguments, splitAtDashes } from './arguments.ts';
+import { offeringTrust } from './commands/trust.ts';
 import { buildProgram } from './program.ts';
 import type { Session } from './session.ts';
 import { Terminal } from './terminal.ts';
@@ -43,7 +44,7 @@ export async function main(): Promise<void> {
     stream.on('error', (error) => process.exit(systemCode(error) === 'EPIPE' ? EXIT_BROKEN_PIPE : EXIT.failure));
   }
   const program = buildProgram(async (work) => {
-    process.exitCode = await work(session);
+    process.exitCode = await offeringTrust(session, work);
   }, afterDashes);
   try {
     await program.parseAsync(own, { from: 'user' });

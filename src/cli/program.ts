@@ -18,9 +18,11 @@ import { addLoginNodeCommands } from './commands/login-node.ts';
 import { rerunCommand, runCommand } from './commands/run.ts';
 import { secretSyncCommand } from './commands/secrets.ts';
 import { statusCommand } from './commands/status.ts';
+import { addTrustCommand } from './commands/trust.ts';
 import { watchCommand } from './commands/watch.ts';
 import { addLoadCommands } from './load-options.ts';
 import { type Perform, repeatable, withResourceOptions } from './options.ts';
+import { refuseRepeats } from './single-valued.ts';
 
 const ID = "a job's id, a unique prefix of it, its name, or ID.INDEX for one task (default: this project's latest job)";
 
@@ -69,7 +71,7 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .option('--must-exist <path>', 'a path that must exist on the cluster (repeatable)', repeatable)
     .option('--on-pull <command>', 'a shell line to run here, in the output folder, once the outputs are home')
     .option('--keep', 'leave the Kubernetes Job in place once its results are home')
-    .option('-e, --env <K=V>', 'set a variable (repeatable)', repeatable)
+    .option('-e, --env <K[=V]>', 'set a variable; K alone passes yours on, as a secret (repeatable)', repeatable)
     .option('--env-file <file>', 'set variables from a file, as secrets (repeatable)', repeatable)
     .option('--secret <K>', 'pass a variable of your environment or .env, as a secret (repeatable)', repeatable)
     .option('--secret-file <K=PATH>', SECRET_FILE, repeatable)
@@ -183,7 +185,7 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .action((names, flags) => perform((session) => clustersCommand(session, names, flags.timeout)));
   const load = addLoadCommands(command('load', 'load-test a scheduler'), perform, afterDashes);
 
-  command('init', 'add ssh hosts as clusters, and start a sortie.toml')
+  command('init', 'add ssh hosts as clusters, or with no host start a sortie.toml')
     .argument('[HOST...]', 'ssh hosts that have Slurm')
     .option('--ssh-config <file>', 'as for ssh -F')
     .option('--dry-run', 'print what would be added')
@@ -200,6 +202,7 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
       .action((names) => perform((session) => work(session, names)));
   }
 
+  addTrustCommand(program, perform);
   addLoginNodeCommands(program, perform, afterDashes);
 
   command('compat', "take another launcher's own command line")
@@ -220,5 +223,6 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
 
   const leaves = [...program.commands.filter(({ commands }) => !commands.length), secretSync, ...load.commands];
   for (const each of leaves) each.option('--json', 'print one JSON value on stdout');
+  refuseRepeats(program);
   return program;
 }

@@ -1,7 +1,9 @@
 export { readTextFile } from '../system/text-file.ts';
 export { isConfigured, resolveCluster } from './clusters.ts';
+export { requireHonoured } from './honoured.ts';
 export { type Config, loadConfig } from './load.ts';
 export { type ConfigTables, findPlaces, type Places, realPathIfAny, type Surroundings } from './places.ts';
+export { requireProjectFolder } from './project-folder.ts';
 export { type JobRequest, parseEnvFlags } from './request.ts';
 export { resolveRerun } from './rerun.ts';
 export {

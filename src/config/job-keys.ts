@@ -87,7 +87,8 @@ export const JOB_KEYS = {
   on_pull: { read: (input) => (input.value === '' ? undefined : command(input)) },
   gate_time: { read: parsed(timeLimitSeconds) },
   sbatch: { read: readSbatchEntries, plural: true },
-  env: { read: tableOf(variableName, anyText), plural: true },
+  // Only a request can hold `null`, which stands for the variable's value here.
+  env: { read: tableOf(variableName, (input) => (input.value === null ? null : anyText(input))), plural: true },
   env_file: { read: listOf(localFile), plural: true },
   paths: { read: tableOf(variableName, text), plural: true },
   links: { read: tableOf(linkName, clusterPath), plural: true },

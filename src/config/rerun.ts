@@ -2,24 +2,30 @@ import type { Cluster } from '../job/cluster.ts';
 import { usageError } from '../job/errors.ts';
 import type { JobRecord } from '../job/record.ts';
 import type { Command, JobSpec } from '../job/spec.ts';
+import { requireGpuShare, unhonouredFlags } from './honoured.ts';
 import { resolveFrozenFolder, resolveOutputs } from './job-folder.ts';
 import { type Layer, latest } from './layers.ts';
 import type { Config } from './load.ts';
 import { parsePlace } from './on.ts';
 import { restoreOrigin, sbatchLayer, withChanges } from './origin.ts';
 import { sweepOf } from './params/sweep.ts';
+import { requireProjectFolder } from './project-folder.ts';
 import { type JobRequest, layerFromRequest } from './request.ts';
 import type { ResolvedJob } from './resolve.ts';
 import { withoutOverridden } from './sbatch/precedence.ts';
 import { rankLayers, resolveSettings, sbatchWords } from './settings.ts';
-import { onePlace, stackOn } from './stack.ts';
+import { onePlace, requireTrustedSetup, stackOn } from './stack.ts';
 import { readSecretsAgain } from './variables.ts';
 
 type Stored = Pick<JobRecord, 'cluster' | 'spec'>;
+type Settled = Omit<ResolvedJob, 'unhonoured'>;
 
 /** A stored job's settings, with `changes` on top and its secrets read afresh. `changes.on` may name another cluster. */
 export function resolveRerun(config: Config, stored: Stored, changes: JobRequest): ResolvedJob {
-  const { on, gpus, cpus, memory, time, queue, account, image } = changes;
+  const { on, gpus, cpus, memory, time, queue, account, image, ...others } = changes;
+  const [fixed] = Object.entries(others).find(([, value]) => value !== undefined) ?? [];
+  if (fixed) throw usageError(`A rerun cannot change ${fixed}.`, 'Submit the job afresh.');
+  if (stored.spec.sync !== 'none') requireProjectFolder(config);
   const { on: place, ...changed } = layerFromRequest(config, { on, gpus, cpus, memory, time, queue, account, image });
   const part = place && parsePlace(onePlace(place));
   // Only Slurm lets two jobs have one name.
@@ -30,11 +36,20 @@ export function resolveRerun(config: Config, stored: Stored, changes: JobRequest
   const resolved = moves
     ? elsewhere(config, spec, place, changed)
     : inPlace(config, { ...stored, spec }, { ...changed, ...ofPart });
+  const unhonoured = unhonouredFlags(
+    changed,
+    resolved,
+    part ?? { name: stored.cluster.name, cluster: stored.cluster.name },
+  );
   // A rerun of this rerun keeps the changes, wherever it goes.
-  return { ...resolved, spec: { ...resolved.spec, origin: spec.origin && withChanges(spec.origin, changed) } };
+  return {
+    ...resolved,
+    unhonoured,
+    spec: { ...resolved.spec, origin: spec.origin && withChanges(spec.origin, changed) },
+  };
 }
 
-function inPlace(config: Config, { cluster, spec }: Stored, changed: Layer): ResolvedJob {
+function inPlace(config: Config, { cluster, spec }: Stored, changed: Layer): Settled {
   const directives = spec.command.kind === 'script' ? spec.command.directives : [];
   const [ofScript = [], sbatch = []] = [directives, spec.sbatch].map((words) =>
     sbatchWords(withoutOverridden([sbatchLayer(words), changed])),
@@ -59,15 +74,17 @@ function inPlace(config: Config, { cluster, spec }: Stored, changed: Layer): Res
   };
 }
 
-function elsewhere(config: Config, old: JobSpec, on: Layer['on'], changed: Layer): ResolvedJob {
+function elsewhere(config: Config, old: JobSpec, on: Layer['on'], changed: Layer): Settled {
   if (!old.origin) {
     throw usageError(
       "This job's record does not say which of its settings came from its cluster.",
       'Rerun it where it ran, or submit it afresh with sortie run.',
     );
   }
+  // The other cluster's table is today's.
+  requireTrustedSetup(config, undefined);
   const kept = restoreOrigin(old.origin, config);
-  const { cluster, inherited, own } = stackOn(config, on, {
+  const { cluster, place, inherited, own } = stackOn(config, on, {
     ...kept,
     last: [kept.variables, kept.flags, ...kept.changes, changed],
   });
@@ -87,6 +104,7 @@ function elsewhere(config: Config, old: JobSpec, on: Layer['on'], changed: Layer
     ...folder,
     outputs: resolveOutputs(latest(layers, 'outputs'), kept.flags.outputs ? old.subfolder : ''),
   };
+  requireGpuShare(layers, { cluster, spec }, place);
   return { cluster, spec, secrets, notes };
 }
 

@@ -1,5 +1,5 @@
 import type { Finding } from '../backends/backend.ts';
-import { type Config, loadConfig, resolveCluster, resolveUpload } from '../config/index.ts';
+import { type Config, loadConfig, requireProjectFolder, resolveCluster, resolveUpload } from '../config/index.ts';
 import type { Cluster } from '../job/cluster.ts';
 import { isSetback, type SortieError, usageError } from '../job/errors.ts';
 import { takeSnapshot } from '../snapshot/index.ts';
@@ -82,6 +82,7 @@ export function sync(names: string[] = [], options: Options = {}): Promise<SyncR
         context.note(`${cluster.name} is set to sync = "${settings.sync}", so it takes no snapshot.`);
         return {};
       }
+      requireProjectFolder(config);
       const backend = await reach(context, config, cluster);
       if (!backend.capabilities.keepsFiles) {
         context.note(`${cluster.name} has nowhere to keep a snapshot.`);

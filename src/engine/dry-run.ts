@@ -3,6 +3,7 @@ import {
   type JobRequest,
   loadConfig,
   type ResolvedJob,
+  requireHonoured,
   resolveContenders,
   resolveJob,
 } from '../config/index.ts';
@@ -36,6 +37,7 @@ export function dryRun(request: JobRequest, options: Options = {}): Promise<DryR
     const contenders = resolveContenders(config, request);
     if (!contenders) {
       const resolved = resolveJob(config, request);
+      requireHonoured([resolved]);
       const job = draft(config, resolved);
       const text = await requestOf(context, job, resolved);
       return {
@@ -46,6 +48,7 @@ export function dryRun(request: JobRequest, options: Options = {}): Promise<DryR
       };
     }
     const { lanes, excluded } = await resolveLanes(context, config, request, contenders);
+    for (const note of requireHonoured(lanes)) context.note(note);
     for (const { name, refusal } of excluded) context.note(`${name} is left out: ${refusal.message}`);
     const { id, submittedAt } = draft(config, lanes[0] as ResolvedLane);
     const describe = async (lane: ResolvedLane, index: number): Promise<string> => {

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { type JobRequest, loadConfig, resolveRerun } from '../config/index.ts';
+import { type JobRequest, loadConfig, requireHonoured, resolveRerun } from '../config/index.ts';
 import { usageError } from '../job/errors.ts';
 import { publicId } from '../job/race.ts';
 import { formatRanges } from '../job/ranges.ts';
@@ -53,6 +53,7 @@ export function rerun(id?: string, { failed, ...changes }: RerunRequest = {}, op
       { ...source, spec: { ...source.spec, sweep, from: source.from?.id } },
       changes,
     );
+    requireHonoured([resolved]);
     // The parameters were checked at first, and the schema may have changed or gone since.
     resolved.spec.checks &&= { ...resolved.spec.checks, schemaFile: undefined };
     const { cluster, spec } = resolved;

@@ -3,6 +3,7 @@ import {
   type JobRequest,
   loadConfig,
   type ResolvedJob,
+  requireHonoured,
   resolveContenders,
   resolveJob,
 } from '../config/index.ts';
@@ -48,9 +49,11 @@ async function prepare(
   const contenders = resolveContenders(config, request);
   if (!contenders) {
     const resolved = resolveJob(config, request);
+    requireHonoured([resolved]);
     return { key: resolved.spec.key, start: (bind) => submitNew(context, config, resolved, bind) };
   }
   const places = { ...contenders, ...(await resolveLanes(context, config, request, contenders)) };
+  for (const note of requireHonoured(places.lanes)) context.note(note);
   return { key: places.lanes[0]?.spec.key, start: (bind) => startRace(context, config, places, bind) };
 }
 

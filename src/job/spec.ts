@@ -139,8 +139,13 @@ export interface Limits {
   pullBytes: number;
 }
 
-/** `lookUp` is the environment, else the env file, else the project's `.env`. */
-export type SecretSource = { envFile?: string; lookUp?: boolean; file?: { path: string; base64: boolean } };
+/** `lookUp` is the environment, else the env file, else the project's `.env`. `passedOn` is the environment alone. */
+export type SecretSource = {
+  envFile?: string;
+  lookUp?: boolean;
+  passedOn?: boolean;
+  file?: { path: string; base64: boolean };
+};
 
 /** Secret variables, by name. They travel beside a spec, never in it. */
 export type Secrets = Record<string, string>;

@@ -28,7 +28,7 @@ export async function prepareRun(context: Context, request: LoadRequest, dir: st
   const timeoutSeconds = secondsOf('--timeout', request.timeout ?? '60s');
   const workload = await workloadOf(request, context.places.cwd);
   const config = loadConfig(context.options);
-  const resolved = resolveJob(config, jobRequestOf(request, workload));
+  const resolved = resolveJob(config, jobRequestOf(request, workload), { sendsFolder: workload.kind === 'job' });
   const { cluster } = resolved;
   const spec = workload.kind === 'job' ? resolved.spec : bareSpec(resolved.spec, workload);
   if (spec.sweep || spec.after || spec.from)

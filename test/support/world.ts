@@ -19,7 +19,9 @@ export class World {
 
   constructor() {
     const ambient = Object.entries(process.env).filter(([name]) => !/^(SORTIE_|NODE_|GIT_|CUDA_|KUBE)/.test(name));
-    this.env = { ...Object.fromEntries(ambient), SORTIE_HOME: this.home, SORTIE_CONFIG: this.configFile };
+    // The project's file is the test's own. Tests of trust unset the variable.
+    const own = { SORTIE_HOME: this.home, SORTIE_CONFIG: this.configFile, SORTIE_TRUST: '1' };
+    this.env = { ...Object.fromEntries(ambient), ...own };
     mkdirSync(this.project);
     this.configure({});
   }

@@ -1,3 +1,4 @@
+import { guardedText } from '../../config/trust/store.ts';
 import { exactEnvironment } from '../arguments.ts';
 import type { Session } from '../session.ts';
 import { announcer } from './follow.ts';
@@ -20,5 +21,6 @@ export async function importCommand({ terminal }: Session, files: string[], dryR
     terminal.say(`${dryRun ? 'Would import' : 'Imported'} ${file} into ${imported.file}.`);
     if (leftOut.length) terminal.say(`Not carried over:\n${leftOut.map((line) => `  ${line}`).join('\n')}`);
   }
+  if (imported.trusted.length) terminal.say(`Now trusted:\n${guardedText(imported.trusted)}`);
   return 0;
 }

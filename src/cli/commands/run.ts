@@ -47,7 +47,8 @@ export async function runCommand(
   command: string[],
   flags: RunFlags,
 ): Promise<number> {
-  const { terminal, options } = session;
+  const { terminal } = session;
+  const options = { ...session.options, env: exactEnvironment() };
   if (operands.length > 1) {
     throw usageError('A command goes after `--`.', `Try: sortie run -- ${quoteAll([...operands, ...command])}`);
   }
@@ -58,7 +59,7 @@ export async function runCommand(
     secretFiles: parseSecretFiles(secretFile),
     job: operands[0],
     command,
-    env: env && parseEnvFlags(env, exactEnvironment()),
+    env: env && parseEnvFlags(env, options.env),
   };
   if (isDry) {
     const planned = await dryRun(request, { ...options, detached: detach });
@@ -70,7 +71,11 @@ export async function runCommand(
     terminal.result(validation, () => validationText(validation, terminal.out));
     return validation.ok ? 0 : EXIT.usage;
   }
-  return seeThrough(session, await submit(request, { ...confirming(session, yes), detached: detach }), detach);
+  return seeThrough(
+    session,
+    await submit(request, { ...confirming({ terminal, options }, yes), detached: detach }),
+    detach,
+  );
 }
 
 export async function rerunCommand(
@@ -79,7 +84,11 @@ export async function rerunCommand(
   flags: RerunRequest & SubmitFlags,
 ): Promise<number> {
   const { detach, yes, json: _json, ...request } = flags;
-  return seeThrough(session, await rerun(id, request, { ...confirming(session, yes), detached: detach }), detach);
+  return seeThrough(
+    session,
+    await rerun(id, request, { ...confirming(session, yes), env: exactEnvironment(), detached: detach }),
+    detach,
+  );
 }
 
 async function seeThrough(session: Session, job: Job, detach: boolean | undefined): Promise<number> {

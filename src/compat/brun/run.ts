@@ -8,6 +8,9 @@ import { readSettings } from './settings.ts';
 import { siteOf } from './site.ts';
 import type { Variables } from './variables.ts';
 
+/** Not a name that a user's own table has, with which it would merge. */
+const JOB_TABLE = 'brun job';
+
 /** Submits `args` as a job. `tellRunDir` gets the `RUNDIR:` line, which brun and its port print to different streams. */
 export async function run(
   invocation: Invocation,
@@ -18,8 +21,10 @@ export async function run(
   const { cwd, onNote } = invocation.options;
   const { context, jobsDir, waiting, isVerbose, ...settings } = readSettings(variables, args, cwd);
   const site = siteOf(invocation.options);
-  const request = { ...settings.request, on: site.on };
-  const options = { ...site.options, cwd: context ?? cwd, project: context ?? cwd, detached: !waiting };
+  const request = { ...settings.request, job: JOB_TABLE, on: site.on };
+  // Whoever waits for the job decides whether it goes, and that may be a later bwait. Only pods have `keep`.
+  const config = { ...site.options.config, jobs: { [JOB_TABLE]: { keep: true } } };
+  const options = { ...site.options, config, cwd: context ?? cwd, project: context ?? cwd, detached: !waiting };
   if (isVerbose || variables.text('DEBUG'))
     for (const [key, value] of Object.entries({ ...request, context }))
       if (value !== undefined) screen.say(`${key}: ${value}`);

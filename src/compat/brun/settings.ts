@@ -52,8 +52,6 @@ export function readSettings(variables: Variables, words: string[], cwd: string)
     ...(context ? { sync: 'snapshot', uploadIgnored: true } : { sync: 'none', workdir: '$PWD' }),
     // With no context the original makes no folder, so a script may use one name again and again.
     outputDir: context || !existsSync(outputDir) ? outputDir : undefined,
-    // Whoever waits for the job decides whether it goes, and that may be a later bwait.
-    keep: true,
   };
   return {
     request,

@@ -1,13 +1,15 @@
 import { symlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { findPlaces } from '../../config/index.ts';
+import { findPlaces, loadConfig } from '../../config/index.ts';
 import { isPresent } from '../../config/places.ts';
+import { requireTrustedSetup } from '../../config/stack.ts';
 import { type CopyOptions, copy, resolvePaths } from '../../index.ts';
 import { usageError } from '../../job/errors.ts';
 import { countOf, formatBytes } from '../../job/format.ts';
 import { shortHash } from '../../job/id.ts';
 import { expand } from '../../job/shell-words.ts';
 import { makeFolder } from '../../system/folders.ts';
+import { requireTrusted } from './guards.ts';
 import type { Project } from './project.ts';
 import type { ClusterSettings } from './settings.ts';
 
@@ -24,6 +26,9 @@ export class DataSync {
 
   /** `mayPrompt` is for clusters that the user named. */
   constructor(project: Project, { syncDatasets, mayPrompt }: { syncDatasets: boolean; mayPrompt: boolean }) {
+    requireTrusted(project.settings, project.options, 'files');
+    // `cluv sync` runs the project's `setup`, and must be refused before it copies anything.
+    requireTrustedSetup(loadConfig(project.options), undefined);
     this.project = project;
     this.options = { ...project.options, interactive: mayPrompt && project.options.interactive };
     this.sendsDatasets = syncDatasets;

@@ -1,10 +1,11 @@
-import { hostname } from 'node:os';
 import { findPlaces, loadConfig } from '../../config/index.ts';
 import { suggestion } from '../../config/readers.ts';
+import { requireOwnFile } from '../../config/trust/ownership.ts';
 import { type ConfigTables, connected } from '../../index.ts';
 import { isSetback, usageError } from '../../job/errors.ts';
 import type { Invocation, Screen } from '../front-end.ts';
 import { pauseOf, pauseText } from './disabled.ts';
+import { clusterHere, requireTrusted } from './guards.ts';
 import { type Layout, layoutOf } from './layout.ts';
 import { type ClusterSettings, nearestPyproject, readSettings, type Settings } from './settings.ts';
 import { accessTables, projectKeys } from './tables.ts';
@@ -27,10 +28,11 @@ export class Project {
   constructor({ options, screen }: Invocation, loudness: Loudness) {
     const file = nearestPyproject(findPlaces(options).cwd);
     if (!file) throw usageError(`There is no pyproject.toml in ${options.cwd} or above it.`, 'Change to your project.');
+    requireOwnFile(file);
     this.settings = readSettings(file, options.env);
     this.screen = screen;
     this.loudness = loudness;
-    this.here = options.env.CC_CLUSTER || (hostname().endsWith('.server.mila.quebec') ? 'mila' : undefined);
+    this.here = clusterHere(options.env);
     const where = { ...options, project: this.settings.folder };
     const clusters: ConfigTables['clusters'] = accessTables(this.settings, where);
     for (const cluster of this.settings.clusters.values()) {
@@ -75,6 +77,7 @@ export class Project {
 
   /** Those named, or else all, without the disabled ones. */
   enabledClusters(words: string[]): ClusterSettings[] {
+    if (!words.length) requireTrusted(this.settings, this.options, 'hosts');
     const configured = loadConfig(this.options).clusters;
     const names = words.length
       ? [...new Set(words.flatMap((word) => word.split(',')).filter(Boolean))]

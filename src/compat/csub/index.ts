@@ -7,6 +7,7 @@ import type { FrontEnd, Invocation, Outcome } from '../front-end.ts';
 import { targetOf } from '../target.ts';
 import { CLUSTER, podKeys, projectKeys, SITE_HABITS } from './cluster.ts';
 import { readFlags } from './flags.ts';
+import { requireTrusted } from './guards.ts';
 import { checkedName, defaultName, requestOf } from './request.ts';
 import { readSecret } from './secret.ts';
 import { Settings } from './settings.ts';
@@ -19,6 +20,7 @@ export const commands: Record<string, FrontEnd> = { csub };
 async function csub({ args, screen, options }: Invocation): Promise<Outcome> {
   const flags = readFlags(args);
   const { cwd, env } = options;
+  if (flags.envFile === '.env') requireTrusted(localPath(flags.envFile, cwd, env), options);
   const settings = new Settings(localPath(flags.envFile, cwd, env), {
     RUNAI_IMAGE: flags.image,
     SCRATCH_PVC: flags.pvc,

@@ -13,6 +13,11 @@ export class Settings {
     for (const [key, value] of Object.entries(overrides)) if (value) this.values.set(key, value);
   }
 
+  /** The value, unchecked. */
+  written(key: string): string | undefined {
+    return this.values.get(key);
+  }
+
   /** An empty value counts as none. */
   optional(key: string): string | undefined {
     this.asked.add(key);

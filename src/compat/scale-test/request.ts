@@ -5,6 +5,7 @@ import { usageError } from '../../job/errors.ts';
 import type { Invocation } from '../front-end.ts';
 import { clusterWith, USUAL_PROJECT } from './cluster.ts';
 import { amount, readInput, scriptCommand, typeOption, wholeNumber } from './flags.ts';
+import { requireTrusted } from './guards.ts';
 import { IMAGE, manifestOf, VOLUME, type Wish } from './template.ts';
 
 interface Flags {
@@ -72,6 +73,7 @@ export async function requestOf(invocation: Invocation): Promise<Translation> {
     return { request: { ...test, on, manifest }, config: { clusters }, warnings };
   }
   const program = settings.text('RUNAI_CLI_PATH') ?? 'runai';
+  requireTrusted(toolDir, program, invocation.options);
   // The usual value leaves a configured cluster its own command.
   const named = program !== 'runai' && { command: /^[^~].*\//.test(program) ? resolve(cwd, program) : program };
   const { on, clusters } = clusterWith(env, { ...site, route: 'cli', ...named });

@@ -39,7 +39,7 @@ export function withoutOverridden(layers: Layer[]): Layer[] {
   });
 }
 
-function resourceOf({ name, value = '' }: SbatchOption): Resource | undefined {
+export function resourceOf({ name, value = '' }: SbatchOption): Resource | undefined {
   if (name === 'gres') return value.split(',').some(isGpu) ? 'gpus' : undefined;
   return RESOURCES.find((key) => OPTIONS_BY_KEY[key].includes(name));
 }

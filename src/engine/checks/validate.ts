@@ -1,4 +1,12 @@
-import { type Config, type JobRequest, loadConfig, resolveContenders, resolveJob } from '../../config/index.ts';
+import {
+  type Config,
+  type JobRequest,
+  loadConfig,
+  type ResolvedJob,
+  requireHonoured,
+  resolveContenders,
+  resolveJob,
+} from '../../config/index.ts';
 import { isKind, isSetback } from '../../job/errors.ts';
 import type { Submission } from '../../job/record.ts';
 import { previewSnapshot } from '../../snapshot/index.ts';
@@ -41,6 +49,16 @@ export function validate(request: JobRequest, options: Options = {}): Promise<Va
     // `--on all` passes over a cluster that is out of reach.
     const maySkip = contenders?.switchedOff !== undefined;
     const examined = await Promise.all(requests.map((each) => examine(context, config, each, maySkip)));
+    const targets = examined.flatMap(({ resolved }) => resolved ?? []);
+    try {
+      for (const note of requireHonoured(targets)) context.note(note);
+    } catch (error) {
+      if (!isKind(error, 'usage')) throw error;
+      for (const { place } of examined) {
+        place.problems.push(problemOf('request', error));
+        place.passed = place.passed.filter((check) => check !== 'request');
+      }
+    }
     const places = examined.map(({ place }, index) => ({ ...place, name: contenders?.names[index] ?? place.name }));
     const jobs = examined.flatMap(({ job }) => job ?? []);
     return {
@@ -58,7 +76,7 @@ async function examine(
   config: Config,
   request: JobRequest,
   maySkip: boolean,
-): Promise<{ place: PlaceValidation; job?: Submission }> {
+): Promise<{ place: PlaceValidation; job?: Submission; resolved?: ResolvedJob }> {
   const sheet = new Sheet(String(request.on ?? 'the job'));
   const resolved = await sheet.attempt('request', async () => resolveJob(config, request));
   if (!resolved) {
@@ -82,14 +100,14 @@ async function examine(
       remote.flatMap((check) => check || []),
       `${cluster.name} could not be reached.`,
     );
-    return { place: sheet.result(), job };
+    return { place: sheet.result(), job, resolved };
   }
   if (spec.secretsFrom) await sheet.attempt('secrets', () => checkNames(context, backend, job));
   if (spec.checks?.mustExist) await sheet.collect('paths', () => pathProblems(context, job), nowhereToLook(job));
   const noDryRun = `${cluster.name} cannot judge a job without queueing it.`;
   if (plan) await sheet.collect('scheduler', () => schedulerProblems(context, job), noDryRun);
   else sheet.skip(['scheduler'], 'There is no request to put to it.');
-  return { place: sheet.result(), job };
+  return { place: sheet.result(), job, resolved };
 }
 
 /** All that this machine can tell of the folder, and of the jobs that this one names. */
