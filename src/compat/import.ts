@@ -2,11 +2,13 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { parse, stringify, TomlError } from 'smol-toml';
 import { appendToConfig } from '../config/append.ts';
-import { findPlaces, loadConfig } from '../config/index.ts';
+import { findPlaces } from '../config/index.ts';
+import { readConfig } from '../config/load.ts';
 import { isPresent, PROJECT_FILE } from '../config/places.ts';
-import { readTextFile } from '../config/text-file.ts';
+import { addTrust, type Guarded } from '../config/trust/store.ts';
 import type { ConfigTables } from '../index.ts';
 import { isKind, usageError } from '../job/errors.ts';
+import { readTextFile } from '../system/text-file.ts';
 import { importer as cluv } from './cluv/importer.ts';
 import { importer as csub } from './csub/importer.ts';
 import type { Importer } from './front-end.ts';
@@ -19,6 +21,8 @@ export interface Imported {
   /** The `sortie.toml`, and the text that is added to it. */
   file: string;
   text: string;
+  /** The added settings that need trust, and now have it. */
+  trusted: Guarded[];
   sources: { file: string; leftOut: string[] }[];
 }
 
@@ -46,11 +50,17 @@ export function importSettings(
       return Object.keys(fresh).length ? `${heading}\n${stringify(fresh).trimEnd()}\n` : [];
     })
     .join('\n');
+  let trusted: Guarded[] = [];
   if (!dryRun && text) {
     refuseClash(file, `${before}\n${text}`);
+    const earlier = readConfig({ cwd: folder, env }).guards?.settings ?? [];
     appendToConfig(file, text);
+    // What the file held already may have come with a clone.
+    const { guards, home } = readConfig({ cwd: folder, env });
+    trusted = guards?.settings.filter((setting) => !earlier.some((old) => isDeepStrictEqual(old, setting))) ?? [];
+    addTrust({ file, folder, settings: trusted }, { home, env });
   }
-  return { file, text, sources: converted.map(({ file, leftOut }) => ({ file, leftOut })) };
+  return { file, text, trusted, sources: converted.map(({ file, leftOut }) => ({ file, leftOut })) };
 }
 
 function importerOf(file: string, env: NodeJS.ProcessEnv): Importer {
@@ -67,9 +77,9 @@ function projectFolder(cwd: string, env: NodeJS.ProcessEnv, sourceFolders: strin
 }
 
 function checkTables(config: ConfigTables, source: string, folder: string, env: NodeJS.ProcessEnv): void {
-  loadConfig({ cwd: folder, env });
+  readConfig({ cwd: folder, env });
   try {
-    loadConfig({ cwd: folder, env, config });
+    readConfig({ cwd: folder, env, config });
   } catch (error) {
     throw isKind(error, 'usage') ? usageError(`${source} gives a bad ${error.message}`, error.hint) : error;
   }

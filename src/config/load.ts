@@ -7,6 +7,9 @@ import { type Layer, readLayer, withMultiNode } from './layers.ts';
 import { findPlaces, isPresent, type Places, PROJECT_FILE, realPathIfAny, type Surroundings } from './places.ts';
 import { unknownKey } from './readers.ts';
 import { readTomlFile } from './toml-file.ts';
+import { requireOwnFile } from './trust/ownership.ts';
+import { guardsOf, type Known, type ProjectGuards } from './trust/project-file.ts';
+import { requireTrust } from './trust/store.ts';
 import { envFilesOf } from './variables.ts';
 
 const SECTIONS = ['defaults', 'clusters', 'jobs'];
@@ -15,6 +18,8 @@ export interface Config extends Places {
   env: NodeJS.ProcessEnv;
   /** The files that were read, the user's first. */
   files: string[];
+  /** What the project's file needs trust for. */
+  guards?: ProjectGuards;
   /** `local` is among them only if a file has a table for it. */
   clusterNames: string[];
   jobNames: string[];
@@ -32,13 +37,40 @@ export interface JobTable {
   onCluster: Map<string, Layer>;
 }
 
-/** Reads the user's file and the nearest `sortie.toml`, and checks all of both. */
+/** Reads the user's file and the nearest `sortie.toml`, checks all of both, and refuses settings that lack trust. */
 export function loadConfig(surroundings: Surroundings = {}): Config {
-  const { env = process.env, config: tables = {} } = surroundings;
+  const config = readConfig(surroundings);
+  if (config.guards) requireTrust(config.guards, config, config.guards.outsideJobs);
+  return config;
+}
+
+/** As `loadConfig`, but without the project's file. */
+export function readUserConfig(surroundings: Surroundings): Config {
+  return readFiles(surroundings, findPlaces(surroundings), undefined);
+}
+
+/** As `loadConfig`, trusted or not. The result is for showing, and must reach no cluster. */
+export function readConfig(surroundings: Surroundings): Config {
   const places = findPlaces(surroundings);
-  const files = filesToRead(places, env);
+  const projectFile = join(places.project, PROJECT_FILE);
+  return readFiles(surroundings, places, isPresent(projectFile) ? projectFile : undefined);
+}
+
+function readFiles(surroundings: Surroundings, places: Places, projectFile: string | undefined): Config {
+  const { env = process.env, config: tables = {} } = surroundings;
+  const { userFile } = places;
+  if (env.SORTIE_CONFIG && !isPresent(userFile)) {
+    throw usageError(`SORTIE_CONFIG names ${userFile}, which does not exist.`, 'Create it, or unset SORTIE_CONFIG.');
+  }
+  // A user may name the project's file as their own. A project cannot make that so, by a link to the user's.
+  const isUsers = projectFile === userFile || projectFile === realPathIfAny(userFile);
+  const foreignFile = isUsers ? undefined : projectFile;
+  if (foreignFile) requireOwnFile(foreignFile);
+  const ownFiles = isUsers && projectFile ? [projectFile] : [userFile].filter(isPresent);
+  const own = ownFiles.map((file) => readTomlFile(file, env));
+  const foreign = foreignFile ? readTomlFile(foreignFile, env) : undefined;
   const given = new Input(tables, { folder: places.project, env, describe: (path) => path.join('.') });
-  const documents = [...files.map((file) => readTomlFile(file, env)), given].map(readSections);
+  const documents = [own, foreign ?? [], given].flat().map(readSections);
   const section = (name: string) => documents.flatMap((sections) => sections.get(name) ?? []);
 
   const defaults = section('defaults').map((table) => readLayer(table.entries(), 'defaults'));
@@ -52,7 +84,8 @@ export function loadConfig(surroundings: Surroundings = {}): Config {
   return {
     ...places,
     env,
-    files,
+    files: [ownFiles, foreignFile ?? []].flat(),
+    guards: foreignFile && foreign ? guardsOf(foreignFile, foreign, knownFrom(own, given)) : undefined,
     clusterNames: [...clusters.keys()],
     jobNames: [...jobs.keys()],
     envFiles: envFilesOf(withMultiNode(everyLayer)),
@@ -62,13 +95,13 @@ export function loadConfig(surroundings: Surroundings = {}): Config {
   };
 }
 
-function filesToRead({ userFile, project }: Places, env: NodeJS.ProcessEnv): string[] {
-  if (env.SORTIE_CONFIG && !isPresent(userFile)) {
-    throw usageError(`SORTIE_CONFIG names ${userFile}, which does not exist.`, 'Create it, or unset SORTIE_CONFIG.');
-  }
-  const projectFile = join(project, PROJECT_FILE);
-  const isOneFile = realPathIfAny(userFile) === realPathIfAny(projectFile);
-  return (isOneFile ? [projectFile] : [userFile, projectFile]).filter(isPresent);
+function knownFrom(own: Input[], given: Input): Known {
+  const tables = (documents: Input[], section: string) =>
+    documents.flatMap((document) => [...(document.entries().get(section)?.entries() ?? [])]);
+  return {
+    clusters: new Map(tables(own, 'clusters').map(([name, table]) => [name, table.entries().get('type')?.value])),
+    jobs: tables([...own, given], 'jobs').map(([name]) => name),
+  };
 }
 
 function readSections(document: Input): Map<string, Input> {

@@ -1,9 +1,12 @@
-import { lstatSync, realpathSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { isAbsolute, join, resolve } from 'node:path';
 import { messageOf, usageError } from '../job/errors.ts';
+import { isWithin, realPathIfAny } from './local-paths.ts';
+import { nearestProject } from './project-folder.ts';
 
-export const PROJECT_FILE = 'sortie.toml';
+export { isPresent, realPathIfAny } from './local-paths.ts';
+export { PROJECT_FILE } from './project-folder.ts';
 
 /** The sections of a configuration file, with the same keys. */
 export interface ConfigTables {
@@ -26,7 +29,7 @@ export interface Surroundings {
 export interface Places {
   /** The real path of the current folder. */
   cwd: string;
-  /** The folder of the nearest `sortie.toml` at or above `cwd`, else `cwd`. */
+  /** The folder of the nearest `sortie.toml` at or above `cwd`, up to the git root. Else `cwd`. */
   project: string;
   /** Where sortie keeps its state. */
   home: string;
@@ -43,7 +46,7 @@ export function findPlaces({ cwd: given, env = process.env, project }: Surroundi
     join(path && isAbsolute(path) ? path : localPath(fallback, cwd, env), 'sortie');
   return {
     cwd,
-    project: project === undefined ? (nearestProject(cwd) ?? cwd) : folderAround(cwd, project),
+    project: project === undefined ? (nearestProject(cwd, env) ?? cwd) : folderAround(cwd, project),
     home: chosen(env.SORTIE_HOME) ?? xdg(env.XDG_STATE_HOME, '~/.local/state'),
     userFile: chosen(env.SORTIE_CONFIG) ?? join(xdg(env.XDG_CONFIG_HOME, '~/.config'), 'config.toml'),
   };
@@ -52,23 +55,6 @@ export function findPlaces({ cwd: given, env = process.env, project }: Surroundi
 /** The absolute form of a path on this machine, which may start with `~`. */
 export function localPath(path: string, folder: string, env: NodeJS.ProcessEnv): string {
   return resolve(folder, /^~(\/|$)/.test(path) ? join(env.HOME || homedir(), path.slice(1)) : path);
-}
-
-/** True for a dangling link too, so that reading it fails aloud. */
-export function isPresent(path: string): boolean {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
-  } catch {
-    return false;
-  }
-}
-
-export function realPathIfAny(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return path;
-  }
 }
 
 function realFolder(folder = '.'): string {
@@ -81,11 +67,6 @@ function realFolder(folder = '.'): string {
 
 function folderAround(cwd: string, project: string): string {
   const folder = realPathIfAny(resolve(cwd, project));
-  if (join(cwd, '/').startsWith(join(folder, '/'))) return folder;
+  if (isWithin(cwd, folder)) return folder;
   throw usageError(`${cwd} is not in the project ${folder}.`, 'Work from a folder inside it.');
-}
-
-function nearestProject(folder: string): string | undefined {
-  if (isPresent(join(folder, PROJECT_FILE))) return folder;
-  return dirname(folder) === folder ? undefined : nearestProject(dirname(folder));
 }

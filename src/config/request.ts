@@ -1,4 +1,3 @@
-import { usageError } from '../job/errors.ts';
 import { Input } from './input.ts';
 import { SCALAR_JOB_KEYS } from './job-keys.ts';
 import { type Layer, readLayer } from './layers.ts';
@@ -86,8 +85,8 @@ export interface JobRequest extends PodRequest {
   onPull?: string[] | string;
   /** Further options for sbatch, such as `"--qos=high"`. They add to the configured ones. */
   sbatch?: string[];
-  /** Variables that arrive byte for byte. */
-  env?: Record<string, string>;
+  /** Variables that arrive byte for byte. `null` passes on the value that one has here, as a secret. */
+  env?: Record<string, string | null>;
   /** Files of `NAME=value` lines, whose values are handled as secrets. They add to the configured ones. */
   envFile?: string[];
   /** Variables in which a leading `~`, and `$NAME`, are expanded on the cluster. */
@@ -118,7 +117,7 @@ export interface JobRequest extends PodRequest {
   maxPull?: string | number;
 }
 
-/** The pod's settings, as the job keys of the same names. Other kinds of cluster ignore them. */
+/** The pod's settings, as the job keys of the same names. A request with one is refused unless it may run as a pod. */
 export interface PodRequest {
   nodeSelector?: Record<string, string>;
   tolerations?: (string | Record<string, unknown>)[];
@@ -155,18 +154,19 @@ export interface PodRequest {
   patch?: Record<string, unknown>;
 }
 
-/** Turns the words of `-e K=V` into `JobRequest.env`. A bare `K` takes its value from `env`. */
-export function parseEnvFlags(words: string[], env: NodeJS.ProcessEnv): Record<string, string> {
+const CREDENTIAL_NAME = /(^|_)(KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE)?)(_|$)/i;
+
+/** Turns the words of `-e K=V` and `-e K` into `JobRequest.env`. */
+export function parseEnvFlags(words: string[], env: NodeJS.ProcessEnv): Record<string, string | null> {
   const flag = new Input(words, { folder: '', env, describe: () => '--env' });
   return Object.fromEntries(words.map((word) => flag.blame(() => parseEnvFlag(word, env))));
 }
 
-function parseEnvFlag(word: string, env: NodeJS.ProcessEnv): [string, string] {
-  const equals = word.indexOf('=');
-  if (equals >= 0) return [variableName(word.slice(0, equals)), word.slice(equals + 1)];
-  const value = env[variableName(word)];
-  if (typeof value === 'string') return [word, value];
-  throw usageError(`${word} is not set here.`, `Export it, or write --env ${word}=VALUE.`);
+function parseEnvFlag(word: string, env: NodeJS.ProcessEnv): [string, string | null] {
+  const [name = '', value] = word.split(/=(.*)/s);
+  // `-e HF_TOKEN=$HF_TOKEN` is another way to write `-e HF_TOKEN`.
+  const isPassedOn = value === undefined || (CREDENTIAL_NAME.test(name) && value === env[name]);
+  return [variableName(name), isPassedOn ? null : value];
 }
 
 export function layerFromRequest(
@@ -177,7 +177,7 @@ export function layerFromRequest(
   // A command line with nothing after `--` gives an empty list.
   if (!(Array.isArray(command) && command.length === 0) && command !== undefined) values.push(['run', command]);
   const describe = ([key = '', ...inner]: string[]) =>
-    key === 'run' ? 'The command' : [`--${key.replaceAll('_', '-')}`, ...inner].join(' ');
+    key === 'run' ? 'The command' : [key === 'binds' ? '--bind' : `--${key.replaceAll('_', '-')}`, ...inner].join(' ');
   return readLayer(new Input(Object.fromEntries(values), { folder: cwd, env, describe }).entries(), 'job');
 }
 

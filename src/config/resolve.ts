@@ -3,6 +3,7 @@ import type { Cluster } from '../job/cluster.ts';
 import { usageError } from '../job/errors.ts';
 import type { Command, JobSpec, Secrets } from '../job/spec.ts';
 import { type ChosenCommand, chooseCommand, nothingToRun, placeholdersIn } from './command.ts';
+import { requireGpuShare, type Unhonoured, unhonouredFlags, unhonouredScript } from './honoured.ts';
 import type { Input } from './input.ts';
 import { type JobFolder, resolveFolder, resolveOutputs } from './job-folder.ts';
 import { type Layer, latest } from './layers.ts';
@@ -11,12 +12,13 @@ import { keepOrigin } from './origin.ts';
 import { checkPlaceholders, sharedText } from './params/placeholders.ts';
 import { type ResolvedParams, resolveParams } from './params/resolve.ts';
 import { sweepOf } from './params/sweep.ts';
+import { requireProjectFolder } from './project-folder.ts';
 import { variableName } from './readers.ts';
 import type { JobRequest } from './request.ts';
 import { parseBatchScript, type ScriptFile } from './sbatch/batch-script.ts';
 import { lastingSecretName } from './secrets.ts';
 import { rankLayers, resolveLimits, resolveSettings } from './settings.ts';
-import { stackLayers } from './stack.ts';
+import { requireTrustedSetup, stackLayers } from './stack.ts';
 import { resolveListedSecrets } from './variables.ts';
 
 /** What an interactive job runs if it is given nothing. */
@@ -30,6 +32,8 @@ export interface ResolvedJob {
   secrets: Secrets;
   /** What the user should be told before the job is submitted. */
   notes: string[];
+  /** For `requireHonoured`, which knows the submission's other targets. */
+  unhonoured: Unhonoured[];
 }
 
 export interface ResolvedUpload
@@ -39,8 +43,9 @@ export interface ResolvedUpload
 }
 
 /** Settles a request against the configuration. It reads the files that the job names, and changes nothing. */
-export function resolveJob(config: Config, request: JobRequest): ResolvedJob {
-  const { cluster, inherited, own, tables, variables, flags } = stackLayers(config, request);
+export function resolveJob(config: Config, request: JobRequest, { sendsFolder = true } = {}): ResolvedJob {
+  const { cluster, place, inherited, own, tables, variables, flags } = stackLayers(config, request);
+  requireTrustedSetup(config, request.job);
   const interactive = latest(own, 'interactive');
   const chosen = chooseCommand(own) ?? (interactive?.value ? IDLE : undefined);
   if (!chosen) throw nothingToRun(config, request.job);
@@ -49,6 +54,7 @@ export function resolveJob(config: Config, request: JobRequest): ResolvedJob {
   const script = parseScript(chosen, given);
   const { layers, directives, sbatch } = rankLayers(cluster, { inherited, script: script?.layer ?? {}, own });
   const folder = resolveFolder(layers, cluster, config);
+  if (sendsFolder && folder.sync !== 'none') requireProjectFolder(config);
   const startsAtRoot = folder.sync === 'none' || (request.job !== undefined && !flags.script && !flags.template);
   const subfolder = startsAtRoot ? '' : relative(config.project, config.cwd);
   const { secrets, ...settings } = resolveSettings(layers, cluster, config);
@@ -77,7 +83,9 @@ export function resolveJob(config: Config, request: JobRequest): ResolvedJob {
   const notes = [...(script?.notes ?? []), ...given.notes];
   if (spec.params) checkPlaceholders(spec);
   else if (placeholders[0]) notes.push(`The job has no parameters, so {{${placeholders[0]}}} stays as it is.`);
-  return { cluster, spec, secrets, notes };
+  requireGpuShare(layers, { cluster, spec }, place);
+  const unhonoured = [...unhonouredFlags(flags, { cluster, spec }, place), ...unhonouredScript(script?.layer, place)];
+  return { cluster, spec, secrets, notes, unhonoured };
 }
 
 /** The settings for an upload ahead of time, which has no job. With no name, the cluster is the default one. */

@@ -1,8 +1,8 @@
-import { readFileSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { textFromBytes } from '../job/bytes.ts';
-import { messageOf, usageError } from '../job/errors.ts';
-import { formatBytes } from '../job/format.ts';
+import { usageError } from '../job/errors.ts';
+import { readFileBytes } from '../system/text-file.ts';
 import { readEnvFile } from './env-file.ts';
 import type { Input } from './input.ts';
 import { isPresent, type Places } from './places.ts';
@@ -45,19 +45,8 @@ export function secretFile(input: Input): SecretFile {
 }
 
 export function readSecretFile({ path, base64 }: SecretFile): string {
-  let bytes: Buffer | undefined;
-  try {
-    const info = statSync(path);
-    if (info.size * (base64 ? 4 / 3 : 1) <= LARGEST_SECRET_BYTES && !info.isCharacterDevice())
-      bytes = readFileSync(path);
-  } catch (error) {
-    throw usageError(`Cannot read the secret's file: ${messageOf(error)}.`, 'Check the path.');
-  }
-  if (!bytes)
-    throw usageError(
-      `${path} does not fit in a variable (${formatBytes(LARGEST_SECRET_BYTES)}).`,
-      'Put it on the cluster, and give its path.',
-    );
+  // A variable holds three bytes in four characters of base64.
+  const bytes = readFileBytes(path, "secret's file", LARGEST_SECRET_BYTES * (base64 ? 3 / 4 : 1));
   if (base64) return bytes.toString('base64');
   if (bytes.includes(0)) throw usageError(`${path} is binary, and a variable cannot hold a NUL.`, 'Send it as base64.');
   return textFromBytes(bytes);

@@ -5,6 +5,7 @@ import { type Layer, latest } from './layers.ts';
 import type { Config, JobTable } from './load.ts';
 import { ALL, parsePlace } from './on.ts';
 import { type JobRequest, layerFromRequest, layerFromVariables } from './request.ts';
+import { requireTrust } from './trust/store.ts';
 
 export interface Contenders {
   names: string[];
@@ -14,8 +15,14 @@ export interface Contenders {
 
 /** Where a job is to race, or `undefined` if it goes to one place. */
 export function resolveContenders(config: Config, request: JobRequest): Contenders | undefined {
-  const { on } = ownLayers(config, request);
-  if (on?.value[0] !== ALL) return on && on.value.length > 1 ? { names: on.value } : undefined;
+  const { on, flags } = ownLayers(config, request);
+  // A race would take the refusal for one cluster's, and go on without it.
+  requireTrustedSetup(config, request.job);
+  if (on?.value[0] !== ALL) {
+    if (on && on.value.length > 1) return { names: on.value };
+    if (!flags.gate_time) return undefined;
+    throw flags.gate_time.input.refuse('This has no effect without a race.', 'Name several clusters with --on.');
+  }
   const remote = config.clusterNames.filter((name) => name !== LOCAL);
   const switchedOff = remote.filter((name) => !config.clusters.get(name)?.isEnabled);
   const names = remote.filter((name) => !switchedOff.includes(name));
@@ -23,6 +30,11 @@ export function resolveContenders(config: Config, request: JobRequest): Contende
   throw remote.length
     ? on.input.refuse('Every cluster is switched off.', 'Take enabled = false out of one, or name it.')
     : on.input.refuse('No cluster is configured.', 'Add one with `sortie init HOST`.');
+}
+
+/** A project's `setup` and `prepare` need no trust to run with its own command, which can do as much. With another they do. */
+export function requireTrustedSetup(config: Config, job: string | undefined): void {
+  if (config.guards && !config.guards.ownJobs.some((name) => name === job)) requireTrust(config.guards, config);
 }
 
 /** Chooses the cluster, and lists the layers that apply on it, weakest first. */
@@ -39,7 +51,8 @@ export function stackOn(
   { defaults, tables, last }: { defaults: Layer[]; tables: JobTable[]; last: Layer[] },
 ) {
   const name = onePlace(on);
-  const { queue, account, ...place } = parsePlace(name);
+  const place = parsePlace(name);
+  const { queue, account } = place;
   const resolve = () => resolveCluster(config, place.cluster);
   const cluster = on ? on.input.blame(resolve) : resolve();
   const overrides = [...new Set([cluster.name, name])].flatMap((key) =>
@@ -48,7 +61,7 @@ export function stackOn(
   const part: Layer[] = queue || account ? [layerFromRequest(config, { queue, account })] : [];
   const inherited = [...defaults, ...(config.clusters.get(cluster.name)?.layers ?? [])];
   const own = [...tables.map(({ layer }) => layer), ...overrides, ...last, ...part];
-  return { cluster, inherited, own };
+  return { cluster, inherited, own, place: on && place };
 }
 
 export function onePlace(on: Layer['on']): string {

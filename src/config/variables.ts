@@ -47,7 +47,8 @@ export function readSecretsAgain(
   { secretNames, secretSources }: JobSpec,
   where: Parameters<typeof findSecret>[2],
 ): Secrets {
-  const read = (name: string, { envFile, lookUp, file }: SecretSource): string => {
+  const read = (name: string, { envFile, lookUp, file, ...source }: SecretSource): string => {
+    if (source.passedOn) return passedOn(name, where.env);
     if (file) return readSecretFile(file);
     const value = envFile === undefined ? undefined : readEnvFile(envFile).get(name);
     if (lookUp) return findSecret(name, value, where);
@@ -87,9 +88,22 @@ function gatherVariables(layers: Layer[], config: Config): [string, Variable][] 
       variables.set(name, { kind: 'listed', read, source: () => ({ file }) });
     }
     for (const [name, value] of paths?.value ?? []) variables.set(name, { kind: 'path', read: () => value });
-    for (const [name, value] of env?.value ?? []) variables.set(name, { kind: 'literal', read: () => value });
+    for (const [name, value] of env?.value ?? []) {
+      const read = (): string => value ?? passedOn(name, config.env);
+      variables.set(
+        name,
+        value === null ? { kind: 'secret', read, source: () => ({ passedOn: true }) } : { kind: 'literal', read },
+      );
+    }
   }
   return [...variables];
+}
+
+/** Unlike a listed secret, it may be empty, and no file stands in for it. */
+function passedOn(name: string, env: NodeJS.ProcessEnv): string {
+  const value = env[name];
+  if (typeof value === 'string') return value;
+  throw usageError(`--env: ${name} is not set here.`, `Export it, or write --env ${name}=VALUE.`);
 }
 
 function valuesOf(variables: [string, Variable][], ...kinds: Kind[]): Record<string, string> {

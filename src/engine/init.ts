@@ -2,8 +2,11 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { stringify } from 'smol-toml';
 import { appendToConfig } from '../config/append.ts';
-import { type Config, isConfigured, loadConfig, resolveCluster } from '../config/index.ts';
-import { PROJECT_FILE } from '../config/places.ts';
+import { type Config, isConfigured, resolveCluster } from '../config/index.ts';
+import { readUserConfig } from '../config/load.ts';
+import { isPresent } from '../config/local-paths.ts';
+import { PROJECT_FILE, whyNoProject } from '../config/project-folder.ts';
+import { usageError } from '../job/errors.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { reach } from './reach.ts';
 
@@ -33,24 +36,36 @@ export interface Written {
 }
 
 /**
- * Adds each ssh host to the user's file as a Slurm cluster, with its root on scratch if it has such a disk,
- * and starts a `sortie.toml` if the project has none. It only ever adds.
+ * Adds each ssh host to the user's file as a Slurm cluster, with its root on scratch if it has such a disk.
+ * With no host, it starts a `sortie.toml` if the project has none. It only ever adds.
  */
 export function init(hosts: string[] = [], options: InitOptions = {}): Promise<Written[]> {
   return withContext({ ...options, login: true }, async (context) => {
     const { userFile, project, cwd } = context.places;
-    const isNew = !existsSync(userFile);
-    const config = loadConfig({ cwd, env: isNew ? { ...context.env, SORTIE_CONFIG: '/dev/null' } : context.env });
+    if (!hosts.length) return write(starterFor(project, context.env), options);
+    const env = existsSync(userFile) ? context.env : { ...context.env, SORTIE_CONFIG: '/dev/null' };
+    const config = readUserConfig({ cwd, env });
     const sshConfig = options.sshConfig && resolve(cwd, options.sshConfig);
     const tables: string[] = [];
     for (const host of new Set(hosts)) tables.push(...(await tableFor(context, config, host, sshConfig)));
-
-    const written: Written[] = [];
-    if (tables.length) written.push({ file: userFile, text: tables.join('\n') });
-    if (!existsSync(join(project, PROJECT_FILE))) written.push({ file: join(project, PROJECT_FILE), text: STARTER });
-    if (!options.dryRun) for (const { file, text } of written) appendToConfig(file, text);
-    return written;
+    return write(tables.length ? [{ file: userFile, text: tables.join('\n') }] : [], options);
   });
+}
+
+function starterFor(project: string, env: NodeJS.ProcessEnv): Written[] {
+  const why = whyNoProject(project, env);
+  if (why)
+    throw usageError(
+      `${project} ${why}, and so is not a project.`,
+      "Run this in the project's own folder, or name a host.",
+    );
+  const file = join(project, PROJECT_FILE);
+  return isPresent(file) ? [] : [{ file, text: STARTER }];
+}
+
+function write(written: Written[], { dryRun }: InitOptions): Written[] {
+  if (!dryRun) for (const { file, text } of written) appendToConfig(file, text);
+  return written;
 }
 
 async function tableFor(

@@ -10,6 +10,7 @@ test('with no configuration, a command runs locally and asks for nothing', () =>
   expect(rest).toEqual({
     secrets: {},
     notes: [],
+    unhonoured: [],
     spec: {
       name: 'proj',
       command: { kind: 'argv', argv: ['echo', ''] },
@@ -112,8 +113,10 @@ describe('requests', () => {
   });
 
   test('a bare --env name takes its value from here', () => {
-    expect(parseEnvFlags(['A', 'B=x=y', 'C='], { A: '1' })).toEqual({ A: '1', B: 'x=y', C: '' });
-    expect(refusal(() => parseEnvFlags(['toString'], {}))).toContain('--env: toString is not set here.');
+    expect(parseEnvFlags(['A', 'B=x=y', 'C='], { A: '1' })).toEqual({ A: null, B: 'x=y', C: '' });
+    expect(refusal(() => makeProject().adHoc({ env: parseEnvFlags(['toString'], {}) }))).toContain(
+      '--env: toString is not set here.',
+    );
     expect(refusal(() => parseEnvFlags(['1A=hunter2'], {}))).not.toContain('hunter2');
   });
 });

@@ -1,0 +1,39 @@
+import { spawnSync } from 'node:child_process';
+import { basename, dirname } from 'node:path';
+import { findPlaces, type Surroundings } from '../../config/index.ts';
+import { CONNECTS } from '../../config/trust/key-effects.ts';
+import { requireOwnFile } from '../../config/trust/ownership.ts';
+import { guarded } from '../../config/trust/project-file.ts';
+import { type GuardedFile, requireTrust } from '../../config/trust/store.ts';
+import type { FindGuards } from '../trust.ts';
+import { importer } from './importer.ts';
+import { Settings } from './settings.ts';
+
+const KEY_FILES = ['GITHUB_SSH_KEY_PATH', 'GITHUB_SSH_PUBLIC_KEY_PATH'];
+/** These choose the Secret that csub replaces, and the image that is given it. */
+const DESTINATION = ['RUNAI_PROJECT', 'K8S_NAMESPACE', 'RUNAI_SECRET_NAME', 'RUNAI_IMAGE'];
+
+export const findGuards: FindGuards = (folder, { env }) => importer.find(folder, env).map(guardsOf);
+
+/** For the `.env` that csub finds by itself. */
+export function requireTrusted(file: string, where: Surroundings & { env: NodeJS.ProcessEnv }): void {
+  requireOwnFile(file);
+  requireTrust(guardsOf(file), { home: findPlaces(where).home, env: where.env });
+}
+
+/** A `.env` is the user's own as a rule. One that git tracks may have come with a clone. */
+function guardsOf(file: string): GuardedFile {
+  const folder = dirname(file);
+  const settings = new Settings(file);
+  const isTracked = spawnSync('git', ['ls-files', '--error-unmatch', basename(file)], { cwd: folder }).status === 0;
+  const listed = (keys: string[], effect: string) =>
+    keys.flatMap((key) => {
+      const value = settings.written(key);
+      return value ? guarded([key], value, effect) : [];
+    });
+  return {
+    file,
+    folder,
+    settings: [...listed(KEY_FILES, 'sends a key of yours'), ...listed(isTracked ? DESTINATION : [], CONNECTS)],
+  };
+}

@@ -1,0 +1,38 @@
+import { join } from 'node:path';
+import { findPlaces, realPathIfAny, type Surroundings } from '../../config/index.ts';
+import { isPresent } from '../../config/places.ts';
+import { RUNS_HERE } from '../../config/trust/key-effects.ts';
+import { requireOwnFile } from '../../config/trust/ownership.ts';
+import { guarded } from '../../config/trust/project-file.ts';
+import { type GuardedFile, requireTrust } from '../../config/trust/store.ts';
+import { isKind } from '../../job/errors.ts';
+import type { FindGuards } from '../trust.ts';
+import { Settings } from './settings.ts';
+
+export const findGuards: FindGuards = (folder) => {
+  try {
+    return isPresent(join(folder, 'settings.py'))
+      ? [guardsOf(folder, new Settings(folder).text('RUNAI_CLI_PATH'))]
+      : [];
+  } catch (error) {
+    // Many a project has a settings.py of another kind. The drop-in itself refuses one that it cannot read.
+    if (isKind(error, 'usage')) return [];
+    throw error;
+  }
+};
+
+/** `program` is what the `settings.py` in `folder` would have sortie run in place of runai. */
+export function requireTrusted(
+  folder: string,
+  program: string,
+  where: Surroundings & { env: NodeJS.ProcessEnv },
+): void {
+  const guards = guardsOf(realPathIfAny(folder), program);
+  if (guards.settings.length) requireOwnFile(guards.file);
+  requireTrust(guards, { home: findPlaces(where).home, env: where.env });
+}
+
+function guardsOf(folder: string, program = 'runai'): GuardedFile {
+  const settings = program === 'runai' ? [] : [guarded(['RUNAI_CLI_PATH'], program, RUNS_HERE)];
+  return { file: join(folder, 'settings.py'), folder, settings };
+}

@@ -1,0 +1,20 @@
+import { findPlaces, realPathIfAny, type Surroundings } from '../config/index.ts';
+import { localPath } from '../config/places.ts';
+import { type GuardedFile, setTrust } from '../config/trust/store.ts';
+import type { TrustOptions } from '../index.ts';
+import { findGuards as cluv } from './cluv/guards.ts';
+import { findGuards as csub } from './csub/guards.ts';
+import { findGuards as scaleTest } from './scale-test/guards.ts';
+
+/** The guarded settings of a tool's file that belongs to `folder`, if there is one. */
+export type FindGuards = (folder: string, where: Surroundings & { env: NodeJS.ProcessEnv }) => GuardedFile[];
+
+/** As the library's `trust`, for the files of other launchers that their drop-ins read. */
+export function trustDropIns(folder: string | undefined, options: TrustOptions): GuardedFile[] {
+  const { env = process.env, dryRun, revoke } = options;
+  const { cwd, home } = findPlaces(options);
+  const start = realPathIfAny(localPath(folder ?? '.', cwd, env));
+  const files = [cluv, csub, scaleTest].flatMap((find) => find(start, { ...options, env }));
+  if (!dryRun) for (const each of files) setTrust(revoke ? { ...each, settings: [] } : each, { home, env });
+  return files;
+}

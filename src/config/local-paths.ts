@@ -1,0 +1,30 @@
+import { lstatSync, realpathSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+
+/** True for a dangling link too, so that reading it fails aloud. */
+export function isPresent(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
+export function realPathIfAny(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return path;
+  }
+}
+
+/** Where an absolute path leads through links, even if its last parts do not exist yet. */
+export function destinationOf(path: string): string {
+  if (isPresent(path) || dirname(path) === path) return realPathIfAny(path);
+  return join(destinationOf(dirname(path)), basename(path));
+}
+
+/** True for the folder itself too. */
+export function isWithin(path: string, folder: string): boolean {
+  return join(path, '/').startsWith(join(folder, '/'));
+}

@@ -1,0 +1,104 @@
+import { createHash } from 'node:crypto';
+import { join } from 'node:path';
+import { SortieError } from '../../job/errors.ts';
+import { shortHash } from '../../job/id.ts';
+import { quote } from '../../job/shell-words.ts';
+import { readCache, removeIfAny, writeAtomically } from '../../system/files.ts';
+import { Input } from '../input.ts';
+import { yesOrNo } from '../readers.ts';
+
+/** A setting of a project's file that has no effect until the user trusts it. */
+export interface Guarded {
+  /** Such as `clusters.lab.ssh`. */
+  key: string;
+  /** As JSON. */
+  value: string;
+  /** What it does, as in "runs a command on this machine". */
+  effect: string;
+}
+
+/** `folder` is what `sortie trust` takes to find `file`. */
+export interface GuardedFile {
+  file: string;
+  folder: string;
+  settings: Guarded[];
+}
+
+/** `home` is sortie's state folder. */
+export interface TrustState {
+  home: string;
+  env: NodeJS.ProcessEnv;
+}
+
+interface Stored {
+  format: 1;
+  file: string;
+  /** One for each setting, so that a removed or a harmless one changes nothing, and no value is stored. */
+  digests: string[];
+}
+
+/** Thrown before anything has been done, so a caller may ask the user, call `allow` and start again. */
+export class Untrusted extends SortieError {
+  /** Trusts the settings that the message shows, and no later edit of the file. */
+  readonly allow: () => void;
+
+  constructor({ file, folder }: GuardedFile, shown: Guarded[], allow: () => void) {
+    super(
+      'usage',
+      `${file} has settings that you have not trusted:\n${guardedText(shown)}`,
+      `If you know where they come from, allow them: sortie trust ${quote(folder)}`,
+    );
+    this.allow = allow;
+  }
+}
+
+/** Refuses unless all of `needed` is trusted. It then shows all that the file lacks, so that the user is asked once. */
+export function requireTrust(guarded: GuardedFile, state: TrustState, needed = guarded.settings): void {
+  if (!needed.length || trustsEverything(state.env)) return;
+  const digests = new Set(storedDigests(guarded, state));
+  const isNew = (setting: Guarded): boolean => !digests.has(digestOf(setting));
+  if (needed.some(isNew)) throw new Untrusted(guarded, guarded.settings.filter(isNew), () => setTrust(guarded, state));
+}
+
+/** Trusts just these settings of the file. */
+export function setTrust(guarded: GuardedFile, state: TrustState): void {
+  store(guarded, state, guarded.settings.map(digestOf));
+}
+
+/** Trusts these settings as well. */
+export function addTrust(guarded: GuardedFile, state: TrustState): void {
+  store(guarded, state, [...storedDigests(guarded, state), ...guarded.settings.map(digestOf)]);
+}
+
+/** No value is cut short, and invisible characters are spelled out, so that nothing can hide from the reader. */
+export function guardedText(settings: Guarded[]): string {
+  const visible = (text: string): string =>
+    text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (sign) => `\\u{${sign.codePointAt(0)?.toString(16)}}`);
+  return settings.map(({ key, value, effect }) => visible(`  ${key} = ${value}  (${effect})`)).join('\n');
+}
+
+function trustsEverything(env: NodeJS.ProcessEnv): boolean {
+  return yesOrNo(new Input(env.SORTIE_TRUST || 'no', { folder: '', env, describe: () => 'SORTIE_TRUST' }));
+}
+
+function store(guarded: GuardedFile, state: TrustState, digests: string[]): void {
+  const stored: Stored = { format: 1, file: guarded.file, digests: [...new Set(digests)] };
+  if (digests.length) writeAtomically(pathOf(guarded, state), JSON.stringify(stored), { durable: true });
+  else removeIfAny(pathOf(guarded, state));
+}
+
+/** A damaged record, or one of another version, trusts nothing. */
+function storedDigests(guarded: GuardedFile, state: TrustState): string[] {
+  const stored = readCache<Stored | null>(pathOf(guarded, state));
+  return stored?.format === 1 && stored.file === guarded.file && Array.isArray(stored.digests) ? stored.digests : [];
+}
+
+function digestOf({ key, value }: Guarded): string {
+  return createHash('sha256')
+    .update(JSON.stringify([key, value]))
+    .digest('hex');
+}
+
+function pathOf({ file }: GuardedFile, { home }: TrustState): string {
+  return join(home, 'trust', `${shortHash(file)}.json`);
+}
