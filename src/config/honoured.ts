@@ -5,8 +5,10 @@ import { countOf, formatBytes } from '../job/format.ts';
 import type { JobSpec } from '../job/spec.ts';
 import type { JobKeyName } from './job-keys.ts';
 import { type Layer, latest } from './layers.ts';
+import type { Config } from './load.ts';
 import type { Place } from './on.ts';
 import { POD_KEYS } from './pod-keys.ts';
+import { type JobRequest, layerFromRequest } from './request.ts';
 import { parseOptions } from './sbatch/options.ts';
 import { resourceOf } from './sbatch/precedence.ts';
 
@@ -41,7 +43,7 @@ const HONOURED_BY: Partial<Record<JobKeyName, Type[]>> = {
 const ASKED_BY_FALSE = ['preemptible', 'limit_memory', 'privilege_escalation'];
 
 /** All that a command on a login node honours, as no scheduler is involved. */
-const LOGIN_NODE_KEYS = `run on name params params_schema env env_file paths links secret secrets secret_files
+const LOGIN_NODE_KEYS = `run on name params env env_file paths links secret secrets secret_files
   secrets_from setup prepare sync workdir outputs output_dir upload_ignored require_clean max_upload max_upload_files
   max_pull`.split(/\s+/);
 
@@ -109,7 +111,8 @@ export function unhonouredScript(script: Layer | undefined, place: Place | undef
   return [{ flag: `The script's request for ${asked}`, why: 'with no --on the job runs on this machine', fix }];
 }
 
-export function requireFitForLoginNode(flags: Layer): void {
+export function requireFitForLoginNode(config: Config, request: JobRequest): void {
+  const flags = layerFromRequest(config, request);
   const [, flag] = typedKeys(flags).find(([key]) => !LOGIN_NODE_KEYS.includes(key)) ?? [];
   if (flag) throw usageError(`${flag} would have no effect on a login node.`, 'Leave it out, or submit a job.');
 }

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { requireFitForLoginNode } from '../../../src/config/honoured.ts';
 import { type JobRequest, requireHonoured, resolveContenders, resolveRerun } from '../../../src/config/index.ts';
 import { makeProject, refusal, USER_FILE } from './project.ts';
 
@@ -79,6 +80,13 @@ test('a gate time needs a race, and a rerun refuses what it cannot change', () =
   expect(refusal(() => resolveRerun(load(), adHoc(), { nodes: 2 }))).toContain('cannot change nodes');
   const shared = adHoc({ on: 'runai', gpuMemory: '1G' });
   expect(refusal(() => resolveRerun(load(), shared, { on: 'slurm' }))).toContain('would have none');
+});
+
+test('a command on a login node takes no field that is for a scheduler', () => {
+  const config = makeProject().load();
+  expect(() => requireFitForLoginNode(config, { command: ['true'], env: { A: '1' }, outputs: ['a'] })).not.toThrow();
+  for (const request of [{ gpus: 1 }, { time: '1h' }, { after: ['a'] }])
+    expect(refusal(() => requireFitForLoginNode(config, request))).toContain('no effect on a login node');
 });
 
 test('a variable that is passed on stays a secret in a rerun on another cluster', () => {
