@@ -45,6 +45,8 @@ export interface Backend {
   sendRest?(sweep: JobRecord, signal?: AbortSignal): Promise<Placement>;
   /** The scheduler's ids for an unfinished job, if it can itself make a job of this cluster wait for them. */
   dependableIds?(earlier: JobRecord): string[] | undefined;
+  /** Whether a job inherits the environment of the process that submits it. */
+  passesEnvironment?(): Promise<boolean>;
   /** Why this accepted job cannot start until `watch` has yielded `handedOver`. */
   stillNeedsClient?(job: JobRecord): string | undefined;
   /** Asks the scheduler once about all these jobs. The answers are in the same order. */

@@ -56,6 +56,9 @@ export function rerun(id?: string, { failed, ...changes }: RerunRequest = {}, op
     requireHonoured([resolved]);
     // The parameters were checked at first, and the schema may have changed or gone since.
     resolved.spec.checks &&= { ...resolved.spec.checks, schemaFile: undefined };
+    // The earlier job was content with its source's folder, however that job ended.
+    if (source.from && source.spec.after?.some(({ isAnyEnd }) => isAnyEnd))
+      resolved.spec.after = [{ job: source.from.id, isAnyEnd: true }];
     const { cluster, spec } = resolved;
     const drafted: Submission = {
       ...draft(config, resolved),

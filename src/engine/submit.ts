@@ -23,17 +23,20 @@ import { resolveLanes } from './race/lanes.ts';
 import { startRace } from './race/start.ts';
 import { reach } from './reach.ts';
 import { refresh } from './refresh.ts';
+import { refuseOtherRequest } from './same-request.ts';
 import { type Bind, send } from './send.ts';
 
 /** Submits a job, and returns as soon as a cluster has accepted it. A race goes on in a process of its own. */
 export function submit(request: JobRequest, options: Options = {}): Promise<Job> {
   return withContext(options, async (context) => {
     const config = loadConfig(options);
-    const { key, start } = await prepare(context, config, request);
+    const { targets, start } = await prepare(context, config, request);
+    const key = targets[0]?.spec.key;
     if (key === undefined) return toJob(context.ledger, await start(() => {}));
     const once = async (first: JobRecord | undefined, bind: Bind): Promise<JobRecord> => {
       // A submission that no cluster took does not use up its key.
       if (!first || !(await wasAccepted(context, first))) return start(bind);
+      refuseOtherRequest(key, first, targets);
       context.note(`The key ${key} was used for ${first.id}, so nothing new is submitted.`);
       return context.ledger.reread(first);
     };
@@ -45,16 +48,16 @@ async function prepare(
   context: Context,
   config: Config,
   request: JobRequest,
-): Promise<{ key: string | undefined; start(bind: Bind): Promise<JobRecord> }> {
+): Promise<{ targets: ResolvedJob[]; start(bind: Bind): Promise<JobRecord> }> {
   const contenders = resolveContenders(config, request);
   if (!contenders) {
     const resolved = resolveJob(config, request);
     requireHonoured([resolved]);
-    return { key: resolved.spec.key, start: (bind) => submitNew(context, config, resolved, bind) };
+    return { targets: [resolved], start: (bind) => submitNew(context, config, resolved, bind) };
   }
   const places = { ...contenders, ...(await resolveLanes(context, config, request, contenders)) };
   for (const note of requireHonoured(places.lanes)) context.note(note);
-  return { key: places.lanes[0]?.spec.key, start: (bind) => startRace(context, config, places, bind) };
+  return { targets: places.lanes, start: (bind) => startRace(context, config, places, bind) };
 }
 
 async function submitNew(context: Context, config: Config, resolved: ResolvedJob, bind: Bind): Promise<JobRecord> {

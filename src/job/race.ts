@@ -39,6 +39,10 @@ export interface Entry {
   lane: number;
   refusal?: Refusal;
   notes?: string[];
+  /** What a later command must have for it to be sent. */
+  needs?: string;
+  /** Why it was withdrawn before there was a winner. */
+  withdrawnBecause?: string;
   /** It lost its chance through no fault of its cluster, so its lane may be entered again. */
   isSpent?: boolean;
   /** As last seen. */

@@ -2,6 +2,7 @@ import type { Cluster } from './cluster.ts';
 import type { EntrantOf, Race } from './race.ts';
 import type { JobSpec, Snapshot } from './spec.ts';
 import type { Status } from './status.ts';
+import type { Fingerprint } from './tending.ts';
 
 /** What was asked for. It stays as submitted, but `sortie login` may point `cluster` at the job's new address. */
 export interface Submission {
@@ -28,6 +29,8 @@ export interface Predecessor extends Pick<Submission, 'id' | 'project' | 'submit
   isAnyEnd: boolean;
   /** The scheduler's own ids for it, if the scheduler does the waiting. */
   nativeIds?: string[];
+  /** Set if it is a whole sweep. */
+  taskCount?: number;
 }
 
 export interface GitSource {
@@ -67,6 +70,12 @@ export interface JobRecord extends Submission {
   collectedTasks?: string;
   /** It waits on this machine for the jobs in `after`, and no cluster knows it yet. */
   isHeld?: boolean;
+  /** Kept for as long as a keeper may have to send the job. */
+  fingerprint?: Fingerprint;
+  /** Whether a keeper downloads its log and outputs, as its cluster does not keep them. */
+  fetchesInBackground?: boolean;
+  /** When this machine learned that it had ended, by this machine's clock. */
+  endSeenAt?: string;
   /** What the last process that tended it died of. */
   keeperCrash?: { at: string; message: string };
   /** A request whose reply was lost may still reach the scheduler. Until this time, queries look out for it. */
@@ -89,4 +98,9 @@ export interface JobRecord extends Submission {
 /** The commit that the cluster checks out. Where it cannot, the commit travels as a snapshot. */
 export function checkoutOf({ spec, git, snapshot }: Submission): GitSource | undefined {
   return spec.sync === 'git' && !snapshot ? git : undefined;
+}
+
+/** The jobs whose exit records this job's runner reads before it starts, as the scheduler's word is no proof. */
+export function provenByRunner({ after = [] }: Submission): Predecessor[] {
+  return after.filter(({ nativeIds, isAnyEnd }) => nativeIds && !isAnyEnd);
 }

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { mostAttempts } from '../job/attempts.ts';
 import { shortHash } from '../job/id.ts';
 import { gateSeconds, publicId } from '../job/race.ts';
-import type { Submission } from '../job/record.ts';
+import { provenByRunner, type Submission } from '../job/record.ts';
 import { assignments, expandingWord, quote } from '../job/shell-words.ts';
 import { addingGlobs, type JobSpec, type Secrets } from '../job/spec.ts';
 import { taskCount } from '../job/sweep.ts';
@@ -10,6 +10,7 @@ import { unpacksOnNode } from '../job/tasks.ts';
 import attempts from './attempts.sh?raw';
 import claim from './claim.sh?raw';
 import { commandWords, pointLine, scriptText, valueLines, writeParams } from './command.ts';
+import dependencies from './dependencies.sh?raw';
 import enter from './enter.sh?raw';
 import { environmentFiles, environmentHash } from './environment.ts';
 import folder from './folder.sh?raw';
@@ -36,6 +37,7 @@ export const RUNNER_FILES = {
   'unpack.sh': unpack,
   'gate.sh': gate,
   'attempts.sh': attempts,
+  'dependencies.sh': dependencies,
   'node-folder.sh': nodeFolder,
   'log.sh': log,
   'enter.sh': enter,
@@ -126,7 +128,10 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
     most_attempts: settings.startsAttempts ? (mostAttempts(spec) ?? 0) : 0,
     warn_signal: spec.requeue?.warnSignal,
     warn_before: spec.requeue?.warnSeconds ?? 0,
-    needs_success: job.after?.flatMap(({ id, isAnyEnd, nativeIds }) => (nativeIds && !isAnyEnd ? id : [])).join(' '),
+    dependencies: provenByRunner(job)
+      .map(({ id, taskCount }) => (taskCount ? `${id}:${taskCount}` : id))
+      .join(' '),
+    disk_lag: job.cluster.type === 'slurm' ? Math.ceil(job.cluster.diskLagSeconds) : 0,
     race_claim: job.entrant?.claim,
     gate_seconds: settings.isPastGate ? undefined : gateSeconds(job),
     echo_log: settings.echoesLog,

@@ -15,6 +15,7 @@ fi
 . "$dir/unpack.sh"
 . "$dir/gate.sh"
 . "$dir/attempts.sh"
+. "$dir/dependencies.sh"
 . "$dir/node-folder.sh"
 . "$dir/log.sh"
 
@@ -237,6 +238,7 @@ fi
 attempt=0 code=125 node=${2:-${SLURMD_NODENAME:-$(uname -n)}}
 [ ! -e "$dir/started" ] || read -r attempt _ <"$dir/started"
 check_attempt
+check_dependencies
 if [ -n "$cause" ] && [ -z "$was_signalled" ]; then
   true >>"$dir/log"
   attempt=$((attempt > 0 ? attempt : 1))

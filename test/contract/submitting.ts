@@ -36,10 +36,11 @@ export function submitting(it) {
   it('submits one job for each --key, also from several processes at once', async ({ world, expect }) => {
     const ids = await Promise.all([1, 2, 3].map(() => world.submit(['--key', 'k', ...sh('echo first; exit 3')])));
     expect(new Set(ids).size).toBe(1);
-    expect(await world.sortie(['run', '--key', 'k', '--', 'echo', 'again'])).toMatchObject({
+    expect(await world.sortie(['run', '--key', 'k', ...sh('echo first; exit 3')])).toMatchObject({
       code: 3,
       stdout: 'first\n',
     });
+    expect(await world.sortie(['run', '--key', 'k', '--', 'echo', 'again'])).toMatchObject({ code: 2, stdout: '' });
     const other = await world.json(['run', '--key', 'other', '--', 'true']);
     expect((await world.json(['ls'])).map(({ id }) => id)).toEqual([ids[0], other.id]);
   });

@@ -75,7 +75,7 @@ export class Track {
   referees() {
     const locks = join(this.world.home, 'locks');
     return (existsSync(locks) ? readdirSync(locks) : [])
-      .filter((name) => /^keeper-[^.]*$/.test(name))
+      .filter((name) => /^keeper-[^.]*$/.test(name) && !/-e\d+$/.test(name))
       .flatMap((name) => {
         try {
           const pid = Number.parseInt(readFileSync(join(locks, name), 'utf8'), 10);

@@ -22,7 +22,10 @@ export class Tunnel {
 
   async connect(): Promise<Socket> {
     clearTimeout(this.idle);
-    this.running ??= this.start();
+    this.running ??= this.start().catch((error) => {
+      this.running = undefined;
+      throw error;
+    });
     const { port, stop, failure } = await this.running;
     for (const deadline = Date.now() + START_PATIENCE_MS; !failure() && Date.now() < deadline; await sleep(100)) {
       const socket = await connectTcp('localhost', port).catch(() => undefined);
