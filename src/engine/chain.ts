@@ -1,46 +1,70 @@
 import { SortieError, usageError } from '../job/errors.ts';
 import { publicId } from '../job/race.ts';
 import type { JobRecord, Predecessor, Submission } from '../job/record.ts';
+import type { JobSpec } from '../job/spec.ts';
 import { isFinal, type Status } from '../job/status.ts';
-import { isSweep } from '../job/tasks.ts';
+import { taskCount } from '../job/sweep.ts';
+import { isSweep, sweepIdOf } from '../job/tasks.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { projectPrefix } from '../runner/job-files.ts';
 import type { Context } from './context.ts';
 import { isRace, winnerOr } from './race/field.ts';
 
+type Wait = { record: JobRecord; isAnyEnd: boolean };
+
+/**
+ * The jobs that this one waits for: those of `--after`, and that of `--from` unless `--after` covers it.
+ * A job may go on from one that is known to have failed, but not from one that died with no exit record.
+ */
+export function waitsOf(context: Context, { after = [], from }: JobSpec): Wait[] {
+  const find = (word: string): JobRecord => winnerOr(context.ledger, context.find(word));
+  const waits = after.map(({ job, isAnyEnd }) => ({ record: find(job), isAnyEnd }));
+  const source = from === undefined ? undefined : find(from);
+  if (!source || waits.some(({ record }) => [source.id, sweepIdOf(source.id)].includes(record.id))) return waits;
+  const { state } = source.status;
+  return isFinal(state) && state !== 'lost' ? waits : [...waits, { record: source, isAnyEnd: false }];
+}
+
 /** Looks up the jobs that `--after` and `--from` name. It changes nothing, and goes by the ledger as it is. */
-export async function linkChain(context: Context, job: Submission): Promise<Pick<Submission, 'after' | 'from'>> {
+export async function linkChain(
+  context: Context,
+  job: Submission,
+  waits = waitsOf(context, job.spec),
+): Promise<Pick<Submission, 'after' | 'from'>> {
   const { spec, cluster } = job;
   if (!spec.after && !spec.from) return {};
+  const { ledger } = context;
   const backend = await context.backend(cluster);
-  const earlier = (spec.after ?? []).map(({ job: word, isAnyEnd }) => ({
-    record: winnerOr(context.ledger, context.find(word)),
-    isAnyEnd,
-  }));
+  const source = spec.from === undefined ? undefined : winnerOr(ledger, context.find(spec.from));
+  if (source) refuseAsSource(source, job, backend.capabilities.keepsFiles);
+  const earlier = waits.map(({ record, isAnyEnd }) => ({ record: winnerOr(ledger, ledger.reread(record)), isAnyEnd }));
   const failed = earlier.find(({ record, isAnyEnd }) => !isAnyEnd && hasFailed(record))?.record;
   if (failed) {
     const hint = `To run whatever became of it, use --after-any ${publicId(failed)}.`;
     throw new SortieError('rejected', `${failureText(failed)}, so this job would never start.`, hint);
   }
+  if (source && hasFailed(source)) context.note(`${failureText(source)}. This job gets its folder as it was left.`);
   const awaited = earlier.filter(({ record }) => !isFinal(record.status.state));
-  const nativeIds = awaited.map(({ record }) => backend.dependableIds?.(record));
+  const nativeIds = awaited.map(({ record }) =>
+    mayBeLeftToScheduler(record, job) ? backend.dependableIds?.(record) : undefined,
+  );
   const after = awaited.map(
-    ({ record: { id, project, submittedAt, task }, isAnyEnd }, index): Predecessor => ({
-      id,
-      project,
-      submittedAt,
-      task,
+    ({ record, isAnyEnd }, index): Predecessor => ({
+      id: record.id,
+      project: record.project,
+      submittedAt: record.submittedAt,
+      task: record.task,
+      taskCount: isSweep(record) ? taskCount(record.spec) : undefined,
       isAnyEnd,
       nativeIds: nativeIds.every(Boolean) ? nativeIds[index] : undefined,
     }),
   );
-  const source = spec.from === undefined ? undefined : winnerOr(context.ledger, context.find(spec.from));
-  if (source) {
-    refuseAsSource(source, job, backend.capabilities.keepsFiles);
-    if (!isFinal(source.status.state) && !after.some(({ id }) => source.id === id || source.id.startsWith(`${id}.`)))
-      context.note(`${publicId(source)} is not over, and --from does not wait for it. --after does.`);
-  }
   return { after: after.length ? after : undefined, from: source && { id: source.id, prefix: projectPrefix(source) } };
+}
+
+/** The runner looks for an exit record under its own root, and a scheduler cannot wait for a job that it has forgotten. */
+function mayBeLeftToScheduler({ cluster, status }: JobRecord, job: Submission): boolean {
+  return cluster.root === job.cluster.root && ![status, ...(status.tasks ?? [])].some(({ overSince }) => overSince);
 }
 
 function refuseAsSource(source: JobRecord, { cluster }: Submission, keepsFiles: boolean): void {

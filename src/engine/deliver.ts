@@ -83,7 +83,7 @@ async function search(
   record: JobRecord,
   doubt: Unconfirmed,
 ): Promise<Placement | undefined> {
-  const deadline = Date.now() + GIVE_UP_MS;
+  const deadline = performance.now() + GIVE_UP_MS;
   try {
     if (context.signal?.aborted) throw interrupted();
     context.note(`${doubt.message}\nLooking whether the job was accepted all the same.`);
@@ -94,7 +94,7 @@ async function search(
       });
       if (seen?.placement) return seen.placement;
       if (seen?.absent) empty++;
-      else if (Date.now() > deadline) throw doubt;
+      else if (performance.now() > deadline) throw doubt;
     }
     return undefined;
   } catch (error) {

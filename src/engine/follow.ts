@@ -66,13 +66,13 @@ export async function follow(
   const poll = async (): Promise<void> => {
     const intervalMs = start.cluster.pollSeconds * 1000;
     // Most jobs start, or fail, before the first query would be of any use.
-    for (let due = Date.now() + Math.min(intervalMs, 2 * URGENT_MS); ; await sleep(TICK_MS, signal)) {
-      if (Date.now() < due && !ending) continue;
+    for (let due = performance.now() + Math.min(intervalMs, 2 * URGENT_MS); ; await sleep(TICK_MS, signal)) {
+      if (performance.now() < due && !ending) continue;
       const { state, detail } = record.status;
       const urgent = ending || state === 'submitting' || (state === 'queued' && !detail);
       await refresh(inner, [record], urgent ? Math.min(intervalMs, URGENT_MS) : intervalMs);
       adopt(context.ledger.reread(record));
-      due = Date.now() + Math.min(intervalMs, URGENT_MS) * (0.75 + Math.random() / 2);
+      due = performance.now() + Math.min(intervalMs, URGENT_MS) * (0.75 + Math.random() / 2);
     }
   };
 
@@ -96,8 +96,9 @@ export async function drainLog(context: Context, backend: Backend, record: JobRe
   return true;
 }
 
-export function mayStillLag({ lagSeconds }: Backend, { status }: JobRecord): boolean {
-  return status.endedAt !== undefined && Date.now() - Date.parse(status.endedAt) < lagSeconds * 1000;
+/** By this machine's clock alone, which may be far from the cluster's, and may have been set back since. */
+export function mayStillLag({ lagSeconds }: Backend, { status, endSeenAt = status.endedAt }: JobRecord): boolean {
+  return endSeenAt !== undefined && Math.abs(Date.now() - Date.parse(endSeenAt)) < lagSeconds * 1000;
 }
 
 /** Tries until it works or is interrupted, and says once that it is waiting, and why. */

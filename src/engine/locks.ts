@@ -10,3 +10,13 @@ export function senderLock({ places }: Context, { id }: { id: string }): string 
 export function keeperLock({ places }: Context, { id }: { id: string }): string {
   return join(places.home, 'locks', `keeper-${id}`);
 }
+
+/** Held by a command that follows or downloads a job. Its keeper stands by meanwhile. */
+export function attachedLock({ places }: Context, { id }: { id: string }): string {
+  return join(places.home, 'locks', `attached-${id}`);
+}
+
+/** Held by a keeper while it follows or downloads a job. */
+export function fetchLock({ places }: Context, { id }: { id: string }): string {
+  return join(places.home, 'locks', `fetch-${id}`);
+}

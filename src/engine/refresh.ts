@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Backend, Observation } from '../backends/backend.ts';
 import type { Cluster } from '../job/cluster.ts';
-import { isSetback } from '../job/errors.ts';
+import { isKind, messageOf } from '../job/errors.ts';
 import { parseRanges } from '../job/ranges.ts';
 import type { JobRecord, Placement } from '../job/record.ts';
 import { isFinal } from '../job/status.ts';
@@ -11,6 +11,7 @@ import { readCache, writeAtomically } from '../system/files.ts';
 import { isLocked, tryLock, withLock } from '../system/lock.ts';
 import { brokenPromise } from './chain.ts';
 import { type Context, clusterKey, groupByCluster } from './context.ts';
+import { isolatingFailures } from './isolate.ts';
 import { senderLock } from './locks.ts';
 import { advance, strayDeadline } from './transitions.ts';
 import { sendCancels, withdraw } from './withdraw.ts';
@@ -56,7 +57,7 @@ async function refreshCluster(context: Context, cluster: Cluster, freshMs: numbe
     const records = context.ledger
       .open()
       .filter((record) => clusterKey(record.cluster) === key && !isBeingSent(context, record));
-    const answered = records.length === 0 || (await observeAll(context, await context.backend(cluster), records));
+    const answered = records.length === 0 || (await observeAll(context, cluster, records));
     writeAtomically(stampFile, JSON.stringify({ at, failures: answered ? 0 : last.failures + 1 }));
   };
   await withLock(join(context.places.home, 'locks', `query-${key}`), query, context.signal);
@@ -67,38 +68,49 @@ function isBeingSent(context: Context, record: JobRecord): boolean {
   return !record.placement && isLocked(senderLock(context, record));
 }
 
-async function observeAll(context: Context, backend: Backend, records: JobRecord[]): Promise<boolean> {
-  try {
-    const asked = new Date().toISOString();
-    const observations = await backend.observe(records, context.signal);
-    const updated: JobRecord[] = [];
-    for (const [index, record] of records.entries()) {
-      const seen = observations[index] as Observation;
+/** Gives whether the cluster answered. A failure makes stale only the jobs that it concerns. */
+async function observeAll(context: Context, cluster: Cluster, records: JobRecord[]): Promise<boolean> {
+  const backend = (): Promise<Backend> => context.backend(cluster);
+  const asked = new Date().toISOString();
+  const observations: [JobRecord, Observation][] = [];
+  const failures = await isolatingFailures(records, async (some) => {
+    const seen = await (await backend()).observe(some, context.signal);
+    for (const [index, record] of some.entries()) observations.push([record, seen[index] as Observation]);
+  });
+  const updated: JobRecord[] = [];
+  for (const [record, seen] of observations) {
+    const takeIn = async (): Promise<void> => {
       if (seen.metrics?.length) saveMetrics(context.places.home, record.id, seen.metrics);
-      const orphan = seen.absent && !isFinal(record.status.state);
+      const isOrphan = seen.absent && !isFinal(record.status.state);
       updated.push(
-        await (orphan
-          ? settleOrphan(context, backend, record)
+        await (isOrphan
+          ? settleOrphan(context, await backend(), record)
           : apply(context, record, withCause(context, record, seen), asked)),
       );
-    }
-    await sendCancels(
-      context,
-      backend,
-      updated.flatMap((record) => {
-        if (record.cancelRequested) return record.cancelSent ? [] : record;
-        return record.areTaskCancelsSent === false ? parseRanges(record.cancelledTasks).map(taskRecords(record)) : [];
-      }),
-    );
-    return observations.every(({ staleBecause }) => !staleBecause);
-  } catch (error) {
-    if (!isSetback(error)) throw error;
-    const staleBecause = error.kind === 'login' ? `${error.message} ${error.hint}` : error.message;
-    for (const record of records) {
-      await context.ledger.update(record, ({ status }) => (isFinal(status.state) ? {} : { staleBecause }));
-    }
-    return false;
+    };
+    failures.push(...(await isolatingFailures([record], takeIn)));
   }
+  const cancel = async (some: JobRecord[]): Promise<void> =>
+    sendCancels(context, await backend(), some.flatMap(unsentCancels));
+  failures.push(
+    ...(await isolatingFailures(
+      updated.filter((record) => unsentCancels(record).length),
+      cancel,
+    )),
+  );
+
+  for (const { items, error } of failures) {
+    const staleBecause = isKind(error, 'login') ? `${error.message} ${error.hint}` : messageOf(error);
+    for (const record of items)
+      await context.ledger.update(record, ({ status }) => (isFinal(status.state) ? {} : { staleBecause }));
+  }
+  return observations.some(([, { staleBecause }]) => !staleBecause);
+}
+
+/** The job or those of its tasks whose cancel the cluster has not been told of. */
+function unsentCancels(record: JobRecord): JobRecord[] {
+  if (record.cancelRequested) return record.cancelSent ? [] : [record];
+  return record.areTaskCancelsSent === false ? parseRanges(record.cancelledTasks).map(taskRecords(record)) : [];
 }
 
 /** A scheduler that has dropped a job for its dependency may only say that it is gone. */

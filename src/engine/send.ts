@@ -4,9 +4,13 @@ import type { JobRecord, Submission } from '../job/record.ts';
 import type { Secrets } from '../job/spec.ts';
 import { taskCount } from '../job/sweep.ts';
 import { firstUnsent } from '../job/tasks.ts';
+import { needsTending } from '../job/tending.ts';
+import { keepsFiles } from '../job/workspace.ts';
 import { withLock } from '../system/lock.ts';
+import { whileAttached } from './background/attached.ts';
+import { takeFingerprint } from './background/fingerprint.ts';
 import { summonKeeper } from './background/summon.ts';
-import { heldDetail, linkChain, mustBeHeld } from './chain.ts';
+import { heldDetail, linkChain, mustBeHeld, waitsOf } from './chain.ts';
 import type { Context } from './context.ts';
 import { deliver } from './deliver.ts';
 import { handOver } from './hand-over.ts';
@@ -27,32 +31,48 @@ export async function send(
   secrets: Secrets,
   bind: Bind,
 ): Promise<JobRecord> {
+  const waits = waitsOf(context, frozen.spec);
   // As late as can be: a scheduler soon forgets a job that has ended.
-  for (const { job } of frozen.spec.after ?? []) await refreshed(context, context.find(job));
-  const job = { ...frozen, ...(await linkChain(context, frozen)) };
+  for (const { record } of waits) await refreshed(context, record);
+  const job = { ...frozen, ...(await linkChain(context, frozen, waits)) };
   const { text } = backend.plan(job);
   const isHeld = mustBeHeld(job);
-  const record: JobRecord = isHeld
-    ? { ...job, isHeld, status: { state: 'queued', attempt: 1, detail: heldDetail(context.ledger, job) } }
-    : { ...job, status: { state: 'submitting', attempt: 1 } };
-  const sent = await withLock(senderLock(context, record), async () => {
-    bind(record);
-    context.ledger.add(record);
-    if (!isHeld) return deliver(context, backend, record, secrets);
-    keepRequest(context, record, text);
-    summonKeeper(context, record, [secrets]);
-    context.note(`${record.id}: ${record.status.detail ?? 'This machine sends it.'} ${STAY_ON}`);
-    return record;
+  const record: JobRecord = {
+    ...job,
+    ...(isHeld
+      ? { isHeld, status: { state: 'queued', attempt: 1, detail: heldDetail(context.ledger, job) } }
+      : { status: { state: 'submitting', attempt: 1 } }),
+    // The rest of a sweep finds its secrets in the sweep's folder.
+    ...((isHeld || (job.spec.sweep && backend.sendRest)) && {
+      fingerprint: takeFingerprint(context.env, isHeld ? [secrets] : []),
+    }),
+    ...(!keepsFiles(job.cluster) && { fetchesInBackground: true }),
+  };
+  return whileAttached(context, record, async () => {
+    const sent = await withLock(senderLock(context, record), async () => {
+      bind(record);
+      context.ledger.add(record);
+      if (isHeld) keepRequest(context, record, text);
+      // Before it is sent, so that a job whose sender is killed has a keeper too.
+      if (needsTending(record)) summonKeeper(context, record, [isHeld ? secrets : {}]);
+      if (!isHeld) return deliver(context, backend, record, secrets);
+      context.note(`${record.id}: ${record.status.detail ?? 'This machine sends it.'} ${STAY_ON}`);
+      return record;
+    });
+    return isHeld ? sent : handOver(context, backend, await seeToTheRest(context, sent));
   });
-  if (isHeld) return sent;
+}
+
+/** Gives a keeper to a sweep that its scheduler has not taken whole. */
+async function seeToTheRest(context: Context, sent: JobRecord): Promise<JobRecord> {
   const unsent = firstUnsent(sent);
-  if (unsent !== undefined) {
-    const why = sent.placement?.unsentBecause;
-    const rest = countOf(taskCount(sent.spec) - unsent, 'task');
-    context.note(
-      `${sent.cluster.name} has taken ${countOf(unsent, 'task')} so far${why ? `: ${why}` : '.'}\nThis machine must be on to send the other ${rest} as there is room. ${STAY_ON}`,
-    );
-    summonKeeper(context, sent);
-  }
-  return handOver(context, backend, sent);
+  if (unsent === undefined)
+    return sent.fingerprint ? context.ledger.update(sent, () => ({ fingerprint: undefined })) : sent;
+  const why = sent.placement?.unsentBecause;
+  const rest = countOf(taskCount(sent.spec) - unsent, 'task');
+  context.note(
+    `${sent.cluster.name} has taken ${countOf(unsent, 'task')} so far${why ? `: ${why}` : '.'}\nThis machine must be on to send the other ${rest} as there is room. ${STAY_ON}`,
+  );
+  summonKeeper(context, sent, [{}]);
+  return sent;
 }

@@ -49,8 +49,8 @@ async function stopOnOneCluster(context: Context, records: JobRecord[]): Promise
   const placed: JobRecord[] = [];
   for (const record of records) placed.push(record.placement ? record : await withdraw(context, backend, record));
   await sendCancels(context, backend, placed);
-  const deadline = Date.now() + CONFIRM_MS;
-  for (let tries = 0; Date.now() < deadline; await sleep(backoff(tries++, 300, 4000), context.signal)) {
+  const deadline = performance.now() + CONFIRM_MS;
+  for (let tries = 0; performance.now() < deadline; await sleep(backoff(tries++, 300, 4000), context.signal)) {
     await refresh(context, placed);
     if (context.ledger.rereadAll(placed).every(isOver)) break;
   }

@@ -8,7 +8,11 @@ const STRAY_MS = 300_000;
 export function advance(current: JobRecord, status: Status): Partial<JobRecord> {
   if (!supersedes(status, current.status)) return {};
   if (!isFinal(status.state)) return { status };
-  return { status: { ...status, attempt: Math.max(status.attempt, current.status.attempt) }, staleBecause: undefined };
+  return {
+    status: { ...status, attempt: Math.max(status.attempt, current.status.attempt) },
+    staleBecause: undefined,
+    endSeenAt: new Date().toISOString(),
+  };
 }
 
 /** For a job that is certain never to run. Nothing of it is left on the cluster. */

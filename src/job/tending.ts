@@ -2,9 +2,28 @@ import type { JobRecord } from './record.ts';
 import { isFinal } from './status.ts';
 import { firstUnsent } from './tasks.ts';
 
-/** Whether the job gets no further without a process on this machine. */
+/** Salted digests of what a job was submitted with, by name. They tell whether a later command has the same values. */
+export interface Fingerprint {
+  salt: string;
+  variables: Record<string, string>;
+  /** Of the path that PATH gave for each. */
+  programs: Record<string, string>;
+  /** For each of a race's lanes, or for the one job. */
+  secrets: Record<string, string>[];
+}
+
+/** Whether the job needs a process on this machine. */
 export function needsTending(record: JobRecord): boolean {
-  const { race, status, isHeld, cancelRequested } = record;
-  if (race) return !race.isSettled;
+  return record.race ? !record.race.isSettled : needsSending(record) || needsFetching(record);
+}
+
+/** Whether it is held, or is a sweep that its scheduler has not taken whole. */
+export function needsSending(record: JobRecord): boolean {
+  const { status, isHeld, cancelRequested } = record;
   return !isFinal(status.state) && (Boolean(isHeld) || (!cancelRequested && firstUnsent(record) !== undefined));
+}
+
+/** Whether its log and outputs would go with its pods, unless a keeper downloads them. */
+export function needsFetching({ fetchesInBackground, collected, released, removed }: JobRecord): boolean {
+  return Boolean(fetchesInBackground) && !collected && !released && !removed;
 }

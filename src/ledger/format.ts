@@ -1,9 +1,14 @@
+import type { Cluster } from '../job/cluster.ts';
 import { SortieError } from '../job/errors.ts';
-import type { JobRecord } from '../job/record.ts';
+import type { Entry, Lane } from '../job/race.ts';
+import type { JobRecord, Predecessor } from '../job/record.ts';
 import type { Command } from '../job/spec.ts';
 
-/** Raise it, with a migration in `decodeRecord`, for any change but a new optional field. */
-const LEDGER_FORMAT = 1;
+/** Raise it, with a migration in `decodeRecord`, for any change that an older sortie would misread. */
+const LEDGER_FORMAT = 2;
+/** Format 2 only adds fields, such as `cluster.autoWorkspace` and `lostResults`, so both are read alike. */
+const READABLE_FORMATS: unknown[] = [1, LEDGER_FORMAT];
+const CLUSTER_TYPES: Record<Cluster['type'], true> = { local: true, slurm: true, kubernetes: true, runai: true };
 
 export function encodeRecord(record: JobRecord): string {
   return `${JSON.stringify({ format: LEDGER_FORMAT, ...record }, null, 2)}\n`;
@@ -15,15 +20,24 @@ export function decodeRecord(text: string, path: string): JobRecord | undefined 
   if (typeof format === 'number' && format > LEDGER_FORMAT) {
     throw new SortieError(
       'storage',
-      `${path} has format ${format}, and this sortie knows only ${LEDGER_FORMAT}.`,
+      `${path} has format ${format}, and this sortie knows none past ${LEDGER_FORMAT}.`,
       'Upgrade sortie.',
     );
   }
-  return format === LEDGER_FORMAT && isWhole(record) ? record : undefined;
+  if (!READABLE_FORMATS.includes(format) || !isWhole(record)) return undefined;
+  const strange = [record, ...(record.race?.lanes ?? [])].find(
+    ({ cluster }) => !Object.hasOwn(CLUSTER_TYPES, cluster.type),
+  );
+  if (!strange) return record;
+  throw new SortieError(
+    'storage',
+    `${path} names the cluster type ${JSON.stringify(strange.cluster.type)}, which this sortie does not know.`,
+    'Upgrade sortie.',
+  );
 }
 
 function isWhole(record: Partial<JobRecord>): record is JobRecord {
-  const { id, project, submittedAt, cluster, spec, status } = record;
+  const { id, project, submittedAt, cluster, spec, status, race, after } = record;
   const texts = [
     id,
     project,
@@ -33,6 +47,9 @@ function isWhole(record: Partial<JobRecord>): record is JobRecord {
     spec?.name,
     status?.state,
     ...wordsOf(spec?.command),
+    ...(race ? listed(race.lanes, (lane: Lane) => lane?.cluster?.type) : []),
+    ...(race ? listed(race.entries, (entry: Entry) => entry?.submittedAt) : []),
+    ...(after ? listed(after, (earlier: Predecessor) => earlier?.submittedAt) : []),
   ];
   const tables = [spec?.links, spec?.outputs, spec?.limits];
   return texts.every((value) => typeof value === 'string') && tables.every((value) => value instanceof Object);
@@ -40,9 +57,13 @@ function isWhole(record: Partial<JobRecord>): record is JobRecord {
 
 /** What must be text for a command to be shown. */
 function wordsOf(command: Command | undefined): unknown[] {
-  const listed = (words: unknown): unknown[] => (Array.isArray(words) ? words : [undefined]);
   if (command?.kind === 'shell') return [command.line];
   return command?.kind === 'argv' ? listed(command.argv) : [command?.file, ...listed(command?.args)];
+}
+
+/** Anything but a list gives one item that is no text. */
+function listed<T>(items: unknown, textOf = (item: T): unknown => item): unknown[] {
+  return Array.isArray(items) ? items.map((item) => textOf(item)) : [undefined];
 }
 
 function parse(text: string): Partial<JobRecord> & { format?: unknown } {

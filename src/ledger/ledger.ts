@@ -1,6 +1,6 @@
 import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { SortieError } from '../job/errors.ts';
+import { messageOf, SortieError, systemCode } from '../job/errors.ts';
 import { shortHash } from '../job/id.ts';
 import { isEntrantId } from '../job/race.ts';
 import type { JobRecord } from '../job/record.ts';
@@ -11,6 +11,7 @@ import { listIfAny, readTextIfAny, removeIfAny, unlessMissing, writeAtomically }
 import { makePrivateFolder } from '../system/folders.ts';
 import { withLock } from '../system/lock.ts';
 import { decodeRecord, encodeRecord } from './format.ts';
+import { inOrder, rankLast, timeKey } from './order.ts';
 
 const FILE_NAME = /^\d+\.[0-9a-f]+\.[a-z0-9-]+\.json$/;
 const EXTENSION = '.json';
@@ -40,6 +41,7 @@ export class Ledger {
   }
 
   add(record: JobRecord): void {
+    rankLast(this.home, fileOf(record), this.unsortedFilesIn('jobs'));
     for (const marker of markersOf(record)) writeAtomically(this.path(marker, fileOf(record)), '', { durable: true });
     writeAtomically(this.path('jobs', fileOf(record)), encodeRecord(record), { durable: true });
   }
@@ -101,7 +103,7 @@ export class Ledger {
     return this.marked('open');
   }
 
-  /** The jobs that need a process on this machine: races that are not settled, held jobs, and sweeps that are not all sent. */
+  /** The jobs that need a process on this machine: unsettled races, held jobs, sweeps that are not all sent, and background fetches. */
   tended(): JobRecord[] {
     return this.marked('tended');
   }
@@ -121,8 +123,12 @@ export class Ledger {
       try {
         return this.read(file) ?? [];
       } catch (error) {
-        if (!(error instanceof SortieError)) throw error;
-        this.onNote(`${error.message} ${error.hint}`);
+        if (!(error instanceof SortieError || systemCode(error))) throw error;
+        this.onNote(
+          error instanceof SortieError
+            ? `${error.message} ${error.hint}`
+            : `The record of ${entryOf(file).id} cannot be read: ${messageOf(error)}`,
+        );
         return [];
       }
     });
@@ -168,9 +174,11 @@ export class Ledger {
   }
 
   private filesIn(folder: 'jobs' | Marker): string[] {
-    return listIfAny(join(this.home, folder))
-      .filter((file) => FILE_NAME.test(file))
-      .sort();
+    return inOrder(this.home, this.unsortedFilesIn(folder));
+  }
+
+  private unsortedFilesIn(folder: 'jobs' | Marker): string[] {
+    return listIfAny(join(this.home, folder)).filter((file) => FILE_NAME.test(file));
   }
 
   private path(folder: 'jobs' | 'damaged' | Marker, file: string): string {
@@ -190,7 +198,7 @@ export function entryOf(file: string): Entry {
 }
 
 function fileOf({ submittedAt, project, id }: Pick<JobRecord, 'submittedAt' | 'project' | 'id'>): string {
-  return `${submittedAt.replace(/\D/g, '')}.${projectHash(project)}.${sweepIdOf(id)}.json`;
+  return `${timeKey(submittedAt)}.${projectHash(project)}.${sweepIdOf(id)}.json`;
 }
 
 function markersOf(record: JobRecord): Marker[] {

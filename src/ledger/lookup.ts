@@ -1,4 +1,4 @@
-import { usageError } from '../job/errors.ts';
+import { type SortieError, usageError } from '../job/errors.ts';
 import { idStem } from '../job/id.ts';
 import { isEntrantId } from '../job/race.ts';
 import type { JobRecord } from '../job/record.ts';
@@ -10,12 +10,15 @@ import { type Entry, type Ledger, projectHash } from './ledger.ts';
 const SHOWN_CANDIDATES = 5;
 /** How far back a suggestion looks. */
 const RECENT_JOBS = 200;
+/** A prefix with fewer of an id's random characters, such as `prep-2`, may be meant as a name. */
+const RANDOM_CHARACTERS_NEEDED = 3;
 
 /** As `findWhole`, and `WORD.INDEX` gives the stand-in for one task of a sweep. */
 export function findJob(ledger: Ledger, project: string, word: string | undefined): JobRecord {
   const [, whole, index] = /^(.+)\.(\d+)$/s.exec(word ?? '') ?? [];
   // A job may have a name such as `llama-3.1`.
-  if (!whole || latestNamed(ledger, ledger.entries(), String(word))) return findWhole(ledger, project, word);
+  if (!whole || latestNamed(ledger, inProject(ledger.entries(), project), String(word)))
+    return findWhole(ledger, project, word);
   const sweep = findWhole(ledger, project, whole);
   const count = taskCount(sweep.spec);
   if (Number(index) < count) return taskRecords(sweep)(Number(index));
@@ -26,52 +29,67 @@ export function findJob(ledger: Ledger, project: string, word: string | undefine
 
 /**
  * Finds a job by its id, its name, or a unique prefix of its id; with no word, the project's latest.
- * A name means the latest job of that name, in this project if it has one.
+ * A name means this project's latest job of that name. Another project's job needs its id.
  */
 function findWhole(ledger: Ledger, project: string, word: string | undefined): JobRecord {
   const entries = ledger.entries().filter(({ id }) => !isEntrantId(id));
-  const here = projectHash(project);
-  const ours = entries.filter((entry) => entry.projectHash === here);
+  const ours = inProject(entries, project);
   if (word === undefined) {
     const latest = firstRecord(ledger, ours);
     if (latest) return latest;
     throw usageError(`No job has been run from ${project}.`, 'Name one: `sortie ls` lists them.');
   }
-  const prefixed = entries.filter(({ id }) => word !== '' && id.startsWith(word));
+  const here = projectHash(project);
+  const prefixed = entries.filter(
+    (entry) => word !== '' && entry.id.startsWith(word) && (entry.projectHash === here || isMoreThanName(word, entry)),
+  );
   const exact = firstRecord(
     ledger,
     // A scheduler shows an entrant's id, which stands for its race.
     entries.filter(({ id }) => id === word || (isEntrantId(word) && id === word.slice(0, word.lastIndexOf('-')))),
   );
   const found =
-    exact ??
-    latestNamed(ledger, ours, word) ??
-    latestNamed(ledger, entries, word) ??
-    (prefixed.length === 1 ? firstRecord(ledger, prefixed) : undefined);
+    exact ?? latestNamed(ledger, ours, word) ?? (prefixed.length === 1 ? firstRecord(ledger, prefixed) : undefined);
   if (found) return found;
-  const byNativeId =
-    /^\d+$/.test(word) &&
-    firstRecord(ledger, entries.slice(0, RECENT_JOBS), ({ placement }) => placement?.nativeId === word);
+  throw noSuchJob(ledger, entries, prefixed, word);
+}
+
+function noSuchJob(ledger: Ledger, entries: Entry[], prefixed: Entry[], word: string): SortieError {
+  const recent = entries.slice(0, RECENT_JOBS);
+  const read = (some: Entry[]): JobRecord[] => ledger.readAll(some.map(({ file }) => file));
+  const byNativeId = /^\d+$/.test(word) && read(recent).find(({ placement }) => placement?.nativeId === word);
   // Two clusters can give the same number, so it is not taken for an id.
   if (byNativeId)
-    throw usageError(`${word} is ${byNativeId.cluster.name}'s own id for a job.`, `Did you mean ${byNativeId.id}?`);
+    return usageError(`${word} is ${byNativeId.cluster.name}'s own id for a job.`, `Did you mean ${byNativeId.id}?`);
   if (prefixed.length > 1) {
     const ids = prefixed.slice(0, SHOWN_CANDIDATES).map(({ id }) => id);
     const more = prefixed.length > ids.length ? ', ...' : '';
-    throw usageError(`${word} could mean ${prefixed.length} jobs: ${ids.join(', ')}${more}`, 'Give more of the id.');
+    return usageError(`${word} could mean ${prefixed.length} jobs: ${ids.join(', ')}${more}`, 'Give more of the id.');
   }
+  const [foreign] = read(entries.filter(({ id }) => word !== '' && id.startsWith(idStem(word))).slice(0, 1));
+  if (foreign && (foreign.spec.name === word || foreign.id.startsWith(word)))
+    return usageError(`This project has no job ${word}.`, `For the one in ${foreign.project}, write ${foreign.id}.`);
   const close = nearest(
     word,
-    entries.slice(0, RECENT_JOBS).map(({ id }) => id),
+    recent.map(({ id }) => id),
   );
-  throw usageError(`There is no job ${word}.`, close ? `Did you mean ${close}?` : '`sortie ls` lists the jobs.');
+  return usageError(`There is no job ${word}.`, close ? `Did you mean ${close}?` : '`sortie ls` lists the jobs.');
+}
+
+function inProject(entries: Entry[], project: string): Entry[] {
+  const here = projectHash(project);
+  return entries.filter((entry) => entry.projectHash === here);
+}
+
+function isMoreThanName(prefix: string, { id }: Entry): boolean {
+  return prefix.length > id.lastIndexOf('-') + RANDOM_CHARACTERS_NEEDED;
 }
 
 function latestNamed(ledger: Ledger, entries: Entry[], name: string): JobRecord | undefined {
   const stem = `${idStem(name)}-`;
   return firstRecord(
     ledger,
-    entries.filter(({ id }) => id.startsWith(stem)),
+    entries.filter(({ id }) => id.startsWith(stem) && !id.includes('-', stem.length)),
     ({ spec }) => spec.name === name,
   );
 }

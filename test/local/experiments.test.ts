@@ -134,6 +134,6 @@ it('keeps a job held until a command that has its secret takes over', async ({ w
     'SIGKILL',
   );
   await world.json(['cancel', first]);
-  await until('the reason', async () => /has its secrets/.test((await world.json(['status', id])).detail));
+  await until('the reason', async () => /has TOKEN as at its submission/.test((await world.json(['status', id])).detail));
   expect((await world.json(['wait', id], { env })).state).toBe('succeeded');
 });

@@ -32,7 +32,7 @@ test.concurrent('does not run a key again because its record is damaged', async 
 
 test.concurrent('refuses a newer format, and never rewrites it', async ({ world, expect }) => {
   const newer = await finishedJob(world, '--key', 'k');
-  edit(newer.file, (record) => ({ ...record, format: 2 }));
+  edit(newer.file, (record) => ({ ...record, format: 3 }));
   const before = treeOf(join(world.home, 'jobs'));
   for (const args of [['status'], ['wait', newer.id], ['cancel', newer.id], ['run', '--key', 'k', '--', 'true']]) {
     expect(await world.sortie(args)).toMatchObject({ code: 125, stderr: expect.stringContaining('Upgrade sortie') });
@@ -45,7 +45,7 @@ test.concurrent('refuses a newer format, and never rewrites it', async ({ world,
 
 test.concurrent('opens a record of format 1', async ({ world, expect }) => {
   cpSync(join(import.meta.dirname, '../fixtures/ledger-format-1'), join(world.home, 'jobs'), { recursive: true });
-  const job = await world.json(['status', 'train']);
+  const job = await world.json(['status', 'train-w8nkmm']);
   expect(job).toMatchObject({
     name: 'train',
     cluster: 'local',

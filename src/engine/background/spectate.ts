@@ -12,12 +12,11 @@ export async function spectate<T extends JobRecord>(
   isEnough: (record: T) => boolean | Promise<boolean>,
   summon = (record: T): unknown => summonUnlessSending(context, { ...record, id: sweepIdOf(record.id) }),
 ): Promise<T> {
-  const since = new Date().toISOString();
   for (let ticks = 0; ; await sleep(ticks++ < 200 ? 25 : 200, context.signal)) {
     const record = context.ledger.reread(start) as T;
     if (await isEnough(record)) return record;
     const crash = record.keeperCrash;
-    if (crash && crash.at > since)
+    if (crash && crash.at !== start.keeperCrash?.at)
       throw new SortieError(
         'storage',
         `The background process for ${record.id} failed: ${crash.message}`,

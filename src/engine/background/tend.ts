@@ -1,10 +1,9 @@
-import { readSecretsAgain } from '../../config/index.ts';
 import { isKind, SortieError } from '../../job/errors.ts';
 import type { JobRecord } from '../../job/record.ts';
 import type { Secrets } from '../../job/spec.ts';
 import { isFinal, type Status } from '../../job/status.ts';
 import { openSentTasks } from '../../job/tasks.ts';
-import { needsTending } from '../../job/tending.ts';
+import { needsSending } from '../../job/tending.ts';
 import { withLock } from '../../system/lock.ts';
 import { sleep } from '../../system/time.ts';
 import { brokenPromise, heldDetail, predecessorsOf } from '../chain.ts';
@@ -14,27 +13,30 @@ import { handOver } from '../hand-over.ts';
 import { senderLock } from '../locks.ts';
 import { refresh } from '../refresh.ts';
 import { advance } from '../transitions.ts';
+import { type Provisions, recoverProvisions } from './fingerprint.ts';
+import type { Summons } from './summon.ts';
 
 const TICK_MS = 500;
 /** A cluster that is out of reach, or full, is tried again no sooner than this, or than its interval. */
 const RETRY_MS = 2000;
 
 /** Sends a held job when its turn comes, and the rest of a sweep as its scheduler makes room. */
-export async function tend(context: Context, start: JobRecord, known: Secrets | undefined): Promise<void> {
+export async function tend(context: Context, start: JobRecord, summons: Summons): Promise<void> {
   const { ledger } = context;
-  const secrets = known ?? (start.isHeld ? await secretsAfresh(context, start) : {});
-  // The next command tries again, with its own environment.
-  if (!secrets) return;
   const retryMs = Math.max(RETRY_MS, start.cluster.pollSeconds * 1000);
+  let provisions: Provisions | undefined = summons.secrets && { context, secrets: summons.secrets.pop() ?? {} };
   let openAtLastOffer = Number.POSITIVE_INFINITY;
   for (
     let record = ledger.related(start, start);
-    record && needsTending(record);
+    record && needsSending(record);
     record = ledger.related(start, start)
   ) {
     try {
+      provisions ??= await recoverOrSayWhy(context, record, summons);
+      // The next command tries again, with its own environment.
+      if (!provisions) return;
       if (record.isHeld) {
-        if (await sendWhenDue(context, record, secrets)) continue;
+        if (await sendWhenDue(provisions.context, record, provisions.secrets)) continue;
         await sleep(TICK_MS);
         continue;
       }
@@ -42,26 +44,46 @@ export async function tend(context: Context, start: JobRecord, known: Secrets | 
       const open = openSentTasks(ledger.reread(record));
       // Until a task has ended, the answer would be the same.
       if (open === 0 || open < openAtLastOffer)
-        openAtLastOffer = openSentTasks(await offerRest(context, ledger.reread(record)));
+        openAtLastOffer = openSentTasks(await offerRest(provisions.context, ledger.reread(record)));
     } catch (error) {
       if (!(error instanceof SortieError)) throw error;
       await ledger.update(record, ({ status }) => (isFinal(status.state) ? {} : { staleBecause: error.message }));
+      // The next command may have the ssh agent or the login that this one lacked.
+      if (!summons.secrets && isKind(error, 'login', 'usage')) return;
     }
     await sleep(retryMs);
   }
 }
 
-async function secretsAfresh({ ledger, env }: Context, held: JobRecord): Promise<Secrets | undefined> {
-  try {
-    return readSecretsAgain(held.spec, { project: held.project, env });
-  } catch (error) {
-    if (!isKind(error, 'usage')) throw error;
-    const detail = `It stays held until a sortie command is run that has its secrets. ${error.message}`;
-    await ledger.update(held, ({ isHeld, status }) =>
-      isHeld && !isFinal(status.state) ? { status: { ...status, detail } } : {},
-    );
-    return undefined;
-  }
+async function recoverOrSayWhy(context: Context, record: JobRecord, summons: Summons): Promise<Provisions | undefined> {
+  const { cluster, spec, isHeld } = record;
+  // The rest of a sweep finds its secrets in the sweep's folder.
+  const target = { cluster, spec: isHeld ? spec : { ...spec, secretNames: [] } };
+  const recovered = await recoverProvisions(context, record, target, summons);
+  if ('secrets' in recovered) return recovered;
+  if (isHeld && (await failIfBroken(context, record))) return undefined;
+  const detail = `It stays held. ${recovered.needs} Or cancel it, and submit it again.`;
+  await (isHeld
+    ? changeIfHeld(context, record, ({ status }) => ({ status: { ...status, detail } }))
+    : context.ledger.update(record, ({ placement }) => ({
+        placement: placement && { ...placement, unsentBecause: recovered.needs },
+      })));
+  return undefined;
+}
+
+function changeIfHeld(
+  { ledger }: Context,
+  held: JobRecord,
+  change: (current: JobRecord) => Partial<JobRecord>,
+): Promise<JobRecord> {
+  return ledger.update(held, (current) => (current.isHeld && !isFinal(current.status.state) ? change(current) : {}));
+}
+
+/** Ends a held job if one that had to succeed has not, and gives whether it did. */
+async function failIfBroken(context: Context, held: JobRecord): Promise<boolean> {
+  const broken = brokenPromise(context.ledger, held);
+  if (broken) await changeIfHeld(context, held, (current) => ({ ...advance(current, broken), removed: true }));
+  return broken !== undefined;
 }
 
 async function offerRest(context: Context, sweep: JobRecord): Promise<JobRecord> {
@@ -72,18 +94,17 @@ async function offerRest(context: Context, sweep: JobRecord): Promise<JobRecord>
 /** Gives whether the job is no longer held. */
 async function sendWhenDue(context: Context, held: JobRecord, secrets: Secrets): Promise<boolean> {
   const { ledger } = context;
-  const change = (make: (current: JobRecord) => Partial<JobRecord>) =>
-    ledger.update(held, (current) => (current.isHeld && !isFinal(current.status.state) ? make(current) : {}));
   await refresh(
     context,
     predecessorsOf(ledger, held).flatMap(({ record }) => record ?? []),
     'interval',
   );
-  const broken = brokenPromise(ledger, held);
-  if (broken) return Boolean(await change((current) => ({ ...advance(current, broken), removed: true })));
+  // In this order, as a job that fails between the two readings must not pass for one whose end releases this one.
   const detail = heldDetail(ledger, held);
+  if (await failIfBroken(context, held)) return true;
   if (detail) {
-    if (detail !== held.status.detail) await change(({ status }) => ({ status: { ...status, detail } }));
+    if (detail !== held.status.detail)
+      await changeIfHeld(context, held, ({ status }) => ({ status: { ...status, detail } }));
     return false;
   }
 
@@ -93,7 +114,7 @@ async function sendWhenDue(context: Context, held: JobRecord, secrets: Secrets):
     try {
       const status: Status = { state: 'submitting', attempt: 1 };
       let isOurs = false;
-      const record = await change(() => {
+      const record = await changeIfHeld(context, held, () => {
         isOurs = true;
         return { isHeld: undefined, staleBecause: undefined, status };
       });

@@ -30,8 +30,11 @@ export async function callOff(context: Context, start: RaceRecord): Promise<JobR
       error.hint,
     );
   });
-  const deadline = Date.now() + CONCLUDE_MS;
-  return winnerOr(ledger, await spectate(context, record, (current) => isDecided(current) || Date.now() > deadline));
+  const deadline = performance.now() + CONCLUDE_MS;
+  return winnerOr(
+    ledger,
+    await spectate(context, record, (current) => isDecided(current) || performance.now() > deadline),
+  );
 }
 
 /** For Ctrl-C before there is a winner. Gives the error that tells what came of it. */

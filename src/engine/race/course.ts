@@ -7,7 +7,7 @@ import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
 import { readTextIfAny, writeOnce } from '../../system/files.ts';
 import type { Context } from '../context.ts';
-import { type Contestant, fieldOf, type RaceRecord } from './field.ts';
+import { type Contestant, fieldOf, type RaceRecord, updateEntry } from './field.ts';
 import type { Course, Sighting } from './protocol.ts';
 
 export function claimName(raceId: string, round: number): string {
@@ -46,6 +46,13 @@ export class RealCourse implements Course {
       // Perhaps it was refused for its very disk. As it will never run, the ledger's facts are enough.
       const now = this.contestant(home).record;
       if (now?.removed && !now.placement && isKind(error, 'cluster', 'unreachable', 'login')) return candidate;
+      if (!now?.placement || !isKind(error, 'cluster')) throw error;
+      // The home could not take the claim either. This throws if the root has gone, and the claim with it.
+      const { at, isOver } = await this.look(home);
+      if (at === 'passed' || showsSignsOfRunning(this.contestant(home).record ?? now)) return home;
+      if (isOver) return candidate;
+      if (now.status.state === 'queued')
+        await updateEntry(this.context.ledger, this.record, home, () => ({ withdrawnBecause: error.message }));
       throw error;
     }
   }

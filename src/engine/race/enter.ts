@@ -1,11 +1,9 @@
-import { readSecretsAgain } from '../../config/index.ts';
-import { isKind, SortieError, usageError } from '../../job/errors.ts';
-import type { Lane, Refusal } from '../../job/race.ts';
+import { SortieError } from '../../job/errors.ts';
+import type { Refusal } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
-import type { Secrets } from '../../job/spec.ts';
 import { withLock } from '../../system/lock.ts';
+import type { Provisions } from '../background/fingerprint.ts';
 import { errorOf, problemsOnCluster } from '../checks/index.ts';
-import type { Context } from '../context.ts';
 import { deliver } from '../deliver.ts';
 import { senderLock } from '../locks.ts';
 import { checkNames, planOn } from '../preflight.ts';
@@ -14,12 +12,11 @@ import { claimName, RealCourse } from './course.ts';
 import { type Contestant, isDecided, type RaceRecord, updateEntry } from './field.ts';
 import { offerAsHome } from './protocol.ts';
 
-/** Submits one entrant, and records a refusal. `secrets` are read afresh if they are not given. */
+/** Submits one entrant, and records a refusal. */
 export async function enter(
-  outer: Context,
+  { context: outer, secrets }: Provisions,
   record: RaceRecord,
   { entry, lane }: Contestant,
-  secrets: Secrets | undefined,
 ): Promise<void> {
   const { ledger } = outer;
   const isTooLate = (): boolean => {
@@ -40,7 +37,6 @@ export async function enter(
     const { name: _, ...described } = lane;
     const entrant = { id: record.id, submittedAt: record.submittedAt };
     const job = { ...described, id: entry.id, submittedAt: entry.submittedAt, project: record.project, entrant };
-    const values = secrets ?? secretsAfresh(context, record, lane);
     const backend = await context.backend(lane.cluster);
     await backend.connect(context.signal);
     await checkNames(context, backend, job);
@@ -60,7 +56,7 @@ export async function enter(
     // A cancel that came just now has not seen this record.
     if (isTooLate())
       return void (await ledger.update(own, (current) => neverRan({ ...current, cancelRequested: true }, '')));
-    await deliver(context, backend, own, values);
+    await deliver(context, backend, own, secrets);
   };
 
   await withLock(senderLock(context, entry), () =>
@@ -71,17 +67,6 @@ export async function enter(
     }),
   );
   await Promise.all(noting);
-}
-
-function secretsAfresh({ env }: Context, { project }: RaceRecord, { spec }: Lane): Secrets {
-  try {
-    return readSecretsAgain(spec, { project, env });
-  } catch (error) {
-    if (!isKind(error, 'usage')) throw error;
-    throw usageError(
-      `It could not be entered again, as the command that took the race over lacked a secret. ${error.message}`,
-    );
-  }
 }
 
 export function refusalOf({ kind, message, hint }: SortieError): Refusal {

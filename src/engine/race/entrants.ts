@@ -91,11 +91,13 @@ function standingOf(raceRecord: RaceRecord, { entry, lane, record }: Contestant)
     const isRefused = !record?.placement && record?.status.state !== 'cancelled';
     if (entry.refusal && isRefused) return refused(raceRecord.race, lane.name, entry.refusal);
     if (!record)
-      return isClosed ? { state: 'withdrawn', detail: 'It was never sent.' } : { state: 'submitting', detail: null };
+      return isClosed
+        ? { state: 'withdrawn', detail: 'It was never sent.' }
+        : { state: 'submitting', detail: entry.needs ?? null };
     const { state, reason, detail } = record.status;
     const mayStillLand = record.straysUntil && !raceRecord.race.isSettled;
     if (record.cancelRequested && state === 'cancelled')
-      return { state: mayStillLand ? 'withdrawing' : 'withdrawn', detail: null };
+      return { state: mayStillLand ? 'withdrawing' : 'withdrawn', detail: entry.withdrawnBecause ?? null };
     // It has won, which the referee is about to see.
     if (!isClosed && (state === 'succeeded' || reason === 'exit')) return { state: 'starting', detail: null };
     // A home that finds the claim taken leaves by itself.

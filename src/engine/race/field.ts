@@ -22,6 +22,12 @@ export function fieldOf(ledger: Ledger, record: RaceRecord): Contestant[] {
   return entries.map((entry) => ({ entry, lane: lanes[entry.lane] as Lane, record: ledger.related(record, entry) }));
 }
 
+/** The contestant on the cluster that its lane led to before, whatever the kubeconfig's current context is by now. */
+export function pinned(contestant: Contestant, field: Contestant[]): Contestant {
+  const earlier = field.find(({ entry, record }) => record && entry.lane === contestant.entry.lane)?.record;
+  return earlier ? { ...contestant, lane: { ...contestant.lane, cluster: earlier.cluster } } : contestant;
+}
+
 /** The winner's record if this is a race that has one, and else the record itself. */
 export function winnerOr(ledger: Ledger, record: JobRecord): JobRecord {
   const entry = record.race?.entries.find(({ id }) => id === record.race?.winner);

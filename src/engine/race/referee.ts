@@ -3,8 +3,11 @@ import { rankCount } from '../../job/ranks.ts';
 import type { JobRecord } from '../../job/record.ts';
 import type { Secrets } from '../../job/spec.ts';
 import { isFinal } from '../../job/status.ts';
+import { keepsFiles } from '../../job/workspace.ts';
 import { readTextIfAny } from '../../system/files.ts';
 import { isLocked } from '../../system/lock.ts';
+import { recoverProvisions } from '../background/fingerprint.ts';
+import { type Summons, summonKeeper } from '../background/summon.ts';
 import { type Context, clusterKey, groupByCluster } from '../context.ts';
 import { handOver } from '../hand-over.ts';
 import { keeperLock, senderLock } from '../locks.ts';
@@ -21,6 +24,7 @@ import {
   isLive,
   isUnsent,
   latestOf,
+  pinned,
   type RaceRecord,
   updateEntry,
   updateRace,
@@ -45,6 +49,10 @@ export class Referee {
   private readonly lookout: Lookout;
   /** By lane. Only the referee that the submission started has them. */
   private secrets: Secrets[] | undefined;
+  private readonly callersProject: string;
+  /** The lanes that this process cannot enter, as it lacks what the race was submitted with. */
+  private readonly lacking = new Set<number>();
+  private isOfNoUse = false;
   private record: RaceRecord;
   /** The sightings that the last finished attempt at a decision went by. */
   private weighed: string | undefined;
@@ -53,10 +61,11 @@ export class Referee {
   private hasCaughtUp = false;
   private openedInstance: string | undefined;
 
-  constructor(context: Context, record: RaceRecord, secrets: Secrets[] | undefined) {
+  constructor(context: Context, record: RaceRecord, { secrets, callersProject }: Summons) {
     this.context = context;
     this.record = record;
-    this.secrets = secrets;
+    this.secrets = secrets?.splice(0);
+    this.callersProject = callersProject;
     this.course = new RealCourse(context, record);
     this.lookout = new Lookout(context, this.course, this.tasks);
   }
@@ -65,11 +74,11 @@ export class Referee {
     const { ledger } = this.context;
     for (
       let lingersUntil: number | undefined;
-      Date.now() < (lingersUntil ?? Infinity);
+      performance.now() < (lingersUntil ?? Infinity);
       await this.tasks.pause(TICK_MS)
     ) {
       const record = ledger.related(this.record, this.record) as RaceRecord | undefined;
-      if (!record || record.race.isSettled) return;
+      if (!record || record.race.isSettled || this.isOfNoUse) return;
       this.record = record;
       const field = fieldOf(ledger, record);
       this.poll(field);
@@ -77,7 +86,7 @@ export class Referee {
       const isNeeded = isDecided(record)
         ? await this.finish(field)
         : await this.race(field).then(() => !record.cancelRequested);
-      lingersUntil = isNeeded ? undefined : (lingersUntil ?? Date.now() + LINGER_MS);
+      lingersUntil = isNeeded ? undefined : (lingersUntil ?? performance.now() + LINGER_MS);
     }
   }
 
@@ -100,10 +109,10 @@ export class Referee {
       const { entry, record: own } = contestant;
       if (own) lookout.follow(own);
       await this.takeNote(contestant, claim);
-      if (entry.isSpent || record.cancelRequested) this.withdraw(contestant);
+      if (entry.isSpent || entry.withdrawnBecause || record.cancelRequested) this.withdraw(contestant);
     }
     const sightings = JSON.stringify([claim, ...lookout.seen]);
-    if (sightings !== this.weighed || Date.now() - this.weighedAt > 2 * TICK_MS)
+    if (sightings !== this.weighed || performance.now() - this.weighedAt > 2 * TICK_MS)
       tasks.ensure('decide', () => this.decide(sightings));
     const isUpToDate = this.weighed === sightings && !record.race.blockedBecause;
     if (
@@ -120,10 +129,9 @@ export class Referee {
     const isHomeInSight = !home?.placement || lookout.seen.get(home.id)?.at === 'away';
     const unsent = mayEnter ? field.filter(isUnsent) : [];
     const again = mayEnter ? latestOf(field).filter((each) => mayEnterAgain(each, field)) : [];
-    for (const contestant of isHomeInSight || this.secrets ? unsent : []) {
-      const secrets = this.secrets?.[contestant.entry.lane];
-      tasks.ensure(`enter ${contestant.entry.id}`, () => enter(context, record, contestant, secrets), TICK_MS);
-    }
+    const sendable = unsent.filter(({ entry }) => !this.lacking.has(entry.lane));
+    for (const contestant of isHomeInSight || this.secrets ? sendable : [])
+      tasks.ensure(`enter ${contestant.entry.id}`, () => this.enter(pinned(contestant, field)), TICK_MS);
     if (!isUpToDate) return;
     for (const { entry } of isHomeInSight ? again : []) await enterAgain(context.ledger, record, entry);
 
@@ -132,14 +140,31 @@ export class Referee {
       (!own || Boolean(lookout.seen.get(entry.id)?.isOver));
     const mayComeBack = ({ entry }: Contestant): boolean => !entry.isSpent && this.isSpent(entry.id, field, claim);
     // While the submission goes on, it may still log in and enter a lane again.
-    if (
-      !unsent.length &&
+    const isAtAnEnd =
+      !sendable.length &&
       !again.length &&
       field.every(isOut) &&
       !field.some(mayComeBack) &&
-      !isLocked(senderLock(context, record))
-    )
-      await concludeWithoutWinner(context, record);
+      !isLocked(senderLock(context, record));
+    // A later command may have what the unsent entrants need.
+    if (isAtAnEnd && unsent.length) this.isOfNoUse = true;
+    else if (isAtAnEnd) await concludeWithoutWinner(context, record);
+  }
+
+  private async enter(contestant: Contestant): Promise<void> {
+    const { context, record, callersProject } = this;
+    const { entry, lane } = contestant;
+    const secrets = this.secrets?.[entry.lane];
+    const provisions = secrets
+      ? { context, secrets }
+      : await recoverProvisions(context, record, lane, { callersProject, lane: entry.lane }).catch((error) => {
+          if (!(error instanceof SortieError)) throw error;
+          return { needs: error.message };
+        });
+    const needs = 'needs' in provisions ? provisions.needs : undefined;
+    if (needs !== entry.needs) await updateEntry(context.ledger, record, entry.id, () => ({ needs }));
+    if ('needs' in provisions) this.lacking.add(entry.lane);
+    else await enter(provisions, record, contestant);
   }
 
   private async decide(sightings: string): Promise<void> {
@@ -150,11 +175,11 @@ export class Referee {
       this.failingSince = undefined;
       if (winner || this.record.race.blockedBecause)
         await updateRace(ledger, this.record, () => ({ blockedBecause: undefined, ...(winner && { winner }) }));
-      if (!winner) [this.weighed, this.weighedAt] = [sightings, Date.now()];
+      if (!winner) [this.weighed, this.weighedAt] = [sightings, performance.now()];
     } catch (error) {
       // A pod that ends at once takes the exec with it, and is soon seen to have passed.
-      this.failingSince ??= Date.now();
-      if (error instanceof SortieError && Date.now() - this.failingSince > PATIENCE_MS)
+      this.failingSince ??= performance.now();
+      if (error instanceof SortieError && performance.now() - this.failingSince > PATIENCE_MS)
         await updateRace(ledger, this.record, () => ({ blockedBecause: messageOf(error) }));
       throw error;
     }
@@ -214,7 +239,10 @@ export class Referee {
       (!record || Boolean(record.removed)) && !isLocked(senderLock(context, entry));
     const isCancelOwed = this.record.cancelRequested && winner && !isFinal(winner.status.state) && !winner.cancelSent;
     if (!needsUs && !isCancelOwed && losers.every(isGone))
-      await updateRace(context.ledger, this.record, () => ({ isSettled: true }));
+      await context.ledger.update(this.record, ({ race = this.record.race }) => ({
+        race: { ...race, isSettled: true },
+        fingerprint: undefined,
+      }));
     return Boolean(needsUs) && !winner?.staleBecause;
   }
 
@@ -230,6 +258,8 @@ export class Referee {
       const { at, instance, isOver } = await this.course.look(winner.id);
       if (!isOver && (at === 'waiting' || (at === 'passed' && rankCount(winner.spec) > 1))) await open(instance);
       await handOver(context, backend, winner);
+      if (!keepsFiles(winner.cluster))
+        summonKeeper(context, await context.ledger.update(winner, () => ({ fetchesInBackground: true })));
       await updateRace(context.ledger, this.record, () => ({ isLaunched: true, isKeptOpen }));
     };
     if (!this.record.race.isLaunched) {

@@ -39,9 +39,9 @@ async function isBeingFed(context: Context, record: RaceRecord): Promise<boolean
 /** Gives a new referee a moment to find out what happened while there was none. Then as `winnerOr`. */
 export async function caughtUp(context: Context, start: JobRecord): Promise<JobRecord> {
   if (!isRace(start)) return start;
-  const deadline = Date.now() + CATCH_UP_MS;
+  const deadline = performance.now() + CATCH_UP_MS;
   const isEnough = (record: RaceRecord): boolean =>
-    isDecided(record) || isCaughtUp(context, record) || Date.now() > deadline;
+    isDecided(record) || isCaughtUp(context, record) || isHeld(context, record) || performance.now() > deadline;
   return winnerOr(context.ledger, await spectate(context, start, isEnough));
 }
 
@@ -58,13 +58,18 @@ export async function refreshed(context: Context, start: JobRecord, freshMs: Fre
 /** Waits a moment for a decided race's withdrawals to have gone out. */
 export async function withdrawalsSent(context: Context, start: JobRecord): Promise<void> {
   if (!isRace(start)) return;
-  const deadline = Date.now() + WITHDRAWAL_MS;
+  const deadline = performance.now() + WITHDRAWAL_MS;
   const isEnough = (record: RaceRecord): boolean =>
-    Date.now() > deadline ||
+    performance.now() > deadline ||
     fieldOf(context.ledger, record).every(
       (each) => !isLive(each) || each.record?.cancelSent || each.record?.staleBecause,
     );
   await spectate(context, start, isEnough);
+}
+
+/** Whether all that is left of it waits for a command with the submission's environment. Its referee then does not stay. */
+function isHeld({ ledger }: Context, record: RaceRecord): boolean {
+  return record.race.entries.some(({ needs }) => needs) && !fieldOf(ledger, record).some(isLive);
 }
 
 /** The lock's text is new with each referee. */

@@ -5,6 +5,7 @@ import type { JobRecord } from '../../job/record.ts';
 import type { Snapshot } from '../../job/spec.ts';
 import { type SnapshotRequest, snapshotCommit, takeSnapshot } from '../../snapshot/index.ts';
 import { withLock } from '../../system/lock.ts';
+import { takeFingerprint } from '../background/fingerprint.ts';
 import { spectate } from '../background/spectate.ts';
 import { summonKeeper } from '../background/summon.ts';
 import { checkAndConfirm } from '../checks/index.ts';
@@ -51,6 +52,10 @@ export async function startRace(
     ...drafted,
     git: frozen[0]?.git,
     status: { state: 'submitting', attempt: 1 },
+    fingerprint: takeFingerprint(
+      context.env,
+      lanes.map(({ secrets }) => secrets),
+    ),
     race: { lanes: frozen, excluded, switchedOff, isDetached: context.options.detached, entries },
   };
   try {
@@ -119,8 +124,8 @@ async function awaitAcceptance(context: Context, start: RaceRecord, lanes: Resol
       deadline = Number.POSITIVE_INFINITY;
       return false;
     }
-    if (field.some(({ record }) => record?.placement)) deadline = Math.min(deadline, Date.now() + STRAGGLERS_MS);
-    return Date.now() > deadline || field.every(({ entry, record }) => entry.refusal || record?.placement);
+    if (field.some(({ record }) => record?.placement)) deadline = Math.min(deadline, performance.now() + STRAGGLERS_MS);
+    return performance.now() > deadline || field.every(({ entry, record }) => entry.refusal || record?.placement);
   };
   const secrets = lanes.map((lane) => lane.secrets);
   const record = await spectate(context, start, isEnough, (current) => summonKeeper(context, current, secrets));

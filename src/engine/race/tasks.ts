@@ -18,10 +18,10 @@ export class Tasks {
   ensure(name: string, work: (signal: AbortSignal) => Promise<unknown>, restMs = 0): void {
     const task = this.tasks.get(name) ?? { failures: 0, notBefore: 0 };
     this.tasks.set(name, task);
-    if (task.stop || Date.now() < task.notBefore) return;
+    if (task.stop || performance.now() < task.notBefore) return;
     task.stop = new AbortController();
     const rest = (milliseconds: number): void => {
-      task.notBefore = Date.now() + milliseconds;
+      task.notBefore = performance.now() + milliseconds;
       task.stop = undefined;
       this.wake();
     };
