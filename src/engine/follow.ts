@@ -1,7 +1,7 @@
 import type { Backend } from '../backends/backend.ts';
 import { isKind, type SortieError } from '../job/errors.ts';
 import type { JobRecord } from '../job/record.ts';
-import { isFinal } from '../job/status.ts';
+import { isFinal, type Status } from '../job/status.ts';
 import { backoff, sleep, throwIfInterrupted } from '../system/time.ts';
 import type { Context } from './context.ts';
 import { refresh } from './refresh.ts';
@@ -57,7 +57,7 @@ export async function follow(
         if ('status' in event) {
           // A job's files repeat that it is ending, and would each time wipe out what the scheduler says of that.
           if (!(ending && event.ending && event.status.state === record.status.state))
-            adopt(await context.ledger.update(record, (current) => advance(current, event.status)));
+            adopt(await context.ledger.update(record, (current) => advanceByFiles(current, event.status)));
           ending = event.ending;
         }
       }
@@ -82,6 +82,12 @@ export async function follow(
   }
   if (!isFinal(record.status.state)) throwIfInterrupted(signal);
   return record;
+}
+
+/** A job that died still reads as running in its files. That must not undo the scheduler's word that it is over. */
+function advanceByFiles(current: JobRecord, status: Status): Partial<JobRecord> {
+  const isOutdated = current.status.overSince && !isFinal(status.state) && status.attempt <= current.status.attempt;
+  return isOutdated ? {} : advance(current, status);
 }
 
 /** Reads the rest of a log. A finished job has recorded its length, and a lagging disk gets time to show it all. */

@@ -8,7 +8,7 @@ import { isFinal } from '../job/status.ts';
 import { taskRecords } from '../job/tasks.ts';
 import { saveMetrics } from '../ledger/metrics.ts';
 import { readCache, writeAtomically } from '../system/files.ts';
-import { isLocked, tryLock, withLock } from '../system/lock.ts';
+import { isLocked, takingTurns, tryLock } from '../system/lock.ts';
 import { brokenPromise } from './chain.ts';
 import { type Context, clusterKey, groupByCluster } from './context.ts';
 import { isolatingFailures } from './isolate.ts';
@@ -60,7 +60,7 @@ async function refreshCluster(context: Context, cluster: Cluster, freshMs: numbe
     const answered = records.length === 0 || (await observeAll(context, cluster, records));
     writeAtomically(stampFile, JSON.stringify({ at, failures: answered ? 0 : last.failures + 1 }));
   };
-  await withLock(join(context.places.home, 'locks', `query-${key}`), query, context.signal);
+  await takingTurns(join(context.places.home, 'locks', `query-${key}`), query, context.signal);
 }
 
 /** Only its sender can tell whether such a job is accepted: Slurm lists some jobs that it has refused. */

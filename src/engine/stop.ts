@@ -1,11 +1,11 @@
 import { isSetback, SortieError, usageError } from '../job/errors.ts';
 import type { JobRecord } from '../job/record.ts';
 import { isFinal } from '../job/status.ts';
-import { sweepIdOf, withTasks } from '../job/tasks.ts';
+import { firstUnsent, sweepIdOf, withTasks } from '../job/tasks.ts';
 import { backoff, sleep } from '../system/time.ts';
 import { type Context, groupByCluster } from './context.ts';
 import { refresh } from './refresh.ts';
-import { neverRan } from './transitions.ts';
+import { neverRan, strayDeadline } from './transitions.ts';
 import { sendCancels, withdraw } from './withdraw.ts';
 
 /** Slurm gives a job 30 seconds between TERM and KILL by default. */
@@ -41,7 +41,13 @@ function cancelling(current: JobRecord, parts: JobRecord[]): Partial<JobRecord> 
   const tasks = parts.flatMap(({ task }) => task ?? []);
   if (tasks.length === parts.length)
     return { cancelledTasks: withTasks(current.cancelledTasks, tasks), areTaskCancelsSent: false };
-  return { cancelRequested: true, ...(current.isHeld && neverRan({ ...current, cancelRequested: true }, '')) };
+  // An array that is on its way may turn up in the queue after the sweep has ended.
+  const strays = firstUnsent(current) !== undefined && { straysUntil: strayDeadline() };
+  return {
+    cancelRequested: true,
+    ...strays,
+    ...(current.isHeld && neverRan({ ...current, cancelRequested: true }, '')),
+  };
 }
 
 async function stopOnOneCluster(context: Context, records: JobRecord[]): Promise<void> {
