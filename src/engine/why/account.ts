@@ -64,7 +64,9 @@ function failureOf(record: JobRecord): Account {
         spec.timeSeconds
           ? `It reached its time limit of ${formatDuration(spec.timeSeconds)}.`
           : `It reached the time limit that ${cluster.name} set for it.`,
-        'Ask for longer with --time, or save checkpoints and go on from them with --requeue.',
+        spec.requeue
+          ? 'Ask for longer with --time, or allow more attempts with --max-attempts.'
+          : 'Ask for longer with --time, or save checkpoints and go on from them with --requeue.',
       );
     case 'oom':
       return spec.memoryBytes
