@@ -45,7 +45,7 @@ alarm() {
       left=$((step > 1 ? end - $(date +%s) : left - 1))
     done
     kill -ALRM $$
-  ) </dev/null >/dev/null 2>&1 7>&- &
+  ) </dev/null >/dev/null 2>&1 7>&- 9>&- &
   timer=$!
 }
 
@@ -109,8 +109,6 @@ check_environment() {
 
 # The command gets a process group of its own, so that a signal reaches all that it started.
 start_command() {
-  sink=$dir/log
-  [ -z "$logger" ] || sink=$dir/pipe
   if command -v setsid >/dev/null; then set -- setsid; else set -m; fi
   (
     # A background command starts with these ignored, and so would all that it starts. bash or GNU env undoes that.
@@ -121,20 +119,26 @@ start_command() {
     # Undoes any clash between the runner's variables and inherited ones.
     command eval "$inherited" 2>/dev/null
     exec "$@"
-  ) </dev/null >>"$sink" 2>&1 &
+  ) </dev/null >>"$sink" 2>&1 9>&- &
   child=$!
+  # The logger ends only when no process can write to its pipe.
+  exec 9>&-
   set +m
 }
 
 # If the runner is killed, nothing could limit or cancel the command, so it goes too. The kernel then closes the pipe.
 start_guard() {
-  [ -p "$dir/lifeline" ] && command exec 7<>"$dir/lifeline" || return 0
+  if [ -p "$dir/lifeline" ]; then
+    command exec 7<>"$dir/lifeline" && set -- "$dir/lifeline"
+  else
+    open_unnamed_pipe 7 && set -- /proc/self/fd/7
+  fi || return 0
   (
     trap '' TERM HUP USR1 USR2
     read -r _
     signal_group KILL
     remove_secrets signal
-  ) <"$dir/lifeline" >/dev/null 2>&1 7>&- &
+  ) <"$1" >/dev/null 2>&1 7>&- &
   guard=$!
 }
 

@@ -7,6 +7,7 @@ import { describe, inject } from 'vitest';
 import { parseListing } from '../../src/backends/outputs/listing.ts';
 import { jobFiles, RUNNER_FILES } from '../../src/runner/job-files.ts';
 import { readTextIfAny } from '../../src/system/files.ts';
+import { isProcessAlive } from '../../src/system/processes.ts';
 import { test } from '../support/folder.ts';
 import { runnerIsReady } from '../support/processes.ts';
 import { treeOf } from '../support/tree.ts';
@@ -66,6 +67,22 @@ for (const [shell] of inject('shells').map((command) => command.split(' '))) {
           .map(({ path }) => path)
           .sort(),
       ).toEqual(['\na b', 'input']);
+    });
+
+    test('appends to the log, and guards the command, on a disk with no named pipes', async ({ folder, expect }) => {
+      const lines = ['echo one; echo two >/dev/stderr; echo three >/dev/stdout; exit 3', 'echo $$; exec sleep 100'];
+      const [talker, sleeper] = lines.map((line, index) => install(join(folder, `${index}`), shell, line));
+      // A folder in its place makes mkfifo fail, also where that is built into the shell.
+      for (const { dir } of [talker, sleeper]) for (const name of ['pipe', 'lifeline']) mkdirSync(join(dir, name));
+      expect(await talker.start().done).toBe(3);
+      expect([talker.read('log'), talker.read('exit')]).toEqual(['one\ntwo\nthree\n', expect.stringMatching(/ 14\n$/)]);
+
+      const { child } = sleeper.start();
+      await sleeper.prints('\n');
+      await until('the guard', () => existsSync(`/proc/${child.pid}/fd/7`));
+      await runnerIsReady(sleeper.dir);
+      child.kill('SIGKILL');
+      await until('the command to end', () => !isProcessAlive(Number(sleeper.read('log'))));
     });
 
     test('runs one of several twins, and a late twin writes nothing', async ({ folder, expect }) => {
