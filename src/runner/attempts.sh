@@ -38,14 +38,20 @@ await_warned() {
 
 is_cancelled() { [ -e "$dir/cancelled" ] || [ -e "${dir%/*}/${id%.*}/cancelled" ]; }
 
+# Sets $cause if only a cancel keeps the job from another attempt.
 wants_again() {
-  [ -z "$was_signalled" ] && [ "$attempt" -lt "$most_attempts" ] && ! is_cancelled || return 1
+  [ "$attempt" -lt "$most_attempts" ] || return 1
+  # A scheduler's signal may be its time limit, and go_again asks it about that.
+  [ -z "$was_signalled" ] || [ -n "$scheduler_kills" ] || is_cancelled || return 1
   case $cause:$code in
-    timeout:*) [ -n "$warn_signal" ] ;;
+    timeout:* | signal:*) [ -n "$warn_signal" ] ;;
     exit:0) return 1 ;;
     exit:*) echo "$attempt $code" >>"$dir/failures" && [ "$(($(wc -l <"$dir/failures")))" -le "$retries" ] ;;
     *) return 1 ;;
-  esac
+  esac || return 1
+  is_cancelled || return 0
+  cause=signal
+  return 1
 }
 
 # Sets $cause if this attempt must not run. A scheduler takes a job that it has forgotten for one that succeeded.

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # Carries the command's output, and what the runner says, to the job's log.
 
-logger='' log_is=''
+logger='' log_is='' sink=$dir/log
 # The logger's exit status if it could not write all that it read.
 log_was_cut=3
 
@@ -16,10 +16,25 @@ pass_on() {
   return "$status"
 }
 
-# The command writes to a pipe, not to the log: a program that opens /dev/stderr would truncate a file.
+# open_unnamed_pipe DESCRIPTOR: for a disk with no named pipes. Linux lets a process open both ends of another's pipe.
+open_unnamed_pipe() {
+  [ -d /proc/self/fd ] || return 1
+  lender=$(true | sh -c 'echo $$; exec sleep 60 >&-' 7>&- 9>&- &)
+  command eval "exec $1<>/proc/$lender/fd/0"
+  kill -KILL "$lender"
+  [ -p "/proc/$$/fd/$1" ]
+} 2>/dev/null
+
+# Sets $sink, to which the command writes. On Linux that must be a pipe: a program that opens /dev/stderr would truncate a file.
 start_logger() {
   rm -f "$dir/pipe" "$dir/lifeline" "$dir/launched"
-  mkfifo "$dir/pipe" "$dir/lifeline" 2>/dev/null || return 0
+  if mkfifo "$dir/pipe" "$dir/lifeline" 2>/dev/null && [ -p "$dir/pipe" ]; then
+    sink=$dir/pipe
+  elif open_unnamed_pipe 9; then
+    sink=/proc/self/fd/9
+  else
+    return 0
+  fi
   (
     trap '' TERM HUP USR1 USR2
     status=0
@@ -32,7 +47,7 @@ start_logger() {
     else
       pass_on
     fi
-  ) <"$dir/pipe" 6>&1 >>"$dir/log" 2>/dev/null &
+  ) <"$sink" 9>&- 6>&1 >>"$dir/log" 2>/dev/null &
   logger=$!
 }
 
@@ -40,7 +55,7 @@ start_logger() {
 has_other_writer() {
   [ -d /proc/self ] || return 0
   # shellcheck disable=SC3013
-  for descriptor in /proc/[0-9]*/fd/[1-9]*; do [ ! "$descriptor" -ef "$dir/pipe" ] || return 0; done
+  for descriptor in /proc/[0-9]*/fd/[1-9]*; do [ ! "$descriptor" -ef "/proc/$logger/fd/0" ] || return 0; done
   return 1
 }
 

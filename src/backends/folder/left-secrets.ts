@@ -1,12 +1,17 @@
+import { mostAttempts } from '../../job/attempts.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { quote } from '../../job/shell-words.ts';
 import { isFinal, type Status } from '../../job/status.ts';
-import { taskStatuses, tasksWhere } from '../../job/tasks.ts';
-import { ask } from '../../transport/shell.ts';
+import { isSweep, taskStatuses, tasksWhere } from '../../job/tasks.ts';
+import { ask, compact } from '../../transport/shell.ts';
 import type { Observation } from '../backend.ts';
+import functions from './left-secrets.sh?raw';
 import type { Root } from './root.ts';
 
-/** A job that was killed, or never started, could not remove its own secrets. The query that finds it over does. */
+/**
+ * A job that was killed, or never started, could not remove its own secrets, nor the saved environment of its command.
+ * The query that finds it over does.
+ */
 export async function removeLeftSecrets(
   root: Root,
   jobs: JobRecord[],
@@ -14,22 +19,24 @@ export async function removeLeftSecrets(
   signal?: AbortSignal,
 ): Promise<void> {
   const lines = jobs.flatMap((job, index) => {
-    const { id, spec, status, placement } = job;
     const seen = observations[index] as Observation;
-    const folder = (seen.placement ?? placement)?.root;
-    if (!folder || !(spec.secretNames.length > 0 || spec.secretsFrom)) return [];
+    const folder = (seen.placement ?? job.placement)?.root;
+    if (!folder || isFinal(job.status.state)) return [];
+    const dir = quote(`${folder}/jobs/${job.id}`);
+    const own = isFinal(seen.status.state) && mayHaveLeft(job, seen.status) ? [`rm -f ${dir}/secrets*.sh\n`] : [];
+    if (!isSweep(job)) return own;
     const before = taskStatuses(job);
-    const wasKilled = ({ state, reason, startedAt }: Status, task: number): boolean =>
-      isFinal(state) &&
-      !isFinal(before[task]?.state ?? state) &&
-      Boolean(startedAt) &&
-      state !== 'succeeded' &&
-      reason !== 'exit';
-    const ended = [
-      ...tasksWhere({ spec, status: seen.status }, wasKilled).map((task) => `${id}.${task}`),
-      ...(!isFinal(status.state) && isFinal(seen.status.state) ? [id] : []),
-    ];
-    return ended.map((name) => `rm -f ${quote(`${folder}/jobs/${name}`)}/secrets*.sh\n`);
+    const tasks = tasksWhere(
+      { spec: job.spec, status: seen.status },
+      ({ state }, task) => isFinal(state) && state !== 'succeeded' && !isFinal((before[task] as Status).state),
+    );
+    return tasks.length ? [`clear_tasks ${dir} ${tasks.join(' ')}\n`, ...own] : own;
   });
-  if (lines.length) await ask(await root.shell(), { script: `${lines.join('')}true`, signal });
+  if (lines.length) await ask(await root.shell(), { script: `${compact(functions)}${lines.join('')}true`, signal });
+}
+
+function mayHaveLeft({ spec }: JobRecord, { state, startedAt, logBytes }: Status): boolean {
+  if (spec.secretNames.length > 0 || spec.secretsFrom) return true;
+  // The log's length comes with the exit record, which a runner writes after it has tidied up.
+  return !spec.sweep && Boolean(startedAt) && state !== 'succeeded' && (logBytes === undefined || !!mostAttempts(spec));
 }

@@ -11,6 +11,9 @@ report_job() {
       sending | started | exit) read -r line <"$file" && mark "${file##*/}" "$line" ;;
       claim) read -r owner <"$file" && mark claim "$owner" ;;
       metrics) mark metrics && while IFS= read -r line || [ -n "$line" ]; do printf '%s\n' "$line"; done <"$file" ;;
+      failures) while read -r line _; do mark failed "$line"; done <"$file" ;;
+      resubmitted-*) read -r line <"$file" && [ "$line" = "$owner" ] && mark resubmitted "${file##*-}" ;;
+      cancelled) mark cancelled ;;
       waiting) mark waiting ;;
       "scheduler-$owner.log") [ ! -s "$file" ] || { mark scheduler && tail -c 2000 "$file"; } ;;
     esac

@@ -23,6 +23,12 @@ export interface Report {
   waiting?: boolean;
   started?: { attempt: number; at: number };
   exit?: ExitRecord;
+  /** The attempts whose command failed while another could follow. */
+  failures?: number[];
+  /** How many attempts had been made when the claim passed to its present owner. */
+  resubmittedAfter?: number;
+  /** Some client has cancelled it. */
+  isCancelled?: boolean;
   /** The end of what the scheduler itself wrote about the job. */
   schedulerLog?: string;
   /** A task's `metrics.json`. */
@@ -66,6 +72,9 @@ export function parseReports(sections: Section[]): Map<string, Report> {
     } else if (name === 'noroot') report.rootMissing = true;
     else if (name === 'claim') report.claim = words[0];
     else if (name === 'sending') report.sendingSince = first;
+    else if (name === 'failed') report.failures = [...(report.failures ?? []), first];
+    else if (name === 'resubmitted') report.resubmittedAfter = first;
+    else if (name === 'cancelled') report.isCancelled = true;
     else if (name === 'waiting') report.waiting = true;
     else if (name === 'started' && second > 0) report.started = { attempt: first, at: second };
     else if (name === 'exit' && fourth > 0) {
@@ -74,6 +83,9 @@ export function parseReports(sections: Section[]): Map<string, Report> {
     } else if (name === 'metrics') report.metrics = text;
     else if (name === 'scheduler') report.schedulerLog = text;
   }
+  // The exit record of an earlier owner says nothing of this one.
+  for (const each of reports.values())
+    if (each.exit && each.exit.attempt <= (each.resubmittedAfter ?? 0)) each.exit = undefined;
   return reports;
 }
 

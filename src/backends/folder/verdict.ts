@@ -36,7 +36,7 @@ export function verdict(evidence: Evidence): Status {
   const { job, report, view } = evidence;
   const { started, exit } = report;
   if (report.claim === WITHDRAWN) return job.status;
-  if (view.kind === 'queued' && view.restarts >= (started?.attempt ?? 0)) {
+  if (view.kind === 'queued' && view.restarts + (report.resubmittedAfter ?? 0) >= (started?.attempt ?? 0)) {
     return { state: 'queued', attempt: (started?.attempt ?? 0) + 1, detail: view.why };
   }
   if (exit?.cause === 'signal' && exit.attempt < job.status.attempt) {
@@ -49,6 +49,8 @@ export function verdict(evidence: Evidence): Status {
     return { ...known, ...ending, endedAt: isoTime(exit.at), logBytes: exit.logBytes };
   }
   if (view.kind === 'ended' || view.kind === 'gone') return withoutExitRecord(evidence, known);
+  // A job that died still reads as running in its files.
+  if (view.kind === 'unknown' && job.status.overSince && known.attempt <= job.status.attempt) return job.status;
   const detail = view.kind === 'active' ? view.detail : undefined;
   if (started) return { ...known, state: 'running', detail };
   return view.kind === 'active' ? { ...known, state: 'starting', detail } : job.status;
@@ -86,7 +88,8 @@ function fromExitRecord({ code, cause }: ExitRecord, { job, view, logged }: Evid
 function withoutExitRecord(evidence: Evidence, known: Pick<Status, 'attempt' | 'startedAt'>): Status {
   const { job, report, view, logged, lagSeconds, now } = evidence;
   const ended = view.kind === 'ended' ? view : undefined;
-  const overSince = job.status.overSince ?? new Date(now).toISOString();
+  // The clock may have been set back since.
+  const overSince = new Date(Math.min(now, Date.parse(job.status.overSince ?? '') || now)).toISOString();
   const times = { ...known, endedAt: isoTime(ended?.endedAt) ?? overSince };
   const outcome = ended?.outcome ?? logged ?? (job.cancelRequested ? 'cancelled' : undefined);
   if (outcome && isImposed(outcome)) return { ...times, ...imposed(outcome) };

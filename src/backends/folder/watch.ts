@@ -21,9 +21,17 @@ export async function* watchFolder(
   signal: AbortSignal,
 ): AsyncGenerator<FolderEvent, void> {
   const shell = await root.shell();
+  let told: string | undefined;
   for (let offset = from; ; ) {
     for await (const event of look(root, job, offset, !shell.isCrowded(), signal)) {
       if ('log' in event) offset += event.log.length;
+      if ('report' in event) {
+        // Each look starts with a report. One with no news would only wipe out what the scheduler has said since.
+        const { started, waiting, exit } = event.report;
+        const news = JSON.stringify([started, waiting]);
+        if (news === told && !exit) continue;
+        told = exit ? undefined : news;
+      }
       yield event;
     }
     await sleep(CROWDED_PAUSE_MS * (0.5 + Math.random()), signal);

@@ -21,6 +21,7 @@ import { ask, compact, sectionNamed } from '../../transport/shell.ts';
 import type { Backend, Finding, Observation, Plan, Surroundings } from '../backend.ts';
 import { FolderBackend } from '../folder/backend.ts';
 import { describeDisk, diskFindings } from '../folder/disk.ts';
+import { removeLeftSecrets } from '../folder/left-secrets.ts';
 import { parseReports, type Report, reportScript, rootOutage } from '../folder/reports.ts';
 import { rootScript } from '../folder/root.ts';
 import { sendJob } from '../folder/send.ts';
@@ -104,7 +105,9 @@ export class LocalBackend extends FolderBackend implements Backend {
       if (job.placement) return { ...seen, staleBecause: view.kind === 'unknown' ? elsewhere(job) : undefined };
       return { ...seen, placement: { nativeId: String(report.claim), root: sectionNamed(reply, 'root')?.text } };
     };
-    return Promise.all(jobs.map(observe));
+    const observations = await Promise.all(jobs.map(observe));
+    await removeLeftSecrets(this.root, jobs, observations, signal);
+    return observations;
   }
 
   async cancel(jobs: JobRecord[]): Promise<void> {
@@ -112,7 +115,8 @@ export class LocalBackend extends FolderBackend implements Backend {
       const { kind } = await viewOf(job);
       if (job.placement && kind === 'unknown') throw new SortieError('unreachable', elsewhere(job), 'Cancel it there.');
       const script = `${rootScript(this.root, job, {})}${compact(claim)}${markCancelled(job, '"$root"')}`;
-      if (job.spec.sweep) await ask(await this.root.shell(), { script });
+      // A runner loses a signal that comes between two attempts, so the mark goes first. On a full disk the signal must do.
+      await ask(await this.root.shell(), { script: job.spec.sweep ? script : `${script}true` });
       const runners = job.spec.sweep
         ? await this.runnersOfTasks(job)
         : kind === 'active'

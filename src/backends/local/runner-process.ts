@@ -4,6 +4,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isProcessAlive, runProgram } from '../../system/processes.ts';
 
+const PF_KTHREAD = 0x200000;
+
 /** Starts a job's runner in a session of its own, so that it outlives this process and its terminal. */
 export async function startRunner(
   dir: string,
@@ -28,8 +30,15 @@ export async function isRunnerAlive(pid: string, id: string): Promise<boolean> {
     return (await runProgram('ps', ['-ww', '-o', 'command=', '-p', pid]))?.stdout.includes(id) ?? true;
   }
   try {
-    return readFileSync(`/proc/${pid}/cmdline`).includes(id);
+    const commandLine = readFileSync(`/proc/${pid}/cmdline`);
+    // It is empty for a moment as the runner starts its next attempt.
+    return commandLine.length ? commandLine.includes(id) : !isKernelThread(pid);
   } catch {
     return false;
   }
+}
+
+function isKernelThread(pid: string): boolean {
+  const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
+  return (Number(stat.slice(stat.lastIndexOf(')') + 2).split(' ')[6]) & PF_KTHREAD) !== 0;
 }

@@ -88,6 +88,12 @@ export class ArrayQueue {
     }
   }
 
+  /** Whether Slurm still has a task that waits. */
+  get hasWaiting(): boolean {
+    const views = [...this.remainders, ...[...this.rows.values()].flat()].map(({ view }) => view);
+    return views.some(({ kind }) => kind === 'queued');
+  }
+
   viewOf(task: number, { claim }: Report): SchedulerView | undefined {
     const rows = this.rows.get(task) ?? [];
     const row = claim

@@ -23,7 +23,7 @@ import { SUBMIT_PATIENCE_MS, sendJob } from '../folder/send.ts';
 import { type SchedulerView, verdict, WITHDRAWN } from '../folder/verdict.ts';
 import type { Gates } from '../gates.ts';
 import type { LoadDriver } from '../load/driver.ts';
-import { lookalikeWarnings, parseGpuTypes, parseSbatchAnswer } from './answers.ts';
+import { lookalikeWarnings, parseGpuTypes, parseSbatchAnswer, type SbatchAnswer } from './answers.ts';
 import { arrayLines, joinArrays, recordedArrays, siteOfArrays, whyUnsent } from './arrays.ts';
 import { cancelScript } from './cancel.ts';
 import { convertImage } from './container.ts';
@@ -33,8 +33,10 @@ import { readCapacity } from './insight/capacity.ts';
 import { readDiagnosis } from './insight/diagnosis.ts';
 import { capacityScript, diagnosisScript } from './insight/scripts.ts';
 import { findLoginNode, type LoginNode } from './login-node.ts';
-import { readObservations } from './observe.ts';
+import { type Findings, readObservations } from './observe.ts';
+import { type Owed, OwedAttempts } from './owed-attempts.ts';
 import { isWarnedByTerm, mayRequeue, planSbatch } from './plan.ts';
+import { resubmitScript } from './resubmit.ts';
 import * as scripts from './scripts.ts';
 import { loggedOutcome } from './states.ts';
 
@@ -122,11 +124,16 @@ export class SlurmBackend extends FolderBackend implements Backend {
   }
 
   async observe(jobs: JobRecord[], signal?: AbortSignal): Promise<Observation[]> {
-    const reply = await this.ask(scripts.observeScript(this.root, jobs), signal);
-    const { observations, twins } = await readObservations(jobs, reply, (job, report, view) =>
-      this.judge(job, report, view),
-    );
+    const attempts = new OwedAttempts();
+    const look = async (): Promise<Findings> =>
+      readObservations(jobs, await this.ask(scripts.observeScript(this.root, jobs), signal), (job, report, view) =>
+        attempts.amend(job, report, view, this.judge(job, report, view)),
+      );
+    const first = await look();
+    const hasSent = await attempts.submit((owed) => this.resubmit(owed, signal));
+    const { observations, twins, strays } = hasSent ? await look() : first;
     if (twins.length) await this.ask(scripts.cancelTwinsScript(this.root, twins), signal);
+    if (strays.length) await this.ask(cancelScript(this.root, strays), signal);
     await removeLeftSecrets(this.root, jobs, observations, signal);
     return observations;
   }
@@ -221,6 +228,14 @@ export class SlurmBackend extends FolderBackend implements Backend {
         ? `\`sortie check ${cluster.name}\` lists its queues and GPUs.`
         : undefined;
     throw new SortieError('rejected', `${cluster.name} refused the job:\n${answer.message}`, hint);
+  }
+
+  private async resubmit(owed: Owed, signal?: AbortSignal, cluster = this.cluster): Promise<SbatchAnswer> {
+    const shell = await this.root.shell();
+    const script = resubmitScript(cluster, this.root, owed, shell.isRemote);
+    const answer = parseSbatchAnswer(await ask(shell, { script, signal, patienceMs: SUBMIT_PATIENCE_MS }));
+    const { respelled } = await this.checkGpuType(cluster, owed.job, answer.kind === 'refused' ? answer.message : '');
+    return respelled ? this.resubmit(owed, signal, respelled) : answer;
   }
 
   /** sortie reads GPU types in any case, and Slurm only in the site's own. `respelled` is the cluster with that. */

@@ -27,3 +27,10 @@ doom_task() {
 cancel_doomed() {
   [ -z "$doomed" ] || query scancel "$@" $doomed || fail "scancel failed."
 }
+
+# cancel_answered ANSWER: cancels the job that `sbatch --parsable` has just accepted.
+cancel_answered() {
+  answered=$(printf '%s\n' "$1" | grep -E '^[0-9]+(;[^ ]*)?$')
+  doomed=${answered%;*}
+  case $answered in *';'*) cancel_doomed --clusters="${answered#*;}" ;; *) cancel_doomed ;; esac
+}

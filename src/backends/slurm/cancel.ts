@@ -5,8 +5,7 @@ import claim from '../../runner/claim.sh?raw';
 import { compact } from '../../transport/shell.ts';
 import { type Root, rootScript } from '../folder/root.ts';
 import { markCancelled } from '../folder/sweeps.ts';
-import functions from './cancel.sh?raw';
-import { FIND_SLURM, rootWord, siteOption } from './scripts.ts';
+import { CANCEL_FUNCTIONS, FIND_SLURM, rootWord, siteOption } from './scripts.ts';
 
 /** By name or folder, which no other job has: it finds twins too, and never a stranger that has been given an old id. */
 export function cancelScript(root: Root, jobs: JobRecord[]): string {
@@ -17,7 +16,7 @@ export function cancelScript(root: Root, jobs: JobRecord[]): string {
     ...jobs.filter(({ spec }) => !spec.sweep).map(jobLines),
     ...[...sweeps].map(([id, parts]) => sweepLines(id, parts)),
   ];
-  const preamble = `${rootScript(root, undefined, {})}open_root\n${FIND_SLURM}${compact(claim)}${compact(functions)}`;
+  const preamble = `${rootScript(root, undefined, {})}open_root\n${FIND_SLURM}${compact(claim)}${CANCEL_FUNCTIONS}`;
   return `${preamble}${calls.map((call) => `${call}mark sent\n`).join('')}`;
 }
 

@@ -17,16 +17,20 @@ const TIMED_OUT = '124';
 
 type Judge = (job: JobRecord, report: Report, view: SchedulerView) => Status;
 
+export interface Findings {
+  observations: Observation[];
+  twins: Twins[];
+  /** Sweeps that were cancelled or withdrawn, of which an array has reached the queue since. */
+  strays: JobRecord[];
+}
+
 /** Reads the reply to `observeScript`. */
-export async function readObservations(
-  jobs: JobRecord[],
-  reply: Section[],
-  judge: Judge,
-): Promise<{ observations: Observation[]; twins: Twins[] }> {
+export async function readObservations(jobs: JobRecord[], reply: Section[], judge: Judge): Promise<Findings> {
   const reports = parseReports(reply);
   const root = sectionNamed(reply, 'root')?.text;
   const sites = new Map([...new Set(jobs.map(siteOf))].map((site) => [site, readSite(reply, site)]));
   const twins: Twins[] = [];
+  const strays: JobRecord[] = [];
   const observe = async (job: JobRecord): Promise<Observation> => {
     const report = reports.get(job.id) as Report;
     const { rowsByName, staleBecause, historyOutage } = sites.get(siteOf(job)) as Site;
@@ -34,6 +38,7 @@ export async function readObservations(
       !staleBecause && (Boolean(owner) || report.now - (report.sendingSince ?? 0) >= SENDING_SECONDS);
     if (isSweep(job)) {
       const queue = new ArrayQueue(job.id, rowsByName);
+      if ((report.claim === WITHDRAWN || report.isCancelled || job.cancelSent) && queue.hasWaiting) strays.push(job);
       const arrays = joinArrays(recordedArrays(reply, job.id), job.placement?.arrays, queue.arrays);
       const nativeId = report.claim === WITHDRAWN ? undefined : (arrays[0]?.nativeId ?? report.claim);
       if (!nativeId) return { status: job.status, staleBecause, absent: isAbsent(report.claim) };
@@ -43,7 +48,11 @@ export async function readObservations(
         return { status: job.status, placement, staleBecause: outage, isOver: !staleBecause && !queue.arrays.length };
       const judgeTask = (task: JobRecord, own: Report): Status =>
         (!own.claim && unsentStatus(task)) ||
-        judge(task, own, queue.viewOf(Number(task.task), own) ?? { kind: staleBecause ? 'unknown' : 'gone' });
+        judge(
+          { ...task, cancelRequested: task.cancelRequested || report.isCancelled },
+          own,
+          queue.viewOf(Number(task.task), own) ?? { kind: staleBecause ? 'unknown' : 'gone' },
+        );
       return { ...(await judgeTasks({ ...job, placement }, reports, judgeTask)), placement, staleBecause };
     }
     const rows = rowsByName.get(job.spec.nativeName ? `/${job.id}` : job.id) ?? [];
@@ -61,7 +70,7 @@ export async function readObservations(
     if (status.state === 'lost' && historyOutage) return { status: job.status, placement, staleBecause: historyOutage };
     return { status, placement, staleBecause };
   };
-  return { observations: await Promise.all(jobs.map(observe)), twins };
+  return { observations: await Promise.all(jobs.map(observe)), twins, strays };
 }
 
 interface Site {

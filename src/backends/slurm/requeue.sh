@@ -7,17 +7,38 @@ seconds_left() {
   case $end in '' | *[!0-9]*) echo "$whole_limit" ;; *) echo $((end - $(date +%s))) ;; esac
 }
 
-go_again() {
-  for pause in 0 3 10; do
-    sleep "$pause"
-    state=$(squeue --noheader --jobs="$native_id" -o %T 2>/dev/null) || continue
+# Returns false if it is worth trying again, with Slurm's complaint in $answer.
+# The signal that comes with a requeue may reach a command before it has its answer.
+try_requeue() {
+  answer=$(trap '' TERM && squeue --noheader --states=all --jobs="$native_id" -o '=%T %r=' 2>&1) || return 1
+  case $was_signalled:$answer in
+    :*'=RUNNING '* | *'=COMPLETING TimeLimit='* | *'=TIMEOUT '*) ;;
     # scontrol would also bring back a job that someone has just cancelled.
-    [ "$state" = RUNNING ] && [ -z "$was_signalled" ] || return 1
-    record_end signal
-    # The signal that comes with a requeue may reach scontrol before it has its answer.
-    if complaint=$(trap '' TERM && scontrol requeue "$native_id" 2>&1) || [ -n "$was_signalled" ]; then exit 125; fi
-    say "$complaint"
+    *) return 0 ;;
+  esac
+  state=$answer
+  answer=$(trap '' TERM && scontrol requeue "$native_id" 2>&1) || return 1
+  # What Slurm wrote of the time limit above this line must not pass for the job's end.
+  case $state in *=RUNNING*) ;; *) echo "sortie: attempt $((attempt + 1))" ;; esac
+}
+
+# It waits out a controller that is down for up to 15 minutes. If it fails, the next sortie command submits the attempt.
+go_again() {
+  # A job that was sent from a login node has the variables of that shell, and so must its next attempt.
+  [ -e "$dir/login" ] || (umask 077 && printf '%s\n' "$inherited" >"$dir/secrets-inherited.sh")
+  record_end signal
+  refusals=0 deadline=$(($(date +%s) + 900))
+  until is_cancelled || try_requeue; do
+    case $answer in *'Unable to contact'* | *'timed out'*) ;; *) refusals=$((refusals + 1)) ;; esac
+    if [ "$refusals" -ge 3 ] || [ "$(date +%s)" -ge "$deadline" ]; then
+      say "could not requeue the job, so the next sortie command submits it again: $answer"
+      record_end "$cause"
+      break
+    fi
+    sleep $((refusals > 0 ? 1 : 3))
   done
+  [ "$cause" != timeout ] || code=124
+  exit "$code"
 }
 
 # srun passes on only some signals, and Slurm takes TERM as an order to stop. Programs ignore URG, and task.sh translates it.

@@ -7,6 +7,7 @@ import claim from '../../runner/claim.sh?raw';
 import { compact } from '../../transport/shell.ts';
 import { reportScript } from '../folder/reports.ts';
 import { expandedAssignment, type Root, rootlessScript, rootScript } from '../folder/root.ts';
+import cancel from './cancel.sh?raw';
 import observe from './observe.sh?raw';
 import type { SbatchPlan } from './plan.ts';
 import slurm from './slurm.sh?raw';
@@ -19,13 +20,14 @@ const OWN_SITE = '-';
 const DAY_MS = 86_400_000;
 
 export const FIND_SLURM = compact(slurm);
+export const CANCEL_FUNCTIONS = compact(cancel);
 
 /** Slurm would read these as the start of a pattern in the path of the job's output. */
 export const CHECK_ROOT = `case $root in *[%\\\\]*) fail "Slurm cannot write to $root." "Set a root without % or \\\\." ;; esac\n`;
 
 export function submitScript({ words, overruled }: SbatchPlan, submitDir: string | undefined): string {
   const settings = assignments({ overruled: overruled.join(' ') }) + expandedAssignment('submit_dir', submitDir);
-  return `${settings}set -- ${words.join(' ')}\n${compact(submit)}`;
+  return `${settings}set -- ${words.join(' ')}\n${CANCEL_FUNCTIONS}${compact(submit)}`;
 }
 
 /** Needs `$id`, `$root` and `$dir`. */
@@ -42,7 +44,7 @@ export function submitArraysScript(
     after: dependency,
     is_busy: isBusy,
   };
-  return `${assignments(variables)}${expandedAssignment('submit_dir', submitDir)}send() { sbatch ${words.join(' ')}; }\n${compact(submitArrays)}`;
+  return `${assignments(variables)}${expandedAssignment('submit_dir', submitDir)}send() { sbatch ${words.join(' ')}; }\n${CANCEL_FUNCTIONS}${compact(submitArrays)}`;
 }
 
 export function sendRestScript(root: Root, plan: SbatchPlan, sweep: JobRecord, submitDir: string | undefined): string {

@@ -30,6 +30,19 @@ largest_array() {
     END { print (tasks && tasks < most + 0) ? tasks : most }'
 }
 
+is_withdrawn() { [ -s "$root/claims/$id" ] && read -r owner <"$root/claims/$id" && [ "$owner" = withdrawn ]; }
+
+is_called_off() { [ -e "$dir/cancelled" ] || [ ! -d "$dir" ] || is_withdrawn; }
+
+# A cancel leaves its mark and then reads the queue, so it misses an array that sbatch had not returned. This does the reverse.
+cancel_sent() (
+  cd / || exit
+  case ${accepted-} in *';'*) set -- --clusters="${accepted#*;}" ;; esac
+  find_arrays "$id" "$@"
+  doomed=$arrays
+  cancel_doomed "$@"
+) >/dev/null 2>&1
+
 send_arrays() {
   next=0 earlier='' status=0 answer='' size=$tasks
   [ ! -e "$dir/arrays" ] || while read -r line; do note_array $line; done <"$dir/arrays"
@@ -40,7 +53,7 @@ send_arrays() {
   fi
   # A limit on submitted jobs may have left more room than last time.
   size=$((size * 2 > ${throttle:-1} ? size * 2 : ${throttle:-1}))
-  while [ "$next" -lt "$tasks" ] && [ -z "$unkept" ] && [ ! -e "$dir/cancelled" ]; do
+  while [ "$next" -lt "$tasks" ] && [ -z "$unkept" ] && ! is_called_off; do
     size=$((size < tasks - next ? size : tasks - next))
     first=$next last=$((next + size - 1))
     name=$id.$first-$last array=0-$((size - 1))${throttle:+%$throttle} dependency=$after
@@ -79,14 +92,13 @@ if [ $(($(date +%s) - began)) -lt 30 ]; then
 else
   # A client that settles a dead one's submission reads `sending` and then takes the claim. This does the reverse.
   date +%s >"$dir/sending"
-  owner=
-  [ ! -s "$root/claims/$id" ] || read -r owner <"$root/claims/$id"
-  if [ "$owner" = withdrawn ]; then
+  is_withdrawn || send_arrays
+  ! is_called_off || cancel_sent
+  if is_withdrawn; then
     rm -rf "$dir"
     mark owner withdrawn
     exit 0
   fi
-  send_arrays
   rm -f "$dir/sending"
   mark variables ${sbatch_variables-}
   mark messages

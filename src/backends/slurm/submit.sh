@@ -19,6 +19,8 @@ mark messages
 { answer=$(sbatch "$@" </dev/null); } 2>&1
 status=$?
 rm -f "$dir/sending"
+# A cancel that came meanwhile did not find the job in the queue.
+[ -d "$dir" ] && [ ! -e "$dir/cancelled" ] || (cd / && cancel_answered "$answer") >/dev/null 2>&1
 mark answer "$status"
 printf '%s\n' "$answer"
 case $answer in *';'*) mark config && query scontrol show config 2>/dev/null | grep '^ClusterName' ;; esac

@@ -102,3 +102,17 @@ test('T11 a requeued job that never starts again has not succeeded', () => {
   const status = verdict({ job, report, view: { kind: 'gone' }, mayRequeue: true, lagSeconds: 0, now: NOW * 1000 });
   expect(status).toMatchObject({ state: 'lost', attempt: 2 });
 });
+
+test('a job that is over stays so while its scheduler does not answer, and waits no longer for a clock set back', () => {
+  const waiting = {
+    state: 'running',
+    attempt: 1,
+    detail: 'It is over.',
+    overSince: new Date(NOW * 1000).toISOString(),
+  };
+  const report = { now: NOW, started: { attempt: 1, at: 1 } };
+  const judge = (status, kind, seconds) =>
+    verdict({ job: { status }, report, view: { kind }, mayRequeue: false, lagSeconds: 60, now: seconds * 1000 });
+  expect(judge(waiting, 'unknown', NOW + 1)).toEqual(waiting);
+  expect(judge(judge(waiting, 'gone', 100), 'gone', 160).state).toBe('lost');
+});

@@ -1,0 +1,48 @@
+import type { SlurmCluster } from '../../job/cluster.ts';
+import { sweepIdOf } from '../../job/tasks.ts';
+import { compact } from '../../transport/shell.ts';
+import { expandedAssignment, type Root, rootScript } from '../folder/root.ts';
+import { arrayName } from './arrays.ts';
+import type { Owed } from './owed-attempts.ts';
+import { planSbatch } from './plan.ts';
+import resubmit from './resubmit.sh?raw';
+import { CANCEL_FUNCTIONS, FIND_SLURM } from './scripts.ts';
+import takeOver from './take-over.sh?raw';
+
+/** What held back the first attempt has been met. */
+const MET_CONDITION = /^'?(--dependency=|--hold'?$|-H'?$)/;
+
+/** Submits a job's next attempt as a new Slurm job in the same folder. A task goes as an array of one. */
+export function resubmitScript(cluster: SlurmCluster, root: Root, owed: Owed, isRemote: boolean): string {
+  const { job, attempts, nativeId } = owed;
+  const { words, overruled, container } = planSbatch(cluster, { ...job, id: sweepIdOf(job.id), after: undefined });
+  const options = words
+    .slice(
+      0,
+      words.findIndex((word) => word.startsWith('"$dir/')),
+    )
+    .filter((word) => !MET_CONDITION.test(word));
+  const variables = {
+    id: sweepIdOf(job.id),
+    own_id: job.id,
+    attempts,
+    last_owner: nativeId,
+    needs_secrets: job.spec.secretNames.length > 0,
+    is_remote: isRemote,
+    array_name: job.task === undefined ? '' : arrayName(sweepIdOf(job.id), { first: job.task, last: job.task }),
+    last_array: job.spec.sweep?.maxParallel ? job.placement?.arrays?.at(-1)?.nativeId : undefined,
+    overruled: overruled.join(' '),
+    take_over: takeOver,
+  };
+  return [
+    `${rootScript(root, job, variables)}need_root\n`,
+    expandedAssignment('submit_dir', cluster.submitDir),
+    FIND_SLURM,
+    // A job with an image gets the login's variables from sbatch.
+    container ? 'load_login\n' : '',
+    `find_slurm() {\n${FIND_SLURM}}\n`,
+    CANCEL_FUNCTIONS,
+    `send() { sbatch ${options.join(' ')} "$@"; }\n`,
+    compact(resubmit),
+  ].join('');
+}
