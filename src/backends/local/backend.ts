@@ -42,6 +42,7 @@ export class LocalBackend extends FolderBackend implements Backend {
     super({
       cluster: cluster.name,
       template: cluster.root,
+      access: cluster.rootAccess,
       identity: shortHash(cluster.root),
       home,
       lagSeconds: 0,

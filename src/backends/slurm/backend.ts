@@ -53,6 +53,7 @@ export class SlurmBackend extends FolderBackend implements Backend {
     super({
       cluster: cluster.name,
       template: cluster.root,
+      access: cluster.rootAccess,
       loginSetup: cluster.loginSetup,
       identity: shortHash(cluster.ssh, cluster.sshConfig, cluster.root),
       home: surroundings.home,
