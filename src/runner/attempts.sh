@@ -54,16 +54,11 @@ wants_again() {
   return 1
 }
 
-# Sets $cause if this attempt must not run. A scheduler takes a job that it has forgotten for one that succeeded.
+# Sets $cause if this attempt must not run.
 check_attempt() {
   if is_cancelled; then
     cause=signal
   elif [ "$most_attempts" -gt 0 ] && [ "$attempt" -ge "$most_attempts" ]; then
     cause=spent
   fi
-  for earlier in $needs_success; do
-    for record in "$dir/../$earlier/exit" "$dir/../$earlier".[0-9]*/exit; do
-      if read -r _ its_code its_cause _ <"$record" && [ "$its_cause:$its_code" != exit:0 ]; then cause=dependency; fi
-    done
-  done 2>/dev/null
 }

@@ -71,6 +71,10 @@ export class LocalBackend extends FolderBackend implements Backend {
 
   async connect(): Promise<void> {}
 
+  async passesEnvironment(): Promise<boolean> {
+    return true;
+  }
+
   async disconnect(): Promise<boolean> {
     return false;
   }

@@ -4,6 +4,7 @@ import type { SlurmCluster } from '../../job/cluster.ts';
 import type { Diagnosis } from '../../job/diagnosis.ts';
 import { SortieError } from '../../job/errors.ts';
 import { shortHash } from '../../job/id.ts';
+import { lazy } from '../../job/lazy.ts';
 import type { LoadPlan } from '../../job/load-plan.ts';
 import type { Watcher } from '../../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
@@ -45,11 +46,7 @@ export class SlurmBackend extends FolderBackend implements Backend {
   private readonly loginNode: () => Promise<LoginNode>;
 
   constructor(cluster: SlurmCluster, surroundings: Surroundings) {
-    let found: Promise<LoginNode> | undefined;
-    const loginNode = () => {
-      found ??= findLoginNode(cluster, surroundings);
-      return found;
-    };
+    const loginNode = lazy(() => findLoginNode(cluster, surroundings));
     super({
       cluster: cluster.name,
       template: cluster.root,
@@ -113,6 +110,10 @@ export class SlurmBackend extends FolderBackend implements Backend {
     if (respelled) return this.sendRest(sweep, signal, respelled);
     const placement = sweep.placement as Placement;
     return { ...placement, arrays: joinArrays(recordedArrays(reply, sweep.id), placement.arrays), unsentBecause };
+  }
+
+  async passesEnvironment(): Promise<boolean> {
+    return !(await this.loginNode()).master;
   }
 
   dependableIds(earlier: JobRecord): string[] | undefined {
