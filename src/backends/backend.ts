@@ -141,6 +141,8 @@ export interface ListedPod {
 export interface Capabilities {
   /** Whether a finished job's log and outputs stay on the cluster, so that they can be fetched later or in part. */
   keepsFiles: boolean;
+  /** Whether each job has storage of its own, so that nothing can be uploaded ahead of one. */
+  keepsNoSnapshots?: boolean;
   /** Without it, `--sync git` sends the commit's files as a snapshot. */
   checksOutGit: boolean;
   /** Whether a job's ports are this machine's own. */

@@ -84,7 +84,7 @@ export function sync(names: string[] = [], options: Options = {}): Promise<SyncR
       }
       requireProjectFolder(config);
       const backend = await reach(context, config, cluster);
-      if (!backend.capabilities.keepsFiles) {
+      if (backend.capabilities.keepsNoSnapshots) {
         context.note(`${cluster.name} has nowhere to keep a snapshot.`);
         return {};
       }

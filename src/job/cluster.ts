@@ -66,6 +66,7 @@ export interface KubernetesCluster {
   workspace?: string;
   workspacePath: string;
   root: string;
+  rootAccess?: RootAccess;
   /** Set under `workspace = "auto"`, where each job gets volumes of its own. */
   autoWorkspace?: AutoWorkspace;
   /** Why `auto` could make no volume, so that the job's files last only as long as its pods. */
@@ -73,19 +74,19 @@ export interface KubernetesCluster {
   /** For the pod that reaches the workspace while no job's pod runs. */
   workspaceImage?: string;
   workspaceAccess: PodSettings;
-  /** Without a workspace: whether small outputs ride in the log, and how long a pod holds the others. */
-  outputsInLog: boolean;
+  /** Without a workspace: how long a pod holds its job's files. */
   holdSeconds: number;
   /** How long a pod may be stuck for want of an image, a Secret or a volume. */
   startGraceSeconds: number;
 }
 
-/** A job's record has all of these filled in. */
 export interface AutoWorkspace {
   bytes?: number;
   storageClass?: string;
   /** Whether pods on several nodes can mount one volume of that class. */
   isShareable?: boolean;
+  /** Set once the namespace has been asked, as in a job's record. */
+  isSettled?: boolean;
 }
 
 /** Run:ai runs on Kubernetes, and so has all of its settings but Kueue's. */

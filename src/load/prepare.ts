@@ -6,6 +6,7 @@ import type { Context } from '../engine/context.ts';
 import { readSource, sendsCommitAsSnapshot, snapshotRequest } from '../engine/freeze.ts';
 import { checkNames, draft } from '../engine/preflight.ts';
 import { reach } from '../engine/reach.ts';
+import type { Cluster } from '../job/cluster.ts';
 import { usageError } from '../job/errors.ts';
 import { newJobId } from '../job/id.ts';
 import type { Workload } from '../job/load-plan.ts';
@@ -29,7 +30,7 @@ export async function prepareRun(context: Context, request: LoadRequest, dir: st
   const workload = await workloadOf(request, context.places.cwd);
   const config = loadConfig(context.options);
   const resolved = resolveJob(config, jobRequestOf(request, workload), { sendsFolder: workload.kind === 'job' });
-  const { cluster } = resolved;
+  const cluster = withoutVolumes(resolved.cluster);
   const spec = workload.kind === 'job' ? resolved.spec : bareSpec(resolved.spec, workload);
   if (spec.sweep || spec.after || spec.from)
     throw usageError('A load test takes no sweep, --after or --from.', 'Use a plain job.');
@@ -82,6 +83,11 @@ export async function prepareRun(context: Context, request: LoadRequest, dir: st
     projectName,
     namespace,
   };
+}
+
+/** A volume for each workload would test the provisioner, and nothing fetches a workload's files. */
+function withoutVolumes(cluster: Cluster): Cluster {
+  return 'autoWorkspace' in cluster ? { ...cluster, autoWorkspace: undefined, holdSeconds: 0 } : cluster;
 }
 
 const NO_FILES = { packs: [], files: 0, bytes: 0 };

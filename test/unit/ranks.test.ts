@@ -87,7 +87,9 @@ test('outputs that clash, as files or as folders, go under the rank', () => {
     ['a', 'b', 'd', 'a2/y'],
     ['a/z', 'd/y'],
   ];
-  const { files } = mergeOutputs(trees.map((paths) => ({ files: paths.map((path) => ({ path })) })));
+  const { files } = mergeOutputs(
+    trees.map((paths, rank) => ({ name: `rank-${rank}`, outputs: { files: paths.map((path) => ({ path })) } })),
+  );
   expect(files.map(({ path }) => path)).toEqual([
     ...trees[0],
     'rank-1.1/a',

@@ -9,6 +9,8 @@ export const CLUSTER = 'csub';
 /** What csub takes for granted of its site. A cluster that the user has configured has its own. */
 export const SITE_HABITS: Table = {
   route: 'cli',
+  // Its jobs keep their files on the scratch claim.
+  workspace: 'none',
   pull_policy: 'always',
   preemptible_pools: ['h100', 'h200'],
   multi_node: {
