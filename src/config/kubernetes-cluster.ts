@@ -1,10 +1,14 @@
 import type { KubernetesCluster } from '../job/cluster.ts';
-import { parseDuration } from '../job/units.ts';
+import { usageError } from '../job/errors.ts';
+import { parseDuration, parseSize } from '../job/units.ts';
 import { accountName } from '../system/account.ts';
 import type { ClusterKeys } from './cluster-types.ts';
 import type { Input } from './input.ts';
 import { mountPath, POD_KEYS, textTable } from './pod-keys.ts';
-import { label, listOf, localFile, parsed, type Reader, tableOf, yesOrNo } from './readers.ts';
+import { label, listOf, localFile, oneOf, parsed, type Reader, tableOf, yesOrNo } from './readers.ts';
+
+/** Not `/workspace`, where many images have files of their own. */
+const AUTO_MOUNT = '/.sortie/volume';
 
 export function kubernetesCluster(name: string, keys: ClusterKeys): KubernetesCluster {
   const byGpuType = <T>(key: string, read: Reader<T>): Record<string, T> =>
@@ -40,6 +44,16 @@ export function podCluster(
     if (path.startsWith(`${workspacePath}/`)) return path;
     throw input.refuse('The root must be a folder on the workspace.', `Start it with ${workspacePath}/.`);
   };
+  // A lab often shares one claim, and its members' pods have different uids.
+  const root =
+    keys.latest('root', onWorkspace) ?? `${workspacePath}/.sortie-${accountName()?.replace(/[^\w.-]/g, '-') ?? 'user'}`;
+  const workspace = keys.latest('workspace', label) ?? 'auto';
+  const autoWorkspace = {
+    bytes: keys.latest('workspace_size', parsed(parseSize)),
+    storageClass: keys.latest('workspace_class', label),
+  };
+  if (keys.latest('outputs_in_log', yesOrNo))
+    throw usageError(`[clusters.${name}] sets outputs_in_log, and others can read a pod's log.`, 'Remove that key.');
   return {
     name,
     kubeconfig: keys.latest('kubeconfig', listOf(localFile)),
@@ -47,12 +61,10 @@ export function podCluster(
     namespace: keys.latest('namespace', label),
     restricted: keys.latest('restricted', yesOrNo),
     gpuResource: keys.latest('gpu_resource', label) ?? 'nvidia.com/gpu',
-    workspace: keys.latest('workspace', label),
-    workspacePath,
-    // A lab often shares one claim, and its members' pods have different uids.
-    root:
-      keys.latest('root', onWorkspace) ??
-      `${workspacePath}/.sortie-${accountName()?.replace(/[^\w.-]/g, '-') ?? 'user'}`,
+    ...(workspace === 'auto'
+      ? { autoWorkspace, workspacePath: AUTO_MOUNT, root: `${AUTO_MOUNT}/root` }
+      : { workspace: workspace === 'none' ? undefined : workspace, workspacePath, root }),
+    rootAccess: keys.latest('root_access', oneOf('owner', 'group', 'all')),
     workspaceImage: keys.latest('workspace_image', label) ?? keys.latest('image', label),
     workspaceAccess: {
       uid: keys.latest('uid', POD_KEYS.uid.read),
@@ -60,7 +72,6 @@ export function podCluster(
       fsGroup: keys.latest('fs_group', POD_KEYS.fs_group.read),
       pullSecrets: keys.all('pull_secrets', POD_KEYS.pull_secrets.read).flat(),
     },
-    outputsInLog: keys.latest('outputs_in_log', yesOrNo) ?? true,
     holdSeconds: keys.latest('hold', duration) ?? 600,
     startGraceSeconds: keys.latest('start_grace', duration) ?? 120,
   };

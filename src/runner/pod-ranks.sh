@@ -13,9 +13,10 @@ if [ "$ranks" -gt 1 ]; then
   rank=$JOB_COMPLETION_INDEX id=$id.$JOB_COMPLETION_INDEX
 fi
 operators_master=$first_node
+[ -z "$root_per_rank" ] || root=$root-$rank
 dir=$root/jobs/$job
-# On a workspace, the other ranks work in the first one's folder, and have only a log and a record of their own.
-if [ -n "$keeps_files" ] && [ "$rank" -gt 0 ]; then is_guest=yes dir=$root/jobs/$id; fi
+# On a workspace that the user named, the other ranks work in the first one's folder, and have only a log and a record of their own.
+if [ -n "$keeps_files" ] && [ -z "$root_per_rank" ] && [ "$rank" -gt 0 ]; then is_guest=yes dir=$root/jobs/$id; fi
 
 join_first_rank() {
   problem="rank 0 could not make the job's folder."
@@ -83,7 +84,7 @@ end_in_order() {
   fi
 }
 
-# Only on a workspace can a rank tell that it was not.
+# Only in a shared root can a rank tell that it was not.
 failed_first() (
   set -- "$dir/ended"
   for peer in "$root/jobs/$job".*; do

@@ -5,14 +5,15 @@
 sortie_inherited=$(export -p)
 here=${0%/*}
 . "$here/pod-settings.sh"
-. "$here/pod-outputs.sh"
+. "$here/pod-end.sh"
 . "$here/pod-ranks.sh"
 . "$here/claim.sh"
 . "$here/gate.sh"
 attempt=1 code=125 cause=setup runner='' stopped='' outputs_are=none
 
 # The client finds these lines in the pod's log, and hides them. With a workspace it reads the log from there.
-marker() { [ -n "$keeps_files" ] || printf '\036sortie:%s %s\n' "$id" "$*"; }
+marker() { [ -n "$keeps_files" ] || print_marker "$@"; }
+print_marker() { printf '\036sortie:%s %s\n' "$id" "$*"; }
 
 say() { printf 'sortie: %s\n' "$*" | tee -a "$dir/log" 2>/dev/null; }
 
@@ -31,7 +32,7 @@ pass_gate() {
 }
 
 # A status query reads the log's last line, so a pod that waits for its folder can say so.
-tell_upload() { [ "$1" = "${upload_is-}" ] || { upload_is=$1 && marker upload "$1"; }; }
+tell_upload() { [ "$1" = "${upload_is-}" ] || { upload_is=$1 && print_marker upload "$1"; }; }
 
 # The client streams a large snapshot in. The wait is counted only while no upload is under way.
 await_pack() {
@@ -56,7 +57,7 @@ build_folder() {
     if [ -e "$here/$pack.000" ]; then
       cat "$here/$pack".[0-9]* >"$new/packs/$pack"
     elif await_pack "$pack"; then
-      ln "$root/packs/$pack" "$new/packs/"
+      ln "$root/packs/$pack" "$new/packs/" && touch -c "$new/packs/$pack"
     else
       problem="the job's folder was never uploaded. A large one needs the client until the pod starts, or a workspace."
       return 1
@@ -75,6 +76,8 @@ build_folder() {
 make_ready() {
   problem="uid $(id -u) cannot write to $root. Set uid, gid or fs_group to fit the volume."
   mkdir -p "$root/jobs" "$root/claims" "$root/packs" || return
+  # Others' pods may mount a claim that the user named.
+  [ "$access" != owner ] || [ -e "$root/shared" ] || chmod go-rwx "$root" 2>/dev/null
   [ -s "$root/format" ] || echo "$format" >"$root/format" || return
   read -r found <"$root/format"
   [ "${found:-$format}" = "$format" ] || { problem="$root has format $found. Upgrade sortie." && return 1; }
@@ -83,11 +86,14 @@ make_ready() {
   done
   if [ -n "$is_guest" ]; then join_first_rank; else [ -d "$dir" ] || build_folder; fi || return
   [ -e "$root/jobs/$id" ] || ln -s "$job" "$root/jobs/$id" || return
+  for source in ${from:+"$source_mount/root/jobs/$from" "$source_mount/root-0/jobs/$from"}; do
+    [ ! -d "$source" ] || [ -e "$root/jobs/$from" ] || ln -sn "$source" "$root/jobs/$from" 2>/dev/null
+  done
   # Links, so that no secret is written to the workspace.
   ln -sf "$here/secrets.sh" "$dir/secrets.sh" && ln -sf "$scratch/environment" "$dir/secrets-$rank.sh" || return
-  [ -e "$here/prepare.sh.000" ] || return 0
+  [ -e "$dir/prepare.sh" ] || return 0
   problem="prepare failed."
-  { cat "$here"/prepare.sh.[0-9]* >"$scratch/prepare.sh" && sh "$scratch/prepare.sh" 2>&1 || : >"$scratch/unprepared"; } | tee -a "$dir/log" &
+  { sh "$dir/prepare.sh" "$dir" 2>&1 || : >"$scratch/unprepared"; } | tee -a "$dir/log" &
   wait $!
   [ ! -e "$scratch/unprepared" ]
 }
@@ -113,7 +119,9 @@ run() {
   runner='' cause=exit
   [ ! -e "$dir/exit" ] || read -r attempt code cause _ _ log_is <"$dir/exit"
   # Without a workspace, the log that counts is the pod's own.
-  [ -z "$keeps_files" ] || problem=${log_is-}
+  [ -n "$keeps_files" ] || return 0
+  problem=${log_is-}
+  [ "$cause" = setup ] || [ "$code$problem" = 0 ] || ! is_volume_full || problem="${problem:+$problem }full"
 }
 
 # The kernel may have killed only a child, which Kubernetes does not always report.
@@ -132,6 +140,7 @@ trap 'stopped=yes; [ -z "$runner" ] || kill -TERM "$runner" 2>/dev/null' TERM IN
 trap '[ -z "$runner" ] || kill -USR1 "$runner"' USR1
 trap '[ -z "$runner" ] || kill -USR2 "$runner"' USR2
 echo $$ >"$scratch/pid"
+[ -z "$lingers" ] || mkdir -p "$scratch/visits"
 if [ -n "$task" ] && grep -qsx -e all -e "$task" "$here/skip"; then : >"$scratch/cancelled"; fi
 [ ! -e "$scratch/cancelled" ] || stopped=yes
 marker start
@@ -161,7 +170,7 @@ fi
 [ "$cause" != signal ] || [ ! -e "$scratch/cancelled" ] || cause=cancel
 [ -n "$keeps_files" ] || offer_outputs
 # Other ranks may still write to the shared folder, so the client lists it itself.
-[ -z "$keeps_files" ] || [ "$ranks" -eq 1 ] || rm -f "$dir/outputs"
+[ -z "$keeps_files" ] || [ "$ranks" -eq 1 ] || [ -n "$root_per_rank" ] || rm -f "$dir/outputs"
 size=$(wc -lc 2>/dev/null <"$dir/log") || size='0 0'
 # shellcheck disable=SC2086
 set -- "$attempt" "$code" "$cause" "$(time_of "$dir/ended")" $size "$outputs_are"
@@ -170,6 +179,7 @@ printf 'sortie %s\n%s' "$*" "$problem" >/dev/termination-log
 if [ -s "$dir/metrics" ] && [ "$(wc -c <"$dir/metrics")" -le 3500 ]; then { printf '\036' && cat "$dir/metrics"; } >>/dev/termination-log; fi
 marker end "$*${problem:+ $(printf %s "$problem" | tr '\n' ' ')}"
 [ "$outputs_are" != held ] || hold_for_client "$*"
+[ -z "$lingers" ] || linger "$*${problem:+ $problem}"
 
 [ "$code" -ne 0 ] || end_in_order
 case $ranks:$code:$cause in 1:* | *:0:*) ;; *:exit | *:oom) fail_in_order ;; esac

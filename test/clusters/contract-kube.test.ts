@@ -1,4 +1,4 @@
 import { contract } from '../contract/index.ts';
-import { kubeTarget, NEEDS_WORKSPACE } from '../support/kube-target.ts';
+import { kubeTarget, NEEDS_NAMED_WORKSPACE } from '../support/kube-target.ts';
 
-contract(kubeTarget('kube', {}, NEEDS_WORKSPACE));
+contract(kubeTarget('kube', {}, NEEDS_NAMED_WORKSPACE));

@@ -1,5 +1,5 @@
 import { contract } from '../contract/index.ts';
-import { NEEDS_WORKSPACE } from '../support/kube-target.ts';
+import { NEEDS_NAMED_WORKSPACE, NEEDS_WORKSPACE } from '../support/kube-target.ts';
 import { runaiTarget } from '../support/runai-target.ts';
 
 const NO_SECRETS = 'with runai alone, secrets are refused';
@@ -15,11 +15,15 @@ const DRY_RUN = 'changes nothing and shows no secret in a dry run';
 
 /** For each target, the cases that run by default: those in which it differs most from plain Kubernetes. */
 const TARGETS = [
-  ['v1', { skip: NEEDS_WORKSPACE }, ['passes any variable', 'gives --env-file values to the job, and to nobody else']],
-  ['v2', { skip: NEEDS_WORKSPACE }, [CANCEL, DRY_RUN, 'passes any argument']],
+  [
+    'v1',
+    { skip: NEEDS_NAMED_WORKSPACE },
+    ['passes any variable', 'gives --env-file values to the job, and to nobody else'],
+  ],
+  ['v2', { skip: NEEDS_NAMED_WORKSPACE }, [CANCEL, DRY_RUN, 'passes any argument']],
   ['v1-alone', { skip: ALONE }, [OUTPUTS, 'reports a time limit']],
   ['v2-alone', { skip: ALONE }, [CANCEL, 'keeps every byte of a long binary log']],
-  ['api', { skip: NEEDS_WORKSPACE }, [OUTPUTS, 'reports a time limit']],
+  ['api', { skip: NEEDS_NAMED_WORKSPACE }, [OUTPUTS, 'reports a time limit']],
   ['v2', { settings: { workspace: 'workspace' } }, ['leaves outputs past max_pull until they are pulled']],
 ];
 

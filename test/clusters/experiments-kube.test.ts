@@ -9,14 +9,17 @@ const withWorkspace = casesOn(kubeTarget('kube', { workspace: 'workspace' }), 'k
 
 sweepCases(bare);
 folderCases(withWorkspace);
-if (process.env.SORTIE_TEST_ALL) sweepCases(withWorkspace);
+if (process.env.SORTIE_TEST_ALL) {
+  sweepCases(withWorkspace);
+  sweepCases(casesOn(kubeTarget('kube', { workspace: 'none' }), 'kube without a workspace'));
+}
 
 test.concurrent('runs as many tasks as the quota allows, and fetches outputs that a pod holds', async ({
   world,
   kubeWith,
   expect,
 }) => {
-  const kube = kubeWith();
+  const kube = kubeWith({ workspace: 'none' });
   const flags = ['--queue', await kube.queueForOneGpu(), '--gpus', '1', '--sweep', 'n=1,2'];
   const job = await world.json(['run', ...flags, ...sh('head -c {{n}}100000 /dev/zero >large')]);
   expect([0, 1].map((task) => world.output(job.id, `${task}/large`).length)).toEqual([1_100_000, 2_100_000]);
@@ -28,7 +31,7 @@ test.concurrent('refuses or announces what Kubernetes cannot do for a sweep or a
   kubeWith,
   expect,
 }) => {
-  kubeWith();
+  kubeWith({ workspace: 'none' });
   const spread = await world.sortie(['run', '--nodes', '2', '--sweep', 'n=1,2', '--', 'true']);
   expect(spread).toMatchObject({ code: 2, stderr: expect.stringContaining('multi-node sweep') });
   const requeued = await world.sortie(['run', '--requeue', ...sh('exit 3')]);

@@ -34,7 +34,8 @@ describe.concurrent('the way up', () => {
     'one Secret': [{}, 1000, 1],
     'several Secrets': [{}, 1.5 * MB, 2],
     'the workspace': [{ workspace: 'workspace' }, 3 * MB, 1],
-    'a stream to the pod': [{}, 3 * MB, 1],
+    'its own volume': [{}, 3 * MB, 1],
+    'a stream to the pod': [{ workspace_class: 'zonal' }, 3 * MB, 1],
   };
   for (const [route, [settings, bytes, secrets]] of Object.entries(ROUTES)) {
     test(`a job sent through ${route} ends with the client gone, and wait clears it`, async ({
@@ -57,7 +58,7 @@ describe.concurrent('the way up', () => {
   }
 
   test('wait sends the folder of a client that died before the pod started', async ({ world, kubeWith, expect }) => {
-    const queue = await kubeWith().stoppedQueue();
+    const queue = await kubeWith({ workspace_class: 'zonal' }).stoppedQueue();
     const sum = writeData(world, 3 * MB);
     const run = world.start(['run', '-d', '--queue', queue.name, '--', 'sha256sum', 'data']);
     await prints(run, 'can only be sent to a running pod', 'stderr');

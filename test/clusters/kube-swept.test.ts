@@ -39,10 +39,11 @@ describe.concurrent('K13: pods that went before sortie saw them end', () => {
   });
 
   test('without a workspace, the loss is told', async ({ world, kubeWith, expect }) => {
-    const id = await sweptAway(world, kubeWith(), sh('echo x > res.txt'));
-    expect(await world.sortie(['wait', id])).toMatchObject({
-      code: 0,
-      stderr: expect.stringContaining('Its pod has gone'),
+    const id = await sweptAway(world, kubeWith({ workspace: 'none', hold: '0s' }), sh('echo x > res.txt'));
+    expect((await world.sortie(['wait', id])).code).toBe(125);
+    expect(await world.json(['status', id])).toMatchObject({
+      collected: false,
+      lostResults: expect.stringContaining('pod'),
     });
   });
 });
@@ -51,16 +52,16 @@ describe.concurrent('a pod that holds outputs', () => {
   const LARGE = 'head -c 2000000 /dev/zero > model.pt';
 
   test('leaves its Job nothing to run the command again from', async ({ world, kubeWith, expect }) => {
-    const kube = kubeWith();
+    const kube = kubeWith({ workspace: 'none' });
     const id = await world.submit(sh(LARGE));
     expect((await ends(world, id)).state).toBe('succeeded');
-    expect(await kube.objects(id, 'secrets')).toEqual([]);
+    await until('its Secrets to go', async () => !(await kube.objects(id, 'secrets')).length);
     await world.json(['wait', id]);
     expect(world.output(id, 'model.pt')).toHaveLength(2_000_000);
   });
 
   test('goes on holding while a client waits for the other ranks', async ({ world, kubeWith, expect }) => {
-    kubeWith({ hold: '15s' });
+    kubeWith({ workspace: 'none', hold: '15s' });
     const job = await world.json([
       'run',
       '--nodes',

@@ -132,7 +132,11 @@ test.concurrent('the workspace still tells so when the pods have gone', async ({
   expect(await world.json(['wait', id])).toMatchObject({ reason: 'exit', exitCode: 7 });
 });
 
-test.concurrent('without a workspace, its peer gives it the time to', async ({ world, kubeWith, expect }) => {
+test.concurrent('where each rank has a folder of its own, its peer gives it the time to', async ({
+  world,
+  kubeWith,
+  expect,
+}) => {
   // Which of two pods the kubelet reports first is chance, so both are kept.
   const kube = kubeWith({ patch: { spec: { template: { metadata: { finalizers: ['sortie/test'] } } } } });
   const id = await world.submit([...TWO, '-e', 'ENDED=../ended', ...SLOW_FIRST_FAILURE]);

@@ -13,7 +13,7 @@ export function unique(prefix) {
 
 /** A cluster's table for the user `ada`. With a workspace, it has a root that no other test shares. */
 export function kubeCluster(settings = {}) {
-  const root = settings.workspace && { root: `/workspace/${unique('test')}` };
+  const root = settings.workspace === 'workspace' && { root: `/workspace/${unique('test')}` };
   return { type: 'kubernetes', kubeconfig: testbedEnv.KUBECONFIG, image: BUSYBOX, poll: '1s', ...root, ...settings };
 }
 

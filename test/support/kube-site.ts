@@ -7,7 +7,7 @@ export class KubeSite {
   readonly labels = { site: unique('site') };
   private readonly world: World;
   private readonly settings: Record<string, unknown>;
-  private readonly kinds = new Set(['jobs']);
+  private readonly kinds = new Set(['jobs', 'pvc']);
 
   constructor(world, settings = {}) {
     this.world = world;
@@ -55,7 +55,7 @@ export class KubeSite {
   }
 
   /** The objects of these kinds that belong to a job. */
-  async objects(id, kinds = 'jobs,pods,secrets') {
+  async objects(id, kinds = 'jobs,pods,secrets,pvc') {
     return JSON.parse(await this.admin(['get', kinds, '-l', `sortie/id=${id}`, '-o', 'json'])).items;
   }
 
@@ -88,6 +88,16 @@ export class KubeSite {
 
   async dispose() {
     await this.admin(['delete', [...this.kinds].join(), '-l', `site=${this.labels.site}`, '--wait=false']);
+    // Only sortie takes its finalizer off a pod that has a volume of its own.
+    if (this.settings.workspace_class) {
+      const patch = JSON.stringify({ metadata: { '$deleteFromPrimitiveList/finalizers': ['sortie/volume'] } });
+      for (const pod of (await this.admin(['get', 'pods', '-l', `site=${this.labels.site}`, '-o', 'name'])).match(
+        /\S+/g,
+      ) ?? [])
+        await this.admin(['patch', pod, '-p', patch]).catch((error) => {
+          if (!/NotFound/.test(error.stderr)) throw error;
+        });
+    }
     if (!this.rootPath) return;
     // A pod that is told to go still writes its exit record.
     await this.admin(['wait', '--for', 'delete', 'pods', '-l', `site=${this.labels.site}`, '--timeout=90s']);
@@ -102,8 +112,12 @@ export class KubeSite {
 /** Shell text that waits for `openGate`. */
 export const POD_GATE = 'until [ -e /dev/shm/gate ]; do sleep 0.3; done';
 
-/** The two ways to keep a job's files, by the words for a test's title. */
-export const STORES = Object.entries({ 'without a workspace': {}, 'with a workspace': { workspace: 'workspace' } });
+/** The ways to keep a job's files, by the words for a test's title. */
+export const STORES = Object.entries({
+  'on a volume of its own': {},
+  'with a workspace': { workspace: 'workspace' },
+  'without a workspace': { workspace: 'none' },
+});
 
 /** `const kube = kubeWith({ ... })` makes Kubernetes the world's default cluster. */
 export const test = base.extend<{ kubeWith: (settings?: object) => KubeSite }>({

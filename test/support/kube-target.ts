@@ -6,18 +6,23 @@ import { KUEUE, kubeCluster, kubectl, kubectlSync, openInPod, rootPathOf, unique
 
 const KEEPS_NOTHING = 'without a workspace, all outputs must come home at once';
 
-/** The contract's cases that a cluster with no workspace skips. */
+/** The contract's cases that a cluster skips if each job has a volume of its own. */
+export const NEEDS_NAMED_WORKSPACE = {
+  'uploads ahead of time, and then only what changed': 'without a named workspace, there is nowhere to upload to',
+};
+
+/** And those that it skips if it has no workspace at all. */
 export const NEEDS_WORKSPACE = {
+  ...NEEDS_NAMED_WORKSPACE,
   'leaves outputs past max_pull until they are pulled': KEEPS_NOTHING,
   'F8: resumes a broken download, and starts a damaged one afresh': KEEPS_NOTHING,
-  'uploads ahead of time, and then only what changed': 'without a workspace, there is nowhere to upload to',
 };
 
 export function kubeTarget(name, settings, skip?): Target {
   const suite = unique('contract');
   const folders = [];
   afterAll(async () => {
-    await kubectl(['delete', '-n', 'research', 'jobs,localqueues', '-l', `suite=${suite}`, '--wait=false']);
+    await kubectl(['delete', '-n', 'research', 'jobs,localqueues,pvc', '-l', `suite=${suite}`, '--wait=false']);
     for (const folder of folders) rmSync(folder, { recursive: true, force: true });
   });
   return {
@@ -25,7 +30,7 @@ export function kubeTarget(name, settings, skip?): Target {
     skip,
     cluster() {
       const cluster = kubeCluster({ ...settings, labels: { suite }, volumes: { '/data': 'datasets' } });
-      if (cluster.workspace) folders.push(rootPathOf(cluster));
+      if (cluster.root) folders.push(rootPathOf(cluster));
       return cluster;
     },
     inJob({ id, remoteDir }, line) {

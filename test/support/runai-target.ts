@@ -21,8 +21,8 @@ export const STAND_IN_ACCESS = {
 const WAYS = {
   v1: { generation: 1, kubeconfig: STAND_IN_ACCESS.kubeconfig },
   v2: { generation: 2, kubeconfig: STAND_IN_ACCESS.kubeconfig },
-  'v1-alone': { generation: 1, use_api: false },
-  'v2-alone': { generation: 2, use_api: false },
+  'v1-alone': { generation: 1, use_api: false, workspace: 'none' },
+  'v2-alone': { generation: 2, use_api: false, workspace: 'none' },
   api: { route: 'api', kubeconfig: STAND_IN_ACCESS.kubeconfig },
 };
 
@@ -53,7 +53,7 @@ export function runaiTarget(way, { settings = {}, skip = undefined } = {}) {
   const [folders, standIns] = [[], new Map()];
   afterAll(async () => {
     if (!standIns.size) return;
-    await inProject(['delete', 'jobs,pytorchjobs', '-l', `suite=${suite}`, '--wait=false']);
+    await inProject(['delete', 'jobs,pytorchjobs,pvc', '-l', `suite=${suite}`, '--wait=false']);
     for (const standIn of standIns.values()) standIn?.remove();
     for (const folder of folders) rmSync(folder, { recursive: true, force: true });
   });

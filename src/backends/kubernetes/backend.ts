@@ -7,11 +7,11 @@ import { formatBytes } from '../../job/format.ts';
 import type { LoadPlan } from '../../job/load-plan.ts';
 import { nativeNameOf } from '../../job/native-name.ts';
 import type { Watcher } from '../../job/progress.ts';
+import { rankCount } from '../../job/ranks.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
 import { quoteAll } from '../../job/shell-words.ts';
-import type { Secrets, Snapshot } from '../../job/spec.ts';
-import { isFinal } from '../../job/status.ts';
-import { isSweep, sweepIdOf } from '../../job/tasks.ts';
+import type { JobSpec, Secrets, Snapshot } from '../../job/spec.ts';
+import { keepsFiles } from '../../job/workspace.ts';
 import type { Attachment } from '../../transport/attach.ts';
 import type {
   Backend,
@@ -25,14 +25,15 @@ import type {
   Plan,
   Surroundings,
 } from '../backend.ts';
-import { openFolderTaskOutputs } from '../folder/files.ts';
+import { Unconfirmed } from '../backend.ts';
 import { missingPathsOn } from '../folder/paths.ts';
 import { sendJob, withdrawJob } from '../folder/send.ts';
 import { totalBytes, uploadPacks } from '../folder/upload.ts';
 import type { Gates } from '../gates.ts';
 import type { LoadDriver } from '../load/driver.ts';
 import { filesOf, rootPathOf, routeOf } from './bundle.ts';
-import { endHolds, stopPods } from './control.ts';
+import { cancelJobs } from './cancel.ts';
+import { endHolds } from './control.ts';
 import { siteFindings } from './findings.ts';
 import { followPods } from './follow.ts';
 import { PodGates } from './gates.ts';
@@ -42,49 +43,81 @@ import { diagnoseJob } from './insight/diagnosis.ts';
 import { Reader } from './insight/reader.ts';
 import { missingSecrets, storeSecret } from './lasting-secrets.ts';
 import { JobLauncher, type Launcher } from './launcher.ts';
+import { nodeSelectorOf } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
 import { FILES_WORD, idOf, isRunning, type Pod } from './objects.ts';
 import { observeJobs } from './observe.ts';
+import type { Parts } from './parts.ts';
 import { planJob } from './plan.ts';
 import type { PodAccess } from './pod-access.ts';
-import { partName } from './ranks/parts.ts';
+import { partName, partOf } from './ranks/parts.ts';
 import { RankedStore } from './ranks/store.ts';
-import { verdictOfRanks } from './ranks/verdict.ts';
 import { openNamespace, pinDefaults, readSecurity } from './site.ts';
 import type { Store } from './store.ts';
-import { cancelSweep, cancelTasks } from './sweeps/cancel.ts';
 import { openEachTask } from './sweeps/outputs.ts';
+import {
+  adoptClaims,
+  awaitBinding,
+  claimManifest,
+  claimsOfRank,
+  createClaim,
+  deleteClaims,
+  dismissPorters,
+} from './workspace/claims.ts';
+import { claimName, hasVolumePerPod } from './workspace/layout.ts';
+import { PodVolumesStore } from './workspace/pod-volumes.ts';
+import { NoPorter } from './workspace/porter.ts';
 import { WORKSPACE_LAG_SECONDS, WorkspaceStore } from './workspace/store.ts';
+import { surveyStorage, surveyStorageFor } from './workspace/survey.ts';
+
+/** Too little time for a job to run and be swept away. */
+const JUST_SUBMITTED_MS = 60_000;
 
 /** A job is a batch/v1 Job with a fixed name, so creating it twice makes one. */
 export class KubernetesBackend implements Backend {
-  readonly capabilities: Capabilities;
-  readonly lagSeconds: number;
   protected cluster: KubernetesCluster;
   protected readonly surroundings: Surroundings;
   private surveyed: Promise<Cluster> | undefined;
+  private stores: { cluster: KubernetesCluster; workspace: WorkspaceStore } | undefined;
   private opened: Namespace | undefined;
   /** Submissions that have put no folder on the workspace, which may be the very thing that is out of reach. */
   private readonly unsent = new Set<string>();
+  /** Those whose large snapshot is on their own volume already. */
+  private readonly preloaded = new Set<string>();
 
   constructor(cluster: KubernetesCluster, surroundings: Surroundings) {
     this.cluster = cluster;
     this.surroundings = surroundings;
-    this.capabilities = { keepsFiles: Boolean(cluster.workspace), checksOutGit: false };
-    this.lagSeconds = cluster.workspace ? WORKSPACE_LAG_SECONDS : 0;
+  }
+
+  get capabilities(): Capabilities {
+    return { keepsFiles: keepsFiles(this.cluster), keepsNoSnapshots: !this.cluster.workspace, checksOutGit: false };
+  }
+
+  get lagSeconds(): number {
+    return keepsFiles(this.cluster) ? WORKSPACE_LAG_SECONDS : 0;
   }
 
   get gates(): Gates {
     return new PodGates(this.pods, this.launcher, (job) => this.discard(job));
   }
 
-  survey(signal?: AbortSignal): Promise<Cluster> {
-    this.surveyed ??= this.surveySite(signal);
-    return this.surveyed;
+  /** A failure is not remembered: the next caller asks again. */
+  async survey(signal?: AbortSignal, spec?: JobSpec): Promise<Cluster> {
+    this.surveyed ??= this.surveySite(signal).catch((error) => {
+      this.surveyed = undefined;
+      throw error;
+    });
+    await this.surveyed;
+    if (spec && this.cluster.autoWorkspace) {
+      const found = await surveyStorageFor(this.cluster, this.namespace, this.surroundings.home, spec, signal);
+      this.cluster = { ...this.cluster, ...found };
+    }
+    return this.cluster;
   }
 
   plan(job: Submission): Plan {
-    return planJob(this.cluster, this.launcher, job);
+    return planJob(this.cluster, this.launcher, job, this.surroundings.isDetached);
   }
 
   async rehearse(job: Submission, signal?: AbortSignal): Promise<string[] | undefined> {
@@ -124,17 +157,24 @@ export class KubernetesBackend implements Backend {
       await sendJob(this.workspace.root(job), { job: bare, secrets: {}, files: filesOf(job) }, watcher);
     }
     this.unsent.delete(job.id);
+    const claim = claimManifest(cluster, job);
+    if (claim) {
+      await createClaim(this.namespace, claim, watcher.signal).catch((error) => {
+        throw isKind(error, 'unreachable', 'interrupted') ? new Unconfirmed(error.message) : error;
+      });
+      await this.preload(job, watcher);
+    }
     await launcher.create(job, secrets, watcher);
     return this.placementOf(job);
   }
 
   stillNeedsClient(job: JobRecord): string | undefined {
-    if (routeOf(this.cluster, job) !== 'stream') return undefined;
+    if (routeOf(this.cluster, job) !== 'stream' || this.preloaded.has(job.id)) return undefined;
     return `The folder (${formatBytes(totalBytes(job.snapshot?.packs ?? []))}) can only be sent to a running pod, so this waits for one.`;
   }
 
   observe(jobs: JobRecord[], signal?: AbortSignal): Promise<Observation[]> {
-    return observeJobs(this.cluster, this.pods, this.launcher, this.store, jobs, signal);
+    return observeJobs(this.parts, jobs, signal);
   }
 
   /** A Job that is created after this has no Secret to start from. */
@@ -142,34 +182,17 @@ export class KubernetesBackend implements Backend {
     if (await this.launcher.exists(job)) return this.placementOf(job);
     await this.launcher.deleteCompanions(job);
     if (await this.launcher.exists(job)) return this.placementOf(job);
-    await this.removeUnusedFolder(job);
+    if (await this.hasRunUnseen(job)) return this.placementOf(job);
+    await Promise.all([this.removeUnusedFolder(job), this.dropClaims(job)]);
     return undefined;
   }
 
-  async cancel(jobs: JobRecord[]): Promise<void> {
-    const { pods: access, store } = this;
-    for (const id of new Set(jobs.flatMap((job) => (job.task === undefined ? [] : sweepIdOf(job.id)))))
-      await cancelTasks(
-        this.namespace,
-        jobs.filter((job) => job.task !== undefined && sweepIdOf(job.id) === id),
-      );
-    for (const sweep of jobs.filter(isSweep)) await cancelSweep(this.namespace, this.launcher, sweep);
-    for (const job of jobs.filter(({ spec }) => !spec.sweep)) {
-      const pods = await access.podsOf(job.id);
-      // With no wait for late pods: a job that has failed is left to say so.
-      const { status } = verdictOfRanks(job, pods, (pod) => store.loggedExit(job, pod), Number.POSITIVE_INFINITY);
-      if (status && isFinal(status.state)) continue;
-      // One that holds the outputs of a failed attempt has no command left to stop, and would be retried.
-      const running = pods.filter((pod) => isRunning(pod) && !store.loggedExit(job, pod));
-      if (status && running.length && (await stopPods(access, running))) continue;
-      await store.settle(job, { ...job.status, state: 'cancelled' }, await access.podsOf(job.id));
-      await this.launcher.delete(job);
-    }
+  cancel(jobs: JobRecord[]): Promise<void> {
+    return cancelJobs(this.parts, () => this.namespace, jobs);
   }
 
   watch(job: JobRecord, offset: number, watcher: Following): AsyncGenerator<JobEvent, void> {
-    const { cluster, pods: access, store, surroundings } = this;
-    return followPods({ cluster, access, store, home: surroundings.home }, job, offset, watcher);
+    return followPods(this.parts, job, offset, watcher);
   }
 
   readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
@@ -181,8 +204,8 @@ export class KubernetesBackend implements Backend {
   }
 
   openTaskOutputs(sweep: JobRecord, tasks: number[], signal?: AbortSignal): Promise<Outputs> {
-    return this.cluster.workspace
-      ? openFolderTaskOutputs(this.workspace.root(sweep), sweep, tasks, signal)
+    return keepsFiles(this.cluster)
+      ? this.workspace.openTaskOutputs(sweep, tasks, signal)
       : openEachTask(this.store, sweep, tasks, signal);
   }
 
@@ -194,7 +217,11 @@ export class KubernetesBackend implements Backend {
   async remove(jobs: JobRecord[]): Promise<void> {
     for (const job of jobs) if (!job.released || job.spec.pod?.keep) await this.deleteObjects(job);
     await this.launcher.deleteOrphans();
-    await this.store.remove(jobs);
+    await this.store.remove(jobs).catch((error) => {
+      // Only a forced removal comes this far without a porter.
+      if (!(error instanceof NoPorter) || !jobs.length) throw error;
+      this.surroundings.onNote(`${error.message}\nThe folders of these jobs stay under ${this.cluster.root}/jobs.`);
+    });
   }
 
   upload(snapshot: Snapshot, watcher: Watcher): Promise<number> {
@@ -202,7 +229,7 @@ export class KubernetesBackend implements Backend {
   }
 
   async enter(job: JobRecord, rank: number, command: string[], attachment: Attachment): Promise<number> {
-    const dir = `${rootPathOf(this.cluster)}/jobs/${partName(job, rank)}`;
+    const dir = `${rootPathOf(this.cluster, partOf(job, rank))}/jobs/${partName(job, rank)}`;
     const script = `exec sh ${FILES_WORD}/enter.sh ${quoteAll([dir, String(rank), ...command])}`;
     return this.pods.shellIn(await this.runningPod(job, rank)).attach(script, attachment);
   }
@@ -228,7 +255,8 @@ export class KubernetesBackend implements Backend {
     return (await import('./load/driver.ts')).openKubeLoad(() => this.namespace, this.launcher, plan);
   }
 
-  check(signal?: AbortSignal): Promise<Finding[]> {
+  async check(signal?: AbortSignal): Promise<Finding[]> {
+    await this.survey(signal);
     return siteFindings(this.cluster, this.namespace, signal);
   }
 
@@ -257,12 +285,20 @@ export class KubernetesBackend implements Backend {
   /** It keeps what it has found, also if it then fails: a dry run goes by that. */
   protected async surveySite(signal: AbortSignal | undefined): Promise<Cluster> {
     this.cluster = pinDefaults(this.cluster, this.namespace);
-    this.cluster = { ...this.cluster, ...(await readSecurity(this.cluster, this.namespace, signal)) };
+    const [security, storage] = await Promise.allSettled([
+      readSecurity(this.cluster, this.namespace, signal),
+      surveyStorage(this.cluster, this.namespace, this.surroundings.home, signal),
+    ]);
+    // In this order, as the first has the better word on a namespace that is not there.
+    for (const outcome of [security, storage]) {
+      if (outcome.status === 'rejected') throw outcome.reason;
+      this.cluster = { ...this.cluster, ...outcome.value };
+    }
     return this.cluster;
   }
 
   protected get launcher(): Launcher {
-    return new JobLauncher(this.cluster, () => this.namespace, this.surroundings.home);
+    return new JobLauncher(this.cluster, () => this.namespace, this.surroundings);
   }
 
   protected get pods(): PodAccess {
@@ -274,16 +310,68 @@ export class KubernetesBackend implements Backend {
     return this.opened;
   }
 
+  private get parts(): Parts {
+    const { cluster, launcher, pods: access, store, surroundings } = this;
+    return {
+      cluster,
+      access,
+      launcher,
+      store,
+      home: surroundings.home,
+      keepClaims: async (pods, signal) => cluster.autoWorkspace && adoptClaims(this.namespace, pods, signal),
+      dropClaims: (job) => this.dropClaims(job),
+    };
+  }
+
   private get workspace(): WorkspaceStore {
-    return new WorkspaceStore(this.cluster, this.namespace, this.surroundings);
+    if (this.stores?.cluster !== this.cluster)
+      this.stores = {
+        cluster: this.cluster,
+        workspace: new WorkspaceStore(this.cluster, this.namespace, this.surroundings),
+      };
+    return this.stores.workspace;
   }
 
   private get store(): Store {
-    const { home } = this.surroundings;
-    return new RankedStore(
-      this.cluster.workspace ? this.workspace : new InPodStore(this.cluster, this.pods, home),
-      home,
-    );
+    const { cluster, surroundings } = this;
+    const { home } = surroundings;
+    if (!keepsFiles(cluster)) return new RankedStore(new InPodStore(cluster, this.pods, home), home);
+    if (!cluster.autoWorkspace) return new RankedStore(this.workspace, home, { shareFolder: true });
+    const ofRanks = cluster.autoWorkspace.isShareable
+      ? this.workspace
+      : new PodVolumesStore(cluster, this.namespace, surroundings);
+    return new RankedStore(this.workspace, home, { ofRanks });
+  }
+
+  /**
+   * Puts a large snapshot on the job's own volume, so that it starts with no client. A volume that is made where its
+   * first pod runs must wait for the job's, unless that is one of a sweep's many.
+   */
+  private async preload(job: Submission, watcher: Watcher): Promise<void> {
+    const { cluster, namespace } = this;
+    const { spec } = job;
+    if (routeOf(cluster, job) !== 'stream' || rankCount(spec) > 1) return;
+    const isWanted =
+      spec.sweep ||
+      (this.surroundings.isDetached && (await awaitBinding(namespace, claimName(job.id), watcher.signal)) === 'bound');
+    if (!isWanted) return;
+    const nodeSelector = spec.sweep && nodeSelectorOf(cluster, spec);
+    await uploadPacks(this.workspace.root(job, { nodeSelector }), job.snapshot?.packs ?? [], watcher);
+    // It would keep a ReadWriteOnce volume from the job's node.
+    await dismissPorters(namespace, job.id);
+    this.preloaded.add(job.id);
+  }
+
+  /** Whether a job whose sender died has run, and lost its Job, before anyone looked. */
+  private async hasRunUnseen(job: Submission): Promise<boolean> {
+    const isOld = Math.abs(Date.now() - Date.parse(job.submittedAt)) > JUST_SUBMITTED_MS;
+    if (!this.cluster.autoWorkspace || !isOld || this.unsent.has(job.id)) return false;
+    if (!hasVolumePerPod(this.cluster, job.spec)) return this.workspace.hasFolder(job);
+    return (await claimsOfRank(this.namespace, partName(job, 0))).length > 0;
+  }
+
+  private async dropClaims(job: Submission): Promise<void> {
+    if (this.cluster.autoWorkspace) await deleteClaims(this.namespace, this.cluster, job);
   }
 
   private async runningPod(job: JobRecord, rank: number): Promise<Pod> {
@@ -297,7 +385,7 @@ export class KubernetesBackend implements Backend {
   }
 
   private placementOf(job: Submission): Placement {
-    return { nativeId: nativeNameOf(job), root: this.cluster.workspace && this.cluster.root };
+    return { nativeId: nativeNameOf(job), root: keepsFiles(this.cluster) ? rootPathOf(this.cluster, job) : undefined };
   }
 
   private async discard(job: JobRecord): Promise<void> {
@@ -315,5 +403,6 @@ export class KubernetesBackend implements Backend {
 
   private async deleteObjects(job: JobRecord): Promise<void> {
     await Promise.all([this.launcher.delete(job), this.launcher.deleteCompanions(job)]);
+    await this.dropClaims(job);
   }
 }

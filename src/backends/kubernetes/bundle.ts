@@ -7,27 +7,32 @@ import { nativeNameOf } from '../../job/native-name.ts';
 import { gateSeconds } from '../../job/race.ts';
 import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
-import { assignments, expandingWord, literalTemplate } from '../../job/shell-words.ts';
+import { assignments, expandingWord } from '../../job/shell-words.ts';
 import type { JobSpec, Secrets } from '../../job/spec.ts';
 import { taskCount } from '../../job/sweep.ts';
 import { kindOf } from '../../job/workload-kind.ts';
+import { keepsFiles } from '../../job/workspace.ts';
 import { FOLDER_FORMAT, jobFiles, RUNNER_FILES, secretsFile } from '../../runner/job-files.ts';
 import pod from '../../runner/pod.sh?raw';
-import podOutputs from '../../runner/pod-outputs.sh?raw';
+import podEnd from '../../runner/pod-end.sh?raw';
 import podRanks from '../../runner/pod-ranks.sh?raw';
 import { packPath } from '../../snapshot/index.ts';
-import { prepareScript } from '../folder/prepare.ts';
+import type { Surroundings } from '../backend.ts';
+import { rebuildScript } from '../folder/prepare.ts';
+import type { Root } from '../folder/root.ts';
 import { totalBytes } from '../folder/upload.ts';
 import { COMMAND_POD_HOME, SCRATCH_MOUNT } from './objects.ts';
+import { hasRootPerRank, hasSeveralPods, SOURCE_MOUNT } from './workspace/layout.ts';
 
 /** The API takes 1 MiB in a Secret. */
 const SECRET_BYTES = 1000 * 1024;
 /** Secrets live in etcd, which every user of the cluster shares. */
 export const SMALL_SNAPSHOT_BYTES = 2 * 1024 ** 2;
-export const INLINE_OUTPUT_BYTES = 1024 ** 2;
 const UPLOAD_WAIT_SECONDS = 600;
 /** Within the 30 seconds that a pod gets, so that the runner can still write the exit record. */
 const GRACE_SECONDS = 20;
+
+export type Sender = Pick<Surroundings, 'home' | 'isDetached'>;
 
 /** How the snapshot reaches the pod. */
 export type Route = 'secrets' | 'workspace' | 'stream';
@@ -37,8 +42,15 @@ export function routeOf(cluster: KubernetesCluster, { snapshot, spec }: Submissi
   return cluster.workspace ? 'workspace' : 'stream';
 }
 
-export function rootPathOf(cluster: KubernetesCluster): string {
-  return cluster.workspace ? cluster.root : `${scratchOf(cluster)}/root`;
+/** `job` may be one rank, named `ID.RANK`. */
+export function rootPathOf(cluster: KubernetesCluster, job?: Pick<Submission, 'id' | 'spec'>): string {
+  if (job && hasRootPerRank(cluster, job.spec)) return `${cluster.root}-${job.id.split('.')[1] ?? 0}`;
+  return keepsFiles(cluster) ? cluster.root : `${scratchOf(cluster)}/root`;
+}
+
+/** A volume that only the job's own pods mount needs no guarding. */
+export function accessToRoot({ workspace, rootAccess = 'owner' }: KubernetesCluster): Root['access'] {
+  return workspace ? rootAccess : 'volume';
 }
 
 function scratchOf({ runai }: KubernetesCluster): string {
@@ -68,7 +80,7 @@ export function filesOf(job: Submission): Record<string, string> {
     graceSeconds: GRACE_SECONDS,
     mayRequeue: true,
     isPastGate: true,
-    nodeFolder: (job.cluster as KubernetesCluster).workspace && SCRATCH_MOUNT,
+    nodeFolder: keepsFiles(job.cluster) ? scratchOf(job.cluster as KubernetesCluster) : undefined,
     echoesLog: true,
     secretsAreFiles: false,
     onEachNode: '',
@@ -82,7 +94,7 @@ export function filesOf(job: Submission): Record<string, string> {
 /** The contents of the job's Secrets, in base64. A file is in parts `NAME.000` and on, which `pod.sh` joins. */
 export function secretContents(
   cluster: KubernetesCluster,
-  home: string,
+  { home, isDetached }: Sender,
   job: Submission,
   secrets: Secrets,
 ): Record<string, string>[] {
@@ -92,15 +104,14 @@ export function secretContents(
   const files = {
     ...RUNNER_FILES,
     ...filesOf(job),
-    ...(spec.prepare && {
-      'prepare.sh': `mark() { :; }\n${prepareScript({ template: literalTemplate(rootPathOf(cluster)) }, job, spec.prepare)}`,
-    }),
+    ...(spec.prepare && { 'prepare.sh': rebuildScript({ template: '/' }, job, spec.prepare) }),
   };
   const settings = assignments({
     id: job.id,
     native_name: nativeNameOf(job),
     format: FOLDER_FORMAT,
     root: rootPathOf(cluster),
+    access: accessToRoot(cluster),
     scratch: scratchOf(cluster),
     ranks: rankCount(spec),
     // A task needs only its own line of the points.
@@ -111,9 +122,12 @@ export function secretContents(
     requeues: Boolean(spec.requeue),
     packs: packs.map(({ name }) => name).join(' '),
     has_snapshot: Boolean(job.snapshot),
-    keeps_files: Boolean(cluster.workspace),
+    keeps_files: keepsFiles(cluster),
+    root_per_rank: hasRootPerRank(cluster, spec),
+    from: cluster.autoWorkspace && job.from?.id,
+    source_mount: SOURCE_MOUNT,
+    lingers: keepsFiles(cluster) && !isDetached && !hasSeveralPods(spec),
     upload_wait: route === 'stream' ? UPLOAD_WAIT_SECONDS : 0,
-    inline_bytes: cluster.outputsInLog ? INLINE_OUTPUT_BYTES : 0,
     hidden_causes: causesToHide(cluster, spec),
     gate_seconds: gateSeconds(job),
     hold: Math.ceil(cluster.holdSeconds),
@@ -125,7 +139,7 @@ export function secretContents(
     'enter.sh': RUNNER_FILES['enter.sh'],
     'claim.sh': RUNNER_FILES['claim.sh'],
     'gate.sh': RUNNER_FILES['gate.sh'],
-    'pod-outputs.sh': podOutputs,
+    'pod-end.sh': podEnd,
     'pod-settings.sh': settings + workdir,
     'secrets.sh': secretsFile(secrets),
   };

@@ -9,9 +9,9 @@ export interface PodExit {
   endedAt: string;
   logLines: number;
   logBytes: number;
-  /** `none`, `inline` in the log, `held` in the waiting pod, or `dropped`. */
+  /** `none`, `held` in the waiting pod, or `dropped`. In version 1 of the job folder also `inline`, in the log. */
   outputs: string;
-  /** Why `setup` failed; or `cut`, if the log on the workspace is not whole. */
+  /** Why `setup` failed; or `cut`, if the log on the workspace is not whole, and `full`, if its volume is. */
   problem?: string;
 }
 

@@ -1,11 +1,11 @@
 import type { KubernetesCluster } from '../../job/cluster.ts';
+import { formatBytes } from '../../job/format.ts';
 import { hasStatus, tolerate } from '../../transport/kube/api.ts';
 import type { Finding } from '../backend.ts';
 import type { Namespace } from './namespace.ts';
 import type { Metadata } from './objects.ts';
+import { lackingRights, type Right } from './rights.ts';
 import { readSecurity } from './site.ts';
-
-type Right = [verb: string, group: string, resource: string, subresource?: string];
 
 const NEEDED_RIGHTS: Right[] = [
   ['create', 'batch', 'jobs'],
@@ -64,20 +64,6 @@ async function rightsFinding(namespace: Namespace, signal: AbortSignal | undefin
   return { subject: 'rights', level: 'ok', message: 'all that jobs need' };
 }
 
-async function lackingRights({ api, name }: Namespace, rights: Right[], signal?: AbortSignal): Promise<string> {
-  const lacking = await Promise.all(
-    rights.map(async ([verb, group, resource, subresource]) => {
-      const body = { spec: { resourceAttributes: { namespace: name, verb, group, resource, subresource } } };
-      const review = await api.call<{ status: { allowed: boolean } }>(
-        '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
-        { method: 'POST', body, signal },
-      );
-      return review.status.allowed ? [] : [`${verb} ${resource}${subresource ? `/${subresource}` : ''}`];
-    }),
-  );
-  return lacking.flat().join(', ');
-}
-
 async function queueFinding(
   { queues }: KubernetesCluster,
   namespace: Namespace,
@@ -104,7 +90,7 @@ async function queueFinding(
 }
 
 export async function workspaceFinding(
-  { workspace }: KubernetesCluster,
+  { workspace, autoWorkspace, lacksStorage }: KubernetesCluster,
   namespace: Namespace,
   signal: AbortSignal | undefined,
 ): Promise<Finding> {
@@ -114,10 +100,15 @@ export async function workspaceFinding(
     message,
     hint,
   });
+  if (autoWorkspace?.bytes)
+    return finding(
+      'ok',
+      `a volume of ${formatBytes(autoWorkspace.bytes)} for each job, of the class ${autoWorkspace.storageClass}`,
+    );
   if (!workspace)
     return finding(
       'warning',
-      'There is none, so logs and large outputs last only as long as their pod.',
+      `There is none${lacksStorage ? `, as ${lacksStorage}` : ''}. A job's log and files last only as long as its pod.`,
       'Set workspace to a volume claim.',
     );
   type Claim = { spec: { accessModes: string[] }; status: { phase: string } };

@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import type { KubernetesCluster } from '../../job/cluster.ts';
 import { rankCount } from '../../job/ranks.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
@@ -8,14 +7,13 @@ import { routeOf } from './bundle.ts';
 import { stopPods } from './control.ts';
 import { feedPod } from './in-pod/feed.ts';
 import { isRunning } from './objects.ts';
-import type { PodAccess } from './pod-access.ts';
+import type { Parts } from './parts.ts';
 import { PodTracker } from './pod-tracker.ts';
 import { verdictOfRanks } from './ranks/verdict.ts';
-import type { Store } from './store.ts';
 
 /** Follows a job by its pods and their logs. It also does for them what only a client can: feed them, and stop them. */
 export async function* followPods(
-  { cluster, access, store, home }: { cluster: KubernetesCluster; access: PodAccess; store: Store; home: string },
+  { cluster, access, store, home, keepClaims }: Parts,
   job: JobRecord,
   offset: number,
   watcher: Following,
@@ -31,6 +29,7 @@ export async function* followPods(
       if (log) yield { log };
       const { pods } = tracker;
       if (log || !pods) continue;
+      await keepClaims(pods, signal);
       for (const pod of routeOf(cluster, job) === 'stream' ? pods.filter(isRunning) : []) {
         if (fed.has(pod.metadata.uid)) continue;
         await feedPod(cluster, access, home, job, pod, { ...watcher, signal });

@@ -4,7 +4,7 @@ import { nativeNameOf } from '../../job/native-name.ts';
 import type { Watcher } from '../../job/progress.ts';
 import type { Submission } from '../../job/record.ts';
 import type { Secrets } from '../../job/spec.ts';
-import { secretContents, secretName } from './bundle.ts';
+import { type Sender, secretContents, secretName } from './bundle.ts';
 import { createJob, deleteCompanions } from './create.ts';
 import { jobManifest, serviceManifest } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
@@ -47,13 +47,13 @@ export interface Launcher {
 export class JobLauncher implements Launcher {
   protected readonly cluster: KubernetesCluster;
   private readonly open: () => Namespace;
-  private readonly home: string;
+  private readonly sender: Sender;
 
   /** `open` is called only when the cluster is needed, so that a plan needs no kubeconfig. */
-  constructor(cluster: KubernetesCluster, open: () => Namespace, home: string) {
+  constructor(cluster: KubernetesCluster, open: () => Namespace, sender: Sender) {
     this.cluster = cluster;
     this.open = open;
-    this.home = home;
+    this.sender = sender;
   }
 
   describe(job: Submission): string {
@@ -79,14 +79,14 @@ export class JobLauncher implements Launcher {
   }
 
   create(job: Submission, secrets: Secrets, watcher: Watcher): Promise<void> {
-    const contents = secretContents(this.cluster, this.home, job, secrets);
+    const contents = secretContents(this.cluster, this.sender, job, secrets);
     const manifest = this.manifest(
       job,
       contents.map((_, index) => secretName(job.id, index)),
     );
     return createJob(
       this.namespace,
-      this.home,
+      this.sender.home,
       { id: job.id, name: nativeNameOf(job), path: this.pathOf(job), manifest, service: this.service(job), contents },
       watcher,
     );
@@ -135,7 +135,7 @@ export class JobLauncher implements Launcher {
   }
 
   deleteOrphans(): Promise<void> {
-    return deleteOrphanedSecrets(this.namespace, this.home);
+    return deleteOrphanedSecrets(this.namespace, this.sender.home);
   }
 
   protected get namespace(): Namespace {

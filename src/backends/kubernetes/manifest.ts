@@ -10,7 +10,17 @@ import { taskCount } from '../../job/sweep.ts';
 import { skipSecretName, wonSecretName } from './bundle.ts';
 import type { Metadata } from './objects.ts';
 import { CONTAINER, ID_LABEL, MANAGED_BY, SECRETS_MOUNT } from './objects.ts';
-import { accessOf, type Json, mergePatch, quantity, securityOf, storageOf, withoutBlanks } from './pod-spec.ts';
+import {
+  accessOf,
+  type Json,
+  mergePatch,
+  quantity,
+  securityOf,
+  storageOf,
+  volumesOf,
+  withoutBlanks,
+} from './pod-spec.ts';
+import { ownVolumeParts } from './workspace/pod-parts.ts';
 
 export const QUEUE_LABEL = 'kueue.x-k8s.io/queue-name';
 /** What `pod.sh` exits with when its pod is told to go. */
@@ -33,6 +43,14 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
   const parallelism = parallelismOf(spec);
   const labels = { ...pod.labels, ...MANAGED_BY, [ID_LABEL]: job.id };
   const kueue = queue && { [QUEUE_LABEL]: queue, 'kueue.x-k8s.io/priority-class': priority };
+  const template = {
+    metadata: { labels, annotations: pod.annotations },
+    spec: {
+      ...podSpec(cluster, job, secretNames),
+      priorityClassName: queue ? undefined : priority,
+      subdomain: ranks > 1 ? job.id : undefined,
+    },
+  };
   const manifest = {
     apiVersion: 'batch/v1',
     kind: 'Job',
@@ -58,14 +76,7 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
       podFailurePolicy: attempts > 1 ? { rules: failureRules(spec) } : undefined,
       activeDeadlineSeconds:
         timeSeconds && !tasks ? (timeSeconds + cluster.holdSeconds + DEADLINE_SLACK_SECONDS) * attempts : undefined,
-      template: {
-        metadata: { labels, annotations: pod.annotations },
-        spec: {
-          ...podSpec(cluster, job, secretNames),
-          priorityClassName: queue ? undefined : priority,
-          subdomain: ranks > 1 ? job.id : undefined,
-        },
-      },
+      template: mergePatch(template, ownVolumeParts(cluster, job, template)),
     },
   };
   return withPatches(withoutBlanks(manifest) as Json, pod.patches);
@@ -169,7 +180,8 @@ export function queueOf(
   );
 }
 
-function podSpec(cluster: KubernetesCluster, { id, spec, entrant }: Submission, secretNames: string[]): Json {
+function podSpec(cluster: KubernetesCluster, job: Submission, secretNames: string[]): Json {
+  const { id, spec, entrant } = job;
   const { pod = {}, gpus } = spec;
   const image = imageOf(cluster, spec);
   const variables = {
@@ -178,7 +190,7 @@ function podSpec(cluster: KubernetesCluster, { id, spec, entrant }: Submission, 
     ...(pod.entrypoint && plainVariables(spec)),
   };
   const security = securityOf(cluster, pod);
-  const { volumes, mounts } = storageOf(cluster, pod.volumes ?? {});
+  const { volumes, mounts } = storageOf(volumesOf(cluster, job));
   const secrets = [
     ...secretNames.map((name) => ({ name })),
     ...(entrant ? [{ name: wonSecretName(id), optional: true }] : []),
@@ -211,17 +223,20 @@ function podSpec(cluster: KubernetesCluster, { id, spec, entrant }: Submission, 
     securityContext: { allowPrivilegeEscalation: pod.privilegeEscalation, ...security.container },
     volumeMounts: mounts,
   };
-  const selector = gpus?.type && Object.hasOwn(cluster.gpuSelectors, gpus.type) ? cluster.gpuSelectors[gpus.type] : {};
   return {
     restartPolicy: 'Never',
     enableServiceLinks: false,
     hostIPC: pod.hostIpc || undefined,
-    nodeSelector: { ...selector, ...pod.nodeSelector },
+    nodeSelector: nodeSelectorOf(cluster, spec),
     ...accessOf(pod),
     securityContext: security.pod,
     containers: [container],
     volumes,
   };
+}
+
+export function nodeSelectorOf({ gpuSelectors }: KubernetesCluster, { gpus, pod }: JobSpec): Record<string, string> {
+  return { ...(gpus?.type && Object.hasOwn(gpuSelectors, gpus.type) && gpuSelectors[gpus.type]), ...pod?.nodeSelector };
 }
 
 function resourcesOf({ name, gpuResource }: KubernetesCluster, { gpus, cpus, memoryBytes, pod }: JobSpec): Json {

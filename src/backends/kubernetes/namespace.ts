@@ -13,7 +13,8 @@ const KUEUE = '/apis/kueue.x-k8s.io';
 /** Keeps a selector well inside the limits that proxies set on a URL. */
 const SELECTOR_VALUES = 80;
 
-type Kind = 'jobs' | 'pods' | 'secrets' | 'services' | 'events' | 'persistentvolumeclaims';
+type Kind =
+  'jobs' | 'pods' | 'secrets' | 'services' | 'events' | 'persistentvolumeclaims' | 'resourcequotas' | 'limitranges';
 
 /** The one namespace that sortie works in. Nothing here needs a cluster-wide right. */
 export class Namespace implements PodAccess {

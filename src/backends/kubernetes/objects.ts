@@ -27,7 +27,8 @@ export interface Metadata {
   deletionGracePeriodSeconds?: number;
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
-  ownerReferences?: unknown[];
+  ownerReferences?: { uid: string }[];
+  finalizers?: string[];
 }
 
 export interface Condition {

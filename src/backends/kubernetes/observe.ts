@@ -1,21 +1,26 @@
-import type { KubernetesCluster } from '../../job/cluster.ts';
+import { isKind } from '../../job/errors.ts';
 import { nativeNameOf } from '../../job/native-name.ts';
 import { rankCount } from '../../job/ranks.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
 import { endingAllTasks, isSweep } from '../../job/tasks.ts';
+import { inTurns } from '../../system/turns.ts';
 import type { Observation } from '../backend.ts';
+import { rootPathOf, routeOf } from './bundle.ts';
 import { endHolds, extendHolds, stopPods } from './control.ts';
 import type { PodExit } from './exit-record.ts';
 import { exitInMark, lastMark, takeTurns } from './last-mark.ts';
-import type { Launcher } from './launcher.ts';
+import { hasNeverRun } from './never-ran.ts';
 import { GAVE_UP, ID_LABEL, idOf, isOver, isRunning, type Pod } from './objects.ts';
+import type { Parts } from './parts.ts';
 import type { PodAccess } from './pod-access.ts';
 import { partName, rankOf } from './ranks/parts.ts';
 import { podsThatMatter, verdictOfRanks, verdictOfWaitingRanks } from './ranks/verdict.ts';
-import type { Store } from './store.ts';
 import { observeSweep } from './sweeps/observe.ts';
 import { type Evidence, type Verdict, verdict } from './verdict.ts';
+import { NoPorter } from './workspace/porter.ts';
+
+const CONCLUSIONS_AT_ONCE = 8;
 
 interface Case extends Evidence {
   known: JobRecord;
@@ -25,17 +30,12 @@ interface Case extends Evidence {
 }
 
 /** Three lists tell of all these jobs, however many there are. */
-export async function observeJobs(
-  cluster: KubernetesCluster,
-  access: PodAccess,
-  launcher: Launcher,
-  store: Store,
-  records: JobRecord[],
-  signal?: AbortSignal,
-): Promise<Observation[]> {
+export async function observeJobs(parts: Parts, records: JobRecord[], signal?: AbortSignal): Promise<Observation[]> {
+  const { access, launcher } = parts;
   // Jobs first: once one has ended, its pods are listed as they ended.
   const jobs = await launcher.list(records, signal);
   const [pods, workloads] = await Promise.all([access.podsOfAll(records, signal), launcher.admissionOf(jobs, signal)]);
+  await parts.keepClaims(pods, signal);
   const jobById = new Map(jobs.map((job) => [idOf(job), job]));
   const workloadByUid = new Map(
     workloads?.map((workload) => [workload.metadata.labels?.['kueue.x-k8s.io/job-uid'], workload]),
@@ -62,21 +62,24 @@ export async function observeJobs(
     };
   });
   const unclear = all.flatMap(
-    (evidence) => (isSweep(evidence.known) ? undefined : closeLook(access, store, evidence, signal)) ?? [],
+    (evidence) => (isSweep(evidence.known) ? undefined : closeLook(parts, evidence, signal)) ?? [],
   );
   const looks = takeTurns(unclear);
   await Promise.all(looks.now.map(({ look }) => look()));
   const skipped = new Set(looks.later.map(({ evidence }) => evidence));
 
-  const observations: Observation[] = [];
-  for (const [index, record] of records.entries()) {
-    const evidence = all[index] as Case;
-    observations.push(await conclude(cluster, access, launcher, store, record, evidence, skipped.has(evidence)));
-  }
-  return observations;
+  // At once, as each may have to wait for a pod that reaches its files.
+  return inTurns(all, CONCLUSIONS_AT_ONCE, (evidence) =>
+    conclude(parts, evidence, skipped.has(evidence)).catch((error): Observation => {
+      if (!isKind(error, 'cluster')) throw error;
+      // Files are read only for the sake of a job that is over, and it alone is stale if they cannot be.
+      const isOver = error instanceof NoPorter && !evidence.allPods.some(isRunning);
+      return { status: evidence.known.status, staleBecause: error.message, isOver };
+    }),
+  );
 }
 
-function closeLook(access: PodAccess, store: Store, evidence: Case, signal: AbortSignal | undefined) {
+function closeLook({ cluster, access, store }: Parts, evidence: Case, signal: AbortSignal | undefined) {
   const { job, pods, workload, known } = evidence;
   const pod = pods.at(-1);
   if (!job || isFinal(known.status.state)) return undefined;
@@ -85,14 +88,14 @@ function closeLook(access: PodAccess, store: Store, evidence: Case, signal: Abor
     running.length &&
     running.length + evidence.allPods.filter(isOver).length >= Math.max(rankCount(known.spec), evidence.allPods.length)
   ) {
-    // A pod that holds outputs looks like any other that runs.
+    // A pod that holds outputs, or waits for its folder, looks like any other that runs.
     const lookAt = async (each: Pod): Promise<void> => {
       const mark = await lastMark(access, partName(known, rankOf(each)), each, signal);
       evidence.loggedExits.set(each, exitInMark(mark));
       evidence.lacksFolder ||= mark === 'upload unsent';
     };
     const look = (): Promise<unknown> => Promise.all(running.map(lookAt));
-    return store.keepsFiles ? undefined : { evidence, look };
+    return store.keepsFiles && routeOf(cluster, known) !== 'stream' ? undefined : { evidence, look };
   }
   if (job.spec.suspend && typeof workload === 'object') return undefined;
   const look = async (): Promise<void> => {
@@ -114,22 +117,18 @@ async function judge(access: PodAccess, evidence: Case): Promise<Verdict> {
 }
 
 async function conclude(
-  cluster: KubernetesCluster,
-  access: PodAccess,
-  launcher: Launcher,
-  store: Store,
-  record: JobRecord,
+  { cluster, access, launcher, store, dropClaims }: Parts,
   evidence: Case,
   lacksDetail: boolean,
 ): Promise<Observation> {
-  const { job, allPods: pods, now } = evidence;
+  const { known: record, job, allPods: pods, workload, now } = evidence;
   // Of several ranks, one that has ended holds its outputs until the others have too.
   const logged =
     rankCount(record.spec) === 1 && !isSweep(record) ? evidence.loggedExits.get(pods.at(-1) as Pod) : undefined;
   if (!record.placement && isFinal(record.status.state)) {
     // A request that arrived after it was withdrawn.
     if (job) await launcher.delete(record);
-    await launcher.deleteCompanions(record);
+    await Promise.all([launcher.deleteCompanions(record), dropClaims(record)]);
     return { status: record.status };
   }
   if (!job && !record.placement) return { status: record.status, absent: !launcher.isUnderWay?.(record) };
@@ -138,7 +137,10 @@ async function conclude(
   const staleBecause = pods.at(-1)?.unreadable;
   if (staleBecause) return { status: record.status, staleBecause };
 
-  const placement = { nativeId: nativeNameOf(record), root: store.keepsFiles ? cluster.root : undefined };
+  const placement = {
+    nativeId: nativeNameOf(record),
+    root: store.keepsFiles ? rootPathOf(cluster, record) : undefined,
+  };
   const { trouble, metrics, ...status } = isSweep(record)
     ? await observeSweep(access, store, record, { ...evidence, pods })
     : { ...(await judge(access, evidence)), metrics: undefined };
@@ -151,6 +153,7 @@ async function conclude(
   if (isFinal(status.state) && holding.length) await launcher.deleteCompanions(record);
   if (trouble && (trouble.hopeless || now - Date.parse(status.stuckSince ?? '') >= cluster.startGraceSeconds * 1000)) {
     await launcher.giveUp(record, `${trouble.reason}: ${trouble.detail ?? status.detail}`);
+    if (hasNeverRun(record, job, pods, workload)) await dropClaims(record);
     const ending = { state: 'failed', reason: trouble.reason, endedAt: new Date(now).toISOString() } as const;
     return {
       status: isSweep(record)

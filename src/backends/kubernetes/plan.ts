@@ -4,10 +4,13 @@ import { usageError } from '../../job/errors.ts';
 import { formatBytes, formatDuration } from '../../job/format.ts';
 import type { Submission } from '../../job/record.ts';
 import { taskCount } from '../../job/sweep.ts';
+import { keepsFiles } from '../../job/workspace.ts';
 import type { Plan } from '../backend.ts';
-import { filesOf, INLINE_OUTPUT_BYTES, routeOf, SMALL_SNAPSHOT_BYTES } from './bundle.ts';
+import { filesOf, routeOf, SMALL_SNAPSHOT_BYTES } from './bundle.ts';
 import type { Launcher } from './launcher.ts';
 import { parallelismOf } from './manifest.ts';
+import { DEFAULT_VOLUME_BYTES } from './workspace/claims.ts';
+import { accessModeOf, claimName, hasSeveralPods, hasVolumePerPod, isTiedToOneNode } from './workspace/layout.ts';
 import { refuseFleetingWorkdir } from './workspace/workdir.ts';
 
 /** They travel in Secrets. */
@@ -16,27 +19,46 @@ const IN_SECRETS = 'The Secret holds the runner, a small snapshot (which may add
 const IN_VARIABLES = 'SORTIE_PART_0 holds the runner, a small snapshot (which may add more parts)';
 
 /** The text is the request, and in comments what travels beside it. */
-export function planJob(cluster: KubernetesCluster, launcher: Launcher, job: Submission): Plan {
+export function planJob(cluster: KubernetesCluster, launcher: Launcher, job: Submission, isDetached = false): Plan {
   const { command } = job.spec;
   refuseFleetingWorkdir(cluster, job.spec);
+  if (isDetached && cluster.lacksStorage) throw cannotDetach(cluster);
   const manifest = launcher.describe(job);
   const files = filesOf(job);
   if (job.spec.sweep) refuseLargeSweep(cluster, job, files.points ?? '');
   const start = String(files['command.sh']).trimEnd().replace(/^/gm, '#   ');
-  const text = `${manifest}\n# ${cluster.runai?.route === 'cli' ? IN_VARIABLES : IN_SECRETS}, and command.sh:\n${start}\n`;
+  const text = `${manifest}\n${describeClaim(cluster, job)}# ${cluster.runai?.route === 'cli' ? IN_VARIABLES : IN_SECRETS}, and command.sh:\n${start}\n`;
   const ignored = command.kind === 'script' ? command.directives : [];
   const parallelism = parallelismOf(job.spec);
+  const writesNothing = job.spec.sync === 'none' && !job.spec.outputs.length;
   const notes = [
     ...(ignored.length ? [`These directives mean nothing on ${cluster.name}: ${ignored.join(' ')}`] : []),
-    ...(cluster.workspace || (job.spec.sync === 'none' && !job.spec.outputs.length) ? [] : [whatLasts(cluster)]),
-    ...(mostAttempts(job.spec) && !cluster.workspace && job.spec.sync !== 'none'
+    ...(keepsFiles(cluster) || (!cluster.lacksStorage && writesNothing) ? [] : [whatLasts(cluster)]),
+    ...(mostAttempts(job.spec) && !keepsFiles(cluster) && job.spec.sync !== 'none'
       ? [`${cluster.name} has no workspace: each attempt starts in a fresh folder, without the last one's checkpoints.`]
       : []),
     ...(parallelism < taskCount(job.spec) && !job.spec.sweep?.maxParallel
       ? [`At most ${parallelism} tasks run at once. --max-parallel changes that.`]
       : []),
+    ...(cluster.autoWorkspace?.isShareable === false && isTiedToOneNode(cluster, job.spec) && parallelism > 1
+      ? [
+          `The tasks share a volume that only one node can mount, so they all run there. To spread them, set workspace to a ReadWriteMany claim.`,
+        ]
+      : []),
   ];
   return { text, notes };
+}
+
+function describeClaim(cluster: KubernetesCluster, { id, spec }: Submission): string {
+  const { autoWorkspace } = cluster;
+  if (!autoWorkspace) return '';
+  const isOpen = autoWorkspace.isShareable === undefined && hasSeveralPods(spec);
+  const later = isOpen
+    ? '# If the class turns out to have ReadWriteMany volumes, all pods share one such claim.\n'
+    : '';
+  if (hasVolumePerPod(cluster, spec)) return later;
+  const size = formatBytes(autoWorkspace.bytes ?? DEFAULT_VOLUME_BYTES);
+  return `# The claim ${claimName(id)} is made first: ${size}, ${accessModeOf(cluster, spec)}.\n${later}`;
 }
 
 function refuseLargeSweep(cluster: KubernetesCluster, job: Submission, points: string): void {
@@ -45,14 +67,25 @@ function refuseLargeSweep(cluster: KubernetesCluster, job: Submission, points: s
       `The sweep's points take ${formatBytes(points.length)}, and ${cluster.name} takes ${formatBytes(MOST_POINTS_BYTES)}.`,
       'Split it.',
     );
-  if (routeOf(cluster, job) !== 'stream') return;
+  if (keepsFiles(cluster) || routeOf(cluster, job) !== 'stream') return;
   throw usageError(
     `Without a workspace, ${cluster.name} cannot run a sweep of a folder over ${formatBytes(SMALL_SNAPSHOT_BYTES)}.`,
     'Set workspace for it, or keep large files home with .sortieignore.',
   );
 }
 
-function whatLasts({ name, outputsInLog, holdSeconds }: KubernetesCluster): string {
-  const which = outputsInLog ? `outputs over ${formatBytes(INLINE_OUTPUT_BYTES)}` : 'outputs';
-  return `${name} has no workspace: ${which} are lost ${holdSeconds ? `unless fetched within ${formatDuration(holdSeconds)} of the end` : 'when the job ends'}. Set workspace to keep them.`;
+function cannotDetach({ name, lacksStorage }: KubernetesCluster): Error {
+  return usageError(
+    `Nothing on ${name} can keep a detached job's log and files: ${lacksStorage}.`,
+    'Leave out -d, or set workspace to a volume claim. With workspace = "none", a background process fetches them as the job ends, if this machine is on.',
+  );
+}
+
+function whatLasts({ name, lacksStorage, holdSeconds }: KubernetesCluster): string {
+  const why = lacksStorage
+    ? `Nothing on ${name} can keep the job's files: ${lacksStorage}.`
+    : `${name} has no workspace.`;
+  return holdSeconds
+    ? `${why} This machine must be on within ${formatDuration(holdSeconds)} of the job's end, to fetch them from its pod.`
+    : `${why} With a hold of 0s, the job's files go with its pod.`;
 }

@@ -1,10 +1,12 @@
 import type { KubernetesCluster } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
 import type { PodSettings, Volume } from '../../job/pod-settings.ts';
+import type { Submission } from '../../job/record.ts';
 import { SCRATCH_MOUNT } from './objects.ts';
+import { workspaceVolumes } from './workspace/layout.ts';
 
 /** The user `nonroot` of distroless images. Any uid but 0 would do. */
-const UNPRIVILEGED_UID = 65_532;
+export const UNPRIVILEGED_UID = 65_532;
 
 export type Json = { [key: string]: unknown };
 
@@ -32,21 +34,23 @@ export function securityOf(
   };
 }
 
-/** A pod's volumes and its container's mounts: the scratch folder, the workspace, and these others by path. */
-export function storageOf(
-  cluster: KubernetesCluster,
-  others: Record<string, Volume>,
-): { volumes: Json[]; mounts: Json[] } {
-  const volumes: Json[] = [{ name: 'sortie-pod', emptyDir: {} }];
-  const mounts: Json[] = [{ name: 'sortie-pod', mountPath: SCRATCH_MOUNT }];
-  const taken = Object.keys(others).find(
+/** The job's own volumes and those of its workspace, by path. */
+export function volumesOf(cluster: KubernetesCluster, job: Submission): Record<string, Volume> {
+  const own = job.spec.pod?.volumes ?? {};
+  const taken = Object.keys(own).find(
     (path) => /^\/\.sortie(\/|$)/.test(path) || (cluster.workspace && path === cluster.workspacePath),
   );
   if (taken) throw usageError(`sortie mounts a volume of its own at ${taken}.`, 'Give yours another path.');
-  const all = { ...others, ...(cluster.workspace && { [cluster.workspacePath]: { claim: cluster.workspace } }) };
+  return { ...own, ...workspaceVolumes(cluster, job) };
+}
+
+/** A pod's volumes and its container's mounts: the scratch folder, and these by path. */
+export function storageOf(all: Record<string, Volume>): { volumes: Json[]; mounts: Json[] } {
+  const volumes: Json[] = [{ name: 'sortie-pod', emptyDir: {} }];
+  const mounts: Json[] = [{ name: 'sortie-pod', mountPath: SCRATCH_MOUNT }];
   // The kubelet never starts a pod that names one claim in two volumes.
   const nameOfClaim = new Map<string, string>();
-  for (const [mountPath, volume] of Object.entries<Volume>(all)) {
+  for (const [mountPath, volume] of Object.entries(all)) {
     const known = volume.claim && nameOfClaim.get(volume.claim);
     const name = known || `volume-${volumes.length}`;
     if (volume.claim) nameOfClaim.set(volume.claim, name);

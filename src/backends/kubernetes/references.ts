@@ -1,17 +1,21 @@
 import type { KubernetesCluster } from '../../job/cluster.ts';
 import { SortieError } from '../../job/errors.ts';
+import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
+import type { JobSpec } from '../../job/spec.ts';
 import { nearest } from '../../job/suggest.ts';
 import { hasStatus, tolerate } from '../../transport/kube/api.ts';
 import { queueOf } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
 import type { Metadata } from './objects.ts';
+import { getClaim } from './workspace/claims.ts';
+import { claimName } from './workspace/layout.ts';
 
 /** Refuses a job whose queue, claim or Secret key does not exist, where the user may look. It would wait for ever. */
 export async function checkReferences(
   cluster: KubernetesCluster,
   namespace: Namespace,
-  { spec }: Submission,
+  { spec, from }: Submission,
   signal?: AbortSignal,
 ): Promise<void> {
   /** Gives the object, or `undefined` if the user may not read it. */
@@ -63,7 +67,32 @@ export async function checkReferences(
   const claims = new Set([cluster.workspace, ...Object.values(spec.pod?.volumes ?? {}).map(({ claim }) => claim)]);
   await Promise.all([
     queue && checkQueue(queue),
+    from && cluster.autoWorkspace && checkSource(cluster, namespace, spec, from.id, signal),
     ...[...new Set(Object.values(secretEnv))].map(checkSecret),
     ...[...claims].map((claim) => claim && mustExist('volume claim', namespace.path('persistentvolumeclaims'), claim)),
   ]);
+}
+
+/** The folder that `--from` names is on that job's own volume. */
+async function checkSource(
+  { name }: KubernetesCluster,
+  namespace: Namespace,
+  spec: JobSpec,
+  id: string,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  const claim = await getClaim(namespace, claimName(id), signal);
+  const shared = 'Or set workspace to a ReadWriteMany claim for both jobs.';
+  if (!claim || claim.metadata.deletionTimestamp)
+    throw new SortieError(
+      'rejected',
+      `${name} has no volume with the folder of ${id}: it goes once the job's files are home, and ranks may have one each.`,
+      `Run the first job with --keep. ${shared}`,
+    );
+  if (rankCount(spec) > 1 && !claim.spec.accessModes.includes('ReadWriteMany'))
+    throw new SortieError(
+      'rejected',
+      `Only one node at a time can mount the volume of ${id}.`,
+      `Use one node. ${shared}`,
+    );
 }

@@ -21,5 +21,7 @@ export interface Store {
   loggedExit(job: JobRecord, pod: Pod): PodExit | undefined;
   readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void>;
   openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs>;
+  /** Where tasks' folders outlast their pods: the tasks that have one. */
+  tasksWithFolders?(sweep: JobRecord): Promise<Set<number>>;
   remove(jobs: JobRecord[]): Promise<void>;
 }

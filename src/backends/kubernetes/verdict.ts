@@ -39,6 +39,7 @@ export interface Evidence {
 export type Verdict = Status & Pick<Wait, 'trouble'>;
 
 const KILLED = 137;
+const VOLUME_IS_FULL = 'The volume of its workspace is full. Set a larger workspace_size.';
 const MORE_MEMORY = 'Ask for more with --memory.';
 
 /** What the pods alone settle: that the job runs, or how it ended. It is known before the Job controller knows it. */
@@ -143,7 +144,10 @@ function endOf(pod: Pod | undefined, exit: PodExit | undefined, now = Date.now()
 /** How the job ended by its pod's own record. A pod that was told to go does not know why. */
 export function endingOfExit(exit: PodExit): Ending | undefined {
   const ending = endingOfCause(exit);
-  return ending && tellingOfLoss(ending, exit.problem === CUT);
+  if (!ending || exit.cause === 'setup') return ending;
+  const words = exit.problem?.split(' ') ?? [];
+  const detail = [ending.detail, words.includes('full') && VOLUME_IS_FULL].filter(Boolean).join(' ') || undefined;
+  return tellingOfLoss({ ...ending, detail }, words.includes(CUT));
 }
 
 function endingOfCause({ cause, code, problem }: PodExit): Ending | undefined {

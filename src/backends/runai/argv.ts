@@ -7,6 +7,7 @@ import type { Submission } from '../../job/record.ts';
 import { V2_GROUPS } from '../../transport/runai/detect.ts';
 import { imageOf, plainVariables } from '../kubernetes/manifest.ts';
 import { ID_LABEL, MANAGED_BY } from '../kubernetes/objects.ts';
+import { volumesOf } from '../kubernetes/pod-spec.ts';
 import { type WorkloadWish, wishOf } from './workload.ts';
 
 /** How the pod starts: its command, and the variables that hold its files. */
@@ -51,10 +52,7 @@ export function submitArgv(cluster: RunaiCluster, dialect: RunaiDialect, job: Su
   if (spec.retries && wish.kind !== 'training')
     refuse(`retries of ${wish.kind === 'interactive' ? 'an interactive job' : 'a job on several nodes'}`);
 
-  const volumes = Object.entries<Volume>({
-    ...pod.volumes,
-    ...(cluster.workspace && { [cluster.workspacePath]: { claim: cluster.workspace } }),
-  });
+  const volumes = Object.entries(volumesOf(cluster, job));
   for (const [path, { claim, bytes, subPath }] of volumes) {
     // No way to escape these is documented.
     if (subPath || !(claim || bytes) || /[,:=]/.test(path)) refuse(`the volume at ${path}`);

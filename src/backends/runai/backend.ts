@@ -17,6 +17,7 @@ import { imageOf } from '../kubernetes/manifest.ts';
 import type { Namespace } from '../kubernetes/namespace.ts';
 import type { PodAccess } from '../kubernetes/pod-access.ts';
 import { openNamespace, pinDefaults, readSecurity } from '../kubernetes/site.ts';
+import { lacking, surveyStorage } from '../kubernetes/workspace/survey.ts';
 import type { LoadDriver } from '../load/driver.ts';
 import type { Wanted } from '../load/sampling.ts';
 import { ApiLauncher } from './api-launcher.ts';
@@ -112,6 +113,10 @@ export class RunaiBackend extends KubernetesBackend {
     const pinned = usesApi === false ? undefined : await this.findApi(usesApi === true, signal);
     this.cluster = { ...this.cluster, ...pinned } as RunaiCluster;
     this.settle({ usesApi: pinned !== undefined });
+    const storage = pinned
+      ? await surveyStorage(this.cluster, this.namespace, this.surroundings.home, signal)
+      : this.cluster.autoWorkspace && lacking('it is reached through runai alone, and a volume takes a kubeconfig');
+    this.cluster = { ...this.cluster, ...storage };
     return this.cluster;
   }
 
@@ -129,10 +134,9 @@ export class RunaiBackend extends KubernetesBackend {
   protected override get launcher(): Launcher {
     const { route, usesApi } = this.cluster.runai;
     const open = (): Namespace => this.namespace;
-    const { home } = this.surroundings;
     return route === 'cli'
-      ? new CliLauncher(this.cluster, this.project, usesApi === false ? undefined : open, home)
-      : new ApiLauncher(this.cluster, open, home);
+      ? new CliLauncher(this.cluster, this.project, usesApi === false ? undefined : open, this.surroundings)
+      : new ApiLauncher(this.cluster, open, this.surroundings);
   }
 
   private get project(): Project {

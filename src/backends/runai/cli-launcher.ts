@@ -13,7 +13,7 @@ import { readTextIfAny, removeIfAny, writeAtomically } from '../../system/files.
 import { isProcessAlive } from '../../system/processes.ts';
 import { isTrouble, isTroubleOf, RunaiError } from '../../transport/runai/command.ts';
 import { UnclearRefusal, Unconfirmed } from '../backend.ts';
-import { causesToHide, secretContents, secretName } from '../kubernetes/bundle.ts';
+import { causesToHide, type Sender, secretContents, secretName } from '../kubernetes/bundle.ts';
 import type { Launcher } from '../kubernetes/launcher.ts';
 import type { Namespace } from '../kubernetes/namespace.ts';
 import { idOf, type KubeJob, type Pod } from '../kubernetes/objects.ts';
@@ -36,13 +36,13 @@ export class CliLauncher implements Launcher {
   private readonly cluster: RunaiCluster;
   private readonly project: Project;
   private readonly open: (() => Namespace) | undefined;
-  private readonly home: string;
+  private readonly sender: Sender;
 
-  constructor(cluster: RunaiCluster, project: Project, open: (() => Namespace) | undefined, home: string) {
+  constructor(cluster: RunaiCluster, project: Project, open: (() => Namespace) | undefined, sender: Sender) {
     this.cluster = cluster;
     this.project = project;
     this.open = open;
-    this.home = home;
+    this.sender = sender;
   }
 
   describe(job: Submission): string {
@@ -70,7 +70,7 @@ export class CliLauncher implements Launcher {
 
   async create(job: Submission, secrets: Secrets, { signal }: Watcher): Promise<void> {
     const dialect = await this.project.dialect(signal);
-    const parts = packVariables(secretContents(this.cluster, this.home, job, secrets));
+    const parts = packVariables(secretContents(this.cluster, this.sender, job, secrets));
     const inSecret = this.usesSecret(job, dialect);
     const boot = bootFrom(parts, inSecret ? secretName(job.id, 0) : undefined);
     const argv = submitArgv(this.cluster, dialect, job, {
@@ -200,7 +200,7 @@ export class CliLauncher implements Launcher {
   }
 
   private senderFile({ id }: Submission): string {
-    return join(this.home, 'locks', `runai-submit-${id}`);
+    return join(this.sender.home, 'locks', `runai-submit-${id}`);
   }
 }
 

@@ -22,7 +22,7 @@ test.each([[[10]], [[0, 1]], [[1_024_000, 1]], [[SMALL_SNAPSHOT_BYTES]]])(
   'splits packs of %j bytes to fit',
   (sizes) => {
     const job = withPacks(sizes);
-    const secrets = secretContents(job.cluster, job.project, job, {}).map((data) =>
+    const secrets = secretContents(job.cluster, { home: job.project }, job, {}).map((data) =>
       Object.entries(data).map(([name, text]) => ({ name, bytes: Buffer.from(text, 'base64') })),
     );
     for (const parts of secrets) expect(Buffer.concat(parts.map(({ bytes }) => bytes)).length).toBeLessThan(2 ** 20);
@@ -41,13 +41,15 @@ test.each([
 ])('with %j, a larger snapshot goes by %s', (settings, route) => {
   const job = withPacks([SMALL_SNAPSHOT_BYTES + 1], settings);
   expect(routeOf(job.cluster, job)).toBe(route);
-  expect(secretContents(job.cluster, job.project, job, {})).toHaveLength(1);
+  expect(secretContents(job.cluster, { home: job.project }, job, {})).toHaveLength(1);
 });
 
 test('refuses secrets that no Secret can hold', () => {
   const job = submission();
   const secrets = { KEY: 'x'.repeat(2 ** 20) };
-  expect(refusal(() => secretContents(job.cluster, job.project, job, secrets))).toContain('larger than a Secret');
+  expect(refusal(() => secretContents(job.cluster, { home: job.project }, job, secrets))).toContain(
+    'larger than a Secret',
+  );
 });
 
 const LISTING = ['81a4|3|1|s|./a', 'a1ff|1|1|s|./link', '81a4|0|1|s|./new//nline', '81a4|3|1|s|./a'].join('\n');

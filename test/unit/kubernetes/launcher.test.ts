@@ -13,6 +13,6 @@ test.for([
     getJob: async (name) => ({ metadata: { name, labels: { 'sortie/id': holder } } }),
     api: { call: async (path) => patched.push(path) },
   };
-  await new JobLauncher(job.cluster, () => namespace, job.project).giveUp(job, 'image: not found');
+  await new JobLauncher(job.cluster, () => namespace, { home: job.project }).giveUp(job, 'image: not found');
   expect(patched).toEqual(expected);
 });

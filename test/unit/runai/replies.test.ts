@@ -26,12 +26,12 @@ function replying(reply, request = {}) {
     if (answer instanceof Error) throw command.failure(answer.message);
     return { stdout: JSON.stringify(answer), stderr: '' };
   });
-  const launcher = new CliLauncher(job.cluster, project, undefined, home);
+  const launcher = new CliLauncher(job.cluster, project, undefined, { home });
   const pods = new CliPods(project, 1);
   const observeFrom = (status, ...ids) => {
     const records = ids.map((id) => ({ ...job, id, placement: {}, status }));
     const store = { keepsFiles: true, settle: async (_, settled) => settled };
-    return observeJobs(job.cluster, pods, launcher, store, records);
+    return observeJobs({ cluster: job.cluster, access: pods, launcher, store, keepClaims: async () => {} }, records);
   };
   const observe = (...ids) => observeFrom({ state: 'running', attempt: 1 }, ...ids);
   return { job, project, launcher, pods, observe, observeFrom };

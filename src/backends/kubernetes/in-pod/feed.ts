@@ -4,9 +4,10 @@ import type { JobRecord } from '../../../job/record.ts';
 import { literalTemplate } from '../../../job/shell-words.ts';
 import type { Root } from '../../folder/root.ts';
 import { uploadPacks } from '../../folder/upload.ts';
-import { rootPathOf } from '../bundle.ts';
+import { accessToRoot, rootPathOf } from '../bundle.ts';
 import type { Pod } from '../objects.ts';
 import type { PodAccess } from '../pod-access.ts';
+import { partOf, rankOf } from '../ranks/parts.ts';
 
 /** Streams a large snapshot to the pod that waits for it. A pod that has it already is sent nothing. */
 export async function feedPod(
@@ -19,8 +20,9 @@ export async function feedPod(
 ): Promise<void> {
   const root: Root = {
     cluster: cluster.name,
-    template: literalTemplate(rootPathOf(cluster)),
+    template: literalTemplate(rootPathOf(cluster, partOf(job, rankOf(pod)))),
     identity: `pod-${job.id}`,
+    access: accessToRoot(cluster),
     isFleeting: true,
     home,
     lagSeconds: 0,

@@ -3,8 +3,9 @@ import { textFromBytes } from '../../../job/bytes.ts';
 import type { JobSpec } from '../../../job/spec.ts';
 import type { OutputFile, Outputs } from '../../backend.ts';
 import { parseListing, selectOutputs } from '../../outputs/listing.ts';
+import type { Readers } from '../../outputs/tree.ts';
 
-/** The outputs in what `pod-outputs.sh` wrote, or `undefined` if the contents do not fit the list. */
+/** The outputs in the log of a pod of version 1, or `undefined` if the contents do not fit the list. */
 export function inlineOutputs(bundle: Buffer, spec: JobSpec): Outputs | undefined {
   const listEnd = bundle.indexOf('\n\n');
   const listed: OutputFile[] = [];
@@ -19,8 +20,7 @@ export function inlineOutputs(bundle: Buffer, spec: JobSpec): Outputs | undefine
     at += file.bytes;
   }
   if (listEnd < 0 || at !== bundle.length) return undefined;
-  return {
-    files: selectOutputs(listed, spec),
+  const readers: Readers = {
     readSmall: async () => contents,
     async *readLarge({ path }, offset) {
       const content = contents.get(path) ?? Buffer.alloc(0);
@@ -28,4 +28,7 @@ export function inlineOutputs(bundle: Buffer, spec: JobSpec): Outputs | undefine
       yield { digest: createHash('sha256').update(content).digest('hex') };
     },
   };
+  const files = selectOutputs(listed, spec);
+  // Whatever else it wrote went with its pod.
+  return { files, ...readers, written: async () => ({ files, gaps: [], ...readers }) };
 }

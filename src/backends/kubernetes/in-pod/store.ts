@@ -111,7 +111,7 @@ export class InPodStore implements Store {
     if (pod && isRunning(pod)) {
       const { openShellOutputs } = await import('../../outputs/over-shell.ts');
       const locate = `${KEEP_WANTING}dir=${quote(`${rootPathOf(this.cluster)}/jobs/${job.id}`)}\n`;
-      return (await openShellOutputs(this.access.shellIn(pod), locate, job.spec, signal)) ?? noOutputs();
+      return (await openShellOutputs(this.access.shellIn(pod), locate, job, signal)) ?? noOutputs();
     }
     const { outputs } = logged ?? (pod && exitOf(pod)) ?? {};
     const mayHaveRun = startedAt || state === 'succeeded' || state === 'lost' || reason === 'preempted';
@@ -129,7 +129,7 @@ export class InPodStore implements Store {
     if (outputs === 'inline')
       return "Its outputs are lost: they were in the pod's log, which the node no longer has whole.";
     return outputs
-      ? 'Its outputs are lost: they did not fit in the log, and the pod could not hold them.'
+      ? 'Its outputs are lost: the pod could not hold them.'
       : 'Its pod has gone, with any outputs and what was not yet read of its log.';
   }
 

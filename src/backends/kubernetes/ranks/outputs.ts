@@ -1,23 +1,33 @@
 import type { Outputs } from '../../backend.ts';
-import { joinedTree, type Origin } from '../../outputs/tree.ts';
+import { joinOutputs } from '../../outputs/tree.ts';
 
-/** The ranks' outputs as one tree, as a shared disk would have it. A name that a lower rank has goes under `rank-N/`. */
-export function mergeOutputs(parts: Outputs[]): Outputs {
-  const origins = new Map<string, Origin>();
-  const folders = new Set<string>();
+/**
+ * Several folders' outputs as one tree, as a shared disk would have it. A name that an earlier one has goes under the
+ * folder's own `name`, such as `rank-1/`.
+ */
+export function mergeOutputs(parts: { name: string; outputs: Outputs }[]): Outputs {
+  const [files, folders] = [new Set<string>(), new Set<string>()];
   const isTaken = (path: string): boolean =>
-    origins.has(path) || folders.has(path) || parentsOf(path).some((parent) => origins.has(parent));
-  for (const [rank, part] of parts.entries()) {
-    for (const file of part.files) {
-      let { path } = file;
-      for (let tries = 0; isTaken(path); tries++) path = `rank-${rank}${tries ? `.${tries}` : ''}/${file.path}`;
-      origins.set(path, { part, file });
-      for (const parent of parentsOf(path)) folders.add(parent);
-    }
-  }
-  return joinedTree(
-    origins,
-    parts.flatMap(({ lost }, rank) => (lost ? [`Rank ${rank}: ${lost}`] : [])),
+    files.has(path) || folders.has(path) || parentsOf(path).some((parent) => files.has(parent));
+  return joinOutputs(
+    parts.map(({ name, outputs }) => {
+      const places = new Map<string, string>();
+      const place = (own: string): string => {
+        let path = places.get(own);
+        if (path !== undefined) return path;
+        path = own;
+        for (let tries = 0; isTaken(path); tries++) path = `${name}${tries ? `.${tries}` : ''}/${own}`;
+        files.add(path);
+        for (const parent of parentsOf(path)) folders.add(parent);
+        places.set(own, path);
+        return path;
+      };
+      return {
+        outputs,
+        label: name.replace(/^(\w)(\w*)-/, (_, first, rest) => `${first.toUpperCase()}${rest} `),
+        place,
+      };
+    }),
   );
 }
 

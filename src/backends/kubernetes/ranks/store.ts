@@ -23,11 +23,20 @@ export class RankedStore implements Store {
   readonly keepsFiles: boolean;
   private readonly base: Store;
   private readonly home: string;
+  private readonly ofRanks: Store;
+  private readonly shareFolder: boolean;
 
-  constructor(base: Store, home: string) {
+  /** `shareFolder` says that all ranks work in rank 0's folder. `ofRanks` serves them, if `base` does not. */
+  constructor(base: Store, home: string, { shareFolder = false, ofRanks = base } = {}) {
     this.base = base;
     this.home = home;
+    this.ofRanks = ofRanks;
+    this.shareFolder = shareFolder;
     this.keepsFiles = base.keepsFiles;
+  }
+
+  async tasksWithFolders(sweep: JobRecord): Promise<Set<number>> {
+    return (await this.base.tasksWithFolders?.(sweep)) ?? new Set();
   }
 
   async settle(job: JobRecord, status: Status, pods: Pod[]): Promise<Status> {
@@ -38,7 +47,7 @@ export class RankedStore implements Store {
     const asked: Status = hearsay ? { ...status, state: 'lost', reason: undefined, endedAt: undefined } : status;
     const settleRank = async (rank: number): Promise<Status> => {
       const own = podsOfRank(pods, rank);
-      const end = await this.base.settle(partOf(job, rank), asked, own);
+      const end = await this.ofRanks.settle(partOf(job, rank), asked, own);
       const exit = own.slice(-1).map(exitOf)[0];
       return exit ? { ...end, detail: undefined, ...endingOfExit(exit), endedAt: exit.endedAt } : end;
     };
@@ -83,11 +92,12 @@ export class RankedStore implements Store {
 
   async openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs> {
     if (isSingle(job)) return this.base.openOutputs(job, signal);
-    // On a workspace, all ranks work in rank 0's folder.
-    if (this.keepsFiles) return this.base.openOutputs(partOf(job, 0), signal);
-    return mergeOutputs(
-      await Promise.all(ranksOf(job).map((rank) => this.base.openOutputs(partOf(job, rank), signal))),
-    );
+    if (this.shareFolder) return this.base.openOutputs(partOf(job, 0), signal);
+    const open = async (rank: number) => ({
+      name: `rank-${rank}`,
+      outputs: await this.ofRanks.openOutputs(partOf(job, rank), signal),
+    });
+    return mergeOutputs(await Promise.all(ranksOf(job).map(open)));
   }
 
   async remove(jobs: JobRecord[]): Promise<void> {
@@ -102,7 +112,7 @@ export class RankedStore implements Store {
 
   private async mergeLive(job: JobRecord, log: MergedLog, tracker: Tracking, signal: AbortSignal): Promise<void> {
     const followRank = async (rank: number): Promise<void> => {
-      for await (const chunk of this.base.followLog(
+      for await (const chunk of this.ofRanks.followLog(
         partOf(job, rank),
         log.offsetOf(rank),
         trackingOf(tracker, rank),
@@ -126,7 +136,7 @@ export class RankedStore implements Store {
     for (const rank of ranksOf(job)) {
       const part = partOf(job, rank);
       try {
-        for await (const chunk of this.base.readLog(part, log.offsetOf(rank), signal)) log.add(rank, chunk);
+        for await (const chunk of this.ofRanks.readLog(part, log.offsetOf(rank), signal)) log.add(rank, chunk);
       } catch (error) {
         // A rank that never started has no folder.
         if (!(error instanceof FolderMissing) || rank === 0) throw error;

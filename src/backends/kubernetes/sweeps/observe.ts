@@ -55,12 +55,16 @@ export async function observeSweep(
       : seen;
   };
   const verdicts = tasksWhere(sweep, ({ state }) => !isFinal(state)).map((index) => [index, judge(index)] as const);
+  // A task's pod may have run and gone while nobody looked.
+  const isUnseen = ([index, { state, startedAt }]: (typeof verdicts)[number]): boolean =>
+    isFinal(state) && !startedAt && !podsOfTask.get(index)?.some(startOf);
+  const withFolders = verdicts.some(isUnseen) ? await store.tasksWithFolders?.(sweep) : undefined;
   const news = await inTurns(verdicts, AT_ONCE, async ([index, { trouble: _, ...seen }]): Promise<[number, Status]> => {
     const own = podsOfTask.get(index) ?? [];
     const ran = own.findLast(startOf);
     seen.startedAt ??= startOf(ran);
     if (isFinal(seen.state)) seen.instance ??= ran?.metadata.uid;
-    const mayHaveRun = own.length > 0 || seen.state === 'succeeded' || seen.startedAt;
+    const mayHaveRun = own.length > 0 || seen.state === 'succeeded' || seen.startedAt || withFolders?.has(index);
     const status = isFinal(seen.state) && mayHaveRun ? await store.settle(recordOf(index), seen, own) : seen;
     // Only the copy of a pod's log goes by it, and it would keep tasks from sharing a line of the record.
     return [index, store.keepsFiles ? { ...status, instance: undefined } : status];

@@ -3,7 +3,7 @@ import type { JobRecord } from '../../../job/record.ts';
 import { taskRecords } from '../../../job/tasks.ts';
 import { inTurns } from '../../../system/turns.ts';
 import type { Outputs } from '../../backend.ts';
-import { joinedTree, LOG_NAME, type Origin, type Readers, taskLogPath, taskOutputPath } from '../../outputs/tree.ts';
+import { joinOutputs, LOG_NAME, type Part, type Readers, taskLogPath, taskOutputPath } from '../../outputs/tree.ts';
 import type { Store } from '../store.ts';
 
 const AT_ONCE = 8;
@@ -16,20 +16,21 @@ export async function openEachTask(
   signal?: AbortSignal,
 ): Promise<Outputs> {
   const recordOf = taskRecords(sweep);
-  const origins = new Map<string, Origin>();
-  const lost: string[] = [];
-  await inTurns(tasks, AT_ONCE, async (index) => {
-    const task = recordOf(index);
-    const part = await store.openOutputs(task, signal);
-    if (part.lost) lost.push(`Task ${index}: ${part.lost}`);
-    for (const file of part.files) origins.set(taskOutputPath(index, file.path), { part, file });
+  const parts = await inTurns(tasks, AT_ONCE, async (task): Promise<Part[]> => {
+    const record = recordOf(task);
+    const outputs = await store.openOutputs(record, signal);
     let bytes = 0;
-    for await (const chunk of store.readLog(task, 0, signal)) bytes += chunk.length;
+    for await (const chunk of store.readLog(record, 0, signal)) bytes += chunk.length;
     const modifiedSeconds = Math.floor(Date.now() / 1000);
     const file = { path: LOG_NAME, isLink: false, bytes, mode: 0o644, modifiedSeconds, stamp: String(bytes) };
-    origins.set(taskLogPath(index), { part: logReaders(store, task), file });
+    const log = { files: [file], ...logReaders(store, record) };
+    const label = `Task ${task}`;
+    return [
+      { label, task, outputs, place: (path) => taskOutputPath(task, path) },
+      { label, task, outputs: { ...log, written: async () => ({ ...log, gaps: [] }) }, place: () => taskLogPath(task) },
+    ];
   });
-  return joinedTree(origins, lost);
+  return joinOutputs(parts.flat());
 }
 
 /** The log is on this machine already, in the copy of the pod's. */

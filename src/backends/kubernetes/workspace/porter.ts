@@ -1,12 +1,15 @@
 import type { KubernetesCluster } from '../../../job/cluster.ts';
+import { NEVER } from '../../../job/diagnosis.ts';
 import { isKind, SortieError } from '../../../job/errors.ts';
 import { shortHash } from '../../../job/id.ts';
 import type { PodSettings } from '../../../job/pod-settings.ts';
+import type { Submission } from '../../../job/record.ts';
 import { backoff, sleep } from '../../../system/time.ts';
 import type { Attachment } from '../../../transport/attach.ts';
 import type { Part } from '../../../transport/frames.ts';
 import { hasStatus, tolerate } from '../../../transport/kube/api.ts';
 import type { Call, Shell } from '../../../transport/shell.ts';
+import type { Surroundings } from '../../backend.ts';
 import { QUEUE_LABEL } from '../manifest.ts';
 import type { Namespace } from '../namespace.ts';
 import {
@@ -24,6 +27,8 @@ import {
 } from '../objects.ts';
 import { accessOf, type Json, securityOf, storageOf, withoutBlanks } from '../pod-spec.ts';
 import { type Wait, whyNoPod, whyNotStarted, whySuspended } from '../waiting.ts';
+import { isTiedToOneNode, VOLUME_LABEL } from './layout.ts';
+import { besidePodsWith } from './pod-parts.ts';
 
 const IDLE_SECONDS = 30;
 const START_PATIENCE_MS = 600_000;
@@ -35,6 +40,21 @@ const IDLE_LOOP = `trap exit TERM; idle=0; while [ $idle -lt ${IDLE_SECONDS} ]; 
 sleep 1; idle=$$((idle + 1)); set -- /proc/[0-9]*
 if [ $# -gt 1 ] || [ -e ${SCRATCH_MOUNT}/used ]; then idle=0; rm -f ${SCRATCH_MOUNT}/used; fi; done`;
 
+export interface Errand {
+  image: string;
+  /** Its volumes include the workspace. */
+  settings: PodSettings;
+  /** For a volume that sortie made: its job, and a check that throws if it is gone. */
+  ownVolume?: { job: Submission; require(signal?: AbortSignal): Promise<void> };
+}
+
+/** No pod can be started just now, so nothing is known of the files. */
+export class NoPorter extends SortieError {
+  constructor(message: string) {
+    super('cluster', message, 'Check workspace and workspace_image, and try again.');
+  }
+}
+
 /**
  * A shell on the workspace when no pod of the job's own runs: a small pod without GPUs,
  * which commands share and which removes itself once it has been idle for a while.
@@ -45,21 +65,16 @@ export class Porter implements Shell {
   private readonly name: string;
   private readonly manifest: Json;
   private readonly onNote: (note: string) => void;
+  private readonly requireVolume: ((signal?: AbortSignal) => Promise<void>) | undefined;
   private pod: Pod | undefined;
 
-  constructor(
-    cluster: KubernetesCluster,
-    namespace: Namespace,
-    home: string,
-    image: string,
-    settings: PodSettings,
-    onNote: (note: string) => void,
-  ) {
-    const spec = porterSpec(cluster, image, settings);
+  constructor(cluster: KubernetesCluster, namespace: Namespace, { home, onNote }: Surroundings, errand: Errand) {
+    const spec = porterSpec(cluster, errand);
     this.namespace = namespace;
     this.onNote = onNote;
+    this.requireVolume = errand.ownVolume?.require;
     this.name = `sortie-files-${shortHash(spec, cluster.root, home).slice(0, 10)}`;
-    const labels = { ...MANAGED_BY, [ID_LABEL]: this.name };
+    const labels = { ...MANAGED_BY, [ID_LABEL]: this.name, [VOLUME_LABEL]: errand.ownVolume?.job.id };
     const queue = cluster.queues.none;
     this.manifest = withoutBlanks({
       apiVersion: 'batch/v1',
@@ -113,21 +128,31 @@ export class Porter implements Shell {
     for (let looks = 0; ; await sleep(looks++ < 30 ? 100 : backoff(looks, 500, 2000), signal)) {
       const pod = (await namespace.podsOf(name, signal)).at(-1);
       if (pod && isRunning(pod) && !pod.metadata.deletionTimestamp) return pod;
-      const job = await namespace.getJob(name, signal);
-      if (!job)
-        await namespace.api
-          .call(namespace.path('jobs'), { method: 'POST', body: this.manifest, signal })
-          .catch(tolerate(409));
+      const [job] = await Promise.all([namespace.getJob(name, signal), this.requireVolume?.(signal)]);
+      if (!job) await this.create(signal);
       const waited = Date.now() - began;
       const { terminated } = stateOf(pod);
       if (terminated?.reason === 'StartError') throw await this.giveUp(`its image needs sh. ${terminated.message}`);
       if (!job || waited < 3000) continue;
       const { detail, trouble } = await this.whyWaiting(job, pod, signal);
-      if (trouble?.hopeless || waited > (trouble ? TROUBLE_PATIENCE_MS : START_PATIENCE_MS))
+      const isRefused = trouble || /exceeded quota/.test(detail ?? '');
+      if (
+        trouble?.hopeless ||
+        detail?.startsWith(NEVER) ||
+        waited > (isRefused ? TROUBLE_PATIENCE_MS : START_PATIENCE_MS)
+      )
         throw await this.giveUp(detail ?? 'it did not start.');
       if (detail && detail !== told) this.onNote(`Starting a pod to reach the workspace. ${detail}`);
       told = detail ?? told;
     }
+  }
+
+  private async create(signal: AbortSignal | undefined): Promise<void> {
+    const { namespace } = this;
+    await namespace.api.call(namespace.path('jobs'), { method: 'POST', body: this.manifest, signal }).catch((error) => {
+      if (hasStatus(error, 403)) throw this.failure(error.message);
+      tolerate(409)(error);
+    });
   }
 
   private async whyWaiting(job: KubeJob, pod: Pod | undefined, signal: AbortSignal | undefined): Promise<Wait> {
@@ -141,17 +166,18 @@ export class Porter implements Shell {
 
   private async giveUp(why: string): Promise<SortieError> {
     await this.namespace.deleteJob(this.name);
-    return new SortieError(
-      'cluster',
-      `${this.namespace.api.cluster}: no pod could be started to reach the workspace. ${why}`,
-      'Check workspace and workspace_image.',
-    );
+    return this.failure(why);
+  }
+
+  private failure(why: string): NoPorter {
+    return new NoPorter(`${this.namespace.cluster}: no pod could be started to reach the workspace. ${why}`);
   }
 }
 
-function porterSpec(cluster: KubernetesCluster, image: string, settings: PodSettings): Json {
+function porterSpec(cluster: KubernetesCluster, { image, settings, ownVolume }: Errand): Json {
   const security = securityOf(cluster, settings);
-  const { volumes, mounts } = storageOf(cluster, settings.volumes ?? {});
+  const { volumes, mounts } = storageOf(settings.volumes ?? {});
+  const isBesideTasks = ownVolume && isTiedToOneNode(cluster, ownVolume.job.spec);
   const container = {
     name: CONTAINER,
     image,
@@ -169,6 +195,8 @@ function porterSpec(cluster: KubernetesCluster, image: string, settings: PodSett
     enableServiceLinks: false,
     automountServiceAccountToken: false,
     ...access,
+    nodeSelector: settings.nodeSelector,
+    affinity: isBesideTasks ? besidePodsWith({ [VOLUME_LABEL]: ownVolume.job.id }) : undefined,
     securityContext: security.pod,
     containers: [container],
     volumes,

@@ -11,11 +11,15 @@ export function workdirVolumes({ workdir, outputs, pod }: JobSpec): Record<strin
   );
 }
 
+/** Whether the job has outputs in a workdir that goes with its pod. */
+export function hasFleetingOutputs(spec: JobSpec): boolean {
+  return Boolean(spec.workdir) && addingGlobs(spec.outputs).length > 0 && !Object.keys(workdirVolumes(spec)).length;
+}
+
 /** With a workspace, outputs are read after the job's pod has ended, so they must be on a volume that outlasts it. */
 export function refuseFleetingWorkdir({ workspace, workspacePath }: KubernetesCluster, spec: JobSpec): void {
-  const { workdir, outputs } = spec;
-  if (!workspace || !workdir || !addingGlobs(outputs).length) return;
-  if (mayLieUnder(workdir, workspacePath) || Object.keys(workdirVolumes(spec)).length) return;
+  const { workdir = '' } = spec;
+  if (!workspace || !hasFleetingOutputs(spec) || mayLieUnder(workdir, workspacePath)) return;
   throw usageError(
     `The workdir ${workdir} is on no volume claim, so its outputs would go with the pod.`,
     `Work under ${workspacePath} or another claim, or leave out --outputs.`,

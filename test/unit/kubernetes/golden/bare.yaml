@@ -15,9 +15,13 @@ spec:
       labels:
         app.kubernetes.io/managed-by: sortie
         sortie/id: job-abc123
+        sortie/volume: job-abc123
     spec:
       restartPolicy: Never
       enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
       containers:
         - name: job
           image: app:1
@@ -30,6 +34,8 @@ spec:
           volumeMounts:
             - name: sortie-pod
               mountPath: /.sortie/pod
+            - name: volume-1
+              mountPath: /.sortie/volume
             - name: sortie-in
               mountPath: /.sortie/in
               readOnly: true
@@ -38,6 +44,9 @@ spec:
       volumes:
         - name: sortie-pod
           emptyDir: {}
+        - name: volume-1
+          persistentVolumeClaim:
+            claimName: job-abc123-files
         - name: sortie-in
           projected:
             sources:

@@ -15,11 +15,14 @@ spec:
       labels:
         app.kubernetes.io/managed-by: sortie
         sortie/id: job-abc123
+        sortie/volume: job-abc123
     spec:
       restartPolicy: Never
       enableServiceLinks: false
       securityContext:
         runAsUser: 65532
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
@@ -40,6 +43,8 @@ spec:
           volumeMounts:
             - name: sortie-pod
               mountPath: /.sortie/pod
+            - name: volume-1
+              mountPath: /.sortie/volume
             - name: sortie-in
               mountPath: /.sortie/in
               readOnly: true
@@ -48,6 +53,9 @@ spec:
       volumes:
         - name: sortie-pod
           emptyDir: {}
+        - name: volume-1
+          persistentVolumeClaim:
+            claimName: job-abc123-files
         - name: sortie-in
           projected:
             sources:

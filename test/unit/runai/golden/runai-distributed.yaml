@@ -26,12 +26,19 @@ spec:
             kai.scheduler/preemptibility: preemptible
             app.kubernetes.io/managed-by: sortie
             sortie/id: job-abc123
+            sortie/volume: job-abc123
         spec:
           restartPolicy: Never
           enableServiceLinks: false
+          securityContext:
+            fsGroup: 65532
+            fsGroupChangePolicy: OnRootMismatch
           volumes:
             - name: sortie-pod
               emptyDir: {}
+            - name: volume-1
+              persistentVolumeClaim:
+                claimName: job-abc123-files
             - name: sortie-in
               projected:
                 sources:
@@ -55,6 +62,8 @@ spec:
               volumeMounts:
                 - name: sortie-pod
                   mountPath: /.sortie/pod
+                - name: volume-1
+                  mountPath: /.sortie/volume
                 - name: sortie-in
                   mountPath: /.sortie/in
                   readOnly: true
@@ -71,12 +80,19 @@ spec:
             kai.scheduler/preemptibility: preemptible
             app.kubernetes.io/managed-by: sortie
             sortie/id: job-abc123
+            sortie/volume: job-abc123
         spec:
           restartPolicy: Never
           enableServiceLinks: false
+          securityContext:
+            fsGroup: 65532
+            fsGroupChangePolicy: OnRootMismatch
           volumes:
             - name: sortie-pod
               emptyDir: {}
+            - name: volume-1
+              persistentVolumeClaim:
+                claimName: job-abc123-files
             - name: sortie-in
               projected:
                 sources:
@@ -100,6 +116,8 @@ spec:
               volumeMounts:
                 - name: sortie-pod
                   mountPath: /.sortie/pod
+                - name: volume-1
+                  mountPath: /.sortie/volume
                 - name: sortie-in
                   mountPath: /.sortie/in
                   readOnly: true

@@ -24,11 +24,15 @@ spec:
         runai/node-pool: h100
         app.kubernetes.io/managed-by: sortie
         sortie/id: job-abc123
+        sortie/volume: job-abc123
       annotations:
         gpu-fraction: "0.5"
     spec:
       restartPolicy: Never
       enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
       containers:
         - name: job
           image: app:1
@@ -38,6 +42,8 @@ spec:
           volumeMounts:
             - name: sortie-pod
               mountPath: /.sortie/pod
+            - name: volume-1
+              mountPath: /.sortie/volume
             - name: sortie-in
               mountPath: /.sortie/in
               readOnly: true
@@ -46,6 +52,9 @@ spec:
       volumes:
         - name: sortie-pod
           emptyDir: {}
+        - name: volume-1
+          persistentVolumeClaim:
+            claimName: job-abc123-files
         - name: sortie-in
           projected:
             sources:

@@ -22,11 +22,15 @@ spec:
         kai.scheduler/preemptibility: non-preemptible
         app.kubernetes.io/managed-by: sortie
         sortie/id: job-abc123
+        sortie/volume: job-abc123
       annotations:
         gpu-memory: "10240"
     spec:
       restartPolicy: Never
       enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
       containers:
         - name: job
           image: app:1
@@ -36,6 +40,8 @@ spec:
           volumeMounts:
             - name: sortie-pod
               mountPath: /.sortie/pod
+            - name: volume-1
+              mountPath: /.sortie/volume
             - name: sortie-in
               mountPath: /.sortie/in
               readOnly: true
@@ -44,6 +50,9 @@ spec:
       volumes:
         - name: sortie-pod
           emptyDir: {}
+        - name: volume-1
+          persistentVolumeClaim:
+            claimName: job-abc123-files
         - name: sortie-in
           projected:
             sources:

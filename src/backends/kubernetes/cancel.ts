@@ -1,0 +1,44 @@
+import type { JobRecord } from '../../job/record.ts';
+import { isFinal } from '../../job/status.ts';
+import { isSweep, sweepIdOf } from '../../job/tasks.ts';
+import { stopPods } from './control.ts';
+import type { Namespace } from './namespace.ts';
+import { hasNeverRun } from './never-ran.ts';
+import { isRunning, startOf } from './objects.ts';
+import type { Parts } from './parts.ts';
+import { verdictOfRanks } from './ranks/verdict.ts';
+import { cancelSweep, cancelTasks } from './sweeps/cancel.ts';
+
+/** Stops jobs, sweeps and tasks. Only the latter two need the API, which `open` gives. */
+export async function cancelJobs(parts: Parts, open: () => Namespace, jobs: JobRecord[]): Promise<void> {
+  for (const id of new Set(jobs.flatMap((job) => (job.task === undefined ? [] : sweepIdOf(job.id)))))
+    await cancelTasks(
+      open(),
+      jobs.filter((job) => job.task !== undefined && sweepIdOf(job.id) === id),
+    );
+  for (const job of jobs.filter(({ task }) => task === undefined)) {
+    const wasWaiting = await isWaitingForItsFirstPod(parts, job);
+    await (isSweep(job) ? cancelSweep(open(), parts.launcher, job) : cancelJob(parts, job));
+    if (wasWaiting && !(await parts.access.podsOf(job.id)).some(startOf)) await parts.dropClaims(job);
+  }
+}
+
+async function cancelJob({ access, launcher, store }: Parts, job: JobRecord): Promise<void> {
+  const pods = await access.podsOf(job.id);
+  // With no wait for late pods: a job that has failed is left to say so.
+  const { status } = verdictOfRanks(job, pods, (pod) => store.loggedExit(job, pod), Number.POSITIVE_INFINITY);
+  if (status && isFinal(status.state)) return;
+  // One that holds the outputs of a failed attempt has no command left to stop, and would be retried.
+  const running = pods.filter((pod) => isRunning(pod) && !store.loggedExit(job, pod));
+  if (status && running.length && (await stopPods(access, running))) return;
+  if (!store.keepsFiles) await store.settle(job, { ...job.status, state: 'cancelled' }, await access.podsOf(job.id));
+  await launcher.delete(job);
+}
+
+/** The volume of such a job is empty, and would only use up the quota. */
+async function isWaitingForItsFirstPod({ cluster, access, launcher }: Parts, record: JobRecord): Promise<boolean> {
+  if (!cluster.autoWorkspace || record.status.startedAt) return false;
+  const jobs = await launcher.list([record]);
+  const [pods, workloads] = await Promise.all([access.podsOf(record.id), launcher.admissionOf(jobs)]);
+  return hasNeverRun(record, jobs[0], pods, workloads ? workloads[0] : 'hidden');
+}

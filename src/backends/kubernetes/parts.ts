@@ -1,0 +1,19 @@
+import type { KubernetesCluster } from '../../job/cluster.ts';
+import type { Submission } from '../../job/record.ts';
+import type { Launcher } from './launcher.ts';
+import type { Pod } from './objects.ts';
+import type { PodAccess } from './pod-access.ts';
+import type { Store } from './store.ts';
+
+/** What watching, judging and cancelling jobs take from the backend. */
+export interface Parts {
+  cluster: KubernetesCluster;
+  access: PodAccess;
+  launcher: Launcher;
+  store: Store;
+  home: string;
+  /** Makes the claims that these pods own outlast them. */
+  keepClaims(pods: Pod[], signal?: AbortSignal): Promise<void>;
+  /** Deletes the volumes that sortie made for a job. */
+  dropClaims(job: Submission): Promise<void>;
+}

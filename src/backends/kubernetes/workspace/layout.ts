@@ -1,0 +1,54 @@
+import type { KubernetesCluster } from '../../../job/cluster.ts';
+import type { Volume } from '../../../job/pod-settings.ts';
+import { rankCount } from '../../../job/ranks.ts';
+import type { Submission } from '../../../job/record.ts';
+import type { JobSpec } from '../../../job/spec.ts';
+import { sweepIdOf } from '../../../job/tasks.ts';
+
+/** Which claims keep a job's files, and where its pods have them. */
+
+/** On the pods that mount a claim of sortie's own, and on their porters: the id of the claim's job. */
+export const VOLUME_LABEL = 'sortie/volume';
+/** Keeps a pod, and so the claim that it owns, until sortie has made that claim outlast it. */
+export const VOLUME_FINALIZER = 'sortie/volume';
+export const POD_VOLUME = 'sortie-volume';
+/** Where a pod has the volume of the job that `--from` names. */
+export const SOURCE_MOUNT = '/.sortie/from';
+
+/** The claim that sortie makes for a job, which its tasks or ranks share. */
+export function claimName(id: string): string {
+  return `${sweepIdOf(id)}-files`;
+}
+
+/** Pods on several nodes cannot share a ReadWriteOnce volume, and a Job can give each its own only as the pod's. */
+export function hasVolumePerPod({ autoWorkspace, runai }: KubernetesCluster, spec: JobSpec): boolean {
+  return autoWorkspace !== undefined && !autoWorkspace.isShareable && !runai && rankCount(spec) > 1;
+}
+
+/** A sweep's tasks share one volume, so they go to one node unless several can mount it. */
+export function isTiedToOneNode({ autoWorkspace }: KubernetesCluster, { sweep }: JobSpec): boolean {
+  return autoWorkspace !== undefined && !autoWorkspace.isShareable && sweep !== undefined;
+}
+
+export function accessModeOf({ autoWorkspace }: KubernetesCluster, spec: JobSpec): string {
+  return autoWorkspace?.isShareable && hasSeveralPods(spec) ? 'ReadWriteMany' : 'ReadWriteOnce';
+}
+
+export function hasSeveralPods(spec: JobSpec): boolean {
+  return spec.sweep !== undefined || rankCount(spec) > 1;
+}
+
+/** Whether each rank has a root of its own. On a claim that the user named, they all work in one folder. */
+export function hasRootPerRank({ autoWorkspace }: KubernetesCluster, spec: JobSpec): boolean {
+  return autoWorkspace !== undefined && rankCount(spec) > 1;
+}
+
+/** The claims of the workspace that a job's pods mount, by path. */
+export function workspaceVolumes(cluster: KubernetesCluster, { id, spec, from }: Submission): Record<string, Volume> {
+  const { workspace, autoWorkspace, workspacePath } = cluster;
+  if (!autoWorkspace) return workspace ? { [workspacePath]: { claim: workspace } } : {};
+  return {
+    ...(!hasVolumePerPod(cluster, spec) && { [workspacePath]: { claim: claimName(id) } }),
+    ...(from && { [SOURCE_MOUNT]: { claim: claimName(from.id) } }),
+  };
+}

@@ -1,0 +1,181 @@
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import type { KubernetesCluster } from '../../../job/cluster.ts';
+import { shortHash } from '../../../job/id.ts';
+import { rankCount } from '../../../job/ranks.ts';
+import type { JobSpec } from '../../../job/spec.ts';
+import { readCache, writeAtomically } from '../../../system/files.ts';
+import { sleep } from '../../../system/time.ts';
+import { hasStatus, tolerate } from '../../../transport/kube/api.ts';
+import { isDeniedByRoles } from '../../../transport/kube/api-error.ts';
+import { type Amounts, amountOf, type ResourceQuota } from '../insight/objects.ts';
+import type { Namespace } from '../namespace.ts';
+import { MANAGED_BY } from '../objects.ts';
+import type { Json } from '../pod-spec.ts';
+import { lackingRights, type Right } from '../rights.ts';
+import { awaitBinding, type Claim, claimSpec, DEFAULT_VOLUME_BYTES, deleteClaim } from './claims.ts';
+import { hasSeveralPods } from './layout.ts';
+import { hasFleetingOutputs } from './workdir.ts';
+
+/** What `workspace = "auto"` comes to in a namespace. */
+
+const GIB = 1024 ** 3;
+/** By default, a storage quota has room for the volumes of this many jobs. */
+const JOBS_IN_A_QUOTA = 4;
+
+const ADOPTION_RIGHTS: Right[] = [
+  ['patch', '', 'pods'],
+  ['patch', '', 'persistentvolumeclaims'],
+  ['list', '', 'persistentvolumeclaims'],
+];
+
+type Found = Pick<KubernetesCluster, 'autoWorkspace' | 'lacksStorage'>;
+type LimitRange = { spec: { limits: { type: string; min?: Amounts; max?: Amounts }[] } };
+
+export function lacking(why: string): Found {
+  return { autoWorkspace: undefined, lacksStorage: why };
+}
+
+/** Has the server judge a claim and store nothing, which needs no right to read storage classes. */
+export async function surveyStorage(
+  cluster: KubernetesCluster,
+  namespace: Namespace,
+  home: string,
+  signal?: AbortSignal,
+): Promise<Found> {
+  const wanted = cluster.autoWorkspace;
+  // A job's record has the answer already.
+  if (!wanted || wanted.isSettled) return {};
+  const rehearse = (bytes: number): Promise<Claim | string> => rehearseClaim(cluster, namespace, bytes, signal);
+  const usual = wanted.bytes ?? DEFAULT_VOLUME_BYTES;
+  const [first, quotas, ranges] = await Promise.all([
+    rehearse(usual),
+    wanted.bytes ? [] : listOf<ResourceQuota>(namespace, 'resourcequotas', signal),
+    wanted.bytes ? [] : listOf<LimitRange>(namespace, 'limitranges', signal),
+  ]);
+  const bytes = wanted.bytes ?? fittingBytes(quotas, ranges, first);
+  const answer = bytes === usual ? first : await rehearse(bytes);
+  if (typeof answer === 'string') return lacking(answer);
+  const storageClass = answer.spec.storageClassName;
+  if (!storageClass) return lacking('it has no default storage class');
+  const isShareable = readCache<boolean>(sharingFile(namespace, home, storageClass));
+  return { autoWorkspace: { bytes, storageClass, isShareable, isSettled: true } };
+}
+
+/** Gives the claim as it would be stored, or why it is refused. */
+function rehearseClaim(
+  cluster: KubernetesCluster,
+  namespace: Namespace,
+  bytes: number | undefined,
+  signal: AbortSignal | undefined,
+): Promise<Claim | string> {
+  const body = trialClaim({ ...cluster, autoWorkspace: { ...cluster.autoWorkspace, bytes } }, 'ReadWriteOnce');
+  return namespace.api
+    .call<Claim>(namespace.path('persistentvolumeclaims'), { method: 'POST', body, query: { dryRun: 'All' }, signal })
+    .catch((error) => {
+      if (isDeniedByRoles(error)) return `you may not make volume claims in ${namespace.name}`;
+      if (!hasStatus(error, 400, 403, 422)) throw error;
+      return `a volume is refused: ${error.message.replace(/^.*?: (persistentvolumeclaims "[^"]*" is forbidden: )?/, '')}`;
+    });
+}
+
+/** The usual size, within what the namespace allows. `answer` names the class whose own quota counts. */
+export function fittingBytes(quotas: ResourceQuota[], ranges: LimitRange[], answer: Claim | string): number {
+  const bounds = quotas.flatMap(({ status: { hard = {}, used = {} } = {} }) =>
+    Object.keys(hard)
+      .filter((key) => isQuotaFor(key, 'requests.storage', answer))
+      .flatMap((key) => [amountOf(hard[key]) / JOBS_IN_A_QUOTA, amountOf(hard[key]) - amountOf(used[key])]),
+  );
+  const limits = ranges.flatMap(({ spec }) => spec.limits).filter(({ type }) => type === 'PersistentVolumeClaim');
+  const most = limits.flatMap(({ max }) => (max?.storage ? amountOf(max.storage) : []));
+  const whole = Math.floor(Math.min(DEFAULT_VOLUME_BYTES, ...bounds, ...most) / GIB) * GIB;
+  return Math.max(whole, GIB, ...limits.map(({ min }) => amountOf(min?.storage)));
+}
+
+/** What this job needs beyond one volume on one node. It may try out a claim, so a dry run does not ask. */
+export async function surveyStorageFor(
+  cluster: KubernetesCluster,
+  namespace: Namespace,
+  home: string,
+  spec: JobSpec,
+  signal?: AbortSignal,
+): Promise<Found> {
+  const found = cluster.autoWorkspace;
+  if (!found) return {};
+  if (hasFleetingOutputs(spec)) return lacking(`the workdir ${spec.workdir} is on no volume claim`);
+  if (!hasSeveralPods(spec)) return {};
+  const isShareable = found.isShareable ?? (await tryToShare(cluster, namespace, home, signal));
+  const ranks = rankCount(spec);
+  if (isShareable || ranks === 1) return { autoWorkspace: { ...found, isShareable } };
+  // The pods of a PyTorchJob have fixed names, so a second one could not get a claim of its own.
+  if (cluster.runai) return lacking(`several nodes cannot share a volume of the class ${found.storageClass}`);
+  const [quotas, denied] = await Promise.all([
+    listOf<ResourceQuota>(namespace, 'resourcequotas', signal),
+    lackingRights(namespace, ADOPTION_RIGHTS, signal),
+  ]);
+  if (denied) return lacking(`you may not ${denied}, which a volume for each node needs`);
+  const left = (resource: string): number =>
+    Math.min(
+      ...quotas.flatMap(({ status: { hard = {}, used = {} } = {} }) =>
+        Object.keys(hard)
+          .filter((key) => isQuotaFor(key, resource, classPrefix(found.storageClass)))
+          .map((key) => amountOf(hard[key]) - amountOf(used[key])),
+      ),
+    );
+  const bytes = Math.min(found.bytes ?? 0, Math.floor(left('requests.storage') / ranks / GIB) * GIB);
+  if (left('persistentvolumeclaims') < ranks || !bytes)
+    return lacking(`its storage quota has no room for a volume on each of ${ranks} nodes`);
+  return { autoWorkspace: { ...found, bytes, isShareable } };
+}
+
+/** Nothing tells which access modes a class has but asking for one. A class that is slow to answer is asked again. */
+async function tryToShare(
+  cluster: KubernetesCluster,
+  namespace: Namespace,
+  home: string,
+  signal: AbortSignal | undefined,
+): Promise<boolean> {
+  const body = trialClaim(cluster, 'ReadWriteMany');
+  const made = await namespace.api
+    .call<Claim>(namespace.path('persistentvolumeclaims'), { method: 'POST', body, signal })
+    .catch(tolerate(400, 403, 422));
+  if (!made) return false;
+  try {
+    const outcome = await awaitBinding(namespace, made.metadata.name, signal);
+    const file = sharingFile(namespace, home, made.spec.storageClassName ?? '');
+    if (outcome !== 'slow') writeAtomically(file, JSON.stringify(outcome === 'bound'));
+    return outcome === 'bound';
+  } finally {
+    await deleteClaim(namespace, made.metadata.name);
+    // Until it has gone, it may fill the quota that the job's own claim needs.
+    for (let looks = 0; looks < 50; looks++, await sleep(100, signal))
+      if (typeof (await rehearseClaim(cluster, namespace, cluster.autoWorkspace?.bytes, signal)) !== 'string') break;
+  }
+}
+
+function trialClaim(cluster: KubernetesCluster, accessMode: string): Json {
+  const metadata = { name: `sortie-trial-${randomBytes(4).toString('hex')}`, labels: MANAGED_BY };
+  return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata, spec: claimSpec(cluster, accessMode) };
+}
+
+function sharingFile({ api, name }: Namespace, home: string, storageClass: string): string {
+  return join(home, 'cache', `sharing-${shortHash(api.context.server.entry.server, name, storageClass)}.json`);
+}
+
+/** A quota is for all classes, or for the one that is named in a claim, or in the text of a refusal. */
+function isQuotaFor(key: string, resource: string, naming: Claim | string): boolean {
+  const text = typeof naming === 'string' ? naming : classPrefix(naming.spec.storageClassName);
+  return key === resource || (key.endsWith(`/${resource}`) && text.includes(key.slice(0, -resource.length)));
+}
+
+function classPrefix(storageClass: string | undefined): string {
+  return `${storageClass}.storageclass.storage.k8s.io/`;
+}
+
+async function listOf<T>(
+  namespace: Namespace,
+  kind: 'resourcequotas' | 'limitranges',
+  signal?: AbortSignal,
+): Promise<T[]> {
+  return (await namespace.api.list<T>(namespace.path(kind), {}, signal).catch(tolerate(403)))?.items ?? [];
+}

@@ -1,0 +1,51 @@
+import { isKind } from '../../../job/errors.ts';
+import type { Attachment } from '../../../transport/attach.ts';
+import type { Part } from '../../../transport/frames.ts';
+import type { Call, Shell } from '../../../transport/shell.ts';
+import { SCRATCH_WORD } from '../objects.ts';
+
+/**
+ * A shell in a pod that lingers for a moment after its command (`linger` in pod-end.sh), which spares a short job a
+ * porter. The pod cannot remove `visits` while a script is in it, and no script gets in after that.
+ */
+export class Visit implements Shell {
+  readonly isRemote = false;
+  private pod: Shell | undefined;
+  private readonly porter: Shell;
+
+  constructor(pod: Shell, porter: Shell) {
+    this.pod = pod;
+    this.porter = porter;
+  }
+
+  async *stream(call: Call): AsyncGenerator<Part, void> {
+    const script = `visit=${SCRATCH_WORD}/visits/$$
+mkdir "$visit" 2>/dev/null || exit 0
+mark admitted
+(
+${call.script}
+)
+set -- $?
+: >${SCRATCH_WORD}/wanted; rmdir "$visit"; exit "$1"`;
+    let isAdmitted = false;
+    try {
+      for await (const part of this.pod?.stream({ ...call, script }) ?? []) {
+        if (isAdmitted) yield part;
+        else isAdmitted = 'mark' in part;
+      }
+    } catch (error) {
+      if (isAdmitted || !isKind(error, 'cluster', 'unreachable')) throw error;
+    }
+    if (isAdmitted) return;
+    this.pod = undefined;
+    yield* this.porter.stream(call);
+  }
+
+  attach(script: string, attachment: Attachment): Promise<number> {
+    return this.porter.attach(script, attachment);
+  }
+
+  isCrowded(): boolean {
+    return false;
+  }
+}
