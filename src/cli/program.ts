@@ -64,6 +64,7 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .option('--params <file>', 'parameters from a TOML, YAML or JSON file (repeatable)', repeatable)
     .option('--set <a.b=V>', 'set one parameter; +a.b=V adds a new one (repeatable)', repeatable)
     .option('--sweep <k=a,b|file>', 'a task for each value, range step or row; several make a grid', repeatable)
+    .option('--hydra', 'pass the parameters to the command as key=value arguments')
     .option('--max-parallel <n>', "how many of a sweep's tasks may run at once")
     .option('--task-folder <node|shared>', "where a sweep's tasks unpack")
     .option('--template <file>', 'as --script, with {{a.b}} filled from the parameters')

@@ -78,6 +78,7 @@ export const JOB_KEYS = {
   // Plural also as `SORTIE_PARAMS` is set inside jobs.
   params: { read: listOf(paramsSource), scopes: ONE_JOB, plural: true },
   sweep: { read: sweepSources, scopes: ONE_JOB, plural: true },
+  hydra: { read: yesOrNo, scopes: ONE_JOB },
   max_parallel: { read: count },
   task_folder: { read: oneOf('node', 'shared') },
   params_schema: { read: localFile },

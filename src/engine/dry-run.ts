@@ -7,9 +7,13 @@ import {
   resolveContenders,
   resolveJob,
 } from '../config/index.ts';
+import { type Values, valuesFrom, valuesFromLeaves } from '../job/as-written.ts';
 import { isKind } from '../job/errors.ts';
+import { paramsJson } from '../job/params.ts';
 import { entrantId } from '../job/race.ts';
 import type { Submission } from '../job/record.ts';
+import type { JobSpec } from '../job/spec.ts';
+import { pointOf, type Sweep, taskCount } from '../job/sweep.ts';
 import { previewSnapshot } from '../snapshot/index.ts';
 import { heldDetail, linkChain, mustBeHeld } from './chain.ts';
 import { type Context, type Options, withContext } from './context.ts';
@@ -25,6 +29,9 @@ export interface DryRun {
   cluster: string;
   /** The exact request to each scheduler, and the job's command with its environment. No secret value is in it. */
   request: string;
+  /** What the job finds in `SORTIE_PARAMS`, and what each task of a sweep has on top, by dotted key. */
+  params: Values;
+  points: Values[];
   /** What the snapshot would hold, or `null` if the job takes none. */
   upload: { files: number; bytes: number; paths: string[]; largest: { path: string; bytes: number }[] } | null;
 }
@@ -44,6 +51,7 @@ export function dryRun(request: JobRequest, options: Options = {}): Promise<DryR
         id: job.id,
         cluster: job.cluster.name,
         request: text,
+        ...valuesOf(job.spec),
         upload: await uploadOf(context, config, resolved),
       };
     }
@@ -59,6 +67,7 @@ export function dryRun(request: JobRequest, options: Options = {}): Promise<DryR
       id,
       cluster: lanes.map(({ name }) => name).join(','),
       request: (await Promise.all(lanes.map(describe))).join('\n'),
+      ...valuesOf((lanes[0] as ResolvedLane).spec),
       upload: await uploadOf(
         context,
         config,
@@ -66,6 +75,14 @@ export function dryRun(request: JobRequest, options: Options = {}): Promise<DryR
       ),
     };
   });
+}
+
+function valuesOf(spec: JobSpec): Pick<DryRun, 'params' | 'points'> {
+  const pointAt = (task: number): Values => valuesFromLeaves(pointOf(spec.sweep as Sweep, task));
+  return {
+    params: valuesFrom(paramsJson(spec)),
+    points: Array.from({ length: taskCount(spec) }, (_, task) => pointAt(task)),
+  };
 }
 
 async function requestOf(context: Context, drafted: Submission, { notes }: ResolvedJob): Promise<string> {

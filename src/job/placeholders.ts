@@ -1,3 +1,4 @@
+import { HYDRA_FILTER } from './hydra.ts';
 import { lazy } from './lazy.ts';
 import { KEY } from './param-tree.ts';
 
@@ -13,8 +14,9 @@ export interface Use {
   isShared?: boolean;
 }
 
+const NAME = `${KEY}(?:\\${HYDRA_FILTER})?`;
 /** Doubled braces are the escape. Go's `{{.Name}}` and `{{json .}}` name no key, and so need none. */
-const PATTERN = String.raw`\{\{(\{\{ *${KEY} *\}\})\}\}|\{\{ *(${KEY}) *\}\}`;
+const PATTERN = String.raw`\{\{(\{\{ *${NAME} *\}\})\}\}|\{\{ *(${NAME}) *\}\}`;
 const anywhere = lazy(() => new RegExp(PATTERN, 'gu'));
 const here = lazy(() => new RegExp(PATTERN, 'yu'));
 

@@ -16,6 +16,7 @@ import { EXIT } from '../../job/status.ts';
 import { exactEnvironment } from '../arguments.ts';
 import { confirming } from '../confirming.ts';
 import { oneLine } from '../render.ts';
+import { pointsText } from '../render-points.ts';
 import { validationText } from '../render-validation.ts';
 import type { Session } from '../session.ts';
 import { attach } from './follow.ts';
@@ -63,7 +64,7 @@ export async function runCommand(
   };
   if (isDry) {
     const planned = await dryRun(request, { ...options, detached: detach });
-    terminal.result(planned, () => planned.request + uploadText(planned));
+    terminal.result(planned, () => planned.request + pointsText(planned) + uploadText(planned));
     return 0;
   }
   if (validateOnly) {
