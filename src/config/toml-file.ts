@@ -1,6 +1,7 @@
 import { dirname } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
 import { usageError } from '../job/errors.ts';
+import { DEEPEST } from '../job/param-tree.ts';
 import { readTextFile } from '../system/text-file.ts';
 import { Input } from './input.ts';
 import { locateKeys } from './toml-locator.ts';
@@ -13,7 +14,15 @@ export function readTomlFile(path: string, env: NodeJS.ProcessEnv): Input {
 
 export function tomlInput(text: string, path: string, env: NodeJS.ProcessEnv): Input {
   const describe = (keys: string[], line: number | undefined) => `${path}:${line}: ${keys.join('.')}`;
-  return new Input(parseToml(text, path), { folder: dirname(path), env, describe }, locateKeys(text));
+  const value = parseToml(text, path);
+  if (isDeeperThan(value, DEEPEST))
+    throw usageError(`${path}: A key is nested more than ${DEEPEST} deep.`, 'Give it fewer dotted parts.');
+  return new Input(value, { folder: dirname(path), env, describe }, locateKeys(text));
+}
+
+function isDeeperThan(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return depth === 0 || Object.values(value).some((child) => isDeeperThan(child, depth - 1));
 }
 
 function parseToml(text: string, path: string): unknown {

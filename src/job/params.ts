@@ -1,4 +1,5 @@
 import { parseExactJson } from './exact-json.ts';
+import { keyOf } from './hydra.ts';
 import { lookUp, type Table, toJson, withValue } from './param-tree.ts';
 import type { JobSpec } from './spec.ts';
 import { pointOf, sweptKeys } from './sweep.ts';
@@ -36,7 +37,7 @@ export function wholeForm(spec: Parameterised): Form {
 
 /** The form of one parameter, or of a table of them. */
 export function formOf(spec: Parameterised, key: string): Form | undefined {
-  const value = lookUp(prepared(spec).tree, key);
+  const value = lookUp(prepared(spec).tree, keyOf(key));
   return value === undefined ? undefined : cut(toJson(value));
 }
 

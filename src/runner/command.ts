@@ -1,10 +1,14 @@
 import { type Layout, layOut } from '../job/command-layout.ts';
+import { HYDRA_FILTER, hydraText, textFor } from '../job/hydra.ts';
 import { textOf } from '../job/param-tree.ts';
 import { type Form, formOf, wholeForm } from '../job/params.ts';
 import { fill, type Piece } from '../job/placeholders.ts';
 import { quote, quoteAll } from '../job/shell-words.ts';
 import type { Command, JobSpec } from '../job/spec.ts';
 import { pointOf } from '../job/sweep.ts';
+
+/** A sweep asks once for each task. */
+const layouts = new WeakMap<Command, Layout>();
 
 /** Shell words that are the job's command. They follow `valueLines`. */
 export function commandWords(spec: JobSpec): string {
@@ -33,6 +37,7 @@ export function valueLines(spec: JobSpec): string {
     const fixed = fixedText(spec, key);
     if (fixed !== undefined) return `export ${name}=${quote(fixed)}\n`;
     const form = formOf(spec, key) as Form;
+    if (key.endsWith(HYDRA_FILTER)) return `${name}=$(printf '%b' "$sortie_h${form[0]}")\nexport ${name}\n`;
     return form.length === 1 ? sweptTextLines(name, form[0] as number) : `export ${name}=${formWord(form)}\n`;
   });
   return lines.join('');
@@ -40,16 +45,20 @@ export function valueLines(spec: JobSpec): string {
 
 /**
  * One line of shell text, with no line break in it, that sets a task's swept values. `sortie_jN` is a value as JSON.
- * Text that JSON escapes comes again as `sortie_tN`, in the form of printf's `%b`.
+ * Text that JSON escapes comes again as `sortie_tN`, in the form of printf's `%b`. `sortie_hN` is that form of the value
+ * in Hydra's grammar.
  */
-export function pointLine({ sweep }: JobSpec, task: number): string {
-  const assignments = (sweep ? pointOf(sweep, task) : []).map(([, json], column) => {
-    const asJson = `sortie_j${column}=${quote(json)}`;
-    if (!json.startsWith('"') || !json.includes('\\')) return asJson;
-    const escaped = textOf(json).replaceAll('\\', '\\\\').replaceAll('\n', '\\n').replaceAll('\r', '\\r');
-    return `${asJson} sortie_t${column}=${quote(escaped.replaceAll('\0', ''))}`;
-  });
+export function pointLine(spec: JobSpec, task: number): string {
+  const assignments = (spec.sweep ? pointOf(spec.sweep, task) : []).flatMap(([key, json], column) => [
+    `sortie_j${column}=${quote(json)}`,
+    ...(json.startsWith('"') && json.includes('\\') ? [`sortie_t${column}=${onOneLine(textOf(json))}`] : []),
+    ...(layoutOf(spec).variables.has(key + HYDRA_FILTER) ? [`sortie_h${column}=${onOneLine(hydraText(json))}`] : []),
+  ]);
   return assignments.join(' ') || ':';
+}
+
+function onOneLine(text: string): string {
+  return quote(text.replaceAll('\\', '\\\\').replaceAll('\n', '\\n').replaceAll('\r', '\\r').replaceAll('\0', ''));
 }
 
 /** Defines the shell function `print_params`, which prints `paramsJson`. In a sweep it is called after `pointLine`. */
@@ -59,7 +68,10 @@ export function writeParams(spec: JobSpec): string {
 
 /** A job without parameters has no placeholders. */
 function layoutOf({ command, params, sweep }: JobSpec): Layout {
-  if (params || sweep) return layOut(command);
+  if (params || sweep) {
+    if (!layouts.has(command)) layouts.set(command, layOut(command));
+    return layouts.get(command) as Layout;
+  }
   const script = command.kind === 'script' ? [command.text] : [];
   return { words: writtenWords(command).map((word) => [word]), script, uses: [], variables: new Map() };
 }
@@ -72,7 +84,7 @@ function writtenWords(command: Command): string[] {
 function fixedText(spec: JobSpec, key: string): string | undefined {
   const form = formOf(spec, key);
   if (!form) throw new Error(`The job has no parameter ${key}.`);
-  return form.every((part) => typeof part === 'string') ? textOf(form.join('')) : undefined;
+  return form.every((part) => typeof part === 'string') ? textFor(key, form.join('')) : undefined;
 }
 
 function shellWord(spec: JobSpec, pieces: Piece[], { variables }: Layout): string {

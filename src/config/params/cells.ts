@@ -1,11 +1,14 @@
 import { usageError } from '../../job/errors.ts';
 import { toJson } from '../../job/param-tree.ts';
-import { valueFromText } from './values.ts';
+import { NO_VALUE } from './columns.ts';
+import { numberFromFile, valueFromText } from './values.ts';
 
 const DECIMAL_COMMA = /^-?\d+,\d+([eE][+-]?\d+)?$/;
 const DECIMAL_POINT = /^-?\d*\.\d+([eE][+-]?\d+)?$/;
 /** It could as well be a thousand and something. */
 const MAYBE_THOUSANDS = /^-?[1-9]\d{0,2},\d{3}$/;
+/** pandas also reads `+1` and `1.` as numbers. */
+const LOOSE_NUMBER = /^[-+]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?$/;
 const AS_TEXT = 'If it is text, write it in double quotes inside the cell, or use JSON Lines.';
 
 /** What a spreadsheet shows in a value's place. To take it for text would hand a program the wrong thing. */
@@ -38,12 +41,13 @@ export function cellReader(cells: string[], delimiter: string) {
       : undefined;
   const read = (written: string, where: () => string): string | undefined => {
     if (!written) return undefined;
+    if (NO_VALUE.test(written)) return 'null';
     // Exports write ="007" so that a spreadsheet keeps the digits.
     const bare = /^="([^"]*)"$/.exec(written)?.[1] ?? written;
     const cell = sample && DECIMAL_COMMA.test(bare) ? bare.replace(',', '.') : bare;
     const [, cause, fix] = DISPLAYS.find(([pattern]) => pattern.test(cell)) ?? [];
     if (cause) throw usageError(`${where()}: ${JSON.stringify(written)} ${cause}.`, `${fix} ${AS_TEXT}`);
-    const value = valueFromText(cell);
+    const value = LOOSE_NUMBER.test(cell) ? numberFromFile(cell) : valueFromText(cell);
     if (typeof value === 'string') return value;
     throw usageError(
       `${where()}: ${toJson(value)} is a table.`,

@@ -2,8 +2,9 @@ import type * as Csv from 'csv-parse/sync';
 import { messageOf, usageError } from '../../job/errors.ts';
 import { isJsonNumber } from '../../job/exact-json.ts';
 import { isKey } from '../../job/param-tree.ts';
-import { type Axis, MOST_POINTS, tooManyPoints } from './axis.ts';
+import { type Axis, MOST_KEYS, MOST_POINTS, tooManyPoints } from './axis.ts';
 import { cellReader } from './cells.ts';
+import { indexColumns, NO_VALUE, typedColumn } from './columns.ts';
 
 const DELIMITERS = ['\t', ';', ',', '|'];
 const HEADER_FIX = 'The first row names the parameters, such as lr or model.depth. Remove any title above it.';
@@ -26,8 +27,11 @@ export function axisFromCsv(text: string, path: string, notes: string[]): Axis {
   const [header, ...rows] = readRows(preamble.replace(/[^\n]/g, '') + body, delimiter, path);
   if (!header || !rows.length) throw usageError(`${path} has no points.`, 'Put one in each row under the header.');
   if (rows.length > MOST_POINTS) throw tooManyPoints(`${path} has too many points`);
-  const columns = readHeader(header, path);
-  for (const row of rows) checkRow(row, header, path);
+  const indices = indexColumns(header.cells);
+  const columns = readHeader(header, indices, path);
+  for (const row of rows) checkRow(row, header, indices, path);
+  if (rows.some(({ cells }) => cells.some((cell, column) => indices.has(column) && /\D/.test(cell))))
+    notes.push(`${path}: A column has no name, so it is taken for pandas' index and left out.`);
   const cells = rows.flatMap((row) => row.cells);
   const { read, note } = cellReader(cells, delimiter);
   if (note) notes.push(`${path}: ${note}`);
@@ -36,16 +40,23 @@ export function axisFromCsv(text: string, path: string, notes: string[]): Axis {
   return {
     keys: columns.map(({ key }) => key),
     count: rows.length,
-    rows() {
-      const values = rows.map(valuesOf);
-      for (const [column, { key }] of columns.entries()) {
-        const row = strayText(values.map((point) => point[column]));
-        if (row >= 0)
-          notes.push(
-            `${path}:${rows[row]?.line}: ${key} is the text ${values[row]?.[column]}, and a number in other rows.`,
-          );
-      }
-      return values;
+    gapsMayBeNull: true,
+    rows(own) {
+      const written = rows.map(valuesOf);
+      const typed = columns.map(({ key, index }, column) => {
+        const values = typedColumn(
+          written.map((point) => point[column]),
+          own[column],
+        );
+        const [stray, worded] = [strayText(values), rows.find(({ cells }) => NO_VALUE.test(cells[index] ?? ''))];
+        if (stray >= 0)
+          notes.push(`${path}:${rows[stray]?.line}: ${key} is the text ${values[stray]}, and a number in other rows.`);
+        const word = worded?.cells[index];
+        if (word)
+          notes.push(`${path}:${worded.line}: ${key} is null, as pandas reads ${word}. For text, write """${word}""".`);
+        return values;
+      });
+      return written.map((_, row) => typed.map((values) => values[row]));
     },
     describe: (row) => `${path}:${rows[row]?.line}: This row`,
   };
@@ -72,8 +83,10 @@ function readRows(text: string, delimiter: string, path: string): Row[] {
       rtrim: delimiter !== '\t',
       on_record: (record: string[], { lines }) => {
         const cells = record.map((cell) => cell.replace(/^[\s\u200b]+|[\s\u200b]+$/g, ''));
+        // pandas writes the gap in a file of one column as "".
+        const isGap = rows[0]?.cells.length === 1 && record.join() === '';
         // Past the header and one point too many, the rest cannot matter.
-        if (cells.some(Boolean) && rows.push({ cells, line: lines }) > MOST_POINTS + 1) throw rows;
+        if ((isGap || cells.some(Boolean)) && rows.push({ cells, line: lines }) > MOST_POINTS + 1) throw rows;
         return null;
       },
     });
@@ -85,8 +98,10 @@ function readRows(text: string, delimiter: string, path: string): Row[] {
   return rows;
 }
 
-function readHeader({ cells, line }: Row, path: string): { key: string; index: number }[] {
-  const columns = cells.flatMap((key, index) => (key ? [{ key, index }] : []));
+function readHeader({ cells, line }: Row, indices: Set<number>, path: string): { key: string; index: number }[] {
+  const columns = cells.flatMap((key, index) => (key && !indices.has(index) ? [{ key, index }] : []));
+  if (!columns.length) throw usageError(`${path}:${line}: No column names a parameter.`, HEADER_FIX);
+  if (cells.findLastIndex(Boolean) >= MOST_KEYS) throw usageError(`${path} has over ${MOST_KEYS} columns.`, HEADER_FIX);
   for (const { key, index } of columns) {
     if (!isKey(key)) throw usageError(`${path}:${line}: ${JSON.stringify(key)} cannot name a parameter.`, HEADER_FIX);
     if (cells.indexOf(key) < index) throw usageError(`${path}:${line}: Two columns are named ${key}.`, 'Remove one.');
@@ -94,9 +109,9 @@ function readHeader({ cells, line }: Row, path: string): { key: string; index: n
   return columns;
 }
 
-function checkRow({ cells, line }: Row, header: Row, path: string): void {
+function checkRow({ cells, line }: Row, header: Row, indices: Set<number>, path: string): void {
   const where = `${path}:${line}`;
-  const unnamed = cells.findIndex((cell, index) => cell && !header.cells[index]);
+  const unnamed = cells.findIndex((cell, index) => cell && !header.cells[index] && !indices.has(index));
   if (unnamed >= 0) {
     throw usageError(
       `${where}: Column ${unnamed + 1} has a value, and no name in line ${header.line}.`,

@@ -12,19 +12,19 @@ export interface AxisSource {
   input: Input;
   /** It was written with `+`, so its keys need not exist. */
   mayAdd: boolean;
-  read(notes: string[]): Axis;
+  read(notes: string[], forHydra: boolean): Axis;
 }
 
 const assignmentPattern = lazy(() => new RegExp(String.raw`^\s*(\+?)(${KEY})\s*=(.*)$`, 'su'));
 
 /** A file is read only when its job is the one to run. */
-export function paramsSource(input: Input): () => Table {
+export function paramsSource(input: Input): (notes: string[]) => Table {
   if (typeof input.value !== 'string') {
     const table = tableFromToml(input);
     return () => table;
   }
   const path = localFile(input);
-  return () => input.blame(() => readParamsFile(path));
+  return (notes) => input.blame(() => readParamsFile(path, notes));
 }
 
 export function sweepSources(input: Input): AxisSource[] {
@@ -40,9 +40,11 @@ export function parseAssignment(word: string): { key: string; text: string; mayA
 function fromWord(input: Input): AxisSource {
   const word = text(input);
   const assignment = parseAssignment(word);
-  if (assignment)
-    return { input, mayAdd: assignment.mayAdd, read: () => axisFromText(assignment.key, assignment.text) };
-  if (!/[./]/.test(word) || /^[^/]*=[^/]*,/.test(word))
+  if (assignment) {
+    const { key, text, mayAdd } = assignment;
+    return { input, mayAdd, read: (_, forHydra) => axisFromText(key, text, forHydra) };
+  }
+  if (!/[./]/.test(word) || /^[^/]*=[^/]*,|^(\+\+|~)\w[^/]*=/.test(word))
     throw input.refuse(`${JSON.stringify(word)} is neither KEY=VALUES nor a file.`, 'Write lr=0.1,0.2 or points.csv.');
   const path = localPath(word.replace(/^\+/, ''), input.source.folder, input.source.env);
   return { input, mayAdd: word.startsWith('+'), read: (notes) => readPointsFile(path, notes) };
@@ -56,9 +58,9 @@ function fromTable(table: Input, prefix: string): AxisSource[] {
     const key = (prefix + name).replace(/^\+/, '');
     if (!isKey(key))
       throw input.refuse('This cannot name a parameter.', 'Start with a letter, and use letters, digits, _ and -.');
-    const read = (): Axis =>
+    const read: AxisSource['read'] = (_, forHydra) =>
       typeof value === 'string'
-        ? axisFromText(key, anyText(input))
+        ? axisFromText(key, anyText(input), forHydra)
         : axisFromValues(key, input.items().map(valueFromToml));
     return { input, mayAdd: key !== prefix + name, read };
   });

@@ -10,7 +10,13 @@ export class KnownKeys {
   /** Keys that a placeholder names, or that were added on purpose. */
   readonly #others: string[];
 
-  constructor(declared: Table, placeholders: string[]) {
+  /** Keys that were written with `+`. */
+  readonly added = new Set<string>();
+  /** Hydra has a configuration of its own, and checks keys against that. */
+  readonly #takesAny: boolean;
+
+  constructor(declared: Table, placeholders: string[], takesAny: boolean) {
+    this.#takesAny = takesAny;
     this.#declared = declared;
     this.#others = [...placeholders];
   }
@@ -21,6 +27,7 @@ export class KnownKeys {
 
   add(key: string): void {
     this.#others.push(key);
+    this.added.add(key);
   }
 
   /** Refuses a key that cannot take a single value. `toAdd` says how to insist. */
@@ -34,7 +41,7 @@ export class KnownKeys {
       );
     }
     // Where nothing is declared, there is nothing to mistype.
-    if (old !== undefined || !this.#declared.size || this.#others.includes(key)) return;
+    if (old !== undefined || !this.#declared.size || this.#takesAny || this.#others.includes(key)) return;
     throw usageError(`The job has no parameter ${key}.`, `${suggestKey(key, this.all)} To add it, ${toAdd}.`);
   }
 }

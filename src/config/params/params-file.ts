@@ -9,9 +9,9 @@ import { valueFromYaml } from './yaml.ts';
 
 const LIMIT_BYTES = 1024 ** 2;
 
-export function readParamsFile(path: string): Table {
+export function readParamsFile(path: string, notes: string[]): Table {
   const text = readDataFile(path, 'parameter file', LIMIT_BYTES);
-  const value = parse(path, text);
+  const value = parse(path, text, notes);
   if (value instanceof Map) return value;
   throw usageError(
     `${path} holds ${value.startsWith('[') ? 'a list' : 'one value'}, and parameters are a table of names and values.`,
@@ -19,14 +19,14 @@ export function readParamsFile(path: string): Table {
   );
 }
 
-function parse(path: string, text: string): Value {
+function parse(path: string, text: string, notes: string[]): Value {
   switch (formatOf(path, text)) {
     case 'json':
       return readingJson(path, text, () => parseExactJson(text));
     case 'toml':
       return tableFromToml(tomlInput(text, path, {}));
     default:
-      return valueFromYaml(text, path);
+      return valueFromYaml(text, path, notes);
   }
 }
 

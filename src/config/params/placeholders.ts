@@ -1,7 +1,8 @@
 import { layOut } from '../../job/command-layout.ts';
 import { usageError } from '../../job/errors.ts';
 import { parseExactJson } from '../../job/exact-json.ts';
-import { leavesOf, type Table, textOf } from '../../job/param-tree.ts';
+import { HYDRA_FILTER, keyOf, textFor } from '../../job/hydra.ts';
+import { leavesOf, type Table } from '../../job/param-tree.ts';
 import { type Form, formOf } from '../../job/params.ts';
 import type { JobSpec } from '../../job/spec.ts';
 import { sweptKeys } from '../../job/sweep.ts';
@@ -35,7 +36,7 @@ export function checkPlaceholders(spec: JobSpec): void {
 /** The value for a place that all tasks of a sweep share. `place` completes "it ...". */
 export function sharedText(spec: Parameterised, key: string, place: string): string {
   const form = knownForm(spec, key);
-  if (form.every((part) => typeof part === 'string')) return textOf(form.join(''));
+  if (form.every((part) => typeof part === 'string')) return textFor(key, form.join(''));
   throw usageError(
     `${key} is swept, and {{${key}}} ${place}, which all tasks share.`,
     'Submit a job for each value, or have the program read it from $SORTIE_PARAMS.',
@@ -45,15 +46,18 @@ export function sharedText(spec: Parameterised, key: string, place: string): str
 /** Every text that the placeholder stands for. Of a table with swept keys, its fixed parts are enough to judge it. */
 function textsOf(spec: Parameterised, key: string): string[] {
   const form = knownForm(spec, key);
-  if (typeof form[0] === 'string') return [textOf(form.join(''))];
+  if (key.endsWith(HYDRA_FILTER) && form.length > 1)
+    throw usageError(`{{${key}}} is a table with a swept key in it.`, 'Name its keys one by one, or pass --hydra.');
+  if (typeof form[0] === 'string') return [textFor(key, form.join(''))];
   const swept = sweptKeys(spec)[form[0] as number] as string;
   return (spec.sweep?.axes ?? []).flatMap(({ keys, rows }) => {
     const column = keys.indexOf(swept);
-    return column < 0 ? [] : rows.map((row) => textOf(row[column] as string));
+    return column < 0 ? [] : rows.map((row) => textFor(key, row[column] as string));
   });
 }
 
-function knownForm(spec: Parameterised, key: string): Form {
+function knownForm(spec: Parameterised, placeholder: string): Form {
+  const key = keyOf(placeholder);
   const form = formOf(spec, key);
   if (form) return form;
   const declared = leavesOf(parseExactJson(spec.params?.json ?? '{}') as Table).map(([leaf]) => leaf);

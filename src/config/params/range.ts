@@ -19,12 +19,33 @@ export function parseRange(text: string): Range | undefined {
   return count ? logRange(Number(first), Number(last), Number(count)) : stepRange(first, last, step);
 }
 
+/** Hydra's `range(STOP)` and `range(START, STOP, STEP)`, which leave out STOP. One float makes all values floats. */
+export function halfOpenRange(call: string, numbers: string[]): Range {
+  const fix = 'Write range(START,STOP) or range(START,STOP,STEP). STOP is left out.';
+  if (numbers.length > 3 || !numbers.every((number) => new RegExp(`^${NUMBER}$`).test(number)))
+    throw usageError(`${JSON.stringify(call)} is not a range.`, fix);
+  const [start = '', stop = '', step = '1'] = numbers.length > 1 ? numbers : ['0', ...numbers];
+  const { places, from, to, given } = scaled(
+    [start, stop, step],
+    numbers.some((number) => /[.eE]/.test(number)) ? 1 : 0,
+  );
+  if ((to - from) * given <= 0n) throw usageError(`${call} has no values.`, fix);
+  const count = Number((to - from - (given > 0n ? 1n : -1n)) / given + 1n);
+  const format = (value: bigint): string => (places ? withPoint(value, places) : String(value));
+  return { count, at: (index) => format(from + given * BigInt(index)) };
+}
+
 /** In whole multiples of the smallest decimal place, so that 0.1 + 0.2 is 0.3 and a 64-bit seed stays exact. */
+function scaled(numbers: string[], fewestPlaces: number): { places: number; from: bigint; to: bigint; given: bigint } {
+  const decimals = numbers.map(decimal);
+  const places = Math.max(fewestPlaces, ...decimals.map((number) => number.places));
+  const whole = decimals.map((number) => number.digits * 10n ** BigInt(places - number.places));
+  const [from, to, given] = whole as [bigint, bigint, bigint];
+  return { places, from, to, given };
+}
+
 function stepRange(first: string, last: string, step: string | undefined): Range {
-  const decimals = [first, last, step ?? '1'].map(decimal);
-  const places = Math.max(0, ...decimals.map((number) => number.places));
-  const scaled = decimals.map((number) => number.digits * 10n ** BigInt(places - number.places));
-  const [from, to, given] = scaled as [bigint, bigint, bigint];
+  const { places, from, to, given } = scaled([first, last, step ?? '1'], 0);
   if (step === undefined && places > 0) throw usageError(`${first}..${last} has fractions, and no step.`, FORMS);
   if (given === 0n || (given < 0n && to > from))
     throw usageError(`A step of ${step} never gets from ${first} to ${last}.`, 'Give a step above zero.');

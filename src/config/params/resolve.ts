@@ -1,12 +1,27 @@
 import { usageError } from '../../job/errors.ts';
-import { leavesOf, merged, type Table, toJson, type Value, withValue } from '../../job/param-tree.ts';
+import { JsonError, parseExactJson } from '../../job/exact-json.ts';
+import { keyOf } from '../../job/hydra.ts';
+import {
+  checkDepth,
+  leavesOf,
+  lookUp,
+  overlap,
+  type Table,
+  toJson,
+  type Value,
+  withValue,
+} from '../../job/param-tree.ts';
 import type { Parameters } from '../../job/params.ts';
 import type { Sweep } from '../../job/sweep.ts';
 import { Input } from '../input.ts';
-import type { Layer } from '../layers.ts';
+import { type Layer, latest } from '../layers.ts';
 import { anyText } from '../readers.ts';
+import { asWritten, holdsDeferred } from './deferred.ts';
+import { parseItem } from './hydra-syntax.ts';
 import { parseAssignment } from './keys.ts';
 import { KnownKeys } from './known-keys.ts';
+import type { Override } from './overrides.ts';
+import { checkNotInsideReference, mergedAsOmegaConf, settle } from './settle.ts';
 import { resolveAxes } from './sweep.ts';
 import { valueFromText } from './values.ts';
 
@@ -26,6 +41,12 @@ export interface ResolvedParams {
   /** Absent if nothing gave the job parameters or a sweep. */
   params?: Parameters;
   axes: Sweep['axes'];
+  /** The keys that the user sweeps. `axes` also has those that refer to them. */
+  swept: string[];
+  /** The keys of `--set` that no placeholder names. */
+  unplaced: string[];
+  /** Under `hydra`, the keys that are to become arguments. */
+  overrides?: Override[];
   notes: string[];
 }
 
@@ -37,41 +58,85 @@ interface Assignment {
 }
 
 /** Later wins: the job's tables, `--params`, `SORTIE_PARAM_*`, `--set`. */
-export function resolveParams({ own, flags, set, env, placeholders }: ParamsRequest): ResolvedParams {
+export function resolveParams({ own, flags, set, env, placeholders: written }: ParamsRequest): ResolvedParams {
+  const notes: string[] = [];
+  const forHydra = latest(own, 'hydra')?.value ?? false;
+  const placeholders = written.map(keyOf);
   const mergeLayers = (base: Table, layers: Layer[]): Table =>
-    layers.flatMap(({ params }) => params?.value ?? []).reduce((table, read) => merged(table, read()), base);
+    layers
+      .flatMap(({ params }) => params?.value ?? [])
+      .reduce((table, read) => mergedAsOmegaConf(table, read(notes)), base);
   const tables = own.filter((layer) => layer !== flags);
   const ofJob = mergeLayers(new Map(), tables);
   let params = mergeLayers(ofJob, [flags]);
-  const known = new KnownKeys(params, placeholders);
-  const fromSet = readSet(set);
+  const known = new KnownKeys(params, placeholders, forHydra);
+  const fromSet = readSet(set, forHydra);
   const assignments = [...readVariables(env, known.all), ...fromSet];
   // `--set` may pin a key that only the job's sweep has.
-  const swept = fromSet.length ? tables.flatMap(({ sweep }) => sweep?.value ?? []) : [];
-  const sweptKeys = swept.flatMap(({ input, read }) => input.blame(() => read([])).keys);
+  const ofTables = fromSet.length ? tables.flatMap(({ sweep }) => sweep?.value ?? []) : [];
+  const pinnable = ofTables.flatMap(({ input, read }) => input.blame(() => read([], forHydra)).keys);
   for (const assignment of assignments) {
     const { input, key, value, mayAdd } = assignment;
-    for (const leaf of keysOf(assignment)) {
-      if (mayAdd || sweptKeys.includes(leaf)) known.add(leaf);
-      else input.blame(() => known.check(leaf, `write --set +${key}=VALUE`));
-    }
+    input.blame(() => {
+      checkDepth(key);
+      checkNotInsideReference(params, key);
+      for (const leaf of keysOf(assignment)) {
+        if (mayAdd) known.add(leaf);
+        else if (!pinnable.includes(leaf)) known.check(leaf, `write --set +${key}=VALUE`);
+      }
+    });
     params = withValue(params, key, value);
   }
-  const notes: string[] = [];
-  const axes = resolveAxes(own, { flags, params, known, pinned: fromSet.flatMap(keysOf), notes });
+  const pinned = fromSet.flatMap(keysOf);
+  const given = resolveAxes(own, { flags, params, known, pinned, placeholders, forHydra, notes });
+  const { params: settled, axes } = settle(params, given);
   const hasAny = assignments.length || axes.length || own.some((layer) => layer.params?.value.length);
-  return { params: hasAny ? { json: toJson(params), changed: changes(ofJob, params) } : undefined, axes, notes };
+  const swept = given.flatMap(({ keys }) => keys);
+  const isUnplaced = (key: string): boolean => !placeholders.some((other) => overlap(key, other));
+  const overridden = forHydra
+    ? keysWith(
+        settled,
+        axes.flatMap(({ keys }) => keys),
+      ).filter(isUnplaced)
+    : undefined;
+  return {
+    params: hasAny ? { json: checkedJson(settled), changed: changes(ofJob, params, settled) } : undefined,
+    axes,
+    swept,
+    // A reference may carry a value to another key.
+    unplaced: forHydra || settled !== params ? [] : pinned.filter(isUnplaced),
+    overrides: overridden?.map((key) => ({ key, isNew: known.added.has(key) })),
+    notes,
+  };
+}
+
+/** The keys that a task has. */
+function keysWith(params: Table, swept: string[]): string[] {
+  return leavesOf(swept.reduce((table, key) => withValue(table, key, 'null'), params)).map(([key]) => key);
+}
+
+/** Sources that are each within the limit can nest deeper together. */
+function checkedJson(params: Table): string {
+  const json = toJson(params);
+  try {
+    parseExactJson(json);
+    return json;
+  } catch (error) {
+    if (!(error instanceof JsonError)) throw error;
+    throw usageError(`The parameters cannot be stored: ${error.message}.`, 'Nest them less deeply.');
+  }
 }
 
 function keysOf({ key, value }: Assignment): string[] {
   return leavesOf(new Map([[key, value]])).map(([leaf]) => leaf);
 }
 
-function readSet(words: string[] = []): Assignment[] {
-  return new Input(words, { folder: '', env: {}, describe: () => '--set' }).items().map((input) => {
+function readSet(words: string[] | undefined, forHydra: boolean): Assignment[] {
+  return new Input(words ?? [], { folder: '', env: {}, describe: () => '--set' }).items().map((input) => {
     const word = anyText(input);
     const assignment = parseAssignment(word);
-    if (assignment) return { input, ...assignment, value: valueFromText(assignment.text) };
+    const read = (text: string): Value => (forHydra ? input.blame(() => parseItem(text, true)) : valueFromText(text));
+    if (assignment) return { input, ...assignment, value: read(assignment.text) };
     throw input.refuse(`${JSON.stringify(word)} is not KEY=VALUE.`, 'Write it like lr=0.1 or model.depth=12.');
   });
 }
@@ -92,8 +157,13 @@ function readVariables(env: NodeJS.ProcessEnv, known: string[]): Assignment[] {
   });
 }
 
-function changes(before: Table, after: Table): Parameters['changed'] {
+function changes(before: Table, after: Table, settled: Table): Parameters['changed'] {
   const old = new Map(leavesOf(before));
-  const changed = leavesOf(after).flatMap(([key, to]) => (old.get(key) === to ? [] : { key, from: old.get(key), to }));
+  const changed = leavesOf(after).flatMap(([key, json]) => {
+    const from = old.get(key);
+    if (from === json) return [];
+    const to = holdsDeferred(json) ? toJson(lookUp(settled, key) ?? asWritten(json)) : json;
+    return { key, from: from && asWritten(from), to };
+  });
   return changed.length ? changed : undefined;
 }

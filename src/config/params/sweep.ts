@@ -1,5 +1,5 @@
 import { usageError } from '../../job/errors.ts';
-import { lookUp, overlap, type Table, toJson } from '../../job/param-tree.ts';
+import { checkDepth, lookUp, overlap, type Table, toJson } from '../../job/param-tree.ts';
 import type { Sweep } from '../../job/sweep.ts';
 import { type Layer, latest } from '../layers.ts';
 import { type Axis, MOST_POINTS, tooManyPoints } from './axis.ts';
@@ -18,18 +18,23 @@ export interface SweepContext {
   known: KnownKeys;
   /** The keys of `--set`. */
   pinned: string[];
+  /** The keys that the command's placeholders name. */
+  placeholders: string[];
+  forHydra: boolean;
   notes: string[];
 }
 
 /** The axes of all layers make one grid. A later layer's axis, or `--set`, replaces an axis of just that key. */
-export function resolveAxes(layers: Layer[], { flags, params, known, pinned, notes }: SweepContext): Sweep['axes'] {
+export function resolveAxes(layers: Layer[], context: SweepContext): Sweep['axes'] {
+  const { flags, known, pinned, forHydra, notes } = context;
   const all = layers.flatMap((layer) =>
     (layer.sweep?.value ?? []).map((source) => ({
       ...source,
       layer,
-      axis: source.input.blame(() => source.read(notes)),
+      axis: source.input.blame(() => source.read(notes, forHydra)),
     })),
   );
+  for (const { axis, input } of all) for (const key of axis.keys) input.blame(() => checkDepth(key));
   const chosen = all.filter(({ axis: { keys }, layer }, index) => {
     const later = all.slice(index + 1).flatMap((other) => (other.layer === layer ? [] : other.axis.keys));
     return layer === flags || !keys.every((key) => later.includes(key) || pinned.includes(key));
@@ -38,9 +43,13 @@ export function resolveAxes(layers: Layer[], { flags, params, known, pinned, not
   checkKeys(chosen, known, pinned);
   const count = chosen.reduce((product, { axis }) => product * BigInt(axis.count), 1n);
   if (count > MOST_POINTS) throw tooManyPoints(`This grid has ${count.toLocaleString('en-US')} points`);
-  if (Number(count) * chosen.flatMap(({ axis }) => axis.keys).length > MOST_VALUES)
-    throw usageError('This sweep has over 5,000,000 values.', 'Move the keys that never change to the parameters.');
-  return chosen.map(({ axis, input }) => ({ keys: axis.keys, rows: input.blame(() => filledRows(axis, params)) }));
+  checkSize(Number(count) * chosen.flatMap(({ axis }) => axis.keys).length);
+  return chosen.map(({ axis, input }) => ({ keys: axis.keys, rows: input.blame(() => filledRows(axis, context)) }));
+}
+
+export function checkSize(values: number): void {
+  if (values <= MOST_VALUES) return;
+  throw usageError('This sweep has over 5,000,000 values.', 'Move the keys that never change to the parameters.');
 }
 
 /** How the tasks run. Unlike the axes, this may come from a cluster's table. */
@@ -63,14 +72,22 @@ function checkKeys(chosen: Chosen[], known: KnownKeys, pinned: string[]): void {
   }
 }
 
-function filledRows({ keys, rows, describe }: Axis, params: Table): string[][] {
+function filledRows(
+  { keys, rows, describe, gapsMayBeNull }: Axis,
+  { params, placeholders, notes }: SweepContext,
+): string[][] {
   const defaults = keys.map((key) => lookUp(params, key)).map((value) => value && toJson(value));
-  return rows().map((row, index) =>
-    row.map((json, column) => {
-      const value = json ?? defaults[column];
-      if (value !== undefined) return value;
-      const cause = `${describe(index)} has no value for ${keys[column]}.`;
-      throw usageError(cause, "Give it one, or give the key a default in the job's parameters.");
-    }),
+  const nulled = new Set<string>();
+  const fillGap = (key: string, row: number): string => {
+    const cause = (): string => `${describe(row)} has no value for ${key}`;
+    // In a command, the word null would pass for a value.
+    if (!gapsMayBeNull || placeholders.includes(key))
+      throw usageError(`${cause()}.`, "Give it one, or give the key a default in the job's parameters.");
+    if (!nulled.has(key)) notes.push(`${cause()}, and the job has none of its own, so it is null.`);
+    nulled.add(key);
+    return 'null';
+  };
+  return rows(defaults).map((row, index) =>
+    row.map((json, column) => json ?? defaults[column] ?? fillGap(keys[column] as string, index)),
   );
 }

@@ -2,6 +2,9 @@ import { isJsonNumber, JsonError, parseExactJson } from '../../job/exact-json.ts
 import { listOfValues, type Table, type Value } from '../../job/param-tree.ts';
 import type { Input } from '../input.ts';
 
+/** JSON has no word for infinity, but this is a number that its readers take for it. */
+export const INFINITY = '1e999';
+
 /** A value from a flag, a variable or a cell: JSON if it is that, and else text. So `007` is text, and `1.0` is not. */
 export function valueFromText(text: string): Value {
   if (isJsonNumber(text) || text === 'null') return text;
@@ -15,7 +18,7 @@ export function valueFromText(text: string): Value {
   return JSON.stringify(text);
 }
 
-/** What TOML or YAML takes for a number, in JSON's spelling. `007`, `inf` and `nan` have none, and are text. */
+/** What TOML or Python takes for a number, in JSON's spelling. `007`, `inf` and `nan` have none, and are text. */
 export function numberFromFile(written: string): string {
   const bare = written.replaceAll('_', '').replace(/^\+/, '');
   if (/^0[xob][\da-f]+$/i.test(bare)) return String(BigInt(bare));

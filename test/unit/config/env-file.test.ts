@@ -1,7 +1,9 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: the files under test have this syntax.
 import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { readEnvFile } from '../../../src/config/env-file.ts';
 import { bytesFromText } from '../../../src/job/bytes.ts';
 import { makeProject, refusal, SAVED_AS } from './project.ts';
 
@@ -18,6 +20,33 @@ test.each([
   ["A=' $b # \\n' # comment", ' $b # \\n'],
   ['A=1\nA=2', '2'],
 ])('%j gives %j', (line, value) => expect(secretsOf(line)).toEqual({ A: value }));
+
+// The values are those of python-dotenv 1.2's dotenv_values.
+test.each([
+  ['A=${ROOT}/out', '/data/out'],
+  ['ROOT=own\nA="${ROOT}/out"', 'own/out'],
+  ["A='${ROOT}'", '/data'],
+  ['A=${LATER}\nLATER=1', ''],
+  ['A=1\nA=${A}2', '12'],
+  ['A=${UNSET:-a b}', 'a b'],
+  ['A=${EMPTY:-d}', ''],
+  ['ROOT\nA=${ROOT:-d}', ''],
+  ['A=$ROOT ${ROOT:x} ${ROOT', '$ROOT ${ROOT:x} ${ROOT'],
+  ['A=${UNSET:-$}{ROOT}', '${ROOT}'],
+  ['A=${constructor}', ''],
+  ['A="\\n\\t\\a\\"\\\'\\\\ \\$ \\d"', '\n\t\x07"\'\\ \\$ \\d'],
+  ['A="b\\\nc"', 'b\\\nc'],
+  ["A='it\\'s \\\\ \\n'", "it's \\ \\n"],
+  ["'A'=1", '1'],
+  ['A=1\nA', undefined],
+])('%j gives %j, as in python-dotenv', (text, value) => {
+  const { root } = makeProject({ e: text });
+  expect(readEnvFile(join(root, 'e'), { ROOT: '/data', EMPTY: '' }).get('A')).toBe(value);
+});
+
+test('references cannot fill the memory', () => {
+  expect(refusal(() => secretsOf(`A=x\n${'A=${A}${A}\n'.repeat(60)}`))).toContain('expand to over 1 MiB');
+});
 
 test.each(Object.entries(SAVED_AS))('saved as %s', (_, save) => {
   expect(secretsOf(save('A=é\n\n# c\nB="1\n2"\nC=3'))).toEqual({ A: 'é', B: '1\n2', C: '3' });

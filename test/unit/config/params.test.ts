@@ -33,7 +33,7 @@ test('later sources win, tables merge, and the changes are listed', () => {
 describe.each(Object.entries(SAVED_AS))('saved as %s', (_, save) => {
   test.each([
     ['p.toml', 'id = "007"\nlr = 1e-4\nseed = 18446744073709551615\n[[l]]\nw = 1.0\n[[l]]\nw = 2.50\n'],
-    ['p.yml', 'id: 007\nlr: 1e-4\nseed: 18446744073709551615\nl:\n- w: 1.0\n- w: 2.50\n'],
+    ['p.yml', 'id: "007"\nlr: 1e-4\nseed: 18446744073709551615\nl:\n- w: 1.0\n- w: 2.50\n'],
     ['p.json', '{"id": "007", "lr": 1e-4,\n"seed": 18446744073709551615, "l": [{"w": 1.0}, {"w": 2.50}]}\n'],
   ])('%s keeps its numbers, with or without its extension', (name, text) => {
     for (const file of [name, 'piped']) {
@@ -46,7 +46,7 @@ describe.each(Object.entries(SAVED_AS))('saved as %s', (_, save) => {
 
 test.each([
   ['p.toml', 'a = [1_000, +1.5, 0xff, inf, 2024-01-02]', '{"a":[1000,1.5,255,"inf","2024-01-02"]}'],
-  ['p.yaml', 'a: [.5, 1., no, True, ~, "1", 2024-01-02]', '{"a":[0.5,1.0,"no",true,null,"1","2024-01-02"]}'],
+  ['p.yaml', 'a: [.5, 1., no, True, ~, "1", 2024-01-02]', '{"a":[0.5,1.0,false,true,null,"1","2024-01-02"]}'],
   ['p.yaml', 'a: &a {x: 1, y: 2}\nb: {y: 3, <<: *a}', '{"a":{"x":1,"y":2},"b":{"y":3,"x":1}}'],
   ['p.json', '{"__proto__": {"x": 1}, "a.txt": 2}', '{"__proto__":{"x":1},"a.txt":2}'],
   ['p.toml', '__proto__.x = 1\nconstructor = 2', '{"__proto__":{"x":1},"constructor":2}'],

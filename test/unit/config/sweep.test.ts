@@ -154,8 +154,56 @@ describe('files of points', () => {
     expect(read('p.txt', text)).toEqual(POINTS);
   });
 
+  // The files are those of pandas 3.1's to_csv.
+  describe('from pandas', () => {
+    const FRAME = [
+      '{"lr":1e-05,"amp":true,"bs":32,"opt":"adam w","clip":1e999,"l":[64,64]}',
+      '{"lr":0.1,"amp":false,"bs":null,"opt":null,"clip":1.0,"l":[8]}',
+    ];
+
+    test.each([
+      ',lr,amp,bs,opt,clip,l\n0,1e-05,True,32.0,adam w,inf,"[64, 64]"\n1,0.1,False,,,1.0,[8]\n',
+      'lr,amp,bs,opt,clip,l\n1e-05,True,32.0,adam w,inf,"[64, 64]"\n0.1,False,NaN,NaN,1.0,[8]\n',
+      ',Unnamed: 0,lr,amp,bs,opt,clip,l\n0,0,1e-05,True,32.0,adam w,inf,"[64, 64]"\n1,1,0.1,False,,,1.0,[8]\n',
+      ';lr;amp;bs;opt;clip;l\na;1e-05;True;32,0;adam w;inf;[64, 64]\nb;0,1;False;;;1,0;[8]\n',
+      ',,lr,amp,bs,opt,clip,l\n0,0,1e-05,True,32.0,adam w,inf,"[64, 64]"\n0,1,0.1,False,,,1.0,[8]\n',
+    ])('%j', (text) => expect(read('p.csv', text)).toEqual(FRAME));
+
+    test('a gap in the only column is a point', () => {
+      expect(read('p.csv', 'bs\n32.0\n""\n\n \n')).toEqual(['{"bs":32}', '{"bs":null}']);
+    });
+
+    test("whole floats stay floats if the column has no gap, or the job's own value is a float", () => {
+      const files = { 'base.toml': 'a = 0.5\nb = 1\nc = 1', 'p.csv': 'a,b,c\n1.0,2.0,3.0\n,,4.0' };
+      expect(pointsOf({ params: ['base.toml'], sweep: ['p.csv'] }, files)).toEqual([
+        '{"a":1.0,"b":2,"c":3.0}',
+        '{"a":0.5,"b":1,"c":4.0}',
+      ]);
+    });
+
+    test("None is null and not the job's own value, and sortie says so", () => {
+      const { spec, notes } = makeProject({ 'base.toml': 'a = "cosine"', 'p.csv': ',a\nx,None' }).resolve({
+        params: ['base.toml'],
+        sweep: ['p.csv'],
+        command: 'x {{a}}',
+      });
+      expect(paramsJson(spec, 0)).toBe('{"a":null}');
+      expect(notes).toEqual([expect.stringContaining("pandas' index"), expect.stringContaining(':2: a is null')]);
+    });
+
+    test('a gap with no value behind it cannot fill a placeholder', () => {
+      const request = { sweep: ['p.csv'], command: 'x {{b}}' };
+      expect(refusal(() => pointsOf(request, { 'p.csv': 'a,b\n1,2\n\n1,' }))).toContain(
+        'p.csv:4: This row has no value for b',
+      );
+    });
+  });
+
   test('say what they had to guess', () => {
-    const { notes } = makeProject({ 'p.csv': 'a;b\n1;0,5\n2;1\nTotal;1,5' }).adHoc({ sweep: ['p.csv'] });
+    const { notes } = makeProject({ 'p.csv': 'a;b\n1;0,5\n2;1\nTotal;1,5' }).adHoc({
+      sweep: ['p.csv'],
+      command: 'x {{a}} {{b}}',
+    });
     expect(notes).toEqual([
       expect.stringContaining('0,5 is 0.5'),
       expect.stringContaining(':4: a is the text "Total"'),
@@ -174,7 +222,6 @@ describe('files of points', () => {
     ['p.csv', 'lr\n0,5', 'p.csv:2: Column 2 has a value, and no name'],
     ['p.csv', 'a,a\n1,2', 'Two columns are named a'],
     ['p.csv', 'sep=,\na,b\n1,2\nTotal', 'p.csv:4: This row has 1 of'],
-    ['p.csv', 'a,b\n1,2\n\n1,', 'p.csv:4: This row has no value for b'],
     ['p.csv', 'a,b\n1,2\na,b', 'repeats the header'],
     ['p.csv', 'a;b\n1,000;2', 'p.csv:2: a: "1,000" has a comma'],
     ['p.csv', 'a;b\n0,5;0.5', 'p.csv:2: a: "0,5" has a comma'],
@@ -182,6 +229,8 @@ describe('files of points', () => {
     ['p.csv', 'a,b\n"1,2', 'not valid CSV'],
     ['p.csv', `a\n${'1\n'.repeat(100_001)}`, 'at most 100,000'],
     ['p.jsonl', '{"a": 1}\n{"b": 2}', 'p.jsonl:1: This point has no value for b'],
+    ['p.jsonl', '{"a.b": 1, "a": {"b": 2}}', 'p.jsonl:1: This point gives a.b two values'],
+    ['p.jsonl', '{"a": 1}\n{"a": 2,,}', 'p.jsonl:2: This is not valid JSON'],
     ['p.jsonl', '{"a": 1}\n3', 'p.jsonl:2: This point is not an object'],
     ['p.xlsx', 'PK', 'Save the points as "CSV UTF-8"'],
   ])('a bad %s is refused (%#)', (name, text, message) => {
