@@ -64,12 +64,14 @@ export async function deliver(
     });
     if (started) return accept(started);
   }
+  // A login that ran out half-way leaves objects that only a later query can delete.
+  const mayLeaveStrays = doubt || isMishap || failure instanceof UnclearRefusal || isKind(failure, 'login');
   await context.ledger.update(record, (current) => ({
     ...neverRan(
       { ...current, cancelRequested: current.cancelRequested || isKind(failure, 'interrupted') },
       messageOf(failure),
     ),
-    ...((doubt || isMishap || failure instanceof UnclearRefusal) && { straysUntil: strayDeadline() }),
+    ...(mayLeaveStrays && { straysUntil: strayDeadline() }),
   }));
   throw failure instanceof Unconfirmed
     ? new SortieError('cluster', failure.message, 'The job did not run. Try again.')

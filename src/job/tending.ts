@@ -24,6 +24,8 @@ export function needsSending(record: JobRecord): boolean {
 }
 
 /** Whether its log and outputs would go with its pods, unless a keeper downloads them. */
-export function needsFetching({ fetchesInBackground, collected, released, removed }: JobRecord): boolean {
-  return Boolean(fetchesInBackground) && !collected && !released && !removed;
+export function needsFetching(record: JobRecord): boolean {
+  const { fetchesInBackground, collected, released, removed, lostResults, status } = record;
+  // A sweep that has lost one task's results still has the others' to fetch.
+  return Boolean(fetchesInBackground) && !collected && !released && !removed && !(lostResults && isFinal(status.state));
 }

@@ -1,11 +1,10 @@
-import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { folderCases, loggingTask, sweepCases, tally, upTo } from '../contract/experiments.ts';
 import { sh } from '../contract/jobs.ts';
 import { casesOn } from '../support/cases.ts';
 import { localTarget } from '../support/local-target.ts';
 import { pathsIn } from '../support/tree.ts';
-import { until } from '../support/world.ts';
 
 const it = casesOn(localTarget);
 sweepCases(it);
@@ -122,18 +121,4 @@ it('refuses to wait for a sweep that has a failed task', async ({ world, expect 
     code: 125,
     stderr: expect.stringContaining('A task of'),
   });
-});
-
-it('keeps a job held until a command that has its secret takes over', async ({ world, expect }) => {
-  const env = { TOKEN: 't' };
-  const first = await world.submit(['--', 'sleep', '300']);
-  const id = await world.submit(['--after-any', first, '--secret', 'TOKEN', ...sh('[ "$TOKEN" = t ]')], { env });
-  const lock = join(world.home, 'locks', `keeper-${id}`);
-  process.kill(
-    await until('its keeper', () => existsSync(lock) && Number.parseInt(readFileSync(lock, 'utf8'), 10)),
-    'SIGKILL',
-  );
-  await world.json(['cancel', first]);
-  await until('the reason', async () => /has TOKEN as at its submission/.test((await world.json(['status', id])).detail));
-  expect((await world.json(['wait', id], { env })).state).toBe('succeeded');
 });

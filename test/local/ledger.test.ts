@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { treeOf } from '../support/tree.ts';
 import { test } from '../support/world.ts';
@@ -45,6 +45,7 @@ test.concurrent('refuses a newer format, and never rewrites it', async ({ world,
 
 test.concurrent('opens a record of format 1', async ({ world, expect }) => {
   cpSync(join(import.meta.dirname, '../fixtures/ledger-format-1'), join(world.home, 'jobs'), { recursive: true });
+  const before = treeOf(join(world.home, 'jobs'));
   const job = await world.json(['status', 'train-w8nkmm']);
   expect(job).toMatchObject({
     name: 'train',
@@ -54,4 +55,32 @@ test.concurrent('opens a record of format 1', async ({ world, expect }) => {
     command: "sh -c 'exit 3'",
   });
   expect(await world.json(['ls'])).toEqual([job]);
+  expect(treeOf(join(world.home, 'jobs'))).toEqual(before);
+  expect(JSON.parse(readFileSync((await finishedJob(world)).file, 'utf8')).format).toBe(2);
+});
+
+test.concurrent('a record of an unknown cluster type breaks no command on other jobs', async ({ world, expect }) => {
+  const id = await world.submit(['--name', 'train-big', '--', 'sleep', '300']);
+  const file = join(world.home, 'jobs', readdirSync(join(world.home, 'jobs'))[0]);
+  const good = await finishedJob(world, '--name', 'train');
+  edit(file, (record) => ({ ...record, cluster: { ...record.cluster, type: 'pbs' } }));
+  expect(await world.json(['ls'])).toMatchObject([{ id: good.id, stale: false }]);
+  expect(await world.json(['status', 'train'])).toMatchObject({ id: good.id });
+  expect((await world.json(['gc'])).removed).toMatchObject([{ id: good.id }]);
+  expect((await world.sortie(['status', '4242'])).code).toBe(2);
+  const { code, stderr } = await world.sortie(['status', id]);
+  expect([code, stderr]).toEqual([125, expect.stringMatching(/cluster type "pbs".*\n.*Upgrade sortie.\n$/)]);
+});
+
+test.concurrent('the latest job is the last one submitted, though the clock has been set back', async ({
+  world,
+  expect,
+}) => {
+  const early = await finishedJob(world, '--name', 'job');
+  const submittedAt = new Date(Date.now() + 3_600_000).toISOString();
+  edit(early.file, (record) => ({ ...record, submittedAt }));
+  renameSync(early.file, join(world.home, 'jobs', early.name.replace(/^\d+/, submittedAt.replace(/\D/g, ''))));
+  const later = [await finishedJob(world, '--name', 'job'), await finishedJob(world, '--name', 'job')];
+  for (const args of [['wait'], ['status', 'job']]) expect((await world.json(args)).id).toBe(later[1].id);
+  expect((await world.json(['ls'])).map(({ id }) => id)).toEqual([early, ...later].map(({ id }) => id));
 });

@@ -65,6 +65,11 @@ export async function recoverProvisions(
   const isOriginal = (name: string): boolean =>
     !fingerprint || OF_THE_SESSION.test(name) || (name in fingerprint.variables && !changed.includes(name));
 
+  const program = programOf(cluster);
+  // Before the backend runs that program.
+  if (program && differing(fingerprint?.programs, programsOn(env)).includes(program))
+    return { needs: needsText(['PATH']) };
+
   let secrets: Secrets;
   try {
     secrets = readSecretsAgain(spec, { project, env: only(env, isOriginal) });
@@ -75,12 +80,7 @@ export async function recoverProvisions(
   }
   const isInherited = await (await context.backend(cluster)).passesEnvironment?.();
   const matters = (name: string): boolean => isInherited || directsAccess(cluster, name);
-  const program = programOf(cluster);
-  const lacking = new Set([
-    ...differing(fingerprint?.secrets[lane], secrets),
-    ...changed.filter(matters),
-    ...(program && differing(fingerprint?.programs, programsOn(env)).includes(program) ? ['PATH'] : []),
-  ]);
+  const lacking = new Set([...differing(fingerprint?.secrets[lane], secrets), ...changed.filter(matters)]);
   if (lacking.size) return { needs: needsText([...lacking]) };
   const original = only(env, (name) => isOriginal(name) || !matters(name));
   return { context: new Context({ ...context.options, env: original }), secrets };
