@@ -83,7 +83,7 @@ export function jobDetails(job: Job, colors: Colors, isWhole = false): string {
     ['Native id', job.nativeId],
     ['Command', job.command],
     ...parameterLines(job, isWhole).map((line, index): [string, string] => [index ? '' : 'Parameters', line]),
-    ['Commit', job.gitCommit],
+    ['Commit', job.gitEdited ? `${job.gitCommit} (edited)` : job.gitCommit],
     ['Submitted', when(job.submittedAt)],
     ['Started', when(job.startedAt)],
     ['Ended', when(job.endedAt)],

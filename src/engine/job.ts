@@ -32,6 +32,8 @@ export interface Job {
   stale: boolean;
   attempt: number;
   gitCommit: string | null;
+  /** Whether it was sent with changes, or new files, that `gitCommit` does not have. */
+  gitEdited: boolean;
   outputDir: string;
   /** Whether all its outputs have come home since it ended. */
   collected: boolean;
@@ -90,6 +92,7 @@ function plainJob(record: JobRecord): Job {
     stale: record.staleBecause !== undefined,
     attempt: status.attempt,
     gitCommit: record.git?.commit ?? null,
+    gitEdited: Boolean(record.git && (record.snapshot ?? record.race?.lanes[0]?.snapshot)?.isEdited),
     outputDir: outputDirOf(record),
     collected: record.collected ?? false,
     lostResults: record.lostResults ?? null,

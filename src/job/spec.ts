@@ -1,3 +1,4 @@
+import type { LeftBehind } from './left-behind.ts';
 import type { Origin } from './origin.ts';
 import type { Parameters } from './params.ts';
 import type { PodSettings } from './pod-settings.ts';
@@ -156,6 +157,10 @@ export interface Snapshot {
   /** The size of the unpacked folder. */
   files: number;
   bytes: number;
+  /** Whether it differs from the last commit, leaving aside what git ignores. */
+  isEdited?: boolean;
+  /** The first few of the paths that stayed home. */
+  leftBehind?: LeftBehind[];
 }
 
 export interface Pack {

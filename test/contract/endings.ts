@@ -73,6 +73,7 @@ async function expectEverywhere({ world, expect, target }, run, ending) {
     stale: false,
     attempt: 1,
     gitCommit: null,
+    gitEdited: false,
     outputDir: join(world.project, 'sortie-runs', job.id),
     submittedAt: time,
     startedAt: time,
