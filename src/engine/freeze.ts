@@ -1,31 +1,34 @@
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import type { Backend } from '../backends/backend.ts';
 import type { Config } from '../config/index.ts';
 import type { Cluster } from '../job/cluster.ts';
+import { inputsOf } from '../job/command-inputs.ts';
 import { usageError } from '../job/errors.ts';
+import { globMatcher } from '../job/globs.ts';
 import type { GitSource, Submission } from '../job/record.ts';
 import { expand } from '../job/shell-words.ts';
-import type { JobSpec } from '../job/spec.ts';
-import { changedTrackedFiles, readGitState, refuseIfIncomplete, type SnapshotRequest } from '../snapshot/index.ts';
+import { addingGlobs, type JobSpec } from '../job/spec.ts';
+import {
+  changedTrackedFiles,
+  readGitState,
+  refuseIfIncomplete,
+  refuseIfNeededUncommitted,
+  type SnapshotRequest,
+} from '../snapshot/index.ts';
 import { runProgram } from '../system/processes.ts';
+import { readFileBytes } from '../system/text-file.ts';
 import type { Context } from './context.ts';
 import { requireFreeOutputDir } from './results/output-dir.ts';
 
 const SHOWN_FILES = 5;
+const LARGEST_LOCKFILE_BYTES = 256 * 1024 ** 2;
 
-export function snapshotRequest(
-  config: Config,
-  cluster: Cluster,
-  {
-    envFiles,
-    links,
-    limits,
-    outputDir,
-    uploadIgnored,
-  }: Pick<JobSpec, 'envFiles' | 'links' | 'limits' | 'outputDir' | 'uploadIgnored'>,
-): SnapshotRequest {
+/** An upload ahead of any job has no command. */
+type Upload = Pick<JobSpec, 'envFiles' | 'links' | 'limits' | 'outputDir' | 'uploadIgnored'>;
+
+export function snapshotRequest(config: Config, cluster: Cluster, spec: Upload | JobSpec): SnapshotRequest {
+  const { envFiles, links, limits, outputDir, uploadIgnored } = spec;
   const linked = Object.keys(links).map((name) => join(config.project, name));
   // Another job's env file is as secret as this one's. A root on this machine may lie inside the project.
   const exclude = [
@@ -36,7 +39,15 @@ export function snapshotRequest(
     config.home,
     expand(cluster.root, config.env) ?? [],
   ].flat();
-  return { folder: config.project, home: config.home, exclude, limits, withIgnored: uploadIgnored };
+  const needed = 'command' in spec ? neededBy(spec) : [];
+  return { folder: config.project, home: config.home, exclude, limits, withIgnored: uploadIgnored, needed };
+}
+
+/** What the command names, less what the job's links supply and what it is known to write. */
+function neededBy(spec: JobSpec): string[] {
+  const links = Object.keys(spec.links).map((name) => `${posix.normalize(name)}/`);
+  const isOutput = addingGlobs(spec.outputs).length > 0 ? globMatcher(spec.outputs) : () => false;
+  return inputsOf(spec).filter((path) => !links.some((link) => `${path}/`.startsWith(link)) && !isOutput(path));
 }
 
 /** A sweep's tasks each unpack a copy, so they need packs too. */
@@ -62,26 +73,9 @@ export async function readSource(context: Context, spec: JobSpec): Promise<Pick<
     if (spec.requireClean) throw usageError(`Tracked files have changed: ${names}`, 'Commit or stash them.');
     context.note(`--sync git runs the last commit, without your changes to ${names}`);
   }
-  const uncommitted = spec.sync === 'git' && git ? await namedButUncommitted(project, spec, git) : undefined;
-  if (uncommitted) context.note(`${uncommitted} is not committed, so under --sync git the job does not have it.`);
+  if (git && spec.sync === 'git') await refuseIfNeededUncommitted(project, git.commit, neededBy(spec));
   const digests = spec.prepare?.files.map((file) => digestOf(project, file, spec.sync === 'git' ? git : undefined));
   return { git, prepareDigests: digests && (await Promise.all(digests)) };
-}
-
-/** A file of the project that the command names, and that the commit lacks. */
-async function namedButUncommitted(
-  project: string,
-  { command, subfolder }: JobSpec,
-  git: GitSource,
-): Promise<string | undefined> {
-  const words = command.kind === 'argv' ? command.argv : command.kind === 'shell' ? command.line.split(/\s+/) : [];
-  for (const path of words
-    .filter((word) => /^(\.\/)?\w[\w/-]{0,200}\.(py|sh)$/.test(word))
-    .map((word) => join(subfolder, word))) {
-    if (!existsSync(join(project, path))) continue;
-    if ((await runProgram('git', ['cat-file', '-e', `${git.commit}:./${path}`], { cwd: project }))?.code) return path;
-  }
-  return undefined;
 }
 
 async function digestOf(project: string, file: string, git: GitSource | undefined): Promise<string> {
@@ -89,6 +83,6 @@ async function digestOf(project: string, file: string, git: GitSource | undefine
     git && (await runProgram('git', ['cat-file', '--filters', `${git.commit}:./${file}`], { cwd: project }));
   if (git && shown?.code !== 0) throw usageError(`prepare names ${file}, which is not committed.`, 'Commit it.');
   return createHash('sha256')
-    .update(shown?.stdout ?? readFileSync(join(project, file)))
+    .update(shown?.stdout ?? readFileBytes(join(project, file), 'file for prepare', LARGEST_LOCKFILE_BYTES))
     .digest('hex');
 }

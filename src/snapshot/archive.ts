@@ -6,7 +6,7 @@ import type { Pack } from '../job/spec.ts';
 import { sleep } from '../system/time.ts';
 import { type PackedFile, packedFile } from './chain.ts';
 import { isRacy, readContent, readLinkTarget, type Sink } from './content.ts';
-import { canTravel, type FileState, isSymlink, readState, totalSize } from './file-state.ts';
+import { canTravel, type FileState, isFolder, isSymlink, readState, totalSize } from './file-state.ts';
 import { Pace } from './pace.ts';
 import { PackWriter } from './pack-writer.ts';
 import { showPath } from './paths.ts';
@@ -80,6 +80,13 @@ class Archiver implements Sink {
   /** Adds one whole version of a file, or nothing if the file is gone. */
   async add(chosen: FileState): Promise<void> {
     if (this.pace.due) await this.pace.rest();
+    if (isFolder(chosen)) {
+      this.writer.append(
+        tarHeader({ ...chosen, path: `${chosen.path}/`, mode: 0o755, mtimeSeconds: this.latestMtime }),
+      );
+      this.packed.push(packedFile(chosen, this.layer, undefined));
+      return;
+    }
     this.writer.mark();
     let file: FileState | undefined = chosen;
     for (let rereads = 0; file && canTravel(file); rereads++) {

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { throwIfInterrupted } from '../system/time.ts';
 import { chooseByWalk, listFolder } from './choose-by-walk.ts';
+import { chooseUnlisted } from './choose-unlisted.ts';
 import { type FileState, isFolder, isSameVersion, peekState, readState } from './file-state.ts';
-import { type Listing, listSubmodules, listWithGit } from './git-listing.ts';
+import { type Files, type Listing, listStaged, listSubmodules, listWithGit } from './git-listing.ts';
 import { childOf, parentOf, showPath } from './paths.ts';
 import type { Selection } from './selection.ts';
 
@@ -10,11 +11,11 @@ const GITS_AT_ONCE = 8;
 
 /**
  * Chooses the files that git would track or add, in the project and in every repository inside it.
- * `expected` gives the last snapshot's files, sorted. They are looked at while git is still making its list.
+ * The last snapshot's files are looked at while git is still making its list.
  */
-export async function chooseByGit(selection: Selection, expected: () => readonly FileState[]): Promise<void> {
+export async function chooseByGit(selection: Selection): Promise<void> {
   const chooser = new GitChooser(selection);
-  const [listing] = await Promise.all([chooser.list(''), chooser.lookAhead(expected())]);
+  const [listing] = await Promise.all([chooser.list(''), chooser.lookAhead(selection.expected())]);
   await chooser.choose('', listing);
 }
 
@@ -29,7 +30,7 @@ class GitChooser {
   }
 
   list(repository: string): Promise<Listing> {
-    return listWithGit(join(this.selection.root, repository), { withIgnored: this.selection.rules.mayAdd });
+    return listWithGit(join(this.selection.root, repository), childOf(repository, ''));
   }
 
   async lookAhead(files: readonly FileState[]): Promise<void> {
@@ -51,76 +52,93 @@ class GitChooser {
     }
     if (listing.kind !== 'files') return chooseByWalk(selection, repository, selection.rules.judgeFolder(repository));
 
-    const inProject = (paths: string[]) => (repository ? paths.map((path) => childOf(repository, path)) : paths);
-    const folders = await this.addFiles(inProject(listing.chosen));
-    await this.enterFolders(repository, folders);
-    await this.addIgnored(inProject(listing.ignored));
-    // The walk meets the same obstacle, and reports it.
-    for (const folder of inProject(listing.unreadableFolders)) await this.walk(folder, { gitIgnores: false });
+    const { parents, folders } = await this.addFiles(listing);
+    const plain = await this.enterFolders(repository, folders, listing);
+    for (const folder of plain) parents.add(folder);
+    for (const parent of parents) if (parent !== repository) parents.add(parentOf(parent));
+    await Promise.all([
+      this.noteEdits(repository, listing),
+      chooseUnlisted(selection, {
+        repository,
+        entries: new Set(listing.chosen),
+        isFolder: (path) => parents.has(path) && this.isRealFolder(path),
+      }),
+    ]);
   }
 
-  /** Adds the files among the entries of git's list, and gives back the folders that are worth entering. */
-  private async addFiles(entries: string[]): Promise<string[]> {
-    const { root, rules, pace } = this.selection;
-    const folders = new Set<string>();
+  /** Adds the files among git's entries. Gives the folders that hold entries, and the entries that are worth entering. */
+  private async addFiles({ chosen, untracked }: Files): Promise<{ parents: Set<string>; folders: string[] }> {
+    const { selection } = this;
+    const { root, rules, pace } = selection;
+    const parents = new Set<string>();
+    const folders: string[] = [];
     const recall = cursorOver(this.seenAhead);
     let parent = '';
     let verdict = rules.judgeFolder(parent);
-    for (const entry of entries) {
+    for (const path of chosen) {
       if (pace.due) await pace.rest();
-      const path = entry.endsWith('/') ? entry.slice(0, -1) : entry;
       if (parentOf(path) !== parent) {
         parent = parentOf(path);
         verdict = rules.judgeFolder(parent);
+        parents.add(parent);
       }
-      const travelsIfFile = rules.judge(path, verdict, false, false).travels;
-      if (!travelsIfFile && !rules.isWorthEntering(path, rules.judge(path, verdict, true, false))) continue;
-      const file = this.isRealFolder(parent) ? (recall(path) ?? readState(root, path)) : undefined;
-      if (file && isFolder(file)) folders.add(path);
-      else if (file && travelsIfFile) this.selection.add(file);
-    }
-    return [...folders].filter((folder) => rules.isWorthEntering(folder, rules.judgeFolder(folder)));
-  }
-
-  /** A folder in git's list is a repository, a submodule without one, or has taken the place of a tracked file. */
-  private async enterFolders(repository: string, folders: string[]): Promise<void> {
-    const { root, emptySubmodules } = this.selection;
-    const inner: string[] = [];
-    let submodules: Set<string> | undefined;
-    for (const folder of folders) {
-      if (readState(root, childOf(folder, '.git'))) {
-        inner.push(folder);
+      const asFile = rules.judge(path, verdict, false, false);
+      if (!asFile.travels && !rules.isWorthEntering(path, rules.judge(path, verdict, true, false))) {
+        if (rules.isWorthEntering(parent, verdict)) selection.leave(path, asFile);
         continue;
       }
-      submodules ??= await listSubmodules(join(root, repository));
-      if (!submodules.has(folder.slice(childOf(repository, '').length))) continue;
-      if (listFolder(root, folder).length === 0) emptySubmodules.push(folder);
-      else await this.walk(folder, { gitIgnores: false });
+      const file = this.isRealFolder(parent) ? (recall(path) ?? readState(root, path)) : undefined;
+      const isTracked = !untracked.has(path);
+      if (file && isFolder(file)) folders.push(path);
+      else if (!asFile.travels) selection.leave(path, asFile);
+      else if (file && selection.add(file, { isTracked }) && !isTracked) selection.isEdited = true;
+    }
+    return { parents, folders };
+  }
+
+  /**
+   * A folder in git's list is a repository, a submodule without one, or has taken the place of a tracked file.
+   * Those of the last kind are given back.
+   */
+  private async enterFolders(repository: string, folders: string[], { untracked }: Files): Promise<string[]> {
+    const { selection } = this;
+    const { root, rules, emptySubmodules } = selection;
+    const inner: string[] = [];
+    const plain: string[] = [];
+    let submodules: Set<string> | undefined;
+    for (const folder of folders) {
+      const verdict = rules.judgeFolder(folder);
+      if (!rules.isWorthEntering(folder, verdict)) {
+        selection.leave(folder, verdict);
+      } else if (readState(root, childOf(folder, '.git'))) {
+        inner.push(folder);
+        selection.isEdited ||= untracked.has(folder);
+      } else {
+        submodules ??= await listSubmodules(join(root, repository));
+        if (!submodules.has(folder.slice(childOf(repository, '').length))) {
+          plain.push(folder);
+          continue;
+        }
+        if (listFolder(root, folder).length === 0) emptySubmodules.push(folder);
+        await chooseByWalk(selection, folder, verdict);
+      }
     }
     while (inner.length > 0) {
       const batch = inner.splice(0, GITS_AT_ONCE).map(async (folder) => ({ folder, listing: await this.list(folder) }));
       for (const { folder, listing } of await Promise.all(batch)) await this.choose(folder, listing);
     }
+    return plain;
   }
 
-  private async addIgnored(entries: string[]): Promise<void> {
-    const { root, rules, pace } = this.selection;
-    for (const [index, entry] of entries.entries()) {
-      if (pace.due) await pace.rest();
-      if (entry.endsWith('/')) {
-        // A folder that is listed along with its content is not ignored itself: it only holds nothing else.
-        if (!entries[index + 1]?.startsWith(entry)) await this.walk(entry.slice(0, -1), { gitIgnores: true });
-      } else if (rules.judge(entry, rules.judgeFolder(parentOf(entry)), false, true).travels) {
-        const file = readState(root, entry);
-        if (file) this.selection.add(file);
-      }
-    }
-  }
-
-  private async walk(folder: string, { gitIgnores }: { gitIgnores: boolean }): Promise<void> {
-    const { rules } = this.selection;
-    const verdict = rules.judge(folder, rules.judgeFolder(parentOf(folder)), true, gitIgnores);
-    if (rules.isWorthEntering(folder, verdict)) await chooseByWalk(this.selection, folder, verdict);
+  /** A change to a file that stays home is no change to what runs. */
+  private async noteEdits(repository: string, { modified }: Files): Promise<void> {
+    const { selection } = this;
+    const { root, rules } = selection;
+    const travels = (path: string) => rules.judge(path, rules.judgeFolder(parentOf(path)), false, false).travels;
+    selection.isEdited ||= modified.some(travels);
+    if (selection.isEdited) return;
+    const staged = await listStaged(join(root, repository));
+    selection.isEdited ||= staged.some((path) => travels(childOf(repository, path)));
   }
 
   /** Git still lists `data/a` after `data` has become a symlink, and `lstat` would follow that. */

@@ -23,6 +23,7 @@ export async function chooseByWalk(
   const { root, rules, pace } = selection;
   const names = listFolder(root, folder);
   if (folder && names.includes(RESULTS_MARK)) return;
+  selection.addFolder(folder, verdict);
   const gitDecides = verdict.travels && !verdict.despiteGit;
   const own = gitDecides && names.includes('.gitignore') ? readGitignore(root, folder) : undefined;
   const gitignores = own ? [own, ...inherited] : inherited;
@@ -32,17 +33,33 @@ export async function chooseByWalk(
   for (const name of names) {
     if (pace.due) await pace.rest();
     const path = childOf(folder, name);
-    const travelsIfFile = judge(path, false).travels;
+    const asFile = judge(path, false);
     // What stays home whichever kind it is needs no system call.
-    if (!travelsIfFile && !rules.isWorthEntering(path, judge(path, true))) continue;
-    const file = readState(root, path);
+    const staysAnyway = !asFile.travels && !rules.isWorthEntering(path, judge(path, true));
+    const file = staysAnyway ? undefined : readState(root, path);
     if (file && isFolder(file)) {
       const inner = judge(path, true);
       if (rules.isWorthEntering(path, inner)) await chooseByWalk(selection, path, inner, gitignores);
-    } else if (file && travelsIfFile) {
+      else selection.leave(path, inner);
+    } else if (file && asFile.travels) {
       selection.add(file);
+    } else {
+      selection.leave(path, asFile);
     }
   }
+}
+
+/** The names of the real folders in a folder. */
+export function listSubfolders(root: string, folder: string): Set<string> {
+  try {
+    const entries = readdirSync(locate(root, folder), { withFileTypes: true }).filter((entry) => entry.isDirectory());
+    if (!entries.some(({ name }) => name.includes('\ufffd'))) return new Set(entries.map(({ name }) => name));
+  } catch {
+    // Where the disk gives no kinds, Node looks each name up, and misses one that is not UTF-8.
+  }
+  return new Set(
+    listFolder(root, folder).filter((name) => isFolder(readState(root, childOf(folder, name)) ?? { mode: 0 })),
+  );
 }
 
 export function listFolder(root: string, folder: string): string[] {

@@ -25,6 +25,11 @@ export const isFolder = ({ mode }: { mode: number }): boolean => (mode & S_IFMT)
 /** Sockets, pipes and devices mean nothing on another machine. */
 export const canTravel = (file: { mode: number }): boolean => isRegular(file) || isSymlink(file);
 
+/** A folder travels as a name alone, so that what stays home in it makes no new version. */
+export function emptyFolder(path: string): FileState {
+  return { path, size: 0, mtimeMs: 0, ctimeMs: 0, ino: 0, mode: S_IFDIR | 0o755 };
+}
+
 export function isSameVersion(a: Version, b: Version): boolean {
   return (
     a.ctimeMs === b.ctimeMs && a.mtimeMs === b.mtimeMs && a.size === b.size && a.ino === b.ino && a.mode === b.mode

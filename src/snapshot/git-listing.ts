@@ -1,57 +1,66 @@
-import type { Finished } from '../system/processes.ts';
-import { askGit, complaintOf, runGit, saysNoRepository, splitRecords, submodulesAmong } from './git.ts';
+import { bytesFromText } from '../job/bytes.ts';
+import { askGit, complaintOf, gitFailed, runGit, saysNoRepository, splitRecords, submodulesAmong } from './git.ts';
 
-/** What git says of a folder. Paths are relative to it, and one that ends in a slash is a folder left unopened. */
+/** What git says of a folder. Paths are relative to it. */
 export type Listing =
-  | { kind: 'files'; chosen: string[]; ignored: string[]; unreadableFolders: string[] }
+  | ({ kind: 'files' } & Files)
   /** Git has no say here: it is not installed, or no repository covers the folder. */
   | { kind: 'none' }
   | { kind: 'refused'; reason: string };
 
-const LIST_UNTRACKED = ['ls-files', '-z', '--others', '--exclude-standard'];
+export interface Files {
+  /** All that git tracks or would add, sorted. A repository inside is one entry. */
+  chosen: string[];
+  untracked: Set<string>;
+  /** Tracked files that differ from the index, or are gone. */
+  modified: string[];
+}
 
-export async function listWithGit(folder: string, { withIgnored }: { withIgnored: boolean }): Promise<Listing> {
-  const results = await Promise.all([
-    runGit(folder, [...LIST_UNTRACKED, '--cached']),
-    withIgnored ? listIgnored(folder) : undefined,
-  ]);
-  const [listed, ignored] = results;
+const LIST = ['ls-files', '-z', '-t', '--cached', '--modified', '--others', '--exclude-standard'];
+
+/** `prefix` is put before each path. */
+export async function listWithGit(folder: string, prefix: string): Promise<Listing> {
+  const listed = await runGit(folder, LIST);
   if (!listed || saysNoRepository(listed.stderr)) return { kind: 'none' };
-  const chosen = listed.code === 0 ? splitRecords(listed.stdout) : [];
+  const records = listed.code === 0 ? splitRecords(listed.stdout) : [];
   // `./` is how git lists a folder that is itself a submodule with no repository.
-  if (chosen[0] === './' || (chosen.length === 0 && (await isIgnoredWhole(folder)))) return { kind: 'none' };
-  const failed = results.find((result) => result && result.code !== 0);
-  if (failed) return { kind: 'refused', reason: complaintOf(failed.stderr) };
-  return {
-    kind: 'files',
-    // Tracked and untracked files come as two sorted runs, and a file in conflict comes once for each side.
-    chosen: chosen.sort().filter((path, index) => path !== chosen[index - 1]),
-    ignored: ignored ? splitRecords(ignored.stdout).filter((path) => path !== './') : [],
-    unreadableFolders: await unreadableFolders(folder, listed.stderr),
-  };
+  if (records[0]?.slice(2) === './' || (records.length === 0 && (await isIgnoredWhole(folder))))
+    return { kind: 'none' };
+  if (listed.code !== 0) return { kind: 'refused', reason: complaintOf(listed.stderr) };
+  const chosen: string[] = [];
+  const untracked = new Set<string>();
+  const modified: string[] = [];
+  for (const record of records) {
+    const path = prefix + record.slice(2, record.endsWith('/') ? -1 : undefined);
+    (record[0] === 'C' ? modified : chosen).push(path);
+    if (record[0] === '?') untracked.add(path);
+  }
+  // Tracked and untracked files come as two sorted runs, and a file in conflict comes once for each side.
+  return { kind: 'files', chosen: chosen.sort().filter((path, at) => path !== chosen[at - 1]), untracked, modified };
 }
 
 export async function listSubmodules(folder: string): Promise<Set<string>> {
   return new Set(submodulesAmong(splitRecords(await askGit(folder, ['ls-files', '-z', '--stage']))));
 }
 
-async function listIgnored(folder: string): Promise<Finished | undefined> {
-  const brief = await runGit(folder, [...LIST_UNTRACKED, '--ignored', '--directory']);
-  // `--directory` makes git die of an internal error when it would name a folder above this one.
-  return brief?.code === 0 ? brief : runGit(folder, [...LIST_UNTRACKED, '--ignored']);
+/** The files whose changes are staged. Before the first commit there are none. */
+export async function listStaged(folder: string): Promise<string[]> {
+  const result = await runGit(folder, ['diff-index', '--cached', '--name-only', '--relative', '-z', 'HEAD', '--']);
+  return result?.code === 0 ? splitRecords(result.stdout) : [];
+}
+
+/** For each of these paths, whether git's patterns exclude it. */
+export async function areIgnored(folder: string, paths: string[]): Promise<boolean[]> {
+  // Without `./`, git takes a leading colon for the magic of a pathspec.
+  const asked = paths.map((path) => `./${path}`);
+  const args = ['check-ignore', '--no-index', '--stdin', '-z'];
+  const result = await runGit(folder, args, bytesFromText(`${asked.join('\0')}\0`));
+  if (result?.code !== 0 && result?.code !== 1) throw gitFailed(args, result?.stderr);
+  const ignored = new Set(splitRecords(result.stdout));
+  return asked.map((path) => ignored.has(path));
 }
 
 async function isIgnoredWhole(folder: string): Promise<boolean> {
-  return (await prefixOf(folder)) !== '' && (await runGit(folder, ['check-ignore', '--quiet', '.']))?.code === 0;
-}
-
-/** Git only warns of these, and names them from the repository's root. */
-async function unreadableFolders(folder: string, stderr: string): Promise<string[]> {
-  const warnings = [...stderr.matchAll(/^warning: could not open directory '(.+)\/': /gm)];
-  const prefix = warnings.length > 0 ? await prefixOf(folder) : '';
-  return warnings.map(([, path = '']) => path.slice(prefix.length));
-}
-
-async function prefixOf(folder: string): Promise<string> {
-  return (await runGit(folder, ['rev-parse', '--show-prefix']))?.stdout.toString().slice(0, -1) ?? '';
+  const prefix = (await runGit(folder, ['rev-parse', '--show-prefix']))?.stdout.toString().slice(0, -1);
+  return Boolean(prefix) && (await runGit(folder, ['check-ignore', '--quiet', '.']))?.code === 0;
 }

@@ -28,12 +28,12 @@ export function gitEnvironment(): NodeJS.ProcessEnv {
 }
 
 /** Gives `undefined` if git is not installed. */
-export function runGit(folder: string, args: string[], input?: string): Promise<Finished | undefined> {
+export function runGit(folder: string, args: string[], input?: string | Buffer): Promise<Finished | undefined> {
   return runProgram('git', args, { cwd: folder, env: gitEnvironment(), input });
 }
 
 /** The output of a git command that has to succeed. */
-export async function askGit(folder: string, args: string[], input?: string): Promise<Buffer> {
+export async function askGit(folder: string, args: string[], input?: string | Buffer): Promise<Buffer> {
   const result = await runGit(folder, args, input);
   if (result?.code !== 0) throw gitFailed(args, result?.stderr);
   return result.stdout;

@@ -4,7 +4,7 @@ import type { Chain, DeadFile, PackedFile } from './chain.ts';
 import type { Changes } from './changes.ts';
 import { layersToKeep } from './compaction.ts';
 import { isRegular } from './file-state.ts';
-import { byPath, parentOf } from './paths.ts';
+import { byPath, foldersOf, parentOf } from './paths.ts';
 import type { SnapshotRequest } from './request.ts';
 
 const OWNER_WRITES = 0o200;
@@ -55,12 +55,4 @@ function pathsToRemove(dying: DeadFile[], packed: PackedFile[], files: PackedFil
     removals.add(topmost);
   }
   return [...removals].sort();
-}
-
-function foldersOf(files: PackedFile[]): Set<string> {
-  const folders = new Set(['']);
-  for (const { path } of files) {
-    for (let folder = parentOf(path); !folders.has(folder); folder = parentOf(folder)) folders.add(folder);
-  }
-  return folders;
 }

@@ -17,9 +17,18 @@ export function showPath(path: string): string {
   return /[\s\p{Cc}\p{Cs}]/u.test(path) ? JSON.stringify(path) : path;
 }
 
-export function showPaths(paths: string[]): string {
-  const shown = paths.slice(0, 3).map(showPath).join(', ');
-  return paths.length > 3 ? `${shown} and ${paths.length - 3} more` : shown;
+export function showPaths(paths: string[], most = 3): string {
+  const shown = paths.slice(0, most).map(showPath).join(', ');
+  return paths.length > most ? `${shown} and ${paths.length - most} more` : shown;
+}
+
+/** All the folders above these, the root included. */
+export function foldersOf(files: readonly { path: string }[]): Set<string> {
+  const folders = new Set(['']);
+  for (const { path } of files) {
+    for (let folder = parentOf(path); !folders.has(folder); folder = parentOf(folder)) folders.add(folder);
+  }
+  return folders;
 }
 
 export function byPath(a: { path: string }, b: { path: string }): number {

@@ -1,8 +1,7 @@
-import { readFileSync } from 'node:fs';
-import { textFromBytes } from '../job/bytes.ts';
-import { isGone, locate, unreadable } from './file-state.ts';
+import { ifPresent, readTextFile } from '../system/text-file.ts';
 import { nameOf } from './paths.ts';
 
+const MOST_BYTES = 1024 ** 2;
 const STAR = '[^/]*';
 const NEVER = '(?!)';
 const GLOB_TOKEN = /\*+|\[[!^]?\]?(?:\[:[a-z]+:\]|\\.|[^\]\\])*\]|\\.|./gs;
@@ -70,14 +69,8 @@ export class PatternList {
 
 /** Gives `undefined` if the file is missing or holds no pattern. */
 export function readPatterns(root: string, path: string): PatternList | undefined {
-  let bytes: Buffer;
-  try {
-    bytes = readFileSync(locate(root, path));
-  } catch (error) {
-    if (isGone(error)) return undefined;
-    throw unreadable(path, error);
-  }
-  const list = new PatternList(decode(bytes));
+  const text = ifPresent(() => readTextFile(`${root}/${path}`, 'ignore file', MOST_BYTES)) ?? '';
+  const list = new PatternList(text);
   return list.patterns.length > 0 ? list : undefined;
 }
 
@@ -90,14 +83,6 @@ export function reachesInto({ parts }: Pattern, folder: string): boolean {
     if (part === undefined || !wholeMatch(translateGlob(part)).test(name)) return false;
   }
   return parts.length > names.length;
-}
-
-/** Windows PowerShell's `>` writes UTF-16. */
-function decode(bytes: Buffer): string {
-  const pairs = bytes.subarray(2, bytes.length - (bytes.length % 2));
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return pairs.toString('utf16le');
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return pairs.swap16().toString('utf16le');
-  return textFromBytes(bytes).replace(/^\ufeff/, '');
 }
 
 function parseLine(line: string, order: number): Pattern | undefined {

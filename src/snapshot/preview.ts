@@ -1,4 +1,5 @@
 import { accessSync, constants } from 'node:fs';
+import type { LeftBehind } from '../job/left-behind.ts';
 import type { Watcher } from '../job/progress.ts';
 import { chooseFiles } from './choose.ts';
 import { isGone, isRegular, locate, totalSize, unreadable } from './file-state.ts';
@@ -10,18 +11,23 @@ export interface SnapshotPreview {
   bytes: number;
   /** Sorted, and relative to the project. */
   paths: string[];
+  emptyFolders: string[];
+  /** What stays home, but for caches, environments and what is never sent. */
+  leftBehind: LeftBehind[];
   /** The few files and folders that weigh most, largest first. A folder's path ends in a slash. */
   largest: { path: string; bytes: number }[];
 }
 
 /** Tells what `takeSnapshot` would pack, with the same warnings and refusals. It writes nothing. */
 export async function previewSnapshot(request: SnapshotRequest, watcher: Watcher = {}): Promise<SnapshotPreview> {
-  const files = await chooseFiles(request, watcher);
+  const { files, emptyFolders, left } = await chooseFiles(request, watcher);
   for (const file of files) if (isRegular(file)) checkReadable(request.folder, file.path);
   return {
     files: files.length,
     bytes: totalSize(files),
     paths: files.map((file) => file.path),
+    emptyFolders: emptyFolders.map((folder) => folder.path),
+    leftBehind: left,
     largest: largestShares(files).map((share) => ({ path: share.path, bytes: totalSize(share.files) })),
   };
 }

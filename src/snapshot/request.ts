@@ -9,5 +9,7 @@ export interface SnapshotRequest {
   exclude: string[];
   /** Whether what git ignores travels too. */
   withIgnored?: boolean;
+  /** Files that the job reads, relative to the project. One that is here and would stay home is refused. */
+  needed?: string[];
   limits: Limits;
 }

@@ -1,6 +1,8 @@
 import { realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
+import type { LeftBehind } from '../job/left-behind.ts';
 import { RESULTS_MARK } from '../job/results-mark.ts';
+import { credentialFolderOf, hasCredentialName } from './credentials.ts';
 import { peekState } from './file-state.ts';
 import { childOf, nameOf, parentOf } from './paths.ts';
 import { type Pattern, type PatternList, reachesInto, readPatterns } from './patterns.ts';
@@ -18,6 +20,12 @@ const ADDED: Verdict = { travels: true, despiteGit: true };
 const GIT_IGNORED: Verdict = { travels: false, order: -1 };
 const BARRED: Verdict = { travels: false, order: Number.POSITIVE_INFINITY };
 
+/** Gives `undefined` for what travels, and for what never does. */
+export function reasonOf(verdict: Verdict): LeftBehind['reason'] | undefined {
+  if (verdict.travels || verdict === BARRED) return undefined;
+  return verdict === GIT_IGNORED ? 'git' : 'sortieignore';
+}
+
 /** sortie's own say in what travels, on top of git's: `.sortieignore`, and the paths that always stay home. */
 export class Rules {
   private readonly sortieignore: PatternList | undefined;
@@ -34,11 +42,6 @@ export class Rules {
     this.excluded = pathsWithin(folder, [...exclude, home, packsFolder(home), chainsFolder(home)]);
   }
 
-  /** Whether something that git ignores might travel. */
-  get mayAdd(): boolean {
-    return this.additions.length > 0;
-  }
-
   judge(path: string, parent: Verdict, isFolder: boolean, gitIgnores: boolean): Verdict {
     const name = nameOf(path);
     if (name === '.git' || (name === 'sortie-runs' && isFolder)) return BARRED;
@@ -46,10 +49,27 @@ export class Rules {
     const pattern = parent.travels
       ? this.sortieignore?.lastMatch(path, isFolder)
       : this.sortieignore?.lastMatch(path, isFolder, (candidate) => overrides(candidate, parent.order));
-    // Secrets travel when they are asked for by name, never because a wildcard happens to cover them.
-    if (name === '.env' && !(pattern?.negated && pattern.parts.at(-1)?.startsWith('.env'))) return BARRED;
+    // A folder of this name is an environment, or holds env files.
+    if (name === '.env' && isFolder && !pattern?.parts.at(-1)?.startsWith('.env')) return BARRED;
     if (pattern) return pattern.negated ? ADDED : { travels: false, order: pattern.order };
     return parent === CHOSEN && gitIgnores ? GIT_IGNORED : parent;
+  }
+
+  /** Credentials travel when they are asked for by name, never because a wildcard happens to cover them. */
+  asksByName(path: string): boolean {
+    const folder = credentialFolderOf(path);
+    const names = ({ negated, parts }: Pattern): boolean => {
+      const last = parts.at(-1) ?? '';
+      const isLiteral = !/[*?[]/.test(last.replace(/\\./g, ''));
+      return negated && (isLiteral || hasCredentialName(last.replaceAll('*', '')));
+    };
+    const namesFolder = ({ negated, parts }: Pattern): boolean =>
+      negated && folder !== undefined && `/${parts.join('/')}/`.includes(`/${folder}/`);
+    if (this.sortieignore?.lastMatch(path, false, (pattern) => names(pattern) || namesFolder(pattern))) return true;
+    for (let above = parentOf(path); above; above = parentOf(above)) {
+      if (this.sortieignore?.lastMatch(above, true, namesFolder)) return true;
+    }
+    return false;
   }
 
   /** The verdict on a folder that git does not ignore, for paths that come from a list and not from a walk. */

@@ -6,9 +6,11 @@ import type { Chain } from './chain.ts';
 import { ChainCache } from './chain-cache.ts';
 import { type Changes, findChanges } from './changes.ts';
 import { chooseFiles } from './choose.ts';
-import { totalSize } from './file-state.ts';
+import { canTravel, type FileState, totalSize } from './file-state.ts';
 import { addLayer } from './layer.ts';
+import { worthKeeping } from './left-behind.ts';
 import { Pace } from './pace.ts';
+import { byPath } from './paths.ts';
 import type { SnapshotRequest } from './request.ts';
 import { isDiskFull, markRecent } from './store.ts';
 
@@ -18,7 +20,21 @@ const WORTH_SETTLING = { files: 200, bytes: 4 * 1024 ** 2 };
 /** Freezes a folder as packs in the state folder. Only what changed since its last snapshot is read and written. */
 export async function takeSnapshot(request: SnapshotRequest, watcher: Watcher = {}): Promise<Snapshot> {
   const cache = new ChainCache(request.home, request.folder, request.withIgnored);
-  const files = await chooseFiles(request, watcher, () => cache.read().files);
+  const { files, emptyFolders, left, isEdited } = await chooseFiles(request, watcher, () => cache.read().files);
+  const entries = emptyFolders.length > 0 ? files.concat(emptyFolders).sort(byPath) : files;
+  return {
+    ...(await pack(request, cache, entries, watcher)),
+    ...(isEdited && { isEdited }),
+    ...(left.length > 0 && { leftBehind: worthKeeping(left) }),
+  };
+}
+
+async function pack(
+  request: SnapshotRequest,
+  cache: ChainCache,
+  files: FileState[],
+  watcher: Watcher,
+): Promise<Snapshot> {
   const compareWith = (chain: Chain) => findChanges(request.folder, chain, files, new Pace(watcher.signal));
   try {
     const cached = cache.read();
@@ -64,7 +80,7 @@ function isUpToDate(changes: Changes): boolean {
 }
 
 function snapshotOf({ layers, files }: Chain): Snapshot {
-  return { packs: layers.flat(), files: files.length, bytes: totalSize(files) };
+  return { packs: layers.flat(), files: files.filter(canTravel).length, bytes: totalSize(files) };
 }
 
 function cannotStore(home: string, cause: unknown): SortieError {

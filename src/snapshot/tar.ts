@@ -6,6 +6,7 @@ export const BLOCK_BYTES = 512;
 export const END_OF_ARCHIVE = Buffer.alloc(2 * BLOCK_BYTES);
 
 export interface TarEntry {
+  /** A folder's ends in a slash. */
   path: string;
   mode: number;
   mtimeSeconds: number;
@@ -27,7 +28,7 @@ const FIELD = {
   magic: 257,
   end: 265,
 };
-const TYPE = { file: 0x30, symlink: 0x32, longLink: 0x4b, longName: 0x4c };
+const TYPE = { file: 0x30, symlink: 0x32, folder: 0x35, longLink: 0x4b, longName: 0x4c };
 const NAME_BYTES = 100;
 const LARGEST_OCTAL = 8 ** 11 - 1;
 const LONG_FIELD_NAME = Buffer.from('././@LongLink');
@@ -41,7 +42,8 @@ BLANK_HEADER.write('ustar  ', FIELD.magic);
 /** The blocks that come before an entry's content. */
 export function tarHeader({ path, mode, mtimeSeconds, size, linkTarget }: TarEntry): Buffer {
   const name = bytesFromText(path);
-  const header = headerBlock(linkTarget ? TYPE.symlink : TYPE.file, name, size, mode, mtimeSeconds, linkTarget);
+  const type = linkTarget ? TYPE.symlink : path.endsWith('/') ? TYPE.folder : TYPE.file;
+  const header = headerBlock(type, name, size, mode, mtimeSeconds, linkTarget);
   const longFields = [...longField(TYPE.longLink, linkTarget), ...longField(TYPE.longName, name)];
   return longFields.length > 0 ? Buffer.concat([...longFields, header]) : header;
 }

@@ -1,6 +1,7 @@
-import { readFileSync, readlinkSync } from 'node:fs';
+import { readlinkSync } from 'node:fs';
 import { posix } from 'node:path';
 import { formatBytes } from '../job/format.ts';
+import { readFileBytes } from '../system/text-file.ts';
 import { type FileState, isSymlink, locate, totalSize } from './file-state.ts';
 import { hasPointerSize, isPointer } from './lfs.ts';
 import { parentOf, showPath, showPaths } from './paths.ts';
@@ -68,7 +69,7 @@ function pointsOutside(root: string, path: string): boolean {
 
 function holdsPointer(root: string, path: string): boolean {
   try {
-    return isPointer(readFileSync(locate(root, path)));
+    return isPointer(readFileBytes(`${root}/${path}`, 'file', 1024));
   } catch {
     return false;
   }

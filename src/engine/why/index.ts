@@ -10,10 +10,12 @@ import { isRace } from '../race/field.ts';
 import { refreshed } from '../race/spectate.ts';
 import { accountOf } from './account.ts';
 import { logTail } from './log-tail.ts';
+import { missingFiles } from './missing-files.ts';
 import { explainRace } from './race.ts';
 
 /** The state and its cause are known by then, and should not wait long for the rest. */
 const DETAILS_SECONDS = 15;
+const LOG_LINES = 10;
 
 /** Why a job is in its state. All text is for people. */
 export interface Explanation {
@@ -87,9 +89,11 @@ async function explain(context: Context, record: JobRecord): Promise<Explanation
   // The scheduler's words for a refusal are the cause. For other failures they only add to it.
   if (status.reason !== 'rejected') {
     const cause = status.state === 'lost' ? known.cause : [meaning, status.detail].filter(Boolean).join(' ');
-    return withDetails(context, record, { ...failed, cause }, async (inner) => ({
-      logTail: status.startedAt ? await logTail(inner, record) : [],
-    }));
+    return withDetails(context, record, { ...failed, cause }, async (inner) => {
+      const log = status.startedAt ? await logTail(inner, record) : [];
+      const missing = missingFiles(record, log);
+      return { logTail: log.slice(-LOG_LINES), facts: missing.facts, advice: [...missing.advice, ...advice] };
+    });
   }
   return withDetails(context, record, failed, async (inner) => {
     const { facts, advice } = await diagnose(inner, record);

@@ -6,8 +6,7 @@ import type { Context } from '../context.ts';
 import { isLogHome } from '../results/bring-home.ts';
 import { outputDirOf } from '../results/output-dir.ts';
 
-const LINES = 10;
-const BYTES = 8192;
+const BYTES = 16_384;
 
 /** The last lines of a finished job's log, from its copy at home if that is whole. */
 export async function logTail(context: Context, record: JobRecord): Promise<string[]> {
@@ -32,5 +31,5 @@ function lastLines(text: string, startsMidLine: boolean): string[] {
     .split('\n')
     .map((line) => line.split('\r').findLast((drawing) => drawing.trim()) ?? '')
     .filter(Boolean);
-  return lines.slice(startsMidLine && lines.length > 1 ? 1 : 0).slice(-LINES);
+  return lines.slice(startsMidLine && lines.length > 1 ? 1 : 0);
 }

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, mkdirSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, symlinkSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { previewSnapshot } from '../../../src/snapshot/index.ts';
@@ -67,10 +67,21 @@ describe.each(['in git', 'outside git'])('%s', (place) => {
 
   test.each([
     ['a BOM', Buffer.from('\ufeffa\r\nb\r\n')],
+    ['CR alone', Buffer.from('a\rb\r')],
     ['UTF-16 LE', Buffer.from('\ufeffa\r\nb\r\n', 'utf16le')],
     ['UTF-16 BE', Buffer.from('\ufeffa\r\nb\r\n', 'utf16le').swap16()],
-  ])('.sortieignore may be saved with CRLF and %s', async (_, content) => {
+  ])('.sortieignore may be saved with other line ends: %s', async (_, content) => {
     expect(await chosenBy('', content, 'a', 'b', 'c')).toEqual(['c']);
+  });
+
+  test.each([
+    ['huge', (path) => truncateSync(path, 8 * 1024 ** 3), 'larger than 1 MiB'],
+    ['a pipe', (path) => execFileSync('sh', ['-c', 'rm "$0"; mkfifo "$0"', path]), 'a pipe that nothing writes to'],
+    ['/dev/zero', (path) => execFileSync('ln', ['-sf', '/dev/zero', path]), 'larger than 1 MiB'],
+  ])('a .sortieignore that is %s is refused', async (_, spoil, cause) => {
+    const project = create(empty('.sortieignore'));
+    spoil(project.path('.sortieignore'));
+    await expect(project.take()).rejects.toMatchObject({ kind: 'usage', message: expect.stringContaining(cause) });
   });
 
   test('a pipe is skipped', async () => {
@@ -111,6 +122,8 @@ describe.each(['in git', 'outside git'])('%s', (place) => {
       files: 3,
       bytes: 951,
       paths: ['c', 'src/b', 'src/data/a'],
+      emptyFolders: [],
+      leftBehind: [],
       largest: [
         { path: 'src/data/', bytes: 900 },
         { path: 'c', bytes: 50 },
@@ -174,7 +187,7 @@ describe('repositories', () => {
     project.write({ 'lib/new.py': '', 'lib/a.o': '', 'lib/b.o': '', 'clone/.git/info/exclude': 'private' });
     project.write({ '.sortieignore': '.git*\n.sortieignore\n!lib/b.o' });
     expect(await project.chosen()).toEqual(['clone/c.py', 'lib/b.o', 'lib/inner/inner.py', 'lib/lib.py', 'lib/new.py']);
-    expect(project.notes).toEqual([]);
+    expect(project.notes).toEqual([expect.stringContaining('git ignores them: clone/private, lib/a.o.')]);
   });
 
   test('F5: an uninitialised submodule gets a warning, and files copied into it travel', async () => {
@@ -237,7 +250,7 @@ describe('repositories', () => {
     const project = new Project({ '.gitignore': 'b', a: '', b: '' }).init();
     vi.stubEnv('GIT_TEST_ASSUME_DIFFERENT_OWNER', '1');
     expect(await project.chosen()).toEqual(['.gitignore', 'a']);
-    expect(project.notes).toEqual([expect.stringContaining('dubious ownership')]);
+    expect(project.notes).toEqual([expect.stringContaining('dubious ownership'), expect.stringContaining('them: b.')]);
   });
 
   test('without git a repository is walked', async () => {

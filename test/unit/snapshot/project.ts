@@ -100,22 +100,22 @@ export class Project {
   }
 
   expectToEqualFolder(snapshot: Snapshot): void {
-    const expected = describeTree(this.folder, { emptyFolders: false });
+    const expected = describeTree(this.folder);
     for (const tar of inject('tars'))
       expect(describeTree(this.unpack(snapshot, tar.split(' '))), tar).toEqual(expected);
   }
 }
 
 /** Each path below a folder, `.git` excepted, with its kind, its owner's permissions and its content. */
-export function describeTree(root: string, { emptyFolders = true } = {}, prefix = ''): Record<string, string> {
+export function describeTree(root: string, prefix = ''): Record<string, string> {
   const tree: Record<string, string> = {};
   for (const name of fs.readdirSync(diskPath(`${root}/${prefix}`), 'buffer').map(textFromBytes)) {
     if (name === '.git') continue;
     const path = diskPath(`${root}/${prefix}${name}`);
     const stats = fs.lstatSync(path);
     if (stats.isDirectory()) {
-      const inner = describeTree(root, { emptyFolders }, `${prefix}${name}/`);
-      Object.assign(tree, emptyFolders && Object.keys(inner).length === 0 ? { [prefix + name]: 'folder' } : inner);
+      const inner = describeTree(root, `${prefix}${name}/`);
+      Object.assign(tree, Object.keys(inner).length === 0 ? { [prefix + name]: 'folder' } : inner);
     } else {
       tree[prefix + name] = stats.isSymbolicLink()
         ? `-> ${textFromBytes(fs.readlinkSync(path, 'buffer'))}`

@@ -1,0 +1,76 @@
+import { join } from 'node:path';
+import { chooseByWalk, listFolder, listSubfolders } from './choose-by-walk.ts';
+import { readState } from './file-state.ts';
+import { areIgnored } from './git-listing.ts';
+import { isLitter } from './left-behind.ts';
+import { childOf, parentOf } from './paths.ts';
+import type { Selection } from './selection.ts';
+
+/** What git's list of one repository has dealt with. */
+export interface Listed {
+  repository: string;
+  entries: Set<string>;
+  /** Whether a path is a real folder that holds entries. */
+  isFolder(path: string): boolean;
+}
+
+/** Deals with what is on disk and not in git's list: what git ignores, and folders with nothing else in them. */
+export async function chooseUnlisted(selection: Selection, listed: Listed): Promise<void> {
+  const { root, rules } = selection;
+  const { repository } = listed;
+  let unsure = await scan(selection, listed, repository);
+  // Git is asked a level at a time, so that no ignored folder is entered.
+  while (unsure.length > 0) {
+    const inRepository = unsure.map((path) => path.slice(childOf(repository, '').length));
+    const ignored = await areIgnored(join(root, repository), inRepository);
+    const deeper: string[][] = [];
+    for (const [index, folder] of unsure.entries()) {
+      const verdict = rules.judge(folder, rules.judgeFolder(parentOf(folder)), true, ignored[index] === true);
+      if (!rules.isWorthEntering(folder, verdict)) selection.leave(folder, verdict);
+      else if (ignored[index]) await chooseByWalk(selection, folder, verdict);
+      else deeper.push(await scan(selection, listed, folder));
+    }
+    unsure = deeper.flat();
+  }
+}
+
+/** Goes through a folder and the listed ones below it. Gives the other folders, which git may or may not ignore. */
+async function scan(selection: Selection, listed: Listed, folder: string, unsure: string[] = []): Promise<string[]> {
+  const { root, rules, pace } = selection;
+  const verdict = rules.judgeFolder(folder);
+  if (!rules.isWorthEntering(folder, verdict)) {
+    selection.leave(folder, verdict);
+    return unsure;
+  }
+  if (pace.due) await pace.rest();
+  selection.addFolder(folder, verdict);
+  let subfolders: Set<string> | undefined;
+  for (const name of listFolder(root, folder)) {
+    const path = childOf(folder, name);
+    if (listed.isFolder(path)) {
+      await scan(selection, listed, path, unsure);
+      continue;
+    }
+    // On a Mac, git composes the accents that the disk has apart.
+    if (listed.entries.has(path) || (process.platform === 'darwin' && isListed(listed, path.normalize()))) continue;
+    if (pace.due) await pace.rest();
+    subfolders ??= listSubfolders(root, folder);
+    if (subfolders.has(name)) {
+      // Only what git's answer can change is worth the question.
+      const ifIgnored = rules.judge(path, verdict, true, true);
+      const isSettled = isLitter(path) || !rules.judge(path, verdict, true, false).travels;
+      if (isSettled && !rules.isWorthEntering(path, ifIgnored)) selection.leave(path, ifIgnored);
+      else unsure.push(path);
+    } else {
+      const own = rules.judge(path, verdict, false, true);
+      const file = own.travels ? readState(root, path) : undefined;
+      if (file) selection.add(file);
+      else selection.leave(path, own);
+    }
+  }
+  return unsure;
+}
+
+function isListed({ entries, isFolder }: Listed, path: string): boolean {
+  return entries.has(path) || isFolder(path);
+}

@@ -1,0 +1,109 @@
+import { opendirSync } from 'node:fs';
+import type { LeftBehind } from '../job/left-behind.ts';
+import { hasCredentialName } from './credentials.ts';
+import { canTravel, isFolder, locate, peekState } from './file-state.ts';
+import { childOf, nameOf, parentOf, showPaths } from './paths.ts';
+
+/** What tools make for themselves, and no job misses. */
+const LITTER =
+  /^(?:__pycache__|\.\w+_cache|\.cache|\.ipynb_checkpoints|\.hypothesis|\.coverage|htmlcov|node_modules|\.venv|\.pixi|\.[tn]ox|\.direnv|\.eggs|\.idea|\.vscode|\.DS_Store|Thumbs\.db|\.sortie-results|\.(?:git|sortie)ignore)$|\.(?:py[co]|sw[op]|egg-info)$|~$/;
+const ENVIRONMENT_MARKS = ['pyvenv.cfg', 'conda-meta', 'CACHEDIR.TAG'];
+
+/** Past this, a folder's entries count as one, `FOLDER/*`. They are a dataset or a build's products. */
+const MOST_IN_A_FOLDER = 30;
+const MOST_LOOKED_AT = 300;
+/** They are kept in the job's record. */
+const MOST_KEPT = 60;
+const SHOWN = 5;
+
+export function isLitter(path: string): boolean {
+  return LITTER.test(nameOf(path));
+}
+
+/** Whether a folder is an environment or a cache, whatever its name. */
+export function isEnvironment(root: string, folder: string): boolean {
+  return ENVIRONMENT_MARKS.some((mark) => peekState(root, childOf(folder, mark)));
+}
+
+/** The topmost paths that stay home. Few of them are looked at, however many there are. */
+export class Remainder {
+  private readonly byFolder = new Map<string, LeftBehind[]>();
+
+  constructor(private readonly root: string) {}
+
+  add(path: string, reason: LeftBehind['reason']): void {
+    if (isLitter(path)) return;
+    const siblings = this.byFolder.get(parentOf(path));
+    if (siblings) siblings.push({ path, reason });
+    else this.byFolder.set(parentOf(path), [{ path, reason }]);
+  }
+
+  /** `emptyFolders` are those that git ignores. With nothing in them to keep home, they travel. */
+  sortOut(): { left: LeftBehind[]; emptyFolders: string[] } {
+    const left: LeftBehind[] = [];
+    const emptyFolders: string[] = [];
+    const entries = [...this.byFolder]
+      .sort(([a], [b]) => depthOf(a) - depthOf(b) || (a < b ? -1 : 1))
+      .flatMap(([folder, inside]) => summarise(folder, inside));
+    for (const { path, reason } of entries.slice(0, MOST_LOOKED_AT)) {
+      const state = peekState(this.root, path);
+      if (!state || !isFolder(state)) {
+        if (state ? canTravel(state) : path.endsWith('/*')) left.push(classify(path, reason));
+      } else if (reason === 'git' && this.isEmpty(path)) {
+        emptyFolders.push(path);
+      } else if (!isEnvironment(this.root, path)) {
+        left.push(classify(`${path}/`, reason));
+      }
+    }
+    return { left, emptyFolders };
+  }
+
+  private isEmpty(path: string): boolean {
+    try {
+      const folder = opendirSync(locate(this.root, path), { bufferSize: 1 });
+      const first = folder.readSync();
+      folder.closeSync();
+      return first === null;
+    } catch {
+      return false;
+    }
+  }
+}
+
+/** What a job's record keeps, for `why`. */
+export function worthKeeping(left: LeftBehind[]): LeftBehind[] {
+  return left.slice(0, MOST_KEPT);
+}
+
+/** What `.sortieignore` lists is the user's own wish, and is not told back. */
+export function notesAbout(left: LeftBehind[]): string[] {
+  const line = (wanted: LeftBehind['reason'], what: string, fix: string): string[] => {
+    const paths = left.filter(({ reason }) => reason === wanted).map(({ path }) => path);
+    return paths.length > 0 ? [`${what}: ${showPaths(paths, SHOWN)}. ${fix}`] : [];
+  };
+  return [
+    ...line('credential', 'Credentials stay home', 'To send one, add !NAME to .sortieignore.'),
+    ...line('git', 'Not sent, as git ignores them', 'To send one, add !/PATH to .sortieignore.'),
+  ];
+}
+
+function classify(path: string, reason: LeftBehind['reason']): LeftBehind {
+  return { path, reason: reason === 'git' && hasCredentialName(path) ? 'credential' : reason };
+}
+
+/** Among a crowd, a file with an ending of its own is told by name: it is the configuration among the logs. */
+function summarise(folder: string, entries: LeftBehind[]): LeftBehind[] {
+  if (entries.length <= MOST_IN_A_FOLDER) return entries.sort((a, b) => (a.path < b.path ? -1 : 1));
+  const endingOf = ({ path }: LeftBehind): string => /\.[a-z]\w*$/i.exec(nameOf(path))?.[0] ?? '';
+  const counts = new Map<string, number>();
+  for (const ending of entries.map(endingOf)) counts.set(ending, (counts.get(ending) ?? 0) + 1);
+  const isRare = (entry: LeftBehind): boolean => (counts.get(endingOf(entry)) ?? 0) <= MOST_IN_A_FOLDER / 2;
+  const rare = entries.filter(isRare);
+  const common = entries.find((entry) => !isRare(entry));
+  if (!folder) return [...rare, ...entries.filter((entry) => !isRare(entry)).slice(0, MOST_IN_A_FOLDER)];
+  return common ? [...rare, { path: `${folder}/*`, reason: common.reason }] : rare;
+}
+
+function depthOf(folder: string): number {
+  return folder ? folder.split('/').length : 0;
+}

@@ -1,0 +1,84 @@
+import { generateKeyPairSync } from 'node:crypto';
+import { describe, expect, test } from 'vitest';
+import { pathsIn } from '../../support/tree.ts';
+import { Project } from './project.ts';
+
+const { privateKey, publicKey } = generateKeyPairSync('ed25519');
+const PRIVATE = privateKey.export({ type: 'pkcs8', format: 'pem' }).toString();
+const PUBLIC = publicKey.export({ type: 'spki', format: 'pem' }).toString();
+
+const named = (names: string) => Object.fromEntries(names.split(/\s+/).map((name) => [name, 'x']));
+const SECRET = {
+  ...named(`.env .env.local conf/.env.production conf/prod.env .envrc id_rsa keys/id_ed25519_work .ssh/config .netrc
+    .aws/credentials conf/.aws/sso/cache/a.json .kube/config kubeconfig kubeconfig-lab.yaml .docker/config.json .npmrc .pypirc
+    .git-credentials .config/gcloud/credentials.db .hf_token wandb_api_key.txt kaggle.json conf/server.key tls.pem a.p12`),
+  deploy: PRIVATE,
+  'conf/both.pem': PUBLIC + PRIVATE,
+  'conf/lab-4f2a.json': JSON.stringify({ type: 'service_account', private_key: PRIVATE }),
+  'conf/lab.yaml': 'apiVersion: v1\nkind: Config\nusers:\n- name: ada\n  user:\n    token: abc\n',
+  'pull.json': '{"auths": {"registry.example": {"auth": "YTpi"}}}',
+  'mine.txt': `hf_${'a'.repeat(34)}\n`,
+};
+const HARMLESS = {
+  ...named(`.env.example .env.local.template conf/sample.env.dist id_rsa.pub .docker/Dockerfile credentials.py tokens.txt
+    tokenizer.json environment.yml secrets.example.yaml src/credentials/load.py`),
+  'conf/ca.pem': PUBLIC,
+  'test_keys.py': `KEY = """\n${PRIVATE}"""`,
+  'job.yaml': 'apiVersion: v1\nkind: ConfigMap\ndata:\n  token: abc\n',
+};
+const sorted = (files: object) => Object.keys(files).sort();
+
+describe.each(['in git', 'outside git'])('untracked credentials %s', (place) => {
+  const create = (files: Record<string, string>) =>
+    place === 'in git' ? new Project(files).init() : new Project(files);
+  const sent = async (project: Project, request = {}) =>
+    pathsIn(project.unpack(await project.take(request))).filter((path) => !path.endsWith('ignore'));
+
+  test('stay home, and one line says so', async () => {
+    const project = create({ ...SECRET, ...HARMLESS });
+    expect(await sent(project)).toEqual(sorted(HARMLESS));
+    expect(project.notes).toEqual([
+      expect.stringMatching(/^Credentials stay home: \.aws\/credentials, .* more\. .*!NAME/),
+    ]);
+  });
+
+  test.each(['!*', '!conf/', '!**/*.json\n!conf/*\n!/.*'])('are not sent by %j', async (patterns) => {
+    const project = create({ ...SECRET, ...HARMLESS, '.gitignore': 'conf/lab*\n.env', '.sortieignore': patterns });
+    expect(await sent(project)).toEqual(sorted(HARMLESS));
+  });
+
+  test('are not sent with the ignored files', async () => {
+    const project = create({ ...SECRET, ...HARMLESS, '.gitignore': 'conf\n.*\n!.gitignore' });
+    expect(await sent(project, { withIgnored: true })).toEqual(sorted(HARMLESS));
+  });
+
+  test.each([
+    ['!.env.local\n!*', ['.env.local']],
+    ['!/deploy\n!id_rsa', ['deploy', 'id_rsa']],
+    ['!*.key', ['conf/server.key']],
+    ['!/.aws/', ['.aws/credentials']],
+    ['!.kube/*', ['.kube/config']],
+  ])('travel when %j names them', async (patterns, paths) => {
+    expect(await sent(create({ ...SECRET, '.sortieignore': patterns }))).toEqual(paths);
+  });
+
+  test('leave every pack once they are no longer named', async () => {
+    const project = create({ deploy: PRIVATE, code: 'x'.repeat(100_000), '.sortieignore': '!deploy' });
+    await project.take();
+    const later = await project.write({ '.sortieignore': '' }).take();
+    for (const pack of later.packs)
+      expect(pathsIn(project.unpack({ ...later, packs: [pack] }))).not.toContain('deploy');
+  });
+
+  test('are found among many files that were sent before', async () => {
+    const many = Object.fromEntries(Array.from({ length: 300 }, (_, at) => [`a${at}.json`, ' '.repeat(50)]));
+    const project = create({ ...many, 'z.txt': ' '.repeat(50) });
+    await project.take();
+    expect(await sent(project.write({ 'z.txt': PRIVATE }))).toEqual(sorted(many));
+  });
+});
+
+test.each([false, true])('what git tracks travels, but for .env (ignored files: %s)', async (withIgnored) => {
+  const project = new Project({ '.env': '', '.env.test': '', 'test/key.pem': PRIVATE }).commit().write({ id_rsa: '' });
+  expect(await project.chosen({ withIgnored })).toEqual(['.env.test', 'test/key.pem']);
+});
