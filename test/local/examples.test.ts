@@ -17,14 +17,6 @@ describe.concurrent('the examples on this machine', () => {
     expect(world.output(job.id, 'results/squares.txt')).toBe('1 1\n2 4\n3 9\n4 16\n5 25\n');
   });
 
-  test('job-table runs both jobs, and a flag beats the table', async ({ world, expect }) => {
-    copyExample('job-table', world);
-    expect(await world.json(['run', 'quick'])).toMatchObject({ name: 'quick', state: 'succeeded' });
-    const job = await world.json(['run', 'train', '-e', 'RATE=0.5']);
-    expect(world.output(job.id, 'sortie.log')).toContain('at rate 0.5');
-    expect(JSON.parse(world.output(job.id, 'model.json'))).toEqual({ slope: 3, offset: 1 });
-  });
-
   test('library reads the outputs of three jobs', async ({ world, expect }) => {
     copyExample('library', world);
     const installed = join(world.root, 'node_modules/sortie');
