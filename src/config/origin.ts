@@ -13,6 +13,7 @@ const NOT_KEPT = [
   'template',
   'params',
   'sweep',
+  'hydra',
   'name',
   'native_name',
   'on',

@@ -69,6 +69,8 @@ export interface JobRequest extends PodRequest {
   set?: string[];
   /** Each is `KEY=VALUES`, or a CSV or JSON Lines file of points. The job has a task for each combination. */
   sweep?: string[];
+  /** Pass the parameters to the command as Hydra's `key=value` arguments. */
+  hydra?: boolean;
   maxParallel?: string | number;
   /** Where a sweep's tasks unpack: `node` or `shared`. */
   taskFolder?: string;

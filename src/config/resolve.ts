@@ -1,4 +1,4 @@
-import { basename, relative } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import type { Cluster } from '../job/cluster.ts';
 import { usageError } from '../job/errors.ts';
 import type { Command, JobSpec, Secrets } from '../job/spec.ts';
@@ -9,9 +9,11 @@ import { type JobFolder, resolveFolder, resolveOutputs } from './job-folder.ts';
 import { type Layer, latest } from './layers.ts';
 import type { Config } from './load.ts';
 import { keepOrigin } from './origin.ts';
+import { withOverrides } from './params/overrides.ts';
 import { checkPlaceholders, sharedText } from './params/placeholders.ts';
 import { type ResolvedParams, resolveParams } from './params/resolve.ts';
 import { sweepOf } from './params/sweep.ts';
+import { findUnused } from './params/unused.ts';
 import { requireProjectFolder } from './project-folder.ts';
 import { variableName } from './readers.ts';
 import type { JobRequest } from './request.ts';
@@ -34,6 +36,8 @@ export interface ResolvedJob {
   notes: string[];
   /** For `requireHonoured`, which knows the submission's other targets. */
   unhonoured: Unhonoured[];
+  /** A note that is worth a question, where there is someone to ask. */
+  doubt?: string;
 }
 
 export interface ResolvedUpload
@@ -47,10 +51,10 @@ export function resolveJob(config: Config, request: JobRequest, { sendsFolder = 
   const { cluster, place, inherited, own, tables, variables, flags } = stackLayers(config, request);
   requireTrustedSetup(config, request.job);
   const interactive = latest(own, 'interactive');
-  const chosen = chooseCommand(own) ?? (interactive?.value ? IDLE : undefined);
-  if (!chosen) throw nothingToRun(config, request.job);
-  const placeholders = placeholdersIn(chosen);
-  const given = resolveParams({ own, flags, set: request.set, env: config.env, placeholders });
+  const written = chooseCommand(own) ?? (interactive?.value ? IDLE : undefined);
+  if (!written) throw nothingToRun(config, request.job);
+  const given = resolveParams({ own, flags, set: request.set, env: config.env, placeholders: placeholdersIn(written) });
+  const chosen = given.overrides ? withOverrides(written, given.overrides) : written;
   const script = parseScript(chosen, given);
   const { layers, directives, sbatch } = rankLayers(cluster, { inherited, script: script?.layer ?? {}, own });
   const folder = resolveFolder(layers, cluster, config);
@@ -81,11 +85,13 @@ export function resolveJob(config: Config, request: JobRequest, { sendsFolder = 
     origin: keepOrigin({ defaults: config.defaults, script: script?.layer ?? {}, tables, variables, flags }),
   };
   const notes = [...(script?.notes ?? []), ...given.notes];
+  const [placeholder] = placeholdersIn(chosen);
   if (spec.params) checkPlaceholders(spec);
-  else if (placeholders[0]) notes.push(`The job has no parameters, so {{${placeholders[0]}}} stays as it is.`);
+  else if (placeholder) notes.push(`The job has no parameters, so {{${placeholder}}} stays as it is.`);
   requireGpuShare(layers, { cluster, spec }, place);
   const unhonoured = [...unhonouredFlags(flags, { cluster, spec }, place), ...unhonouredScript(script?.layer, place)];
-  return { cluster, spec, secrets, notes, unhonoured };
+  const { note, doubt } = findUnused(spec, given, join(config.project, subfolder));
+  return { cluster, spec, secrets, notes: note ? [...notes, note] : notes, doubt, unhonoured };
 }
 
 /** The settings for an upload ahead of time, which has no job. With no name, the cluster is the default one. */

@@ -60,7 +60,8 @@ export function findSecret(
 ): string {
   const dotEnv = join(project, '.env');
   const hasDotEnv = (): boolean => isPresent(dotEnv) && !statSync(dotEnv, { throwIfNoEntry: false })?.isDirectory();
-  const value = (Object.hasOwn(env, key) && env[key]) || fromEnvFile || (hasDotEnv() && readEnvFile(dotEnv).get(key));
+  const value =
+    (Object.hasOwn(env, key) && env[key]) || fromEnvFile || (hasDotEnv() && readEnvFile(dotEnv, env).get(key));
   if (value) return value;
   // Many a token would pass for a name, and the shell may have put one where the name should be.
   if (Object.values(env).includes(key) || (key.length >= 20 && /[a-z]/.test(key) && /\d/.test(key))) {

@@ -50,7 +50,7 @@ export function readSecretsAgain(
   const read = (name: string, { envFile, lookUp, file, ...source }: SecretSource): string => {
     if (source.passedOn) return passedOn(name, where.env);
     if (file) return readSecretFile(file);
-    const value = envFile === undefined ? undefined : readEnvFile(envFile).get(name);
+    const value = envFile === undefined ? undefined : readEnvFile(envFile, where.env).get(name);
     if (lookUp) return findSecret(name, value, where);
     if (value === undefined) throw usageError(`${envFile} no longer sets ${name}.`, 'Put it back.');
     return value;
@@ -70,7 +70,7 @@ function gatherVariables(layers: Layer[], config: Config): [string, Variable][] 
   const fromEnvFiles = new Map<string, { envFile: string; value: string }>();
   for (const { env_file: files, secret, secrets, secret_files, paths, env } of layers) {
     for (const envFile of files?.value ?? []) {
-      for (const [name, value] of files?.input.blame(() => readEnvFile(envFile)) ?? []) {
+      for (const [name, value] of files?.input.blame(() => readEnvFile(envFile, config.env)) ?? []) {
         fromEnvFiles.set(name, { envFile, value });
         const kind = variables.get(name)?.kind === 'listed' ? 'listed' : 'secret';
         variables.set(name, { kind, read: () => value, source: () => ({ envFile }) });

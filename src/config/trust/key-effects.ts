@@ -12,7 +12,7 @@ const STORES = 'chooses where files are written and deleted';
 export const HARMLESS_JOB_KEYS = new Set(
   `run script template on name native_name key gpus nodes cpus memory time queue account image binds container_options
   interactive port priority retries requeue max_attempts warn_signal warn_before after after_any from params sweep
-  max_parallel task_folder params_schema must_exist confirm confirm_above gate_time sbatch env paths links setup prepare
+  hydra max_parallel task_folder params_schema must_exist confirm confirm_above gate_time sbatch env paths links setup prepare
   sync workdir outputs output_dir require_clean max_upload max_upload_files max_pull node_selector tolerations volumes
   shm uid gid fs_group labels annotations resources limit_memory pull_policy pull_secrets host_ipc privilege_escalation
   gpu_memory node_pools preemptible entrypoint keep`.split(/\s+/),
@@ -21,7 +21,9 @@ export const HARMLESS_JOB_KEYS = new Set(
 /** These describe a site's habits. */
 export const HARMLESS_CLUSTER_KEYS = new Set(
   `poll gpu_flag gpu_types memory_flag disk_lag container container_gpus queues gpu_selectors gpu_resource hold
-  start_grace restricted gpu_pools preemptible_pools node_pool_label workspace_size`.split(/\s+/),
+  start_grace restricted gpu_pools preemptible_pools node_pool_label workspace_size workspace_class outputs_in_log`.split(
+    /\s+/,
+  ),
 );
 
 /** The values that turn a guarded key off. */
@@ -49,6 +51,7 @@ const EFFECTS: Record<string, string> = {
   expose: "opens the job's ports to the cluster's network",
   upload_ignored: 'sends the files that git ignores',
   root: STORES,
+  root_access: 'lets other users read your jobs',
   submit_dir: STORES,
   workspace: STORES,
   workspace_path: STORES,
