@@ -1,7 +1,7 @@
 import type { Backend } from '../backends/backend.ts';
 import type { LoadDriver } from '../backends/load/driver.ts';
 import { WholeJobs } from '../backends/load/whole-jobs.ts';
-import { loadConfig, readSecretsAgain, resolveJob } from '../config/index.ts';
+import { loadConfig, readSecretsAgain, requireHonoured, resolveJob } from '../config/index.ts';
 import type { Context } from '../engine/context.ts';
 import { readSource, sendsCommitAsSnapshot, snapshotRequest } from '../engine/freeze.ts';
 import { checkNames, draft } from '../engine/preflight.ts';
@@ -44,6 +44,7 @@ export async function prepareRun(context: Context, request: LoadRequest, dir: st
     );
   if (workload.kind === 'sleeper' && cluster.type === 'slurm' && request.image !== undefined)
     throw usageError("Slurm's sleeper runs in no image.", 'Send a whole job: add `-- sleep 1`.');
+  requireHonoured([resolved]);
 
   const backend = await reach(context, config, cluster);
   const surveyed = await context.survey(cluster);

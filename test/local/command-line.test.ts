@@ -11,6 +11,7 @@ test.concurrent('every command prints one JSON value under --json', async ({ wor
   const commands = [
     [['ls'], []],
     [['init'], [{ file: join(world.project, 'sortie.toml') }]],
+    [['trust'], ['sortie.toml', '.env'].map((name) => ({ file: join(world.project, name), settings: [] }))],
     [['run', '--dry-run', '--', 'true'], { request: expect.any(String) }],
     [['run', ...sh('printf "\\"é\\n"; echo >made; exit 1')], job],
     [['ls'], [job]],

@@ -59,10 +59,13 @@ test.concurrent('refuses a bad request, or one that nobody confirms, and makes n
     [['--count', '1', '--type', 'trainig'], 'Did you mean training'],
     [['--count', '1', '--volume', '1G'], 'for Kubernetes'],
     [['--count', '1', '--fail-if', 'nonsense'], 'nonsense'],
-    [['--count', '3', '--cpus', '2'], '3 nodes or pods, 0 GPUs, 6 CPUs'],
+    [['--count', '1', '--account', 'lab'], '--account would have no effect'],
+    [['--count', '3', '--on', 'local', '--cpus', '0.5'], '3 nodes or pods, 0 GPUs, 1.5 CPUs'],
   ];
   for (const [flags, words] of refusals)
-    expect(await world.sortie(['load', 'run', '--out', 'out', ...flags])).toMatchObject({
+    expect(
+      await world.sortie(['load', 'run', ...(flags.includes('--out') ? [] : ['--out', 'out']), ...flags]),
+    ).toMatchObject({
       code: 2,
       stderr: expect.stringContaining(words),
     });
