@@ -64,7 +64,7 @@ type Reason = Omit<Unhonoured, 'flag'> | undefined;
 /** `place` is missing if nothing chose a cluster, and the job is on this machine only by default. */
 export function unhonouredFlags(flags: Layer, target: Target, place: Place | undefined): Unhonoured[] {
   const ofFlags = typedKeys(flags).flatMap(([key, flag]) => {
-    const reason = wrongType(key, target, place) ?? unmetNeed(key, target, place);
+    const reason = wrongType(key, target, place) ?? unmetNeed(key, target, place) ?? overridden(key, flags, target);
     return reason ? { flag, ...reason } : [];
   });
   const ofPlace = (['queue', 'account'] as const).flatMap((key) => {
@@ -155,8 +155,11 @@ function unmetNeed(key: JobKeyName, target: Target, place: Place | undefined): R
     case 'container_options':
       return needs(spec.image, 'the job has no image', '--image');
     case 'max_parallel':
-    case 'task_folder':
       return needs(spec.sweep, 'the job is not a sweep', '--sweep');
+    case 'task_folder':
+      return spec.sweep?.taskFolder === 'node' && ((spec.nodes ?? 1) > 1 || spec.sync === 'none')
+        ? { why: "only a snapshot on one node can go on that node's disk", fix: 'Leave it out.' }
+        : needs(spec.sweep, 'the job is not a sweep', '--sweep');
     case 'max_attempts':
     case 'warn_signal':
     case 'warn_before':
@@ -172,6 +175,15 @@ function unmetNeed(key: JobKeyName, target: Target, place: Place | undefined): R
     default:
       return undefined;
   }
+}
+
+/** Options for sbatch come last, and so beat a flag that asks for the same thing. Those per task or per GPU add to it. */
+function overridden(key: JobKeyName, { sbatch }: Layer, { cluster }: Target): Reason {
+  const rival = sbatch?.value.find(
+    (option) => resourceOf(option) === key && !/^gpus-per-(task|socket)$/.test(option.name),
+  );
+  if (!rival || cluster.type !== 'slurm') return undefined;
+  return { why: `--sbatch=--${rival.name} asks for the same thing`, fix: 'Give one of the two.' };
 }
 
 /** This machine reserves nothing. If it was chosen, it meets a request by having that much. */

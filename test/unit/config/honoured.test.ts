@@ -51,6 +51,7 @@ test.each<[string | undefined, JobRequest, string]>([
   ['slurm', { taskFolder: 'node' }, 'not a sweep'],
   ['slurm', { requeue: false, maxAttempts: 2 }, 'not requeued'],
   ['slurm', { sync: 'git', uploadIgnored: true }, 'takes no snapshot'],
+  ['slurm', { time: '1h', sbatch: ['--time=5'] }, '--time would have no effect: --sbatch=--time asks'],
   ['whole', { memory: '1G' }, "sets a job's memory itself"],
   ['slurm/a', { queue: 'b' }, 'slurm/a names another'],
   ['kube/@lab', {}, 'The account in kube/@lab'],
