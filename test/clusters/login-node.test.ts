@@ -46,3 +46,13 @@ test.concurrent("B4 a job sent from inside another has none of the outer one's s
   expect(stdout).toMatch(/^none none none none\n[1-9]\d*\n$/);
   expect(site.lines('conf')).toEqual([`${site.dir}/slurm.conf`]);
 });
+
+test.concurrent('an attempt that a later command submits has the variables of the first', async ({ siteOn, expect }) => {
+  const site = siteOn('alpha');
+  site.write('tools/scontrol', '#!/bin/sh\necho "Access/permission denied" >&2; exit 1\n');
+  const line = 'echo "$SORTIE_ATTEMPT $MINE ${OTHER-none}" >>seen; [ $SORTIE_ATTEMPT = 2 ]';
+  const stdout = await site.ssh(`${install(site, { here: { type: 'slurm', root: `${site.dir}/root`, poll: '1s' } })}
+    id=$(MINE=first sortie run -d --on here --retries 1 -- sh -c '${line}' </dev/null)
+    MINE=second OTHER=leaked sortie wait $id </dev/null >/dev/null && cat sortie-runs/*/seen`);
+  expect(stdout).toBe('1 first none\n2 first none\n');
+});
