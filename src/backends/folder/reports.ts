@@ -5,7 +5,7 @@ import { isFinal } from '../../job/status.ts';
 import { isSweep, tasksWhere } from '../../job/tasks.ts';
 import { compact, type Section, sectionNamed } from '../../transport/shell.ts';
 import { CUT } from '../log-loss.ts';
-import forTasks from '../outputs/tasks.sh?raw';
+import taskFolders from '../outputs/tasks.sh?raw';
 import report from './report.sh?raw';
 import { expandedAssignment, type Root } from './root.ts';
 import type { SchedulerView } from './verdict.ts';
@@ -54,10 +54,13 @@ export function reportScript(root: Root, jobs: JobRecord[]): string {
     const { id, placement } = job;
     const rootWord = placement?.root ? quote(placement.root) : '"$root"';
     const open = isSweep(job) ? formatRanges(tasksWhere(job, ({ state }) => !isFinal(state))) : '';
-    return `report_job ${rootWord} ${id}\n${open && `for_tasks ${rootWord}/jobs/${id} ${open} report_job\n`}`;
+    const tasks = open && ` $(cd ${rootWord}/jobs 2>/dev/null && task_folders ${id} ${open})`;
+    return tasks
+      ? `for each in ${id}${tasks}; do report_job ${rootWord} "$each"; done\n`
+      : `report_job ${rootWord} ${id}\n`;
   });
   const expand = unplaced ? expandedAssignment('root', root.template) : '';
-  return `${REPORT_FUNCTION}${jobs.some(isSweep) ? compact(forTasks) : ''}${expand}open_root\nmark root\nprintf %s "$root"\nmark now "$(date +%s)"\n${calls.join('')}`;
+  return `${REPORT_FUNCTION}${jobs.some(isSweep) ? compact(taskFolders) : ''}${expand}open_root\nmark root\nprintf %s "$root"\nmark now "$(date +%s)"\n${calls.join('')}`;
 }
 
 export function parseReports(sections: Section[]): Map<string, Report> {
