@@ -1,5 +1,6 @@
 import { readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { digests, newSecret, printDigests } from '../contract/secrets.ts';
+import { purge } from '../support/purge.ts';
 import { HELD, sh, test } from '../support/site.ts';
 
 /** Shell text that makes an image's files in the site's folder `NAME`: busybox, and a `/name` that the host lacks. */
@@ -55,7 +56,30 @@ test.concurrent('prepare runs in the image, and so does each rank, also in a cle
   expect(run.stdout.split('\n').sort(), run.stderr).toEqual(['', '0: 0/2 1 app app', '1: 1/2 1 app app']);
 });
 
-test.concurrent('an image from elsewhere is converted once', async ({ world, siteOn, expect }) => {
+test.concurrent('a replaced image gets a new environment, and an old one outlasts a purge of the root', async ({
+  world,
+  siteOn,
+  expect,
+}) => {
+  const site = siteOn('alpha');
+  await Promise.all(['app', 'new'].map((name) => buildImage(site, name)));
+  site.configure({ image: `${site.dir}/app.sif`, prepare: 'cp /name built' });
+  const command = sh('cat "$SORTIE_PREPARED/built"');
+  expect((await world.sortie(['run', ...command])).stdout).toBe('app\n');
+
+  await site.ssh(`cd ${site.dir}; mv new.sif app.sif; touch -d '60 days ago' app.sif`);
+  const job = await world.json(['run', '-d', HELD, ...command]);
+  purge(site.path('root'));
+  await site.admin(`scontrol release ${job.nativeId}`);
+  await world.json(['wait', job.id]);
+  expect(world.output(job.id, 'sortie.log')).toBe('new\n');
+});
+
+test.concurrent('an image from elsewhere is converted once, and an archive again when it is replaced', async ({
+  world,
+  siteOn,
+  expect,
+}) => {
   const site = siteOn('alpha');
   await site.ssh(`${makeTree(site, 'docker')}; tar -C docker -cf layer.tar .
     printf '{"architecture":"%s","os":"linux","config":{},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \\
@@ -64,6 +88,8 @@ test.concurrent('an image from elsewhere is converted once', async ({ world, sit
     tar -cf app.tar manifest.json config.json layer.tar`);
   const run = () => world.sortie(['run', '-i', `docker-archive:${site.dir}/app.tar`, '--', 'cat', '/name']);
   expect(await run()).toMatchObject({ code: 0, stdout: 'docker\n', stderr: expect.stringContaining('Converting') });
+  await site.ssh(`tar -C ${site.dir} -cf ${site.dir}/app.tar layer.tar config.json manifest.json`);
+  expect(await run()).toMatchObject({ code: 0, stderr: expect.stringContaining('Converting') });
   site.remove('app.tar');
   expect(await run()).toMatchObject({ code: 0, stdout: 'docker\n', stderr: expect.not.stringContaining('Converting') });
   expect(readdirSync(site.path('root/images'))).toHaveLength(1);

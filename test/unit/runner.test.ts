@@ -16,7 +16,7 @@ import { until } from '../support/world.ts';
 const locate = (program) => spawnSync('sh', ['-c', 'command -v "$0"', program], { encoding: 'utf8' }).stdout.trim();
 
 /** A job's folder as a backend installs it, with one input file, and a machine whose `sh` is this shell. */
-function install(root, shell, line, settings = {}) {
+function install(root, shell, line, settings = {}, keys = {}) {
   const dir = join(root, 'jobs/job');
   const bin = join(root, 'bin');
   for (const folder of [join(dir, 'packs'), join(root, 'claims'), bin]) mkdirSync(folder, { recursive: true });
@@ -32,6 +32,7 @@ function install(root, shell, line, settings = {}) {
   const spec = {
     command: { kind: 'argv', argv: ['sh', '-c', line] },
     ...{ sync: 'snapshot', subfolder: '', outputs: [], secretNames: [], env: {}, paths: {}, links: {} },
+    ...keys,
   };
   const own = jobFiles(
     { id: 'job', cluster: { name: 'test' }, spec },
@@ -141,6 +142,11 @@ for (const [shell] of inject('shells').map((command) => command.split(' '))) {
       const job = install(folder, shell, 'sleep 100', { timeLimitSeconds: 1 });
       expect(await job.start().done).toBe(124);
       expect(job.ending()).toMatch(/ timeout$/);
+    });
+
+    test('does not run if any line of setup fails', async ({ folder, expect }) => {
+      const job = install(folder, shell, 'echo ran', {}, { setup: 'false\ntrue' });
+      expect([await job.start().done, job.read('log')]).toEqual([125, 'sortie: setup failed with status 1\n']);
     });
 
     test('does not run from a damaged pack', async ({ folder, expect }) => {
