@@ -61,6 +61,15 @@ describe.concurrent('a prepared environment', () => {
     expect(world.output(running.id, 'sortie.log')).toBe(`${first}\ntool\n`);
   });
 
+  test('is built again when its interpreter changes', async ({ world, expect }) => {
+    const python = join(world.root, 'python');
+    world.use('local', { prepare: `mkdir -p .venv/bin; ln -s ${python} .venv/bin/python` });
+    for (const version of ['3.11', '3.12']) {
+      writeFileSync(python, `#!/bin/sh\necho ${version}\n`, { mode: 0o755 });
+      expect(await run(world, 'python')).toEqual([version, 'built']);
+    }
+  });
+
   test('is kept from a purge by the jobs that use it', async ({ world, expect }) => {
     const root = join(world.root, 'root');
     world.use('local', { root, prepare: { run: 'echo tool >tool', files: ['lock'] } });

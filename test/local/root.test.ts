@@ -26,7 +26,9 @@ test.concurrent('gc leaves only claims, once environments and repositories are o
 
   const first = await world.json(['run', ...sh('cat "$SORTIE_PREPARED/tool"')]);
   expect(world.output(first.id, 'sortie.log')).toBe('built\n');
-  const running = await world.submit(['--sync', 'git', '--', 'sleep', '100']);
+  const running = await world.submit(['--sync', 'git', ...sh('echo started; sleep 100')]);
+  // A job marks its environment as used when it starts.
+  await world.prints(running, 'started');
   execFileSync('find', [...shared(), '-exec', 'touch', '-t', '200101010000', '{}', '+']);
   await world.json(['gc']);
   expect(shared()).toHaveLength(2);

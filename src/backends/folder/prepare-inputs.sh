@@ -1,6 +1,9 @@
 # shellcheck shell=sh disable=SC2154,SC2016,SC2097,SC2098
 # Works out which of the project's files went into $build. Runs in its copy of them, $top.
 
+# Settings and lists of packages, as against code.
+setting_names='[.](txt|in|pip|toml|cfg|conf|zip|tar[.]gz)$'
+
 list_states() { stat_files '%X/%Y/%s/%h/%i %n' '%a/%m/%z/%l/%i %N' . -name .git -prune -o -type f; }
 
 # Before the build: sets each file's access time back, so that reading it shows.
@@ -66,17 +69,24 @@ list_used() {
   rm -f "$build/used.states"
   find . -name .git -prune -o -name site-packages -prune -o -type l -print | lacking "$build/made" |
     while IFS= read -r link; do readlink -f "$link"; done |
-    top=$top recipe=$recipe prefix=$prefix sources=$build/sources sees_reads=$sees_reads LC_ALL=C awk '
+    top=$top recipe=$recipe prefix=$prefix sources=$build/sources settings=$setting_names sees_reads=$sees_reads LC_ALL=C awk '
+      # A script that the command names may name further files.
+      function note_names(text, word, count, path, line) {
+        for (count = split(text, word, "[ \t\n\"\047;&|<>()=]+"); count > 0; count--) {
+          sub("^([.]|[$][{]?PWD[}]?)/", "", word[count])
+          path = "./" ENVIRON["prefix"] (ENVIRON["prefix"] ~ "[^/]$" ? "/" : "") word[count]
+          if (path in named) continue
+          named[path]
+          if (path ~ "[.]sh$") while ((getline line <path) > 0) note_names(line)
+        }
+      }
       index($0 "/", ENVIRON["top"] "/") == 1 { linked["." substr($0, length(ENVIRON["top"]) + 1)] }
       END {
-        for (count = split(ENVIRON["recipe"], word, "[ \t\n\"\047;&|<>()=]+"); count > 0; count--) {
-          sub("^([.]|[$][{]?PWD[}]?)/", "", word[count])
-          named["./" ENVIRON["prefix"] (ENVIRON["prefix"] ~ "[^/]$" ? "/" : "") word[count]]
-        }
+        note_names(ENVIRON["recipe"])
         while ((getline path <ENVIRON["sources"]) > 0) {
           above = path = substr(path, 67)
           while (!(above in linked) && sub("/[^/]*$", "", above)) continue
-          if (above in linked || path in named || !ENVIRON["sees_reads"] && path ~ "[.](txt|in|pip|toml|cfg|conf|zip|tar[.]gz)$") print path
+          if (above in linked || path in named || !ENVIRON["sees_reads"] && path ~ ENVIRON["settings"]) print path
         }
       }'
 }
@@ -96,8 +106,10 @@ note_inputs() {
 
   scope=used
   # A build that reads code would also have read a new file beside it.
-  ! grep -Ev "$manifest_names" "$build/used" | grep -Eiqv '/(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|\.gitignore)[^/]*$|\.(txt|in|toml|cfg)$' ||
-    scope=names
+  if grep -Eiqv -e "$manifest_names" -e "$setting_names" -e '/(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|[.]gitignore)[^/]*$' \
+    -e '[.]sh$' "$build/used"; then scope=names; fi
+  # So would one that makes more than packages, whatever it read.
+  [ -z "$made" ] || ! grep -Eqv "$manifest_names" "$build/used" || scope=names
   # Without access times, only a build that did nothing but install packages is known to be free of the project's code.
   if [ -z "$sees_reads" ]; then
     if printf %s "$made" | grep -qv '/_\{0,2\}version_\{0,2\}\.py$' || has_plain_install; then scope=all; fi
