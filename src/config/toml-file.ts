@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
 import { usageError } from '../job/errors.ts';
 import { DEEPEST } from '../job/param-tree.ts';
+import { copyingFix } from '../job/syntax-hint.ts';
 import { readTextFile } from '../system/text-file.ts';
 import { Input } from './input.ts';
 import { locateKeys } from './toml-locator.ts';
@@ -32,15 +33,13 @@ function parseToml(text: string, path: string): unknown {
     if (!(error instanceof TomlError)) throw error;
     // The rest of the parser's message quotes nearby lines, which may hold a token.
     const cause = error.message.split('\n')[0]?.replace('Invalid TOML document: ', '');
-    const line = text.split('\n')[error.line - 1] ?? '';
-    throw usageError(`${path}:${error.line}: This is not valid TOML: ${cause}.`, likelyFix(line, cause ?? ''));
+    const fix = copyingFix(text, error.line) ?? likelyFix(cause ?? '');
+    throw usageError(`${path}:${error.line}: This is not valid TOML: ${cause}.`, fix);
   }
 }
 
-function likelyFix(line: string, cause: string): string {
+function likelyFix(cause: string): string {
   if (cause.includes('redefine')) return 'Give each key and each [table] once.';
   if (cause.includes('escape')) return "Put text that has backslashes in 'single quotes'.";
-  if (/[‘’“”]/.test(line)) return 'Replace the curly quotes with straight ones.';
-  if (/[^\S \t]|\p{Cf}/u.test(line)) return 'Retype the line: it holds a no-break space or an invisible character.';
   return 'Write key = value, with text in quotes, like time = "4h".';
 }

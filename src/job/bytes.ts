@@ -4,20 +4,18 @@
  */
 const ESCAPE_BASE = 0xdc00;
 const ESCAPED_BYTE = /([\udc80-\udcff])/u;
+/** In Latin-1: a well-formed UTF-8 sequence, or else one stray byte. */
+const NOT_ASCII =
+  /(?:[\xc2-\xdf]|\xe0[\xa0-\xbf]|\xed[\x80-\x9f]|(?:[\xe1-\xec\xee\xef]|\xf0[\x90-\xbf]|[\xf1-\xf3][\x80-\xbf]|\xf4[\x80-\x8f])[\x80-\xbf])[\x80-\xbf]|[\x80-\xff]/g;
 
 export function textFromBytes(bytes: Buffer): string {
   const text = bytes.toString();
   if (!text.includes('\ufffd')) return text;
-  let escaped = '';
-  for (let at = 0; at < bytes.length; ) {
-    const lead = bytes[at] as number;
-    const sequence = bytes.subarray(at, at + (lead < 0x80 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4));
-    const character = sequence.toString();
-    const valid = Buffer.from(character).equals(sequence);
-    escaped += valid ? character : String.fromCharCode(ESCAPE_BASE + lead);
-    at += valid ? sequence.length : 1;
-  }
-  return escaped;
+  return bytes
+    .toString('latin1')
+    .replace(NOT_ASCII, (run) =>
+      run.length > 1 ? Buffer.from(run, 'latin1').toString() : String.fromCharCode(ESCAPE_BASE + run.charCodeAt(0)),
+    );
 }
 
 export function bytesFromText(text: string): Buffer {

@@ -11,6 +11,7 @@ type Leaf = { path: string[]; json: string };
 
 /** The values of a `metrics.json` by dotted key, or else what is wrong with it. Python's `NaN` becomes text. */
 export function parseMetrics(text: string): Leaves | string {
+  if (text.trim() === '') return 'it is empty';
   const json = text.replace(/^\ufeff/, '').replace(NOT_FINITE, (token, word) => (word ? `"${word}"` : token));
   try {
     const tree = parseExactJson(json, { lastKeyWins: true });

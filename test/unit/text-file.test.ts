@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { parseManifest } from '../../src/config/manifest-file.ts';
 import { parseMetrics } from '../../src/job/metrics.ts';
 import { padded } from '../../src/job/text-width.ts';
 import { ifPresent, readTextFile } from '../../src/system/text-file.ts';
@@ -34,6 +35,19 @@ test('only a missing file counts as absent', () => {
 test('an encoding is never guessed', () => {
   const { root } = makeProject({ f: Buffer.from('a = 1', 'utf16le') });
   expect(refusal(() => read(join(root, 'f')))).toMatch(/UTF-16 without a byte order mark.*Save it as UTF-8/);
+});
+
+test.each([
+  ['```yaml\nkind: Job\n```', 'Markdown'],
+  ['a: 1\nb:\u00a02\nc: 3', 'no-break space'],
+])('%j is refused with its cause', async (text, cause) => {
+  const { root } = makeProject({ config: text });
+  expect(refusal(() => readKubeconfig(join(root, 'config')))).toContain(cause);
+  await expect(parseManifest(text, 'm')).rejects.toMatchObject({ hint: expect.stringContaining(cause) });
+});
+
+test.each(['a: 1\na: 2', 'a: *b', 'a: &b [*b]'])('a manifest with %j is refused', async (text) => {
+  await expect(parseManifest(`apiVersion: v1\nkind: Pod\n${text}`, 'm')).rejects.toMatchObject({ kind: 'usage' });
 });
 
 test('metrics that spell one key twice are both kept', () => {

@@ -7,6 +7,8 @@ import { cellReader } from './cells.ts';
 import { indexColumns, NO_VALUE, typedColumn } from './columns.ts';
 
 const DELIMITERS = ['\t', ';', ',', '|'];
+const UNIT = /^([-–—%]?|\([\p{L}%/ ]+\)|\[[\p{L}%/ ]+\])$/u;
+const TOTAL = /^(Grand [Tt]otal|Totals?|TOTALS?):?$/;
 const HEADER_FIX = 'The first row names the parameters, such as lr or model.depth. Remove any title above it.';
 
 interface Row {
@@ -32,6 +34,7 @@ export function axisFromCsv(text: string, path: string, notes: string[]): Axis {
   for (const row of rows) checkRow(row, header, indices, path);
   if (rows.some(({ cells }) => cells.some((cell, column) => indices.has(column) && /\D/.test(cell))))
     notes.push(`${path}: A column has no name, so it is taken for pandas' index and left out.`);
+  refuseAnnotations(rows, path);
   const cells = rows.flatMap((row) => row.cells);
   const { read, note } = cellReader(cells, delimiter);
   if (note) notes.push(`${path}: ${note}`);
@@ -60,6 +63,23 @@ export function axisFromCsv(text: string, path: string, notes: string[]): Axis {
     },
     describe: (row) => `${path}:${rows[row]?.line}: This row`,
   };
+}
+
+/** A report's row of units or of totals would become a task. */
+function refuseAnnotations(rows: Row[], path: string): void {
+  const [first, last] = [rows[0], rows.at(-1)] as [Row, Row];
+  const isUnits =
+    first.cells.every((cell) => UNIT.test(cell)) &&
+    first.cells.some((cell, at) => cell && isJsonNumber(last.cells[at] ?? ''));
+  if (isUnits) throw usageError(`${path}:${first.line}: This row gives units, and is no point.`, 'Remove it.');
+  const numberIn = ({ cells }: Row, column: number): number =>
+    Number.parseFloat(cells[column]?.replace(',', '.') ?? '');
+  const isSum = (_: string, column: number): boolean => {
+    const sum = rows.slice(0, -1).reduce((total, row) => total + numberIn(row, column), 0);
+    return Math.abs(sum - numberIn(last, column)) < 1e-9 * Math.abs(sum);
+  };
+  if (last.cells.some((cell) => TOTAL.test(cell)) && last.cells.some(isSum))
+    throw usageError(`${path}:${last.line}: This row gives totals, and is no point.`, 'Remove it.');
 }
 
 /** The first word in a column that is mostly numbers. It may be meant, as `auto` is, or be a total or a unit. */

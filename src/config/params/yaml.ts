@@ -2,6 +2,7 @@ import type * as Yaml from 'yaml';
 import { usageError } from '../../job/errors.ts';
 import { isJsonNumber } from '../../job/exact-json.ts';
 import { DEEPEST, listOfValues, type Table, type Value } from '../../job/param-tree.ts';
+import { copyingFix } from '../../job/syntax-hint.ts';
 import { textFromYaml } from './deferred.ts';
 import { hasOddBase, plainScalar } from './yaml-scalar.ts';
 
@@ -26,10 +27,9 @@ export function valueFromYaml(text: string, path: string, notes: string[]): Valu
   const documents = yaml.parseAllDocuments(text, options);
   const [problem] = documents.flatMap(({ errors }) => errors);
   if (problem) {
-    const line = text.split('\n')[lineCounter.linePos(problem.pos[0]).line - 1] ?? '';
-    const fix = /[^\S \t]|\p{Cf}/u.test(line)
-      ? 'Retype the line: it holds a no-break space or an invisible character.'
-      : 'Write key: value, indent with spaces, and quote text that holds a colon.';
+    const fix =
+      copyingFix(text, lineCounter.linePos(problem.pos[0]).line) ??
+      'Write key: value, indent with spaces, and quote text that holds a colon.';
     throw refuse(problem.pos[0], `This is not valid YAML: ${problem.message}.`, fix);
   }
   const [document, second] = documents.filter(

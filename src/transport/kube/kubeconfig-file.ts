@@ -1,5 +1,6 @@
 import { type Document, parseAllDocuments, parseDocument } from 'yaml';
 import { usageError } from '../../job/errors.ts';
+import { copyingFix } from '../../job/syntax-hint.ts';
 import { ifPresent, readTextFile } from '../../system/text-file.ts';
 
 /** For a kubeconfig, and for the certificates, keys and tokens that it names. */
@@ -21,5 +22,6 @@ export function readKubeconfig(file: string): { document: Document; content: unk
   }
   // The parser's own message quotes the text, which may be a token.
   const line = error?.linePos?.[0].line;
-  throw usageError(`${file}${line ? `:${line}` : ''}: this is not valid YAML.`, FIX_KUBECONFIG);
+  const fix = error?.code === 'TAB_AS_INDENT' ? 'Indent with spaces, not tabs.' : line && copyingFix(text, line);
+  throw usageError(`${file}${line ? `:${line}` : ''}: this is not valid YAML.`, fix || FIX_KUBECONFIG);
 }

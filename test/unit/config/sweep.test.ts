@@ -200,14 +200,11 @@ describe('files of points', () => {
   });
 
   test('say what they had to guess', () => {
-    const { notes } = makeProject({ 'p.csv': 'a;b\n1;0,5\n2;1\nTotal;1,5' }).adHoc({
+    const { notes } = makeProject({ 'p.csv': 'a;b\n1;0,5\n2;1\nauto;1,5' }).adHoc({
       sweep: ['p.csv'],
       command: 'x {{a}} {{b}}',
     });
-    expect(notes).toEqual([
-      expect.stringContaining('0,5 is 0.5'),
-      expect.stringContaining(':4: a is the text "Total"'),
-    ]);
+    expect(notes).toEqual([expect.stringContaining('0,5 is 0.5'), expect.stringContaining(':4: a is the text "auto"')]);
   });
 
   test("leave a gap to the job's own value, and add keys only with +", () => {
@@ -220,6 +217,8 @@ describe('files of points', () => {
     ['p.csv', 'a,b\n', 'has no points'],
     ['p.csv', 'My runs\na,b\n1,2', 'p.csv:1: "My runs" cannot name a parameter'],
     ['p.csv', 'lr\n0,5', 'p.csv:2: Column 2 has a value, and no name'],
+    ['p.csv', 'a,b,c\nx,1,true\ny,2,true\nTotal,3,', 'p.csv:4: This row gives totals'],
+    ['p.csv', 'a,b,c\n,-,(s)\nx,1,2', 'p.csv:2: This row gives units'],
     ['p.csv', 'a,a\n1,2', 'Two columns are named a'],
     ['p.csv', 'sep=,\na,b\n1,2\nTotal', 'p.csv:4: This row has 1 of'],
     ['p.csv', 'a,b\n1,2\na,b', 'repeats the header'],

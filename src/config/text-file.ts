@@ -1,1 +1,0 @@
-export { readTextFile } from '../system/text-file.ts';
