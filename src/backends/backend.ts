@@ -121,12 +121,20 @@ export interface ResolvedPath {
   real: string | null;
 }
 
-export interface Folder extends Pick<Outputs, 'files' | 'readSmall' | 'readLarge'> {
+export interface Folder extends Pick<Outputs, 'files' | 'readSmall' | 'readLarge' | 'readDigests'> {
   exists: boolean;
   /** Why some of it could not be listed. */
   complaints: string[];
-  /** Copies files from a folder on this machine. Each shows there only once it is whole and verified. */
-  write(from: string, files: OutputFile[], watcher: Watcher): Promise<void>;
+  /**
+   * Copies files from a folder on this machine. Each shows there only once it is whole and verified.
+   * Gives the new names of the files that were in the way and needed a backup.
+   */
+  write(
+    from: string,
+    files: OutputFile[],
+    needsBackup: (file: OutputFile) => boolean,
+    watcher: Watcher,
+  ): Promise<Map<string, string>>;
 }
 
 export interface ListedPod {
@@ -191,6 +199,8 @@ export interface Outputs {
   lost?: string;
   /** Of a sweep, the tasks that `lost` concerns. By default, all that were asked for. */
   lostTasks?: number[];
+  /** The cluster's clock at the listing. */
+  nowMs?: number;
   /** Why `files` may lack some. */
   gaps?: string[];
   /** Lists all that the job wrote, outputs or not, as it is now. Without it, nothing of the job may be removed. */
@@ -201,10 +211,12 @@ export interface Outputs {
   readSmall(files: OutputFile[], signal?: AbortSignal): Promise<Map<string, Buffer>>;
   /** Yields the file's bytes from `offset` to its present end, and then the SHA-256 of the whole. */
   readLarge(file: OutputFile, offset: number, signal?: AbortSignal): AsyncGenerator<FilePiece, void>;
+  /** The SHA-256 of many files at once, by path. It may leave out any. */
+  readDigests?(files: OutputFile[], signal?: AbortSignal): Promise<Map<string, string>>;
 }
 
 /** All that a job wrote, but for what can be made again. A file that is an output has the same path here. */
-export interface Written extends Pick<Outputs, 'files' | 'readSmall' | 'readLarge'> {
+export interface Written extends Pick<Outputs, 'files' | 'readSmall' | 'readLarge' | 'readDigests'> {
   /** Why the listing is not complete. */
   gaps: string[];
   /** The SHA-256 of the log in the job's folder. It saves reading the log again. */
@@ -225,7 +237,7 @@ export interface RemovalGuard {
   /** `Written.seal`, by job id. */
   seals: Map<string, string>;
   /** Told of each job whose data stays after all. */
-  onKept(id: string, why: string): void;
+  onKept(id: string, why: string, error?: SortieError): void;
 }
 
 /** What was being done to a file while it was read. A `paused` writer has it open. */

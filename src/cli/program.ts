@@ -136,8 +136,9 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .action((id) => perform((session) => attach(session, id, false)));
   command('pull', "fetch a job's outputs, also while it runs")
     .argument('[ID]', ID)
-    .argument('[GLOB...]', 'only these outputs')
-    .action((id, globs) => perform((session) => pullCommand(session, id, globs)));
+    .argument('[GLOB...]', 'only the files that match, outputs or not')
+    .option('--all', 'all that the job wrote, and again each file whose copy here has changed')
+    .action((id, globs, { all }) => perform((session) => pullCommand(session, id, globs, all)));
   command('cancel', 'stop jobs')
     .argument('<ID...>', 'ids, unique prefixes of them, or names')
     .action((ids) => perform((session) => cancelCommand(session, ids)));

@@ -2,7 +2,15 @@ import type { Watcher } from '../../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
 import type { Secrets, Snapshot } from '../../job/spec.ts';
 import type { Status } from '../../job/status.ts';
-import type { Capabilities, Following, JobEvent, LoginNodeAccess, Outputs } from '../backend.ts';
+import type {
+  Capabilities,
+  FolderUser,
+  Following,
+  JobEvent,
+  LoginNodeAccess,
+  Outputs,
+  RemovalGuard,
+} from '../backend.ts';
 import type { Gates } from '../gates.ts';
 import { openFolderOutputs, openFolderTaskOutputs, removeFolders } from './files.ts';
 import { FolderGates } from './gates.ts';
@@ -25,6 +33,9 @@ export abstract class FolderBackend {
   }
 
   protected abstract judge(job: JobRecord, report: Report, view: SchedulerView): Status;
+
+  /** Where there is a scheduler: the `listQueue` script of `findFolderUsers`. */
+  protected listQueue?(jobs: JobRecord[]): string;
 
   get gates(): Gates {
     return new FolderGates(this.root);
@@ -63,8 +74,12 @@ export abstract class FolderBackend {
     return openFolderTaskOutputs(this.root, sweep, tasks, signal);
   }
 
-  remove(jobs: JobRecord[]): Promise<void> {
-    return removeFolders(this.root, jobs);
+  remove(jobs: JobRecord[], guard?: RemovalGuard): Promise<void> {
+    return removeFolders(this.root, jobs, guard);
+  }
+
+  async folderUsers(jobs: JobRecord[], live: JobRecord[], signal?: AbortSignal): Promise<FolderUser[]> {
+    return (await import('./users.ts')).findFolderUsers(this.root, jobs, live, this.listQueue?.(jobs), signal);
   }
 
   storeSecret(name: string, secrets: Secrets, signal?: AbortSignal): Promise<void> {
