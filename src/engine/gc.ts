@@ -1,22 +1,20 @@
-import { type Backend, FolderMissing } from '../backends/backend.ts';
+import type { Backend } from '../backends/backend.ts';
 import { isConfigured, loadConfig, resolveCluster } from '../config/index.ts';
 import type { Cluster } from '../job/cluster.ts';
-import { isSetback, usageError } from '../job/errors.ts';
-import { countOf } from '../job/format.ts';
+import { isKind, isSetback, usageError } from '../job/errors.ts';
 import { publicId } from '../job/race.ts';
 import type { JobRecord } from '../job/record.ts';
-import { addingGlobs } from '../job/spec.ts';
 import { isFinal, type Status } from '../job/status.ts';
-import { isSweep, sweepIdOf } from '../job/tasks.ts';
+import { sweepIdOf } from '../job/tasks.ts';
 import { removeUnusedPacks } from '../snapshot/index.ts';
 import { type Context, groupByCluster, type Options, withContext } from './context.ts';
 import { forgetFacts } from './race/course.ts';
 import { fieldOf, isDecided, isLoserSoFar, isRace } from './race/field.ts';
 import { reach } from './reach.ts';
 import { refresh } from './refresh.ts';
-import { hasOutputs, openOutputs } from './results/collect.ts';
 import { logCopyBytes } from './results/log-copy.ts';
 import { OutputFolder } from './results/output-folder.ts';
+import { type Clearance, clearForRemoval, type Hold, withLosses } from './results/removal.ts';
 import { advance } from './transitions.ts';
 
 export interface GcOptions extends Options {
@@ -24,15 +22,15 @@ export interface GcOptions extends Options {
   ids?: string[];
   /** Only on this cluster. */
   on?: string;
-  /** Also remove finished jobs whose log or outputs are not home. */
+  /** Also remove finished jobs whose files are not all home. */
   force?: boolean;
   dryRun?: boolean;
 }
 
 export interface GcResult {
   removed: { id: string; cluster: string }[];
-  kept: { id: string; cluster: string; why: string }[];
-  /** Clusters that could not be cleaned. */
+  kept: ({ id: string; cluster: string } & Omit<Hold, 'error'>)[];
+  /** What kept a cluster, or a job on it, from being cleaned. */
   failed: { cluster: string; error: string }[];
   /** The size of the snapshots removed from this machine. */
   localBytes: number;
@@ -90,30 +88,28 @@ async function cleanCluster(
   try {
     const backend = await context.backend(cluster);
     await refresh(context, records);
-    const heirs = [...context.ledger.open(), ...context.ledger.tended()].filter(({ status }) => !isFinal(status.state));
-    const removable: JobRecord[] = [];
-    for (const known of records) {
-      const record = options.force
-        ? await giveUpIfOver(context, backend, known, options.dryRun)
-        : context.ledger.reread(known);
-      const { state } = record.status;
-      const heir = heirs.find(({ from }) => sweepIdOf(from?.id ?? '') === record.id);
-      const why =
-        (!isFinal(state) && `it is ${state}`) ||
-        (heir && `${heir.id} needs its folder, by --from`) ||
-        (!options.force && (await whatIsNotHome(context, backend, record)));
-      if (why) result.kept.push({ id: publicId(record), cluster: cluster.name, why });
-      else removable.push(record);
-    }
-    if (!options.dryRun) await backend.remove(removable);
-    for (const record of removable) {
+    const current: JobRecord[] = [];
+    for (const known of records)
+      current.push(
+        options.force ? await giveUpIfOver(context, backend, known, options.dryRun) : context.ledger.reread(known),
+      );
+    const clearances = await clearForRemoval(context, backend, current, { force: options.force });
+    if (!options.dryRun) await removeCleared(backend, clearances);
+    for (const { record, hold, losses } of clearances) {
+      if (hold) {
+        const { error, ...told } = hold;
+        result.kept.push({ id: publicId(record), cluster: cluster.name, ...told });
+        if (error && !result.failed.some((failure) => failure.error === error.message))
+          result.failed.push({ cluster: cluster.name, error: error.message });
+        continue;
+      }
       result.removed.push({ id: publicId(record), cluster: cluster.name });
       if (options.dryRun) continue;
       // Unless forced, the log was just seen to be home, though no `wait` may have said so.
       const logHomeBytes = options.force
         ? (record.logHomeBytes ?? record.status.logBytes)
         : (logCopyBytes(record) ?? 0);
-      await context.ledger.update(record, () => ({ removed: true, logHomeBytes }));
+      await context.ledger.update(record, (now) => ({ removed: true, logHomeBytes, ...withLosses(now, losses) }));
       new OutputFolder(context.places.home, record).forget();
       if (record.entrant && context.ledger.related(record, record.entrant)?.race?.isSettled)
         forgetFacts(context, record.entrant.id);
@@ -144,26 +140,19 @@ async function giveUpIfOver(
   return dryRun ? { ...record, status } : context.ledger.update(record, (current) => advance(current, status));
 }
 
-async function whatIsNotHome(context: Context, backend: Backend, record: JobRecord): Promise<string | undefined> {
-  try {
-    const folder = new OutputFolder(context.places.home, record);
-    const outputs = await openOutputs(context, backend, record);
-    const { files } = outputs;
-    const asked =
-      backend.capabilities.keepsFiles && record.status.state === 'succeeded' ? addingGlobs(record.spec.outputs) : [];
-    if (asked.length && !hasOutputs(record, outputs))
-      return `nothing matches its --outputs ${asked.join(' ')}, so its results are perhaps not home`;
-    const away = files.filter((file) => !folder.has(file));
-    if (away.length) return `${countOf(away.length, 'output')} not home, such as ${away[0]?.path}`;
-    const changed = files.find((file) => !folder.hasIntact(file));
-    if (changed) return `${changed.path} has changed since it came home. Remove it and pull again, or use --force`;
-    if (isSweep(record)) return undefined;
-    const copied = logCopyBytes(record) ?? 0;
-    if (copied < (record.status.logBytes ?? 0)) return 'its log is not home';
-    for await (const _ of backend.readLog(record, copied, context.signal)) return 'its log is not home';
-    return undefined;
-  } catch (error) {
-    if (error instanceof FolderMissing) return undefined;
-    throw error;
-  }
+/** Gives a hold to each clearance whose job stays after all. One job's failure does not keep the others. */
+async function removeCleared(backend: Backend, clearances: Clearance[]): Promise<void> {
+  const cleared = new Map(clearances.flatMap((each) => (each.hold ? [] : [[each.record.id, each] as const])));
+  const seals = new Map([...cleared].flatMap(([id, { seal }]) => (seal ? [[id, seal] as const] : [])));
+  const keep = (id: string, hold: Hold): unknown => Object.assign(cleared.get(id) ?? {}, { hold });
+  const remove = async (records: JobRecord[]): Promise<void> => {
+    try {
+      await backend.remove(records, { seals, onKept: (id, why, error) => keep(id, { why, error }) });
+    } catch (error) {
+      if (!isKind(error, 'cluster', 'rejected') || !records[0]) throw error;
+      if (records.length === 1) keep(records[0].id, { why: 'it could not be removed', error });
+      else for (const record of records) await remove([record]);
+    }
+  };
+  await remove([...cleared.values()].map(({ record }) => record));
 }

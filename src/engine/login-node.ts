@@ -1,4 +1,5 @@
 import type { Backend, LoginNodeAccess, ResolvedPath } from '../backends/backend.ts';
+import { requireFitForLoginNode } from '../config/honoured.ts';
 import { type Config, type JobRequest, loadConfig, resolveCluster, resolveJob } from '../config/index.ts';
 import { SortieError, usageError } from '../job/errors.ts';
 import { countOf } from '../job/format.ts';
@@ -8,9 +9,10 @@ import { type Context, type Options, withContext } from './context.ts';
 import { readSource, snapshotRequest } from './freeze.ts';
 import { checkNames, draft } from './preflight.ts';
 import { reach } from './reach.ts';
-import { collectOutputs } from './results/collect.ts';
-import { makeOutputDir } from './results/output-dir.ts';
+import { fetchOutputs } from './results/collect.ts';
+import { outputDirOf } from './results/output-dir.ts';
 import { OutputFolder } from './results/output-folder.ts';
+import { clearForRemoval } from './results/removal.ts';
 
 export interface ResolvePathsOptions extends Options {
   /** Folders to make first, with their parents. */
@@ -44,6 +46,7 @@ export function loginRun(request: JobRequest, options: LoginRunOptions): Promise
       (spec.command.kind === 'script' && 'a batch script') || (spec.sweep && 'a sweep') || (spec.image && 'an image');
     if (unfit)
       throw usageError(`A login node runs a plain command, and this has ${unfit}.`, 'Submit it with sortie run.');
+    requireFitForLoginNode(config, request);
     const source = await readSource(context, spec);
     const loginNode = await reachLoginNode(context, config, cluster.name);
     const backend = await context.backend(cluster);
@@ -60,8 +63,10 @@ export function loginRun(request: JobRequest, options: LoginRunOptions): Promise
     const whereLeft = `The command's files stay in ${cluster.name}:${root}/jobs/${job.id}/work.`;
     try {
       const exitCode = await loginNode.run(record, options);
-      if (await bringOutputsHome(context, backend, record)) await loginNode.uninstall(record);
-      else context.note(whereLeft);
+      const ended: JobRecord = { ...record, status: { state: 'succeeded', attempt: 1 } };
+      const why = await bringOutputsHome(context, backend, ended);
+      if (why) context.note(`${whereLeft} That is because ${why}. \`sortie copy\` fetches them.`);
+      else await loginNode.uninstall(record);
       return exitCode;
     } catch (error) {
       if (!(error instanceof SortieError)) throw error;
@@ -78,12 +83,15 @@ export async function reachLoginNode(context: Context, config: Config, name: str
   return loginNode;
 }
 
-/** Says whether all of them came. */
-async function bringOutputsHome(context: Context, backend: Backend, record: JobRecord): Promise<boolean> {
-  if (!(await backend.openOutputs(record, context.signal)).files.length) return true;
-  const dir = makeOutputDir(record);
-  const { files, left } = await collectOutputs(context, backend, record, {});
-  new OutputFolder(context.places.home, record).forget();
-  context.note(`The command wrote ${countOf(files.length, 'file')}, now in ${dir}.`);
-  return left.length === 0;
+/** Gives the reason, if the command's folder has to stay. */
+async function bringOutputsHome(context: Context, backend: Backend, record: JobRecord): Promise<string | undefined> {
+  const outputs = await backend.openOutputs(record, context.signal);
+  const folder = new OutputFolder(context.places.home, record);
+  if (outputs.files.length) {
+    const { files } = await fetchOutputs(context, backend, record, outputs, {}, folder);
+    context.note(`The command wrote ${countOf(files.length, 'file')}, now in ${outputDirOf(record)}.`);
+  }
+  const [clearance] = await clearForRemoval(context, backend, [record], { hasLog: false });
+  folder.forget();
+  return clearance?.hold?.why;
 }

@@ -79,7 +79,7 @@ describe.concurrent('nothing is lost', () => {
     const { id, remoteDir } = await endUnseen(world, sh('echo 1 > a; echo 2 > b'));
     rmSync(join(remoteDir, 'work/b'));
     const { code, stderr } = await world.sortie(['pull', id]);
-    expect([code, stderr]).toEqual([125, expect.stringContaining('b stays on local')]);
+    expect([code, stderr]).toEqual([125, expect.stringContaining('Gone from local, and never fetched: b')]);
     expect(world.output(id, 'a')).toBe('1\n');
   });
 });
@@ -114,7 +114,8 @@ describe.concurrent('a slip is told with its fix', () => {
     world.git('commit', '-q', '--allow-empty', '-m', 'Start');
     world.write({ 'new.sh': '' });
     const { stderr } = await world.sortie(['run', '--sync', 'git', '--', 'sh', 'new.sh']);
-    expect(stderr).toContain('new.sh is not committed');
+    expect(stderr).toContain('new.sh, which is not committed');
+    await world.submit(['--', 'true']);
     const { id, nativeId } = await world.json(['status']);
     expect((await world.sortie(['status', nativeId])).stderr).toContain(`Did you mean ${id}?`);
   });

@@ -8,11 +8,13 @@ import { mergeOutputs } from '../../src/backends/kubernetes/ranks/outputs.ts';
 import { openEachTask } from '../../src/backends/kubernetes/sweeps/outputs.ts';
 import { openShellOutputs } from '../../src/backends/outputs/over-shell.ts';
 import { openShellTaskOutputs } from '../../src/backends/outputs/tasks-over-shell.ts';
-import { collectOutputs } from '../../src/engine/results/collect.ts';
+import { fetchOutputs } from '../../src/engine/results/collect.ts';
+import { OutputFolder } from '../../src/engine/results/output-folder.ts';
 import { test } from '../support/folder.ts';
 import { pathsIn, treeOf } from '../support/tree.ts';
 
 const spec = { outputs: [], links: {} };
+const job = { id: 'job', spec, status: { state: 'running' } };
 const sweep = { id: 'job', spec: { ...spec, sweep: { axes: [] } }, status: { state: 'running' } };
 const sha256 = (text) => createHash('sha256').update(text).digest('hex');
 const listingOf = (entries) =>
@@ -46,7 +48,10 @@ function shellOf(entries, victim, { prefix = '', isLarge = false } = {}) {
       } else if (call.startsWith('send_large')) {
         const { text = '' } = there.findLast(({ path }) => call.includes(path)) ?? {};
         yield* [{ data: Buffer.from(text) }, { mark: ['digest', sha256(text)] }];
-      } else yield* [...section('model job.0'), ...section('task job.0'), ...section('listing', listingOf(entries))];
+      } else {
+        const written = listingOf(entries).replace(/^(?=.)/gm, '+');
+        yield* section('listing 100', `@job.0\n.81a4|0|1|0|ready\n${written}`);
+      }
     },
   };
 }
@@ -57,8 +62,8 @@ const inLog = (entries) =>
   };
 
 const WAYS = {
-  'an archive': (entries, victim) => openShellOutputs(shellOf(entries, victim), '', spec),
-  'single files': (entries, victim) => openShellOutputs(shellOf(entries, victim, { isLarge: true }), '', spec),
+  'an archive': (entries, victim) => openShellOutputs(shellOf(entries, victim), '', job),
+  'single files': (entries, victim) => openShellOutputs(shellOf(entries, victim, { isLarge: true }), '', job),
   "a sweep's archive": (entries, victim) =>
     openShellTaskOutputs(shellOf(entries, victim, { prefix: 'job.0/work/' }), '', sweep, [0]),
   "a pod's log": inLog,
@@ -104,8 +109,9 @@ test.for(Object.entries(WAYS))(
       const record = { id: 'job', project, spec, cluster: {}, status: { state: 'running' } };
       for (const entries of pulls) {
         const aimed = JSON.parse(JSON.stringify(entries).replaceAll('OUT', top));
-        const backend = { openOutputs: async () => open(aimed, join(top, 'victim')) };
-        arrived += (await collectOutputs(context, backend, record, {})).files.length;
+        const outputs = await open(aimed, join(top, 'victim'));
+        const here = new OutputFolder(context.places.home, record);
+        arrived += (await fetchOutputs(context, { lagSeconds: 0 }, record, outputs, {}, here)).files.length;
       }
       expect(outside()).toEqual(before);
       expect(readdirSync(join(dir, '..')).filter((name) => name !== '.partial')).toEqual([

@@ -1,9 +1,12 @@
 import { createHash } from 'node:crypto';
-import { appendFileSync, mkdirSync, symlinkSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { download } from '../../src/engine/results/download.ts';
+import { lagWindow } from '../../src/engine/results/lag.ts';
 import { makeOutputDir } from '../../src/engine/results/output-dir.ts';
-import { Misfit, OutputFolder } from '../../src/engine/results/output-folder.ts';
+import { OutputFolder } from '../../src/engine/results/output-folder.ts';
+import { Misfit } from '../../src/engine/results/placing.ts';
 import { test } from '../support/folder.ts';
 import { pathsIn, treeOf } from '../support/tree.ts';
 
@@ -35,18 +38,19 @@ test('has no place for a path that leaves it', ({ folder, expect }) => {
   expect([...misfits.keys()].map(({ path }) => path)).toEqual(bad);
 });
 
-test('numbers names that clash, the same way in every pull', ({ folder, expect }) => {
+test('numbers names that clash, the same way in every pull', async ({ folder, expect }) => {
   const { dir, outputs, put } = open(folder);
   // This is how a disk that ignores case shows itself.
   appendFileSync(join(dir, '../.GITIGNORE'), '');
   const paths = ['a', 'A', 'Sortie.log', 'a.2'];
   outputs.renameClashes(paths.map((path) => file(path)));
   for (const path of paths) put(path);
+  await outputs.save();
   expect(pathsIn(dir)).toEqual(['A.2', 'Sortie.log.2', 'a', 'a.2.2']);
 
   const later = open(folder).outputs;
   later.renameClashes(['sortie.log/x', 'A'].map((path) => file(path)));
-  expect([later.placeOf('A'), later.hasIntact(file('A')), later.placeOf('sortie.log/x')]).toEqual([
+  expect([later.placeOf('A'), later.has(file('A')), later.placeOf('sortie.log/x')]).toEqual([
     'A.2',
     true,
     'sortie.log.3/x',
@@ -80,10 +84,13 @@ test('refuses one name that the disk cannot take, and goes on', ({ folder, expec
   expect(pathsIn(join(dir, '..'))).toEqual(['.gitignore', 'job/a/b']);
 });
 
-test('remembers which version came home, past a torn journal line', ({ folder, expect }) => {
-  open(folder).put('a');
-  appendFileSync(join(folder, 'state/pulled/job.jsonl'), '\n["tor');
-  open(folder).put('b');
+test('remembers which version came home, past a torn journal line', async ({ folder, expect }) => {
+  for (const path of ['a', 'b']) {
+    const { outputs, put } = open(folder);
+    put(path);
+    await outputs.save();
+    appendFileSync(join(folder, 'state/pulled/job.jsonl'), '\n["tor');
+  }
   const { outputs } = open(folder);
   expect([file('a'), file('b'), file('a', { stamp: 'b' })].map((each) => outputs.has(each))).toEqual([
     true,
@@ -110,4 +117,31 @@ test('F8: a broken download shows no file, and resumes where it broke', async ({
   expect(pathsIn(dir)).toEqual([]);
   expect((await fetch()).size).toBe(0);
   expect([offsets, treeOf(dir)]).toEqual([[0, 6], { model: '0123456789' }]);
+});
+
+test('two downloads of one file that overlap both give it whole', async ({ folder, expect }) => {
+  const { dir, outputs } = open(folder);
+  const content = Buffer.from('0123456789');
+  const model = file('model', { bytes: content.length });
+  // What a pull that is stopped, and still alive, has fetched so far.
+  const theirs = outputs.partialPath(model).replace(/\d+$/, String(process.ppid));
+  writeFileSync(theirs, '012');
+  const cluster = {
+    readSmall: async () => new Map(),
+    async *readLarge(_, offset) {
+      yield { data: content.subarray(offset, 6) };
+      appendFileSync(theirs, '345');
+      yield { data: content.subarray(6) };
+      yield { digest: createHash('sha256').update(content).digest('hex') };
+    },
+  };
+  expect((await download(cluster, [model], outputs, {})).size).toBe(0);
+  expect([treeOf(dir), readFileSync(theirs, 'utf8')]).toEqual([{ model: '0123456789' }, '012345']);
+});
+
+test('a clock that is an hour behind does not lengthen the wait for a lagging disk', async ({ expect }) => {
+  const record = { spec: {}, status: { endedAt: new Date(Date.now() + 3_600_000).toISOString() } };
+  const mayStillLag = lagWindow({ lagSeconds: 0.05 }, record);
+  await setTimeout(100);
+  expect([mayStillLag(), lagWindow({ lagSeconds: 3600 }, record)()]).toEqual([false, true]);
 });

@@ -1,8 +1,9 @@
+import { SortieError } from '../../job/errors.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { quote } from '../../job/shell-words.ts';
 import { isFinal } from '../../job/status.ts';
 import { ask, compact } from '../../transport/shell.ts';
-import type { Outputs } from '../backend.ts';
+import type { Outputs, RemovalGuard } from '../backend.ts';
 import removal from './remove.sh?raw';
 import { type Root, rootScript } from './root.ts';
 import { forgetPacks } from './upload.ts';
@@ -39,12 +40,25 @@ export async function openFolderTaskOutputs(
 }
 
 /** Removes these jobs' folders, and then all that no job uses. */
-export async function removeFolders(root: Root, jobs: JobRecord[]): Promise<void> {
+export async function removeFolders(root: Root, jobs: JobRecord[], guard?: RemovalGuard): Promise<void> {
   const shell = await root.shell();
+  const { SURVEY_FUNCTIONS } = await import('../outputs/survey.ts');
   for (const path of new Set([undefined, ...jobs.map(({ placement }) => placement?.root)])) {
     const here = jobs.filter(({ placement }) => placement?.root === path);
-    const script = rootScript(root, here[0], { ids: here.map(({ id }) => id).join(' ') }) + compact(removal);
-    await ask(shell, { script, patienceMs: REMOVE_PATIENCE_MS });
+    const removals = here.map(({ id }) => `is_unchanged() {\n${guard?.seals.get(id) ?? 'true'}\n}\nremove_job ${id}\n`);
+    const functions = (guard?.seals.size ? SURVEY_FUNCTIONS : '') + compact(removal);
+    const script = `${rootScript(root, here[0], {})}${functions}${removals.join('')}remove_unused\nexit 0\n`;
+    for (const {
+      name,
+      words: [id = ''],
+      text,
+    } of await ask(shell, { script, patienceMs: REMOVE_PATIENCE_MS })) {
+      if (name === 'changed') guard?.onKept(id, 'its folder has changed since it was listed');
+      if (name !== 'stuck') continue;
+      const error = new SortieError('cluster', `${root.cluster}: ${text.trim()}`);
+      if (!guard) throw error;
+      guard.onKept(id, 'it could not be removed', error);
+    }
   }
   forgetPacks(root);
 }

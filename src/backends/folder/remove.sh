@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC2086,SC2016
-# Removes the folders of the jobs in $ids, and then all that no job uses.
+# Enters the root, and has the functions that remove jobs' folders and then all that no job uses.
 
 # is_named_in PATTERN FILE: whether that file of any job has a line that matches.
 is_named_in() { printf '%s\n' jobs/*/"$2" | xargs grep -ls -e "$1" /dev/null | grep -q .; }
@@ -7,26 +7,44 @@ is_named_in() { printf '%s\n' jobs/*/"$2" | xargs grep -ls -e "$1" /dev/null | g
 open_root
 [ -d "$root/claims" ] && [ -d "$root/packs" ] || exit 0
 cd "$root" || exit
-for id in $ids; do
+
+# remove_job ID. `is_unchanged` lists its folder once more, so nothing that was written since the client looked is lost.
+remove_job() {
+  [ -d jobs ] || return 0
+  if { [ -d "jobs/$1" ] || [ -d "jobs/$1.0" ]; } && ! (cd jobs && is_unchanged) 2>/dev/null; then
+    mark changed "$1"
+    return
+  fi
   # A link in the folder is removed, never followed. Some tools leave folders read-only.
-  rm -rf "jobs/$id" 2>/dev/null || { chmod -R u+rwX "jobs/$id" && rm -rf "jobs/$id"; } || exit
   # Ranks and tasks have folders of their own, perhaps more than a command line holds.
-  find jobs -maxdepth 1 -name "$id.[0-9]*" -exec sh -c 'rm -rf "$@" 2>/dev/null || { chmod -R u+rwX "$@"; rm -rf "$@"; }' sh {} + || exit
-done
-find packs -type f -links 1 -exec rm -f {} +
-[ ! -d incoming ] || find incoming -mindepth 1 -maxdepth 1 -mtime +1 -exec rm -rf {} +
-# A twin cannot run without the job's folder, and no request that could make that again is months old.
-find claims -type f -mtime +90 | while read -r claim; do [ -d "jobs/${claim#*/}" ] || rm -f "$claim"; done
-for folder in envs/*; do
-  [ -d "$folder" ] && [ -z "$(find "$folder" -maxdepth 1 -mtime -30)" ] || continue
-  is_named_in "^environment=${folder#*/}\$" job.sh || rm -rf "$folder"
-done
-for folder in images/*; do
-  [ -d "$folder" ] && [ -z "$(find "$folder" -maxdepth 1 \( -mtime -30 -o -type f -links +1 \))" ] || continue
-  rm -rf "$folder"
-done
-for folder in git/*; do
-  [ -d "$folder" ] && [ -z "$(find "$folder" -maxdepth 1 -mtime -30)" ] || continue
-  is_named_in "/$folder/objects" work/.git/objects/info/alternates || rm -rf "$folder"
-done
-exit 0
+  said=$(find jobs -maxdepth 1 \( -name "$1" -o -name "$1.[0-9]*" \) \
+    -exec sh -c 'rm -rf "$@" 2>/dev/null || { chmod -R u+rwX "$@"; rm -rf "$@"; }' sh {} + 2>&1) && return
+  mark stuck "$1"
+  printf '%s\n' "$said" | tail -n 1
+}
+
+remove_unused() {
+  find packs -type f -links 1 -exec rm -f {} +
+  [ ! -d incoming ] || find incoming -mindepth 1 -maxdepth 1 -mtime +1 -exec rm -rf {} +
+  # A twin cannot run without the job's folder, and no request that could make that again is months old.
+  find claims -type f -mtime +90 | while read -r claim; do [ -d "jobs/${claim#*/}" ] || rm -f "$claim"; done
+  # Builds of an environment that a newer one has replaced.
+  for build in envs/*/*/inputs; do
+    build=${build%/inputs}
+    # shellcheck disable=SC2012
+    [ -d "$build" ] && [ "$build/" != "$(ls -td "${build%/*}"/*/ | head -n 1)" ] && [ -z "$(find "$build" -prune -mmin -60)" ] || continue
+    is_named_in "^sortie_build=${build#envs/}\$" prepared.sh || rm -rf "$build"
+  done
+  for folder in envs/*; do
+    [ -d "$folder" ] && [ -z "$(find "$folder" -maxdepth 1 -mtime -30)" ] || continue
+    is_named_in "^environment=${folder#*/}\$" job.sh || rm -rf "$folder"
+  done
+  for folder in images/*; do
+    [ -d "$folder" ] && [ -z "$(find "$folder" -maxdepth 1 \( -mtime -30 -o -type f -links +1 \))" ] || continue
+    rm -rf "$folder"
+  done
+  for folder in git/*; do
+    [ -d "$folder" ] && [ -z "$(find "$folder" -maxdepth 1 -mtime -30)" ] || continue
+    is_named_in "/$folder/objects" work/.git/objects/info/alternates || rm -rf "$folder"
+  done
+}

@@ -9,6 +9,8 @@ const LINK = 0o120000;
 
 /** A file that has not changed for this long is taken to be between two versions, and not in the middle of one. */
 export const QUIET_SECONDS = 2;
+/** How far a file server's clock may be ahead. A time beyond that was set on purpose. */
+const MOST_SKEW_SECONDS = 3600;
 
 /** Reads what the runner's `describe` prints. */
 export function parseListing(text: string): OutputFile[] {
@@ -29,6 +31,12 @@ export function parseLine(line: string): OutputFile | undefined {
     modifiedSeconds: Number(modified),
     stamp: `${bytes} ${stamp}`,
   };
+}
+
+/** Marks a file whose writer may still run. `nowSeconds` is the cluster's clock. */
+export function whileWritable(file: OutputFile, nowSeconds: number): OutputFile {
+  const age = nowSeconds - file.modifiedSeconds;
+  return { ...file, mayChange: true, isFresh: age <= QUIET_SECONDS && age > -MOST_SKEW_SECONDS };
 }
 
 /** Of the files that a job listed, those that are its outputs. */

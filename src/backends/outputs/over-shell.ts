@@ -4,7 +4,7 @@ import type { ReadEntry } from 'tar/read-entry';
 import { bytesFromText } from '../../job/bytes.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { assignments, quote } from '../../job/shell-words.ts';
-import { compact, type Shell, sectionNamed } from '../../transport/shell.ts';
+import { ask, type Call, compact, type Shell, sectionNamed } from '../../transport/shell.ts';
 import type { FilePiece, OutputFile, Outputs, Writer } from '../backend.ts';
 import { noOutputs, QUIET_SECONDS, selectOutputs } from './listing.ts';
 import read from './read.sh?raw';
@@ -13,7 +13,8 @@ import { joinedTree, type Origin, type Readers } from './tree.ts';
 
 const READ_PATIENCE_MS = 60_000;
 const SLOWEST_DIGEST_BYTES_PER_MS = 20_000;
-const SEND_LOG_DIGEST = '[ ! -r "$dir/log" ] || mark log "$(sha256 <"$dir/log")"';
+const SHA256_LENGTH = 64;
+const SEND_LOG_DIGEST = '[ ! -e "$dir/log" ] || { digest=$(sha256 <"$dir/log") && mark log "$digest"; }';
 
 /** The outputs of the job whose folder `locate` puts in `$dir`, or `undefined` if that folder is gone. */
 export async function openShellOutputs(
@@ -32,6 +33,7 @@ export async function openShellOutputs(
   return {
     files: outputsIn(first.folder, job, job.status, first.nowSeconds),
     gaps: first.gaps,
+    nowMs: first.nowSeconds * 1000 || undefined,
     ...shellReaders(shell, `${locate}\nbase=$dir/${quote(projectFolder(job))}\n`),
     async search(globs, signal) {
       const { asListed, unlisted } = (await list({ of: globs }, signal))?.folder ?? emptySurvey();
@@ -62,6 +64,7 @@ export function shellReaders(shell: Shell, locate: string, { followLinks = false
   return {
     readSmall: (files, signal) => readSmall(shell, prelude, files, room, signal),
     readLarge: (file, offset, signal) => readLarge(shell, prelude, file, offset, signal),
+    readDigests: (files, signal) => readDigests(shell, prelude, files, signal),
   };
 }
 
@@ -81,6 +84,30 @@ class Room {
   }
 }
 
+/** Calls a function of `read.sh` that takes paths on its stdin. */
+function callOnFiles(script: string, files: OutputFile[], signal: AbortSignal | undefined): Call {
+  const paths = bytesFromText(files.map(({ path }) => `./${path}\0`).join(''));
+  const patienceMs = patienceFor(files.reduce((sum, { bytes }) => sum + bytes, 0));
+  return { script: `${script} ${paths.length}`, input: () => [paths], patienceMs, signal };
+}
+
+function patienceFor(bytes: number): number {
+  return READ_PATIENCE_MS + Math.round(bytes / SLOWEST_DIGEST_BYTES_PER_MS);
+}
+
+/** Programs differ in how they print a name with a line break or a backslash, so such files are left out. */
+async function readDigests(
+  shell: Shell,
+  prelude: string,
+  files: OutputFile[],
+  signal: AbortSignal | undefined,
+): Promise<Map<string, string>> {
+  const plain = files.filter(({ path, isLink }) => !isLink && !/[\n\r\\]/.test(path));
+  const reply = plain.length ? await ask(shell, callOnFiles(`${prelude}send_digests`, plain, signal)) : [];
+  const lines = sectionNamed(reply, 'digests')?.text.split('\n') ?? [];
+  return new Map(lines.map((line) => [line.slice(SHA256_LENGTH + '  ./'.length), line.slice(0, SHA256_LENGTH)]));
+}
+
 async function readSmall(
   shell: Shell,
   prelude: string,
@@ -88,13 +115,7 @@ async function readSmall(
   room: Room,
   signal: AbortSignal | undefined,
 ): Promise<Map<string, Buffer>> {
-  const paths = bytesFromText(files.map(({ path }) => `./${path}\0`).join(''));
-  const call = {
-    script: `${prelude}send_small ${paths.length}`,
-    input: () => [paths],
-    patienceMs: READ_PATIENCE_MS,
-    signal,
-  };
+  const call = callOnFiles(`${prelude}send_small`, files, signal);
   const wanted = new Map(files.map((file) => [file.path, file]));
   const contents = new Map<string, Buffer>();
   room.clear(files.reduce((sum, { bytes }) => sum + bytes, 0));
@@ -149,8 +170,7 @@ async function* readLarge(
   signal: AbortSignal | undefined,
 ): AsyncGenerator<FilePiece, void> {
   const script = `${prelude}send_large ${quote(`./${file.path}`)} ${offset} ${file.mayChange ? QUIET_SECONDS : 0}`;
-  const patienceMs = READ_PATIENCE_MS + Math.round(file.bytes / SLOWEST_DIGEST_BYTES_PER_MS);
-  for await (const part of shell.stream({ script, patienceMs, signal })) {
+  for await (const part of shell.stream({ script, patienceMs: patienceFor(file.bytes), signal })) {
     const [name, digest = '', writer, age] = 'mark' in part ? part.mark : [];
     if ('data' in part) yield part;
     else if (name === 'unreadable') yield { unreadable: true };

@@ -16,6 +16,14 @@ send_small() {
   return 0
 }
 
+# send_digests LENGTH: stdin is as for send_small.
+send_digests() {
+  mark digests
+  # shellcheck disable=SC2086
+  cd "$base" 2>/dev/null && head -c "$1" | xargs -0 $digester 2>/dev/null
+  return 0
+}
+
 # The size and time of the file on descriptor 5, whatever has its name by now.
 held_version() { stat -L -c '%s %Y %y' "$held" 2>/dev/null || stat -f '%z %m %Fm' <&5; }
 

@@ -10,7 +10,7 @@ import { projectPrefix } from '../../runner/job-files.ts';
 import { searchStarts } from '../../runner/output-globs.ts';
 import { ask, compact, type Section, type Shell, sectionNamed } from '../../transport/shell.ts';
 import type { OutputFile } from '../backend.ts';
-import { parseLine, QUIET_SECONDS, selectOutputs } from './listing.ts';
+import { parseLine, selectOutputs, whileWritable } from './listing.ts';
 import script from './outputs.sh?raw';
 import forTasks from './tasks.sh?raw';
 
@@ -135,11 +135,7 @@ export function projectFolder(job: JobRecord): string {
 function presentFiles(folder: FolderSurvey, { state }: Status, nowSeconds: number): OutputFile[] {
   // What differs from a finished job's own list is the work of something that came after it.
   if (isFinal(state) && !hasOwnList(folder)) return folder.unlisted;
-  return folder.unlisted.map((file) => ({
-    ...file,
-    mayChange: true,
-    isFresh: nowSeconds - file.modifiedSeconds <= QUIET_SECONDS,
-  }));
+  return folder.unlisted.map((file) => whileWritable(file, nowSeconds));
 }
 
 function hasOwnList({ own }: FolderSurvey): boolean {

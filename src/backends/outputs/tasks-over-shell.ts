@@ -40,23 +40,30 @@ export async function openShellTaskOutputs(
       for (const [file, source] of choose(folder, statuses[task] ?? sweep.status, found.nowSeconds))
         add(taskOutputPath(task, file.path), file, source);
     }
-    return { origins, gaps: found?.gaps ?? [], seal: found?.seal, folders: found?.folders };
+    return {
+      origins,
+      gaps: found?.gaps ?? [],
+      seal: found?.seal,
+      folders: found?.folders,
+      nowSeconds: found?.nowSeconds,
+    };
   }
 
-  const { origins, gaps, folders } = await list(
-    tasks,
-    undefined,
-    (folder, status, now) => inProject(outputsIn(folder, sweep, status, now)),
-    signal,
-  );
+  const {
+    origins,
+    gaps,
+    folders,
+    nowSeconds = 0,
+  } = await list(tasks, undefined, (folder, status, now) => inProject(outputsIn(folder, sweep, status, now)), signal);
   const lostTasks = tasks.filter((task) => {
     const { state, startedAt } = statuses[task] ?? sweep.status;
-    return isFinal(state) && startedAt && !gaps.length && !folders?.has(`${sweep.id}.${task}`);
+    return isFinal(state) && startedAt && !gaps.length && !folders?.get(`${sweep.id}.${task}`)?.own.has('log');
   });
   return {
     ...joinedTree(origins),
     gaps,
-    lost: lostTasks.length ? `The folders of ${sweep.id}.${formatRanges(lostTasks)} are gone.` : undefined,
+    nowMs: nowSeconds * 1000 || undefined,
+    lost: lostTasks.length ? `The folder or the log of ${sweep.id}.${formatRanges(lostTasks)} is gone.` : undefined,
     lostTasks,
     async search(globs, signal) {
       const matching: Choose = ({ asListed, unlisted }) =>

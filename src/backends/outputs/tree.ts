@@ -5,7 +5,7 @@ export const LOG_NAME = 'sortie.log';
 /** In the target of a copy, or an `output_dir`: where files stay until they are verified, as a rename needs one disk. */
 export const PARTIAL_FOLDER = '.sortie-partial';
 
-export type Readers = Pick<Outputs, 'readSmall' | 'readLarge'>;
+export type Readers = Pick<Outputs, 'readSmall' | 'readLarge' | 'readDigests'>;
 export type Tree = Readers & Pick<Outputs, 'files'>;
 
 /** Where a file of a joined tree really is. */
@@ -64,6 +64,22 @@ export function joinedTree(origins: Map<string, Origin>, lost: string[] = []): O
     const origin = origins.get(file.path) as Origin;
     return { part: origin.part, file: { ...file, path: origin.file.path } };
   };
+  async function fromEachPart<T>(
+    files: OutputFile[],
+    read: (part: Readers, own: OutputFile[]) => Promise<Map<string, T>> | undefined,
+  ): Promise<Map<string, T>> {
+    const byPart = new Map<Readers, Map<string, OutputFile>>();
+    for (const file of files) {
+      const { part, file: own } = originOf(file);
+      byPart.set(part, (byPart.get(part) ?? new Map()).set(file.path, own));
+    }
+    const results = new Map<string, T>();
+    for (const [part, here] of byPart) {
+      const found = await read(part, [...here.values()]);
+      for (const [path, own] of here) if (found?.has(own.path)) results.set(path, found.get(own.path) as T);
+    }
+    return results;
+  }
   return {
     files: [...origins].map(([path, { file }]) => ({
       ...file,
@@ -71,25 +87,8 @@ export function joinedTree(origins: Map<string, Origin>, lost: string[] = []): O
       shrunkTo: file.shrunkTo && { ...file.shrunkTo, path },
     })),
     lost: lost.join('\n') || undefined,
-    async readSmall(files, signal) {
-      const byPart = new Map<Readers, [path: string, origin: OutputFile][]>();
-      for (const file of files) {
-        const { part, file: origin } = originOf(file);
-        if (!byPart.get(part)?.push([file.path, origin])) byPart.set(part, [[file.path, origin]]);
-      }
-      const contents = new Map<string, Buffer>();
-      for (const [part, here] of byPart) {
-        const read = await part.readSmall(
-          here.map(([, origin]) => origin),
-          signal,
-        );
-        for (const [path, origin] of here) {
-          const content = read.get(origin.path);
-          if (content) contents.set(path, content);
-        }
-      }
-      return contents;
-    },
+    readSmall: (files, signal) => fromEachPart(files, (part, own) => part.readSmall(own, signal)),
+    readDigests: (files, signal) => fromEachPart(files, (part, own) => part.readDigests?.(own, signal)),
     readLarge: (file, offset, signal) => originOf(file).part.readLarge(originOf(file).file, offset, signal),
   };
 }

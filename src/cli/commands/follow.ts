@@ -52,14 +52,15 @@ export async function pullCommand(
   { terminal, options }: Session,
   id: string | undefined,
   globs: string[],
+  all?: boolean,
 ): Promise<number> {
   // The id may be left out before a glob.
   const pulled = await (id && /[*?/]/.test(id)
-    ? pull(undefined, { ...options, globs: [id, ...globs] })
-    : pull(id, { ...options, globs }));
+    ? pull(undefined, { ...options, all, globs: [id, ...globs] })
+    : pull(id, { ...options, all, globs }));
   terminal.say(pulledText(pulled));
   terminal.result(pulled, () => '');
-  return pulled.left.length ? EXIT.failure : 0;
+  return pulled.left.length || pulled.lost ? EXIT.failure : 0;
 }
 
 /** Says why a job waits, and when the wait is over. A job that starts at once needs no word. */

@@ -35,11 +35,12 @@ export async function gcCommand({ terminal, options }: Session, choice: GcOption
   const result = await gc({ ...options, ...choice });
   const verb = choice.dryRun ? 'Would remove' : 'Removed';
   for (const { id, cluster } of result.removed) terminal.say(`${verb} ${id} from ${cluster}.`);
-  for (const { id, cluster, why } of result.kept)
+  for (const { id, cluster, why, fetch, force } of result.kept) {
     terminal.say(`Kept ${id} on ${cluster}: ${why}.`, terminal.err.yellow);
+    if (fetch) terminal.say(`  To fetch: ${fetch}`);
+    if (force) terminal.say(`  To remove it all the same: ${force}`);
+  }
   for (const { error } of result.failed) terminal.say(error, terminal.err.red);
-  if (result.kept.some(({ why }) => why.includes('not home')))
-    terminal.say('`sortie pull ID` fetches what is missing; `sortie gc --force ID` gives it up.');
   const snapshots = result.localBytes ? `, and ${formatBytes(result.localBytes)} of snapshots on this machine` : '';
   terminal.say(`${verb} ${countOf(result.removed.length, 'job')}${snapshots}.`);
   terminal.result(result, () => '');

@@ -33,7 +33,8 @@ async function copyCommand(
   { exclude, dryRun }: CopyOptions,
 ): Promise<number> {
   const copied = await copy(source, target, { ...options, exclude, dryRun });
-  const { files, bytes, unchanged, problems } = copied;
+  const { files, bytes, unchanged, setAside, problems } = copied;
+  for (const { path, as } of setAside) terminal.say(`The target had its own ${path}. That is now ${as}.`);
   for (const problem of problems) terminal.say(problem, terminal.err.red);
   terminal.say(
     `${dryRun ? 'Would copy' : 'Copied'} ${countOf(files.length, 'file')} (${formatBytes(bytes)}); ${unchanged} unchanged.`,

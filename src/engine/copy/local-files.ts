@@ -1,4 +1,4 @@
-import { readdirSync, realpathSync, statSync } from 'node:fs';
+import { readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { OutputFile } from '../../backends/backend.ts';
 import { diskPath, textFromBytes } from '../../job/bytes.ts';
@@ -14,15 +14,29 @@ export function listLocalFiles(top: string, exclude: string[]): OutputFile[] {
       const path = join(folder, name);
       const found = exclude.includes(name) ? undefined : statThroughLinks(join(top, path));
       if (found?.isDirectory()) walk(path, [...above, real]);
-      else if (found?.isFile()) {
-        // tar has no time before 1970.
-        const modifiedSeconds = Math.max(0, Math.floor(found.mtimeMs / 1000));
-        files.push({ path, isLink: false, bytes: found.size, mode: found.mode & 0o777, modifiedSeconds, stamp: '' });
-      }
+      else if (found?.isFile()) files.push(described(path, found));
     }
   }
   walk('', []);
   return files;
+}
+
+export function localFile(top: string, path: string): OutputFile | undefined {
+  const found = statThroughLinks(join(top, path));
+  return found?.isFile() ? described(path, found) : undefined;
+}
+
+function described(path: string, { size, mode, mtimeMs, ctimeMs }: Stats): OutputFile {
+  // tar has no time before 1970.
+  const modifiedSeconds = Math.max(0, Math.floor(mtimeMs / 1000));
+  return {
+    path,
+    isLink: false,
+    bytes: size,
+    mode: mode & 0o777,
+    modifiedSeconds,
+    stamp: `${size} ${mtimeMs} ${ctimeMs}`,
+  };
 }
 
 export function statThroughLinks(path: string) {

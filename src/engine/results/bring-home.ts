@@ -1,19 +1,22 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Backend } from '../../backends/backend.ts';
-import { isKind, type SortieError } from '../../job/errors.ts';
+import { type Backend, FolderMissing } from '../../backends/backend.ts';
+import { isSetback, type SortieError } from '../../job/errors.ts';
 import { publicId } from '../../job/race.ts';
 import { parseRanges } from '../../job/ranges.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
 import { isSweep } from '../../job/tasks.ts';
+import { whileAttached } from '../background/attached.ts';
 import type { Context } from '../context.ts';
 import { drainLog, follow, type LogSink, persist } from '../follow.ts';
 import { type Job, toJob } from '../job.ts';
+import type { Choice } from './choose.ts';
 import { type Collected, collectOutputs } from './collect.ts';
-import { logCopyBytes, type OnLog, withLogCopy } from './log-copy.ts';
+import { flushLogCopy, logCopyBytes, type OnLog, replayLogCopy, withLogCopy } from './log-copy.ts';
 import { runOnPull } from './on-pull.ts';
 import { outputDirOf } from './output-dir.ts';
+import { clearForRemoval, withLosses } from './removal.ts';
 import { endedTasks, readTaskLogs } from './sweep.ts';
 
 export const OUTAGE: SortieError['kind'][] = ['unreachable', 'login'];
@@ -34,13 +37,19 @@ export interface Listeners {
 
 /** Follows a job to its end, through any outage, and fetches its log and outputs. */
 export async function bringHome(context: Context, start: JobRecord, listeners: Listeners): Promise<JobRecord> {
+  const record = await whileAttached(context, start, (current) => fetchResults(context, current, listeners));
+  if (record.lostResults) context.note(record.lostResults);
+  await runOnPull(context, record);
+  return record;
+}
+
+/** As `bringHome`, for a keeper: `on_pull` is left to a command that the user can see. */
+export async function fetchResults(context: Context, start: JobRecord, listeners: Listeners): Promise<JobRecord> {
   const backend = await context.backend(start.cluster);
   if (!existsSync(start.project))
     context.note(`${start.project} has been moved or removed. It is made again for the results.`);
   const record = await (isSweep(start) ? bringSweepHome : bringOneHome)(context, backend, start, listeners);
-  const released = await releaseIfHome(context, backend, record);
-  await runOnPull(context, released);
-  return released;
+  return releaseIfHome(context, backend, record);
 }
 
 /** Each task's log and outputs come as it ends. */
@@ -56,12 +65,10 @@ async function bringSweepHome(
     const home = new Set(parseRanges(sweep.collectedTasks));
     const isGone = (task: number): boolean => !existsSync(join(outputDirOf(sweep), String(task)));
     const wanted = sweep.removed ? [] : tasks.filter((task) => !home.has(task) || isGone(task));
-    const mostBytes = backend.capabilities.keepsFiles
-      ? Math.max(0, sweep.spec.limits.pullBytes - all.bytes)
-      : undefined;
+    const choice = automaticChoice(backend, Math.max(0, sweep.spec.limits.pullBytes - all.bytes));
     if (wanted.length) {
       const { files, bytes, alreadyHome, left } = await persist(context, OUTAGE, () =>
-        collectOutputs(context, backend, sweep, { mostBytes, tasks: wanted }),
+        collectOutputs(context, backend, sweep, { ...choice, tasks: wanted }),
       );
       Object.assign(all, {
         files: all.files.concat(files),
@@ -72,8 +79,9 @@ async function bringSweepHome(
     }
     if (listeners.onLog) await readTaskLogs(context, backend, context.ledger.reread(sweep), tasks, listeners.onLog);
   }
-  listeners.onPulled?.({ id: start.id, outputDir: outputDirOf(start), ...all });
-  return context.ledger.reread(start);
+  const sweep = context.ledger.reread(start);
+  listeners.onPulled?.({ id: start.id, outputDir: outputDirOf(start), ...all, lost: sweep.lostResults });
+  return sweep;
 }
 
 async function bringOneHome(
@@ -90,32 +98,60 @@ async function bringOneHome(
       : persist(context, OUTAGE, () => finishLogCopy(context, backend, ended, sink));
   });
   if (!record.removed && !(record.collected && wasHome)) {
-    // What a cluster cannot keep must come now, whatever its size.
-    const choice = { mostBytes: backend.capabilities.keepsFiles ? record.spec.limits.pullBytes : undefined };
+    const choice = automaticChoice(backend, record.spec.limits.pullBytes);
     const collected = await persist(context, OUTAGE, () => collectOutputs(context, backend, record, choice));
     listeners.onPulled?.({ id: publicId(record), outputDir: outputDirOf(record), ...collected });
   }
   return record;
 }
 
-/** Lets the scheduler forget a job. If that fails, the results are home all the same, and `gc` tries again. */
+/** What a cluster cannot keep must come now, whatever its name or size. */
+function automaticChoice(backend: Backend, mostBytes: number): Choice {
+  return backend.capabilities.keepsFiles ? { mostBytes } : { all: true };
+}
+
+/** Lets the cluster drop a job, under the rule for deleting. If that fails, nothing is lost, and `gc` tries again. */
 export async function releaseIfHome(context: Context, backend: Backend, known: JobRecord): Promise<JobRecord> {
   const record = context.ledger.reread(known);
-  const isHome = record.collected && (isSweep(record) || isLogHome(record));
-  if (!backend.release || record.released || record.removed || !isHome || record.task !== undefined) return record;
+  const isFetched = (record.collected || record.lostResults) && isFinal(record.status.state);
+  if (!backend.release || record.released || record.removed || !isFetched || record.task !== undefined) return record;
+  const stays = `${publicId(record)} stays on ${record.cluster.name}`;
   try {
+    const [{ hold, losses } = {}] = await clearForRemoval(context, backend, [record]);
+    if (hold?.error) throw hold.error;
+    if (hold) {
+      context.note(`${stays}: ${hold.why}.${hold.fetch ? ` To fetch: ${hold.fetch}` : ''}`);
+      return record;
+    }
     await backend.release(record);
+    return await context.ledger.update(record, (current) => ({ released: true, ...withLosses(current, losses) }));
   } catch (error) {
-    if (!isKind(error, ...OUTAGE, 'cluster')) throw error;
-    context.note(`${error.message}\n${publicId(record)} stays there until \`sortie gc\`.`);
+    if (!isSetback(error)) throw error;
+    context.note(`${error.message}\n${stays} until \`sortie gc\`.`);
     return record;
   }
-  return context.ledger.update(record, () => ({ released: true }));
 }
 
 export function isLogHome(record: JobRecord): boolean {
   if (record.task !== undefined) return Boolean(record.collected) && logCopyBytes(record) !== undefined;
   return record.logHomeBytes !== undefined && logCopyBytes(record) === record.logHomeBytes;
+}
+
+/** As `drainLog`. Another process may meanwhile have fetched the log and let the cluster drop it. */
+export async function drainOrReplayLog(
+  context: Context,
+  backend: Backend,
+  record: JobRecord,
+  sink: LogSink,
+): Promise<boolean> {
+  const isFetched = (): boolean => Boolean(backend.release) && isLogHome(context.ledger.reread(record));
+  try {
+    if (!isFetched()) return await drainLog(context, backend, record, sink);
+  } catch (error) {
+    if (!isSetback(error) || !isFetched()) throw error;
+  }
+  await replayLogCopy(record, logCopyBytes(record) ?? 0, (chunk) => sink.write(chunk), sink.offset);
+  return true;
 }
 
 export async function finishLogCopy(
@@ -124,13 +160,12 @@ export async function finishLogCopy(
   record: JobRecord,
   sink: LogSink,
 ): Promise<JobRecord> {
-  const whole = await drainLog(context, backend, record, sink);
-  if (!whole) {
-    context.note(
-      `The end of the log is not on ${record.cluster.name}'s disk yet. \`sortie pull ${publicId(record)}\` tries again.`,
-    );
-  }
-  return whole && isFinal(record.status.state)
-    ? context.ledger.update(record, () => ({ logHomeBytes: sink.offset }))
-    : record;
+  const isOver = isFinal(record.status.state);
+  // Collecting the outputs tells of a log that is gone or cut.
+  const whole = await drainOrReplayLog(context, backend, record, sink).catch((error) => {
+    if (!(error instanceof FolderMissing) || !isOver) throw error;
+    return false;
+  });
+  await flushLogCopy(record);
+  return whole && isOver ? context.ledger.update(record, () => ({ logHomeBytes: sink.offset })) : record;
 }

@@ -1,24 +1,25 @@
 import { join } from 'node:path';
-import type { Backend, OutputFile, Outputs } from '../../backends/backend.ts';
+import { type Backend, FolderMissing, type OutputFile, type Outputs } from '../../backends/backend.ts';
 import { noOutputs } from '../../backends/outputs/listing.ts';
-import { taskLogPath } from '../../backends/outputs/tree.ts';
-import { usageError } from '../../job/errors.ts';
+import { type Tree, taskLogPath } from '../../backends/outputs/tree.ts';
+import { isSetback } from '../../job/errors.ts';
 import { countOf, formatBytes } from '../../job/format.ts';
-import { globMatcher } from '../../job/globs.ts';
 import { publicId } from '../../job/race.ts';
 import { parseRanges } from '../../job/ranges.ts';
 import type { JobRecord } from '../../job/record.ts';
-import { addingGlobs } from '../../job/spec.ts';
 import { isFinal } from '../../job/status.ts';
 import { taskCount } from '../../job/sweep.ts';
 import { isSweep, sweepIdOf, tasksWhere, withTasks } from '../../job/tasks.ts';
 import { withLock } from '../../system/lock.ts';
 import { backoff, sleep } from '../../system/time.ts';
 import type { Context } from '../context.ts';
-import { mayStillLag } from '../follow.ts';
+import { type Choice, chooseFiles, openOutputs } from './choose.ts';
 import { download } from './download.ts';
+import { lagWindow } from './lag.ts';
+import { lossesOf, sizeOf } from './losses.ts';
 import { chosenDirOf, makeOutputDir, outputDirOf } from './output-dir.ts';
 import { OutputFolder } from './output-folder.ts';
+import { checkCopies } from './verify.ts';
 
 const SHOWN_FAILURES = 10;
 
@@ -28,20 +29,13 @@ export interface Collected {
   bytes: number;
   /** How many were home before. */
   alreadyHome: number;
-  /** Those that are only on the cluster. */
+  /** Those that are only on the cluster. A part of the folder that could not be listed is there as `.`. */
   left: { path: string; bytes: number; why: string }[];
+  /** What went from the cluster before it came home. */
+  lost?: string;
 }
 
-export interface Choice {
-  /** With none, all outputs. */
-  globs?: string[];
-  /** The smallest files come, up to this total. */
-  mostBytes?: number;
-  /** Of a sweep, only these tasks. By default, all that have started. */
-  tasks?: number[];
-}
-
-/** Brings a job's outputs home, smallest first, without those that are there already. */
+/** Brings a job's outputs home, smallest first, without those that are there already, and notes how that went. */
 export async function collectOutputs(
   context: Context,
   backend: Backend,
@@ -57,120 +51,153 @@ export async function collectOutputs(
   }
   // As a part of its sweep, so that one journal knows what is home, and what the user has edited.
   const { files, left, ...rest } = await collectOutputs(context, backend, sweep, { ...choice, tasks: [task] });
-  const own = (path: string): string => path.slice(`${task}/`.length);
+  const own = (path: string): string => path.replace(`${task}/`, '');
   return {
     ...rest,
     files: files.filter((path) => path !== taskLogPath(task)).map(own),
     left: left.map((file) => ({ ...file, path: own(file.path) })),
+    lost: context.ledger.reread(record).lostResults,
   };
 }
 
-export async function openOutputs(
-  { signal }: Context,
+async function collect(context: Context, backend: Backend, known: JobRecord, choice: Choice): Promise<Collected> {
+  // Another process may have fetched the results meanwhile, and let the cluster drop them.
+  const record = { ...known, released: context.ledger.reread(known).released };
+  const isOver = isFinal(record.status.state);
+  const outputs = await openOutputs(context, backend, record, choice.tasks).catch((error) => {
+    if (isSetback(error) && !record.collected && context.ledger.reread(record).collected) return noOutputs();
+    if (!(error instanceof FolderMissing) || !isOver || record.collected) throw error;
+    return noOutputs(record.status.startedAt && error.message);
+  });
+  const folder = new OutputFolder(context.places.home, record);
+  const collected = await fetchOutputs(context, backend, record, outputs, choice, folder);
+  if (choice.globs?.length || !(isOver || isSweep(record))) return collected;
+
+  const hasGaps = collected.left.some(({ path }) => path === '.');
+  const incomplete = new Set(collected.left.map(({ path }) => Number.parseInt(path, 10)));
+  const asked = choice.tasks && new Set(choice.tasks);
+  const { lostResults } = await context.ledger.update(record, (current) => {
+    // A cluster that has let go of a job knows nothing more of it.
+    if (current.released && current.lostResults) return {};
+    const losses = lossesOf(current, outputs, folder.vanished(), choice.tasks);
+    if (!isSweep(record))
+      return { ...losses, collected: !losses.lostResults && (current.collected || !collected.left.length) };
+    const lost = new Set(parseRanges(losses.lostTasks));
+    const home = tasksWhere(
+      record,
+      ({ state }, task) =>
+        isFinal(state) && !hasGaps && !incomplete.has(task) && !lost.has(task) && (!asked || asked.has(task)),
+    );
+    const collectedTasks = withTasks(current.collectedTasks, home);
+    const isWhole = parseRanges(collectedTasks).length === taskCount(record.spec);
+    return { ...losses, collectedTasks, collected: isWhole && !lost.size };
+  });
+  return { ...collected, ...(lostResults && { lost: lostResults }) };
+}
+
+/** As `collectOutputs`, with no lock and no word to the ledger. */
+export async function fetchOutputs(
+  context: Context,
   backend: Backend,
   record: JobRecord,
-  tasks?: number[],
-): Promise<Outputs> {
-  if (!isSweep(record)) return backend.openOutputs(record, signal);
-  const asked = tasks && new Set(tasks);
-  const started = tasksWhere(record, ({ startedAt }, task) => startedAt && (!asked || asked.has(task)));
-  return started.length ? backend.openTaskOutputs(record, started, signal) : noOutputs();
-}
-
-/** A sweep's tree has its tasks' logs too. */
-export function hasOutputs(record: JobRecord, { files }: Outputs): boolean {
-  return files.some(({ path }) => !isSweep(record) || path !== taskLogPath(Number.parseInt(path, 10)));
-}
-
-async function collect(context: Context, backend: Backend, record: JobRecord, choice: Choice): Promise<Collected> {
-  const { globs = [], mostBytes = Number.POSITIVE_INFINITY } = choice;
+  outputs: Outputs,
+  choice: Choice,
+  folder: OutputFolder,
+): Promise<Collected> {
+  const { mostBytes = Number.POSITIVE_INFINITY } = choice;
   makeOutputDir(record);
   if (record.spec.outputDir && !chosenDirOf(record) && !record.collectedTasks)
     context.note(`${record.spec.outputDir} has another job's results, so these go to ${outputDirOf(record)}.`);
-  const outputs = await openOutputs(context, backend, record, choice.tasks);
-  if (outputs.lost) context.note(outputs.lost);
-  const folder = new OutputFolder(context.places.home, record);
-  // In a sweep, a glob may start in the sweep's folder or in each task's.
-  const isNamed = globMatcher(globs);
-  const matches = (path: string): boolean =>
-    isNamed(path) || (isSweep(record) && isNamed(path.slice(path.indexOf('/') + 1)));
-  const listed = outputs.files.filter(({ path }) => matches(path));
-  // What `--outputs` failed to name can still be asked for.
-  const mayBeUnlisted = !listed.length && globs.length && (record.spec.sync === 'none' || record.spec.outputs.length);
-  const named = ((mayBeUnlisted && (await outputs.search?.(globs, context.signal))) || listed).sort(
-    (a, b) => a.bytes - b.bytes,
-  );
-  if (globs.length && !named.length) {
-    const some = outputs.files.slice(0, 5).map(({ path }) => path);
-    throw usageError(
-      `No output of ${publicId(record)} matches ${globs.join(' ')}.`,
-      some.length ? `Some that it has: ${some.join(', ')}` : 'It has no outputs.',
-    );
-  }
-
-  const asked = addingGlobs(record.spec.outputs);
-  const isWhole = !isSweep(record) || isFinal(record.status.state);
-  if (asked.length && !hasOutputs(record, outputs) && !globs.length && isWhole)
-    context.note(
-      `No file of ${publicId(record)} matches ${asked.join(' ')}.${outputs.search ? ` To fetch others: sortie pull ${publicId(record)} GLOB` : ''}`,
-    );
-
+  const tree = await chooseFiles(context, record, outputs, choice);
+  const named = tree.files.toSorted((a, b) => a.bytes - b.bytes);
   const failed = folder.misfits(named);
   folder.renameClashes(named);
   let total = 0;
-  const beyond = named.findIndex(({ bytes }) => {
-    total += bytes;
+  const beyond = named.findIndex(({ bytes, isMissing }) => {
+    total += isMissing ? 0 : bytes;
     return total > mostBytes;
   });
-  const missing = (files: OutputFile[]): OutputFile[] => files.filter((file) => !failed.has(file) && !folder.has(file));
-  const wanted = missing(beyond < 0 ? named : named.slice(0, beyond));
-  const tooLarge = missing(beyond < 0 ? [] : named.slice(beyond));
-  const alreadyHome = named.length - failed.size - wanted.length - tooLarge.length;
+  const isHome = (file: OutputFile): boolean => folder.has(file.shrunkTo ?? file);
+  const isOnCluster = (file: OutputFile): boolean => !file.isMissing && !failed.has(file);
+  const home = named.filter((file) => isOnCluster(file) && isHome(file));
+  const checked = choice.repairs ? await checkCopies({ ...tree, files: home }, folder, context.signal) : undefined;
+  const spoiled = new Set([...(checked?.changed ?? []), ...(checked?.away ?? [])].map(({ path }) => path));
+  const lacking = named.filter((file) => !failed.has(file) && (!isHome(file) || spoiled.has(file.path)));
+  const past = new Set(beyond < 0 ? [] : named.slice(beyond).filter(isOnCluster));
+  const wanted = lacking.filter((file) => !past.has(file));
+  const tooLarge = lacking.filter((file) => past.has(file));
+  const alreadyHome = named.length - failed.size - lacking.length;
 
-  for (let pending = wanted, tries = 0; pending.length; tries++) {
-    if (tries === 1)
-      context.note(`${pending[0]?.path} is not whole on ${record.cluster.name}'s disk yet. Waiting for it.`);
-    if (tries) await sleep(backoff(tries, 200, 5000), context.signal);
-    const failures = await download(outputs, pending, folder, context.watcher);
-    const patient = mayStillLag(backend, record);
-    for (const [file, { why, lagging }] of failures) if (!(lagging && patient)) failed.set(file, why);
-    pending = [...failures.keys()].filter((file) => !failed.has(file));
-  }
+  const mayStillLag = lagWindow(backend, record, outputs.nowMs);
+  const came = await fetchPatiently(context, record, tree, wanted, folder, failed, mayStillLag);
   folder.tidy();
 
-  noteWhatIsLeft(context, record, failed, tooLarge);
-  if (isSweep(record) && !globs.length) {
-    const incomplete = new Set([...failed.keys(), ...tooLarge].map(({ path }) => Number.parseInt(path, 10)));
-    const asked = choice.tasks && new Set(choice.tasks);
-    const home = tasksWhere(
-      record,
-      ({ state }, task) => isFinal(state) && !incomplete.has(task) && (!asked || asked.has(task)),
-    );
-    await context.ledger.update(record, (current) => {
-      const collectedTasks = withTasks(current.collectedTasks, home);
-      return { collectedTasks, collected: parseRanges(collectedTasks).length === taskCount(record.spec) };
-    });
-  } else if (!globs.length && !failed.size && !tooLarge.length && isFinal(record.status.state)) {
-    await context.ledger.update(record, () => ({ collected: true }));
-  }
-  const fetched = wanted.filter((file) => !failed.has(file) && !folder.outwardLinks.has(file));
-  noteWhatDiffers(context, folder, fetched);
+  // Files come and go under a job that runs.
+  const gaps = isFinal(record.status.state) || choice.tasks ? tree.gaps : [];
+  noteWhatIsLeft(context, record, failed, tooLarge, gaps);
+  const fetched = came.filter((file) => !folder.outwardLinks.has(file));
+  noteWhatDiffers(context, record, folder, fetched);
+  if (choice.all && !backend.capabilities.keepsFiles) noteExtras(context, record, outputs, fetched);
   const left = [...failed, ...tooLarge.map((file) => [file, 'it is past max_pull'] as const)];
   return {
     files: fetched.map(({ path }) => folder.placeOf(path)),
     bytes: sizeOf(fetched),
     alreadyHome,
-    left: left.map(([{ path, bytes }, why]) => ({ path, bytes, why })),
+    left: [
+      ...left.map(([{ path, bytes }, why]) => ({ path, bytes, why })),
+      ...gaps.map((why) => ({ path: '.', bytes: 0, why })),
+    ],
   };
 }
 
-function noteWhatDiffers(context: Context, folder: OutputFolder, fetched: OutputFile[]): void {
+/** Gives the files that came. Those that did not are added to `failed`, or noted in the journal as gone. */
+async function fetchPatiently(
+  context: Context,
+  { cluster }: JobRecord,
+  tree: Tree,
+  wanted: OutputFile[],
+  folder: OutputFolder,
+  failed: Map<OutputFile, string>,
+  mayStillLag: () => boolean,
+): Promise<OutputFile[]> {
+  let came: OutputFile[] = [];
+  for (let pending = wanted, tries = 0; pending.length; tries++) {
+    if (tries === 1) context.note(`${pending[0]?.path} is not whole on ${cluster.name}'s disk yet. Waiting for it.`);
+    if (tries) await sleep(backoff(tries, 200, 5000), context.signal);
+    const isLastTry = !mayStillLag();
+    if (isLastTry) pending = pending.map((file) => file.shrunkTo ?? file);
+    const failures = await download(tree, pending, folder, context.watcher);
+    came = came.concat(pending.filter((file) => !failures.has(file)));
+    pending = [];
+    for (const [file, { why, kind }] of failures) {
+      // A job that runs may remove its own files.
+      if (kind === 'missing' && file.mayChange) continue;
+      if (kind !== 'other' && !isLastTry) pending.push(file);
+      else if (kind === 'missing') folder.noteVanished(file);
+      else failed.set(file, why);
+    }
+  }
+  await folder.save();
+  return came;
+}
+
+function noteExtras(context: Context, { cluster }: JobRecord, outputs: Outputs, fetched: OutputFile[]): void {
+  const named = new Set(outputs.files.map(({ path }) => path));
+  const extras = fetched.filter(({ path }) => !named.has(path));
+  if (!extras.length) return;
+  const what = `${countOf(extras.length, 'file')} (${formatBytes(sizeOf(extras))})`;
+  context.note(`${cluster.name} keeps no files, so all that the job wrote came home: ${what} beside its outputs.`);
+}
+
+function noteWhatDiffers(context: Context, { spec }: JobRecord, folder: OutputFolder, fetched: OutputFile[]): void {
   const renamed = fetched.filter(({ path }) => folder.placeOf(path) !== path);
+  const where = spec.sync === 'none' ? 'the workdir' : "the job's folder";
   const notes = [
     ...fetched
       .filter(({ changedSince }) => changedSince)
-      .map(({ path }) => `${path} has been changed in the workdir since the job ended. This is its present content.`),
+      .map(({ path }) => `${path} has been changed in ${where} since the job ended. This is its present content.`),
     ...[...folder.setAside].map(([path, aside]) => `You had changed ${path}. Your version is now ${aside}.`),
+    ...[...folder.growing].map((path) => `${path} is still being written. This is what it held so far.`),
     ...renamed.map(({ path }) => `The job's ${path} is here as ${folder.placeOf(path)}: its own name is taken.`),
     ...[...folder.outwardLinks].map(
       ([{ path }, target]) => `${path} is left out: it is a link out of the folder, to ${target}`,
@@ -185,6 +212,7 @@ function noteWhatIsLeft(
   { id, entrant, cluster }: JobRecord,
   failed: Map<OutputFile, string>,
   tooLarge: OutputFile[],
+  gaps: string[],
 ): void {
   for (const [{ path }, why] of [...failed].slice(0, SHOWN_FAILURES))
     context.note(`${path} stays on ${cluster.name}: ${why}.`);
@@ -193,8 +221,5 @@ function noteWhatIsLeft(
     const what = `${countOf(tooLarge.length, 'large file')} (${formatBytes(sizeOf(tooLarge))})`;
     context.note(`Left on ${cluster.name}, past max_pull: ${what}. To fetch: sortie pull ${publicId({ id, entrant })}`);
   }
-}
-
-function sizeOf(files: OutputFile[]): number {
-  return files.reduce((sum, { bytes }) => sum + bytes, 0);
+  if (gaps.length) context.note(`The listing on ${cluster.name} is incomplete, so more may be there: ${gaps[0]}`);
 }

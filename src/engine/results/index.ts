@@ -1,8 +1,11 @@
+import { LOG_NAME } from '../../backends/outputs/tree.ts';
 import { SortieError } from '../../job/errors.ts';
 import { publicId } from '../../job/race.ts';
 import { checkRank, rankCount, rankFilter } from '../../job/ranks.ts';
 import type { JobRecord } from '../../job/record.ts';
+import { isFinal } from '../../job/status.ts';
 import { isSweep, tasksWhere } from '../../job/tasks.ts';
+import { whileAttached } from '../background/attached.ts';
 import { type Context, type Options, withContext } from '../context.ts';
 import { drainLog, follow, persist } from '../follow.ts';
 import { type Job, toJob } from '../job.ts';
@@ -11,6 +14,7 @@ import { caughtUp, decided, refreshed, withdrawalsSent } from '../race/spectate.
 import { refresh } from '../refresh.ts';
 import {
   bringHome,
+  drainOrReplayLog,
   finishLogCopy,
   isLogHome,
   type Listeners,
@@ -22,7 +26,9 @@ import { collectOutputs } from './collect.ts';
 import { logCopyBytes, type OnLog, replayLogCopy, withLogCopy } from './log-copy.ts';
 import { runOnPull } from './on-pull.ts';
 import { outputDirOf } from './output-dir.ts';
+import { setAside } from './placing.ts';
 import { endedTasks, readTaskLogs } from './sweep.ts';
+import { checkLogCopy } from './verify.ts';
 
 export interface WaitOptions extends Options, Listeners {}
 
@@ -38,6 +44,8 @@ export interface LogsOptions extends Options {
 export interface PullOptions extends Options {
   /** Relative to the job's folder. With none, all outputs. */
   globs?: string[];
+  /** All that the job wrote, outputs or not. A copy that has changed here is set aside, and fetched again. */
+  all?: boolean;
 }
 
 /** Waits until a job is over, through any outage, and brings its log and outputs home. */
@@ -79,7 +87,7 @@ export function logs(id: string | undefined, options: LogsOptions): Promise<Job>
       return toJob(context.ledger, context.ledger.reread(start));
     }
     const record = await follow(context, start, sink, (changed) => options.onChange?.(toJob(context.ledger, changed)));
-    await persist(context, OUTAGE, () => drainLog(context, backend, record, sink));
+    await persist(context, OUTAGE, () => drainOrReplayLog(context, backend, record, sink));
     return toJob(context.ledger, record);
   });
 }
@@ -95,14 +103,26 @@ export function pull(id: string | undefined, options: PullOptions = {}): Promise
         `${found.id} has not started, so there is nothing to fetch.`,
         `See: sortie why ${found.id}`,
       );
-    await refresh(context, [found]);
-    const record = context.ledger.reread(found);
-    const backend = await context.backend(record.cluster);
-    if (!isSweep(record)) await withLogCopy(record, undefined, (sink) => finishLogCopy(context, backend, record, sink));
-    const collected = await collectOutputs(context, backend, record, { globs: options.globs });
-    await runOnPull(context, await releaseIfHome(context, backend, record), { isAsked: true });
-    return { id: publicId(record), outputDir: outputDirOf(record), ...collected };
+    return whileAttached(context, found, () => pullStarted(context, found, options));
   });
+}
+
+async function pullStarted(context: Context, found: JobRecord, { globs, all: repairs }: PullOptions): Promise<Pulled> {
+  await refresh(context, [found]);
+  const record = context.ledger.reread(found);
+  const backend = await context.backend(record.cluster);
+  if (!isSweep(record)) {
+    const isSpoiled =
+      repairs && logCopyBytes(record) && (await checkLogCopy(backend, record, undefined, context.signal)) === 'changed';
+    if (isSpoiled)
+      context.note(`You had changed ${LOG_NAME}. Your version is now ${setAside(outputDirOf(record), LOG_NAME)}.`);
+    await withLogCopy(record, undefined, (sink) => finishLogCopy(context, backend, record, sink));
+  }
+  const all = repairs || (!backend.capabilities.keepsFiles && isFinal(record.status.state));
+  const collected = await collectOutputs(context, backend, record, { globs, all, repairs });
+  if (collected.lost) context.note(collected.lost);
+  await runOnPull(context, await releaseIfHome(context, backend, record), { isAsked: true });
+  return { id: publicId(record), outputDir: outputDirOf(record), ...collected };
 }
 
 async function sweepLogs(

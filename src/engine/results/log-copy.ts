@@ -1,9 +1,10 @@
 import { closeSync, constants, createReadStream, openSync, statSync, writeSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { LOG_NAME } from '../../backends/outputs/tree.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { unlessMissing } from '../../system/files.ts';
 import type { LogSink } from '../follow.ts';
+import { flush } from './flush.ts';
 import { makeOutputDir, outputDirOf } from './output-dir.ts';
 
 export type OnLog = (chunk: Buffer) => void | Promise<void>;
@@ -12,9 +13,15 @@ export function logCopyBytes(record: JobRecord): number | undefined {
   return unlessMissing(() => statSync(join(outputDirOf(record), LOG_NAME)).size);
 }
 
-export async function replayLogCopy(record: JobRecord, bytes: number, onLog: OnLog): Promise<void> {
-  if (bytes === 0) return;
-  for await (const chunk of createReadStream(join(outputDirOf(record), LOG_NAME), { end: bytes - 1 }))
+export async function flushLogCopy(record: JobRecord): Promise<void> {
+  const dir = outputDirOf(record);
+  if (logCopyBytes(record) !== undefined)
+    await flush(record.spec.outputDir ? dirname(dir) : record.project, [{ path: join(dir, LOG_NAME) }]);
+}
+
+export async function replayLogCopy(record: JobRecord, bytes: number, onLog: OnLog, start = 0): Promise<void> {
+  if (bytes <= start) return;
+  for await (const chunk of createReadStream(join(outputDirOf(record), LOG_NAME), { start, end: bytes - 1 }))
     await onLog(chunk);
 }
 

@@ -29,7 +29,8 @@ export async function runOnPull(context: Context, known: JobRecord, { isAsked = 
     if (!hasRun(record) || record.hasRunOnPull || (record.hasRunOnPull === false && !isAsked)) return;
     const again = `\`sortie pull ${publicId(record)}\``;
     if (!record.collected) {
-      if (!record.removed) context.note(`on_pull waits until all outputs are home. ${again} fetches them.`);
+      if (!record.removed && !record.lostResults)
+        context.note(`on_pull waits until all outputs are home. ${again} fetches them.`);
       return;
     }
     await context.ledger.update(record, () => ({ hasRunOnPull: false }));

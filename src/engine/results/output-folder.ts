@@ -1,5 +1,4 @@
 import {
-  appendFileSync,
   chmodSync,
   existsSync,
   lstatSync,
@@ -14,31 +13,55 @@ import { dirname, join, posix } from 'node:path';
 import type { OutputFile } from '../../backends/backend.ts';
 import { LOG_NAME, PARTIAL_FOLDER } from '../../backends/outputs/tree.ts';
 import { diskPath, textFromBytes } from '../../job/bytes.ts';
-import { shortHash } from '../../job/id.ts';
 import { selfAndParents } from '../../job/paths.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { RESULTS_MARK } from '../../job/results-mark.ts';
-import { readTextIfAny, removeIfAny, unlessMissing } from '../../system/files.ts';
-import { makeFolder, makePrivateFolder } from '../../system/folders.ts';
+import { removeIfAny, unlessMissing } from '../../system/files.ts';
+import { makeFolder } from '../../system/folders.ts';
+import { digestOf, localDigest } from './digest.ts';
+import type { Destination } from './download.ts';
+import { flush } from './flush.ts';
+import { appendToJournal, readJournal } from './journal.ts';
+import type { Sized } from './losses.ts';
 import { chosenDirOf, outputDirOf, RUNS_FOLDER } from './output-dir.ts';
-import { asMisfit, isUnsafePath, LEAVES_FOLDER, Misfit, makeRealFolders } from './placing.ts';
+import {
+  asMisfit,
+  isUnsafePath,
+  LEAVES_FOLDER,
+  Misfit,
+  makeRealFolders,
+  ownPartial,
+  resumablePartial,
+  setAside,
+} from './placing.ts';
+import type { LocalCopy, Version } from './versions.ts';
+
+/** A journal's line for a verified copy. `bytes` is `null` for a link that was not made. Older lines have no digest. */
+type CopyLine = [path: string, stamp: string, bytes: number | null, place?: string, mtime?: number, digest?: string];
+type Line = CopyLine | { vanished: Sized };
 
 /** A job's outputs on this machine. Nothing that a cluster sends can make it write outside its folder. */
-export class OutputFolder {
+export class OutputFolder implements Destination {
   private readonly dir: string;
   /** Whether `dir` is an `output_dir`, where the user may keep files too. */
   private readonly isChosen: boolean;
   private readonly partials: string;
-  /** One JSON line `[path, stamp, bytes, place, mtime]` for each verified copy. It is appended to, so a killed pull resumes. */
+  /** A file gets its line there only once it has been flushed. */
   private readonly journal: string;
-  /** `bytes` is `null` for a link that was not made. */
-  private readonly verified = new Map<string, { stamp: string; bytes: number | null; modifiedSeconds?: number }>();
+  private readonly verified = new Map<string, CopyLine>();
+  /** The files that the job listed, and that went from the cluster before they came. */
+  private readonly gone = new Map<string, Sized>();
+  private unsaved: Line[] = [];
+  private unflushed: OutputFile[] = [];
+  private hasPartials = false;
   /** The names here of the files that cannot have their own. */
   private readonly places = new Map<string, string>();
   /** The targets of the links that were just not made, since they lead out of the folder. A link holds no data. */
   readonly outwardLinks = new Map<OutputFile, string>();
   /** The files that the user had edited or put here, and that the job's have just displaced, each with its new name. */
   readonly setAside = new Map<string, string>();
+  /** The files that have just come while the job was adding to them. */
+  readonly growing = new Set<string>();
   private readonly realFolders = new Set(['.']);
 
   constructor(home: string, record: JobRecord) {
@@ -48,33 +71,35 @@ export class OutputFolder {
       ? join(this.dir, PARTIAL_FOLDER, record.id)
       : join(record.project, RUNS_FOLDER, '.partial', record.id);
     this.journal = join(home, 'pulled', `${record.id}.jsonl`);
-    for (const line of readTextIfAny(this.journal)?.split('\n') ?? []) {
-      try {
-        const [path, stamp, bytes, place, modifiedSeconds] = JSON.parse(line) as [
-          string,
-          string,
-          number | null,
-          string?,
-          number?,
-        ];
-        if (place) this.places.set(path, place);
-        this.verified.set(path, { stamp, bytes, modifiedSeconds });
-      } catch {
-        // A line that a crash cut short. Its file is fetched again.
-      }
-    }
+    for (const line of readJournal(this.journal)) this.learn(line as Line);
   }
 
-  /** Whether this version of the file came home, and is still there. */
+  /** Whether this version of the file came home, and something is still in its place. */
   has(file: OutputFile): boolean {
-    const known = this.verified.get(file.path);
-    return known?.stamp === file.stamp && (known.bytes === null || this.localSize(file) !== null);
+    return this.verified.get(file.path)?.[1] === file.stamp && (this.isLeftOut(file) || Boolean(this.copyOf(file)));
   }
 
-  /** As `has`, and the copy shows no sign of having been changed since. */
-  hasIntact(file: OutputFile): boolean {
-    const bytes = this.verified.get(file.path)?.bytes;
-    return this.has(file) && (bytes === null || this.localSize(file) === bytes);
+  /** Whether this is a link out of the folder, which has been told of. */
+  isLeftOut(file: OutputFile): boolean {
+    const [, stamp, bytes] = this.verified.get(file.path) ?? [];
+    return bytes === null && stamp === file.stamp;
+  }
+
+  copyOf(file: OutputFile): LocalCopy | undefined {
+    const [, stamp, bytes, , , digest] = this.verified.get(file.path) ?? [];
+    if (stamp === undefined || bytes === null) return undefined;
+    const path = this.pathOf(file);
+    const found = unlessMissing(() => lstatSync(diskPath(path)));
+    const inodeIn = (text: string): string | undefined => text.split(' ')[1];
+    return found && { path, bytes: bytes ?? found.size, digest, isRewritten: inodeIn(stamp) === inodeIn(file.stamp) };
+  }
+
+  vanished(): Sized[] {
+    return [...this.gone.values()];
+  }
+
+  noteVanished({ path, bytes }: OutputFile): void {
+    if (!this.gone.has(path)) this.remember({ vanished: { path, bytes } });
   }
 
   /** The files that cannot have a place here, each with the reason. */
@@ -106,33 +131,27 @@ export class OutputFolder {
     return this.places.get(path) ?? path;
   }
 
-  /** Where a download grows until it is verified. */
   partialPath(file: OutputFile): string {
-    makeFolder(this.partials);
-    // A link that a killed pull left here must never be opened as a file.
-    const path = join(this.partials, shortHash(file.path));
-    if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) removeIfAny(path);
-    return path;
+    return resumablePartial(this.partialFolder(), file.path);
   }
 
   write(file: OutputFile, content: Buffer): void {
-    const partial = this.partialPath(file);
+    const partial = ownPartial(this.partialFolder(), file.path);
     removeIfAny(partial);
     if (file.isLink) {
       const target = textFromBytes(content);
       if (leavesFolder(file.path, target)) {
         this.outwardLinks.set(file, target);
-        this.remember(file, null);
+        this.remember([file.path, file.stamp, null]);
         return;
       }
       if (!target || target.includes('\0')) throw new Misfit('no link can have its target');
       symlinkSync(content, partial);
     } else writeFileSync(partial, content);
-    this.adopt(file, partial, content.length);
+    this.adopt(file, { partial, bytes: content.length, digest: digestOf(content) });
   }
 
-  /** Moves a verified download into its place. */
-  adopt(file: OutputFile, partial: string, bytes: number): void {
+  adopt(file: OutputFile, { partial, bytes, digest, writer = 'none' }: Version): void {
     if (!file.isLink) {
       chmodSync(partial, file.mode | 0o600);
       const modified = new Date(file.modifiedSeconds * 1000);
@@ -140,17 +159,35 @@ export class OutputFolder {
     }
     try {
       makeRealFolders(this.dir, posix.dirname(this.placeOf(file.path)), this.realFolders);
-      this.setEditAside(file.path);
-      renameSync(partial, diskPath(join(this.dir, this.placeOf(file.path))));
+      this.setEditAside(file, digest);
+      renameSync(partial, diskPath(this.pathOf(file)));
     } catch (error) {
       removeIfAny(partial);
       throw asMisfit(error);
     }
-    this.remember(file, bytes);
+    if (writer !== 'none') this.growing.add(file.path);
+    this.unflushed.push(file);
+    this.remember([file.path, file.stamp, bytes, this.places.get(file.path), file.modifiedSeconds, digest]);
+  }
+
+  async save(): Promise<void> {
+    const { unsaved, unflushed } = this;
+    [this.unsaved, this.unflushed] = [[], []];
+    await this.flushCopies(unflushed);
+    await appendToJournal(this.journal, unsaved);
+  }
+
+  flushCopies(files: OutputFile[]): Promise<void> {
+    const made = files.filter((file) => !this.isLeftOut(file));
+    return flush(
+      dirname(this.dir),
+      made.map((file) => ({ path: this.pathOf(file), isLink: file.isLink })),
+    );
   }
 
   /** Removes the folders for partial downloads, unless one is there to be resumed. */
   tidy(): void {
+    this.hasPartials = false;
     for (const folder of [this.partials, dirname(this.partials)]) {
       try {
         rmdirSync(folder);
@@ -167,30 +204,42 @@ export class OutputFolder {
     this.tidy();
   }
 
-  private remember({ path, stamp, modifiedSeconds }: OutputFile, bytes: number | null): void {
-    if (!this.verified.size) makePrivateFolder(dirname(this.journal));
-    this.verified.set(path, { stamp, bytes, modifiedSeconds });
-    appendFileSync(this.journal, `\n${JSON.stringify([path, stamp, bytes, this.places.get(path), modifiedSeconds])}`);
+  private partialFolder(): string {
+    if (!this.hasPartials) makeFolder(this.partials);
+    this.hasPartials = true;
+    return this.partials;
   }
 
-  private setEditAside(path: string): void {
-    const known = this.verified.get(path);
-    const onDisk = (name: string) => diskPath(join(this.dir, name));
-    const place = this.placeOf(path);
-    const found = (known || this.isChosen) && lstatSync(onDisk(place), { throwIfNoEntry: false });
+  private pathOf({ path }: OutputFile): string {
+    return join(this.dir, this.placeOf(path));
+  }
+
+  private remember(line: Line): void {
+    this.learn(line);
+    this.unsaved.push(line);
+  }
+
+  private learn(line: Line): void {
+    if (Array.isArray(line)) {
+      const [path, , , place] = line;
+      if (place) this.places.set(path, place);
+      this.verified.set(path, line);
+      this.gone.delete(path);
+    } else if (line?.vanished) this.gone.set(line.vanished.path, line.vanished);
+  }
+
+  /** Only a file that is as it came, or the same as the new one, is replaced. */
+  private setEditAside(file: OutputFile, newDigest: string): void {
+    const path = this.pathOf(file);
+    const found = lstatSync(diskPath(path), { throwIfNoEntry: false });
     if (!found || found.isDirectory()) return;
-    // Some disks keep times to two seconds.
-    const isAsItCame =
-      found.size === known?.bytes && Math.abs(found.mtimeMs / 1000 - (known.modifiedSeconds ?? 0)) <= 2;
-    if (known && (isAsItCame || !found.isFile())) return;
-    let aside = `${place}.edited`;
-    for (let number = 2; existsSync(onDisk(aside)); number++) aside = `${place}.edited.${number}`;
-    renameSync(onDisk(place), onDisk(aside));
-    this.setAside.set(place, aside);
-  }
-
-  private localSize({ path }: OutputFile): number | null {
-    return unlessMissing(() => lstatSync(diskPath(join(this.dir, this.placeOf(path)))).size) ?? null;
+    const [, , bytes, , modifiedSeconds = 0, digest] = this.verified.get(file.path) ?? [];
+    const present = localDigest(path);
+    // With no digest, the time must tell. It came in whole seconds, and some disks keep it to two.
+    const hasItsTime = found.mtimeMs % 1000 === 0 && Math.abs(found.mtimeMs / 1000 - modifiedSeconds) <= 2;
+    const isAsItCame = digest ? present === digest : found.size === bytes && (hasItsTime || found.isSymbolicLink());
+    if (!isAsItCame && present !== newDigest)
+      this.setAside.set(this.placeOf(file.path), setAside(this.dir, this.placeOf(file.path)));
   }
 }
 

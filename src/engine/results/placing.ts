@@ -1,7 +1,10 @@
-import { lstatSync, mkdirSync } from 'node:fs';
+import { lstatSync, mkdirSync, renameSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { diskPath } from '../../job/bytes.ts';
 import { systemCode } from '../../job/errors.ts';
+import { shortHash } from '../../job/id.ts';
+import { listIfAny, removeIfAny, unlessMissing } from '../../system/files.ts';
+import { isProcessAlive } from '../../system/processes.ts';
 
 /** One download that cannot be put in its place. The others still can. */
 export class Misfit extends Error {}
@@ -28,4 +31,33 @@ export function asMisfit(error: unknown): unknown {
   const code = systemCode(error) ?? '';
   const isOfName = ['EISDIR', 'ENOTEMPTY', 'ENAMETOOLONG', 'EILSEQ', 'EINVAL'].includes(code);
   return isOfName ? new Misfit(`this disk cannot take a file of that name (${code})`) : error;
+}
+
+/** Renames `dir/place` to a free name that ends in `.edited` or `.edited.N`, and gives that name. */
+export function setAside(dir: string, place: string): string {
+  const onDisk = (name: string) => diskPath(join(dir, name));
+  let aside = `${place}.edited`;
+  for (let number = 2; lstatSync(onDisk(aside), { throwIfNoEntry: false }); number++)
+    aside = `${place}.edited.${number}`;
+  renameSync(onDisk(place), onDisk(aside));
+  return aside;
+}
+
+/** Where this process's download of a file grows. No other process writes there. */
+export function ownPartial(folder: string, path: string): string {
+  return join(folder, `${shortHash(path)}.${process.pid}`);
+}
+
+/** As `ownPartial`, and it takes over what a process that has ended had fetched of the file. */
+export function resumablePartial(folder: string, path: string): string {
+  const own = ownPartial(folder, path);
+  const hash = shortHash(path);
+  const left = listIfAny(folder).find((name) => {
+    const [of, pid] = name.split('.');
+    return of === hash && !(pid && isProcessAlive(Number(pid)));
+  });
+  if (left) unlessMissing(() => renameSync(join(folder, left), own));
+  // A link that a killed pull left here must never be opened as a file.
+  if (lstatSync(own, { throwIfNoEntry: false })?.isSymbolicLink()) removeIfAny(own);
+  return own;
 }

@@ -12,7 +12,7 @@ import { sleep } from '../../system/time.ts';
 import { summonUnlessSending } from '../background/summon.ts';
 import type { Context } from '../context.ts';
 import { refresh } from '../refresh.ts';
-import { openOutputs } from './collect.ts';
+import { openOutputs } from './choose.ts';
 import type { OnLog } from './log-copy.ts';
 import { outputDirOf } from './output-dir.ts';
 

@@ -2,7 +2,7 @@ import { quote } from '../../../job/shell-words.ts';
 import runnerFunctions from '../../../runner/folder.sh?raw';
 import { ask, compact, sectionNamed } from '../../../transport/shell.ts';
 import type { Folder } from '../../backend.ts';
-import { parseListing } from '../../outputs/listing.ts';
+import { parseListing, whileWritable } from '../../outputs/listing.ts';
 import { shellReaders } from '../../outputs/over-shell.ts';
 import { LIST_PATIENCE_MS } from '../../outputs/survey.ts';
 import { PARTIAL_FOLDER } from '../../outputs/tree.ts';
@@ -25,10 +25,10 @@ export async function openFolder(root: Root, path: string, exclude: string[], si
   const said = sectionNamed(reply, 'complaints')?.text.split('\n') ?? [];
   return {
     exists: listing !== undefined,
-    files: parseListing(listing?.text ?? ''),
+    files: parseListing(listing?.text ?? '').map((file) => whileWritable(file, Number(listing?.words[0]))),
     // A link back to a folder above it hides no file.
     complaints: said.filter((line) => line && !/loop detected|cycle/i.test(line)),
     ...shellReaders(shell, locate, { followLinks: true }),
-    write: (from, files, watcher) => writeFiles(shell, locate, from, files, watcher),
+    write: (from, files, needsBackup, watcher) => writeFiles(shell, locate, from, files, needsBackup, watcher),
   };
 }

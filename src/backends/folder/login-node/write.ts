@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
+import { createReadStream, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { bytesFromText, diskPath } from '../../../job/bytes.ts';
 import { SortieError } from '../../../job/errors.ts';
@@ -23,8 +23,10 @@ export async function writeFiles(
   locate: string,
   from: string,
   files: OutputFile[],
+  needsBackup: (file: OutputFile) => boolean,
   { onProgress, signal }: Watcher,
-): Promise<void> {
+): Promise<Map<string, string>> {
+  const setAside = new Map<string, string>();
   const total = files.reduce((sum, file) => sum + file.bytes, 0);
   let done = 0;
   for (let at = 0; at < files.length; ) {
@@ -35,17 +37,27 @@ export async function writeFiles(
       bytes += (files[at] as OutputFile).bytes;
     }
     const folders = [...new Set(batch.map(({ path }) => posix.dirname(path)))];
-    const placing = folders.map(
-      (folder, index) => `place ${index} ${folder === '.' ? '' : quoteAll(folder.split('/'))}\n`,
-    );
-    await ask(shell, {
+    const backedUp = batch.filter(needsBackup);
+    const placing = folders.flatMap((folder, index) => [
+      `enter ${folder === '.' ? '' : quoteAll(folder.split('/'))}\n`,
+      ...backedUp.flatMap(({ path }, number) =>
+        posix.dirname(path) === folder ? `set_aside ${number} ${quoteAll([posix.basename(path)])}\n` : [],
+      ),
+      `place ${index}\n`,
+    ]);
+    const reply = await ask(shell, {
       script: locate + compact(receive) + placing.join(''),
       input: () => archive(from, batch, folders, (sent) => onProgress?.({ step: 'upload', bytes: done + sent, total })),
       patienceMs: UPLOAD_PATIENCE_MS + Math.round(bytes / SLOWEST_DIGEST_BYTES_PER_MS),
       signal,
     });
+    for (const { name, words } of reply) {
+      const path = name === 'aside' && backedUp[Number(words[0])]?.path;
+      if (path) setAside.set(path, path + words[1]);
+    }
     done += bytes;
   }
+  return setAside;
 }
 
 /** What `receive.sh` takes. */
@@ -63,14 +75,16 @@ async function* archive(
     order += `${staged}\0`;
     yield tarHeader({ path: staged, mode: mode | 0o600, mtimeSeconds: modifiedSeconds, size: bytes });
     const end = sent + bytes;
+    const versionOf = (): number => statSync(diskPath(join(from, path))).mtimeMs;
+    const version = versionOf();
     for await (const chunk of bytes ? createReadStream(diskPath(join(from, path)), { end: bytes - 1 }) : []) {
       digest.update(chunk);
       yield chunk;
       sent += chunk.length;
       onSent(sent);
     }
-    if (sent !== end)
-      throw new SortieError('storage', `${join(from, path)} shrank while it was being read.`, 'Try again.');
+    if (sent !== end || versionOf() !== version)
+      throw new SortieError('storage', `${join(from, path)} changed while it was being read.`, 'Try again.');
     yield tarPadding(bytes);
   }
   yield tarOf([

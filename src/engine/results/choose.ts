@@ -1,0 +1,88 @@
+import type { Backend, OutputFile, Outputs } from '../../backends/backend.ts';
+import { noOutputs } from '../../backends/outputs/listing.ts';
+import { joinedTree, type Origin, type Tree, taskLogPath } from '../../backends/outputs/tree.ts';
+import { usageError } from '../../job/errors.ts';
+import { globMatcher } from '../../job/globs.ts';
+import { publicId } from '../../job/race.ts';
+import type { JobRecord } from '../../job/record.ts';
+import { addingGlobs } from '../../job/spec.ts';
+import { isFinal } from '../../job/status.ts';
+import { isSweep, tasksWhere } from '../../job/tasks.ts';
+import type { Context } from '../context.ts';
+
+export interface Choice {
+  /** With none, all outputs. */
+  globs?: string[];
+  /** All that the job wrote, outputs or not. */
+  all?: boolean;
+  /** Also fetch again each file whose copy here has changed. */
+  repairs?: boolean;
+  /** The smallest files come, up to this total. */
+  mostBytes?: number;
+  /** Of a sweep, only these tasks. By default, all that have started. */
+  tasks?: number[];
+}
+
+export async function openOutputs(
+  { signal }: Context,
+  backend: Backend,
+  record: JobRecord,
+  tasks?: number[],
+): Promise<Outputs> {
+  if (!isSweep(record)) return backend.openOutputs(record, signal);
+  const asked = tasks && new Set(tasks);
+  // A purge can take the sign that a task has started, and leave its files.
+  const started = tasksWhere(
+    record,
+    ({ startedAt, state }, task) =>
+      (startedAt || (state === 'lost' && backend.capabilities.keepsFiles)) && (!asked || asked.has(task)),
+  );
+  return started.length ? backend.openTaskOutputs(record, started, signal) : noOutputs();
+}
+
+/** The outputs, and those files of another listing of the same job that are not among them. */
+export function together(outputs: Tree, more: Tree): Tree {
+  const origins = new Map<string, Origin>();
+  for (const part of [more, outputs]) for (const file of part.files) origins.set(file.path, { part, file });
+  return joinedTree(origins);
+}
+
+/** The files that a choice names, and why there may be more. */
+export async function chooseFiles(
+  context: Context,
+  record: JobRecord,
+  outputs: Outputs,
+  { globs = [], all }: Choice,
+): Promise<Tree & { gaps: string[] }> {
+  const written = all || addingGlobs(globs).length ? await outputs.written?.(context.signal) : undefined;
+  const tree = written ? together(outputs, written) : outputs;
+  const gaps = [...new Set([...(outputs.gaps ?? []), ...((all && written?.gaps) || [])])];
+  if (!globs.length) {
+    noteIfNothingMatches(context, record, outputs, all);
+    return { ...tree, gaps };
+  }
+  // In a sweep, a glob may start in the sweep's folder or in each task's.
+  const isNamed = globMatcher(globs);
+  const files = tree.files.filter(
+    ({ path }) => isNamed(path) || (isSweep(record) && isNamed(path.slice(path.indexOf('/') + 1))),
+  );
+  if (files.length) return { ...tree, files, gaps: [] };
+  // A file of a workdir or of the snapshot can be asked for too.
+  const found = (await outputs.search?.(globs, context.signal)) ?? [];
+  if (found.length) return { ...outputs, files: found, gaps: [] };
+  const some = tree.files.slice(0, 5).map(({ path }) => path);
+  throw usageError(
+    `No output of ${publicId(record)} matches ${globs.join(' ')}.`,
+    some.length ? `Some that it has: ${some.join(', ')}` : 'It has no outputs.',
+  );
+}
+
+function noteIfNothingMatches(context: Context, record: JobRecord, outputs: Outputs, all: boolean | undefined): void {
+  const asked = addingGlobs(record.spec.outputs);
+  const isOutput = ({ path }: OutputFile): boolean =>
+    !isSweep(record) || path !== taskLogPath(Number.parseInt(path, 10));
+  const isWhole = !isSweep(record) || isFinal(record.status.state);
+  if (!asked.length || !isWhole || record.released || outputs.lost || outputs.files.some(isOutput)) return;
+  const others = outputs.search && !all ? ` To fetch others: sortie pull ${publicId(record)} GLOB` : '';
+  context.note(`No file of ${publicId(record)} matches ${asked.join(' ')}.${others}`);
+}

@@ -1,0 +1,52 @@
+import type { OutputFile, Outputs } from '../../backends/backend.ts';
+import { countOf, formatBytes } from '../../job/format.ts';
+import { formatRanges, parseRanges } from '../../job/ranges.ts';
+import type { JobRecord } from '../../job/record.ts';
+import { isFinal } from '../../job/status.ts';
+import { isSweep, tasksWhere } from '../../job/tasks.ts';
+import { logCopyBytes } from './log-copy.ts';
+
+const NAMED_FILES = 3;
+
+export type Sized = Pick<OutputFile, 'path' | 'bytes'>;
+export type Losses = Pick<JobRecord, 'lostResults' | 'lostTasks'>;
+
+/** What went from the cluster before it came home, as the record keeps it. `asked` are the tasks that were listed. */
+export function lossesOf(
+  record: JobRecord,
+  outputs: Pick<Outputs, 'lost' | 'lostTasks'>,
+  vanished: Sized[],
+  asked?: number[],
+): Losses {
+  const files = vanished.length ? `Gone from ${record.cluster.name}, and never fetched: ${nameFiles(vanished)}.` : '';
+  if (!isSweep(record)) {
+    const isLogCut = (logCopyBytes(record) ?? 0) < (record.status.logBytes ?? 0);
+    const log = isLogCut && !outputs.lost && `Its log, or the end of it, is gone from ${record.cluster.name}.`;
+    const said = record.collected ? [files] : [outputs.lost, files, log];
+    return { lostResults: said.filter(Boolean).join(' ') || undefined };
+  }
+  const listed = new Set(asked ?? tasksWhere(record, ({ state }) => isFinal(state)));
+  const home = new Set(parseRanges(record.collectedTasks));
+  const reported = (outputs.lost ? (outputs.lostTasks?.length ? outputs.lostTasks : [...listed]) : []).filter(
+    (task) => !home.has(task),
+  );
+  const earlier = parseRanges(record.lostTasks).filter((task) => !listed.has(task));
+  const tasks = [...new Set([...earlier, ...reported, ...vanished.map(({ path }) => Number.parseInt(path, 10))])];
+  if (!tasks.length) return { lostResults: undefined, lostTasks: undefined };
+  const lostTasks = formatRanges(tasks.sort((a, b) => a - b));
+  const said = [`Results of ${record.id}.${lostTasks} are lost.`, reported.length && outputs.lost, files];
+  return { lostResults: said.filter(Boolean).join(' '), lostTasks };
+}
+
+/** Such as `5 files (2.0 GiB: a.pt, b.pt, c.pt and 2 more)`, with the largest named. */
+export function nameFiles(files: Sized[]): string {
+  const named = files.toSorted((a, b) => b.bytes - a.bytes).slice(0, NAMED_FILES);
+  const size = formatBytes(sizeOf(files));
+  if (files.length === 1) return `${named[0]?.path} (${size})`;
+  const more = files.length > named.length ? ` and ${files.length - named.length} more` : '';
+  return `${countOf(files.length, 'file')} (${size}: ${named.map(({ path }) => path).join(', ')}${more})`;
+}
+
+export function sizeOf(files: Sized[]): number {
+  return files.reduce((sum, { bytes }) => sum + bytes, 0);
+}
