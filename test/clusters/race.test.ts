@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { POD_GATE } from '../support/kube-site.ts';
@@ -223,7 +223,7 @@ describe.concurrent('a race', () => {
     expect(track.runs()).toEqual([`${job.id} ${other}`]);
   });
 
-  test('races again, with its secrets read afresh, if the chosen gate has expired', async ({
+  test('races again, only with the secrets that it was submitted with, if the chosen gate has expired', async ({
     world,
     track,
     expect,
@@ -235,12 +235,27 @@ describe.concurrent('a race', () => {
     for (const name of [home, other]) await track.release(job, name);
     await track.cleared(job.id);
     world.write({ 'keys.env': 'TOKEN=new' });
+    await until('the race to say what it needs', async () => /has TOKEN/.test((await world.json(['status'])).detail));
+    await track.settled();
+    expect(await track.left(job.id)).toEqual([]);
+    world.write({ 'keys.env': 'TOKEN=old' });
     const again = await track.queued(job.id, 2);
     expect(track.runs()).toEqual([]);
     await track.release(again, again.entrants.find((entrant) => entrant.home).name);
-    expect((await world.sortie(['logs', '-f'])).stdout).toBe('new\n');
+    expect((await world.sortie(['logs', '-f'])).stdout).toBe('old\n');
     await track.cleared(job.id);
     expect(track.runs()).toHaveLength(1);
+  });
+
+  test('gives up a home whose disk cannot be written, and runs elsewhere', async ({ world, track, expect }) => {
+    const { job, home, other } = await abandoned({ world, track }, ['--gate-time', '10m']);
+    chmodSync(track[home].path('root/claims'), 0o500);
+    await track.release(job, other);
+    const ended = await world.json(['wait']);
+    expect(ended).toMatchObject({ state: 'succeeded', cluster: other });
+    expect(ended.entrants).toMatchObject([{ name: home, detail: expect.stringContaining('cannot write') }]);
+    await track.cleared(job.id);
+    expect(track.runs()).toEqual([`${job.id} ${other}`]);
   });
 
   test('three clients that take over at once agree', async ({ world, track, expect }) => {
