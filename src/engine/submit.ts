@@ -7,7 +7,7 @@ import {
   resolveContenders,
   resolveJob,
 } from '../config/index.ts';
-import { SortieError } from '../job/errors.ts';
+import { SortieError, usageError } from '../job/errors.ts';
 import type { JobRecord, Submission } from '../job/record.ts';
 import { snapshotCommit, takeSnapshot } from '../snapshot/index.ts';
 import { sleep } from '../system/time.ts';
@@ -82,6 +82,8 @@ async function freezeAndSend(
   // Before any contact, to refuse a bad request at once. Its notes wait for what the cluster turns out to be.
   await planOn(context, drafted);
   await linkChain(context.reportingTo({ onNote: undefined }), drafted);
+  if (resolved.doubt && context.options.confirm && !(await context.options.confirm(resolved.doubt)))
+    throw usageError('The sweep was not confirmed, so nothing was submitted.');
   await checkAndConfirm(context, [drafted]);
   const step = context.alsoStoppedBy(over);
   const [backend, source, snapshot] = await Promise.all([
