@@ -22,7 +22,7 @@ const ESCAPES: Record<string, string> = { a: '\x07', b: '\b', f: '\f', n: '\n', 
 type Assignment = [name: string, value: string | undefined];
 
 /** As python-dotenv's `dotenv_values`: `${NAME}` and `${NAME:-default}` come from earlier lines, and else from `env`. */
-export function readEnvFile(path: string, env: NodeJS.ProcessEnv = process.env): Map<string, string> {
+export function readEnvFile(path: string, env: NodeJS.ProcessEnv): Map<string, string> {
   const values = new Map<string, string | undefined>();
   let size = 0;
   const fill = (whole: string, name: string, fallback = '', closing?: string): string => {
