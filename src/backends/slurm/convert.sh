@@ -2,6 +2,10 @@
 # Turns the image at $address into $root/images/$image_key/ready, a .sif file, unless that is there.
 
 create_root
+# An archive may have been replaced since it was converted. Jobs keep their links to the earlier image.
+archive=
+case $address in *-archive:*) archive=$(TZ=UTC0 LC_ALL=C stat -Lc '%s %y' "${address#*:}" 2>/dev/null) ;; esac
+[ -z "$archive" ] || [ "$archive" = "$(cat "$root/images/$image_key/archive" 2>/dev/null)" ] || rm -f "$root/images/$image_key/ready"
 if [ -e "$root/images/$image_key/ready" ]; then
   # gc goes by this time.
   touch "$root/images/$image_key"
@@ -22,4 +26,4 @@ mark output
 status=$?
 chmod -R u+rwX "$place/scratch" && rm -rf "$place/scratch"
 [ "$status" -eq 0 ] || fail "could not convert $address." "The output is above. The job did not run."
-mv "$place/new.sif" "$place/ready" || cannot_write
+echo "$archive" >"$place/archive" && mv "$place/new.sif" "$place/ready" || cannot_write
