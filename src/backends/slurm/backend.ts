@@ -8,7 +8,7 @@ import { lazy } from '../../job/lazy.ts';
 import type { LoadPlan } from '../../job/load-plan.ts';
 import type { Watcher } from '../../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
-import { expandingWord } from '../../job/shell-words.ts';
+import { expandingWord, quote } from '../../job/shell-words.ts';
 import type { Secrets } from '../../job/spec.ts';
 import type { Status } from '../../job/status.ts';
 import { firstUnsent } from '../../job/tasks.ts';
@@ -175,6 +175,12 @@ export class SlurmBackend extends FolderBackend implements Backend {
   async suggestSettings(signal?: AbortSignal): Promise<Record<string, string>> {
     const root = scratchRoot(await describeDisk(this.root, signal));
     return root ? { root } : {};
+  }
+
+  protected override listQueue(jobs: JobRecord[]): string {
+    const sites = new Set(jobs.map(({ placement }) => (placement?.site ? quote(`--clusters=${placement.site}`) : '')));
+    const queries = [...sites].map((site) => `query squeue ${site} --me --all --noheader -o '%A|%F|%Z|%o'`);
+    return scripts.FIND_SLURM + queries.join(' && ');
   }
 
   protected judge(job: JobRecord, report: Report, view: SchedulerView): Status {
