@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import type { Grounds } from './grounds.ts';
 
+export const SORTIE_FAILED = 125;
+
 /** What a user saw of one command. `code` is `null` if it was killed. */
 export interface Seen {
   args: string[];

@@ -1,12 +1,17 @@
 import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { listIfAny } from '../../src/system/files.ts';
 import { kubectl } from '../support/kube-admin.ts';
 import { admin, testbedEnv } from '../support/testbed.ts';
 import { pathsIn } from '../support/tree.ts';
-import type { Run } from './audit.ts';
+import { nameOf, type Run } from './audit.ts';
 import { type Grounds, SLURM_HOSTS } from './grounds.ts';
 
+/** How job.sh ends the name of each file. */
+const RUN_SUFFIX = /-\d+\.\d+\.\d+\.\d+$/;
+
+const digestOf = (path) => createHash('sha256').update(readFileSync(path)).digest('hex');
 const textOf = (path) => (existsSync(path) ? readFileSync(path, 'utf8') : undefined);
 const linesOf = (path) => textOf(path)?.split('\n').slice(0, -1) ?? [];
 const hostLog = (host, name) => linesOf(join(testbedEnv.TESTBED_STATE, host, 'log', name));
@@ -14,14 +19,18 @@ const hostLog = (host, name) => linesOf(join(testbedEnv.TESTBED_STATE, host, 'lo
 /** Every start of a command, in its own words. */
 export function runsOf(grounds: Grounds): Run[] {
   const lines = grounds.witnesses.flatMap((folder) => linesOf(join(folder, 'witness')));
-  const rows = (kind) => lines.map((line) => line.trim().split(' ')).filter(([first]) => first === kind);
-  const ends = new Map(rows('end').map(([, run, ...rest]) => [run, rest]));
-  return rows('start').map(([, run, id, cluster]) => {
-    const [number, task] = run.split('.').map(Number);
-    const [code, ...sums] = ends.get(run) ?? [];
-    const outputs = Object.fromEntries(sums.flatMap((sum, index) => (index % 2 ? [] : [[sums[index + 1], sum]])));
-    return { number, task, id, cluster, code: code === undefined ? undefined : Number(code), outputs };
-  });
+  const rows = lines.map((line) => line.trim().split(/ +/));
+  const runs: Run[] = [];
+  const latest = new Map<string, Run>();
+  for (const [kind, name, ...words] of rows) {
+    if (kind === 'start') {
+      const [number, task, attempt, rank] = name.split('.').map(Number);
+      runs.push({ number, task, attempt, rank, id: words[0], cluster: words[1], files: {} });
+      latest.set(name, runs.at(-1));
+    } else if (kind === 'file') latest.get(name).files[words[2]] = { bytes: Number(words[0]), digest: words[1] };
+    else latest.get(name).code = Number(words[0]);
+  }
+  return runs;
 }
 
 /** The name of every job that a scheduler took, from its own records, which outlast the job. */
@@ -47,26 +56,47 @@ export async function liveJobs({ name }: Grounds) {
 }
 
 export function ledgerIds({ home }: Grounds) {
-  return readdirSync(join(home, 'jobs')).flatMap((file) => /^\d+\.\w+\.(.+)\.json$/.exec(file)?.[1] ?? []);
+  return listIfAny(join(home, 'jobs')).flatMap((file) => /^\d+\.\w+\.(.+)\.json$/.exec(file)?.[1] ?? []);
+}
+
+/** The volume claims that sortie has made for these jobs, and not deleted. */
+export async function claimsLeft(grounds: Grounds) {
+  return (await grounds.jobClaims()).filter(({ deletionTimestamp }) => !deletionTimestamp).map(({ name }) => name);
+}
+
+/** Each file on the clusters that is a job's log or that a command wrote. A volume that is being deleted has none. */
+export async function filesOnClusters(grounds: Grounds) {
+  const paths = grounds
+    .roots(await claimsLeft(grounds))
+    .flatMap((root) => pathsIn(root).map((path) => join(root, path)));
+  return paths.filter((path) => RUN_SUFFIX.test(path) || /\/jobs\/[^/]+\/log$/.test(path));
 }
 
 /** What came home from a run, beside the log that its cluster has. */
-export function resultsOf(grounds: Grounds, run: Run, job) {
+export function resultsOf(run: Run, job, onClusters: string[]) {
   const folder = job.taskCount ? join(job.outputDir, `${run.task}`) : job.outputDir;
-  const digest = (path) =>
-    createHash('sha256')
-      .update(readFileSync(join(folder, path)))
-      .digest('hex');
-  const paths = pathsIn(folder).filter((path) => path !== 'sortie.log');
-  const jobs = grounds.rootOf(run.cluster)?.concat('/jobs');
-  const sweep = run.id.split('.')[0];
-  const isOwn = (each) => (job.taskCount ? each === `${sweep}.${run.task}` : each.startsWith(sweep));
-  const logs = (jobs ? readdirSync(jobs).filter(isOwn) : []).map((each) => textOf(join(jobs, each, 'log')));
+  // Attempts and nodes share the folder.
+  const isOwn = (path) => path !== 'sortie.log' && (!RUN_SUFFIX.test(path) || path.endsWith(`-${nameOf(run)}`));
+  const ownLog = new RegExp(`/jobs/${job.id}${job.taskCount ? `[^/]*\\.${run.task}` : '[^/]*'}/log$`);
+  const logs = onClusters.filter((path) => ownLog.test(path)).map(textOf);
   return {
     log: textOf(join(folder, 'sortie.log')) ?? '',
-    logOnCluster: logs.find(Boolean),
-    outputs: Object.fromEntries(paths.map((path) => [path, digest(path)])),
+    logOnCluster: logs.join('') || undefined,
+    outputs: Object.fromEntries(
+      pathsIn(folder)
+        .filter(isOwn)
+        .map((path) => [path, digestOf(join(folder, path))]),
+    ),
   };
+}
+
+/** The digests of all copies of each file that a command wrote, by its base name. */
+export function copiesOf(jobs, onClusters: string[]) {
+  const atHome = jobs.flatMap(({ outputDir }) => pathsIn(outputDir).map((path) => join(outputDir, path)));
+  const copies: Record<string, string[]> = {};
+  for (const path of [...atHome, ...onClusters].filter((each) => RUN_SUFFIX.test(each)))
+    copies[basename(path)] = [...(copies[basename(path)] ?? []), digestOf(path)];
+  return copies;
 }
 
 async function queued() {

@@ -31,9 +31,18 @@ export class Grounds {
     return join(this.disks.here.path, hasLargeFolder ? 'large' : 'small');
   }
 
-  /** Where the client sees a cluster's root, if it has one that outlasts a job. */
-  rootOf(cluster: string) {
-    return cluster === 'kube' ? undefined : join(this.disks[cluster.replace('-ws', '')].clientPath, 'root');
+  /** Where the client sees the folders that hold jobs: the clusters' roots, and the volumes of these claims. */
+  roots(claims: string[]) {
+    const named = [...SLURM_HOSTS, 'kube'].map((host) => join(this.disks[host].clientPath, 'root'));
+    return [...named, ...claims.map((claim) => volumePath(claim))];
+  }
+
+  /** The metadata of the volume claims that sortie has made for the soak's jobs. */
+  async jobClaims() {
+    const { items } = JSON.parse(await kubectl(['get', '-n', 'research', 'pvc', '-l', 'sortie/id', '-o', 'json']));
+    return items
+      .map(({ metadata }) => metadata)
+      .filter(({ labels }) => labels['sortie/id'].startsWith(`${this.name}-`));
   }
 
   async lay(count: number) {
@@ -84,8 +93,7 @@ export class Grounds {
     return {
       alpha: onSlurm('alpha'),
       beta: onSlurm('beta'),
-      // Outputs that only a pod has must wait for the end of the soak.
-      kube: kubeCluster({ ...pods, hold: '2h' }),
+      kube: kubeCluster(pods),
       'kube-ws': kubeCluster({ ...pods, workspace: this.name, root: '/workspace/root' }),
     };
   }
@@ -101,7 +109,8 @@ export class Grounds {
     const { items } = JSON.parse(await kubectl(['get', '-n', 'research', 'jobs,secrets', '-o', 'json']));
     // The pod that reaches the workspace has the name only in its volumes.
     const ours = items.filter((item) => JSON.stringify([item.metadata.name, item.spec]).includes(this.name));
-    const names = ours.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
+    const claims = (await this.jobClaims()).map(({ name }) => `pvc/${name}`);
+    const names = [...ours.map(({ kind, metadata }) => `${kind}/${metadata.name}`), ...claims];
     if (names.length) await kubectl(['delete', '-n', 'research', '--wait=false', '--ignore-not-found', ...names]);
   }
 }

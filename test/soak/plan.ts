@@ -1,6 +1,6 @@
 import { seeded } from '../support/race-model.ts';
 
-/** `kube` has no workspace, and `kube-ws` has one. */
+/** On `kube` sortie makes a volume for each job, and `kube-ws` names a workspace. */
 const CLUSTERS = ['alpha', 'beta', 'kube', 'kube-ws'];
 const RACES = ['alpha,beta', 'beta,kube', 'alpha,beta,kube', 'kube-ws,alpha', 'kube,kube-ws'];
 const SHAPES = [
@@ -21,6 +21,8 @@ export const FAULTS = ['client killed', ...Object.keys(TARGETS)];
 const SUBMISSIONS_PER_FAULT = 4;
 /** Kubernetes needs time to catch up after a restart. */
 const SUBMISSIONS_PER_API_RESTART = 125;
+/** At most. Each lists every job that is still on a cluster. */
+const GCS_OF_ALL_JOBS = 20;
 /** It outlasts ssh's patience. */
 const LONG_CUT_MS = 65_000;
 
@@ -40,16 +42,40 @@ export function plan(seed: number, count: number, kinds = FAULTS) {
       .slice(0, length);
   };
 
+  const plainTwists = deal(['none', 'retried', 'two nodes'], count).values();
+  const otherTwists = deal(['none', 'none', 'none', 'retried'], count).values();
+  const extras = deal(['none', 'none', 'unnamed', 'named'], count);
+  const cancels = deal([true, ...Array(5).fill(false)], count);
+  const gcEvery = Math.ceil(count / GCS_OF_ALL_JOBS) + 3;
+  const tidies = deal([true, false], count);
+
   const submissions = deal(SHAPES, count).map(({ kind, on }, number) => {
+    const twist = (kind === 'plain' ? plainTwists : otherTwists).next().value;
     const bytes = oneOf([0, 100, 5000, 5000, 70_000, 70_000, 300_000, 2_500_000]);
-    // Without a workspace, sortie refuses to sweep a large folder.
-    const hasLargeFolder = random() < 0.1 && !(kind === 'swept' && on === 'kube');
+    const hasLargeFolder = random() < 0.1;
     const isKilled = (chance) => kinds.includes('client killed') && random() < chance;
     return {
       number,
       kind,
       on,
       tasks: kind === 'swept' ? between(2, 3) : 0,
+      nodes: twist === 'two nodes' ? 2 : 1,
+      retries: twist === 'retried' ? 1 : 0,
+      /** How many attempts fail before one ends with `code`. */
+      failures: twist === 'retried' ? 1 : 0,
+      /** Whether it also writes a checkpoint and a file under `.cache/`, and whether `--outputs` then names the rest. */
+      extras: extras[number],
+      cancel: cancels[number] ? { awaitsStart: random() < 0.6, afterMs: between(0, 2000) } : undefined,
+      /** A pull with a `gc` of the job beside it: at some moment, or with no `afterMs` once the user's commands have ended. */
+      tidy: tidies[number]
+        ? {
+            afterMs: random() < 0.5 ? between(0, 8000) : undefined,
+            pullsAll: random() < 0.5,
+            gcAfterMs: between(0, 1000),
+            killAfterMs: isKilled(0.2) ? between(150, 2000) : undefined,
+          }
+        : undefined,
+      cleansAllAfterMs: number % gcEvery === gcEvery - 1 ? between(0, 3000) : undefined,
       code: oneOf([0, 0, 3, 42]),
       lines: oneOf([3, 300, 3000]),
       bytes,

@@ -3,8 +3,18 @@ import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { audit, type Evidence, jobOf } from './audit.ts';
+import { doChores, tidyUp } from './chores.ts';
 import { Clients, within } from './clients.ts';
-import { acceptedJobs, ledgerIds, liveJobs, resultsOf, runsOf } from './evidence.ts';
+import {
+  acceptedJobs,
+  claimsLeft,
+  copiesOf,
+  filesOnClusters,
+  ledgerIds,
+  liveJobs,
+  resultsOf,
+  runsOf,
+} from './evidence.ts';
 import { Faults } from './faults.ts';
 import { Grounds } from './grounds.ts';
 import { FAULTS, plan } from './plan.ts';
@@ -64,13 +74,18 @@ export async function soak(settings: Settings) {
 
 async function submitAll(settings: Settings, grounds: Grounds, clients: Clients, faults: Faults, signal: AbortSignal) {
   const planned = plan(settings.seed, settings.count, settings.kinds);
-  const submissions = planned.submissions.map((submission) => ({ ...submission, seen: [] }));
+  const submissions = planned.submissions.map((submission) => ({ ...submission, seen: [], chores: [] }));
   let done = 0;
   await shareOut(submissions, async (submission) => {
     if (signal.aborted) return;
     for (const fault of planned.faults) if (fault.at === submission.number) faults.start(fault);
     const patience = within(HANG_MS, signal);
-    submission.seen = await submit(grounds, clients, submission, patience);
+    const submitting = submit(grounds, clients, submission, patience);
+    const [seen, chores] = await Promise.all([
+      submitting,
+      doChores(grounds, clients, submission, submitting, patience),
+    ]);
+    Object.assign(submission, { seen }, chores);
     if (patience.aborted) submission.hung = true;
     else faults.count('client killed', submission.seen.filter(({ code }) => code === null).length);
     settings.onProgress?.(++done);
@@ -84,9 +99,14 @@ async function gather(grounds: Grounds, clients: Clients, submissions, signal: A
   let live = await liveJobs(grounds);
   for (const patience = within(DRAIN_MS, signal); live.length && !patience.aborted; live = await liveJobs(grounds))
     await delay(500);
+  const onClusters = await filesOnClusters(grounds);
   const runs = runsOf(grounds).map((run) => {
     const job = jobOf(run, jobs);
-    return { ...run, home: job && resultsOf(grounds, run, job) };
+    return { ...run, home: job && resultsOf(run, job, onClusters) };
   });
-  return { submissions, runs, jobs, live, accepted: await acceptedJobs(grounds), ledger: ledgerIds(grounds) };
+  const tidying = await tidyUp(clients, jobs, signal);
+  live.push(...(await claimsLeft(grounds)));
+  const copies = copiesOf(jobs, await filesOnClusters(grounds));
+  const accepted = await acceptedJobs(grounds);
+  return { submissions, runs, jobs, live, tidying, copies, accepted, ledger: ledgerIds(grounds) };
 }

@@ -1,27 +1,33 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { type Clients, type Seen, within } from './clients.ts';
+import { type Clients, type Seen, SORTIE_FAILED, within } from './clients.ts';
 import type { Grounds } from './grounds.ts';
 import type { Submission } from './plan.ts';
 
-const SORTIE_FAILED = 125;
 const RETRY_MS = 1500;
+/** A job that is to be cancelled stays for this long, so that most cancels find it running. */
+const LINGER_SECONDS = 4;
 const MOST_USERS = 16;
 
 /** Makes one submission as a user would, and gives all that they saw. */
 export async function submit(grounds: Grounds, clients: Clients, submission: Submission, signal: AbortSignal) {
   const { number, on, tasks, code, lines, bytes, wantsGpu, startsLate, tries } = submission;
+  const { nodes, retries, failures, extras, cancel } = submission;
   const project = grounds.project(submission);
   // An edit, so that there is something to upload. The disk may be full.
   await writeFile(join(project, `edit-${number % 8}`), `${number}`).catch(() => {});
   const flags = [
     ...['--on', on, '--name', `${grounds.name}-${number}`, '--key', `${number}`],
     ...(tasks ? ['--sweep', `task=0..${tasks - 1}`] : []),
+    ...(nodes > 1 ? ['--nodes', `${nodes}`] : []),
+    ...(retries ? ['--retries', `${retries}`] : []),
+    ...(extras === 'named' ? ['--outputs', 'out', '--outputs', 'result-*'] : []),
     ...(wantsGpu ? ['--gpus', '1'] : []),
     ...(startsLate ? ['--sbatch=--begin=now+3'] : []),
   ];
-  const command = ['sh', 'job.sh', number, tasks ? '{{task}}' : 0, code, lines, bytes].map(String);
+  const words = [number, tasks ? '{{task}}' : 0, code, lines, bytes, failures, extras, cancel ? LINGER_SECONDS : 0];
+  const command = ['sh', 'job.sh', ...words.map(String)];
   const seen: Seen[] = [];
   for (const { isDetached, killAfterMs } of tries) {
     const args = ['run', ...(isDetached ? ['-d'] : []), ...flags, '--', ...command];

@@ -7,27 +7,49 @@ const log = (run, ...lines) => lines.map((line) => `<${run} ${line} ${line}>\n`)
 const seen = (code, stdout = '') => ({ args: ['run'], code, stdout, stderr: '' });
 const REPORT = 'Part of the log was lost';
 
-/** A job that exits 3, and a sweep of two tasks whose first client was killed. */
+const MODEL = { digest: 'aa', bytes: 5 };
+const CANCEL = { ...seen(0), args: ['cancel', 'e'] };
+
+/**
+ * A job that exits 3, a sweep of two tasks whose first client was killed, a job that succeeds when retried, one whose
+ * second node fails, and one that is cancelled. The first has a checkpoint that `--outputs` leaves on the cluster.
+ */
 function clean() {
-  const run = (number, task, id, code) => {
-    const text = log(`${number}.${task}`, 1, 2, 3);
-    const home = { log: text, logOnCluster: text, outputs: { model: 'aa' } };
-    return { number, task, id, cluster: 'alpha', code, outputs: { model: 'aa' }, home };
+  const run = (name, id, code) => {
+    const [number, task, attempt, rank] = name.split('.').map(Number);
+    const text = code === undefined ? log(name, 1, 2) : log(name, 1, 2, 3);
+    const home = { log: text, logOnCluster: text, outputs: { [`model-${name}`]: 'aa' } };
+    return { number, task, attempt, rank, id, cluster: 'alpha', code, files: { [`model-${name}`]: MODEL }, home };
   };
+  const runs = [
+    ...[run('0.0.1.0', 'a', 3), run('1.0.1.0', 'b.0', 42), run('1.1.1.0', 'b.1', 0)],
+    ...[
+      run('2.0.1.0', 'c', 7),
+      run('2.0.2.0', 'c', 0),
+      run('3.0.1.0', 'd'),
+      run('3.0.1.1', 'd', 3),
+      run('4.0.1.0', 'e'),
+    ],
+  ];
+  runs[0].files['checkpoints/last'] = { digest: 'cc', bytes: 9 };
+  const plain = { kind: 'plain', lines: 3, tasks: 0, nodes: 1, retries: 0, extras: 'none', chores: [] };
   const tasks = [42, 0].map((exitCode, index) => ({ index, exitCode }));
+  const job = (id, exitCode) => ({ id, exitCode, tasks: id === 'b' ? tasks : [], seen: seen(exitCode) });
   return {
     submissions: [
-      { kind: 'plain', lines: 3, tasks: 0, seen: [seen(3, log('0.0', 1, 2, 3))] },
-      { kind: 'swept', lines: 3, tasks: 2, seen: [seen(null, log('1.0', 1, 2))] },
+      { ...plain, extras: 'named', seen: [seen(3, log('0.0.1.0', 1, 2, 3))] },
+      { ...plain, kind: 'swept', tasks: 2, seen: [seen(null, log('1.0.1.0', 1, 2))] },
+      { ...plain, retries: 1, seen: [seen(null)] },
+      { ...plain, nodes: 2, seen: [seen(null)] },
+      { ...plain, seen: [seen(143, log('4.0.1.0', 1, 2))], chores: [CANCEL], cancelled: { id: 'e', starts: 1 } },
     ],
-    runs: [run(0, 0, 'a', 3), run(1, 0, 'b.0', 42), run(1, 1, 'b.1', 0)],
-    accepted: ['a', 'b.0-1'],
+    runs,
+    accepted: ['a', 'b.0-1', 'c', 'd', 'e'],
     live: [],
-    ledger: ['a', 'b'],
-    jobs: [
-      { id: 'a', exitCode: 3, tasks: [], seen: seen(3) },
-      { id: 'b', exitCode: 42, tasks, seen: seen(42) },
-    ],
+    ledger: ['a', 'b', 'c', 'd', 'e'],
+    jobs: [job('a', 3), job('b', 42), job('c', 0), job('d', 3), job('e', 143)],
+    tidying: [seen(0)],
+    copies: { last: ['cc'], ...Object.fromEntries(runs.map(({ home }) => [Object.keys(home.outputs)[0], ['aa']])) },
   };
 }
 
@@ -39,13 +61,19 @@ function countersAfter(plant) {
 
 const set = Object.assign;
 const PLANTED = {
-  'commands run twice': [({ runs }) => runs.push(runs[0]), ({ runs }) => runs.push({ ...runs[2], cluster: 'beta' })],
+  'commands run twice': [
+    ({ runs }) => runs.push(runs[0]),
+    ({ runs }) => runs.push({ ...runs[2], cluster: 'beta' }),
+    ({ submissions }) => set(submissions[2], { retries: 0 }),
+    ({ runs }) => set(runs[3], { code: 0 }),
+  ],
+  'commands started after a cancel': [({ submissions }) => set(submissions[4].cancelled, { starts: 0 })],
   'accepted jobs unknown to the ledger': [
     ({ accepted }) => accepted.push('a-e1'),
     ({ ledger }) => ledger.pop(),
-    ({ jobs }) => jobs.pop(),
+    ({ jobs }) => jobs.shift(),
   ],
-  'jobs left holding resources': [({ live }) => live.push('a')],
+  'jobs and volumes left holding resources': [({ live }) => live.push('a')],
   'wrong exit codes': [
     ({ jobs }) => set(jobs[0], { exitCode: 125, seen: seen(125) }),
     ({ jobs }) => set(jobs[0], { exitCode: null }),
@@ -53,24 +81,35 @@ const PLANTED = {
     ({ jobs }) => set(jobs[1], { exitCode: 0, seen: seen(0) }),
     ({ jobs }) => set(jobs[1].tasks[1], { exitCode: 42 }),
     ({ submissions }) => set(submissions[0].seen[0], { code: 1 }),
-    ({ runs }) => runs.pop(),
+    ({ runs }) => runs.splice(2, 1),
+    ({ jobs }) => set(jobs[2], { exitCode: 7, seen: seen(7) }),
+    ({ jobs }) => set(jobs[3], { exitCode: 0, seen: seen(0) }),
+    ({ jobs }) => set(jobs[3], { exitCode: 143, seen: seen(143) }),
+    ({ jobs }) => set(jobs[4], { exitCode: 0, seen: seen(0) }),
+    ({ submissions }) => set(submissions[4], { chores: [] }),
     ({ runs }) => set(runs[2], { code: undefined }),
   ],
   'log lines repeated': [
-    ({ runs }) => set(runs[0].home, { log: log('0.0', 1, 2, 2, 3) }),
-    ({ submissions }) => set(submissions[1].seen[0], { stdout: log('1.0', 1, 2, 1) }),
+    ({ runs }) => set(runs[0].home, { log: log('0.0.1.0', 1, 2, 2, 3) }),
+    ({ submissions }) => set(submissions[1].seen[0], { stdout: log('1.0.1.0', 1, 2, 1) }),
   ],
   'log lines lost without a report': [
-    ({ runs }) => set(runs[0].home, { log: log('0.0', 1, 3), logOnCluster: log('0.0', 1, 3) }),
-    ({ runs }) => set(runs[0].home, { log: log('0.0', 1, 3) + REPORT }),
-    ({ submissions }) => set(submissions[0].seen[0], { stdout: log('0.0', 1, 2) }),
-    ({ submissions }) => set(submissions[1].seen[0], { stdout: log('1.0', 2) }),
+    ({ runs }) => set(runs[0].home, { log: log('0.0.1.0', 1, 3), logOnCluster: log('0.0.1.0', 1, 3) }),
+    ({ runs }) => set(runs[0].home, { log: log('0.0.1.0', 1, 3) + REPORT }),
+    ({ runs }) => set(runs[7].home, { log: log('4.0.1.0', 1) }),
+    ({ submissions }) => set(submissions[0].seen[0], { stdout: log('0.0.1.0', 1, 2) }),
+    ({ submissions }) => set(submissions[1].seen[0], { stdout: log('1.0.1.0', 2) }),
   ],
-  'damaged outputs': [{}, { model: 'bb' }, { model: 'aa', stray: 'cc' }].map(
+  'damaged outputs': [{}, { 'model-1.0.1.0': 'bb' }, { 'model-1.0.1.0': 'aa', stray: 'cc' }].map(
     (outputs) =>
       ({ runs }) =>
         set(runs[1].home, { outputs }),
   ),
+  'bytes lost': [
+    ({ copies }) => set(copies, { last: undefined }),
+    ({ copies }) => set(copies, { last: ['dd'] }),
+    ({ copies }) => set(copies, { 'model-2.0.1.0': [] }),
+  ],
   'crashes of sortie': [({ jobs }) => set(jobs[0].seen, { stderr: 'TypeError: no\n    at f (main.cjs:1:2)\n' })],
 };
 
@@ -84,19 +123,27 @@ test.each(Object.entries(PLANTED))('counts %s', (counter, plants) => {
 
 test('excuses the lines that the cluster has lost, if sortie says so', () => {
   const plant = ({ runs, jobs }) => {
-    set(runs[2].home, { log: log('1.1', 1), logOnCluster: log('1.1', 1) });
+    set(runs[2].home, { log: log('1.1.1.0', 1), logOnCluster: log('1.1.1.0', 1) });
     jobs[1].seen.stderr = REPORT;
   };
   expect(countersAfter(plant)).toEqual([]);
 });
 
 test('fails a soak that has a fault, or that proves nothing', () => {
-  const problems = ({ count = 2, found = {}, injected = { cut: 1 }, ...evidence }) =>
+  const problems = ({ count = 5, found = {}, injected = { cut: 1 }, ...evidence }) =>
     summarize({ seed: 1, count, kinds: ['cut'] }, { ...clean(), ...evidence }, found, injected, 0).problems;
   expect(problems({})).toEqual([]);
   const hung = clean().submissions.map((each) => ({ ...each, hung: true }));
-  const flaws = [{ found: { twice: ['0.0'] } }, { injected: {} }, { count: 3 }, { runs: [] }, { accepted: [] }];
+  const flaws = [{ found: { twice: ['0.0'] } }, { injected: {} }, { count: 6 }, { runs: [] }, { accepted: [] }];
   for (const flaw of [...flaws, { submissions: hung }]) expect(problems(flaw), JSON.stringify(flaw)).toHaveLength(1);
+});
+
+test('shows lost bytes by their number, and fails a long soak that lacks one of its actions', () => {
+  const found = { 'bytes lost': ['5 in model', '9 in last'] };
+  const { text, problems } = summarize({ seed: 1, count: 100, kinds: [] }, clean(), found, {}, 0);
+  expect(text).toMatch(/ 14 {2}bytes lost/);
+  expect(problems).toContain('There were no runs of gc.');
+  expect(problems).not.toContain('There were no cancels.');
 });
 
 test('a seed gives one plan, and a short plan has every kind of submission and of fault', () => {
@@ -104,5 +151,14 @@ test('a seed gives one plan, and a short plan has every kind of submission and o
   expect(plan(1, 15)).toEqual({ submissions, faults });
   expect(plan(2, 15)).not.toEqual({ submissions, faults });
   expect(new Set(submissions.map(({ kind, on }) => `${kind} ${on}`)).size).toBe(13);
+  const has = ({ nodes, retries, cancel, tidy, cleansAllAfterMs, extras }) => [
+    nodes > 1,
+    retries,
+    cancel,
+    tidy,
+    cleansAllAfterMs,
+    extras === 'named',
+  ];
+  for (const index of has(submissions[0]).keys()) expect(submissions.some((each) => has(each)[index])).toBe(true);
   expect(new Set(['client killed', ...faults.map(({ kind }) => kind)])).toEqual(new Set(FAULTS));
 });
