@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { parse } from 'smol-toml';
 import { BOTH, test } from '../support/site.ts';
 import { testbedEnv } from '../support/testbed.ts';
@@ -11,6 +11,7 @@ test.concurrent('init adds each host once, with its root on scratch', async ({ w
     alpha: table('alpha'),
     beta: table('beta'),
   });
+  expect(readdirSync(world.project)).toEqual([]);
 
   const { code, stdout } = await world.sortie(['check']);
   expect(code).toBe(0);
