@@ -25,12 +25,12 @@ export function secrets(it, requestOf, name = 'tokens') {
   it('secrets arrive whole, and show nowhere', async ({ world, expect }) => {
     const { word, value } = newSecret();
     const binary = Buffer.concat([Buffer.from(word), Buffer.of(0, 255)]);
-    const quoted = value.replace(/[\\"$]/g, '\\$&');
+    const quoted = value.replace(/[\\"]/g, '\\$&');
     world.write({ '.env': `DOT="${quoted}"\nUNLISTED=${word}\n`, 'key.pem': value, 'key.bin': binary, code: '' });
     const files = ['--secret-file', 'PLAIN=key.pem', '--secret-file', 'CODED=base64:key.bin'];
-    const line = `${printDigests('AMBIENT', 'DOT', 'PLAIN', 'CODED', 'UNLISTED')}; ls -A; echo >made; ${GATE}`;
-    const args = ['--secret', 'AMBIENT', '--secret', 'DOT', ...files, ...sh(line)];
-    const options = { env: { AMBIENT: value } };
+    const line = `${printDigests('AMBIENT', 'PASSED', 'DOT', 'PLAIN', 'CODED', 'UNLISTED')}; ls -A; echo >made; ${GATE}`;
+    const args = ['--secret', 'AMBIENT', '-e', 'PASSED', '--secret', 'DOT', ...files, ...sh(line)];
+    const options = { env: { AMBIENT: value, PASSED: value } };
 
     const dry = await world.sortie(['run', '--dry-run', ...args], options);
     const job = await world.json(['run', '-d', ...args], options);
@@ -41,7 +41,7 @@ export function secrets(it, requestOf, name = 'tokens') {
     const waited = await world.sortie(['wait', '--json', job.id]);
 
     expect([dry.code, waited.code]).toEqual([0, 0]);
-    const log = `${digests(value, value, value, binary.toString('base64'), '')}code\n`;
+    const log = `${digests(value, value, value, value, binary.toString('base64'), '')}code\n`;
     expect(world.output(job.id, 'sortie.log')).toBe(log);
     expect(world.outputs(job.id)).toEqual(['made']);
     for (const form of [word, Buffer.from(word).toString('base64')]) {

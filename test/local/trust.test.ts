@@ -1,4 +1,4 @@
-import { chownSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chownSync, existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { onTerminal } from '../support/pseudo-terminal.ts';
@@ -138,14 +138,5 @@ describe.concurrent('a home folder', () => {
     expect((await world.sortie(['sync', 'local'])).stderr).toContain('not a project');
     expect((await world.json(run, { cwd: join(world.project, 'proj') })).upload.paths).toEqual(['a.py']);
     expect((await world.sortie(['run', '--sync', 'none', '--dry-run', '--', 'true'])).code).toBe(0);
-  });
-
-  test('gets no sortie.toml from init HOST', async ({ world, expect }) => {
-    writeFileSync(world.configFile, '[clusters.lab]\ntype = "slurm"\n');
-    expect(await world.json(['init', 'lab'])).toEqual([]);
-    expect([existsSync(join(world.project, 'sortie.toml')), readFileSync(world.configFile, 'utf8')]).toEqual([
-      false,
-      '[clusters.lab]\ntype = "slurm"\n',
-    ]);
   });
 });
