@@ -72,7 +72,7 @@ sortie_activate() {
   export VIRTUAL_ENV="$SORTIE_PREPARED/.venv" UV_PROJECT_ENVIRONMENT="$SORTIE_PREPARED/.venv" UV_NO_SYNC=1
   PATH=$VIRTUAL_ENV/bin:$PATH
   # An earlier attempt may have had another build.
-  [ ! -L .venv ] || [ "$(readlink .venv)" = "$VIRTUAL_ENV" ] || rm -f .venv
+  [ ! -L .venv ] || case $(readlink .venv) in "$VIRTUAL_ENV") ;; */envs/"${sortie_build%/*}"/*) rm -f .venv ;; esac
   [ -e .venv ] || ln -sn "$VIRTUAL_ENV" .venv 2>/dev/null
 }
 

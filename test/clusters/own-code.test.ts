@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { logOf } from '../contract/jobs.ts';
@@ -76,6 +76,8 @@ describe.concurrent('a job runs its own Python code', () => {
 
     world.write({ 'pyproject.toml': manifest('another') });
     expect(await world.sortie(['run', ...sh(line)])).toMatchObject({ code: 0, stdout: 'old\nold\n' });
+    await world.json(['gc']);
+    expect(readdirSync(site.path('root/jobs'))).toEqual([]);
   });
 
   test('on a disk that does not show which files a build has read', async ({ world, siteOn, expect }) => {

@@ -70,6 +70,18 @@ describe.concurrent('a prepared environment', () => {
     }
   });
 
+  test('is removed by gc once a newer build has replaced it and its jobs have gone', async ({ world, expect }) => {
+    const root = join(world.root, 'root');
+    world.use('local', { root, prepare: { run: 'cp code tool', files: ['lock'] } });
+    world.write({ lock: '', code: 'one' });
+    const [first] = await run(world, 'echo "$SORTIE_PREPARED"');
+    age(join(root, 'envs'));
+    world.write({ code: 'two' });
+    const [second] = await run(world, 'echo "$SORTIE_PREPARED"');
+    await world.json(['gc']);
+    expect([first, second].map((folder) => existsSync(folder))).toEqual([false, true]);
+  });
+
   test('is kept from a purge by the jobs that use it', async ({ world, expect }) => {
     const root = join(world.root, 'root');
     world.use('local', { root, prepare: { run: 'echo tool >tool', files: ['lock'] } });
@@ -85,7 +97,7 @@ describe.concurrent('a prepared environment', () => {
   test('serves every task of a sweep', async ({ world, expect }) => {
     world.use('local', { prepare: { run: 'echo tool >tool', files: ['lock'] } });
     world.write({ lock: '' });
-    const { code } = await world.sortie(['run', '--sweep', 'n=1,2', ...sh(`${TOOL} >out{n}`)]);
+    const { code } = await world.sortie(['run', '--sweep', 'n=1,2', ...sh(`${TOOL} >out{{n}}`)]);
     expect(code).toBe(0);
   });
 });
