@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import type { JobRecord } from '../../job/record.ts';
-import { needsSending } from '../../job/tending.ts';
+import { needsFetching, needsSending } from '../../job/tending.ts';
 import { tryLock } from '../../system/lock.ts';
 import { asStorageError, Context } from '../context.ts';
 import { keeperLock } from '../locks.ts';
 import { isRace } from '../race/field.ts';
 import { Referee } from '../race/referee.ts';
+import { fetchInBackground } from './fetch.ts';
 import type { Briefing, Summons } from './summon.ts';
 import { tend } from './tend.ts';
 
@@ -38,4 +39,5 @@ async function keep(context: Context, start: JobRecord, summons: Summons): Promi
   const record = ledger.related(start, start);
   if (!record || needsSending(record)) return;
   if (record.fingerprint) await ledger.update(record, () => ({ fingerprint: undefined }));
+  if (needsFetching(record)) await fetchInBackground(context, record, !summons.secrets);
 }
