@@ -10,18 +10,18 @@ type Axes = Sweep['axes'];
 
 /** As `OmegaConf.merge`: `???` replaces no value, and a table goes on top of the one that a reference names. */
 export function mergedAsOmegaConf(base: Table, later: Table): Table {
-  const prepare = (old: Table, next: Table, path: string[]): Table =>
+  const prepare = (old: Table, next: Table): Table =>
     new Map(
       [...next].flatMap(([name, value]): [string, Value][] => {
         const before = old.get(name);
         if (before !== undefined && asDeferred(value)?.text === MISSING) return [];
         if (before === undefined || !(value instanceof Map)) return [[name, value]];
-        if (before instanceof Map) return [[name, prepare(before, value, [...path, name])]];
+        if (before instanceof Map) return [[name, prepare(before, value)]];
         const named = lookUp(base, /^\$\{([^${}]+)\}$/.exec(asDeferred(before)?.text ?? '')?.[1] ?? '');
-        return [[name, named instanceof Map ? merged(named, prepare(named, value, [...path, name])) : value]];
+        return [[name, named instanceof Map ? merged(named, prepare(named, value)) : value]];
       }),
     );
-  return merged(base, prepare(base, later, []));
+  return base.size ? merged(base, prepare(base, later)) : later;
 }
 
 /** Resolves references. A value that refers to a swept one differs between tasks, and so is swept along with it. */
