@@ -14,12 +14,16 @@ const LOOKS_BEFORE_RESENDING = 3;
 const LOOK_PAUSE_MS = 1000;
 const GIVE_UP_MS = 60_000;
 
-/** Sends a job that is in the ledger, and records the outcome. After a lost reply it looks before it sends again. */
+/**
+ * Sends a job that is in the ledger, and records the outcome. After a lost reply it looks before it sends again.
+ * If the cluster was not reached, `ifUnreached` is recorded in place of a failure.
+ */
 export async function deliver(
   context: Context,
   backend: Backend,
   record: JobRecord,
   secrets: Secrets,
+  ifUnreached?: Partial<JobRecord>,
 ): Promise<JobRecord> {
   keepRequest(context, record, backend.plan(record).text);
   let doubt: Unconfirmed | undefined;
@@ -54,6 +58,10 @@ export async function deliver(
     if (placement) return accept(placement);
   }
 
+  if (ifUnreached && !doubt && isKind(failure, 'unreachable', 'login')) {
+    await context.ledger.update(record, ({ cancelRequested }) => (cancelRequested ? {} : ifUnreached));
+    throw failure;
+  }
   // A failure of this machine, such as a full disk, can come at any step: also after the scheduler has said yes.
   const isMishap = !(failure instanceof SortieError) || failure.kind === 'storage';
   // Whatever a wrapper or a late request does now, withdrawing makes "it never ran" true.

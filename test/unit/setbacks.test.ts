@@ -1,4 +1,5 @@
 import { vi } from 'vitest';
+import { tend } from '../../src/engine/background/tend.ts';
 import { Context } from '../../src/engine/context.ts';
 import { mayStillLag } from '../../src/engine/follow.ts';
 import { refresh } from '../../src/engine/refresh.ts';
@@ -9,16 +10,21 @@ import { test } from '../support/folder.ts';
 
 const HOUR_MS = 3_600_000;
 
+const contextIn = (folder) => new Context({ cwd: folder, env: { SORTIE_HOME: `${folder}/state` } });
+const queued = (project, id) => ({
+  id,
+  project,
+  submittedAt: '2026-01-01T00:00:00.000Z',
+  cluster: { type: 'local', name: 'here', pollSeconds: 1 },
+  spec: { name: id, command: { kind: 'shell', line: '' }, links: {}, outputs: [], limits: {} },
+  status: { state: 'queued', attempt: 1 },
+});
+
 /** Refreshes five queued jobs on a cluster that says all are running, unless `before` throws. */
 async function refreshWith(folder, before, cancel = async () => {}) {
-  const context = new Context({ cwd: folder, env: { SORTIE_HOME: `${folder}/state` } });
+  const context = contextIn(folder);
   const records = ['a', 'b', 'c', 'd', 'e'].map((id) => ({
-    id,
-    project: folder,
-    submittedAt: '2026-01-01T00:00:00.000Z',
-    cluster: { type: 'local', name: 'here' },
-    spec: { name: id, command: { kind: 'shell', line: '' }, links: {}, outputs: [], limits: {} },
-    status: { state: 'queued', attempt: 1 },
+    ...queued(folder, id),
     placement: { nativeId: id },
     cancelRequested: id === 'e',
   }));
@@ -49,6 +55,18 @@ for (const [kind, queries] of Object.entries({ unreachable: 1, cluster: 3 }))
   test(`a failure of the kind ${kind} for all jobs does not cost a query for each`, async ({ folder, expect }) => {
     expect(await refreshWith(folder, () => fail(kind, 'down'))).toEqual({ states: Array(5).fill('down'), queries });
   });
+
+test('a held job whose cluster drops out as it is sent is sent later', async ({ folder, expect }) => {
+  const context = contextIn(folder);
+  const held = { ...queued(folder, 'a'), isHeld: true };
+  context.ledger.add(held);
+  let sends = 0;
+  const submit = async () => (++sends === 1 ? fail('unreachable', 'down') : { nativeId: '7' });
+  context.backend = async () => ({ connect: async () => {}, plan: () => ({ text: '' }), submit });
+  await tend(context, held, { secrets: [{}] });
+  const { status, placement, staleBecause } = context.ledger.reread(held);
+  expect([status.state, placement, staleBecause]).toEqual(['queued', { nativeId: '7' }, undefined]);
+});
 
 test('a rejected promise is not kept, and a fulfilled one is', async ({ expect }) => {
   let calls = 0;

@@ -118,10 +118,11 @@ async function sendWhenDue(context: Context, held: JobRecord, secrets: Secrets):
         isOurs = true;
         return { isHeld: undefined, staleBecause: undefined, status };
       });
-      if (isOurs) await handOver(context, backend, await deliver(context, backend, record, secrets));
+      const heldAgain = { isHeld: true, status: held.status };
+      if (isOurs) await handOver(context, backend, await deliver(context, backend, record, secrets, heldAgain));
     } catch (error) {
       // `deliver` has recorded its own failures.
-      if (!(error instanceof SortieError)) throw error;
+      if (!(error instanceof SortieError) || ledger.reread(held).isHeld) throw error;
     }
     return true;
   });
