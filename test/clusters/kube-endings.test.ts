@@ -77,7 +77,7 @@ describe.concurrent('a pod that is stopped', () => {
 
   test('K5: reports an eviction for using too much disk', async ({ world, kubeWith, expect }) => {
     kubeWith({ resources: { 'ephemeral-storage': '1Mi' } });
-    const job = await world.json(['run', ...sh('head -c 3000000 /dev/zero >large; sleep 1000')]);
+    const job = await world.json(['run', ...sh('head -c 3000000 /dev/zero >/.sortie/pod/large; sleep 1000')]);
     expect(job).toMatchObject({ reason: 'node', exitCode: 125, detail: expect.stringMatching(/Evicted.*ephemeral/) });
   });
 

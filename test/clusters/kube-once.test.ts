@@ -45,7 +45,12 @@ describe.concurrent('a submission that is cut off', () => {
     });
   }
 
-  test('by an expired login leaves a Secret only until gc', async ({ world, kubeWith, expect, onTestFinished }) => {
+  test('by an expired login leaves its Secret and its volume only until the next query', async ({
+    world,
+    kubeWith,
+    expect,
+    onTestFinished,
+  }) => {
     const { relay, kube } = await behindRelay(world, kubeWith, onTestFinished);
     let isExpired = false;
     relay.intercept = (request, response, forward) => {
@@ -58,12 +63,6 @@ describe.concurrent('a submission that is cut off', () => {
     });
     isExpired = false;
     const { id } = await world.json(['status']);
-
-    // A new Secret may be that of a submission under way.
-    await world.json(['gc', '--on', 'kube']);
-    expect(await kube.objects(id)).toMatchObject([{ kind: 'Secret' }]);
-    await kube.admin(['annotate', 'secret', '-l', `sortie/id=${id}`, '--overwrite', 'sortie/sent-at=2020-01-01']);
-    await world.json(['gc', '--on', 'kube']);
-    expect(await kube.objects(id)).toEqual([]);
+    await kube.cleared(id);
   });
 });

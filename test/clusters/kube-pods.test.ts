@@ -58,8 +58,9 @@ describe.concurrent('pods', () => {
     const flags = ['--keep', '--gpus', 'v100', '--memory', '256M', '--priority', 'high'];
     const { id } = await world.json(['run', ...flags, ...sh(line)]);
     expect(world.output(id, 'sortie.log')).toBe(
-      'entrypoint ran\nyes by patch 4321 8765 999\nfrom a Secret\nfrom a ConfigMap\nwritable\nread-only\n200\n',
+      'yes by patch 4321 8765 999\nfrom a Secret\nfrom a ConfigMap\nwritable\nread-only\n200\n',
     );
+    expect(await kube.admin(['logs', `job/${id}`])).toMatch(/^entrypoint ran\n/);
     const [pod] = await kube.objects(id, 'pods');
     expect(pod.metadata).toMatchObject({ labels: { team: 'ml' }, annotations: { note: 'any text' } });
     expect(pod.spec).toMatchObject({

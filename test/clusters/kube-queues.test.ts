@@ -66,7 +66,7 @@ describe.concurrent('Kueue', () => {
       await prints(low, 'attempt 2\nstarted');
       await kube.openGate(id);
       const { code, stdout } = await low.done;
-      const log = `started 1\nsaving\nsortie: attempt 2\nstarted ${settings.workspace ? 2 : 1}\n`;
+      const log = `started 1\nsaving\nsortie: attempt 2\nstarted ${settings.workspace === 'none' ? 1 : 2}\n`;
       // The shell remarks on the sleep that the signal ended.
       expect([code, stdout.replace('Terminated\n', '')]).toEqual([0, log]);
       expect(await world.json(['status', id])).toMatchObject({ state: 'succeeded', attempt: 2 });

@@ -2,12 +2,13 @@ import { createHash, randomBytes } from 'node:crypto';
 import { createReadStream, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe } from 'vitest';
-import { POD_GATE, STORES, test } from '../support/kube-site.ts';
+import { POD_GATE, STORES, submitAndGo, test } from '../support/kube-site.ts';
 import { becomes, prints, sh } from '../support/site.ts';
 import { until } from '../support/world.ts';
 
 const MB = 1_000_000;
 const TRANSFER_MB = process.env.SORTIE_TEST_ALL ? 200 : 20;
+const NONE = { workspace: 'none' };
 const LARGE_OUTPUT = 'head -c 2000000 /dev/zero >large';
 /** 11 MB, and the testbed rotates a log past 10 MiB. */
 const LONG_LOG = 'yes $(printf %0999d 0) | head -n 11000';
@@ -97,43 +98,43 @@ describe.concurrent('the way up', () => {
 });
 
 describe.concurrent('the way back', () => {
-  test('holds large outputs in the pod until wait has them', async ({ world, kubeWith, expect }) => {
-    const kube = kubeWith();
+  test('holds files in the pod until they are fetched', async ({ world, kubeWith, expect }) => {
+    const kube = kubeWith(NONE);
     world.write({ 'src/input': 'old' });
     const line = `${LARGE_OUTPUT}; echo new >src/input; echo >src/added; echo done; exit 3`;
-    const run = await world.sortie(['run', '-d', ...sh(line)]);
-    expect(run.stderr).toContain('lost unless fetched within 10m');
-    const id = run.stdout.trim();
-    expect(await world.reaches(id, 'failed')).toMatchObject({ exitCode: 3 });
+    const id = await submitAndGo(world, sh(line));
+    await until('its end', async () => /sortie:\S+ end /.test(await kube.admin(['logs', `job/${id}`]).catch(() => '')));
     expect(await kube.objects(id, 'pods')).toMatchObject([{ status: { phase: 'Running' } }]);
-    await world.json(['wait', id]);
+    expect((await world.json(['wait', id])).exitCode).toBe(3);
     expect(world.outputs(id)).toEqual(['large', 'src/added', 'src/input']);
     expect(world.output(id, 'sortie.log')).toBe('done\n');
     await kube.cleared(id);
   });
 
-  test('keeps outputs out of the log if asked, and the Job with --keep', async ({ world, kubeWith, expect }) => {
-    const kube = kubeWith({ outputs_in_log: false });
+  test('keeps the Job and its volume with --keep, until gc', async ({ world, kubeWith, expect }) => {
+    const kube = kubeWith();
     const { id } = await world.json(['run', '--keep', ...sh('echo private >result')]);
     expect(world.output(id, 'result')).toBe('private\n');
     await kube.podEnds(id);
-    expect(await kube.admin(['logs', `job/${id}`])).not.toContain(' outputs ');
+    expect(await kube.objects(id, 'jobs,pvc')).toHaveLength(2);
     await world.json(['gc']);
     await kube.cleared(id);
   });
 
-  test('K10: says plainly that a hold has run out', async ({ world, kubeWith, expect }) => {
-    const kube = kubeWith({ hold: '1s' });
-    const id = await world.submit(sh(`${LARGE_OUTPUT}; echo done`));
+  test('K10: a hold that has run out is a loss', async ({ world, kubeWith, expect }) => {
+    const kube = kubeWith({ ...NONE, hold: '1s' });
+    const id = await submitAndGo(world, sh(`${POD_GATE}; ${LARGE_OUTPUT}; echo done`));
+    await kube.openGate(id);
     await kube.podEnds(id);
     const wait = await world.sortie(['wait', id]);
-    expect(wait).toMatchObject({ code: 0, stderr: expect.stringContaining('Its outputs are lost: the pod held them') });
+    expect(wait).toMatchObject({ code: 125, stderr: expect.stringContaining('are lost: the pod held them') });
     expect(world.output(id, 'sortie.log')).toBe('done\n');
   });
 
   test('K3: admits what log rotation took, and still finds the held outputs', async ({ world, kubeWith, expect }) => {
-    const kube = kubeWith();
-    const id = await world.submit(sh(`${LARGE_OUTPUT}; ${LONG_LOG}`));
+    const kube = kubeWith(NONE);
+    const id = await submitAndGo(world, sh(`${POD_GATE}; ${LARGE_OUTPUT}; ${LONG_LOG}`));
+    await kube.openGate(id);
     await until('the log to rotate', async () => /^(?!.*start)./s.test(await logHead(kube, id)));
     expect(await world.json(['wait', id])).toMatchObject({ state: 'succeeded' });
     expect(world.output(id, 'sortie.log')).toMatch(/^sortie: log rotation on the node took [\d,]+ lines/m);
@@ -165,8 +166,9 @@ describe.concurrent('the way back', () => {
   });
 
   test('K13: without one, such a job is lost, unless a follower saw it end', async ({ world, kubeWith, expect }) => {
-    const kube = kubeWith({ patch: { spec: { ttlSecondsAfterFinished: 0 } } });
-    const id = await world.submit(sh('exit 3'));
+    const kube = kubeWith({ ...NONE, patch: { spec: { ttlSecondsAfterFinished: 0 } } });
+    const id = await submitAndGo(world, sh(`${POD_GATE}; exit 3`));
+    await kube.openGate(id);
     await kube.cleared(id);
     expect(await world.json(['wait', id])).toMatchObject({ state: 'lost', exitCode: 125 });
 

@@ -1,15 +1,19 @@
 import { describe } from 'vitest';
-import { test } from '../support/kube-site.ts';
+import { POD_GATE, submitAndGo, test } from '../support/kube-site.ts';
 import { ends, sh } from '../support/site.ts';
 import { until } from '../support/world.ts';
 
-/** Runs a job to its end with no client, and then deletes its pods, as a cluster's own sweep does. */
-async function sweptAway(world, kube, args) {
-  const id = await world.submit(args);
+/** Lets a job end with no client, and then deletes its pods, as a cluster's own sweep does. */
+async function sweep(kube, id) {
   await until('the Job to end', async () =>
     (await kube.objects(id, 'jobs'))[0].status.conditions?.some(({ type }) => /^(Complete|Failed)$/.test(type)),
   );
   await kube.admin(['delete', 'pods', '-l', `sortie/id=${id}`]);
+}
+
+async function sweptAway(world, kube, args) {
+  const id = await world.submit(args);
+  await sweep(kube, id);
   return id;
 }
 
@@ -39,7 +43,10 @@ describe.concurrent('K13: pods that went before sortie saw them end', () => {
   });
 
   test('without a workspace, the loss is told', async ({ world, kubeWith, expect }) => {
-    const id = await sweptAway(world, kubeWith({ workspace: 'none', hold: '0s' }), sh('echo x > res.txt'));
+    const kube = kubeWith({ workspace: 'none', hold: '0s' });
+    const id = await submitAndGo(world, sh(`${POD_GATE}; echo x > res.txt`));
+    await kube.openGate(id);
+    await sweep(kube, id);
     expect((await world.sortie(['wait', id])).code).toBe(125);
     expect(await world.json(['status', id])).toMatchObject({
       collected: false,

@@ -23,6 +23,7 @@ import type {
   Observation,
   Outputs,
   Plan,
+  RemovalGuard,
   Surroundings,
 } from '../backend.ts';
 import { Unconfirmed } from '../backend.ts';
@@ -66,7 +67,6 @@ import {
 } from './workspace/claims.ts';
 import { claimName, hasVolumePerPod } from './workspace/layout.ts';
 import { PodVolumesStore } from './workspace/pod-volumes.ts';
-import { NoPorter } from './workspace/porter.ts';
 import { WORKSPACE_LAG_SECONDS, WorkspaceStore } from './workspace/store.ts';
 import { surveyStorage, surveyStorageFor } from './workspace/survey.ts';
 
@@ -214,14 +214,10 @@ export class KubernetesBackend implements Backend {
     await endHolds(this.pods, (await this.pods.podsOf(job.id)).filter(isRunning));
   }
 
-  async remove(jobs: JobRecord[]): Promise<void> {
+  async remove(jobs: JobRecord[], guard?: RemovalGuard): Promise<void> {
     for (const job of jobs) if (!job.released || job.spec.pod?.keep) await this.deleteObjects(job);
     await this.launcher.deleteOrphans();
-    await this.store.remove(jobs).catch((error) => {
-      // Only a forced removal comes this far without a porter.
-      if (!(error instanceof NoPorter) || !jobs.length) throw error;
-      this.surroundings.onNote(`${error.message}\nThe folders of these jobs stay under ${this.cluster.root}/jobs.`);
-    });
+    await this.store.remove(jobs, guard);
   }
 
   upload(snapshot: Snapshot, watcher: Watcher): Promise<number> {

@@ -211,6 +211,8 @@ function podSpec(cluster: KubernetesCluster, job: Submission, secretNames: strin
     image,
     imagePullPolicy: pod.pullPolicy,
     [pod.entrypoint ? 'args' : 'command']: ['sh', `${SECRETS_MOUNT}/pod.sh`],
+    // What an entrypoint prints is not in the job's log on the workspace, and may be all that tells why it failed.
+    terminationMessagePolicy: pod.entrypoint ? 'FallbackToLogsOnError' : undefined,
     env: [
       ...Object.entries(variables).map(([name, value]) => ({ name, value })),
       ...Object.entries(pod.secretEnv ?? {}).map(([key, name]) => ({

@@ -1,6 +1,6 @@
 import type { JobRecord } from '../../job/record.ts';
 import { QUEUE_LABEL } from './manifest.ts';
-import { type KubeJob, type Pod, startOf, type Workload } from './objects.ts';
+import { isOver, type KubeJob, type Pod, startOf, type Workload } from './objects.ts';
 
 /** A controller makes a Job's first pod within this time. */
 const FIRST_POD_MS = 10_000;
@@ -16,7 +16,8 @@ export function hasNeverRun(
   workload: Workload | 'hidden' | undefined,
 ): boolean {
   if (!job || status.startedAt || status.attempt > 1 || pods.some(startOf)) return false;
-  if (job.status?.failed || job.status?.completedIndexes || job.status?.terminating) return false;
+  const { failed = 0, completedIndexes, terminating } = job.status ?? {};
+  if (failed > pods.filter(isOver).length || completedIndexes || terminating) return false;
   if (typeof workload === 'object') return !workload.status?.schedulingStats?.evictions?.length;
   if (cluster.type !== 'runai' && !(job.metadata.labels?.[QUEUE_LABEL] && workload === 'hidden')) return true;
   const madeAt = ({ metadata }: KubeJob | Pod): number => Date.parse(metadata.creationTimestamp);

@@ -153,7 +153,10 @@ async function conclude(
   if (isFinal(status.state) && holding.length) await launcher.deleteCompanions(record);
   if (trouble && (trouble.hopeless || now - Date.parse(status.stuckSince ?? '') >= cluster.startGraceSeconds * 1000)) {
     await launcher.giveUp(record, `${trouble.reason}: ${trouble.detail ?? status.detail}`);
-    if (hasNeverRun(record, job, pods, workload)) await dropClaims(record);
+    const isUntouched = hasNeverRun(record, job, pods, workload);
+    if (isUntouched) await dropClaims(record);
+    // The next query finds out which tasks have left files.
+    else if (isSweep(record) && store.keepsFiles) return { status, placement, metrics };
     const ending = { state: 'failed', reason: trouble.reason, endedAt: new Date(now).toISOString() } as const;
     return {
       status: isSweep(record)
@@ -163,6 +166,8 @@ async function conclude(
       metrics,
     };
   }
+  // An image without sh can start no porter either.
+  if (status.reason === 'image' && hasNeverRun(record, job, pods, workload)) await dropClaims(record);
   if (isSweep(record)) return { status, placement, metrics };
   return { status: isFinal(status.state) ? await store.settle(record, status, pods) : status, placement };
 }

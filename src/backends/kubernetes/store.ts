@@ -1,6 +1,6 @@
 import type { JobRecord } from '../../job/record.ts';
 import type { Status } from '../../job/status.ts';
-import type { Outputs } from '../backend.ts';
+import type { Outputs, RemovalGuard } from '../backend.ts';
 import type { PodExit } from './exit-record.ts';
 import type { Pod } from './objects.ts';
 import type { Tracking } from './pod-tracker.ts';
@@ -23,5 +23,5 @@ export interface Store {
   openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs>;
   /** Where tasks' folders outlast their pods: the tasks that have one. */
   tasksWithFolders?(sweep: JobRecord): Promise<Set<number>>;
-  remove(jobs: JobRecord[]): Promise<void>;
+  remove(jobs: JobRecord[], guard?: RemovalGuard): Promise<void>;
 }

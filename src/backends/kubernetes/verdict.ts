@@ -190,7 +190,7 @@ function endingOf(pod: Pod, exit: PodExit | undefined): Ending {
   // The runner always leaves a record, unless it is killed or an entrypoint never starts it.
   return commandCode === 0
     ? failed('image', "The image's entrypoint ended without running its arguments.")
-    : failed('exit', pod.status?.message);
+    : failed('exit', pod.status?.message ?? terminated.message?.trim());
 }
 
 /** Those before the present pod. Kueue counts an eviction at once, while the pod that it is to end still runs. */

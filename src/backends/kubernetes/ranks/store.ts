@@ -4,7 +4,8 @@ import { isFinal, type Status } from '../../../job/status.ts';
 import { isSweep, taskRecords, tasksWhere } from '../../../job/tasks.ts';
 import { tryLock } from '../../../system/lock.ts';
 import { sleep } from '../../../system/time.ts';
-import { FolderMissing, type Outputs } from '../../backend.ts';
+import { FolderMissing, type Outputs, type RemovalGuard } from '../../backend.ts';
+import { noOutputs } from '../../outputs/listing.ts';
 import { exitOf, type PodExit } from '../exit-record.ts';
 import { Mirror } from '../in-pod/mirror.ts';
 import type { Pod } from '../objects.ts';
@@ -95,18 +96,22 @@ export class RankedStore implements Store {
     if (this.shareFolder) return this.base.openOutputs(partOf(job, 0), signal);
     const open = async (rank: number) => ({
       name: `rank-${rank}`,
-      outputs: await this.ofRanks.openOutputs(partOf(job, rank), signal),
+      // The other ranks' files may still be there.
+      outputs: await this.ofRanks.openOutputs(partOf(job, rank), signal).catch((error) => {
+        if (error instanceof FolderMissing) return noOutputs(error.message);
+        throw error;
+      }),
     });
     return mergeOutputs(await Promise.all(ranksOf(job).map(open)));
   }
 
-  async remove(jobs: JobRecord[]): Promise<void> {
+  async remove(jobs: JobRecord[], guard?: RemovalGuard): Promise<void> {
     const spread = jobs.filter((job) => !isSingle(job));
     const parts = this.keepsFiles ? [] : spread.flatMap((job) => ranksOf(job).map((rank) => partOf(job, rank)));
     const tasks = this.keepsFiles
       ? []
       : jobs.filter(isSweep).flatMap((job) => tasksWhere(job, ({ startedAt }) => startedAt).map(taskRecords(job)));
-    await this.base.remove([...jobs, ...parts, ...tasks]);
+    await this.base.remove([...jobs, ...parts, ...tasks], guard);
     for (const job of spread) this.mirror(job).remove();
   }
 

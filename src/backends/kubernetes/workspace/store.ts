@@ -10,7 +10,7 @@ import { sweepIdOf } from '../../../job/tasks.ts';
 import { backoff } from '../../../system/time.ts';
 import { hasStatus } from '../../../transport/kube/api.ts';
 import { ask, type Shell, sectionNamed } from '../../../transport/shell.ts';
-import { FolderMissing, type Outputs, type Surroundings } from '../../backend.ts';
+import { FolderMissing, type Outputs, type RemovalGuard, type Surroundings } from '../../backend.ts';
 import { openFolderOutputs, openFolderTaskOutputs, removeFolders } from '../../folder/files.ts';
 import { parseReports, reportScript } from '../../folder/reports.ts';
 import { type Root, rootScript } from '../../folder/root.ts';
@@ -28,7 +28,7 @@ import { attended } from './attended.ts';
 import { claimOfPod, getClaim } from './claims.ts';
 import { parseFileTime } from './file-time.ts';
 import { claimName, hasVolumePerPod } from './layout.ts';
-import { Porter } from './porter.ts';
+import { NoPorter, Porter } from './porter.ts';
 import { Visit } from './visit.ts';
 import { workdirVolumes } from './workdir.ts';
 
@@ -154,14 +154,17 @@ export class WorkspaceStore implements Store {
 
   /** Whether the job has made its folder, or been given one. */
   async hasFolder(job: Submission, signal?: AbortSignal): Promise<boolean> {
-    if (!(await this.hasVolume(job, signal))) return false;
+    return (await this.hasVolume(job, signal)) && this.lookForFolder(job, signal);
+  }
+
+  private async lookForFolder(job: Submission, signal: AbortSignal | undefined): Promise<boolean> {
     const root = this.root(job);
     const script = `${rootScript(root, undefined, {})}set -- "$root/jobs/${job.id}"*\n[ ! -e "$1" ] || mark found\n`;
     return Boolean(sectionNamed(await ask(await root.shell(), { script, signal }), 'found'));
   }
 
   /** The volumes that sortie made go whole, with the job's other objects. */
-  async remove(jobs: JobRecord[]): Promise<void> {
+  async remove(jobs: JobRecord[], guard?: RemovalGuard): Promise<void> {
     if (this.cluster.autoWorkspace) return;
     // One porter for each identity that the jobs ran as. A job that never started may have an image that cannot.
     const groups = new Map<string, JobRecord[]>();
@@ -174,8 +177,21 @@ export class WorkspaceStore implements Store {
     for (const group of groups.values()) {
       const model = group.find(({ status }) => status.startedAt) ?? (group[0] as JobRecord);
       // Without the claim of a workdir, which is never removed and may be gone by now.
-      await removeFolders(this.root({ ...model, spec: { ...model.spec, workdir: undefined } }), group);
+      await removeFolders(
+        this.root({ ...model, spec: { ...model.spec, workdir: undefined } }),
+        group,
+        guard && this.lettingGo(guard),
+      );
     }
+  }
+
+  /** A job that is given up by force has no seal, and is forgotten even if no pod may remove its folder. */
+  private lettingGo(guard: RemovalGuard): RemovalGuard {
+    const onKept: RemovalGuard['onKept'] = (id, why, error) => {
+      if (guard.seals.has(id) || !(error instanceof NoPorter)) return guard.onKept(id, why, error);
+      this.surroundings.onNote(`${error.message}\nThe folder ${this.cluster.root}/jobs/${id} stays.`);
+    };
+    return { ...guard, onKept };
   }
 
   /** Unless it was sent there, a job's folder is made by its pod. The image that failed may be the porter's too. */
@@ -194,16 +210,19 @@ export class WorkspaceStore implements Store {
     const hasStarted = Boolean(startedAt) || attempt > 1 || pods.some(exitOf);
     // Pods that ran and went while nobody looked leave no trace but on the volume.
     if (!hasStarted && !(this.cluster.autoWorkspace && isFinal(state))) return undefined;
-    if (!this.mustHaveFolder(job) && !(await this.hasFolder(job, signal))) return undefined;
+    const mayLackVolume = !startedAt || this.podClaim;
+    if (mayLackVolume && !this.mustHaveFolder(job) && !(await this.hasVolume(job, signal))) return undefined;
+    if (!this.mustHaveFolder(job) && !(await this.lookForFolder(job, signal))) return undefined;
     const porter = this.porter(job, { volumes: workdirVolumes(job.spec) });
     const lingering = this.lingering.get(job.id);
     return this.rootThrough(job, lingering ? new Visit(this.namespace.shellIn(lingering.pod), porter) : porter);
   }
 
-  /** Where it must, the lack of one is a loss. One rank's pod, or one of its several, may never have started. */
-  private mustHaveFolder({ spec, status: { state, reason, startedAt, instance } }: JobRecord): boolean {
+  /** Where it must, the lack of one is a loss. A pod may end before it makes one: in its entrypoint, or for its peer. */
+  private mustHaveFolder({ spec, status: { state, reason, startedAt, logBytes } }: JobRecord): boolean {
     if (reason === 'setup' || this.podClaim) return false;
-    return state === 'succeeded' || Boolean(rankCount(spec) > 1 ? instance : startedAt);
+    if (state === 'succeeded' || logBytes) return true;
+    return Boolean(startedAt) && rankCount(spec) === 1 && !spec.pod?.entrypoint && reason !== 'image';
   }
 
   private hasGoneHome({ released, spec }: JobRecord): boolean {
