@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { inject } from 'vitest';
-import { pathsIn } from '../support/tree.ts';
+import { pathsIn, treeOf } from '../support/tree.ts';
 import { test, until } from '../support/world.ts';
 
 const library = () => import(join(inject('dist'), 'index.js'));
@@ -54,6 +54,28 @@ test.concurrent.for(DIRECTIONS)('copies what is new or changed $way', async ({ s
   utimesSync(join(world.project, 'from/a'), 1e9, 1e9);
   expect(await copy(source, target, { exclude })).toMatchObject({ files: ['a', 'alias'], bytes: 6, unchanged: 4 });
   expect(['alias', 'mine', odd].map((name) => readFileSync(join(to, name), 'utf8'))).toEqual(['two', 'kept', 'odd']);
+});
+
+test.concurrent.for(DIRECTIONS)('loses no version of a file $way', async ({ source, target }, { world, expect }) => {
+  const copy = copier(world);
+  const put = (path, text, time) => {
+    world.write({ [path]: text });
+    utimesSync(join(world.project, path), time, time);
+  };
+  const targetTree = () => treeOf(join(world.project, 'there/a b'));
+  put('from/f', 'older', 1e9);
+  put('there/a b/f', 'newer', 1e9 + 100);
+  put('from/same', 'same', 1e9);
+  put('there/a b/same', 'same', 1e9 + 100);
+  const setAside = [{ path: 'f', as: 'f.edited' }];
+  expect(await copy(source, target)).toMatchObject({ files: ['f'], unchanged: 1, setAside });
+
+  // The same size and the same second. What the last copy brought needs no backup.
+  put('from/f', 'again', 1e9 + 0.5);
+  expect(await copy(source, target)).toMatchObject({ files: ['f'], setAside: [] });
+  put('there/a b/f', 'mine!', 1e9);
+  await copy(source, target);
+  expect(targetTree()).toEqual({ f: 'again', 'f.edited': 'newer', 'f.edited.2': 'mine!', same: 'same' });
 });
 
 test.concurrent.for(DIRECTIONS)('writes through no link $way', async ({ source, target }, { world, expect }) => {

@@ -233,11 +233,13 @@ export class OutputFolder implements Destination {
     const path = this.pathOf(file);
     const found = lstatSync(diskPath(path), { throwIfNoEntry: false });
     if (!found || found.isDirectory()) return;
-    const [, , bytes, , modifiedSeconds = 0, digest] = this.verified.get(file.path) ?? [];
+    const [, stamp, bytes, , modifiedSeconds = 0, digest] = this.verified.get(file.path) ?? [];
     const present = localDigest(path);
     // With no digest, the time must tell. It came in whole seconds, and some disks keep it to two.
     const hasItsTime = found.mtimeMs % 1000 === 0 && Math.abs(found.mtimeMs / 1000 - modifiedSeconds) <= 2;
-    const isAsItCame = digest ? present === digest : found.size === bytes && (hasItsTime || found.isSymbolicLink());
+    const isAsItCame = digest
+      ? present === digest
+      : stamp !== file.stamp && found.size === bytes && (hasItsTime || found.isSymbolicLink());
     if (!isAsItCame && present !== newDigest)
       this.setAside.set(this.placeOf(file.path), setAside(this.dir, this.placeOf(file.path)));
   }
