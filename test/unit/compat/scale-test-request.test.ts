@@ -80,7 +80,12 @@ test('an empty volume fragment is refused', async ({ folder }) => {
 test('settings give the defaults, and SORTIE_ON the way to the cluster', async ({ folder }) => {
   const settings =
     "DEFAULT_PROJECT = 'p'\nDEFAULT_OUTPUT_DIR = 'out'\nSUBMIT_USING_KUBECTL = False\nRUNAI_CLI_PATH = './cli'";
-  const { request, config } = await translate(folder, '-n 1', { 'settings.py': settings }, { SORTIE_ON: 'lab' });
+  const { request, config } = await translate(
+    folder,
+    '-n 1',
+    { 'settings.py': settings },
+    { SORTIE_ON: 'lab', SORTIE_TRUST: '1' },
+  );
   expect(request).toMatchObject({ on: 'lab', out: 'out', sleep: 'infinity' });
   expect(config.clusters).toEqual({
     lab: { project: 'p', namespace: 'runai-p', route: 'cli', command: join(folder, 'cli') },
