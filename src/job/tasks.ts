@@ -5,6 +5,9 @@ import type { JobRecord } from './record.ts';
 import { isFinal, type JobState, type Status, supersedes, type TaskGroup } from './status.ts';
 import { taskCount } from './sweep.ts';
 
+/** What the copies of all of a sweep's tasks may keep on a shared disk. */
+const SHARED_FILES = 20_000;
+const SHARED_BYTES = 256 * 1024 ** 2;
 const COUNTED: JobState[] = ['running', 'starting', 'queued', 'succeeded', 'failed', 'cancelled', 'lost'];
 
 export function isSweep({ spec, task }: Pick<JobRecord, 'spec' | 'task'>): boolean {
@@ -14,6 +17,13 @@ export function isSweep({ spec, task }: Pick<JobRecord, 'spec' | 'task'>): boole
 /** Whether each task unpacks on its node's own disk, and not beside its log. */
 export function unpacksOnNode({ spec, snapshot }: Pick<JobRecord, 'spec' | 'snapshot'>): boolean {
   return spec.sweep?.taskFolder === 'node' && snapshot !== undefined && rankCount(spec) === 1;
+}
+
+/** Whether each task, at its end, removes the snapshot's files that it has left unchanged. */
+export function trimsTaskFolders({ spec, snapshot }: Pick<JobRecord, 'spec' | 'snapshot'>): boolean {
+  if (!spec.sweep || spec.sweep.taskFolder || !snapshot || rankCount(spec) > 1) return false;
+  const count = taskCount(spec);
+  return snapshot.files * count > SHARED_FILES || snapshot.bytes * count > SHARED_BYTES;
 }
 
 /** The first task that no array holds yet, if there is one. */

@@ -6,7 +6,7 @@ import { provenByRunner, type Submission } from '../job/record.ts';
 import { assignments, expandingWord, quote } from '../job/shell-words.ts';
 import { addingGlobs, type JobSpec, type Secrets } from '../job/spec.ts';
 import { taskCount } from '../job/sweep.ts';
-import { unpacksOnNode } from '../job/tasks.ts';
+import { trimsTaskFolders, unpacksOnNode } from '../job/tasks.ts';
 import attempts from './attempts.sh?raw';
 import claim from './claim.sh?raw';
 import { commandWords, pointLine, scriptText, valueLines, writeParams } from './command.ts';
@@ -124,6 +124,7 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
     scheduler_kills: settings.schedulerKills,
     may_requeue: settings.mayRequeue,
     tasks: taskCount(spec),
+    trims: trimsTaskFolders(job),
     retries: spec.retries ?? 0,
     most_attempts: settings.startsAttempts ? (mostAttempts(spec) ?? 0) : 0,
     warn_signal: spec.requeue?.warnSignal,

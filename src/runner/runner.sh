@@ -75,6 +75,7 @@ keep_listing() {
 }
 
 make_folder() {
+  [ ! -e "$dir/trimmed" ] || restore_folder || return
   [ ! -e "$dir/ready" ] || [ -n "$node_folder" ] || return 0
   rm -f "$dir/ready"
   (
@@ -215,6 +216,7 @@ finish() {
     go_again
     say "could not start another attempt"
   fi
+  trim_folder
   remove_secrets "$cause"
   record_end "${cause:-exit}"
   [ "$cause" != timeout ] || code=124
