@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2016
-# A sweep's task may work on its node's own disk, under $node_folder. What it wrote goes to the shared disk at its end.
+# The ways in which a sweep's tasks spare the shared disk.
+# A task may work on its node's own disk, under $node_folder. What it wrote goes to the shared disk at its end.
 # There it is `work` between attempts, and `kept` during one.
 
 on_node() { [ -n "$node_folder" ] && [ -L "$dir/work" ]; }
@@ -41,3 +42,26 @@ keep_node_files() (
   rm -rf "$dir/kept" "${copy%/work}" 2>/dev/null
   exit 0
 )
+
+# A task of a large sweep works on the shared disk, and at its end removes the snapshot's files that it left unchanged.
+trim_folder() (
+  [ -n "$trims" ] && [ -e "$dir/outputs" ] && [ "$cause" != signal ] && cd "$dir/work/$prefix" || exit 0
+  rm -rf "$dir/kept" && : >"$dir/trimmed" || exit 0
+  list_existing . | dir=$dir LC_ALL=C awk '
+    BEGIN {
+      while ((getline line <(ENVIRON["dir"] "/before")) > 0) unchanged[line]
+      while ((getline line <(ENVIRON["dir"] "/outputs")) > 0) delete unchanged[line]
+    }
+    $0 in unchanged' | paths_of | xargs -0 rm -f --
+  find . -depth -type d ! -name . -exec rmdir {} +
+  # Only the lines of the files that stay are still of use.
+  LC_ALL=C awk 'FILENAME ~ /outputs$/ { stays[$0]; next } $0 == "whole" || $0 in stays' "$dir/outputs" "$dir/before" |
+    cat >"$dir/before.new" && mv -f "$dir/before.new" "$dir/before"
+) 2>/dev/null
+
+# For a task that is requeued after its end.
+restore_folder() {
+  [ -d "$dir/kept" ] || mv "$dir/work" "$dir/kept" || return
+  unpack "$dir/work" && keep_listing before list_before && cp -pRP "$dir/kept/." "$dir/work/" || return
+  rm -f "$dir/trimmed" && rm -rf "$dir/kept"
+}

@@ -1,8 +1,20 @@
-import { chmodSync, existsSync, readFileSync, rmSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import {
+  chmodSync,
+  existsSync,
+  lstatSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { GATE, sh } from '../contract/jobs.ts';
 import { appears, dropRoot, endUnfetched, keptBy, removedBy } from '../support/results.ts';
+import { pathsIn } from '../support/tree.ts';
 import { test, until } from '../support/world.ts';
 
 /** Changes a file's content, and neither its size nor its time. */
@@ -180,9 +192,13 @@ describe.concurrent('after a purge', () => {
   });
 });
 
-describe.concurrent("a task on its node's disk", () => {
-  test('is not the default for a large sweep', async ({ world, expect }) => {
-    world.write({ large: Buffer.alloc(3 * 1024 ** 2) });
+describe.concurrent("a sweep's task", () => {
+  test('works on the shared disk however large the sweep, and leaves there only what it wrote', async ({
+    world,
+    expect,
+  }) => {
+    world.write({ 'data/large': Buffer.alloc(3 * 1024 ** 2), edited: 'sent\n' });
+    const line = `[ {{n}} = 0 ] || { : >waits; ${GATE}; }; mkdir -p .cache; wc -c <data/large | tee -a .cache/size >>edited`;
     const { id, remoteDir } = await world.json([
       'run',
       '-d',
@@ -190,14 +206,25 @@ describe.concurrent("a task on its node's disk", () => {
       'n=0..100',
       '--max-parallel',
       '1',
-      ...sh(`: {{n}}; ${GATE}`),
+      ...sh(line),
     ]);
-    await appears(`${remoteDir}.0/work/large`);
-    expect(readFileSync(`${remoteDir}.0/job.sh`, 'utf8')).toContain("node_folder=''");
+    await appears(`${remoteDir}.1/work/waits`);
+    expect(lstatSync(`${remoteDir}.1/work`).isDirectory()).toBe(true);
+    expect(pathsIn(`${remoteDir}.0/work`)).toEqual(['.cache/size', 'edited']);
+
+    // As when the task is requeued after its end. The claim is the runner's pid.
+    rmSync(`${remoteDir}.0/claim`);
+    execFileSync('sh', [`${remoteDir}.0/runner.sh`, `${remoteDir}.0`]);
     await world.json(['cancel', id]);
+    await world.json(['pull', id, '--all']);
+    expect(world.output(id, '0/edited')).toBe('sent\n3145728\n3145728\n');
+    expect([world.output(id, '0/.cache/size'), await removedBy(world)]).toEqual(['3145728\n3145728\n', [id]]);
   });
 
-  test('brings back all that it wrote, through a signal to all of its processes', async ({ world, expect }) => {
+  test("brings back all that it wrote on its node's disk, through a signal to all of its processes", async ({
+    world,
+    expect,
+  }) => {
     // The copy back is the only tar that packs. It tells its own processes to stop, as a requeue does.
     const tar = `#!/bin/sh\ncase $1 in -cf) [ ! -e .cache ] || kill -TERM $$ $PPID ;; esac\nPATH=\${PATH#*:} exec tar "$@"\n`;
     world.write({ 'bin/tar': tar }, 0o755);
