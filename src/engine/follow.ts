@@ -5,6 +5,7 @@ import { isFinal, type Status } from '../job/status.ts';
 import { backoff, sleep, throwIfInterrupted } from '../system/time.ts';
 import type { Context } from './context.ts';
 import { refresh } from './refresh.ts';
+import { lagWindow } from './results/lag.ts';
 import { advance } from './transitions.ts';
 
 /** The least time between two queries, even when a job has just been queued or has just failed. */
@@ -93,18 +94,14 @@ function advanceByFiles(current: JobRecord, status: Status): Partial<JobRecord> 
 /** Reads the rest of a log. A finished job has recorded its length, and a lagging disk gets time to show it all. */
 export async function drainLog(context: Context, backend: Backend, record: JobRecord, sink: LogSink): Promise<boolean> {
   const { logBytes } = record.status;
+  const mayStillLag = lagWindow(backend, record);
   for (let tries = 0; logBytes === undefined || sink.offset < logBytes; tries++) {
     for await (const chunk of backend.readLog(record, sink.offset, context.signal)) await sink.write(chunk);
     if (logBytes === undefined || sink.offset >= logBytes) break;
-    if (!mayStillLag(backend, record)) return false;
+    if (!mayStillLag()) return false;
     await sleep(backoff(tries, 200, 5000), context.signal);
   }
   return true;
-}
-
-/** By this machine's clock alone, which may be far from the cluster's, and may have been set back since. */
-export function mayStillLag({ lagSeconds }: Backend, { status, endSeenAt = status.endedAt }: JobRecord): boolean {
-  return endSeenAt !== undefined && Math.abs(Date.now() - Date.parse(endSeenAt)) < lagSeconds * 1000;
 }
 
 /** Tries until it works or is interrupted, and says once that it is waiting, and why. */

@@ -1,8 +1,8 @@
 import { vi } from 'vitest';
 import { tend } from '../../src/engine/background/tend.ts';
 import { Context } from '../../src/engine/context.ts';
-import { mayStillLag } from '../../src/engine/follow.ts';
 import { refresh } from '../../src/engine/refresh.ts';
+import { lagWindow } from '../../src/engine/results/lag.ts';
 import { advance } from '../../src/engine/transitions.ts';
 import { SortieError } from '../../src/job/errors.ts';
 import { lazy } from '../../src/job/lazy.ts';
@@ -84,8 +84,8 @@ test("a lagging disk is waited for as long as its lag, whatever the cluster's cl
   for (const skew of [HOUR_MS, -HOUR_MS]) {
     const endedAt = new Date(Date.now() + skew).toISOString();
     const record = advance({ status: { state: 'running', attempt: 1 } }, { state: 'succeeded', attempt: 1, endedAt });
-    expect(mayStillLag({ lagSeconds: 60 }, record)).toBe(true);
+    expect(lagWindow({ lagSeconds: 60 }, record)()).toBe(true);
     vi.setSystemTime(Date.now() + 61_000);
-    expect(mayStillLag({ lagSeconds: 60 }, record)).toBe(false);
+    expect(lagWindow({ lagSeconds: 60 }, record)()).toBe(false);
   }
 });
