@@ -4,7 +4,8 @@ import { chooseByWalk, listFolder } from './choose-by-walk.ts';
 import { chooseUnlisted } from './choose-unlisted.ts';
 import { type FileState, isFolder, isSameVersion, peekState, readState } from './file-state.ts';
 import { type Files, type Listing, listStaged, listSubmodules, listWithGit } from './git-listing.ts';
-import { childOf, parentOf, showPath } from './paths.ts';
+import { Listed } from './listed.ts';
+import { childOf, isChildOf, parentOf, showPath } from './paths.ts';
 import type { Selection } from './selection.ts';
 
 const GITS_AT_ONCE = 8;
@@ -52,48 +53,46 @@ class GitChooser {
     }
     if (listing.kind !== 'files') return chooseByWalk(selection, repository, selection.rules.judgeFolder(repository));
 
-    const { parents, folders } = await this.addFiles(listing);
-    const plain = await this.enterFolders(repository, folders, listing);
-    for (const folder of plain) parents.add(folder);
-    for (const parent of parents) if (parent !== repository) parents.add(parentOf(parent));
-    await Promise.all([
-      this.noteEdits(repository, listing),
-      chooseUnlisted(selection, {
-        repository,
-        entries: new Set(listing.chosen),
-        isFolder: (path) => parents.has(path) && this.isRealFolder(path),
-      }),
-    ]);
+    const { counts, folders } = await this.addFiles(listing);
+    for (const folder of await this.enterFolders(repository, folders, listing))
+      counts.set(folder, counts.get(folder) ?? 0);
+    const listed = new Listed(repository, listing.chosen, counts, (path) => this.isRealFolder(path));
+    await Promise.all([this.noteEdits(repository, listing), chooseUnlisted(selection, listed)]);
   }
 
-  /** Adds the files among git's entries. Gives the folders that hold entries, and the entries that are worth entering. */
-  private async addFiles({ chosen, untracked }: Files): Promise<{ parents: Set<string>; folders: string[] }> {
+  /** Adds the files among git's entries. Gives how many were seen in each folder, and the entries that are folders. */
+  private async addFiles({ chosen, untracked }: Files): Promise<{ counts: Map<string, number>; folders: string[] }> {
     const { selection } = this;
     const { root, rules, pace } = selection;
-    const parents = new Set<string>();
+    const counts = new Map<string, number>();
     const folders: string[] = [];
     const recall = cursorOver(this.seenAhead);
     let parent = '';
     let verdict = rules.judgeFolder(parent);
+    let isReal = true;
+    let count = 0;
     for (const path of chosen) {
       if (pace.due) await pace.rest();
-      if (parentOf(path) !== parent) {
+      if (!isChildOf(parent, path)) {
+        counts.set(parent, count);
         parent = parentOf(path);
         verdict = rules.judgeFolder(parent);
-        parents.add(parent);
+        isReal = rules.isWorthEntering(parent, verdict) && this.isRealFolder(parent);
+        count = counts.get(parent) ?? 0;
       }
       const asFile = rules.judge(path, verdict, false, false);
       if (!asFile.travels && !rules.isWorthEntering(path, rules.judge(path, verdict, true, false))) {
-        if (rules.isWorthEntering(parent, verdict)) selection.leave(path, asFile);
+        if (isReal) selection.leave(path, asFile);
         continue;
       }
-      const file = this.isRealFolder(parent) ? (recall(path) ?? readState(root, path)) : undefined;
-      const isTracked = !untracked.has(path);
+      const file = isReal ? (recall(path) ?? readState(root, path)) : undefined;
+      const isTracked = untracked.size === 0 || !untracked.has(path);
+      if (file && !isFolder(file)) count++;
       if (file && isFolder(file)) folders.push(path);
       else if (!asFile.travels) selection.leave(path, asFile);
       else if (file && selection.add(file, { isTracked }) && !isTracked) selection.isEdited = true;
     }
-    return { parents, folders };
+    return { counts: counts.set(parent, count), folders };
   }
 
   /**

@@ -3,16 +3,9 @@ import { chooseByWalk, listFolder, listSubfolders } from './choose-by-walk.ts';
 import { readState } from './file-state.ts';
 import { areIgnored } from './git-listing.ts';
 import { isLitter } from './left-behind.ts';
+import type { Listed } from './listed.ts';
 import { childOf, parentOf } from './paths.ts';
 import type { Selection } from './selection.ts';
-
-/** What git's list of one repository has dealt with. */
-export interface Listed {
-  repository: string;
-  entries: Set<string>;
-  /** Whether a path is a real folder that holds entries. */
-  isFolder(path: string): boolean;
-}
 
 /** Deals with what is on disk and not in git's list: what git ignores, and folders with nothing else in them. */
 export async function chooseUnlisted(selection: Selection, listed: Listed): Promise<void> {
@@ -44,15 +37,14 @@ async function scan(selection: Selection, listed: Listed, folder: string, unsure
   }
   if (pace.due) await pace.rest();
   selection.addFolder(folder, verdict);
+  for (const inner of listed.foldersIn(folder)) await scan(selection, listed, inner, unsure);
+  const names = listFolder(root, folder);
+  if (listed.coversAll(folder, names)) return unsure;
+  const isCovered = listed.coverageOf(folder);
   let subfolders: Set<string> | undefined;
-  for (const name of listFolder(root, folder)) {
+  for (const name of names) {
     const path = childOf(folder, name);
-    if (listed.isFolder(path)) {
-      await scan(selection, listed, path, unsure);
-      continue;
-    }
-    // On a Mac, git composes the accents that the disk has apart.
-    if (listed.entries.has(path) || (process.platform === 'darwin' && isListed(listed, path.normalize()))) continue;
+    if (isCovered(path)) continue;
     if (pace.due) await pace.rest();
     subfolders ??= listSubfolders(root, folder);
     if (subfolders.has(name)) {
@@ -69,8 +61,4 @@ async function scan(selection: Selection, listed: Listed, folder: string, unsure
     }
   }
   return unsure;
-}
-
-function isListed({ entries, isFolder }: Listed, path: string): boolean {
-  return entries.has(path) || isFolder(path);
 }

@@ -1,4 +1,4 @@
-import { bytesFromText } from '../job/bytes.ts';
+import { bytesFromText, textFromBytes } from '../job/bytes.ts';
 import { askGit, complaintOf, gitFailed, runGit, saysNoRepository, splitRecords, submodulesAmong } from './git.ts';
 
 /** What git says of a folder. Paths are relative to it. */
@@ -22,18 +22,18 @@ const LIST = ['ls-files', '-z', '-t', '--cached', '--modified', '--others', '--e
 export async function listWithGit(folder: string, prefix: string): Promise<Listing> {
   const listed = await runGit(folder, LIST);
   if (!listed || saysNoRepository(listed.stderr)) return { kind: 'none' };
-  const records = listed.code === 0 ? splitRecords(listed.stdout) : [];
+  // Each record is a tag, a space, a path and a NUL.
+  const text = listed.code === 0 ? textFromBytes(listed.stdout) : '';
   // `./` is how git lists a folder that is itself a submodule with no repository.
-  if (records[0]?.slice(2) === './' || (records.length === 0 && (await isIgnoredWhole(folder))))
-    return { kind: 'none' };
+  if (text.startsWith('./\0', 2) || (!text && (await isIgnoredWhole(folder)))) return { kind: 'none' };
   if (listed.code !== 0) return { kind: 'refused', reason: complaintOf(listed.stderr) };
   const chosen: string[] = [];
   const untracked = new Set<string>();
   const modified: string[] = [];
-  for (const record of records) {
-    const path = prefix + record.slice(2, record.endsWith('/') ? -1 : undefined);
-    (record[0] === 'C' ? modified : chosen).push(path);
-    if (record[0] === '?') untracked.add(path);
+  for (let at = 0, end = text.indexOf('\0'); end >= 0; at = end + 1, end = text.indexOf('\0', at)) {
+    const path = prefix + text.slice(at + 2, text[end - 1] === '/' ? end - 1 : end);
+    (text[at] === 'C' ? modified : chosen).push(path);
+    if (text[at] === '?') untracked.add(path);
   }
   // Tracked and untracked files come as two sorted runs, and a file in conflict comes once for each side.
   return { kind: 'files', chosen: chosen.sort().filter((path, at) => path !== chosen[at - 1]), untracked, modified };

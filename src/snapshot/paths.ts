@@ -4,6 +4,11 @@ export function parentOf(path: string): string {
   return path.slice(0, Math.max(0, path.lastIndexOf('/')));
 }
 
+/** Whether `folder` is the path's parent, without making a string. */
+export function isChildOf(folder: string, path: string): boolean {
+  return Math.max(0, path.lastIndexOf('/')) === folder.length && path.startsWith(folder);
+}
+
 export function nameOf(path: string): string {
   return path.slice(path.lastIndexOf('/') + 1);
 }
@@ -25,8 +30,11 @@ export function showPaths(paths: string[], most = 3): string {
 /** All the folders above these, the root included. */
 export function foldersOf(files: readonly { path: string }[]): Set<string> {
   const folders = new Set(['']);
+  let parent = '';
   for (const { path } of files) {
-    for (let folder = parentOf(path); !folders.has(folder); folder = parentOf(folder)) folders.add(folder);
+    if (isChildOf(parent, path)) continue;
+    parent = parentOf(path);
+    for (let folder = parent; !folders.has(folder); folder = parentOf(folder)) folders.add(folder);
   }
   return folders;
 }

@@ -1,7 +1,9 @@
+import { usageError } from '../job/errors.ts';
 import { ifPresent, readTextFile } from '../system/text-file.ts';
 import { nameOf } from './paths.ts';
 
 const MOST_BYTES = 1024 ** 2;
+const MOST_LINES = 20_000;
 const STAR = '[^/]*';
 const NEVER = '(?!)';
 const GLOB_TOKEN = /\*+|\[[!^]?\]?(?:\[:[a-z]+:\]|\\.|[^\]\\])*\]|\\.|./gs;
@@ -70,6 +72,11 @@ export class PatternList {
 /** Gives `undefined` if the file is missing or holds no pattern. */
 export function readPatterns(root: string, path: string): PatternList | undefined {
   const text = ifPresent(() => readTextFile(`${root}/${path}`, 'ignore file', MOST_BYTES)) ?? '';
+  if (text.split('\n', MOST_LINES + 2).length > MOST_LINES + 1)
+    throw usageError(
+      `${root}/${path} has over ${MOST_LINES} lines.`,
+      'List folders or wildcards in place of single files.',
+    );
   const list = new PatternList(text);
   return list.patterns.length > 0 ? list : undefined;
 }

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, mkdirSync, symlinkSync, truncateSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { previewSnapshot } from '../../../src/snapshot/index.ts';
@@ -76,6 +76,7 @@ describe.each(['in git', 'outside git'])('%s', (place) => {
 
   test.each([
     ['huge', (path) => truncateSync(path, 8 * 1024 ** 3), 'larger than 1 MiB'],
+    ['too long', (path) => writeFileSync(path, 'a\n'.repeat(20_001)), 'over 20000 lines'],
     ['a pipe', (path) => execFileSync('sh', ['-c', 'rm "$0"; mkfifo "$0"', path]), 'a pipe that nothing writes to'],
     ['/dev/zero', (path) => execFileSync('ln', ['-sf', '/dev/zero', path]), 'larger than 1 MiB'],
   ])('a .sortieignore that is %s is refused', async (_, spoil, cause) => {

@@ -3,7 +3,9 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
+import { snapshotCommit } from '../../../src/snapshot/commit-snapshot.ts';
 import { changedTrackedFiles, packCommit, readGitState, refuseIfIncomplete } from '../../../src/snapshot/index.ts';
+import { treeOf } from '../../support/tree.ts';
 import { describeTree, LFS_POINTER, Project } from './project.ts';
 
 const headOf = (project: Project) => project.git('rev-parse', 'HEAD');
@@ -94,4 +96,12 @@ describe('packCommit', () => {
       hint: expect.stringContaining('--sync snapshot'),
     });
   });
+});
+
+test('a commit that is sent as a snapshot has the files marked for export as they are', async () => {
+  const attributes = 'tests export-ignore\nversion export-subst\n';
+  const files = { '.gitattributes': attributes, 'tests/a': 'a', version: '$Format:%H$' };
+  const project = new Project(files).commit();
+  const snapshot = await snapshotCommit(project.request(), { commit: project.git('rev-parse', 'HEAD'), prefix: '' });
+  expect(treeOf(project.unpack(snapshot))).toEqual(files);
 });
