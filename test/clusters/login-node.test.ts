@@ -47,7 +47,10 @@ test.concurrent("B4 a job sent from inside another has none of the outer one's s
   expect(site.lines('conf')).toEqual([`${site.dir}/slurm.conf`]);
 });
 
-test.concurrent('an attempt that a later command submits has the variables of the first', async ({ siteOn, expect }) => {
+test.concurrent('an attempt that a later command submits has the variables of the first', async ({
+  siteOn,
+  expect,
+}) => {
   const site = siteOn('alpha');
   site.write('tools/scontrol', '#!/bin/sh\necho "Access/permission denied" >&2; exit 1\n');
   const line = 'echo "$SORTIE_ATTEMPT $MINE ${OTHER-none}" >>seen; [ $SORTIE_ATTEMPT = 2 ]';
