@@ -77,7 +77,8 @@ test.concurrent('finds a job by id, prefix or name', async ({ world, expect }) =
   ).toEqual([latest, older, newer, latest, latest, foreign]);
   const ambiguous = await world.sortie(['cancel', 'tra']);
   expect(ambiguous.code).toBe(2);
-  for (const id of [older, newer, foreign]) expect(ambiguous.stderr).toContain(id);
+  for (const id of [older, newer]) expect(ambiguous.stderr).toContain(id);
+  expect(ambiguous.stderr).not.toContain(foreign);
   expect((await world.sortie(['status', `${latest}x`])).stderr).toContain(`Did you mean ${latest}?`);
 });
 
