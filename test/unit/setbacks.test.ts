@@ -83,7 +83,8 @@ test("a lagging disk is waited for as long as its lag, whatever the cluster's cl
   onTestFinished(() => vi.useRealTimers());
   for (const skew of [HOUR_MS, -HOUR_MS]) {
     const endedAt = new Date(Date.now() + skew).toISOString();
-    const record = advance({ status: { state: 'running', attempt: 1 } }, { state: 'succeeded', attempt: 1, endedAt });
+    const job = queued('project', 'a');
+    const record = { ...job, ...advance(job, { state: 'succeeded', attempt: 1, endedAt }) };
     expect(lagWindow({ lagSeconds: 60 }, record)()).toBe(true);
     vi.setSystemTime(Date.now() + 61_000);
     expect(lagWindow({ lagSeconds: 60 }, record)()).toBe(false);
