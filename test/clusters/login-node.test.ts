@@ -53,7 +53,7 @@ test.concurrent('an attempt that a later command submits has the variables of th
 }) => {
   const site = siteOn('alpha');
   site.write('tools/scontrol', '#!/bin/sh\necho "Access/permission denied" >&2; exit 1\n');
-  const line = 'echo "$SORTIE_ATTEMPT $MINE ${OTHER-none}" >>seen; [ $SORTIE_ATTEMPT = 2 ]';
+  const line = `echo "$SORTIE_ATTEMPT $MINE \${OTHER-none}" >>seen; [ $SORTIE_ATTEMPT = 2 ]`;
   const stdout = await site.ssh(`${install(site, { here: { type: 'slurm', root: `${site.dir}/root`, poll: '1s' } })}
     id=$(MINE=first sortie run -d --on here --retries 1 -- sh -c '${line}' </dev/null)
     MINE=second OTHER=leaked sortie wait $id </dev/null >/dev/null && cat sortie-runs/*/seen`);
