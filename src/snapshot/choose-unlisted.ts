@@ -5,13 +5,25 @@ import { areIgnored } from './git-listing.ts';
 import { isLitter } from './left-behind.ts';
 import type { Listed } from './listed.ts';
 import { childOf, parentOf } from './paths.ts';
+import { GIT_IGNORED } from './rules.ts';
 import type { Selection } from './selection.ts';
+
+/** A dataset that git ignores file by file is not gone through: past this many names, a crowded folder is told as one. */
+const MOST_NAMES = 3000;
+const CROWD = 30;
+
+interface Search {
+  selection: Selection;
+  listed: Listed;
+  namesLeft: number;
+}
 
 /** Deals with what is on disk and not in git's list: what git ignores, and folders with nothing else in them. */
 export async function chooseUnlisted(selection: Selection, listed: Listed): Promise<void> {
   const { root, rules } = selection;
   const { repository } = listed;
-  let unsure = await scan(selection, listed, repository);
+  const search = { selection, listed, namesLeft: rules.mayAdd ? Number.POSITIVE_INFINITY : MOST_NAMES };
+  let unsure = await scan(search, repository);
   // Git is asked a level at a time, so that no ignored folder is entered.
   while (unsure.length > 0) {
     const inRepository = unsure.map((path) => path.slice(childOf(repository, '').length));
@@ -21,14 +33,16 @@ export async function chooseUnlisted(selection: Selection, listed: Listed): Prom
       const verdict = rules.judge(folder, rules.judgeFolder(parentOf(folder)), true, ignored[index] === true);
       if (!rules.isWorthEntering(folder, verdict)) selection.leave(folder, verdict);
       else if (ignored[index]) await chooseByWalk(selection, folder, verdict);
-      else deeper.push(await scan(selection, listed, folder));
+      else if (search.namesLeft < 0 && unsure.length > CROWD) selection.leave(folder, GIT_IGNORED);
+      else deeper.push(await scan(search, folder));
     }
     unsure = deeper.flat();
   }
 }
 
 /** Goes through a folder and the listed ones below it. Gives the other folders, which git may or may not ignore. */
-async function scan(selection: Selection, listed: Listed, folder: string, unsure: string[] = []): Promise<string[]> {
+async function scan(search: Search, folder: string, unsure: string[] = []): Promise<string[]> {
+  const { selection, listed } = search;
   const { root, rules, pace } = selection;
   const verdict = rules.judgeFolder(folder);
   if (!rules.isWorthEntering(folder, verdict)) {
@@ -37,9 +51,15 @@ async function scan(selection: Selection, listed: Listed, folder: string, unsure
   }
   if (pace.due) await pace.rest();
   selection.addFolder(folder, verdict);
-  for (const inner of listed.foldersIn(folder)) await scan(selection, listed, inner, unsure);
+  for (const inner of listed.foldersIn(folder)) await scan(search, inner, unsure);
   const names = listFolder(root, folder);
-  if (listed.coversAll(folder, names)) return unsure;
+  const unlisted = names.length - listed.countIn(folder);
+  if (unlisted === 0) return unsure;
+  search.namesLeft -= unlisted;
+  if (folder && search.namesLeft < 0 && unlisted > CROWD) {
+    selection.leave(`${folder}/*`, GIT_IGNORED);
+    return unsure;
+  }
   const isCovered = listed.coverageOf(folder);
   let subfolders: Set<string> | undefined;
   for (const name of names) {

@@ -2,15 +2,15 @@ import { opendirSync } from 'node:fs';
 import type { LeftBehind } from '../job/left-behind.ts';
 import { hasCredentialName } from './credentials.ts';
 import { canTravel, isFolder, locate, peekState } from './file-state.ts';
-import { childOf, nameOf, parentOf, showPaths } from './paths.ts';
+import { byPath, childOf, nameOf, parentOf, showPaths } from './paths.ts';
 
 /** What tools make for themselves, and no job misses. */
 const LITTER =
   /^(?:__pycache__|\.\w+_cache|\.cache|\.ipynb_checkpoints|\.hypothesis|\.coverage|htmlcov|node_modules|\.venv|\.pixi|\.[tn]ox|\.direnv|\.eggs|\.idea|\.vscode|\.DS_Store|Thumbs\.db|\.sortie-results|\.(?:git|sortie)ignore)$|\.(?:py[co]|sw[op]|egg-info)$|~$/;
 const ENVIRONMENT_MARKS = ['pyvenv.cfg', 'conda-meta', 'CACHEDIR.TAG'];
 
-/** Past this, a folder's entries count as one, `FOLDER/*`. They are a dataset or a build's products. */
-const MOST_IN_A_FOLDER = 30;
+/** Past this, a folder's entries with one ending count as one, `FOLDER/*`. They are a dataset or a build's products. */
+const MOST_ALIKE = 30;
 const MOST_LOOKED_AT = 300;
 /** They are kept in the job's record. */
 const MOST_KEPT = 60;
@@ -27,15 +27,19 @@ export function isEnvironment(root: string, folder: string): boolean {
 
 /** The topmost paths that stay home. Few of them are looked at, however many there are. */
 export class Remainder {
-  private readonly byFolder = new Map<string, LeftBehind[]>();
+  /** By folder, and then by the name's ending. Of a crowd, only enough is kept to know it for one. */
+  private readonly byFolder = new Map<string, Map<string, LeftBehind[]>>();
 
   constructor(private readonly root: string) {}
 
   add(path: string, reason: LeftBehind['reason']): void {
     if (isLitter(path)) return;
-    const siblings = this.byFolder.get(parentOf(path));
-    if (siblings) siblings.push({ path, reason });
-    else this.byFolder.set(parentOf(path), [{ path, reason }]);
+    const folder = parentOf(path);
+    const byEnding = this.byFolder.get(folder) ?? new Map<string, LeftBehind[]>();
+    const ending = /\.[a-z]\w*$/i.exec(nameOf(path))?.[0] ?? '';
+    const alike = byEnding.get(ending) ?? [];
+    if (alike.length > MOST_ALIKE) return;
+    this.byFolder.set(folder, byEnding.set(ending, [...alike, { path, reason }]));
   }
 
   /** `emptyFolders` are those that git ignores. With nothing in them to keep home, they travel. */
@@ -44,7 +48,7 @@ export class Remainder {
     const emptyFolders: string[] = [];
     const entries = [...this.byFolder]
       .sort(([a], [b]) => depthOf(a) - depthOf(b) || (a < b ? -1 : 1))
-      .flatMap(([folder, inside]) => summarise(folder, inside));
+      .flatMap(([folder, inside]) => summarise(folder, [...inside.values()]));
     for (const { path, reason } of entries.slice(0, MOST_LOOKED_AT)) {
       const state = peekState(this.root, path);
       if (!state || !isFolder(state)) {
@@ -91,17 +95,12 @@ function classify(path: string, reason: LeftBehind['reason']): LeftBehind {
   return { path, reason: reason === 'git' && hasCredentialName(path) ? 'credential' : reason };
 }
 
-/** Among a crowd, a file with an ending of its own is told by name: it is the configuration among the logs. */
-function summarise(folder: string, entries: LeftBehind[]): LeftBehind[] {
-  if (entries.length <= MOST_IN_A_FOLDER) return entries.sort((a, b) => (a.path < b.path ? -1 : 1));
-  const endingOf = ({ path }: LeftBehind): string => /\.[a-z]\w*$/i.exec(nameOf(path))?.[0] ?? '';
-  const counts = new Map<string, number>();
-  for (const ending of entries.map(endingOf)) counts.set(ending, (counts.get(ending) ?? 0) + 1);
-  const isRare = (entry: LeftBehind): boolean => (counts.get(endingOf(entry)) ?? 0) <= MOST_IN_A_FOLDER / 2;
-  const rare = entries.filter(isRare);
-  const common = entries.find((entry) => !isRare(entry));
-  if (!folder) return [...rare, ...entries.filter((entry) => !isRare(entry)).slice(0, MOST_IN_A_FOLDER)];
-  return common ? [...rare, { path: `${folder}/*`, reason: common.reason }] : rare;
+/** Beside a crowd, a file with an ending of its own is told by name, and first: it is the configuration among the logs. */
+function summarise(folder: string, groups: LeftBehind[][]): LeftBehind[] {
+  const few = groups.flatMap((alike) => (alike.length > MOST_ALIKE ? [] : alike)).sort(byPath);
+  const crowd = groups.flatMap((alike) => (alike.length > MOST_ALIKE ? alike : []));
+  // `*` alone would read as the whole project.
+  return few.concat(folder && crowd[0] ? [{ path: `${folder}/*`, reason: crowd[0].reason }] : crowd);
 }
 
 function depthOf(folder: string): number {

@@ -28,8 +28,8 @@ export class Listed {
   }
 
   /** Most folders hold nothing else, and counting shows that much sooner than looking up each name. */
-  coversAll(folder: string, names: string[]): boolean {
-    return names.length === (this.counts.get(folder) ?? 0) + this.foldersIn(folder).length;
+  countIn(folder: string): number {
+    return (this.counts.get(folder) ?? 0) + this.foldersIn(folder).length;
   }
 
   /** Gives the test for a folder's paths. On a Mac, git composes the accents that the disk has apart. */

@@ -17,7 +17,7 @@ export type Verdict =
 
 const CHOSEN: Verdict = { travels: true, despiteGit: false };
 const ADDED: Verdict = { travels: true, despiteGit: true };
-const GIT_IGNORED: Verdict = { travels: false, order: -1 };
+export const GIT_IGNORED: Verdict = { travels: false, order: -1 };
 const BARRED: Verdict = { travels: false, order: Number.POSITIVE_INFINITY };
 
 /** Gives `undefined` for what travels, and for what never does. */
@@ -40,6 +40,11 @@ export class Rules {
     this.sortieignore = readPatterns(folder, '.sortieignore');
     this.additions = this.sortieignore?.patterns.filter((pattern) => pattern.negated) ?? [];
     this.excluded = pathsWithin(folder, [...exclude, home, packsFolder(home), chainsFolder(home)]);
+  }
+
+  /** Whether something that git ignores might travel. */
+  get mayAdd(): boolean {
+    return this.additions.length > 0 || this.judgeFolder('') === ADDED;
   }
 
   judge(path: string, parent: Verdict, isFolder: boolean, gitIgnores: boolean): Verdict {

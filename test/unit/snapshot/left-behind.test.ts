@@ -24,6 +24,17 @@ describe.each(['in git', 'outside git'])('%s', (place) => {
     expect(leftBehind).toContainEqual({ path: 'notes/', reason: 'sortieignore' });
   });
 
+  test('a dataset that git ignores file by file is told as one, and an empty folder beside it travels', async () => {
+    const project = create({
+      '.gitignore': '*.jpg',
+      ...empty(...Array.from({ length: 3100 }, (_, at) => `data/${at}.jpg`)),
+    });
+    mkdirSync(project.path('logs'));
+    const snapshot = await project.take();
+    expect(snapshot.leftBehind).toEqual([{ path: 'data/*', reason: 'git' }]);
+    expect(describeTree(project.unpack(snapshot))).toMatchObject({ data: 'folder', logs: 'folder' });
+  });
+
   test('empty folders travel, and so do those whose files all stay home', async () => {
     const project = create({
       '.gitignore': 'out/\ndata/\n*.log\n',
