@@ -116,7 +116,8 @@ async function awaitAcceptance(context: Context, start: RaceRecord, lanes: Resol
       for (const note of notes.slice(notesTold.get(id))) context.note(note);
       notesTold.set(id, notes.length);
     }
-    if (isDecided(record)) return true;
+    // The referee ends a cancelled race only once this process has let go of it.
+    if (isDecided(record) || record.cancelRequested) return true;
     const locked = field.find(({ entry }) => entry.refusal?.kind === 'login' && !askedToLogIn.has(entry.lane));
     if (locked && context.mayPrompt && !record.race.switchedOff) {
       askedToLogIn.add(locked.entry.lane);
