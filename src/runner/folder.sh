@@ -161,8 +161,8 @@ compare() {
         if (!(path in now)) paths[count++] = path
         now[path] = head
       } else if (path ~ /^(started|before|ready|launched|ended|outputs|exit|log)$/) { own[path] = head; print "." head path }
-      else if (path ~ /^(packs|done|python)\/|^[^\/]*\.(sh|new|failed)$|^(failed-|resubmitted-|scheduler-|point\.|claim|gate|login|metrics-)[^\/]*$/) next
-      else if (path ~ /^(script|image|points|arrays|unclear|said|sending|cancelled|failures|waiting|trimmed|metrics|params\.json)$/) next
+      else if (path ~ /^(packs|done|python)\/|^[^\/]*\.(sh|new|failed)$|^(failed-|resubmitted-|scheduler-|point\.|prepared\.|claim|gate|login|metrics-)[^\/]*$/) next
+      else if (path ~ /^(script|image|points|arrays|unclear|said|sending|cancelled|failures|waiting|trimmed|now|metrics|params\.json)$/) next
       # Under --sync git the rest of the repository lies around the project.
       else if (path ~ /^work\//) around[outside++] = head path
       else if (head !~ /^[aA]/) print "^" head path

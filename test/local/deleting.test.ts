@@ -59,6 +59,17 @@ describe.concurrent('gc keeps what is not home', () => {
     expect(await removedBy(world)).toEqual([id]);
   });
 
+  test("a sweep's outputs and its other files, which one pull brings with their own contents", async ({
+    world,
+    expect,
+  }) => {
+    const line = 'echo out {{n}} >out; echo ckpt {{n}} >ckpt';
+    const { id } = await endUnfetched(world, ['--sweep', 'n=0,1', '--outputs', 'out', ...sh(line)]);
+    await world.json(['pull', id, '--all']);
+    const contents = ['0/out', '1/out', '0/ckpt', '1/ckpt'].map((path) => world.output(id, path));
+    expect(contents).toEqual(['out 0\n', 'out 1\n', 'ckpt 0\n', 'ckpt 1\n']);
+  });
+
   test('files that were written after the job ended', async ({ world, expect }) => {
     const { id, remoteDir } = await world.json(['run', ...sh('echo first >last.pt')]);
     writeFileSync(join(remoteDir, 'work/last.pt'), '2nd\n');

@@ -87,7 +87,13 @@ export function joinedTree(origins: Map<string, Origin>, lost: string[] = []): O
       shrunkTo: file.shrunkTo && { ...file.shrunkTo, path },
     })),
     lost: lost.join('\n') || undefined,
-    readSmall: (files, signal) => fromEachPart(files, (part, own) => part.readSmall(own, signal)),
+    readSmall: (files, signal) =>
+      fromEachPart(files, async (part, own) => {
+        const contents = await part.readSmall(own, signal);
+        // Two parts may lead to one reader, whose next call reuses its memory.
+        const isOnlyPart = own.length === files.length;
+        return isOnlyPart ? contents : new Map([...contents].map(([path, content]) => [path, Buffer.from(content)]));
+      }),
     readDigests: (files, signal) => fromEachPart(files, (part, own) => part.readDigests?.(own, signal)),
     readLarge: (file, offset, signal) => originOf(file).part.readLarge(originOf(file).file, offset, signal),
   };
