@@ -44,6 +44,7 @@ export interface Errand {
   image: string;
   /** Its volumes include the workspace. */
   settings: PodSettings;
+  jobQueue?: string;
   /** For a volume that sortie made: its job, and a check that throws if it is gone. */
   ownVolume?: { job: Submission; require(signal?: AbortSignal): Promise<void> };
 }
@@ -63,7 +64,9 @@ export class Porter implements Shell {
   readonly isRemote = false;
   private readonly namespace: Namespace;
   private readonly name: string;
-  private readonly manifest: Json;
+  private readonly manifestIn: (queue: string | undefined) => Json;
+  /** Those still to try. Some sites admit no Job outside a queue, and the job's own is then the last resort. */
+  private readonly queues: (string | undefined)[];
   private readonly onNote: (note: string) => void;
   private readonly requireVolume: ((signal?: AbortSignal) => Promise<void>) | undefined;
   private pod: Pod | undefined;
@@ -75,19 +78,20 @@ export class Porter implements Shell {
     this.requireVolume = errand.ownVolume?.require;
     this.name = `sortie-files-${shortHash(spec, cluster.root, home).slice(0, 10)}`;
     const labels = { ...MANAGED_BY, [ID_LABEL]: this.name, [VOLUME_LABEL]: errand.ownVolume?.job.id };
-    const queue = cluster.queues.none;
-    this.manifest = withoutBlanks({
-      apiVersion: 'batch/v1',
-      kind: 'Job',
-      metadata: { name: this.name, labels: { ...labels, [QUEUE_LABEL]: queue } },
-      spec: {
-        suspend: Boolean(queue),
-        backoffLimit: 0,
-        ttlSecondsAfterFinished: 0,
-        activeDeadlineSeconds: 86_400,
-        template: { metadata: { labels }, spec },
-      },
-    }) as Json;
+    this.queues = [...new Set([cluster.queues.none, undefined, errand.jobQueue])];
+    this.manifestIn = (queue) =>
+      withoutBlanks({
+        apiVersion: 'batch/v1',
+        kind: 'Job',
+        metadata: { name: this.name, labels: { ...labels, [QUEUE_LABEL]: queue } },
+        spec: {
+          suspend: Boolean(queue),
+          backoffLimit: 0,
+          ttlSecondsAfterFinished: 0,
+          activeDeadlineSeconds: 86_400,
+          template: { metadata: { labels }, spec },
+        },
+      }) as Json;
   }
 
   async *stream(call: Call): AsyncGenerator<Part, void> {
@@ -135,6 +139,11 @@ export class Porter implements Shell {
       if (terminated?.reason === 'StartError') throw await this.giveUp(`its image needs sh. ${terminated.message}`);
       if (!job || waited < 3000) continue;
       const { detail, trouble } = await this.whyWaiting(job, pod, signal);
+      const queue = job.metadata.labels?.[QUEUE_LABEL];
+      if (job.spec.suspend && (!queue || detail?.startsWith(NEVER)) && this.passOver(queue)) {
+        await namespace.deleteJob(name);
+        continue;
+      }
       const isRefused = trouble || /exceeded quota/.test(detail ?? '');
       if (
         trouble?.hopeless ||
@@ -149,10 +158,19 @@ export class Porter implements Shell {
 
   private async create(signal: AbortSignal | undefined): Promise<void> {
     const { namespace } = this;
-    await namespace.api.call(namespace.path('jobs'), { method: 'POST', body: this.manifest, signal }).catch((error) => {
-      if (hasStatus(error, 403)) throw this.failure(error.message);
-      tolerate(409)(error);
+    const [queue] = this.queues;
+    const body = this.manifestIn(queue);
+    await namespace.api.call(namespace.path('jobs'), { method: 'POST', body, signal }).catch((error) => {
+      if (!hasStatus(error, 400, 403, 422)) tolerate(409)(error);
+      else if (!this.passOver(queue)) throw this.failure(error.message);
     });
+  }
+
+  /** Gives whether another queue is left to try. */
+  private passOver(queue: string | undefined): boolean {
+    if (this.queues.length === 1) return false;
+    if (this.queues[0] === queue) this.queues.shift();
+    return true;
   }
 
   private async whyWaiting(job: KubeJob, pod: Pod | undefined, signal: AbortSignal | undefined): Promise<Wait> {

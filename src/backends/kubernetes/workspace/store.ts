@@ -19,6 +19,7 @@ import { readFolderLog, watchFolder } from '../../folder/watch.ts';
 import { noOutputs } from '../../outputs/listing.ts';
 import { accessToRoot, rootPathOf, routeOf } from '../bundle.ts';
 import { exitOf, type PodExit, parsePodExit } from '../exit-record.ts';
+import { queueOf } from '../manifest.ts';
 import type { Namespace } from '../namespace.ts';
 import { isRunning, type Pod, SCRATCH_WORD } from '../objects.ts';
 import type { Tracking } from '../pod-tracker.ts';
@@ -262,6 +263,7 @@ export class WorkspaceStore implements Store {
         'Set image or workspace_image for it.',
       );
     const claim = this.claimOf(job);
+    const jobQueue = job && !cluster.runai ? queueOf(cluster, job.spec) : undefined;
     const identity = job ? { ...job.spec.pod, nodeSelector: undefined } : cluster.workspaceAccess;
     const settings = { ...identity, ...own, volumes: { ...own.volumes, [cluster.workspacePath]: { claim } } };
     const ownVolume = job &&
@@ -273,7 +275,7 @@ export class WorkspaceStore implements Store {
           throw new FolderMissing(`${cluster.name}: the volume claim ${claim} is gone.`, 'Someone has deleted it.');
         },
       };
-    return new Porter(cluster, namespace, surroundings, { image, settings, ownVolume });
+    return new Porter(cluster, namespace, surroundings, { image, settings, ownVolume, jobQueue });
   }
 
   /** Each rank may have a root of its own, and a record has only the first. */
