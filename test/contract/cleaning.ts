@@ -29,8 +29,14 @@ export function cleaning(it) {
     expect(await world.sortie(['logs', unread])).toMatchObject({ code: 2, stderr: expect.stringContaining('removed') });
   });
 
-  it('keeps a job whose copy at home has changed, and does not overwrite that copy', async ({ world, expect }) => {
-    const { id, outputDir } = await world.json(['run', ...sh('echo whole >result')]);
+  it('keeps a job whose copy at home has changed, and does not overwrite that copy', async ({
+    world,
+    expect,
+    configure,
+  }) => {
+    // A cluster that lets go of a job as soon as all is home must still have this one.
+    configure({ max_pull: '1K' });
+    const { id, outputDir } = await world.json(['run', ...sh('echo whole >result; seq 1000 >large')]);
     writeFileSync(join(outputDir, 'result'), 'cut');
     await world.json(['pull', id]);
     expect(world.output(id, 'result')).toBe('cut');

@@ -69,7 +69,8 @@ const WAYS = {
   "a pod's log": inLog,
   "the logs of a sweep's pods": (entries) =>
     openEachTask({ openOutputs: async () => inLog(entries), async *readLog() {} }, sweep, [0]),
-  'several ranks': (entries) => mergeOutputs([inLog(entries), inLog(entries.toReversed())]),
+  'several ranks': (entries) =>
+    mergeOutputs([entries, entries.toReversed()].map((own, rank) => ({ name: `rank-${rank}`, outputs: inLog(own) }))),
 };
 
 const partOf = (...more) => fc.constantFrom('a', 'a', 'b', '..', '..', '.', '', 'victim', ...more);

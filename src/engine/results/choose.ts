@@ -40,10 +40,10 @@ export async function openOutputs(
   return started.length ? backend.openTaskOutputs(record, started, signal) : noOutputs();
 }
 
-/** The outputs, and those files of another listing of the same job that are not among them. */
-export function together(outputs: Tree, more: Tree): Tree {
+/** The files of one listing, and those of another of the same job that are not among them. */
+export function together(first: Tree, more: Tree): Tree {
   const origins = new Map<string, Origin>();
-  for (const part of [more, outputs]) for (const file of part.files) origins.set(file.path, { part, file });
+  for (const part of [more, first]) for (const file of part.files) origins.set(file.path, { part, file });
   return joinedTree(origins);
 }
 

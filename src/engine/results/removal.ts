@@ -83,7 +83,8 @@ async function checkFiles(context: Context, backend: Backend, record: JobRecord,
   const outputs = await openOutputs(context, backend, record);
   const written = await writtenOf(outputs, signal);
   const folder = new OutputFolder(context.places.home, record);
-  const tree = together({ ...outputs, files: outputs.files.filter(({ isMissing }) => !isMissing) }, written);
+  // The later listing decides, as that is the one which the seal vouches for.
+  const tree = together(written, { ...outputs, files: outputs.files.filter(({ isMissing }) => !isMissing) });
   const { away, changed } = await checkCopies(tree, folder, signal);
   const log = hasLog && !isSweep(record) ? await checkLogCopy(backend, record, written.logDigest, signal) : 'home';
   const missing = outputs.files.filter((file) => file.isMissing && !folder.has(file));
