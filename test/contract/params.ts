@@ -1,7 +1,7 @@
 export function params(it) {
   it('delivers parameters as data, in the command and in SORTIE_PARAMS', async ({ world, expect }) => {
     world.write({
-      'more.yaml': 'id: 007\nseed: 18446744073709551615\n',
+      'more.yaml': 'id: "007"\nseed: 18446744073709551615\n',
       'sortie.toml': `
         [jobs.train]
         run = '''printf '[%s]' {{lr}} "{{id}}" '{{seed}}' {{note}}; cat "$SORTIE_PARAMS"'''
