@@ -25,7 +25,9 @@ describe.concurrent('brun', () => {
     expect(await tool(world, ['br', './a.out', '&&', 'echo', 'last'], { JOB: 'one' })).toMatchObject({
       code: 0,
       stdout: log,
-      stderr: expect.stringMatching(/^Wrote .*jobs\/.sortie-results.*\nRUNDIR: jobs\/one\n$/),
+      stderr: expect.stringMatching(
+        /^Wrote .*jobs\/.sortie-results.*\nCredentials stay home: \.env\. .*\nRUNDIR: jobs\/one\n$/,
+      ),
     });
     expect(resultsOf(world, 'one')).toMatchObject({
       'one.log': '-> sortie.log',
