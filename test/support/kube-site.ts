@@ -1,5 +1,5 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { rmSync } from 'node:fs';
+import { killKeeper } from './keeper.ts';
 import { KUEUE, kubeCluster, kubectl, rootPathOf, unique } from './kube-admin.ts';
 import { test as base, until, type World } from './world.ts';
 
@@ -116,9 +116,7 @@ export const POD_GATE = 'until [ -e /dev/shm/gate ]; do sleep 0.3; done';
 /** Submits a job that has no workspace, and ends its background process, as closing a laptop would. */
 export async function submitAndGo(world, args) {
   const id = await world.submit(args);
-  const lock = join(world.env.SORTIE_HOME, 'locks', `keeper-${id}`);
-  const pid = await until('its keeper', () => existsSync(lock) && Number.parseInt(readFileSync(lock, 'utf8'), 10));
-  process.kill(pid, 'SIGKILL');
+  await killKeeper(world, id);
   return id;
 }
 

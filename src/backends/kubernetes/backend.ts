@@ -7,7 +7,6 @@ import { formatBytes } from '../../job/format.ts';
 import type { LoadPlan } from '../../job/load-plan.ts';
 import { nativeNameOf } from '../../job/native-name.ts';
 import type { Watcher } from '../../job/progress.ts';
-import { rankCount } from '../../job/ranks.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
 import { quoteAll } from '../../job/shell-words.ts';
 import type { JobSpec, Secrets, Snapshot } from '../../job/spec.ts';
@@ -26,7 +25,6 @@ import type {
   RemovalGuard,
   Surroundings,
 } from '../backend.ts';
-import { Unconfirmed } from '../backend.ts';
 import { missingPathsOn } from '../folder/paths.ts';
 import { sendJob, withdrawJob } from '../folder/send.ts';
 import { totalBytes, uploadPacks } from '../folder/upload.ts';
@@ -44,7 +42,6 @@ import { diagnoseJob } from './insight/diagnosis.ts';
 import { Reader } from './insight/reader.ts';
 import { missingSecrets, storeSecret } from './lasting-secrets.ts';
 import { JobLauncher, type Launcher } from './launcher.ts';
-import { nodeSelectorOf } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
 import { FILES_WORD, idOf, isRunning, type Pod } from './objects.ts';
 import { observeJobs } from './observe.ts';
@@ -56,22 +53,12 @@ import { RankedStore } from './ranks/store.ts';
 import { openNamespace, pinDefaults, readSecurity } from './site.ts';
 import type { Store } from './store.ts';
 import { openEachTask } from './sweeps/outputs.ts';
-import {
-  adoptClaims,
-  awaitBinding,
-  claimManifest,
-  claimsOfRank,
-  createClaim,
-  deleteClaims,
-  dismissPorters,
-} from './workspace/claims.ts';
-import { claimName, hasVolumePerPod } from './workspace/layout.ts';
+import { WORKSPACE_LAG_SECONDS } from './workspace/access.ts';
+import { adoptClaims, deleteClaims } from './workspace/claims.ts';
+import { hasRunUnseen, makeVolume } from './workspace/own-volume.ts';
 import { PodVolumesStore } from './workspace/pod-volumes.ts';
-import { WORKSPACE_LAG_SECONDS, WorkspaceStore } from './workspace/store.ts';
+import { WorkspaceStore } from './workspace/store.ts';
 import { surveyStorage, surveyStorageFor } from './workspace/survey.ts';
-
-/** Too little time for a job to run and be swept away. */
-const JUST_SUBMITTED_MS = 60_000;
 
 /** A job is a batch/v1 Job with a fixed name, so creating it twice makes one. */
 export class KubernetesBackend implements Backend {
@@ -136,7 +123,9 @@ export class KubernetesBackend implements Backend {
 
   /** From a pod with the job's claims, which only a cluster with a workspace has at hand. */
   async missingPaths(job: Submission, paths: string[], signal?: AbortSignal): Promise<string[] | undefined> {
-    return this.cluster.workspace ? missingPathsOn(this.workspace.rootWithClaims(job), paths, signal) : undefined;
+    return this.cluster.workspace
+      ? missingPathsOn(this.workspace.access.rootWithClaims(job), paths, signal)
+      : undefined;
   }
 
   async connect(signal?: AbortSignal): Promise<void> {
@@ -154,16 +143,10 @@ export class KubernetesBackend implements Backend {
     if (routeOf(cluster, job) === 'workspace') {
       // The pod makes the environment and reads the secrets, so the folder is sent without either.
       const bare: Submission = { ...job, spec: { ...job.spec, prepare: undefined, secretNames: [] } };
-      await sendJob(this.workspace.root(job), { job: bare, secrets: {}, files: filesOf(job) }, watcher);
+      await sendJob(this.workspace.access.root(job), { job: bare, secrets: {}, files: filesOf(job) }, watcher);
     }
     this.unsent.delete(job.id);
-    const claim = claimManifest(cluster, job);
-    if (claim) {
-      await createClaim(this.namespace, claim, watcher.signal).catch((error) => {
-        throw isKind(error, 'unreachable', 'interrupted') ? new Unconfirmed(error.message) : error;
-      });
-      await this.preload(job, watcher);
-    }
+    if (cluster.autoWorkspace && (await makeVolume(this.workspace.access, job, watcher))) this.preloaded.add(job.id);
     await launcher.create(job, secrets, watcher);
     return this.placementOf(job);
   }
@@ -182,7 +165,8 @@ export class KubernetesBackend implements Backend {
     if (await this.launcher.exists(job)) return this.placementOf(job);
     await this.launcher.deleteCompanions(job);
     if (await this.launcher.exists(job)) return this.placementOf(job);
-    if (await this.hasRunUnseen(job)) return this.placementOf(job);
+    const mayHaveRun = this.cluster.autoWorkspace && !this.unsent.has(job.id);
+    if (mayHaveRun && (await hasRunUnseen(this.workspace.access, job))) return this.placementOf(job);
     await Promise.all([this.removeUnusedFolder(job), this.dropClaims(job)]);
     return undefined;
   }
@@ -221,7 +205,7 @@ export class KubernetesBackend implements Backend {
   }
 
   upload(snapshot: Snapshot, watcher: Watcher): Promise<number> {
-    return uploadPacks(this.workspace.root(), snapshot.packs, watcher);
+    return uploadPacks(this.workspace.access.root(), snapshot.packs, watcher);
   }
 
   async enter(job: JobRecord, rank: number, command: string[], attachment: Attachment): Promise<number> {
@@ -339,33 +323,6 @@ export class KubernetesBackend implements Backend {
     return new RankedStore(this.workspace, home, { ofRanks });
   }
 
-  /**
-   * Puts a large snapshot on the job's own volume, so that it starts with no client. A volume that is made where its
-   * first pod runs must wait for the job's, unless that is one of a sweep's many.
-   */
-  private async preload(job: Submission, watcher: Watcher): Promise<void> {
-    const { cluster, namespace } = this;
-    const { spec } = job;
-    if (routeOf(cluster, job) !== 'stream' || rankCount(spec) > 1) return;
-    const isWanted =
-      spec.sweep ||
-      (this.surroundings.isDetached && (await awaitBinding(namespace, claimName(job.id), watcher.signal)) === 'bound');
-    if (!isWanted) return;
-    const nodeSelector = spec.sweep && nodeSelectorOf(cluster, spec);
-    await uploadPacks(this.workspace.root(job, { nodeSelector }), job.snapshot?.packs ?? [], watcher);
-    // It would keep a ReadWriteOnce volume from the job's node.
-    await dismissPorters(namespace, job.id);
-    this.preloaded.add(job.id);
-  }
-
-  /** Whether a job whose sender died has run, and lost its Job, before anyone looked. */
-  private async hasRunUnseen(job: Submission): Promise<boolean> {
-    const isOld = Math.abs(Date.now() - Date.parse(job.submittedAt)) > JUST_SUBMITTED_MS;
-    if (!this.cluster.autoWorkspace || !isOld || this.unsent.has(job.id)) return false;
-    if (!hasVolumePerPod(this.cluster, job.spec)) return this.workspace.hasFolder(job);
-    return (await claimsOfRank(this.namespace, partName(job, 0))).length > 0;
-  }
-
   private async dropClaims(job: Submission): Promise<void> {
     if (this.cluster.autoWorkspace) await deleteClaims(this.namespace, this.cluster, job);
   }
@@ -392,7 +349,7 @@ export class KubernetesBackend implements Backend {
   /** `gc` passes over a job that never ran, so its folder would keep its packs for good. */
   private async removeUnusedFolder(job: Submission): Promise<void> {
     if (routeOf(this.cluster, job) !== 'workspace' || this.unsent.has(job.id)) return;
-    await withdrawJob(this.workspace.root(job), job).catch((error) => {
+    await withdrawJob(this.workspace.access.root(job), job).catch((error) => {
       if (!isKind(error, 'cluster')) throw error;
     });
   }

@@ -1,40 +1,34 @@
 import type { KubernetesCluster } from '../../../job/cluster.ts';
-import { isKind, usageError } from '../../../job/errors.ts';
+import { isKind } from '../../../job/errors.ts';
 import { shortHash } from '../../../job/id.ts';
-import type { PodSettings } from '../../../job/pod-settings.ts';
 import { rankCount } from '../../../job/ranks.ts';
-import type { JobRecord, Submission } from '../../../job/record.ts';
-import { literalTemplate } from '../../../job/shell-words.ts';
+import type { JobRecord } from '../../../job/record.ts';
 import { isFinal, type Status } from '../../../job/status.ts';
 import { sweepIdOf } from '../../../job/tasks.ts';
 import { backoff } from '../../../system/time.ts';
 import { hasStatus } from '../../../transport/kube/api.ts';
-import { ask, type Shell, sectionNamed } from '../../../transport/shell.ts';
-import { FolderMissing, type Outputs, type RemovalGuard, type Surroundings } from '../../backend.ts';
+import { ask, sectionNamed } from '../../../transport/shell.ts';
+import type { Outputs, RemovalGuard, Surroundings } from '../../backend.ts';
 import { openFolderOutputs, openFolderTaskOutputs, removeFolders } from '../../folder/files.ts';
 import { parseReports, reportScript } from '../../folder/reports.ts';
 import { type Root, rootScript } from '../../folder/root.ts';
 import { verdict } from '../../folder/verdict.ts';
 import { readFolderLog, watchFolder } from '../../folder/watch.ts';
 import { noOutputs } from '../../outputs/listing.ts';
-import { accessToRoot, rootPathOf, routeOf } from '../bundle.ts';
+import { routeOf } from '../bundle.ts';
 import { exitOf, type PodExit, parsePodExit } from '../exit-record.ts';
-import { queueOf } from '../manifest.ts';
 import type { Namespace } from '../namespace.ts';
 import { isRunning, type Pod, SCRATCH_WORD } from '../objects.ts';
 import type { Tracking } from '../pod-tracker.ts';
 import { isHearsay } from '../ranks/recorded-ends.ts';
 import type { Store } from '../store.ts';
+import { WorkspaceAccess } from './access.ts';
 import { attended } from './attended.ts';
-import { claimOfPod, getClaim } from './claims.ts';
+import { claimOfPod } from './claims.ts';
 import { parseFileTime } from './file-time.ts';
-import { claimName, hasVolumePerPod } from './layout.ts';
-import { NoPorter, Porter } from './porter.ts';
+import { NoPorter } from './porter.ts';
 import { Visit } from './visit.ts';
 import { workdirVolumes } from './workdir.ts';
-
-/** A volume that several nodes share is NFS or its like. */
-export const WORKSPACE_LAG_SECONDS = 30;
 
 /** `pod.sh` adds to the runner's exit record, and needs a moment for that. */
 const READ_POD_EXIT = `cd ${SCRATCH_WORD} && [ -d visits ] || exit 0
@@ -44,6 +38,7 @@ for _ in 1 2 3 4 5 6 7 8 9 10; do [ -e exit ] || sleep 0.03; done
 /** With a workspace, a job has a folder like one on Slurm. Its own pod, or else a porter, gives a shell there. */
 export class WorkspaceStore implements Store {
   readonly keepsFiles = true;
+  readonly access: WorkspaceAccess;
   private readonly cluster: KubernetesCluster;
   private readonly namespace: Namespace;
   private readonly surroundings: Surroundings;
@@ -57,16 +52,7 @@ export class WorkspaceStore implements Store {
     this.namespace = namespace;
     this.surroundings = surroundings;
     this.podClaim = podClaim;
-  }
-
-  /** The root, through a porter that runs as this job does, so that it can read what the job wrote. */
-  root(job?: Submission, own: PodSettings = { volumes: job && workdirVolumes(job.spec) }): Root {
-    return this.rootThrough(job, this.porter(job, own));
-  }
-
-  rootWithClaims(job: Submission): Root {
-    const claims = Object.entries(job.spec.pod?.volumes ?? {}).filter(([, { claim }]) => claim);
-    return this.root(job, { volumes: Object.fromEntries(claims) });
+    this.access = new WorkspaceAccess(cluster, namespace, surroundings, podClaim);
   }
 
   /** The job's folder still knows how it ended when its Job or pod has been deleted. */
@@ -75,11 +61,11 @@ export class WorkspaceStore implements Store {
     if (exit) return { ...status, logBytes: exit.logBytes };
     if (pods.some(isRunning)) return { ...status, logBytes: undefined };
     if (!isHearsay(status, 0, 1) && (status.startedAt || !this.cluster.autoWorkspace)) return status;
-    if (!(await this.hasVolume(job))) return status;
-    const root = this.root(job);
+    if (!(await this.access.hasVolume(job))) return status;
+    const root = this.access.root(job);
     // The exit record can come seconds after the command's end, and only that end tells which rank was first.
     const askEnd = `mark ended\nstat -c '%Y %y' "$root"/jobs/${job.id}/ended 2>/dev/null || :\n`;
-    const placed = this.placed(job);
+    const placed = this.access.placed(job);
     const reply = await ask(await root.shell(), {
       script: rootScript(root, placed, {}) + askEnd + reportScript(root, [placed]),
     });
@@ -98,8 +84,8 @@ export class WorkspaceStore implements Store {
   }
 
   async tasksWithFolders(sweep: JobRecord): Promise<Set<number>> {
-    if (!(await this.hasVolume(sweep))) return new Set();
-    const root = this.root(sweep);
+    if (!(await this.access.hasVolume(sweep))) return new Set();
+    const root = this.access.root(sweep);
     const list = `for folder in "$root/jobs/${sweep.id}".[0-9]*; do [ ! -d "$folder" ] || mark "\${folder##*.}"; done\n`;
     const reply = await ask(await root.shell(), { script: rootScript(root, sweep, {}) + list });
     return new Set(reply.map(({ name }) => Number(name)));
@@ -118,9 +104,9 @@ export class WorkspaceStore implements Store {
         await tracker.pause(1000);
         continue;
       }
-      const root = this.rootThrough(job, attended(this.namespace.shellIn(pod)));
+      const root = this.access.rootThrough(job, attended(this.namespace.shellIn(pod)));
       try {
-        for await (const event of watchFolder(root, this.placed(job), offset, signal)) {
+        for await (const event of watchFolder(root, this.access.placed(job), offset, signal)) {
           failures = 0;
           if ('log' in event) offset += event.log.length;
           if ('report' in event && event.report.exit) await this.readPodExit(job, pod, signal);
@@ -141,27 +127,16 @@ export class WorkspaceStore implements Store {
 
   async *readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
     const root = await this.rootOf(job, signal);
-    if (root) yield* readFolderLog(root, this.placed(job), offset, signal);
+    if (root) yield* readFolderLog(root, this.access.placed(job), offset, signal);
   }
 
   async openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs> {
     const root = await this.rootOf(job, signal);
-    return root ? openFolderOutputs(root, this.placed(job), signal) : noOutputs();
+    return root ? openFolderOutputs(root, this.access.placed(job), signal) : noOutputs();
   }
 
   async openTaskOutputs(sweep: JobRecord, tasks: number[], signal?: AbortSignal): Promise<Outputs> {
-    return this.hasGoneHome(sweep) ? noOutputs() : openFolderTaskOutputs(this.root(sweep), sweep, tasks, signal);
-  }
-
-  /** Whether the job has made its folder, or been given one. */
-  async hasFolder(job: Submission, signal?: AbortSignal): Promise<boolean> {
-    return (await this.hasVolume(job, signal)) && this.lookForFolder(job, signal);
-  }
-
-  private async lookForFolder(job: Submission, signal: AbortSignal | undefined): Promise<boolean> {
-    const root = this.root(job);
-    const script = `${rootScript(root, undefined, {})}set -- "$root/jobs/${job.id}"*\n[ ! -e "$1" ] || mark found\n`;
-    return Boolean(sectionNamed(await ask(await root.shell(), { script, signal }), 'found'));
+    return this.hasGoneHome(sweep) ? noOutputs() : openFolderTaskOutputs(this.access.root(sweep), sweep, tasks, signal);
   }
 
   /** The volumes that sortie made go whole, with the job's other objects. */
@@ -174,12 +149,12 @@ export class WorkspaceStore implements Store {
         job.status.startedAt || !this.cluster.workspaceImage ? shortHash(job.spec.pod?.uid, job.spec.pod?.gid) : '';
       groups.set(identity, [...(groups.get(identity) ?? []), job]);
     }
-    if (!jobs.length) await removeFolders(this.root(), []);
+    if (!jobs.length) await removeFolders(this.access.root(), []);
     for (const group of groups.values()) {
       const model = group.find(({ status }) => status.startedAt) ?? (group[0] as JobRecord);
       // Without the claim of a workdir, which is never removed and may be gone by now.
       await removeFolders(
-        this.root({ ...model, spec: { ...model.spec, workdir: undefined } }),
+        this.access.root({ ...model, spec: { ...model.spec, workdir: undefined } }),
         group,
         guard && this.lettingGo(guard),
       );
@@ -207,16 +182,19 @@ export class WorkspaceStore implements Store {
     const { state, startedAt, attempt } = job.status;
     const pods = isFinal(state) ? [] : await this.namespace.podsOf(job.id, signal);
     const running = pods.findLast((pod) => this.isAtHand(pod));
-    if (running) return this.rootThrough(job, this.namespace.shellIn(running));
+    const porter = this.access.porter(job, { volumes: workdirVolumes(job.spec) });
+    if (running) return this.access.rootThrough(job, new Visit(this.namespace.shellIn(running), porter, false));
     const hasStarted = Boolean(startedAt) || attempt > 1 || pods.some(exitOf);
     // Pods that ran and went while nobody looked leave no trace but on the volume.
     if (!hasStarted && !(this.cluster.autoWorkspace && isFinal(state))) return undefined;
     const mayLackVolume = !startedAt || this.podClaim;
-    if (mayLackVolume && !this.mustHaveFolder(job) && !(await this.hasVolume(job, signal))) return undefined;
-    if (!this.mustHaveFolder(job) && !(await this.lookForFolder(job, signal))) return undefined;
-    const porter = this.porter(job, { volumes: workdirVolumes(job.spec) });
+    if (mayLackVolume && !this.mustHaveFolder(job) && !(await this.access.hasVolume(job, signal))) return undefined;
+    if (!this.mustHaveFolder(job) && !(await this.access.lookForFolder(job, signal))) return undefined;
     const lingering = this.lingering.get(job.id);
-    return this.rootThrough(job, lingering ? new Visit(this.namespace.shellIn(lingering.pod), porter) : porter);
+    return this.access.rootThrough(
+      job,
+      lingering ? new Visit(this.namespace.shellIn(lingering.pod), porter, true) : porter,
+    );
   }
 
   /** Where it must, the lack of one is a loss. A pod may end before it makes one: in its entrypoint, or for its peer. */
@@ -239,63 +217,5 @@ export class WorkspaceStore implements Store {
     const reply = await ask(this.namespace.shellIn(pod), { script: READ_POD_EXIT, signal });
     const exit = parsePodExit(sectionNamed(reply, 'exit')?.text ?? '');
     if (exit) this.lingering.set(job.id, { pod, exit });
-  }
-
-  private claimOf(job: Submission | undefined): string | undefined {
-    if (!this.cluster.autoWorkspace) return this.cluster.workspace;
-    return this.podClaim ?? (job && !hasVolumePerPod(this.cluster, job.spec) ? claimName(job.id) : undefined);
-  }
-
-  /** A claim that has never been bound holds nothing, and one that is being deleted can no longer be mounted. */
-  private async hasVolume(job: Submission, signal?: AbortSignal): Promise<boolean> {
-    if (!this.cluster.autoWorkspace) return true;
-    const name = this.claimOf(job);
-    const claim = name ? await getClaim(this.namespace, name, signal) : undefined;
-    return Boolean(claim?.spec.volumeName && !claim.metadata.deletionTimestamp);
-  }
-
-  private porter(job: Submission | undefined, own: PodSettings): Porter {
-    const { cluster, namespace, surroundings } = this;
-    const image = cluster.workspaceImage ?? job?.spec.image;
-    if (!image)
-      throw usageError(
-        `${cluster.name} has no image with which to reach its workspace.`,
-        'Set image or workspace_image for it.',
-      );
-    const claim = this.claimOf(job);
-    const jobQueue = job && !cluster.runai ? queueOf(cluster, job.spec) : undefined;
-    const identity = job ? { ...job.spec.pod, nodeSelector: undefined } : cluster.workspaceAccess;
-    const settings = { ...identity, ...own, volumes: { ...own.volumes, [cluster.workspacePath]: { claim } } };
-    const ownVolume = job &&
-      cluster.autoWorkspace && {
-        job: { ...job, id: sweepIdOf(job.id) },
-        require: async (signal?: AbortSignal): Promise<void> => {
-          const found = claim && (await getClaim(namespace, claim, signal));
-          if (found && !found.metadata.deletionTimestamp) return;
-          throw new FolderMissing(`${cluster.name}: the volume claim ${claim} is gone.`, 'Someone has deleted it.');
-        },
-      };
-    return new Porter(cluster, namespace, surroundings, { image, settings, ownVolume, jobQueue });
-  }
-
-  /** Each rank may have a root of its own, and a record has only the first. */
-  private placed(job: JobRecord): JobRecord {
-    if (!this.cluster.autoWorkspace || !job.placement) return job;
-    return { ...job, placement: { ...job.placement, root: rootPathOf(this.cluster, job) } };
-  }
-
-  private rootThrough(job: Submission | undefined, shell: Shell): Root {
-    const { name, server, namespace, autoWorkspace } = this.cluster;
-    const root = rootPathOf(this.cluster, job);
-    return {
-      cluster: name,
-      template: literalTemplate(root),
-      identity: shortHash(server, namespace, this.claimOf(job), root),
-      access: accessToRoot(this.cluster),
-      isFleeting: autoWorkspace !== undefined,
-      home: this.surroundings.home,
-      lagSeconds: WORKSPACE_LAG_SECONDS,
-      shell: async () => shell,
-    };
   }
 }

@@ -5,28 +5,33 @@ import type { Call, Shell } from '../../../transport/shell.ts';
 import { SCRATCH_WORD } from '../objects.ts';
 
 /**
- * A shell in a pod that lingers for a moment after its command (`linger` in pod-end.sh), which spares a short job a
- * porter. The pod cannot remove `visits` while a script is in it, and no script gets in after that.
+ * For a pod that lingers after its command (`linger` in pod-end.sh). It cannot remove `visits` while a script is in
+ * there, and no script gets in after that.
  */
+const whileLingering = (script: string): string => `visit=${SCRATCH_WORD}/visits/$$
+mkdir "$visit" 2>/dev/null || exit 0
+mark admitted
+(
+${script}
+)
+set -- $?
+: >${SCRATCH_WORD}/wanted; rmdir "$visit"; exit "$1"`;
+
+/** A shell in a job's own pod, which may end at any moment, and from then on in a porter. */
 export class Visit implements Shell {
   readonly isRemote = false;
   private pod: Shell | undefined;
+  private readonly isLingering: boolean;
   private readonly porter: Shell;
 
-  constructor(pod: Shell, porter: Shell) {
+  constructor(pod: Shell, porter: Shell, isLingering: boolean) {
+    this.isLingering = isLingering;
     this.pod = pod;
     this.porter = porter;
   }
 
   async *stream(call: Call): AsyncGenerator<Part, void> {
-    const script = `visit=${SCRATCH_WORD}/visits/$$
-mkdir "$visit" 2>/dev/null || exit 0
-mark admitted
-(
-${call.script}
-)
-set -- $?
-: >${SCRATCH_WORD}/wanted; rmdir "$visit"; exit "$1"`;
+    const script = this.isLingering ? whileLingering(call.script) : `mark admitted\n${call.script}`;
     let isAdmitted = false;
     try {
       for await (const part of this.pod?.stream({ ...call, script }) ?? []) {

@@ -1,0 +1,114 @@
+import type { KubernetesCluster } from '../../../job/cluster.ts';
+import { usageError } from '../../../job/errors.ts';
+import { shortHash } from '../../../job/id.ts';
+import type { PodSettings } from '../../../job/pod-settings.ts';
+import type { JobRecord, Submission } from '../../../job/record.ts';
+import { literalTemplate } from '../../../job/shell-words.ts';
+import { sweepIdOf } from '../../../job/tasks.ts';
+import { ask, type Shell, sectionNamed } from '../../../transport/shell.ts';
+import { FolderMissing, type Surroundings } from '../../backend.ts';
+import { type Root, rootScript } from '../../folder/root.ts';
+import { accessToRoot, rootPathOf } from '../bundle.ts';
+import { queueOf } from '../manifest.ts';
+import type { Namespace } from '../namespace.ts';
+import { getClaim } from './claims.ts';
+import { claimName, hasVolumePerPod } from './layout.ts';
+import { Porter } from './porter.ts';
+import { workdirVolumes } from './workdir.ts';
+
+/** A volume that several nodes share is NFS or its like. */
+export const WORKSPACE_LAG_SECONDS = 30;
+
+/** The way to a job's root on its volume. `podClaim` is for one pod that has a volume of its own. */
+export class WorkspaceAccess {
+  readonly cluster: KubernetesCluster;
+  readonly namespace: Namespace;
+  readonly surroundings: Surroundings;
+  private readonly podClaim: string | undefined;
+
+  constructor(cluster: KubernetesCluster, namespace: Namespace, surroundings: Surroundings, podClaim?: string) {
+    this.cluster = cluster;
+    this.namespace = namespace;
+    this.surroundings = surroundings;
+    this.podClaim = podClaim;
+  }
+
+  /** The root, through a porter that runs as this job does, so that it can read what the job wrote. */
+  root(job?: Submission, own: PodSettings = { volumes: job && workdirVolumes(job.spec) }): Root {
+    return this.rootThrough(job, this.porter(job, own));
+  }
+
+  rootWithClaims(job: Submission): Root {
+    const claims = Object.entries(job.spec.pod?.volumes ?? {}).filter(([, { claim }]) => claim);
+    return this.root(job, { volumes: Object.fromEntries(claims) });
+  }
+
+  /** Whether the job has made its folder, or been given one. */
+  async hasFolder(job: Submission, signal?: AbortSignal): Promise<boolean> {
+    return (await this.hasVolume(job, signal)) && this.lookForFolder(job, signal);
+  }
+
+  async lookForFolder(job: Submission, signal: AbortSignal | undefined): Promise<boolean> {
+    const root = this.root(job);
+    const script = `${rootScript(root, undefined, {})}set -- "$root/jobs/${job.id}"*\n[ ! -e "$1" ] || mark found\n`;
+    return Boolean(sectionNamed(await ask(await root.shell(), { script, signal }), 'found'));
+  }
+
+  private claimOf(job: Submission | undefined): string | undefined {
+    if (!this.cluster.autoWorkspace) return this.cluster.workspace;
+    return this.podClaim ?? (job && !hasVolumePerPod(this.cluster, job.spec) ? claimName(job.id) : undefined);
+  }
+
+  /** A claim that has never been bound holds nothing, and one that is being deleted can no longer be mounted. */
+  async hasVolume(job: Submission, signal?: AbortSignal): Promise<boolean> {
+    if (!this.cluster.autoWorkspace) return true;
+    const name = this.claimOf(job);
+    const claim = name ? await getClaim(this.namespace, name, signal) : undefined;
+    return Boolean(claim?.spec.volumeName && !claim.metadata.deletionTimestamp);
+  }
+
+  porter(job: Submission | undefined, own: PodSettings): Porter {
+    const { cluster, namespace, surroundings } = this;
+    const image = cluster.workspaceImage ?? job?.spec.image;
+    if (!image)
+      throw usageError(
+        `${cluster.name} has no image with which to reach its workspace.`,
+        'Set image or workspace_image for it.',
+      );
+    const claim = this.claimOf(job);
+    const jobQueue = job && !cluster.runai ? queueOf(cluster, job.spec) : undefined;
+    const identity = job ? { ...job.spec.pod, nodeSelector: undefined } : cluster.workspaceAccess;
+    const settings = { ...identity, ...own, volumes: { ...own.volumes, [cluster.workspacePath]: { claim } } };
+    const ownVolume = job &&
+      cluster.autoWorkspace && {
+        job: { ...job, id: sweepIdOf(job.id) },
+        require: async (signal?: AbortSignal): Promise<void> => {
+          const found = claim && (await getClaim(namespace, claim, signal));
+          if (found && !found.metadata.deletionTimestamp) return;
+          throw new FolderMissing(`${cluster.name}: the volume claim ${claim} is gone.`, 'Someone has deleted it.');
+        },
+      };
+    return new Porter(cluster, namespace, surroundings, { image, settings, ownVolume, jobQueue });
+  }
+
+  /** Each rank may have a root of its own, and a record has only the first. */
+  placed(job: JobRecord): JobRecord {
+    if (!this.cluster.autoWorkspace || !job.placement) return job;
+    return { ...job, placement: { ...job.placement, root: rootPathOf(this.cluster, job) } };
+  }
+
+  rootThrough(job: Submission | undefined, shell: Shell): Root {
+    const { name, server, namespace, autoWorkspace } = this.cluster;
+    const root = rootPathOf(this.cluster, job);
+    return {
+      cluster: name,
+      template: literalTemplate(root),
+      identity: shortHash(server, namespace, this.claimOf(job), root),
+      access: accessToRoot(this.cluster),
+      isFleeting: autoWorkspace !== undefined,
+      home: this.surroundings.home,
+      lagSeconds: WORKSPACE_LAG_SECONDS,
+      shell: async () => shell,
+    };
+  }
+}

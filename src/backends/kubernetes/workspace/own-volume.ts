@@ -1,0 +1,44 @@
+import { isKind } from '../../../job/errors.ts';
+import type { Watcher } from '../../../job/progress.ts';
+import { rankCount } from '../../../job/ranks.ts';
+import type { Submission } from '../../../job/record.ts';
+import { Unconfirmed } from '../../backend.ts';
+import { uploadPacks } from '../../folder/upload.ts';
+import { routeOf } from '../bundle.ts';
+import { nodeSelectorOf } from '../manifest.ts';
+import { partName } from '../ranks/parts.ts';
+import type { WorkspaceAccess } from './access.ts';
+import { awaitBinding, claimManifest, claimsOfRank, createClaim, dismissPorters } from './claims.ts';
+import { claimName, hasVolumePerPod } from './layout.ts';
+
+/** Too little time for a job to run and be swept away. */
+const JUST_SUBMITTED_MS = 60_000;
+
+/** Makes a job's claim ahead of its Job. Gives whether a large snapshot is on it, so that the job starts with no client. */
+export async function makeVolume(access: WorkspaceAccess, job: Submission, watcher: Watcher): Promise<boolean> {
+  const { cluster, namespace, surroundings } = access;
+  const { spec } = job;
+  const claim = claimManifest(cluster, job);
+  if (!claim) return false;
+  await createClaim(namespace, claim, watcher.signal).catch((error) => {
+    throw isKind(error, 'unreachable', 'interrupted') ? new Unconfirmed(error.message) : error;
+  });
+  if (routeOf(cluster, job) !== 'stream' || rankCount(spec) > 1) return false;
+  // A volume that is made where its first pod runs must wait for the job's, unless that is one of a sweep's many.
+  const isWanted =
+    spec.sweep ||
+    (surroundings.isDetached && (await awaitBinding(namespace, claimName(job.id), watcher.signal)) === 'bound');
+  if (!isWanted) return false;
+  const nodeSelector = spec.sweep && nodeSelectorOf(cluster, spec);
+  await uploadPacks(access.root(job, { nodeSelector }), job.snapshot?.packs ?? [], watcher);
+  // It would keep a ReadWriteOnce volume from the job's node.
+  await dismissPorters(namespace, job.id);
+  return true;
+}
+
+/** Whether a job whose sender died has run, and lost its Job, before anyone looked. */
+export async function hasRunUnseen(access: WorkspaceAccess, job: Submission): Promise<boolean> {
+  if (Math.abs(Date.now() - Date.parse(job.submittedAt)) < JUST_SUBMITTED_MS) return false;
+  if (!hasVolumePerPod(access.cluster, job.spec)) return access.hasFolder(job);
+  return (await claimsOfRank(access.namespace, partName(job, 0))).length > 0;
+}
