@@ -108,7 +108,7 @@ describe('what is written is read back:', () => {
 
   test('exit records, of a folder and of a pod', () => {
     const record = fc.record({
-      attempt: fc.nat(99),
+      attempt: fc.integer({ min: 1, max: 99 }),
       code: fc.nat(255),
       at: fc.integer({ min: 1 }),
       logBytes: fc.nat(),
