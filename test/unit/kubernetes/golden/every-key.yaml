@@ -66,6 +66,7 @@ spec:
           args:
             - sh
             - /.sortie/in/pod.sh
+          terminationMessagePolicy: FallbackToLogsOnError
           resources:
             requests:
               cpu: "8"
