@@ -74,16 +74,29 @@ keep_listing() {
   { "$2" || true >"$dir/$1.failed"; } | cat >"$dir/$1.new" && [ ! -e "$dir/$1.failed" ] && mv -f "$dir/$1.new" "$dir/$1"
 }
 
+# A purge may take any mark, so a folder that is there counts as used unless `ready.new` says that it is half made.
+may_be_used() {
+  [ -z "$node_folder" ] && [ -d "$dir/work" ] && [ ! -L "$dir/work" ] && [ ! -e "$dir/ready.new" ] || return
+  # A checkout is there before the first attempt.
+  [ -e "$dir/packs/order" ] || [ "$attempt" -gt 1 ] || [ -e "$dir/before" ] || [ -e "$dir/launched" ]
+}
+
 make_folder() {
   [ ! -e "$dir/trimmed" ] || restore_folder || return
   [ ! -e "$dir/ready" ] || [ -n "$node_folder" ] || return 0
   rm -f "$dir/ready"
+  may_be_used || true >"$dir/ready.new" || return
   (
     [ ! -e "$dir/point.sh" ] || . "$dir/point.sh"
     print_params
   ) >"$dir/params.json" || return
+  if [ ! -e "$dir/ready.new" ]; then
+    # With today's time, it would pass the job's own files off as the snapshot's.
+    touch -t 198001020000 "$dir/ready"
+    return
+  fi
   if [ -n "$node_folder" ]; then
-    make_node_folder && : >"$dir/ready"
+    make_node_folder && rm "$dir/ready.new" && : >"$dir/ready"
     return
   fi
   if [ -e "$dir/packs/order" ] && ! unpack "$dir/work"; then
@@ -92,7 +105,7 @@ make_folder() {
     return 1
   fi
   if [ ! -L "$dir/work" ]; then keep_listing before list_before || return; fi
-  : >"$dir/ready"
+  rm "$dir/ready.new" && : >"$dir/ready"
 }
 
 # A purge may have damaged the prepared environment while the job queued.

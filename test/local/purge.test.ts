@@ -74,4 +74,15 @@ describe.concurrent('a purge of scratch', () => {
     expect([a < b, b < same, same === twin, twin < recent]).toEqual([true, true, true, true]);
     expect(a).toBeGreaterThan(daysAgo(1).getTime());
   });
+
+  test.for(['snapshot', 'git'])(
+    "may take the marks between attempts, and the job's files stay, under --sync %s",
+    async (sync, { world, expect }) => {
+      ownRoot(world);
+      world.commit();
+      const line = '[ $SORTIE_ATTEMPT != 1 ] || { echo w >ckpt; rm ../ready ../launched; exit 1; }; cat ckpt';
+      const { id } = await world.json(['run', '--sync', sync, '--retries', '1', ...sh(line)]);
+      expect(world.outputs(id)).toEqual(['ckpt']);
+    },
+  );
 });
