@@ -8,9 +8,10 @@ const FOLDER_NAME = /\.(?:ssh|aws|azure|kube|gnupg|oci|runai|secrets|password-st
 const FILE_NAME = anyOf(
   /\.env(?:rc)?(?:[._~-][^/]*)?|[^/]+\.env/,
   /id_(?:rsa|dsa|ecdsa|ed25519)(?![^/]*\.pub$)[^/]*/,
-  /[._]netrc|\.(?:git-credentials|pypirc|npmrc|pgpass|my\.cnf|s3cfg|boto|htpasswd|dockercfg|terraformrc|token)/,
+  /[._]netrc|\.(?:git-credentials|pypirc|npmrc|pgpass|my\.cnf|s3cfg|boto|htpasswd|dockercfg|terraformrc|token|secrets?)/,
   /\.?kube[-_]?config(?:[._-][\w-]+)?\.(?:ya?ml|conf|json)|\.?kubeconfig(?:[_-][\w-]+)?|[^/]+\.kubeconfig/,
   /\.?(?:credentials|secrets)\.(?:json|ya?ml|toml|ini|txt)|\.?credentials|kaggle\.json|rclone\.conf/,
+  /\.?token\.txt|\.comet\.config/,
   /(?:client_secret|service[-_]?account|application_default_credentials)[^/]*\.json/,
   /\.?(?:hf|huggingface|wandb|github|gitlab|openai|vault|api|access|auth)[-_](?:api[-_])?(?:token|key)(?:\.txt)?/,
   /[^/]+\.(?:p12|pfx|jks|keystore|ppk|keytab)/,
@@ -20,9 +21,10 @@ const IN_FOLDER = new RegExp(`(?:^|/)(${FOLDER_NAME.source})/`, 'i');
 const NAMED = new RegExp(`(?:^|/)${FILE_NAME}$`, 'i');
 /** These endings serve certificates and some kinds of data too. */
 const KEY_ENDING = /\.(?:pem|key)$/i;
-const TEMPLATE_OR_CODE = /[._-](?:example|sample|template|tmpl|dist|defaults|schema)(?:\.\w+)?$|\.(?:py|md|[jt]s)$/i;
+const TEMPLATE = /[._-](?:example|sample|template|tmpl|dist|defaults|schema)(?:\.\w+)?$/i;
+const CODE = /\.(?:py|md|[jt]s)$/i;
 
-/** Source code and data are never opened. */
+/** Data is never opened, and source code only to look for an assigned token. */
 const WORTH_OPENING = /^\.?[^.]+$|\.(?:json|ya?ml|conf|config|cfg|ini|txt|priv|private|asc|p8|bak|old)$/i;
 const SMALLEST_BYTES = 24;
 const LARGEST_BYTES = 64 * 1024;
@@ -38,6 +40,18 @@ const CONTENTS: RegExp[][] = [
   [/^(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|pypi-|nvapi-)[\w-]{20,}\s*$/],
 ];
 
+const SHELL_SCRIPT = /\.(?:sh|bash|zsh)$/i;
+/** Such a name alone proves nothing: `tokens.txt` may be a vocabulary. */
+const TELLING_NAME =
+  /(?:^|[._-])(?:secret|token|key|cred|credential|password|auth|env)s?(?:[._-][\w.-]*)?(?<=^\.?[^.]+|\.(?:sh|bash|zsh|py|[jt]s|txt|json|ya?ml|toml|ini|cfg|conf|local))$/i;
+const ASSIGNED_TOKEN = new RegExp(
+  `${anyOf(
+    /[=:][ \t]*["']?(?:(?:hf|gh[pousr])_[A-Za-z0-9]{16,255}|(?:github_pat_|glpat-|sk-|pypi-|nvapi-)[\w-]{20,255})/,
+    /(?:API_?KEY|ACCESS_KEY|_TOKEN|SECRET|PASSWORD)[ \t]*=[ \t]*["']?(?=[A-Za-z]{0,255}\d)[A-Za-z0-9][A-Za-z0-9/+]{19,255}/,
+  )}(?:["'\\s;]|$)`,
+);
+const OTHER_THAN_ASSIGNMENT = /^(?![ \t]*(?:#|$|(?:export +)?\w+=))/m;
+
 /** The part of a path that names a folder of credentials, such as `.aws`. */
 export function credentialFolderOf(path: string): string | undefined {
   return IN_FOLDER.exec(path)?.[1];
@@ -45,7 +59,9 @@ export function credentialFolderOf(path: string): string | undefined {
 
 /** A folder's path ends in a slash. */
 export function hasCredentialName(path: string): boolean {
-  return (NAMED.test(path) || IN_FOLDER.test(path) || KEY_ENDING.test(path)) && !TEMPLATE_OR_CODE.test(path);
+  return (
+    (NAMED.test(path) || IN_FOLDER.test(path) || KEY_ENDING.test(path)) && !TEMPLATE.test(path) && !CODE.test(path)
+  );
 }
 
 /** `mayOpen` is asked before a file with a harmless name is read. */
@@ -57,9 +73,15 @@ export function isCredential(root: string, file: FileState, mayOpen: (file: File
     const text = textOf(root, path);
     return holdsCredential(text) || !PUBLIC.test(text);
   }
-  if (size < SMALLEST_BYTES || size > LARGEST_BYTES || !isRegular(file) || !WORTH_OPENING.test(nameOf(path)))
-    return false;
-  return !TEMPLATE_OR_CODE.test(path) && mayOpen(file) && holdsCredential(textOf(root, path));
+  if (size < SMALLEST_BYTES || size > LARGEST_BYTES || !isRegular(file)) return false;
+  const name = nameOf(path);
+  const isPlain = WORTH_OPENING.test(name);
+  const isTelling = TELLING_NAME.test(name);
+  if (!(isPlain || isTelling || SHELL_SCRIPT.test(name)) || TEMPLATE.test(path) || !mayOpen(file)) return false;
+  const text = textOf(root, path);
+  if (isPlain && holdsCredential(text)) return true;
+  // A program or a config with a token among its lines is still needed by the job.
+  return ASSIGNED_TOKEN.test(text) && (isTelling || !OTHER_THAN_ASSIGNMENT.test(text));
 }
 
 function holdsCredential(text: string): boolean {

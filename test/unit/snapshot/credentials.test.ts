@@ -7,10 +7,12 @@ const { privateKey, publicKey } = generateKeyPairSync('ed25519');
 const PRIVATE = privateKey.export({ type: 'pkcs8', format: 'pem' }).toString();
 const PUBLIC = publicKey.export({ type: 'spki', format: 'pem' }).toString();
 
+const TOKEN = `hf_${'a'.repeat(34)}`;
+
 const named = (names: string) => Object.fromEntries(names.split(/\s+/).map((name) => [name, 'x']));
 const SECRET = {
   ...named(`.env .env.local conf/.env.production conf/prod.env .envrc id_rsa keys/id_ed25519_work .ssh/config .netrc
-    .aws/credentials conf/.aws/sso/cache/a.json .kube/config kubeconfig kubeconfig-lab.yaml .docker/config.json .npmrc .pypirc
+    token.txt .comet.config .aws/credentials conf/.aws/sso/cache/a.json .kube/config kubeconfig kubeconfig-lab.yaml .docker/config.json .npmrc .pypirc
     .git-credentials .config/gcloud/credentials.db .hf_token wandb_api_key.txt kaggle.json conf/server.key tls.pem a.p12`),
   deploy: PRIVATE,
   'conf/both.pem': PUBLIC + PRIVATE,
@@ -18,10 +20,20 @@ const SECRET = {
   'conf/lab.yaml': 'apiVersion: v1\nkind: Config\nusers:\n- name: ada\n  user:\n    token: abc\n',
   'pull.json': '{"auths": {"registry.example": {"auth": "YTpi"}}}',
   'mine.txt': `hf_${'a'.repeat(34)}\n`,
+  ...Object.fromEntries(
+    ['secrets.sh', '.secrets', 'conf/tokens.txt', 'mine.sh'].map((name) => [
+      name,
+      `# Mine\nexport HF_TOKEN=${TOKEN}\n`,
+    ]),
+  ),
+  'secrets.py': `import os\nHF_TOKEN = '${TOKEN}'\n`,
+  'api_keys.sh': `export WANDB_API_KEY=${'a1'.repeat(20)}\n`,
 };
 const HARMLESS = {
   ...named(`.env.example .env.local.template conf/sample.env.dist id_rsa.pub .docker/Dockerfile credentials.py tokens.txt
     tokenizer.json environment.yml secrets.example.yaml src/credentials/load.py`),
+  'env.sh': 'export HF_TOKEN=$(cat ~/.token)\nexport HF_HOME=/scratch/hf_cache\n',
+  'auth.py': 'HF_TOKEN = hf_token_from_the_environment()\n',
   'conf/ca.pem': PUBLIC,
   'test_keys.py': `KEY = """\n${PRIVATE}"""`,
   'job.yaml': 'apiVersion: v1\nkind: ConfigMap\ndata:\n  token: abc\n',
