@@ -9,7 +9,8 @@ manifest_names='(^|/)(pyproject\.toml|setup\.(py|cfg)|(uv|pixi)\.toml|\.python-v
 list_sources() (
   cd "$1" || exit
   if command -v sha256sum >/dev/null; then set -- sha256sum; else set -- shasum -a 256; fi
-  files=$(find . -name .git -prune -o -type f -exec "$@" {} +) || exit
+  # A checkout's HEAD names its commit, and so stands for all that git can show.
+  files=$(find . -name .git -prune -o -type f -exec "$@" {} + && { [ ! -f .git/HEAD ] || "$@" ./.git/HEAD; }) || exit
   {
     [ -z "$files" ] || printf '%s\n' "$files"
     find . -name .git -prune -o -type l -print | while IFS= read -r link; do

@@ -100,4 +100,18 @@ describe.concurrent('a prepared environment', () => {
     const { code } = await world.sortie(['run', '--sweep', 'n=1,2', ...sh(`${TOOL} >out{{n}}`)]);
     expect(code).toBe(0);
   });
+
+  test.for([
+    ['mkdir app && git archive HEAD | tar -x -C app && cp app/code tool', ['two', 'built']],
+    ['mkdir -p .venv/lib/site-packages && cat lock >.venv/tool', ['lock', 'reused']],
+  ] as const)('follows the commit only if it read through git: %s', async ([line, second], { world, expect }) => {
+    world.use('local', { sync: 'git', prepare: { run: line, files: ['lock'] } });
+    const show = 'cat "$SORTIE_PREPARED/tool" "$SORTIE_PREPARED/.venv/tool" 2>/dev/null; true';
+    world.write({ lock: 'lock', code: 'one' });
+    world.commit();
+    await run(world, show);
+    world.write({ code: 'two' });
+    world.commit();
+    expect(await run(world, show)).toEqual(second);
+  });
 });

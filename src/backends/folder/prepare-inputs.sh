@@ -4,7 +4,10 @@
 # Settings and lists of packages, as against code.
 setting_names='[.](txt|in|pip|toml|cfg|conf|zip|tar[.]gz)$'
 
-list_states() { stat_files '%X/%Y/%s/%h/%i %n' '%a/%m/%z/%l/%i %N' . -name .git -prune -o -type f; }
+list_states() {
+  if [ -f .git/HEAD ]; then set -- ./.git/HEAD; fi
+  stat_files '%X/%Y/%s/%h/%i %n' '%a/%m/%z/%l/%i %N' . "$@" -name .git -prune -o -type f
+}
 
 # Before the build: sets each file's access time back, so that reading it shows.
 watch_sources() {
@@ -73,6 +76,7 @@ list_used() {
       # A script that the command names may name further files.
       function note_names(text, word, count, path, line) {
         for (count = split(text, word, "[ \t\n\"\047;&|<>()=]+"); count > 0; count--) {
+          if (!ENVIRON["sees_reads"] && word[count] ~ "^git([+]file:.*)?$") named["./.git/HEAD"]
           sub("^([.]|[$][{]?PWD[}]?)/", "", word[count])
           path = "./" ENVIRON["prefix"] (ENVIRON["prefix"] ~ "[^/]$" ? "/" : "") word[count]
           if (path in named) continue
