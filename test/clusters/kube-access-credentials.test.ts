@@ -126,6 +126,7 @@ users:
     useKube(world, { cluster });
     const { run, id, release } = startGatedJob(world);
     await until('the job to print', id);
+    relay.interceptsUpgrades = true;
     relay.intercept = (request, response, forward) =>
       request.headers.authorization === `Bearer ${TOKEN}` ? answerStatus(response, 401) : forward();
     relay.drop();
@@ -255,6 +256,7 @@ describe.concurrent('exec plugins', () => {
     const relay = await apiRelay(SERVER, onTestFinished);
     const { user, starts } = pluginOf(world, `reply "{\\"token\\":\\"start-$(grep -c '' "$0.starts")\\"}"`);
     let valid = 'Bearer start-1';
+    relay.interceptsUpgrades = true;
     relay.intercept = (request, response, forward) => {
       if (request.headers.authorization !== valid) return answerStatus(response, 401);
       request.headers.authorization = `Bearer ${TOKEN}`;

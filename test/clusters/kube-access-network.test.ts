@@ -98,7 +98,7 @@ describe.concurrent('the way to the API', () => {
         );
       });
     };
-    useKube(world, relay);
+    useKube(world, relay, { workspace: 'none' });
     // Each long line takes a second, so a resumed stream starts in the middle of one.
     const script = `long() { head -c 40000 /dev/zero | tr '\\0' x; }
 for i in 1 2 3 4; do seq $i"000" $i"200"; yes same | head -n 50; long; sleep 1; long; echo; done

@@ -6,7 +6,7 @@ import { MEETING } from '../contract/jobs.ts';
 import { kubectl, unique } from '../support/kube-admin.ts';
 import { POD_GATE, test } from '../support/kube-site.ts';
 import { commandLinesWith } from '../support/processes.ts';
-import { prints, sh } from '../support/site.ts';
+import { becomes, prints, sh } from '../support/site.ts';
 import { until } from '../support/world.ts';
 
 const TWO = ['--nodes', '2'];
@@ -76,7 +76,10 @@ describe.concurrent('with nothing set but the image, and no client', () => {
     test(`both ranks of a failed job come home, on ${kind}`, async ({ world, kubeWith, expect }) => {
       const kube = kubeWith(settings);
       const line = `echo rank $NODE_RANK; echo $NODE_RANK >ckpt; meet here; [ $NODE_RANK = 0 ] || exit 7; sleep 300`;
-      const id = await world.submit([...TWO, ...sh(MEETING + line)]);
+      // Its pods come only once the client has gone.
+      const queue = await kube.stoppedQueue();
+      const id = await world.submit([...TWO, '--queue', queue.name, ...sh(MEETING + line)]);
+      await queue.open();
       await endsUnseen(kube, id);
       const modes = (await kube.objects(id, 'pvc')).map(({ spec }) => spec.accessModes[0]);
       expect(modes).toEqual(settings.workspace_class ? ['ReadWriteOnce', 'ReadWriteOnce'] : ['ReadWriteMany']);
@@ -137,6 +140,27 @@ describe.concurrent('a volume of its own', () => {
     await world.json(['pull', id, 'model.pt']);
     expect(world.output(id, 'model.pt')).toBe('weights\n');
     expect(await world.json(['gc'])).toMatchObject({ removed: [{ id }] });
+    await kube.cleared(id);
+  });
+
+  test.for([
+    ['a job', []],
+    ['a sweep', ['--sweep', 'n=1']],
+  ])('stays for what %s wrote outside its folder', async ([, flags], { world, kubeWith, expect }) => {
+    const kube = kubeWith();
+    const { id } = await world.json(['run', ...flags, ...sh('mkdir ../../ckpt; echo x >../../ckpt/m.pt')]);
+    expect(await kube.objects(id, 'pvc')).toHaveLength(1);
+    await world.json(['pull', id, '--all']);
+    expect(world.output(id, 'sortie-volume/root/jobs/ckpt/m.pt')).toBe('x\n');
+    await kube.cleared(id);
+  });
+
+  test('that cannot be made says why', async ({ world, kubeWith, expect }) => {
+    const kube = kubeWith({ workspace_class: 'absent' });
+    const id = await world.submit(['--', 'true']);
+    const job = await becomes(world, id, ({ detail }) => detail?.includes('workspace_class'));
+    expect(job.detail).toContain('"absent" not found');
+    await world.json(['cancel', id]);
     await kube.cleared(id);
   });
 

@@ -91,7 +91,7 @@ for (const it of casesOnEach(['v2', 'v1'])) {
 
 for (const it of casesOnEach(['v1-alone', 'v2', 'v2-alone', 'v1'])) {
   it('an interactive job ends at its time limit, and is not started again', async ({ world, expect }) => {
-    const id = await world.submit(['--interactive', '--time', '1s']);
+    const id = await world.submit(['--interactive', '--keep', '--time', '1s']);
     await until('the workload to end', async () => (await objectsOf(id, 'jobs'))[0].status.conditions);
     expect(await objectsOf(id, 'pods')).toHaveLength(1);
     expect(await world.json(['wait', id])).toMatchObject({ reason: 'timeout', attempt: 1 });

@@ -39,9 +39,9 @@ export function writeBeside(world, name, content, mode = 0o600) {
 }
 
 /** Makes `kube` the world's cluster, reached with these entries, and gives the kubeconfig's path. */
-export function useKube(world, entries?) {
+export function useKube(world, entries?, settings = {}) {
   const kubeconfig = writeBeside(world, 'kube/config', kubeconfigOf(entries));
-  world.use('kube', { type: 'kubernetes', kubeconfig, image: IMAGE, poll: '1s' });
+  world.use('kube', { type: 'kubernetes', kubeconfig, image: IMAGE, poll: '1s', ...settings });
   return kubeconfig;
 }
 

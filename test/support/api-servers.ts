@@ -73,6 +73,12 @@ export async function apiRelay(upstream, onTestFinished, { address, protocol } =
     });
   });
   server.on('upgrade', (request, socket) => {
+    if (!relay.interceptsUpgrades) return upgrade(request, socket);
+    const response = new http.ServerResponse(request);
+    response.on('finish', () => socket.end()).assignSocket(socket);
+    relay.intercept(request, response, () => upgrade(request, socket));
+  });
+  const upgrade = (request, socket) => {
     if (protocol) request.headers['sec-websocket-protocol'] = protocol;
     const passed = pass(request)
       .on('error', () => socket.destroy())
@@ -84,12 +90,13 @@ export async function apiRelay(upstream, onTestFinished, { address, protocol } =
       socket.write(head);
       splice(socket, far);
     });
-  });
+  };
   const served = await serve(server, onTestFinished);
   const relay = Object.assign(served, {
     cluster: { server: `https://127.0.0.1:${served.port}`, 'certificate-authority-data': data },
     requests: [],
     protocols: [],
+    interceptsUpgrades: false,
     intercept: (_request, _response, forward) => forward(),
   });
   return relay;

@@ -54,7 +54,8 @@ import { openNamespace, pinDefaults, readSecurity } from './site.ts';
 import type { Store } from './store.ts';
 import { openEachTask } from './sweeps/outputs.ts';
 import { WORKSPACE_LAG_SECONDS } from './workspace/access.ts';
-import { adoptClaims, deleteClaims } from './workspace/claims.ts';
+import { adoptClaims, adoptFirstClaims, deleteClaims, whyUnbound } from './workspace/claims.ts';
+import { hasVolumePerPod } from './workspace/layout.ts';
 import { hasRunUnseen, makeVolume } from './workspace/own-volume.ts';
 import { PodVolumesStore } from './workspace/pod-volumes.ts';
 import { WorkspaceStore } from './workspace/store.ts';
@@ -89,17 +90,15 @@ export class KubernetesBackend implements Backend {
     return new PodGates(this.pods, this.launcher, (job) => this.discard(job));
   }
 
-  /** A failure is not remembered: the next caller asks again. */
   async survey(signal?: AbortSignal, spec?: JobSpec): Promise<Cluster> {
-    this.surveyed ??= this.surveySite(signal).catch((error) => {
-      this.surveyed = undefined;
-      throw error;
-    });
-    await this.surveyed;
-    if (spec && this.cluster.autoWorkspace) {
-      const found = await surveyStorageFor(this.cluster, this.namespace, this.surroundings.home, spec, signal);
+    await this.surveyOnce(signal);
+    const { home } = this.surroundings;
+    const settle = (found: Partial<KubernetesCluster>): void => {
       this.cluster = { ...this.cluster, ...found };
-    }
+    };
+    if (this.cluster.autoWorkspace) settle(await surveyStorage(this.cluster, this.namespace, home, signal));
+    if (this.cluster.autoWorkspace && spec)
+      settle(await surveyStorageFor(this.cluster, this.namespace, home, spec, signal));
     return this.cluster;
   }
 
@@ -129,7 +128,7 @@ export class KubernetesBackend implements Backend {
   }
 
   async connect(signal?: AbortSignal): Promise<void> {
-    await this.survey(signal);
+    await this.surveyOnce(signal);
   }
 
   async disconnect(): Promise<boolean> {
@@ -148,6 +147,8 @@ export class KubernetesBackend implements Backend {
     this.unsent.delete(job.id);
     if (cluster.autoWorkspace && (await makeVolume(this.workspace.access, job, watcher))) this.preloaded.add(job.id);
     await launcher.create(job, secrets, watcher);
+    // The job is accepted, whatever comes of this.
+    if (hasVolumePerPod(cluster, job.spec)) await adoptFirstClaims(this.namespace, job, watcher.signal).catch(() => {});
     return this.placementOf(job);
   }
 
@@ -262,18 +263,19 @@ export class KubernetesBackend implements Backend {
     return new Reader(this.namespace, signal);
   }
 
+  /** A failure is not remembered: the next caller asks again. */
+  protected async surveyOnce(signal: AbortSignal | undefined): Promise<void> {
+    this.surveyed ??= this.surveySite(signal).catch((error) => {
+      this.surveyed = undefined;
+      throw error;
+    });
+    await this.surveyed;
+  }
+
   /** It keeps what it has found, also if it then fails: a dry run goes by that. */
   protected async surveySite(signal: AbortSignal | undefined): Promise<Cluster> {
     this.cluster = pinDefaults(this.cluster, this.namespace);
-    const [security, storage] = await Promise.allSettled([
-      readSecurity(this.cluster, this.namespace, signal),
-      surveyStorage(this.cluster, this.namespace, this.surroundings.home, signal),
-    ]);
-    // In this order, as the first has the better word on a namespace that is not there.
-    for (const outcome of [security, storage]) {
-      if (outcome.status === 'rejected') throw outcome.reason;
-      this.cluster = { ...this.cluster, ...outcome.value };
-    }
+    this.cluster = { ...this.cluster, ...(await readSecurity(this.cluster, this.namespace, signal)) };
     return this.cluster;
   }
 
@@ -299,6 +301,7 @@ export class KubernetesBackend implements Backend {
       store,
       home: surroundings.home,
       keepClaims: async (pods, signal) => cluster.autoWorkspace && adoptClaims(this.namespace, pods, signal),
+      whyUnbound: (claim) => whyUnbound(this.namespace, claim),
       dropClaims: (job) => this.dropClaims(job),
     };
   }

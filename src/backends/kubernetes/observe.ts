@@ -18,6 +18,8 @@ import { partName, rankOf } from './ranks/parts.ts';
 import { podsThatMatter, verdictOfRanks, verdictOfWaitingRanks } from './ranks/verdict.ts';
 import { observeSweep } from './sweeps/observe.ts';
 import { type Evidence, type Verdict, verdict } from './verdict.ts';
+import { claimOfPod } from './workspace/claims.ts';
+import { claimName, hasVolumePerPod } from './workspace/layout.ts';
 import { NoPorter } from './workspace/porter.ts';
 
 const CONCLUSIONS_AT_ONCE = 8;
@@ -117,7 +119,7 @@ async function judge(access: PodAccess, evidence: Case): Promise<Verdict> {
 }
 
 async function conclude(
-  { cluster, access, launcher, store, dropClaims }: Parts,
+  { cluster, access, launcher, store, dropClaims, whyUnbound }: Parts,
   evidence: Case,
   lacksDetail: boolean,
 ): Promise<Observation> {
@@ -144,6 +146,11 @@ async function conclude(
   const { trouble, metrics, ...status } = isSweep(record)
     ? await observeSweep(access, store, record, { ...evidence, pods })
     : { ...(await judge(access, evidence)), metrics: undefined };
+  if (cluster.autoWorkspace && !lacksDetail && /unbound immediate/.test(status.detail ?? '')) {
+    const isPerPod = hasVolumePerPod(cluster, record.spec);
+    const why = await whyUnbound(isPerPod ? claimOfPod(pods.at(-1) as Pod) : claimName(record.id));
+    if (why) status.detail = `Its volume cannot be made: ${why}. Check workspace_class and workspace_size.`;
+  }
   if (lacksDetail && status.state === record.status.state) return { status: record.status, placement };
   // An attempt that is to be retried would keep the next one waiting for as long as it holds its outputs.
   if (logged?.outputs === 'held' && !isFinal(status.state)) await endHolds(access, pods.filter(isRunning));

@@ -14,6 +14,7 @@ export interface Parts {
   home: string;
   /** Makes the claims that these pods own outlast them. */
   keepClaims(pods: Pod[], signal?: AbortSignal): Promise<void>;
+  whyUnbound(claim: string): Promise<string | undefined>;
   /** Deletes the volumes that sortie made for a job. */
   dropClaims(job: Submission): Promise<void>;
 }

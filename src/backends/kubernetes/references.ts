@@ -87,7 +87,7 @@ async function checkSource(
     throw new SortieError(
       'rejected',
       `${name} has no volume with the folder of ${id}: it goes once the job's files are home, and ranks may have one each.`,
-      `Run the first job with --keep. ${shared}`,
+      `Copy what this job needs from that one's results into the project. Next time, give the first job --keep. ${shared}`,
     );
   if (rankCount(spec) > 1 && !claim.spec.accessModes.includes('ReadWriteMany'))
     throw new SortieError(

@@ -17,7 +17,7 @@ import { imageOf } from '../kubernetes/manifest.ts';
 import type { Namespace } from '../kubernetes/namespace.ts';
 import type { PodAccess } from '../kubernetes/pod-access.ts';
 import { openNamespace, pinDefaults, readSecurity } from '../kubernetes/site.ts';
-import { lacking, surveyStorage } from '../kubernetes/workspace/survey.ts';
+import { lacking } from '../kubernetes/workspace/survey.ts';
 import type { LoadDriver } from '../load/driver.ts';
 import type { Wanted } from '../load/sampling.ts';
 import { ApiLauncher } from './api-launcher.ts';
@@ -43,7 +43,7 @@ export class RunaiBackend extends KubernetesBackend {
 
   /** For route `cli` it also finds out that the user is logged in, before anything is recorded. */
   override async connect(signal?: AbortSignal): Promise<void> {
-    await this.survey(signal);
+    await this.surveyOnce(signal);
     if (this.cluster.runai.route === 'cli') await this.project.list(0, signal);
   }
 
@@ -83,7 +83,7 @@ export class RunaiBackend extends KubernetesBackend {
   }
 
   override async capacity(signal?: AbortSignal): Promise<Capacity> {
-    await this.survey(signal);
+    await this.surveyOnce(signal);
     const { runai, gpuResource, pollSeconds } = this.cluster;
     const reader = this.reader(signal);
     const [sight, counts] = await Promise.all([
@@ -113,10 +113,11 @@ export class RunaiBackend extends KubernetesBackend {
     const pinned = usesApi === false ? undefined : await this.findApi(usesApi === true, signal);
     this.cluster = { ...this.cluster, ...pinned } as RunaiCluster;
     this.settle({ usesApi: pinned !== undefined });
-    const storage = pinned
-      ? await surveyStorage(this.cluster, this.namespace, this.surroundings.home, signal)
-      : this.cluster.autoWorkspace && lacking('it is reached through runai alone, and a volume takes a kubeconfig');
-    this.cluster = { ...this.cluster, ...storage };
+    if (!pinned && this.cluster.autoWorkspace)
+      this.cluster = {
+        ...this.cluster,
+        ...lacking('it is reached through runai alone, and a volume takes a kubeconfig'),
+      };
     return this.cluster;
   }
 

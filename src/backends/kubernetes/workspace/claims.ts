@@ -1,5 +1,6 @@
 import type { KubernetesCluster } from '../../../job/cluster.ts';
 import { SortieError } from '../../../job/errors.ts';
+import { rankCount } from '../../../job/ranks.ts';
 import type { Submission } from '../../../job/record.ts';
 import { sweepIdOf } from '../../../job/tasks.ts';
 import { sleep } from '../../../system/time.ts';
@@ -14,6 +15,7 @@ import { accessModeOf, claimName, hasVolumePerPod, POD_VOLUME, VOLUME_FINALIZER,
 export const DEFAULT_VOLUME_BYTES = 50 * 1024 ** 3;
 /** A provisioner that binds at once takes a few seconds. */
 const BINDING_MS = 10_000;
+const FIRST_PODS_MS = 3000;
 
 export interface Claim {
   metadata: Metadata;
@@ -110,6 +112,22 @@ export async function adoptClaims(namespace: Namespace, pods: Pod[], signal?: Ab
     await letGo(namespace, pod, signal);
   };
   await Promise.all(pods.filter(isHeld).map(adopt));
+}
+
+/** For a Job that has just been made. One that waits in a queue has no pods yet, and is left to later commands. */
+export async function adoptFirstClaims(namespace: Namespace, job: Submission, signal?: AbortSignal): Promise<void> {
+  for (const deadline = performance.now() + FIRST_PODS_MS; performance.now() < deadline; await sleep(100, signal)) {
+    const pods = await namespace.podsOf(job.id, signal);
+    if (pods.length >= rankCount(job.spec) && !pods.some(isHeld)) return;
+    await adoptClaims(namespace, pods, signal);
+  }
+}
+
+/** The provisioner's word on a claim that has no volume. */
+export async function whyUnbound(namespace: Namespace, name: string): Promise<string | undefined> {
+  const claim = await getClaim(namespace, name);
+  if (!claim || claim.spec.volumeName) return undefined;
+  return (await namespace.eventsOf(claim.metadata.uid)).findLast(({ type }) => type === 'Warning')?.message;
 }
 
 /** After the Job has been deleted. A claim stays for as long as any pod names it, so its porters go too. */

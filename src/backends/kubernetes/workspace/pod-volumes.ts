@@ -68,8 +68,10 @@ export class PodVolumesStore implements Store {
   /** The last pod's files have their own names, and an earlier one's give way to them. */
   async openOutputs(rank: JobRecord, signal?: AbortSignal): Promise<Outputs> {
     const claims = await this.claims(rank, signal);
-    if (!claims.length && rank.status.instance && isFinal(rank.status.state) && !rank.released)
-      return noOutputs('Its volume is gone, with its files.');
+    const { state, reason, instance } = rank.status;
+    const mayHaveRun = instance || state === 'succeeded' || state === 'lost' || reason === 'preempted';
+    if (!claims.length && mayHaveRun && isFinal(state) && !rank.released)
+      return noOutputs('Its volume is gone, with any files that it wrote.');
     const parts = await Promise.all(claims.map((claim) => this.storeOf(claim).openOutputs(rank, signal)));
     return mergeOutputs(parts.map((outputs, index) => ({ outputs, name: `attempt-${index + 1}` })).reverse());
   }

@@ -132,11 +132,15 @@ export class WorkspaceStore implements Store {
 
   async openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs> {
     const root = await this.rootOf(job, signal);
-    return root ? openFolderOutputs(root, this.access.placed(job), signal) : noOutputs();
+    return root
+      ? this.ofWholeVolume(job, root, await openFolderOutputs(root, this.access.placed(job), signal))
+      : noOutputs();
   }
 
   async openTaskOutputs(sweep: JobRecord, tasks: number[], signal?: AbortSignal): Promise<Outputs> {
-    return this.hasGoneHome(sweep) ? noOutputs() : openFolderTaskOutputs(this.access.root(sweep), sweep, tasks, signal);
+    if (this.hasGoneHome(sweep)) return noOutputs();
+    const root = this.access.root(sweep);
+    return this.ofWholeVolume(sweep, root, await openFolderTaskOutputs(root, sweep, tasks, signal));
   }
 
   /** The volumes that sortie made go whole, with the job's other objects. */
@@ -202,6 +206,14 @@ export class WorkspaceStore implements Store {
     if (reason === 'setup' || this.podClaim) return false;
     if (state === 'succeeded' || logBytes) return true;
     return Boolean(startedAt) && rankCount(spec) === 1 && !spec.pod?.entrypoint && reason !== 'image';
+  }
+
+  private async ofWholeVolume(job: JobRecord, root: Root, outputs: Outputs): Promise<Outputs> {
+    const { autoWorkspace, workspacePath } = this.cluster;
+    // Ranks that share a volume would each find the same files.
+    const isFirstOnVolume = this.podClaim || !/\.[1-9]/.test(job.id);
+    if (!autoWorkspace || !isFirstOnVolume) return outputs;
+    return (await import('./strays.ts')).withStrays(outputs, await root.shell(), workspacePath, sweepIdOf(job.id));
   }
 
   private hasGoneHome({ released, spec }: JobRecord): boolean {

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import type { KubernetesCluster } from '../../../job/cluster.ts';
+import { usageError } from '../../../job/errors.ts';
 import { shortHash } from '../../../job/id.ts';
 import { rankCount } from '../../../job/ranks.ts';
 import type { JobSpec } from '../../../job/spec.ts';
@@ -58,8 +59,25 @@ export async function surveyStorage(
   if (typeof answer === 'string') return lacking(answer);
   const storageClass = answer.spec.storageClassName;
   if (!storageClass) return lacking('it has no default storage class');
+  if (wanted.storageClass) await requireClass(cluster, namespace, storageClass, signal);
   const isShareable = readCache<boolean>(sharingFile(namespace, home, storageClass));
   return { autoWorkspace: { bytes, storageClass, isShareable, isSettled: true } };
+}
+
+/** The server takes a claim of any class. Not every user may look at classes. */
+async function requireClass(
+  { name }: KubernetesCluster,
+  { api }: Namespace,
+  storageClass: string,
+  signal?: AbortSignal,
+): Promise<void> {
+  await api
+    .call(`/apis/storage.k8s.io/v1/storageclasses/${encodeURIComponent(storageClass)}`, { signal })
+    .catch((error) => {
+      if (hasStatus(error, 404))
+        throw usageError(`${name} has no storage class "${storageClass}".`, 'Check workspace_class.');
+      tolerate(403)(error);
+    });
 }
 
 /** Gives the claim as it would be stored, or why it is refused. */
@@ -104,6 +122,8 @@ export async function surveyStorageFor(
   if (!found) return {};
   if (hasFleetingOutputs(spec)) return lacking(`the workdir ${spec.workdir} is on no volume claim`);
   if (!hasSeveralPods(spec)) return {};
+  // The volume that `--from` names may be for one node only.
+  if (spec.sweep && spec.from) return { autoWorkspace: { ...found, isShareable: false } };
   const isShareable = found.isShareable ?? (await tryToShare(cluster, namespace, home, signal));
   const ranks = rankCount(spec);
   if (isShareable || ranks === 1) return { autoWorkspace: { ...found, isShareable } };
