@@ -117,7 +117,7 @@ compare() {
         rest = index(path, top) == 1 ? substr(path, length(top) + 1) : ""
         if (rest ~ /^(pyvenv\.cfg|conda-meta\/history|\.gitignore|\.lock|CACHEDIR\.TAG|lib64)$/) return 1
         if (rest ~ /^bin\/([Aa]ctivate[^\/]*|deactivate\.bat|pydoc\.bat|python[0-9.t]*)$/) return 1
-        if (rest ~ /^lib[^\/]*\/[^\/]*\/site-packages\/(.*\.py|_virtualenv\.pth)$/) return 1
+        if (rest ~ /^lib[^\/]*\/[^\/]*\/site-packages\/_virtualenv\.(py|pth)$/) return 1
       }
       if (("/" path) ~ /\/node_modules\/(\.package-lock\.json$|\.bin\/)/) return 1
       if (!match("/" path, /.*\/node_modules\/(@[^\/]*\/)?[^\/]*\//) || !((substr(path, 1, RLENGTH - 1) "package.json") in now)) return 0
@@ -126,6 +126,16 @@ compare() {
       if (!(top in now)) return 0
       parse(now[top]); f = modified; parse(head)
       return modified <= f
+    }
+    # By exact names, also those of older runners: whatever else lies beside `work`, the job wrote.
+    function is_ours(path) {
+      if (path ~ /^(runner|launch|claim|folder|unpack|gate|attempts|dependencies|node-folder|log|enter|job|command)\.sh$/) return 1
+      if (path ~ /^(environment|python|prepared?|image|point|pool|task|sweep-task|take-over|secrets(-[0-9]+|-inherited)?)\.sh$/) return 1
+      if (path ~ /^(script|image|points|arrays|unclear|said|sending|cancelled|failures|waiting|trimmed|now|params\.json)$/) return 1
+      if (path ~ /^(metrics(-before)?|login(-pid|-stopped)?|(started|exit|ready|before|outputs)\.new|(before|outputs|keeping)\.failed)$/) return 1
+      if (path ~ /^(claim|gate|(failed|resubmitted)-[0-9]+)(\.([0-9_]+|open|expired|withdrawn)\.[0-9]+)?$/) return 1
+      if (path ~ /^(scheduler-[0-9_]+\.log|(point|prepared|take-over)\.[0-9]+|done\/[0-9]+|packs\/(order|[0-9a-f]+\.(tar|tgz|del)))$/) return 1
+      return path ~ /^python\/(sitecustomize\.pyc?|[0-9]+\.[0-9]+|__pycache__\/sitecustomize\.[^\/]*\.pyc)$/
     }
     function finish(  at, path, head, line, f) {
       if (folder == "") return
@@ -161,8 +171,7 @@ compare() {
         if (!(path in now)) paths[count++] = path
         now[path] = head
       } else if (path ~ /^(started|before|ready|launched|ended|outputs|exit|log)$/) { own[path] = head; print "." head path }
-      else if (path ~ /^(packs|done|python)\/|^[^\/]*\.(sh|new|failed)$|^(failed-|resubmitted-|scheduler-|point\.|prepared\.|claim|gate|login|metrics-)[^\/]*$/) next
-      else if (path ~ /^(script|image|points|arrays|unclear|said|sending|cancelled|failures|waiting|trimmed|now|metrics|params\.json)$/) next
+      else if (is_ours(path)) next
       # Under --sync git the rest of the repository lies around the project.
       else if (path ~ /^work\//) around[outside++] = head path
       else if (head !~ /^[aA]/) print "^" head path

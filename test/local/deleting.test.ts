@@ -43,6 +43,24 @@ describe.concurrent('gc keeps what is not home', () => {
     expect(world.output(id, home)).toHaveLength(2048);
   });
 
+  test("files whose names resemble sortie's own, or a package's", async ({ world, expect }) => {
+    const beside = ['done/m.pt', 'gate_weights.pt', 'metrics-val.json', 'python/a.py', 'resume.sh', 'state.new'];
+    const site = '.venv/lib/python3.12/site-packages';
+    const line = `mkdir -p ${site} ../done ../python; touch .venv/pyvenv.cfg ${site}/mine.py; cd ..; touch ${beside.join(' ')}`;
+    const { id } = await world.json(['run', ...sh(line)]);
+    expect((await keptBy(world)).why).toContain('7 files');
+    await world.json(['pull', id, '--all']);
+    expect(world.outputs(id)).toEqual([`${site}/mine.py`, ...beside.map((path) => `sortie-outside/${path}`)]);
+    expect(await removedBy(world)).toEqual([id]);
+  });
+
+  test('a file beside the project, when the job has a sortie-outside of its own', async ({ world, expect }) => {
+    const { id } = await world.json(['run', ...sh('mkdir sortie-outside; echo in >sortie-outside/r; echo out >../r')]);
+    await world.json(['pull', id, '--all']);
+    expect(await removedBy(world)).toEqual([id]);
+    expect([world.output(id, 'sortie-outside/r'), world.output(id, 'sortie-outside-2/r')]).toEqual(['in\n', 'out\n']);
+  });
+
   test("only bytecode and an environment's own packages may go", async ({ world, expect }) => {
     const line = `p=.venv/lib/python3.12/site-packages; mkdir -p $p/x $p/x-1.dist-info .venv/bin __pycache__ c/conda-meta c/lib
       touch .venv/pyvenv.cfg .venv/bin/activate __pycache__/a.cpython-312.pyc c/conda-meta/history c/lib/z.so

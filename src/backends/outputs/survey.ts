@@ -118,13 +118,19 @@ export function writtenIn(
   const isOurs = ({ path, isLink }: OutputFile): boolean =>
     isLink && (Object.hasOwn(links, path) || (path === '.venv' && Boolean(prepare)));
   const inside = [...folder.asListed, ...presentFiles(folder, status, nowSeconds)].filter((file) => !isOurs(file));
+  const outside = outsideFolder(inside);
   return [
     ...inside.map((file): [OutputFile, string] => [file, projectFolder(job) + file.path]),
-    ...folder.outside.map((file): [OutputFile, string] => [
-      { ...file, path: `${OUTSIDE_FOLDER}/${file.path}` },
-      file.path,
-    ]),
+    ...folder.outside.map((file): [OutputFile, string] => [{ ...file, path: `${outside}/${file.path}` }, file.path]),
   ];
+}
+
+/** A name that none of the job's own files has, even on a disk that ignores case. */
+function outsideFolder(inside: OutputFile[]): string {
+  const taken = new Set(inside.map(({ path }) => path.split('/', 1)[0]?.toLowerCase()));
+  let name = OUTSIDE_FOLDER;
+  for (let count = 2; taken.has(name); count++) name = `${OUTSIDE_FOLDER}-${count}`;
+  return name;
 }
 
 /** The project's copy in a job's folder, with a slash at its end. */
