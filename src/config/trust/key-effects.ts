@@ -30,7 +30,8 @@ export const HARMLESS_CLUSTER_KEYS = new Set(
 export const OFF: Record<string, unknown> = { on_pull: '', upload_ignored: false, enabled: false };
 
 /** Variables that decide which program a command starts, or which file its log replaces. */
-export const STEERING_VARIABLE = /^(PATH|BASH_ENV|ENV|LD_\w+|DYLD_\w+|SBATCH_OUTPUT)$/;
+export const STEERING_VARIABLE =
+  /^(PATH|BASH_ENV|BASH_FUNC\w*|ENV|ZDOTDIR|(LD|DYLD|GIT)_\w+|PYTHON(PATH|HOME|STARTUP|USERBASE)|NODE_(OPTIONS|PATH)|PERL5(OPT|LIB)|RUBYOPT|SBATCH_OUTPUT)$/;
 
 const EFFECTS: Record<string, string> = {
   on_pull: RUNS_HERE,

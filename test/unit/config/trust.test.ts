@@ -62,7 +62,7 @@ test('harmless keys need no trust', () => {
   expect(project.resolve({ job: 'a', command: ['{{a}}'] }).spec.setup).toBe('module load cuda');
 });
 
-test.each(['setup = "x"', 'prepare = "x"', 'env.BASH_ENV = "x"'])(
+test.each(['setup = "x"', 'prepare = "x"', 'env.BASH_ENV = "x"', 'env.PYTHONPATH = "x"', 'env.GIT_SSH = "x"'])(
   "%s needs trust only beside a command that is not the project's",
   (line) => {
     const project = cloned(`[defaults]\n${line}\n[jobs.a]\nrun = "y"\n[jobs.own]\nrun = "z"`);
