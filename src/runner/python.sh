@@ -10,6 +10,21 @@ sortie_is_python_project() (
   done
 )
 
+# A command that replaces PYTHONPATH loses the module. Prints a source folder that it would then take from another install.
+sortie_find_lost_source() (
+  text=$(sed -n '/^sortie_exec /,$p' "$sortie_dir/command.sh" && cat "$sortie_dir/script" 2>/dev/null)
+  case $text in *PYTHONPATH=*) ;; *) exit ;; esac
+  text=$(printf '%s\n' "$text" | grep -v '^[[:space:]]*#')
+  case $text in *PYTHONPATH=*) ;; *) exit ;; esac
+  case $text in *[\$\{]PYTHONPATH*) exit ;; esac
+  python=$(command -v python || command -v python3) || exit
+  SORTIE_LIST_REDIRECTED=yes "$python" -c '' </dev/null 2>/dev/null | sed -n 's/^redirected //p' | while IFS= read -r folder; do
+    # Python finds a folder that the command starts in, or that it names.
+    case $(pwd -P)/ in "$folder"/*) continue ;; esac
+    printf '%s\n' "$text" | grep -Eq "(^|[^[:alnum:]_])${folder##*/}/?([^/[:alnum:]_]|[[:alnum:]_]+[.]py|\$)" || printf '%s\n' "${folder##*/}"
+  done | head -n 1
+)
+
 if sortie_is_python_project; then
   if [ ! -s "$sortie_dir/python/sitecustomize.py" ]; then
     # Several nodes may write it at once.
@@ -18,4 +33,7 @@ if sortie_is_python_project; then
       mv -f "$sortie_draft" "$sortie_dir/python/sitecustomize.py" || sortie_fail "cannot write to $sortie_dir"
   fi
   export PYTHONPATH="$sortie_dir/python${SORTIE_PYTHON_PATH:+:$SORTIE_PYTHON_PATH}${PYTHONPATH:+:$PYTHONPATH}"
+  sortie_lost=$(sortie_find_lost_source || true)
+  [ -z "$sortie_lost" ] || sortie_fail "the command replaces PYTHONPATH, so Python would import another install of the project \
+in place of the job's $sortie_lost/. Add to it, as in PYTHONPATH=.:\$PYTHONPATH"
 fi

@@ -123,13 +123,23 @@ def redirect():
             sys.path.insert(sys.path.index(site), folder)
 
 
+def import_folders():
+    mapped = [getattr(module, "MAPPING", {}) for name, module in list(sys.modules.items()) if name.startswith("__editable__")]
+    return set(sys.path) | set(os.path.dirname(path) for mapping in mapped for path in mapping.values())
+
+
 def is_hook(path):
     """This file's folder, or that of a job which has submitted this one."""
     return path.endswith("/python") and os.path.exists(os.path.join(path, "..", "python.sh"))
 
 
 sys.path[:] = [path for path in sys.path if not is_hook(path)]
+installed = import_folders()
 redirect()
+# For python.sh, which asks what would be lost without this file.
+redirected = sorted(path for path in import_folders() - installed if is_inside(path, WORK))
+if os.environ.get("SORTIE_LIST_REDIRECTED"):
+    sys.stdout.write("".join("redirected " + path + "\n" for path in redirected))
 
 # The environment may have a sitecustomize of its own, which this one hides.
 this = sys.modules.pop("sitecustomize")

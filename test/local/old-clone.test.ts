@@ -1,0 +1,23 @@
+import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { sh } from '../contract/jobs.ts';
+import { test } from '../support/world.ts';
+
+test('a command that replaces PYTHONPATH is refused only where an old clone would run', async ({ world, expect }) => {
+  const venv = join(world.root, 'venv');
+  execFileSync('python3', ['-m', 'venv', '--without-pip', venv]);
+  const site = execFileSync(`${venv}/bin/python`, ['-c', 'import site; print(site.getsitepackages()[0])']).toString();
+  const manifest = '[project]\nname = "app"\n';
+  world.use('local', { setup: `. ${venv}/bin/activate` });
+  world.write({ 'pyproject.toml': manifest, 'src/app/__init__.py': 'print("new")' });
+  world.write({ '../old/pyproject.toml': manifest, '../old/src/app/__init__.py': 'print("old")' });
+  const run = (path, code = 'import app') => world.sortie(['run', ...sh(`PYTHONPATH=${path} python -c '${code}'`)]);
+  expect(await run('.', 'pass')).toMatchObject({ code: 0 });
+
+  writeFileSync(join(site.trim(), 'app.pth'), join(world.root, 'old/src'));
+  const [replaced, ...right] = await Promise.all(['.', 'src', '.:$PYTHONPATH'].map((path) => run(path)));
+  expect(replaced).toMatchObject({ code: 125 });
+  expect(replaced.stdout + replaced.stderr).toContain('the command replaces PYTHONPATH');
+  expect(right.map(({ stdout }) => stdout)).toEqual(['new\n', 'new\n']);
+});
