@@ -86,6 +86,11 @@ test.for([
   ],
   ['so is one that the kubelet evicted', [logged(9, 2), ended(143, 2.1, 'signal')], [undefined, undefined, 0]],
   ['unless it did so after the failure', [ended(9, 2), ended(143, 9, 'signal')], ['failed', 9, 0]],
+  [
+    'pods that a finalizer kept after their ends are judged by those',
+    [deleted(ended(9, 2), 60), deleted(ended(143, 9, 'signal'), 8)],
+    ['failed', 9, 0],
+  ],
 ])('%s', ([_, ranks, expected, secondsLater = 3]) => {
   expect(judge(ranks, secondsLater)).toEqual(expected);
 });

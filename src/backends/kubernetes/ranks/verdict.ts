@@ -64,8 +64,10 @@ function areCasualties(
   latest: (Pod | undefined)[],
   loggedExit: LoggedExit,
 ): boolean {
-  if (failures.every(({ pod }) => pod.metadata.deletionTimestamp)) return true;
   const recordOf = (pod: Pod): PodExit | undefined => exitOf(pod) ?? loggedExit(pod);
+  // A finalizer keeps a pod that was deleted long after its end, so with every record at hand only the times count.
+  const isAllTold = latest.every((pod) => pod && exitOf(pod));
+  if (!isAllTold && failures.every(({ pod }) => pod.metadata.deletionTimestamp)) return true;
   const podEnds = failures.map(({ pod, status }) => earliestPodEnd(status, recordOf(pod)?.cause));
   return latest.some((pod) => pod && toldToGoAt(pod, recordOf(pod)) < Math.min(...podEnds));
 }
