@@ -15,7 +15,7 @@ import type { ResolvedJob } from './resolve.ts';
 import { withoutOverridden } from './sbatch/precedence.ts';
 import { rankLayers, resolveSettings, sbatchWords } from './settings.ts';
 import { onePlace, requireTrustedSetup, stackOn } from './stack.ts';
-import { readSecretsAgain } from './variables.ts';
+import { digestPassedOn, readSecretsAgain, typedNamesOf } from './variables.ts';
 
 type Stored = Pick<JobRecord, 'cluster' | 'spec'>;
 type Settled = Omit<ResolvedJob, 'unhonoured'>;
@@ -54,6 +54,7 @@ function inPlace(config: Config, { cluster, spec }: Stored, changed: Layer): Set
   const [ofScript = [], sbatch = []] = [directives, spec.sbatch].map((words) =>
     sbatchWords(withoutOverridden([sbatchLayer(words), changed])),
   );
+  const secrets = readSecretsAgain(spec, config);
   return {
     cluster: asReachedToday(config, cluster),
     spec: {
@@ -68,8 +69,9 @@ function inPlace(config: Config, { cluster, spec }: Stored, changed: Layer): Set
       queue: changed.queue?.value ?? spec.queue,
       account: changed.account?.value ?? spec.account,
       image: changed.image?.value ?? spec.image,
+      passedVariables: digestPassedOn(spec.secretSources, secrets, config.project),
     },
-    secrets: readSecretsAgain(spec, config),
+    secrets,
     notes: [],
   };
 }
@@ -102,6 +104,7 @@ function elsewhere(config: Config, old: JobSpec, on: Layer['on'], changed: Layer
     from: old.from,
     sbatch,
     ...folder,
+    typedNames: folder.prepare && typedNamesOf(layers, kept.flags),
     outputs: resolveOutputs(latest(layers, 'outputs'), kept.flags.outputs ? old.subfolder : ''),
   };
   requireGpuShare(layers, { cluster, spec }, place);

@@ -21,7 +21,7 @@ import { parseBatchScript, type ScriptFile } from './sbatch/batch-script.ts';
 import { lastingSecretName } from './secrets.ts';
 import { rankLayers, resolveLimits, resolveSettings } from './settings.ts';
 import { requireTrustedSetup, stackLayers } from './stack.ts';
-import { resolveListedSecrets } from './variables.ts';
+import { resolveListedSecrets, typedNamesOf } from './variables.ts';
 
 /** What an interactive job runs if it is given nothing. */
 const IDLE: ChosenCommand = { kind: 'argv', argv: ['sleep', String(2 ** 31 - 1)] };
@@ -78,6 +78,7 @@ export function resolveJob(config: Config, request: JobRequest, { sendsFolder = 
     ...settings,
     sbatch,
     ...folder,
+    typedNames: folder.prepare && typedNamesOf(layers, flags),
     outputs: resolveOutputs(latest(layers, 'outputs'), flags.outputs ? subfolder : ''),
     outputDir: latest(layers, 'output_dir')?.value,
     uploadIgnored: latest(layers, 'upload_ignored')?.value,

@@ -1,3 +1,4 @@
+import { scryptSync } from 'node:crypto';
 import { usageError } from '../job/errors.ts';
 import type { JobSpec, SecretSource, Secrets } from '../job/spec.ts';
 import { readEnvFile } from './env-file.ts';
@@ -9,7 +10,10 @@ import { findSecret, readSecretFile } from './secrets.ts';
 /** A `listed` variable is a secret that was asked for by name, unlike the rest of an env file. */
 type Kind = 'secret' | 'listed' | 'path' | 'literal';
 
-export type Variables = Pick<JobSpec, 'env' | 'paths' | 'envFiles' | 'secretNames' | 'secretSources'> & {
+export type Variables = Pick<
+  JobSpec,
+  'env' | 'paths' | 'envFiles' | 'secretNames' | 'secretSources' | 'passedVariables'
+> & {
   secrets: Secrets;
 };
 
@@ -18,14 +22,36 @@ export function resolveVariables(layers: Layer[], config: Config): Variables {
   const variables = gatherVariables(layers, config);
   const secrets = valuesOf(variables, 'secret', 'listed');
   const sources = variables.flatMap(([name, { source }]) => (source ? [[name, source()]] : []));
+  const secretSources = sources.length ? Object.fromEntries(sources) : undefined;
   return {
     env: valuesOf(variables, 'literal'),
     paths: valuesOf(variables, 'path'),
     envFiles: envFilesOf(layers),
     secretNames: Object.keys(secrets),
-    secretSources: sources.length ? Object.fromEntries(sources) : undefined,
+    secretSources,
+    passedVariables: digestPassedOn(secretSources, secrets, config.project),
     secrets,
   };
+}
+
+/** Equal values must give equal digests in one project, so the salt is fixed, and the hash is a slow one. */
+export function digestPassedOn(
+  sources: JobSpec['secretSources'],
+  secrets: Secrets,
+  project: string,
+): JobSpec['passedVariables'] {
+  const digests = Object.entries(secrets)
+    .filter(([name]) => sources?.[name]?.passedOn)
+    .map(([name, value]) => [name, scryptSync(value, `${project}\0${name}`, 16, { N: 1024 }).toString('hex')]);
+  return digests.length ? Object.fromEntries(digests) : undefined;
+}
+
+/** The variables that `flags` sets, and no other layer. */
+export function typedNamesOf(layers: Layer[], flags: Layer): string[] | undefined {
+  const isConfigured = (name: string): boolean =>
+    layers.some(({ env, paths }) => (env !== flags.env && env?.value.has(name)) || paths?.value.has(name));
+  const names = [...(flags.env?.value.keys() ?? [])].filter((name) => !isConfigured(name));
+  return names.length ? names : undefined;
 }
 
 /** Only the secrets that are asked for by name. */

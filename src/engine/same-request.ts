@@ -6,7 +6,7 @@ import type { JobSpec } from '../job/spec.ts';
 type Target = Pick<Submission, 'cluster' | 'spec'>;
 
 /** These say how a job was described or checked, and not what runs. */
-const INCIDENTAL: (keyof JobSpec)[] = ['origin', 'checks', 'limits', 'requireClean', 'secretSources'];
+const INCIDENTAL: (keyof JobSpec)[] = ['origin', 'checks', 'limits', 'requireClean', 'secretSources', 'typedNames'];
 
 /** A key stands for one request. The first job's result would pass for that of any other. */
 export function refuseOtherRequest(key: string, first: JobRecord, targets: Target[]): void {

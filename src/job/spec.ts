@@ -60,6 +60,10 @@ export interface JobSpec {
   secretNames: string[];
   /** Where their values came from, so that the job can be sent again. */
   secretSources?: Record<string, SecretSource>;
+  /** A salted digest of each secret that `-e NAME` passed on, as it may be a setting such as a seed. */
+  passedVariables?: Record<string, string>;
+  /** With `prepare`: the variables that only the request sets, and no file. */
+  typedNames?: string[];
   /** Shell text that runs in the job, before the command and in its shell. */
   setup?: string;
   prepare?: Prepare;

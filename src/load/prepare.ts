@@ -99,6 +99,7 @@ function bareSpec(spec: JobSpec, workload: Workload): JobSpec {
   const without = { env: {}, paths: {}, links: {}, secretNames: [], outputs: [], requireClean: false };
   const unset = {
     secretSources: undefined,
+    passedVariables: undefined,
     secretsFrom: undefined,
     setup: undefined,
     prepare: undefined,

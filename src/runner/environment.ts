@@ -1,17 +1,35 @@
 import { shortHash } from '../job/id.ts';
 import type { Submission } from '../job/record.ts';
 import { quote } from '../job/shell-words.ts';
+import type { JobSpec } from '../job/spec.ts';
 import environment from './environment.sh?raw';
 import python from './python.sh?raw';
 import sitecustomize from './sitecustomize.py?raw';
 
+const STEERS_BUILDS =
+  /^(?:(?:PIP|UV|CONDA|MAMBA|PIXI|POETRY|PDM|HATCH|NPM|NODE|YARN|CARGO|CMAKE|SKBUILD|SETUPTOOLS|GIT|GITHUB|GH|HF|SSL|LD|DYLD|TORCH|FLASH_ATTENTION|DS_BUILD|USE|BUILD|FORCE|WITH)_.*|(?:CUDA|CUDNN|NVCC|ROCM|HIP|PYTHON|RUST).*|.*(?:FLAGS|PATH|_PROXY|_HOME|_ROOT|_ARCH_LIST|_CA_BUNDLE)|CC|CXX|FC|HOME|TMPDIR|MAX_JOBS|NETRC)$/i;
+/** A script of the project's may read any variable. */
+const RUNS_SCRIPT = /\.(?:sh|bash|py)\b|\bmake\b|(?:^|[;&|]\s*)\.\//m;
+
+/** The variables that `prepare` gets. A typed one, such as a seed, is the command's alone unless it bears on a build. */
+export function buildVariables(spec: JobSpec): { env: JobSpec['env']; passed: Record<string, string> } {
+  const run = spec.prepare?.run ?? '';
+  const named = new Set([run, spec.setup, ...Object.values(spec.paths)].join(' ').split(/\W+/));
+  const bears = ([name]: [string, string]): boolean =>
+    !spec.typedNames?.includes(name) || named.has(name) || STEERS_BUILDS.test(name) || RUNS_SCRIPT.test(run);
+  const chosen = (table: Record<string, string> = {}) => Object.fromEntries(Object.entries(table).filter(bears));
+  return { env: chosen(spec.env), passed: chosen(spec.passedVariables) };
+}
+
 /** Names all that the client knows to go into `prepare`. The cluster tells apart builds that differ in more. */
 export function environmentHash({ project, spec, prepareDigests }: Submission): string | undefined {
-  const { prepare, setup, env, paths, image, binds, containerOptions } = spec;
+  const { prepare, setup, paths, image, binds, containerOptions } = spec;
+  const { env, passed } = buildVariables(spec);
+  const variables = { ...env, ...passed };
   const sorted = (table: Record<string, string>): string[][] => Object.entries(table).sort();
   return (
     prepare &&
-    shortHash(project, prepare, prepareDigests, setup, sorted(env), sorted(paths), image, binds, containerOptions)
+    shortHash(project, prepare, prepareDigests, setup, sorted(variables), sorted(paths), image, binds, containerOptions)
   );
 }
 

@@ -104,6 +104,14 @@ export function environmentLines({ env, paths }: JobSpec): string {
   return exportLines(env) + expanded.join('');
 }
 
+/** Exports just these of the secrets in the job folder `$1`. The dot keeps a value's last newlines. */
+export function secretLines(names: string[]): string {
+  return names
+    .filter((name) => !SHELL_OWNED.test(name))
+    .map((name) => `${name}=$(. "$1/secrets.sh" && printf %s. "$${name}") || exit\nexport ${name}="\${${name}%.}"\n`)
+    .join('');
+}
+
 /** Under `--sync git` a job's folder is the whole repository, and the project may be a subfolder of it. */
 export function projectPrefix({ spec, git }: Submission): string | undefined {
   return spec.sync === 'git' ? git?.prefix : undefined;

@@ -114,4 +114,29 @@ describe.concurrent('a prepared environment', () => {
     world.commit();
     expect(await run(world, show)).toEqual(second);
   });
+
+  test('gets a variable that is passed on, and is built again for another value', async ({ world, expect }) => {
+    world.use('local', { prepare: { run: 'env | grep -e ^PIP_INDEX_U -e ^SEE >tool', files: ['lock'] } });
+    world.write({ lock: '' });
+    const runWith = (PIP_INDEX_URL, seed) =>
+      run(world, TOOL, ['-e', 'PIP_INDEX_URL', '-e', `SEED=${seed}`], { env: { PIP_INDEX_URL } });
+    expect(await runWith('a', 1)).toEqual(['PIP_INDEX_URL=a', 'built']);
+    expect(await runWith('a', 2)).toEqual(['PIP_INDEX_URL=a', 'reused']);
+    expect(await runWith('b', 2)).toEqual(['PIP_INDEX_URL=b', 'built']);
+    const again = await world.sortie(['rerun'], { env: { PIP_INDEX_URL: 'c' } });
+    expect(again.stderr).toContain('Preparing');
+  });
+
+  test('gets a typed variable that replaces a configured one', async ({ world, expect }) => {
+    world.use('local', { env: { FLAVOUR: 'cpu' }, prepare: { run: 'env | grep ^FLAV >tool', files: ['lock'] } });
+    world.write({ lock: '' });
+    expect(await run(world, TOOL, ['-e', 'FLAVOUR=gpu'])).toEqual(['FLAVOUR=gpu', 'built']);
+  });
+
+  test("finds the programs on sortie's own PATH", async ({ world, expect }) => {
+    world.use('local', { prepare: { run: 'echo "$PATH" | cut -d : -f 1 >tool', files: ['lock'] } });
+    world.write({ lock: '' });
+    const env = { PATH: `/mine:${process.env.PATH}` };
+    expect(await run(world, TOOL, [], { env })).toEqual(['/mine', 'built']);
+  });
 });

@@ -9,7 +9,8 @@ root=${dir%/jobs/*}
 . "$dir/unpack.sh"
 . "$dir/environment.sh"
 ! has_build || exit 0
-load_login
+# As the job does, a build inherits sortie's own environment unless it was sent over ssh.
+if [ -e "$dir/login" ] || [ -n "$in_image$login_setup" ]; then load_login; fi
 build_once "$root/envs/$environment"
 ! find_build || exit 0
 
@@ -39,7 +40,7 @@ eval "set -- $in_image"
 (
   unset VIRTUAL_ENV
   export UV_PROJECT_ENVIRONMENT="$copy/.venv"
-  exec "$@" sh -c 'cd "$0" && exec "$(command -v bash || echo sh)" -c "$1"' "$copy" "$script"
+  exec "$@" sh -c 'cd "$0" && exec "$(command -v bash || echo sh)" -c "$1" prepare "$2"' "$copy" "$script" "$dir"
 ) </dev/null 2>&1 3>&- ||
   fail "prepare failed with status $?." "$advice"
 

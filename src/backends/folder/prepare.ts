@@ -2,7 +2,8 @@ import type { Watcher } from '../../job/progress.ts';
 import type { Submission } from '../../job/record.ts';
 import { quote } from '../../job/shell-words.ts';
 import type { Prepare } from '../../job/spec.ts';
-import { environmentLines } from '../../runner/job-files.ts';
+import { buildVariables } from '../../runner/environment.ts';
+import { environmentLines, secretLines } from '../../runner/job-files.ts';
 import { compact } from '../../transport/shell.ts';
 import { BUILD_ONCE, runBuild } from './build.ts';
 import script from './prepare.sh?raw';
@@ -28,9 +29,11 @@ export function rebuildScript({ loginSetup }: RootPlace, job: Submission, prepar
 /** The script that builds the environment. In a pod, it is the pod that runs it. `advice` follows a failure. */
 export function prepareScript(root: RootPlace, job: Submission, prepare: Prepare, advice = ''): string {
   const checks = prepare.files.map((file, index) => `check_file ${quote(file)} ${job.prepareDigests?.[index]}\n`);
+  const { env, passed } = buildVariables(job.spec);
   const recipe = [
     'sortie_defer() { :; }',
-    environmentLines(job.spec),
+    environmentLines({ ...job.spec, env }),
+    `${secretLines(Object.keys(passed))}shift`,
     job.spec.setup && `eval ${quote(job.spec.setup)} || exit`,
     `set -e\n${prepare.run}`,
   ];
