@@ -65,7 +65,9 @@ export function podCluster(
       ? { autoWorkspace, workspacePath: AUTO_MOUNT, root: `${AUTO_MOUNT}/root` }
       : { workspace: workspace === 'none' ? undefined : workspace, workspacePath, root }),
     rootAccess: keys.latest('root_access', oneOf('owner', 'group', 'all')),
-    workspaceImage: keys.latest('workspace_image', label) ?? keys.latest('image', label),
+    // A job's own volume is read with the job's own image, which is known to start, and to run as the same user.
+    workspaceImage:
+      keys.latest('workspace_image', label) ?? (workspace === 'auto' ? undefined : keys.latest('image', label)),
     workspaceAccess: {
       uid: keys.latest('uid', POD_KEYS.uid.read),
       gid: keys.latest('gid', POD_KEYS.gid.read),

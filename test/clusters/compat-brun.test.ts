@@ -82,7 +82,8 @@ echo "ended with $?, $(cat jobs/${job}/out)"`;
     expect([nodes.stderr, ownNodes.stderr]).toEqual(['', expect.stringContaining('only this namespace')]);
     expect(clash).toMatchObject({ code: 125, stdout: '', stderr: expect.stringContaining(a) });
 
-    expect((await tool(world, ['bdel', `job.batch/${a}`, b])).code).toBe(0);
+    const deletion = await tool(world, ['bdel', `job.batch/${a}`, b]);
+    expect(deletion.code, deletion.stderr).toBe(0);
     expect(treeOf(join(world.project, 'jobs', a)).out).toBe(`${a}\n`);
     expect(await kube.admin(['get', 'job', a, b, '--ignore-not-found'])).toBe('');
   });

@@ -15,8 +15,7 @@ export async function deleteJobs(jobs: Job[], options: Options): Promise<Deletio
 
   const ready = deletions.filter(({ job, keptBecause }) => !job.removed && !keptBecause);
   if (!ready.length) return deletions;
-  // Results that came home are the user's to move or edit, which would hold up a plain gc.
-  const { removed, kept, failed } = await gc({ ...options, ids: ready.map(({ job }) => job.id), force: true });
+  const { removed, kept, failed } = await gc({ ...options, ids: ready.map(({ job }) => job.id) });
   for (const deletion of ready) {
     const isThis = ({ id }: { id: string }): boolean => id === deletion.job.id;
     deletion.keptBecause = removed.some(isThis) ? undefined : (kept.find(isThis)?.why ?? failed[0]?.error);
@@ -28,8 +27,8 @@ export async function deleteJobs(jobs: Job[], options: Options): Promise<Deletio
 async function bringHome(job: Job, options: Options): Promise<Deletion> {
   if (job.exitCode === null) return { job, keptBecause: 'it has been told to stop, and has not yet.' };
   const neverStarted = job.state === 'cancelled' && !job.startedAt;
-  if (job.removed || job.collected || neverStarted) return { job };
-  const [left] = (await pull(job.id, options)).left;
+  if (job.removed || neverStarted) return { job };
+  const [left] = (await pull(job.id, { ...options, all: true })).left;
   if (left) return { job, keptBecause: `${left.path} is not home. To give it up: sortie gc --force ${job.id}` };
   return { job: await status(job.id, options) };
 }
