@@ -8,6 +8,6 @@ contract({
     'log',
     'follows a log from its start, from several processes',
     'reports a cancel, which reaches all that the job started',
-    'brings home what a failed job made or changed, and nothing else',
+    'F8: keeps awkward outputs inside the destination, and says what it did with each',
   ],
 });

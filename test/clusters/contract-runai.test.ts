@@ -10,6 +10,7 @@ const ALONE = {
 };
 
 const OUTPUTS = 'brings home what a failed job made or changed, and nothing else';
+const AWKWARD = 'F8: keeps awkward outputs inside the destination, and says what it did with each';
 const CANCEL = 'reports a cancel, which reaches all that the job started';
 const DRY_RUN = 'changes nothing and shows no secret in a dry run';
 
@@ -21,7 +22,7 @@ const TARGETS = [
     ['passes any variable', 'gives --env-file values to the job, and to nobody else'],
   ],
   ['v2', { skip: NEEDS_NAMED_WORKSPACE }, [CANCEL, DRY_RUN, 'passes any argument']],
-  ['v1-alone', { skip: ALONE }, [OUTPUTS, 'reports a time limit']],
+  ['v1-alone', { skip: ALONE }, [AWKWARD, 'reports a time limit']],
   ['v2-alone', { skip: ALONE }, [CANCEL, 'keeps every byte of a long binary log']],
   ['api', { skip: NEEDS_NAMED_WORKSPACE }, [OUTPUTS, 'reports a time limit']],
   ['v2', { settings: { workspace: 'workspace' } }, ['leaves outputs past max_pull until they are pulled']],

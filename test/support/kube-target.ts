@@ -4,7 +4,7 @@ import { afterAll } from 'vitest';
 import type { Target } from '../contract/index.ts';
 import { KUEUE, kubeCluster, kubectl, kubectlSync, openInPod, rootPathOf, unique, volumePath } from './kube-admin.ts';
 
-const KEEPS_NOTHING = 'without a workspace, all outputs must come home at once';
+const KEEPS_NOTHING = 'without a workspace, all that the job wrote must come home at once';
 
 /** The contract's cases that a cluster skips if each job has a volume of its own. */
 export const NEEDS_NAMED_WORKSPACE = {
@@ -14,6 +14,10 @@ export const NEEDS_NAMED_WORKSPACE = {
 /** And those that it skips if it has no workspace at all. */
 export const NEEDS_WORKSPACE = {
   ...NEEDS_NAMED_WORKSPACE,
+  'brings home what a failed job made or changed, and nothing else': KEEPS_NOTHING,
+  'brings home only what --outputs names': KEEPS_NOTHING,
+  'says so when --outputs names nothing': KEEPS_NOTHING,
+  'takes a lone ! glob away from the usual outputs, in a subfolder too': KEEPS_NOTHING,
   'leaves outputs past max_pull until they are pulled': KEEPS_NOTHING,
   'F8: resumes a broken download, and starts a damaged one afresh': KEEPS_NOTHING,
 };
