@@ -3,9 +3,10 @@ import { isConfigured, loadConfig, resolveCluster } from '../config/index.ts';
 import type { Cluster } from '../job/cluster.ts';
 import { isKind, isSetback, usageError } from '../job/errors.ts';
 import { publicId } from '../job/race.ts';
+import { formatRanges } from '../job/ranges.ts';
 import type { JobRecord } from '../job/record.ts';
 import { isFinal, type Status } from '../job/status.ts';
-import { sweepIdOf } from '../job/tasks.ts';
+import { isSweep, sweepIdOf, tasksWhere } from '../job/tasks.ts';
 import { removeUnusedPacks } from '../snapshot/index.ts';
 import { type Context, groupByCluster, type Options, withContext } from './context.ts';
 import { forgetFacts } from './race/course.ts';
@@ -94,6 +95,7 @@ async function cleanCluster(
         options.force ? await giveUpIfOver(context, backend, known, options.dryRun) : context.ledger.reread(known),
       );
     const clearances = await clearForRemoval(context, backend, current, { force: options.force });
+    if (!options.dryRun && !options.force) for (const clearance of clearances) await noteAllHome(context, clearance);
     if (!options.dryRun) await removeCleared(backend, clearances);
     for (const { record, hold, losses } of clearances) {
       if (hold) {
@@ -118,6 +120,17 @@ async function cleanCluster(
     if (!isSetback(error)) throw error;
     result.failed.push({ cluster: cluster.name, error: error.message });
   }
+}
+
+/** Before the removal, or a command that finds the folder gone a moment later would take that for a loss. */
+async function noteAllHome({ ledger }: Context, { record, hold, losses }: Clearance): Promise<void> {
+  if (hold || losses?.lostResults || record.lostResults || (record.collected && record.logHomeBytes !== undefined))
+    return;
+  await ledger.update(record, () => ({
+    collected: true,
+    logHomeBytes: logCopyBytes(record) ?? 0,
+    ...(isSweep(record) && { collectedTasks: formatRanges(tasksWhere(record, () => true)) }),
+  }));
 }
 
 /** A job that no longer runs, and whose end its cluster can no longer tell, would otherwise stay stale for ever. */

@@ -4,7 +4,7 @@ import { isSweep, sweepIdOf } from '../../job/tasks.ts';
 import { stopPods } from './control.ts';
 import type { Namespace } from './namespace.ts';
 import { hasNeverRun } from './never-ran.ts';
-import { isRunning, startOf } from './objects.ts';
+import { isRunning, mayHaveStarted, type Pod, startOf } from './objects.ts';
 import type { Parts } from './parts.ts';
 import { verdictOfRanks } from './ranks/verdict.ts';
 import { cancelSweep, cancelTasks } from './sweeps/cancel.ts';
@@ -19,7 +19,7 @@ export async function cancelJobs(parts: Parts, open: () => Namespace, jobs: JobR
   for (const job of jobs.filter(({ task }) => task === undefined)) {
     const wasWaiting = await isWaitingForItsFirstPod(parts, job);
     await (isSweep(job) ? cancelSweep(open(), parts.launcher, job) : cancelJob(parts, job));
-    if (wasWaiting && !(await parts.access.podsOf(job.id)).some(startOf)) await parts.dropClaims(job);
+    if (wasWaiting && !(await parts.access.podsOf(job.id)).some(isPastWaiting)) await parts.dropClaims(job);
   }
 }
 
@@ -40,5 +40,9 @@ async function isWaitingForItsFirstPod({ cluster, access, launcher }: Parts, rec
   if (!cluster.autoWorkspace || record.status.startedAt) return false;
   const jobs = await launcher.list([record]);
   const [pods, workloads] = await Promise.all([access.podsOf(record.id), launcher.admissionOf(jobs)]);
-  return hasNeverRun(record, jobs[0], pods, workloads ? workloads[0] : 'hidden');
+  return !pods.some(isPastWaiting) && hasNeverRun(record, jobs[0], pods, workloads ? workloads[0] : 'hidden');
+}
+
+function isPastWaiting(pod: Pod): boolean {
+  return Boolean(startOf(pod)) || mayHaveStarted(pod);
 }

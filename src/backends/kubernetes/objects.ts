@@ -124,6 +124,12 @@ export function isOver(pod: Pod): boolean {
   return Boolean(stateOf(pod).terminated) || pod.status?.phase === 'Failed' || pod.status?.phase === 'Succeeded';
 }
 
+/** The kubelet reports a start some time after it, so such a pod's command may be running, or even over. */
+export function mayHaveStarted(pod: Pod | undefined): boolean {
+  if (!pod?.spec?.nodeName || isRunning(pod) || isOver(pod)) return false;
+  return /^(ContainerCreating|PodInitializing|)$/.test(stateOf(pod).waiting?.reason ?? '');
+}
+
 /** When its container started. One that could not be started has the start of the epoch, or no time. */
 export function startOf(pod: Pod | undefined): string | undefined {
   const { running, terminated } = stateOf(pod);

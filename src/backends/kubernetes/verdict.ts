@@ -11,6 +11,7 @@ import {
   isRunning,
   type KubeEvent,
   type KubeJob,
+  mayHaveStarted,
   type Pod,
   startOf,
   stateOf,
@@ -75,7 +76,8 @@ export function verdict(evidence: Evidence): Verdict {
     return { ...settled, detail: `Its pod waits for the folder. To send it: sortie wait ${known.id}` };
   if (settled) return { ...settled, attempt: Math.max(settled.attempt, 1 + earlierEvictions(workload)) };
 
-  const going = pod && !isOver(pod) && (pod.metadata.deletionTimestamp || isRunning(pod));
+  const going =
+    pod && !isOver(pod) && (pod.metadata.deletionTimestamp || isRunning(pod) || (!job && mayHaveStarted(pod)));
   if (going) return { ...known.status, detail: 'Its pod is being stopped.' };
   const untold = (detail: string): Ending =>
     known.cancelRequested ? { state: 'cancelled' } : { state: 'lost', detail };

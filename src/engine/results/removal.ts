@@ -63,7 +63,8 @@ export async function clearForRemoval(
     return checkFiles(context, backend, record, hasLog).catch((thrown) => {
       if (thrown instanceof FolderMissing) {
         const lost = record.status.startedAt && thrown.message;
-        return { record, losses: lossesOf(record, { lost }, []) };
+        // Another command may have fetched it all and removed it just now.
+        return { record, losses: lossesOf(context.ledger.reread(record), { lost }, []) };
       }
       const error = asStorageError(thrown) ?? thrown;
       if (!isSetback(error) || isKind(error, 'unreachable', 'login')) throw error;
@@ -108,7 +109,11 @@ async function checkFiles(context: Context, backend: Backend, record: JobRecord,
   }
   await Promise.all([folder.flushCopies(tree.files), flushLogCopy(record)]);
   const vanished = new Map([...folder.vanished(), ...missing].map((file) => [file.path, file]));
-  return { record, seal: written.seal, losses: lossesOf(record, outputs, [...vanished.values()]) };
+  return {
+    record,
+    seal: written.seal,
+    losses: lossesOf(context.ledger.reread(record), outputs, [...vanished.values()]),
+  };
 }
 
 function forceCommand(record: JobRecord): string {

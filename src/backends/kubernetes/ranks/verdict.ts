@@ -1,6 +1,6 @@
 import { isFinal, type Status } from '../../../job/status.ts';
 import { exitOf, type PodExit } from '../exit-record.ts';
-import { isOver, isRunning, type Pod, STATUS_LAG_MS, startOf, stateOf } from '../objects.ts';
+import { isOver, isRunning, mayHaveStarted, type Pod, STATUS_LAG_MS, startOf } from '../objects.ts';
 import { type Evidence, type Verdict, verdict, verdictOfPods } from '../verdict.ts';
 import { latestOfEachRank, ranksOf } from './parts.ts';
 import { earliestPodEnd } from './recorded-ends.ts';
@@ -79,12 +79,6 @@ function toldToGoAt({ metadata }: Pod, exit: PodExit | undefined): number {
   const deleted = Date.parse(metadata.deletionTimestamp ?? '') - (metadata.deletionGracePeriodSeconds ?? 0) * 1000;
   // An eviction by the kubelet sets no timestamp.
   return exit ? Math.min(deleted || Number.POSITIVE_INFINITY, Date.parse(exit.endedAt)) : deleted;
-}
-
-/** The kubelet reports a start some time after it, so a peer's log can tell of an end before that. */
-function mayHaveStarted(pod: Pod | undefined): boolean {
-  if (!pod?.spec?.nodeName || isRunning(pod) || isOver(pod)) return false;
-  return /^(ContainerCreating|PodInitializing|)$/.test(stateOf(pod).waiting?.reason ?? '');
 }
 
 /** The pods that `verdict` should weigh: those of the rank that holds the job up. None, if a rank has no pod. */

@@ -7,7 +7,7 @@ import type { Observation } from '../../backend.ts';
 import { endHolds, stopPods } from '../control.ts';
 import { metricsOf, type PodExit } from '../exit-record.ts';
 import { exitInMark, lastMark, takeTurns } from '../last-mark.ts';
-import { conditionOf, isOver, isRunning, type KubeJob, type Pod, startOf } from '../objects.ts';
+import { conditionOf, isOver, isRunning, type KubeJob, mayHaveStarted, type Pod, startOf } from '../objects.ts';
 import type { PodAccess } from '../pod-access.ts';
 import { rankOf } from '../ranks/parts.ts';
 import type { Store } from '../store.ts';
@@ -41,7 +41,7 @@ export async function observeSweep(
     const settled = verdictOfPods(known, own, last && logged.get(last));
     if (settled) return settled;
     if (known.cancelRequested && !own.some(isRunning))
-      return { ...known.status, state: 'cancelled', detail: undefined };
+      return own.some(mayHaveStarted) ? known.status : { ...known.status, state: 'cancelled', detail: undefined };
     const seen = verdict({
       known,
       job: jobOf(index, own),
@@ -64,8 +64,11 @@ export async function observeSweep(
     const ran = own.findLast(startOf);
     seen.startedAt ??= startOf(ran);
     if (isFinal(seen.state)) seen.instance ??= ran?.metadata.uid;
-    const mayHaveRun = own.length > 0 || seen.state === 'succeeded' || seen.startedAt || withFolders?.has(index);
+    const hasFolder = isFinal(seen.state) && withFolders?.has(index);
+    const mayHaveRun = own.length > 0 || seen.state === 'succeeded' || seen.startedAt || hasFolder;
     const status = isFinal(seen.state) && mayHaveRun ? await store.settle(recordOf(index), seen, own) : seen;
+    // Only a task that has started has its files listed.
+    if (hasFolder) status.startedAt ??= sweep.submittedAt;
     // Only the copy of a pod's log goes by it, and it would keep tasks from sharing a line of the record.
     return [index, store.keepsFiles ? { ...status, instance: undefined } : status];
   });

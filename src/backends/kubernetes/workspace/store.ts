@@ -183,14 +183,16 @@ export class WorkspaceStore implements Store {
   /** Gives `undefined` for a job that has written nothing, or has nothing left there. */
   private async rootOf(job: JobRecord, signal: AbortSignal | undefined): Promise<Root | undefined> {
     if (this.hasGoneHome(job)) return undefined;
-    const { state, startedAt, attempt } = job.status;
+    const { state, reason, startedAt, attempt } = job.status;
     const pods = isFinal(state) ? [] : await this.namespace.podsOf(job.id, signal);
     const running = pods.findLast((pod) => this.isAtHand(pod));
     const porter = this.access.porter(job, { volumes: workdirVolumes(job.spec) });
     if (running) return this.access.rootThrough(job, new Visit(this.namespace.shellIn(running), porter, false));
     const hasStarted = Boolean(startedAt) || attempt > 1 || pods.some(exitOf);
     // Pods that ran and went while nobody looked leave no trace but on the volume.
-    if (!hasStarted && !(this.cluster.autoWorkspace && isFinal(state))) return undefined;
+    const couldNotStart =
+      !this.cluster.autoWorkspace && ['image', 'rejected', 'setup', 'dependency'].includes(reason ?? '');
+    if (!hasStarted && (!isFinal(state) || couldNotStart)) return undefined;
     const mayLackVolume = !startedAt || this.podClaim;
     if (mayLackVolume && !this.mustHaveFolder(job) && !(await this.access.hasVolume(job, signal))) return undefined;
     if (!this.mustHaveFolder(job) && !(await this.access.lookForFolder(job, signal))) return undefined;
