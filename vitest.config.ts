@@ -8,6 +8,12 @@ const NEED_PYTHON = ['test/unit/runai/{argv,replies}.test.ts'];
 /** These run once more, with the shells and tars that a cluster may have and this machine need not. */
 const PORTABLE = ['test/unit/{runner,filling}.test.ts', 'test/unit/snapshot/{take,edits}.test.ts'];
 
+/** Cluster tests that CI has no time for. */
+const SLOW = [
+  'test/clusters/{contract-beta,contract-kube-workspace,kube-access-*,why-kube}.test.ts',
+  'test/clusters/{inside,runai-inside,runai-workloads,compat-cluv,compat-csub}.test.ts',
+];
+
 export default defineConfig({
   test: {
     globalSetup: 'test/support/build.ts',
@@ -31,7 +37,16 @@ export default defineConfig({
         },
       },
       { test: { ...command, name: 'local', include: ['test/local/**/*.test.ts'], sequence: { groupOrder: 1 } } },
-      { test: { ...command, name: 'clusters', include: ['test/clusters/**/*.test.ts'], sequence: { groupOrder: 2 } } },
+      {
+        test: {
+          ...command,
+          name: 'clusters',
+          include: ['test/clusters/**/*.test.ts'],
+          exclude: SLOW,
+          sequence: { groupOrder: 2 },
+        },
+      },
+      { test: { ...command, name: 'slow', include: SLOW, sequence: { groupOrder: 2 } } },
       // These cut links, stop daemons or count a host's logins, so they have the testbed to themselves.
       {
         test: {
