@@ -27,9 +27,10 @@ describe.concurrent('brun', () => {
       cpSync(file, join(tools, basename(file)), { dereference: true });
     cpSync(inject('dist'), join(tools, 'dist'), { recursive: true });
     const job = unique('bench');
+    // The outputs are too large for the job's pod to wait, so they need a porter, whose queue is missing here.
     const script = `mkdir /tmp/p && cd /tmp/p && echo hello >in && echo in >.gitignore
-JOB=${job} IMAGE=${BUSYBOX} /tools/ld-linux* --library-path /tools /tools/node /tools/dist/sortie.cjs compat brun 'cp in out; echo ran; exit 3'
-echo "ended with $?, $(cat jobs/${job}/out)"`;
+JOB=${job} IMAGE=${BUSYBOX} /tools/ld-linux* --library-path /tools /tools/node /tools/dist/sortie.cjs compat brun 'cp in out; head -c 9000000 /dev/urandom >large; echo ran; exit 3'
+echo "ended with $?, $(cat jobs/${job}/out), $(wc -c <jobs/${job}/large)"`;
     const container = { name: 'bench', image: BUSYBOX, command: ['sh', '-c', script] };
     const pod = await kube.create('v1', 'Pod', {
       spec: {
@@ -41,7 +42,9 @@ echo "ended with $?, $(cat jobs/${job}/out)"`;
     });
     await kube.admin(['wait', '--for=jsonpath={.status.phase}=Succeeded', '--timeout=100s', `pod/${pod}`]);
     const log = await kube.admin(['logs', pod]);
-    expect(log.split('\n'), log).toEqual(expect.arrayContaining(['ran', `RUNDIR: jobs/${job}`, 'ended with 3, hello']));
+    expect(log.split('\n'), log).toEqual(
+      expect.arrayContaining(['ran', `RUNDIR: jobs/${job}`, 'ended with 3, hello, 9000000']),
+    );
     expect(await kube.admin(['get', 'job', job, '--ignore-not-found'])).toBe('');
   });
 

@@ -33,6 +33,8 @@ import { besidePodsWith } from './pod-parts.ts';
 const IDLE_SECONDS = 30;
 const START_PATIENCE_MS = 600_000;
 const TROUBLE_PATIENCE_MS = 20_000;
+/** To a user who may not read Workloads, a queue that is missing looks like one that is slow. */
+const HIDDEN_QUEUE_PATIENCE_MS = 10_000;
 const LEAST_TRIES = 3;
 
 /** It is in use while any process but its own runs, or if one has run since the last look. */
@@ -138,9 +140,10 @@ export class Porter implements Shell {
       const { terminated } = stateOf(pod);
       if (terminated?.reason === 'StartError') throw await this.giveUp(`its image needs sh. ${terminated.message}`);
       if (!job || waited < 3000) continue;
-      const { detail, trouble } = await this.whyWaiting(job, pod, signal);
+      const { detail, trouble, isHidden } = await this.whyWaiting(job, pod, signal);
       const queue = job.metadata.labels?.[QUEUE_LABEL];
-      if (job.spec.suspend && (!queue || detail?.startsWith(NEVER)) && this.passOver(queue)) {
+      const isOverdue = isHidden && queue === this.queues[0] && waited > HIDDEN_QUEUE_PATIENCE_MS;
+      if (job.spec.suspend && (!queue || isOverdue || detail?.startsWith(NEVER)) && this.passOver(queue)) {
         await namespace.deleteJob(name);
         continue;
       }
@@ -173,13 +176,17 @@ export class Porter implements Shell {
     return true;
   }
 
-  private async whyWaiting(job: KubeJob, pod: Pod | undefined, signal: AbortSignal | undefined): Promise<Wait> {
+  private async whyWaiting(
+    job: KubeJob,
+    pod: Pod | undefined,
+    signal: AbortSignal | undefined,
+  ): Promise<Wait & { isHidden?: boolean }> {
     const { namespace } = this;
     if (conditionOf(job, 'Complete') || conditionOf(job, 'Failed')) return { state: 'starting' };
     if (pod && !isOver(pod)) return whyNotStarted(pod, await namespace.eventsOf(pod.metadata.uid, signal));
     if (!job.spec.suspend) return whyNoPod(await namespace.eventsOf(job.metadata.uid, signal));
     const workloads = await namespace.workloadsOf([job], signal);
-    return whySuspended(job, workloads ? workloads[0] : 'hidden', []);
+    return { ...whySuspended(job, workloads ? workloads[0] : 'hidden', []), isHidden: !workloads };
   }
 
   private async giveUp(why: string): Promise<SortieError> {
