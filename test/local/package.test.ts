@@ -13,6 +13,9 @@ const repository = join(scratch, 'repository');
 const gitUrl = `git+${pathToFileURL(repository)}`;
 let tarball: string;
 
+/** Packing compiles the whole source, which takes minutes on a busy machine. */
+const BUILD_LIMIT_MS = 600_000;
+
 /** A git hook that runs the tests sets variables which would lead git back to the checkout. */
 const toolEnv = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('GIT_')));
 
@@ -44,7 +47,7 @@ beforeAll(async () => {
   symlinkSync(join(CHECKOUT, 'node_modules'), join(repository, 'node_modules'));
   const packed = await run(repository, ['npm', 'pack', '--silent', '--pack-destination', scratch]);
   tarball = join(scratch, packed.trim());
-});
+}, BUILD_LIMIT_MS);
 
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
