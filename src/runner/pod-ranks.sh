@@ -61,7 +61,6 @@ find_first_rank() {
 # The operator ends a job when its master has ended, workers and all, so the master waits for them.
 # A worker's name resolves only while it runs: one that has never been seen may be yet to start.
 worker_runs() { resolves "$(in_full "$native_name-worker-$(($1 - 1))")"; }
-worker_ended() { ! worker_runs "$1"; }
 worker_ranks() { awk -v ranks="$ranks" 'BEGIN { for (rank = 1; rank < ranks; rank++) print rank }'; }
 all_workers_seen() { for worker in $(worker_ranks); do [ -e "$scratch/seen-$worker" ] || return; done; }
 
@@ -80,7 +79,9 @@ end_in_order() {
     pause 3
   else
     await 600 all_workers_seen
-    for worker in $(worker_ranks); do await 3600 worker_ended "$worker"; done
+    for worker in $(worker_ranks); do
+      while [ -z "$stopped" ] && worker_runs "$worker"; do pause 0.5; done
+    done
   fi
 }
 
