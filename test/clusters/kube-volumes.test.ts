@@ -115,14 +115,7 @@ describe.concurrent('with nothing set but the image, and no client', () => {
     const id = await world.submit(['--queue', queue.name, ...sh('echo saved | tee ckpt; sleep 300')]);
     await queue.open();
     await until('its log', async () => (await kube.admin(['logs', `job/${id}`]).catch(() => '')).includes('saved'));
-    await kube.admin([
-      'patch',
-      'localqueue',
-      queue.name,
-      '--type=merge',
-      '-p',
-      '{"spec":{"stopPolicy":"HoldAndDrain"}}',
-    ]);
+    await queue.drain();
     await until('its pod to go', async () => !(await kube.objects(id, 'pods')).length);
     await world.json(['cancel', id]);
     expect((await world.json(['gc'])).removed).toEqual([]);
@@ -214,14 +207,7 @@ describe.concurrent('a volume of its own', () => {
     const line = `hostname >ckpt; echo up; ${POD_GATE}`;
     const run = world.start(['run', '--json', ...TWO, '--queue', queue.name, ...sh(line)]);
     for (const rank of [0, 1]) await prints(run, `${rank}: up`, 'stderr');
-    await kube.admin([
-      'patch',
-      'localqueue',
-      queue.name,
-      '--type=merge',
-      '-p',
-      '{"spec":{"stopPolicy":"HoldAndDrain"}}',
-    ]);
+    await queue.drain();
     const { id } = await world.reaches('project', 'queued');
     await until('its pods to go', async () => !(await kube.objects(id, 'pods')).length);
     await queue.open();

@@ -51,8 +51,9 @@ export class KubeSite {
   /** Makes a LocalQueue that admits nothing until `open`. */
   async stoppedQueue() {
     const name = await this.queue({ clusterQueue: 'cpu', stopPolicy: 'Hold' });
-    const patch = ['patch', 'localqueue', name, '--type', 'merge', '-p', '{"spec": {"stopPolicy": "None"}}'];
-    return { name, open: () => this.admin(patch) };
+    const set = (stopPolicy) =>
+      this.admin(['patch', 'localqueue', name, '--type=merge', '-p', JSON.stringify({ spec: { stopPolicy } })]);
+    return { name, open: () => set('None'), drain: () => set('HoldAndDrain') };
   }
 
   /** The objects of these kinds that belong to a job. */
