@@ -2,6 +2,7 @@ import { readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { digests, newSecret, printDigests } from '../contract/secrets.ts';
 import { purge } from '../support/purge.ts';
 import { HELD, sh, test } from '../support/site.ts';
+import { until } from '../support/world.ts';
 
 /** Shell text that makes an image's files in the site's folder `NAME`: busybox, and a `/name` that the host lacks. */
 function makeTree(site, name) {
@@ -13,6 +14,49 @@ function makeTree(site, name) {
 function buildImage(site, name) {
   return site.ssh(`${makeTree(site, name)}; apptainer --silent build ${name}.sif ${name}`);
 }
+
+/** Shell text that makes that tree a Docker image's `layer.tar` and `config.json`. */
+function makeLayer(site, name) {
+  return `${makeTree(site, name)}; tar -C ${name} -cf layer.tar .
+    printf '{"architecture":"%s","os":"linux","config":{},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \\
+      "$(dpkg --print-architecture)" "$(sha256sum layer.tar | cut -c-64)" >config.json`;
+}
+
+/** Runs Debian's Docker registry on the site's loopback, until `stop` or the test's end. */
+async function startRegistry(site) {
+  const storage = { filesystem: { rootdirectory: `${site.dir}/registry` } };
+  site.write('registry.yml', JSON.stringify({ version: '0.1', storage, http: { addr: '127.0.0.1:0' } }));
+  await site.ssh(`cd ${site.dir}
+    (docker-registry serve registry.yml & ${site.gate('stop')}; kill $!; wait; touch stopped) >registry.log 2>&1 </dev/null &`);
+  const host = await until('the registry', () => /listening on ([\d.:]+)/.exec(site.lines('registry.log').join())?.[1]);
+  const stop = () => {
+    site.write('stop');
+    return site.appears('stopped');
+  };
+  return { host, stop };
+}
+
+/** Makes `app:dev` the image whose `/name` is this, and gives its digest. */
+async function push(site, host, name) {
+  site.write('push.py', PUSH);
+  return (await site.ssh(`${makeLayer(site, name)}; gzip -f layer.tar; python3 push.py ${host}`)).trim();
+}
+
+const PUSH = `
+import hashlib, json, sys
+from urllib.request import ProxyHandler, Request, build_opener
+def call(method, url, data=b"", kind="application/octet-stream"):
+    return build_opener(ProxyHandler({})).open(Request(url, data, {"Content-Type": kind}, method=method)).headers
+def blob(file, kind):
+    data = open(file, "rb").read()
+    digest = "sha256:" + hashlib.sha256(data).hexdigest()
+    call("PUT", call("POST", base + "blobs/uploads/")["Location"] + "&digest=" + digest, data)
+    return {"mediaType": "application/vnd.docker." + kind, "size": len(data), "digest": digest}
+base, kind = f"http://{sys.argv[1]}/v2/app/", "application/vnd.docker.distribution.manifest.v2+json"
+parts = {"config": blob("config.json", "container.image.v1+json"), "layers": [blob("layer.tar.gz", "image.rootfs.diff.tar.gzip")]}
+manifest = json.dumps({"schemaVersion": 2, "mediaType": kind, **parts}).encode()
+print(call("PUT", base + "manifests/dev", manifest, kind)["Docker-Content-Digest"])
+`;
 
 test.concurrent('a job keeps its image, and has its folders, variables and secrets in it', async ({
   world,
@@ -81,9 +125,7 @@ test.concurrent('an image from elsewhere is converted once, and an archive again
   expect,
 }) => {
   const site = siteOn('alpha');
-  await site.ssh(`${makeTree(site, 'docker')}; tar -C docker -cf layer.tar .
-    printf '{"architecture":"%s","os":"linux","config":{},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \\
-      "$(dpkg --print-architecture)" "$(sha256sum layer.tar | cut -c-64)" >config.json
+  await site.ssh(`${makeLayer(site, 'docker')}
     echo '[{"Config":"config.json","RepoTags":["app:1"],"Layers":["layer.tar"]}]' >manifest.json
     tar -cf app.tar manifest.json config.json layer.tar`);
   const run = () => world.sortie(['run', '-i', `docker-archive:${site.dir}/app.tar`, '--', 'cat', '/name']);
@@ -93,6 +135,34 @@ test.concurrent('an image from elsewhere is converted once, and an archive again
   site.remove('app.tar');
   expect(await run()).toMatchObject({ code: 0, stdout: 'docker\n', stderr: expect.not.stringContaining('Converting') });
   expect(readdirSync(site.path('root/images'))).toHaveLength(1);
+});
+
+test.concurrent('a job gets the image that its tag names at submission', async ({ world, siteOn, expect }) => {
+  const site = siteOn('alpha', { login_setup: 'export APPTAINER_NOHTTPS=1' });
+  const { host, stop } = await startRegistry(site);
+  const words = (image) => ['-i', `${host}/${image}`, '--', 'cat', '/name'];
+  const run = async (image) => {
+    const { stdout, stderr } = await world.sortie(['run', ...words(image)]);
+    return [stdout || stderr, stderr.includes('Converting')];
+  };
+  const digest = await push(site, host, 'first');
+  expect(await run('app:dev')).toEqual(['first\n', true]);
+  expect(await run('app:dev')).toEqual(['first\n', false]);
+  const queued = await world.json(['run', '-d', HELD, ...words('app:dev')]);
+
+  await push(site, host, 'second');
+  expect(await run('app:dev')).toEqual(['second\n', true]);
+  expect(await run(`app@${digest}`)).toEqual(['first\n', true]);
+  await site.admin(`scontrol release ${queued.nativeId}`);
+  await world.json(['wait', queued.id]);
+  expect(world.output(queued.id, 'sortie.log')).toBe('first\n');
+
+  await stop();
+  expect(await run(`app@${digest}`)).toEqual(['first\n', false]);
+  const refused = await world.sortie(['run', ...words('app:dev')]);
+  expect(refused).toMatchObject({ code: 125, stderr: expect.stringContaining('could not check whether') });
+  const [, copy] = /image = "(.*)"/.exec(refused.stderr);
+  expect((await world.sortie(['run', '-i', copy, '--', 'cat', '/name'])).stdout).toBe('second\n');
 });
 
 test.concurrent('an image that is missing or broken is named as the cause', async ({ world, siteOn, expect }) => {

@@ -64,7 +64,7 @@ install_for() { # hosts
   local debian=(iproute2 procps openssl openssh-client zsh)
   if [[ $* =~ alpha|beta ]]; then
     debian+=(slurmctld slurmd slurmdbd slurm-client munge mariadb-server openssh-server
-      rsync git tcsh fish python3 python3-venv environment-modules)
+      rsync git tcsh fish python3 python3-venv environment-modules docker-registry)
     install_conda slurm apptainer uv
   fi
   if [[ $* =~ kube ]]; then

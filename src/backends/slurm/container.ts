@@ -62,7 +62,7 @@ export function planContainer(cluster: SlurmCluster, job: Submission): Container
   };
 }
 
-/** Makes a .sif file of an image in a registry, once, on the login node: compute nodes are often offline. */
+/** Makes a .sif file of an image in a registry, once for each version, on the login node: compute nodes are often offline. */
 export async function convertImage(
   cluster: SlurmCluster,
   root: Root,
