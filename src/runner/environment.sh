@@ -8,7 +8,8 @@ manifest_names='(^|/)(pyproject\.toml|setup\.(py|cfg)|(uv|pixi)\.toml|\.python-v
 # list_sources FOLDER: "DIGEST  ./PATH" for each file. A link has its target's digest.
 list_sources() (
   cd "$1" || exit
-  if command -v sha256sum >/dev/null; then set -- sha256sum; else set -- shasum -a 256; fi
+  # shellcheck disable=SC2086
+  set -- $digester
   # A checkout's HEAD names its commit, and so stands for all that git can show.
   files=$(find . -name .git -prune -o -type f -exec "$@" {} + && { [ ! -f .git/HEAD ] || "$@" ./.git/HEAD; }) || exit
   {

@@ -1,10 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2119,SC2120,SC2016
 # Tells what a job wrote. Needs $dir, and job.sh. A client sends its own copy, as a job's may be old or purged.
 
-sha256() {
-  if command -v sha256sum >/dev/null; then sha256sum "$@"; else shasum -a 256 "$@"; fi
-}
-
 # What is never an output unless --outputs names it.
 passed_over='.git .venv .pixi .tox node_modules .cache __pycache__ .mypy_cache .pytest_cache .ruff_cache'
 
@@ -129,7 +125,7 @@ compare() {
     }
     # By exact names, also those of older runners: whatever else lies beside `work`, the job wrote.
     function is_ours(path) {
-      if (path ~ /^(runner|launch|claim|folder|unpack|gate|attempts|dependencies|node-folder|log|enter|job|command)\.sh$/) return 1
+      if (path ~ /^(runner|launch|claim|folder|unpack|renew|gate|attempts|dependencies|(work|node)-folder|log|enter|job|command)\.sh$/) return 1
       if (path ~ /^(environment|python|prepared?|image|point|pool|task|sweep-task|take-over|secrets(-[0-9]+|-inherited)?)\.sh$/) return 1
       if (path ~ /^(script|image|points|arrays|unclear|said|sending|cancelled|failures|waiting|trimmed|now|params\.json)$/) return 1
       if (path ~ /^(metrics(-before)?|login(-pid|-stopped)?|(started|exit|ready|before|outputs)\.new|(before|outputs|keeping)\.failed)$/) return 1

@@ -11,6 +11,7 @@ import attempts from './attempts.sh?raw';
 import claim from './claim.sh?raw';
 import { commandWords, pointLine, scriptText, valueLines, writeParams } from './command.ts';
 import dependencies from './dependencies.sh?raw';
+import digest from './digest.sh?raw';
 import enter from './enter.sh?raw';
 import { environmentFiles, environmentHash } from './environment.ts';
 import folder from './folder.sh?raw';
@@ -19,8 +20,10 @@ import launch from './launch.sh?raw';
 import log from './log.sh?raw';
 import nodeFolder from './node-folder.sh?raw';
 import { searchStarts } from './output-globs.ts';
+import renew from './renew.sh?raw';
 import runner from './runner.sh?raw';
 import unpack from './unpack.sh?raw';
+import workFolder from './work-folder.sh?raw';
 
 /** The format of a job's folder and of the root around it. */
 export const FOLDER_FORMAT = 1;
@@ -34,10 +37,12 @@ export const RUNNER_FILES = {
   'launch.sh': launch,
   'claim.sh': claim,
   'folder.sh': folder,
-  'unpack.sh': unpack,
+  'unpack.sh': digest + unpack,
+  'renew.sh': renew,
   'gate.sh': gate,
   'attempts.sh': attempts,
   'dependencies.sh': dependencies,
+  'work-folder.sh': workFolder,
   'node-folder.sh': nodeFolder,
   'log.sh': log,
   'enter.sh': enter,

@@ -1,9 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC2119,SC2120,SC2016,SC1091
-# Unpacks a job's files, in a way that outlasts a purge of scratch. Needs $dir.
-
-sha256() {
-  if command -v sha256sum >/dev/null; then sha256sum "$@"; else shasum -a 256 "$@"; fi
-}
+# Unpacks a job's files, in a way that outlasts a purge of scratch. Needs $dir. The client puts digest.sh before this.
 
 # stat_files GNU_FORMAT BSD_FORMAT FIND_ARGUMENT...
 stat_files() (
@@ -37,12 +33,17 @@ unpack() (
 # a second apart and in the same order.
 renew_times() {
   find . -mmin +720 ! -type f -exec touch -ch {} + -o -mmin +720 -print | grep -c . >/dev/null || return 0
+  find . -type f -mmin +720 -print0 | move_times_up
+}
+
+# Takes files' paths on stdin, each ended by a NUL.
+move_times_up() {
   if ! command -v perl >/dev/null; then
     # A process for each distinct time, which is slow only where there are thousands.
-    stat_files '%Y %n//' '%m %N//' . -type f -mmin +720 | touch_commands | sh
+    xargs -0 sh -c '[ $# -eq 0 ] || stat -c "%Y %n//" "$@"' sh | touch_commands | sh
     return
   fi
-  find . -type f -mmin +720 -print0 | PERL_BADLANG=0 PERL5OPT='' PERL_UNICODE=0 perl -0ne '
+  PERL_BADLANG=0 PERL5OPT='' PERL_UNICODE=0 perl -0ne '
     chomp; push @{$files{(stat)[9]}}, $_;
     END { $time = time - 43200; for (sort { $b <=> $a } keys %files) { $time--; utime $time, $time, @{$files{$_}} } }'
 }

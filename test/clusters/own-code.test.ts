@@ -1,9 +1,10 @@
-import { readdirSync, rmSync } from 'node:fs';
+import { readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { logOf } from '../contract/jobs.ts';
-import { age, purge } from '../support/purge.ts';
+import { age, daysAgo, purge } from '../support/purge.ts';
 import { HELD, sh, test } from '../support/site.ts';
+import { until } from '../support/world.ts';
 
 /** A build backend for pip that needs no index. It packs `src/`, as any other would. */
 const BACKEND = `
@@ -97,6 +98,31 @@ describe.concurrent('a job runs its own Python code', () => {
     const tool = ['run', ...sh('python3 "$SORTIE_PREPARED/tool"')];
     expect(await runWith('third', tool)).toEqual(['third\n', true]);
     expect(await runWith('fourth', tool)).toEqual(['fourth\n', true]);
+  });
+
+  test.for([
+    ['snapshot', []],
+    ['git', []],
+    ['snapshot', ['--sweep', 'n=1,2']],
+  ])('after weeks in the queue, under --sync %s %s', async ([sync, flags], { world, siteOn, expect }) => {
+    const site = siteOn('alpha');
+    site.configure({ prepare: `test ! -e ${site.dir}/offline; echo built >tool` });
+    world.write({ code: 'code\n' });
+    world.commit();
+    const line = `cat code $SORTIE_PREPARED/tool >seen; echo $TOKEN >>seen; ${sync === 'git' ? 'git show' : flags.length ? ': {{n}}' : ''}`;
+    const job = await world.json(['run', '-d', HELD, '--sync', sync, '-e', 'TOKEN', ...flags, ...sh(line)], {
+      env: { TOKEN: 't' },
+    });
+    site.write('offline');
+    age(site.path('root'));
+    await until('a look at the queue', async () => {
+      await world.json(['ls']);
+      return statSync(site.path(`root/jobs/${job.id}/job.sh`)).mtimeMs > daysAgo(1).getTime();
+    });
+    purge(site.path('root'));
+    await site.admin(`scontrol release ${job.nativeId}`);
+    expect(await world.json(['wait', job.id])).toMatchObject({ state: 'succeeded' });
+    expect(world.output(job.id, flags.length ? '1/seen' : 'seen')).toBe('code\nbuilt\nt\n');
   });
 
   test('in an environment that was purged while it queued, or not at all', async ({ world, siteOn, expect }) => {

@@ -1,9 +1,15 @@
-import { readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync, statSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { sh } from '../contract/jobs.ts';
 import { age, daysAgo, purge } from '../support/purge.ts';
-import { test } from '../support/world.ts';
+import { test, until } from '../support/world.ts';
+
+/** For a job: makes the root look as if it had started 60 days ago. That changes every ctime, so it lists its files again. */
+const AS_IF_WEEKS_OLD = `pass_weeks() (
+  dir=\${PWD%/work}; find ../../.. ! -type p -exec touch -h -d '60 days ago' {} +
+  . ../folder.sh; list_before >../before; touch -d '60 days ago' ../before
+)`;
 
 function ownRoot(world) {
   const root = join(world.root, 'root');
@@ -74,6 +80,31 @@ describe.concurrent('a purge of scratch', () => {
     expect([a < b, b < same, same === twin, twin < recent]).toEqual([true, true, true, true]);
     expect(a).toBeGreaterThan(daysAgo(1).getTime());
   });
+
+  test.for(['snapshot', 'git'])(
+    'spares the code of a job whose attempts go on for weeks, and only its own files come home, under --sync %s',
+    async (sync, { world, expect }) => {
+      const root = ownRoot(world);
+      world.write({ edited: 'old', 'two\nlines': '' });
+      symlinkSync('code', join(world.project, 'link'));
+      world.commit();
+      const line = `${AS_IF_WEEKS_OLD}
+        case $SORTIE_ATTEMPT in
+          1) pass_weeks; echo new >edited; touch edited; echo w >ckpt; touch -d '20 days ago' ckpt; exit 1 ;;
+          2) touch ../purge; until [ ! -e ../purge ]; do sleep 0.1; done; exit 1 ;;
+        esac
+        cat link two?lines`;
+      const job = await world.json(['run', '-d', '--sync', sync, '--retries', '2', ...sh(line)]);
+      await until('the second attempt', () => existsSync(join(job.remoteDir, 'purge')));
+      purge(root);
+      rmSync(join(job.remoteDir, 'purge'));
+      expect(await world.json(['wait', job.id])).toMatchObject({ state: 'succeeded', attempt: 3 });
+      expect(world.output(job.id, 'sortie.log')).toMatch(/attempt 3\ncode$/);
+      expect(world.outputs(job.id)).toEqual(['ckpt', 'edited']);
+      expect(statSync(join(job.remoteDir, 'work/ckpt')).mtimeMs).toBeLessThan(daysAgo(19).getTime());
+      expect((await world.json(['gc'])).removed).toMatchObject([{ id: job.id }]);
+    },
+  );
 
   test.for(['snapshot', 'git'])(
     "may take the marks between attempts, and the job's files stay, under --sync %s",

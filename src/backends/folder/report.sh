@@ -20,3 +20,12 @@ report_job() {
   done 2>/dev/null
   return 0
 }
+
+# renew_waiting FILE...: has each job whose renew.sh is a day old renew its files. One process looks at all.
+renew_waiting() {
+  find "$@" -prune -mtime +0 | while IFS= read -r file; do
+    # shellcheck disable=SC1090,SC1091
+    (dir=${file%/*} && . "$dir/unpack.sh" && . "$file" && renew_job) </dev/null
+  done
+  return 0
+} >/dev/null 2>&1

@@ -1,13 +1,12 @@
 import { formatRanges } from '../../job/ranges.ts';
 import type { JobRecord } from '../../job/record.ts';
-import { quote } from '../../job/shell-words.ts';
 import { isFinal } from '../../job/status.ts';
 import { isSweep, tasksWhere } from '../../job/tasks.ts';
 import { compact, type Section, sectionNamed } from '../../transport/shell.ts';
 import { CUT } from '../log-loss.ts';
 import taskFolders from '../outputs/tasks.sh?raw';
 import report from './report.sh?raw';
-import { expandedAssignment, type Root } from './root.ts';
+import { expandedAssignment, type Root, rootWord } from './root.ts';
 import type { SchedulerView } from './verdict.ts';
 
 /** What a job's files on the cluster say. Times are seconds on the cluster's clock. */
@@ -51,14 +50,17 @@ export const REPORT_FUNCTION = compact(report);
 export function reportScript(root: Root, jobs: JobRecord[]): string {
   const unplaced = jobs.some((job) => !job.placement?.root);
   const calls = jobs.map((job) => {
-    const { id, placement } = job;
-    const rootWord = placement?.root ? quote(placement.root) : '"$root"';
+    const { id } = job;
+    const ownRoot = rootWord(job);
     const open = isSweep(job) ? formatRanges(tasksWhere(job, ({ state }) => !isFinal(state))) : '';
-    const tasks = open && ` $(cd ${rootWord}/jobs 2>/dev/null && task_folders ${id} ${open})`;
+    const tasks = open && ` $(cd ${ownRoot}/jobs 2>/dev/null && task_folders ${id} ${open})`;
     return tasks
-      ? `for each in ${id}${tasks}; do report_job ${rootWord} "$each"; done\n`
-      : `report_job ${rootWord} ${id}\n`;
+      ? `for each in ${id}${tasks}; do report_job ${ownRoot} "$each"; done\n`
+      : `report_job ${ownRoot} ${id}\n`;
   });
+  const waiting = jobs.filter((job) => job.status.state === 'queued' || (isSweep(job) && !isFinal(job.status.state)));
+  if (waiting.length)
+    calls.push(`renew_waiting ${waiting.map((job) => `${rootWord(job)}/jobs/${job.id}/renew.sh`).join(' ')}\n`);
   const expand = unplaced ? expandedAssignment('root', root.template) : '';
   return `${REPORT_FUNCTION}${jobs.some(isSweep) ? compact(taskFolders) : ''}${expand}open_root\nmark root\nprintf %s "$root"\nmark now "$(date +%s)"\n${calls.join('')}`;
 }

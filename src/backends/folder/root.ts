@@ -50,6 +50,11 @@ export function rootlessScript(root: RootPlace, variables: Variables = {}): stri
   return rootScript(root, { placement: { nativeId: '', root: '/' } }, variables);
 }
 
+/** A shell word for a job's root, in a `rootScript` that is about several jobs. */
+export function rootWord({ placement }: Pick<JobRecord, 'placement'>): string {
+  return placement?.root ? quote(placement.root) : '"$root"';
+}
+
 /** Sets a variable to a configured path, or fails with the name that is missing. */
 export function expandedAssignment(name: string, template: string | undefined): string {
   if (template?.includes('\n')) throw usageError(`${name} holds a line break.`, 'Use a path without one.');

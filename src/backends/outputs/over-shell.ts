@@ -4,6 +4,7 @@ import type { ReadEntry } from 'tar/read-entry';
 import { bytesFromText } from '../../job/bytes.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { assignments, quote } from '../../job/shell-words.ts';
+import digests from '../../runner/digest.sh?raw';
 import { ask, type Call, compact, type Shell, sectionNamed } from '../../transport/shell.ts';
 import type { FilePiece, OutputFile, Outputs, Writer } from '../backend.ts';
 import { noOutputs, QUIET_SECONDS, selectOutputs } from './listing.ts';
@@ -59,7 +60,7 @@ export async function openShellOutputs(
 
 /** `locate` defines the `$base` that paths are relative to. */
 export function shellReaders(shell: Shell, locate: string, { followLinks = false } = {}): Readers {
-  const prelude = locate + assignments({ follow_links: followLinks }) + compact(read);
+  const prelude = locate + assignments({ follow_links: followLinks }) + compact(digests + read);
   const room = new Room();
   return {
     readSmall: (files, signal) => readSmall(shell, prelude, files, room, signal),

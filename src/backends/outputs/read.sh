@@ -1,7 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC2016,SC2094
-# The ways to read the files under $base. With $follow_links, a link stands for its file.
-
-if command -v sha256sum >/dev/null; then digester=sha256sum; else digester='shasum -a 256'; fi
+# The ways to read the files under $base. With $follow_links, a link stands for its file. Needs digest.sh.
 
 # send_small LENGTH: stdin has that many bytes of paths, each ended by a NUL.
 send_small() {

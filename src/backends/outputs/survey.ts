@@ -5,6 +5,7 @@ import type { JobRecord } from '../../job/record.ts';
 import { assignments } from '../../job/shell-words.ts';
 import { addingGlobs } from '../../job/spec.ts';
 import { isFinal, type Status } from '../../job/status.ts';
+import digests from '../../runner/digest.sh?raw';
 import runnerFunctions from '../../runner/folder.sh?raw';
 import { projectPrefix } from '../../runner/job-files.ts';
 import { searchStarts } from '../../runner/output-globs.ts';
@@ -19,7 +20,7 @@ export const LIST_PATIENCE_MS = 300_000;
 /** Where the files come home that a job wrote beside the project's copy. */
 const OUTSIDE_FOLDER = 'sortie-outside';
 
-export const SURVEY_FUNCTIONS = compact(runnerFunctions + forTasks);
+export const SURVEY_FUNCTIONS = compact(digests + runnerFunctions + forTasks);
 
 /** One job folder, in the kinds that `compare` in `runner/folder.sh` sorts its files into. */
 export interface FolderSurvey {

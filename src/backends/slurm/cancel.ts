@@ -3,9 +3,9 @@ import { quote } from '../../job/shell-words.ts';
 import { sweepIdOf } from '../../job/tasks.ts';
 import claim from '../../runner/claim.sh?raw';
 import { compact } from '../../transport/shell.ts';
-import { type Root, rootScript } from '../folder/root.ts';
+import { type Root, rootScript, rootWord } from '../folder/root.ts';
 import { markCancelled } from '../folder/sweeps.ts';
-import { CANCEL_FUNCTIONS, FIND_SLURM, rootWord, siteOption } from './scripts.ts';
+import { CANCEL_FUNCTIONS, FIND_SLURM, siteOption } from './scripts.ts';
 
 /** By name or folder, which no other job has: it finds twins too, and never a stranger that has been given an old id. */
 export function cancelScript(root: Root, jobs: JobRecord[]): string {

@@ -6,7 +6,7 @@ import { isSweep, openSentTasks } from '../../job/tasks.ts';
 import claim from '../../runner/claim.sh?raw';
 import { compact } from '../../transport/shell.ts';
 import { reportScript } from '../folder/reports.ts';
-import { expandedAssignment, type Root, rootlessScript, rootScript } from '../folder/root.ts';
+import { expandedAssignment, type Root, rootlessScript, rootScript, rootWord } from '../folder/root.ts';
 import cancel from './cancel.sh?raw';
 import observe from './observe.sh?raw';
 import type { SbatchPlan } from './plan.ts';
@@ -129,8 +129,4 @@ export function siteOf(job: JobRecord): string {
 
 export function siteOption(job: JobRecord): string {
   return job.placement?.site ? `--clusters=${quote(job.placement.site)} ` : '';
-}
-
-export function rootWord(job: JobRecord): string {
-  return job.placement?.root ? quote(job.placement.root) : '"$root"';
 }

@@ -1,4 +1,5 @@
 import { quote } from '../../../job/shell-words.ts';
+import digests from '../../../runner/digest.sh?raw';
 import runnerFunctions from '../../../runner/folder.sh?raw';
 import { ask, compact, sectionNamed } from '../../../transport/shell.ts';
 import type { Folder } from '../../backend.ts';
@@ -14,7 +15,7 @@ export async function openFolder(root: Root, path: string, exclude: string[], si
   const shell = await root.shell();
   const locate = [
     rootlessScript(root, { partial: PARTIAL_FOLDER }),
-    compact(runnerFunctions),
+    compact(digests + runnerFunctions),
     expandedAssignment('base', path),
     'case $base in /*) ;; *) base=$HOME/$base ;; esac\n',
   ].join('');
