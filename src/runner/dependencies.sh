@@ -1,7 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # A scheduler takes a job that it has forgotten for one that succeeded, so only a good exit record releases a dependency.
 
-# check_dependencies: sets $cause unless each of $dependencies, an ID or a sweep's ID:TASKS, has succeeded.
+# check_dependencies: sets $cause unless each of $dependencies, an ID or a sweep's ID:TASKS, has succeeded,
+# and each ID of $any_end_of is over.
 check_dependencies() {
   # A later attempt has passed this check once.
   [ -z "$cause" ] && [ "$attempt" -eq 0 ] || return 0
@@ -17,6 +18,17 @@ check_dependencies() {
         ;;
       *) need_success "$earlier" ;;
     esac
+  done
+  for earlier in $any_end_of; do need_end "$earlier"; done
+}
+
+# need_end ID: the scheduler has seen the end of a job or task that could not requeue itself, but that one is to go on.
+need_end() {
+  for mark in "${dir%/*}/$1/owed" "${dir%/*}/$1".*/owed; do
+    [ -e "$mark" ] && [ ! -e "${mark%/*}/cancelled" ] && [ ! -e "${dir%/*}/${1%.*}/cancelled" ] || continue
+    say "$1 is not over: it could not requeue itself, and goes on as a new Slurm job. Submit this job again"
+    cause=${cause:-dependency}
+    return
   done
 }
 

@@ -145,6 +145,7 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
     dependencies: provenByRunner(job)
       .map(({ id, taskCount }) => (taskCount ? `${id}:${taskCount}` : id))
       .join(' '),
+    any_end_of: job.after?.flatMap(({ id, isAnyEnd, nativeIds }) => (isAnyEnd && nativeIds ? id : [])).join(' '),
     disk_lag: job.cluster.type === 'slurm' ? Math.ceil(job.cluster.diskLagSeconds) : 0,
     race_claim: job.entrant?.claim,
     gate_seconds: settings.isPastGate ? undefined : gateSeconds(job),

@@ -179,6 +179,7 @@ finish() {
     say "could not start another attempt"
   fi
   trim_folder
+  [ ! -e "$dir/owed" ] || rm -f "$dir/owed"
   remove_secrets "$cause"
   record_end "${cause:-exit}"
   [ "$cause" != timeout ] || code=124

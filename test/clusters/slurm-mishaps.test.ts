@@ -106,6 +106,25 @@ test.concurrent('the next command submits the attempts of a job that could not r
   expect((await world.sortie(['why', id])).stdout).toContain('--max-attempts');
 });
 
+test.concurrent('--after-any never starts a job between the attempts of another', async ({ world, siteOn, expect }) => {
+  const site = siteOn('alpha');
+  site.shim('scontrol', FORBIDDEN);
+  const line = `[ $SORTIE_ATTEMPT = 2 ] || exit 3; ${site.gate()}; echo whole >model`;
+  const first = await world.json(['run', '-d', HELD, '--retries', '1', ...sh(line)]);
+  const heir = () => world.submit(['--after-any', first.id, '--from', first.id, ...sh('cat $SORTIE_FROM/model')]);
+  const early = await heir();
+  await site.admin(`scontrol release ${first.nativeId}`);
+  await logs(site, early, 'is not over');
+  expect(await world.json(['wait', early])).toMatchObject({ state: 'failed', reason: 'dependency' });
+
+  await world.reaches(first.id, 'running');
+  await logs(site, first.id, 'attempt 2');
+  const later = await heir();
+  site.write('go');
+  expect(await world.json(['wait', later])).toMatchObject({ state: 'succeeded' });
+  expect(world.output(later, 'sortie.log')).toBe('whole\n');
+});
+
 test.concurrent("submits a task's retry that it could not get itself, and says when Slurm refuses one", async ({
   world,
   siteOn,

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import script from '../../src/runner/dependencies.sh?raw';
 import { test } from '../support/folder.ts';
 
@@ -21,6 +21,17 @@ test('only a good exit record of each job and task releases a dependency', ({ fo
   for (const kept of ['failed', 'saved', 'killed', 'purged', 'killed good', 'good killed', 's:3'])
     expect(causeOf(folder, kept), kept).toBe('dependency');
   expect(causeOf(folder, 'purged', 'attempt=1')).toBe('');
+});
+
+test('a job or task that is owed an attempt has not ended, unless it was cancelled', ({ folder, expect }) => {
+  const marks = ['a/owed', 'b/owed', 'b/cancelled', 's.0/exit', 's.1/owed', 't.0/owed', 't/cancelled', 'ended/exit'];
+  for (const mark of marks) {
+    mkdirSync(join(folder, dirname(mark)), { recursive: true });
+    writeFileSync(join(folder, mark), '');
+  }
+  const afterAny = (ids) => causeOf(folder, '', `any_end_of='${ids}'; say() { :; }`);
+  for (const released of ['ended', 'purged', 'b', 's.0', 't', 't.0']) expect(afterAny(released), released).toBe('');
+  for (const kept of ['a', 'ended a', 's', 's.1']) expect(afterAny(kept), kept).toBe('dependency');
 });
 
 test('a record that a lagging disk shows late releases it too', ({ folder, expect }) => {

@@ -26,17 +26,21 @@ try_requeue() {
 go_again() {
   # A job that was sent from a login node has the variables of that shell, and so must its next attempt.
   [ -e "$dir/login" ] || (umask 077 && printf '%s\n' "$inherited" >"$dir/secrets-inherited.sh")
+  # For the jobs that wait for this one, as Slurm releases them if the requeue fails.
+  true >"$dir/owed"
   record_end signal
-  refusals=0 deadline=$(($(date +%s) + 900))
+  has_failed='' refusals=0 deadline=$(($(date +%s) + 900))
   until is_cancelled || try_requeue; do
     case $answer in *'Unable to contact'* | *'timed out'*) ;; *) refusals=$((refusals + 1)) ;; esac
     if [ "$refusals" -ge 3 ] || [ "$(date +%s)" -ge "$deadline" ]; then
       say "could not requeue the job, so the next sortie command submits it again: $answer"
       record_end "$cause"
+      has_failed=yes
       break
     fi
     sleep $((refusals > 0 ? 1 : 3))
   done
+  [ -n "$has_failed" ] || [ -e "$dir/take-over.sh" ] || rm -f "$dir/owed"
   [ "$cause" != timeout ] || code=124
   exit "$code"
 }
