@@ -89,7 +89,7 @@ for (const it of casesOnEach(['v2', 'v1'])) {
   });
 }
 
-for (const it of casesOnEach(['v1-alone', 'v2', 'v2-alone', 'v1'])) {
+for (const it of casesOnEach(['v1-alone', 'v2', 'v2-alone', 'v1'], 2)) {
   it('an interactive job ends at its time limit, and is not started again', async ({ world, expect }) => {
     const id = await world.submit(['--interactive', '--keep', '--time', '1s']);
     await until('the workload to end', async () => (await objectsOf(id, 'jobs'))[0].status.conditions);
@@ -117,6 +117,7 @@ for (const it of casesOnEach(['v1-alone', 'v2', 'v2-alone', 'v1'])) {
     const run = await world.sortie(['run', '--json', '--', 'true']);
     expect(JSON.parse(run.stdout)).toMatchObject({ state: 'failed', reason: 'image', startedAt: null });
     expect(run).toMatchObject({ code: 125, stderr: expect.stringContaining('cannot be pulled') });
+    await until('its volume to go', async () => !(await objectsOf(JSON.parse(run.stdout).id, 'pvc')).length);
   });
 }
 

@@ -54,8 +54,8 @@ import { openNamespace, pinDefaults, readSecurity } from './site.ts';
 import type { Store } from './store.ts';
 import { openEachTask } from './sweeps/outputs.ts';
 import { WORKSPACE_LAG_SECONDS } from './workspace/access.ts';
-import { adoptClaims, adoptFirstClaims, deleteClaims, whyUnbound } from './workspace/claims.ts';
-import { hasVolumePerPod } from './workspace/layout.ts';
+import { adoptClaims, adoptFirstClaims, deleteClaims, getClaim, whyUnbound } from './workspace/claims.ts';
+import { claimName, hasVolumePerPod } from './workspace/layout.ts';
 import { hasRunUnseen, makeVolume } from './workspace/own-volume.ts';
 import { PodVolumesStore } from './workspace/pod-volumes.ts';
 import { WorkspaceStore } from './workspace/store.ts';
@@ -302,6 +302,8 @@ export class KubernetesBackend implements Backend {
       home: surroundings.home,
       keepClaims: async (pods, signal) => cluster.autoWorkspace && adoptClaims(this.namespace, pods, signal),
       whyUnbound: (claim) => whyUnbound(this.namespace, claim),
+      claimMadeAt: async ({ id }) =>
+        cluster.autoWorkspace && (await getClaim(this.namespace, claimName(id)))?.metadata.creationTimestamp,
       dropClaims: (job) => this.dropClaims(job),
     };
   }

@@ -36,11 +36,12 @@ async function cancelJob({ access, launcher, store }: Parts, job: JobRecord): Pr
 }
 
 /** The volume of such a job is empty, and would only use up the quota. */
-async function isWaitingForItsFirstPod({ cluster, access, launcher }: Parts, record: JobRecord): Promise<boolean> {
+async function isWaitingForItsFirstPod(parts: Parts, record: JobRecord): Promise<boolean> {
+  const { cluster, access, launcher } = parts;
   if (!cluster.autoWorkspace || record.status.startedAt) return false;
   const jobs = await launcher.list([record]);
   const [pods, workloads] = await Promise.all([access.podsOf(record.id), launcher.admissionOf(jobs)]);
-  return !pods.some(isPastWaiting) && hasNeverRun(record, jobs[0], pods, workloads ? workloads[0] : 'hidden');
+  return !pods.some(isPastWaiting) && hasNeverRun(parts, record, jobs[0], pods, workloads ? workloads[0] : 'hidden');
 }
 
 function isPastWaiting(pod: Pod): boolean {

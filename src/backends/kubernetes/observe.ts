@@ -118,11 +118,8 @@ async function judge(access: PodAccess, evidence: Case): Promise<Verdict> {
   return status ?? verdictOfWaitingRanks(evidence, allPods);
 }
 
-async function conclude(
-  { cluster, access, launcher, store, dropClaims, whyUnbound }: Parts,
-  evidence: Case,
-  lacksDetail: boolean,
-): Promise<Observation> {
+async function conclude(parts: Parts, evidence: Case, lacksDetail: boolean): Promise<Observation> {
+  const { cluster, access, launcher, store, dropClaims, whyUnbound } = parts;
   const { known: record, job, allPods: pods, workload, now } = evidence;
   // Of several ranks, one that has ended holds its outputs until the others have too.
   const logged =
@@ -160,7 +157,7 @@ async function conclude(
   if (isFinal(status.state) && holding.length) await launcher.deleteCompanions(record);
   if (trouble && (trouble.hopeless || now - Date.parse(status.stuckSince ?? '') >= cluster.startGraceSeconds * 1000)) {
     await launcher.giveUp(record, `${trouble.reason}: ${trouble.detail ?? status.detail}`);
-    const isUntouched = hasNeverRun(record, job, pods, workload);
+    const isUntouched = await hasNeverRun(parts, record, job, pods, workload);
     if (isUntouched) await dropClaims(record);
     // The next query finds out which tasks have left files.
     else if (isSweep(record) && store.keepsFiles) return { status, placement, metrics };
@@ -174,7 +171,7 @@ async function conclude(
     };
   }
   // An image without sh can start no porter either.
-  if (status.reason === 'image' && hasNeverRun(record, job, pods, workload)) await dropClaims(record);
+  if (status.reason === 'image' && (await hasNeverRun(parts, record, job, pods, workload))) await dropClaims(record);
   if (isSweep(record)) return { status, placement, metrics };
   return { status: isFinal(status.state) ? await store.settle(record, status, pods) : status, placement };
 }

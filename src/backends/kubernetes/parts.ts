@@ -15,6 +15,8 @@ export interface Parts {
   /** Makes the claims that these pods own outlast them. */
   keepClaims(pods: Pod[], signal?: AbortSignal): Promise<void>;
   whyUnbound(claim: string): Promise<string | undefined>;
+  /** When the one claim that sortie made for a job was made, if it has one. */
+  claimMadeAt(job: Submission): Promise<string | undefined>;
   /** Deletes the volumes that sortie made for a job. */
   dropClaims(job: Submission): Promise<void>;
 }

@@ -51,10 +51,12 @@ export interface Errand {
   ownVolume?: { job: Submission; require(signal?: AbortSignal): Promise<void> };
 }
 
+const IMAGE_HINT = "Check the name and tag of image, or of workspace_image if that is set, and the registry's access.";
+
 /** No pod can be started just now, so nothing is known of the files. */
 export class NoPorter extends SortieError {
-  constructor(message: string) {
-    super('cluster', message, 'Check workspace and workspace_image, and try again.');
+  constructor(message: string, hint = 'Check workspace and workspace_image, and try again.') {
+    super('cluster', message, hint);
   }
 }
 
@@ -153,7 +155,7 @@ export class Porter implements Shell {
         detail?.startsWith(NEVER) ||
         waited > (isRefused ? TROUBLE_PATIENCE_MS : START_PATIENCE_MS)
       )
-        throw await this.giveUp(detail ?? 'it did not start.');
+        throw await this.giveUp(detail ?? 'it did not start.', trouble?.reason === 'image' ? IMAGE_HINT : undefined);
       if (detail && detail !== told) this.onNote(`Starting a pod to reach the workspace. ${detail}`);
       told = detail ?? told;
     }
@@ -189,13 +191,13 @@ export class Porter implements Shell {
     return { ...whySuspended(job, workloads ? workloads[0] : 'hidden', []), isHidden: !workloads };
   }
 
-  private async giveUp(why: string): Promise<SortieError> {
+  private async giveUp(why: string, hint?: string): Promise<SortieError> {
     await this.namespace.deleteJob(this.name);
-    return this.failure(why);
+    return this.failure(why, hint);
   }
 
-  private failure(why: string): NoPorter {
-    return new NoPorter(`${this.namespace.cluster}: no pod could be started to reach the workspace. ${why}`);
+  private failure(why: string, hint?: string): NoPorter {
+    return new NoPorter(`${this.namespace.cluster}: no pod could be started to reach the workspace. ${why}`, hint);
   }
 }
 
