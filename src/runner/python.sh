@@ -10,9 +10,17 @@ sortie_is_python_project() (
   done
 )
 
+# sortie_named_scripts TEXT: the text of the shell scripts that it names.
+sortie_named_scripts() {
+  printf '%s\n' "$1" | grep -Eo '[[:alnum:]_./-]+[.]sh' | while IFS= read -r file; do
+    [ ! -f "./$file" ] || { head -c 100000 "./$file" && echo; }
+  done
+}
+
 # A command that replaces PYTHONPATH loses the module. Prints a source folder that it would then take from another install.
 sortie_find_lost_source() (
   text=$(sed -n '/^sortie_exec /,$p' "$sortie_dir/command.sh" && cat "$sortie_dir/script" 2>/dev/null)
+  case $text in *.sh*) text=$(printf '%s\n' "$text" && sortie_named_scripts "$text") ;; esac
   case $text in *PYTHONPATH=*) ;; *) exit ;; esac
   text=$(printf '%s\n' "$text" | grep -v '^[[:space:]]*#')
   case $text in *PYTHONPATH=*) ;; *) exit ;; esac

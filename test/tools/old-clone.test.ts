@@ -20,4 +20,11 @@ test('a command that replaces PYTHONPATH is refused only where an old clone woul
   expect(replaced).toMatchObject({ code: 125 });
   expect(replaced.stdout + replaced.stderr).toContain('the command replaces PYTHONPATH');
   expect(right.map(({ stdout }) => stdout)).toEqual(['new\n', 'new\n']);
+
+  const inScript = (path) => {
+    world.write({ 'scripts/train.sh': `export PYTHONPATH=${path}\npython -c 'import app'` });
+    return world.sortie(['run', '--', 'bash', 'scripts/train.sh']);
+  };
+  expect(await inScript('$PWD')).toMatchObject({ code: 125 });
+  expect(await inScript('$PWD/src')).toMatchObject({ code: 0, stdout: 'new\n' });
 });
