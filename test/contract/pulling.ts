@@ -29,7 +29,9 @@ export function pulling(it) {
       expect([world.output(id, 'step'), world.output(id, 'sortie.log')]).toEqual(['1\n', 'saved\n']);
       await openGate(world, target, id);
       await world.reaches(id, 'succeeded');
-      expect(await world.json(['pull', id])).toMatchObject({ files: ['step'], alreadyHome: 1 });
+      // Without a workspace, the background process may have fetched `step` first.
+      const { files, left } = await world.json(['pull', id]);
+      expect([files.filter((path) => path !== 'step'), left]).toEqual([[], []]);
       expect([world.output(id, 'step'), world.output(id, 'sortie.log')]).toEqual(['2\n', 'saved\nend\n']);
     },
     ['inJob'],
