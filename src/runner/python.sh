@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2154,SC2016
 # Makes Python import the project from the job's folder, even where the environment has an install of another clone.
 # The client puts $sortie_sitecustomize, the text of sitecustomize.py, before this.
 
@@ -10,26 +10,40 @@ sortie_is_python_project() (
   done
 )
 
-# sortie_named_scripts TEXT: the text of the shell scripts that it names.
+# sortie_named_scripts TEXT: the text of the shell scripts that it names. It may name one from another folder.
 sortie_named_scripts() {
-  printf '%s\n' "$1" | grep -Eo '[[:alnum:]_./-]+[.]sh' | while IFS= read -r file; do
-    [ ! -f "./$file" ] || { head -c 100000 "./$file" && echo; }
+  printf '%s\n' "$1" | grep -Eo '[[:alnum:]_./-]+[.]sh' | sort -u | while IFS= read -r name; do
+    for file in "./$name" ./*/"$name" ./*/*/"$name"; do
+      [ ! -f "$file" ] || { head -c 100000 "$file" | grep -v '^[[:space:]]*#' && echo && break; }
+    done
+  done
+}
+
+# sortie_list_pythons TEXT: the one on the PATH, and those of the virtual environments that it activates.
+sortie_list_pythons() {
+  command -v python || command -v python3
+  # These characters can name variables, but run nothing.
+  printf '%s\n' "$1" | tr -d '"' | grep -Eo '[[:alnum:]_./~${}-]+/bin/activate' | sort -u | while IFS= read -r file; do
+    (eval "printf '%s\n' ${file%activate}python") 2>/dev/null
   done
 }
 
 # A command that replaces PYTHONPATH loses the module. Prints a source folder that it would then take from another install.
 sortie_find_lost_source() (
-  text=$(sed -n '/^sortie_exec /,$p' "$sortie_dir/command.sh" && cat "$sortie_dir/script" 2>/dev/null)
-  case $text in *.sh*) text=$(printf '%s\n' "$text" && sortie_named_scripts "$text") ;; esac
-  case $text in *PYTHONPATH=*) ;; *) exit ;; esac
-  text=$(printf '%s\n' "$text" | grep -v '^[[:space:]]*#')
-  case $text in *PYTHONPATH=*) ;; *) exit ;; esac
-  case $text in *[\$\{]PYTHONPATH*) exit ;; esac
-  python=$(command -v python || command -v python3) || exit
-  SORTIE_LIST_REDIRECTED=yes "$python" -c '' </dev/null 2>/dev/null | sed -n 's/^redirected //p' | while IFS= read -r folder; do
-    # Python finds a folder that the command starts in, or that it names.
+  start=$(sed -n '/^sortie_exec /,$p' "$sortie_dir/command.sh" && cat "$sortie_dir/script" 2>/dev/null)
+  case $start in *.sh* | *PYTHONPATH=*) ;; *) exit ;; esac
+  start=$(printf '%s\n' "$start" | grep -v '^[[:space:]]*#')
+  text=$start
+  for _ in 1 2 3; do text=$(printf '%s\n' "$start" && sortie_named_scripts "$text"); done
+  assigned=$(printf '%s\n' "$text" | grep -Eo '[[:alnum:]_]+=([^[:space:];"]|[$][(][^)]*[)]|"[^"]*")*')
+  printf '%s\n' "$assigned" | grep '^PYTHONPATH=' | grep -qv '[${]PYTHONPATH' || exit
+  # Python finds a folder that is put in a variable, or that the command enters or runs a file from.
+  found=$(printf '%s\n' "$assigned" && printf '%s\n' "$text" | grep -Eo '(cd|pushd) [^;&|]*|[^[:space:]]*[.]py')
+  sortie_list_pythons "$text" | while IFS= read -r python; do
+    SORTIE_LIST_REDIRECTED=yes "$python" -c '' </dev/null 2>/dev/null
+  done | sed -n 's/^redirected //p' | while IFS= read -r folder; do
     case $(pwd -P)/ in "$folder"/*) continue ;; esac
-    printf '%s\n' "$text" | grep -Eq "(^|[^[:alnum:]_])${folder##*/}/?([^/[:alnum:]_]|[[:alnum:]_]+[.]py|\$)" || printf '%s\n' "${folder##*/}"
+    printf '%s\n' "$found" | grep -Eq "(^|[^[:alnum:]_])${folder##*/}/?([^/[:alnum:]_]|[[:alnum:]_]+[.]py|\$)" || printf '%s\n' "${folder##*/}"
   done | head -n 1
 )
 

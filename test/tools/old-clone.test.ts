@@ -21,10 +21,19 @@ test('a command that replaces PYTHONPATH is refused only where an old clone woul
   expect(replaced.stdout + replaced.stderr).toContain('the command replaces PYTHONPATH');
   expect(right.map(({ stdout }) => stdout)).toEqual(['new\n', 'new\n']);
 
-  const inScript = (path) => {
-    world.write({ 'scripts/train.sh': `export PYTHONPATH=${path}\npython -c 'import app'` });
-    return world.sortie(['run', '--', 'bash', 'scripts/train.sh']);
+  const inScript = (text, command = ['--', 'bash', 'scripts/train.sh']) => {
+    world.write({ 'scripts/train.sh': `${text}\npython -c 'import app'`, 'scripts/env.sh': 'export PYTHONPATH=$PWD' });
+    return world.sortie(['run', ...command]);
   };
-  expect(await inScript('$PWD')).toMatchObject({ code: 125 });
-  expect(await inScript('$PWD/src')).toMatchObject({ code: 0, stdout: 'new\n' });
+  const refused = { code: 125, stdout: expect.stringContaining('the command replaces PYTHONPATH') };
+  const replacing = 'export PYTHONPATH=$PWD';
+  for (const text of [replacing, `${replacing}; echo "$PYTHONPATH"; ls src`, '. "$(dirname "$0")/env.sh"'])
+    expect(await inScript(text), text).toMatchObject(refused);
+  expect(await inScript(replacing, sh('cd scripts && bash train.sh'))).toMatchObject(refused);
+  for (const text of [`${replacing}/src`, 'top="$(pwd -P)/src"; export PYTHONPATH=$top', `${replacing}; cd src`])
+    expect(await inScript(text), text).toMatchObject({ code: 0, stdout: 'new\n' });
+
+  world.use('local', { env: { VENV: venv } });
+  expect(await inScript(`source "$VENV/bin/activate"; ${replacing}`)).toMatchObject(refused);
+  expect(await inScript('source "$VENV/bin/activate"')).toMatchObject({ code: 0, stdout: 'new\n' });
 });
