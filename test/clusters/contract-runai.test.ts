@@ -5,6 +5,7 @@ import { runaiTarget } from '../support/runai-target.ts';
 const NO_SECRETS = 'with runai alone, secrets are refused';
 const ALONE = {
   ...NEEDS_WORKSPACE,
+  'passes words that are not UTF-8': NO_SECRETS,
   'changes nothing and shows no secret in a dry run': NO_SECRETS,
   'gives --env-file values to the job, and to nobody else': NO_SECRETS,
 };

@@ -47,6 +47,14 @@ export function cleaning(it) {
     expect(ids((await world.json(['gc'])).removed)).toEqual([id]);
   });
 
+  it('loses nothing of a detached job to a gc that comes before any pull', async ({ world, expect }) => {
+    const id = await world.submit(sh('echo log; echo 1 >result'));
+    await world.reaches(id, 'succeeded');
+    await world.json(['gc']);
+    await world.json(['wait', id]);
+    expect([world.output(id, 'result'), world.output(id, 'sortie.log')]).toEqual(['1\n', 'log\n']);
+  });
+
   it('answers for a silent job after gc, and takes a new one', async ({ world, expect }) => {
     world.write({ input: 'sent again' });
     const id = await world.submit(['--', 'true']);

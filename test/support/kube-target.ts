@@ -19,6 +19,8 @@ export const NEEDS_WORKSPACE = {
   'says so when --outputs names nothing': KEEPS_NOTHING,
   'takes a lone ! glob away from the usual outputs, in a subfolder too': KEEPS_NOTHING,
   'leaves outputs past max_pull until they are pulled': KEEPS_NOTHING,
+  'removes only jobs that are over and home, unless forced': KEEPS_NOTHING,
+  'keeps a job whose copy at home has changed, and does not overwrite that copy': KEEPS_NOTHING,
   'F8: resumes a broken download, and starts a damaged one afresh': KEEPS_NOTHING,
 };
 
