@@ -91,7 +91,10 @@ function failureOf(record: JobRecord): Account {
         "Check the name and tag in --image, and that the cluster may pull from the image's registry.",
       );
     case 'dependency':
-      return plain('A job that it depended on did not end as required.', 'Run that job again, and then this one.');
+      return plain(
+        'A job that it depended on did not end as required, or went on as a new Slurm job.',
+        'If that job has failed, run it again. Then submit this one again.',
+      );
     case 'setup':
       return plain(
         'Its folder or environment could not be made, so its command never ran.',
