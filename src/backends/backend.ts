@@ -41,6 +41,8 @@ export interface Backend {
    * Sending one job twice is safe: its command still runs once.
    */
   submit(job: Submission, secrets: Secrets, watcher: Watcher): Promise<Placement>;
+  /** For a job that is sent later: keeps what it names on the cluster as that is now. */
+  hold?(job: Submission, watcher: Watcher): Promise<void>;
   /** Offers the scheduler the tasks of a sweep that it has not taken yet. */
   sendRest?(sweep: JobRecord, signal?: AbortSignal): Promise<Placement>;
   /** The scheduler's ids for an unfinished job, if it can itself make a job of this cluster wait for them. */

@@ -37,6 +37,7 @@ export async function send(
   const job = { ...frozen, ...(await linkChain(context, frozen, waits)) };
   const { text } = backend.plan(job);
   const isHeld = mustBeHeld(job);
+  if (isHeld) await backend.hold?.(job, context.watcher);
   const record: JobRecord = {
     ...job,
     ...(isHeld

@@ -160,9 +160,38 @@ test.concurrent('a job gets the image that its tag names at submission', async (
   await stop();
   expect(await run(`app@${digest}`)).toEqual(['first\n', false]);
   const refused = await world.sortie(['run', ...words('app:dev')]);
-  expect(refused).toMatchObject({ code: 125, stderr: expect.stringContaining('could not check whether') });
+  expect(refused).toMatchObject({ code: 125, stderr: expect.stringContaining('could not get the current version') });
   const [, copy] = /image = "(.*)"/.exec(refused.stderr);
   expect((await world.sortie(['run', '-i', copy, '--', 'cat', '/name'])).stdout).toBe('second\n');
+});
+
+test.concurrent('a job that this machine holds keeps the image of its submission', async ({
+  world,
+  siteOn,
+  expect,
+}) => {
+  const site = siteOn('alpha', { login_setup: 'export APPTAINER_NOHTTPS=1' });
+  const { host, stop } = await startRegistry(site);
+  await push(site, host, 'first');
+  await Promise.all(['old', 'new'].map((name) => buildImage(site, name)));
+  symlinkSync('old.sif', site.path('current.sif'));
+  const earlier = await world.submit(['--on', 'local', '--', 'sleep', '600']);
+  const words = (image) => ['-i', image, '--', 'cat', '/name'];
+  const tagged = await world.submit(['--after-any', earlier, ...words(`${host}/app:dev`)]);
+  const linked = await world.submit(['--after-any', earlier, ...words(`${site.dir}/current.sif`)]);
+
+  await push(site, host, 'second');
+  expect((await world.sortie(['run', ...words(`${host}/app:dev`)])).stdout).toBe('second\n');
+  await stop();
+  rmSync(site.path('current.sif'));
+  symlinkSync('new.sif', site.path('current.sif'));
+  await world.json(['cancel', earlier]);
+  for (const id of [tagged, linked]) await world.json(['wait', id]);
+  expect([tagged, linked].map((id) => world.output(id, 'sortie.log'))).toEqual(['first\n', 'old\n']);
+
+  await world.json(['gc']);
+  const left = readdirSync(site.path('root/images'), { recursive: true });
+  expect(left.filter((path) => path.includes('held-'))).toEqual([]);
 });
 
 test.concurrent('an image that is missing or broken is named as the cause', async ({ world, siteOn, expect }) => {

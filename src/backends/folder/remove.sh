@@ -15,6 +15,7 @@ remove_job() {
     mark changed "$1"
     return
   fi
+  rm -f images/*/"held-$1"
   # A link in the folder is removed, never followed. Some tools leave folders read-only.
   # Ranks and tasks have folders of their own, perhaps more than a command line holds.
   said=$(find jobs -maxdepth 1 \( -name "$1" -o -name "$1.[0-9]*" \) \
@@ -39,6 +40,8 @@ remove_unused() {
     [ -d "$folder" ] && [ -z "$(find "$folder" -maxdepth 1 -mtime -30)" ] || continue
     is_named_in "^environment=${folder#*/}\$" job.sh || rm -rf "$folder"
   done
+  # Those of held jobs that were never sent.
+  [ ! -d images ] || find images -maxdepth 2 -name 'held-*' -mtime +30 -exec rm -f {} +
   for folder in images/*; do
     [ -d "$folder" ] && [ -z "$(find "$folder" -maxdepth 1 \( -mtime -30 -o -type f -links +1 \))" ] || continue
     rm -rf "$folder"

@@ -27,7 +27,7 @@ import type { LoadDriver } from '../load/driver.ts';
 import { lookalikeWarnings, parseGpuTypes, parseSbatchAnswer, type SbatchAnswer } from './answers.ts';
 import { arrayLines, joinArrays, recordedArrays, siteOfArrays, whyUnsent } from './arrays.ts';
 import { cancelScript } from './cancel.ts';
-import { convertImage } from './container.ts';
+import { convertImage, holdImage } from './container.ts';
 import { slurmFindings } from './findings.ts';
 import { EXIT_NOTICE, enterScript, portOpener } from './inside.ts';
 import { readCapacity } from './insight/capacity.ts';
@@ -98,8 +98,12 @@ export class SlurmBackend extends FolderBackend implements Backend {
   }
 
   async submit(job: Submission, secrets: Secrets, watcher: Watcher): Promise<Placement> {
-    await convertImage(this.cluster, this.root, job.spec, watcher);
+    await convertImage(this.cluster, this.root, job, watcher);
     return this.submitAs(this.cluster, job, secrets, watcher);
+  }
+
+  hold(job: Submission, watcher: Watcher): Promise<void> {
+    return holdImage(this.cluster, this.root, job, watcher);
   }
 
   async sendRest(sweep: JobRecord, signal?: AbortSignal, cluster = this.cluster): Promise<Placement> {

@@ -5,11 +5,15 @@ import type { Watcher } from '../../job/progress.ts';
 import type { Submission } from '../../job/record.ts';
 import { expandingWord, quote, quoteAll, variablesIn } from '../../job/shell-words.ts';
 import type { JobSpec } from '../../job/spec.ts';
-import { compact } from '../../transport/shell.ts';
+import { ask, compact } from '../../transport/shell.ts';
 import { BUILD_ONCE, runBuild } from '../folder/build.ts';
 import { expandedAssignment, type Root, rootScript } from '../folder/root.ts';
 import functions from './container.sh?raw';
 import convert from './convert.sh?raw';
+import hold from './hold-image.sh?raw';
+
+/** After `locateLines`. A link stands for a file of the user's, and is not a converted image. */
+const USE_HELD = `if [ -e "$held" ]; then image_file=$(readlink "$held") || image_file=$held; fi\n`;
 
 /** How a job's command gets into its image. All words are shell text that needs `$dir` and `functions`. */
 export interface Container {
@@ -27,10 +31,11 @@ export function planContainer(cluster: SlurmCluster, job: Submission): Container
   const { spec } = job;
   const { image, binds = [], containerOptions = [] } = spec;
   if (!image) return undefined;
+  const located = locateLines(cluster, job.id, image);
   const common = {
     functions: `${compact(functions)}job_binds() {\n${bindLines(spec).join('\n')}\n:\n}\n`,
     // The job gets the login's variables from sbatch, as the container must not start a login shell.
-    locate: `load_login\nneed_variables ${binds.flatMap(variablesIn).join(' ')}\n${locateLines(cluster, image)}`,
+    locate: `load_login\nneed_variables ${binds.flatMap(variablesIn).join(' ')}\n${located && located + USE_HELD}`,
   };
   if (cluster.container === 'pyxis') {
     if (spec.prepare)
@@ -66,28 +71,40 @@ export function planContainer(cluster: SlurmCluster, job: Submission): Container
 export async function convertImage(
   cluster: SlurmCluster,
   root: Root,
-  { image }: JobSpec,
+  { id, spec: { image } }: Submission,
   watcher: Watcher,
 ): Promise<void> {
   if (!image || isPath(image) || cluster.container === 'pyxis') return;
   const address = addressOf(image);
   const script =
-    rootScript(root, undefined, { address, image_key: shortHash(address), container: cluster.container }) +
+    rootScript(root, undefined, { id, address, image_key: shortHash(address), container: cluster.container }) +
     compact(functions) +
     BUILD_ONCE +
     compact(convert);
   await runBuild(root, script, `Converting ${address} on ${cluster.name}. Later jobs use the result.`, watcher);
 }
 
-function locateLines({ container, name }: SlurmCluster, image: string): string {
+/** Keeps the image as it is now for a job that the client holds, as its tag or link may move meanwhile. */
+export async function holdImage(cluster: SlurmCluster, root: Root, job: Submission, watcher: Watcher): Promise<void> {
+  const located = job.spec.image && locateLines(cluster, job.id, job.spec.image);
+  if (!located) return;
+  await convertImage(cluster, root, job, watcher);
+  const script = rootScript(root, undefined, {}) + located + compact(hold);
+  await ask(await root.shell(), { script, signal: watcher.signal });
+}
+
+/** Sets `$image_file`, and `$held` to where `holdImage` keeps it. Nothing, if Pyxis fetches the image itself. */
+function locateLines({ container, name }: SlurmCluster, id: string, image: string): string {
   if (/^[^/~$][^:]*\.(sif|sqsh|simg)$/.test(image)) {
     throw usageError(
       `${JSON.stringify(image)} is relative, and ${name} has no current folder.`,
       'Start it with /, ~/ or a variable such as $SCRATCH.',
     );
   }
-  if (isPath(image)) return expandedAssignment('image_file', image);
-  return container === 'pyxis' ? '' : `open_root\nimage_file=$root/images/${shortHash(addressOf(image))}/ready\n`;
+  if (container === 'pyxis' && !isPath(image)) return '';
+  const folder = `$root/images/${shortHash(addressOf(image))}`;
+  const file = isPath(image) ? expandedAssignment('image_file', image) : `image_file=${folder}/ready\n`;
+  return `open_root\nheld=${folder}/held-${id}\n${file}`;
 }
 
 /** What `links` and `paths` name must be visible inside too. Each is in a subshell, as its variable may be unset. */

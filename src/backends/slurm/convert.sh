@@ -3,6 +3,8 @@
 
 create_root
 images=$root/images/$image_key archive='' is_settled=''
+# A job that the client has held got its image when it was submitted.
+[ ! -e "$images/held-$id" ] || exit 0
 case $address in
   *-archive:*)
     archive=$(TZ=UTC0 LC_ALL=C stat -Lc '%s %y' "${address#*:}" 2>/dev/null)
@@ -36,7 +38,7 @@ fi 2>/dev/null
 case $address in *-archive:*) verb=build ;; *) verb=pull ;; esac
 { "$program" "$verb" "$images/new.sif" "$address" </dev/null 2>&1 3>&- || true >"$scratch/failed"; } |
   while IFS= read -r line; do
-    case $line in *'Using cached'*) continue ;; esac
+    case $line in *'Using cached'* | *'harmless EPERM'*) continue ;; esac
     [ -n "${is_announced-}" ] || mark output
     is_announced=yes
     printf '%s\n' "$line"
@@ -46,7 +48,8 @@ entry=$(cd "$scratch/cache" && find . -name blob -prune -o -type f -size +0 -pri
 chmod -R u+rwX "$scratch" && rm -rf "$scratch"
 
 if [ ! -e "$images/new.sif" ] && [ -e "$images/ready" ]; then
-  fail "could not check whether $address has changed." "To use the copy from before, set image = \"$images/ready\"."
+  fail "could not get the current version of $address." \
+    "The output is above. To use the version from before, set image = \"$images/ready\"."
 fi
 [ -e "$images/new.sif" ] || fail "could not convert $address." "The output is above. The job did not run."
 if [ -s "$images/new.sif" ]; then
