@@ -35,7 +35,7 @@ digest_inputs() (
 # describe_tools BUILD: what a build rests on outside the project. Those are the image, and the interpreters.
 describe_tools() (
   if [ -e "$dir/image.sh" ]; then
-    . "$dir/image.sh" && printf '%s\n' "$image_was"
+    . "$dir/image.sh" && printf '%s\n' "$image_was $image_header"
     exit
   fi
   while IFS= read -r python; do cksum <"$python"; done <"$1/interpreters" 2>/dev/null

@@ -18,6 +18,7 @@ import folder from './folder.sh?raw';
 import gate from './gate.sh?raw';
 import launch from './launch.sh?raw';
 import log from './log.sh?raw';
+import mend from './mend.sh?raw';
 import nodeFolder from './node-folder.sh?raw';
 import { searchStarts } from './output-globs.ts';
 import renew from './renew.sh?raw';
@@ -39,6 +40,7 @@ export const RUNNER_FILES = {
   'folder.sh': folder,
   'unpack.sh': digest + unpack,
   'renew.sh': renew,
+  'mend.sh': mend,
   'gate.sh': gate,
   'attempts.sh': attempts,
   'dependencies.sh': dependencies,

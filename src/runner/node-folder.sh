@@ -15,7 +15,7 @@ make_node_folder() {
   [ -L "$dir/work" ] || [ -e "$dir/work" ] || [ ! -d "$dir/keeping" ] || mv "$dir/keeping" "$dir/work" || return
   copy=$(mktemp -d "$node_folder/sortie-$id.XXXXXX") || return
   if [ -L "$dir/work" ]; then rm -f "$dir/work"; elif [ -d "$dir/work" ]; then rm -rf "$dir/kept" && mv "$dir/work" "$dir/kept" || return; fi
-  ln -s "$copy/work" "$dir/work" && unpack "$copy/work" && list_before >"$dir/before" || return
+  ln -s "$copy/work" "$dir/work" && unpack "$copy/work" "$dir/kept" && list_before >"$dir/before" || return
   [ ! -d "$dir/kept" ] || cp -pRP "$dir/kept/." "$copy/work/"
 }
 
@@ -62,6 +62,7 @@ trim_folder() (
 # For a task that is requeued after its end.
 restore_folder() {
   [ -d "$dir/kept" ] || mv "$dir/work" "$dir/kept" || return
-  unpack "$dir/work" && keep_listing before list_before && cp -pRP "$dir/kept/." "$dir/work/" || return
+  unpack "$dir/work" "$dir/kept" && keep_listing before list_before && set_canary "$dir/kept" || return
+  cp -pRP "$dir/kept/." "$dir/work/" || return
   rm -f "$dir/trimmed" && rm -rf "$dir/kept"
 }

@@ -14,6 +14,7 @@ fi
 . "$dir/folder.sh"
 . "$dir/unpack.sh"
 . "$dir/renew.sh"
+. "$dir/mend.sh"
 . "$dir/gate.sh"
 . "$dir/attempts.sh"
 . "$dir/dependencies.sh"
@@ -174,6 +175,7 @@ finish() {
   fi
   if command -v go_again >/dev/null && wants_again; then
     remove_secrets again
+    list_removed
     # It returns only if it has failed.
     go_again
     say "could not start another attempt"
@@ -232,7 +234,6 @@ if ! complaints=$(make_folder 2>&1) && [ -z "$cause" ]; then
   cause=setup
 fi
 restore_image
-[ "$attempt" -eq 1 ] || renew_snapshot
 [ -n "$cause" ] || [ -z "$environment" ] || check_environment
 if [ -n "$cause" ]; then
   alarm 0

@@ -8,9 +8,26 @@ stat_files() (
   find "$@" -exec stat "$option" "$layout" {} +
 )
 
-# unpack FOLDER: applies the job's packs, in order.
+# unpack FOLDER [WRITTEN]: makes a copy of the job's snapshot or commit, older than all that the job has put in WRITTEN.
 unpack() (
   rm -rf "$1" && mkdir -p "$1" && cd "$1" || exit
+  if [ -e "$dir/checkout" ]; then check_out "${dir%/jobs/*}" "$dir/checkout"; else apply_packs; fi || exit
+  renew_times
+  [ ! -d "${2-}" ] || find . -type f -print0 | move_times_to "$(latest_time "$2")"
+)
+
+# check_out ROOT CHECKOUT_FILE: each job has a checkout of its own, which borrows the project's objects.
+check_out() {
+  read -r repository commit <"$2" && git init -q . || return
+  repository=$1/git/$repository
+  printf '%s\n' "$repository/objects" >.git/objects/info/alternates
+  [ ! -s "$repository/shallow" ] || cp "$repository/shallow" .git/
+  # Without its empty folders, which a purge takes, git would not know the repository.
+  true >.git/refs/.keep
+  git -c core.hooksPath=/dev/null checkout -q --detach "$commit"
+}
+
+apply_packs() (
   while read -r name; do
     pack=$dir/packs/$name
     digest=$(sha256 <"$pack") || exit
@@ -26,32 +43,39 @@ unpack() (
       *) tar -xof - <"$pack" ;;
     esac || exit
   done <"$dir/packs/order"
-  renew_times
 )
 
-# Sites purge files by age, and make goes by their order. So times that are over 12 hours old move up to that age,
-# a second apart and in the same order.
+# latest_time [WRITTEN]: 12 hours ago, or the time of that folder's oldest file if that is earlier. A job may resume from
+# its newest checkpoint, which must not be one that came with the project. Times over a year old come from archives.
+latest_time() {
+  { echo $(($(date +%s) - 43200)) && [ -d "${1-}" ] && stat_files %Y %m "$1/" -type f -mtime -365; } | sort -n | sed -n 1p
+}
+
+# stamp_of EPOCH: for `touch -t` in UTC.
+stamp_of() { date -u -d "@$1" +%Y%m%d%H%M 2>/dev/null || date -u -r "$1" +%Y%m%d%H%M; }
+
+# Sites purge files by age, and make goes by their order. So times that are over 12 hours old move up to that age.
 renew_times() {
   find . -mmin +720 ! -type f -exec touch -ch {} + -o -mmin +720 -print | grep -c . >/dev/null || return 0
-  find . -type f -mmin +720 -print0 | move_times_up
+  find . -type f -mmin +720 -print0 | move_times_to "$(latest_time)"
 }
 
-# Takes files' paths on stdin, each ended by a NUL.
-move_times_up() {
+# move_times_to EPOCH: gives files times just before that, a second apart and in their order. NULs end the paths on stdin.
+move_times_to() {
   if ! command -v perl >/dev/null; then
     # A process for each distinct time, which is slow only where there are thousands.
-    xargs -0 sh -c '[ $# -eq 0 ] || stat -c "%Y %n//" "$@"' sh | touch_commands | sh
+    xargs -0 sh -c '[ $# -eq 0 ] || stat -c "%Y %n//" "$@"' sh | touch_commands "$(stamp_of "$1")" | sh
     return
   fi
-  PERL_BADLANG=0 PERL5OPT='' PERL_UNICODE=0 perl -0ne '
+  LATEST=$1 PERL_BADLANG=0 PERL5OPT='' PERL_UNICODE=0 perl -0ne '
     chomp; push @{$files{(stat)[9]}}, $_;
-    END { $time = time - 43200; for (sort { $b <=> $a } keys %files) { $time--; utime $time, $time, @{$files{$_}} } }'
+    END { $time = $ENV{LATEST}; for (sort { $b <=> $a } keys %files) { utime time, --$time, @{$files{$_}} } }'
 }
 
-# Reads "MTIME PATH//" records, and prints the commands that renew them. "//n" stands for a newline in a name.
+# touch_commands STAMP: reads "MTIME PATH//" records, and prints the commands that renew them. "//n" stands for a newline in a name.
 touch_commands() {
   LC_ALL=C awk '{ line = line $0; if (sub("//$", "", line)) { print line; line = "" } else line = line "//n" }' |
-    LC_ALL=C sort -rn | LC_ALL=C awk -v stamp="$(TZ=UTC+12 date +%Y%m%d%H%M)" '
+    LC_ALL=C sort -rn | LC_ALL=C awk -v stamp="$1" '
     {
       if (NR == 1 || $1 != last) { seconds++; count = 0 }
       # touch takes no epoch times, but a time zone that is ahead moves a time back.

@@ -16,7 +16,10 @@ may_be_used() {
 
 make_folder() {
   [ ! -e "$dir/trimmed" ] || restore_folder || return
-  [ ! -e "$dir/ready" ] || [ -n "$node_folder" ] || return 0
+  if [ -e "$dir/ready" ] && [ -z "$node_folder" ]; then
+    mend_folder
+    return
+  fi
   rm -f "$dir/ready"
   may_be_used || true >"$dir/ready.new" || return
   (
@@ -25,19 +28,19 @@ make_folder() {
   ) >"$dir/params.json" || return
   if [ ! -e "$dir/ready.new" ]; then
     # With today's time, it would pass the job's own files off as the snapshot's.
-    touch -t 198001020000 "$dir/ready"
+    touch -t 198001020000 "$dir/ready" && mend_folder
     return
   fi
   if [ -n "$node_folder" ]; then
     make_node_folder && rm "$dir/ready.new" && : >"$dir/ready"
     return
   fi
-  if [ -e "$dir/packs/order" ] && ! unpack "$dir/work"; then
+  if { [ -e "$dir/packs/order" ] || { [ -e "$dir/checkout" ] && [ ! -d "$dir/work" ]; }; } && ! unpack "$dir/work"; then
     # It may have filled the disk, and the exit record needs room.
     rm -rf "$dir/work"
     return 1
   fi
-  if [ ! -L "$dir/work" ]; then keep_listing before list_before || return; fi
+  if [ ! -L "$dir/work" ]; then keep_listing before list_before && set_canary || return; fi
   rm "$dir/ready.new" && : >"$dir/ready"
 }
 

@@ -125,6 +125,33 @@ describe.concurrent('a job runs its own Python code', () => {
     expect(world.output(job.id, flags.length ? '1/seen' : 'seen')).toBe('code\nbuilt\nt\n');
   });
 
+  test.for(['snapshot', 'git'])(
+    'after weeks in the queue between two attempts, under --sync %s',
+    async (sync, { world, siteOn, expect }) => {
+      const site = siteOn('alpha');
+      world.write({ 'src/code': 'code\n' });
+      world.commit();
+      const line = '[ $SORTIE_ATTEMPT = 2 ] || { scontrol hold $SLURM_JOB_ID; exit 1; }; cat src/code >seen';
+      const job = await world.json(['run', '-d', '--sync', sync, '--retries', '1', ...sh(line)]);
+      await until('the second wait', async () => {
+        const { state, attempt } = await world.json(['status', job.id]);
+        return state === 'queued' && attempt === 2;
+      });
+      await until('the end of the first attempt', async () => {
+        return (await site.ssh(`squeue -h -j ${job.nativeId} -o %T`)).trim() === 'PENDING';
+      });
+      age(site.path('root'));
+      await until('a look at the queue', async () => {
+        await world.json(['ls']);
+        return statSync(site.path(`root/jobs/${job.id}/job.sh`)).mtimeMs > daysAgo(1).getTime();
+      });
+      purge(site.path('root'));
+      await site.admin(`scontrol release ${job.nativeId}`);
+      expect(await world.json(['wait', job.id])).toMatchObject({ state: 'succeeded', attempt: 2 });
+      expect([world.outputs(job.id), world.output(job.id, 'seen')]).toEqual([['seen'], 'code\n']);
+    },
+  );
+
   test('in an environment that was purged while it queued, or not at all', async ({ world, siteOn, expect }) => {
     const site = siteOn('alpha');
     site.configure({ prepare: `test ! -e ${site.dir}/offline; uv sync --offline` });

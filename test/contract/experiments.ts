@@ -113,6 +113,13 @@ line"; [ "$SORTIE_ATTEMPT" = 2 ] || [ {{n}} = 1 ]`;
     expect(heir.stdout, heir.stderr).toBe('codecode');
   });
 
+  it("keeps the project's files older than a task's own, however long ago it wrote them", async ({ world, expect }) => {
+    world.write({ 'ckpt/shipped': '' });
+    const line = `: {{n}}; ls -t ckpt >order; TZ=UTC0 touch -t $(TZ=UTC+24 date +%Y%m%d%H%M) ckpt/saved; [ $SORTIE_ATTEMPT = 2 ]`;
+    const job = await world.json(['run', '--sweep', 'n=1', '--task-folder', 'node', '--retries', '1', ...sh(line)]);
+    expect(world.output(job.id, '0/order')).toBe('saved\nshipped\n');
+  });
+
   it('warns a job before its time limit, and goes on in the same folder with no client', async ({
     world,
     expect,

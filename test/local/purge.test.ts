@@ -3,12 +3,14 @@ import { join } from 'node:path';
 import { describe } from 'vitest';
 import { sh } from '../contract/jobs.ts';
 import { age, daysAgo, purge } from '../support/purge.ts';
+import { treeOf } from '../support/tree.ts';
 import { test, until } from '../support/world.ts';
 
 /** For a job: makes the root look as if it had started 60 days ago. That changes every ctime, so it lists its files again. */
-const AS_IF_WEEKS_OLD = `pass_weeks() (
-  dir=\${PWD%/work}; find ../../.. ! -type p -exec touch -h -d '60 days ago' {} +
-  . ../folder.sh; list_before >../before; touch -d '60 days ago' ../before
+const AS_IF_WEEKS_OLD = `dir=\${SORTIE_PARAMS%/*}
+pass_weeks() (
+  find $dir/../.. ! -type p -exec touch -h -d '60 days ago' {} +
+  . $dir/job.sh; . $dir/folder.sh; list_before >$dir/before; touch -d '60 days ago' $dir/before
 )`;
 
 function ownRoot(world) {
@@ -81,30 +83,49 @@ describe.concurrent('a purge of scratch', () => {
     expect(a).toBeGreaterThan(daysAgo(1).getTime());
   });
 
-  test.for(['snapshot', 'git'])(
-    'spares the code of a job whose attempts go on for weeks, and only its own files come home, under --sync %s',
-    async (sync, { world, expect }) => {
+  test.for([
+    ['snapshot', ''],
+    ['git', ''],
+    ['git', 'inner/'],
+  ])(
+    "is mended between attempts, and the job's own changes stand, under --sync %s %s",
+    async ([sync, inner], { world, expect }) => {
       const root = ownRoot(world);
-      world.write({ edited: 'old', 'two\nlines': '' });
-      symlinkSync('code', join(world.project, 'link'));
+      const files = { edited: 'old', 'two\nlines': '', 'todo/done': '', 'ckpt/shipped': '', 'lib/.own': 'own' };
+      for (const [name, text] of Object.entries(files)) world.write({ [inner + name]: text });
+      symlinkSync(inner ? '../code' : 'code', join(world.project, inner, 'link'));
       world.commit();
       const line = `${AS_IF_WEEKS_OLD}
         case $SORTIE_ATTEMPT in
-          1) pass_weeks; echo new >edited; touch edited; echo w >ckpt; touch -d '20 days ago' ckpt; exit 1 ;;
-          2) touch ../purge; until [ ! -e ../purge ]; do sleep 0.1; done; exit 1 ;;
+          1) pass_weeks; rm todo/done; echo new >edited; echo w >ckpt/saved; touch -d '20 days ago' ckpt/saved; exit 1 ;;
+          2) touch $dir/purge; until [ ! -e $dir/purge ]; do sleep 0.1; done; exit 1 ;;
         esac
-        cat link two?lines`;
-      const job = await world.json(['run', '-d', '--sync', sync, '--retries', '2', ...sh(line)]);
+        echo $(cat link two?lines lib/.own edited) $(ls todo) $(ls -t ckpt)`;
+      if (inner) world.write({ 'inner/sortie.toml': '' });
+      const options = { cwd: join(world.project, inner) };
+      const job = await world.json(['run', '-d', '--sync', sync, '--retries', '2', ...sh(line)], options);
       await until('the second attempt', () => existsSync(join(job.remoteDir, 'purge')));
       purge(root);
       rmSync(join(job.remoteDir, 'purge'));
-      expect(await world.json(['wait', job.id])).toMatchObject({ state: 'succeeded', attempt: 3 });
-      expect(world.output(job.id, 'sortie.log')).toMatch(/attempt 3\ncode$/);
-      expect(world.outputs(job.id)).toEqual(['ckpt', 'edited']);
-      expect(statSync(join(job.remoteDir, 'work/ckpt')).mtimeMs).toBeLessThan(daysAgo(19).getTime());
-      expect((await world.json(['gc'])).removed).toMatchObject([{ id: job.id }]);
+      const { state, attempt, outputDir } = await world.json(['wait', job.id], options);
+      expect([state, attempt]).toEqual(['succeeded', 3]);
+      const { 'sortie.log': log, ...outputs } = treeOf(outputDir);
+      expect(log).toMatch(/attempt 3\nsortie: a purge has taken.*\ncodeownnew saved shipped\n$/);
+      expect(outputs).toEqual({ 'ckpt/saved': 'w\n', edited: 'new\n' });
+      if (!inner) expect((await world.json(['gc'])).removed).toMatchObject([{ id: job.id }]);
     },
   );
+
+  test('that goes by reads spares the code of a job whose attempts go on for weeks, and its times stay', async ({
+    world,
+    expect,
+  }) => {
+    ownRoot(world);
+    const line = `${AS_IF_WEEKS_OLD}
+      [ $SORTIE_ATTEMPT != 1 ] || { pass_weeks; exit 1; }
+      find code -atime -1 -mtime +30`;
+    expect((await world.sortie(['run', '--retries', '1', ...sh(line)])).stdout).toMatch(/attempt 2\ncode\n$/);
+  });
 
   test.for(['snapshot', 'git'])(
     "may take the marks between attempts, and the job's files stay, under --sync %s",

@@ -17,16 +17,6 @@ link_packs() {
   done
 }
 
-# Each job has a checkout of its own, which borrows the project's objects.
-check_out() (
-  git init -q "$new/work" && cd "$new/work" || exit
-  printf '%s\n' "$root/git/$repository/objects" >.git/objects/info/alternates
-  [ ! -s "$root/git/$repository/shallow" ] || cp "$root/git/$repository/shallow" .git/
-  # Without its empty folders, which a purge takes, git would not know the repository.
-  true >.git/refs/.keep
-  git -c core.hooksPath=/dev/null checkout -q --detach "$commit"
-)
-
 # The job keeps this very image, even if a link to it moves. A hard link also outlasts its removal.
 link_image() {
   [ -e "$image_file" ] || fail "there is no image $image_file." "Check image."
@@ -34,11 +24,14 @@ link_image() {
   case $image_file in "$root"/images/*) is_converted=yes ;; *) is_converted= ;; esac
   image_file=$(readlink -f "$image_file")
   image_was=$(image_identity "$image_file")
-  # A converted image is kept young, so its time says nothing of its content.
-  [ -z "$is_converted" ] || { touch -c "$image_file"; image_was="${image_was% *} 0"; }
+  if [ -n "$is_converted" ]; then
+    # It is kept young, so its time says nothing of its content, and its inode may be an earlier version's. Its header has a UUID.
+    touch -c "$image_file"
+    image_was="${image_was% *} 0" image_header=$(head -c 128 "$image_file" | cksum)
+  fi
   ln "$image_file" "$new/image" 2>/dev/null || ln -s "$image_file" "$new/image" || cannot_write
-  printf "image_was='%s' image_file='%s'\n" "$image_was" "$(printf '%s\n' "$image_file" | sed "s/'/'\\\\''/g")" >"$new/image.sh" ||
-    cannot_write
+  printf "image_was='%s' image_header='%s' image_file='%s'\n" "$image_was" "${image_header-}" \
+    "$(printf '%s\n' "$image_file" | sed "s/'/'\\\\''/g")" >"$new/image.sh" || cannot_write
 }
 
 if [ ! -d "$dir" ]; then
@@ -53,7 +46,8 @@ if [ ! -d "$dir" ]; then
   [ -z "${image_file-}" ] || link_image
   if [ -n "$commit" ]; then
     command -v git >/dev/null || load_login
-    check_out || fail "could not check out $commit in $root."
+    echo "$repository $commit" >"$new/checkout" && mkdir "$new/work" || cannot_write
+    (. "$new/unpack.sh" && cd "$new/work" && check_out "$root" "$new/checkout") || fail "could not check out $commit in $root."
   fi
   mv "$new" "$dir" || cannot_write
 fi
