@@ -12,20 +12,19 @@ sortie_is_python_project() (
 
 # sortie_named_scripts TEXT: the text of the shell scripts that it names. It may name one from another folder.
 sortie_named_scripts() {
-  printf '%s\n' "$1" | grep -Eo '[[:alnum:]_./-]+[.]sh' | sort -u | while IFS= read -r name; do
+  printf '%s\n' "$1" | sed -E 's/(^|[;&|])[[:space:]]*echo [^;&|]*//g' | grep -Eo '[[:alnum:]_./-]+[.]sh' | sort -u | while IFS= read -r name; do
     for file in "./$name" ./*/"$name" ./*/*/"$name"; do
       [ ! -f "$file" ] || { head -c 100000 "$file" | grep -v '^[[:space:]]*#' && echo && break; }
     done
   done
 }
 
-# sortie_list_pythons TEXT: the one on the PATH, and those of the virtual environments that it activates.
+# sortie_list_pythons TEXT: those of the virtual environments that it activates, or else the one on the PATH.
 sortie_list_pythons() {
-  command -v python || command -v python3
   # These characters can name variables, but run nothing.
   printf '%s\n' "$1" | tr -d '"' | grep -Eo '[[:alnum:]_./~${}-]+/bin/activate' | sort -u | while IFS= read -r file; do
-    (eval "printf '%s\n' ${file%activate}python") 2>/dev/null
-  done
+    (set -u && eval "python=${file%activate}python" && [ -x "$python" ] && printf '%s\n' "$python") 2>/dev/null
+  done | grep . || command -v python || command -v python3
 }
 
 # A command that replaces PYTHONPATH loses the module. Prints a source folder that it would then take from another install.
@@ -36,7 +35,9 @@ sortie_find_lost_source() (
   text=$start
   for _ in 1 2 3; do text=$(printf '%s\n' "$start" && sortie_named_scripts "$text"); done
   assigned=$(printf '%s\n' "$text" | grep -Eo '[[:alnum:]_]+=([^[:space:];"]|[$][(][^)]*[)]|"[^"]*")*')
-  printf '%s\n' "$assigned" | grep '^PYTHONPATH=' | grep -qv '[${]PYTHONPATH' || exit
+  printf '%s\n' "$assigned" | grep -q '^PYTHONPATH=' || exit
+  # Joined to other folders anywhere, it is taken to be added to.
+  ! printf '%s\n' "$text" | tr -d '"{}' | grep -Eq '[:=][$]PYTHONPATH|[$]PYTHONPATH:' || exit
   # Python finds a folder that is put in a variable, or that the command enters or runs a file from.
   found=$(printf '%s\n' "$assigned" && printf '%s\n' "$text" | grep -Eo '(cd|pushd) [^;&|]*|[^[:space:]]*[.]py')
   sortie_list_pythons "$text" | while IFS= read -r python; do

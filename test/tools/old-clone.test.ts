@@ -30,8 +30,16 @@ test('a command that replaces PYTHONPATH is refused only where an old clone woul
   for (const text of [replacing, `${replacing}; echo "$PYTHONPATH"; ls src`, '. "$(dirname "$0")/env.sh"'])
     expect(await inScript(text), text).toMatchObject(refused);
   expect(await inScript(replacing, sh('cd scripts && bash train.sh'))).toMatchObject(refused);
-  for (const text of [`${replacing}/src`, 'top="$(pwd -P)/src"; export PYTHONPATH=$top', `${replacing}; cd src`])
-    expect(await inScript(text), text).toMatchObject({ code: 0, stdout: 'new\n' });
+  const working = [
+    `${replacing}/src`,
+    `${replacing}; cd src`,
+    'top="$(pwd -P)/src"; export PYTHONPATH=$top',
+    `if [ -z "$PYTHONPATH" ]; then ${replacing}; else ${replacing}:$PYTHONPATH; fi`,
+    'export PYTHONPATH=$(cd "$(dirname "$0")" && pwd):$PYTHONPATH',
+    'export PYTHONPATH=`dirname $0`:$PYTHONPATH; PYTHONPATH= true',
+    'echo "see scripts/env.sh" >/dev/null',
+  ];
+  for (const text of working) expect(await inScript(text), text).toMatchObject({ code: 0, stdout: 'new\n' });
 
   world.use('local', { env: { VENV: venv } });
   expect(await inScript(`source "$VENV/bin/activate"; ${replacing}`)).toMatchObject(refused);
