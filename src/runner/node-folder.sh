@@ -62,7 +62,7 @@ trim_folder() (
 # For a task that is requeued after its end.
 restore_folder() {
   [ -d "$dir/kept" ] || mv "$dir/work" "$dir/kept" || return
-  unpack "$dir/work" "$dir/kept" && keep_listing before list_before && set_canary "$dir/kept" || return
+  unpack "$dir/work" "$dir/kept" && keep_listing before list_before && set_canary <"$dir/before" || return
   cp -pRP "$dir/kept/." "$dir/work/" || return
   rm -f "$dir/trimmed" && rm -rf "$dir/kept"
 }

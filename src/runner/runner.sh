@@ -175,7 +175,7 @@ finish() {
   fi
   if command -v go_again >/dev/null && wants_again; then
     remove_secrets again
-    list_removed
+    note_removed
     # It returns only if it has failed.
     go_again
     say "could not start another attempt"

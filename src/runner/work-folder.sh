@@ -40,7 +40,7 @@ make_folder() {
     rm -rf "$dir/work"
     return 1
   fi
-  if [ ! -L "$dir/work" ]; then keep_listing before list_before && set_canary || return; fi
+  if [ ! -L "$dir/work" ]; then keep_listing before list_before && set_canary <"$dir/before" || return; fi
   rm "$dir/ready.new" && : >"$dir/ready"
 }
 

@@ -97,10 +97,10 @@ describe.concurrent('a purge of scratch', () => {
       world.commit();
       const line = `${AS_IF_WEEKS_OLD}
         case $SORTIE_ATTEMPT in
-          1) pass_weeks; rm todo/done; echo new >edited; echo w >ckpt/saved; touch -d '20 days ago' ckpt/saved; exit 1 ;;
+          1) pass_weeks; rm -r todo; echo new >edited; echo w >ckpt/saved; touch -d '20 days ago' ckpt/saved; exit 1 ;;
           2) touch $dir/purge; until [ ! -e $dir/purge ]; do sleep 0.1; done; exit 1 ;;
         esac
-        echo $(cat link two?lines lib/.own edited) $(ls todo) $(ls -t ckpt)`;
+        echo $(cat link two?lines lib/.own edited) $(find . -name todo) $(ls -t ckpt)`;
       if (inner) world.write({ 'inner/sortie.toml': '' });
       const options = { cwd: join(world.project, inner) };
       const job = await world.json(['run', '-d', '--sync', sync, '--retries', '2', ...sh(line)], options);
@@ -115,6 +115,16 @@ describe.concurrent('a purge of scratch', () => {
       if (!inner) expect((await world.json(['gc'])).removed).toMatchObject([{ id: job.id }]);
     },
   );
+
+  test('that has taken the packs fails a further attempt only if it has taken code too', async ({ world, expect }) => {
+    ownRoot(world);
+    const run = (more) => {
+      const line = `[ $SORTIE_ATTEMPT = 2 ] || { rm -r ../canary ../packs ${more}; exit 1; }; echo ran`;
+      return world.sortie(['run', '--retries', '1', ...sh(line)]);
+    };
+    expect(await run('')).toMatchObject({ code: 0, stdout: 'sortie: attempt 2\nran\n' });
+    expect(await run('code')).toMatchObject({ code: 125, stdout: expect.stringContaining('a purge') });
+  });
 
   test('that goes by reads spares the code of a job whose attempts go on for weeks, and its times stay', async ({
     world,
