@@ -18,7 +18,8 @@ const FILE_NAME = anyOf(
   /\.docker\/config\.json|containers\/auth\.json|\.?huggingface\/(?:token|stored_tokens)|\.dvc\/config\.local/,
 );
 const IN_FOLDER = new RegExp(`(?:^|/)(${FOLDER_NAME.source})/`, 'i');
-const NAMED = new RegExp(`(?:^|/)${FILE_NAME}$`, 'i');
+/** For a path in lower case: with the flag `i`, it takes milliseconds to compile. */
+const NAMED = new RegExp(`(?:^|/)${FILE_NAME}$`);
 /** These endings serve certificates and some kinds of data too. */
 const KEY_ENDING = /\.(?:pem|key)$/i;
 const TEMPLATE = /[._-](?:example|sample|template|tmpl|dist|defaults|schema)(?:\.\w+)?$/i;
@@ -60,7 +61,9 @@ export function credentialFolderOf(path: string): string | undefined {
 /** A folder's path ends in a slash. */
 export function hasCredentialName(path: string): boolean {
   return (
-    (NAMED.test(path) || IN_FOLDER.test(path) || KEY_ENDING.test(path)) && !TEMPLATE.test(path) && !CODE.test(path)
+    (NAMED.test(path.toLowerCase()) || IN_FOLDER.test(path) || KEY_ENDING.test(path)) &&
+    !TEMPLATE.test(path) &&
+    !CODE.test(path)
   );
 }
 
