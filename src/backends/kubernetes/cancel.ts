@@ -1,6 +1,7 @@
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
 import { isSweep, sweepIdOf } from '../../job/tasks.ts';
+import { sleep } from '../../system/time.ts';
 import { stopPods } from './control.ts';
 import type { Namespace } from './namespace.ts';
 import { hasNeverRun } from './never-ran.ts';
@@ -8,6 +9,9 @@ import { isRunning, mayHaveStarted, type Pod, startOf } from './objects.ts';
 import type { Parts } from './parts.ts';
 import { verdictOfRanks } from './ranks/verdict.ts';
 import { cancelSweep, cancelTasks } from './sweeps/cancel.ts';
+
+const STOP_TRIES = 3;
+const STOP_PAUSE_MS = 500;
 
 /** Stops jobs, sweeps and tasks. Only the latter two need the API, which `open` gives. */
 export async function cancelJobs(parts: Parts, open: () => Namespace, jobs: JobRecord[]): Promise<void> {
@@ -23,16 +27,30 @@ export async function cancelJobs(parts: Parts, open: () => Namespace, jobs: JobR
   }
 }
 
-async function cancelJob({ access, launcher, store }: Parts, job: JobRecord): Promise<void> {
-  const pods = await access.podsOf(job.id);
-  // With no wait for late pods: a job that has failed is left to say so.
-  const { status } = verdictOfRanks(job, pods, (pod) => store.loggedExit(job, pod), Number.POSITIVE_INFINITY);
-  if (status && isFinal(status.state)) return;
-  // One that holds the outputs of a failed attempt has no command left to stop, and would be retried.
-  const running = pods.filter((pod) => isRunning(pod) && !store.loggedExit(job, pod));
-  if (status && running.length && (await stopPods(access, running))) return;
+async function cancelJob(parts: Parts, job: JobRecord): Promise<void> {
+  const { access, launcher, store } = parts;
+  let outcome = await stopFromWithin(parts, job);
+  // Deleting a pod can take its outputs, and an exec can fail for a moment, or after it has done its work.
+  for (let tries = 1; outcome === 'unreached' && tries < STOP_TRIES; tries++) {
+    await sleep(STOP_PAUSE_MS);
+    outcome = await stopFromWithin(parts, job);
+  }
+  if (outcome === 'stopped') return;
   if (!store.keepsFiles) await store.settle(job, { ...job.status, state: 'cancelled' }, await access.podsOf(job.id));
   await launcher.delete(job);
+}
+
+async function stopFromWithin({ access, store }: Parts, job: JobRecord): Promise<'stopped' | 'unreached' | 'idle'> {
+  const pods = await access.podsOf(job.id);
+  // Read once, as another process may copy a pod's exit record at any moment.
+  const exits = new Map(pods.map((pod) => [pod, store.loggedExit(job, pod)]));
+  // With no wait for late pods: a job that has failed is left to say so.
+  const { status } = verdictOfRanks(job, pods, (pod) => exits.get(pod), Number.POSITIVE_INFINITY);
+  if (status && isFinal(status.state)) return 'stopped';
+  // One that holds the outputs of a failed attempt has no command left to stop, and would be retried.
+  const running = pods.filter((pod) => isRunning(pod) && !exits.get(pod));
+  if (!status || !running.length) return 'idle';
+  return (await stopPods(access, running)) ? 'stopped' : 'unreached';
 }
 
 /** The volume of such a job is empty, and would only use up the quota. */
