@@ -2,6 +2,7 @@ import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { exited, holderOf, keeperOf, killKeeper } from '../support/keeper.ts';
+import { kubectl } from '../support/kube-admin.ts';
 import { POD_GATE, test } from '../support/kube-site.ts';
 import { prints, sh } from '../support/site.ts';
 import { until } from '../support/world.ts';
@@ -61,6 +62,20 @@ describe.concurrent('where the cluster keeps no files, a background process', ()
     await exited(keeper);
     expect([0, 1].map((task) => world.output(id, `${task}/out`))).toEqual(['1\n', '2\n']);
     await kube.cleared(id);
+  });
+
+  test('is not needed for all that a task wrote, if a pull comes first', async ({ world, kubeWith, expect }) => {
+    const kube = kubeWith(NO_STORAGE);
+    const flags = ['--sweep', 'n=1,2', '--max-parallel', '1', '--outputs', 'out'];
+    const id = await world.submit([...flags, ...sh(`${POD_GATE}; echo {{n}} | tee out >extra`)]);
+    await killKeeper(world, id);
+    await kube.openGate(id);
+    const [{ metadata }] = await kube.objects(id, 'pods');
+    await until('the first task to end', async () =>
+      / held$/m.test(await kubectl(['logs', '-n', metadata.namespace, metadata.name])),
+    );
+    await world.json(['pull', id]);
+    expect([world.output(id, '0/out'), world.output(id, '0/extra')]).toEqual(['1\n', '1\n']);
   });
 
   test("fetches a race's winner", async ({ world, kubeWith, expect }) => {

@@ -118,7 +118,8 @@ async function pullStarted(context: Context, found: JobRecord, { globs, all: rep
       context.note(`You had changed ${LOG_NAME}. Your version is now ${setAside(outputDirOf(record), LOG_NAME)}.`);
     await withLogCopy(record, undefined, (sink) => finishLogCopy(context, backend, record, sink));
   }
-  const all = repairs || (!backend.capabilities.keepsFiles && isFinal(record.status.state));
+  // Where no files are kept, a task's pod ends once it has been fetched.
+  const all = repairs || (!backend.capabilities.keepsFiles && (isFinal(record.status.state) || isSweep(record)));
   const collected = await collectOutputs(context, backend, record, { globs, all, repairs });
   if (collected.lost) context.note(collected.lost);
   await runOnPull(context, await releaseIfHome(context, backend, record), { isAsked: true });

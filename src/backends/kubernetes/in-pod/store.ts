@@ -101,7 +101,9 @@ export class InPodStore implements Store {
     const bundle = logged?.outputs === 'inline' ? mirror.outputs() : undefined;
     const inline = bundle && inlineOutputs(bundle, job.spec);
     // A released job's pod may still seem to run, but it is on its way out, and all that it held is home.
-    if (inline || logged?.outputs === 'none' || job.released) return inline ?? noOutputs();
+    // So is that of a task that has been fetched.
+    const isLetGo = job.released || (job.task !== undefined && job.collected);
+    if (inline || logged?.outputs === 'none' || isLetGo) return inline ?? noOutputs();
 
     // A later pod of a job that is over has not made these outputs.
     const { state, reason, instance, startedAt } = job.status;
