@@ -25,6 +25,17 @@ const manifest = (name, more = '') => `[project]\nname = "${name}"\nversion = "1
 
 const IMPORT = ['run', '--', 'python', '-c', 'import app'];
 
+/** Ages the root of a job that Slurm holds, lets sortie look at it, purges the root, and lets the job go. */
+async function releaseAfterWeeks(world, site, job) {
+  age(site.path('root'));
+  await until('a look at the queue', async () => {
+    await world.json(['ls']);
+    return statSync(site.path(`root/jobs/${job.id}/job.sh`)).mtimeMs > daysAgo(1).getTime();
+  });
+  purge(site.path('root'));
+  await site.admin(`scontrol release ${job.nativeId}`);
+}
+
 describe.concurrent('a job runs its own Python code', () => {
   test('after a plain pip install of the project', async ({ world, siteOn, expect }) => {
     siteOn('alpha', { prepare: 'python3 -m venv .venv && .venv/bin/pip install -q --no-index -r requirements.txt' });
@@ -114,13 +125,7 @@ describe.concurrent('a job runs its own Python code', () => {
       env: { TOKEN: 't' },
     });
     site.write('offline');
-    age(site.path('root'));
-    await until('a look at the queue', async () => {
-      await world.json(['ls']);
-      return statSync(site.path(`root/jobs/${job.id}/job.sh`)).mtimeMs > daysAgo(1).getTime();
-    });
-    purge(site.path('root'));
-    await site.admin(`scontrol release ${job.nativeId}`);
+    await releaseAfterWeeks(world, site, job);
     expect(await world.json(['wait', job.id])).toMatchObject({ state: 'succeeded' });
     expect(world.output(job.id, flags.length ? '1/seen' : 'seen')).toBe('code\nbuilt\nt\n');
   });
@@ -140,13 +145,7 @@ describe.concurrent('a job runs its own Python code', () => {
       await until('the end of the first attempt', async () => {
         return (await site.ssh(`squeue -h -j ${job.nativeId} -o %T`)).trim() === 'PENDING';
       });
-      age(site.path('root'));
-      await until('a look at the queue', async () => {
-        await world.json(['ls']);
-        return statSync(site.path(`root/jobs/${job.id}/job.sh`)).mtimeMs > daysAgo(1).getTime();
-      });
-      purge(site.path('root'));
-      await site.admin(`scontrol release ${job.nativeId}`);
+      await releaseAfterWeeks(world, site, job);
       expect(await world.json(['wait', job.id])).toMatchObject({ state: 'succeeded', attempt: 2 });
       expect([world.outputs(job.id), world.output(job.id, 'seen')]).toEqual([['seen'], 'code\n']);
     },
