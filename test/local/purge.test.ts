@@ -112,6 +112,7 @@ describe.concurrent('a purge of scratch', () => {
       const { 'sortie.log': log, ...outputs } = treeOf(outputDir);
       expect(log).toMatch(/attempt 3\nsortie: a purge has taken.*\ncodeownnew saved shipped\n$/);
       expect(outputs).toEqual({ 'ckpt/saved': 'w\n', edited: 'new\n' });
+      expect(statSync(join(job.remoteDir, 'work', inner, 'ckpt/saved')).mtimeMs).toBeLessThan(daysAgo(19).getTime());
       if (!inner) expect((await world.json(['gc'])).removed).toMatchObject([{ id: job.id }]);
     },
   );
