@@ -4,6 +4,7 @@ import { kubeTarget, NEEDS_WORKSPACE } from '../support/kube-target.ts';
 // The cases in which the lack of a workspace matters most.
 contract({
   ...kubeTarget('kube', { workspace: 'none' }, NEEDS_WORKSPACE),
+  fetchesInBackground: true,
   only: [
     'log',
     'follows a log from its start, from several processes',

@@ -31,5 +31,5 @@ const TARGETS = [
 
 for (const [way, options, usual] of TARGETS) {
   const name = options.settings ? `${way}-workspace` : way;
-  contract({ ...runaiTarget(way, options), name, only: usual });
+  contract({ ...runaiTarget(way, options), name, only: usual, fetchesInBackground: options.skip === ALONE });
 }

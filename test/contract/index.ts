@@ -21,6 +21,8 @@ export interface Target {
   skip?: Record<string, string>;
   /** The topics, or cases by their titles, that run without `SORTIE_TEST_ALL`. By default, all do. */
   only?: string[];
+  /** Whether it keeps no files, so that a background process may fetch them before a `pull` does. */
+  fetchesInBackground?: boolean;
   /** Runs a shell line in the folder of a running job, which is given as `--json` prints it. */
   inJob?(job, line: string): unknown;
   /** Flags that keep a job queued, and the way to let it start. */

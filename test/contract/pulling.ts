@@ -29,8 +29,8 @@ export function pulling(it) {
       expect([world.output(id, 'step'), world.output(id, 'sortie.log')]).toEqual(['1\n', 'saved\n']);
       await openGate(world, target, id);
       await world.reaches(id, 'succeeded');
-      // Without a workspace, the background process may have fetched `step` first.
-      const { files, left } = await world.json(['pull', id]);
+      const { files, left, alreadyHome } = await world.json(['pull', id]);
+      if (!target.fetchesInBackground) expect([files, alreadyHome]).toEqual([['step'], 1]);
       expect([files.filter((path) => path !== 'step'), left]).toEqual([[], []]);
       expect([world.output(id, 'step'), world.output(id, 'sortie.log')]).toEqual(['2\n', 'saved\nend\n']);
     },
