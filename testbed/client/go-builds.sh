@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Builds the Kubernetes host's controllers from their Go modules.
+
+use_go() {
+  cd /
+  if ! [[ $(go env GOVERSION 2>/dev/null) =~ ^go1\.([0-9]+) ]] || ((BASH_REMATCH[1] < 25)); then
+    install_conda go 'go-nocgo>=1.25'
+    PATH=$TOOLS/go/bin:$PATH
+  fi
+}
+
+build_go() { # package, version
+  [[ -x $TOOLS/bin/${1##*/} ]] && return
+  echo "building ${1##*/} $2, which takes minutes" >&2
+  # No optimisation, inlining or debug data: the build is most of a cold start.
+  GOBIN=$TOOLS/bin CGO_ENABLED=0 GOGC=400 nice go install -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' \
+    "$1@$2" 2> >(grep -v '^go: downloading' >&2)
+}
+
+# Builds Kueue's controller, and keeps the manifests from its Go module beside it.
+install_kueue() (
+  module=sigs.k8s.io/kueue version=v0.14.8 manifests=$TOOLS/bin/kueue-manifests
+  [[ -x $TOOLS/bin/kueue && -d $manifests ]] && exit
+  use_go
+  build_go "$module/cmd/kueue" "$version"
+  go mod download "$module@$version"
+  rm -rf "$manifests" "$manifests.new" && mkdir "$manifests.new"
+  cp -r --no-preserve=mode "$(go env GOMODCACHE)/$module@$version"/config/components/{crd/bases,rbac,webhook} "$manifests.new"
+  mv "$manifests.new" "$manifests"
+)
+
+# Takes the PyTorchJob type from the training operator's Go module. The operator itself is built only on request.
+install_kubeflow() (
+  module=github.com/kubeflow/training-operator version=v1.9.4 crd=$TOOLS/bin/pytorchjobs.yaml
+  [[ -e $crd && ! ${SORTIE_TEST_ALL-} ]] && exit
+  use_go
+  [[ ! ${SORTIE_TEST_ALL-} ]] || build_go "$module/cmd/training-operator.v1" "$version"
+  go mod download "$module@$version"
+  install -m 644 "$(go env GOMODCACHE)/$module@$version/manifests/base/crds/kubeflow.org_pytorchjobs.yaml" "$crd"
+)
