@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { testbedEnv } from './testbed.ts';
 
 export const BUSYBOX = 'testbed.local/busybox:1';
-export const KUEUE = 'kueue.x-k8s.io/v1beta1';
+export const KUEUE = 'kueue.x-k8s.io/v1beta2';
 
 export function unique(prefix) {
   return `${prefix}-${randomBytes(4).toString('hex')}`;

@@ -3,28 +3,34 @@
 
 use_go() {
   cd /
-  if ! [[ $(go env GOVERSION 2>/dev/null) =~ ^go1\.([0-9]+) ]] || ((BASH_REMATCH[1] < 25)); then
-    install_conda go 'go-nocgo>=1.25'
+  if ! [[ $(go env GOVERSION 2>/dev/null) =~ ^go1\.([0-9]+) ]] || ((BASH_REMATCH[1] < 26)); then
+    install_conda go 'go-nocgo>=1.26'
     PATH=$TOOLS/go/bin:$PATH
   fi
 }
 
+is_built() { # program, version
+  [[ -x $TOOLS/bin/$1 && $(cat "$TOOLS/bin/$1.version" 2>/dev/null) == "$2" ]]
+}
+
 build_go() { # package, version
-  [[ -x $TOOLS/bin/${1##*/} ]] && return
+  is_built "${1##*/}" "$2" && return
   echo "building ${1##*/} $2, which takes minutes" >&2
   # No optimisation, inlining or debug data: the build is most of a cold start.
   GOBIN=$TOOLS/bin CGO_ENABLED=0 GOGC=400 nice go install -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' \
     "$1@$2" 2> >(grep -v '^go: downloading' >&2)
+  echo "$2" >"$TOOLS/bin/${1##*/}.version"
 }
 
 # Builds Kueue's controller, and keeps the manifests from its Go module beside it.
 install_kueue() (
-  module=sigs.k8s.io/kueue version=v0.14.8 manifests=$TOOLS/bin/kueue-manifests
-  [[ -x $TOOLS/bin/kueue && -d $manifests ]] && exit
+  module=sigs.k8s.io/kueue version=v0.19.2 manifests=$TOOLS/bin/kueue-manifests
+  is_built kueue "$version" && [[ -d $manifests ]] && exit
   use_go
+  rm -rf "$manifests" "$manifests.new"
   build_go "$module/cmd/kueue" "$version"
   go mod download "$module@$version"
-  rm -rf "$manifests" "$manifests.new" && mkdir "$manifests.new"
+  mkdir "$manifests.new"
   cp -r --no-preserve=mode "$(go env GOMODCACHE)/$module@$version"/config/components/{crd/bases,rbac,webhook} "$manifests.new"
   mv "$manifests.new" "$manifests"
 )

@@ -10,6 +10,7 @@ YAML
 daemon kube-apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address "$ADDRESS" \
   --tls-cert-file tls.crt --tls-private-key-file tls.key --token-auth-file tokens.csv --client-ca-file client-ca.crt \
   --authorization-mode RBAC --service-cluster-ip-range "${API_SERVICE%.*}.0/24" \
+  --feature-gates MutatingAdmissionPolicy=true --runtime-config admissionregistration.k8s.io/v1beta1=true \
   --audit-policy-file audit.yaml --audit-log-path "$DIR/log/jobs" \
   --service-account-issuer https://kube --service-account-key-file tls.key \
   --service-account-signing-key-file tls.key --kubelet-preferred-address-types InternalIP

@@ -15,7 +15,7 @@ claim() { # namespace, name
 }
 
 {
-  for class in standard block; do object storage.k8s.io/v1 StorageClass null "$class" 'provisioner: testbed.local/folder'; done
+  for class in standard block fuse; do object storage.k8s.io/v1 StorageClass null "$class" 'provisioner: testbed.local/folder'; done
   object storage.k8s.io/v1 StorageClass null zonal 'provisioner: testbed.local/folder, volumeBindingMode: WaitForFirstConsumer'
   for namespace in research restricted capped diskless; do object v1 Namespace null "$namespace"; done
 } | kubectl create -f -
@@ -26,7 +26,7 @@ kubectl label namespace restricted pod-security.kubernetes.io/enforce=restricted
   for namespace in research restricted capped diskless; do
     grant "$namespace" User ada edit
     for queue in {v100,a100,h100}-localqueue {cpu,single}-queue; do
-      object kueue.x-k8s.io/v1beta1 LocalQueue "$namespace" "$queue" "spec: {clusterQueue: ${queue%-*}}"
+      object kueue.x-k8s.io/v1beta2 LocalQueue "$namespace" "$queue" "spec: {clusterQueue: ${queue%-*}}"
     done
   done
   grant research User ada kueue-batch-user-role
