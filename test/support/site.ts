@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { chownSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { type LoginShell, type SpareAccount, type Taken, takeAccount, takeOneOf } from './exclusive.ts';
 import { admin, hostPath, slurmCluster, testbedEnv } from './testbed.ts';
 import { test as base, until, type World } from './world.ts';
 
@@ -19,7 +20,7 @@ export class Site {
     this.world = world;
     this.alias = alias;
     this.host = alias.split('-')[0];
-    this.user = /-(fish|zsh|dash|exec)$/.test(alias) ? alias.replace('alpha', 'ada') : 'ada';
+    this.user = /-((ba|z|tc|fi|da)sh\d?|exec)$/.test(alias) ? alias.replace(this.host, 'ada') : 'ada';
     const scratch = hostPath(this.host, `/scratch/${this.user}`);
     const folder = mkdtempSync(join(scratch, 'site-'));
     chownSync(folder, statSync(scratch).uid, statSync(scratch).gid);
@@ -98,17 +99,45 @@ export class Site {
   }
 }
 
-/** `const site = siteOn('alpha')` makes that host the world's default cluster. */
-export const test = base.extend<{ siteOn: (alias: string, settings?: object) => Site }>({
+/** The world cancels its jobs first, as they need their folders, accounts and nodes. */
+async function disposeEarly(world: World): Promise<void> {
+  await world.dispose();
+  world.dispose = async () => {};
+}
+
+interface Fixtures {
+  /** Makes that host the world's default cluster. */
+  siteOn(alias: string, settings?: object): Site;
+  /** Gives the test an account to itself. */
+  spareAccount(host: string, shell: LoginShell): Promise<SpareAccount>;
+  /** Gives the test to itself the nodes of the partitions `grace`, `scavenger` and `owner`. */
+  takeOwnedNodes(host: string): Promise<void>;
+}
+
+export const test = base.extend<Fixtures>({
+  spareAccount: async ({ world }, use) => {
+    const accounts: SpareAccount[] = [];
+    await use(async (host, shell) => {
+      const account = await takeAccount(host, shell);
+      accounts.push(account);
+      return account;
+    });
+    await disposeEarly(world);
+    for (const account of accounts) account.release();
+  },
+  takeOwnedNodes: async ({ world }, use) => {
+    const taken: Taken[] = [];
+    await use(async (host) => void taken.push(await takeOneOf([`${host}-owned-nodes`])));
+    await disposeEarly(world);
+    for (const nodes of taken) nodes.release();
+  },
   siteOn: async ({ world }, use) => {
     const sites: Site[] = [];
     await use((alias, settings) => {
       sites.push(new Site(world, alias, settings));
       return sites.at(-1);
     });
-    // The world cancels its jobs first, which needs their folders.
-    await world.dispose();
-    world.dispose = async () => {};
+    await disposeEarly(world);
     for (const site of sites) rmSync(site.path(''), { recursive: true, force: true, maxRetries: 3 });
   },
 });

@@ -1,7 +1,9 @@
 # shellcheck shell=bash
 # What the client needs to reach the hosts: keys, ssh aliases, programs and variables.
+# shellcheck source=../slurm/accounts.sh
+. "$HERE/slurm/accounts.sh"
 
-ssh_alias() { # alias, host, port, user
+ssh_alias() { # alias, host, port, user, more lines
   cat <<CONF
 Host $1
   HostName ${ADDRESS[$2]}
@@ -11,13 +13,14 @@ Host $1
   IdentitiesOnly yes
   UserKnownHostsFile $STATE/known_hosts
 CONF
+  (($# == 4)) || printf '  %s\n' "${@:5}"
 }
 
 # Replaces a file with standard input in one step, as tests may be reading it.
 publish() { cat >"$1.new" && mv "$1.new" "$1"; }
 
 write_access_files() {
-  local key program
+  local key program host account
   mkdir -p "$STATE/bin"
   for key in id_ed25519 host_key; do
     [[ -f $STATE/$key ]] || ssh-keygen -q -t ed25519 -N '' -f "$STATE/$key"
@@ -27,16 +30,17 @@ write_access_files() {
     if [[ -x $TOOLS/$program ]]; then ln -sf "$TOOLS/$program" "$STATE/bin/"; fi
   done
   {
-    ssh_alias alpha alpha 22 ada
-    ssh_alias beta beta 22 ada
-    ssh_alias alpha-fish alpha 22 ada-fish
-    ssh_alias alpha-zsh alpha 22 ada-zsh
-    ssh_alias alpha-dash alpha 22 ada-dash
-    ssh_alias alpha-exec alpha 22 ada-exec
+    for host in alpha beta; do
+      ssh_alias "$host" "$host" 22 ada
+      for account in "${SHELLS[@]}" exec "${SPARES[@]}"; do ssh_alias "$host-$account" "$host" 22 "ada-$account"; done
+    done
     ssh_alias alpha-2fa alpha 2201 ada
     ssh_alias alpha-narrow alpha 2202 ada
     ssh_alias alpha-login2 alpha 2203 ada
     ssh_alias alpha-bare alpha 2204 ada
+    ssh_alias jump alpha 2205 ada
+    ssh_alias jump-pam alpha 2206 ada
+    ssh_alias alpha-jump alpha 22 ada 'ProxyJump jump'
   } | publish "$STATE/ssh_config"
 }
 

@@ -11,6 +11,15 @@ host_pid() {
   pgrep -P "$parent"
 }
 
+# Removes the cgroups that a host listed, which outlive its processes.
+remove_cgroups() {
+  local tree list=$STATE/$1/cgroups
+  [[ -e $list ]] || return 0
+  while read -r tree; do
+    [[ ! -d $tree ]] || find "$tree" -depth -type d -delete
+  done <"$list"
+}
+
 start_host() {
   local host=$1 dir=$STATE/$1 kind=slurm pid
   host_pid "$host" >/dev/null && return
@@ -19,6 +28,7 @@ start_host() {
     ip link add tb0 up type bridge
     ip address add "$NET.1/24" dev tb0
   fi
+  remove_cgroups "$host"
   rm -rf "$dir"
   mkdir -p "$dir"/{log,recipe}
   cp -r "$HERE/host" "$HERE/$kind" "$dir/recipe/" # a host may not be able to see the checkout
@@ -54,8 +64,9 @@ enter_host() { # host, command
 
 stop_host() {
   local pid
-  pid=$(host_pid "$1") || return 0
+  pid=$(host_pid "$1") || { remove_cgroups "$1" && return; }
   ip link del "tb-$1" 2>/dev/null || true
   kill -KILL "$pid"
   while [[ -e /proc/$pid ]]; do sleep 0.05; done
+  remove_cgroups "$1"
 }

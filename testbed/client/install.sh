@@ -22,13 +22,28 @@ install_conda() { # folder under $TOOLS, packages
   echo "${*:2}" >"$prefix/.packages"
 }
 
+install_release() { # Debian release, which names the folder under $TOOLS; packages
+  local root=$TOOLS/$1 mirror
+  [[ $(cat "$root/.packages" 2>/dev/null) == "${*:2}" ]] && return
+  install_debian mmdebstrap debian-archive-keyring
+  # shellcheck disable=SC2016
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+  rm -rf --one-file-system "$root" && mkdir -p "$TOOLS"
+  unshare --mount mmdebstrap --quiet --variant=essential --include="${*:2}" --dpkgopt=force-unsafe-io \
+    --dpkgopt='path-exclude=/usr/share/'{doc,locale}'/*' "$1" "$root" ${mirror:+"$mirror"}
+  echo "${*:2}" >"$root/.packages"
+}
+
 install_for() { # hosts
   local debian=(iproute2 procps openssl openssh-client zsh)
+  local site=(slurmctld slurmd slurm-client munge openssh-server sshfs mount mawk
+    rsync git tcsh fish python3 python3-venv environment-modules docker-registry)
   if [[ $* =~ alpha|beta ]]; then
-    debian+=(slurmctld slurmd slurmdbd slurm-client munge mariadb-server openssh-server
-      rsync git tcsh fish python3 python3-venv environment-modules docker-registry)
     install_conda slurm apptainer uv
+    install_conda mpi mpich mpi4py
   fi
+  if [[ $* =~ alpha ]]; then install_release trixie "${debian[@]}" "${site[@]}" slurmdbd mariadb-server; fi
+  if [[ $* =~ beta ]]; then debian+=("${site[@]}"); fi
   if [[ $* =~ kube ]]; then
     debian+=(etcd-server containerd runc containernetworking-plugins busybox-static socat)
     install_conda kube kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 coredns

@@ -45,6 +45,13 @@ layer() {
   mount -t overlay -o "lowerdir=$1,upperdir=$top/upper,workdir=$top/work" overlay "$1"
 }
 
+# Puts the programs and settings of another Debian release, installed under $TOOLS, in place of the machine's.
+run_release() {
+  local folder
+  for folder in /var/lib/dpkg /etc /usr; do mount --bind -o ro "$TOOLS/$1$folder" "$folder"; done
+  hash -r
+}
+
 # Gives the host its name, address, /etc and temporary folders.
 become_host() {
   cd /
@@ -58,7 +65,7 @@ become_host() {
   own /tmp && chmod 1777 /tmp
   layer /etc
   rm -f /etc/hosts /etc/resolv.conf
-  printf '127.0.0.1 localhost\n%s %s %s-n1 %s-n2\n' "$ADDRESS" "$NAME" "$NAME" "$NAME" >/etc/hosts
+  printf '127.0.0.1 localhost\n%s\n' "$(echo "$ADDRESS" "$NAME"{,-n{1..4}})" >/etc/hosts
   echo 'nameserver 127.0.0.1' >/etc/resolv.conf
 }
 

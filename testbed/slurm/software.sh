@@ -11,10 +11,19 @@ cat >/usr/local/bin/apptainer <<SCRIPT
 PATH=\$PATH:$TOOLS/slurm/bin exec $TOOLS/slurm/bin/apptainer "\$@"
 SCRIPT
 chmod +x /usr/local/bin/apptainer
-mknod -m 666 "$DIR/fuse" c 10 229 && mount --bind "$DIR/fuse" /dev/fuse
 
-# Debian's /etc/profile.d/modules.sh defines `module`.
-mkdir -p /etc/environment-modules/modules
+# Debian defines `module` in the login shells of bash, dash and tcsh. Sites see to the other two.
+echo "emulate sh -c '. /etc/profile'" >>/etc/zsh/zprofile
+mkdir -p /etc/fish/conf.d /etc/environment-modules/modules
+echo 'status is-login; and source /usr/share/modules/init/fish' >/etc/fish/conf.d/modules.fish
+if [[ $NAME == beta ]]; then
+  # As on OpenHPC, a shell inside a job has only the `module` that it inherits.
+  # shellcheck disable=SC2016
+  sed -i '1i [ -z "${SLURM_NODELIST-}" ] || return 0' /etc/profile.d/modules.sh
+  # shellcheck disable=SC2016
+  sed -i -e '1i if (! $?SLURM_NODELIST) then' -e '$a endif' /etc/csh/login.d/modules
+fi
+printf '#%%Module\nprepend-path PATH %s\n' "$TOOLS/mpi/bin" >/etc/environment-modules/modules/mpi
 printf '#%%Module\nsetenv DEMO_LOADED yes\n' >/etc/environment-modules/modules/demo
 
 # Where alpha-bare finds Slurm.
