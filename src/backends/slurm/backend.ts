@@ -36,10 +36,12 @@ import { capacityScript, diagnosisScript } from './insight/scripts.ts';
 import { findLoginNode, type LoginNode } from './login-node.ts';
 import { type Findings, readObservations } from './observe.ts';
 import { type Owed, OwedAttempts } from './owed-attempts.ts';
-import { isWarnedByTerm, mayRequeue, planSbatch } from './plan.ts';
+import { planSbatch } from './plan.ts';
+import { mayRequeue } from './requeue.ts';
 import { resubmitScript } from './resubmit.ts';
+import { loggedOutcome } from './scheduler-log.ts';
 import * as scripts from './scripts.ts';
-import { loggedOutcome } from './states.ts';
+import { isWarnedByTerm } from './signals.ts';
 
 export class SlurmBackend extends FolderBackend implements Backend {
   private readonly cluster: SlurmCluster;

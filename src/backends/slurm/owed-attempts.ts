@@ -4,7 +4,7 @@ import { isFinal, type Status } from '../../job/status.ts';
 import type { Report } from '../folder/reports.ts';
 import type { SchedulerView } from '../folder/verdict.ts';
 import { AT_A_LIMIT, type SbatchAnswer } from './answers.ts';
-import { loggedOutcome } from './states.ts';
+import { loggedOutcome } from './scheduler-log.ts';
 
 /** A job or a task that has left the queue, though another attempt was to follow. */
 export interface Owed {

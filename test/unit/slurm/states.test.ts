@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { loggedOutcome, parseHistory, parseQueue } from '../../../src/backends/slurm/states.ts';
+import { loggedOutcome } from '../../../src/backends/slurm/scheduler-log.ts';
+import { parseHistory, parseQueue } from '../../../src/backends/slurm/states.ts';
 
 const viewOf = (state, code = '0', reason = 'None') => parseQueue(`7|${state}|${code}|0|10|20|${reason}|job\n`)[0].view;
 

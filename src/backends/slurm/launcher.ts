@@ -1,0 +1,57 @@
+import { mostAttempts } from '../../job/attempts.ts';
+import type { Submission } from '../../job/record.ts';
+import { jobFiles } from '../../runner/job-files.ts';
+import { compact } from '../../transport/shell.ts';
+import { SWEEP_FILES } from '../folder/sweeps.ts';
+import type { Container } from './container.ts';
+import { logCopyWord } from './log-copy.ts';
+import requeue from './requeue.sh?raw';
+import { mayRequeue } from './requeue.ts';
+import task from './task.sh?raw';
+
+/** Slurm's default time between TERM and KILL. */
+const GRACE_SECONDS = 30;
+
+export function filesOf(
+  job: Submission,
+  spreads: boolean,
+  launcher: string,
+  container: Container | undefined,
+): Record<string, string> {
+  const { command, timeSeconds, gpus } = job.spec;
+  const isScript = command.kind === 'script';
+  const files = jobFiles(job, {
+    nativeId: job.spec.sweep ? `\${SLURM_ARRAY_JOB_ID-}_\${SLURM_ARRAY_TASK_ID-}` : '$SLURM_JOB_ID',
+    nodeFolder: spreads ? undefined : `"\${SLURM_TMPDIR:-\${TMPDIR:-/tmp}}"`,
+    startsAttempts: true,
+    // Whole minutes are left to Slurm, so that an administrator can still extend them.
+    timeLimitSeconds: timeSeconds && timeSeconds % 60 ? timeSeconds : undefined,
+    graceSeconds: GRACE_SECONDS,
+    schedulerKills: true,
+    mayRequeue: mayRequeue(job.spec),
+    onEachNode: launcher,
+    inImage: container?.loginWrapper,
+    functions:
+      (container?.functions ?? '') +
+      (mostAttempts(job.spec) ? `whole_limit=${timeSeconds ?? 0}\n${compact(requeue)}` : ''),
+    secretsAreFiles: true,
+    nodes: isScript || spreads ? '"$SLURM_JOB_NUM_NODES"' : '1',
+    gpus: gpus ? String(gpus.count) : '"$SLURM_GPUS_ON_NODE"',
+    exports: 'export SLURM_SUBMIT_DIR="$PWD" SLURM_EXPORT_ENV=ALL',
+    logCopy: logCopyWord(job.spec),
+  });
+  return { ...files, ...(spreads && { 'task.sh': task }), ...(job.spec.sweep && SWEEP_FILES) };
+}
+
+/** What goes before the command: srun for several nodes or for Pyxis, and then Apptainer. */
+export function launcherWords(spreads: boolean, cpus: number | undefined, container: Container | undefined): string {
+  const spreading = '--ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --kill-on-bad-exit=1 --label';
+  const srun = [
+    `srun --export=ALL ${spreads ? spreading : '--nodes=1 --ntasks=1'}`,
+    // Slurm 22.05 and 23.02 do not pass this on to srun.
+    cpus && `--cpus-per-task=${Math.ceil(cpus)}`,
+    container?.srunOptions,
+    spreads && 'sh "$dir/task.sh" "$dir/failed-$attempt"',
+  ];
+  return [...(spreads || container?.srunOptions ? srun : []), container?.wrapper].filter(Boolean).join(' ');
+}

@@ -1,0 +1,14 @@
+import { mostAttempts } from '../../job/attempts.ts';
+import { usageError } from '../../job/errors.ts';
+import type { JobSpec } from '../../job/spec.ts';
+import { ownOptions } from './signals.ts';
+
+export function mayRequeue(spec: JobSpec): boolean {
+  const own = ownOptions(spec).findLast((word) => /^--(no-)?requeue$/.test(word));
+  if (mostAttempts(spec) && own === '--no-requeue')
+    throw usageError(
+      'On Slurm, --requeue and --retries work by requeueing the job.',
+      "Take out sbatch's --no-requeue.",
+    );
+  return own === '--requeue' || mostAttempts(spec) !== undefined;
+}

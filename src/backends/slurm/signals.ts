@@ -1,0 +1,15 @@
+import type { JobSpec } from '../../job/spec.ts';
+
+/** slurmstepd logs such a warning in the very words of a cancel. */
+export function isWarnedByTerm(spec: JobSpec): boolean {
+  return ownOptions(spec).some((word) => /^--signal=(\w+:)?((sig)?term|15)(@|$)/i.test(word));
+}
+
+export function ownOptions({ command, sbatch }: JobSpec): string[] {
+  return [...(command.kind === 'script' ? command.directives : []), ...sbatch];
+}
+
+/** Without `B`, Slurm signals only what srun started. The runner passes the signal on. */
+export function signalForRunner(word: string): string {
+  return word.replace(/^--signal=(?:(R):)?(?![RB]*:)/i, (_, reservation = '') => `--signal=${reservation}B:`);
+}
