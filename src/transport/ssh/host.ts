@@ -31,10 +31,15 @@ export async function resolveHost(
   return { cluster, alias, options, env, settings };
 }
 
+export function hasProxy({ settings }: SshHost): boolean {
+  return settings.has('proxyjump') || settings.has('proxycommand');
+}
+
 /** Whether ssh would only lead back to this machine and this user. */
-export function isThisMachine({ settings, alias }: SshHost): boolean {
+export function isThisMachine(host: SshHost): boolean {
+  const { settings, alias } = host;
   const here = hostname().toLowerCase();
-  if (settings.get('port') !== '22' || settings.has('proxyjump') || settings.has('proxycommand')) return false;
+  if (settings.get('port') !== '22' || hasProxy(host)) return false;
   const target = settings.get('hostname') ?? alias;
   const addresses = Object.values(networkInterfaces()).flatMap((list) => list?.map(({ address }) => address) ?? []);
   return [here, here.split('.')[0], ...addresses].includes(target) && settings.get('user') === userInfo().username;

@@ -1,5 +1,3 @@
-import { spawn } from 'node:child_process';
-import { closeSync, openSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { type ErrorKind, isKind, SortieError } from '../../job/errors.ts';
@@ -8,7 +6,7 @@ import { readCache, readTextIfAny, removeIfAny, writeAtomically } from '../../sy
 import { ownTemporaryFolder } from '../../system/folders.ts';
 import { withLock } from '../../system/lock.ts';
 import { runProgram } from '../../system/processes.ts';
-import { throwIfInterrupted } from '../../system/time.ts';
+import { startMaster } from './connect.ts';
 import type { SshHost } from './host.ts';
 
 /**
@@ -25,18 +23,22 @@ interface Failure {
   kind: ErrorKind;
   message: string;
   hint?: string;
+  /** How many refusals came before this failure, since the last login. */
+  earlier?: number;
 }
 
-/** Commands that a script runs in a loop must not turn one refused login into many. */
-const REFUSAL_HOLDS_MS = 30_000;
-const LOGIN_DEADLINE_MS = 60_000;
-const NEEDS_A_PERSON = /Permission denied|Host key verification failed|Too many authentication failures/i;
+/**
+ * How long no new attempt follows each of several refusals in a row. Commands in a loop must not add up to a ban, and
+ * some hosts count even a visit that offers no password.
+ */
+const REFUSAL_HOLDS_MS = [30_000, 120_000, 480_000];
 
 /** The one connection to a host that all of this user's sortie processes share. */
 export class Master {
   /** sortie's own control socket. Its lock and notes lie beside it. */
   readonly socket: string;
   private readonly host: SshHost;
+  private readonly home: string;
   private readonly prompting: Prompting;
   private refusal: SortieError | undefined;
   private hasConnected = false;
@@ -45,6 +47,7 @@ export class Master {
     const identity = ['user', 'hostname', 'port', 'proxyjump', 'proxycommand'].map((key) => host.settings.get(key));
     this.socket = join(socketFolder(), shortHash(home, identity));
     this.host = host;
+    this.home = home;
     this.prompting = prompting;
   }
 
@@ -83,7 +86,8 @@ export class Master {
     const mayPrompt = this.prompting.allowed && !this.hasConnected;
     const failureFile = `${this.socket}.failure`;
     const last = readCache<Failure>(failureFile);
-    const holds = last?.kind === 'login' && !mayPrompt && !this.prompting.login ? REFUSAL_HOLDS_MS : 0;
+    const hold = REFUSAL_HOLDS_MS.slice(0, (last?.earlier ?? 0) + 1).at(-1) ?? 0;
+    const holds = last?.kind === 'login' && !mayPrompt && !this.prompting.login ? hold : 0;
     if (last && last.at + holds > asked && !(mayPrompt && last.kind === 'login')) {
       throw new SortieError(last.kind, last.message, last.hint);
     }
@@ -94,7 +98,8 @@ export class Master {
     } catch (error) {
       if (!isKind(error, 'login', 'unreachable')) throw error;
       if (error.kind === 'login') this.refusal = error;
-      const failure: Failure = { at: Date.now(), kind: error.kind, message: error.message, hint: error.hint };
+      const earlier = (last?.earlier ?? 0) + Number(last?.kind === 'login');
+      const failure: Failure = { at: Date.now(), kind: error.kind, message: error.message, hint: error.hint, earlier };
       writeAtomically(failureFile, JSON.stringify(failure));
       throw error;
     }
@@ -102,61 +107,21 @@ export class Master {
 
   /** Tries without prompts first, unless the host is known to ask: that way needs no turn at the terminal. */
   private async login(mayPrompt: boolean, signal: AbortSignal | undefined): Promise<void> {
+    const start = (prompts: boolean): Promise<void> =>
+      startMaster(this.host, { socket: this.socket, home: this.home, prompts, signal });
     const asksFile = `${this.socket}.asks`;
     if (!mayPrompt || readTextIfAny(asksFile) === undefined) {
       try {
-        return await this.startSsh(false, signal);
+        return await start(false);
       } catch (error) {
-        if (!isKind(error, 'login')) throw error;
-        writeAtomically(asksFile, '');
+        // A proxy that is not ssh has no known way to say that it wants a terminal.
+        const proxyMayAsk = this.prompting.login && this.host.settings.has('proxycommand');
+        if (isKind(error, 'login')) writeAtomically(asksFile, '');
+        else if (!proxyMayAsk || !isKind(error, 'unreachable')) throw error;
         if (!mayPrompt) throw error;
       }
     }
-    await withLock(join(socketFolder(), 'terminal.lock'), () => this.startSsh(true, signal), signal);
-  }
-
-  private async startSsh(prompts: boolean, signal: AbortSignal | undefined): Promise<void> {
-    const { cluster, alias, options, env, settings } = this.host;
-    removeIfAny(this.socket);
-    const settingsOfMaster = [
-      'ControlMaster=yes',
-      'ControlPersist=24h',
-      'ServerAliveInterval=15',
-      'ServerAliveCountMax=3',
-      'ClearAllForwardings=yes',
-      'RemoteCommand=none',
-      ...(prompts ? [] : ['BatchMode=yes', 'LogLevel=ERROR']),
-      ...(settings.get('connecttimeout') === 'none' ? ['ConnectTimeout=10'] : []),
-    ];
-    const args = [...options, ...settingsOfMaster.flatMap((setting) => ['-o', setting]), '-S', this.socket, '-fN'];
-    // A file, since a jump host's ssh would hold a pipe open for the whole day.
-    const logFile = `${this.socket}.log`;
-    const log = openSync(logFile, 'w', 0o600);
-    // That same ssh stays in the terminal's process group, where Ctrl-C must not end it.
-    const child = spawn('/bin/sh', ['-c', `trap '' INT HUP; exec ssh "$@"`, 'sh', ...args, '--', alias], {
-      // BatchMode does not reach a jump host's ssh, which could ask through a window.
-      env: prompts ? env : { ...env, SSH_ASKPASS_REQUIRE: 'never' },
-      cwd: '/',
-      stdio: ['ignore', 'ignore', prompts ? 'inherit' : log],
-      detached: !prompts,
-      timeout: prompts ? undefined : LOGIN_DEADLINE_MS,
-      signal,
-    });
-    closeSync(log);
-    const code = await new Promise((resolve) => child.on('exit', resolve).on('error', resolve));
-    throwIfInterrupted(signal);
-    if (code === 0) return;
-    const said = readTextIfAny(logFile)?.trim().split(/\r?\n/).slice(-2).join(' ') || 'ssh gave up';
-    if (prompts)
-      throw new SortieError('login', `Could not log in to ${cluster}.`, `Try again: sortie login ${cluster}`);
-    if (NEEDS_A_PERSON.test(said)) {
-      throw new SortieError(
-        'login',
-        `${cluster} needs a login: ${said}`,
-        `In a terminal, run: sortie login ${cluster}`,
-      );
-    }
-    throw new SortieError('unreachable', `Cannot reach ${cluster}: ${said}`, `Check that \`ssh ${alias}\` works.`);
+    await withLock(join(socketFolder(), 'terminal.lock'), () => start(true), signal);
   }
 }
 
