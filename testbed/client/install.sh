@@ -45,7 +45,7 @@ install_for() { # hosts
   if [[ $* =~ alpha ]]; then install_release trixie "${debian[@]}" "${site[@]}" slurmdbd mariadb-server; fi
   if [[ $* =~ beta ]]; then debian+=("${site[@]}"); fi
   if [[ $* =~ kube ]]; then
-    debian+=(etcd-server containerd runc containernetworking-plugins busybox-static socat)
+    debian+=(etcd-server containerd runc containernetworking-plugins busybox-static socat sshfs openssh-sftp-server)
     install_conda kube kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 coredns
     install_kueue
     install_kubeflow

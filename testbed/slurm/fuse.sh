@@ -8,6 +8,6 @@ chmod +x "$DIR/sftp"
 
 for point in /mnt/fuse /run/fuse/n{1..4}; do
   mkdir -p "$point"
-  sshfs -o "ssh_command=$DIR/sftp,allow_other,disable_hardlink,dir_cache=no" \
+  sshfs -o "ssh_command=$DIR/sftp,allow_other,no_contain_symlinks,disable_hardlink,dir_cache=no" \
     -o attr_timeout=3,entry_timeout=3,negative_timeout=3 "server:$DIR/fs/mnt/fuse" "$point"
 done
