@@ -52,6 +52,10 @@ export function podCluster(
     bytes: keys.latest('workspace_size', parsed(parseSize)),
     storageClass: keys.latest('workspace_class', label),
   };
+  const table = (key: 'labels' | 'annotations'): Record<string, string> | undefined => {
+    const entries = keys.all(key, POD_KEYS[key].read).flatMap((each) => [...each]);
+    return entries.length ? Object.fromEntries(entries) : undefined;
+  };
   if (keys.latest('outputs_in_log', yesOrNo))
     throw usageError(`[clusters.${name}] sets outputs_in_log, and others can read a pod's log.`, 'Remove that key.');
   return {
@@ -60,6 +64,7 @@ export function podCluster(
     context: keys.latest('context', label),
     namespace: keys.latest('namespace', label),
     restricted: keys.latest('restricted', yesOrNo),
+    sidecars: keys.latest('sidecars', listOf(label)),
     gpuResource: keys.latest('gpu_resource', label) ?? 'nvidia.com/gpu',
     ...(workspace === 'auto'
       ? { autoWorkspace, workspacePath: AUTO_MOUNT, root: `${AUTO_MOUNT}/root` }
@@ -73,6 +78,8 @@ export function podCluster(
       gid: keys.latest('gid', POD_KEYS.gid.read),
       fsGroup: keys.latest('fs_group', POD_KEYS.fs_group.read),
       pullSecrets: keys.all('pull_secrets', POD_KEYS.pull_secrets.read).flat(),
+      labels: table('labels'),
+      annotations: table('annotations'),
     },
     holdSeconds: keys.latest('hold', duration) ?? 600,
     startGraceSeconds: keys.latest('start_grace', duration) ?? 120,

@@ -58,6 +58,12 @@ export interface KubernetesCluster {
   restricted?: boolean;
   /** Whether the cluster chooses each pod's uid, as OpenShift does. */
   assignsUid?: boolean;
+  /** What the namespace's LimitRanges demand of a container, by resource. */
+  bounds?: Record<string, Bounds>;
+  /** Whether Kueue takes a job that names no queue. It is found out only for a sweep. */
+  hasDefaultQueue?: boolean;
+  /** The containers that the cluster may add to a pod, as they exit by themselves. */
+  sidecars?: string[];
   /** Kueue's LocalQueue for each GPU type, for `any` type, and for `none`. */
   queues: Record<string, string>;
   gpuSelectors: Record<string, Record<string, string>>;
@@ -78,6 +84,14 @@ export interface KubernetesCluster {
   holdSeconds: number;
   /** How long a pod may be stuck for want of an image, a Secret or a volume. */
   startGraceSeconds: number;
+}
+
+/** In cores, bytes or devices. `ratio` is the most that a limit may be, as a multiple of its request. */
+export interface Bounds {
+  min?: number;
+  max?: number;
+  defaultLimit?: number;
+  ratio?: number;
 }
 
 export interface AutoWorkspace {
@@ -114,4 +128,5 @@ export interface RunaiSettings {
 export type WorkloadKind = 'interactive' | 'training' | 'distributed';
 
 /** Which `runai` is installed. `flags` are those that its submit commands have, of the ones that vary. */
-export type RunaiDialect = { generation: 1 } | { generation: 2; flags: Record<WorkloadKind, string[]> };
+export type RunaiDialect =
+  { generation: 1; flags?: Record<WorkloadKind, string[]> } | { generation: 2; flags: Record<WorkloadKind, string[]> };

@@ -3,7 +3,11 @@
 
 # A sweep's task is a job of one pod, named ID.INDEX.
 task=
-if [ "$tasks" -gt 0 ]; then task=$JOB_COMPLETION_INDEX id=$id.$JOB_COMPLETION_INDEX; fi
+if [ "$tasks" -gt 0 ]; then
+  task=$JOB_COMPLETION_INDEX id=$id.$JOB_COMPLETION_INDEX
+  # Any other index is a filler, which has only to succeed.
+  [ "$task" -ge 0 ] && [ "$task" -lt "$tasks" ] || exit 0
+fi
 
 job=$id rank=0 first_node='' is_guest=''
 if [ "$ranks" -gt 1 ]; then
@@ -25,6 +29,7 @@ join_first_rank() {
     [ -z "$stopped" ] && [ ! -e "$root/jobs/$job/exit" ] || return 1
     pause 0.2
   done
+  problem=
   mkdir -p "$dir" || return
   for file in $files; do cat "$here/$file".[0-9]* >"$dir/$file" || return; done
   echo outputs=none >>"$dir/job.sh" && ln -sfn "../$job/work" "$dir/work"

@@ -2,6 +2,9 @@
 # shellcheck disable=SC1091,SC2154,SC2030,SC2031
 # A pod's command: builds the job's folder from the Secrets beside this file, runs the runner, and tells how it ended.
 
+# A sweep's Job may have fillers ahead of its tasks.
+[ -z "${SORTIE_FIRST_INDEX-}" ] || JOB_COMPLETION_INDEX=$((JOB_COMPLETION_INDEX - SORTIE_FIRST_INDEX))
+unset SORTIE_FIRST_INDEX
 sortie_inherited=$(export -p)
 here=${0%/*}
 . "$here/pod-settings.sh"
@@ -57,7 +60,7 @@ build_folder() {
     if [ -e "$here/$pack.000" ]; then
       cat "$here/$pack".[0-9]* >"$new/packs/$pack"
     elif await_pack "$pack"; then
-      ln "$root/packs/$pack" "$new/packs/" && touch -c "$new/packs/$pack"
+      { ln "$root/packs/$pack" "$new/packs/" 2>/dev/null || cp "$root/packs/$pack" "$new/packs/"; } && touch -c "$new/packs/$pack"
     else
       problem="the job's folder was never uploaded. A large one needs the client until the pod starts, or a workspace."
       return 1
@@ -73,8 +76,23 @@ build_folder() {
   mv "$new" "$dir"
 }
 
+# Finds out why the folder could not be made, as a volume may be full, another user's, or lack symbolic links.
+explain_volume() {
+  trial=$root/trial-$id
+  if is_volume_full; then
+    problem="the volume of $root is full. Set a larger workspace_size, or free some room."
+  elif ! mkdir -p "$trial"; then
+    problem="uid $(id -u) cannot write to $root. Set uid, gid or fs_group to fit the volume."
+  elif ! ln -sf . "$trial/link"; then
+    problem="the volume of $root has no symbolic links, which a job needs. Set another workspace or workspace_class."
+  else
+    problem="uid $(id -u) could not make the job's folder in $root. The pod's log says why."
+  fi
+  rm -rf "$trial"
+} 2>/dev/null
+
 make_ready() {
-  problem="uid $(id -u) cannot write to $root. Set uid, gid or fs_group to fit the volume."
+  problem=
   mkdir -p "$root/jobs" "$root/claims" "$root/packs" || return
   # Others' pods may mount a claim that the user named.
   [ "$access" != owner ] || [ -e "$root/shared" ] || chmod go-rwx "$root" 2>/dev/null
@@ -162,6 +180,7 @@ elif : >"$scratch/passed" && make_ready && [ -z "$stopped" ]; then
 elif [ -n "$stopped" ]; then
   problem='' cause=signal
 else
+  [ -n "$problem" ] || explain_volume
   mkdir -p "$dir" 2>/dev/null
   say "$problem"
 fi

@@ -40,6 +40,27 @@ for (const it of casesOnEach(['v2-alone', 'api', 'v1', 'v2', 'v1-alone'], 2)) {
   });
 }
 
+for (const it of casesOnEach(['v2'])) {
+  it('under release 3.0, a fraction, a toleration and a Secret reach the pod', async (context) => {
+    const { world, expect, target, configure } = context;
+    const runai = target.runaiOf(world);
+    runai.install(2, 3);
+    const secret = `keys-${randomBytes(4).toString('hex')}`;
+    await inProject(['create', 'secret', 'generic', secret, '--from-literal', 'key=found']);
+    try {
+      configure({ tolerations: 'team=ml:NoSchedule', volumes: { '/keys': { secret } } });
+      const { id, state } = await world.json(['run', '--keep', '--gpus', '0.5', '--', 'cat', '/keys/key']);
+      expect([state, world.output(id, 'sortie.log')]).toEqual(['succeeded', 'found']);
+      const { metadata, spec } = await podOf(id);
+      expect(metadata.annotations['gpu-fraction']).toBe('0.5');
+      expect(spec.tolerations).toContainEqual({ key: 'team', operator: 'Equal', value: 'ml', effect: 'NoSchedule' });
+      expect(runai.submissions[0]).toContain('--gpu-memory-portion-request');
+    } finally {
+      await inProject(['delete', 'secret', secret]);
+    }
+  });
+}
+
 for (const it of casesOnEach(['v1', 'v2', 'api'])) {
   it('a fraction, a uid, a new volume and an entrypoint reach the pod', async ({ world, expect, configure }) => {
     configure({

@@ -39,6 +39,40 @@ export class KubeSite {
     return name;
   }
 
+  /** Moves to a new namespace, in which the user has `edit` and may read Workloads. */
+  async ownNamespace() {
+    const namespace = await this.create('v1', 'Namespace', {});
+    this.configure({ namespace });
+    for (const role of ['edit', 'kueue-batch-user-role'])
+      await this.admin(['create', 'rolebinding', role, '--clusterrole', role, '--user', 'ada']);
+    await this.admin(['wait', '--for', 'create', 'serviceaccount/default']);
+    return namespace;
+  }
+
+  /** Has the API server apply a JSON patch, in CEL, to each new object in the namespace that meets `condition`. */
+  async mutate({ group, resource, condition = 'true', patch }) {
+    const api = 'admissionregistration.k8s.io/v1beta1';
+    const matchConstraints = {
+      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': this.settings.namespace } },
+      resourceRules: [{ apiGroups: [group], apiVersions: ['v1'], operations: ['CREATE'], resources: [resource] }],
+    };
+    const spec = {
+      matchConstraints,
+      matchConditions: [{ name: 'condition', expression: condition }],
+      mutations: [{ patchType: 'JSONPatch', jsonPatch: { expression: patch } }],
+      reinvocationPolicy: 'Never',
+    };
+    const policyName = await this.create(api, 'MutatingAdmissionPolicy', { spec });
+    await this.create(api, 'MutatingAdmissionPolicyBinding', { spec: { policyName } });
+  }
+
+  /** The Workload that Kueue has made for a job. */
+  async workloadOf(id) {
+    const [{ metadata }] = await this.objects(id, 'jobs');
+    const selector = `kueue.x-k8s.io/job-uid=${metadata.uid}`;
+    return JSON.parse(await this.admin(['get', 'workloads', '-l', selector, '-o', 'json'])).items[0];
+  }
+
   /** Makes a LocalQueue with quota for one GPU, in which a higher priority preempts a lower one. */
   async queueForOneGpu() {
     const quotas = { cpu: 8, memory: '8Gi', 'nvidia.com/gpu': 1 };

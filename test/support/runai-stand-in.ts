@@ -22,9 +22,9 @@ export class StandInRunai {
     this.install(generation);
   }
 
-  /** Replaces the binary, as an update does. */
-  install(generation) {
-    this.set({ generation });
+  /** Replaces the binary, as an update does. `release` may be 3, for v2 as Run:ai 3.0 has it. */
+  install(generation, release?) {
+    this.set({ generation, release });
     const words = quoteAll([PYTHON, '-BES', MAIN, this.folder]);
     writeFileSync(`${this.program}.new`, `#!/bin/sh\nexec ${words} "$@"\n`, { mode: 0o755 });
     renameSync(`${this.program}.new`, this.program);

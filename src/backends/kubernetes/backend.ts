@@ -42,15 +42,16 @@ import { diagnoseJob } from './insight/diagnosis.ts';
 import { Reader } from './insight/reader.ts';
 import { missingSecrets, storeSecret } from './lasting-secrets.ts';
 import { JobLauncher, type Launcher } from './launcher.ts';
+import { queueOf } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
 import { FILES_WORD, idOf, isRunning, type Pod } from './objects.ts';
 import { observeJobs } from './observe.ts';
 import type { Parts } from './parts.ts';
 import { planJob } from './plan.ts';
 import type { PodAccess } from './pod-access.ts';
-import { partName, partOf } from './ranks/parts.ts';
+import { isFiller, partName, partOf } from './ranks/parts.ts';
 import { RankedStore } from './ranks/store.ts';
-import { openNamespace, pinDefaults, readSecurity } from './site.ts';
+import { hasDefaultQueue, openNamespace, pinDefaults, readDemands } from './site.ts';
 import type { Store } from './store.ts';
 import { openEachTask } from './sweeps/outputs.ts';
 import { WORKSPACE_LAG_SECONDS } from './workspace/access.ts';
@@ -96,6 +97,8 @@ export class KubernetesBackend implements Backend {
     const settle = (found: Partial<KubernetesCluster>): void => {
       this.cluster = { ...this.cluster, ...found };
     };
+    if (spec?.sweep && !queueOf(this.cluster, spec))
+      settle({ hasDefaultQueue: await hasDefaultQueue(this.namespace, signal) });
     if (this.cluster.autoWorkspace) settle(await surveyStorage(this.cluster, this.namespace, home, signal));
     if (this.cluster.autoWorkspace && spec)
       settle(await surveyStorageFor(this.cluster, this.namespace, home, spec, signal));
@@ -247,12 +250,15 @@ export class KubernetesBackend implements Backend {
   }
 
   async listPods(jobs: JobRecord[], signal?: AbortSignal): Promise<ListedPod[]> {
-    return (await this.pods.podsOfAll(jobs, signal)).map((pod) => ({
-      job: idOf(pod),
-      name: pod.metadata.name,
-      node: pod.spec?.nodeName ?? null,
-      phase: pod.status?.phase ?? null,
-    }));
+    const pods = await this.pods.podsOfAll(jobs, signal);
+    return pods
+      .filter((pod) => !isFiller(pod))
+      .map((pod) => ({
+        job: idOf(pod),
+        name: pod.metadata.name,
+        node: pod.spec?.nodeName ?? null,
+        phase: pod.status?.phase ?? null,
+      }));
   }
 
   async capacity(signal?: AbortSignal): Promise<Capacity> {
@@ -275,7 +281,7 @@ export class KubernetesBackend implements Backend {
   /** It keeps what it has found, also if it then fails: a dry run goes by that. */
   protected async surveySite(signal: AbortSignal | undefined): Promise<Cluster> {
     this.cluster = pinDefaults(this.cluster, this.namespace);
-    this.cluster = { ...this.cluster, ...(await readSecurity(this.cluster, this.namespace, signal)) };
+    this.cluster = { ...this.cluster, ...(await readDemands(this.cluster, this.namespace, signal)) };
     return this.cluster;
   }
 

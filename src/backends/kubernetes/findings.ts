@@ -2,9 +2,11 @@ import type { KubernetesCluster } from '../../job/cluster.ts';
 import { formatBytes } from '../../job/format.ts';
 import { hasStatus, tolerate } from '../../transport/kube/api.ts';
 import type { Finding } from '../backend.ts';
+import { complaintOfVersion } from './job-fields.ts';
 import type { Namespace } from './namespace.ts';
 import type { Metadata } from './objects.ts';
 import { lackingRights, type Right } from './rights.ts';
+import { plainTemplate, sidecarRefusal } from './sidecars.ts';
 import { readSecurity } from './site.ts';
 
 const NEEDED_RIGHTS: Right[] = [
@@ -37,15 +39,24 @@ export async function siteFindings(
   namespace: Namespace,
   signal?: AbortSignal,
 ): Promise<Finding[]> {
-  const [{ gitVersion }, { restricted }, rights, queues, workspace] = await Promise.all([
+  const [{ gitVersion }, { restricted }, rights, queues, workspace, sidecar] = await Promise.all([
     namespace.api.call<{ gitVersion: string }>('/version', { signal }),
     readSecurity(cluster, namespace, signal),
     rightsFinding(namespace, signal),
     queueFinding(cluster, namespace, signal),
     workspaceFinding(cluster, namespace, signal),
+    sidecarRefusal(cluster, namespace, plainTemplate(cluster), signal),
   ]);
   const message = `${gitVersion}, namespace ${namespace.name}${restricted ? ', restricted pods' : ''}`;
-  return [{ subject: 'kubernetes', level: 'ok', message }, rights, queues, workspace];
+  const complaint = complaintOfVersion(gitVersion);
+  const findings: Finding[] = [
+    { subject: 'kubernetes', ...(complaint ? { level: 'error', ...complaint } : { level: 'ok', message }) },
+    rights,
+    queues,
+    workspace,
+  ];
+  if (sidecar) findings.push({ subject: 'sidecars', level: 'error', message: sidecar.message, hint: sidecar.hint });
+  return findings;
 }
 
 async function rightsFinding(namespace: Namespace, signal: AbortSignal | undefined): Promise<Finding> {

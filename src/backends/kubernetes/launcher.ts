@@ -6,18 +6,20 @@ import type { Submission } from '../../job/record.ts';
 import type { Secrets } from '../../job/spec.ts';
 import { type Sender, secretContents, secretName } from './bundle.ts';
 import { createJob, deleteCompanions } from './create.ts';
+import { requireJobFields } from './job-fields.ts';
 import { jobManifest, serviceManifest } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
 import { GAVE_UP, idOf, type KubeJob, type Workload } from './objects.ts';
 import type { Json } from './pod-spec.ts';
 import { checkReferences } from './references.ts';
 import { createWonSecret, deleteOrphanedSecrets } from './secrets.ts';
+import { type PodTemplate, sidecarRefusal } from './sidecars.ts';
 
 /** Makes and removes whatever makes a job's pods. To the rest of the backend, that always looks like a Job. */
 export interface Launcher {
   /** The exact request. It refuses what it cannot ask for, and does no I/O. */
   describe(job: Submission): string;
-  /** Refuses a job that names something which the cluster lacks. */
+  /** Refuses a job that names something which the cluster lacks, or that the cluster would alter for the worse. */
   checkReferences(job: Submission, signal?: AbortSignal): Promise<void>;
   /** Has the server judge the request, and store nothing. It throws the refusal. */
   rehearse?(job: Submission, signal?: AbortSignal): Promise<void>;
@@ -64,8 +66,15 @@ export class JobLauncher implements Launcher {
     return documents.join('---\n');
   }
 
-  checkReferences(job: Submission, signal?: AbortSignal): Promise<void> {
-    return checkReferences(this.cluster, this.namespace, job, signal);
+  async checkReferences(job: Submission, signal?: AbortSignal): Promise<void> {
+    const { cluster, namespace } = this;
+    const { manifest } = this.objectOf(job);
+    const [, , refusal] = await Promise.all([
+      this.checkNames(job, signal),
+      requireJobFields(namespace, manifest, signal),
+      sidecarRefusal(cluster, namespace, this.templateIn(manifest), signal),
+    ]);
+    if (refusal) throw refusal;
   }
 
   objectOf(job: Submission): { path: string; manifest: Json } {
@@ -140,6 +149,14 @@ export class JobLauncher implements Launcher {
 
   protected get namespace(): Namespace {
     return this.open();
+  }
+
+  protected checkNames(job: Submission, signal: AbortSignal | undefined): Promise<void> {
+    return checkReferences(this.cluster, this.namespace, job, signal);
+  }
+
+  protected templateIn(manifest: Json): PodTemplate {
+    return (manifest.spec as { template: PodTemplate }).template;
   }
 
   protected manifest(job: Submission, secretNames: string[]): Json {

@@ -8,6 +8,7 @@ import type { JobSpec } from '../../job/spec.ts';
 import { EXIT } from '../../job/status.ts';
 import { taskCount } from '../../job/sweep.ts';
 import { skipSecretName, wonSecretName } from './bundle.ts';
+import { limitsOf } from './limit-ranges.ts';
 import type { Metadata } from './objects.ts';
 import { CONTAINER, ID_LABEL, MANAGED_BY, SECRETS_MOUNT } from './objects.ts';
 import {
@@ -20,6 +21,7 @@ import {
   volumesOf,
   withoutBlanks,
 } from './pod-spec.ts';
+import { fillersOf } from './sweeps/fillers.ts';
 import { ownVolumeParts } from './workspace/pod-parts.ts';
 
 export const QUEUE_LABEL = 'kueue.x-k8s.io/queue-name';
@@ -31,6 +33,12 @@ const DEFAULT_PARALLELISM = 32;
 /** For image pulls and an upload. The runner enforces the real limit; the Job's deadline only ends a pod that hangs. */
 const DEADLINE_SLACK_SECONDS = 7200;
 
+/** Cluster Autoscaler and Karpenter would otherwise evict a running job in order to empty its node. */
+export const STAYS_ON_ITS_NODE = {
+  'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
+  'karpenter.sh/do-not-disrupt': 'true',
+};
+
 /** The Job. The command and its environment are not in it: they reach the pod as files, where `$(NAME)` is just text. */
 export function jobManifest(cluster: KubernetesCluster, job: Submission, secretNames: string[]): Json {
   const { spec } = job;
@@ -41,12 +49,14 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
   const attempts = mostAttempts(spec) ?? 1;
   const tasks = taskCount(spec);
   const parallelism = parallelismOf(spec);
+  const fillers = queue || cluster.hasDefaultQueue ? fillersOf(cluster, spec, parallelism) : undefined;
+  const completions = tasks + (fillers?.count ?? 0);
   const labels = { ...pod.labels, ...MANAGED_BY, [ID_LABEL]: job.id };
   const kueue = queue && { [QUEUE_LABEL]: queue, 'kueue.x-k8s.io/priority-class': priority };
   const template = {
-    metadata: { labels, annotations: pod.annotations },
+    metadata: { labels, annotations: { ...STAYS_ON_ITS_NODE, ...pod.annotations, ...fillers?.annotations } },
     spec: {
-      ...podSpec(cluster, job, secretNames),
+      ...podSpec(cluster, job, secretNames, fillers?.variables),
       priorityClassName: queue ? undefined : priority,
       subdomain: ranks > 1 ? job.id : undefined,
     },
@@ -60,16 +70,17 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
       labels: { ...labels, ...kueue },
       annotations: {
         ...pod.annotations,
+        ...fillers?.annotations,
         'sortie/name': spec.name,
         // Kueue may then run fewer tasks at once, where it would wait for quota for all.
-        'kueue.x-k8s.io/job-min-parallelism': queue && parallelism > 1 ? '1' : undefined,
+        'kueue.x-k8s.io/job-min-parallelism': fillers && '1',
       },
     },
     spec: {
       suspend: queue ? true : undefined,
       ...(ranks > 1 && { completionMode: 'Indexed', completions: ranks, parallelism: ranks }),
       ...(tasks
-        ? { completionMode: 'Indexed', completions: tasks, parallelism, backoffLimitPerIndex: attempts - 1 }
+        ? { completionMode: 'Indexed', completions, parallelism, backoffLimitPerIndex: attempts - 1 }
         : { backoffLimit: attempts - 1 }),
       // So that two attempts never overlap.
       podReplacementPolicy: 'Failed',
@@ -180,14 +191,20 @@ export function queueOf(
   );
 }
 
-function podSpec(cluster: KubernetesCluster, job: Submission, secretNames: string[]): Json {
+function podSpec(
+  cluster: KubernetesCluster,
+  job: Submission,
+  secretNames: string[],
+  own?: Record<string, string>,
+): Json {
   const { id, spec, entrant } = job;
-  const { pod = {}, gpus } = spec;
+  const { pod = {} } = spec;
   const image = imageOf(cluster, spec);
   const variables = {
     // A CUDA image would otherwise see all of its node's GPUs. Run:ai sets this itself, also for a share of one.
-    ...(!gpus && !cluster.runai && { NVIDIA_VISIBLE_DEVICES: 'void' }),
+    ...(!asksForGpus(cluster, spec) && !cluster.runai && { NVIDIA_VISIBLE_DEVICES: 'void' }),
     ...(pod.entrypoint && plainVariables(spec)),
+    ...own,
   };
   const security = securityOf(cluster, pod);
   const { volumes, mounts } = storageOf(volumesOf(cluster, job));
@@ -241,14 +258,32 @@ export function nodeSelectorOf({ gpuSelectors }: KubernetesCluster, { gpus, pod 
   return { ...(gpus?.type && Object.hasOwn(gpuSelectors, gpus.type) && gpuSelectors[gpus.type]), ...pod?.nodeSelector };
 }
 
-function resourcesOf({ name, gpuResource }: KubernetesCluster, { gpus, cpus, memoryBytes, pod }: JobSpec): Json {
+/** Besides `gpus`: a MIG slice or another share of a GPU in `resources` or a patch, or a claim to a device. */
+function asksForGpus({ gpuResource }: KubernetesCluster, { gpus, pod }: JobSpec): boolean {
+  type Patch = { spec?: { template?: { spec?: { containers?: { resources?: Record<string, object> }[] } } } };
+  const patched = ((pod?.patches ?? []) as Patch[])
+    .flatMap(({ spec }) => spec?.template?.spec?.containers ?? [])
+    .map((container) => container?.resources ?? {});
+  const amounts = [pod?.resources, ...patched.flatMap(({ limits, requests }) => [limits, requests])];
+  const isGpu = ([name, amount]: [string, unknown]): boolean =>
+    (name === gpuResource || /^nvidia\.com\/|gpu|\bmig\b/i.test(name)) && Number(amount) !== 0;
+  return (
+    Boolean(gpus) ||
+    patched.some(({ claims }) => claims) ||
+    amounts.some((table) => Object.entries(table ?? {}).some(isGpu))
+  );
+}
+
+function resourcesOf(cluster: KubernetesCluster, spec: JobSpec): Json {
+  const { gpus, cpus, memoryBytes, pod } = spec;
   if (pod?.gpuMemoryBytes || (gpus && !Number.isInteger(gpus.count)))
-    throw usageError(`${name} gives out whole GPUs only.`, 'Ask for 1.');
-  const memory = memoryBytes && quantity(memoryBytes);
-  const limits = {
-    memory: pod?.limitsMemory === false ? undefined : memory,
-    [gpuResource]: gpus && String(gpus.count),
-    ...pod?.resources,
-  };
-  return { requests: { cpu: cpus && String(cpus), ...limits, memory: limits.memory ?? memory }, limits };
+    throw usageError(`${cluster.name} gives out whole GPUs only.`, 'Ask for 1.');
+  const most = limitsOf(cluster, spec);
+  const further = { [cluster.gpuResource]: gpus && String(gpus.count), ...pod?.resources };
+  const amounts = (cores: number | undefined, bytes: number | undefined): Json => ({
+    cpu: cores && String(cores),
+    memory: bytes && quantity(bytes),
+    ...further,
+  });
+  return { requests: amounts(cpus, memoryBytes), limits: amounts(most.cpus, most.memoryBytes) };
 }

@@ -7,7 +7,7 @@ import { connectToPod } from '../../transport/kube/port-forward.ts';
 import { watchObjects } from '../../transport/kube/watch.ts';
 import { containerOf, ID_LABEL, inOrder, type KubeEvent, type KubeJob, type Pod, type Workload } from './objects.ts';
 import type { LogRequest, PodAccess } from './pod-access.ts';
-import { podsOfRank } from './ranks/parts.ts';
+import { isFiller, podsOfRank } from './ranks/parts.ts';
 
 const KUEUE = '/apis/kueue.x-k8s.io';
 /** Keeps a selector well inside the limits that proxies set on a URL. */
@@ -70,9 +70,10 @@ export class Namespace implements PodAccess {
   async podsOf(name: string, signal?: AbortSignal): Promise<Pod[]> {
     const [id = '', rank] = name.split('.');
     const pods = inOrder(await this.listByIds<Pod>('pods', [id], signal));
-    return rank ? podsOfRank(pods, Number(rank)) : pods;
+    return rank ? podsOfRank(pods, Number(rank)) : pods.filter((pod) => !isFiller(pod));
   }
 
+  /** With the fillers of sweeps, as one that cannot start holds the tasks up. */
   async podsOfAll(jobs: JobRecord[], signal?: AbortSignal): Promise<Pod[]> {
     return inOrder(
       await this.listByIds<Pod>(
@@ -91,7 +92,7 @@ export class Namespace implements PodAccess {
       { labelSelector: `${ID_LABEL}=${id}` },
       signal,
     ))
-      yield inOrder(index ? podsOfRank(pods, Number(index)) : pods);
+      yield inOrder(index ? podsOfRank(pods, Number(index)) : pods.filter((pod) => !isFiller(pod)));
   }
 
   /** Gives `undefined` if there is no Kueue, or its Workloads are hidden from this user. */

@@ -82,7 +82,7 @@ export interface Pod {
 export interface Workload {
   metadata: Metadata;
   spec: { active?: boolean };
-  status?: { conditions?: Condition[]; schedulingStats?: { evictions?: { count: number }[] } };
+  status?: { conditions?: Condition[]; schedulingStats?: { evictions?: { reason?: string; count: number }[] } };
 }
 
 export interface KubeEvent {

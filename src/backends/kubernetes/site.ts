@@ -3,6 +3,7 @@ import { SortieError } from '../../job/errors.ts';
 import { hasStatus, KubeApi, tolerate } from '../../transport/kube/api.ts';
 import { loadContext } from '../../transport/kube/kubeconfig.ts';
 import type { Surroundings } from '../backend.ts';
+import { readBounds } from './limit-ranges.ts';
 import { Namespace } from './namespace.ts';
 import type { Metadata } from './objects.ts';
 
@@ -32,7 +33,26 @@ export function pinDefaults(cluster: KubernetesCluster, { api, name }: Namespace
   };
 }
 
-/** What the namespace demands of pods. `edit` includes reading one's own namespace. */
+/** What the namespace demands of pods. */
+export async function readDemands(
+  cluster: KubernetesCluster,
+  namespace: Namespace,
+  signal?: AbortSignal,
+): Promise<Partial<KubernetesCluster>> {
+  const [security, bounds] = await Promise.all([
+    readSecurity(cluster, namespace, signal),
+    readBounds(namespace, signal),
+  ]);
+  return { ...security, bounds };
+}
+
+/** Kueue puts a Job that names no queue in the LocalQueue `default`, if there is one. */
+export async function hasDefaultQueue(namespace: Namespace, signal?: AbortSignal): Promise<boolean> {
+  const path = await namespace.kueuePath('localqueues', signal);
+  return Boolean(path && (await namespace.api.call(`${path}/default`, { signal }).catch(tolerate(403, 404))));
+}
+
+/** `edit` includes reading one's own namespace. */
 export async function readSecurity(
   cluster: KubernetesCluster,
   { api, name }: Namespace,

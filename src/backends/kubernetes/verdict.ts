@@ -1,4 +1,5 @@
 import { mostAttempts } from '../../job/attempts.ts';
+import { sum } from '../../job/capacity.ts';
 import { GATE_STAYED_SHUT } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
 import type { FailureReason, Status } from '../../job/status.ts';
@@ -198,8 +199,11 @@ function endingOf(pod: Pod, exit: PodExit | undefined): Ending {
 /** Those before the present pod. Kueue counts an eviction at once, while the pod that it is to end still runs. */
 function earlierEvictions(workload: Evidence['workload']): number {
   if (typeof workload !== 'object') return 0;
-  const all = workload.status?.schedulingStats?.evictions?.reduce((sum, { count }) => sum + count, 0) ?? 0;
-  return all - (conditionOf(workload, 'Evicted') ? 1 : 0);
+  // This one ends a wait for pods, and no attempt.
+  const endsAttempt = ({ reason }: { reason?: string }): boolean => reason !== 'PodsReadyTimeout';
+  const evictions = workload.status?.schedulingStats?.evictions?.filter(endsAttempt) ?? [];
+  const present = conditionOf(workload, 'Evicted');
+  return sum(evictions.map(({ count }) => count)) - (present && endsAttempt(present) ? 1 : 0);
 }
 
 function isOutOfTime(workload: Evidence['workload']): boolean {

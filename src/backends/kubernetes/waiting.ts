@@ -34,9 +34,10 @@ export function whySuspended(job: KubeJob, workload: Workload | 'hidden' | undef
 
 /** Whether Kueue's reason for not admitting a Workload holds however many others end. */
 export function isRefusedForGood(message: string): boolean {
-  const isForGood = /maximum capacity|unavailable in ClusterQueue|doesn't match|doesn't exist|untolerated taint/.test(
-    message,
-  );
+  const isForGood =
+    /maximum capacity|unavailable in ClusterQueue|doesn't match|doesn't exist|untolerated taint|resources validation failed|LimitRange/.test(
+      message,
+    );
   // With several flavors, the message has a part for each, and one that is merely full will do in time.
   const flavorsWith = (part: RegExp) => [...message.matchAll(part)].map(([, flavor]) => flavor);
   const tooSmall = flavorsWith(/insufficient quota for \S+ in flavor ([^\s,]+)/g);

@@ -6,25 +6,11 @@ import { hasStatus } from '../../transport/kube/api.ts';
 import { JobLauncher } from '../kubernetes/launcher.ts';
 import { ID_LABEL, type KubeJob } from '../kubernetes/objects.ts';
 import type { Json } from '../kubernetes/pod-spec.ts';
+import type { PodTemplate } from '../kubernetes/sidecars.ts';
 import { schedulerManifest } from './manifest.ts';
 
 /** Route `api`: plain objects for the Run:ai or KAI scheduler. */
 export class ApiLauncher extends JobLauncher {
-  override async checkReferences(job: Submission, signal?: AbortSignal): Promise<void> {
-    // Here a queue is the scheduler's, and not Kueue's.
-    await super.checkReferences({ ...job, spec: { ...job.spec, queue: undefined, gpus: undefined } }, signal);
-    if (!isSpread(job)) return;
-    await this.namespace.api.call(this.pathOf(job), { query: { limit: 1 }, signal }).catch((error) => {
-      if (!hasStatus(error, 404)) throw error;
-      const hint = 'Ask for the Kubeflow training operator (v1), or set route = "cli".';
-      throw new SortieError(
-        'rejected',
-        `${this.cluster.name} has no PyTorchJob, which a job on several nodes needs.`,
-        hint,
-      );
-    });
-  }
-
   override async list(jobs: Submission[], signal?: AbortSignal): Promise<KubeJob[]> {
     const spread = jobs.find(isSpread);
     const [plain, pytorch] = await Promise.all([
@@ -43,6 +29,26 @@ export class ApiLauncher extends JobLauncher {
 
   override giveUp(job: Submission, why: string): Promise<void> {
     return isSpread(job) ? this.delete(job) : super.giveUp(job, why);
+  }
+
+  protected override async checkNames(job: Submission, signal: AbortSignal | undefined): Promise<void> {
+    // Here a queue is the scheduler's, and not Kueue's.
+    await super.checkNames({ ...job, spec: { ...job.spec, queue: undefined, gpus: undefined } }, signal);
+    if (!isSpread(job)) return;
+    await this.namespace.api.call(this.pathOf(job), { query: { limit: 1 }, signal }).catch((error) => {
+      if (!hasStatus(error, 404)) throw error;
+      const hint = 'Ask for the Kubeflow training operator (v1), or set route = "cli".';
+      throw new SortieError(
+        'rejected',
+        `${this.cluster.name} has no PyTorchJob, which a job on several nodes needs.`,
+        hint,
+      );
+    });
+  }
+
+  protected override templateIn(manifest: Json): PodTemplate {
+    const { pytorchReplicaSpecs } = manifest.spec as { pytorchReplicaSpecs?: { Master: { template: PodTemplate } } };
+    return pytorchReplicaSpecs?.Master.template ?? super.templateIn(manifest);
   }
 
   protected override manifest(job: Submission, secretNames: string[]): Json {

@@ -5,9 +5,11 @@ import type { PodSettings, Volume } from '../../job/pod-settings.ts';
 import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import { V2_GROUPS } from '../../transport/runai/detect.ts';
-import { imageOf, plainVariables } from '../kubernetes/manifest.ts';
+import { limitsOf } from '../kubernetes/limit-ranges.ts';
+import { imageOf, plainVariables, STAYS_ON_ITS_NODE } from '../kubernetes/manifest.ts';
 import { ID_LABEL, MANAGED_BY } from '../kubernetes/objects.ts';
 import { volumesOf } from '../kubernetes/pod-spec.ts';
+import { objectVolumeWords, portionFlag, tolerationWords } from './offered.ts';
 import { type WorkloadWish, wishOf } from './workload.ts';
 
 /** How the pod starts: its command, and the variables that hold its files. */
@@ -20,7 +22,6 @@ export interface Boot {
 /** Settings for which neither generation documents a flag, or the form of its value. */
 const NO_FLAG: Partial<Record<keyof PodSettings, string>> = {
   nodeSelector: 'node_selector',
-  tolerations: 'tolerations',
   fsGroup: 'fs_group',
   pullSecrets: 'pull_secrets',
   serviceAccount: 'service_account',
@@ -53,13 +54,14 @@ export function submitArgv(cluster: RunaiCluster, dialect: RunaiDialect, job: Su
     refuse(`retries of ${wish.kind === 'interactive' ? 'an interactive job' : 'a job on several nodes'}`);
 
   const volumes = Object.entries(volumesOf(cluster, job));
-  for (const [path, { claim, bytes, subPath }] of volumes) {
+  for (const [path, { subPath }] of volumes) {
     // No way to escape these is documented.
-    if (subPath || !(claim || bytes) || /[,:=]/.test(path)) refuse(`the volume at ${path}`);
+    if (subPath || /[,:=]/.test(path)) refuse(`the volume at ${path}`);
   }
-  const own = { job, wish, boot, volumes, refuse };
+  const offered = dialect.flags?.[wish.kind] ?? [];
+  const own = { job, wish, boot, volumes, limits: limitsOf(cluster, spec), refuse };
   return [
-    ...(dialect.generation === 1 ? v1Words(own) : v2Words(own, dialect.flags[wish.kind])),
+    ...(dialect.generation === 1 ? v1Words(own) : v2Words(own, offered)),
     ...['-p', cluster.runai.project, '-i', imageOf(cluster, spec)],
     ...flag('--workers', wish.kind === 'distributed' ? rankCount(spec) - 1 : undefined),
     ...flag('--backoff-limit', wish.kind === 'interactive' ? undefined : (spec.retries ?? 0)),
@@ -70,8 +72,10 @@ export function submitArgv(cluster: RunaiCluster, dialect: RunaiDialect, job: Su
     ...toggle('--host-ipc', pod.hostIpc),
     ...toggle('--large-shm', pod.shm !== false && !pod.hostIpc),
     ...volumes.flatMap(([path, volume]) => (volume.bytes ? ['--new-pvc', newVolume(path, volume.bytes, volume)] : [])),
+    ...objectVolumeWords(volumes, offered, refuse),
+    ...tolerationWords(pod.tolerations ?? [], offered, refuse),
     ...pairs('--label', { ...pod.labels, ...MANAGED_BY, [ID_LABEL]: job.id }),
-    ...pairs('--annotation', pod.annotations),
+    ...pairs('--annotation', { ...STAYS_ON_ITS_NODE, ...pod.annotations }),
     ...pairs('--extended-resource', pod.resources),
     // In v2, `--environment` has come to name an asset. `-e` sets a variable in every release.
     ...pairs('-e', { ...plainVariables(spec), ...boot.variables }),
@@ -86,10 +90,11 @@ interface Request {
   wish: WorkloadWish;
   boot: Boot;
   volumes: [string, Volume][];
+  limits: ReturnType<typeof limitsOf>;
   refuse(what: string): never;
 }
 
-function v1Words({ job, wish, boot, volumes, refuse }: Request): string[] {
+function v1Words({ job, wish, boot, volumes, limits, refuse }: Request): string[] {
   const { cpus, memoryBytes, priority, pod = {} } = job.spec;
   const { kind, gpus, nodePools, preemptible } = wish;
   if (priority) refuse('a priority');
@@ -103,8 +108,9 @@ function v1Words({ job, wish, boot, volumes, refuse }: Request): string[] {
     ...flag('--gpu', gpus.devices ?? gpus.portion),
     ...flag('--gpu-memory', size(gpus.memoryBytes)),
     ...flag('--cpu', cpus),
+    ...flag('--cpu-limit', limits.cpus),
     ...flag('--memory', size(memoryBytes)),
-    ...flag('--memory-limit', pod.limitsMemory === false ? undefined : size(memoryBytes)),
+    ...flag('--memory-limit', size(limits.memoryBytes)),
     ...flag('--node-pools', nodePools.join(',') || undefined),
     ...volumes.flatMap(([path, { claim, readOnly }]) =>
       claim ? ['--pvc', `${claim}:${path}${readOnly ? ':ro' : ''}`] : [],
@@ -115,7 +121,7 @@ function v1Words({ job, wish, boot, volumes, refuse }: Request): string[] {
   ];
 }
 
-function v2Words({ job, wish, boot, volumes, refuse }: Request, offered: string[]): string[] {
+function v2Words({ job, wish, boot, volumes, limits, refuse }: Request, offered: string[]): string[] {
   const { cpus, memoryBytes, priority, pod = {} } = job.spec;
   const { kind, gpus, nodePools } = wish;
   if (priority && !offered.includes('priority')) refuse('a priority');
@@ -129,11 +135,12 @@ function v2Words({ job, wish, boot, volumes, refuse }: Request, offered: string[
     ...flag('--restart-policy', offered.includes('restart-policy') ? 'Never' : undefined),
     ...flag('--backoff-limit', kind === 'interactive' && offered.includes('backoff-limit') ? 0 : undefined),
     ...flag('--gpu-devices-request', gpus.devices),
-    ...flag('--gpu-portion-request', gpus.portion),
+    ...flag(portionFlag(offered), gpus.portion),
     ...flag('--gpu-memory-request', size(gpus.memoryBytes)),
     ...flag('--cpu-core-request', cpus),
+    ...flag('--cpu-core-limit', limits.cpus),
     ...flag('--cpu-memory-request', size(memoryBytes)),
-    ...flag('--cpu-memory-limit', pod.limitsMemory === false ? undefined : size(memoryBytes)),
+    ...flag('--cpu-memory-limit', size(limits.memoryBytes)),
     ...pairs('--master-extended-resource', kind === 'distributed' ? pod.resources : undefined),
     ...nodePools.flatMap((pool) => ['--node-pools', pool]),
     ...volumes.flatMap(([path, { claim }]) => (claim ? ['--existing-pvc', `claimname=${claim},path=${path}`] : [])),

@@ -16,7 +16,7 @@ import type { Launcher } from '../kubernetes/launcher.ts';
 import { imageOf } from '../kubernetes/manifest.ts';
 import type { Namespace } from '../kubernetes/namespace.ts';
 import type { PodAccess } from '../kubernetes/pod-access.ts';
-import { openNamespace, pinDefaults, readSecurity } from '../kubernetes/site.ts';
+import { openNamespace, pinDefaults, readDemands } from '../kubernetes/site.ts';
 import { lacking } from '../kubernetes/workspace/survey.ts';
 import type { LoadDriver } from '../load/driver.ts';
 import type { Wanted } from '../load/sampling.ts';
@@ -163,9 +163,9 @@ export class RunaiBackend extends KubernetesBackend {
   private async findApi(isRequired: boolean, signal: AbortSignal | undefined): Promise<KubernetesCluster | undefined> {
     try {
       const namespace = openNamespace(this.cluster, this.surroundings);
-      await readSecurity(this.cluster, namespace, signal);
+      const { bounds } = await readDemands(this.cluster, namespace, signal);
       await namespace.podsOf('none', signal);
-      return pinDefaults(this.cluster, namespace);
+      return { ...pinDefaults(this.cluster, namespace), bounds };
     } catch (error) {
       if (!isSetback(error)) throw error;
       // An outage of a moment must not turn a job away from its usual way in, so it is told.

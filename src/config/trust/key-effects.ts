@@ -21,9 +21,8 @@ export const HARMLESS_JOB_KEYS = new Set(
 /** These describe a site's habits. */
 export const HARMLESS_CLUSTER_KEYS = new Set(
   `poll gpu_flag gpu_types memory_flag disk_lag container container_gpus queues gpu_selectors gpu_resource hold
-  start_grace restricted gpu_pools preemptible_pools node_pool_label workspace_size workspace_class outputs_in_log`.split(
-    /\s+/,
-  ),
+  start_grace restricted sidecars gpu_pools preemptible_pools node_pool_label workspace_size workspace_class
+  outputs_in_log`.split(/\s+/),
 );
 
 /** The values that turn a guarded key off. */

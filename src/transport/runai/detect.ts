@@ -5,8 +5,20 @@ import { shortHash } from '../../job/id.ts';
 import { readCache, writeAtomically } from '../../system/files.ts';
 import { type RunaiCommand, RunaiError } from './command.ts';
 
-/** The flags that came or went between releases of v2. */
-const VARYING_FLAGS = ['env-secret', 'preemptibility', 'preemptible', 'priority', 'restart-policy', 'backoff-limit'];
+/** The flags that came or went between releases. */
+const VARYING_FLAGS = [
+  'env-secret',
+  'preemptibility',
+  'preemptible',
+  'priority',
+  'restart-policy',
+  'backoff-limit',
+  'gpu-memory-portion-request',
+  'toleration',
+  'secret-volume',
+  'configmap-map-volume',
+  'configmap-volume',
+];
 
 /** What this process has found, by the file that would keep it. */
 const found = new Map<string, RunaiDialect>();
@@ -57,20 +69,26 @@ export async function detectDialect(
 async function readHelp(command: RunaiCommand, path: string, signal: AbortSignal | undefined): Promise<RunaiDialect> {
   const helpOf = async (words: string[]): Promise<string> =>
     Object.values(await command.run([...words, '--help'], { signal })).join('\n');
-  const flagsOf = async (group: string[]): Promise<string[]> => {
-    const help = await helpOf([...group, 'submit']);
+  const flagsOf = async (words: string[]): Promise<string[]> => {
+    const help = await helpOf(words);
     return VARYING_FLAGS.filter((flag) => new RegExp(`^ *(-\\w, )?--${flag}(\\s|$)`, 'm').test(help));
   };
   const help = await helpOf([]);
   if (/^\s+workspace\b|--config-path/m.test(help)) {
     const [interactive, training, distributed] = await Promise.all([
-      flagsOf(V2_GROUPS.interactive),
-      flagsOf(V2_GROUPS.training),
-      flagsOf(V2_GROUPS.distributed),
+      flagsOf([...V2_GROUPS.interactive, 'submit']),
+      flagsOf([...V2_GROUPS.training, 'submit']),
+      flagsOf([...V2_GROUPS.distributed, 'submit']),
     ]);
     return { generation: 2, flags: { interactive, training, distributed } };
   }
-  if (/submit-dist|submit-pytorch|--loglevel/.test(help)) return { generation: 1 };
+  if (/submit-dist|submit-pytorch|--loglevel/.test(help)) {
+    const [training, distributed] = await Promise.all([
+      flagsOf(['submit']),
+      help.includes('submit-dist') ? flagsOf(['submit-dist', 'pytorch']) : [],
+    ]);
+    return { generation: 1, flags: { interactive: training, training, distributed } };
+  }
   throw new RunaiError(
     'install',
     `${path} is neither generation of Run:ai's command.`,

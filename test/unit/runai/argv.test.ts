@@ -17,6 +17,8 @@ uid = 1000
 gid = 2000
 volumes."/data" = "datasets"
 volumes."/scratch" = { size = "100G", class = "fast" }
+volumes."/conf" = { config_map = "conf" }
+tolerations = ["gpu", "team=ml:NoSchedule", { key = "spot", effect = "NoExecute", tolerationSeconds = 0 }]
 env = { MODE = "a b=c,d", ODD = "$(id)" }
 expose = ["8888", "30022:22"]
 labels = { team = "ml" }
@@ -35,8 +37,9 @@ const KINDS = {
 };
 
 /** The stand-in reads its arguments before it finds that it is logged out. */
-async function loggedOut(generation) {
+async function loggedOut(generation, release?) {
   const standIn = new StandInRunai(generation);
+  standIn.install(generation, release);
   onTestFinished(() => standIn.remove());
   standIn.suffer('logged out');
   const command = new RunaiCommand('rcp', standIn.program, 'ada', process.env);
@@ -62,6 +65,28 @@ test.each([1, 2].flatMap((generation) => Object.keys(KINDS).map((kind) => [gener
     expect(await answerTo(argvOf(dialect, job))).toContain('not logged in');
   },
 );
+
+test.each([
+  [2, '--gpu-portion-request'],
+  [3, '--gpu-memory-portion-request'],
+])('release %i is asked for a fraction with %s, and for a volume from a Secret', async (release, flag) => {
+  const { dialect, answerTo } = await loggedOut(2, release);
+  const argv = argvOf(dialect, submission('volumes."/keys" = { secret = "keys" }', { gpus: '0.5' }));
+  expect(argv.join(' ')).toContain(`${flag} 0.5`);
+  expect(argv.join(' ')).toContain('--secret-volume name=keys,path=/keys');
+  expect(await answerTo(argv)).toContain('not logged in');
+});
+
+test.each([
+  [1, '--cpu 8 --cpu-limit 8'],
+  [2, '--cpu-core-request 8 --cpu-core-limit 8'],
+])("v%i is given a limit where the namespace's default is too low", async (generation, words) => {
+  const { dialect, answerTo } = await loggedOut(generation);
+  const job = submission('', { cpus: '8' });
+  const argv = argvOf(dialect, { ...job, cluster: { ...job.cluster, bounds: { cpu: { defaultLimit: 1 } } } });
+  expect(argv.join(' ')).toContain(words);
+  expect(await answerTo(argv)).toContain('not logged in');
+});
 
 test.each([
   [1, 'workspace submit x -p ada', 'unknown command'],
@@ -95,6 +120,11 @@ test("refuses to break the site's rule", () => {
 
 test.each([
   ['tolerations', V1, 'tolerations = "gpu"'],
+  ['tolerations', v2With(), 'tolerations = "gpu"'],
+  ['the toleration', v2With('toleration'), 'tolerations = [{ key = "a,effect=NoExecute" }]'],
+  ['the toleration', v2With('toleration'), 'tolerations = [{ operator = "Exists" }]'],
+  ['the volume at /keys', v2With('configmap-map-volume'), 'volumes."/keys" = { secret = "keys" }'],
+  ['the volume at /keys', v2With('secret-volume'), 'volumes."/keys" = { secret = "a,path=/etc" }'],
   ['privilege_escalation', V1, 'privilege_escalation = false'],
   ['a priority', V1, 'priority = "high"'],
   ['not preemptible', V1, 'preemptible = false'],

@@ -1,6 +1,7 @@
 import { rankCount } from '../../../job/ranks.ts';
 import type { JobRecord, Submission } from '../../../job/record.ts';
 import type { Pod } from '../objects.ts';
+import { taskAt } from '../sweeps/fillers.ts';
 
 /** Each rank of a job on several nodes is handled as a job of one pod, named `ID.RANK`. */
 const RANK_LABEL = 'batch.kubernetes.io/job-completion-index';
@@ -18,11 +19,17 @@ export function partOf(job: JobRecord, rank: number): JobRecord {
   return { ...job, id: partName(job, rank), status: { ...job.status, instance, logBytes: undefined } };
 }
 
+/** In a sweep, the pod's task. */
 export function rankOf({ metadata }: Pod): number {
   const { 'training.kubeflow.org/replica-type': type, 'training.kubeflow.org/replica-index': index } =
     metadata.labels ?? {};
   // A PyTorchJob counts its workers apart from its master.
-  return type?.toLowerCase() === 'worker' ? Number(index) + 1 : Number(metadata.annotations?.[RANK_LABEL] ?? 0);
+  if (type?.toLowerCase() === 'worker') return Number(index) + 1;
+  return taskAt(metadata, Number(metadata.annotations?.[RANK_LABEL] ?? 0));
+}
+
+export function isFiller(pod: Pod): boolean {
+  return rankOf(pod) < 0;
 }
 
 export function podsOfRank(pods: Pod[], rank: number): Pod[] {

@@ -9,9 +9,10 @@ import { metricsOf, type PodExit } from '../exit-record.ts';
 import { exitInMark, lastMark, takeTurns } from '../last-mark.ts';
 import { conditionOf, isOver, isRunning, type KubeJob, mayHaveStarted, type Pod, startOf } from '../objects.ts';
 import type { PodAccess } from '../pod-access.ts';
-import { rankOf } from '../ranks/parts.ts';
+import { isFiller, rankOf } from '../ranks/parts.ts';
 import type { Store } from '../store.ts';
 import { type Evidence, type Verdict, verdict, verdictOfPods } from '../verdict.ts';
+import { taskAt } from './fillers.ts';
 
 const AT_ONCE = 8;
 
@@ -20,19 +21,24 @@ export async function observeSweep(
   access: PodAccess,
   store: Store,
   sweep: JobRecord,
-  { job, pods, workload, now }: Pick<Evidence, 'job' | 'pods' | 'workload' | 'now'>,
+  { job, pods: allPods, workload, now }: Pick<Evidence, 'job' | 'pods' | 'workload' | 'now'>,
 ): Promise<Verdict & Pick<Observation, 'metrics'>> {
   const recordOf = taskRecords(sweep);
+  const pods = allPods.filter((pod) => !isFiller(pod));
   const podsOfTask = new Map<number, Pod[]>();
   for (const pod of pods) if (!podsOfTask.get(rankOf(pod))?.push(pod)) podsOfTask.set(rankOf(pod), [pod]);
   const running = pods.filter(isRunning);
-  const pending = pods.find((pod) => !isRunning(pod) && !isOver(pod));
+  const isPending = (pod: Pod): boolean => !isRunning(pod) && !isOver(pod);
+  const pending = pods.find(isPending) ?? (running.length ? undefined : allPods.find(isPending));
+  // Where only fillers have pods yet, what keeps one from starting keeps the tasks too.
+  const standIns = pending && isFiller(pending) && !pending.metadata.deletionTimestamp ? [pending] : [];
   const troubled = pending ?? (running.length || (job?.spec.suspend && typeof workload === 'object') ? undefined : job);
   const [events, logged] = await Promise.all([
     troubled ? access.eventsOf(troubled.metadata.uid) : [],
     store.keepsFiles ? new Map<Pod, PodExit>() : loggedExits(access, sweep, running),
   ]);
   const jobOf = taskViews(job);
+  const isWaiting = (index: number): boolean => jobOf(index, [])?.status?.conditions?.length === 0;
 
   const judge = (index: number): Verdict => {
     const known = recordOf(index);
@@ -45,12 +51,12 @@ export async function observeSweep(
     const seen = verdict({
       known,
       job: jobOf(index, own),
-      pods: own,
+      pods: own.length || !isWaiting(index) ? own : standIns,
       workload,
       events: !last || last === pending ? events : [],
       now,
     });
-    return seen.state === 'starting' && (!last || isOver(last))
+    return seen.state === 'starting' && (last ? isOver(last) : !(standIns.length && seen.detail))
       ? { ...seen, state: 'queued', detail: 'It waits for its turn.' }
       : seen;
   };
@@ -108,8 +114,10 @@ async function loggedExits(access: PodAccess, sweep: JobRecord, running: Pod[]):
 
 /** The Job as it would be if it had only one task. Its lists of indexes outlast the pods. */
 function taskViews(job: KubeJob | undefined): (index: number, pods: Pod[]) => KubeJob | undefined {
-  const completed = new Set(parseRanges(job?.status?.completedIndexes));
-  const failed = new Set(parseRanges(job?.status?.failedIndexes));
+  const tasksIn = (ranges: string | undefined): Set<number> =>
+    new Set(job && parseRanges(ranges).map((index) => taskAt(job.metadata, index)));
+  const completed = tasksIn(job?.status?.completedIndexes);
+  const failed = tasksIn(job?.status?.failedIndexes);
   const whole = conditionOf(job, 'Failed') ?? conditionOf(job, 'FailureTarget');
   return (index, pods) => {
     const own = completed.has(index) ? 'Complete' : failed.has(index) ? 'Failed' : undefined;

@@ -1,5 +1,6 @@
 import type { KubernetesCluster } from '../../../job/cluster.ts';
 import type { Submission } from '../../../job/record.ts';
+import { helperResources } from '../limit-ranges.ts';
 import { CONTAINER, ID_LABEL } from '../objects.ts';
 import { type Json, UNPRIVILEGED_UID } from '../pod-spec.ts';
 import { claimLabels, claimSpec } from './claims.ts';
@@ -50,7 +51,7 @@ function writeAccess(cluster: KubernetesCluster, { spec }: Submission, template:
     imagePullPolicy: pullPolicy,
     // A file server may not take root for root, and then decides by itself who may write.
     command: ['sh', '-c', `chown ${uid} ${cluster.workspacePath} || :`],
-    resources: { requests: { cpu: '10m', memory: '32Mi' }, limits: { cpu: '1', memory: '512Mi' } },
+    resources: helperResources(cluster),
     securityContext: { runAsUser: 0 },
     volumeMounts: [mount ?? { name: POD_VOLUME, mountPath: cluster.workspacePath }],
   };

@@ -10,6 +10,7 @@ import type { Part } from '../../../transport/frames.ts';
 import { hasStatus, tolerate } from '../../../transport/kube/api.ts';
 import type { Call, Shell } from '../../../transport/shell.ts';
 import type { Surroundings } from '../../backend.ts';
+import { helperResources } from '../limit-ranges.ts';
 import { QUEUE_LABEL } from '../manifest.ts';
 import type { Namespace } from '../namespace.ts';
 import {
@@ -26,6 +27,7 @@ import {
   stateOf,
 } from '../objects.ts';
 import { accessOf, type Json, securityOf, storageOf, withoutBlanks } from '../pod-spec.ts';
+import { injectorSettings } from '../sidecars.ts';
 import { type Wait, whyNoPod, whyNotStarted, whySuspended } from '../waiting.ts';
 import { isTiedToOneNode, VOLUME_LABEL } from './layout.ts';
 import { besidePodsWith } from './pod-parts.ts';
@@ -82,6 +84,8 @@ export class Porter implements Shell {
     this.requireVolume = errand.ownVolume?.require;
     this.name = `sortie-files-${shortHash(spec, cluster.root, home).slice(0, 10)}`;
     const labels = { ...MANAGED_BY, [ID_LABEL]: this.name, [VOLUME_LABEL]: errand.ownVolume?.job.id };
+    const forInjectors = injectorSettings(errand.settings);
+    const metadata = { ...forInjectors, labels: { ...forInjectors.labels, ...labels } };
     this.queues = [...new Set([cluster.queues.none, undefined, errand.jobQueue])];
     this.manifestIn = (queue) =>
       withoutBlanks({
@@ -93,7 +97,7 @@ export class Porter implements Shell {
           backoffLimit: 0,
           ttlSecondsAfterFinished: 0,
           activeDeadlineSeconds: 86_400,
-          template: { metadata: { labels }, spec },
+          template: { metadata, spec },
         },
       }) as Json;
   }
@@ -141,6 +145,7 @@ export class Porter implements Shell {
       const waited = Date.now() - began;
       const { terminated } = stateOf(pod);
       if (terminated?.reason === 'StartError') throw await this.giveUp(`its image needs sh. ${terminated.message}`);
+      if (job && pod && isKeptBySidecar(job, pod)) await namespace.deleteJob(name, undefined, job.metadata.uid);
       if (!job || waited < 3000) continue;
       const { detail, trouble, isHidden } = await this.whyWaiting(job, pod, signal);
       const queue = job.metadata.labels?.[QUEUE_LABEL];
@@ -201,6 +206,12 @@ export class Porter implements Shell {
   }
 }
 
+/** Such a Job never ends, and so never makes way for the next porter. */
+function isKeptBySidecar(job: KubeJob, pod: Pod): boolean {
+  const isOwn = pod.metadata.ownerReferences?.some(({ uid }) => uid === job.metadata.uid);
+  return Boolean(isOwn && isOver(pod) && (pod.spec?.containers?.length ?? 1) > 1);
+}
+
 function porterSpec(cluster: KubernetesCluster, { image, settings, ownVolume }: Errand): Json {
   const security = securityOf(cluster, settings);
   const { volumes, mounts } = storageOf(settings.volumes ?? {});
@@ -211,8 +222,7 @@ function porterSpec(cluster: KubernetesCluster, { image, settings, ownVolume }: 
     imagePullPolicy: settings.pullPolicy,
     command: ['sh', '-c', IDLE_LOOP],
     env: [{ name: 'NVIDIA_VISIBLE_DEVICES', value: 'void' }],
-    // With limits, as a ResourceQuota may demand them.
-    resources: { requests: { cpu: '10m', memory: '32Mi' }, limits: { cpu: '1', memory: '512Mi' } },
+    resources: helperResources(cluster),
     securityContext: security.container,
     volumeMounts: mounts,
   };

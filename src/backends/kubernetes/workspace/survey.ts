@@ -9,7 +9,8 @@ import { readCache, writeAtomically } from '../../../system/files.ts';
 import { sleep } from '../../../system/time.ts';
 import { hasStatus, tolerate } from '../../../transport/kube/api.ts';
 import { isDeniedByRoles } from '../../../transport/kube/api-error.ts';
-import { type Amounts, amountOf, type ResourceQuota } from '../insight/objects.ts';
+import { amountOf, type ResourceQuota } from '../insight/objects.ts';
+import type { LimitRange } from '../limit-ranges.ts';
 import type { Namespace } from '../namespace.ts';
 import { MANAGED_BY } from '../objects.ts';
 import type { Json } from '../pod-spec.ts';
@@ -31,7 +32,6 @@ const ADOPTION_RIGHTS: Right[] = [
 ];
 
 type Found = Pick<KubernetesCluster, 'autoWorkspace' | 'lacksStorage'>;
-type LimitRange = { spec: { limits: { type: string; min?: Amounts; max?: Amounts }[] } };
 
 export function lacking(why: string): Found {
   return { autoWorkspace: undefined, lacksStorage: why };

@@ -11,11 +11,12 @@ class Refusal(Exception):
 
 
 SUBMIT = '''allow-privilege-escalation backoff-limit= existing-pvc* extended-resource* host-ipc i|image=
-    image-pull-policy= large-shm new-pvc* port* run-as-gid= run-as-uid= '''
+    image-pull-policy= large-shm new-pvc* port* run-as-gid= run-as-uid= toleration* '''
 SUBMIT_1 = SUBMIT + '''a|annotation* l|label* command cpu= e|environment* g|gpu= gpu-memory= memory= memory-limit=
-    name= node-pools= pvc* s|service-type= '''
+    configmap-volume* cpu-limit= name= node-pools= pvc* s|service-type= '''
 SUBMIT_2 = SUBMIT + '''annotation* label* c|command cpu-core-request= cpu-memory-limit= cpu-memory-request=
-    g|gpu-devices-request= gpu-memory-request= gpu-portion-request= node-pools* priority= restart-policy= '''
+    g|gpu-devices-request= gpu-memory-request= gpu-portion-request= node-pools* priority= restart-policy=
+    configmap-map-volume* cpu-core-limit= secret-volume* '''
 TRAINING_2 = SUBMIT_2 + 'e|environment-variable* env-secret* preemptibility= '
 LOGS = 'f|follow since-time= t|tail= timestamps'
 EXEC = 'i|stdin t|tty'
@@ -51,17 +52,21 @@ COMMANDS = {
 WHOLE, DECIMAL, SIZE = r'\d+', r'\d+(\.\d+)?', r'\d+(\.\d+)?[MG]'
 NAME, PATH, PAIR = r'[a-z0-9][-a-z0-9.]*', r'/[^,:=]*', r'[^=]+=.*'
 NEW_PVC = rf'(claimname={NAME}|storageclass={NAME}|size={SIZE}|path={PATH}|accessmode-(rwo|rom|rwm)|ro|ephemeral)'
+OBJECT_VOLUME = rf'name={NAME},path={PATH}|path={PATH},name={NAME}'
+EFFECT = '(NoSchedule|NoExecute|PreferNoSchedule)'
 FORMS = {
     **dict.fromkeys(['backoff-limit', 'run-as-uid', 'run-as-gid', 'workers', 'tail'], WHOLE),
-    **dict.fromkeys(['cpu', 'gpu', 'cpu-core-request'], DECIMAL),
+    **dict.fromkeys(['cpu', 'gpu', 'cpu-core-request', 'cpu-limit', 'cpu-core-limit'], DECIMAL),
     **dict.fromkeys(['memory', 'memory-limit', 'gpu-memory'], SIZE),
     **dict.fromkeys(['cpu-memory-request', 'cpu-memory-limit', 'gpu-memory-request'], SIZE),
     **dict.fromkeys(['annotation', 'label', 'extended-resource', 'environment', 'environment-variable'], PAIR),
     **dict.fromkeys(['name', 'project'], NAME),
+    **dict.fromkeys(['gpu-portion-request', 'gpu-memory-portion-request'], r'0\.\d+'),
+    **dict.fromkeys(['secret-volume', 'configmap-volume', 'configmap-map-volume'], OBJECT_VOLUME),
+    'toleration': rf'operator=(Equal|Exists),key=[^,=]+(,value=[^,=]+)?(,effect={EFFECT})?(,seconds=\d+)?',
     'master-extended-resource': PAIR,
     'image': r'\S+',
     'gpu-devices-request': r'[1-9]\d*',
-    'gpu-portion-request': r'0\.\d+',
     'image-pull-policy': 'Always|IfNotPresent|Never',
     'restart-policy': 'Always|OnFailure|Never',
     'preemptibility': '(non-)?preemptible',
@@ -74,6 +79,12 @@ FORMS = {
     'new-pvc': rf'{NEW_PVC}(,{NEW_PVC})*',
     'env-secret': rf'\w+={NAME},key=[-\w.]+',
 }
+
+
+def become_release_3():
+    """Run:ai 3.0 has v2's commands, and another name for a fraction of a GPU."""
+    for command, table in COMMANDS[2].items():
+        COMMANDS[2][command] = table.replace('gpu-portion-request', 'gpu-memory-portion-request')
 
 
 def form_of(generation, command, flag):

@@ -6,7 +6,7 @@ form of its output, so those here are made up.
 import json
 import sys
 
-from grammar import Refusal, help_of, parse
+from grammar import Refusal, become_release_3, help_of, parse
 
 TROUBLES = {
     'logged out': 'the token has expired. Please run "runai login"',
@@ -53,6 +53,8 @@ def is_first_time(mark):
 
 def main(folder, settings, argv):
     generation, trouble = settings['generation'], settings.get('trouble')
+    if settings.get('release') == 3:
+        become_release_3()
     if argv == ['--help']:
         return print(help_of(generation))
     command, flags, name, words = parse(generation, argv)

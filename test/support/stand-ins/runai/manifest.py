@@ -3,9 +3,12 @@ import re
 
 from grammar import Refusal
 
-# v1's flags, by the names that v2 has for them.
+# The flags of v1 and of release 3.0, by the names that v2 has for them.
 RENAMED = {
     'cpu': 'cpu-core-request',
+    'cpu-limit': 'cpu-core-limit',
+    'configmap-volume': 'configmap-map-volume',
+    'gpu-memory-portion-request': 'gpu-portion-request',
     'memory': 'cpu-memory-request',
     'memory-limit': 'cpu-memory-limit',
     'gpu-memory': 'gpu-memory-request',
@@ -43,14 +46,26 @@ def volumes(flags):
     for given in (pairs(word.split(',')) for word in flags.get('new-pvc', [])):
         spec = {'accessModes': ['ReadWriteOnce'], 'resources': {'requests': {'storage': given['size']}}}
         yield given['path'], 'ro' in given, {'ephemeral': {'volumeClaimTemplate': {'spec': spec}}}
+    for given in (pairs(word.split(',')) for word in flags.get('secret-volume', [])):
+        yield given['path'], True, {'secret': {'secretName': given['name']}}
+    for given in (pairs(word.split(',')) for word in flags.get('configmap-map-volume', [])):
+        yield given['path'], True, {'configMap': {'name': given['name']}}
     if 'large-shm' in flags:
         yield '/dev/shm', False, {'emptyDir': {'medium': 'Memory'}}
+
+
+def toleration(word):
+    given = pairs(word.split(','))
+    if 'seconds' in given:
+        given['tolerationSeconds'] = int(given.pop('seconds'))
+    return given
 
 
 def pod_template(generation, container_name, flags, words, labels):
     gpus = flags.get('gpu') or flags.get('gpu-devices-request') or flags.get('gpu-portion-request') or '0'
     annotations = pairs(flags.get('annotation', []))
-    limits = {'memory': flags.get('cpu-memory-limit'), **pairs(flags.get('extended-resource', []))}
+    limits = {'cpu': flags.get('cpu-core-limit'), 'memory': flags.get('cpu-memory-limit')}
+    limits.update(pairs(flags.get('extended-resource', [])))
     if '.' in gpus:
         annotations['gpu-fraction'] = gpus
     else:
@@ -76,6 +91,7 @@ def pod_template(generation, container_name, flags, words, labels):
         'restartPolicy': 'Never',
         'hostIPC': 'host-ipc' in flags,
         'securityContext': {name: int(value) for name, value in ids.items() if value},
+        'tolerations': [toleration(word) for word in flags.get('toleration', [])],
         'containers': [container],
         'volumes': [{'name': f'v{at}', **source} for at, (_, _, source) in mounted],
     }

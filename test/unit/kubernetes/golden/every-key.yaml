@@ -34,6 +34,8 @@ spec:
         app.kubernetes.io/managed-by: sortie
         sortie/id: job-abc123
       annotations:
+        cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+        karpenter.sh/do-not-disrupt: "true"
         note: yes
     spec:
       restartPolicy: Never

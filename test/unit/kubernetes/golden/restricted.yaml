@@ -16,6 +16,9 @@ spec:
         app.kubernetes.io/managed-by: sortie
         sortie/id: job-abc123
         sortie/volume: job-abc123
+      annotations:
+        cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+        karpenter.sh/do-not-disrupt: "true"
     spec:
       restartPolicy: Never
       enableServiceLinks: false

@@ -46,6 +46,8 @@ spec:
         sortie/id: job-abc123
         sortie/volume: job-abc123
       annotations:
+        cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+        karpenter.sh/do-not-disrupt: "true"
         gpu-memory: "4096"
     spec:
       restartPolicy: Never

@@ -27,6 +27,9 @@ spec:
             app.kubernetes.io/managed-by: sortie
             sortie/id: job-abc123
             sortie/volume: job-abc123
+          annotations:
+            cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+            karpenter.sh/do-not-disrupt: "true"
         spec:
           restartPolicy: Never
           enableServiceLinks: false
@@ -81,6 +84,9 @@ spec:
             app.kubernetes.io/managed-by: sortie
             sortie/id: job-abc123
             sortie/volume: job-abc123
+          annotations:
+            cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+            karpenter.sh/do-not-disrupt: "true"
         spec:
           restartPolicy: Never
           enableServiceLinks: false

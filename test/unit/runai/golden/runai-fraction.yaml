@@ -26,6 +26,8 @@ spec:
         sortie/id: job-abc123
         sortie/volume: job-abc123
       annotations:
+        cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+        karpenter.sh/do-not-disrupt: "true"
         gpu-fraction: "0.5"
     spec:
       restartPolicy: Never

@@ -24,6 +24,8 @@ spec:
         sortie/id: job-abc123
         sortie/volume: job-abc123
       annotations:
+        cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+        karpenter.sh/do-not-disrupt: "true"
         gpu-memory: "10240"
     spec:
       restartPolicy: Never

@@ -1,0 +1,39 @@
+import type { KubernetesCluster } from '../../../job/cluster.ts';
+import type { JobSpec } from '../../../job/spec.ts';
+import { taskCount } from '../../../job/sweep.ts';
+import type { Metadata } from '../objects.ts';
+import { isTiedToOneNode } from '../workspace/layout.ts';
+
+/**
+ * Kueue's `waitForPodsReady` evicts a Job until its ready and succeeded pods are as many as its parallelism.
+ * A task that has failed or was cancelled is neither, so a queued sweep has fillers: indexes whose pods exit 0 at once.
+ * With one filler less than the parallelism, a sweep counts as ready while any task runs.
+ */
+
+/** `FIRST-LAST`, on a Job that has fillers and on its pods: the indexes that are tasks. */
+const TASK_INDEXES = 'sortie/task-indexes';
+
+export interface Fillers {
+  count: number;
+  annotations: Record<string, string>;
+  /** For `pod.sh`. */
+  variables: Record<string, string>;
+}
+
+export function fillersOf(cluster: KubernetesCluster, spec: JobSpec, parallelism: number): Fillers | undefined {
+  const count = parallelism - 1;
+  if (count < 1) return undefined;
+  // Last, they delay no task. But one node may never have room for all tasks at once, and so for a filler behind them.
+  const first = isTiedToOneNode(cluster, spec) ? count : 0;
+  return {
+    count,
+    annotations: { [TASK_INDEXES]: `${first}-${first + taskCount(spec) - 1}` },
+    variables: first ? { SORTIE_FIRST_INDEX: String(first) } : {},
+  };
+}
+
+/** The task that an index of this Job, or of this pod's Job, stands for. A filler's is -1. */
+export function taskAt({ annotations }: Metadata, index: number): number {
+  const [first = 0, last = index] = annotations?.[TASK_INDEXES]?.split('-').map(Number) ?? [];
+  return index < first || index > last ? -1 : index - first;
+}
