@@ -14,7 +14,7 @@ const dist = resolve(testFolder ?? 'dist');
 const shellFilesAsText = {
   name: 'shell-files-as-text',
   setup(bundler) {
-    bundler.onResolve({ filter: /\.(sh|py)\?raw$/ }, ({ path, resolveDir }) => ({
+    bundler.onResolve({ filter: /\.(sh|py|awk)\?raw$/ }, ({ path, resolveDir }) => ({
       path: join(resolveDir, path.replace('?raw', '')),
     }));
   },
@@ -53,7 +53,7 @@ const common = {
   minifyWhitespace: true,
   legalComments: 'none',
   alias: ALIASES,
-  loader: { '.sh': 'text', '.py': 'text' },
+  loader: { '.sh': 'text', '.py': 'text', '.awk': 'text' },
   plugins: [shellFilesAsText],
   metafile: true,
 };

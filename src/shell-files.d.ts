@@ -8,3 +8,8 @@ declare module '*.py?raw' {
   const text: string;
   export default text;
 }
+
+declare module '*.awk?raw' {
+  const text: string;
+  export default text;
+}

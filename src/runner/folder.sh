@@ -125,7 +125,7 @@ compare() {
     }
     # By exact names, also those of older runners: whatever else lies beside `work`, the job wrote.
     function is_ours(path) {
-      if (path ~ /^(runner|launch|claim|folder|unpack|renew|mend|gate|attempts|dependencies|(work|node)-folder|log|enter|job|command)\.sh$/) return 1
+      if (path ~ /^(runner|launch|shell-functions|claim|folder|unpack|renew|mend|gate|attempts|dependencies|(work|node)-folder|log|enter|job|command)\.sh$/) return 1
       if (path ~ /^(environment|python|prepared?|image|point|pool|task|sweep-task|take-over|secrets(-[0-9]+|-inherited)?)\.sh$/) return 1
       if (path ~ /^(script|image|points|arrays|unclear|said|sending|cancelled|failures|owed|waiting|trimmed|canary|checkout|removed(\.new)?|now|params\.json)$/) return 1
       if (path ~ /^(metrics(-before)?|login(-pid|-stopped)?|(started|exit|ready|before|outputs)\.new|(before|outputs|keeping)\.failed)$/) return 1

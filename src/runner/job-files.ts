@@ -23,6 +23,7 @@ import nodeFolder from './node-folder.sh?raw';
 import { searchStarts } from './output-globs.ts';
 import renew from './renew.sh?raw';
 import runner from './runner.sh?raw';
+import shellFunctions from './shell-functions.sh?raw';
 import unpack from './unpack.sh?raw';
 import workFolder from './work-folder.sh?raw';
 
@@ -36,6 +37,7 @@ const PORTS = 12_000;
 export const RUNNER_FILES = {
   'runner.sh': runner,
   'launch.sh': launch,
+  'shell-functions.sh': shellFunctions,
   'claim.sh': claim,
   'folder.sh': folder,
   'unpack.sh': digest + unpack,

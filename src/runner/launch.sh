@@ -6,28 +6,16 @@
 if [ $# -gt 0 ]; then
   export SORTIE_DIR="$1" SORTIE_ATTEMPT="$2" SORTIE_FIRST_NODE="$3"
   # `module` and `conda` need bash.
-  if command -v bash >/dev/null; then
-    [ -e "$1/login" ] || exec bash "$1/launch.sh"
-    # A job sent over ssh gets the environment of a login, as one sent by hand would. The next step comes on stdin,
-    # so that it still runs if a profile execs another shell. What the profile prints stays out of the log.
-    export SORTIE_PATH="$PATH"
-    exec bash -l 8>&1 >/dev/null 2>&1 <<'NEXT'
-exec bash -c '. "$SORTIE_DIR/launch.sh"'
-NEXT
-  fi
-fi
-if [ -n "${SORTIE_PATH-}" ]; then
-  exec </dev/null
-  if true >&8; then exec >&8 8>&-; elif [ -p "$SORTIE_DIR/pipe" ]; then exec >"$SORTIE_DIR/pipe"; fi
-  exec 2>&1
-  # Some profiles start the PATH afresh, and lose srun.
-  PATH=$PATH:$SORTIE_PATH
+  ! command -v bash >/dev/null || exec bash "$1/launch.sh"
 fi
 
 sortie_dir=$SORTIE_DIR
 sortie_first_node=$SORTIE_FIRST_NODE
 sortie_shell=${BASH:-$(command -v sh)}
-unset SORTIE_DIR SORTIE_FIRST_NODE SORTIE_PATH SORTIE_PYTHON_PATH
+unset SORTIE_DIR SORTIE_FIRST_NODE SORTIE_PYTHON_PATH
+[ -z "${BASH-}" ] || . "$sortie_dir/shell-functions.sh"
+# Python holds back what it prints to a pipe, and loses that when it is stopped.
+export PYTHONUNBUFFERED="${PYTHONUNBUFFERED-1}"
 
 sortie_fail() {
   printf 'sortie: %s\n' "$*" >&2
@@ -75,11 +63,6 @@ sortie_activate() {
   [ ! -L .venv ] || case $(readlink .venv) in "$VIRTUAL_ENV") ;; */envs/"${sortie_build%/*}"/*) rm -f .venv ;; esac
   [ -e .venv ] || ln -sn "$VIRTUAL_ENV" .venv 2>/dev/null
 }
-
-# A site's `module` function does not survive a step through dash.
-if [ -n "${BASH-}" ] && [ -r "${MODULESHOME-}/init/bash" ] && ! command -v module >/dev/null; then
-  eval 'module() { unset -f module; . "$MODULESHOME/init/bash" && module "$@"; }; export -f module'
-fi
 
 # sortie_setup TEXT. Any of its own lines may fail it. `set -e` also holds in the files that it sources, so bash does without.
 sortie_setup() {

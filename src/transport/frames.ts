@@ -7,19 +7,21 @@ import { bytesFromText } from '../job/bytes.ts';
  */
 export type Part = { mark: string[] } | { data: Buffer };
 
-const READ_SCRIPT = `IFS= read -r s && eval "$s"`;
 
 /** All that the login shell sees. It means the same in sh, bash, zsh, tcsh and fish. */
-export const LOGIN_LINE = `exec sh -c 'read -r s; ${READ_SCRIPT}'`;
+export const LOGIN_LINE = `exec sh -c 'while IFS= read -r s; do case $s in :*) eval "$s"; exit;; esac; done'`;
+
+/**
+ * What comes on stdin before the script's line, and is skipped. The empty lines are for an rc file that asks questions.
+ * The next is for one that execs another shell, which then takes its commands from stdin.
+ */
+const PREAMBLE = `\n\n\n\n${LOGIN_LINE}\n:;`;
 
 export function newToken(): string {
   return randomBytes(9).toString('hex');
 }
 
-/**
- * The two lines that go first on stdin. `LOGIN_LINE` skips the first; it is there for an rc file that execs another
- * shell, which then takes its commands from stdin. The second is the script, and what follows is the script's input.
- */
+/** What goes first on stdin. The script is its last line, and what follows is the script's input. */
 export function encodeScript(script: string, token: string): string {
   const framed = `mark() { printf '\\036%s%s\\n' ${token} "$*"; }
 exec 3>&1
@@ -28,13 +30,13 @@ complaints=$(exec 2>&1 >&3 3>&-; eval "$script")
 mark end "$?"
 printf %s "$complaints"
 mark done`;
-  return `exec sh -c '${READ_SCRIPT}'\nscript=${oneLine(script)}; eval ${oneLine(framed)}\n`;
+  return `${PREAMBLE}script=${oneLine(script)}; eval ${oneLine(framed)}\n`;
 }
 
 /** As `encodeScript`, for a script that keeps its streams to itself after one mark on each. */
 export function encodeAttachedScript(script: string, token: string): string {
   const marked = `printf '\\036%s\\n' ${token}; printf '\\036%s\\n' ${token} >&2\n${script}`;
-  return `exec sh -c '${READ_SCRIPT}'\n${evalLine(marked)}\n`;
+  return `${PREAMBLE}${evalLine(marked)}\n`;
 }
 
 /** A script as one line of ASCII. */

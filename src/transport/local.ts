@@ -7,18 +7,31 @@ import { exchange } from './exchange.ts';
 import { evalLine, LOGIN_LINE } from './frames.ts';
 import type { Shell } from './shell.ts';
 
+/** Tells a script that it has the environment of the user's own terminal. */
+const HERE = 'is_here=yes\n';
+
+/** dash drops the functions that bash has exported, such as `module`. `runner/shell-functions.sh` defines them again. */
+export function withFunctionsAsText(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const definitions = Object.entries(env).flatMap(([variable, body]) => {
+    const name = /^BASH_FUNC_([\w.:-]+)(?:%%|\(\))$/.exec(variable)?.[1];
+    return name ? `${name} ${body}\nexport -f ${name}\n` : [];
+  });
+  return definitions.length ? { ...env, SORTIE_FUNCTIONS: definitions.join('') } : env;
+}
+
 /** This machine's own `sh`. `machine` names it in messages. */
-export function localShell(machine: string, env: NodeJS.ProcessEnv): Shell {
+export function localShell(machine: string, inherited: NodeJS.ProcessEnv): Shell {
+  const env = withFunctionsAsText(inherited);
   // Detached, so that Ctrl-C does not cut a script off in the middle of a step.
   const start = (detached = true) => spawn('/bin/sh', ['-c', LOGIN_LINE], { env, cwd: '/', detached });
   return {
     isRemote: false,
-    stream: (call) => exchange(machine, start, call),
+    stream: (call) => exchange(machine, start, { ...call, script: HERE + call.script }),
     isCrowded: () => false,
     attach: (script, attachment) =>
       attachment.terminal
-        ? onTerminal('/bin/sh', ['-c', evalLine(script)], env, attachment)
-        : attachThrough(machine, start(false), script, attachment),
+        ? onTerminal('/bin/sh', ['-c', evalLine(HERE + script)], env, attachment)
+        : attachThrough(machine, start(false), HERE + script, attachment),
   };
 }
 

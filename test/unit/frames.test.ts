@@ -43,7 +43,7 @@ test('S1 any chunking gives the same data and marks', () => {
 test('S2 any bytes of a script and of its input arrive, behind two lines of ASCII', async () => {
   const property = fc.asyncProperty(bytes(1), data, async (word, input) => {
     const script = `mark word; printf %s ${quote(textFromBytes(word))}; mark input; cat`;
-    expect(encodeScript(script, TOKEN)).toMatch(/^[ -~]+\n[ -~]+\n$/);
+    expect(encodeScript(script, TOKEN)).toMatch(/^\n*[ -~]+\n[ -~]+\n$/);
     const reply = await ask(shell, { script, input: () => [input] });
     expect(reply.map(({ text }) => text)).toEqual([word, input].map(textFromBytes));
   });

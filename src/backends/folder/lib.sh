@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# Shared by the scripts that work on a cluster's root folder. Needs $login_setup, $format and $access.
+# Shared by the scripts that work on a cluster's root folder. Needs $format and $access.
 
 # While these are set, `bash -c` reads ~/.bashrc, here and in a job. That may print, or exec another shell.
 unset SSH_CLIENT SSH2_CLIENT
@@ -11,29 +11,6 @@ fail() {
   printf '%s\n' "$1" >&2
   [ -z "${2-}" ] || printf 'fix: %s\n' "$2" >&2
   exit 1
-}
-
-# Takes over the variables of a login shell that has run $login_setup. Its step comes on stdin,
-# so that it still runs if a profile execs another shell. $setup_said is what $login_setup printed.
-load_login() {
-  [ -z "${login_loaded-}" ] || return 0
-  login_loaded=yes
-  shell=$(command -v bash) || shell=/bin/sh
-  reply=$(echo "exec $shell -c 'eval \"\$SORTIE_LOGIN\"'" |
-    SORTIE_LOGIN="printf @setup@; exec 2>&1
-{ $login_setup
-true; } </dev/null; exec /bin/sh -c 'unset SORTIE_LOGIN; echo @login@; export -p'" "$shell" -l 2>/dev/null)
-  case $reply in *@setup@*) setup_said=${reply#*@setup@} setup_said=${setup_said%%@login@*} ;; esac
-  case $reply in *@login@*) command eval "${reply#*@login@}" 2>/dev/null ;; esac
-  return 0
-}
-
-# need_variables NAME...: for the names in a configured path.
-need_variables() {
-  for needed do
-    eval "[ -n \"\${$needed-}\" ] || { load_login; [ -n \"\${$needed-}\" ]; }" ||
-      fail "\$$needed is not set there, not even in a login shell." "Spell the path out."
-  done
 }
 
 # Makes $root absolute, and refuses a root that a newer sortie has laid out. One that exists is mended and closed.

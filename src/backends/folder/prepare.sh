@@ -9,8 +9,8 @@ root=${dir%/jobs/*}
 . "$dir/unpack.sh"
 . "$dir/environment.sh"
 ! has_build || exit 0
-# As the job does, a build inherits sortie's own environment unless it was sent over ssh.
-if [ -e "$dir/login" ] || [ -n "$in_image$login_setup" ]; then load_login; fi
+# A job has the login's environment already.
+[ $# -gt 0 ] || load_login
 build_once "$root/envs/$environment"
 ! find_build || exit 0
 
@@ -33,14 +33,15 @@ check_files
 cd "$top" && watch_sources || cannot_write
 
 mark output
-script=$recipe
-[ -z "${MODULESHOME-}" ] || [ -n "$in_image" ] || script='. "$MODULESHOME/init/bash"
+script='[ -z "${BASH-}" ] || . "$1/shell-functions.sh"
 '$recipe
+[ -z "$in_image" ] || unset SORTIE_FUNCTIONS
 eval "set -- $in_image"
 (
   unset VIRTUAL_ENV
   export UV_PROJECT_ENVIRONMENT="$copy/.venv"
-  exec "$@" sh -c 'cd "$0" && exec "$(command -v bash || echo sh)" -c "$1" prepare "$2"' "$copy" "$script" "$dir"
+  set -- "$@" sh -c 'cd "$0" && exec "$(command -v bash || echo sh)" -c "$1" prepare "$2"' "$copy" "$script" "$dir"
+  become_login && exec "$@"
 ) </dev/null 2>&1 3>&- ||
   fail "prepare failed with status $?." "$advice"
 

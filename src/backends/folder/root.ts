@@ -3,8 +3,15 @@ import { usageError } from '../../job/errors.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { assignments, expandingWord, quote, variablesIn } from '../../job/shell-words.ts';
 import { FOLDER_FORMAT } from '../../runner/job-files.ts';
+import shellFunctions from '../../runner/shell-functions.sh?raw';
 import { compact, type Shell } from '../../transport/shell.ts';
 import lib from './lib.sh?raw';
+import login from './login.sh?raw';
+import loginScan from './login-scan.awk?raw';
+import loginStep from './login-step.sh?raw';
+
+const LOGIN =
+  assignments({ login_step: compact(shellFunctions + loginStep), login_scan: compact(loginScan) }) + compact(login);
 
 /** A cluster's root folder, and the way to it. */
 export interface Root {
@@ -42,7 +49,7 @@ export function rootScript(
     access: root.access ?? 'owner',
     ...variables,
   });
-  return `${common}${compact(lib)}${known ? `root=${quote(known)}\n` : expandedAssignment('root', root.template)}`;
+  return `${common}${compact(lib)}${LOGIN}${known ? `root=${quote(known)}\n` : expandedAssignment('root', root.template)}`;
 }
 
 /** As `rootScript`, for a script that has no use for the root, and so must not fail on its variables. */

@@ -69,8 +69,7 @@ async function sendOnce(root: Root, delivery: Delivery, { signal }: Watcher): Pr
     ...(job.spec.prepare && { 'prepare.sh': rebuildScript(root, job, job.spec.prepare) }),
     ...(job.snapshot && { 'packs/order': packs.map(({ name }) => `${name}\n`).join('') }),
     ...(job.spec.secretNames.length > 0 && { 'secrets.sh': secretsFile(secrets) }),
-    // An image has its own environment, which the host's login files would spoil.
-    ...(shell.isRemote && !job.spec.image && { login: '' }),
+    ...(shell.isRemote && { login: '' }),
   };
   const script = [
     rootScript(root, undefined, {

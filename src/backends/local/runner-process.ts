@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isProcessAlive, runProgram } from '../../system/processes.ts';
+import { withFunctionsAsText } from '../../transport/local.ts';
 
 const PF_KTHREAD = 0x200000;
 
@@ -13,7 +14,7 @@ export async function startRunner(
   [script, ...words]: string[] = ['runner.sh'],
 ): Promise<string> {
   const child = spawn('/bin/sh', [join(dir, String(script)), dir, ...words], {
-    env,
+    env: withFunctionsAsText(env),
     cwd: '/',
     detached: true,
     stdio: 'ignore',

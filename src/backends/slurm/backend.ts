@@ -210,7 +210,7 @@ export class SlurmBackend extends FolderBackend implements Backend {
     watcher: Watcher,
   ): Promise<Placement> {
     const plan = planSbatch(cluster, job);
-    const before = scripts.FIND_SLURM + scripts.CHECK_ROOT + (plan.container?.locate ?? '');
+    const before = scripts.FIND_SLURM + scripts.NEED_LOGIN + scripts.CHECK_ROOT + (plan.container?.locate ?? '');
     const after = job.spec.sweep
       ? scripts.submitArraysScript(plan, job, cluster.submitDir)
       : scripts.submitScript(plan, cluster.submitDir);

@@ -34,8 +34,8 @@ export function planContainer(cluster: SlurmCluster, job: Submission): Container
   const located = locateLines(cluster, job.id, image);
   const common = {
     functions: `${compact(functions)}job_binds() {\n${bindLines(spec).join('\n')}\n:\n}\n`,
-    // The job gets the login's variables from sbatch, as the container must not start a login shell.
-    locate: `load_login\nneed_variables ${binds.flatMap(variablesIn).join(' ')}\n${located && located + USE_HELD}`,
+    // The login's functions call programs of the host.
+    locate: `need_variables ${binds.flatMap(variablesIn).join(' ')}\nunset SORTIE_FUNCTIONS\n${located && located + USE_HELD}`,
   };
   if (cluster.container === 'pyxis') {
     if (spec.prepare)

@@ -6,7 +6,7 @@ import { arrayName } from './arrays.ts';
 import type { Owed } from './owed-attempts.ts';
 import { planSbatch } from './plan.ts';
 import resubmit from './resubmit.sh?raw';
-import { CANCEL_FUNCTIONS, FIND_SLURM } from './scripts.ts';
+import { CANCEL_FUNCTIONS, FIND_SLURM, NEED_LOGIN } from './scripts.ts';
 import takeOver from './take-over.sh?raw';
 
 /** What held back the first attempt has been met. */
@@ -15,7 +15,7 @@ const MET_CONDITION = /^'?(--dependency=|--hold'?$|-H'?$)/;
 /** Submits a job's next attempt as a new Slurm job in the same folder. A task goes as an array of one. */
 export function resubmitScript(cluster: SlurmCluster, root: Root, owed: Owed, isRemote: boolean): string {
   const { job, attempts, nativeId } = owed;
-  const { words, overruled, container } = planSbatch(cluster, { ...job, id: sweepIdOf(job.id), after: undefined });
+  const { words, overruled } = planSbatch(cluster, { ...job, id: sweepIdOf(job.id), after: undefined });
   const options = words
     .slice(
       0,
@@ -38,8 +38,7 @@ export function resubmitScript(cluster: SlurmCluster, root: Root, owed: Owed, is
     `${rootScript(root, job, variables)}need_root\n`,
     expandedAssignment('submit_dir', cluster.submitDir),
     FIND_SLURM,
-    // A job with an image gets the login's variables from sbatch.
-    container ? 'load_login\n' : '',
+    NEED_LOGIN,
     `find_slurm() {\n${FIND_SLURM}}\n`,
     CANCEL_FUNCTIONS,
     `send() { sbatch ${options.join(' ')} "$@"; }\n`,

@@ -22,6 +22,9 @@ const DAY_MS = 86_400_000;
 export const FIND_SLURM = compact(slurm);
 export const CANCEL_FUNCTIONS = compact(cancel);
 
+/** A job must not run without the login's environment. A query can do without. */
+export const NEED_LOGIN = `[ -n "$login\${is_here-}" ] || fail "a login of \${SHELL-} did not get to the end of its start-up files." "See that they neither exit nor wait, when there is no terminal."\n`;
+
 /** Slurm would read these as the start of a pattern in the path of the job's output. */
 export const CHECK_ROOT = `case $root in *[%\\\\]*) fail "Slurm cannot write to $root." "Set a root without % or \\\\." ;; esac\n`;
 
@@ -49,8 +52,7 @@ export function submitArraysScript(
 
 export function sendRestScript(root: Root, plan: SbatchPlan, sweep: JobRecord, submitDir: string | undefined): string {
   const locate = `${rootScript(root, sweep, { id: sweep.id })}need_root\ndir=$root/jobs/$id\n`;
-  // A job with an image gets the login's variables from sbatch.
-  return `${locate}${FIND_SLURM}${plan.container ? 'load_login\n' : ''}${submitArraysScript(plan, sweep, submitDir, openSentTasks(sweep) > 0)}`;
+  return `${locate}${FIND_SLURM}${NEED_LOGIN}${submitArraysScript(plan, sweep, submitDir, openSentTasks(sweep) > 0)}`;
 }
 
 /** No folder is made: sbatch reads a script from stdin in place of the runner. */

@@ -1,15 +1,20 @@
-# shellcheck shell=sh disable=SC2154,SC2013
+# shellcheck shell=sh disable=SC2154,SC2013,SC2086
 # Finds Slurm's commands, and clears the variables that would change what they do.
 
-[ -z "$login_setup" ] && command -v sbatch >/dev/null || load_login
+# Also for a query, as a profile may choose which Slurm the commands talk to.
+load_login
+command -v sbatch >/dev/null || load_login anew
+# Sites put Slurm on the PATH in /etc/profile.d, which not every shell reads.
+command -v sbatch >/dev/null || [ -n "$login_setup" ] ||
+  PATH=$PATH:$(bash -c '. /etc/profile >/dev/null 2>&1; printf %s "$PATH"' </dev/null 2>/dev/null)
 command -v sbatch >/dev/null ||
   fail "sbatch is not on the PATH ($PATH).${setup_said:+ login_setup said: $setup_said}" \
     "If Slurm comes from a module, set login_setup for this cluster."
 
-enclosing=${SLURM_JOB_ID-}
+enclosing=${SLURM_JOB_ID-} filters=''
 for name in $(awk 'BEGIN { for (name in ENVIRON) if (name ~ /^(S[A-Z]+|PMIX?|CUDA|ROCR|GPU)_[A-Z0-9_]+$/) print name }'); do
   case $name in
-    SQUEUE_* | SACCT_* | SINFO_* | SCANCEL_* | SCONTROL_* | SLURM_TIME_FORMAT) unset "$name" ;;
+    SQUEUE_* | SACCT_* | SINFO_* | SCANCEL_* | SCONTROL_* | SLURM_TIME_FORMAT) filters="$filters $name" ;;
     SLURM_CONF | SLURM_CONF_SERVER | SLURM_JWT) ;;
     SLURM_* | SRUN_* | PMI_* | PMIX_* | CUDA_VISIBLE_DEVICES | ROCR_VISIBLE_DEVICES | GPU_DEVICE_ORDINAL)
       [ -z "$enclosing" ] || unset "$name"
@@ -18,9 +23,12 @@ for name in $(awk 'BEGIN { for (name in ENVIRON) if (name ~ /^(S[A-Z]+|PMIX?|CUD
   esac
 done
 
+# The job gets all of the login's environment from sbatch.
+sbatch() (become_login && exec sbatch "$@")
+
 # query COMMAND...: a dead controller or database would keep it waiting for minutes.
 query() (
-  unset SLURM_CLUSTERS
+  unset SLURM_CLUSTERS $filters
   # Without the second, an array's list of tasks is cut at 64 bytes.
   export SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0
   if command -v timeout >/dev/null; then exec timeout 25 "$@"; else exec "$@"; fi

@@ -2,11 +2,7 @@
 # Runs the command of job $id on this machine, with the caller's own streams.
 
 dir=$root/jobs/$id
-# launch.sh would log in through stdin, which here is the command's.
-if [ -e "$dir/login" ]; then
-  load_login
-  rm "$dir/login"
-fi
+load_login
 . "$dir/job.sh"
 . "$dir/folder.sh"
 . "$dir/unpack.sh"
@@ -18,4 +14,4 @@ trap : HUP INT TERM
 [ -L "$dir/work" ] || list_before >"$dir/before"
 : >"$dir/ready"
 # For stop.sh, which leaves its mark before it reads the pid.
-sh -c 'echo "$3 $$" >"$1/login-pid"; [ ! -e "$1/login-stopped" ] && exec sh "$1/launch.sh" "$@"' sh "$dir" 1 "$(uname -n)"
+(become_login && exec sh -c 'echo "$3 $$" >"$1/login-pid"; [ ! -e "$1/login-stopped" ] && exec sh "$1/launch.sh" "$@"' sh "$dir" 1 "$(uname -n)")
