@@ -1,7 +1,7 @@
 import { basename, join, relative } from 'node:path';
 import type { Cluster } from '../job/cluster.ts';
 import { usageError } from '../job/errors.ts';
-import type { Command, JobSpec, Secrets } from '../job/spec.ts';
+import type { JobSpec, Secrets } from '../job/spec.ts';
 import { type ChosenCommand, chooseCommand, nothingToRun, placeholdersIn } from './command.ts';
 import { requireGpuShare, type Unhonoured, unhonouredFlags, unhonouredScript } from './honoured.ts';
 import type { Input } from './input.ts';
@@ -18,6 +18,7 @@ import { requireProjectFolder } from './project-folder.ts';
 import { variableName } from './readers.ts';
 import type { JobRequest } from './request.ts';
 import { parseBatchScript, type ScriptFile } from './sbatch/batch-script.ts';
+import { scriptCommand } from './sbatch/script-command.ts';
 import { lastingSecretName } from './secrets.ts';
 import { rankLayers, resolveLimits, resolveSettings } from './settings.ts';
 import { requireTrustedSetup, stackLayers } from './stack.ts';
@@ -70,7 +71,10 @@ export function resolveJob(config: Config, request: JobRequest, { sendsFolder = 
   const spec: JobSpec = {
     name: latest(layers, 'name')?.value ?? plainName(request.job ?? script?.name ?? basename(config.project)),
     nativeName: nativeName?.value,
-    command: toCommand(chosen, script, directives),
+    command:
+      chosen.kind === 'script'
+        ? scriptCommand(chosen, script as ScriptFile, { config, layers, directives, subfolder, sync: folder.sync })
+        : chosen,
     subfolder,
     interactive: interactive?.value,
     params: given.params ?? (script?.script.isTemplate ? { json: '{}' } : undefined),
@@ -143,10 +147,6 @@ function parseScript(chosen: ChosenCommand, { params, axes }: ResolvedParams): S
   const values = { params, sweep: { axes } };
   const textFor = (key: string) => sharedText(values, key, 'stands in an #SBATCH line');
   return parseBatchScript(chosen, chosen.isTemplate ? textFor : undefined);
-}
-
-function toCommand(chosen: ChosenCommand, parsed: ScriptFile | undefined, directives: string[]): Command {
-  return chosen.kind === 'script' ? { ...(parsed as ScriptFile).script, args: chosen.args, directives } : chosen;
 }
 
 /** The user did not choose this as a job's name, so it is mended and not refused. */

@@ -1,9 +1,15 @@
 import { SortieError } from './errors.ts';
 import type { Submission } from './record.ts';
+import type { JobSpec } from './spec.ts';
 
 /** What the scheduler calls a job. */
 export function nativeNameOf({ id, spec }: Pick<Submission, 'id' | 'spec'>): string {
   return spec.nativeName ?? id;
+}
+
+/** On Slurm, the name of a job that does not go by its id. */
+export function ownNameOf({ nativeName, command }: JobSpec): string | undefined {
+  return nativeName ?? (command.kind === 'script' ? command.jobName : undefined);
 }
 
 export class NameInUse extends SortieError {

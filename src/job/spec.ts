@@ -112,15 +112,28 @@ export interface BatchScript {
   file: string;
   /** The script, without a byte order mark and with LF line ends. */
   text: string;
-  /** Whether the parameters fill its text. `directives` and `output` are filled already. */
+  /** Whether the parameters fill its text. What comes from its directives is filled already. */
   isTemplate?: boolean;
   /** The program of its `#!` line, and that line's one optional argument. */
   interpreter: string[];
   args: string[];
   /** The directives that still hold, one word each (`--mem=4G`), except those that became fields of the spec. */
   directives: string[];
-  /** Its `--output` pattern: where a copy of the log goes. */
+  /** In a heterogeneous job, the directives of each component after the first. */
+  components?: string[][];
+  /** Its place in the project. */
+  path?: string;
+  /** What Slurm calls it, unless the job has a `nativeName`. */
+  jobName?: string;
+  /** The values that only its directives asked for. sbatch's variables beat these, and lose to all others. */
+  declared?: Pick<JobSpec, 'queue' | 'account' | 'timeSeconds'> & { jobName?: string };
+  /** Where it starts: absolute, or relative to the job's `subfolder`. */
+  chdir?: string;
+  /** Its `--input`, `--output` and `--error` patterns. */
+  input?: string;
   output?: string;
+  error?: string;
+  openMode?: 'append' | 'truncate';
 }
 
 export interface Gpus {

@@ -26,6 +26,14 @@ export function commandWords(spec: JobSpec): string {
   }
 }
 
+/** Enters a script's `--chdir`. An empty folder is not part of a snapshot, so one in the project is made. */
+export function chdirLine({ command }: JobSpec): string | undefined {
+  if (command.kind !== 'script' || !command.chdir) return undefined;
+  const folder = quote(command.chdir.replace(/^(?!\/)/, './'));
+  const entering = `${command.chdir.startsWith('/') ? '' : `mkdir -p ${folder} && `}cd -P ${folder}`;
+  return `${entering} || sortie_fail "$(uname -n) cannot enter the script's --chdir"`;
+}
+
 /** The copy of a batch script that the job runs. */
 export function scriptText(spec: JobSpec): string {
   return fill(layoutOf(spec).script, (key) => fixedText(spec, key) ?? '');

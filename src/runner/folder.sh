@@ -130,6 +130,7 @@ compare() {
       if (path ~ /^(script|image|points|arrays|unclear|said|sending|cancelled|failures|owed|waiting|trimmed|canary|checkout|removed(\.new)?|now|params\.json)$/) return 1
       if (path ~ /^(metrics(-before)?|login(-pid|-stopped)?|(started|exit|ready|before|outputs)\.new|(before|outputs|keeping)\.failed)$/) return 1
       if (path ~ /^(claim|gate|(failed|resubmitted)-[0-9]+)(\.([0-9_]+|open|expired|withdrawn)\.[0-9]+)?$/) return 1
+      if (path ~ /^entry-[0-9.]+(\/|guard$)/) return 1
       if (path ~ /^(scheduler-[0-9_]+\.log|(point|prepared|take-over)\.[0-9]+|done\/[0-9]+|packs\/(order|[0-9a-f]+\.(tar|tgz|del)))$/) return 1
       return path ~ /^python\/(sitecustomize\.pyc?|[0-9]+\.[0-9]+|__pycache__\/sitecustomize\.[^\/]*\.pyc)$/
     }

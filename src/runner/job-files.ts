@@ -9,7 +9,7 @@ import { taskCount } from '../job/sweep.ts';
 import { trimsTaskFolders, unpacksOnNode } from '../job/tasks.ts';
 import attempts from './attempts.sh?raw';
 import claim from './claim.sh?raw';
-import { commandWords, pointLine, scriptText, valueLines, writeParams } from './command.ts';
+import { chdirLine, commandWords, pointLine, scriptText, valueLines, writeParams } from './command.ts';
 import dependencies from './dependencies.sh?raw';
 import digest from './digest.sh?raw';
 import enter from './enter.sh?raw';
@@ -83,8 +83,6 @@ export interface RunnerSettings {
   gpus: string;
   /** Shell lines that run just before the command's own environment is set. */
   exports: string;
-  /** A shell word: where a second copy of the log goes. */
-  logCopy: string | undefined;
 }
 
 /** The files that make one job out of the runner: its settings, its command, and the user's script if there is one. */
@@ -161,7 +159,7 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
   const nodeFolder = (unpacksOnNode(job) && settings.nodeFolder) || "''";
   // All tasks share this file, and each goes by its folder's name.
   const task = spec.sweep ? `case \${dir##*/} in *.*) id=\${dir##*/} task=\${dir##*.} ;; *) task= ;; esac` : "task=''";
-  return `${plain}${task}\nnode_folder=${nodeFolder}\nnative_id=${settings.nativeId}\nlog_copy=${settings.logCopy ?? "''"}\n${named}${writeParams(spec)}${settings.functions ?? ''}`;
+  return `${plain}${task}\nnode_folder=${nodeFolder}\nnative_id=${settings.nativeId}\n${named}${writeParams(spec)}${settings.functions ?? ''}`;
 }
 
 function commandFile(job: Submission, settings: RunnerSettings): string {
@@ -189,11 +187,12 @@ function commandFile(job: Submission, settings: RunnerSettings): string {
     ...(settings.secretsAreFiles ? (spec.secretsFrom ?? []).map((name) => `sortie_stored_secret ${quote(name)}`) : []),
     environmentLines(spec),
     spec.secretNames.length > 0 && '. "$sortie_dir/secrets.sh" || exit',
-    spec.setup && `sortie_setup ${quote(spec.setup)}`,
+    spec.setup && `sortie_setup ${quote(spec.setup)}${spec.command.kind === 'script' ? ' </dev/null >&2' : ''}`,
     // `setup` may have put another Python first.
     spec.setup && environment && 'sortie_prefer_prepared',
     spec.sweep && '. "$sortie_dir/point.sh"',
     valueLines(spec),
+    chdirLine(spec),
     'sortie_launched',
     `sortie_exec ${commandWords(spec)}`,
   ];

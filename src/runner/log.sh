@@ -22,7 +22,7 @@ open_unnamed_pipe() {
   lender=$(true | sh -c 'echo $$; exec sleep 60 >&-' 7>&- 9>&- &)
   command eval "exec $1<>/proc/$lender/fd/0"
   kill -KILL "$lender"
-  [ -p "/proc/$$/fd/$1" ]
+  [ -p "/proc/self/fd/$1" ]
 } 2>/dev/null
 
 # Sets $sink, to which the command writes. On Linux that must be a pipe: a program that opens /dev/stderr would truncate a file.
@@ -39,14 +39,7 @@ start_logger() {
     trap '' TERM HUP USR1 USR2
     status=0
     [ -z "$echo_log" ] || to_log >&6 || status=$log_was_cut
-    if [ -n "$log_copy" ]; then
-      {
-        cd "$dir/work/$prefix/$subfolder" && mkdir -p "$(dirname -- "$log_copy")" && tee -a -- "$log_copy"
-        cat
-      } | pass_on
-    else
-      pass_on
-    fi
+    pass_on
   ) <"$sink" 9>&- 6>&1 >>"$dir/log" 2>/dev/null &
   logger=$!
 }

@@ -32,7 +32,7 @@ test('on a login node with no configuration, a job is sent, and plain sbatch run
   const log = (name) => site.lines(`${DUMP_DIR}/tiny/logs/${name}`).sort();
   const errors = [0, 1].map((rank) => `${rank}: tiny 2 $(id) x.sif`);
   const output = [0, 1].map((rank) => `${rank}:   "seq_len": 64`);
-  for (const name of [`${nativeId}.out`, 'latest.err']) expect(log(name)).toEqual([...output, ...errors].sort());
+  expect([log(`${nativeId}.out`), log('latest.err')]).toEqual([output, errors]);
 
   const again = (await onLoginNode(`sbatch --parsable "${DUMP_DIR}/tiny/slurm.sh"`)).trim();
   await until('the second job to end', async () => !(await site.admin(`squeue -h -j ${again}`)));

@@ -87,7 +87,6 @@ export function filesOf(job: Submission): Record<string, string> {
     nodes: String(rankCount(job.spec)),
     gpus: String(Math.ceil(job.spec.gpus?.count ?? 1)),
     exports: '',
-    logCopy: undefined,
   });
 }
 

@@ -27,7 +27,6 @@ export function filesOf(job: Submission): Record<string, string> {
     nodes: '1',
     gpus: String(gpus?.count ?? 1),
     exports: '',
-    logCopy: undefined,
   });
   return sweep ? { ...files, ...SWEEP_FILES, 'pool.sh': pool } : files;
 }

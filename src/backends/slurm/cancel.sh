@@ -9,12 +9,12 @@ find_arrays() {
   arrays=$(printf '%s\n' "$queue" | awk -v name="$sweep." 'index($2, name) == 1 { print $1 }' | sort -rnu | tr '\n' ' ')
 }
 
-# doom_by_folder ID [SITE_OPTION]
+# doom_by_folder ID [SITE_OPTION]: as states.ts knows a job. The id of an array or a heterogeneous job stands for all of it.
 doom_by_folder() {
   folder=/jobs/$1
   shift
-  queue=$(query squeue "$@" --me --all --noheader -o '%i %Z') || fail "squeue failed."
-  doomed=$(printf '%s\n' "$queue" | awk -v folder="$folder\$" '$0 ~ folder { print $1 }')
+  queue=$(query squeue "$@" --me --all --noheader -O 'JobArrayID:0|,WorkDir:0|,STDERR:0') || fail "squeue failed."
+  doomed=$(printf '%s\n' "$queue" | awk -v folder="$folder([|]|/scheduler-[^/]*\$)" '$0 ~ folder { sub(/[^0-9].*/, ""); if (!seen[$0]++) print }')
 }
 
 # doom_task NATIVE_ID, after its claim was tried. If a twin has the task, that is the one to stop.

@@ -1,3 +1,4 @@
+import { ownNameOf } from '../../job/native-name.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { quote } from '../../job/shell-words.ts';
 import { sweepIdOf } from '../../job/tasks.ts';
@@ -23,7 +24,7 @@ export function cancelScript(root: Root, jobs: JobRecord[]): string {
 function jobLines(job: JobRecord): string {
   const dir = `${rootWord(job)}/jobs/${job.id}`;
   const site = siteOption(job);
-  const scancel = job.spec.nativeName
+  const scancel = ownNameOf(job.spec)
     ? `doom_by_folder ${job.id} ${site}\ncancel_doomed ${site}\n`
     : `query scancel ${site}--user="$(id -un)" --name=${job.id} || fail "scancel failed."\n`;
   // A job that never starts cannot remove its own secrets.

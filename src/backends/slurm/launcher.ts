@@ -4,9 +4,9 @@ import { jobFiles } from '../../runner/job-files.ts';
 import { compact } from '../../transport/shell.ts';
 import { SWEEP_FILES } from '../folder/sweeps.ts';
 import type { Container } from './container.ts';
-import { logCopyWord } from './log-copy.ts';
 import requeue from './requeue.sh?raw';
 import { mayRequeue } from './requeue.ts';
+import { scriptExports, streamFunctions } from './streams.ts';
 import task from './task.sh?raw';
 
 /** Slurm's default time between TERM and KILL. */
@@ -20,12 +20,14 @@ export function filesOf(
 ): Record<string, string> {
   const { command, timeSeconds, gpus } = job.spec;
   const isScript = command.kind === 'script';
+  // Slurm rounds a script's limit up, and a variable may beat it.
+  const isSlurmsLimit = isScript && command.declared?.timeSeconds === timeSeconds;
   const files = jobFiles(job, {
     nativeId: job.spec.sweep ? `\${SLURM_ARRAY_JOB_ID-}_\${SLURM_ARRAY_TASK_ID-}` : '$SLURM_JOB_ID',
     nodeFolder: spreads ? undefined : `"\${SLURM_TMPDIR:-\${TMPDIR:-/tmp}}"`,
     startsAttempts: true,
     // Whole minutes are left to Slurm, so that an administrator can still extend them.
-    timeLimitSeconds: timeSeconds && timeSeconds % 60 ? timeSeconds : undefined,
+    timeLimitSeconds: timeSeconds && timeSeconds % 60 && !isSlurmsLimit ? timeSeconds : undefined,
     graceSeconds: GRACE_SECONDS,
     schedulerKills: true,
     mayRequeue: mayRequeue(job.spec),
@@ -33,12 +35,12 @@ export function filesOf(
     inImage: container?.loginWrapper,
     functions:
       (container?.functions ?? '') +
+      streamFunctions(job.spec) +
       (mostAttempts(job.spec) ? `whole_limit=${timeSeconds ?? 0}\n${compact(requeue)}` : ''),
     secretsAreFiles: true,
     nodes: isScript || spreads ? '"$SLURM_JOB_NUM_NODES"' : '1',
     gpus: gpus ? String(gpus.count) : '"$SLURM_GPUS_ON_NODE"',
-    exports: 'export SLURM_SUBMIT_DIR="$PWD" SLURM_EXPORT_ENV=ALL',
-    logCopy: logCopyWord(job.spec),
+    exports: isScript ? scriptExports(job.spec) : 'export SLURM_SUBMIT_DIR="$PWD" SLURM_EXPORT_ENV=ALL',
   });
   return { ...files, ...(spreads && { 'task.sh': task }), ...(job.spec.sweep && SWEEP_FILES) };
 }

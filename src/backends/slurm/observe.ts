@@ -1,3 +1,4 @@
+import { ownNameOf } from '../../job/native-name.ts';
 import type { JobRecord } from '../../job/record.ts';
 import type { Status } from '../../job/status.ts';
 import { isSweep } from '../../job/tasks.ts';
@@ -55,7 +56,7 @@ export async function readObservations(jobs: JobRecord[], reply: Section[], judg
         );
       return { ...(await judgeTasks({ ...job, placement }, reports, judgeTask)), placement, staleBecause };
     }
-    const rows = rowsByName.get(job.spec.nativeName ? `/${job.id}` : job.id) ?? [];
+    const rows = rowsOf(job, rowsByName, report.claim ?? job.placement?.nativeId);
     const owner = report.claim ?? job.placement?.nativeId ?? rows[0]?.nativeId;
     const live = rows.filter(({ view }) => view.kind !== 'ended').map(({ nativeId }) => nativeId);
     if (owner && live.some((nativeId) => nativeId !== owner)) twins.push({ job, keep: owner, live });
@@ -71,6 +72,14 @@ export async function readObservations(jobs: JobRecord[], reply: Section[], judg
     return { status, placement, staleBecause };
   };
   return { observations: await Promise.all(jobs.map(observe)), twins, strays };
+}
+
+/** Accounting has no path that tells a script from others of its name, so there its id must agree too. */
+function rowsOf({ id, spec }: JobRecord, rowsByName: Site['rowsByName'], nativeId: string | undefined): Row[] {
+  const name = ownNameOf(spec);
+  if (!name) return rowsByName.get(id) ?? [];
+  const namesakes = rowsByName.get(name.split('|/')[0] as string) ?? [];
+  return [...(rowsByName.get(`/${id}`) ?? []), ...namesakes.filter((row) => row.nativeId === nativeId)];
 }
 
 interface Site {

@@ -1,26 +1,22 @@
 import { mostAttempts } from '../../job/attempts.ts';
 import type { SlurmCluster } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
+import { ownNameOf } from '../../job/native-name.ts';
 import type { Submission } from '../../job/record.ts';
 import { quote } from '../../job/shell-words.ts';
+import { RUNNER_FILES } from '../../runner/job-files.ts';
 import { type Container, planContainer } from './container.ts';
+import { type Entry, planEntry } from './entry.ts';
+import { declaredOptions, headerOf, withHeader } from './header.ts';
 import { filesOf, launcherWords } from './launcher.ts';
 import { mayRequeue } from './requeue.ts';
 import { mergeGres, resourceOptions } from './resources.ts';
 import { signalForRunner } from './signals.ts';
 
 /** Variables that would change how sbatch behaves or where the job writes. */
-const ALWAYS_OVERRULED = [
-  'WAIT',
-  'ARRAY_INX',
-  'OUTPUT',
-  'ERROR',
-  'INPUT',
-  'OPEN_MODE',
-  'REQUEUE',
-  'NO_REQUEUE',
-  'DEBUG',
-];
+const ALWAYS_OVERRULED = ['WAIT', 'ARRAY_INX', 'DEBUG'];
+/** A script goes by these as it would under sbatch. */
+const OVERRULED_IN_COMMANDS = ['OUTPUT', 'ERROR', 'INPUT', 'OPEN_MODE', 'REQUEUE', 'NO_REQUEUE'];
 /** Variables that clash with an option of another name, so that the option alone does not beat them. */
 const RIVALS: [RegExp, string[]][] = [
   [/^--(gres|gpus)/, ['GRES', 'GPUS', 'GPUS_PER_NODE', 'GPUS_PER_SOCKET', 'GPUS_PER_TASK']],
@@ -30,7 +26,14 @@ const RIVALS: [RegExp, string[]][] = [
 export interface SbatchPlan {
   /** sbatch's arguments, as shell words that need `$dir`. */
   words: string[];
-  /** Of those, the ones that say what the job needs, unquoted. */
+  /** Of those, the ones before the file that sbatch reads. */
+  optionWords: string[];
+  /** The first lines of that file, which hold a script's own directives. */
+  header: string;
+  entry?: Entry;
+  /** The shell words that start the runner. */
+  start: string[];
+  /** The options in either place that say what the job needs, unquoted. */
   options: string[];
   /** What the job waits for. A sweep's words take it, and more, from variables that `submit-arrays.sh` sets. */
   dependency: string;
@@ -50,15 +53,21 @@ export function planSbatch(cluster: SlurmCluster, job: Submission): SbatchPlan {
   const spreads = spec.command.kind !== 'script' && options.some((word) => /^--nodes=(?!1$)/.test(word));
   const hasSteps = spreads || spec.command.kind === 'script' || Boolean(container?.srunOptions);
   const dependency = dependencyOf(job, options);
-  const passed = options
-    .filter((word) => !isDependency(word) && !(spec.nativeName && isComment(word)))
+  const declared = declaredOptions(spec, options);
+  const header = headerOf(spec, declared);
+  // Named by the native id, so that a twin does not write to it.
+  const schedulerLog = `"$dir/scheduler-${spec.sweep ? '%A_%a' : '%j'}.log"`;
+  const entry = planEntry(job, header, options);
+  const isScript = spec.command.kind === 'script';
+  const given = options.filter((word) => !declared.includes(word));
+  const passed = given
+    .filter((word) => !isDependency(word) && !(isComment(word) && spec.nativeName && !isScript))
     .map((word) => quote(hasSteps ? word : signalForRunner(word)));
-  const words = [
+  const optionWords = [
     '--parsable',
-    ...(spec.sweep ? ['--job-name="$name"', '--array="$array"'] : namingWords(job, options)),
-    '--chdir="$dir"',
-    // Named by the native id, so that a twin does not write to it.
-    `--output="$dir/scheduler-${spec.sweep ? '%A_%a' : '%j'}.log"`,
+    ...(spec.sweep ? ['--job-name="$name"', '--array="$array"'] : namingWords(job, options, declared)),
+    ...(entry?.words ?? ['--chdir="$dir"', `--output=${schedulerLog}`]),
+    ...(isScript ? [`--error=${schedulerLog}`, '--input=/dev/null'] : []),
     '--open-mode=append',
     ...(mostAttempts(spec) ? ['--requeue'] : mayRequeue(spec) ? [] : ['--no-requeue']),
     ...(job.after?.some(({ nativeIds }) => nativeIds) ? ['--kill-on-invalid-dep=yes'] : []),
@@ -68,29 +77,40 @@ export function planSbatch(cluster: SlurmCluster, job: Submission): SbatchPlan {
       : dependency
         ? [quote(`--dependency=${dependency}`)]
         : []),
-    ...(spec.sweep ? ['"$dir/sweep-task.sh"', '"$dir"', '"$first"', 'array'] : ['"$dir/runner.sh"', '"$dir"']),
   ];
-  const rivals = RIVALS.flatMap(([option, names]) => (options.some((word) => option.test(word)) ? names : []));
-  const overruled = [...ALWAYS_OVERRULED, ...rivals].map((name) => `SBATCH_${name}`);
+  const start = spec.sweep ? ['"$dir/sweep-task.sh"', '"$dir"', '"$first"', 'array'] : ['"$dir/runner.sh"', '"$dir"'];
+  const rivals = RIVALS.flatMap(([option, names]) => (given.some((word) => option.test(word)) ? names : []));
+  const overruled = [...ALWAYS_OVERRULED, ...(isScript ? [] : OVERRULED_IN_COMMANDS), ...rivals].map(
+    (name) => `SBATCH_${name}`,
+  );
   const launcher = launcherWords(spreads, spec.cpus, container);
+  const files = filesOf(job, spreads, launcher, container);
+  if (isScript && !entry) {
+    const first = spec.sweep ? 'sweep-task.sh' : 'runner.sh';
+    files[first] = withHeader(header, files[first] ?? RUNNER_FILES['runner.sh']);
+  }
   return {
-    words,
+    words: [...optionWords, ...(entry ? [entry.file] : start)],
+    optionWords,
+    header,
+    entry,
+    start,
     options,
     dependency,
     overruled,
-    files: filesOf(job, spreads, launcher, container),
+    files,
     container,
     launcher,
   };
 }
 
-function namingWords({ id, spec: { nativeName } }: Submission, options: string[]): string[] {
-  if (!nativeName) return [`--job-name=${id}`];
-  // Slurm's filters take lists of names, with quotes.
-  if (/[,|"']/.test(nativeName))
-    throw usageError(`Slurm could not find a job named ${nativeName} again.`, 'Leave out commas, bars and quotes.');
+function namingWords({ id, spec }: Submission, options: string[], declared: string[]): string[] {
+  const name = ownNameOf(spec);
+  if (!name) return [`--job-name=${id}`];
   const own = options.findLast(isComment)?.slice('--comment='.length);
-  return [`--job-name=${nativeName}`, `--comment=sortie:${id}${own ? ` ${own}` : ''}`].map(quote);
+  // Some sites read settings from a script's comment.
+  const comment = own && spec.command.kind === 'script' ? [] : [`--comment=sortie:${id}${own ? ` ${own}` : ''}`];
+  return [`--job-name=${name}`, ...comment].filter((word) => !declared.includes(word)).map(quote);
 }
 
 function isComment(word: string): boolean {

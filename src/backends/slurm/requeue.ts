@@ -10,5 +10,7 @@ export function mayRequeue(spec: JobSpec): boolean {
       'On Slurm, --requeue and --retries work by requeueing the job.',
       "Take out sbatch's --no-requeue.",
     );
+  // A script has the site's default, which is most often to allow it.
+  if (spec.command.kind === 'script') return own !== '--no-requeue';
   return own === '--requeue' || mostAttempts(spec) !== undefined;
 }

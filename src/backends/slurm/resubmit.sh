@@ -31,8 +31,14 @@ printf %s "$take_over" >"$own/take-over.$$" && mv -f "$own/take-over.$$" "$own/t
 if [ -n "$last_array" ] && [ -n "$(query squeue --noheader --jobs="$last_array" 2>/dev/null)" ]; then
   dependency=afterany:$last_array
 fi
-{ answer=$(restore_variables && unset $overruled && send "$own/take-over.sh" "$own" "$attempts" "$last_owner" </dev/null); } 2>&1
+set -- "$own/take-over.sh" "$own" "$attempts" "$last_owner"
+if [ -n "$header" ]; then
+  open_entry "$attempts${own_id#"$id"}" "$@"
+  set -- "$dir/$top/$script_path"
+fi
+{ answer=$(restore_variables && unset $overruled && send "$@" </dev/null); } 2>&1
 status=$?
+[ -z "$header" ] || close_entry
 accepted=$(printf '%s\n' "$answer" | sed -n 's/^Submitted batch job //; s/[; ].*//; /^[0-9][0-9]*$/p')
 [ "$status" -ne 0 ] || [ -z "$accepted" ] || sh "$own/take-over.sh" "$own" "$attempts" "$last_owner" "$accepted${name:+_0}"
 [ ! -e "$own/cancelled" ] && [ ! -e "$dir/cancelled" ] || (cancel_answered "$answer") >/dev/null 2>&1

@@ -1,8 +1,10 @@
 import type { SlurmCluster } from '../../job/cluster.ts';
+import type { JobSpec } from '../../job/spec.ts';
 import { sweepIdOf } from '../../job/tasks.ts';
 import { compact } from '../../transport/shell.ts';
 import { expandedAssignment, type Root, rootScript } from '../folder/root.ts';
 import { arrayName } from './arrays.ts';
+import { withHeader } from './header.ts';
 import type { Owed } from './owed-attempts.ts';
 import { planSbatch } from './plan.ts';
 import resubmit from './resubmit.sh?raw';
@@ -10,18 +12,13 @@ import { CANCEL_FUNCTIONS, FIND_SLURM, NEED_LOGIN } from './scripts.ts';
 import takeOver from './take-over.sh?raw';
 
 /** What held back the first attempt has been met. */
-const MET_CONDITION = /^'?(--dependency=|--hold'?$|-H'?$)/;
+const isMet = (word: string): boolean => /^--(dependency=|hold$)/.test(word);
 
 /** Submits a job's next attempt as a new Slurm job in the same folder. A task goes as an array of one. */
 export function resubmitScript(cluster: SlurmCluster, root: Root, owed: Owed, isRemote: boolean): string {
   const { job, attempts, nativeId } = owed;
-  const { words, overruled } = planSbatch(cluster, { ...job, id: sweepIdOf(job.id), after: undefined });
-  const options = words
-    .slice(
-      0,
-      words.findIndex((word) => word.startsWith('"$dir/')),
-    )
-    .filter((word) => !MET_CONDITION.test(word));
+  const next = { ...job, id: sweepIdOf(job.id), after: undefined, spec: withoutConditions(job.spec) };
+  const { optionWords, header, entry, overruled } = planSbatch(cluster, next);
   const variables = {
     id: sweepIdOf(job.id),
     own_id: job.id,
@@ -32,7 +29,7 @@ export function resubmitScript(cluster: SlurmCluster, root: Root, owed: Owed, is
     array_name: job.task === undefined ? '' : arrayName(sweepIdOf(job.id), { first: job.task, last: job.task }),
     last_array: job.spec.sweep?.maxParallel ? job.placement?.arrays?.at(-1)?.nativeId : undefined,
     overruled: overruled.join(' '),
-    take_over: takeOver,
+    take_over: withHeader(header, takeOver),
   };
   return [
     `${rootScript(root, job, variables)}need_root\n`,
@@ -41,7 +38,15 @@ export function resubmitScript(cluster: SlurmCluster, root: Root, owed: Owed, is
     NEED_LOGIN,
     `find_slurm() {\n${FIND_SLURM}}\n`,
     CANCEL_FUNCTIONS,
-    `send() { sbatch ${options.join(' ')} "$@"; }\n`,
+    `send() { sbatch ${optionWords.join(' ')} "$@"; }\n`,
+    entry ? entry.functions : 'header=\n',
     compact(resubmit),
   ].join('');
+}
+
+function withoutConditions(spec: JobSpec): JobSpec {
+  const { command, sbatch } = spec;
+  const unmet = (words: string[]): string[] => words.filter((word) => !isMet(word));
+  const directives = command.kind === 'script' ? { directives: unmet(command.directives) } : {};
+  return { ...spec, command: { ...command, ...directives }, sbatch: unmet(sbatch) };
 }

@@ -1,4 +1,4 @@
-import { nativeNameOf } from '../../job/native-name.ts';
+import { ownNameOf } from '../../job/native-name.ts';
 import type { JobRecord, Submission } from '../../job/record.ts';
 import { assignments, quote } from '../../job/shell-words.ts';
 import { taskCount } from '../../job/sweep.ts';
@@ -28,9 +28,10 @@ export const NEED_LOGIN = `[ -n "$login\${is_here-}" ] || fail "a login of \${SH
 /** Slurm would read these as the start of a pattern in the path of the job's output. */
 export const CHECK_ROOT = `case $root in *[%\\\\]*) fail "Slurm cannot write to $root." "Set a root without % or \\\\." ;; esac\n`;
 
-export function submitScript({ words, overruled }: SbatchPlan, submitDir: string | undefined): string {
+export function submitScript({ words, overruled, entry, start }: SbatchPlan, submitDir: string | undefined): string {
   const settings = assignments({ overruled: overruled.join(' ') }) + expandedAssignment('submit_dir', submitDir);
-  return `${settings}set -- ${words.join(' ')}\n${CANCEL_FUNCTIONS}${compact(submit)}`;
+  const opening = entry ? `${entry.functions}open_entry 0 ${start.join(' ')}\n` : 'guard=\n';
+  return `${settings}${opening}set -- ${words.join(' ')}\n${CANCEL_FUNCTIONS}${compact(submit)}`;
 }
 
 /** Needs `$id`, `$root` and `$dir`. */
@@ -56,14 +57,10 @@ export function sendRestScript(root: Root, plan: SbatchPlan, sweep: JobRecord, s
 }
 
 /** No folder is made: sbatch reads a script from stdin in place of the runner. */
-export function rehearseScript(root: Root, { words, overruled }: SbatchPlan, submitDir: string | undefined): string {
-  const call = `printf '#!/bin/sh\\n' | sbatch --test-only ${words
-    .slice(
-      0,
-      words.findIndex((word) => word.startsWith('"$dir/')),
-    )
-    .join(' ')}`;
-  const settings = `${expandedAssignment('submit_dir', submitDir)}unset ${overruled.join(' ')}\ndir=$root name=sortie array=0 dependency=\n`;
+export function rehearseScript(root: Root, plan: SbatchPlan, submitDir: string | undefined): string {
+  const { optionWords, header, overruled } = plan;
+  const call = `printf %s ${quote(header)} | sbatch --test-only ${optionWords.join(' ')}`;
+  const settings = `${expandedAssignment('submit_dir', submitDir)}unset ${overruled.join(' ')}\ndir=$root name=sortie array=0 dependency= top= stdout= guard=\n`;
   return `${rootScript(root, undefined, {})}open_root\n${FIND_SLURM}${settings}cd "\${submit_dir:-.}" || exit\nmark messages\n${call} 2>&1 || mark refused`;
 }
 
@@ -81,7 +78,7 @@ export function observeScript(root: Root, jobs: JobRecord[]): string {
     rootScript(root, jobs[0], variables),
     FIND_SLURM,
     compact(observe),
-    `for_each_job() {\n:\n${single.map((job) => `"$1" ${quote(siteOf(job))} ${rootWord(job)} ${job.id} ${quote(nativeNameOf(job))}\n`).join('')}}\n`,
+    `for_each_job() {\n:\n${single.map((job) => `"$1" ${quote(siteOf(job))} ${rootWord(job)} ${job.id} ${ownNameOf(job.spec) ? quote(job.placement?.nativeId ?? '') : ''}\n`).join('')}}\n`,
     // Before the queue: a task of an array that was accepted in between would seem to have gone.
     ...(jobs.some((job) => isSweep(job) && !job.placement?.root)
       ? [`${expandedAssignment('root', root.template)}open_root\n`]
@@ -106,7 +103,7 @@ export function cancelTwinsScript(root: Root, twins: Twins[]): string {
   const calls = twins.map(
     ({ job, keep, live }) =>
       `claim ${rootWord(job)}/claims/${job.id} ${quote(keep)} && for twin in ${live.join(' ')}; do\n` +
-      `[ "$twin" = "$owner" ] || query scancel ${siteOption(job)}--name=${quote(nativeNameOf(job))} "$twin"\ndone\n`,
+      `[ "$twin" = "$owner" ] || query scancel ${siteOption(job)}${ownNameOf(job.spec) ? '' : `--name=${job.id} `}"$twin"\ndone\n`,
   );
   return `${rootScript(root, undefined, {})}open_root\n${FIND_SLURM}${compact(claim)}${calls.join('')}true`;
 }

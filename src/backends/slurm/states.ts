@@ -1,18 +1,21 @@
 import type { Outcome, SchedulerView } from '../folder/verdict.ts';
 import { explainPending } from './reasons.ts';
 
-/** The name and the folder are free text, so they come last. Size 0 lifts squeue's cut at 20 characters. */
+/** The name and the paths are free text, so they come last. Size 0 lifts squeue's cut at 20 characters. */
 export const QUEUE_FIELDS =
-  'JobArrayID:0|,State:0|,exit_code:0|,RestartCnt:0|,StartTime:0|,EndTime:0|,Reason:0|,Name:0|,WorkDir:0';
+  'JobArrayID:0|,State:0|,exit_code:0|,RestartCnt:0|,StartTime:0|,EndTime:0|,Reason:0|,Name:0|,WorkDir:0|,STDERR:0';
 export const HISTORY_FIELDS = 'JobIDRaw,State,ExitCode,Start,End,JobName,WorkDir';
 
 export interface Row {
   /** For an array's tasks, such as `12_3` or `12_[4-7,9%2]`. */
   nativeId: string;
-  /** Its name, or `/ID` if it runs in the folder of that job under another name. */
+  /** Its name, or `/ID` if it is that job under another name. */
   name: string;
   view: SchedulerView;
 }
+
+/** A heterogeneous job goes by its first component, which runs the script. */
+const FIRST_COMPONENT = /^(\d+)\+0(?=\|)/;
 
 const WAITING = ['PENDING', 'REQUEUED', 'REQUEUE_FED', 'EXPEDITING', 'REQUEUE_HOLD', 'RESV_DEL_HOLD', 'SPECIAL_EXIT'];
 
@@ -56,10 +59,13 @@ export function parseHistory(text: string): Row[] {
     .filter(({ view }) => view.kind === 'ended');
 }
 
-/** A job with a name of its own is known by its folder: accounting seldom keeps comments, and some sites rewrite them. */
-function nameOrFolder(nameAndFolder: string): string {
-  const [name = ''] = nameAndFolder.split('|/');
-  const id = /\|\/.*\/jobs\/([a-z0-9-]+)$/.exec(nameAndFolder)?.[1];
+/**
+ * A job with a name of its own is known by its folder: accounting seldom keeps comments, and some sites rewrite them.
+ * A script works where the jobs that it submits do, so it is known by the file that Slurm's messages go to.
+ */
+function nameOrFolder(nameAndPaths: string): string {
+  const [name = ''] = nameAndPaths.split('|/');
+  const id = /\|\/.*\/jobs\/([a-z0-9-]+)(?:\|[^/]*|\/scheduler-[\w%]+\.log)?$/.exec(nameAndPaths)?.[1];
   // A sweep's arrays share its folder.
   return id && name.split('.')[0] !== id ? `/${id}` : name;
 }
@@ -67,7 +73,7 @@ function nameOrFolder(nameAndFolder: string): string {
 function cellsOf(text: string, least: number): string[][] {
   return text
     .split('\n')
-    .map((line) => line.trim().split('|'))
+    .map((line) => line.trim().replace(FIRST_COMPONENT, '$1').split('|'))
     .filter((cells) => cells.length >= least && /^\d+(_\S+)?$/.test(cells[0] ?? ''));
 }
 

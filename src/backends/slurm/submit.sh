@@ -18,6 +18,7 @@ fi
 mark messages
 { answer=$(sbatch "$@" </dev/null); } 2>&1
 status=$?
+[ -z "$guard" ] || close_entry
 rm -f "$dir/sending"
 # A cancel that came meanwhile did not find the job in the queue.
 [ -d "$dir" ] && [ ! -e "$dir/cancelled" ] || (cd / && cancel_answered "$answer") >/dev/null 2>&1

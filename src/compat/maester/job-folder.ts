@@ -1,5 +1,5 @@
-import { appendFileSync, realpathSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join, relative, resolve } from 'node:path';
+import { appendFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { isPresent } from '../../config/places.ts';
 import { type Job, list, type Options } from '../../index.ts';
 import { messageOf, SortieError, usageError } from '../../job/errors.ts';
@@ -70,7 +70,6 @@ export class JobFolder {
   record(job: Job): void {
     try {
       appendFileSync(join(this.#path, 'job_ids.txt'), `${job.nativeId} ${job.id}\n`);
-      this.#linkErrorLog(job);
     } catch (error) {
       this.#options.onNote?.(`${job.id} is not noted in ${this.name}: ${messageOf(error)}.`);
     }
@@ -104,21 +103,5 @@ export class JobFolder {
       writeFileSync(temporary, text);
       renameSync(temporary, join(this.#path, name));
     }
-  }
-
-  /** Both streams go to the `--output` file, and the template links `latest.err` to the `--error` one. */
-  #linkErrorLog({ nativeId, name }: Job): void {
-    const fields: Record<string, string | null> = { '%j': nativeId, '%A': nativeId, '%x': name, '%%': '%' };
-    const [output, error] = ['output', 'error'].map((option) => {
-      const pattern = lastValue(this.#contents.script.directives, option);
-      if (!pattern || pattern.match(/%.?/g)?.some((field) => !fields[field])) return undefined;
-      const file = pattern.replace(/%./g, (field) => fields[field] as string);
-      return resolve(this.#options.cwd, file);
-    });
-    if (lastValue(this.#contents.script.directives, 'error') && !(output && error))
-      this.#options.onNote?.('No --error file is made: both streams go to the one log.');
-    if (!output || !error || output === error || isPresent(error)) return;
-    makeFolder(dirname(error));
-    symlinkSync(relative(dirname(error), output), error);
   }
 }

@@ -86,12 +86,8 @@ Batch size: ${known.train_batch_size} per GPU
 async function submitFolder(folder: JobFolder, given: Invocation['options']): Promise<Job> {
   const { on, cluster } = targetOf('maester', given.env, CLUSTER);
   const isOwn = cluster === CLUSTER;
-  const onNote = (note: string): void => {
-    // The stock template would get this at every submission, though its `--error` file is made, as a link.
-    if (!note.includes(': --error is ignored')) given.onNote?.(note);
-  };
   // The user has agreed already.
-  const options = { ...given, config: isOwn ? OWN_SLURM : undefined, confirm: () => true, onNote };
+  const options = { ...given, config: isOwn ? OWN_SLURM : undefined, confirm: () => true };
   const names = { name: folder.jobName, nativeName: folder.jobName };
   const place: JobRequest = { on, sync: 'none', workdir: literalTemplate(given.cwd), ...names };
   // Finds a mistake in the name or in sortie's own configuration while the folder is still untouched.

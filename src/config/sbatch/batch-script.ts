@@ -1,4 +1,4 @@
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { usageError } from '../../job/errors.ts';
 import { fill, piecesOf, tightened } from '../../job/placeholders.ts';
 import type { BatchScript } from '../../job/spec.ts';
@@ -8,12 +8,16 @@ import { Input } from '../input.ts';
 import type { Layer, Setting } from '../layers.ts';
 import { label, text } from '../readers.ts';
 import { type Directive, readDirectives } from './directives.ts';
-import type { SbatchOption } from './options.ts';
+import { formatOption, type SbatchOption } from './options.ts';
 import { refuseIfHarmful } from './refusals.ts';
 
 const LIMIT_BYTES = 4 * 1024 ** 2;
-const LOG_OPTIONS = ['error', 'open-mode'];
-const TRANSLATED_OPTIONS = ['job-name', 'partition', 'account', 'time', 'output', 'parsable', ...LOG_OPTIONS];
+const PATTERN_OPTIONS = ['input', 'output', 'error'];
+/** The runner does what these ask for. */
+const RUNNER_OPTIONS = [...PATTERN_OPTIONS, 'open-mode', 'chdir'];
+/** These concern only what sbatch prints, and when it returns. */
+const CALLER_OPTIONS = ['parsable', 'quiet', 'verbose', 'wait'];
+const KEY_OPTIONS = ['job-name', 'partition', 'account', 'time'];
 
 export interface ScriptFile {
   script: Omit<BatchScript, 'args' | 'directives'>;
@@ -42,11 +46,10 @@ export function parseBatchScript(
   textFor?: (key: string) => string,
 ): ScriptFile {
   const source = { folder: dirname(path), env: {}, describe: (_: string[], line = 1) => `${file}:${line}` };
-  const { directives, notes } = textFor
+  const { directives, components, notes } = textFor
     ? readDirectives(tightened(content), source, (option) => filledOption(option, textFor))
     : readDirectives(content, source);
-  const passed = directives.filter(({ name }) => !TRANSLATED_OPTIONS.includes(name));
-  for (const directive of passed) directive.input.blame(() => refuseIfHarmful(directive));
+  const passed = forSbatch(directives).filter(({ name }) => !KEY_OPTIONS.includes(name));
 
   const last = (name: string) => directives.findLast((directive) => directive.name === name);
   const setting = <T>(name: string, read: (input: Input) => T): Setting<T> | undefined => {
@@ -57,9 +60,7 @@ export function parseBatchScript(
   // A spec cannot say "no limit", so Slurm is told directly.
   if (time?.value === 0) passed.push(last('time') as Directive);
 
-  for (const directive of LOG_OPTIONS.flatMap((name) => last(name) ?? [])) {
-    notes.push(`${directive.input.where}: --${directive.name} is ignored: both streams go to the one log.`);
-  }
+  const name = setting('job-name', label)?.value;
   const interpreter = /^#![ \t]*(\S+)[ \t]*([^\n]*)/.exec(content)?.slice(1);
   if (!interpreter) notes.push(`${file} does not start with a #! line, so it runs under /bin/sh.`);
 
@@ -70,9 +71,15 @@ export function parseBatchScript(
       text: content,
       isTemplate: textFor && true,
       interpreter: interpreter?.map((word) => word.trim()).filter(Boolean) ?? ['/bin/sh'],
-      output: setting('output', outputPattern)?.value,
+      input: setting('input', filePattern)?.value,
+      output: setting('output', filePattern)?.value,
+      error: setting('error', filePattern)?.value,
+      openMode: setting('open-mode', openMode)?.value,
+      chdir: setting('chdir', text)?.value,
+      jobName: name ?? basename(path).replace(/\p{Cc}/gu, ' '),
+      components: components.length ? components.map((part) => forSbatch(part).map(formatOption)) : undefined,
     },
-    name: setting('job-name', label)?.value,
+    name,
     layer: {
       queue: setting('partition', label),
       account: setting('account', label),
@@ -83,13 +90,20 @@ export function parseBatchScript(
   };
 }
 
+function forSbatch(directives: Directive[]): Directive[] {
+  const passed = directives.filter(({ name }) => !RUNNER_OPTIONS.includes(name) && !CALLER_OPTIONS.includes(name));
+  for (const directive of passed)
+    if (directive.name !== 'job-name') directive.input.blame(() => refuseIfHarmful(directive));
+  return passed;
+}
+
 /** The line has been split into options by now, so a value cannot add one. */
 function filledOption({ name, value }: SbatchOption, textFor: (key: string) => string): SbatchOption {
   const asData = (key: string): string => {
     const text = textFor(key);
     if (/\p{Cc}/u.test(text))
       throw usageError(`${key} holds a control character.`, 'A directive takes one line of text.');
-    return name === 'output' ? text.replaceAll('%', '%%') : text;
+    return PATTERN_OPTIONS.includes(name) ? text.replaceAll('%', '%%') : text;
   };
   return value === undefined ? { name } : { name, value: fill(piecesOf(value), asData) };
 }
@@ -102,9 +116,14 @@ function timeLimitSeconds(input: Input): number {
   throw input.refuse(`${JSON.stringify(written)} is not a Slurm time.`, 'Write minutes, H:M:S or D-H:M:S.');
 }
 
-function outputPattern(input: Input): string {
+function filePattern(input: Input): string {
   const pattern = text(input);
-  const unsupported = pattern.match(/%\d*.?/gs)?.find((field) => !/^%([jAxuN%]|\d+j)$/.test(field));
-  if (!unsupported) return pattern;
-  throw input.refuse(`sortie cannot fill in ${unsupported} in --output.`, 'Use only %j, %A, %x, %u, %N, %% and %4j.');
+  return /^none$/i.test(pattern) ? '/dev/null' : pattern;
+}
+
+/** sbatch goes by the first letter. */
+function openMode(input: Input): BatchScript['openMode'] {
+  const written = text(input);
+  if (/^[at]/i.test(written)) return /^a/i.test(written) ? 'append' : 'truncate';
+  throw input.refuse(`${JSON.stringify(written)} is not a way to open a file.`, 'Write append or truncate.');
 }

@@ -20,10 +20,10 @@ const SPELLINGS: Record<Takes, string> = {
     output/o partition/p power prefer priority profile qos/q reservation segment signal sockets-per-node switches
     tasks-per-node thread-spec threads-per-core time/t time-min tmp tres-bind tres-per-task uid wait-all-nodes wckey
     wrap`,
-  'optional value': 'exclusive get-user-env nice no-kill/k propagate',
+  'optional value': 'exclusive get-user-env nice no-kill/k oom-kill-step propagate requeue resv-ports',
   nothing: `
-    contiguous help/h hold/H ignore-pbs no-requeue overcommit/O oversubscribe/s parsable quiet/Q reboot requeue
-    spread-job test-only usage use-min-nodes verbose/v version/V wait/W`,
+    consolidate-segments contiguous help/h hold/H ignore-pbs no-requeue overcommit/O oversubscribe/s parsable quiet/Q
+    reboot spread-job spread-segments stepmgr test-only usage use-min-nodes verbose/v version/V wait/W`,
 };
 
 interface KnownOption {
@@ -90,7 +90,10 @@ function byLetter(letter: string): KnownOption {
 
 function strayWord(word: string): Error {
   if (/^(hetjob|packjob|:)$/i.test(word)) {
-    return usageError('Heterogeneous jobs (hetjob) are not supported.', 'Submit each part as a job of its own.');
+    return usageError(
+      'A heterogeneous job needs a batch script.',
+      'There, put a line #SBATCH hetjob between its parts.',
+    );
   }
   return usageError(
     `${JSON.stringify(word)} is not an sbatch option.`,

@@ -1,7 +1,7 @@
 import { usageError } from '../../job/errors.ts';
 import type { SbatchOption } from './options.ts';
 
-const ONE_LOG = 'Both streams go to one log: see sortie logs.';
+const ONE_LOG = 'Both streams go to one log: see sortie logs. A batch script may have this as an #SBATCH line.';
 const SUBMITS_NOTHING = 'Remove it: sbatch would submit nothing.';
 
 /** Options that would break sortie's hold on a job, each with the way to get what it is for. */

@@ -38,7 +38,7 @@ describe('sbatch entries', () => {
     ['--test-only', 'Use --dry-run.'],
     ['--output=x', 'one log'],
     ['--version', '--version does not work'],
-    ['hetjob', 'Heterogeneous'],
+    ['hetjob', 'needs a batch script'],
     ['qos=high', '"qos=high" is not an sbatch option.'],
     ['--qos', '--qos needs a value.'],
     ['--hold=1', '--hold takes no value.'],
@@ -69,6 +69,9 @@ describe('scripts', () => {
       args: ['a b'],
       directives: ['--mem=4G'],
       output: 'logs/%x-%4j%%.out',
+      path: 'job.sh',
+      jobName: 'job.sh',
+      declared: { jobName: 'job.sh' },
     });
   });
 
@@ -120,16 +123,14 @@ describe('scripts', () => {
     expect(notes).toEqual([
       'job.sh:2: #SBATCH lines that are indented are ignored, as in Slurm.',
       'job.sh:5: #SBATCH lines after the first command are ignored, as in Slurm.',
-      'job.sh:1: --error is ignored: both streams go to the one log.',
       'job.sh does not start with a #! line, so it runs under /bin/sh.',
     ]);
   });
 
   test.each([
     ['--array=0-9', "sbatch's --array does not work"],
-    ['-D /x', "sbatch's --chdir does not work"],
-    ['hetjob', 'Heterogeneous'],
-    ['-o %A_%a.out', 'sortie cannot fill in %a in --output.'],
+    ['--test-only', "sbatch's --test-only does not work"],
+    ['--open-mode=new', '"new" is not a way to open a file.'],
     ['--time=4h', '"4h" is not a Slurm time.'],
     ['--comment="a', 'A quote opens here'],
     ['--exclusive user', '"user" is not an sbatch option.'],

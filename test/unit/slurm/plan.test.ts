@@ -34,9 +34,13 @@ test.each(Object.keys(CASES))('B6 the plan for %s is as its golden file says', a
   const [settings, request] = CASES[name];
   const project = makeProject({ 'sortie.toml': `[clusters.site]\ntype = "slurm"\n${settings}\n`, 'job.sh': SCRIPT });
   const { cluster, spec } = project.adHoc({ on: 'site', ...request });
-  const { words, overruled, files } = planSbatch(cluster, { id: 'job-abc123', cluster, spec });
+  const { words, header, overruled, files } = planSbatch(cluster, { id: 'job-abc123', cluster, spec });
   // The rest of these files is the runner's own affair.
-  const settled = files['job.sh'].match(/^(time_limit|may_requeue|on_each_node|log_copy)=.*|^\(bind.*/gm);
-  const text = [`sbatch ${words.join('\n  ')}`, `unset ${overruled.join('\n  ')}`, settled.join('\n')].join('\n\n');
+  const settled = files['job.sh'].match(/^(time_limit|may_requeue|on_each_node)=.*|^\(bind.*/gm);
+  const text = [
+    `sbatch ${words.join('\n  ')}${header.replace('#!/bin/sh', '').trimEnd()}`,
+    `unset ${overruled.join('\n  ')}`,
+    settled.join('\n'),
+  ].join('\n\n');
   await expect(`${text}\n`).toMatchFileSnapshot(`golden/${name}.txt`);
 });

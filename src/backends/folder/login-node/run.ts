@@ -22,7 +22,6 @@ const UNSCHEDULED: RunnerSettings = {
   nodes: '1',
   gpus: "''",
   exports: '',
-  logCopy: undefined,
 };
 
 export async function installJob(root: Root, job: Submission, secrets: Secrets, watcher: Watcher): Promise<string> {

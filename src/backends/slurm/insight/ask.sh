@@ -26,6 +26,6 @@ ask_load() {
 }
 
 ask_line() {
-  must own squeue "$@" --me --all --noheader --states=PENDING --name="$job_name" -O "$own_fields"
+  must own squeue "$@" --me --all --noheader --states=PENDING "$own_filter" -O "$own_fields"
   must line squeue "$@" --all --array --noheader --states=PENDING -O "$line_fields"
 }

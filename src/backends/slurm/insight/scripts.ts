@@ -1,3 +1,4 @@
+import { ownNameOf } from '../../../job/native-name.ts';
 import type { JobRecord } from '../../../job/record.ts';
 import { sweepIdOf } from '../../../job/tasks.ts';
 import { compact } from '../../../transport/shell.ts';
@@ -18,7 +19,10 @@ export function diagnosisScript(root: Root, job: JobRecord): string {
   const arrays = placement?.arrays?.filter(({ first, last }) => task === undefined || (first <= task && task <= last));
   const names = arrays?.slice(0, 100).map((array) => arrayName(sweepIdOf(id), array));
   const variables = {
-    job_name: names?.join(',') || spec.nativeName || id,
+    own_filter:
+      !names?.length && ownNameOf(spec)
+        ? `--jobs=${placement?.nativeId.split('_')[0]}`
+        : `--name=${names?.join(',') || sweepIdOf(id)}`,
     own_fields: OWN_FIELDS,
     line_fields: LINE_FIELDS,
   };

@@ -1,0 +1,54 @@
+import { posix } from 'node:path';
+import { expandingWord, quote } from '../../job/shell-words.ts';
+import type { BatchScript, JobSpec } from '../../job/spec.ts';
+import { compact } from '../../transport/shell.ts';
+import streams from './streams.sh?raw';
+
+const OWN_SETTINGS = { INPUT: 'input', OUTPUT: 'output', ERROR: 'error', OPEN_MODE: 'openMode' } as const;
+
+/** A shell word for one of these settings. The job's `env` beats the login's variable, and that beats the directive. */
+export function streamSetting({ command, env, sweep }: JobSpec, name: keyof typeof OWN_SETTINGS): string {
+  const given = env[`SBATCH_${name}`];
+  if (given || command.kind !== 'script') return quote(given ?? '');
+  const usual = name === 'OUTPUT' ? `slurm-${sweep ? '%A_%a' : '%j'}.out` : '';
+  return `\${SBATCH_${name}:-${quote(command[OWN_SETTINGS[name]] ?? usual)}}`;
+}
+
+/** Where a script starts: absolute, or relative to the project. */
+export function startFolder({ command, subfolder }: JobSpec): string {
+  const { chdir = '' } = command as BatchScript;
+  return posix.isAbsolute(chdir) ? chdir : posix.join(subfolder, chdir);
+}
+
+/** Defines `open_streams` for the runner. A plain command has files only if its `env` names one. */
+export function streamFunctions(spec: JobSpec): string {
+  if (spec.command.kind !== 'script' && !spec.env.SBATCH_OUTPUT) return '';
+  const start = startFolder(spec);
+  const lines = [
+    `start=${posix.isAbsolute(start) ? '' : '$dir/work/$prefix/'}${quote(start)}`,
+    `input_pattern=${streamSetting(spec, 'INPUT')}`,
+    `output_pattern=${streamSetting(spec, 'OUTPUT')}`,
+    `error_pattern=${streamSetting(spec, 'ERROR')}`,
+    `open_mode=${streamSetting(spec, 'OPEN_MODE')}`,
+    ...sweptName(spec),
+    ...Object.entries(spec.links).map(
+      ([name, target]) => `(link_early ${quote(name)} ${expandingWord(target)}) 2>/dev/null`,
+    ),
+  ];
+  return `${compact(streams)}describe_streams() {\n${lines.join('\n')}\n}\n`;
+}
+
+/** Undoes what sortie's own call of sbatch has put in a script's environment. Its srun steps read the open mode. */
+export function scriptExports(spec: JobSpec): string {
+  return [
+    'export SLURM_SUBMIT_DIR="$PWD"',
+    `sortie_mode=${streamSetting(spec, 'OPEN_MODE')}`,
+    'case $sortie_mode in [Aa]*) ;; [Tt]*) SLURM_OPEN_MODE=t ;; *) unset SLURM_OPEN_MODE ;; esac',
+    ...sweptName(spec),
+  ].join('\n');
+}
+
+/** In Slurm, a sweep's arrays go by its id. */
+function sweptName({ command, sweep }: JobSpec): string[] {
+  return sweep && command.kind === 'script' && command.jobName ? [`SLURM_JOB_NAME=${quote(command.jobName)}`] : [];
+}
