@@ -7,6 +7,7 @@ import type { JobKeyName } from './job-keys.ts';
 import { type Layer, latest } from './layers.ts';
 import type { Config } from './load.ts';
 import type { Place } from './on.ts';
+import { isArrayOption } from './params/array.ts';
 import { POD_KEYS } from './pod-keys.ts';
 import { type JobRequest, layerFromRequest } from './request.ts';
 import { parseOptions } from './sbatch/options.ts';
@@ -64,6 +65,8 @@ type Reason = Omit<Unhonoured, 'flag'> | undefined;
 /** `place` is missing if nothing chose a cluster, and the job is on this machine only by default. */
 export function unhonouredFlags(flags: Layer, target: Target, place: Place | undefined): Unhonoured[] {
   const ofFlags = typedKeys(flags).flatMap(([key, flag]) => {
+    // An array runs wherever a sweep does.
+    if (key === 'sbatch' && flags.sbatch?.value.every(isArrayOption)) return [];
     const reason = wrongType(key, target, place) ?? unmetNeed(key, target, place) ?? overridden(key, flags, target);
     return reason ? { flag, ...reason } : [];
   });
@@ -157,6 +160,7 @@ function unmetNeed(key: JobKeyName, target: Target, place: Place | undefined): R
     case 'max_parallel':
       return needs(spec.sweep, 'the job is not a sweep', '--sweep');
     case 'task_folder':
+      if (spec.sweep?.array) return { why: "an array's tasks all work in one folder", fix: 'Leave it out.' };
       return spec.sweep?.taskFolder === 'node' && ((spec.nodes ?? 1) > 1 || spec.sync === 'none')
         ? { why: "only a snapshot on one node can go on that node's disk", fix: 'Leave it out.' }
         : needs(spec.sweep, 'the job is not a sweep', '--sweep');

@@ -93,13 +93,15 @@ function elsewhere(config: Config, old: JobSpec, on: Layer['on'], changed: Layer
   const { layers, directives, sbatch } = rankLayers(cluster, { inherited, script: kept.script, own });
   const { secrets, ...settings } = resolveSettings(layers, cluster, config);
   const { notes, ...folder } = resolveFrozenFolder(layers, cluster, old);
+  const sweep = old.sweep && sweepOf(old.sweep.axes, layers);
   const spec: JobSpec = {
     name: old.name,
     command: withDirectives(old.command, directives),
     subfolder: old.subfolder,
     interactive: old.interactive,
     params: old.params,
-    sweep: sweepOf(old.sweep?.axes ?? [], layers),
+    // An array that came from the first cluster's table is still the job's.
+    sweep: old.sweep?.array ? { ...old.sweep, ...sweep, array: old.sweep.array } : sweep,
     ...settings,
     from: old.from,
     sbatch,

@@ -66,7 +66,8 @@ export function resolveJob(config: Config, request: JobRequest, { sendsFolder = 
   const nativeName = latest(layers, 'native_name');
   if (nativeName && given.axes.length)
     throw nativeName.input.refuse("A sweep's tasks are found by its id.", 'Leave out --native-name or --sweep.');
-  if (interactive?.value) checkInteractive(interactive.input, layers, given);
+  const sweep = sweepOf(given.axes, layers);
+  if (interactive?.value) checkInteractive(interactive.input, layers, sweep);
 
   const spec: JobSpec = {
     name: latest(layers, 'name')?.value ?? plainName(request.job ?? script?.name ?? basename(config.project)),
@@ -78,7 +79,7 @@ export function resolveJob(config: Config, request: JobRequest, { sendsFolder = 
     subfolder,
     interactive: interactive?.value,
     params: given.params ?? (script?.script.isTemplate ? { json: '{}' } : undefined),
-    sweep: sweepOf(given.axes, layers),
+    sweep,
     ...settings,
     sbatch,
     ...folder,
@@ -136,8 +137,12 @@ export function resolveSecretSync(
   );
 }
 
-function checkInteractive(input: Input, layers: Layer[], { axes }: ResolvedParams): void {
-  if (axes.length) throw input.refuse('A sweep cannot be interactive.', 'Leave out --sweep or --interactive.');
+function checkInteractive(input: Input, layers: Layer[], sweep: JobSpec['sweep']): void {
+  if (sweep)
+    throw input.refuse(
+      'A sweep cannot be interactive.',
+      `Leave out ${sweep.array ? '--array' : '--sweep'} or --interactive.`,
+    );
   if (latest(layers, 'time')) return;
   throw input.refuse('An interactive job holds its resources until its time limit.', 'Give it one, as with --time 4h.');
 }

@@ -3,6 +3,7 @@ import type { Limits } from '../job/spec.ts';
 import { resolveExperiment } from './experiment.ts';
 import { type Layer, latest, withMultiNode } from './layers.ts';
 import type { Config } from './load.ts';
+import { isArrayOption } from './params/array.ts';
 import { resolvePod } from './pod-keys.ts';
 import { formatOption } from './sbatch/options.ts';
 import { withoutOverridden } from './sbatch/precedence.ts';
@@ -17,16 +18,19 @@ export interface Stack {
   own: Layer[];
 }
 
-/** The layers that hold, weakest first, and their sbatch options: the script's, and the others'. */
+/** The layers that hold, weakest first, and their sbatch options: the script's, and the others'. `--array` makes a sweep instead. */
 export function rankLayers(cluster: Cluster, stack: Stack) {
   const spreads = asksForSeveralNodes(cluster, [...stack.inherited, stack.script, ...stack.own]);
   const inherited = spreads ? withMultiNode(stack.inherited) : stack.inherited;
   const own = spreads ? withMultiNode(stack.own) : stack.own;
   const layers = withoutOverridden([...inherited, stack.script, ...own]);
+  const passed = layers.map(({ sbatch }) => ({
+    sbatch: sbatch && { ...sbatch, value: sbatch.value.filter((option) => !isArrayOption(option)) },
+  }));
   return {
     layers,
-    directives: sbatchWords(layers.slice(inherited.length, inherited.length + 1)),
-    sbatch: sbatchWords(layers.toSpliced(inherited.length, 1)),
+    directives: sbatchWords(passed.slice(inherited.length, inherited.length + 1)),
+    sbatch: sbatchWords(passed.toSpliced(inherited.length, 1)),
   };
 }
 

@@ -1,9 +1,10 @@
 import { SortieError, usageError } from '../job/errors.ts';
 import { publicId } from '../job/race.ts';
+import { formatRanges } from '../job/ranges.ts';
 import type { JobRecord, Predecessor, Submission } from '../job/record.ts';
 import type { JobSpec } from '../job/spec.ts';
 import { isFinal, type Status } from '../job/status.ts';
-import { taskCount } from '../job/sweep.ts';
+import { isArray, taskCount, taskIds } from '../job/sweep.ts';
 import { isSweep, sweepIdOf } from '../job/tasks.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { projectPrefix } from '../runner/job-files.ts';
@@ -55,6 +56,7 @@ export async function linkChain(
       submittedAt: record.submittedAt,
       task: record.task,
       taskCount: isSweep(record) ? taskCount(record.spec) : undefined,
+      taskIds: isSweep(record) && isArray(record.spec) ? formatRanges(taskIds(record.spec)) : undefined,
       isAnyEnd,
       nativeIds: nativeIds.every(Boolean) ? nativeIds[index] : undefined,
     }),
@@ -71,7 +73,7 @@ function refuseAsSource(source: JobRecord, { cluster }: Submission, keepsFiles: 
   const id = publicId(source);
   if (isRace(source))
     throw usageError(`${id} is a race with no winner, so it has no folder.`, `See: sortie status ${id}`);
-  if (isSweep(source))
+  if (isSweep(source) && !isArray(source.spec))
     throw usageError(`${id} is a sweep, and each of its tasks has a folder.`, `Name one, as in --from ${id}.0`);
   if (source.cluster.name !== cluster.name)
     throw usageError(

@@ -13,7 +13,7 @@ import { paramsJson } from '../job/params.ts';
 import { entrantId } from '../job/race.ts';
 import type { Submission } from '../job/record.ts';
 import type { JobSpec } from '../job/spec.ts';
-import { pointOf, type Sweep, taskCount } from '../job/sweep.ts';
+import { pointOf, type Sweep, taskIds } from '../job/sweep.ts';
 import { previewSnapshot } from '../snapshot/index.ts';
 import { heldDetail, linkChain, mustBeHeld } from './chain.ts';
 import { type Context, type Options, withContext } from './context.ts';
@@ -32,6 +32,8 @@ export interface DryRun {
   /** What the job finds in `SORTIE_PARAMS`, and what each task of a sweep has on top, by dotted key. */
   params: Values;
   points: Values[];
+  /** The id of the task of each point. */
+  taskIds: number[];
   /** What the snapshot would hold, or `null` if the job takes none. */
   upload: { files: number; bytes: number; paths: string[]; largest: { path: string; bytes: number }[] } | null;
 }
@@ -77,11 +79,12 @@ export function dryRun(request: JobRequest, options: Options = {}): Promise<DryR
   });
 }
 
-function valuesOf(spec: JobSpec): Pick<DryRun, 'params' | 'points'> {
+function valuesOf(spec: JobSpec): Pick<DryRun, 'params' | 'points' | 'taskIds'> {
   const pointAt = (task: number): Values => valuesFromLeaves(pointOf(spec.sweep as Sweep, task));
   return {
     params: valuesFrom(paramsJson(spec)),
-    points: Array.from({ length: taskCount(spec) }, (_, task) => pointAt(task)),
+    points: taskIds(spec).map(pointAt),
+    taskIds: [...taskIds(spec)],
   };
 }
 

@@ -5,6 +5,7 @@ import { publicId } from '../job/race.ts';
 import { checkRank } from '../job/ranks.ts';
 import type { JobRecord } from '../job/record.ts';
 import { isFinal } from '../job/status.ts';
+import { taskIds } from '../job/sweep.ts';
 import { isSweep } from '../job/tasks.ts';
 import { sleep } from '../system/time.ts';
 import { type Context, type Options, withContext } from './context.ts';
@@ -63,7 +64,8 @@ export async function running(
   { rank = 0, onChange }: InsideOptions,
 ): Promise<JobRecord> {
   const start = await decided(context, found, onChange);
-  if (isSweep(start)) throw usageError(`${start.id} is a sweep.`, `Name one of its tasks, as in ${start.id}.0`);
+  if (isSweep(start))
+    throw usageError(`${start.id} is a sweep.`, `Name one of its tasks, as in ${start.id}.${taskIds(start.spec)[0]}`);
   checkRank(start.spec, rank);
   await refresh(context, [start]);
   let record = context.ledger.reread(start);

@@ -11,7 +11,7 @@ import { isSweep } from '../job/tasks.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { type Entrant, entrantsOf, standingOfRace } from './race/entrants.ts';
 import { isRace, winnerOr } from './race/field.ts';
-import { outputDirOf } from './results/output-dir.ts';
+import { filesDirOf } from './results/output-dir.ts';
 import { type Task, tasksOf } from './task-table/tasks.ts';
 
 /** A job, as the library gives it and `--json` prints it. Times are ISO 8601, in UTC. */
@@ -93,7 +93,7 @@ function plainJob(record: JobRecord): Job {
     attempt: status.attempt,
     gitCommit: record.git?.commit ?? null,
     gitEdited: Boolean(record.git && (record.snapshot ?? record.race?.lanes[0]?.snapshot)?.isEdited),
-    outputDir: outputDirOf(record),
+    outputDir: filesDirOf(record),
     collected: record.collected ?? false,
     lostResults: record.lostResults ?? null,
     removed: record.removed ?? false,

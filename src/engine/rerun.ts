@@ -88,6 +88,7 @@ function chooseTasks(context: Context, earlier: JobRecord, failed: boolean | und
   const tasks = tasksWhere(earlier, ({ state }) => isFinal(state) && state !== 'succeeded');
   if (!tasks.length) throw usageError(`No task of ${id} has failed.`, 'To run all of them again, leave out --failed.');
   const isOpen = isFinal(earlier.status.state) ? '' : ' Tasks that are not over yet are left out.';
-  context.note(`Running tasks ${formatRanges(tasks)} of ${id} again, numbered from 0.${isOpen}`);
+  const how = spec.sweep.array ? 'in a fresh copy of the project' : 'numbered from 0';
+  context.note(`Running tasks ${formatRanges(tasks)} of ${id} again, ${how}.${isOpen}`);
   return onlyTasks(spec.sweep, tasks);
 }

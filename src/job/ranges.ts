@@ -1,5 +1,5 @@
 /** Ascending whole numbers as text, such as `0-3,7`. Slurm and Kubernetes write them alike. */
-export function formatRanges(numbers: number[]): string {
+export function formatRanges(numbers: readonly number[]): string {
   const runs: [number, number][] = [];
   for (const number of numbers) {
     const last = runs.at(-1);

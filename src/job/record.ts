@@ -29,8 +29,9 @@ export interface Predecessor extends Pick<Submission, 'id' | 'project' | 'submit
   isAnyEnd: boolean;
   /** The scheduler's own ids for it, if the scheduler does the waiting. */
   nativeIds?: string[];
-  /** Set if it is a whole sweep. */
+  /** Set if it is a whole sweep; and for an array, its ids, as `1-3,7`. */
   taskCount?: number;
+  taskIds?: string;
 }
 
 export interface GitSource {

@@ -24,6 +24,8 @@ export interface Status {
   instance?: string;
   /** A sweep's tasks, grouped by status. One that is in no group has the sweep's first status, `queued`. */
   tasks?: TaskGroup[];
+  /** When each of them started and ended, from `formatSpans`. */
+  taskTimes?: string;
 }
 
 /** `indices` is as `0-3,7`. */

@@ -1,3 +1,4 @@
+import { formatRanges, parseRanges } from './ranges.ts';
 import type { JobSpec } from './spec.ts';
 
 /** The points are the product of the axes, and the last axis changes fastest. */
@@ -7,9 +8,40 @@ export interface Sweep {
   maxParallel?: number;
   /** Where tasks unpack. By default on the node if their copies would burden the shared disk. */
   taskFolder?: 'node' | 'shared';
+  /** Set for sbatch's `--array`, which has no axes. Its tasks go by its own ids, and all work in one folder. */
+  array?: {
+    /** As written, without the throttle, such as `0-15:4,20`. */
+    ids: string;
+    /** In a rerun of some tasks, those that run. They still see the bounds and the count of `ids`. */
+    only?: string;
+  };
+}
+
+/** A sweep is asked for its ids once for each task. */
+const knownIds = new WeakMap<Sweep, number[]>();
+
+export function isArray({ sweep }: Pick<JobSpec, 'sweep'>): boolean {
+  return sweep?.array !== undefined;
+}
+
+/** Ascending, and each once. */
+export function idsIn(ranges: string): number[] {
+  return [...new Set(parseRanges(ranges))].sort((a, b) => a - b);
+}
+
+/** The numbers that the tasks go by, ascending: an array's own ids, or else those from 0. */
+export function taskIds({ sweep }: Pick<JobSpec, 'sweep'>): readonly number[] {
+  if (!sweep) return [];
+  const { array } = sweep;
+  const ids =
+    knownIds.get(sweep) ??
+    (array ? idsIn(array.only ?? array.ids) : Array.from({ length: taskCount({ sweep }) }, (_, task) => task));
+  knownIds.set(sweep, ids);
+  return ids;
 }
 
 export function taskCount({ sweep }: Pick<JobSpec, 'sweep'>): number {
+  if (sweep?.array) return taskIds({ sweep }).length;
   return sweep ? sweep.axes.reduce((count, { rows }) => count * rows.length, 1) : 0;
 }
 
@@ -28,8 +60,9 @@ export function pointOf({ axes }: Sweep, task: number): [key: string, json: stri
   return chosen.reverse().flat();
 }
 
-/** A sweep of just these tasks, numbered afresh. */
+/** A sweep of just these tasks, numbered afresh unless they are an array's. */
 export function onlyTasks(sweep: Sweep, tasks: number[]): Sweep {
+  if (sweep.array) return { ...sweep, array: { ids: sweep.array.ids, only: formatRanges(tasks) } };
   const rows = tasks.map((task) => pointOf(sweep, task).map(([, json]) => json));
   return { ...sweep, axes: [{ keys: sweep.axes.flatMap(({ keys }) => keys), rows }] };
 }

@@ -1,9 +1,10 @@
 import { countOf } from './format.ts';
 import { formatRanges, parseRanges } from './ranges.ts';
 import { rankCount } from './ranks.ts';
-import type { JobRecord } from './record.ts';
+import type { JobRecord, Placement } from './record.ts';
 import { isFinal, type JobState, type Status, supersedes, type TaskGroup } from './status.ts';
-import { taskCount } from './sweep.ts';
+import { isArray, taskCount, taskIds } from './sweep.ts';
+import { formatSpans, parseSpans, type Span, secondsOf, timeOf } from './task-times.ts';
 
 /** What the copies of all of a sweep's tasks may keep on a shared disk. */
 const SHARED_FILES = 20_000;
@@ -21,7 +22,7 @@ export function unpacksOnNode({ spec, snapshot }: Pick<JobRecord, 'spec' | 'snap
 
 /** Whether each task, at its end, removes the snapshot's files that it has left unchanged. */
 export function trimsTaskFolders({ spec, snapshot }: Pick<JobRecord, 'spec' | 'snapshot'>): boolean {
-  if (!spec.sweep || spec.sweep.taskFolder || !snapshot || rankCount(spec) > 1) return false;
+  if (!spec.sweep || isArray(spec) || spec.sweep.taskFolder || !snapshot || rankCount(spec) > 1) return false;
   const count = taskCount(spec);
   return snapshot.files * count > SHARED_FILES || snapshot.bytes * count > SHARED_BYTES;
 }
@@ -32,41 +33,62 @@ export function firstUnsent({ spec, placement }: Pick<JobRecord, 'spec' | 'place
   return placement?.arrays && next < taskCount(spec) ? next : undefined;
 }
 
-/** By index. Tasks have no times of their own: one that has started has the sweep's. */
-export function taskStatuses({ spec, status }: Pick<JobRecord, 'spec' | 'status'>): Status[] {
+/** By task, ascending. Many tasks share one status, so one that has started has the sweep's time; `taskRecords` gives its own. */
+export function taskStatuses({ spec, status }: Pick<JobRecord, 'spec' | 'status'>): Map<number, Status> {
   const { state, reason, startedAt, endedAt } = status;
   const untold: Status = isFinal(state)
     ? { state, reason, attempt: 1, endedAt }
     : { state: state === 'submitting' ? state : 'queued', attempt: 1 };
-  const statuses = Array<Status>(taskCount(spec)).fill(untold);
+  const ids = taskIds(spec);
+  const statuses = new Map<number, Status>();
+  for (const task of ids) statuses.set(task, untold);
   for (const { indices, hasStarted, ...own } of status.tasks ?? []) {
     const shared = { ...own, startedAt: hasStarted ? startedAt : undefined };
-    for (const index of parseRanges(indices, statuses.length)) statuses[index] = shared;
+    for (const task of parseRanges(indices, Number(ids.at(-1)) + 1)) if (statuses.has(task)) statuses.set(task, shared);
   }
   return statuses;
+}
+
+function taskSpans({ spec, status }: Pick<JobRecord, 'spec' | 'status'>): Map<number, Span> {
+  const ids = taskIds(spec);
+  const spans = new Map<number, Span>();
+  for (const [at, span] of parseSpans(status.taskTimes).entries()) if (span) spans.set(ids[at] as number, span);
+  return spans;
 }
 
 /** Gives stand-ins for a sweep's tasks, which pass for jobs of their own wherever one is read or followed. */
 export function taskRecords(sweep: JobRecord): (task: number) => JobRecord {
   const statuses = taskStatuses(sweep);
+  const spans = taskSpans(sweep);
   const cancelled = new Set(parseRanges(sweep.cancelledTasks));
   const collected = new Set(parseRanges(sweep.collectedTasks));
   const lost = new Set(parseRanges(sweep.lostTasks));
   return (task) => {
-    const { placement } = sweep;
-    const array = placement?.arrays?.find(({ first, last }) => first <= task && task <= last);
+    const status = statuses.get(task) as Status;
+    const { start, end } = spans.get(task) ?? {};
+    // An older record has only the sweep's times.
+    const startedAt = timeOf(start) ?? status.startedAt;
+    const endedAt = isFinal(status.state) ? (timeOf(end) ?? sweep.status.endedAt) : undefined;
     return {
       ...sweep,
       id: `${sweep.id}.${task}`,
       task,
-      status: statuses[task] as Status,
-      placement: placement && array ? { ...placement, nativeId: `${array.nativeId}_${task - array.first}` } : placement,
+      status: { ...status, startedAt, endedAt },
+      placement: placementOf(sweep, task),
       cancelRequested: sweep.cancelRequested || cancelled.has(task),
       logHomeBytes: undefined,
       collected: collected.has(task),
       lostResults: lost.has(task) ? sweep.lostResults : undefined,
     };
   };
+}
+
+/** On Slurm, a task has a native id of its own. */
+function placementOf({ cluster, spec, placement }: JobRecord, task: number): Placement | undefined {
+  if (!placement) return undefined;
+  if (isArray(spec) && cluster.type === 'slurm') return { ...placement, nativeId: `${placement.nativeId}_${task}` };
+  const array = placement.arrays?.find(({ first, last }) => first <= task && task <= last);
+  return array ? { ...placement, nativeId: `${array.nativeId}_${task - array.first}` } : placement;
 }
 
 /** The id of the record that is stored. */
@@ -79,16 +101,28 @@ export function withTaskNews(
   sweep: Pick<JobRecord, 'spec' | 'status' | 'cancelRequested'>,
   news: Iterable<[number, Status]>,
 ): Status {
-  const statuses = taskStatuses(sweep);
+  const byTask = taskStatuses(sweep);
+  const spans = taskSpans(sweep);
+  const now = new Date().toISOString();
   for (const [task, status] of news) {
-    const known = statuses[task];
+    const known = byTask.get(task);
+    if (!known || !supersedes(status, known)) continue;
     // A task that waits for its next attempt has files all the same.
-    if (known && supersedes(status, known))
-      statuses[task] = { ...status, startedAt: status.startedAt ?? known.startedAt };
+    byTask.set(task, { ...status, startedAt: status.startedAt ?? known.startedAt });
+    const start = secondsOf(status.startedAt) ?? spans.get(task)?.start;
+    const end = isFinal(status.state) ? secondsOf(status.endedAt ?? now) : undefined;
+    if (start ?? end) spans.set(task, { start, end });
   }
+  const statuses = [...byTask.values()];
   const times = (field: 'startedAt' | 'endedAt'): string[] =>
     [...new Set(statuses.flatMap((status) => status[field] ?? []))].sort();
-  const common = { attempt: 1, startedAt: times('startedAt')[0], tasks: groupTasks(statuses), detail: tally(statuses) };
+  const common = {
+    attempt: 1,
+    startedAt: times('startedAt')[0],
+    tasks: groupTasks(byTask),
+    taskTimes: formatSpans(taskIds(sweep.spec).map((task) => spans.get(task))),
+    detail: tally(statuses),
+  };
   const open = statuses.filter(({ state }) => !isFinal(state));
   if (open.length) {
     const isActive = open.some(({ state }) => state !== 'queued' && state !== 'submitting');
@@ -105,7 +139,9 @@ export function withTaskNews(
   const ending: Pick<Status, 'state' | 'reason' | 'commandCode'> =
     worst && sweep.cancelRequested ? { state: 'cancelled' } : (worst ?? { state: 'succeeded', commandCode: 0 });
   const { state, reason, commandCode } = ending;
-  return { ...common, state, reason, commandCode, endedAt: times('endedAt').at(-1) ?? new Date().toISOString() };
+  const lastEnd = [...spans.values()].reduce((last, { end = 0 }) => Math.max(last, end), 0);
+  const endedAt = [times('endedAt').at(-1), timeOf(lastEnd || undefined)].filter(Boolean).sort().at(-1) ?? now;
+  return { ...common, state, reason, commandCode, endedAt };
 }
 
 /** The sweep's status when all of its unfinished tasks end in one way. */
@@ -123,12 +159,9 @@ export function changeOfSweep(sweep: JobRecord, task: number, { status }: Partia
   return status && !isFinal(sweep.status.state) ? { status: withTaskNews(sweep, [[task, status]]) } : {};
 }
 
-function groupTasks(statuses: Status[]): TaskGroup[] {
+function groupTasks(statuses: Map<number, Status>): TaskGroup[] {
   const groups = new Map<string, number[]>();
-  for (const [
-    task,
-    { state, attempt, reason, commandCode, detail, overSince, instance, startedAt },
-  ] of statuses.entries()) {
+  for (const [task, { state, attempt, reason, commandCode, detail, overSince, instance, startedAt }] of statuses) {
     const key = JSON.stringify({
       state,
       attempt,
@@ -153,12 +186,14 @@ export function withTasks(ranges: string | undefined, tasks: number[]): string {
   return formatRanges([...new Set([...parseRanges(ranges), ...tasks])].sort((a, b) => a - b));
 }
 
-/** The indices of the tasks whose status fits. */
+/** The ids of the tasks whose status fits. */
 export function tasksWhere(
   sweep: Pick<JobRecord, 'spec' | 'status'>,
   fits: (status: Status, task: number) => unknown,
 ): number[] {
-  return taskStatuses(sweep).flatMap((status, task) => (fits(status, task) ? task : []));
+  const tasks: number[] = [];
+  for (const [task, status] of taskStatuses(sweep)) if (fits(status, task)) tasks.push(task);
+  return tasks;
 }
 
 /** How many tasks the scheduler has that are not over. */

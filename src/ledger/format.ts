@@ -6,7 +6,7 @@ import type { Command } from '../job/spec.ts';
 
 /** Raise it, with a migration in `decodeRecord`, for any change that an older sortie would misread. */
 const LEDGER_FORMAT = 2;
-/** Format 2 only adds fields, such as `cluster.autoWorkspace` and `lostResults`, so both are read alike. */
+/** Format 2 only adds fields, such as `cluster.autoWorkspace`, `lostResults` and `sweep.array`, so both are read alike. */
 const READABLE_FORMATS: unknown[] = [1, LEDGER_FORMAT];
 const CLUSTER_TYPES: Record<Cluster['type'], true> = { local: true, slurm: true, kubernetes: true, runai: true };
 

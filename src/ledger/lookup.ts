@@ -3,7 +3,8 @@ import { idStem } from '../job/id.ts';
 import { isEntrantId } from '../job/race.ts';
 import type { JobRecord } from '../job/record.ts';
 import { nearest } from '../job/suggest.ts';
-import { taskCount } from '../job/sweep.ts';
+import { taskIds } from '../job/sweep.ts';
+import { nameTasks } from '../job/task-names.ts';
 import { taskRecords } from '../job/tasks.ts';
 import { type Entry, type Ledger, projectHash } from './ledger.ts';
 
@@ -20,10 +21,13 @@ export function findJob(ledger: Ledger, project: string, word: string | undefine
   if (!whole || latestNamed(ledger, inProject(ledger.entries(), project), String(word)))
     return findWhole(ledger, project, word);
   const sweep = findWhole(ledger, project, whole);
-  const count = taskCount(sweep.spec);
-  if (Number(index) < count) return taskRecords(sweep)(Number(index));
-  throw count
-    ? usageError(`${sweep.id} has no task ${index}.`, `Its tasks are 0 to ${count - 1}.`)
+  const ids = taskIds(sweep.spec);
+  if (ids.includes(Number(index))) return taskRecords(sweep)(Number(index));
+  throw ids.length
+    ? usageError(
+        `${sweep.id} has no task ${index}.`,
+        sweep.spec.sweep?.array ? `It has ${nameTasks(ids)}.` : `Its tasks are 0 to ${ids.length - 1}.`,
+      )
     : usageError(`${sweep.id} is not a sweep, so it has no task ${index}.`, `Write ${sweep.id}.`);
 }
 

@@ -57,6 +57,8 @@ export function valueLines(spec: JobSpec): string {
  * in Hydra's grammar.
  */
 export function pointLine(spec: JobSpec, task: number): string {
+  // Where no scheduler gives the ids of an array, they are read from these lines.
+  if (spec.sweep?.array) return `: ${task}`;
   const assignments = (spec.sweep ? pointOf(spec.sweep, task) : []).flatMap(([key, json], column) => [
     `sortie_j${column}=${quote(json)}`,
     ...(json.startsWith('"') && json.includes('\\') ? [`sortie_t${column}=${onOneLine(textOf(json))}`] : []),
@@ -76,7 +78,7 @@ export function writeParams(spec: JobSpec): string {
 
 /** A job without parameters has no placeholders. */
 function layoutOf({ command, params, sweep }: JobSpec): Layout {
-  if (params || sweep) {
+  if (params || sweep?.axes.length) {
     if (!layouts.has(command)) layouts.set(command, layOut(command));
     return layouts.get(command) as Layout;
   }

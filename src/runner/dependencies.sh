@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # A scheduler takes a job that it has forgotten for one that succeeded, so only a good exit record releases a dependency.
 
-# check_dependencies: sets $cause unless each of $dependencies, an ID or a sweep's ID:TASKS, has succeeded,
+# check_dependencies: sets $cause unless each of $dependencies, an ID or a sweep's ID:0-3,7, has succeeded,
 # and each ID of $any_end_of is over.
 check_dependencies() {
   # A later attempt has passed this check once.
@@ -10,10 +10,12 @@ check_dependencies() {
   for earlier in $dependencies; do
     case $earlier in
       *:*)
-        its_task=0
-        while [ -z "$cause" ] && [ "$its_task" -lt "${earlier#*:}" ]; do
-          need_success "${earlier%:*}.$its_task"
-          its_task=$((its_task + 1))
+        for range in $(echo "${earlier#*:}" | tr , ' '); do
+          its_task=${range%-*}
+          while [ -z "$cause" ] && [ "$its_task" -le "${range#*-}" ]; do
+            need_success "${earlier%:*}.$its_task"
+            its_task=$((its_task + 1))
+          done
         done
         ;;
       *) need_success "$earlier" ;;

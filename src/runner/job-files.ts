@@ -5,8 +5,10 @@ import { gateSeconds, publicId } from '../job/race.ts';
 import { provenByRunner, type Submission } from '../job/record.ts';
 import { assignments, expandingWord, quote } from '../job/shell-words.ts';
 import { addingGlobs, type JobSpec, type Secrets } from '../job/spec.ts';
-import { taskCount } from '../job/sweep.ts';
+import { isArray, taskCount, taskIds } from '../job/sweep.ts';
 import { trimsTaskFolders, unpacksOnNode } from '../job/tasks.ts';
+import { arrayExports } from './array.ts';
+import arrayFolder from './array-folder.sh?raw';
 import attempts from './attempts.sh?raw';
 import claim from './claim.sh?raw';
 import { chdirLine, commandWords, pointLine, scriptText, valueLines, writeParams } from './command.ts';
@@ -48,6 +50,7 @@ export const RUNNER_FILES = {
   'dependencies.sh': dependencies,
   'work-folder.sh': workFolder,
   'node-folder.sh': nodeFolder,
+  'array-folder.sh': arrayFolder,
   'log.sh': log,
   'enter.sh': enter,
 };
@@ -98,7 +101,9 @@ export function jobFiles(job: Submission, settings: RunnerSettings): Record<stri
 }
 
 function pointsFile(spec: JobSpec): string {
-  return Array.from({ length: taskCount(spec) }, (_, task) => `${pointLine(spec, task)}\n`).join('');
+  return taskIds(spec)
+    .map((task) => `${pointLine(spec, task)}\n`)
+    .join('');
 }
 
 export function secretsFile(secrets: Secrets): string {
@@ -139,13 +144,14 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
     scheduler_kills: settings.schedulerKills,
     may_requeue: settings.mayRequeue,
     tasks: taskCount(spec),
+    is_array: isArray(spec),
     trims: trimsTaskFolders(job),
     retries: spec.retries ?? 0,
     most_attempts: settings.startsAttempts ? (mostAttempts(spec) ?? 0) : 0,
     warn_signal: spec.requeue?.warnSignal,
     warn_before: spec.requeue?.warnSeconds ?? 0,
     dependencies: provenByRunner(job)
-      .map(({ id, taskCount }) => (taskCount ? `${id}:${taskCount}` : id))
+      .map(({ id, taskCount, taskIds = taskCount && `0-${taskCount - 1}` }) => (taskIds ? `${id}:${taskIds}` : id))
       .join(' '),
     any_end_of: job.after?.flatMap(({ id, isAnyEnd, nativeIds }) => (isAnyEnd && nativeIds ? id : [])).join(' '),
     disk_lag: job.cluster.type === 'slurm' ? Math.ceil(job.cluster.diskLagSeconds) : 0,
@@ -180,6 +186,7 @@ function commandFile(job: Submission, settings: RunnerSettings): string {
     spec.subfolder && `mkdir -p ${subfolder} && cd ${subfolder} || exit`,
     exportLines(identity),
     spec.sweep && `SORTIE_JOB_ID=\${sortie_dir##*/}`,
+    arrayExports(job),
     job.from && `sortie_from ${quote(posix.join(job.from.id, 'work', job.from.prefix ?? '').replace(/\/$/, ''))}`,
     'export SORTIE_PARAMS="$sortie_dir/params.json"',
     `sortie_rendezvous ${settings.nodes} ${rendezvousPort(job)} ${settings.gpus}`,

@@ -1,12 +1,17 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # Which of a job's pods this is. Of several, each goes by the name ID.RANK.
 
+print_point() { cat "$here"/points.[0-9]* | sed -n "$((JOB_COMPLETION_INDEX + 1)){p;q;}"; }
+
 # A sweep's task is a job of one pod, named ID.INDEX.
 task=
 if [ "$tasks" -gt 0 ]; then
-  task=$JOB_COMPLETION_INDEX id=$id.$JOB_COMPLETION_INDEX
+  task=$JOB_COMPLETION_INDEX
   # Any other index is a filler, which has only to succeed.
   [ "$task" -ge 0 ] && [ "$task" -lt "$tasks" ] || exit 0
+  # An array's points are its ids.
+  [ -z "$is_array" ] || task=$(print_point | tr -cd 0-9)
+  id=$id.$task
 fi
 
 job=$id rank=0 first_node='' is_guest=''

@@ -54,7 +54,7 @@ build_folder() {
   rm -rf "$new" && mkdir -p "$new/packs" || return
   for file in $files; do cat "$here/$file".[0-9]* >"$new/$file" || return; done
   # busybox's sed does not tell of a full disk.
-  [ -z "$task" ] || cat "$here"/points.[0-9]* | sed -n "$((task + 1)){p;q;}" | cat >"$new/point.sh" || return
+  [ -z "$task" ] || print_point | cat >"$new/point.sh" || return
   [ -z "$has_snapshot" ] || : >"$new/packs/order"
   for pack in $packs; do
     if [ -e "$here/$pack.000" ]; then
@@ -73,7 +73,19 @@ build_folder() {
       return 1
     }
   fi
+  [ -z "$is_array" ] || link_array_folder || return
   mv "$new" "$dir"
+}
+
+# The tasks of an array work in one folder beside their own.
+link_array_folder() {
+  mkdir -p "${dir%.*}" || return
+  if [ -L "$new/work" ]; then
+    ln -sn "$workdir" "${dir%.*}/work" 2>/dev/null || [ -L "${dir%.*}/work" ]
+  else
+    ln -sn "../$id/packs" "${dir%.*}/packs" 2>/dev/null
+    ln -s "../${id%.*}/work" "$new/work"
+  fi
 }
 
 # Finds out why the folder could not be made, as a volume may be full, another user's, or lack symbolic links.

@@ -20,6 +20,8 @@ fi
 . "$dir/dependencies.sh"
 . "$dir/work-folder.sh"
 . "$dir/node-folder.sh"
+# shellcheck source=/dev/null
+. "$dir/array-folder.sh"
 . "$dir/log.sh"
 
 cause='' child='' timer='' guard=''
@@ -169,7 +171,7 @@ record_end() { publish exit "$attempt" "$code" "$1" "$(date +%s)" "$(($(wc -c <"
 
 finish() {
   keep_listing outputs list_outputs 2>/dev/null
-  [ -z "$task" ] || copy_metrics
+  [ -z "$task" ] || [ -n "$is_array" ] || copy_metrics
   if on_node && ! keep_node_files; then
     say "could not copy the task's files from $(readlink "$dir/work") on $(uname -n) to $dir"
     [ "$code" -ne 0 ] || code=125
@@ -182,6 +184,7 @@ finish() {
     say "could not start another attempt"
   fi
   trim_folder
+  [ -z "$is_array" ] || leave_array_folder
   [ ! -e "$dir/owed" ] || rm -f "$dir/owed"
   remove_secrets "$cause"
   record_end "${cause:-exit}"

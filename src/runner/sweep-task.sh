@@ -1,7 +1,7 @@
 #!/bin/sh
 # shellcheck disable=SC1091,SC2154
 # sweep-task.sh SWEEP_DIR FIRST [ARRAY]: makes one task's folder beside the sweep's, and becomes its runner.
-# With ARRAY it is an element of a Slurm array, whose tasks start at FIRST.
+# With ARRAY it is an element of a Slurm array, whose tasks start at FIRST. The ids of a script's own array count from 0.
 
 sortie_task() (
   sweep=$1 index=$2 name=${1##*/} files=''
@@ -9,6 +9,8 @@ sortie_task() (
   . "$sweep/job.sh" && . "$sweep/claim.sh" || exit
   # The first task to start shows that the sweep was accepted, unless a client has withdrawn it.
   claim "$sweep/../../claims/$id" "${native_id%_*}" && [ "$owner" != withdrawn ] || exit
+  # The tasks of a script's own array must all have one SLURM_ARRAY_JOB_ID, so a twin runs none.
+  [ -z "$is_array" ] || [ -z "$3" ] || [ "$owner" = "${native_id%_*}" ] || exit
   dir=$sweep.$index
   [ ! -e "$dir/point.sh" ] || exit 0
   mkdir -p "$dir" && cd "$sweep" || exit
@@ -21,11 +23,13 @@ sortie_task() (
   for file in packs image secrets.sh "scheduler-$native_id.log"; do
     [ ! -e "$file" ] || ln -sn "../$name/$file" "$dir/$file" 2>/dev/null
   done
-  [ ! -L work ] || ln -sn "$(readlink work)" "$dir/work" 2>/dev/null
+  if [ -L work ]; then ln -sn "$(readlink work)" "$dir/work"; elif [ -n "$is_array" ]; then ln -sn "../$name/work" "$dir/work"; fi 2>/dev/null
+  # An array's points set nothing, so any line serves.
+  [ -z "$is_array" ] || index=0
   # busybox's sed does not tell of a full disk.
   sed -n "$((index + 1)){p;q;}" points | cat >"$dir/point.$$" && [ -s "$dir/point.$$" ] && mv -f "$dir/point.$$" "$dir/point.sh"
 )
 
-if [ -n "${3-}" ]; then set -- "$1" $(($2 + SLURM_ARRAY_TASK_ID)); fi
-sortie_task "$1" "$2" || exit 125
+if [ -n "${3-}" ]; then set -- "$1" $(($2 + SLURM_ARRAY_TASK_ID)) "$3"; fi
+sortie_task "$1" "$2" "${3-}" || exit 125
 exec sh "$1.$2/runner.sh" "$1.$2"

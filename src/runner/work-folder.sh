@@ -15,6 +15,7 @@ may_be_used() {
 }
 
 make_folder() {
+  [ -z "$is_array" ] || join_array_folder || return
   [ ! -e "$dir/trimmed" ] || restore_folder || return
   if [ -e "$dir/ready" ] && [ -z "$node_folder" ]; then
     mend_folder
@@ -35,7 +36,7 @@ make_folder() {
     make_node_folder && rm "$dir/ready.new" && : >"$dir/ready"
     return
   fi
-  if { [ -e "$dir/packs/order" ] || { [ -e "$dir/checkout" ] && [ ! -d "$dir/work" ]; }; } && ! unpack "$dir/work"; then
+  if [ -z "$is_array" ] && { [ -e "$dir/packs/order" ] || { [ -e "$dir/checkout" ] && [ ! -d "$dir/work" ]; }; } && ! unpack "$dir/work"; then
     # It may have filled the disk, and the exit record needs room.
     rm -rf "$dir/work"
     return 1

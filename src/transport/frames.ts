@@ -7,7 +7,6 @@ import { bytesFromText } from '../job/bytes.ts';
  */
 export type Part = { mark: string[] } | { data: Buffer };
 
-
 /** All that the login shell sees. It means the same in sh, bash, zsh, tcsh and fish. */
 export const LOGIN_LINE = `exec sh -c 'while IFS= read -r s; do case $s in :*) eval "$s"; exit;; esac; done'`;
 

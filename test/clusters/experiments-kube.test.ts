@@ -1,3 +1,4 @@
+import { arrayCases } from '../contract/arrays.ts';
 import { folderCases, sweepCases } from '../contract/experiments.ts';
 import { casesOn } from '../support/cases.ts';
 import { test } from '../support/kube-site.ts';
@@ -8,9 +9,11 @@ const bare = casesOn(kubeTarget('kube', {}));
 const withWorkspace = casesOn(kubeTarget('kube', { workspace: 'workspace' }), 'kube with a workspace');
 
 sweepCases(bare);
+arrayCases(bare);
 folderCases(withWorkspace);
 if (process.env.SORTIE_TEST_ALL) {
   sweepCases(withWorkspace);
+  arrayCases(withWorkspace);
   sweepCases(casesOn(kubeTarget('kube', { workspace: 'none' }), 'kube without a workspace'));
 }
 

@@ -126,7 +126,12 @@ describe.each(BOTH.flatMap((host) => ['bash', 'zsh', 'tcsh'].map((shell) => `${h
   });
 });
 
-test.concurrent('a question in the file that ssh itself reads takes none of the upload', async ({ world, siteOn, spareAccount, expect }) => {
+test.concurrent('a question in the file that ssh itself reads takes none of the upload', async ({
+  world,
+  siteOn,
+  spareAccount,
+  expect,
+}) => {
   const account = await spareAccount('beta', 'zsh');
   siteOn(account.alias);
   account.write('.zshenv', 'read -r project; export PROJECT=default$project');

@@ -190,7 +190,7 @@ test.concurrent('B8 B9 a script from Windows runs, and its --output gets the log
   siteOn('beta');
   world.write({
     'job.sh': '\ufeff#SBATCH --output=logs/%x-%j.out\r\n#SBATCH -J win\r\n#SBATCH --ntasks=2\r\nsrun echo "$1"\r\n',
-    'array.sh': '#!/bin/sh\n#SBATCH --array=0-3\ntrue\n',
+    'array.sh': '#!/bin/sh\n#SBATCH --array=0..3\ntrue\n',
   });
   const job = await world.json(['run', '--script', 'job.sh', '--', 'a b']);
   expect(world.output(job.id, `logs/win-${job.nativeId}.out`)).toBe('a b\na b\n');

@@ -116,7 +116,7 @@ test.concurrent('refuses by name what it does not cover, and what is wrong', asy
   const cases = [
     [['clean', '-f'], /does not cover clean.\n.*sortie gc/],
     [['submit', 'north', '--chunking=4'], /does not cover --chunking.\n.*--requeue/],
-    [['submit', 'north', '--array=0-3'], /--array/],
+    [['submit', 'north', '--array=0..3'], /--array/],
     [['submit', 'nort'], /no cluster "nort".\nDid you mean "north"/],
     [['submit', 'north', 'missing.sh'], /missing.sh: it does not exist/],
     [['submit', '--max-wait', '30d', 'first'], /24d at most/],

@@ -17,8 +17,9 @@ test('only a good exit record of each job and task releases a dependency', ({ fo
     writeFileSync(join(folder, id, 'exit'), `${record} 1700000000 0\n`);
   }
   mkdirSync(join(folder, 'killed'));
-  for (const released of ['', 'good', 'good s:2', 's.1']) expect(causeOf(folder, released), released).toBe('');
-  for (const kept of ['failed', 'saved', 'killed', 'purged', 'killed good', 'good killed', 's:3'])
+  for (const released of ['', 'good', 'good s:0-1', 's:1,0', 's.1'])
+    expect(causeOf(folder, released), released).toBe('');
+  for (const kept of ['failed', 'saved', 'killed', 'purged', 'killed good', 'good killed', 's:0-2', 's:0,2'])
     expect(causeOf(folder, kept), kept).toBe('dependency');
   expect(causeOf(folder, 'purged', 'attempt=1')).toBe('');
 });

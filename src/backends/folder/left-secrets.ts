@@ -28,7 +28,7 @@ export async function removeLeftSecrets(
     const before = taskStatuses(job);
     const tasks = tasksWhere(
       { spec: job.spec, status: seen.status },
-      ({ state }, task) => isFinal(state) && state !== 'succeeded' && !isFinal((before[task] as Status).state),
+      ({ state }, task) => isFinal(state) && state !== 'succeeded' && !isFinal((before.get(task) as Status).state),
     );
     return tasks.length ? [`clear_tasks ${dir} ${tasks.join(' ')}\n`, ...own] : own;
   });

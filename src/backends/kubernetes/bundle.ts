@@ -9,7 +9,7 @@ import { rankCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import { assignments, expandingWord } from '../../job/shell-words.ts';
 import type { JobSpec, Secrets } from '../../job/spec.ts';
-import { taskCount } from '../../job/sweep.ts';
+import { isArray, taskCount } from '../../job/sweep.ts';
 import { kindOf } from '../../job/workload-kind.ts';
 import { keepsFiles } from '../../job/workspace.ts';
 import { FOLDER_FORMAT, jobFiles, RUNNER_FILES, secretsFile } from '../../runner/job-files.ts';
@@ -118,6 +118,7 @@ export function secretContents(
       .filter((name) => name !== 'points')
       .join(' '),
     tasks: taskCount(spec),
+    is_array: isArray(spec),
     requeues: Boolean(spec.requeue),
     packs: packs.map(({ name }) => name).join(' '),
     has_snapshot: Boolean(job.snapshot),

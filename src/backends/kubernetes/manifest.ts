@@ -21,6 +21,7 @@ import {
   volumesOf,
   withoutBlanks,
 } from './pod-spec.ts';
+import { idAnnotations } from './sweeps/array-ids.ts';
 import { fillersOf } from './sweeps/fillers.ts';
 import { ownVolumeParts } from './workspace/pod-parts.ts';
 
@@ -50,11 +51,12 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
   const tasks = taskCount(spec);
   const parallelism = parallelismOf(spec);
   const fillers = queue || cluster.hasDefaultQueue ? fillersOf(cluster, spec, parallelism) : undefined;
+  const ofTasks = { ...fillers?.annotations, ...idAnnotations(spec) };
   const completions = tasks + (fillers?.count ?? 0);
   const labels = { ...pod.labels, ...MANAGED_BY, [ID_LABEL]: job.id };
   const kueue = queue && { [QUEUE_LABEL]: queue, 'kueue.x-k8s.io/priority-class': priority };
   const template = {
-    metadata: { labels, annotations: { ...STAYS_ON_ITS_NODE, ...pod.annotations, ...fillers?.annotations } },
+    metadata: { labels, annotations: { ...STAYS_ON_ITS_NODE, ...pod.annotations, ...ofTasks } },
     spec: {
       ...podSpec(cluster, job, secretNames, fillers?.variables),
       priorityClassName: queue ? undefined : priority,
@@ -70,7 +72,7 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
       labels: { ...labels, ...kueue },
       annotations: {
         ...pod.annotations,
-        ...fillers?.annotations,
+        ...ofTasks,
         'sortie/name': spec.name,
         // Kueue may then run fewer tasks at once, where it would wait for quota for all.
         'kueue.x-k8s.io/job-min-parallelism': fillers && '1',

@@ -3,7 +3,7 @@ import type { KubernetesCluster } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
 import { formatBytes, formatDuration } from '../../job/format.ts';
 import type { Submission } from '../../job/record.ts';
-import { taskCount } from '../../job/sweep.ts';
+import { isArray, taskCount } from '../../job/sweep.ts';
 import { keepsFiles } from '../../job/workspace.ts';
 import type { Plan } from '../backend.ts';
 import { filesOf, routeOf, SMALL_SNAPSHOT_BYTES } from './bundle.ts';
@@ -25,7 +25,7 @@ export function planJob(cluster: KubernetesCluster, launcher: Launcher, job: Sub
   if (isDetached && cluster.lacksStorage) throw cannotDetach(cluster);
   const manifest = launcher.describe(job);
   const files = filesOf(job);
-  if (job.spec.sweep) refuseLargeSweep(cluster, job, files.points ?? '');
+  if (job.spec.sweep) refuseUnfitSweep(cluster, job, files.points ?? '');
   const start = String(files['command.sh']).trimEnd().replace(/^/gm, '#   ');
   const text = `${manifest}\n${describeClaim(cluster, job)}# ${cluster.runai?.route === 'cli' ? IN_VARIABLES : IN_SECRETS}, and command.sh:\n${start}\n`;
   const ignored = command.kind === 'script' ? command.directives : [];
@@ -61,7 +61,12 @@ function describeClaim(cluster: KubernetesCluster, { id, spec }: Submission): st
   return `# The claim ${claimName(id)} is made first: ${size}, ${accessModeOf(cluster, spec)}.\n${later}`;
 }
 
-function refuseLargeSweep(cluster: KubernetesCluster, job: Submission, points: string): void {
+function refuseUnfitSweep(cluster: KubernetesCluster, job: Submission, points: string): void {
+  if (isArray(job.spec) && !keepsFiles(cluster))
+    throw usageError(
+      `An array's tasks work in one folder, and ${cluster.name} has no workspace for it.`,
+      'Set workspace for it.',
+    );
   if (points.length > MOST_POINTS_BYTES)
     throw usageError(
       `The sweep's points take ${formatBytes(points.length)}, and ${cluster.name} takes ${formatBytes(MOST_POINTS_BYTES)}.`,

@@ -8,7 +8,7 @@ export function poolCommand(spec: JobSpec, gpuSlots?: string[]): string[] | unde
   if (!spec.sweep) return undefined;
   const byCores = Math.max(1, Math.floor(availableParallelism() / Math.ceil(spec.cpus ?? 1)));
   const size = Math.min(spec.sweep.maxParallel ?? byCores, taskCount(spec));
-  return ['pool.sh', String(taskCount(spec)), ...(gpuSlots ?? Array<string>(size).fill('-'))];
+  return ['pool.sh', ...(gpuSlots ?? Array<string>(size).fill('-'))];
 }
 
 /** The devices of a job; or for a sweep, of as many tasks as fit at once. */

@@ -1,6 +1,7 @@
 import { formatRanges } from '../../job/ranges.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal, type Status } from '../../job/status.ts';
+import { isArray } from '../../job/sweep.ts';
 import { taskStatuses } from '../../job/tasks.ts';
 import type { Shell } from '../../transport/shell.ts';
 import type { OutputFile, Outputs } from '../backend.ts';
@@ -21,6 +22,10 @@ export async function openShellTaskOutputs(
   signal?: AbortSignal,
 ): Promise<Outputs> {
   const statuses = taskStatuses(sweep);
+  // The tasks of an array work in a folder that is not theirs, as jobs in a workdir do.
+  const surveyed: JobRecord = isArray(sweep.spec)
+    ? { ...sweep, spec: { ...sweep.spec, sync: 'none', outputs: [] } }
+    : sweep;
   const part = shellReaders(shell, `${locate}base=$root/jobs\n`);
   const inProject = (files: OutputFile[]): ReturnType<Choose> =>
     files.map((file) => [file, projectFolder(sweep) + file.path]);
@@ -28,7 +33,7 @@ export async function openShellTaskOutputs(
   async function list(chosen: number[], of: SurveyRequest['of'], choose: Choose, signal: AbortSignal | undefined) {
     const folders = `task_folders ${sweep.id} ${formatRanges(chosen)}`;
     const enter = `${locate}[ -d "$root/jobs" ] || exit 0\ncd "$root/jobs" || exit\n`;
-    const found = await survey(shell, sweep, { locate: enter, folders, of }, signal);
+    const found = await survey(shell, surveyed, { locate: enter, folders, of }, signal);
     const origins = new Map<string, Origin>();
     for (const task of chosen) {
       const folder = found?.folders.get(`${sweep.id}.${task}`);
@@ -37,7 +42,7 @@ export async function openShellTaskOutputs(
         origins.set(path, { part, file: { ...file, path: `${sweep.id}.${task}/${source}` } });
       const log = Array.isArray(of) ? undefined : folder.own.get('log');
       if (log) add(taskLogPath(task), log, 'log');
-      for (const [file, source] of choose(folder, statuses[task] ?? sweep.status, found.nowSeconds))
+      for (const [file, source] of choose(folder, statuses.get(task) ?? sweep.status, found.nowSeconds))
         add(taskOutputPath(task, file.path), file, source);
     }
     return {
@@ -56,7 +61,7 @@ export async function openShellTaskOutputs(
     nowSeconds = 0,
   } = await list(tasks, undefined, (folder, status, now) => inProject(outputsIn(folder, sweep, status, now)), signal);
   const lostTasks = tasks.filter((task) => {
-    const { state, startedAt } = statuses[task] ?? sweep.status;
+    const { state, startedAt } = statuses.get(task) ?? sweep.status;
     return isFinal(state) && startedAt && !gaps.length && !folders?.get(`${sweep.id}.${task}`)?.own.has('log');
   });
   return {
@@ -75,7 +80,7 @@ export async function openShellTaskOutputs(
     async written(signal) {
       const asked = new Set(tasks);
       // A task that was never seen to start may have files all the same.
-      const isWhole = statuses.every(({ startedAt }, task) => !startedAt || asked.has(task));
+      const isWhole = [...statuses].every(([task, { startedAt }]) => !startedAt || asked.has(task));
       const all: Choose = (folder, status, now) => writtenIn(folder, sweep, status, now);
       const { origins, gaps, seal } = await list(isWhole ? [...statuses.keys()] : tasks, 'written', all, signal);
       return { ...joinedTree(origins), gaps, seal };

@@ -15,6 +15,11 @@ export interface WorkloadWish {
 
 export function wishOf({ name, runai }: RunaiCluster, spec: JobSpec): WorkloadWish {
   const { gpus, pod = {} } = spec;
+  if (spec.sweep?.array)
+    throw usageError(
+      `${name} cannot run sbatch's --array, as Run:ai has no arrays.`,
+      'Take it out, and submit each task with --env SLURM_ARRAY_TASK_ID=ID.',
+    );
   if (spec.sweep)
     throw usageError(`${name} cannot run a sweep, as Run:ai has no arrays.`, 'Submit each point with --set.');
   if (spec.requeue && runai.route === 'cli')

@@ -1,8 +1,9 @@
 import { parseRanges } from '../../job/ranges.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
 import { assignments } from '../../job/shell-words.ts';
+import type { JobSpec } from '../../job/spec.ts';
 import type { Status } from '../../job/status.ts';
-import { taskCount } from '../../job/sweep.ts';
+import { isArray, taskCount, taskIds } from '../../job/sweep.ts';
 import { firstUnsent } from '../../job/tasks.ts';
 import { type Section, sectionNamed } from '../../transport/shell.ts';
 import type { Report } from '../folder/reports.ts';
@@ -11,6 +12,31 @@ import { ownSite, parseSbatchAnswer } from './answers.ts';
 import type { Row } from './states.ts';
 
 type SlurmArray = NonNullable<Placement['arrays']>[number];
+
+/** Whether sortie cuts the job into arrays. A script's own array goes whole or not at all, as any single job does. */
+export function isCutIntoArrays(spec: JobSpec): boolean {
+  return spec.sweep !== undefined && !isArray(spec);
+}
+
+/** sbatch's option for a script's own array, or for one task of it. */
+export function ownArrayOption({ spec: { sweep }, task }: Submission): string[] {
+  if (!sweep?.array) return [];
+  const { ids, only = ids } = sweep.array;
+  return [`--array=${task ?? `${only}${sweep.maxParallel ? `%${sweep.maxParallel}` : ''}`}`];
+}
+
+/** Why Slurm found an array invalid, from its `scontrol show config`. */
+export function arrayLimitHint(spec: JobSpec, config: string): string | undefined {
+  const [size, most] = [/MaxArraySize\s*=\s*(\d+)/, /max_array_tasks=(\d+)/].map((key) =>
+    Number(key.exec(config)?.[1]),
+  );
+  const ids = taskIds(spec);
+  const otherwise = 'or a --sweep, which may have any size.';
+  if (size === 0) return 'Its MaxArraySize is 0, so it runs no arrays.';
+  if (Number(ids.at(-1)) >= Number(size))
+    return `Its MaxArraySize is ${size}, so the ids may go up to ${Number(size) - 1}. Use lower ids, ${otherwise}`;
+  return ids.length > Number(most) ? `An array may have ${most} tasks there. Use fewer, ${otherwise}` : undefined;
+}
 
 /** Each array's indices start at 0, so its name says which tasks it holds. */
 export function arrayName(id: string, { first, last }: Pick<SlurmArray, 'first' | 'last'>): string {
@@ -65,27 +91,40 @@ export class ArrayQueue {
   /** Tasks that were cancelled together while they waited share a row that no longer lists them. */
   private readonly remainders: { first: number; last: number; view: SchedulerView }[] = [];
 
-  constructor(id: string, rowsByName: Map<string, Row[]>) {
+  /** Finds the arrays that a sweep was cut into, by their names. */
+  static ofSweep(id: string, rowsByName: Map<string, Row[]>): ArrayQueue {
+    const queue = new ArrayQueue();
     for (const [name, rows] of rowsByName) {
-      const [first, last] = name.startsWith(`${id}.`)
-        ? name
-            .slice(id.length + 1)
-            .split('-')
-            .map(Number)
-        : [];
-      if (first === undefined || !Number.isInteger(first) || !Number.isInteger(last)) continue;
-      for (const row of rows) {
-        const [nativeId = '', indices] = row.nativeId.split('_');
-        if (!this.arrays.some((array) => array.first === first))
-          this.arrays.push({ nativeId, first, last: Number(last) });
-        if (indices === undefined) this.remainders.push({ first, last: Number(last), view: row.view });
-        for (const index of parseRanges(indices, Number(last) - first + 1))
-          this.rows.set(first + index, [
-            ...(this.rows.get(first + index) ?? []),
-            { ...row, nativeId: `${nativeId}_${index}` },
-          ]);
-      }
+      const [, first, last] = (name.startsWith(`${id}.`) && /^(\d+)-(\d+)$/.exec(name.slice(id.length + 1))) || [];
+      if (first) queue.add(rows, Number(first), Number(last));
     }
+    return queue;
+  }
+
+  /** The rows of a script's own array, whose indices are its tasks. */
+  static ofArray({ spec }: JobRecord, rows: Row[]): ArrayQueue {
+    const queue = new ArrayQueue();
+    queue.add(rows, 0, Number(taskIds(spec).at(-1)));
+    return queue;
+  }
+
+  private add(rows: Row[], first: number, last: number): void {
+    for (const row of rows) {
+      const [nativeId = '', indices] = row.nativeId.split('_');
+      if (!this.arrays.some((array) => array.first === first)) this.arrays.push({ nativeId, first, last });
+      if (indices === undefined) this.remainders.push({ first, last, view: row.view });
+      for (const index of parseRanges(indices, last - first + 1))
+        this.rows.set(first + index, [
+          ...(this.rows.get(first + index) ?? []),
+          { ...row, nativeId: `${nativeId}_${index}` },
+        ]);
+    }
+  }
+
+  /** The ids of the arrays in which any of these tasks waits. */
+  holding(tasks: number[]): string[] {
+    const waiting = tasks.flatMap((task) => this.rows.get(task) ?? []).filter(({ view }) => view.kind === 'queued');
+    return [...new Set(waiting.map(({ nativeId }) => nativeId.split('_')[0] as string))];
   }
 
   /** Whether Slurm still has a task that waits. */

@@ -25,7 +25,15 @@ import { type SchedulerView, verdict, WITHDRAWN } from '../folder/verdict.ts';
 import type { Gates } from '../gates.ts';
 import type { LoadDriver } from '../load/driver.ts';
 import { lookalikeWarnings, parseGpuTypes, parseSbatchAnswer, type SbatchAnswer } from './answers.ts';
-import { arrayLines, joinArrays, recordedArrays, siteOfArrays, whyUnsent } from './arrays.ts';
+import {
+  arrayLimitHint,
+  arrayLines,
+  isCutIntoArrays,
+  joinArrays,
+  recordedArrays,
+  siteOfArrays,
+  whyUnsent,
+} from './arrays.ts';
 import { cancelScript } from './cancel.ts';
 import { convertImage, holdImage } from './container.ts';
 import { slurmFindings } from './findings.ts';
@@ -73,7 +81,7 @@ export class SlurmBackend extends FolderBackend implements Backend {
     const directives = header.replace(/^#!.*\n(.+)?/s, (_, lines) =>
       lines ? `# The file that sbatch reads has these lines\n${lines}\n` : '',
     );
-    const text = `# On ${this.cluster.name}\ndir=${dir}\n${job.spec.sweep ? arrayLines(job, dependency) : ''}sbatch ${words.join(' \\\n  ')}\n\n${directives}# $dir/command.sh, which the runner starts${launcher && ` through: ${launcher}`}\n${files['command.sh']}`;
+    const text = `# On ${this.cluster.name}\ndir=${dir}\n${isCutIntoArrays(job.spec) ? arrayLines(job, dependency) : ''}sbatch ${words.join(' \\\n  ')}\n\n${directives}# $dir/command.sh, which the runner starts${launcher && ` through: ${launcher}`}\n${files['command.sh']}`;
     const dropsMemory = job.spec.memoryBytes && this.cluster.memoryFlag === 'none';
     return { text, notes: dropsMemory ? [`${this.cluster.name} sets a job's memory itself.`] : [] };
   }
@@ -214,7 +222,7 @@ export class SlurmBackend extends FolderBackend implements Backend {
   ): Promise<Placement> {
     const plan = planSbatch(cluster, job);
     const before = scripts.FIND_SLURM + scripts.NEED_LOGIN + scripts.CHECK_ROOT + (plan.container?.locate ?? '');
-    const after = job.spec.sweep
+    const after = isCutIntoArrays(job.spec)
       ? scripts.submitArraysScript(plan, job, cluster.submitDir)
       : scripts.submitScript(plan, cluster.submitDir);
     const { root, reply } = await sendJob(this.root, { job, secrets, files: plan.files, before, after }, watcher);
@@ -239,11 +247,16 @@ export class SlurmBackend extends FolderBackend implements Backend {
 
     const { types, respelled } = await this.checkGpuType(cluster, job, answer.message);
     if (respelled) return this.submitAs(respelled, job, secrets, watcher);
-    const hint = types.length
-      ? `Its GPU types are: ${types.join(', ')}.`
-      : /partition|node configuration/i.test(answer.message)
-        ? `\`sortie check ${cluster.name}\` lists its queues and GPUs.`
-        : undefined;
+    const limits =
+      /Invalid job array/.test(answer.message) &&
+      (await this.ask(scripts.arrayLimitsScript(this.root)).catch(() => []));
+    const hint = limits
+      ? arrayLimitHint(job.spec, sectionNamed(limits, 'config')?.text ?? '')
+      : types.length
+        ? `Its GPU types are: ${types.join(', ')}.`
+        : /partition|node configuration/i.test(answer.message)
+          ? `\`sortie check ${cluster.name}\` lists its queues and GPUs.`
+          : undefined;
     throw new SortieError('rejected', `${cluster.name} refused the job:\n${answer.message}`, hint);
   }
 

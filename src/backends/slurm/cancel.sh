@@ -1,12 +1,13 @@
 # shellcheck shell=sh disable=SC2154,SC2086
 # Cancels arrays, some of their tasks, or jobs whose names are not their own alone. scancel gets bare ids: with any filter, one task's id takes all that wait with it.
 
-# find_arrays SWEEP [SITE_OPTION]: the last comes first, as each waits for those before it.
+# find_arrays SWEEP [SITE_OPTION]: by name or folder. The last comes first, as each waits for those before it.
 find_arrays() {
   doomed='' sweep=$1
   shift
-  queue=$(query squeue "$@" --me --all --noheader -o '%F %j') || fail "squeue failed."
-  arrays=$(printf '%s\n' "$queue" | awk -v name="$sweep." 'index($2, name) == 1 { print $1 }' | sort -rnu | tr '\n' ' ')
+  queue=$(query squeue "$@" --me --all --noheader -O 'JobArrayID:0|,Name:0|,WorkDir:0|,STDERR:0') || fail "squeue failed."
+  arrays=$(printf '%s\n' "$queue" | awk -F '|' -v name="$sweep." -v folder="/jobs/$sweep([|]|/scheduler-[^/]*\$)" '
+    index($2, name) == 1 || $0 ~ folder { sub(/[^0-9].*/, ""); print }' | sort -rnu | tr '\n' ' ')
 }
 
 # doom_by_folder ID [SITE_OPTION]: as states.ts knows a job. The id of an array or a heterogeneous job stands for all of it.

@@ -1,13 +1,13 @@
 import { ownNameOf } from '../../job/native-name.ts';
 import type { JobRecord } from '../../job/record.ts';
 import type { Status } from '../../job/status.ts';
-import { isSweep } from '../../job/tasks.ts';
+import { isSweep, tasksWhere } from '../../job/tasks.ts';
 import { type Section, sectionNamed } from '../../transport/shell.ts';
 import type { Observation } from '../backend.ts';
 import { parseReports, type Report, rootOutage } from '../folder/reports.ts';
 import { judgeTasks } from '../folder/sweeps.ts';
 import { type SchedulerView, WITHDRAWN } from '../folder/verdict.ts';
-import { ArrayQueue, joinArrays, recordedArrays, unsentStatus } from './arrays.ts';
+import { ArrayQueue, isCutIntoArrays, joinArrays, recordedArrays, unsentStatus } from './arrays.ts';
 import { siteOf, type Twins } from './scripts.ts';
 import { parseHistory, parseQueue, type Row } from './states.ts';
 
@@ -37,12 +37,24 @@ export async function readObservations(jobs: JobRecord[], reply: Section[], judg
     const { rowsByName, staleBecause, historyOutage } = sites.get(siteOf(job)) as Site;
     const isAbsent = (owner: string | undefined): boolean =>
       !staleBecause && (Boolean(owner) || report.now - (report.sendingSince ?? 0) >= SENDING_SECONDS);
+    const rows = rowsOf(job, rowsByName, report.claim ?? job.placement?.nativeId);
     if (isSweep(job)) {
-      const queue = new ArrayQueue(job.id, rowsByName);
+      const isCut = isCutIntoArrays(job.spec);
+      const queue = isCut ? ArrayQueue.ofSweep(job.id, rowsByName) : ArrayQueue.ofArray(job, rows);
       if ((report.claim === WITHDRAWN || report.isCancelled || job.cancelSent) && queue.hasWaiting) strays.push(job);
-      const arrays = joinArrays(recordedArrays(reply, job.id), job.placement?.arrays, queue.arrays);
-      const nativeId = report.claim === WITHDRAWN ? undefined : (arrays[0]?.nativeId ?? report.claim);
+      const arrays = isCut ? joinArrays(recordedArrays(reply, job.id), job.placement?.arrays, queue.arrays) : undefined;
+      const first = arrays
+        ? (arrays[0]?.nativeId ?? report.claim)
+        : (report.claim ?? job.placement?.nativeId ?? queue.arrays[0]?.nativeId);
+      const nativeId = report.claim === WITHDRAWN ? undefined : first;
       if (!nativeId) return { status: job.status, staleBecause, absent: isAbsent(report.claim) };
+      if (!isCut) {
+        // A task that has started may wait in an array of its own for its next attempt.
+        const live = queue.holding(
+          tasksWhere(job, ({ startedAt }, task) => !startedAt && !reports.get(`${job.id}.${task}`)?.claim),
+        );
+        if (live.some((array) => array !== nativeId)) twins.push({ job, keep: nativeId, live });
+      }
       const placement = { root, ...job.placement, nativeId, arrays };
       const outage = rootOutage(job, report, { kind: 'gone' });
       if (outage)
@@ -56,7 +68,6 @@ export async function readObservations(jobs: JobRecord[], reply: Section[], judg
         );
       return { ...(await judgeTasks({ ...job, placement }, reports, judgeTask)), placement, staleBecause };
     }
-    const rows = rowsOf(job, rowsByName, report.claim ?? job.placement?.nativeId);
     const owner = report.claim ?? job.placement?.nativeId ?? rows[0]?.nativeId;
     const live = rows.filter(({ view }) => view.kind !== 'ended').map(({ nativeId }) => nativeId);
     if (owner && live.some((nativeId) => nativeId !== owner)) twins.push({ job, keep: owner, live });

@@ -5,6 +5,7 @@ import { ownNameOf } from '../../job/native-name.ts';
 import type { Submission } from '../../job/record.ts';
 import { quote } from '../../job/shell-words.ts';
 import { RUNNER_FILES } from '../../runner/job-files.ts';
+import { isCutIntoArrays, ownArrayOption } from './arrays.ts';
 import { type Container, planContainer } from './container.ts';
 import { type Entry, planEntry } from './entry.ts';
 import { declaredOptions, headerOf, withHeader } from './header.ts';
@@ -63,22 +64,26 @@ export function planSbatch(cluster: SlurmCluster, job: Submission): SbatchPlan {
   const passed = given
     .filter((word) => !isDependency(word) && !(isComment(word) && spec.nativeName && !isScript))
     .map((word) => quote(hasSteps ? word : signalForRunner(word)));
+  const isCut = isCutIntoArrays(spec);
   const optionWords = [
     '--parsable',
-    ...(spec.sweep ? ['--job-name="$name"', '--array="$array"'] : namingWords(job, options, declared)),
+    ...(isCut ? ['--job-name="$name"', '--array="$array"'] : namingWords(job, options, declared)),
+    ...ownArrayOption(job),
     ...(entry?.words ?? ['--chdir="$dir"', `--output=${schedulerLog}`]),
     ...(isScript ? [`--error=${schedulerLog}`, '--input=/dev/null'] : []),
     '--open-mode=append',
     ...(mostAttempts(spec) ? ['--requeue'] : mayRequeue(spec) ? [] : ['--no-requeue']),
     ...(job.after?.some(({ nativeIds }) => nativeIds) ? ['--kill-on-invalid-dep=yes'] : []),
     ...passed,
-    ...(spec.sweep
+    ...(isCut
       ? [`\${dependency:+"--dependency=$dependency"}`]
       : dependency
         ? [quote(`--dependency=${dependency}`)]
         : []),
   ];
-  const start = spec.sweep ? ['"$dir/sweep-task.sh"', '"$dir"', '"$first"', 'array'] : ['"$dir/runner.sh"', '"$dir"'];
+  const start = spec.sweep
+    ? ['"$dir/sweep-task.sh"', '"$dir"', isCut ? '"$first"' : '0', 'array']
+    : ['"$dir/runner.sh"', '"$dir"'];
   const rivals = RIVALS.flatMap(([option, names]) => (given.some((word) => option.test(word)) ? names : []));
   const overruled = [...ALWAYS_OVERRULED, ...(isScript ? [] : OVERRULED_IN_COMMANDS), ...rivals].map(
     (name) => `SBATCH_${name}`,
@@ -127,7 +132,7 @@ function dependencyOf({ after = [], spec }: Submission, options: string[]): stri
   const added = after.flatMap(({ isAnyEnd, nativeIds }) =>
     nativeIds ? `after${isAnyEnd ? 'any' : 'ok'}:${nativeIds.join(':')}` : [],
   );
-  if (own?.includes('?') && (added.length || spec.sweep?.maxParallel))
+  if (own?.includes('?') && (added.length || (isCutIntoArrays(spec) && spec.sweep?.maxParallel)))
     throw usageError('Slurm cannot join a --dependency that has ? to --after or --max-parallel.', 'Use one of them.');
   return [own ?? [], added].flat().join(',');
 }

@@ -40,7 +40,7 @@ fi
 status=$?
 [ -z "$header" ] || close_entry
 accepted=$(printf '%s\n' "$answer" | sed -n 's/^Submitted batch job //; s/[; ].*//; /^[0-9][0-9]*$/p')
-[ "$status" -ne 0 ] || [ -z "$accepted" ] || sh "$own/take-over.sh" "$own" "$attempts" "$last_owner" "$accepted${name:+_0}"
+[ "$status" -ne 0 ] || [ -z "$accepted" ] || sh "$own/take-over.sh" "$own" "$attempts" "$last_owner" "$accepted${index:+_$index}"
 [ ! -e "$own/cancelled" ] && [ ! -e "$dir/cancelled" ] || (cancel_answered "$answer") >/dev/null 2>&1
 mark answer "$status"
 printf '%s\n' "$answer"

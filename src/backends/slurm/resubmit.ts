@@ -1,5 +1,6 @@
 import type { SlurmCluster } from '../../job/cluster.ts';
 import type { JobSpec } from '../../job/spec.ts';
+import { isArray } from '../../job/sweep.ts';
 import { sweepIdOf } from '../../job/tasks.ts';
 import { compact } from '../../transport/shell.ts';
 import { expandedAssignment, type Root, rootScript } from '../folder/root.ts';
@@ -14,6 +15,8 @@ import takeOver from './take-over.sh?raw';
 /** What held back the first attempt has been met. */
 const isMet = (word: string): boolean => /^--(dependency=|hold$)/.test(word);
 
+const DEPENDENCY = `\${dependency:+"--dependency=$dependency"}`;
+
 /** Submits a job's next attempt as a new Slurm job in the same folder. A task goes as an array of one. */
 export function resubmitScript(cluster: SlurmCluster, root: Root, owed: Owed, isRemote: boolean): string {
   const { job, attempts, nativeId } = owed;
@@ -26,8 +29,11 @@ export function resubmitScript(cluster: SlurmCluster, root: Root, owed: Owed, is
     last_owner: nativeId,
     needs_secrets: job.spec.secretNames.length > 0,
     is_remote: isRemote,
+    index: job.task === undefined ? '' : isArray(job.spec) ? job.task : 0,
     array_name: job.task === undefined ? '' : arrayName(sweepIdOf(job.id), { first: job.task, last: job.task }),
-    last_array: job.spec.sweep?.maxParallel ? job.placement?.arrays?.at(-1)?.nativeId : undefined,
+    last_array: job.spec.sweep?.maxParallel
+      ? (job.placement?.arrays?.at(-1) ?? job.placement)?.nativeId.split('_')[0]
+      : undefined,
     overruled: overruled.join(' '),
     take_over: withHeader(header, takeOver),
   };
@@ -38,7 +44,7 @@ export function resubmitScript(cluster: SlurmCluster, root: Root, owed: Owed, is
     NEED_LOGIN,
     `find_slurm() {\n${FIND_SLURM}}\n`,
     CANCEL_FUNCTIONS,
-    `send() { sbatch ${optionWords.join(' ')} "$@"; }\n`,
+    `send() { sbatch ${optionWords.join(' ')}${isArray(job.spec) ? ` ${DEPENDENCY}` : ''} "$@"; }\n`,
     entry ? entry.functions : 'header=\n',
     compact(resubmit),
   ].join('');

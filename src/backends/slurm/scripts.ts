@@ -112,6 +112,10 @@ export function gpuTypesScript(root: Root): string {
   return `${rootScript(root, undefined, {})}${FIND_SLURM}mark gres\nquery sinfo --all --noheader -o %G`;
 }
 
+export function arrayLimitsScript(root: Root): string {
+  return `${rootlessScript(root)}${FIND_SLURM}mark config\nquery scontrol show config | grep -i array`;
+}
+
 export function checkScript(root: Root): string {
   const steps = [
     'mark version; sbatch --version',

@@ -2,6 +2,7 @@ import { usageError } from '../../job/errors.ts';
 import { checkDepth, lookUp, overlap, type Table, toJson } from '../../job/param-tree.ts';
 import type { Sweep } from '../../job/sweep.ts';
 import { type Layer, latest } from '../layers.ts';
+import { arrayIn } from './array.ts';
 import { type Axis, MOST_POINTS, tooManyPoints } from './axis.ts';
 import type { AxisSource } from './keys.ts';
 import type { KnownKeys } from './known-keys.ts';
@@ -54,8 +55,20 @@ export function checkSize(values: number): void {
 
 /** How the tasks run. Unlike the axes, this may come from a cluster's table. */
 export function sweepOf(axes: Sweep['axes'], layers: Layer[]): Sweep | undefined {
-  if (!axes.length) return undefined;
-  return { axes, maxParallel: latest(layers, 'max_parallel')?.value, taskFolder: latest(layers, 'task_folder')?.value };
+  const array = arrayIn(layers);
+  const limit = latest(layers, 'max_parallel');
+  if (!array)
+    return axes.length
+      ? { axes, maxParallel: limit?.value, taskFolder: latest(layers, 'task_folder')?.value }
+      : undefined;
+  if (axes.length)
+    throw usageError(
+      "A job cannot have both a sweep and sbatch's --array.",
+      `Leave out the sweep; or take out --array, and sweep its ids too, as in --sweep index=0..9 with {{index}}.`,
+    );
+  // A limit that was not written for this job does not lift the array's own.
+  const limits = [limit?.value, limit?.inherited === false ? undefined : array.throttle].flatMap((most) => most ?? []);
+  return { axes, maxParallel: limits.length ? Math.min(...limits) : undefined, array: { ids: array.ids } };
 }
 
 function checkKeys(chosen: Chosen[], known: KnownKeys, pinned: string[]): void {

@@ -1,4 +1,5 @@
 import { usageError } from '../../job/errors.ts';
+import { parseArray } from '../params/array.ts';
 import type { SbatchOption } from './options.ts';
 
 const ONE_LOG = 'Both streams go to one log: see sortie logs. A batch script may have this as an #SBATCH line.';
@@ -6,7 +7,6 @@ const SUBMITS_NOTHING = 'Remove it: sbatch would submit nothing.';
 
 /** Options that would break sortie's hold on a job, each with the way to get what it is for. */
 const INSTEAD = new Map([
-  ['array', 'Use --sweep, as in --sweep index=0..9, with {{index}} in the command or in a --template.'],
   ['chdir', 'The job starts in its copy of the project. To run in a folder on the cluster, use --workdir.'],
   ['wait', 'Remove it: sortie run waits unless it is given --detach.'],
   ['test-only', 'Use --dry-run.'],
@@ -22,7 +22,8 @@ const INSTEAD = new Map([
   ['version', SUBMITS_NOTHING],
 ]);
 
-export function refuseIfHarmful({ name }: SbatchOption): void {
+export function refuseIfHarmful({ name, value = '' }: SbatchOption): void {
+  if (name === 'array') parseArray(value);
   const instead = INSTEAD.get(name);
   if (instead) throw usageError(`sbatch's --${name} does not work with sortie.`, instead);
 }

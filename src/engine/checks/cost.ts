@@ -36,7 +36,9 @@ function rowsOf(spec: JobSpec): [string, string][] {
   const { nodes = 1, gpus, timeSeconds, sweep } = spec;
   const [hours, attempts] = [gpuHours(spec), mostAttempts(spec) ?? 1];
   const each = countOf(gpusPerNode(spec), gpus?.type ? `${gpus.type} GPU` : 'GPU');
-  const axes = sweep?.axes.map(({ keys, rows }) => `${rows.length} of ${keys.join(', ')}`).join(' x ');
+  const axes = sweep?.array
+    ? `the ids ${sweep.array.only ?? sweep.array.ids}`
+    : sweep?.axes.map(({ keys, rows }) => `${rows.length} of ${keys.join(', ')}`).join(' x ');
   const rows: [string, string | false | undefined][] = [
     ['Size', `${countOf(nodes, 'node')}${gpusPerNode(spec) ? ` x ${each}` : ', no GPUs'}`],
     ['Time', timeSeconds ? formatDuration(timeSeconds) : 'no limit is set'],

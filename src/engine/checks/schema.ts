@@ -4,7 +4,7 @@ import { countOf } from '../../job/format.ts';
 import { lookUp, type Table, toJson } from '../../job/param-tree.ts';
 import { paramsJson } from '../../job/params.ts';
 import type { JobSpec } from '../../job/spec.ts';
-import { taskCount } from '../../job/sweep.ts';
+import { isArray, taskCount } from '../../job/sweep.ts';
 import { nameTasks } from '../../job/task-names.ts';
 import type { Context } from '../context.ts';
 import { type Complaint, complaintsOf } from './complaints.ts';
@@ -25,11 +25,13 @@ interface Group extends Complaint {
 export async function schemaProblems(context: Context, spec: JobSpec): Promise<Problem[]> {
   const file = spec.checks?.schemaFile;
   if (!file) return [];
+  // An array's tasks all have the same parameters.
+  const points = isArray(spec) ? 0 : taskCount(spec);
   const groups = new Map<string, Group>();
   try {
     const validate = await compileSchema(file, (text) => context.note(text));
-    for (let task = 0; task < (taskCount(spec) || 1); task++) {
-      const json = paramsJson(spec, spec.sweep ? task : undefined);
+    for (let task = 0; task < (points || 1); task++) {
+      const json = paramsJson(spec, points ? task : undefined);
       const params = JSON.parse(json);
       if (validate(params)) continue;
       for (const complaint of complaintsOf(validate.errors ?? [])) addTo(groups, complaint, task, params, json);
@@ -38,7 +40,7 @@ export async function schemaProblems(context: Context, spec: JobSpec): Promise<P
     if (!isKind(error, 'usage')) throw error;
     return [problemOf('schema', error)];
   }
-  const messages = [...groups.values()].slice(0, SHOWN_PROBLEMS).map((group) => messageOf(group, taskCount(spec)));
+  const messages = [...groups.values()].slice(0, SHOWN_PROBLEMS).map((group) => messageOf(group, points));
   if (groups.size > messages.length)
     messages.push(`And ${countOf(groups.size - messages.length, 'more broken rule')}.`);
   return messages.map((message) => ({ check: 'schema', message, hint: `The rules are in ${file}.` }));

@@ -6,6 +6,7 @@ import { publicId } from '../../job/race.ts';
 import { parseRanges } from '../../job/ranges.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
+import { isArray } from '../../job/sweep.ts';
 import { isSweep } from '../../job/tasks.ts';
 import { whileAttached } from '../background/attached.ts';
 import type { Context } from '../context.ts';
@@ -15,7 +16,7 @@ import type { Choice } from './choose.ts';
 import { type Collected, collectOutputs } from './collect.ts';
 import { flushLogCopy, logCopyBytes, type OnLog, replayLogCopy, withLogCopy } from './log-copy.ts';
 import { runOnPull } from './on-pull.ts';
-import { outputDirOf } from './output-dir.ts';
+import { filesDirOf, outputDirOf } from './output-dir.ts';
 import { clearForRemoval, withLosses } from './removal.ts';
 import { endedTasks, readTaskLogs } from './sweep.ts';
 
@@ -52,7 +53,7 @@ export async function fetchResults(context: Context, start: JobRecord, listeners
   return releaseIfHome(context, backend, record);
 }
 
-/** Each task's log and outputs come as it ends. */
+/** Each task's log and outputs come as it ends. An array's folder comes with the last, as any task may yet change it. */
 async function bringSweepHome(
   context: Context,
   backend: Backend,
@@ -68,7 +69,7 @@ async function bringSweepHome(
     const choice = automaticChoice(backend, Math.max(0, sweep.spec.limits.pullBytes - all.bytes));
     if (wanted.length) {
       const { files, bytes, alreadyHome, left } = await persist(context, OUTAGE, () =>
-        collectOutputs(context, backend, sweep, { ...choice, tasks: wanted }),
+        collectOutputs(context, backend, sweep, { ...choice, tasks: wanted, onlyLogs: !isFinal(sweep.status.state) }),
       );
       Object.assign(all, {
         files: all.files.concat(files),
@@ -97,10 +98,11 @@ async function bringOneHome(
       ? ended
       : persist(context, OUTAGE, () => finishLogCopy(context, backend, ended, sink));
   });
-  if (!record.removed && !(record.collected && wasHome)) {
+  // The log of an array's task may have come without the folder.
+  if (!record.removed && !(record.collected && wasHome && !isArray(record.spec))) {
     const choice = automaticChoice(backend, record.spec.limits.pullBytes);
     const collected = await persist(context, OUTAGE, () => collectOutputs(context, backend, record, choice));
-    listeners.onPulled?.({ id: publicId(record), outputDir: outputDirOf(record), ...collected });
+    listeners.onPulled?.({ id: publicId(record), outputDir: filesDirOf(record), ...collected });
   }
   return record;
 }

@@ -1,14 +1,16 @@
 import type { Backend, OutputFile, Outputs } from '../../backends/backend.ts';
 import { noOutputs } from '../../backends/outputs/listing.ts';
-import { joinedTree, type Origin, type Tree, taskLogPath } from '../../backends/outputs/tree.ts';
+import { joinedTree, type Origin, type Tree } from '../../backends/outputs/tree.ts';
 import { usageError } from '../../job/errors.ts';
 import { globMatcher } from '../../job/globs.ts';
 import { publicId } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { addingGlobs } from '../../job/spec.ts';
 import { isFinal } from '../../job/status.ts';
+import { isArray } from '../../job/sweep.ts';
 import { isSweep, tasksWhere } from '../../job/tasks.ts';
 import type { Context } from '../context.ts';
+import { isTaskLog, withArrayFolder } from './array-outputs.ts';
 
 export interface Choice {
   /** With none, all outputs. */
@@ -21,23 +23,28 @@ export interface Choice {
   mostBytes?: number;
   /** Of a sweep, only these tasks. By default, all that have started. */
   tasks?: number[];
+  /** Of an array, not the folder that its tasks share. */
+  onlyLogs?: boolean;
 }
 
 export async function openOutputs(
   { signal }: Context,
   backend: Backend,
   record: JobRecord,
-  tasks?: number[],
+  { tasks, onlyLogs }: Pick<Choice, 'tasks' | 'onlyLogs'> = {},
 ): Promise<Outputs> {
   if (!isSweep(record)) return backend.openOutputs(record, signal);
   const asked = tasks && new Set(tasks);
   // A purge can take the sign that a task has started, and leave its files.
   const started = tasksWhere(
     record,
-    ({ startedAt, state }, task) =>
-      (startedAt || (state === 'lost' && backend.capabilities.keepsFiles)) && (!asked || asked.has(task)),
+    ({ startedAt, state }) => startedAt || (state === 'lost' && backend.capabilities.keepsFiles),
   );
-  return started.length ? backend.openTaskOutputs(record, started, signal) : noOutputs();
+  const chosen = started.filter((task) => !asked || asked.has(task));
+  const outputs = chosen.length ? await backend.openTaskOutputs(record, chosen, signal) : noOutputs();
+  return isArray(record.spec) && started.length && !onlyLogs
+    ? withArrayFolder(backend, record, outputs, signal)
+    : outputs;
 }
 
 /** The files of one listing, and those of another of the same job that are not among them. */
@@ -63,8 +70,9 @@ export async function chooseFiles(
   }
   // In a sweep, a glob may start in the sweep's folder or in each task's.
   const isNamed = globMatcher(globs);
+  const isOfTask = (path: string): boolean => isSweep(record) && (!isArray(record.spec) || isTaskLog(path));
   const files = tree.files.filter(
-    ({ path }) => isNamed(path) || (isSweep(record) && isNamed(path.slice(path.indexOf('/') + 1))),
+    ({ path }) => isNamed(path) || (isOfTask(path) && isNamed(path.slice(path.indexOf('/') + 1))),
   );
   if (files.length) return { ...tree, files, gaps: [] };
   // A file of a workdir or of the snapshot can be asked for too.
@@ -79,8 +87,7 @@ export async function chooseFiles(
 
 function noteIfNothingMatches(context: Context, record: JobRecord, outputs: Outputs, all: boolean | undefined): void {
   const asked = addingGlobs(record.spec.outputs);
-  const isOutput = ({ path }: OutputFile): boolean =>
-    !isSweep(record) || path !== taskLogPath(Number.parseInt(path, 10));
+  const isOutput = ({ path }: OutputFile): boolean => !isSweep(record) || !isTaskLog(path);
   const isWhole = !isSweep(record) || isFinal(record.status.state);
   if (!asked.length || !isWhole || record.released || outputs.lost || outputs.files.some(isOutput)) return;
   const others = outputs.search && !all ? ` To fetch others: sortie pull ${publicId(record)} GLOB` : '';

@@ -8,11 +8,12 @@ import { publicId } from '../../job/race.ts';
 import { parseRanges } from '../../job/ranges.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
-import { taskCount } from '../../job/sweep.ts';
+import { isArray, taskCount } from '../../job/sweep.ts';
 import { isSweep, sweepIdOf, tasksWhere, withTasks } from '../../job/tasks.ts';
 import { withLock } from '../../system/lock.ts';
 import { backoff, sleep } from '../../system/time.ts';
 import type { Context } from '../context.ts';
+import { tasksOfFiles } from './array-outputs.ts';
 import { type Choice, chooseFiles, openOutputs } from './choose.ts';
 import { download } from './download.ts';
 import { lagWindow } from './lag.ts';
@@ -51,7 +52,7 @@ export async function collectOutputs(
   }
   // As a part of its sweep, so that one journal knows what is home, and what the user has edited.
   const { files, left, ...rest } = await collectOutputs(context, backend, sweep, { ...choice, tasks: [task] });
-  const own = (path: string): string => path.replace(`${task}/`, '');
+  const own = (path: string): string => (isArray(record.spec) ? path : path.replace(`${task}/`, ''));
   return {
     ...rest,
     files: files.filter((path) => path !== taskLogPath(task)).map(own),
@@ -64,7 +65,7 @@ async function collect(context: Context, backend: Backend, known: JobRecord, cho
   // Another process may have fetched the results meanwhile, and let the cluster drop them.
   const record = { ...known, released: context.ledger.reread(known).released };
   const isOver = isFinal(record.status.state);
-  const outputs = await openOutputs(context, backend, record, choice.tasks).catch((error) => {
+  const outputs = await openOutputs(context, backend, record, choice).catch((error) => {
     if (isSetback(error) && !record.collected && context.ledger.reread(record).collected) return noOutputs();
     if (!(error instanceof FolderMissing) || !isOver || record.collected) throw error;
     return noOutputs(record.status.startedAt && error.message);
@@ -74,7 +75,7 @@ async function collect(context: Context, backend: Backend, known: JobRecord, cho
   if (choice.globs?.length || !(isOver || isSweep(record))) return collected;
 
   const hasGaps = collected.left.some(({ path }) => path === '.');
-  const incomplete = new Set(collected.left.map(({ path }) => Number.parseInt(path, 10)));
+  const incomplete = new Set(tasksOfFiles(record, collected.left));
   const asked = choice.tasks && new Set(choice.tasks);
   const { lostResults } = await context.ledger.update(record, (current) => {
     // A cluster that has let go of a job knows nothing more of it.

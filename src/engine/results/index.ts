@@ -4,6 +4,7 @@ import { publicId } from '../../job/race.ts';
 import { checkRank, rankCount, rankFilter } from '../../job/ranks.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
+import { taskIds } from '../../job/sweep.ts';
 import { isSweep, tasksWhere } from '../../job/tasks.ts';
 import { whileAttached } from '../background/attached.ts';
 import { type Context, type Options, withContext } from '../context.ts';
@@ -25,7 +26,7 @@ import {
 import { collectOutputs } from './collect.ts';
 import { logCopyBytes, type OnLog, replayLogCopy, withLogCopy } from './log-copy.ts';
 import { runOnPull } from './on-pull.ts';
-import { outputDirOf } from './output-dir.ts';
+import { filesDirOf, outputDirOf } from './output-dir.ts';
 import { setAside } from './placing.ts';
 import { endedTasks, readTaskLogs } from './sweep.ts';
 import { checkLogCopy } from './verify.ts';
@@ -123,7 +124,7 @@ async function pullStarted(context: Context, found: JobRecord, { globs, all: rep
   const collected = await collectOutputs(context, backend, record, { globs, all, repairs });
   if (collected.lost) context.note(collected.lost);
   await runOnPull(context, await releaseIfHome(context, backend, record), { isAsked: true });
-  return { id: publicId(record), outputDir: outputDirOf(record), ...collected };
+  return { id: publicId(record), outputDir: filesDirOf(record), ...collected };
 }
 
 async function sweepLogs(
@@ -132,7 +133,11 @@ async function sweepLogs(
   { follow, rank, onLog, onChange }: LogsOptions,
 ): Promise<JobRecord> {
   if (rank !== undefined)
-    throw new SortieError('usage', '--rank is for one task of a sweep.', `Name one, as in ${start.id}.0`);
+    throw new SortieError(
+      'usage',
+      '--rank is for one task of a sweep.',
+      `Name one, as in ${start.id}.${taskIds(start.spec)[0]}`,
+    );
   const backend = await context.backend(start.cluster);
   if (follow) {
     for await (const { sweep, tasks } of endedTasks(context, start, (changed) =>

@@ -3,7 +3,9 @@ import { countOf, formatBytes } from '../../job/format.ts';
 import { formatRanges, parseRanges } from '../../job/ranges.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
+import { isArray } from '../../job/sweep.ts';
 import { isSweep, tasksWhere } from '../../job/tasks.ts';
+import { tasksOfFiles } from './array-outputs.ts';
 import { logCopyBytes } from './log-copy.ts';
 
 const NAMED_FILES = 3;
@@ -26,12 +28,14 @@ export function lossesOf(
     return { lostResults: said.filter(Boolean).join(' ') || undefined };
   }
   const listed = new Set(asked ?? tasksWhere(record, ({ state }) => isFinal(state)));
-  const home = new Set(parseRanges(record.collectedTasks));
+  // An array's folder comes home after the logs of its first tasks.
+  const isFolderLost = isArray(record.spec) && !record.collected && !outputs.lostTasks?.length;
+  const home = new Set(isFolderLost ? [] : parseRanges(record.collectedTasks));
   const reported = (outputs.lost ? (outputs.lostTasks?.length ? outputs.lostTasks : [...listed]) : []).filter(
     (task) => !home.has(task),
   );
   const earlier = parseRanges(record.lostTasks).filter((task) => !listed.has(task));
-  const tasks = [...new Set([...earlier, ...reported, ...vanished.map(({ path }) => Number.parseInt(path, 10))])];
+  const tasks = [...new Set([...earlier, ...reported, ...tasksOfFiles(record, vanished)])];
   if (!tasks.length) return { lostResults: undefined, lostTasks: undefined };
   const lostTasks = formatRanges(tasks.sort((a, b) => a - b));
   const said = [`Results of ${record.id}.${lostTasks} are lost.`, reported.length && outputs.lost, files];

@@ -45,7 +45,9 @@ export async function runOnPull(context: Context, known: JobRecord, { isAsked = 
 function hasRun(record: JobRecord): boolean {
   const ran = ({ state, startedAt, reason }: Status): boolean =>
     (state === 'succeeded' || reason === 'exit' || startedAt !== undefined) && !NEVER_RAN.includes(reason);
-  return isFinal(record.status.state) && (isSweep(record) ? taskStatuses(record) : [record.status]).some(ran);
+  return (
+    isFinal(record.status.state) && (isSweep(record) ? [...taskStatuses(record).values()] : [record.status]).some(ran)
+  );
 }
 
 /** Gives the failure in words, if there is one. */

@@ -6,6 +6,7 @@ import { publicId } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { RESULTS_MARK } from '../../job/results-mark.ts';
 import { isFinal } from '../../job/status.ts';
+import { isArray } from '../../job/sweep.ts';
 import { sweepIdOf } from '../../job/tasks.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { listIfAny, readTextIfAny, unlessMissing } from '../../system/files.ts';
@@ -17,6 +18,12 @@ export const RUNS_FOLDER = 'sortie-runs';
 export function outputDirOf(record: JobRecord): string {
   const [id = '', ...task] = publicId(record).split('.');
   return join(chosenDirOf(record) ?? join(record.project, RUNS_FOLDER, id), ...task);
+}
+
+/** Where the files go that a job wrote. Of an array's task, only the log has a folder of its own. */
+export function filesDirOf(record: JobRecord): string {
+  const dir = outputDirOf(record);
+  return isArray(record.spec) && record.task !== undefined ? dirname(dir) : dir;
 }
 
 /** The job's `output_dir`, unless another job's results got there first: two jobs never share a folder. */

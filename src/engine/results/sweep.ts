@@ -33,7 +33,7 @@ export async function* endedTasks(
     const tasks = tasksWhere(sweep, ({ state }, task) => isFinal(state) && !told.has(task));
     for (const task of tasks) told.add(task);
     const statuses = taskStatuses(sweep);
-    const cut = tasks.filter((task) => statuses[task]?.detail?.includes(LOG_LOSS));
+    const cut = tasks.filter((task) => statuses.get(task)?.detail?.includes(LOG_LOSS));
     if (cut.length) context.note(`${sweep.id}.${formatRanges(cut)}: ${LOG_LOSS}`);
     if (tasks.length) yield { sweep, tasks };
     if (isFinal(sweep.status.state)) return;
@@ -55,7 +55,7 @@ export async function readTaskLogs(
   const collected = new Set(parseRanges(sweep.collectedTasks));
   const isHome = (task: number): boolean => (collected.has(task) || Boolean(sweep.removed)) && existsSync(pathOf(task));
   const away = sweep.removed ? [] : tasks.filter((task) => !isHome(task));
-  const outputs = await openOutputs(context, backend, sweep, away);
+  const outputs = await openOutputs(context, backend, sweep, { tasks: away, onlyLogs: true });
   const files = new Map(outputs.files.map((file) => [file.path, file]));
   const remote = away.flatMap((task) => files.get(taskLogPath(task)) ?? []);
   const positions = new Map(remote.map((file, index) => [file, index]));

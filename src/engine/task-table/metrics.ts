@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { type Leaves, valuesFromLeaves } from '../../job/as-written.ts';
 import { parseMetrics } from '../../job/metrics.ts';
 import type { JobRecord } from '../../job/record.ts';
+import { isArray } from '../../job/sweep.ts';
 import { nameTasks } from '../../job/task-names.ts';
 import { savedMetrics } from '../../ledger/metrics.ts';
 import { listIfAny } from '../../system/files.ts';
@@ -21,8 +22,11 @@ export function withMetrics(context: Context, sweep: JobRecord, tasks: Task[]): 
   const saved = savedMetrics(context.places.home, sweep.id);
   const folder = outputDirOf(sweep);
   const pulled = new Set(listIfAny(folder));
+  const { subfolder } = sweep.spec;
+  // An array's tasks share a folder, so only a file under a task's id is known to be that task's.
+  const placeOf = (task: string): string[] => (isArray(sweep.spec) ? [subfolder, task] : [task, subfolder]);
   const pulledCopy = (task: string): Reading | undefined =>
-    pulled.has(task) ? readCopy(join(folder, task, sweep.spec.subfolder, FILE)) : undefined;
+    pulled.has(task) ? readCopy(join(folder, ...placeOf(task), FILE)) : undefined;
   const flawed = new Map<string, number[]>();
   const measured = tasks.map((task) => {
     const text = saved.get(task.index);

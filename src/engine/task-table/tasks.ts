@@ -6,6 +6,7 @@ import { isSweep, taskStatuses } from '../../job/tasks.ts';
 
 /** One point of a sweep. */
 export interface Task {
+  /** From 0; or in an array, the task's own id. */
   index: number;
   /** The swept parameters, by dotted key. The others are in the sweep's own `params`. */
   params: Values;
@@ -20,7 +21,7 @@ export interface Task {
 export function tasksOf(record: JobRecord): Task[] {
   const { sweep } = record.spec;
   if (!sweep || !isSweep(record)) return [];
-  return taskStatuses(record).map((status, index) => ({
+  return Array.from(taskStatuses(record), ([index, status]) => ({
     index,
     params: valuesFromLeaves(pointOf(sweep, index)),
     state: status.state,

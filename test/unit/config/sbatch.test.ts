@@ -31,8 +31,7 @@ describe('sbatch entries', () => {
   });
 
   test.each([
-    ['-a 0-3', '--array does not work'],
-    ['--arr=0-3', '--array does not work'],
+    ['-a 3-0', 'runs backwards'],
     ['-HW', '--wait does not work'],
     ['-J x', 'Use --name.'],
     ['--test-only', 'Use --dry-run.'],
@@ -128,7 +127,7 @@ describe('scripts', () => {
   });
 
   test.each([
-    ['--array=0-9', "sbatch's --array does not work"],
+    ['--array=0..9', '--array=0..9 is not a list of task ids'],
     ['--test-only', "sbatch's --test-only does not work"],
     ['--open-mode=new', '"new" is not a way to open a file.'],
     ['--time=4h', '"4h" is not a Slurm time.'],

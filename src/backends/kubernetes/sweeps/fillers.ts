@@ -3,6 +3,7 @@ import type { JobSpec } from '../../../job/spec.ts';
 import { taskCount } from '../../../job/sweep.ts';
 import type { Metadata } from '../objects.ts';
 import { isTiedToOneNode } from '../workspace/layout.ts';
+import { idAt } from './array-ids.ts';
 
 /**
  * Kueue's `waitForPodsReady` evicts a Job until its ready and succeeded pods are as many as its parallelism.
@@ -33,7 +34,7 @@ export function fillersOf(cluster: KubernetesCluster, spec: JobSpec, parallelism
 }
 
 /** The task that an index of this Job, or of this pod's Job, stands for. A filler's is -1. */
-export function taskAt({ annotations }: Metadata, index: number): number {
-  const [first = 0, last = index] = annotations?.[TASK_INDEXES]?.split('-').map(Number) ?? [];
-  return index < first || index > last ? -1 : index - first;
+export function taskAt(metadata: Metadata, index: number): number {
+  const [first = 0, last = index] = metadata.annotations?.[TASK_INDEXES]?.split('-').map(Number) ?? [];
+  return index < first || index > last ? -1 : idAt(metadata, index - first);
 }

@@ -21,7 +21,8 @@ export function readDiagnosis(cluster: SlurmCluster, job: Known, reply: Section[
   if (job.status.state !== 'queued') return ofRefusal(asked, job.spec.queue, layout);
   const { nativeId = '', arrays, unsentBecause } = job.placement ?? {};
   // Only this sweep's arrays, or this task's, were asked for. A task that was requeued waits under an id of its own.
-  const ids = arrays ? [...arrays.map((array) => array.nativeId), ...pendingIds(textOf('own'))] : [nativeId];
+  const sent = arrays?.map((array) => array.nativeId) ?? [nativeId.split('_')[0] as string];
+  const ids = job.spec.sweep ? [...sent, ...pendingIds(textOf('own'))] : sent;
   const pending = parsePending(textOf('own'), ...ids);
   if (pending) return ofWait(asked, pending, layout, textOf('line'));
   const unsent = arrays && firstUnsent(job);
