@@ -28,7 +28,7 @@ const ID = "a job's id, a unique prefix of it, its name, or ID.INDEX for one tas
 
 const YES = 'submit a job that needs confirming without asking';
 const DETACH = 'print the id, and return once the job is accepted';
-const RANK = 'which node of several (default: 0)';
+const RANK = 'which rank of several (default: 0)';
 const SECRET_FILE = "a file's content as a secret; K=base64:PATH encodes it (repeatable)";
 
 const RUN_EXAMPLES = `
@@ -52,6 +52,9 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .option('--on <c[,c...]|all>', 'a cluster or an ssh host that has Slurm; several race (default: local)')
     .option('-n, --name <name>', "the job's name (default: the folder's)");
   withResourceOptions(run)
+    .option('--per-gpu', 'start the command once for each GPU, as the ranks of one run')
+    .option('--no-per-gpu', 'turn off a configured per_gpu')
+    .option('--tasks-per-node <n>', 'start the command this many times on each node, as the ranks of one run')
     .option('--bind <src[:dst[:ro]]>', 'mount a folder in the image, on Slurm (repeatable)', repeatable)
     .option('--retries <n>', 'run again after a failure, at most this often')
     .option('--requeue', 'go on as a new attempt after the time limit or a preemption')
@@ -101,6 +104,8 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .option('--on <cluster>', 'on another cluster')
     .option('--failed', "only a sweep's tasks that did not succeed")
     .option('-g, --gpus <[type:]n>', 'other GPUs per node')
+    .option('--per-gpu', 'a rank for each GPU')
+    .option('--tasks-per-node <n>', 'another number of ranks on each node')
     .option('--cpus <n>', 'other CPUs per node')
     .option('--memory <size>', 'other memory per node')
     .option('-t, --time <duration>', 'another time limit')
@@ -129,7 +134,7 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
   command('logs', "print a job's log from its start")
     .argument('[ID]', ID)
     .option('-f, --follow', 'go on until the job is over')
-    .option('--rank <n>', "only this node's lines", parseRank)
+    .option('--rank <n>', "only this rank's lines", parseRank)
     .action((id, flags) => perform((session) => logsCommand(session, id, flags)));
   command('wait', 'wait for a job, pull its outputs, and exit as it did')
     .argument('[ID]', ID)

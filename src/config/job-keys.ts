@@ -51,6 +51,8 @@ export const JOB_KEYS = {
   key: { read: text, scopes: ONE_JOB },
   gpus: { read: parsed(parseGpus) },
   nodes: { read: count },
+  per_gpu: { read: yesOrNo },
+  tasks_per_node: { read: count },
   cpus: { read: cpuCount },
   memory: { read: parsed(memoryBytes) },
   time: { read: parsed(timeLimitSeconds) },

@@ -25,6 +25,9 @@ export interface JobRequest extends PodRequest {
   /** Per node: `2`, `"h100:8"`, `0.5`, or `0` for none. */
   gpus?: string | number;
   nodes?: string | number;
+  /** Start the command once for each GPU, or this many times on each node, as the ranks of one distributed run. */
+  perGpu?: boolean;
+  tasksPerNode?: string | number;
   cpus?: string | number;
   /** Per node, with a unit: `"16G"`. */
   memory?: string;

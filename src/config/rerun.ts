@@ -10,6 +10,7 @@ import { parsePlace } from './on.ts';
 import { restoreOrigin, sbatchLayer, withChanges } from './origin.ts';
 import { sweepOf } from './params/sweep.ts';
 import { requireProjectFolder } from './project-folder.ts';
+import { settleRanksAgain } from './ranks.ts';
 import { type JobRequest, layerFromRequest } from './request.ts';
 import type { ResolvedJob } from './resolve.ts';
 import { withoutOverridden } from './sbatch/precedence.ts';
@@ -22,11 +23,22 @@ type Settled = Omit<ResolvedJob, 'unhonoured'>;
 
 /** A stored job's settings, with `changes` on top and its secrets read afresh. `changes.on` may name another cluster. */
 export function resolveRerun(config: Config, stored: Stored, changes: JobRequest): ResolvedJob {
-  const { on, gpus, cpus, memory, time, queue, account, image, ...others } = changes;
+  const { on, gpus, perGpu, tasksPerNode, cpus, memory, time, queue, account, image, ...others } = changes;
   const [fixed] = Object.entries(others).find(([, value]) => value !== undefined) ?? [];
   if (fixed) throw usageError(`A rerun cannot change ${fixed}.`, 'Submit the job afresh.');
   if (stored.spec.sync !== 'none') requireProjectFolder(config);
-  const { on: place, ...changed } = layerFromRequest(config, { on, gpus, cpus, memory, time, queue, account, image });
+  const { on: place, ...changed } = layerFromRequest(config, {
+    on,
+    gpus,
+    perGpu,
+    tasksPerNode,
+    cpus,
+    memory,
+    time,
+    queue,
+    account,
+    image,
+  });
   const part = place && parsePlace(onePlace(place));
   // Only Slurm lets two jobs have one name.
   const nativeName = stored.cluster.type === 'slurm' ? stored.spec.nativeName : undefined;
@@ -36,6 +48,7 @@ export function resolveRerun(config: Config, stored: Stored, changes: JobRequest
   const resolved = moves
     ? elsewhere(config, spec, place, changed)
     : inPlace(config, { ...stored, spec }, { ...changed, ...ofPart });
+  Object.assign(resolved.spec, settleRanksAgain(stored, changed, resolved, config));
   const unhonoured = unhonouredFlags(
     changed,
     resolved,

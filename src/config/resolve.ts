@@ -15,6 +15,7 @@ import { type ResolvedParams, resolveParams } from './params/resolve.ts';
 import { sweepOf } from './params/sweep.ts';
 import { findUnused } from './params/unused.ts';
 import { requireProjectFolder } from './project-folder.ts';
+import { settleRanks } from './ranks.ts';
 import { variableName } from './readers.ts';
 import type { JobRequest } from './request.ts';
 import { parseBatchScript, type ScriptFile } from './sbatch/batch-script.ts';
@@ -90,7 +91,9 @@ export function resolveJob(config: Config, request: JobRequest, { sendsFolder = 
     key: latest(layers, 'key')?.value,
     origin: keepOrigin({ defaults: config.defaults, script: script?.layer ?? {}, tables, variables, flags }),
   };
-  const notes = [...(script?.notes ?? []), ...given.notes];
+  const ranks = settleRanks(layers, { cluster, spec }, config);
+  Object.assign(spec, ranks.fields);
+  const notes = [...(script?.notes ?? []), ...given.notes, ...ranks.notes];
   const [placeholder] = placeholdersIn(chosen);
   if (spec.params) checkPlaceholders(spec);
   else if (placeholder) notes.push(`The job has no parameters, so {{${placeholder}}} stays as it is.`);

@@ -17,7 +17,7 @@ import { refresh } from './refresh.ts';
 const KILLED_OR_TERMINATED = [137, 143];
 
 export interface InsideOptions extends Options {
-  /** Which node of several. By default, the first. */
+  /** Which rank of several. By default, the first. */
   rank?: number;
   /** Gets the job whenever its state changes while this waits for it to run. */
   onChange?: (job: Job) => void;
@@ -66,7 +66,7 @@ export async function running(
   const start = await decided(context, found, onChange);
   if (isSweep(start))
     throw usageError(`${start.id} is a sweep.`, `Name one of its tasks, as in ${start.id}.${taskIds(start.spec)[0]}`);
-  checkRank(start.spec, rank);
+  checkRank(start, rank);
   await refresh(context, [start]);
   let record = context.ledger.reread(start);
   if (record.status.state !== 'running') {

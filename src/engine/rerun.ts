@@ -19,7 +19,10 @@ import { send } from './send.ts';
 
 /** What a rerun may change. */
 export interface RerunRequest
-  extends Pick<JobRequest, 'gpus' | 'cpus' | 'memory' | 'time' | 'queue' | 'account' | 'image'> {
+  extends Pick<
+    JobRequest,
+    'gpus' | 'perGpu' | 'tasksPerNode' | 'cpus' | 'memory' | 'time' | 'queue' | 'account' | 'image'
+  > {
   on?: string;
   /** Of a sweep, only the tasks that did not succeed. */
   failed?: boolean;

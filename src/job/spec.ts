@@ -15,6 +15,11 @@ export interface JobSpec {
   subfolder: string;
   gpus?: Gpus;
   nodes?: number;
+  /** A rank for each GPU, or this many on each node. */
+  perGpu?: boolean;
+  tasksPerNode?: number;
+  /** Whether the command calls srun or mpirun itself, and so runs once, as a batch script does. */
+  startsSteps?: boolean;
   cpus?: number;
   memoryBytes?: number;
   timeSeconds?: number;

@@ -1,6 +1,5 @@
 import { posix } from 'node:path';
 import { mostAttempts } from '../job/attempts.ts';
-import { shortHash } from '../job/id.ts';
 import { gateSeconds, publicId } from '../job/race.ts';
 import { provenByRunner, type Submission } from '../job/record.ts';
 import { assignments, expandingWord, quote } from '../job/shell-words.ts';
@@ -23,6 +22,8 @@ import log from './log.sh?raw';
 import mend from './mend.sh?raw';
 import nodeFolder from './node-folder.sh?raw';
 import { searchStarts } from './output-globs.ts';
+import { rankFiles, rendezvousLines, startLines } from './ranks.ts';
+import rendezvous from './rendezvous.sh?raw';
 import renew from './renew.sh?raw';
 import runner from './runner.sh?raw';
 import shellFunctions from './shell-functions.sh?raw';
@@ -32,13 +33,10 @@ import workFolder from './work-folder.sh?raw';
 /** The format of a job's folder and of the root around it. */
 export const FOLDER_FORMAT = 1;
 
-const FIRST_PORT = 20_000;
-const PORTS = 12_000;
-
 /** The same in every job's folder. Each job has its own copy, so a newer sortie never changes a queued job. */
 export const RUNNER_FILES = {
   'runner.sh': runner,
-  'launch.sh': launch,
+  'launch.sh': rendezvous + launch,
   'shell-functions.sh': shellFunctions,
   'claim.sh': claim,
   'folder.sh': folder,
@@ -95,6 +93,7 @@ export function jobFiles(job: Submission, settings: RunnerSettings): Record<stri
     'job.sh': settingsFile(job, settings),
     'command.sh': commandFile(job, settings),
     ...environmentFiles(job),
+    ...rankFiles(job),
     ...(command.kind === 'script' && { script: scriptText(job.spec) }),
     ...(job.spec.sweep && { points: pointsFile(job.spec) }),
   };
@@ -189,7 +188,7 @@ function commandFile(job: Submission, settings: RunnerSettings): string {
     arrayExports(job),
     job.from && `sortie_from ${quote(posix.join(job.from.id, 'work', job.from.prefix ?? '').replace(/\/$/, ''))}`,
     'export SORTIE_PARAMS="$sortie_dir/params.json"',
-    `sortie_rendezvous ${settings.nodes} ${rendezvousPort(job)} ${settings.gpus}`,
+    rendezvousLines(job, settings),
     settings.exports,
     ...(settings.secretsAreFiles ? (spec.secretsFrom ?? []).map((name) => `sortie_stored_secret ${quote(name)}`) : []),
     environmentLines(spec),
@@ -200,16 +199,9 @@ function commandFile(job: Submission, settings: RunnerSettings): string {
     spec.sweep && '. "$sortie_dir/point.sh"',
     valueLines(spec),
     chdirLine(spec),
-    'sortie_launched',
-    `sortie_exec ${commandWords(spec)}`,
+    startLines(job, settings, `sortie_launched\nsortie_exec ${commandWords(spec)}`),
   ];
   return lines.flatMap((line) => (line ? [line.endsWith('\n') ? line : `${line}\n`] : [])).join('');
-}
-
-/** A shell word. It is below the kernel's own range of ports, and differs from job to job and from task to task. */
-function rendezvousPort({ id, spec }: Submission): string {
-  const offset = Number.parseInt(shortHash(id).slice(0, 8), 16) % PORTS;
-  return spec.sweep ? `$((${FIRST_PORT} + (${offset} + \${sortie_dir##*.}) % ${PORTS}))` : String(FIRST_PORT + offset);
 }
 
 /** Variables that a shell refuses to set, or rewrites, or is itself changed by. */

@@ -11,6 +11,7 @@ fi
 
 sortie_dir=$SORTIE_DIR
 sortie_first_node=$SORTIE_FIRST_NODE
+sortie_rank=0
 sortie_shell=${BASH:-$(command -v sh)}
 unset SORTIE_DIR SORTIE_FIRST_NODE SORTIE_PYTHON_PATH
 [ -z "${BASH-}" ] || . "$sortie_dir/shell-functions.sh"
@@ -28,15 +29,6 @@ sortie_link() {
   # Several nodes may make the same link at once.
   mkdir -p "$(dirname "./$1")" && { [ -L "./$1" ] || [ ! -e "./$1" ]; } && ln -sn "$2" "./$1" 2>/dev/null
   [ -L "./$1" ] || sortie_fail "cannot make the link $1: the job's folder has a file of that name"
-}
-
-# sortie_rendezvous NODES PORT GPUS: what torchrun and its like read. GPUS is empty if the scheduler chose.
-sortie_rendezvous() {
-  export NNODES="$1" MASTER_PORT="$2" MASTER_ADDR=127.0.0.1 NODE_RANK=0
-  if [ "$1" -gt 1 ]; then MASTER_ADDR=$sortie_first_node NODE_RANK=${JOB_COMPLETION_INDEX:-${SLURM_NODEID:-0}}; fi
-  sortie_rank=$NODE_RANK
-  export PET_NNODES="$1" PET_MASTER_PORT="$2" PET_MASTER_ADDR="$MASTER_ADDR" PET_NODE_RANK="$NODE_RANK"
-  export PET_NPROC_PER_NODE="${3:-1}"
 }
 
 # Uses the job's prepared environment, with the project's own packages taken from this job's folder.

@@ -9,6 +9,7 @@ import { log } from './log.ts';
 import { outputs } from './outputs.ts';
 import { params } from './params.ts';
 import { pulling } from './pulling.ts';
+import { ranks } from './ranks.ts';
 import { settings } from './settings.ts';
 import { submitting } from './submitting.ts';
 
@@ -31,7 +32,7 @@ export interface Target {
   lastingFolder?(world: World): { path: string; clientPath: string };
 }
 
-const TOPICS = { endings, log, bytes, outputs, pulling, submitting, following, settings, params, git, cleaning };
+const TOPICS = { endings, log, bytes, outputs, pulling, submitting, following, settings, params, git, cleaning, ranks };
 
 /** Defines the cases that every backend must pass. */
 export function contract(target: Target) {

@@ -63,7 +63,13 @@ test('any interleaving and any change of writer merge each log once', () => {
       log.close();
       const merged = readFileSync(join(home, 'pod-logs/job/log'));
       expect([0, 1].map((rank) => filtered(merged, rank, [7]))).toEqual(
-        texts.map((text) => text.replace(/([^\n])$/, '$1\n')),
+        // A return ends a line that has text.
+        texts.map((text) =>
+          text
+            .replace(/(?<![^\n])\r+/g, '')
+            .replace(/\r+\n?/g, '\n')
+            .replace(/([^\n])$/, '$1\n'),
+        ),
       );
     }),
     { seed: 1 },

@@ -7,6 +7,7 @@ import { formatBytes } from '../../job/format.ts';
 import type { LoadPlan } from '../../job/load-plan.ts';
 import { nativeNameOf } from '../../job/native-name.ts';
 import type { Watcher } from '../../job/progress.ts';
+import { nodeOfRank } from '../../job/ranks.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
 import { quoteAll } from '../../job/shell-words.ts';
 import type { JobSpec, Secrets, Snapshot } from '../../job/spec.ts';
@@ -213,7 +214,8 @@ export class KubernetesBackend implements Backend {
   }
 
   async enter(job: JobRecord, rank: number, command: string[], attachment: Attachment): Promise<number> {
-    const dir = `${rootPathOf(this.cluster, partOf(job, rank))}/jobs/${partName(job, rank)}`;
+    const node = nodeOfRank(job, rank) ?? 0;
+    const dir = `${rootPathOf(this.cluster, partOf(job, node))}/jobs/${partName(job, node)}`;
     const script = `exec sh ${FILES_WORD}/enter.sh ${quoteAll([dir, String(rank), ...command])}`;
     return this.pods.shellIn(await this.runningPod(job, rank)).attach(script, attachment);
   }
@@ -339,7 +341,7 @@ export class KubernetesBackend implements Backend {
   }
 
   private async runningPod(job: JobRecord, rank: number): Promise<Pod> {
-    const pod = (await this.pods.podsOf(partName(job, rank))).findLast(isRunning);
+    const pod = (await this.pods.podsOf(partName(job, nodeOfRank(job, rank) ?? 0))).findLast(isRunning);
     if (pod) return pod;
     throw new SortieError(
       'cluster',

@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import type { SlurmCluster } from '../../job/cluster.ts';
 import { SortieError } from '../../job/errors.ts';
+import { nodeOfRank } from '../../job/ranks.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { quote, quoteAll } from '../../job/shell-words.ts';
 import { attachAsStream } from '../../transport/attach.ts';
@@ -31,11 +32,11 @@ export function enterScript(
 ): string {
   const container = planContainer(cluster, job);
   const inImage = container ? `load_login\n${container.functions}` : '';
-  const step = [stepWords(job, rank), terminal ? '--pty' : '--unbuffered', container?.srunOptions, container?.wrapper];
+  const step = [stepWords(job), terminal ? '--pty' : '--unbuffered', container?.srunOptions, container?.wrapper];
   const call = `${step.filter(Boolean).join(' ')} sh "$dir/enter.sh" "$dir" ${rank} ${quoteAll(command)}`;
   // With a terminal, stderr has only srun's own lines. The exit code goes round the filter.
   const filtered = `exec 4>&1\nexit "$({ { ${call} 2>&1 >&4 3>&- 4>&-; echo $? >&3; } | grep -v '${EXIT_NOTICE}' >&2; } 3>&1)"`;
-  return `${prelude(root, job)}${inImage}${terminal ? filtered : `exec ${call}`}`;
+  return `${prelude(root, job, rank)}${inImage}${terminal ? filtered : `exec ${call}`}`;
 }
 
 /** Opens connections to a port of one of the job's nodes. */
@@ -45,25 +46,35 @@ export async function portOpener(
   job: JobRecord,
   rank: number,
 ): Promise<(port: number) => Promise<Duplex>> {
-  const script = `${prelude(root, job)}mark nodes\nscontrol show hostnames "$(query squeue ${siteOption(job)} --noheader --jobs=${nativeIdOf(job)} -o %N)"`;
-  const node = sectionNamed(await ask(shell, { script }), 'nodes')?.text.split('\n')[rank];
+  const script = `${prelude(root, job, rank)}mark nodes\nscontrol show hostnames "$(query squeue ${siteOption(job)} --noheader --jobs=${nativeIdOf(job)} -o %N)" | sed -n "$((place + 1))p"`;
+  const node = sectionNamed(await ask(shell, { script }), 'nodes')?.text.trim();
   if (!node) throw new SortieError('cluster', `Slurm names no node for ${job.id}.`);
   // A server that listens only on localhost, as Jupyter does, can be reached only by a step on its node.
   const throughStep = (port: number): Duplex =>
     attachAsStream(
       shell,
-      `${prelude(root, job)}exec ${stepWords(job, rank)} --unbuffered bash -c ${quote(RELAY)} ${port}`,
+      `${prelude(root, job, rank)}exec ${stepWords(job)} --unbuffered bash -c ${quote(RELAY)} ${port}`,
     );
   return async (port) => (await connect(node, port)) ?? throughStep(port);
 }
 
-function prelude(root: Root, job: JobRecord): string {
-  return `${rootScript(root, job, {})}open_root\n${FIND_SLURM}dir=$root/jobs/${job.id}\n`;
+/** Sets `$dir`, and `$place` to that of the rank's node. Where Slurm chose it, the rank's saved environment tells. */
+function prelude(root: Root, job: JobRecord, rank: number): string {
+  const saved = `"$dir/secrets-${rank}.sh"`;
+  const lookUp = `until [ -s ${saved} ] || [ -e "$dir/exit" ]; do sleep 1; done
+place=$(sed -n 's/^[a-z -]* SLURM_NODEID=[^0-9]*\\([0-9]*\\).*/\\1/p' ${saved} 2>/dev/null)
+place=\${place:-0}`;
+  // A step that is asked for in a job's first moments may wait a minute for srun's next try.
+  const settle = `for _ in 1 2 3 4 5 6 7 8 9 10; do [ -e ${saved} ] || [ -e "$dir/exit" ] || sleep 1; done`;
+  const place = nodeOfRank(job, rank);
+  return `${rootScript(root, job, {})}open_root\n${FIND_SLURM}dir=$root/jobs/${job.id}\n${place === undefined ? lookUp : `${settle}\nplace=${place}`}\n`;
 }
 
 /** Without `--overlap`, the step would wait for the job's own to end. */
-function stepWords(job: JobRecord, rank: number): string {
-  return `srun ${siteOption(job)} --jobid=${job.task === undefined ? nativeIdOf(job) : ownIdOfTask(job)} --overlap --quiet --nodes=1 --ntasks=1 --relative=${rank} --chdir="$dir" --export=ALL`;
+function stepWords(job: JobRecord): string {
+  // A step would otherwise ask its one node for the job's total.
+  const gpus = job.cluster.type === 'slurm' && job.cluster.gpuFlag === 'gpus' && job.spec.gpus;
+  return `srun ${siteOption(job)} --jobid=${job.task === undefined ? nativeIdOf(job) : ownIdOfTask(job)} --overlap --quiet --nodes=1 --ntasks=1 --relative="$place"${gpus ? ` --gpus=${gpus.count}` : ''} --chdir="$dir" --export=ALL`;
 }
 
 /** srun does not take `ARRAY_INDEX`. */

@@ -1,4 +1,5 @@
 import { mostAttempts } from '../../job/attempts.ts';
+import { isSpread } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import { jobFiles } from '../../runner/job-files.ts';
 import { compact } from '../../transport/shell.ts';
@@ -6,6 +7,7 @@ import { SWEEP_FILES } from '../folder/sweeps.ts';
 import type { Container } from './container.ts';
 import requeue from './requeue.sh?raw';
 import { mayRequeue } from './requeue.ts';
+import { cpusPerTask } from './resources.ts';
 import { scriptExports, streamFunctions } from './streams.ts';
 import task from './task.sh?raw';
 
@@ -38,20 +40,21 @@ export function filesOf(
       streamFunctions(job.spec) +
       (mostAttempts(job.spec) ? `whole_limit=${timeSeconds ?? 0}\n${compact(requeue)}` : ''),
     secretsAreFiles: true,
-    nodes: isScript || spreads ? '"$SLURM_JOB_NUM_NODES"' : '1',
+    nodes: spreads ? '"$SLURM_JOB_NUM_NODES"' : '1',
     gpus: gpus ? String(gpus.count) : '"$SLURM_GPUS_ON_NODE"',
     exports: isScript ? scriptExports(job.spec) : 'export SLURM_SUBMIT_DIR="$PWD" SLURM_EXPORT_ENV=ALL',
   });
   return { ...files, ...(spreads && { 'task.sh': task }), ...(job.spec.sweep && SWEEP_FILES) };
 }
 
-/** What goes before the command: srun for several nodes or for Pyxis, and then Apptainer. */
-export function launcherWords(spreads: boolean, cpus: number | undefined, container: Container | undefined): string {
-  const spreading = '--ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --kill-on-bad-exit=1 --label';
+/** What goes before the command: srun for several ranks or for Pyxis, and then Apptainer. */
+export function launcherWords(job: Submission, container: Container | undefined): string {
+  const [spreads, cpus] = [isSpread(job), cpusPerTask(job.spec)];
+  const spreading = '--kill-on-bad-exit=1 --label';
   const srun = [
     `srun --export=ALL ${spreads ? spreading : '--nodes=1 --ntasks=1'}`,
     // Slurm 22.05 and 23.02 do not pass this on to srun.
-    cpus && `--cpus-per-task=${Math.ceil(cpus)}`,
+    cpus && `--cpus-per-task=${cpus}`,
     container?.srunOptions,
     spreads && 'sh "$dir/task.sh" "$dir/failed-$attempt"',
   ];

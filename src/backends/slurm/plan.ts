@@ -2,6 +2,7 @@ import { mostAttempts } from '../../job/attempts.ts';
 import type { SlurmCluster } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
 import { ownNameOf } from '../../job/native-name.ts';
+import { isSpread, runsOnce } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import { quote } from '../../job/shell-words.ts';
 import { RUNNER_FILES } from '../../runner/job-files.ts';
@@ -51,8 +52,8 @@ export function planSbatch(cluster: SlurmCluster, job: Submission): SbatchPlan {
   const container = planContainer(cluster, job);
   const directives = spec.command.kind === 'script' ? spec.command.directives : [];
   const options = mergeGres([...directives, ...resourceOptions(cluster, spec), ...spec.sbatch]);
-  const spreads = spec.command.kind !== 'script' && options.some((word) => /^--nodes=(?!1$)/.test(word));
-  const hasSteps = spreads || spec.command.kind === 'script' || Boolean(container?.srunOptions);
+  const spreads = isSpread(job);
+  const hasSteps = spreads || runsOnce(spec) || Boolean(container?.srunOptions);
   const dependency = dependencyOf(job, options);
   const declared = declaredOptions(spec, options);
   const header = headerOf(spec, declared);
@@ -88,7 +89,7 @@ export function planSbatch(cluster: SlurmCluster, job: Submission): SbatchPlan {
   const overruled = [...ALWAYS_OVERRULED, ...(isScript ? [] : OVERRULED_IN_COMMANDS), ...rivals].map(
     (name) => `SBATCH_${name}`,
   );
-  const launcher = launcherWords(spreads, spec.cpus, container);
+  const launcher = launcherWords(job, container);
   const files = filesOf(job, spreads, launcher, container);
   if (isScript && !entry) {
     const first = spec.sweep ? 'sweep-task.sh' : 'runner.sh';

@@ -1,5 +1,6 @@
 import type { SlurmCluster } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
+import { askedPerNode, rankLayout, sbatchOption, taskOption } from '../../job/ranks.ts';
 import type { JobSpec } from '../../job/spec.ts';
 
 const MIB = 1024 ** 2;
@@ -8,20 +9,31 @@ export function resourceOptions(cluster: SlurmCluster, spec: JobSpec): string[] 
   const isScript = spec.command.kind === 'script';
   const option = (name: string, value: string | number | undefined): string[] => (value ? [`--${name}=${value}`] : []);
   // Without a node count, Slurm may spread a total of GPUs over several.
-  const nodes = spec.nodes ?? (spec.gpus && cluster.gpuFlag === 'gpus' && !isScript ? 1 : undefined);
+  const isOneNode = (spec.gpus && cluster.gpuFlag === 'gpus' && !isScript) || askedPerNode(spec);
+  const ofNodes = sbatchOption({ cluster, spec }, 'nodes');
+  const nodes = spec.nodes ?? (isOneNode && !ofNodes ? 1 : undefined);
+  const hasSeveralNodes = !isScript && (ofNodes ? ofNodes.value !== '1' : (nodes ?? 1) > 1);
+  const perNode = askedPerNode(spec) ?? (hasSeveralNodes && !taskOption({ cluster, spec }) ? 1 : undefined);
   return [
     ...option('partition', spec.queue),
     ...option('account', spec.account),
     ...option('nodes', nodes),
-    ...option('ntasks-per-node', !isScript && (nodes ?? 1) > 1 ? 1 : undefined),
-    ...option('cpus-per-task', spec.cpus && Math.ceil(spec.cpus)),
+    ...option('ntasks-per-node', perNode),
+    ...option('cpus-per-task', cpusPerTask(spec)),
     ...option('time', spec.timeSeconds && slurmTime(spec.timeSeconds)),
     ...gpuOptions(cluster, spec),
     ...memoryOptions(cluster, spec),
   ];
 }
 
-function gpuOptions({ name, gpuFlag, gpuTypes }: SlurmCluster, { gpus, nodes = 1 }: JobSpec): string[] {
+/** `cpus` is for a node, so its ranks share them. */
+export function cpusPerTask(spec: JobSpec): number | undefined {
+  return spec.cpus && Math.ceil(spec.cpus / (askedPerNode(spec) ?? 1));
+}
+
+function gpuOptions(cluster: SlurmCluster, spec: JobSpec): string[] {
+  const { name, gpuFlag, gpuTypes } = cluster;
+  const { gpus } = spec;
   if (!gpus) return [];
   if (!Number.isInteger(gpus.count)) throw usageError(`${name} gives out whole GPUs only.`, 'Ask for 1.');
   const type = gpus.type && (Object.hasOwn(gpuTypes, gpus.type) ? gpuTypes[gpus.type] : gpus.type);
@@ -29,8 +41,12 @@ function gpuOptions({ name, gpuFlag, gpuTypes }: SlurmCluster, { gpus, nodes = 1
   switch (gpuFlag) {
     case 'gres':
       return [`--gres=gpu:${typed(gpus.count)}`];
-    case 'gpus':
-      return [`--gpus=${typed(gpus.count * nodes)}`];
+    case 'gpus': {
+      const nodes = spec.nodes ?? Number(sbatchOption({ cluster, spec }, 'nodes')?.value ?? 1);
+      // A total alone may be dealt out unevenly. A range of nodes has no total.
+      const even = nodes === 1 ? [] : [`--gpus-per-node=${typed(gpus.count)}`];
+      return nodes ? [`--gpus=${typed(gpus.count * nodes)}`, ...even] : even;
+    }
     case 'gpus-per-node':
       return [`--gpus-per-node=${typed(gpus.count)}`];
     case 'constraint':
@@ -38,12 +54,15 @@ function gpuOptions({ name, gpuFlag, gpuTypes }: SlurmCluster, { gpus, nodes = 1
   }
 }
 
-function memoryOptions({ name, memoryFlag }: SlurmCluster, { memoryBytes, cpus = 1, gpus }: JobSpec): string[] {
+function memoryOptions(cluster: SlurmCluster, spec: JobSpec): string[] {
+  const { name, memoryFlag } = cluster;
+  const { memoryBytes, gpus } = spec;
   if (!memoryBytes || memoryFlag === 'none') return [];
   if (memoryFlag === 'mem-per-gpu' && !gpus) {
     throw usageError(`${name} gives memory per GPU, and the job has none.`, 'Add --gpus, or leave out --memory.');
   }
-  const shares = memoryFlag === 'mem-per-cpu' ? Math.ceil(cpus) : memoryFlag === 'mem-per-gpu' ? (gpus?.count ?? 1) : 1;
+  const cpus = (cpusPerTask(spec) ?? 1) * (rankLayout({ cluster, spec }).perNode ?? 1);
+  const shares = memoryFlag === 'mem-per-cpu' ? cpus : memoryFlag === 'mem-per-gpu' ? (gpus?.count ?? 1) : 1;
   return [`--${memoryFlag}=${Math.ceil(memoryBytes / shares / MIB)}M`];
 }
 

@@ -10,7 +10,7 @@ export interface InsideFlags {
 
 export function parseRank(text: string): number {
   if (/^\d+$/.test(text)) return Number(text);
-  throw usageError(`--rank: ${JSON.stringify(text)} is not a node's number.`, 'The first node is 0.');
+  throw usageError(`--rank: ${JSON.stringify(text)} is not a rank.`, 'The first rank is 0.');
 }
 
 /** With no command, it is a shell. */

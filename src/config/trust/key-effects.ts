@@ -15,7 +15,7 @@ export const HARMLESS_JOB_KEYS = new Set(
   hydra max_parallel task_folder params_schema must_exist confirm confirm_above gate_time sbatch env paths links setup prepare
   sync workdir outputs output_dir require_clean max_upload max_upload_files max_pull node_selector tolerations volumes
   shm uid gid fs_group labels annotations resources limit_memory pull_policy pull_secrets host_ipc privilege_escalation
-  gpu_memory node_pools preemptible entrypoint keep`.split(/\s+/),
+  gpu_memory node_pools preemptible entrypoint keep per_gpu tasks_per_node`.split(/\s+/),
 );
 
 /** These describe a site's habits. */

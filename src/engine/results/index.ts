@@ -1,7 +1,7 @@
 import { LOG_NAME } from '../../backends/outputs/tree.ts';
 import { SortieError } from '../../job/errors.ts';
 import { publicId } from '../../job/race.ts';
-import { checkRank, rankCount, rankFilter } from '../../job/ranks.ts';
+import { checkRank, isSpread, rankFilter } from '../../job/ranks.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
 import { taskIds } from '../../job/sweep.ts';
@@ -37,7 +37,7 @@ export interface LogsOptions extends Options {
   onLog: OnLog;
   /** Go on until the job is over. */
   follow?: boolean;
-  /** Only this node's lines, without their labels. */
+  /** Only this rank's lines, without their labels. */
   rank?: number;
   onChange?: (job: Job) => void;
 }
@@ -157,9 +157,9 @@ async function sweepLogs(
   return sweep;
 }
 
-function forRank({ spec }: JobRecord, { rank, onLog }: LogsOptions): OnLog {
-  if (rank !== undefined) checkRank(spec, rank);
-  if (rank === undefined || rankCount(spec) === 1) return onLog;
+function forRank(record: JobRecord, { rank, onLog }: LogsOptions): OnLog {
+  if (rank !== undefined) checkRank(record, rank);
+  if (rank === undefined || !isSpread(record)) return onLog;
   const filter = rankFilter(rank);
   return (chunk) => {
     const kept = filter(chunk);

@@ -1,7 +1,7 @@
-import { PIECE_BYTES, rankLabel } from '../../../job/ranks.ts';
+import { hasRankLabel, PIECE_BYTES, rankLabel } from '../../../job/ranks.ts';
 import type { Cursor, Mirror } from '../in-pod/mirror.ts';
 
-/** A progress bar can go on for hours without a line end. */
+/** A row of dots can go on for hours without a line end. */
 const LONGEST_LINE_BYTES = 64 * 1024;
 
 /**
@@ -14,8 +14,11 @@ export class MergedLog {
   private readonly offsets: number[];
   private readonly unfinished: Buffer[];
   private readonly file: ReturnType<Mirror['openLog']>;
+  private readonly perNode: number;
 
-  constructor(mirror: Mirror, ranks: number) {
+  /** A pod with several ranks labels their lines itself. What else it prints goes by its first rank. */
+  constructor(mirror: Mirror, ranks: number, perNode = 1) {
+    this.perNode = perNode;
     this.mirror = mirror;
     this.cursor = mirror.cursor();
     this.offsets = this.cursor.rankOffsets ?? Array(ranks).fill(0);
@@ -32,14 +35,20 @@ export class MergedLog {
   /** With no chunk, it ends the rank's last line. */
   add(rank: number, chunk?: Buffer): void {
     const text = Buffer.concat([this.unfinished[rank] as Buffer, chunk ?? Buffer.alloc(0)]);
-    const whole = text.lastIndexOf(0x0a) + 1;
+    // A progress bar ends its lines with a return. One that no text follows may be the first half of CRLF.
+    const lastText = text.findLastIndex((byte) => byte !== 0x0d);
+    const whole = text.subarray(0, lastText + 1).findLastIndex((byte) => byte === 0x0a || byte === 0x0d) + 1;
     const taken = !chunk || text.length - whole > LONGEST_LINE_BYTES ? text.length : whole;
     this.unfinished[rank] = text.subarray(taken);
     if (!taken) return;
-    const label = rankLabel(rank, this.offsets.length);
-    const lines = text.toString('latin1', 0, taken).replace(/\n$/, '').split('\n');
+    const label = rankLabel(rank * this.perNode, this.offsets.length * this.perNode);
+    const lines = linesOf(text.toString('latin1', 0, taken));
     // An empty piece ends a line that would otherwise be taken to go on.
-    const labelled = lines.map((line) => `${label}${line}\n${line.length === PIECE_BYTES ? `${label}\n` : ''}`);
+    const labelled = lines.map((line) =>
+      this.perNode > 1 && hasRankLabel(line)
+        ? `${line}\n`
+        : `${label}${line}\n${line.length === PIECE_BYTES ? `${label}\n` : ''}`,
+    );
     this.file.write(Buffer.from(labelled.join(''), 'latin1'));
     this.offsets[rank] = this.offsetOf(rank) + taken;
     this.mirror.saveCursor(this.cursor);
@@ -54,4 +63,13 @@ export class MergedLog {
   close(): void {
     this.file.close();
   }
+}
+
+/** A return with no text before it ends no line. */
+function linesOf(text: string): string[] {
+  return text
+    .replace(/(?<=^|\n)\r+/g, '')
+    .replace(/\r+\n?/g, '\n')
+    .split('\n')
+    .filter((line, at, all) => line || at < all.length - 1);
 }
