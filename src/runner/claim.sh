@@ -10,6 +10,8 @@ claim() {
     ln "$draft" "$1" 2>/dev/null || [ -e "$1" ] || (set -C && echo "$2" >"$1") 2>/dev/null
   fi
   rm -f "$draft"
+  # The second way shows another's claim empty at first, and a disk may cache that.
+  for _ in 1 2 3 4 5; do if [ -e "$1" ] && [ ! -s "$1" ]; then sleep 1; fi; done
   # NFS can report a link as failed that it made, so only the file's content counts.
   [ -s "$1" ] && read -r owner <"$1"
 }

@@ -23,22 +23,37 @@ existing() {
 
 list_existing() { existing "$@" | describe; }
 
+# Some FUSE disks number their files anew on each machine. The log's inode tells whether two listings share their numbers.
+# shellcheck disable=SC2012
+name_log_inode() { ls -i "$dir/log" 2>/dev/null | awk '{ print "log " $1; exit }'; }
+
 # The folder before the command starts. The first line tells it from the listings of older runners, which were pruned.
 list_before() (
-  cd "$dir/work/$prefix" && echo whole && list_existing .
+  cd "$dir/work/$prefix" && echo whole && name_log_inode || exit
+  # Where a disk keeps whole seconds, an edit in the second of a file's time would not show. So that second must pass.
+  { list_existing . || echo !; } | LC_ALL=C awk -F '|' -v now="$(date +%s)" '
+    $0 == "!" { failed = 1; next }
+    { print }
+    $3 >= now && $3 < now + 3 && $4 ~ /\.0+( [-+][0-9]+)?$/ && $3 - now >= pause { pause = $3 - now + 1 }
+    END { if (pause) system("sleep " pause); exit failed }'
 )
 
 # list_changed NAMES: what differs from `before`, without the folders of these names.
 list_changed() (
   cd "$dir/work/$prefix" && [ -e "$dir/before" ] || exit
-  { existing . | describe '' "$1" || echo !; } | before=$dir/before LC_ALL=C awk '
-    BEGIN { while ((getline line <ENVIRON["before"]) > 0) unchanged[line] }
+  { existing . | describe '' "$1" || echo !; } | before=$dir/before here=$(name_log_inode) LC_ALL=C awk '
+    function key(line) { if (is_renumbered) sub(/\|[0-9]+ /, "|", line); return line }
+    BEGIN {
+      while ((getline line <ENVIRON["before"]) > 0)
+        if (line ~ /^log /) is_renumbered = line != ENVIRON["here"]; else unchanged[key(line)]
+    }
     $0 == "!" { exit 1 }
-    !($0 in unchanged)'
+    !(key($0) in unchanged)'
 )
 
 # As much as can be seen. The client lists again before anything is removed.
 list_outputs() (
+  [ ! -e "$dir/sums" ] || reveal_edits
   case $outputs in
     named) cd "$dir/work/$prefix" && list_named_outputs ;;
     changed) list_changed "$passed_over" ;;
@@ -69,11 +84,14 @@ compare() {
     function is_same(old, new, end,  s, i, m, t) {
       if (old == new) return 1
       parse(old); s = size; i = inode; m = modified; t = touched; parse(new)
-      return s == size && i == inode && m == modified && (t == touched || (end && touched > end))
+      return s == size && (i == inode || is_renumbered) && m == modified && (t == touched || (end && touched > end))
     }
+    # Without a number that would change between two looks at one file.
+    function stable(head) { if (is_renumbered) sub(/\|[0-9]+ /, "|0 ", head); return head }
     function load(name, into,  line, head) {
       while ((getline line <(folder "/" name)) > 0) {
         if (line == "whole") is_whole = 1
+        else if (line ~ /^log /) { if ("log" in own) { parse(own["log"]); is_renumbered = line != "log " inode } }
         else { head = head_of(line); into[substr(line, length(head) + 3)] = head }
       }
       close(folder "/" name)
@@ -85,6 +103,8 @@ compare() {
     }
     # Where `before` cannot tell, a file came with the snapshot if it was last touched before the job was ready.
     function is_unpacked(path, head) {
+      # Only the job could see that another file of the same size and time has taken the name.
+      if (is_renumbered && path in before && path in listed && before[path] != listed[path]) return 0
       if (path in before) return is_same(before[path], head, path in listed ? 0 : ended)
       if (!ready || is_whole || ("before" in own && !is_passed_over(path))) return 0
       parse(head)
@@ -127,17 +147,18 @@ compare() {
     function is_ours(path) {
       if (path ~ /^(runner|launch|shell-functions|claim|folder|unpack|renew|mend|gate|attempts|dependencies|(work|node|array)-folder|log|enter|job|command)\.sh$/) return 1
       if (path ~ /^(environment|python|prepared?|image|point|pool|task|sweep-task|take-over|secrets(-[0-9]+|-inherited)?)\.sh$/) return 1
-      if (path ~ /^(script|image|points|arrays|unclear|said|sending|cancelled|failures|owed|waiting|trimmed|canary|checkout|removed(\.new)?|now|params\.json)$/) return 1
+      if (path ~ /^(script|image|points|arrays|unclear|said|sending|cancelled|failures|owed|waiting|trimmed|canary|sums|checkout|removed(\.new)?|now|params\.json)$/) return 1
       if (path ~ /^(metrics(-before)?|login(-pid|-stopped)?|(started|exit|ready|before|outputs)\.new|(before|outputs|keeping)\.failed)$/) return 1
       if (path ~ /^(claim|gate|(failed|resubmitted)-[0-9]+)(\.([0-9_]+|open|expired|withdrawn)\.[0-9]+)?$/) return 1
       if (path ~ /^entry-[0-9.]+(\/|guard$)/) return 1
       if (path ~ /^(unpack(er|ed)(\.[0-9]+\.[0-9]+)?|over\/[0-9]+)$/ || path ~ /^unpacking\//) return 1
+      if (path ~ /^(rendezvous|supervise|lines|frameworks)\.sh$|^guard\/srun(\.[0-9.]+)?$|^frameworks\/(__pycache__\/)?(sitecustomize|sortie_[a-z]+)\.[^\/]*$/) return 1
       if (path ~ /^(scheduler-[0-9_]+\.log|(point|prepared|take-over)\.[0-9]+|done\/[0-9]+|packs\/(order|[0-9a-f]+\.(tar|tgz|del)))$/) return 1
       return path ~ /^python\/(sitecustomize\.pyc?|[0-9]+\.[0-9]+|__pycache__\/sitecustomize\.[^\/]*\.pyc)$/
     }
     function finish(  at, path, head, line, f) {
       if (folder == "") return
-      is_whole = 0; ended = time_of("exit"); ready = time_of("ready")
+      is_whole = is_renumbered = 0; ended = time_of("exit"); ready = time_of("ready")
       if ("before" in own) load("before", before)
       if (ended && "outputs" in own) load("outputs", listed)
       # A `ready` that was touched later, to ward off a purge, proves nothing.
@@ -148,13 +169,13 @@ compare() {
       for (at = 0; at < count; at++) {
         path = paths[at]; head = now[path]
         if (mode == "written" && (is_unpacked(path, head) || can_be_remade(path, head))) continue
-        if (path in listed && is_same(listed[path], head, 0)) { print "=" listed[path] "./" path; delete listed[path] }
-        else if (mode != "changed" || path in listed || !is_unpacked(path, head)) print "+" head "./" path
+        if (path in listed && is_same(listed[path], head, 0)) { print "=" stable(listed[path]) "./" path; delete listed[path] }
+        else if (mode != "changed" || path in listed || !is_unpacked(path, head)) print "+" stable(head) "./" path
       }
-      if (mode != "written") for (path in listed) print "-" listed[path] "./" path
+      if (mode != "written") for (path in listed) print "-" stable(listed[path]) "./" path
       for (at = 0; at < outside; at++) {
         head = head_of(around[at]); parse(head)
-        if (touched >= ready && around[at] !~ /\/__pycache__\/[^\/]*\.pyc$/) print "^" around[at]
+        if (touched >= ready && around[at] !~ /\/__pycache__\/[^\/]*\.pyc$/) print "^" stable(around[at])
       }
       count = outside = 0; split("", now); split("", own); split("", before); split("", listed); split("", packaged); split("", environments)
     }

@@ -27,6 +27,13 @@ check_out() {
   git -c core.hooksPath=/dev/null checkout -q --detach "$commit"
 }
 
+# untar OPTIONS: tar fails if it cannot set a time, which sshfs cannot for a link that leads nowhere.
+untar() {
+  said=$(LC_ALL=C tar "$1" - 2>&1) && return
+  printf '%s\n' "$said" | grep -v -e ': Cannot utime: ' -e ': Exiting with failure status' >&2 && return 1
+  case $said in *'Exiting with failure status'*) ;; *) return 1 ;; esac
+}
+
 apply_packs() (
   while read -r name; do
     pack=$dir/packs/$name
@@ -39,8 +46,8 @@ apply_packs() (
     fi
     case $name in
       *.del) xargs -0 rm -rf -- <"$pack" ;;
-      *.tgz) tar -xzof - <"$pack" ;;
-      *) tar -xof - <"$pack" ;;
+      *.tgz) untar -xzof <"$pack" ;;
+      *) untar -xof <"$pack" ;;
     esac || exit
   done <"$dir/packs/order"
 )

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2034,SC1091
+# shellcheck shell=sh disable=SC2016,SC2154,SC2034,SC1091
 # Makes the folder that the command runs in ready for an attempt, without harming what an earlier one left there.
 
 # keep_listing FILE COMMAND: a whole listing, or no file. busybox's awk does not tell of a full disk, and cat does.
@@ -6,6 +6,26 @@ keep_listing() {
   rm -f "$dir/$1.failed"
   { "$2" || true >"$dir/$1.failed"; } | cat >"$dir/$1.new" && [ ! -e "$dir/$1.failed" ] && mv -f "$dir/$1.new" "$dir/$1"
 }
+
+sum_files() { paths_of <"$dir/before" | xargs -0 sh -c '[ $# -eq 0 ] || find "$@" -prune -type f -exec cksum {} +' sh; }
+
+# Some FUSE disks keep no ctime. There only its content tells of an edit that left a file its size and time.
+note_sums() (
+  # The canary has just been dated back.
+  times=$(stat -c '%Y %Z' "$dir/canary") && [ "${times% *}" = "${times#* }" ] || exit 0
+  cd "$dir/work/$prefix" && sum_files >"$dir/sums"
+  true
+) 2>/dev/null
+
+# Gives each file with such an edit the present time, which every later listing shows.
+reveal_edits() (
+  cd "$dir/work/$prefix" || exit 0
+  sum_files | sums=$dir/sums LC_ALL=C awk '
+    BEGIN { while ((getline <ENVIRON["sums"]) > 0) sum[substr($0, length($1) + 1)] = $1 }
+    { rest = substr($0, length($1) + 1) }
+    rest in sum && sum[rest] != $1 { print substr(rest, length($2) + 3) }' |
+    while IFS= read -r path; do find "$path" -prune ! -newer "$dir/sums" -exec touch -c {} +; done
+) 2>/dev/null
 
 # A purge may take any mark, so a folder that is there counts as used unless `ready.new` says that it is half made.
 may_be_used() {
@@ -41,7 +61,7 @@ make_folder() {
     rm -rf "$dir/work"
     return 1
   fi
-  if [ ! -L "$dir/work" ]; then keep_listing before list_before && set_canary <"$dir/before" || return; fi
+  if [ ! -L "$dir/work" ]; then keep_listing before list_before && set_canary <"$dir/before" && note_sums || return; fi
   rm "$dir/ready.new" && : >"$dir/ready"
 }
 

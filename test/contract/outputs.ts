@@ -42,8 +42,8 @@ export function outputs(it) {
   });
 
   it('F8: keeps awkward outputs inside the destination, and says what it did with each', async ({ world, expect }) => {
-    const line = `echo log; echo mine >sortie.log; ln -s /etc absolute; ln -s ../.. climbs; mkfifo fifo
-      echo same >one; ln one two; ln -s one inside`;
+    const line = `echo log; echo mine >sortie.log; ln -s /etc absolute; ln -s ../.. climbs; mkfifo fifo 2>/dev/null
+      echo same >one; ln one two 2>/dev/null || cp one two; ln -s one inside`;
     const { code, stdout, stderr } = await world.sortie(['run', '--json', ...sh(line)]);
     expect(code).toBe(0);
     expect(treeOf(JSON.parse(stdout).outputDir)).toEqual({

@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { chmodSync, mkdtempSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Target } from '../contract/index.ts';
@@ -16,4 +17,10 @@ export function slurmTarget(host): Target {
       return { path: `/scratch/ada/${basename(clientPath)}`, clientPath };
     },
   };
+}
+
+/** The host with its root on `/mnt/fuse`, which caches attributes and has no hard links or named pipes. */
+export function fuseTarget(host: string): Target {
+  const cluster = () => slurmCluster(host, { root: `/mnt/fuse/test-${randomBytes(4).toString('hex')}` });
+  return { ...slurmTarget(host), name: `${host}-fuse`, cluster };
 }

@@ -5,6 +5,12 @@
 dir=$root/jobs/$id
 new=$incoming/job
 
+# Other submissions may be putting the same pack in its place, which on a network disk fails a reader.
+copy_pack() {
+  for _ in 1 2 3 4 5 6 7 8; do cp "$root/packs/$1" "$new/packs/" 2>/dev/null && return; done
+  cp "$root/packs/$1" "$new/packs/"
+}
+
 # A job links the packs that it needs, so a pack with no other link is unused.
 link_packs() {
   (cd "$root/packs" && ln $packs "$new/packs/") 2>/dev/null && return
@@ -13,7 +19,7 @@ link_packs() {
       mark missing
       exit 0
     fi
-    [ -e "$new/packs/$pack" ] || cp "$root/packs/$pack" "$new/packs/" || cannot_write
+    [ -e "$new/packs/$pack" ] || copy_pack "$pack" || cannot_write
   done
 }
 

@@ -22,6 +22,8 @@ export interface Report {
   waiting?: boolean;
   started?: { attempt: number; at: number };
   exit?: ExitRecord;
+  /** The disk answers from a cache, so an exit record may be there though none shows. */
+  isCached?: boolean;
   /** The attempts whose command failed while another could follow. */
   failures?: number[];
   /** How many attempts had been made when the claim passed to its present owner. */
@@ -80,6 +82,7 @@ export function parseReports(sections: Section[]): Map<string, Report> {
     else if (name === 'failed') report.failures = [...(report.failures ?? []), first];
     else if (name === 'resubmitted') report.resubmittedAfter = first;
     else if (name === 'cancelled') report.isCancelled = true;
+    else if (name === 'cached') report.isCached = true;
     else if (name === 'waiting') report.waiting = true;
     else if (name === 'started' && second > 0) report.started = { attempt: first, at: second };
     else if (name === 'exit' && fourth > 0) {

@@ -92,10 +92,12 @@ function withoutExitRecord(evidence: Evidence, known: Pick<Status, 'attempt' | '
   const overSince = new Date(Math.min(now, Date.parse(job.status.overSince ?? '') || now)).toISOString();
   const times = { ...known, endedAt: isoTime(ended?.endedAt) ?? overSince };
   const outcome = ended?.outcome ?? logged ?? (job.cancelRequested ? 'cancelled' : undefined);
-  if (outcome && isImposed(outcome)) return { ...times, ...imposed(outcome) };
-
   const overFor = ended?.endedAt ? report.now - ended.endedAt : 0;
-  if (Math.max(overFor, (now - Date.parse(overSince)) / 1000) < lagSeconds) {
+  const mayLag = Math.max(overFor, (now - Date.parse(overSince)) / 1000) < lagSeconds;
+  // Without the record, the log and the outputs would count as whole while the disk still hides their ends.
+  if (outcome && isImposed(outcome) && !(mayLag && report.isCached)) return { ...times, ...imposed(outcome) };
+
+  if (mayLag) {
     const detail = 'It is over. Waiting for its exit record to show on the shared disk.';
     return { ...job.status, ...(report.started && { ...known, state: 'running' }), detail, overSince };
   }

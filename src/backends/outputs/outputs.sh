@@ -2,11 +2,22 @@
 # Lists job folders as they are now. Needs folder.sh, $outputs, $prefix, and two functions: `folders`, which prints
 # the folders' names, and `starts FOLDER`, which prints the places under a project's folder where outputs can lie.
 
+# A disk may remember for some seconds that a file was missing, though its folder names it by now.
+await_listings() {
+  for own in "$1"/*; do
+    case ${own##*/} in
+      before | outputs | exit) until [ -e "$own" ] || [ "$((waited += 1))" -gt 10 ]; do sleep 1; done ;;
+    esac
+  done
+}
+
 survey_outputs() {
+  waited=0
   inner=work/${prefix:+${prefix%/}/}
   [ "$outputs" = changed ] || passed_over=
   {
     while read -r name; do
+      await_listings "$name"
       for own in started before ready launched ended outputs exit log; do existing "$name/./$own"; done
       starts "$name/./$inner"
     done | describe '' "$passed_over" || echo !

@@ -101,7 +101,8 @@ export function outputsIn(folder: FolderSurvey, job: JobRecord, status: Status, 
     if (bytes === listed.bytes && modifiedSeconds === listed.modifiedSeconds)
       return { ...listed, stamp: isShared ? listed.stamp : stamp };
     const present = { ...now, stamp: isShared ? listed.stamp : stamp, changedSince: true };
-    return bytes < listed.bytes ? { ...listed, shrunkTo: present } : present;
+    const mayLag = bytes < listed.bytes || modifiedSeconds < listed.modifiedSeconds;
+    return mayLag ? { ...listed, shrunkTo: present } : present;
   });
   const missing = [...outdated.values()].map((file) => ({ ...file, isMissing: true }));
   return selectOutputs([...folder.asListed, ...changed, ...missing], job.spec);

@@ -116,3 +116,20 @@ test('a job that is over stays so while its scheduler does not answer, and waits
   expect(judge(waiting, 'unknown', NOW + 1)).toEqual(waiting);
   expect(judge(judge(waiting, 'gone', 100), 'gone', 160).state).toBe('lost');
 });
+
+test('on a disk that caches, a job that was stopped ends with its record, or after the lag', () => {
+  const stateAfter = (seconds: number, isCached: boolean) =>
+    verdict({
+      job: { status: { state: 'running', attempt: 1 } },
+      report: { now: NOW, started: { attempt: 1, at: 1 }, isCached },
+      view: { kind: 'ended', outcome: 'cancelled', endedAt: NOW - seconds },
+      mayRequeue: false,
+      lagSeconds: 60,
+      now: NOW * 1000,
+    }).state;
+  expect([stateAfter(1, false), stateAfter(1, true), stateAfter(60, true)]).toEqual([
+    'cancelled',
+    'running',
+    'cancelled',
+  ]);
+});
