@@ -48,6 +48,17 @@ export default defineConfig({
         },
       },
       { test: { ...command, name: 'slow', include: SLOW, sequence: { groupOrder: 2 } } },
+      // These train with real frameworks, so one job at a time fills a small machine.
+      {
+        test: {
+          name: 'frameworks',
+          include: ['test/frameworks/**/*.test.ts'],
+          testTimeout: 1_200_000,
+          hookTimeout: 120_000,
+          maxWorkers: 1,
+          sequence: { groupOrder: 4 },
+        },
+      },
       // These cut links, stop daemons or count a host's logins, so they have the testbed to themselves.
       {
         test: {

@@ -16,6 +16,7 @@ import digest from './digest.sh?raw';
 import enter from './enter.sh?raw';
 import { environmentFiles, environmentHash } from './environment.ts';
 import folder from './folder.sh?raw';
+import { frameworkFiles } from './frameworks/index.ts';
 import gate from './gate.sh?raw';
 import launch from './launch.sh?raw';
 import log from './log.sh?raw';
@@ -94,6 +95,7 @@ export function jobFiles(job: Submission, settings: RunnerSettings): Record<stri
     'command.sh': commandFile(job, settings),
     ...environmentFiles(job),
     ...rankFiles(job),
+    ...frameworkFiles(job),
     ...(command.kind === 'script' && { script: scriptText(job.spec) }),
     ...(job.spec.sweep && { points: pointsFile(job.spec) }),
   };

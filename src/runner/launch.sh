@@ -90,6 +90,7 @@ sortie_stored_secret() {
 # Saves the command's environment for enter.sh. It holds the secrets, so it is kept and removed as they are.
 sortie_launched() {
   [ ! -e "$sortie_dir/python.sh" ] || . "$sortie_dir/python.sh"
+  [ ! -e "$sortie_dir/frameworks.sh" ] || . "$sortie_dir/frameworks.sh"
   true >>"$sortie_dir/launched"
   (
     umask 077
