@@ -7,27 +7,38 @@ export interface Span {
 const RADIX = 36;
 
 /**
- * A few bytes for each task, in the tasks' order: `START.END` in base 36, with commas between them.
- * A start counts from the task before, and an end from its own start. What is not known is left empty.
+ * A few bytes for each task, in the tasks' order: `START.END` in base 36, with commas between them. What is not known is
+ * left empty. A task's first time counts from that of the task before, and its end from its start. `CELL*N` is N alike.
  */
 export function formatSpans(spans: (Span | undefined)[]): string | undefined {
+  const runs: [cell: string, count: number][] = [];
   let last = 0;
-  const cells = Array.from(spans, (span) => {
-    const step = span?.start === undefined ? '' : (span.start - last).toString(RADIX);
-    last = span?.start ?? last;
-    return span?.end === undefined ? step : `${step}.${(span.end - last).toString(RADIX)}`;
-  });
-  return cells.slice(0, cells.findLastIndex(Boolean) + 1).join(',') || undefined;
+  for (const { start, end } of spans.map((span) => span ?? {})) {
+    const step = start === undefined ? '' : (start - last).toString(RADIX);
+    const cell = end === undefined ? step : `${step}.${(end - (start ?? last)).toString(RADIX)}`;
+    last = start ?? end ?? last;
+    const run = runs.at(-1);
+    if (run?.[0] === cell) run[1]++;
+    else runs.push([cell, 1]);
+  }
+  if (!runs.at(-1)?.[0]) runs.pop();
+  return runs.map(([cell, count]) => (count > 1 ? `${cell}*${count}` : cell)).join(',') || undefined;
 }
 
 export function parseSpans(text: string | undefined): (Span | undefined)[] {
+  const spans: (Span | undefined)[] = [];
   let last = 0;
-  return (text?.split(',') ?? []).map((cell) => {
-    if (!cell) return undefined;
-    const [step, length] = cell.split('.');
-    if (step) last += Number.parseInt(step, RADIX);
-    return { start: step ? last : undefined, end: length ? last + Number.parseInt(length, RADIX) : undefined };
-  });
+  for (const run of text?.split(',') ?? []) {
+    const [cell = '', count = 1] = run.split('*');
+    const [step, length] = cell.split('.').map((digits) => (digits ? Number.parseInt(digits, RADIX) : undefined));
+    for (let left = Number(count); left > 0; left--) {
+      const start = step === undefined ? undefined : last + step;
+      const end = length === undefined ? undefined : (start ?? last) + length;
+      last = start ?? end ?? last;
+      spans.push(cell ? { start, end } : undefined);
+    }
+  }
+  return spans;
 }
 
 export function secondsOf(time: string | undefined): number | undefined {

@@ -73,7 +73,7 @@ export function taskRecords(sweep: JobRecord): (task: number) => JobRecord {
       ...sweep,
       id: `${sweep.id}.${task}`,
       task,
-      status: { ...status, startedAt, endedAt },
+      status: startedAt || endedAt ? { ...status, startedAt, endedAt } : status,
       placement: placementOf(sweep, task),
       cancelRequested: sweep.cancelRequested || cancelled.has(task),
       logHomeBytes: undefined,

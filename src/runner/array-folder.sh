@@ -19,13 +19,15 @@ offer_copy() {
   # Waiting for the first task only saves work.
   claim "$array/unpacker" "$task" && [ "$owner" != "$task" ] && await_path "$array/work" 60 && return
   ! is_cancelled && unpack "$dir/unpacking/work" || return
-  (dir=$dir/unpacking && keep_listing before list_before && set_canary <"$dir/before") && claim "$array/unpacked" "$task"
+  # Listings go by a log's inode, so the array's folder gets an empty one.
+  (dir=$dir/unpacking && true >"$dir/log" && keep_listing before list_before && set_canary <"$dir/before" && note_sums) &&
+    claim "$array/unpacked" "$task"
 }
 
 # Any task can finish this. `work` comes last, and in one step.
 place_copy() {
   claim "$array/unpacked" "$task" || return
-  for part in before canary; do mv "$array.$owner/unpacking/$part" "$array/"; done
+  for part in log before canary sums; do mv "$array.$owner/unpacking/$part" "$array/"; done
   true >>"$array/ready"
   mv "$array.$owner/unpacking/work" "$array/"
   await_path "$array/work" "$disk_lag"

@@ -2,10 +2,13 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { arrayCases, arrayScript, statesById, VARIABLES } from '../contract/arrays.ts';
 import { casesOn } from '../support/cases.ts';
 import { BOTH, becomes, HELD, sh, test } from '../support/site.ts';
-import { slurmTarget } from '../support/slurm-target.ts';
-import { until } from '../support/world.ts';
+import { fuseTarget, slurmTarget } from '../support/slurm-target.ts';
 
-for (const host of BOTH) arrayCases(casesOn(slurmTarget(host)));
+arrayCases(casesOn(slurmTarget('beta')));
+if (process.env.SORTIE_TEST_ALL) {
+  arrayCases(casesOn(slurmTarget('alpha')));
+  arrayCases(casesOn(fuseTarget('alpha'), 'alpha on FUSE'));
+}
 
 test.concurrent.for(BOTH)(
   '%s: the tasks of an array see and write what they do under sbatch',
@@ -90,15 +93,30 @@ test.concurrent('goes on after scontrol requeue, and submits a task again that c
   const { id, nativeId } = await world.json(['run', '-d', '--sbatch=--array=2,5', '--retries', '1', ...sh(line)]);
   await world.prints(`${id}.2`, 'up');
   await site.admin(`scontrol requeue ${nativeId}_2`);
-  await until('the task to wait', () =>
-    site.admin(`scontrol update JobId=${nativeId}_2 StartTime=now`).then(
-      () => true,
-      () => false,
-    ),
-  );
   const job = await becomes(world, id, ({ exitCode }) => exitCode !== null);
   expect(job.tasks).toMatchObject([2, 5].map((index) => ({ index, state: 'succeeded', attempt: 2 })));
   expect((await world.json(['status', `${id}.5`])).attempt).toBe(2);
   await world.json(['pull', id]);
   expect(world.output(id, 'seen').trimEnd().split('\n').sort()).toEqual([2, 2, 5, 5].map((task) => `${task} 2 2 5 1`));
+});
+
+test.concurrent("takes scontrol requeue of a script's task, as the site allows it", async ({
+  world,
+  siteOn,
+  expect,
+}) => {
+  const site = siteOn('alpha');
+  world.write({
+    'job.sh': arrayScript(
+      '1-2',
+      'echo "up $SLURM_RESTART_COUNT"; [ $SLURM_ARRAY_TASK_ID$SLURM_RESTART_COUNT != 2 ] || sleep 300',
+    ),
+  });
+  const { id, nativeId } = await world.json(['run', '-d', '--script', 'job.sh']);
+  await world.prints(`${id}.2`, 'up');
+  await site.admin(`scontrol requeue ${nativeId}_2`);
+  expect((await world.json(['wait', id])).tasks).toMatchObject(
+    [1, 2].map((index) => ({ index, state: 'succeeded', attempt: index })),
+  );
+  expect([1, 2].map((task) => world.output(id, `slurm-${nativeId}_${task}.out`))).toEqual(['up \n', 'up 1\n']);
 });

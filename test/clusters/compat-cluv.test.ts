@@ -135,3 +135,20 @@ test.concurrent('V5, V7, V9: connections last, a refusal fails, and so does an i
     expect(outcome).toMatchObject({ code: 124, stdout: '', stderr: expect.stringContaining('--max-wait of 1s') });
   await Promise.all([alpha.drained(name), beta.drained(name)]);
 });
+
+test.concurrent('submits an array by a flag, and brings home the output of each task', async ({
+  world,
+  siteOn,
+  expect,
+}) => {
+  siteOn('alpha');
+  const cluv = cluvIn(world, { clusters: { alpha: {} } });
+  const submitted = await cluv('submit', 'alpha', 'job.sh', '--array=1-2', '--', 'printenv', 'SLURM_ARRAY_TASK_ID');
+  expect(submitted.code, submitted.stderr).toBe(0);
+  const job = await world.json(['wait']);
+  expect([job.state, ...[1, 2].map((task) => world.output(job.id, `${task}/sortie.log`))]).toEqual([
+    'succeeded',
+    '1\n',
+    '2\n',
+  ]);
+});

@@ -1,4 +1,4 @@
-import { arrayCases } from '../contract/arrays.ts';
+import { arrayCases, statesById } from '../contract/arrays.ts';
 import { folderCases, sweepCases } from '../contract/experiments.ts';
 import { casesOn } from '../support/cases.ts';
 import { test } from '../support/kube-site.ts';
@@ -9,10 +9,10 @@ const bare = casesOn(kubeTarget('kube', {}));
 const withWorkspace = casesOn(kubeTarget('kube', { workspace: 'workspace' }), 'kube with a workspace');
 
 sweepCases(bare);
-arrayCases(bare);
 folderCases(withWorkspace);
 if (process.env.SORTIE_TEST_ALL) {
   sweepCases(withWorkspace);
+  arrayCases(bare);
   arrayCases(withWorkspace);
   sweepCases(casesOn(kubeTarget('kube', { workspace: 'none' }), 'kube without a workspace'));
 }
@@ -41,4 +41,13 @@ test.concurrent('refuses or announces what Kubernetes cannot do for a sweep or a
   expect(requeued).toMatchObject({ code: 3, stderr: expect.stringContaining('each attempt starts in a fresh folder') });
   const broken = await world.json(['run', '--image', 'Not An Image', '--sweep', 'n=1,2', '--', 'true']);
   expect([broken.reason, ...broken.tasks.map(({ state }) => state)]).toEqual(['image', 'failed', 'failed']);
+});
+
+bare('runs an array by its own ids in one folder', async ({ world, expect }) => {
+  const job = await world.json(['run', '--sbatch=--array=3,7', ...sh('echo $SLURM_ARRAY_TASK_ID >>ids')]);
+  expect([statesById(job), world.output(job.id, 'ids').split('\n').sort()]).toEqual([
+    { 3: 'succeeded', 7: 'succeeded' },
+    ['', '3', '7'],
+  ]);
+  expect((await world.json(['status', `${job.id}.7`])).endedAt).toEqual(expect.any(String));
 });

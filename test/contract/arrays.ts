@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { sh } from './jobs.ts';
 
@@ -15,12 +15,10 @@ export function arrayCases(it) {
   it("runs an array's own ids in one folder, and repeats a failure with the same variables", async ({
     world,
     expect,
-    target,
   }) => {
-    const folder = target.lastingFolder(world);
     const body = `echo "${VARIABLES} {{x}}"; mkdir -p results; echo "$SLURM_ARRAY_JOB_ID" >results/$SLURM_ARRAY_TASK_ID
       echo "$SLURM_ARRAY_TASK_ID" >>all.txt
-      [ "$SLURM_ARRAY_TASK_ID" != 6 ] || [ -e ${folder.path}/mended ] || exit 3`;
+      [ "$SLURM_ARRAY_TASK_ID" != 6 ] || exit 3`;
     world.write({ 'job.sh': arrayScript('2-11:4%1', body), 'all.txt': 'head\n' });
     const run = await world.sortie(['run', '--script', 'job.sh']);
     const job = await world.json(['status']);
@@ -40,9 +38,8 @@ export function arrayCases(it) {
     const times = [first.startedAt, first.endedAt, last.startedAt, last.endedAt];
     expect([times.includes(null), times, last.outputDir]).toEqual([false, times.toSorted(), job.outputDir]);
 
-    writeFileSync(join(folder.clientPath, 'mended'), '');
     const again = await world.sortie(['rerun', '--failed', job.id]);
-    expect(again, again.stderr).toMatchObject({ code: 0, stdout: '6: 6 3 2 10 4 {{x}}\n' });
+    expect(again, again.stderr).toMatchObject({ code: 3, stdout: '6: 6 3 2 10 4 {{x}}\n' });
     expect((await world.json(['gc'])).removed).toHaveLength(2);
   });
 

@@ -4,6 +4,7 @@ import { arrayCases, arrayScript } from '../contract/arrays.ts';
 import { sh } from '../contract/jobs.ts';
 import { casesOn } from '../support/cases.ts';
 import { localTarget } from '../support/local-target.ts';
+import { pathsIn } from '../support/tree.ts';
 import { until } from '../support/world.ts';
 
 const it = casesOn(localTarget);
@@ -78,4 +79,22 @@ it('runs an array in a workdir, and reads the metrics under each id', async ({ w
   expect((await world.json(['status', id])).tasks.map(({ metrics }) => metrics)).toEqual([{ n: 4 }, { n: 5 }]);
   expect((await world.json(['gc'])).removed).toHaveLength(1);
   expect(existsSync(join(workdir, '5/metrics.json'))).toBe(true);
+});
+
+it('runs an array from a commit, in a project below its root, and reruns one task', async ({ world, expect }) => {
+  world.write({
+    'sub/sortie.toml': '',
+    'sub/job.sh': arrayScript('1-2', 'cat ../top.txt >out-$SLURM_ARRAY_TASK_ID'),
+    'top.txt': 'top',
+  });
+  world.commit();
+  const cwd = join(world.project, 'sub');
+  const first = await world.json(['run', '--sync', 'git', '--script', 'job.sh'], { cwd });
+  const again = await world.json(['rerun', `${first.id}.2`], { cwd });
+  expect([first, again].map(({ outputDir }) => pathsIn(outputDir))).toEqual([
+    ['1/sortie.log', '2/sortie.log', 'out-1', 'out-2'],
+    ['2/sortie.log', 'out-2'],
+  ]);
+  expect((await world.sortie(['status', again.id], { cwd })).stdout).toMatch(/^TASK +STATE\n2 +succeeded$/m);
+  expect((await world.json(['gc'], { cwd })).removed).toHaveLength(2);
 });

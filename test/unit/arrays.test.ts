@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import type { JobRecord } from '../../src/job/record.ts';
 import type { Status } from '../../src/job/status.ts';
 import { taskIds } from '../../src/job/sweep.ts';
-import { taskRecords, withTaskNews } from '../../src/job/tasks.ts';
+import { endingAllTasks, taskRecords, withTaskNews } from '../../src/job/tasks.ts';
 import { makeProject, refusal } from './config/project.ts';
 
 function resolve(directive: string, request = {}, files = {}) {
@@ -101,9 +101,21 @@ describe("a task's times", () => {
     const sweep = arrayOf('1-100000');
     sweep.status = withTaskNews(
       sweep,
-      taskIds(sweep.spec).map((task) => [task, ran(task * 7, task * 7 + 600)]),
+      taskIds(sweep.spec).map((task) => [task, ran(task * 7, task * 7 + 600 + (task % 2))]),
     );
     expect(JSON.stringify(sweep).length).toBeLessThan(510_000);
-    expect(timesOf(taskRecords(sweep)(99_999))).toEqual([at(699_993), at(700_593)]);
+    expect(timesOf(taskRecords(sweep)(99_999))).toEqual([at(699_993), at(700_594)]);
+  });
+
+  test('take next to nothing where tasks were cancelled together', () => {
+    const sweep = arrayOf('1-100000');
+    sweep.status = withTaskNews(sweep, [[500, ran(1, 2)]]);
+    sweep.status = endingAllTasks(sweep, { state: 'cancelled', attempt: 1, endedAt: at(9) });
+    expect(JSON.stringify(sweep).length).toBeLessThan(1000);
+    expect([499, 500, 100_000].map(taskRecords(sweep)).map(timesOf)).toEqual([
+      [undefined, at(9)],
+      [at(1), at(2)],
+      [undefined, at(9)],
+    ]);
   });
 });
