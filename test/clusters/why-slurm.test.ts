@@ -43,7 +43,7 @@ test.concurrent('a partition that is down, and one that is drained', async ({
   onTestFinished,
 }) => {
   const site = siteOn('beta');
-  const queue = await ownPartition(site, onTestFinished, 'nodes=ALL state=down');
+  const queue = await ownPartition(site, onTestFinished, `nodes=${site.host}-n[1-2] state=down`);
   const id = await world.submit(['--queue', queue, '--time', '2h', '--', 'true']);
   const advice = ['Another --queue would take it as it is: main (up to 2d).'];
   expect(await explained(world, id, hasCause('PartitionDown'))).toMatchObject({

@@ -42,7 +42,10 @@ install_for() { # hosts
     install_conda slurm apptainer uv
     install_conda mpi mpich mpi4py
   fi
-  if [[ $* =~ alpha ]]; then install_release trixie "${debian[@]}" "${site[@]}" slurmdbd mariadb-server; fi
+  # A running host's programs must stay where they are.
+  if [[ $* =~ alpha ]] && ! host_pid alpha >/dev/null; then
+    install_release trixie "${debian[@]}" "${site[@]}" slurmdbd mariadb-server busybox-static
+  fi
   if [[ $* =~ beta ]]; then debian+=("${site[@]}"); fi
   if [[ $* =~ kube ]]; then
     debian+=(etcd-server containerd runc containernetworking-plugins busybox-static socat sshfs openssh-sftp-server)
