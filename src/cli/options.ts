@@ -10,7 +10,7 @@ export const repeatable = (value: string, earlier: string[] = []): string[] => [
 export function withResourceOptions(command: Command): Command {
   return command
     .option('-g, --gpus <[type:]n>', 'GPUs per node, such as 2 or h100:8; on Run:ai also 0.5')
-    .option('--nodes <n>', 'nodes; the command runs once on each')
+    .option('--nodes <n>', 'nodes; by default the command runs once on each')
     .option('--cpus <n>', 'CPUs per node')
     .option('--memory <size>', 'memory per node, such as 16G')
     .option('-t, --time <duration>', 'time limit, such as 90s, 2d6h or 4:00:00')

@@ -51,6 +51,17 @@ for (const [label, target] of Object.entries(TARGETS)) {
     expect([world.output(id, 'same'), world.output(id, 'rank-1/same')]).toEqual(['0\n', '1\n']);
   });
 
+  if (label !== 'kube with a workspace') {
+    it('two ranks on each node are numbered as one world, and their bars show', async ({ world, expect }) => {
+      const line = `printf '\\r%s\\r' "$RANK/$WORLD_SIZE $LOCAL_RANK/$LOCAL_WORLD_SIZE $NODE_RANK"; sleep 300`;
+      const id = await world.submit([...TWO, '--tasks-per-node', '2', ...sh(line)]);
+      for (const text of ['0: 0/4 0/2 0\n', '1: 1/4 1/2 0\n', '2: 2/4 0/2 1\n', '3: 3/4 1/2 1\n'])
+        await world.prints(id, text);
+      expect((await world.sortie(['logs', id, '--rank', '3'])).stdout).toBe('3/4 1/2 1\n');
+      expect((await world.sortie(['exec', id, '--rank', '3', ...sh('echo $RANK $NODE_RANK')])).stdout).toBe('3 1\n');
+    });
+  }
+
   it('the first rank to fail gives the code, though its peer then crashes', async ({ world, expect }) => {
     const sleep = ownSleep();
     // As in a collective, rank 0 fails when its connection closes. Rank 1 leaves a worker that is slow to go.
