@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# The time limit's warning, and whether another attempt follows. A backend may define seconds_left, send_warning and go_again.
+# The time limit's warning, and whether another attempt follows. A backend may define seconds_left and go_again.
 
 warned='' was_signalled='' after_warning=''
 
@@ -23,28 +23,37 @@ start_clock() {
 
 warn() {
   warned=yes
-  if command -v send_warning >/dev/null; then send_warning; else signal_group "$warn_signal"; fi
+  [ -z "$child" ] || send warn "$warn_signal"
   alarm "$after_warning"
   after_warning=
 }
 
-# The warning ends a shell at once, while the program that it started may still be saving its work.
-await_warned() {
-  [ -n "$warned" ] || return 0
-  while [ -n "$timer" ] && [ -z "$was_signalled" ] && kill -0 "-$child" 2>/dev/null; do sleep 0.2 2>/dev/null || sleep 1; done
-  # Its exit status cannot tell "finished" from "saved". The next attempt will.
-  cause=${cause:-timeout}
+# Whether the command has written a file in its folder that is more than a log.
+has_saved() {
+  find "$dir/work/" \( -name wandb -o -name .hydra -o -name __pycache__ -o -name .git \) -prune -o -type f -newer "$dir/launched" \
+    ! -name '*.log' ! -name '*.out' ! -name '*.err' ! -name 'events.out.tfevents.*' ! -name metrics.csv ! -name hparams.yaml \
+    -print 2>/dev/null | grep -q .
+}
+
+# An attempt that the warning killed, and that had saved nothing before, is followed by one that starts where it did.
+count_fruitless() {
+  if [ ! -e "$dir/unheard" ] || has_saved; then
+    [ ! -e "$dir/fruitless" ] || rm -f "$dir/fruitless"
+  elif echo "$attempt" >>"$dir/fruitless" && [ "$(($(wc -l <"$dir/fruitless")))" -ge 3 ] && [ "$attempt" -ne "$most_attempts" ]; then
+    say "three attempts in a row have saved nothing, so no other follows. Have the command save a checkpoint at $warn_signal."
+    true >"$dir/given-up"
+  fi
 }
 
 is_cancelled() { [ -e "$dir/cancelled" ] || [ -e "${dir%/*}/${id%.*}/cancelled" ]; }
 
 # Sets $cause if only a cancel keeps the job from another attempt.
 wants_again() {
-  [ "$attempt" -lt "$most_attempts" ] || return 1
+  [ "$attempt" -lt "$most_attempts" ] && [ ! -e "$dir/given-up" ] || return 1
   # A scheduler's signal may be its time limit, and go_again asks it about that.
   [ -z "$was_signalled" ] || [ -n "$scheduler_kills" ] || is_cancelled || return 1
   case $cause:$code in
-    timeout:* | signal:*) [ -n "$warn_signal" ] ;;
+    timeout:* | signal:* | preempted:*) [ -n "$warn_signal" ] ;;
     exit:0) return 1 ;;
     exit:*) echo "$attempt $code" >>"$dir/failures" && [ "$(($(wc -l <"$dir/failures")))" -le "$retries" ] ;;
     *) return 1 ;;

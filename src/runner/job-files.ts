@@ -28,6 +28,7 @@ import rendezvous from './rendezvous.sh?raw';
 import renew from './renew.sh?raw';
 import runner from './runner.sh?raw';
 import shellFunctions from './shell-functions.sh?raw';
+import signals from './signals.sh?raw';
 import unpack from './unpack.sh?raw';
 import workFolder from './work-folder.sh?raw';
 
@@ -51,6 +52,7 @@ export const RUNNER_FILES = {
   'node-folder.sh': nodeFolder,
   'array-folder.sh': arrayFolder,
   'log.sh': log,
+  'signals.sh': signals,
   'enter.sh': enter,
 };
 
@@ -64,6 +66,8 @@ export interface RunnerSettings {
   graceSeconds: number;
   /** Whether the scheduler follows its own TERM with a KILL of every process. */
   schedulerKills?: boolean;
+  /** Whether a script has asked the scheduler for TERM as its warning. */
+  warnsByTerm?: boolean;
   mayRequeue: boolean;
   /** A shell word: a folder on the node's own disk, for a sweep's tasks. Without one, they use the job's folder. */
   nodeFolder?: string;
@@ -73,7 +77,7 @@ export interface RunnerSettings {
   isPastGate?: boolean;
   /** Whether the log also goes to the runner's stdout. */
   echoesLog?: boolean;
-  /** Shell words that start the command once on each node. */
+  /** Shell words that start the command through `task.sh`: as each of srun's tasks, or in an image. */
   onEachNode: string;
   /** Shell words that start a command in the job's image on the login node, and functions that any of these words call. */
   inImage?: string;
@@ -143,6 +147,7 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
     time_limit: Math.ceil(settings.timeLimitSeconds ?? 0),
     grace: settings.graceSeconds,
     scheduler_kills: settings.schedulerKills,
+    warns_by_term: settings.warnsByTerm,
     may_requeue: settings.mayRequeue,
     tasks: taskCount(spec),
     is_array: isArray(spec),

@@ -23,8 +23,9 @@ fi
 # shellcheck source=/dev/null
 . "$dir/array-folder.sh"
 . "$dir/log.sh"
+. "$dir/signals.sh"
 
-cause='' child='' timer='' guard=''
+cause='' child='' timer='' guard='' watcher='' has_tasks='' is_preempted=''
 
 # publish FILE WORD...: a reader sees the whole line or no file.
 publish() {
@@ -50,7 +51,7 @@ alarm() {
       left=$((step > 1 ? end - $(date +%s) : left - 1))
     done
     kill -ALRM $$
-  ) </dev/null >/dev/null 2>&1 7>&- 9>&- &
+  ) </dev/null >/dev/null 2>&1 7>&- 8>&- 9>&- &
   timer=$!
 }
 
@@ -58,24 +59,60 @@ signal_group() {
   [ -z "$child" ] || kill "-$1" "-$child" 2>/dev/null
 }
 
+# send HOW SIGNAL: a signal of the runner's own, for the command and any steps that it has started.
+send() {
+  if [ -n "$has_tasks" ]; then echo "$@" >&8 && return; fi
+  deliver "$@"
+  case $has_steps:$2 in yes:USR?) ;; yes:*) ! command -v signal_steps >/dev/null || signal_steps "$2" >/dev/null 2>&1 & ;; esac
+}
+
+# forward HOW SIGNAL: a signal from outside.
+forward() {
+  if [ -z "$child" ]; then
+    return
+  elif [ -n "$has_tasks" ]; then
+    echo "$@" >&8
+  elif [ -e "$dir/script" ] && [ "$1" = pass ]; then
+    # As under sbatch, the script decides who else hears of a warning.
+    kill "-$2" "$child"
+  else
+    relay "$@"
+  fi
+}
+
 # stop CAUSE: asks the command to end, and gives it some time to do so.
 stop() {
   [ -z "$cause" ] || return 0
   cause=$1
-  # A command that has only just been started has no group yet.
-  signal_group TERM || kill -TERM "$child" 2>/dev/null
+  if [ "$cause" = signal ]; then forward stop TERM; elif [ -n "$child" ]; then send stop TERM; fi
   # A scheduler's TERM may be a warning, minutes ahead, and it sends its own KILL.
   [ "$cause" = signal ] && [ -n "$scheduler_kills" ] || alarm "$grace"
 }
 
+on_term() {
+  was_signalled=yes
+  if [ -n "$warns_by_term" ] && [ -z "$has_tasks" ]; then cause=${cause:-signal} && forward pass TERM; else stop signal; fi
+}
+
 on_alarm() {
   timer=
-  if [ -n "$cause" ]; then signal_group KILL; elif [ -n "$after_warning" ]; then warn; else stop timeout; fi
+  if [ -z "$cause" ]; then
+    if [ -n "$after_warning" ]; then warn; else stop timeout; fi
+  elif [ -n "$has_tasks" ]; then
+    echo kill >&8
+    has_tasks='' && alarm 5
+  else
+    kill_command
+  fi
 }
 
 # The command gets a process group of its own, so that a signal reaches all that it started.
 start_command() {
   if command -v setsid >/dev/null; then set -- setsid; else set -m; fi
+  orders=/dev/null
+  # task.sh reads the runner's orders from its stdin.
+  if [ -n "$on_each_node" ] && open_unnamed_pipe 8; then has_tasks=yes orders=/proc/self/fd/8; fi
+  [ -z "$scheduler_kills" ] || [ -n "$has_tasks" ] || start_witness
   (
     # A background command starts with these ignored, and so would all that it starts. bash or GNU env undoes that.
     trap - INT QUIT
@@ -86,7 +123,7 @@ start_command() {
     # Undoes any clash between the runner's variables and inherited ones.
     command eval "$inherited" 2>/dev/null
     exec "$@"
-  ) </dev/null >>"$sink" 2>&1 9>&- &
+  ) <"$orders" >>"$sink" 2>&1 8>&- 9>&- &
   child=$!
   # The logger ends only when no process can write to its pipe.
   exec 9>&-
@@ -103,27 +140,11 @@ start_guard() {
   (
     trap '' TERM HUP USR1 USR2
     read -r _
-    signal_group KILL
+    kill -KILL "-$child" ${witness:+"$witness"}
     remove_secrets signal
   ) <"$1" >/dev/null 2>&1 7>&- &
   guard=$!
 }
-
-# wait_for PID: sets $code. A trap ends `wait` early, so it may take several.
-wait_for() {
-  while
-    trapped=
-    wait "$1"
-    code=$?
-    [ -n "$trapped" ] && kill -0 "$1"
-  do :; done
-  # The process and the signal may have come at once: `wait` then gave the signal's status.
-  if [ -n "$trapped" ]; then
-    wait "$1"
-    again=$?
-    [ "$again" -eq 127 ] || code=$again
-  fi
-} 2>/dev/null
 
 explain_noexec() {
   mount=$(df -P "$dir/work/" | awk 'NR == 2 { print $NF }')
@@ -136,7 +157,7 @@ explain_noexec() {
 remove_secrets() {
   # A job that the scheduler stops may come back, and then needs them again.
   rm -f "$dir"/secrets-*.sh
-  [ "$1" != again ] && { [ "$1" != signal ] || [ -z "$may_requeue" ]; } || return 0
+  case $1:$may_requeue in again:* | requeued:* | signal:?* | preempted:?*) return 0 ;; esac
   rm -f "$dir/secrets.sh"
   # Tasks share their sweep's, which the last of them removes.
   [ -n "$task" ] && [ -e "${dir%.*}/secrets.sh" ] && mkdir -p "${dir%.*}/done" && true >"${dir%.*}/done/$task" || return 0
@@ -176,6 +197,7 @@ finish() {
     say "could not copy the task's files from $(readlink "$dir/work") on $(uname -n) to $dir"
     [ "$code" -ne 0 ] || code=125
   fi
+  count_fruitless
   if command -v go_again >/dev/null && wants_again; then
     remove_secrets again
     note_removed
@@ -188,14 +210,21 @@ finish() {
   [ ! -e "$dir/owed" ] || rm -f "$dir/owed"
   remove_secrets "$cause"
   record_end "${cause:-exit}"
-  [ "$cause" != timeout ] || code=124
+  # Only once the grace time is over does every Slurm release deal with the job as its site has chosen.
+  while [ "$cause" = preempted ] && [ -n "$may_requeue" ] && [ -z "$was_signalled" ]; do sleep 1; done
+  case $cause:$code in timeout:*) code=124 ;; preempted:0) code=143 ;; esac
   exit "$code"
 }
 
-trap 'trapped=yes was_signalled=yes; stop signal' TERM INT HUP
+trap 'trapped=yes; on_term' TERM INT HUP
 trap 'trapped=yes; on_alarm' ALRM
-trap 'trapped=yes; [ -z "$child" ] || kill -USR1 "$child"' USR1
-trap 'trapped=yes; [ -z "$child" ] || kill -USR2 "$child"' USR2
+trap 'trapped=yes; hear_preemption' PROF
+# A scheduler sends whichever signal the job has asked for as its warning.
+for signal in USR1 USR2 ${scheduler_kills:+HUP INT QUIT URG XCPU}; do
+  # shellcheck disable=SC2064
+  trap "trapped=yes; forward pass $signal" "$signal"
+done
+[ ! -e "$dir/script" ] || [ -n "$on_each_node" ] || trap 'trapped=yes; forward pass CONT' CONT
 
 if [ -n "$task" ]; then claim_file=$dir/claim; else claim_file=$dir/../../claims/$id; fi
 if ! claim "$claim_file" "$native_id"; then
@@ -222,7 +251,7 @@ if [ -n "$cause" ] && [ -z "$was_signalled" ]; then
   exit 125
 fi
 attempt=$((attempt + 1))
-rm -f "$dir/ended" "$dir/exit" "$dir/outputs" "$dir/metrics"
+rm -f "$dir/ended" "$dir/unheard" "$dir/graced" "$dir/exit" "$dir/outputs" "$dir/metrics"
 # The exit record gets its room now, as the disk may be full by then.
 true >>"$dir/log" && echo >"$dir/exit.new" && publish started "$attempt" "$(date +%s)" || exit 125
 if [ "$attempt" -gt 1 ]; then
@@ -249,10 +278,17 @@ if [ -n "$task" ] && [ "$attempt" -eq 1 ]; then
 fi
 start_logger
 start_command
-[ -z "$cause" ] || kill -TERM "$child"
+[ -z "$cause" ] || send stop TERM
 start_guard
+if command -v watch_scheduler >/dev/null; then
+  (trap '' TERM HUP USR1 USR2 && watch_scheduler) </dev/null >/dev/null 2>&1 7>&- 8>&- &
+  watcher=$!
+fi
 wait_for "$child"
-await_warned
+[ -z "$warned" ] || [ -n "$cause$on_each_node" ] || note_unheard "$warn_signal" | to_log
+[ -z "$cause$warned" ] && [ "$code" -le 128 ] || await_signalled
+# After a warning, an exit status cannot tell "finished" from "saved". The next attempt will.
+[ -z "$warned" ] || cause=${cause:-timeout}
 # Its time tells which of several pods failed first. The exit record can come seconds later.
 true >"$dir/ended"
 # Of several nodes, the first to fail gives the status.
@@ -260,6 +296,9 @@ true >"$dir/ended"
 # From here on, a signal cannot change how the job ended.
 cause=${cause:-exit}
 drain_log
+child=
+for process in $watcher $witness; do kill -KILL "$process" && wait "$process"; done 2>/dev/null
+! command -v hear_scheduler >/dev/null || hear_scheduler
 # This may find no room either, so the exit record tells of it too.
 [ -z "$log_is" ] || say "part of the log was lost, as $dir could not be written to" 2>/dev/null
 [ "$cause" != exit ] || [ -e "$dir/launched" ] || cause=setup

@@ -28,6 +28,8 @@ export interface Report {
   failures?: number[];
   /** How many attempts had been made when the claim passed to its present owner. */
   resubmittedAfter?: number;
+  /** Its attempts save nothing, so the runner starts no other. */
+  isGivenUp?: boolean;
   /** Some client has cancelled it. */
   isCancelled?: boolean;
   /** The end of what the scheduler itself wrote about the job. */
@@ -39,7 +41,10 @@ export interface Report {
 export interface ExitRecord {
   attempt: number;
   code: number;
-  /** `exit`, or why the runner stopped the command: `timeout`, `signal` or `setup`; or ran none: `gate`, `dependency` or `spent`. */
+  /**
+   * `exit`; why the runner stopped the command: `timeout`, `signal` or `setup`; what Slurm did: `preempted` or `requeued`;
+   * or why none ran: `gate`, `dependency` or `spent`.
+   */
   cause: string;
   at: number;
   logBytes: number;
@@ -83,6 +88,7 @@ export function parseReports(sections: Section[]): Map<string, Report> {
     else if (name === 'resubmitted') report.resubmittedAfter = first;
     else if (name === 'cancelled') report.isCancelled = true;
     else if (name === 'cached') report.isCached = true;
+    else if (name === 'given-up') report.isGivenUp = true;
     else if (name === 'waiting') report.waiting = true;
     else if (name === 'started' && second > 0) report.started = { attempt: first, at: second };
     else if (name === 'exit' && fourth > 0) {

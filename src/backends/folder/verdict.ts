@@ -31,6 +31,8 @@ export interface Evidence {
 /** How long after a command's failure the scheduler may still have something to add, such as a lack of memory. */
 const AFTERWORD_SECONDS = 5;
 
+export const SAVED_NOTHING = 'Three attempts in a row saved nothing, so no other followed. The log says why.';
+
 /** Weighs a job's own files against its scheduler. It never calls a job finished for want of an answer. */
 export function verdict(evidence: Evidence): Status {
   const { job, report, view } = evidence;
@@ -39,8 +41,12 @@ export function verdict(evidence: Evidence): Status {
   if (view.kind === 'queued' && view.restarts + (report.resubmittedAfter ?? 0) >= (started?.attempt ?? 0)) {
     return { state: 'queued', attempt: (started?.attempt ?? 0) + 1, detail: view.why };
   }
-  if (exit?.cause === 'signal' && exit.attempt < job.status.attempt) {
+  if (exit && wasRequeued(exit, job.status)) {
     // All that its files say is of an attempt that was requeued since.
+    const isCurrent = started && started.attempt > exit.attempt;
+    if (isCurrent) return verdict({ ...evidence, report: { ...report, exit: undefined } });
+    if (exit.attempt >= job.status.attempt && (view.kind === 'active' || view.kind === 'unknown'))
+      return { state: 'running', attempt: exit.attempt, startedAt: isoTime(started?.at) };
     return verdict({ ...evidence, report: { now: report.now }, logged: undefined });
   }
   const known = { attempt: started?.attempt ?? job.status.attempt, startedAt: isoTime(started?.at) };
@@ -56,6 +62,10 @@ export function verdict(evidence: Evidence): Status {
   return view.kind === 'active' ? { ...known, state: 'starting', detail } : job.status;
 }
 
+function wasRequeued({ cause, attempt }: ExitRecord, status: Status): boolean {
+  return cause === 'requeued' || (['signal', 'preempted'].includes(cause) && attempt < status.attempt);
+}
+
 function isSettled(exit: ExitRecord, { view, report, logged, mayRequeue }: Evidence): boolean {
   if (view.kind === 'ended' || view.kind === 'gone') return true;
   // A command may exit 0 on the signal that comes with a requeue.
@@ -69,12 +79,16 @@ function isSettled(exit: ExitRecord, { view, report, logged, mayRequeue }: Evide
 
 type Ending = Pick<Status, 'state' | 'reason' | 'commandCode' | 'detail'>;
 
-function fromExitRecord({ code, cause }: ExitRecord, { job, view, logged }: Evidence): Ending {
-  if (cause === 'timeout') return imposed('timeout');
+function fromExitRecord({ code, cause }: ExitRecord, { job, report, view, logged }: Evidence): Ending {
+  if (cause === 'timeout') return { ...imposed('timeout'), ...(report.isGivenUp && { detail: SAVED_NOTHING }) };
   if (cause === 'dependency') return imposed('dependency');
   if (cause === 'spent') return { ...imposed('preempted'), detail: 'It has used up its attempts.' };
   if (cause === 'gate' && job.cancelRequested) return imposed('cancelled');
   const outcome = view.kind === 'ended' && isImposed(view.outcome) ? view.outcome : logged;
+  if (cause === 'preempted') {
+    const isCancelled = outcome === 'cancelled' || job.cancelRequested;
+    return { ...imposed(isCancelled ? 'cancelled' : 'preempted'), commandCode: code };
+  }
   // A command that finished by itself has succeeded, whatever reached the job a moment later.
   const finished = code === 0 && (outcome === 'oom' || (cause === 'exit' && !logged));
   if (!finished && outcome) return { ...imposed(outcome), commandCode: code };

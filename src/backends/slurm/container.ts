@@ -43,9 +43,9 @@ export function planContainer(cluster: SlurmCluster, job: Submission): Container
         'prepare runs on the login node, where Pyxis cannot start an image.',
         'Build the environment into the image.',
       );
+    // A container with a name would stay on each node after the job.
     const options = [
       `--container-image=${isPath(image) ? '"$dir/image"' : quote(pyxisAddress(image))}`,
-      `--container-name=${job.id}`,
       '--container-mounts="$(container_binds)"',
       '--container-workdir="$dir"',
       quoteAll(containerOptions),

@@ -42,11 +42,12 @@ function isOwed(job: JobRecord, report: Report, view: SchedulerView, { state, re
   const { spec } = job;
   // An end that is on record is for good.
   if (isFinal(job.status.state) || state !== 'failed' || attempt >= (mostAttempts(spec) ?? 0)) return false;
-  if (report.started?.attempt !== attempt || report.resubmittedAfter === attempt) return false;
+  if (report.started?.attempt !== attempt || report.resubmittedAfter === attempt || report.isGivenUp) return false;
   const outcomes = [view.kind === 'ended' && view.outcome, loggedOutcome(report.schedulerLog)];
   if (outcomes.includes('cancelled')) return false;
   const { failures = [], exit } = report;
   const hasRetry = failures.at(-1) === attempt && failures.length <= (spec.retries ?? 0);
+  if (reason === 'preempted') return Boolean(spec.requeue) && exit?.cause !== 'spent';
   // A runner that has requeued its job records `signal`, and one that has given up records the command's own end.
   return reason === 'timeout' ? Boolean(spec.requeue) || hasRetry : hasRetry && exit?.cause === 'exit';
 }

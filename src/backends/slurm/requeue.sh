@@ -3,22 +3,21 @@
 
 # The job's own limit serves if Slurm does not answer.
 seconds_left() {
-  end=$(SLURM_TIME_FORMAT=%s squeue --noheader --jobs="$native_id" -o %e 2>/dev/null)
+  end=$(slurm squeue --noheader --all --jobs="$native_id" -o %e 2>/dev/null)
   case $end in '' | *[!0-9]*) echo "$whole_limit" ;; *) echo $((end - $(date +%s))) ;; esac
 }
 
 # Returns false if it is worth trying again, with Slurm's complaint in $answer.
-# The signal that comes with a requeue may reach a command before it has its answer.
 try_requeue() {
-  answer=$(trap '' TERM && squeue --noheader --states=all --jobs="$native_id" -o '=%T %r=' 2>&1) || return 1
+  answer=$(slurm squeue --noheader --all --states=all --jobs="$native_id" -o '=%T %r=' 2>&1) || return 1
   case $was_signalled:$answer in
     :*'=RUNNING '* | *'=COMPLETING TimeLimit='* | *'=TIMEOUT '*) ;;
     # scontrol would also bring back a job that someone has just cancelled.
-    *) return 0 ;;
+    *) [ "$cause" = preempted ] && tail -n 3 "$dir/scheduler-$native_id.log" | grep -q 'DUE TO PREEMPTION' || return 0 ;;
   esac
   state=$answer
-  answer=$(trap '' TERM && scontrol requeue "$native_id" 2>&1) || return 1
-  # What Slurm wrote of the time limit above this line must not pass for the job's end.
+  answer=$(slurm scontrol requeue "$native_id" 2>&1) || return 1
+  # What Slurm wrote of the time limit or a preemption above this line must not pass for the job's end.
   case $state in *=RUNNING*) ;; *) echo "sortie: attempt $((attempt + 1))" ;; esac
 }
 
@@ -41,12 +40,6 @@ go_again() {
     sleep $((refusals > 0 ? 1 : 3))
   done
   [ -n "$has_failed" ] || [ -e "$dir/take-over.sh" ] || rm -f "$dir/owed"
-  [ "$cause" != timeout ] || code=124
+  case $cause:$code in timeout:*) code=124 ;; preempted:0) code=143 ;; esac
   exit "$code"
 }
-
-# srun passes on only some signals, and Slurm takes TERM as an order to stop. Programs ignore URG, and task.sh translates it.
-case $on_each_node in
-  *task.sh*) send_warning() { scancel --signal=URG "$native_id" || signal_group "$warn_signal"; } ;;
-  srun*) send_warning() { scancel --signal="$warn_signal" "$native_id" || signal_group "$warn_signal"; } ;;
-esac
