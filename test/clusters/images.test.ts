@@ -1,19 +1,9 @@
 import { readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { digests, newSecret, printDigests } from '../contract/secrets.ts';
+import { buildImage, makeTree } from '../support/images.ts';
 import { purge } from '../support/purge.ts';
 import { HELD, sh, test } from '../support/site.ts';
 import { until } from '../support/world.ts';
-
-/** Shell text that makes an image's files in the site's folder `NAME`: busybox, and a `/name` that the host lacks. */
-function makeTree(site, name) {
-  return `set -e; cd ${site.dir}; mkdir -p ${name}/bin ${name}/etc; echo ${name} >${name}/name
-    touch ${name}/etc/passwd ${name}/etc/group; cp /bin/busybox ${name}/bin/; busybox --install -s ${name}/bin
-    mkdir ${name}/usr; ln -s ../bin ${name}/usr/bin`;
-}
-
-function buildImage(site, name) {
-  return site.ssh(`${makeTree(site, name)}; apptainer --silent build ${name}.sif ${name}`);
-}
 
 /** Shell text that makes that tree a Docker image's `layer.tar` and `config.json`. */
 function makeLayer(site, name) {

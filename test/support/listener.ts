@@ -1,0 +1,16 @@
+/**
+ * `sh listen.sh FILE`: a program that takes a second to save at each signal, and then ends if that was TERM. FILE, with
+ * the task's number added, gets a line for each step. Its own `sleep` is no part of what it saves.
+ */
+export const LISTENER = `file=$1$SLURM_PROCID
+save() { echo "$1" >>"$file"; (trap '' TERM USR1; sleep 1); echo saved >>"$file"; }
+trap 'save TERM; exit 0' TERM
+trap 'save USR1; [ -z "$ENDS_AT_WARNING" ] || exit 0' USR1
+echo up >>"$file"
+for _ in 1 2 3 4; do sleep 300 & wait $!; done
+`;
+
+/** The lines of a listener that has had each of these signals once, and time to save. */
+export function heard(...signals) {
+  return ['up', ...signals.flatMap((signal) => [signal, 'saved'])];
+}
