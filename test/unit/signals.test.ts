@@ -1,0 +1,93 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, inject } from 'vitest';
+import { readTextIfAny } from '../../src/system/files.ts';
+import { test } from '../support/folder.ts';
+import { heard, LISTENER } from '../support/listener.ts';
+import { runnerIsReady } from '../support/processes.ts';
+import { install } from '../support/runner.ts';
+import { until } from '../support/world.ts';
+
+const REQUEUE = { requeue: { mostAttempts: 10, warnSignal: 'USR1', warnSeconds: 100 } };
+
+/** Starts a command in which `$listen` is a listener, and gives the job once that is up. */
+async function start(folder, shell, line, settings = {}, keys = {}) {
+  writeFileSync(join(folder, 'listen.sh'), LISTENER);
+  const file = join(folder, 'heard');
+  const env = { listen: `sh ${folder}/listen.sh ${file}`, here: folder };
+  const job = install(folder, shell, line, { graceSeconds: 30, ...settings }, { env, ...keys });
+  const running = job.start();
+  await until('the listener', () => existsSync(file));
+  await runnerIsReady(job.dir);
+  return { ...job, ...running, lines: () => readTextIfAny(file).trimEnd().split('\n') };
+}
+
+for (const [shell] of inject('shells').map((command) => command.split(' '))) {
+  describe.concurrent.runIf(process.platform === 'linux')(`signals under ${shell}`, () => {
+    test.for([
+      ['under a shell that dies of it', '$listen; echo after'],
+      ['under a shell with a trap of its own', `trap 'echo mine' TERM; $listen & wait; wait`],
+      ['under a shell that passes it on', `trap 'sleep 0.3; kill -TERM $!' TERM; $listen & wait; wait`],
+      ['in a session of its own', 'setsid $listen & wait'],
+      ...(shell === 'busybox' ? [] : [['under timeout', 'timeout 300 $listen; echo after']]),
+    ])('TERM reaches a program %s once, and it has its grace', async ([, line], { folder, expect }) => {
+      const job = await start(folder, shell, line);
+      job.child.kill('SIGTERM');
+      await job.done;
+      expect(job.lines()).toEqual(heard('TERM'));
+    });
+
+    test.skipIf(shell === 'busybox')(
+      'tee lasts for the last lines of a program that saves',
+      async ({ folder, expect }) => {
+        const job = await start(folder, shell, `(trap 'echo last' TERM; $listen) 2>/dev/null | tee copy`);
+        job.child.kill('SIGTERM');
+        await job.done;
+        expect(job.read('log')).toContain('last\n');
+      },
+    );
+
+    test('TERM is not passed on where the scheduler sends it to every process', async ({ folder, expect }) => {
+      const job = await start(folder, shell, 'echo $$; exec $listen', { schedulerKills: true });
+      await job.prints('\n');
+      const children = readTextIfAny(`/proc/${job.child.pid}/task/${job.child.pid}/children`).trim().split(' ');
+      for (const pid of [job.child.pid, ...children]) process.kill(Number(pid), 'SIGTERM');
+      await job.done;
+      expect(job.lines()).toEqual(heard('TERM'));
+    });
+
+    test('a warning goes to the workers of a launcher that has no handler, and spares it', async ({
+      folder,
+      expect,
+    }) => {
+      // As torchrun does, it keeps its worker in a session of its own.
+      const launcher = `ENDS_AT_WARNING=yes awk 'BEGIN { system("exec setsid " ENVIRON["listen"]); print "outlived" }'`;
+      const job = await start(folder, shell, launcher, { timeLimitSeconds: 12 }, REQUEUE);
+      await job.done;
+      expect(job.lines()).toEqual(heard('USR1'));
+      if (shell !== 'busybox') expect(job.read('log')).toBe('outlived\n');
+    });
+
+    test.for([
+      ['only logs', 'echo step >>train.log', 3],
+      ['saves as it goes', 'echo step >>last.ckpt', 4],
+    ])(
+      'a command that %s, and that the warning kills, gets its attempts',
+      async ([, line, attempts], { folder, expect }) => {
+        const functions = 'go_again() { exec sh "$dir/runner.sh" "$dir"; }\n';
+        const keys = { requeue: { ...REQUEUE.requeue, mostAttempts: 4 } };
+        const job = install(
+          folder,
+          shell,
+          `sleep 0.1; ${line}; exec sleep 100`,
+          { timeLimitSeconds: 6, startsAttempts: true, functions },
+          keys,
+        );
+        await job.start().done;
+        expect(job.ending()).toBe(`${attempts} 138 timeout`);
+        expect(job.read('log').match(/killed the command, which has no handler for USR1/g)).toHaveLength(attempts);
+        expect(job.read('log').includes('saved nothing')).toBe(attempts === 3);
+      },
+    );
+  });
+}
