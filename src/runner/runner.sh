@@ -25,7 +25,7 @@ fi
 . "$dir/log.sh"
 . "$dir/signals.sh"
 
-cause='' child='' timer='' guard='' watcher='' has_tasks='' is_preempted=''
+cause='' child='' timer='' guard='' watcher='' has_tasks=''
 
 # publish FILE WORD...: a reader sees the whole line or no file.
 publish() {

@@ -28,10 +28,11 @@ find_targets() {
     }
     # srun turns TERM into KILL. Others would send the signal on a second time, or take the image or the output with them.
     function is_spared(id) { return name[id] ~ /^(srun|uv|timeout|starter(-suid)?|squashfuse.*|fuse-overlayfs|fuse2fs|tee)$/ }
-    # A shell starts a background command with QUIT ignored.
+    # A shell starts a background command with INT and QUIT ignored. A program may catch the first, and bash ignores the second.
+    function is_background(id) { return has(ignored[id], 3) && (has(ignored[id], 2) || !is_shell(id)) }
     function is_left_to_trap(id) {
       for (; parent[id] in parent && id != leader; id = parent[id])
-        if (has(ignored[id], 3) && !has(ignored[parent[id]], 3) && is_shell(parent[id]) && forwards(parent[id])) return 1
+        if (is_background(id) && is_shell(parent[id]) && forwards(parent[id])) return 1
       return 0
     }
     # A warning would only kill a launcher such as torchrun, or a helper of the program that is about to save.

@@ -41,27 +41,47 @@ async function startListeners(world, site, shape, flags = [], name = 'job') {
   return { ...job, lines: () => files.map((file) => site.lines(file)), each: (lines) => files.map(() => lines) };
 }
 
-describe.each(Object.keys(SHAPES).map((shape, index) => [shape, BOTH[index % 2], BOTH[1 - (index % 2)]]))('%s', (shape, host, other) => {
-  test.concurrent(`has its grace at a cancel, on ${host}`, async ({ world, siteOn, expect }) => {
-    const site = siteOn(host);
-    const job = await startListeners(world, site, shape);
-    await world.json(['cancel', job.id]);
-    expect(await ends(world, job.id)).toMatchObject({ state: 'cancelled' });
-    await site.drained(job.nativeName ?? job.id);
-    expect(job.lines()).toEqual(job.each(heard('TERM')));
-    expect(site.lines('pyxis').join()).not.toContain('--container-name');
-  });
+describe.each(Object.keys(SHAPES).map((shape, index) => [shape, BOTH[index % 2], BOTH[1 - (index % 2)]]))(
+  '%s',
+  (shape, host, other) => {
+    test.concurrent(`has its grace at a cancel, on ${host}`, async ({ world, siteOn, expect }) => {
+      const site = siteOn(host);
+      const job = await startListeners(world, site, shape);
+      await world.json(['cancel', job.id]);
+      expect(await ends(world, job.id)).toMatchObject({ state: 'cancelled' });
+      await site.drained(job.nativeName ?? job.id);
+      expect(job.lines()).toEqual(job.each(heard('TERM')));
+      expect(site.lines('pyxis').join()).not.toContain('--container-name');
+    });
 
-  test.concurrent(`is warned, and has its grace at the time limit, on ${other}`, async ({ world, siteOn, expect }) => {
-    const site = siteOn(other);
-    const job = await startListeners(world, site, shape, ['--requeue', '--max-attempts', '1', '--time', '16s', '--warn-before', '4s']);
-    expect(await ends(world, job.id)).toMatchObject({ reason: 'timeout', attempt: 1 });
-    expect(job.lines()).toEqual(job.each(heard('USR1', 'TERM')));
-  });
-});
+    test.concurrent(`is warned, and has its grace at the time limit, on ${other}`, async ({
+      world,
+      siteOn,
+      expect,
+    }) => {
+      const site = siteOn(other);
+      const job = await startListeners(world, site, shape, [
+        '--requeue',
+        '--max-attempts',
+        '1',
+        '--time', '301s',
+      ]);
+      // The runner's clock sends it ALRM, first for the warning and then for the limit.
+      await site.admin(`scancel --batch --signal=ALRM ${job.nativeId}`);
+      await until('the saves', () => job.lines().every((lines) => lines.includes('saved')));
+      await site.admin(`scancel --batch --signal=ALRM ${job.nativeId}`);
+      expect(await ends(world, job.id)).toMatchObject({ reason: 'timeout', attempt: 1 });
+      expect(job.lines()).toEqual(job.each(heard('USR1', 'TERM')));
+    });
+  },
+);
 
 describe.each(BOTH)('on %s', (host) => {
-  test.concurrent("every node has its grace at Slurm's own limit, and its own warning", async ({ world, siteOn, expect }) => {
+  test.concurrent("every node has its grace at Slurm's own limit, and its own warning", async ({
+    world,
+    siteOn,
+    expect,
+  }) => {
     const site = siteOn(host);
     const job = await startListeners(world, site, 'two nodes', ['--time', '5m']);
     await site.admin(`scancel --signal=USR1 ${job.nativeId}`);
@@ -75,11 +95,19 @@ describe.each(BOTH)('on %s', (host) => {
     siteOn(host);
     const hog = `[ $SLURM_NODEID = 0 ] || exec python3 -c "'x' * int(4e8)"`;
     world.write({ 'hog.sh': hog, 'job.sh': '#!/bin/sh\nsrun sh hog.sh\n' });
-    const jobs = [['--', 'sh', 'hog.sh'], ['--script', 'job.sh']].map((args) => world.json(['run', '--nodes', '2', '--memory', '64M', ...args]));
+    const jobs = [
+      ['--', 'sh', 'hog.sh'],
+      ['--script', 'job.sh'],
+    ].map((args) => world.json(['run', '--nodes', '2', '--memory', '64M', ...args]));
     expect(await Promise.all(jobs)).toMatchObject([{ reason: 'oom', exitCode: 137 }, { reason: 'oom' }]);
   });
 
-  test.concurrent('a grace time is heard of, and what saves and exits 0 was preempted', async ({ world, siteOn, takeOwnedNodes, expect }) => {
+  test.concurrent('a grace time is heard of, and what saves and exits 0 was preempted', async ({
+    world,
+    siteOn,
+    takeOwnedNodes,
+    expect,
+  }) => {
     await takeOwnedNodes(host);
     const site = siteOn(host);
     const jobs = [
@@ -107,22 +135,37 @@ describe.each(BOTH)('on %s', (host) => {
   });
 });
 
-test.concurrent('a command that requeues itself at each warning ends at its last attempt, by the time limit', async ({ world, siteOn, expect }) => {
+test.concurrent('a command that requeues itself at each warning ends at its last attempt, by the time limit', async ({
+  world,
+  siteOn,
+  expect,
+}) => {
   siteOn('alpha');
   const line = `trap 'scontrol requeue $SLURM_JOB_ID' USR1; for _ in 1 2; do sleep 300 & wait $!; done`;
   const job = await world.json(['run', '--requeue', '--max-attempts', '2', '--time', '8s', ...sh(line)]);
   expect(job).toMatchObject({ reason: 'timeout', attempt: 2 });
 });
 
-test.concurrent('a job that is cancelled after it has requeued itself is cancelled', async ({ world, siteOn, expect }) => {
+test.concurrent('a job that is cancelled after it has requeued itself is cancelled', async ({
+  world,
+  siteOn,
+  expect,
+}) => {
   const site = siteOn('alpha');
   const { id, nativeId } = await world.json(['run', '-d', ...sh(`trap '' TERM; scontrol requeuehold $SLURM_JOB_ID`)]);
-  await until('the hold', async () => (await site.field({ nativeId }, 'Restarts')) === '1' && site.lines(`root/jobs/${id}/exit`).length);
+  await until(
+    'the hold',
+    async () => (await site.field({ nativeId }, 'Restarts')) === '1' && site.lines(`root/jobs/${id}/exit`).length,
+  );
   await site.admin(`scancel ${nativeId}`);
   expect(await ends(world, id)).toMatchObject({ state: 'cancelled' });
 });
 
-test.concurrent("Python's lines and progress bars show while it runs, on one node or two", async ({ world, siteOn, expect }) => {
+test.concurrent("Python's lines and progress bars show while it runs, on one node or two", async ({
+  world,
+  siteOn,
+  expect,
+}) => {
   siteOn('beta');
   const code = `import sys, time\nprint("started")\nsys.stderr.write("\\r 10%|#")\ntime.sleep(300)`;
   for (const nodes of ['1', '2']) {

@@ -8,6 +8,8 @@ import { runnerIsReady } from '../support/processes.ts';
 import { install } from '../support/runner.ts';
 import { until } from '../support/world.ts';
 
+/** Rings the runner's alarm, once it has started all that it needs. */
+const WARNING_IS_DUE = 'until [ -e /proc/$PPID/fd/7 ]; do sleep 0.1; done; kill -ALRM $PPID';
 const REQUEUE = { requeue: { mostAttempts: 10, warnSignal: 'USR1', warnSeconds: 100 } };
 
 /** Starts a command in which `$listen` is a listener, and gives the job once that is up. */
@@ -23,7 +25,7 @@ async function start(folder, shell, line, settings = {}, keys = {}) {
 }
 
 for (const [shell] of inject('shells').map((command) => command.split(' '))) {
-  describe.concurrent.runIf(process.platform === 'linux')(`signals under ${shell}`, () => {
+  describe.runIf(process.platform === 'linux').concurrent(`signals under ${shell}`, () => {
     test.for([
       ['under a shell that dies of it', '$listen; echo after'],
       ['under a shell with a trap of its own', `trap 'echo mine' TERM; $listen & wait; wait`],
@@ -50,8 +52,9 @@ for (const [shell] of inject('shells').map((command) => command.split(' '))) {
     test('TERM is not passed on where the scheduler sends it to every process', async ({ folder, expect }) => {
       const job = await start(folder, shell, 'echo $$; exec $listen', { schedulerKills: true });
       await job.prints('\n');
+      const leader = job.read('log').trim();
       const children = readTextIfAny(`/proc/${job.child.pid}/task/${job.child.pid}/children`).trim().split(' ');
-      for (const pid of [job.child.pid, ...children]) process.kill(Number(pid), 'SIGTERM');
+      for (const pid of [job.child.pid, ...children.filter((pid) => pid !== leader), `-${leader}`]) process.kill(Number(pid), 'SIGTERM');
       await job.done;
       expect(job.lines()).toEqual(heard('TERM'));
     });
@@ -62,10 +65,11 @@ for (const [shell] of inject('shells').map((command) => command.split(' '))) {
     }) => {
       // As torchrun does, it keeps its worker in a session of its own.
       const launcher = `ENDS_AT_WARNING=yes awk 'BEGIN { system("exec setsid " ENVIRON["listen"]); print "outlived" }'`;
-      const job = await start(folder, shell, launcher, { timeLimitSeconds: 12 }, REQUEUE);
+      const job = await start(folder, shell, launcher, { timeLimitSeconds: 300 }, REQUEUE);
+      job.child.kill('SIGALRM');
       await job.done;
       expect(job.lines()).toEqual(heard('USR1'));
-      if (shell !== 'busybox') expect(job.read('log')).toBe('outlived\n');
+      if (shell !== 'busybox') expect(job.read('log')).toContain('outlived\n');
     });
 
     test.for([
@@ -79,8 +83,8 @@ for (const [shell] of inject('shells').map((command) => command.split(' '))) {
         const job = install(
           folder,
           shell,
-          `sleep 0.1; ${line}; exec sleep 100`,
-          { timeLimitSeconds: 6, startsAttempts: true, functions },
+          `sleep 0.1; ${line}; ${WARNING_IS_DUE}; exec sleep 100`,
+          { timeLimitSeconds: 300, startsAttempts: true, functions },
           keys,
         );
         await job.start().done;

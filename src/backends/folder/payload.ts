@@ -44,7 +44,13 @@ function entry(path: string, content: Buffer): Buffer {
 /** Private, as a job's files hold its variables. Dated a little back, as tar complains of a time in the future. */
 function header(path: string, size: number): Buffer {
   const block = Buffer.alloc(BLOCK);
-  new Header({ path, size, mode: path.startsWith('job/bin/') ? 0o700 : 0o600, type: 'File', mtime: new Date(Date.now() - 3_600_000) }).encode(block);
+  new Header({
+    path,
+    size,
+    mode: path.startsWith('job/bin/') ? 0o700 : 0o600,
+    type: 'File',
+    mtime: new Date(Date.now() - 3_600_000),
+  }).encode(block);
   return block;
 }
 

@@ -1,6 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034,SC2317,SC2016,SC2013
 # What the runner learns from Slurm while its job runs, and tells it.
 
+is_preempted=''
+
 # slurm COMMAND...: without the variables of the user's that would change it. The signal of a requeue must not cut it short.
 slurm() (
   trap '' TERM
@@ -67,7 +69,7 @@ signal_steps() { slurm scancel --signal="$1" "$SLURM_JOB_ID"; }
 hear_scheduler() {
   [ ! -e "$dir/requeued" ] || may_requeue=yes
   # The job's own file is where the client looks for what Slurm has said.
-  [ "$code" -eq 0 ] || tail -c 262144 "$dir/log" | LC_ALL=C awk -v step="StepId=$SLURM_JOB_ID[.]" '
+  [ "$code" -eq 0 ] || tail -c 262144 "$dir/log" | LC_ALL=C awk -v step="StepId=${SLURM_JOB_ID}[.]" '
     /^sortie: attempt [0-9]+$/ { said = "" }
     /oom[-_]kill event/ && $0 ~ step { said = $0 }
     END { if (said) print said }'
