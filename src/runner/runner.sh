@@ -117,6 +117,8 @@ start_command() {
     # A background command starts with these ignored, and so would all that it starts. bash or GNU env undoes that.
     trap - INT QUIT
     ! command -v open_streams >/dev/null || open_streams
+    # A script's --input has taken the place of the orders.
+    if [ -n "$has_tasks" ] && [ -f /proc/self/fd/0 ]; then cat >"$dir/input" && exec <"/proc/$$/fd/8"; fi
     if env --default-signal=INT true 2>/dev/null; then set -- env --default-signal=INT,QUIT "$@"; fi
     eval "set -- \"\$@\" $on_each_node"
     set -- "$@" sh "$dir/launch.sh" "$dir" "$attempt" "$node"

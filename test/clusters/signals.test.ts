@@ -60,12 +60,7 @@ describe.each(Object.keys(SHAPES).map((shape, index) => [shape, BOTH[index % 2],
       expect,
     }) => {
       const site = siteOn(other);
-      const job = await startListeners(world, site, shape, [
-        '--requeue',
-        '--max-attempts',
-        '1',
-        '--time', '301s',
-      ]);
+      const job = await startListeners(world, site, shape, ['--requeue', '--max-attempts', '1', '--time', '301s']);
       // The runner's clock sends it ALRM, first for the warning and then for the limit.
       await site.admin(`scancel --batch --signal=ALRM ${job.nativeId}`);
       await until('the saves', () => job.lines().every((lines) => lines.includes('saved')));
@@ -111,10 +106,10 @@ describe.each(BOTH)('on %s', (host) => {
     await takeOwnedNodes(host);
     const site = siteOn(host);
     const jobs = [
-      await startListeners(world, site, 'one node', ['-q', 'grace'], 'one'),
-      await startListeners(world, site, 'two nodes', ['-q', 'grace'], 'two'),
-      await startListeners(world, site, "a script's steps", ['-q', 'scavenger'], 'script'),
-      await startListeners(world, site, 'one node', ['-q', 'scavenger', '--requeue'], 'again'),
+      await startListeners(world, site, 'one node', ['--queue', 'grace'], 'one'),
+      await startListeners(world, site, 'two nodes', ['--queue', 'grace'], 'two'),
+      await startListeners(world, site, "a script's steps", ['--queue', 'scavenger'], 'script'),
+      await startListeners(world, site, 'one node', ['--queue', 'scavenger', '--requeue'], 'again'),
     ];
     await site.ssh('srun -p owner -N2 --exclusive true </dev/null');
     const again = jobs.pop();

@@ -54,7 +54,8 @@ for (const [shell] of inject('shells').map((command) => command.split(' '))) {
       await job.prints('\n');
       const leader = job.read('log').trim();
       const children = readTextIfAny(`/proc/${job.child.pid}/task/${job.child.pid}/children`).trim().split(' ');
-      for (const pid of [job.child.pid, ...children.filter((pid) => pid !== leader), `-${leader}`]) process.kill(Number(pid), 'SIGTERM');
+      for (const pid of [job.child.pid, ...children.filter((pid) => pid !== leader), `-${leader}`])
+        process.kill(Number(pid), 'SIGTERM');
       await job.done;
       expect(job.lines()).toEqual(heard('TERM'));
     });

@@ -49,6 +49,7 @@ start_witness
 (
   trap - INT QUIT
   [ -z "$filter" ] || exec >/proc/self/fd/9 2>&1
+  [ ! -e "$dir/input" ] || exec <"$dir/input"
   ! command -v setsid >/dev/null || set -- setsid "$@"
   ! env --default-signal=INT true 2>/dev/null || set -- env --default-signal=INT,QUIT "$@"
   command eval "$inherited" 2>/dev/null
