@@ -16,7 +16,7 @@ const SHELLS = {
   },
 };
 
-describe.each(Object.entries(SHELLS))('a login of %s', (shell, { file, start, set }) => {
+describe.concurrent.each(Object.entries(SHELLS))('a login of %s', (shell, { file, start, set }) => {
   test.concurrent('is read once, and again after each edit', async ({ world, siteOn, spareAccount, expect }) => {
     const account = await spareAccount(shell === 'zsh' ? 'beta' : 'alpha', shell);
     const site = siteOn(account.alias);
@@ -118,7 +118,7 @@ test.concurrent('a profile that exits is named, and nothing is submitted', async
 });
 
 // On beta, the profile script that defines `module` does nothing in a job.
-describe.each(BOTH.flatMap((host) => ['bash', 'zsh', 'tcsh'].map((shell) => `${host}-${shell}`)))('on %s', (alias) => {
+describe.concurrent.each(BOTH.flatMap((host) => ['bash', 'zsh', 'tcsh'].map((shell) => `${host}-${shell}`)))('on %s', (alias) => {
   test.concurrent('modules work in setup and in a script', async ({ world, siteOn, expect }) => {
     siteOn(alias, { setup: 'module load mpi' });
     world.write({ 'job.sh': '#!/bin/bash\nmodule load demo\necho "$DEMO_LOADED $LOADEDMODULES"\n' });

@@ -41,7 +41,7 @@ async function startListeners(world, site, shape, flags = [], name = 'job') {
   return { ...job, lines: () => files.map((file) => site.lines(file)), each: (lines) => files.map(() => lines) };
 }
 
-describe.each(Object.keys(SHAPES).map((shape, index) => [shape, BOTH[index % 2], BOTH[1 - (index % 2)]]))(
+describe.concurrent.each(Object.keys(SHAPES).map((shape, index) => [shape, BOTH[index % 2], BOTH[1 - (index % 2)]]))(
   '%s',
   (shape, host, other) => {
     test.concurrent(`has its grace at a cancel, on ${host}`, async ({ world, siteOn, expect }) => {
@@ -71,7 +71,7 @@ describe.each(Object.keys(SHAPES).map((shape, index) => [shape, BOTH[index % 2],
   },
 );
 
-describe.each(BOTH)('on %s', (host) => {
+describe.concurrent.each(BOTH)('on %s', (host) => {
   test.concurrent("every node has its grace at Slurm's own limit, and its own warning", async ({
     world,
     siteOn,
