@@ -29,7 +29,7 @@ await kueue busybox wget -qO- http://127.0.0.1:8081/readyz
 sed -e '/^    service:$/,/^      namespace:/d' -e 's/^  name: .*-configuration$/  name: kueue/' \
   -e "s|^      path: \(.*\)|    url: https://127.0.0.1:9443\1\n    caBundle: $(base64 -w0 tls.crt)|" \
   "$manifests/webhook/manifests.yaml" | kubectl create -f -
-for kind in clusterqueues cohorts localqueues resourceflavors workloads; do
+for kind in clusterqueues cohorts localqueues multikueueclusters workloads; do
   kubectl patch crd "$kind.kueue.x-k8s.io" --type merge -p "spec: {conversion: {strategy: Webhook, webhook: {
     conversionReviewVersions: [v1], clientConfig: {url: 'https://127.0.0.1:9443/convert', caBundle: $(base64 -w0 tls.crt)}}}}"
 done
