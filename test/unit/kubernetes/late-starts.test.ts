@@ -40,3 +40,20 @@ test('nor is a task, and once it is, its folder shows that it ran', async () => 
   expect((await observe([unreported])).state).not.toBe('cancelled');
   expect((await observe([])).tasks).toMatchObject([{ state: 'cancelled', hasStarted: true }]);
 });
+
+test('a task whose only pod was evicted gets no second attempt while its Job has yet to list it', async () => {
+  const message = 'sortie 1 143 signal 1767225600 0 0 none\n';
+  const terminated = { exitCode: 75, message, startedAt: metadata.creationTimestamp };
+  const status = { phase: 'Failed', reason: 'Evicted', containerStatuses: [{ name: 'job', state: { terminated } }] };
+  const store = { keepsFiles: true, settle: async (_, status) => status };
+  const observe = (sweep, its) =>
+    observeSweep({ eventsOf: async () => [] }, store, sweep, {
+      job: { ...job, status: its },
+      pods: [{ metadata, status }],
+      now: 0,
+    });
+  const sweep = { ...cancelled({ sweep: ['n=1'] }), cancelRequested: false };
+  const early = await observe(sweep, {});
+  const { tasks } = await observe({ ...sweep, status: early }, { failedIndexes: '0' });
+  expect(tasks).toMatchObject([{ state: 'failed', reason: 'node', attempt: 1 }]);
+});

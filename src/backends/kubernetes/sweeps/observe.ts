@@ -1,3 +1,4 @@
+import { mostAttempts } from '../../../job/attempts.ts';
 import { parseRanges } from '../../../job/ranges.ts';
 import type { JobRecord } from '../../../job/record.ts';
 import { isFinal, type Status } from '../../../job/status.ts';
@@ -37,7 +38,7 @@ export async function observeSweep(
     troubled ? access.eventsOf(troubled.metadata.uid) : [],
     store.keepsFiles ? new Map<Pod, PodExit>() : loggedExits(access, sweep, running),
   ]);
-  const jobOf = taskViews(job);
+  const jobOf = taskViews(job, mostAttempts(sweep.spec) ?? 1);
   const isWaiting = (index: number): boolean => jobOf(index, [])?.status?.conditions?.length === 0;
 
   const judge = (index: number): Verdict => {
@@ -113,7 +114,7 @@ async function loggedExits(access: PodAccess, sweep: JobRecord, running: Pod[]):
 }
 
 /** The Job as it would be if it had only one task. Its lists of indexes outlast the pods. */
-function taskViews(job: KubeJob | undefined): (index: number, pods: Pod[]) => KubeJob | undefined {
+function taskViews(job: KubeJob | undefined, attempts: number): (index: number, pods: Pod[]) => KubeJob | undefined {
   const tasksIn = (ranges: string | undefined): Set<number> =>
     new Set(job && parseRanges(ranges).map((index) => taskAt(job.metadata, index)));
   const completed = tasksIn(job?.status?.completedIndexes);
@@ -122,6 +123,8 @@ function taskViews(job: KubeJob | undefined): (index: number, pods: Pod[]) => Ku
   return (index, pods) => {
     const own = completed.has(index) ? 'Complete' : failed.has(index) ? 'Failed' : undefined;
     const conditions = own ? [{ type: own, status: 'True' }] : whole ? [whole] : [];
-    return job && { ...job, status: { conditions, failed: pods.filter(isOver).length } };
+    // After the last attempt no pod follows, though the Job has yet to list the index.
+    const ended = pods.filter(isOver).length;
+    return job && { ...job, status: { conditions, failed: ended < attempts ? ended : 0 } };
   };
 }
