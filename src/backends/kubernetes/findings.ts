@@ -39,24 +39,32 @@ export async function siteFindings(
   namespace: Namespace,
   signal?: AbortSignal,
 ): Promise<Finding[]> {
-  const [{ gitVersion }, { restricted }, rights, queues, workspace, sidecar] = await Promise.all([
+  const [{ gitVersion }, { restricted }, rights, queues, workspace, sidecars] = await Promise.all([
     namespace.api.call<{ gitVersion: string }>('/version', { signal }),
     readSecurity(cluster, namespace, signal),
     rightsFinding(namespace, signal),
     queueFinding(cluster, namespace, signal),
     workspaceFinding(cluster, namespace, signal),
-    sidecarRefusal(cluster, namespace, plainTemplate(cluster), signal),
+    sidecarFindings(cluster, namespace, signal),
   ]);
   const message = `${gitVersion}, namespace ${namespace.name}${restricted ? ', restricted pods' : ''}`;
   const complaint = complaintOfVersion(gitVersion);
-  const findings: Finding[] = [
+  return [
     { subject: 'kubernetes', ...(complaint ? { level: 'error', ...complaint } : { level: 'ok', message }) },
     rights,
     queues,
     workspace,
+    ...sidecars,
   ];
-  if (sidecar) findings.push({ subject: 'sidecars', level: 'error', message: sidecar.message, hint: sidecar.hint });
-  return findings;
+}
+
+export async function sidecarFindings(
+  cluster: KubernetesCluster,
+  namespace: Namespace,
+  signal: AbortSignal | undefined,
+): Promise<Finding[]> {
+  const refusal = await sidecarRefusal(cluster, namespace, plainTemplate(cluster), signal);
+  return refusal ? [{ subject: 'sidecars', level: 'error', message: refusal.message, hint: refusal.hint }] : [];
 }
 
 async function rightsFinding(namespace: Namespace, signal: AbortSignal | undefined): Promise<Finding> {

@@ -48,10 +48,10 @@ export async function sidecarRefusal(
   );
 }
 
-/** A pod with only the settings of the cluster's own table. */
-export function plainTemplate(cluster: KubernetesCluster): PodTemplate {
-  const { labels, annotations } = cluster.workspaceAccess;
-  const security = securityOf(cluster, cluster.workspaceAccess);
+/** For want of a job's own template: a pod with a job's settings, or with those of the cluster's table. */
+export function plainTemplate(cluster: KubernetesCluster, settings = cluster.workspaceAccess): PodTemplate {
+  const { labels, annotations } = settings;
+  const security = securityOf(cluster, settings);
   const container = {
     name: CONTAINER,
     image: cluster.workspaceImage ?? 'busybox',

@@ -9,7 +9,7 @@ import { isTrouble } from '../../transport/runai/command.ts';
 import { findProgram } from '../../transport/runai/detect.ts';
 import type { Finding, Plan } from '../backend.ts';
 import { KubernetesBackend } from '../kubernetes/backend.ts';
-import { workspaceFinding } from '../kubernetes/findings.ts';
+import { sidecarFindings, workspaceFinding } from '../kubernetes/findings.ts';
 import { capacityOf, look } from '../kubernetes/insight/capacity.ts';
 import type { Reader } from '../kubernetes/insight/reader.ts';
 import type { Launcher } from '../kubernetes/launcher.ts';
@@ -61,6 +61,7 @@ export class RunaiBackend extends KubernetesBackend {
         head,
         ok('kubernetes', `namespace ${this.namespace.name}`),
         await workspaceFinding(this.cluster, this.namespace, signal),
+        ...(await sidecarFindings(this.cluster, this.namespace, signal)),
       ];
     const { message, hint } = needsKubeconfig(this.cluster, 'secrets, several nodes, retries and a workspace');
     return [head, { subject: 'kubernetes', level: this.cluster.workspace ? 'error' : 'warning', message, hint }];

@@ -19,6 +19,7 @@ import type { Namespace } from '../kubernetes/namespace.ts';
 import { idOf, type KubeJob, type Pod } from '../kubernetes/objects.ts';
 import { checkReferences } from '../kubernetes/references.ts';
 import { createSecrets, deleteSecrets } from '../kubernetes/secrets.ts';
+import { plainTemplate, sidecarRefusal } from '../kubernetes/sidecars.ts';
 import { type Boot, submitArgv } from './argv.ts';
 import { bootFrom, packVariables, partName } from './boot.ts';
 import { asJob, podNameIn } from './listing.ts';
@@ -64,8 +65,14 @@ export class CliLauncher implements Launcher {
   }
 
   async checkReferences(job: Submission, signal?: AbortSignal): Promise<void> {
-    if (this.open)
-      await checkReferences(this.cluster, this.open(), { ...job, spec: { ...job.spec, gpus: undefined } }, signal);
+    const { cluster } = this;
+    const namespace = this.open?.();
+    if (!namespace) return;
+    const [refusal] = await Promise.all([
+      sidecarRefusal(cluster, namespace, plainTemplate(cluster, job.spec.pod), signal),
+      checkReferences(cluster, namespace, { ...job, spec: { ...job.spec, gpus: undefined } }, signal),
+    ]);
+    if (refusal) throw refusal;
   }
 
   async create(job: Submission, secrets: Secrets, { signal }: Watcher): Promise<void> {
