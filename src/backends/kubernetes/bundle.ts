@@ -21,6 +21,7 @@ import type { Surroundings } from '../backend.ts';
 import { rebuildScript } from '../folder/prepare.ts';
 import type { Root } from '../folder/root.ts';
 import { totalBytes } from '../folder/upload.ts';
+import { graceSecondsOf } from './grace.ts';
 import { COMMAND_POD_HOME, SCRATCH_MOUNT } from './objects.ts';
 import { hasRootPerRank, hasSeveralPods, SOURCE_MOUNT } from './workspace/layout.ts';
 
@@ -29,8 +30,6 @@ const SECRET_BYTES = 1000 * 1024;
 /** Secrets live in etcd, which every user of the cluster shares. */
 export const SMALL_SNAPSHOT_BYTES = 2 * 1024 ** 2;
 const UPLOAD_WAIT_SECONDS = 600;
-/** Within the 30 seconds that a pod gets, so that the runner can still write the exit record. */
-const GRACE_SECONDS = 20;
 
 export type Sender = Pick<Surroundings, 'home' | 'isDetached'>;
 
@@ -77,7 +76,7 @@ export function filesOf(job: Submission): Record<string, string> {
     // Kubernetes allows one Job of a name, and runs its pods one after the other.
     nativeId: job.id,
     timeLimitSeconds: job.spec.timeSeconds,
-    graceSeconds: GRACE_SECONDS,
+    graceSeconds: graceSecondsOf(job.spec),
     mayRequeue: true,
     isPastGate: true,
     nodeFolder: keepsFiles(job.cluster) ? scratchOf(job.cluster as KubernetesCluster) : undefined,

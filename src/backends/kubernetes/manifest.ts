@@ -8,6 +8,7 @@ import type { JobSpec } from '../../job/spec.ts';
 import { EXIT } from '../../job/status.ts';
 import { taskCount } from '../../job/sweep.ts';
 import { skipSecretName, wonSecretName } from './bundle.ts';
+import { STOP_BEHIND_ENTRYPOINT } from './grace.ts';
 import { limitsOf } from './limit-ranges.ts';
 import type { Metadata } from './objects.ts';
 import { CONTAINER, ID_LABEL, MANAGED_BY, SECRETS_MOUNT } from './objects.ts';
@@ -232,6 +233,7 @@ function podSpec(
     [pod.entrypoint ? 'args' : 'command']: ['sh', `${SECRETS_MOUNT}/pod.sh`],
     // What an entrypoint prints is not in the job's log on the workspace, and may be all that tells why it failed.
     terminationMessagePolicy: pod.entrypoint ? 'FallbackToLogsOnError' : undefined,
+    lifecycle: pod.entrypoint ? STOP_BEHIND_ENTRYPOINT : undefined,
     env: [
       ...Object.entries(variables).map(([name, value]) => ({ name, value })),
       ...Object.entries(pod.secretEnv ?? {}).map(([key, name]) => ({

@@ -5,13 +5,14 @@ import { sleep } from '../../../system/time.ts';
 import { tolerate } from '../../../transport/kube/api.ts';
 import { skipSecretName } from '../bundle.ts';
 import { stopPods } from '../control.ts';
+import { graceSecondsOf } from '../grace.ts';
 import type { Launcher } from '../launcher.ts';
 import type { Namespace } from '../namespace.ts';
 import { ID_LABEL, isOver, isRunning, MANAGED_BY, ownedBy, type Pod } from '../objects.ts';
 import { rankOf } from '../ranks/parts.ts';
 
-/** A little over the time that a command has between TERM and KILL. */
-const STOP_MS = 25_000;
+/** What a pod needs to end, after its command's grace. */
+const WIND_UP_SECONDS = 5;
 
 /** Stops some tasks of one sweep. An Indexed Job cannot leave an index out, so their later pods find their names and exit. */
 export async function cancelTasks(namespace: Namespace, tasks: JobRecord[]): Promise<void> {
@@ -32,7 +33,8 @@ export async function cancelSweep(namespace: Namespace, launcher: Launcher, swee
   await stopPods(namespace, running);
   const isStopping = (pod: Pod): boolean =>
     isRunning(pod) && running.some(({ metadata }) => metadata.uid === pod.metadata.uid);
-  for (const deadline = Date.now() + STOP_MS; Date.now() < deadline; await sleep(500))
+  const deadline = Date.now() + (graceSecondsOf(sweep.spec) + WIND_UP_SECONDS) * 1000;
+  for (; Date.now() < deadline; await sleep(500))
     if (!running.length || !(await namespace.podsOf(sweep.id)).some(isStopping)) break;
   // A suspended Job has no deadline, and no pods to keep.
   const isSuspended = (await namespace.getJob(sweep.id))?.spec.suspend;

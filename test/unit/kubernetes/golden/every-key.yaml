@@ -69,6 +69,15 @@ spec:
             - sh
             - /.sortie/in/pod.sh
           terminationMessagePolicy: FallbackToLogsOnError
+          lifecycle:
+            preStop:
+              exec:
+                command:
+                  - sh
+                  - -c
+                  - read -r pid </.sortie/pod/pid && [ "$pid" != 1 ] && kill
+                    -TERM "$pid" || exit 0; while kill -0 "$pid"; do sleep 1;
+                    done
           resources:
             requests:
               cpu: "8"
