@@ -39,11 +39,9 @@ export async function readDemands(
   namespace: Namespace,
   signal?: AbortSignal,
 ): Promise<Partial<KubernetesCluster>> {
-  const [security, bounds] = await Promise.all([
-    readSecurity(cluster, namespace, signal),
-    readBounds(namespace, signal),
-  ]);
-  return { ...security, bounds };
+  // In turn, so that a login takes one connection.
+  const security = await readSecurity(cluster, namespace, signal);
+  return { ...security, bounds: await readBounds(namespace, signal) };
 }
 
 /** Kueue puts a Job that names no queue in the LocalQueue `default`, if there is one. */
