@@ -4,6 +4,33 @@
 
 trap '' TERM INT HUP USR1 USR2
 export LC_ALL=C
+unset PERL5OPT PERLIO PERL_UNICODE
+
+# The shell below passes about a megabyte a second, and drops NUL bytes. Nearly every system but busybox has perl.
+# shellcheck disable=SC2016
+! perl -e '' 2>/dev/null || exec perl -e '
+  ($|, $label, $rest) = (1, @ARGV, "");
+  sub put {
+    my $text = $rest . shift;
+    return print $text if $label eq "";
+    $text =~ s/([^\n]{1024})/$1\n/g if $text =~ /^[^\n]{1024}/m;
+    $rest = substr $text, rindex($text, "\n") + 1, 1024, "";
+    $text =~ s/^/$label/gm if length $text;
+    print $1 while $text =~ /\G(.{0,4000}\n)/gs;
+  }
+  while (sysread STDIN, $_, 65536) {
+    $had_ended = $in_bar;
+    $in_bar = rindex($_, "\r") > rindex($_, "\n") if /[\r\n]/;
+    s/\A\r*\n// if $had_ended;
+    s/\A\r+// unless $is_open;
+    if (/\r/) { s/\n\r+/\n/g; s/\r+\n?/\n/g }
+    $_ .= "\n" if $in_bar && length && !/\n\z/;
+    $is_open = !/\n\z/ if length;
+    put $_;
+  }
+  put "\n" if $is_open;
+' -- "${1-}"
+
 label=${1-} cr=$(printf '\r') lf='
 '
 piece='????'

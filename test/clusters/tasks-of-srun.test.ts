@@ -55,10 +55,9 @@ test.concurrent('a command or a script that starts its own steps runs once, with
 
 test.concurrent('an srun that sortie could not foresee fails with the fix', async ({ world, siteOn, expect }) => {
   siteOn('beta');
-  const run = await world.sortie([
-    'run',
-    ...TWO,
-    ...sh('program=srun; $program --overlap -N1 -n1 echo beside; $program hostname'),
-  ]);
-  expect(run).toMatchObject({ code: 125, stdout: expect.stringMatching(/beside.*would wait for ever.*--script/s) });
+  const run = await world.sortie(['run', ...TWO, ...sh('program=srun; $program --version; $program hostname')]);
+  expect(run).toMatchObject({
+    code: 125,
+    stdout: expect.stringMatching(/slurm.* \d+\..*would wait for ever.*--script/s),
+  });
 });

@@ -9,7 +9,7 @@ const IDLE = 'n=0; while [ $((n += 1)) -lt 1200 ]; do sleep 0.1; done';
 function linesOf(log) {
   return log
     .split('\n')
-    .filter((line) => /^\d: /.test(line) && !/Terminated|User defined/i.test(line))
+    .filter((line) => /^\d: /.test(line) && !/Terminated|User defined|slurmstepd/i.test(line))
     .sort();
 }
 

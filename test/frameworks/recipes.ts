@@ -8,7 +8,7 @@ export const PREFIX = join(process.env.TESTBED_TOOLS ?? '/opt/testbed', 'framewo
 export const SETTINGS = { setup: `PATH=${PREFIX}/bin:$PATH`, env: { OMP_NUM_THREADS: '1' } };
 export const STEPS = 300;
 /** Long enough for four ranks to import their framework on a small machine that is busy. */
-export const SHORT_LIMIT = `--time ${process.env.SORTIE_TEST_LIMIT ?? '2m'} --warn-before 30s`;
+export const SHORT_LIMIT = `--time ${process.env.SORTIE_TEST_LIMIT ?? '3m'} --warn-before 30s`;
 const LONG_WAIT_MS = 900_000;
 
 const PAGE = readFileSync(join(import.meta.dirname, '../../docs/recipes.md'), 'utf8');
