@@ -17,7 +17,8 @@ await_path() {
 # Any task may be killed at any time, so none holds a lock. Of those that have a whole copy, one takes the claim `unpacked`.
 offer_copy() {
   # Waiting for the first task only saves work.
-  claim "$array/unpacker" "$task" && [ "$owner" != "$task" ] && await_path "$array/work" 60 && return
+  claim "$array/unpacker" "$task" && [ "$owner" != "$task" ] && [ ! -e "$array.$owner/exit" ] &&
+    await_path "$array/work" 60 && return
   ! is_cancelled && unpack "$dir/unpacking/work" || return
   # Listings go by a log's inode, so the array's folder gets an empty one.
   (dir=$dir/unpacking && true >"$dir/log" && keep_listing before list_before && set_canary <"$dir/before" && note_sums) &&

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { arrayCases, arrayScript } from '../contract/arrays.ts';
+import { arrayCases, arrayScript, statesById } from '../contract/arrays.ts';
 import { sh } from '../contract/jobs.ts';
 import { casesOn } from '../support/cases.ts';
 import { localTarget } from '../support/local-target.ts';
@@ -98,3 +98,25 @@ it('runs an array from a commit, in a project below its root, and reruns one tas
   expect((await world.sortie(['status', again.id], { cwd })).stdout).toMatch(/^TASK +STATE\n2 +succeeded$/m);
   expect((await world.json(['gc'], { cwd })).removed).toHaveLength(2);
 });
+
+for (const { when, program, call, fault, state } of [
+  { when: 'could not unpack', program: 'tar', call: '*:*/unpacking/work', fault: 'exit 1', state: 'failed' },
+  {
+    when: 'was killed before its copy was in place',
+    program: 'mv',
+    call: '*/unpacking/work:*',
+    fault: 'kill -KILL "$(cat "$1/../../claim")" $PPID; exit 1',
+    state: 'lost',
+  },
+]) {
+  it(`goes on with an array whose first task ${when}`, async ({ world, expect }) => {
+    const once = `case $1:$PWD in ${call}) ! mkdir ${world.root}/once 2>/dev/null || { ${fault}; } ;; esac`;
+    world.write({ [`../bin/${program}`]: `#!/bin/sh\n${once}\nPATH=\${PATH#*:} exec ${program} "$@"\n` }, 0o755);
+    world.write({ 'code.txt': 'code' });
+    const env = { PATH: `${world.root}/bin:${world.env.PATH}` };
+    const job = await world.json(['run', '--sbatch=--array=1-2%1', '--', 'cp', 'code.txt', 'out'], { env });
+    expect(statesById(job)).toEqual({ 1: state, 2: 'succeeded' });
+    expect(world.outputs(job.id)).toEqual(['1/sortie.log', '2/sortie.log', 'out']);
+    expect((await world.json(['gc'])).removed).toHaveLength(1);
+  });
+}
