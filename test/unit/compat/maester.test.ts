@@ -183,7 +183,7 @@ describe('the template', () => {
     ['f() {\n:\n}', /slurm.sh:1: \{ is not a field/],
     ['eval echo {container}', /argument of eval/],
     ['#!/usr/bin/python3\nprint("{container}")', /script for \/usr\/bin\/python3/],
-    ['#SBATCH --wait\ntrue', /slurm.sh:1: sbatch's --wait/],
+    ['#SBATCH --test-only\ntrue', /slurm.sh:1: sbatch's --test-only/],
   ] as const)('%j is refused', ([template, message], { folder }) => {
     write(folder, { 'templates/slurm.sh': template });
     expect(refusal(() => prepareScript(folder, { ...DEFAULTS, container: 'a b' }))).toMatch(message);
