@@ -10,6 +10,7 @@ const PORTABLE = ['test/unit/{runner,signals,filling,rank-lines}.test.ts', 'test
 
 /** Cluster tests that CI has no time for. */
 const SLOW = [
+  'test/clusters/differential-shells.test.ts',
   'test/clusters/{contract-fuse,network-disk}.test.ts',
   'test/clusters/{contract-beta,contract-kube-workspace,kube-access-*,kube-pods-ready,kube-signals,why-kube}.test.ts',
   'test/clusters/{inside,runai-inside,runai-workloads,compat-cluv,compat-csub}.test.ts',

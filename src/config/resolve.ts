@@ -57,7 +57,7 @@ export function resolveJob(config: Config, request: JobRequest, { sendsFolder = 
   if (!written) throw nothingToRun(config, request.job);
   const given = resolveParams({ own, flags, set: request.set, env: config.env, placeholders: placeholdersIn(written) });
   const chosen = given.overrides ? withOverrides(written, given.overrides) : written;
-  const script = parseScript(chosen, given);
+  const script = parseScript(chosen, given, config.cwd);
   const { layers, directives, sbatch } = rankLayers(cluster, { inherited, script: script?.layer ?? {}, own });
   const folder = resolveFolder(layers, cluster, config);
   if (sendsFolder && folder.sync !== 'none') requireProjectFolder(config);
@@ -150,11 +150,11 @@ function checkInteractive(input: Input, layers: Layer[], sweep: JobSpec['sweep']
   throw input.refuse('An interactive job holds its resources until its time limit.', 'Give it one, as with --time 4h.');
 }
 
-function parseScript(chosen: ChosenCommand, { params, axes }: ResolvedParams): ScriptFile | undefined {
+function parseScript(chosen: ChosenCommand, { params, axes }: ResolvedParams, cwd: string): ScriptFile | undefined {
   if (chosen.kind !== 'script') return undefined;
   const values = { params, sweep: { axes } };
   const textFor = (key: string) => sharedText(values, key, 'stands in an #SBATCH line');
-  return parseBatchScript(chosen, chosen.isTemplate ? textFor : undefined);
+  return parseBatchScript(chosen, cwd, chosen.isTemplate ? textFor : undefined);
 }
 
 /** The user did not choose this as a job's name, so it is mended and not refused. */

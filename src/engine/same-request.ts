@@ -25,6 +25,11 @@ export function refuseOtherRequest(key: string, first: JobRecord, targets: Targe
 function fieldsThatDiffer(stored: JobSpec, spec: JobSpec): string[] {
   // As the ledger would give it back.
   const asked: JobSpec = JSON.parse(JSON.stringify(spec));
+  // A script's other fields follow from its text and the job's name, and older records lack them.
+  if (stored.command.kind === 'script' && asked.command.kind === 'script' && !stored.command.path) {
+    const { kind, file, text, isTemplate, interpreter, args, directives, output } = asked.command;
+    asked.command = JSON.parse(JSON.stringify({ kind, file, text, isTemplate, interpreter, args, directives, output }));
+  }
   const fields = Object.keys({ ...stored, ...asked }) as (keyof JobSpec)[];
   return fields
     .filter((field) => !INCIDENTAL.includes(field) && !isDeepStrictEqual(stored[field], asked[field]))

@@ -44,11 +44,16 @@ start_logger() {
   logger=$!
 }
 
-# Whether a process that has left the command's group can still write to the log. Without /proc, one may.
+# has_other_writer READER: whether a process that has left the command's group can still write to it. Without /proc, one may.
+# shellcheck disable=SC3013
 has_other_writer() {
   [ -d /proc/self ] || return 0
-  # shellcheck disable=SC3013
-  for descriptor in /proc/[0-9]*/fd/[1-9]*; do [ ! "$descriptor" -ef "/proc/$logger/fd/0" ] || return 0; done
+  for descriptor in /proc/[0-9]*/fd/[1-9]*; do
+    [ "$descriptor" -ef "/proc/$1/fd/0" ] || continue
+    writer=${descriptor#/proc/} writer=${writer%%/*}
+    # What copies a script's output to its file has the log open as its mark, and only passes on what others write.
+    [ "/proc/$writer/fd/4" -ef "$dir/log" ] && ! (has_other_writer "$writer") || return 0
+  done
   return 1
 }
 
@@ -58,7 +63,7 @@ drain_log() {
   for signal in TERM KILL KILL ''; do
     [ -n "$logger" ] || break
     # In the last round, it is the logger itself that is slow.
-    if [ -n "$signal" ]; then alarm 1; elif has_other_writer; then break; else alarm 30; fi
+    if [ -n "$signal" ]; then alarm 1; elif has_other_writer "$logger"; then break; else alarm 30; fi
     wait "$logger" && break
     { [ $? -ne "$log_was_cut" ] && [ -n "$signal" ]; } || { log_is='cut' && break; }
     signal_group "$signal"

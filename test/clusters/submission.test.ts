@@ -175,7 +175,10 @@ test.concurrent("a script's directives hold unless a flag overrides them", async
   world.write({ 'job.sh': `#!/bin/sh\n${directives.map((text) => `#SBATCH ${text}\n`).join('')}true\n` });
   const fieldsOf = async (...flags) => {
     const job = await world.json(['run', '-d', '--script', 'job.sh', ...flags]);
-    return [job.name, ...(await Promise.all(['Partition', 'TimeLimit', 'ReqTRES'].map((name) => site.field(job, name))))];
+    return [
+      job.name,
+      ...(await Promise.all(['Partition', 'TimeLimit', 'ReqTRES'].map((name) => site.field(job, name)))),
+    ];
   };
   expect(await fieldsOf()).toEqual(['mine', 'hidden', '00:07:00', expect.stringMatching(/^cpu=2,mem=200M.*gpu=3$/)]);
   const overridden = await fieldsOf(...'--queue main -t 3m --memory 1G --gpus 1'.split(' '));

@@ -30,6 +30,7 @@ choose_stdout() {
   case $output_pattern in /*) stdout=$output_pattern ;; *) stdout=$1/${output_pattern#./} ;; esac
   case ${stdout%/*}/ in
     *[%\\]* | */../*) false ;;
+    # An array's task may start while another unpacks the project.
     "$dir/$top"/*) folder=${stdout#"$dir/$top"} && [ -z "$is_array" ] && mkdir -p "$dir/$entry${folder%/*}" ;;
     *) [ -d "${stdout%/*}" ] && [ -w "${stdout%/*}" ] && { [ ! -e "$stdout" ] || { [ -f "$stdout" ] && [ -w "$stdout" ]; }; } ;;
   esac 2>/dev/null || stdout=

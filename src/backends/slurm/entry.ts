@@ -4,6 +4,7 @@ import { assignments, quote } from '../../job/shell-words.ts';
 import type { BatchScript } from '../../job/spec.ts';
 import { projectPrefix } from '../../runner/job-files.ts';
 import { compact } from '../../transport/shell.ts';
+import { isCutIntoArrays } from './arrays.ts';
 import entry from './entry.sh?raw';
 import { startFolder, streamSetting } from './streams.ts';
 
@@ -20,7 +21,7 @@ export function planEntry(job: Submission, header: string, options: string[]): E
   const { spec } = job;
   const { path } = spec.command as BatchScript;
   // The guard is an option that sbatch takes only once, and not with a burst buffer.
-  if (!path || spec.sweep || options.some((word) => /^--bbf?=/.test(word))) return undefined;
+  if (!path || isCutIntoArrays(spec) || options.some((word) => /^--bbf?=/.test(word))) return undefined;
   const inWork = (to: string): string => (posix.isAbsolute(to) ? to : posix.join(projectPrefix(job) ?? '', to));
   const start = inWork(startFolder(spec));
   const variables = assignments({ header, script_path: inWork(path), start, is_array: Boolean(spec.sweep) });

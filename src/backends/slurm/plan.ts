@@ -76,6 +76,7 @@ export function planSbatch(cluster: SlurmCluster, job: Submission): SbatchPlan {
     ...(mostAttempts(spec) ? ['--requeue'] : mayRequeue(spec) ? [] : ['--no-requeue']),
     ...(job.after?.some(({ nativeIds }) => nativeIds) ? ['--kill-on-invalid-dep=yes'] : []),
     ...passed,
+    ...rootMount(options),
     ...(isCut
       ? [`\${dependency:+"--dependency=$dependency"}`]
       : dependency
@@ -117,6 +118,13 @@ function namingWords({ id, spec }: Submission, options: string[], declared: stri
   // Some sites read settings from a script's comment.
   const comment = own && spec.command.kind === 'script' ? [] : [`--comment=sortie:${id}${own ? ` ${own}` : ''}`];
   return [`--job-name=${name}`, ...comment].filter((word) => !declared.includes(word)).map(quote);
+}
+
+/** With this option of Pyxis, the runner itself starts in the container, and must see the root there. */
+function rootMount(options: string[]): string[] {
+  if (!options.some((word) => word.startsWith('--container-image='))) return [];
+  const own = options.findLast((word) => word.startsWith('--container-mounts='));
+  return [`${own ? quote(`${own},`) : '--container-mounts='}"$root:$root"`];
 }
 
 function isComment(word: string): boolean {

@@ -64,7 +64,7 @@ copy_to() {
   open_unnamed_pipe 4 || return
   (
     trap '' TERM HUP USR1 USR2
-    { tee -a -- "$1" || cat; } </proc/self/fd/4 4>&- 5>&- 7>&- 2>/dev/null &
+    { tee -a -- "$1" || cat; } </proc/self/fd/4 4<"$dir/log" 5>&- 7>&- 2>/dev/null &
   ) >&2
   exec 5>/proc/self/fd/4 4>&-
 }

@@ -1,7 +1,9 @@
 import { posix } from 'node:path';
+import { ownNameOf } from '../../job/native-name.ts';
 import { expandingWord, quote } from '../../job/shell-words.ts';
 import type { BatchScript, JobSpec } from '../../job/spec.ts';
 import { compact } from '../../transport/shell.ts';
+import { isCutIntoArrays } from './arrays.ts';
 import streams from './streams.sh?raw';
 
 const OWN_SETTINGS = { INPUT: 'input', OUTPUT: 'output', ERROR: 'error', OPEN_MODE: 'openMode' } as const;
@@ -49,6 +51,7 @@ export function scriptExports(spec: JobSpec): string {
 }
 
 /** In Slurm, a sweep's arrays go by its id. */
-function sweptName({ command, sweep }: JobSpec): string[] {
-  return sweep && command.kind === 'script' && command.jobName ? [`SLURM_JOB_NAME=${quote(command.jobName)}`] : [];
+function sweptName(spec: JobSpec): string[] {
+  const name = isCutIntoArrays(spec) && ownNameOf(spec);
+  return name ? [`SLURM_JOB_NAME=${quote(name)}`] : [];
 }

@@ -70,8 +70,9 @@ function jobTables(
   listener: Listener,
 ): [string, Table][] {
   const script = cluster.script && relative(folder, resolve(settings.folder, cluster.script));
-  return placesOf(cluster, [], listener).map(({ name, flags, jobName, output }) => {
-    if (output) listener.warn(`The output file ${output}: the log comes home as sortie-runs/ID/sortie.log.`);
+  return placesOf(cluster, [], listener).map(({ name, flags, jobName, output, error }) => {
+    for (const file of [output, error].filter(Boolean))
+      listener.warn(`The output file ${file}: the log comes home as sortie-runs/ID/sortie.log.`);
     const sbatch = flags.flatMap((flag) => {
       if (!variablesIn(flag.value ?? '').length) return sbatchEntry(flag);
       listener.warn(`${flag.input?.where}: sortie does not expand variables in sbatch's options. Spell this one out.`);

@@ -50,9 +50,9 @@ export async function settled(project: Project, entry: Entry): Promise<Entry> {
   const { cluster, variables, places } = entry;
   const { CONTAINER_PATH: imagePath, ...paths } = variables.paths;
   const image = imagePath ?? literalTemplate(variables.env.CONTAINER_PATH ?? '');
-  const templates = places.flatMap(({ flags, output }) => [
+  const templates = places.flatMap(({ flags, output, error }) => [
     ...flags.flatMap(({ input, value = '' }) => (input && variablesIn(value).length ? value : [])),
-    ...(output ? [output] : []),
+    ...[output, error].flatMap((pattern) => pattern || []),
   ]);
   const hasImage = Boolean(cluster.imageFolder && image);
   const found = await resolvePaths(cluster.name, hasImage ? [...templates, image] : templates, project.options);
@@ -76,7 +76,7 @@ export function placeTables(entries: Entry[]): { tables: Record<string, object>;
       );
   }
   const tables = entries.flatMap(({ script, variables, places, expansions }) =>
-    places.map(({ name, flags, jobName = script.jobName, output }) => {
+    places.map(({ name, flags, jobName = script.jobName, output, error, openMode }) => {
       const expanded = (value: string): string => expansions?.get(value) ?? value;
       const table = {
         script: script.path,
@@ -85,7 +85,12 @@ export function placeTables(entries: Entry[]): { tables: Record<string, object>;
         sbatch: flags.map(({ name, value, input }) =>
           sbatchEntry({ name, value: value && input ? expanded(value) : value }),
         ),
-        env: { ...variables.env, SBATCH_OUTPUT: output && expanded(output) },
+        env: {
+          ...variables.env,
+          SBATCH_OUTPUT: output && expanded(output),
+          SBATCH_ERROR: error && expanded(error),
+          SBATCH_OPEN_MODE: openMode,
+        },
         paths: variables.paths,
         secrets: Object.keys(variables.secrets),
       };

@@ -8,7 +8,8 @@ import { type ClusterSettings, spelledValue } from './settings.ts';
 
 /** Options of which Slurm takes one, so that a later one displaces the rest. */
 const RIVALS = [/^mem(-per-(cpu|gpu))?$/, /^(no-)?requeue$/, /^cpus-per-(task|gpu)$/];
-const ONE_LOG = ['error', 'open-mode'];
+/** These go to the job in other ways than as options. */
+const TAKEN_OUT = ['job-name', 'output', 'error', 'open-mode', 'parsable'];
 
 export interface Flag extends SbatchOption {
   /** Its line in the settings, unless it is from the command line. */
@@ -21,6 +22,8 @@ export interface Place {
   flags: Flag[];
   jobName?: string;
   output?: string;
+  error?: string;
+  openMode?: string;
 }
 
 export interface Listener {
@@ -39,6 +42,8 @@ export function placesOf(cluster: ClusterSettings, typed: SbatchOption[], listen
     flags: flags.filter((flag) => isPassedOn(flag, listener)),
     jobName: valueIn(flags, 'job-name'),
     output: valueIn(flags, 'output'),
+    error: valueIn(flags, 'error'),
+    openMode: valueIn(flags, 'open-mode'),
   }));
   const apart = places.filter(({ name }, index) => index === places.findIndex((other) => other.name === name));
   if (apart.length < places.length) {
@@ -81,11 +86,9 @@ function lastOfEach(flags: Flag[]): Flag[] {
   return [...new Map(flags.map((flag) => [RIVALS.find((names) => names.test(flag.name)) ?? flag.name, flag])).values()];
 }
 
-function isPassedOn(flag: Flag, { warn, refuse }: Listener): boolean {
+function isPassedOn(flag: Flag, { refuse }: Listener): boolean {
   const { name, input } = flag;
-  if (ONE_LOG.includes(name))
-    warn(`${input ? `${input.where}: ` : ''}--${name} is dropped: both streams go to the one log.`);
-  if ([...ONE_LOG, 'job-name', 'output', 'parsable'].includes(name)) return false;
+  if (TAKEN_OUT.includes(name)) return false;
   try {
     if (input) input.blame(() => refuseIfHarmful(flag));
     else refuseIfHarmful(flag);

@@ -22,7 +22,7 @@ export function prepareScript(folder: string, known: Known): Script {
     throw usageError(`maester: ${folder} has no ${TEMPLATE}.`, "Run this from the root of maester's repository.");
   const text = renderScript(readScriptText(file).text, known);
   // Refuses what a submission would, before any file is written.
-  parseBatchScript({ ...file, text });
+  parseBatchScript({ ...file, text }, folder);
   const { directives } = readDirectives(text, { folder, env: {}, describe: () => TEMPLATE });
   const nodes = Number.parseInt(lastValue(directives, 'nodes') ?? '1', 10);
   return { text, directives, nodes, gpus: gpusIn(directives, nodes) };

@@ -1,4 +1,4 @@
-import { basename, dirname } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { usageError } from '../../job/errors.ts';
 import { fill, piecesOf, tightened } from '../../job/placeholders.ts';
 import type { BatchScript } from '../../job/spec.ts';
@@ -40,21 +40,23 @@ export function readScriptText({ file, path }: Omit<ScriptText, 'text'>): Script
   return { file, path, text };
 }
 
-/** `textFor` makes it a template, and gives the value of a placeholder in a directive. */
+/** `cwd` is where sbatch would be called. `textFor` makes it a template, and gives the value of a placeholder in a directive. */
 export function parseBatchScript(
   { file, path, text: content }: ScriptText,
+  cwd: string,
   textFor?: (key: string) => string,
 ): ScriptFile {
   const source = { folder: dirname(path), env: {}, describe: (_: string[], line = 1) => `${file}:${line}` };
   const { directives, components, notes } = textFor
     ? readDirectives(tightened(content), source, (option) => filledOption(option, textFor))
     : readDirectives(content, source);
-  const passed = forSbatch(directives).filter(({ name }) => !KEY_OPTIONS.includes(name));
+  const passed = forSbatch(directives, cwd).filter(({ name }) => !KEY_OPTIONS.includes(name));
 
   const last = (name: string) => directives.findLast((directive) => directive.name === name);
   const setting = <T>(name: string, read: (input: Input) => T): Setting<T> | undefined => {
-    const input = last(name)?.input;
-    return input && { value: read(input), input, inherited: false };
+    const { input, value } = last(name) ?? {};
+    // sbatch takes an empty one, as a template may leave it.
+    return input && value ? { value: read(input), input, inherited: false } : undefined;
   };
   const time = setting('time', timeLimitSeconds);
   // A spec cannot say "no limit", so Slurm is told directly.
@@ -77,7 +79,7 @@ export function parseBatchScript(
       openMode: setting('open-mode', openMode)?.value,
       chdir: setting('chdir', text)?.value,
       jobName: name ?? basename(path).replace(/\p{Cc}/gu, ' '),
-      components: components.length ? components.map((part) => forSbatch(part).map(formatOption)) : undefined,
+      components: components.length ? components.map((part) => forSbatch(part, cwd).map(formatOption)) : undefined,
     },
     name,
     layer: {
@@ -90,11 +92,35 @@ export function parseBatchScript(
   };
 }
 
-function forSbatch(directives: Directive[]): Directive[] {
-  const passed = directives.filter(({ name }) => !RUNNER_OPTIONS.includes(name) && !CALLER_OPTIONS.includes(name));
-  for (const directive of passed)
-    if (directive.name !== 'job-name') directive.input.blame(() => refuseIfHarmful(directive));
-  return passed;
+function forSbatch(directives: Directive[], cwd: string): Directive[] {
+  const lastGres = directives.findLast(({ name }) => name === 'gres');
+  return (
+    directives
+      .filter(({ name }) => !RUNNER_OPTIONS.includes(name) && !CALLER_OPTIONS.includes(name))
+      // The --gres of several layers are joined, while sbatch reads only a script's last.
+      .filter((directive) => directive.name !== 'gres' || directive === lastGres)
+      .map((directive) =>
+        directive.input.blame(() => {
+          if (directive.name !== 'job-name') refuseIfHarmful(directive);
+          return { ...directive, ...withoutLocalFile(directive, cwd) };
+        }),
+      )
+  );
+}
+
+/** sbatch reads these files itself, before the project is unpacked. */
+function withoutLocalFile({ name, value }: SbatchOption, cwd: string): SbatchOption {
+  if (!value || value.startsWith('/')) return { name, value };
+  if (name === 'nodefile' || (['nodelist', 'exclude'].includes(name) && value.includes('/'))) {
+    const text = readTextFile(resolve(cwd, value), 'list of nodes', LIMIT_BYTES).replace(/#.*/g, '');
+    return { name: name === 'nodefile' ? 'nodelist' : name, value: text.trim().split(/\s+/).join(',') };
+  }
+  if (name !== 'export-file' && name !== 'bbf') return { name, value };
+  const otherwise = name === 'bbf' ? "put its lines after the script's directives" : 'use --env-file';
+  throw usageError(
+    `sbatch would read ${value} before the job has its files.`,
+    `Give its whole path on the cluster, or ${otherwise}.`,
+  );
 }
 
 /** The line has been split into options by now, so a value cannot add one. */

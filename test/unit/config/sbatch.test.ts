@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { JobRequest } from '../../../src/config/index.ts';
 import { bytesFromText } from '../../../src/job/bytes.ts';
@@ -85,6 +87,7 @@ describe('scripts', () => {
     ["--comment='it\\'s $HOME'", ["--comment=it's $HOME"]],
     ['--comment=a\\ b#c', ['--comment=a b']],
     ['--comment ""', ['--comment=']],
+    ['--account= --partition=""', []],
     ['--parsable --exclusive=user', ['--exclusive=user']],
   ])('reads %s', (line, directives) => expect(withScript(header(line)).script.directives).toEqual(directives));
 
@@ -130,12 +133,47 @@ describe('scripts', () => {
     ['--array=0..9', '--array=0..9 is not a list of task ids'],
     ['--test-only', "sbatch's --test-only does not work"],
     ['--open-mode=new', '"new" is not a way to open a file.'],
+    ['--export-file=vars', 'sbatch would read vars before the job has its files.'],
     ['--time=4h', '"4h" is not a Slurm time.'],
     ['--comment="a', 'A quote opens here'],
     ['--exclusive user', '"user" is not an sbatch option.'],
     ['–-mem=1G', '"–-mem=1G" is not an sbatch option.'],
   ])('refuses %s', (line, message) => {
     expect(refusal(() => withScript(header('-H', line)))).toContain(`job.sh:3: ${message}`);
+  });
+
+  test.each([
+    ['#PBS -l select=2:ncpus=8:mpiprocs=2', ['--nodes=2', '--mincpus=8', '--ntasks-per-node=2', '--cpus-per-task=4']],
+    [
+      '#PBS -Vh -l nodes=2:ppn=4:gpus=1 -m ae',
+      ['--hold', '--nodes=2', '--ntasks=8', '--gpus-per-node=1', '--mail-type=END,FAIL'],
+    ],
+    ['ls\n#PBS -W depend=afterok:1', ['--dependency=afterok:1']],
+    ['#PBS -h\n#BSUB -n 2,4 -M 100 -x', ['--ntasks=4', '--mem-per-cpu=100K', '--exclusive']],
+    ['#SBATCH --ignore-pbs\n#PBS -h', ['--ignore-pbs']],
+    [`${'ls\n'.repeat(101)}#PBS -h`, []],
+    ['#SLURM -H', ['--hold']],
+    ['#SBATCH -W -Q --gres=gpu:1 --gres=gpu:2 --stepmgr -H', ['--gres=gpu:2', '--stepmgr', '--hold']],
+  ])('reads the header %j as sbatch does', (lines, directives) => {
+    expect(withScript(`#!/bin/sh\n${lines}\n`).script.directives).toEqual(directives);
+  });
+
+  test('a list of nodes in the project is read here', () => {
+    const project = makeProject({ 'job.sh': header('-F good -x ./bad'), good: 'n1 # fast\nn[2-3]\n', bad: 'n4\n' });
+    const { command } = project.resolve({ script: 'job.sh' }).spec;
+    expect(command).toMatchObject({ directives: ['--nodelist=n1,n[2-3]', '--exclude=n4'] });
+  });
+
+  test("--chdir leads into the job's copy of the project, or to a whole path on the cluster", () => {
+    const chdirOf = (folder: (project: string) => string) => {
+      const { resolve, load } = makeProject({ 'sortie.toml': '' }, { cwd: 'sub' });
+      const { project, cwd } = load();
+      writeFileSync(join(cwd, 'job.sh'), header(`-D ${folder(project)}`));
+      return (resolve({ script: 'job.sh' }).spec.command as BatchScript).chdir;
+    };
+    expect(['.', '../data', '/far'].map((folder) => chdirOf(() => folder))).toEqual([undefined, '../data', '/far']);
+    expect(chdirOf((project) => `${project}/sub/runs`)).toBe('runs');
+    expect(refusal(() => chdirOf(() => '../..'))).toContain('leads out of the project');
   });
 
   test('a script over 4 MiB is refused', () => {

@@ -1,0 +1,3 @@
+import { differentialTest } from '../differential/suite.ts';
+
+differentialTest('beta', 'tcsh');
