@@ -118,13 +118,16 @@ test.concurrent('a profile that exits is named, and nothing is submitted', async
 });
 
 // On beta, the profile script that defines `module` does nothing in a job.
-describe.concurrent.each(BOTH.flatMap((host) => ['bash', 'zsh', 'tcsh'].map((shell) => `${host}-${shell}`)))('on %s', (alias) => {
-  test.concurrent('modules work in setup and in a script', async ({ world, siteOn, expect }) => {
-    siteOn(alias, { setup: 'module load mpi' });
-    world.write({ 'job.sh': '#!/bin/bash\nmodule load demo\necho "$DEMO_LOADED $LOADEDMODULES"\n' });
-    expect(await world.sortie(['run', '--script', 'job.sh'])).toMatchObject({ code: 0, stdout: 'yes mpi:demo\n' });
-  });
-});
+describe.concurrent.each(BOTH.flatMap((host) => ['bash', 'zsh', 'tcsh'].map((shell) => `${host}-${shell}`)))(
+  'on %s',
+  (alias) => {
+    test.concurrent('modules work in setup and in a script', async ({ world, siteOn, expect }) => {
+      siteOn(alias, { setup: 'module load mpi' });
+      world.write({ 'job.sh': '#!/bin/bash\nmodule load demo\necho "$DEMO_LOADED $LOADEDMODULES"\n' });
+      expect(await world.sortie(['run', '--script', 'job.sh'])).toMatchObject({ code: 0, stdout: 'yes mpi:demo\n' });
+    });
+  },
+);
 
 test.concurrent('a question in the file that ssh itself reads takes none of the upload', async ({
   world,
