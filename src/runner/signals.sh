@@ -6,7 +6,8 @@ awaited='' groups='' is_heard='' has_steps='' has_written='' witness=''
 # find_targets HOW SIGNAL: prints the assignments for `deliver`. HOW is `stop`, `warn` or `pass`.
 find_targets() {
   cat /proc/[0-9]*/stat 2>/dev/null | LC_ALL=C awk -v leader="$child" -v how="$1" -v signal="$2" '
-    function has(mask, number) { return int(mask / 2 ^ (number - 1)) % 2 }
+    # busybox may be built without powers.
+    function has(mask, number) { while (--number > 0) mask = int(mask / 2); return mask % 2 }
     function catches(id) { return has(caught[id], number) }
     function is_shell(id,  command, program) {
       if (id in shells) return shells[id]
@@ -83,7 +84,7 @@ find_targets() {
       for (id in targets) if (targets[id] in split_groups) words = words " " id
       for (id in reached) { all = all " -" id; if (!(id in split_groups)) words = words " -" id }
       printf "targets=\"%s\" groups=\"%s\" awaited=\"$awaited%s\" is_heard=%s has_steps=%s has_written=%s\n",
-        words, all, awaited, heard, steps, (bytes >= 2 ^ 20 ? "yes" : "")
+        words, all, awaited, heard, steps, (bytes >= 1048576 ? "yes" : "")
     }'
 } 2>/dev/null
 

@@ -84,7 +84,7 @@ for (const [shell] of inject('shells').map((command) => command.split(' '))) {
         const job = install(
           folder,
           shell,
-          `sleep 0.1; ${line}; ${WARNING_IS_DUE}; exec sleep 100`,
+          `sleep 1.1; ${line}; ${WARNING_IS_DUE}; exec sleep 100`,
           { timeLimitSeconds: 300, startsAttempts: true, functions },
           keys,
         );
