@@ -2,6 +2,7 @@ import { availableParallelism, totalmem } from 'node:os';
 import type { Cluster } from '../job/cluster.ts';
 import { usageError } from '../job/errors.ts';
 import { countOf, formatBytes } from '../job/format.ts';
+import { isSpread } from '../job/ranks.ts';
 import type { JobSpec } from '../job/spec.ts';
 import type { JobKeyName } from './job-keys.ts';
 import { type Layer, latest } from './layers.ts';
@@ -161,6 +162,8 @@ function unmetNeed(key: JobKeyName, target: Target, place: Place | undefined): R
       return needs(spec.sweep, 'the job is not a sweep', '--sweep');
     case 'task_folder':
       if (spec.sweep?.array) return { why: "an array's tasks all work in one folder", fix: 'Leave it out.' };
+      if (spec.sweep?.taskFolder === 'node' && cluster.type === 'slurm' && !spec.nodes && isSpread(target))
+        return { why: "the tasks of srun work in the job's folder", fix: 'Leave it out.' };
       return spec.sweep?.taskFolder === 'node' && ((spec.nodes ?? 1) > 1 || spec.sync === 'none')
         ? { why: "only a snapshot on one node can go on that node's disk", fix: 'Leave it out.' }
         : needs(spec.sweep, 'the job is not a sweep', '--sweep');

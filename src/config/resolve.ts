@@ -28,6 +28,9 @@ import { resolveListedSecrets, typedNamesOf } from './variables.ts';
 /** What an interactive job runs if it is given nothing. */
 const IDLE: ChosenCommand = { kind: 'argv', argv: ['sleep', String(2 ** 31 - 1)] };
 
+/** A command on a login node runs once, whatever the cluster's table asks for jobs. */
+const ONE_PROCESS = { fields: { nodes: undefined, sbatch: [], requeue: undefined }, notes: [] };
+
 export type SecretRequest = Pick<JobRequest, 'on' | 'job' | 'secrets' | 'secretFiles' | 'envFile'>;
 
 export interface ResolvedJob {
@@ -49,7 +52,11 @@ export interface ResolvedUpload
 }
 
 /** Settles a request against the configuration. It reads the files that the job names, and changes nothing. */
-export function resolveJob(config: Config, request: JobRequest, { sendsFolder = true } = {}): ResolvedJob {
+export function resolveJob(
+  config: Config,
+  request: JobRequest,
+  { sendsFolder = true, isScheduled = true } = {},
+): ResolvedJob {
   const { cluster, place, inherited, own, tables, variables, flags } = stackLayers(config, request);
   requireTrustedSetup(config, request.job);
   const interactive = latest(own, 'interactive');
@@ -91,7 +98,7 @@ export function resolveJob(config: Config, request: JobRequest, { sendsFolder = 
     key: latest(layers, 'key')?.value,
     origin: keepOrigin({ defaults: config.defaults, script: script?.layer ?? {}, tables, variables, flags }),
   };
-  const ranks = settleRanks(layers, { cluster, spec }, config);
+  const ranks = isScheduled ? settleRanks(layers, { cluster, spec }, config) : ONE_PROCESS;
   Object.assign(spec, ranks.fields);
   const notes = [...(script?.notes ?? []), ...given.notes, ...ranks.notes];
   const [placeholder] = placeholdersIn(chosen);

@@ -40,7 +40,7 @@ export function resolvePaths(
 export function loginRun(request: JobRequest, options: LoginRunOptions): Promise<number> {
   return withContext(options, async (context) => {
     const config = loadConfig(options);
-    const resolved = resolveJob(config, request);
+    const resolved = resolveJob(config, request, { isScheduled: false });
     const { cluster, spec } = resolved;
     const unfit =
       (spec.command.kind === 'script' && 'a batch script') || (spec.sweep && 'a sweep') || (spec.image && 'an image');

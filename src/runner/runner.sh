@@ -292,7 +292,7 @@ wait_for "$child"
 # After a warning, an exit status cannot tell "finished" from "saved". The next attempt will.
 [ -z "$warned" ] || cause=${cause:-timeout}
 # Its time tells which of several pods failed first. The exit record can come seconds later.
-true >"$dir/ended"
+[ -e "$dir/ended" ] || true >"$dir/ended"
 # Of several nodes, the first to fail gives the status.
 [ ! -s "$dir/failed-$attempt" ] || read -r code <"$dir/failed-$attempt"
 # From here on, a signal cannot change how the job ended.

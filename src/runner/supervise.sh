@@ -39,6 +39,8 @@ sortie_await_ranks() {
     sortie_first=$sortie_status
     # After a signal from outside, the others may still be saving their work.
     [ -z "$sortie_is_signalled" ] && [ "$sortie_left" -gt 0 ] || continue
+    # Its time tells which of several pods failed first, however long the other ranks take.
+    true >"$sortie_dir/ended"
     kill -TERM "-$$"
     sortie_kill_later "$2" "$sortie_first" &
     sortie_killer=$!

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { resolveRerun } from '../../../src/config/rerun.ts';
+import { resolveJob } from '../../../src/config/resolve.ts';
 import { rankLayout } from '../../../src/job/ranks.ts';
 import { makeProject, refusal } from './project.ts';
 
@@ -105,4 +106,10 @@ test.each([
   const project = makeProject(FILES);
   const stored = project.adHoc({ ...TWO, perGpu: true });
   expect(rankLayout(resolveRerun(project.load(), stored, changes)).total).toBe(total);
+});
+
+test('a command for a login node runs once, whatever the configuration asks', () => {
+  const config = makeProject({ ...FILES, 'sortie.toml': `${FILES['sortie.toml']}\nnodes = 2\ngpus = 2` }).load();
+  const job = resolveJob(config, { on: 'single', command: words('python train.py') }, { isScheduled: false });
+  expect(rankLayout(job).total).toBe(1);
 });

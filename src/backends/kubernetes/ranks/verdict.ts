@@ -1,3 +1,4 @@
+import { askedPerNode } from '../../../job/ranks.ts';
 import { isFinal, type Status } from '../../../job/status.ts';
 import { exitOf, type PodExit } from '../exit-record.ts';
 import { isOver, isRunning, mayHaveStarted, type Pod, STATUS_LAG_MS, startOf } from '../objects.ts';
@@ -40,7 +41,7 @@ export function verdictOfRanks(known: Known, pods: Pod[], loggedExit: LoggedExit
   if (first) {
     const which =
       first.status.state === 'failed' && first.status.reason !== 'timeout'
-        ? `Rank ${first.rank} failed first.`
+        ? `${(askedPerNode(known.spec) ?? 1) > 1 ? 'A rank on node' : 'Rank'} ${first.rank} failed first.`
         : undefined;
     const isRecent = Math.abs(now - Date.parse(first.status.endedAt ?? '')) < STATUS_LAG_MS;
     if (running.length || (isRecent && latest.some(mayHaveStarted)))
