@@ -152,6 +152,7 @@ run() {
   [ -n "$keeps_files" ] || return 0
   problem=${log_is-}
   [ "$cause" = setup ] || [ "$code$problem" = 0 ] || ! is_volume_full || problem="${problem:+$problem }full"
+  [ ! -e "$dir/given-up" ] || requeues='' problem="${problem:+$problem }given-up"
 }
 
 # The kernel may have killed only a child, which Kubernetes does not always report.

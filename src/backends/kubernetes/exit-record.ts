@@ -11,7 +11,10 @@ export interface PodExit {
   logBytes: number;
   /** `none`, `held` in the waiting pod, or `dropped`. In version 1 of the job folder also `inline`, in the log. */
   outputs: string;
-  /** Why `setup` failed; or `cut`, if the log on the workspace is not whole, and `full`, if its volume is. */
+  /**
+   * Why `setup` failed. Otherwise any of `cut`, if the log on the workspace is not whole; `full`, if its volume is;
+   * and `given-up`, if attempts have saved nothing, so that none follows.
+   */
   problem?: string;
 }
 

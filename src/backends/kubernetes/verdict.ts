@@ -3,6 +3,7 @@ import { sum } from '../../job/capacity.ts';
 import { GATE_STAYED_SHUT } from '../../job/race.ts';
 import type { JobRecord } from '../../job/record.ts';
 import type { FailureReason, Status } from '../../job/status.ts';
+import { SAVED_NOTHING } from '../folder/verdict.ts';
 import { CUT, tellingOfLoss } from '../log-loss.ts';
 import { exitOf, type PodExit } from './exit-record.ts';
 import {
@@ -57,8 +58,8 @@ export function verdictOfPods(known: Known, pods: Pod[], logged: PodExit | undef
   if ((!exit && !isOver(pod)) || awaitsKubelet) return { ...common, state: 'running' };
 
   const ending = endingOf(pod, exit);
-  if (ending.reason && goesOnAfter(known.spec, ending.reason) && pods.length < (mostAttempts(known.spec) ?? 1))
-    return undefined;
+  const hasAttemptsLeft = pods.length < (mostAttempts(known.spec) ?? 1) && !isGivenUp(exit);
+  if (ending.reason && goesOnAfter(known.spec, ending.reason) && hasAttemptsLeft) return undefined;
   return { ...common, ...ending, ...endOf(pod, exit) };
 }
 
@@ -153,7 +154,12 @@ export function endingOfExit(exit: PodExit): Ending | undefined {
   return tellingOfLoss({ ...ending, detail }, words.includes(CUT));
 }
 
-function endingOfCause({ cause, code, problem }: PodExit): Ending | undefined {
+function isGivenUp(exit: PodExit | undefined): boolean {
+  return exit?.cause === 'timeout' && /\bgiven-up\b/.test(exit.problem ?? '');
+}
+
+function endingOfCause(exit: PodExit): Ending | undefined {
+  const { cause, code, problem } = exit;
   const failed = (reason: FailureReason, detail?: string): Ending => ({
     state: 'failed',
     reason,
@@ -162,7 +168,7 @@ function endingOfCause({ cause, code, problem }: PodExit): Ending | undefined {
   });
   if (cause === 'cancel') return { state: 'cancelled' };
   if (cause === 'gate') return failed('rejected', GATE_STAYED_SHUT);
-  if (cause === 'timeout') return failed('timeout');
+  if (cause === 'timeout') return failed('timeout', isGivenUp(exit) ? SAVED_NOTHING : undefined);
   if (cause === 'setup')
     return failed(
       'setup',
