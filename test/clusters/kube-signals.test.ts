@@ -10,14 +10,14 @@ trap 'echo "$name heard TERM"; stop=yes' TERM
 trap 'echo "$name heard USR1"; stop=yes' USR1
 case $name in
   parent) sh tree.sh child & setsid sh tree.sh loner & ;;
-  child) sh tree.sh grandchild & ;;
+  child) sh tree.sh grandchild & (sh tree.sh orphan &) ;;
 esac
 echo "$name ready"
 until [ -n "$stop" ]; do sleep 1 & wait $!; done 2>/dev/null
 [ "$name" = parent ] || sleep 7
 echo "$name saved"`;
 const LONG = { timeout: 300_000 };
-const NAMES = ['parent', 'child', 'grandchild', 'loner'];
+const NAMES = ['parent', 'child', 'grandchild', 'loner', 'orphan'];
 const RUN_TREE = sh('[ "$SORTIE_ATTEMPT" = 1 ] || exit 0; exec sh tree.sh parent');
 
 const prefixesOf = (ranks) => (ranks === 1 ? [''] : Array.from({ length: ranks }, (_, rank) => `${rank}: `));
