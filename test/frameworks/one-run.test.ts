@@ -68,3 +68,13 @@ test('a Lightning Trainer that would leave the ranks apart fails with the fix', 
     stdout: expect.stringMatching(/would not train as one.*--per-gpu/),
   });
 });
+
+test("a batch script's own torchrun --standalone works on one of its two nodes", async ({ world, siteOn, expect }) => {
+  const site = siteOn('alpha');
+  site.configure(watching(site.dir, 1));
+  writeRecipe(world, 'torchrun');
+  world.write({ 'job.sh': '#!/bin/bash\n#SBATCH --nodes=2\nsrun -N1 torchrun --standalone train.py\n' });
+  const job = await world.json(['run', '--script', 'job.sh']);
+  expect(job).toMatchObject({ state: 'succeeded' });
+  expectOneRun(expect, site.path(''), job.id, 1, [1]);
+});

@@ -1,5 +1,15 @@
 import { test } from '../support/site.ts';
-import { expectOneRun, leavesQueue, makesSteps, STEPS, submitRecipe, watching, writeRecipe } from './recipes.ts';
+import { until } from '../support/world.ts';
+import {
+  expectOneRun,
+  leavesQueue,
+  makesSteps,
+  STEPS,
+  stepsOf,
+  submitRecipe,
+  watching,
+  writeRecipe,
+} from './recipes.ts';
 
 for (const recipe of ['Lightning', 'Hugging Face Trainer']) {
   test(`${recipe} is one run of 4 ranks, through a preemption and a time limit`, async ({
@@ -21,8 +31,8 @@ for (const recipe of ['Lightning', 'Hugging Face Trainer']) {
     expect(job, log).toMatchObject({ state: 'succeeded', attempt: 3 });
     expect(log.match(/ended at step \d+/g)).toEqual(Array(4).fill(`ended at step ${STEPS}`));
     expectOneRun(expect, site.path(''), id, 4, [1, 2, 3]);
-    // The progress bar has a line for each of its states.
-    expect(log).toMatch(/^0: .*\d\/\d+ .*\n0: .*\d\/\d+ /m);
+    // tqdm's bar has a line for each of its states.
+    if (recipe !== 'Lightning') expect(log).toMatch(/^0: .*\d\/\d+ .*\n0: .*\d\/\d+ /m);
   });
 }
 
@@ -67,4 +77,14 @@ test('each task of a Hydra sweep goes on after a time limit', async ({ world, si
     expect((await world.sortie(['logs', `${id}.${task}`])).stdout).toContain(`rate ${rate} reached step ${STEPS}\n`);
     expectOneRun(expect, site.path(''), `${id}.${task}`, 1, [1, 2]);
   }
+});
+
+test('Lightning saves at a TERM that also ends the workers that load its data', async ({ world, expect }) => {
+  world.use('local', watching(world.root, 2));
+  const line = writeRecipe(world, 'Lightning', (script) => script.replace('shuffle=True', '$&, num_workers=1'));
+  const id = await submitRecipe(world, line.replace(/--on.*--per-gpu/, ''));
+  await until('a first step', () => stepsOf(world.root, id, 0).length, 600_000);
+  await world.sortie(['cancel', id]);
+  await world.json(['wait', id]);
+  expect(world.output(id, 'sortie.log')).toContain(`Lightning saved step ${stepsOf(world.root, id, 0).length} in`);
 });
