@@ -15,4 +15,12 @@ def adapt(state: ModuleType) -> None:
             return choose(self, True, *args, **kwargs)
         return chosen
 
-    state.PartialState._prepare_backend = choose_joined
+    set_device = state.PartialState.set_device
+
+    def set_plain_device(self: Any) -> None:
+        set_device(self)
+        # It names the CPU cpu:0, to which PyTorch cannot load a checkpoint.
+        if self.device.type == "cpu":
+            self.device = state.torch.device("cpu")
+
+    state.PartialState._prepare_backend, state.PartialState.set_device = choose_joined, set_plain_device
