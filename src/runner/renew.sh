@@ -11,6 +11,8 @@ renew_job() (
   name=${dir##*/} name=${name%%.*}
   touch -c ./*.sh script login claim params.json started failures log checkout before removed packs/* \
     "../$name/points" "../$name/arrays" "../../claims/$name" ../../format
+  # Slurm enters and opens a batch script's paths through these before the runner starts.
+  [ ! -d entry-0 ] || { find entry-* -exec touch -c {} + && find work work-* -prune -type l -exec touch -ch {} +; }
   # Only a converted image is sortie's to touch.
   if [ -e image.sh ] && . ./image.sh; then case $image_was in *' 0') touch -c image ;; esac; fi
   [ ! -e environment.sh ] || (. ./environment.sh && has_build)

@@ -87,3 +87,14 @@ test.concurrent('two jobs share one prepared environment, and the second waits f
   expect(second).toMatchObject({ code: 0, stdout: expect.stringContaining('next\n') });
   expect(site.lines('builds')).toEqual(['built']);
 });
+
+test.concurrent("a script's files come home, and not the stub that sbatch read", async ({ world, site, expect }) => {
+  world.write({ 'job.sh': '#!/bin/sh\n#SBATCH -o logs/out -e err\necho data; echo complaint >&2\n' });
+  const { id } = await world.json(['run', '--script', 'job.sh']);
+  expect(world.outputs(id).map((path) => [path, world.output(id, path)])).toEqual([
+    ['err', 'complaint\n'],
+    ['logs/out', 'data\n'],
+  ]);
+  expect(await world.json(['gc'])).toMatchObject({ removed: [{ id }] });
+  expect(readdirSync(hostPath('alpha', `${rootOf(site)}/jobs`))).toEqual([]);
+});

@@ -1,3 +1,4 @@
+import { age, purge } from '../support/purge.ts';
 import { removedBy } from '../support/results.ts';
 import { BOTH, becomes, ends, test } from '../support/site.ts';
 import { until } from '../support/world.ts';
@@ -52,6 +53,18 @@ test.concurrent('a script runs once, however late sbatch is called again', async
   expect([job.state, site.lines('ran')]).toEqual(['succeeded', [job.nativeId]]);
 });
 
+test.concurrent('a script that has waited for weeks outlasts a purge', async ({ world, siteOn, expect }) => {
+  const site = siteOn('beta');
+  world.write(script('--hold -o logs/out', 'echo data'));
+  const job = await world.json(RUN);
+  age(site.path('root'));
+  await world.json(['ls']);
+  purge(site.path('root'));
+  await site.admin(`scontrol release ${job.nativeId}`);
+  expect(await world.json(['wait', job.id])).toMatchObject({ state: 'succeeded' });
+  expect([world.outputs(job.id), world.output(job.id, 'logs/out')]).toEqual([['logs/out'], 'data\n']);
+});
+
 test.concurrent('twins of a waiting script become one', async ({ world, siteOn, expect }) => {
   const site = siteOn('alpha');
   site.shim('sbatch', '$real "$@" >$here/twin; exec $real "$@"');
@@ -72,13 +85,15 @@ test.concurrent('singleton holds a script back behind its namesake', async ({ wo
   expect(await ends(world, first.id)).toMatchObject({ state: 'cancelled' });
 });
 
-test.concurrent('a preempted script goes on as a numbered attempt', async ({
+// Other tests may have the nodes first.
+test.concurrent('a preempted script goes on as a numbered attempt', { timeout: 480_000 }, async ({
   world,
   siteOn,
   takeOwnedNodes,
   expect,
 }) => {
-  const site = siteOn('alpha');
+  // Not as ada: a job of hers there would add these nodes to what other tests see of the cluster.
+  const site = siteOn('alpha-bash');
   await takeOwnedNodes('alpha');
   world.write(
     script(

@@ -51,8 +51,8 @@ function cluvIn(world, pyproject, files = {}) {
 
 function flagsIn(request: string) {
   return request
-    .match(/(?<=^ {2}'?)--.*?(?='? \\$)/gm)
-    ?.filter((flag) => !/^--(chdir|output|open-mode|comment)=/.test(flag));
+    .match(/(?<=^ {2}'?)--.*?(?='? \\$)|(?<=^#SBATCH ).*/gm)
+    ?.filter((flag) => !/^--(chdir|input|output|error|open-mode|comment)=/.test(flag));
 }
 
 test.concurrent('ranks directives, SBATCH_ variables, sbatch_args and flags as sbatch does', async ({
@@ -68,7 +68,6 @@ test.concurrent('ranks directives, SBATCH_ variables, sbatch_args and flags as s
     '--cpus-per-task=4',
     '--job-name=cluv-job',
     '--mem=8G',
-    '--no-requeue',
     '--partition=slow',
     '--qos=own',
     '--time=7',
@@ -96,7 +95,7 @@ test.concurrent('races every allocation of every cluster that is not disabled', 
 
 test.concurrent('reads the oldest files, and warns of variables that Slurm ignores', async ({ world, expect }) => {
   const { stdout, stderr } = await cluvIn(world, OLDEST)(['submit', 'north', '--dry-run']);
-  expect(flagsIn(stdout)).toEqual(['--job-name=cluv-study', '--no-requeue', '--mem=1G', '--qos=own', '--time=90']);
+  expect(flagsIn(stdout)).toEqual(['--job-name=cluv-study', '--time=90', '--mem=1G', '--qos=own']);
   expect(stdout).toContain('export UV_OFFLINE=1\n');
   expect(stdout).toMatch(/sortie_link logs "\$\{HOME.*\/project\/logs\n/);
   expect(stderr).toMatch(/pyproject.toml:6: .*SBATCH_TIME: .*no effect. Did you mean SBATCH_TIMELIMIT/);

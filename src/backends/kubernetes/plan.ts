@@ -3,6 +3,7 @@ import type { KubernetesCluster } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
 import { formatBytes, formatDuration } from '../../job/format.ts';
 import type { Submission } from '../../job/record.ts';
+import { slurmOnlyDirectives } from '../../job/script-directives.ts';
 import { isArray, taskCount } from '../../job/sweep.ts';
 import { keepsFiles } from '../../job/workspace.ts';
 import type { Plan } from '../backend.ts';
@@ -28,7 +29,7 @@ export function planJob(cluster: KubernetesCluster, launcher: Launcher, job: Sub
   if (job.spec.sweep) refuseUnfitSweep(cluster, job, files.points ?? '');
   const start = String(files['command.sh']).trimEnd().replace(/^/gm, '#   ');
   const text = `${manifest}\n${describeClaim(cluster, job)}# ${cluster.runai?.route === 'cli' ? IN_VARIABLES : IN_SECRETS}, and command.sh:\n${start}\n`;
-  const ignored = command.kind === 'script' ? command.directives : [];
+  const ignored = slurmOnlyDirectives(command);
   const parallelism = parallelismOf(job.spec);
   const writesNothing = job.spec.sync === 'none' && !job.spec.outputs.length;
   const notes = [

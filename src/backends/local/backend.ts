@@ -8,6 +8,7 @@ import { isKind, SortieError, systemCode } from '../../job/errors.ts';
 import { shortHash } from '../../job/id.ts';
 import type { Watcher } from '../../job/progress.ts';
 import type { JobRecord, Placement, Submission } from '../../job/record.ts';
+import { slurmOnlyDirectives } from '../../job/script-directives.ts';
 import { quoteAll } from '../../job/shell-words.ts';
 import type { Gpus, Secrets } from '../../job/spec.ts';
 import type { Status } from '../../job/status.ts';
@@ -53,7 +54,7 @@ export class LocalBackend extends FolderBackend implements Backend {
 
   plan(job: Submission): Plan {
     const { command } = job.spec;
-    const ignored = command.kind === 'script' ? command.directives : [];
+    const ignored = slurmOnlyDirectives(command);
     const notes = ignored.length ? [`These directives mean nothing on this machine: ${ignored.join(' ')}`] : [];
     if (job.spec.image) notes.push(`On this machine the job runs without its image, ${job.spec.image}.`);
     return { text: `# command.sh, which the runner starts on this machine\n${filesOf(job)['command.sh']}`, notes };

@@ -78,9 +78,8 @@ export class SlurmBackend extends FolderBackend implements Backend {
   plan(job: Submission): Plan {
     const { words, files, launcher, dependency, header } = planSbatch(this.cluster, job);
     const dir = expandingWord(`${this.cluster.root}/jobs/${job.id}`);
-    const directives = header.replace(/^#!.*\n(.+)?/s, (_, lines) =>
-      lines ? `# The file that sbatch reads has these lines\n${lines}\n` : '',
-    );
+    const directives =
+      job.spec.command.kind === 'script' ? `# The head of the file that sbatch reads\n${header}\n` : '';
     const text = `# On ${this.cluster.name}\ndir=${dir}\n${isCutIntoArrays(job.spec) ? arrayLines(job, dependency) : ''}sbatch ${words.join(' \\\n  ')}\n\n${directives}# $dir/command.sh, which the runner starts${launcher && ` through: ${launcher}`}\n${files['command.sh']}`;
     const dropsMemory = job.spec.memoryBytes && this.cluster.memoryFlag === 'none';
     return { text, notes: dropsMemory ? [`${this.cluster.name} sets a job's memory itself.`] : [] };

@@ -4,6 +4,9 @@
 
 as_words() { for word do printf " '%s'" "$(printf '%s\n' "$word" | sed "s/'/'\\\\''/g")"; done; }
 
+# A purge of scratch takes empty folders of any age.
+make_lasting() { mkdir -p "$1" && true >>"$1/.keep"; }
+
 # open_entry NAME WORD...: the job runs those words with sh. Sets $top, $stdout and $guard for sbatch's arguments.
 open_entry() {
   entry=entry-$1 top=work-$1
@@ -21,7 +24,7 @@ open_entry() {
       if [ "$top" = work ]; then echo "[ ! -L work ] || rm -f work 2>/dev/null"; else echo "[ \"\$(readlink $top)\" = work ] || ln -sfn work $top"; fi &&
       printf 'exec /bin/sh%s >&2\n' "$(as_words "$@")"
   } >"$stub" || cannot_write
-  case $start in /*) folder=$start ;; *) folder=$dir/$top/$start && mkdir -p "$dir/$entry/$start" ;; esac
+  case $start in /*) folder=$start ;; *) folder=$dir/$top/$start && make_lasting "$dir/$entry/$start" ;; esac
   choose_stdout "${folder%/.}"
 }
 
@@ -31,7 +34,7 @@ choose_stdout() {
   case ${stdout%/*}/ in
     *[%\\]* | */../*) false ;;
     # An array's task may start while another unpacks the project.
-    "$dir/$top"/*) folder=${stdout#"$dir/$top"} && [ -z "$is_array" ] && mkdir -p "$dir/$entry${folder%/*}" ;;
+    "$dir/$top"/*) folder=${stdout#"$dir/$top"} && [ -z "$is_array" ] && make_lasting "$dir/$entry${folder%/*}" ;;
     *) [ -d "${stdout%/*}" ] && [ -w "${stdout%/*}" ] && { [ ! -e "$stdout" ] || { [ -f "$stdout" ] && [ -w "$stdout" ]; }; } ;;
   esac 2>/dev/null || stdout=
 }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { JobRequest } from '../../../src/config/index.ts';
 import { bytesFromText } from '../../../src/job/bytes.ts';
+import { slurmOnlyDirectives } from '../../../src/job/script-directives.ts';
 import type { BatchScript } from '../../../src/job/spec.ts';
 import { makeProject, refusal, SAVED_AS } from './project.ts';
 
@@ -188,4 +189,9 @@ describe('scripts', () => {
     expect(resolve({ job: 'b', script: '../job.sh' }).spec).toMatchObject({ subfolder: 'sub', command: { args: [] } });
     expect(refusal(() => resolve({ script: '../job.sh', command: 'x' }))).toContain('cannot go with a script');
   });
+});
+
+test('all that only Slurm gives a script can be named elsewhere', () => {
+  const { script } = withScript(header('-c 2 -i in -e err -D data', 'hetjob -n 4'));
+  expect(slurmOnlyDirectives(script).join(' ')).toBe('--cpus-per-task=2 --input=in --error=err hetjob --ntasks=4');
 });
