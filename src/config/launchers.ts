@@ -95,7 +95,8 @@ function checkNodeLauncher(job: Placed, call: Call, { text }: Launches): void {
       `Leave out ${flag}, or run the program itself, as in: --per-gpu -- ${PLAIN}`,
     );
   }
-  if (nodes === 1 || !isSpread(job)) return;
+  const isOnOneNode = /(^| )(-[Nn] ?|--(nodes|ntasks)[= ])1 /.test(under?.args.join(' ') ?? '');
+  if (nodes === 1 || isOnOneNode || !isSpread(job)) return;
   const has = (option: string): boolean => args.some((word) => new RegExp(`^--${option}(=|$)`).test(word));
   const refuse = (why: string, fix: string): Error =>
     usageError(`${nameOf(call)} ${why}, so the nodes would not form one run.`, `${fix}, or use: --per-gpu -- ${PLAIN}`);

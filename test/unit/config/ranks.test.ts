@@ -62,6 +62,7 @@ test.each([
   [words('srun --label hostname')],
   ['echo first && srun hostname'],
   [['bash', '-c', 'module load mpi; FOO=1 mpiexec ./solve']],
+  [words('srun -N1 torchrun --standalone train.py')],
   [words('./steps.sh')],
   [words('sh outer.sh')],
 ])('%j starts its own steps, so it runs once', (command) => {
