@@ -32,7 +32,7 @@ find_targets() {
     # A shell starts a background command with INT and QUIT ignored. A program may catch the first, and bash ignores the second.
     function is_background(id) { return has(ignored[id], 3) && (has(ignored[id], 2) || !is_shell(id)) }
     function is_left_to_trap(id) {
-      for (; parent[id] in parent && id != leader; id = parent[id])
+      for (; (parent[id] in parent) && (group[parent[id]] in reached); id = parent[id])
         if (is_background(id) && is_shell(parent[id]) && forwards(parent[id])) return 1
       return 0
     }
