@@ -149,7 +149,7 @@ compare() {
       if (path ~ /^(environment|python|prepared?|image|point|pool|task|sweep-task|take-over|secrets(-[0-9]+|-inherited)?)\.sh$/) return 1
       if (path ~ /^(script|image|points|arrays|unclear|said|sending|cancelled|failures|owed|waiting|trimmed|canary|sums|checkout|removed(\.new)?|now|params\.json)$/) return 1
       if (path ~ /^(metrics(-before)?|login(-pid|-stopped)?|(started|exit|ready|before|outputs)\.new|(before|outputs|keeping)\.failed)$/) return 1
-      if (path ~ /^(unheard|fruitless|given-up|graced|requeued|input|bin\/scontrol)$/) return 1
+      if (path ~ /^(unheard|fruitless|given-up|graced|concluded|requeued|input|bin\/scontrol)$/) return 1
       if (path ~ /^(claim|gate|(failed|resubmitted)-[0-9]+)(\.([0-9_]+|open|expired|withdrawn)\.[0-9]+)?$/) return 1
       if (path ~ /^entry-[0-9.]+(\/|guard$)/) return 1
       if (path ~ /^(unpack(er|ed)(\.[0-9]+\.[0-9]+)?|over\/[0-9]+)$/ || path ~ /^unpacking\//) return 1

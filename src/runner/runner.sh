@@ -211,6 +211,8 @@ finish() {
   [ -z "$is_array" ] || leave_array_folder
   [ ! -e "$dir/owed" ] || rm -f "$dir/owed"
   remove_secrets "$cause"
+  # Slurm 24.11 and others remember a grace time, and requeue the first later attempt that ends by itself.
+  case $cause in signal | preempted | requeued) ;; *) [ "$attempt" -eq 1 ] || [ ! -e "$dir/graced" ] || true >"$dir/concluded" ;; esac
   record_end "${cause:-exit}"
   # Only once the grace time is over does every Slurm release deal with the job as its site has chosen.
   while [ "$cause" = preempted ] && [ -n "$may_requeue" ] && [ -z "$was_signalled" ]; do sleep 1; done
@@ -235,6 +237,7 @@ if ! claim "$claim_file" "$native_id"; then
 fi
 # This is a twin of a job that was sent twice, or the job was withdrawn.
 [ "$owner" = "$native_id" ] || exit 125
+if [ -e "$dir/concluded" ] && read -r _ code _ <"$dir/exit"; then exit "$code"; fi
 if ! pass_gate; then
   remove_secrets gate
   publish exit 1 125 gate "$(date +%s)" 0
@@ -253,7 +256,7 @@ if [ -n "$cause" ] && [ -z "$was_signalled" ]; then
   exit 125
 fi
 attempt=$((attempt + 1))
-rm -f "$dir/ended" "$dir/unheard" "$dir/graced" "$dir/exit" "$dir/outputs" "$dir/metrics"
+rm -f "$dir/ended" "$dir/unheard" "$dir/exit" "$dir/outputs" "$dir/metrics"
 # The exit record gets its room now, as the disk may be full by then.
 true >>"$dir/log" && echo >"$dir/exit.new" && publish started "$attempt" "$(date +%s)" || exit 125
 if [ "$attempt" -gt 1 ]; then

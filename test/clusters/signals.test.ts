@@ -104,12 +104,19 @@ describe.concurrent.each(BOTH)('on %s', (host) => {
     expect,
   }) => {
     await takeOwnedNodes(host);
-    const site = siteOn(host);
+    // With a job on those nodes, an account's `sortie clusters` counts them too.
+    const site = siteOn(`${host}-bash`);
     const jobs = [
       await startListeners(world, site, 'one node', ['--queue', 'grace'], 'one'),
       await startListeners(world, site, 'two nodes', ['--queue', 'grace'], 'two'),
       await startListeners(world, site, "a script's steps", ['--queue', 'scavenger'], 'script'),
-      await startListeners(world, site, 'one node', ['--queue', 'scavenger', '--requeue'], 'again'),
+      await startListeners(
+        world,
+        site,
+        'one node',
+        ['--queue', host === 'alpha' ? 'grace' : 'scavenger', '--requeue'],
+        'again',
+      ),
     ];
     await site.ssh('srun -p owner -N2 --exclusive true </dev/null');
     const again = jobs.pop();
@@ -119,6 +126,12 @@ describe.concurrent.each(BOTH)('on %s', (host) => {
       expect(site.lines(`root/jobs/${job.id}/exit`)[0]).toContain('preempted');
     }
     await until('the next attempt, with no client', () => again.lines()[0].length === 4);
+    expect(again.lines()).toEqual([[...heard('TERM'), 'up']]);
+
+    // Slurm 24.11 requeues it once more when it ends.
+    site.write('again0.done');
+    expect(await ends(world, again.id)).toMatchObject({ state: 'succeeded', attempt: 2 });
+    await site.drained(again.id);
     expect(again.lines()).toEqual([[...heard('TERM'), 'up']]);
   });
 

@@ -14,7 +14,7 @@ report_job() {
       failures) while read -r line _; do mark failed "$line"; done <"$file" ;;
       resubmitted-*) read -r line <"$file" && [ "$line" = "$owner" ] && mark resubmitted "${file##*-}" ;;
       cancelled) mark cancelled ;;
-      waiting | given-up) mark "${file##*/}" ;;
+      waiting | given-up | concluded) mark "${file##*/}" ;;
       "scheduler-$owner.log") [ ! -s "$file" ] || { mark scheduler && tail -c 2000 "$file"; } ;;
     esac
   done 2>/dev/null

@@ -28,6 +28,8 @@ export interface Report {
   failures?: number[];
   /** How many attempts had been made when the claim passed to its present owner. */
   resubmittedAfter?: number;
+  /** Its exit record is the last, even if the scheduler starts it again. */
+  isConcluded?: boolean;
   /** Its attempts save nothing, so the runner starts no other. */
   isGivenUp?: boolean;
   /** Some client has cancelled it. */
@@ -88,6 +90,7 @@ export function parseReports(sections: Section[]): Map<string, Report> {
     else if (name === 'resubmitted') report.resubmittedAfter = first;
     else if (name === 'cancelled') report.isCancelled = true;
     else if (name === 'cached') report.isCached = true;
+    else if (name === 'concluded') report.isConcluded = true;
     else if (name === 'given-up') report.isGivenUp = true;
     else if (name === 'waiting') report.waiting = true;
     else if (name === 'started' && second > 0) report.started = { attempt: first, at: second };

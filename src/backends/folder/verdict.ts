@@ -38,6 +38,7 @@ export function verdict(evidence: Evidence): Status {
   const { job, report, view } = evidence;
   const { started, exit } = report;
   if (report.claim === WITHDRAWN) return job.status;
+  if (report.isConcluded && exit && view.kind !== 'gone') return verdict({ ...evidence, view: { kind: 'gone' } });
   if (view.kind === 'queued' && view.restarts + (report.resubmittedAfter ?? 0) >= (started?.attempt ?? 0)) {
     return { state: 'queued', attempt: (started?.attempt ?? 0) + 1, detail: view.why };
   }
