@@ -5,10 +5,12 @@ import { HELD, test } from '../support/site.ts';
 import { slurmCluster, testbedEnv } from '../support/testbed.ts';
 import { explained } from '../support/why.ts';
 
-test.concurrent('shows every kind of cluster, as far as the rights go', async ({ world, expect }) => {
+test.concurrent('shows every kind of cluster, as far as the rights go', async ({ world, spareAccount, expect }) => {
+  // Another test's job in a hidden partition would add that partition's nodes.
+  const { alias } = await spareAccount('beta', 'tcsh');
   world.configure({
     clusters: {
-      beta: slurmCluster('beta'),
+      beta: slurmCluster(alias),
       user: kubeCluster(),
       capped: kubeCluster({ namespace: 'capped' }),
       admin: kubeCluster({ kubeconfig: testbedEnv.TESTBED_ADMIN_KUBECONFIG, namespace: 'research' }),

@@ -76,8 +76,9 @@ test.concurrent('V4, V6, V8, V9: a job runs the files, image and arguments that 
   expect(await cluv('sync')).toMatchObject({ code: 0 });
   expect(readFileSync(join(world.project, `logs/cluv-untracked-${job.nativeId}.out`), 'utf8')).toBe(log);
   expect(readFileSync(site.path('my data/set'), 'utf8')).toBe('numbers');
+  // The owned nodes count too while another test has a job on them.
   expect((await cluv('status')).stdout).toMatch(
-    new RegExp(`alpha +a100 \\d/8.*alpha +${job.nativeId} .* succeeded`, 's'),
+    new RegExp(`alpha +a100 \\d+/(8|16).*alpha +${job.nativeId} .* succeeded`, 's'),
   );
 });
 

@@ -1,5 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { vi } from 'vitest';
+import { resolveHost } from '../../src/transport/ssh/host.ts';
+import { Master } from '../../src/transport/ssh/master.ts';
 import { onTerminal } from '../support/pseudo-terminal.ts';
 import { test as base, prints, type Site, sh } from '../support/site.ts';
 import { admin, testbedEnv } from '../support/testbed.ts';
@@ -136,4 +139,24 @@ test.concurrent('a jump host that is down is no call for a login', async ({ worl
   await jumpBy('ProxyJump jump:2299');
   const { code, stderr } = await world.sortie(['run', '--', 'true']);
   expect([code, stderr]).toEqual([125, expect.stringMatching(/Cannot reach alpha: .*port 2299: Connection refused/)]);
+});
+
+test('an hour of commands with no terminal visits the jump host ten times', async ({
+  world,
+  jumpBy,
+  expect,
+  onTestFinished,
+}) => {
+  const { logged } = await jumpBy('ProxyJump jump');
+  const host = await resolveHost('alpha', 'alpha', join(world.root, 'ssh_config'), world.env);
+  const start = Date.now();
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => void vi.useRealTimers());
+  for (let seconds = 0; seconds < 3600; seconds += 10) {
+    vi.setSystemTime(start + seconds * 1000);
+    await expect(new Master(host, world.root, { allowed: false }).ensure()).rejects.toMatchObject({ kind: 'login' });
+  }
+  vi.useRealTimers();
+  await until('the visits to be logged', () => logged(/authenticating user/).length >= 10);
+  expect([logged(/authenticating user/).length, logged(FAILED)]).toEqual([10, []]);
 });
