@@ -75,6 +75,17 @@ test.concurrent('twins of a waiting script become one', async ({ world, siteOn, 
   expect(await site.admin(`squeue -h -j ${ids} -o %i`)).toBe(job.nativeId);
 });
 
+test.concurrent('the log follows files that a script reads itself', async ({ world, siteOn, expect }) => {
+  siteOn('alpha');
+  const body =
+    'seq 20000; [ -f /proc/$$/fd/1 ] && mv out kept; echo moved; sleep 1; [ -f /proc/$$/fd/2 ] && wc -l err >&2';
+  world.write({ ...script('-o out -e err --open-mode=append', body), out: 'earlier\n' });
+  const { id } = await world.json(['run', '--script', 'job.sh']);
+  const printed = `${Array.from({ length: 20000 }, (_, index) => index + 1).join('\n')}\nmoved\n`;
+  expect(world.output(id, 'kept')).toBe(`earlier\n${printed}`);
+  expect(world.output(id, 'sortie.log').replace('0 err\n', '!')).toBe(`${printed}!`);
+});
+
 test.concurrent('singleton holds a script back behind its namesake', async ({ world, siteOn, expect }) => {
   const site = siteOn('beta');
   world.write(script(`-J ${site.dir} --dependency=singleton`, site.gate()));

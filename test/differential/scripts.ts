@@ -167,8 +167,12 @@ echo "$GREETING $script $(field WorkDir)"; cmp "$script" "$0"; echo "$(field Std
   },
   'own-log': {
     directives: ['-o logs/%x.out'],
-    body: `${FIELD}\necho first\nuntil grep -q first "$(field StdOut)"; do sleep 0.1; done\ncp logs/own-log.sh.out copy.txt`,
+    body: `${FIELD}\necho first\ncp "$(field StdOut)" copy.txt`,
     leaves: 'first',
+  },
+  'copied-log': {
+    body: 'for line in $(seq 50); do echo "line $line"; cp "slurm-$SLURM_JOB_ID.out" copy.txt; tail -n 1 copy.txt; done\nmv slurm-*.out done.log; echo moved',
+    leaves: 'line 50\nline 50\nmoved',
   },
   'job-name': {
     directives: [`--job-name="fit, v2 | 'b' 100%"`, '--dependency=singleton', '--comment=mine', '-o %x.out'],

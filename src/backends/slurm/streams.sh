@@ -69,6 +69,21 @@ copy_to() {
   exec 5>/proc/self/fd/4 4>&-
 }
 
+# write_to FILE: makes descriptor 5 the file itself, which the log follows until the command has ended. It needs GNU tail.
+write_to() {
+  command_id=$(exec sh -c 'echo $PPID')
+  [ -f "$1" ] && tail --pid="$command_id" -s 1 /dev/null 2>/dev/null && size=$(($(wc -c <"$1"))) && exec 5>>"$1" || return
+  (
+    trap '' TERM HUP USR1 USR2
+    # Opened here, as the script may rename the file.
+    exec 4<"$1"
+    tail --pid="$command_id" -s 0.2 -c "+$((size + 1))" -f /proc/self/fd/4 5>&- 7>&- 2>/dev/null &
+  ) >&2
+}
+
+# open_output FILE IS_READ: sets descriptor 5.
+open_output() { make_output "$1" >&2 && { { [ -n "$2" ] && write_to "$1"; } || copy_to "$1"; }; }
+
 # In the process that becomes the command, whose stdout and stderr lead to the log.
 open_streams() {
   describe_streams
@@ -81,6 +96,6 @@ open_streams() {
   fi 2>/dev/null
   stream_file "$output_pattern" && output_file=$file
   stream_file "${error_pattern:-$output_pattern}"
-  if make_output "$output_file" && copy_to "$output_file"; then exec >&5 5>&-; fi
-  if [ "$file" = "$output_file" ]; then exec 2>&1; elif make_output "$file" >&2 && copy_to "$file"; then exec 2>&5 5>&-; fi
+  if open_output "$output_file" "$reads_output"; then exec >&5 5>&-; fi
+  if [ "$file" = "$output_file" ]; then exec 2>&1; elif open_output "$file" "$reads_error"; then exec 2>&5 5>&-; fi
 }

@@ -4,16 +4,32 @@ import { expandingWord, quote } from '../../job/shell-words.ts';
 import type { BatchScript, JobSpec } from '../../job/spec.ts';
 import { compact } from '../../transport/shell.ts';
 import { isCutIntoArrays } from './arrays.ts';
+import { readsOwnOutput } from './own-output.ts';
 import streams from './streams.sh?raw';
 
 const OWN_SETTINGS = { INPUT: 'input', OUTPUT: 'output', ERROR: 'error', OPEN_MODE: 'openMode' } as const;
 
 /** A shell word for one of these settings. The job's `env` beats the login's variable, and that beats the directive. */
-export function streamSetting({ command, env, sweep }: JobSpec, name: keyof typeof OWN_SETTINGS): string {
+export function streamSetting(spec: JobSpec, name: keyof typeof OWN_SETTINGS): string {
+  const { command, env } = spec;
   const given = env[`SBATCH_${name}`];
   if (given || command.kind !== 'script') return quote(given ?? '');
-  const usual = name === 'OUTPUT' ? `slurm-${sweep ? '%A_%a' : '%j'}.out` : '';
+  const usual = name === 'OUTPUT' ? usualOutput(spec) : '';
   return `\${SBATCH_${name}:-${quote(command[OWN_SETTINGS[name]] ?? usual)}}`;
+}
+
+function usualOutput({ sweep }: JobSpec): string {
+  return `slurm-${sweep ? '%A_%a' : '%j'}.out`;
+}
+
+/** A shell line that says whether the script reads that stream's file. Nothing is known of a pattern from the login. */
+function readingLine(spec: JobSpec, name: 'OUTPUT' | 'ERROR'): string {
+  const { command, env, sweep } = spec;
+  const variable = `reads_${OWN_SETTINGS[name]}`;
+  if (command.kind !== 'script') return `${variable}=`;
+  const pattern = env[`SBATCH_${name}`] || command[OWN_SETTINGS[name]] || (name === 'OUTPUT' && usualOutput(spec));
+  if (!pattern || !readsOwnOutput(command, pattern, Boolean(sweep))) return `${variable}=`;
+  return `${variable}=; [ "$${OWN_SETTINGS[name]}_pattern" != ${quote(pattern)} ] || ${variable}=yes`;
 }
 
 /** Where a script starts: absolute, or relative to the project. */
@@ -32,6 +48,8 @@ export function streamFunctions(spec: JobSpec): string {
     `output_pattern=${streamSetting(spec, 'OUTPUT')}`,
     `error_pattern=${streamSetting(spec, 'ERROR')}`,
     `open_mode=${streamSetting(spec, 'OPEN_MODE')}`,
+    readingLine(spec, 'OUTPUT'),
+    readingLine(spec, 'ERROR'),
     ...sweptName(spec),
     ...Object.entries(spec.links).map(
       ([name, target]) => `(link_early ${quote(name)} ${expandingWord(target)}) 2>/dev/null`,

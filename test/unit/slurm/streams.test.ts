@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { declaredOptions, headerOf } from '../../../src/backends/slurm/header.ts';
+import { readsOwnOutput } from '../../../src/backends/slurm/own-output.ts';
 import { planSbatch } from '../../../src/backends/slurm/plan.ts';
 import { streamFunctions } from '../../../src/backends/slurm/streams.ts';
 import { readDirectives } from '../../../src/config/sbatch/directives.ts';
@@ -62,4 +63,16 @@ test("a script that Pyxis starts in a container has the root among the container
   const { cluster, spec } = resolved('--container-image=app.sqsh --container-mounts=/data:/data');
   const { words } = planSbatch(cluster, { id: 'job-abc123', cluster, spec });
   expect(words).toContain('--container-mounts=/data:/data,"$root:$root"');
+});
+
+test.each([
+  ['cp slurm-$SLURM_JOB_ID.out kept', 'slurm-%j.out', false, true],
+  ['scontrol show job | grep StdOut', 'logs/%x', false, true],
+  ['tail logs/*_*.log', 'logs/%A_%a.log', true, true],
+  ['./a.out # no more\n# see slurm-1.out', 'slurm-%j.out', false, false],
+  ['cat out; echo >/dev/stderr', 'out', false, false],
+  ['cat /all.log', '/all.log', false, false],
+  ['cat all.log', 'all.log', true, false],
+])('%j writes straight to %s, in a sweep %s: %s', (text, pattern, isSweep, expected) => {
+  expect(readsOwnOutput({ text }, pattern, isSweep)).toBe(expected);
 });
