@@ -300,9 +300,10 @@ wait_for "$child"
 [ ! -s "$dir/failed-$attempt" ] || read -r code <"$dir/failed-$attempt"
 # From here on, a signal cannot change how the job ended.
 cause=${cause:-exit}
+for process in $watcher $witness; do kill -KILL "$process" && wait "$process"; done 2>/dev/null
+witness=
 drain_log
 child=
-for process in $watcher $witness; do kill -KILL "$process" && wait "$process"; done 2>/dev/null
 ! command -v hear_scheduler >/dev/null || hear_scheduler
 # This may find no room either, so the exit record tells of it too.
 [ -z "$log_is" ] || say "part of the log was lost, as $dir could not be written to" 2>/dev/null

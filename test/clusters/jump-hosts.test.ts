@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { vi } from 'vitest';
 import { resolveHost } from '../../src/transport/ssh/host.ts';
 import { Master } from '../../src/transport/ssh/master.ts';
+import { keeperOf } from '../support/keeper.ts';
 import { onTerminal } from '../support/pseudo-terminal.ts';
 import { test as base, prints, type Site, sh } from '../support/site.ts';
 import { admin, testbedEnv } from '../support/testbed.ts';
@@ -82,6 +83,23 @@ for (const [name, [route, prompts]] of Object.entries(ROUTES)) {
     expect(logged(/authenticating user/)).toHaveLength(2);
   });
 }
+
+test.concurrent('a keeper that has lost the connection sends no password', async ({ world, jumpBy, expect }) => {
+  const { site, logged, drop } = await jumpBy('ProxyJump jump');
+  const login = onTerminal(world, 'sortie login');
+  await answer(login, 1);
+  await login.done;
+  const first = await world.submit(['--on', 'local', ...sh(`until [ -e ${world.root}/go ]; do sleep 0.2; done`)]);
+  const held = await world.submit(['--after', first, ...sh(`touch ${site.dir}/ran`)]);
+  await keeperOf(world, held);
+
+  await drop();
+  writeFileSync(join(world.root, 'go'), '');
+  await until("the keeper's visit", () => logged(/authenticating user/).length >= 2);
+  await answer(onTerminal(world, 'sortie login alpha'), 1);
+  await site.appears('ran');
+  expect([logged(FAILED), logged(/^Accepted/).length]).toEqual([[], 2]);
+});
 
 test.concurrent('Ctrl-C at the prompt sends nothing, and later keeps the connection', async ({
   world,

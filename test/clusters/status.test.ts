@@ -89,8 +89,7 @@ test.concurrent("T6 the user's formats and filters hide nothing", async ({ world
 test.concurrent('T8 T12 one plain query serves all jobs and followers', async ({ world, siteOn, expect }) => {
   const site = siteOn('alpha', { poll: '1h' });
   for (const command of ['squeue', 'sacct', 'scontrol', 'sinfo']) {
-    // A job has the shims too, and asks once whether its partition has a grace time.
-    site.shim(command, `[ -n "$SLURMD_NODENAME" ] || echo "${command} $*" >>$here/queries; exec $real "$@"`);
+    site.shim(command, `echo "${command} $*" >>$here/queries; exec $real "$@"`);
   }
   const ids = await Promise.all([1, 2, 3, 4].map(() => world.submit([HELD, '--', 'true'])));
   await world.json(['ls']);

@@ -32,8 +32,8 @@ has_grace_time() {
 # Slurm tells only a job's steps that its grace time has begun. So an idle one listens, and PROF tells the runner.
 listen_for_preemption() {
   true >"$dir/graced"
-  # The job's own first step keeps its number.
-  sleep 1
+  # A script's first step keeps its number.
+  [ ! -e "$dir/script" ] || sleep 1
   while kill -0 $$; do
     slurm srun --jobid="$SLURM_JOB_ID" --job-name=sortie --overlap --nodes=1 --ntasks=1 --cpus-per-task=1 --mem=0 --gres=none \
       --mpi=none --input=none --quiet --chdir=/ sh -c 'trap "" HUP INT USR1 USR2; trap exit TERM; echo; sleep 2000000000 >&- & wait' | {
@@ -53,6 +53,8 @@ listen_for_preemption() {
 watch_scheduler() {
   # A program that requeues its job at every warning would otherwise get one attempt more, to be turned away.
   [ "$attempt" -ne "$most_attempts" ] || slurm scontrol update JobId="$SLURM_JOB_ID" Requeue=0
+  # A short command costs Slurm no query. Steps may end of a preemption before the runner has heard of it, so they cannot wait.
+  [ -n "$on_each_node" ] || [ -e "$dir/script" ] || sleep 3
   ! has_grace_time || listen_for_preemption
 }
 
