@@ -104,8 +104,8 @@ test.concurrent('a preempted script goes on as a numbered attempt', { timeout: 4
   expect,
 }) => {
   // Not as ada: a job of hers there would add these nodes to what other tests see of the cluster.
-  const site = siteOn('alpha-bash');
-  await takeOwnedNodes('alpha');
+  const site = siteOn('beta-bash');
+  await takeOwnedNodes('beta');
   world.write(
     script(
       '-p grace',
@@ -115,7 +115,7 @@ test.concurrent('a preempted script goes on as a numbered attempt', { timeout: 4
   const { id } = await world.json(RUN);
   await world.prints(id, 'try 1');
   await site.ssh('srun -p owner -N2 --exclusive true </dev/null');
-  // Slurm 24.11 may stop the second attempt too, for the same preemption.
+  // Slurm may stop the second attempt too, for the same preemption.
   const { state, attempt } = await world.json(['wait', id]);
   expect(state).toBe('succeeded');
   expect(world.output(id, 'sortie.log')).toContain(`try ${attempt} after ${attempt - 1}\n`);
