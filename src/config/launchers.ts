@@ -60,6 +60,13 @@ export function requireOneRun(job: Placed, launches: Launches): void {
   const [ofJob, ofNode] = [jobLauncherIn(launches), nodeLauncherIn(launches)];
   if (ofJob) checkJobLauncher(job, ofJob);
   if (ofNode) checkNodeLauncher(job, ofNode, launches);
+  const alone = launches.calls.find(({ program, under }) => NODE_LAUNCHERS.includes(program) && !under);
+  if (ofJob && alone && isSpread(job) && rankLayout(job).nodes !== 1) {
+    throw usageError(
+      `${nameOf(ofJob)} makes the command run once, but ${nameOf(alone)} must run on every node.`,
+      `Take out ${ofJob.program}, or put the command in a batch script, where srun starts ${alone.program}.`,
+    );
+  }
   const python = launches.calls.find(({ program, under }) => program === 'python' && Boolean(under) === Boolean(ofJob));
   if (python && !ofNode) checkPython(job, python, launches);
 }
@@ -96,7 +103,9 @@ function checkNodeLauncher(job: Placed, call: Call, { text }: Launches): void {
     );
   }
   const isOnOneNode = /(^| )(-[Nn] ?|--(nodes|ntasks)[= ])1 /.test(under?.args.join(' ') ?? '');
-  if (nodes === 1 || isOnOneNode || !isSpread(job)) return;
+  // A launcher that is given its node's place, as for a shard or a file of settings, runs on each node by design.
+  const knowsNode = /NODE_RANK|SLURM_NODEID/.test(args.join(' ').replace(/--(machine|node)[-_]rank[= ]\S+/, ''));
+  if (nodes === 1 || isOnOneNode || !isSpread(job) || (knowsNode && !under)) return;
   const has = (option: string): boolean => args.some((word) => new RegExp(`^--${option}(=|$)`).test(word));
   const refuse = (why: string, fix: string): Error =>
     usageError(`${nameOf(call)} ${why}, so the nodes would not form one run.`, `${fix}, or use: --per-gpu -- ${PLAIN}`);

@@ -54,6 +54,7 @@ export function callsInWords(words: string[], read: ReadScript, depth = 0, isCar
     if (/^(?:install|add)$/.test(word)) break;
     if (/^--?(?:with|n|name|extra|group)$/.test(words[at - 1] ?? '')) continue;
     if (/^(?:srun|mpirun|mpiexec)$/.test(name)) {
+      if (/^(?:--version|-V|--help|--usage)$/.test(args[0] ?? '')) break;
       const call = { program: name === 'srun' ? name : 'mpirun', args };
       return [call, ...callsInWords(args, read, depth, true).map((inner) => ({ under: call, ...inner }))];
     }

@@ -22,7 +22,7 @@ export function runsOnce({ command, startsSteps }: JobSpec): boolean {
 }
 
 /** On how many nodes the command runs. */
-export function rankCount(spec: JobSpec): number {
+export function nodeCount(spec: JobSpec): number {
   return runsOnce(spec) ? 1 : (spec.nodes ?? 1);
 }
 

@@ -1,6 +1,6 @@
 import { countOf } from './format.ts';
 import { formatRanges, parseRanges } from './ranges.ts';
-import { rankCount } from './ranks.ts';
+import { nodeCount } from './ranks.ts';
 import type { JobRecord, Placement } from './record.ts';
 import { isFinal, type JobState, type Status, supersedes, type TaskGroup } from './status.ts';
 import { isArray, taskCount, taskIds } from './sweep.ts';
@@ -17,12 +17,12 @@ export function isSweep({ spec, task }: Pick<JobRecord, 'spec' | 'task'>): boole
 
 /** Whether each task unpacks on its node's own disk, and not beside its log. */
 export function unpacksOnNode({ spec, snapshot }: Pick<JobRecord, 'spec' | 'snapshot'>): boolean {
-  return spec.sweep?.taskFolder === 'node' && snapshot !== undefined && rankCount(spec) === 1;
+  return spec.sweep?.taskFolder === 'node' && snapshot !== undefined && nodeCount(spec) === 1;
 }
 
 /** Whether each task, at its end, removes the snapshot's files that it has left unchanged. */
 export function trimsTaskFolders({ spec, snapshot }: Pick<JobRecord, 'spec' | 'snapshot'>): boolean {
-  if (!spec.sweep || isArray(spec) || spec.sweep.taskFolder || !snapshot || rankCount(spec) > 1) return false;
+  if (!spec.sweep || isArray(spec) || spec.sweep.taskFolder || !snapshot || nodeCount(spec) > 1) return false;
   const count = taskCount(spec);
   return snapshot.files * count > SHARED_FILES || snapshot.bytes * count > SHARED_BYTES;
 }

@@ -2,7 +2,7 @@ import type { Context } from '../engine/context.ts';
 import { usageError } from '../job/errors.ts';
 import { countOf, formatBytes, formatDuration } from '../job/format.ts';
 import { isEndless } from '../job/load-plan.ts';
-import { rankCount } from '../job/ranks.ts';
+import { nodeCount } from '../job/ranks.ts';
 import type { LoadRun } from './format.ts';
 import { describeArrivals } from './report/wording.ts';
 
@@ -21,7 +21,7 @@ export function targetOf({ job: { cluster, spec } }: LoadRun): string {
 export function summaryOf(run: LoadRun, count: number, keeps: boolean): string {
   const { workload, arrivals } = run;
   const { gpus, cpus, memoryBytes } = run.job.spec;
-  const nodes = count * rankCount(run.job.spec);
+  const nodes = count * nodeCount(run.job.spec);
   const what =
     workload.kind === 'sleeper'
       ? `${workload.type} sleepers ${isEndless(workload) ? 'that never end' : `of ${formatDuration(workload.seconds)}`}`

@@ -91,7 +91,14 @@ stop() {
 
 on_term() {
   was_signalled=yes
-  if [ -n "$warns_by_term" ] && [ -z "$has_tasks" ]; then cause=${cause:-signal} && forward pass TERM; else stop signal; fi
+  if [ -z "$warns_by_term" ] || [ -z "$child" ] || [ -n "$has_tasks" ] || is_cancelled; then
+    stop signal
+  else
+    # As under sbatch, the first TERM is for the script's trap alone.
+    warns_by_term=''
+    aim pass TERM
+    kill -TERM "$child"
+  fi
 }
 
 on_alarm() {
@@ -294,10 +301,11 @@ wait_for "$child"
 [ -z "$cause$warned" ] && [ "$code" -le 128 ] || await_signalled
 # After a warning, an exit status cannot tell "finished" from "saved". The next attempt will.
 [ -z "$warned" ] || cause=${cause:-timeout}
+[ -z "$was_signalled" ] || cause=${cause:-signal}
 # Its time tells which of several pods failed first. The exit record can come seconds later.
 [ -e "$dir/ended" ] || true >"$dir/ended"
-# Of several nodes, the first to fail gives the status.
-[ ! -s "$dir/failed-$attempt" ] || read -r code <"$dir/failed-$attempt"
+# Of several ranks, the first to fail gives the status. On a full disk its file is empty.
+[ ! -e "$dir/failed-$attempt" ] || { read -r first <"$dir/failed-$attempt"; code=${first:-$((code ? code : 1))}; }
 # From here on, a signal cannot change how the job ended.
 cause=${cause:-exit}
 for process in $watcher $witness; do kill -KILL "$process" && wait "$process"; done 2>/dev/null

@@ -71,8 +71,8 @@ find_targets() {
       for (id in group) {
         if (!(group[id] in reached)) continue
         bytes += written(id)
-        if (is_left_to_trap(id)) { split_groups[group[id]]; continue }
         awaited = awaited " " id
+        if (is_left_to_trap(id)) { split_groups[group[id]]; continue }
         if (name[id] == "srun") steps = "yes"
         # These are the signals that srun passes on to its tasks.
         if (name[id] == "srun" && name[parent[id]] != "srun" && signal ~ /^USR/) targets[id] = group[id]

@@ -7,8 +7,13 @@ import { bytesFromText } from '../job/bytes.ts';
  */
 export type Part = { mark: string[] } | { data: Buffer };
 
+const READ_SCRIPT = `sh -c 'while IFS= read -r s; do case $s in :*) eval "$s"; exit;; esac; done'`;
+
 /** All that the login shell sees. It means the same in sh, bash, zsh, tcsh and fish. */
-export const LOGIN_LINE = `exec sh -c 'while IFS= read -r s; do case $s in :*) eval "$s"; exit;; esac; done'`;
+export const LOGIN_LINE = `exec ${READ_SCRIPT}`;
+
+/** The same, but the login shell stays as the script's parent, whose first variables `login.sh` reads. */
+export const SSH_LOGIN_LINE = `${READ_SCRIPT} && true`;
 
 /**
  * What comes on stdin before the script's line, and is skipped. The empty lines are for an rc file that asks questions.

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { describe } from 'vitest';
 import { BOTH, sh, test } from '../support/site.ts';
 
@@ -140,3 +141,47 @@ test.concurrent('a question in the file that ssh itself reads takes none of the 
   account.write('.zshenv', 'read -r project; export PROJECT=default$project');
   expect(await world.sortie(['run', ...sh('echo $PROJECT')])).toMatchObject({ code: 0, stdout: 'default\n' });
 });
+
+test.concurrent('no other user can read a kept login', async ({ world, siteOn, spareAccount, expect }) => {
+  const account = await spareAccount('beta', 'bash');
+  const site = siteOn(account.alias);
+  const token = `token-${basename(site.dir)}`;
+  account.write('.profile', `export MY_TOKEN=${token}`);
+  expect(await world.sortie(['run', '--', 'true'])).toMatchObject({ code: 0 });
+  const search = `grep -rls ${token} /tmp/sortie-login*; true`;
+  expect([await site.ssh(search), await siteOn('beta-bash').ssh(search)]).toEqual([
+    expect.stringContaining(account.user),
+    '',
+  ]);
+});
+
+test.concurrent.for([
+  [
+    'bash',
+    '.bashrc',
+    `[ -z "$DONE" ] || return; export DONE=1 PLACE=$PLACE/me\n${EARLY_RETURN}say() { echo 3.1 >&2; }; export SAID=$(say 2>&1) $(cat .token)`,
+  ],
+  [
+    'zsh',
+    '.zshenv',
+    'export PLACE=$PLACE/me; say() { echo 3.1 >&2; }; export SAID=$(say 2>&1); lab=$HOME; export $(<$lab/.token)',
+  ],
+  [
+    'tcsh',
+    '.tcshrc',
+    'if (! $?PLACE) setenv PLACE\nsetenv PLACE $PLACE/me\nsetenv SAID `echo 3.1 |& cat`\nset lab = ~\nsetenv TOKEN `cut -d= -f2 $lab/.token`\n',
+  ],
+])(
+  'a file of %s that ssh reads too counts once, and gives what it would in a terminal',
+  async ([shell, file, text], { world, siteOn, spareAccount, expect }) => {
+    const account = await spareAccount('alpha', shell);
+    siteOn(account.alias);
+    account.write('.profile', READS_BASHRC);
+    account.write(file, text);
+    for (const token of ['one', 'two']) {
+      account.write('.token', `TOKEN=${token}`);
+      const { stdout } = await world.sortie(['run', ...sh('echo "$PLACE $SAID $TOKEN"')]);
+      expect(stdout).toBe(`/me 3.1 ${token}\n`);
+    }
+  },
+);

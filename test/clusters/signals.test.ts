@@ -182,3 +182,34 @@ test.concurrent("Python's lines and progress bars show while it runs, on one nod
     expect(running.stdout).toContain('started');
   }
 });
+
+test.concurrent.for([
+  ['no trap', ''],
+  ['a trap', `trap 'echo warned' TERM`],
+])(
+  'a script with %s that asked for TERM as its warning has its grace at a cancel',
+  async ([, trap], { world, siteOn, expect }) => {
+    const site = siteOn('beta');
+    const lines = ['#!/bin/bash', '#SBATCH --signal=B:TERM@60', trap, `sh listen.sh ${site.dir}/job`, 'echo after'];
+    world.write({ 'listen.sh': LISTENER, 'job.sh': lines.join('\n') });
+    const id = await world.submit(['--script', 'job.sh']);
+    await site.appears('job0');
+    await world.json(['cancel', id]);
+    await ends(world, id);
+    expect(site.lines('job0')).toEqual(heard('TERM'));
+  },
+);
+
+test.concurrent("a rank that fails to save at a TERM for the job's steps fails the job", async ({
+  world,
+  siteOn,
+  expect,
+}) => {
+  const site = siteOn('alpha');
+  // The empty file is what a full disk leaves of the record of a failure.
+  const line = `trap ': >../failed-1; exit 3' TERM; touch ${site.dir}/up$RANK; sleep 300 & wait`;
+  const { id, nativeId } = await world.json(['run', '-d', '--nodes', '2', ...sh(line)]);
+  for (const rank of [0, 1]) await site.appears(`up${rank}`);
+  await site.admin(`scancel --signal=TERM ${nativeId}`);
+  expect(await ends(world, id)).toMatchObject({ state: 'failed', reason: 'exit' });
+});

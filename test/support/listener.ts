@@ -3,7 +3,7 @@
  * the task's number added, gets a line for each step. It also ends once that name with `.done` is there.
  */
 export const LISTENER = `file=$1$SLURM_PROCID
-save() { echo "$1" >>"$file"; (trap '' TERM USR1; sleep 1); echo saved >>"$file"; }
+save() { echo "$1" >>"$file"; (trap '' TERM USR1; sleep \${SAVE_SECONDS:-1}); echo saved >>"$file"; }
 trap 'save TERM; exit 0' TERM
 trap 'save USR1; [ -z "$ENDS_AT_WARNING" ] || exit 0' USR1
 echo up >>"$file"

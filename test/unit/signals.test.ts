@@ -30,6 +30,7 @@ for (const [shell] of inject('shells').map((command) => command.split(' '))) {
       ['under a shell that dies of it', '$listen; echo after'],
       ['under a shell with a trap of its own', `trap 'echo mine' TERM; $listen & wait; wait`],
       ['under a shell that passes it on', `trap 'sleep 0.3; kill -TERM $!' TERM; $listen & wait; wait`],
+      ['under a shell that passes it on and ends', `trap 'kill -TERM $!' TERM; SAVE_SECONDS=3 $listen & wait`],
       ['in a session of its own', 'setsid $listen & wait'],
       ...(shell === 'busybox' ? [] : [['under timeout', 'timeout 300 $listen; echo after']]),
     ])('TERM reaches a program %s once, and it has its grace', async ([, line], { folder, expect }) => {

@@ -1,41 +1,72 @@
-# Reads the trace of a login, and prints "KIND PATH" for each path that may bear on it: a file that the shell `read`,
-# a `folder` in which it may look for more such files, or a path that was merely `named`.
+# Reads the trace of a login and the user's own start-up files, and prints "KIND PATH" for each path that may bear on it:
+# a file that the shell `read`, a `folder` in which it may look for more such files, or a path that was merely `named`.
+
+function expand(text,  done, name) {
+  while (match(text, /\$\{?[A-Za-z_][A-Za-z0-9_]*\}?/)) {
+    name = substr(text, RSTART, RLENGTH)
+    done = done substr(text, 1, RSTART - 1)
+    text = substr(text, RSTART + RLENGTH)
+    gsub(/[${}]/, "", name)
+    done = done (name in assigned ? assigned[name] : name in ENVIRON ? ENVIRON[name] : "$" name)
+  }
+  return done text
+}
 
 function note(kind, path) {
-  sub(/^(~|\$HOME|\$\{HOME\})/, home, path)
-  if (path !~ /^\/./ || path ~ /^\/(dev|proc|sys)\/|history|sortie-login/ || seen[kind, path]++ || ++count > 5000) return
+  sub(/^~/, home, path)
+  if (path !~ /^\/./ || path ~ /^\/(dev|proc|sys)\/|history|sortie-login|[$\n]/ || seen[kind, path]++ || ++count > 5000) return
+  # Such a pattern is one of `case`, or would walk a whole tree.
+  if (path ~ /[*?[].*\/|^\/[^\/]*[*?[]/) return
   print kind, path
-  if (kind == "read" && index(path, home "/") == 1) own[++files] = path
+  if (kind == "read" && index(path, home "/") == 1 && path !~ /\*/) own[++files] = path
   if (kind != "folder" && (kind == "read" || path ~ /\*/) && sub(/\/[^\/]*$/, "", path) && path != home && path != "/tmp") note("folder", path)
 }
 
-function note_words(line,  words, at) {
+# A login starts in the home.
+function from_home(path) { return path ~ /^[\/~]/ ? path : home "/" path }
+
+function scan(line,  path, words, at) {
+  gsub(/"/, "", line)
+  if (match(line, /(^|[+> \t;])(\.|source) +/)) {
+    path = substr(line, RSTART + RLENGTH)
+    gsub(/'/, "", path)
+    note("read", from_home(path))
+    if (sub(/[ \t;].*/, "", path)) note("read", from_home(path))
+  }
   # What a profile writes to does not change the next login.
-  gsub(/"|>+ *[^ ]*/, "", line)
-  for (at = split(line, words, /[ \t:;=()<'`|&]+/); at > 0; at--) note("named", words[at])
+  gsub(/>+ *[^ ]*/, "", line)
+  gsub(/< */, " cat ", line)
+  for (at = split(line, words, /[ \t:;=()'`|&]+/); at > 0; at--)
+    note("named", words[at] ~ /^\.[A-Za-z\/]/ || words[at - 1] == "cat" ? from_home(words[at]) : words[at])
+}
+
+# The text shows what no trace does: redirections, and all of a shell that cannot be traced.
+function scan_file(file,  line, name, value) {
+  while ((getline line <file) > 0) {
+    if (line ~ /^[ \t]*#/) continue
+    line = expand(line)
+    scan(line)
+    if (!match(line, /[A-Za-z_][A-Za-z0-9_]* *= *["']?[\/~][^ \t;"':]*/)) continue
+    name = value = substr(line, RSTART, RLENGTH)
+    sub(/ *=.*/, "", name)
+    sub(/^[^=]*= *["']?/, "", value)
+    if (name != "HOME") assigned[name] = value
+  }
+  close(file)
 }
 
 BEGIN {
   home = ENVIRON["HOME"]
   at = split(".profile .bash_profile .bash_login .bashrc .zshenv .zprofile .zshrc .zlogin .cshrc .tcshrc .login .config/fish/config.fish", names)
-  for (; at > 0; at--) note("read", home "/" names[at])
-  at = split("/etc/profile /etc/bash.bashrc /etc/bashrc /etc/csh.cshrc /etc/csh.login /etc/profile.d/* /etc/zsh/* ~/.config/fish/conf.d/*" \
+  for (name = 1; name <= at; name++) note("read", home "/" names[name])
+  at = split("/etc/profile /etc/bash.bashrc /etc/bashrc /etc/csh.cshrc /etc/csh.login /etc/csh/*.d/* /etc/profile.d/* /etc/zsh/* ~/.config/fish/conf.d/*" \
     " ~/.condarc ~/.modulerc ~/.lmod.d/default ~/.config/lmod/default ~/.module/default", names)
   for (; at > 0; at--) note("named", names[at])
 }
 
-match($0, /(^|[+>] )(\.|source) /) {
-  path = substr($0, RSTART + RLENGTH)
-  gsub(/'/, "", path)
-  if (path !~ /^[\/~]/) path = home "/" path
-  note("read", path)
-  if (sub(/ .*/, "", path)) note("read", path)
-}
+# zsh names each file that it reads.
+sub(/:[0-9]+> <sourcetrace>$/, "") && sub(/^\++/, "") { note("read", from_home($0)); next }
 
-# zsh starts each line with the file that it is in.
-/\// { note_words($0) }
+/[\/.]|cat / { scan($0) }
 
-# No trace shows a redirection, as in `read token <~/.token`.
-END {
-  for (at = 1; at <= files; at++) while ((getline line <own[at]) > 0) if (line ~ /</) note_words(line)
-}
+END { for (at = 1; at <= files; at++) scan_file(own[at]) }

@@ -19,7 +19,7 @@ sortie_write_login() {
   SORTIE_FUNCTIONS=$(declare -fx)
   export SORTIE_FUNCTIONS
   for sortie_name in $(compgen -e); do
-    case $sortie_name in _ | PWD | OLDPWD | SHLVL | IFS | SHELLOPTS | BASHOPTS) continue ;; esac
+    case $sortie_name in _ | PWD | OLDPWD | SHLVL | IFS | SSH_CLIENT | SHELLOPTS | BASHOPTS) continue ;; esac
     sortie_quote "${!sortie_name}"
     sortie_lines+="login_variable $sortie_name $sortie_quoted"$'\n'
   done

@@ -22,16 +22,23 @@ become_login() {
 
 # start_login OPTION...: starts the user's shell as sshd would, and traces what its start-up files do.
 start_login() (
-  shell=${SHELL:-/bin/sh}
-  export SORTIE_LOGIN="$draft" TERM="${TERM:-xterm}"
+  shell=${SHELL:-/bin/sh} extra=''
+  # Only bash and fish keep a trace of commands apart from what a profile captures with 2>&1.
   case $shell in
-    */bash) export BASH_XTRACEFD=5 && set -- -x "$@" ;;
+    */bash) extra=BASH_XTRACEFD=5 && set -- -x "$@" ;;
+    */fish) extra=fish_trace=1 ;;
+    */zsh) set -- -o sourcetrace "$@" ;;
     # csh files tell a terminal by $?prompt, which -c leaves unset.
-    *csh) [ "$1" != -i ] || export prompt='> ' && set -- -X "$@" ;;
-    */fish) export fish_trace=1 ;;
-    *) set -- -x "$@" ;;
+    *csh) [ "$1" != -i ] || extra='prompt=>' ;;
   esac
-  set -- bash -c 'exec -a "-${0##*/}" "$0" "$@"' "$shell" "$@"
+  bash=$(command -v bash)
+  set -- SORTIE_LOGIN="$draft" TERM="${TERM:-xterm}" $extra "$bash" --norc -c 'exec -a "-${0##*/}" "$0" "$@"' "$shell" "$@"
+  # The shell that sshd started has read a start-up file, which must not count twice. /proc has its variables from before.
+  if [ -z "${is_here-}" ] && grep -qs SSH_CONNECTION= "/proc/$PPID/environ"; then
+    set -- "$bash" -c 'while IFS= read -r -d "" variable; do set -- "$variable" "$@"; done <"$0"; exec env -i "$@"' "/proc/$PPID/environ" "$@"
+  else
+    set -- env "$@"
+  fi
   ! command -v timeout >/dev/null || set -- timeout -s KILL 50 "$@"
   ! command -v setsid >/dev/null || set -- setsid "$@"
   cd && exec "$@"
@@ -62,29 +69,47 @@ stamp_login() (
 ) 2>/dev/null
 
 # Prints the files whose change may change the login. It fails if one was edited while the shell read it.
-list_login_files() {
+list_login_files() (
+  take_variables '[![:lower:]]*' && PATH=$first_path
   LC_ALL=C awk "$login_scan" "$draft/trace" | {
-    while read -r kind file; do
-      [ "$kind" != read ] || [ -z "$(find "$file" -prune -newer "$draft/step" 2>/dev/null)" ] || exit
-      if [ "$kind" = folder ] || [ -f "$file" ] || [ ! -e "$file" ]; then printf '%s\n' "$file"; fi
+    while read -r kind path; do
+      # A pattern stands for its matches.
+      IFS='' && set -- $path && unset IFS
+      [ $# -le 500 ] || continue
+      for file do
+        if [ "$kind" != folder ] && [ -e "$file" ] && [ ! -f "$file" ]; then continue; fi
+        # shellcheck disable=SC3013
+        [ "$kind" != read ] || [ ! "$file" -nt "$draft/step" ] || exit
+        printf '%s\n' "$file"
+      done
     done
   }
-}
+)
 
-keep_login() {
-  find "${kept%/*}" -maxdepth 1 -name 'sortie-login.*' -user "$(id -u)" -mmin +60 -exec rm -rf {} +
-  login_files=$(list_login_files) && stamp=$(stamp_login) || return
+# The variables may be secret.
+keep_login() (
+  umask 077
+  find "${kept%/*}" -type f -mmin +60 -exec rm -f {} +
+  login_files=$(list_login_files) && stamp=$(stamp_login) || exit
   {
     echo "login_until=$(($(date +%s) + 3600)) login_stamp='$stamp'"
     printf "login_files='%s'\n" "$(printf '%s\n' "$login_files" | sed "s/'/'\\\\''/g")"
     cat "$draft/variables"
-  } >"$draft/kept" && mv -f "$draft/kept" "$kept"
-} 2>/dev/null
+  } >"$kept.$$" && mv -f "$kept.$$" "$kept"
+) 2>/dev/null
+
+# Sets $kept to the file for this connection's login, in a folder that is the user's alone. Without one, none is kept.
+find_kept() {
+  kept=${XDG_RUNTIME_DIR:-/tmp}/sortie-login-${USER-}
+  [ -d "$kept" ] || mkdir -m 700 "$kept" 2>/dev/null
+  # shellcheck disable=SC3067
+  [ ! -L "$kept" ] && [ -O "$kept" ] || { kept='' && return; }
+  set -- ${SSH_CONNECTION-}
+  kept=$kept/${2-}.${#login_setup}${SSH_TTY:+.terminal}
+}
 
 recall_login() {
-  [ -n "$kept" ] && [ -f "$kept" ] && [ ! -L "$kept" ] || return
-  # shellcheck disable=SC3067
-  [ -O "$kept" ] && . "$kept" || return
+  [ -f "$kept" ] && . "$kept" || return
   [ "$(date +%s)" -lt "$login_until" ] && [ "$(stamp_login)" = "$login_stamp" ]
 }
 
@@ -108,8 +133,8 @@ load_login() {
   [ "$login_loaded" != anew ] && [ "$login_loaded" != "${1:-yes}" ] && command -v bash >/dev/null || return 0
   kept='' login_loaded=anew
   if [ -z "${is_here-}" ]; then
-    login_session=$(export -p) kept=${SSH_CONNECTION% * *}
-    kept=${XDG_RUNTIME_DIR:-/tmp}/sortie-login.${USER-}.${kept##* }.${#login_setup}
+    login_session=$(export -p)
+    find_kept
     recall_login || capture_login read_profile || return
   elif [ $# -gt 0 ]; then
     capture_login read_profile || return

@@ -5,7 +5,7 @@ import { usageError } from '../../job/errors.ts';
 import { formatBytes } from '../../job/format.ts';
 import { nativeNameOf } from '../../job/native-name.ts';
 import { gateSeconds } from '../../job/race.ts';
-import { rankCount } from '../../job/ranks.ts';
+import { nodeCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import { assignments, expandingWord } from '../../job/shell-words.ts';
 import type { JobSpec, Secrets } from '../../job/spec.ts';
@@ -83,7 +83,7 @@ export function filesOf(job: Submission): Record<string, string> {
     echoesLog: true,
     secretsAreFiles: false,
     onEachNode: '',
-    nodes: String(rankCount(job.spec)),
+    nodes: String(nodeCount(job.spec)),
     gpus: String(Math.ceil(job.spec.gpus?.count ?? 1)),
     exports: '',
   });
@@ -111,7 +111,7 @@ export function secretContents(
     root: rootPathOf(cluster),
     access: accessToRoot(cluster),
     scratch: scratchOf(cluster),
-    ranks: rankCount(spec),
+    ranks: nodeCount(spec),
     // A task needs only its own line of the points.
     files: Object.keys(files)
       .filter((name) => name !== 'points')

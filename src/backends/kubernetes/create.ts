@@ -2,7 +2,7 @@ import { NEVER } from '../../job/diagnosis.ts';
 import { isKind, SortieError } from '../../job/errors.ts';
 import { NameInUse } from '../../job/native-name.ts';
 import type { Watcher } from '../../job/progress.ts';
-import { rankCount } from '../../job/ranks.ts';
+import { nodeCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import { sleep } from '../../system/time.ts';
 import { ApiError, tolerate } from '../../transport/kube/api.ts';
@@ -87,6 +87,6 @@ async function sayIfHopeless(namespace: Namespace, job: KubeJob, { onNote, signa
 /** What was made for a Job before it, and may never have become its own. */
 export async function deleteCompanions(namespace: Namespace, job: Submission): Promise<void> {
   await deleteSecrets(namespace, job.id);
-  if (rankCount(job.spec) > 1)
+  if (nodeCount(job.spec) > 1)
     await namespace.api.call(namespace.path('services', job.id), { method: 'DELETE' }).catch(tolerate(403, 404));
 }

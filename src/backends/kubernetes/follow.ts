@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { rankCount } from '../../job/ranks.ts';
+import { nodeCount } from '../../job/ranks.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
 import type { Following, JobEvent } from '../backend.ts';
@@ -33,7 +33,7 @@ export async function* followPods(
       for (const pod of routeOf(cluster, job) === 'stream' ? pods.filter(isRunning) : []) {
         if (fed.has(pod.metadata.uid)) continue;
         await feedPod(cluster, access, home, job, pod, { ...watcher, signal });
-        if (fed.add(pod.metadata.uid).size >= rankCount(job.spec)) yield { handedOver: true };
+        if (fed.add(pod.metadata.uid).size >= nodeCount(job.spec)) yield { handedOver: true };
       }
 
       const { status: seen, toStop } = verdictOfRanks(known, pods, (pod) => store.loggedExit(job, pod));

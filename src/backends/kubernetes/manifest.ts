@@ -2,7 +2,7 @@ import { mostAttempts } from '../../job/attempts.ts';
 import type { KubernetesCluster } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
 import { nativeNameOf } from '../../job/native-name.ts';
-import { rankCount } from '../../job/ranks.ts';
+import { nodeCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import type { JobSpec } from '../../job/spec.ts';
 import { EXIT } from '../../job/status.ts';
@@ -46,7 +46,7 @@ export function jobManifest(cluster: KubernetesCluster, job: Submission, secretN
   const { spec } = job;
   const { pod = {}, timeSeconds, priority } = spec;
   const queue = queueOf(cluster, spec);
-  const ranks = rankCount(spec);
+  const ranks = nodeCount(spec);
   if (ranks > 1) refuseForSeveralNodes(cluster, spec);
   const attempts = mostAttempts(spec) ?? 1;
   const tasks = taskCount(spec);
@@ -158,7 +158,7 @@ export function plainVariables({ env }: JobSpec): Record<string, string> {
 
 /** For a job on several nodes: it gives each rank's pod the name `NAME-RANK.ID`, from the moment that it has an address. */
 export function serviceManifest({ id, spec }: Submission): Json | undefined {
-  if (rankCount(spec) === 1) return undefined;
+  if (nodeCount(spec) === 1) return undefined;
   return {
     apiVersion: 'v1',
     kind: 'Service',

@@ -1,6 +1,6 @@
 import { isKind } from '../../job/errors.ts';
 import { nativeNameOf } from '../../job/native-name.ts';
-import { rankCount } from '../../job/ranks.ts';
+import { nodeCount } from '../../job/ranks.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { isFinal } from '../../job/status.ts';
 import { endingAllTasks, isSweep } from '../../job/tasks.ts';
@@ -88,7 +88,7 @@ function closeLook({ cluster, access, store }: Parts, evidence: Case, signal: Ab
   const running = evidence.allPods.filter(isRunning);
   if (
     running.length &&
-    running.length + evidence.allPods.filter(isOver).length >= Math.max(rankCount(known.spec), evidence.allPods.length)
+    running.length + evidence.allPods.filter(isOver).length >= Math.max(nodeCount(known.spec), evidence.allPods.length)
   ) {
     // A pod that holds outputs, or waits for its folder, looks like any other that runs.
     const lookAt = async (each: Pod): Promise<void> => {
@@ -111,7 +111,7 @@ function closeLook({ cluster, access, store }: Parts, evidence: Case, signal: Ab
 
 async function judge(access: PodAccess, evidence: Case): Promise<Verdict> {
   const { known, job, allPods, loggedExits } = evidence;
-  if (rankCount(known.spec) === 1) return verdict({ ...evidence, logged: loggedExits.get(allPods.at(-1) as Pod) });
+  if (nodeCount(known.spec) === 1) return verdict({ ...evidence, logged: loggedExits.get(allPods.at(-1) as Pod) });
   if (job?.metadata.annotations?.[GAVE_UP]) return verdict(evidence);
   const { status, toStop } = verdictOfRanks(known, allPods, (pod) => loggedExits.get(pod), evidence.now);
   await stopPods(access, toStop);
@@ -123,7 +123,7 @@ async function conclude(parts: Parts, evidence: Case, lacksDetail: boolean): Pro
   const { known: record, job, allPods: pods, workload, now } = evidence;
   // Of several ranks, one that has ended holds its outputs until the others have too.
   const logged =
-    rankCount(record.spec) === 1 && !isSweep(record) ? evidence.loggedExits.get(pods.at(-1) as Pod) : undefined;
+    nodeCount(record.spec) === 1 && !isSweep(record) ? evidence.loggedExits.get(pods.at(-1) as Pod) : undefined;
   if (!record.placement && isFinal(record.status.state)) {
     // A request that arrived after it was withdrawn.
     if (job) await launcher.delete(record);
@@ -152,7 +152,7 @@ async function conclude(parts: Parts, evidence: Case, lacksDetail: boolean): Pro
   // An attempt that is to be retried would keep the next one waiting for as long as it holds its outputs.
   if (logged?.outputs === 'held' && !isFinal(status.state)) await endHolds(access, pods.filter(isRunning));
   const holding = pods.filter((pod) => evidence.loggedExits.get(pod)?.outputs === 'held');
-  if (rankCount(record.spec) > 1 && !isFinal(status.state)) await extendHolds(access, holding);
+  if (nodeCount(record.spec) > 1 && !isFinal(status.state)) await extendHolds(access, holding);
   // Were such a pod evicted, the Job would run the finished command again. Without its Secrets, no new pod can start.
   if (isFinal(status.state) && holding.length) await launcher.deleteCompanions(record);
   if (trouble && (trouble.hopeless || now - Date.parse(status.stuckSince ?? '') >= cluster.startGraceSeconds * 1000)) {

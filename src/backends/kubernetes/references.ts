@@ -1,6 +1,6 @@
 import type { KubernetesCluster } from '../../job/cluster.ts';
 import { SortieError } from '../../job/errors.ts';
-import { rankCount } from '../../job/ranks.ts';
+import { nodeCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import type { JobSpec } from '../../job/spec.ts';
 import { nearest } from '../../job/suggest.ts';
@@ -89,7 +89,7 @@ async function checkSource(
       `${name} has no volume with the folder of ${id}: it goes once the job's files are home, and ranks may have one each.`,
       `Copy what this job needs from that one's results into the project. Next time, give the first job --keep. ${shared}`,
     );
-  if (rankCount(spec) > 1 && !claim.spec.accessModes.includes('ReadWriteMany'))
+  if (nodeCount(spec) > 1 && !claim.spec.accessModes.includes('ReadWriteMany'))
     throw new SortieError(
       'rejected',
       `Only one node at a time can mount the volume of ${id}.`,

@@ -1,6 +1,6 @@
 import type { RunaiCluster } from '../../job/cluster.ts';
 import { SortieError } from '../../job/errors.ts';
-import { rankCount } from '../../job/ranks.ts';
+import { nodeCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import { hasStatus } from '../../transport/kube/api.ts';
 import { JobLauncher } from '../kubernetes/launcher.ts';
@@ -66,7 +66,7 @@ export class ApiLauncher extends JobLauncher {
 }
 
 function isSpread({ spec }: Submission): boolean {
-  return rankCount(spec) > 1;
+  return nodeCount(spec) > 1;
 }
 
 function asJob({ metadata, status }: KubeJob): KubeJob {

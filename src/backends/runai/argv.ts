@@ -2,7 +2,7 @@ import type { RunaiCluster, RunaiDialect, WorkloadKind } from '../../job/cluster
 import { usageError } from '../../job/errors.ts';
 import { nativeNameOf } from '../../job/native-name.ts';
 import type { PodSettings, Volume } from '../../job/pod-settings.ts';
-import { rankCount } from '../../job/ranks.ts';
+import { nodeCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import { V2_GROUPS } from '../../transport/runai/detect.ts';
 import { limitsOf } from '../kubernetes/limit-ranges.ts';
@@ -63,7 +63,7 @@ export function submitArgv(cluster: RunaiCluster, dialect: RunaiDialect, job: Su
   return [
     ...(dialect.generation === 1 ? v1Words(own) : v2Words(own, offered)),
     ...['-p', cluster.runai.project, '-i', imageOf(cluster, spec)],
-    ...flag('--workers', wish.kind === 'distributed' ? rankCount(spec) - 1 : undefined),
+    ...flag('--workers', wish.kind === 'distributed' ? nodeCount(spec) - 1 : undefined),
     ...flag('--backoff-limit', wish.kind === 'interactive' ? undefined : (spec.retries ?? 0)),
     ...flag('--run-as-uid', pod.uid),
     ...flag('--run-as-gid', pod.gid),

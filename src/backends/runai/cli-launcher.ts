@@ -3,7 +3,7 @@ import type { RunaiCluster, RunaiDialect } from '../../job/cluster.ts';
 import { isKind, type SortieError, usageError } from '../../job/errors.ts';
 import { NameInUse, nativeNameOf } from '../../job/native-name.ts';
 import type { Watcher } from '../../job/progress.ts';
-import { rankCount } from '../../job/ranks.ts';
+import { nodeCount } from '../../job/ranks.ts';
 import type { JobRecord, Submission } from '../../job/record.ts';
 import { quote } from '../../job/shell-words.ts';
 import type { Secrets } from '../../job/spec.ts';
@@ -199,7 +199,7 @@ export class CliLauncher implements Launcher {
     const needs = [
       (spec.secretNames.length > 0 || spec.secretsFrom) && 'secrets and env files',
       spec.nativeName && 'a native name',
-      rankCount(spec) > 1 && 'several nodes',
+      nodeCount(spec) > 1 && 'several nodes',
       spec.retries && 'retries',
       this.cluster.workspace && 'a workspace',
     ].find(Boolean);

@@ -1,6 +1,6 @@
 import type { RunaiCluster } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
-import { rankCount } from '../../job/ranks.ts';
+import { nodeCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import { EVICTED_CODE, jobManifest, withPatches } from '../kubernetes/manifest.ts';
 import { CONTAINER, PYTORCH_CONTAINER } from '../kubernetes/objects.ts';
@@ -67,7 +67,7 @@ export function schedulerManifest(cluster: RunaiCluster, job: Submission, secret
     jobManifest({ ...cluster, queues: {} }, { ...job, spec: inner }, secretNames),
     forScheduler,
   ) as PlainJob;
-  const manifest = rankCount(spec) > 1 ? asPyTorchJob(plain, rankCount(spec)) : survivingPreemption(plain, wish);
+  const manifest = nodeCount(spec) > 1 ? asPyTorchJob(plain, nodeCount(spec)) : survivingPreemption(plain, wish);
   return withPatches(withoutBlanks(manifest) as Json, pod.patches);
 }
 

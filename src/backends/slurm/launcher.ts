@@ -11,7 +11,7 @@ import requeue from './requeue.sh?raw';
 import { mayRequeue } from './requeue.ts';
 import { cpusPerTask } from './resources.ts';
 import scheduler from './scheduler.sh?raw';
-import { isWarnedByTerm, ownOptions } from './signals.ts';
+import { ownOptions, trapsOwnTerm } from './signals.ts';
 import { scriptExports, streamFunctions } from './streams.ts';
 import task from './task.sh?raw';
 
@@ -45,7 +45,7 @@ export function filesOf(
     timeLimitSeconds: timeSeconds && timeSeconds % 60 && !isSlurmsLimit ? timeSeconds : undefined,
     graceSeconds: GRACE_SECONDS,
     schedulerKills: true,
-    warnsByTerm: isScript && isWarnedByTerm(job.spec),
+    warnsByTerm: trapsOwnTerm(job.spec),
     mayRequeue: mayRequeue(job.spec),
     onEachNode: launcher,
     inImage: container?.loginWrapper,

@@ -5,6 +5,12 @@ export function isWarnedByTerm(spec: JobSpec): boolean {
   return ownOptions(spec).some((word) => /^--signal=(\w+:)?((sig)?term|15)(@|$)/i.test(word));
 }
 
+/** Whether a script has asked for TERM as its shell's warning, and has a trap for it. */
+export function trapsOwnTerm(spec: JobSpec): boolean {
+  const isForShell = ownOptions(spec).some((word) => /^--signal=R?BR?:((sig)?term|15)(@|$)/i.test(word));
+  return isForShell && spec.command.kind === 'script' && /\btrap\s.*\s((SIG)?TERM|15)\b/s.test(spec.command.text);
+}
+
 export function ownOptions({ command, sbatch }: JobSpec): string[] {
   return [...(command.kind === 'script' ? command.directives : []), ...sbatch];
 }

@@ -80,5 +80,5 @@ sweeper=$!
 [ -z "$filter" ] || wait "$filter"
 kill -KILL "$sweeper" "-$child" 2>/dev/null
 # A failure would stop the other tasks, which may still be saving.
-[ "$ranks" = one ] || [ -z "$is_stopped$is_warned" ] || exit 0
+[ "$ranks" = one ] || [ -z "$is_stopped$is_warned" ] || [ ! -e "$dir/failed-$attempt" ] || exit 0
 exit "$code"

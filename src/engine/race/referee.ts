@@ -1,5 +1,5 @@
 import { messageOf, SortieError } from '../../job/errors.ts';
-import { rankCount } from '../../job/ranks.ts';
+import { nodeCount } from '../../job/ranks.ts';
 import type { JobRecord } from '../../job/record.ts';
 import type { Secrets } from '../../job/spec.ts';
 import { isFinal } from '../../job/status.ts';
@@ -256,7 +256,7 @@ export class Referee {
       const isKeptOpen = await backend.gates.keepOpen(winner);
       // The decision needed only the first rank of one attempt.
       const { at, instance, isOver } = await this.course.look(winner.id);
-      if (!isOver && (at === 'waiting' || (at === 'passed' && rankCount(winner.spec) > 1))) await open(instance);
+      if (!isOver && (at === 'waiting' || (at === 'passed' && nodeCount(winner.spec) > 1))) await open(instance);
       await handOver(context, backend, winner);
       if (!keepsFiles(winner.cluster))
         summonKeeper(context, await context.ledger.update(winner, () => ({ fetchesInBackground: true })));

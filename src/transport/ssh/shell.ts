@@ -7,7 +7,7 @@ import { runProgram } from '../../system/processes.ts';
 import { backoff, sleep } from '../../system/time.ts';
 import { type Attachment, attachThrough } from '../attach.ts';
 import { CutShort, exchange } from '../exchange.ts';
-import { LOGIN_LINE, type Part } from '../frames.ts';
+import { type Part, SSH_LOGIN_LINE } from '../frames.ts';
 import { onTerminal } from '../local.ts';
 import { ask, type Call, type Shell, sectionNamed } from '../shell.ts';
 import type { SshHost } from './host.ts';
@@ -54,7 +54,7 @@ export class SshShell implements Shell {
   async openAhead(signal: AbortSignal): Promise<void> {
     const args = await this.argsFor(['-Tx'], signal);
     if (this.spare || this.isCrowded() || signal.aborted) return;
-    const child = this.start([...args, LOGIN_LINE]);
+    const child = this.start([...args, SSH_LOGIN_LINE]);
     const giveUp = (): void => void (this.spare?.child === child && this.takeSpare()?.kill('SIGKILL'));
     this.spare = { child, expiry: setTimeout(giveUp, SPARE_MS) };
     child.on('exit', giveUp).on('error', giveUp);
@@ -65,7 +65,11 @@ export class SshShell implements Shell {
     for (const retry = this.channelRetry(call.signal); ; ) {
       const args = await this.argsFor(['-Tx'], call.signal);
       try {
-        return yield* exchange(this.host.cluster, () => this.takeSpare() ?? this.start([...args, LOGIN_LINE]), call);
+        return yield* exchange(
+          this.host.cluster,
+          () => this.takeSpare() ?? this.start([...args, SSH_LOGIN_LINE]),
+          call,
+        );
       } catch (error) {
         await retry(error);
       }
@@ -77,7 +81,7 @@ export class SshShell implements Shell {
     for (const retry = this.channelRetry(attachment.signal); ; ) {
       const args = await this.argsFor(['-Tx'], attachment.signal);
       try {
-        return await attachThrough(this.host.cluster, this.start([...args, LOGIN_LINE]), script, attachment);
+        return await attachThrough(this.host.cluster, this.start([...args, SSH_LOGIN_LINE]), script, attachment);
       } catch (error) {
         await retry(error);
       }

@@ -52,6 +52,9 @@ test.each([
   [{ ...TWO, perGpu: true, command: words('python train.py --strategy deepspeed') }, 2, 4],
   [{ ...TWO, command: 'accelerate launch --machine_rank $NODE_RANK --num_machines 2 train.py' }, 1, 2],
   [{ nodes: 2, command: words('bash talk.sh') }, 1, 2],
+  [{ ...TWO, command: 'mpirun --version || true; torchrun train.py' }, 1, 2],
+  [{ ...TWO, command: 'accelerate launch --config_file node$NODE_RANK.yaml train.py' }, 1, 2],
+  [{ ...TWO, command: 'torchrun --standalone embed.py --shard $NODE_RANK' }, 1, 2],
   [{ gpus: 2, command: words('srun torchrun --standalone train.py') }, 1, 1],
 ])('%j has %s ranks on a node, and %s in all', (request, perNode, total) => {
   const layout = rankLayout(resolved(request));
@@ -87,6 +90,8 @@ test.each([
   [{ ...TWO, perGpu: true, command: words('bash steps.sh') }, /srun in steps.sh.*Leave out srun/],
   [{ nodes: 2, on: 'kube', command: words('mpirun ./solve') }, /mpirun cannot reach/],
   [{ nodes: 2, command: words('torchrun --standalone train.py') }, /has --standalone/],
+  [{ nodes: 2, command: 'torchrun --standalone --node-rank $NODE_RANK train.py' }, /has --standalone/],
+  [{ nodes: 2, command: 'if [ "$MPI" ]; then mpirun ./solve; else torchrun train.py; fi' }, /must run on every node/],
   [{ nodes: 2, command: words('torchrun --nnodes 1 train.py') }, /has --nnodes=1/],
   [{ nodes: 2, command: words('srun -l torchrun train.py') }, /has no --nnodes/],
   [{ nodes: 2, command: words('accelerate launch train.py') }, /not told which node.*--per-gpu/],

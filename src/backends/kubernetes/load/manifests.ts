@@ -1,5 +1,5 @@
 import { type LoadPlan, workloadName } from '../../../job/load-plan.ts';
-import { rankCount } from '../../../job/ranks.ts';
+import { nodeCount } from '../../../job/ranks.ts';
 import { ID_LABEL } from '../objects.ts';
 import { isTable, type Json, mergePatch } from '../pod-spec.ts';
 
@@ -35,8 +35,8 @@ export function objectFor(model: Json, plan: LoadPlan, namespace: string, index:
     namespace,
     index,
     gpus: spec.gpus?.count ?? 0,
-    nodes: rankCount(spec),
-    workers: rankCount(spec) - 1,
+    nodes: nodeCount(spec),
+    workers: nodeCount(spec) - 1,
   };
   const fill = (value: unknown): unknown => {
     if (typeof value !== 'string') return value;

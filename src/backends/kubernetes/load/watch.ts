@@ -1,5 +1,5 @@
 import type { LoadPlan } from '../../../job/load-plan.ts';
-import { rankCount } from '../../../job/ranks.ts';
+import { nodeCount } from '../../../job/ranks.ts';
 import { hasStatus, type Query } from '../../../transport/kube/api.ts';
 import { type Change, watchChanges } from '../../../transport/kube/watch.ts';
 import type { Spectator } from '../../load/driver.ts';
@@ -17,7 +17,7 @@ export async function watchStages(
   outer: AbortSignal,
 ): Promise<void> {
   const isSleeper = plan.workload.kind === 'sleeper';
-  const reader = new StageReader(plan, spectator, isSleeper ? rankCount(plan.job.spec) : undefined);
+  const reader = new StageReader(plan, spectator, isSleeper ? nodeCount(plan.job.spec) : undefined);
   const hasVolumes = !isSleeper || Object.values(plan.job.spec.pod?.volumes ?? {}).some(({ bytes }) => bytes);
   const groups = plan.job.cluster.type === 'runai' || !isSleeper ? await podGroupsOf(namespace) : undefined;
   const stop = new AbortController();

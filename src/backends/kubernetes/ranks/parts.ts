@@ -1,4 +1,4 @@
-import { rankCount } from '../../../job/ranks.ts';
+import { nodeCount } from '../../../job/ranks.ts';
 import type { JobRecord, Submission } from '../../../job/record.ts';
 import type { Pod } from '../objects.ts';
 import { taskAt } from '../sweeps/fillers.ts';
@@ -7,11 +7,11 @@ import { taskAt } from '../sweeps/fillers.ts';
 const RANK_LABEL = 'batch.kubernetes.io/job-completion-index';
 
 export function ranksOf({ spec }: Pick<Submission, 'spec'>): number[] {
-  return Array.from({ length: rankCount(spec) }, (_, rank) => rank);
+  return Array.from({ length: nodeCount(spec) }, (_, rank) => rank);
 }
 
 export function partName({ id, spec }: Submission, rank: number): string {
-  return rankCount(spec) > 1 ? `${id}.${rank}` : id;
+  return nodeCount(spec) > 1 ? `${id}.${rank}` : id;
 }
 
 export function partOf(job: JobRecord, rank: number): JobRecord {

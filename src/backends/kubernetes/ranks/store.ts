@@ -1,4 +1,4 @@
-import { askedPerNode, rankCount } from '../../../job/ranks.ts';
+import { askedPerNode, nodeCount } from '../../../job/ranks.ts';
 import type { JobRecord } from '../../../job/record.ts';
 import { isFinal, type Status } from '../../../job/status.ts';
 import { isSweep, taskRecords, tasksWhere } from '../../../job/tasks.ts';
@@ -163,7 +163,7 @@ export class RankedStore implements Store {
     if (!lock) return false;
     let log: MergedLog | undefined;
     try {
-      log = new MergedLog(mirror, rankCount(job.spec), askedPerNode(job.spec));
+      log = new MergedLog(mirror, nodeCount(job.spec), askedPerNode(job.spec));
       await work(log);
       return true;
     } finally {
@@ -183,7 +183,7 @@ export class RankedStore implements Store {
 }
 
 function isSingle({ spec }: JobRecord): boolean {
-  return rankCount(spec) === 1;
+  return nodeCount(spec) === 1;
 }
 
 function trackingOf(tracker: Tracking, rank: number): Tracking {

@@ -1,6 +1,6 @@
 import type { KubernetesCluster } from '../../../job/cluster.ts';
 import { SortieError } from '../../../job/errors.ts';
-import { rankCount } from '../../../job/ranks.ts';
+import { nodeCount } from '../../../job/ranks.ts';
 import type { Submission } from '../../../job/record.ts';
 import { sweepIdOf } from '../../../job/tasks.ts';
 import { sleep } from '../../../system/time.ts';
@@ -118,7 +118,7 @@ export async function adoptClaims(namespace: Namespace, pods: Pod[], signal?: Ab
 export async function adoptFirstClaims(namespace: Namespace, job: Submission, signal?: AbortSignal): Promise<void> {
   for (const deadline = performance.now() + FIRST_PODS_MS; performance.now() < deadline; await sleep(100, signal)) {
     const pods = await namespace.podsOf(job.id, signal);
-    if (pods.length >= rankCount(job.spec) && !pods.some(isHeld)) return;
+    if (pods.length >= nodeCount(job.spec) && !pods.some(isHeld)) return;
     await adoptClaims(namespace, pods, signal);
   }
 }

@@ -1,6 +1,6 @@
 import type { KubernetesCluster } from '../../../job/cluster.ts';
 import type { Volume } from '../../../job/pod-settings.ts';
-import { rankCount } from '../../../job/ranks.ts';
+import { nodeCount } from '../../../job/ranks.ts';
 import type { Submission } from '../../../job/record.ts';
 import type { JobSpec } from '../../../job/spec.ts';
 import { sweepIdOf } from '../../../job/tasks.ts';
@@ -22,7 +22,7 @@ export function claimName(id: string): string {
 
 /** Pods on several nodes cannot share a ReadWriteOnce volume, and a Job can give each its own only as the pod's. */
 export function hasVolumePerPod({ autoWorkspace, runai }: KubernetesCluster, spec: JobSpec): boolean {
-  return autoWorkspace !== undefined && !autoWorkspace.isShareable && !runai && rankCount(spec) > 1;
+  return autoWorkspace !== undefined && !autoWorkspace.isShareable && !runai && nodeCount(spec) > 1;
 }
 
 /** A sweep's tasks share one volume, so they go to one node unless several can mount it. */
@@ -35,12 +35,12 @@ export function accessModeOf({ autoWorkspace }: KubernetesCluster, spec: JobSpec
 }
 
 export function hasSeveralPods(spec: JobSpec): boolean {
-  return spec.sweep !== undefined || rankCount(spec) > 1;
+  return spec.sweep !== undefined || nodeCount(spec) > 1;
 }
 
 /** Whether each rank has a root of its own. On a claim that the user named, they all work in one folder. */
 export function hasRootPerRank({ autoWorkspace }: KubernetesCluster, spec: JobSpec): boolean {
-  return autoWorkspace !== undefined && rankCount(spec) > 1;
+  return autoWorkspace !== undefined && nodeCount(spec) > 1;
 }
 
 /** The claims of the workspace that a job's pods mount, by path. */

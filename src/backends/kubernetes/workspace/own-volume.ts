@@ -1,6 +1,6 @@
 import { isKind } from '../../../job/errors.ts';
 import type { Watcher } from '../../../job/progress.ts';
-import { rankCount } from '../../../job/ranks.ts';
+import { nodeCount } from '../../../job/ranks.ts';
 import type { Submission } from '../../../job/record.ts';
 import { Unconfirmed } from '../../backend.ts';
 import { uploadPacks } from '../../folder/upload.ts';
@@ -23,7 +23,7 @@ export async function makeVolume(access: WorkspaceAccess, job: Submission, watch
   await createClaim(namespace, claim, watcher.signal).catch((error) => {
     throw isKind(error, 'unreachable', 'interrupted') ? new Unconfirmed(error.message) : error;
   });
-  if (routeOf(cluster, job) !== 'stream' || rankCount(spec) > 1) return false;
+  if (routeOf(cluster, job) !== 'stream' || nodeCount(spec) > 1) return false;
   // A volume that is made where its first pod runs must wait for the job's, unless that is one of a sweep's many.
   const isWanted =
     spec.sweep ||

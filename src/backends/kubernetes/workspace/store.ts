@@ -1,7 +1,7 @@
 import type { KubernetesCluster } from '../../../job/cluster.ts';
 import { isKind } from '../../../job/errors.ts';
 import { shortHash } from '../../../job/id.ts';
-import { rankCount } from '../../../job/ranks.ts';
+import { nodeCount } from '../../../job/ranks.ts';
 import type { JobRecord } from '../../../job/record.ts';
 import { isFinal, type Status } from '../../../job/status.ts';
 import { sweepIdOf } from '../../../job/tasks.ts';
@@ -207,7 +207,7 @@ export class WorkspaceStore implements Store {
   private mustHaveFolder({ spec, status: { state, reason, startedAt, logBytes } }: JobRecord): boolean {
     if (reason === 'setup' || this.podClaim) return false;
     if (state === 'succeeded' || logBytes) return true;
-    return Boolean(startedAt) && rankCount(spec) === 1 && !spec.pod?.entrypoint && reason !== 'image';
+    return Boolean(startedAt) && nodeCount(spec) === 1 && !spec.pod?.entrypoint && reason !== 'image';
   }
 
   private async ofWholeVolume(job: JobRecord, root: Root, outputs: Outputs): Promise<Outputs> {

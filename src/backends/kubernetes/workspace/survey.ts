@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { KubernetesCluster } from '../../../job/cluster.ts';
 import { usageError } from '../../../job/errors.ts';
 import { shortHash } from '../../../job/id.ts';
-import { rankCount } from '../../../job/ranks.ts';
+import { nodeCount } from '../../../job/ranks.ts';
 import type { JobSpec } from '../../../job/spec.ts';
 import { readCache, writeAtomically } from '../../../system/files.ts';
 import { sleep } from '../../../system/time.ts';
@@ -125,7 +125,7 @@ export async function surveyStorageFor(
   // The volume that `--from` names may be for one node only.
   if (spec.sweep && spec.from) return { autoWorkspace: { ...found, isShareable: false } };
   const isShareable = found.isShareable ?? (await tryToShare(cluster, namespace, home, signal));
-  const ranks = rankCount(spec);
+  const ranks = nodeCount(spec);
   if (isShareable || ranks === 1) return { autoWorkspace: { ...found, isShareable } };
   // The pods of a PyTorchJob have fixed names, so a second one could not get a claim of its own.
   if (cluster.runai) return lacking(`several nodes cannot share a volume of the class ${found.storageClass}`);

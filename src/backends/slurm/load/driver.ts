@@ -1,7 +1,7 @@
 import type { SlurmCluster } from '../../../job/cluster.ts';
 import { SortieError, usageError } from '../../../job/errors.ts';
 import { type LoadPlan, workloadIn } from '../../../job/load-plan.ts';
-import { rankCount } from '../../../job/ranks.ts';
+import { nodeCount } from '../../../job/ranks.ts';
 import { quote, quoteAll } from '../../../job/shell-words.ts';
 import { sleep } from '../../../system/time.ts';
 import { ask, compact, type Section, sectionNamed } from '../../../transport/shell.ts';
@@ -36,7 +36,7 @@ export class SlurmLoad implements LoadDriver {
     const { options, overruled } = planSbatch(cluster, { ...plan.job, spec: { ...plan.job.spec, image: undefined } });
     if (options.some((word) => word.startsWith('--clusters')))
       throw usageError("A load test goes to the login node's own Slurm cluster.", 'Leave out --clusters.');
-    const line = `${rankCount(plan.job.spec) > 1 ? 'srun ' : ''}sleep ${seconds}`;
+    const line = `${nodeCount(plan.job.spec) > 1 ? 'srun ' : ''}sleep ${seconds}`;
     this.preamble = [
       rootScript(root, undefined, {
         id: plan.id,
