@@ -83,6 +83,8 @@ function settle({ perGpu, tasksPerNode }: Asked, { cluster, spec: given }: Place
   const isAllocation = spec.interactive && taskOption(job) && (rankLayout(job).nodes ?? 1) === 1;
   const startsSteps = cluster.type === 'slurm' && isSpread(job) && (launcher || isAllocation) ? true : undefined;
   if (startsSteps && launcher) notes.push(`The command calls ${nameOf(launcher)}, so it runs once, on the first node.`);
+  if (cluster.type === 'slurm' && /^#SBATCH /m.test(found.text))
+    notes.push('The command names a file with #SBATCH lines. Those count only with --script FILE.');
   return { fields: { perGpu, tasksPerNode, sbatch, command: spec.command, startsSteps }, notes };
 }
 

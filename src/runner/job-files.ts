@@ -28,6 +28,7 @@ import rendezvous from './rendezvous.sh?raw';
 import renew from './renew.sh?raw';
 import runner from './runner.sh?raw';
 import shellFunctions from './shell-functions.sh?raw';
+import signalTargets from './signal-targets.awk?raw';
 import signals from './signals.sh?raw';
 import unpack from './unpack.sh?raw';
 import workFolder from './work-folder.sh?raw';
@@ -52,7 +53,7 @@ export const RUNNER_FILES = {
   'node-folder.sh': nodeFolder,
   'array-folder.sh': arrayFolder,
   'log.sh': log,
-  'signals.sh': signals,
+  'signals.sh': `signal_targets=${quote(signalTargets)}\n${signals}`,
   'enter.sh': enter,
 };
 

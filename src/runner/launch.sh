@@ -119,6 +119,9 @@ sortie_exec() {
     printf 'sortie: %s may not be run. Use chmod +x, or name its interpreter.\n' "$1" >&2
     exit 126
   fi
+  # A function such as `conda` may have no program of its name on the PATH.
+  # shellcheck disable=SC3044,SC3045,SC2016
+  [ -z "${BASH-}" ] || ! declare -F -- "$1" >/dev/null || type -P -- "$1" >/dev/null || set -- "$BASH" -c '"$@"' bash "$@"
   if [ -n "$sortie_deferred" ]; then
     # `env` would take such a program for one more variable.
     case $1 in *=*)

@@ -126,6 +126,7 @@ describe.concurrent.each(BOTH.flatMap((host) => ['bash', 'zsh', 'tcsh'].map((she
       siteOn(alias, { setup: 'module load mpi' });
       world.write({ 'job.sh': '#!/bin/bash\nmodule load demo\necho "$DEMO_LOADED $LOADEDMODULES"\n' });
       expect(await world.sortie(['run', '--script', 'job.sh'])).toMatchObject({ code: 0, stdout: 'yes mpi:demo\n' });
+      expect(await world.sortie(['run', '--', 'module', 'is-loaded', 'mpi'])).toMatchObject({ code: 0 });
     });
   },
 );

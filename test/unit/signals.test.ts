@@ -40,15 +40,33 @@ for (const [shell] of inject('shells').map((command) => command.split(' '))) {
       expect(job.lines()).toEqual(heard('TERM'));
     });
 
-    test.skipIf(shell === 'busybox')(
-      'tee lasts for the last lines of a program that saves',
-      async ({ folder, expect }) => {
-        const job = await start(folder, shell, `(trap 'echo last' TERM; $listen) 2>/dev/null | tee copy`);
-        job.child.kill('SIGTERM');
-        await job.done;
-        expect(job.read('log')).toContain('last\n');
-      },
-    );
+    test('filters last for the last lines of a program that saves', async ({ folder, expect }) => {
+      const filters = 'grep -v noise | while read -r line; do echo "$line"; done | tee copy';
+      const job = await start(folder, shell, `(trap 'echo last' TERM; $listen) 2>/dev/null | ${filters}`);
+      job.child.kill('SIGTERM');
+      await job.done;
+      expect(job.read('log')).toContain('last\n');
+    });
+
+    test('the workers of a program that handles TERM last until it has saved', async ({ folder, expect }) => {
+      const program = `const worker = require('node:child_process').spawn(process.execPath, ['-e', process.env.WORKER], { stdio: 'inherit' });
+        process.on('SIGTERM', () => setTimeout(() => { console.log('saved', worker.signalCode); process.exit(); }, 500));`;
+      // Node catches TERM unless a listener has come and gone.
+      const worker = `const f = () => {}; process.on('SIGTERM', f).off('SIGTERM', f); console.log('up'); setTimeout(f, 1e5);`;
+      const job = install(
+        folder,
+        shell,
+        `${process.execPath} -e "$PROGRAM"`,
+        { graceSeconds: 30 },
+        { env: { PROGRAM: program, WORKER: worker } },
+      );
+      const { child, done } = job.start();
+      await job.prints('up');
+      await runnerIsReady(job.dir);
+      child.kill('SIGTERM');
+      await done;
+      expect(job.read('log')).toContain('saved null\n');
+    });
 
     test('TERM is not passed on where the scheduler sends it to every process', async ({ folder, expect }) => {
       const job = await start(folder, shell, 'echo $$; exec $listen', { schedulerKills: true });

@@ -73,6 +73,13 @@ test.each([
   expect([spec.startsSteps, notes]).toEqual([true, [expect.stringContaining('so it runs once')]]);
 });
 
+test('a batch script that is run as a plain command is pointed out', () => {
+  const { notes } = makeProject({ ...FILES, 'job.sh': '#SBATCH -N 2\nhostname\n' }).adHoc({
+    command: words('bash job.sh'),
+  });
+  expect(notes).toEqual([expect.stringContaining('--script')]);
+});
+
 test('a bare srun leaves the ranks to sortie', () => {
   const { spec } = resolved({ ...TWO, perGpu: true, command: words('srun python train.py') });
   expect(spec).toMatchObject({ command: { argv: ['python', 'train.py'] }, startsSteps: undefined });
