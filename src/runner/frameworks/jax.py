@@ -6,7 +6,7 @@ from typing import Optional
 
 
 def adapt(clusters: ModuleType) -> None:
-    class Ranks(clusters.ClusterEnv):
+    class Ranks(clusters.ClusterEnv):  # type: ignore[name-defined]
         name = "sortie"
 
         @classmethod

@@ -113,7 +113,7 @@ def make_resumable(lightning: ModuleType) -> None:
     fit, restore = lightning.Trainer.fit, connector._restore_modules_and_callbacks
     is_first_attempt = os.environ["SORTIE_ATTEMPT"] == "1"
 
-    class Saver(lightning.Callback):
+    class Saver(lightning.Callback):  # type: ignore[name-defined]
         def __init__(self, path: str, signals: List[int]) -> None:
             self.path, self.signals = path, signals
 
