@@ -74,9 +74,11 @@ it('cancels a held job, and refuses what cannot be combined', async ({ world, ex
   const held = await world.sortie(['run', '-d', '--after', first, '--', 'true']);
   expect(held.stderr).toContain('must be on to send it');
   expect(await world.json(['cancel', held.stdout.trim()])).toMatchObject([{ state: 'cancelled', nativeId: null }]);
+  world.write({ 'array.sh': '#!/bin/sh\n#SBATCH --array=1-2\ntrue\n' });
   const refusals = [
     [['run', '--after', 'nobody', '--', 'true'], 'no job nobody'],
     [['run', '--on', 'local,local/x', '--sweep', 'n=1,2', '--', 'true'], 'A sweep cannot race'],
+    [['run', '--on', 'local,local/x', '--script', 'array.sh'], 'An array cannot race'],
     [['logs', `${first}.3`], 'not a sweep'],
     [
       ['cancel', `${await world.submit(['--after', first, '--sweep', 'n=1,2', '--', 'true'])}.1`],

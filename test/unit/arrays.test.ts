@@ -1,4 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { JobLauncher } from '../../src/backends/kubernetes/launcher.ts';
+import { planJob } from '../../src/backends/kubernetes/plan.ts';
+import { ApiLauncher } from '../../src/backends/runai/api-launcher.ts';
 import type { JobRecord } from '../../src/job/record.ts';
 import type { Status } from '../../src/job/status.ts';
 import { taskIds } from '../../src/job/sweep.ts';
@@ -48,6 +51,19 @@ describe("sbatch's --array", () => {
 
   test('is refused beside a sweep', () => {
     expect(refusal(() => resolve('--array=1-2', { sweep: ['lr=1,2'] }))).toContain('cannot have both');
+  });
+
+  test.each([
+    ['type = "runai"\nproject = "ada"', ApiLauncher, 'Run:ai has no arrays'],
+    ['type = "kubernetes"\nworkspace = "none"', JobLauncher, 'has no workspace for it'],
+  ])('is refused with %s', (settings, Launcher, why) => {
+    const project = makeProject({
+      'job.sh': '#!/bin/sh\n#SBATCH --array=1-2\ntrue\n',
+      'sortie.toml': `[clusters.there]\nimage = "app:1"\n${settings}\n`,
+    });
+    const { cluster, spec } = project.resolve({ script: 'job.sh', on: 'there' });
+    const job = { id: 'job-abc123', project: project.root, cluster, spec };
+    expect(refusal(() => planJob(cluster, new Launcher(cluster, undefined, ''), job))).toContain(why);
   });
 });
 
