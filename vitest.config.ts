@@ -6,7 +6,10 @@ const command = { testTimeout: 120_000, hookTimeout: 120_000, maxConcurrency: 3,
 /** These drive the stand-in for `runai`, which is written in Python. */
 const NEED_PYTHON = ['test/unit/runai/{argv,replies}.test.ts'];
 /** These run once more, with the shells and tars that a cluster may have and this machine need not. */
-const PORTABLE = ['test/unit/{runner,signals,filling,rank-lines}.test.ts', 'test/unit/snapshot/{take,edits}.test.ts'];
+const PORTABLE = [
+  'test/unit/{runner,signals,filling,rank-lines,frames}.test.ts',
+  'test/unit/snapshot/{take,edits}.test.ts',
+];
 
 /** Cluster tests that CI has no time for. */
 const SLOW = [

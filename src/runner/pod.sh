@@ -111,7 +111,7 @@ make_ready() {
   [ -s "$root/format" ] || echo "$format" >"$root/format" || return
   read -r found <"$root/format"
   [ "${found:-$format}" = "$format" ] || { problem="$root has format $found. Upgrade sortie." && return 1; }
-  for tool in ${packs:+tar gzip xargs sha256sum} find stat awk tee; do
+  for tool in ${packs:+tar gzip xargs sha256sum} dd find stat awk tee; do
     command -v "$tool" >/dev/null || { problem="the image has no $tool, which a job needs. Add it, or busybox." && return 1; }
   done
   if [ -n "$is_guest" ]; then join_first_rank; else [ -d "$dir" ] || build_folder; fi || return

@@ -25,7 +25,7 @@ export function newToken(): string {
   return randomBytes(9).toString('hex');
 }
 
-/** What goes first on stdin. The script is its last line, and what follows is the script's input. */
+/** What goes first on stdin. What follows is the script's input. */
 export function encodeScript(script: string, token: string): string {
   const framed = `mark() { printf '\\036%s%s\\n' ${token} "$*"; }
 exec 3>&1
@@ -34,13 +34,20 @@ complaints=$(exec 2>&1 >&3 3>&-; eval "$script")
 mark end "$?"
 printf %s "$complaints"
 mark done`;
-  return `${PREAMBLE}script=${oneLine(script)}; eval ${oneLine(framed)}\n`;
+  return PREAMBLE + inBlocks(`script=${oneLine(script)}; eval ${oneLine(framed)}`);
 }
 
 /** As `encodeScript`, for a script that keeps its streams to itself after one mark on each. */
 export function encodeAttachedScript(script: string, token: string): string {
   const marked = `printf '\\036%s\\n' ${token}; printf '\\036%s\\n' ${token} >&2\n${script}`;
   return `${PREAMBLE}${evalLine(marked)}\n`;
+}
+
+/** A line, after a short one that runs it. `read` takes a byte at a time. dd takes blocks, and none of the input behind them. */
+function inBlocks(line: string): string {
+  const more = `more=$(dd bs=$((${line.length} - \${#s})) count=1 2>/dev/null)`;
+  const fail = '{ echo "dd is missing, or the script was cut short" >&2; exit 1; }';
+  return `s=; while [ \${#s} -lt ${line.length} ]; do ${more}; [ -n "$more" ] || ${fail}; s=$s$more; done; eval "$s"\n${line}`;
 }
 
 /** A script as one line of ASCII. */

@@ -64,7 +64,7 @@ export function sectionNamed(sections: Section[], name: string): Section | undef
   return sections.find((section) => section.name === name);
 }
 
-/** A shell file without its comment lines and indentation: `read` takes a script one byte at a time. */
+/** A shell file without its comment lines and indentation, as it is sent with each call. */
 export function compact(source: string): string {
   return source.replace(/^ *(#.*)?\n|^ +/gm, '');
 }

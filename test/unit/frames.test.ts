@@ -1,8 +1,9 @@
+import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, inject, test } from 'vitest';
 import { textFromBytes } from '../../src/job/bytes.ts';
 import { quote } from '../../src/job/shell-words.ts';
-import { encodeScript, FrameReader } from '../../src/transport/frames.ts';
+import { encodeScript, FrameReader, LOGIN_LINE } from '../../src/transport/frames.ts';
 import { localShell } from '../../src/transport/local.ts';
 import { ask } from '../../src/transport/shell.ts';
 
@@ -40,14 +41,21 @@ test('S1 any chunking gives the same data and marks', () => {
   fc.assert(property, { seed: 1, numRuns: 200 });
 });
 
-test('S2 any bytes of a script and of its input arrive, behind two lines of ASCII', async () => {
+test('S2 any bytes of a script and of its input arrive, behind three lines of ASCII', async () => {
   const property = fc.asyncProperty(bytes(1), data, async (word, input) => {
     const script = `mark word; printf %s ${quote(textFromBytes(word))}; mark input; cat`;
-    expect(encodeScript(script, TOKEN)).toMatch(/^\n*[ -~]+\n[ -~]+\n$/);
+    expect(encodeScript(script, TOKEN)).toMatch(/^\n*([ -~]+\n){2}[ -~]+$/);
     const reply = await ask(shell, { script, input: () => [input] });
     expect(reply.map(({ text }) => text)).toEqual([word, input].map(textFromBytes));
   });
   await fc.assert(property, { seed: 2, numRuns: 60 });
+});
+
+test.each(inject('shells'))('%s runs a script of many blocks once it is whole, and leaves its input', (name) => {
+  const sent = encodeScript(`echo ran; cat\n# ${'x'.repeat(300_000)}`, TOKEN);
+  const run = (input) => spawnSync('sh', ['-c', LOGIN_LINE.replace('sh', name)], { input, encoding: 'utf8' });
+  expect(run(`${sent}input`).stdout).toContain('ran\ninput\x1e');
+  expect(run(sent.slice(0, -1))).toMatchObject({ status: 1, stdout: '', stderr: expect.stringContaining('cut short') });
 });
 
 test('S1 text on stderr is no failure, and a failure gives its cause and fix', async () => {
