@@ -37,10 +37,7 @@ export function comparable({ nativeId, project, status, files }: Result) {
     text
       .replaceAll(project, 'PROJECT')
       .replace(SLURMS_MESSAGE, '')
-      .replace(new RegExp(`(?<=(?:^|\\D)0*)${nativeId}(?!\\d)`, 'g'), (id, at, all) =>
-        // The output of `seq` is data.
-        all[at - 1] === '\n' && all[at + id.length] === '\n' ? id : 'ID',
-      )
+      .replaceAll(nativeId, 'ID')
       .replace(/-n(\d|\[[-\d,]+\])/g, '-NODE');
   const entries = Object.entries(files).map(([path, text]) => [general(path), general(text)]);
   const isEnvironment = ([path]: string[]): boolean => path.endsWith('.env');

@@ -33,6 +33,8 @@ JobCompLoc=$DIR/log/jobs
 MailProg=/bin/true
 ReturnToService=2
 KillWait=5
+# As long as a site's, so that no other number in a job's files is taken for its id.
+FirstJobId=4200001
 # Ended jobs count too until they are forgotten, and the benchmark makes tens of thousands.
 MaxJobCount=100000
 AuthInfo=cred_expire=10
