@@ -121,7 +121,7 @@ sortie_exec() {
   fi
   # A function such as `conda` may have no program of its name on the PATH.
   # shellcheck disable=SC3044,SC3045,SC2016
-  [ -z "${BASH-}" ] || ! declare -F -- "$1" >/dev/null || type -P -- "$1" >/dev/null || set -- "$BASH" -c '"$@"' bash "$@"
+  [ -z "${BASH-}" ] || [ "$(type -t -- "$1")" != function ] || type -P -- "$1" >/dev/null || set -- "$BASH" -c '"$@"' bash "$@"
   if [ -n "$sortie_deferred" ]; then
     # `env` would take such a program for one more variable.
     case $1 in *=*)
