@@ -21,7 +21,8 @@ describe.concurrent.each(Object.entries(SHELLS))('a login of %s', (shell, { file
   test.concurrent('is read once, and again after each edit', async ({ world, siteOn, spareAccount, expect }) => {
     const account = await spareAccount(shell === 'zsh' ? 'beta' : 'alpha', shell);
     const site = siteOn(account.alias);
-    account.write('.profile', READS_BASHRC);
+    // The function's text looks as if it sourced a folder.
+    account.write('.profile', `back_up() { rsync -a . ~/lab; }\n${READS_BASHRC}`);
     account.write(
       file,
       `${start}echo read >>${site.dir}/logins\nsource ~/lab/settings\n${set('CUDA_VISIBLE_DEVICES', '0,1,2,3')}`,
@@ -141,6 +142,16 @@ test.concurrent('a question in the file that ssh itself reads takes none of the 
   siteOn(account.alias);
   account.write('.zshenv', 'read -r project; export PROJECT=default$project');
   expect(await world.sortie(['run', ...sh('echo $PROJECT')])).toMatchObject({ code: 0, stdout: 'default\n' });
+});
+
+test.concurrent("the session's variables are on no command line", async ({ world, siteOn, spareAccount, expect }) => {
+  const account = await spareAccount('alpha', 'bash');
+  const site = siteOn(account.alias);
+  account.write('bin/env', `#!/bin/sh\necho "$@" >>${site.dir}/words\nexec /usr/bin/env "$@"\n`);
+  account.write('.bashrc', 'chmod +x ~/bin/env; export PATH=~/bin:$PATH\n');
+  expect((await world.sortie(['login-run', account.alias, ...sh('echo $SSH_CONNECTION')])).stdout).toMatch(/\d/);
+  expect(site.lines('words').join()).toContain('SORTIE_LOGIN=');
+  expect(site.lines('words').join()).not.toContain('SSH_CONNECTION=');
 });
 
 test.concurrent('no other user can read a kept login', async ({ world, siteOn, spareAccount, expect }) => {

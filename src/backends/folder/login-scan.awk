@@ -41,8 +41,11 @@ function scan(line,  path, words, at) {
 }
 
 # The text shows what no trace does: redirections, and all of a shell that cannot be traced.
-function scan_file(file,  line, name, value) {
-  while ((getline line <file) > 0) {
+function scan_file(file,  command, line, name, value) {
+  # It may be a folder, at which mawk would abort, or a named pipe.
+  gsub(/'/, "'\"'\"'", file)
+  command = "[ -f '" file "' ] && cat '" file "'"
+  while ((command | getline line) > 0) {
     if (line ~ /^[ \t]*#/) continue
     line = expand(line)
     scan(line)
@@ -52,7 +55,7 @@ function scan_file(file,  line, name, value) {
     sub(/^[^=]*= *["']?/, "", value)
     if (name != "HOME") assigned[name] = value
   }
-  close(file)
+  close(command)
 }
 
 BEGIN {

@@ -35,7 +35,9 @@ start_login() (
   set -- SORTIE_LOGIN="$draft" TERM="${TERM:-xterm}" $extra "$bash" --norc -c 'exec -a "-${0##*/}" "$0" "$@"' "$shell" "$@"
   # The shell that sshd started has read a start-up file, which must not count twice. /proc has its variables from before.
   if [ -z "${is_here-}" ] && grep -qs SSH_CONNECTION= "/proc/$PPID/environ"; then
-    set -- "$bash" -c 'while IFS= read -r -d "" variable; do set -- "$variable" "$@"; done <"$0"; exec env -i "$@"' "/proc/$PPID/environ" "$@"
+    # They stay off command lines, which other users can read.
+    set -- env -i "$bash" --norc -c 'while IFS= read -r -d "" variable; do export "$variable"; done <"$0"; exec "$@"' \
+      "/proc/$PPID/environ" "$(command -v env)" "$@"
   else
     set -- env "$@"
   fi
@@ -71,8 +73,9 @@ stamp_login() (
 # Prints the files whose change may change the login. It fails if one was edited while the shell read it.
 list_login_files() (
   take_variables '[![:lower:]]*' && PATH=$first_path
-  LC_ALL=C awk "$login_scan" "$draft/trace" | {
+  { LC_ALL=C awk "$login_scan" "$draft/trace" || echo failed; } | {
     while read -r kind path; do
+      [ "$kind" != failed ] || exit
       # A pattern stands for its matches.
       IFS='' && set -- $path && unset IFS
       [ $# -le 500 ] || continue
