@@ -298,6 +298,13 @@ if command -v watch_scheduler >/dev/null; then
 fi
 wait_for "$child"
 [ -z "$warned" ] || [ -n "$cause$on_each_node" ] || note_unheard "$warn_signal" | to_log
+# A script that has ended at its warning leaves a TERM owing to all that its trap has not told.
+if [ -z "$cause" ] && [ -n "$was_signalled" ]; then
+  cause=signal told=$left_to_trap
+  [ -z "$warned" ] || cause=timeout
+  send stop TERM
+  alarm "$grace"
+fi
 [ -z "$cause$warned" ] && [ "$code" -le 128 ] || await_signalled
 # After a warning, an exit status cannot tell "finished" from "saved". The next attempt will.
 [ -z "$warned" ] || cause=${cause:-timeout}
@@ -308,7 +315,7 @@ wait_for "$child"
 [ ! -e "$dir/failed-$attempt" ] || { read -r first <"$dir/failed-$attempt"; code=${first:-$((code ? code : 1))}; }
 # From here on, a signal cannot change how the job ended.
 cause=${cause:-exit}
-for process in $watcher $witness; do kill -KILL "$process" && wait "$process"; done 2>/dev/null
+for process in $watcher $witness $reaper; do kill -KILL "$process" && wait "$process"; done 2>/dev/null
 witness=
 drain_log
 child=

@@ -1,10 +1,13 @@
 # Reads /proc/*/stat, and prints as shell assignments who gets `signal` of the command whose first process is `leader`.
-# `how` is stop, warn or pass.
+# `how` is stop, warn or pass. `told` lists processes that have had the signal from a script's trap.
 
 # busybox may be built without powers.
 function has(mask, bit) { while (--bit > 0) mask = int(mask / 2); return mask % 2 }
 
 function catches(id) { return has(caught[id], number) }
+
+# srun blocks its signals, and takes them with sigwait.
+function survives(id) { return catches(id) || has(blocked[id], number) || name[id] == "srun" }
 
 function program_of(id,  command) {
   if (id in programs) return programs[id]
@@ -30,23 +33,27 @@ function forwards(id) {
   return forwarders[id]
 }
 
-# srun turns TERM into KILL. Others would send the signal on a second time, or take the image with them.
-function is_spared(id) { return name[id] ~ /^(srun|uv|timeout|starter(-suid)?|squashfuse.*|fuse-overlayfs|fuse2fs)$/ }
+# srun turns TERM into KILL. Others would send the signal on a second time, or take the image or the output with them.
+function is_spared(id) { return name[id] ~ /^(srun|tee|uv|timeout|starter(-suid)?|squashfuse.*|fuse-overlayfs|fuse2fs)$/ }
 
 # A shell starts a background command with INT and QUIT ignored. A program may catch the first, and bash ignores the second.
 function is_background(id) { return has(ignored[id], 3) && (has(ignored[id], 2) || !is_shell(id)) }
 
 function is_left_to_trap(id) {
-  for (; parent[id] in members; id = parent[id]) if (is_background(id) && is_shell(parent[id]) && forwards(parent[id])) return 1
+  for (; id in members; id = parent[id]) {
+    if (index(told " ", " " id " ")) return 1
+    if (parent[id] in members && is_background(id) && is_shell(parent[id]) && forwards(parent[id])) return 1
+  }
   return 0
 }
 
 # A copy of a program that handles the signal, which would only die of it. The program would then fail before it has saved.
-# The workers of PyTorch's DataLoader catch TERM just to die, and are known by their handler for BUS.
+# The workers of PyTorch's DataLoader catch TERM just to die, and are known by their handler for BUS. faulthandler's takes ABRT too.
 function is_worker(id,  above) {
   for (above = parent[id]; above in members; above = parent[above]) {
     if (!catches(above) || is_shell(above) || program_of(above) != program_of(id)) continue
-    return !catches(id) || (signal == "TERM" && (name[id] == "pt_data_worker" || (has(caught[id], 7) && !has(caught[above], 7))))
+    return !catches(id) ||
+      (signal == "TERM" && (name[id] == "pt_data_worker" || (has(caught[id], 7) && !has(caught[id], 6) && !has(caught[above], 7))))
   }
   return 0
 }
@@ -60,7 +67,7 @@ function must_outlive(id,  above) {
   return 0
 }
 
-# Finds the `filters`: what reads, through pipes, the output of a program that handles the signal. They end with their input.
+# Finds the `filters`: what reads, through pipes, the output of a program that outlasts the signal. They end with their input.
 function find_filters(  id, command, line, part, more, open) {
   for (id in members) command = command " /proc/" id "/fd/[012]"
   command = "ls -l" command
@@ -70,7 +77,7 @@ function find_filters(  id, command, line, part, more, open) {
     pipes[part[3], part[5]] = part[7]
   }
   close(command)
-  for (id in members) if (catches(id)) { open[pipes[id, 1]]; open[pipes[id, 2]] }
+  for (id in members) if (survives(id) || must_outlive(id)) { open[pipes[id, 1]]; open[pipes[id, 2]] }
   for (more = 1; more--; ) for (id in members) {
     if (id in filters || catches(id) || pipes[id, 0] == "" || !(pipes[id, 0] in open)) continue
     filters[id]; open[pipes[id, 1]]; more = 1
@@ -106,7 +113,7 @@ match($0, /^[0-9]+ \(.*\) /) {
   split(substr($0, RLENGTH + 1), field, " ")
   if (field[1] == "Z") next
   id = $1; name[id] = substr($0, length(id) + 3, RLENGTH - length(id) - 4)
-  parent[id] = field[2]; group[id] = field[3]; session[id] = field[4]; ignored[id] = field[31]; caught[id] = field[32]
+  parent[id] = field[2]; group[id] = field[3]; session[id] = field[4]; blocked[id] = field[30]; ignored[id] = field[31]; caught[id] = field[32]
 }
 
 END {
@@ -118,9 +125,11 @@ END {
   for (id in members) {
     bytes += written(id)
     # A worker that outlasts its program is stopped with whatever else the command leaves.
-    if (is_worker(id)) { parted[group[id]]; continue }
-    awaited = awaited " " id
-    if (is_left_to_trap(id)) { parted[group[id]]; continue }
+    if (is_worker(id)) { parted[group[id]]; if (!catches(id)) workers = workers " " id; continue }
+    is_left = is_left_to_trap(id)
+    # After a warning, a helper that has not had it could keep the job until its limit.
+    if (how == "stop" || survives(id) || id in filters || (!is_left && is_target(id))) awaited = awaited " " id
+    if (is_left) { parted[group[id]]; if (survives(id)) left = left " " id; continue }
     if (name[id] == "srun") steps = "yes"
     if (!is_target(id)) { parted[group[id]]; continue }
     targets[id]
@@ -130,6 +139,7 @@ END {
   if (how == "pass") for (id in reached) parted[id]
   for (id in targets) if (group[id] in parted) words = words " " id
   for (id in reached) { all = all " -" id; if (!(id in parted)) words = words " -" id }
+  printf "workers='%s' left_to_trap='%s'\n", workers, left
   printf "targets='%s' groups='%s' awaited=\"$awaited%s\" is_heard=%s has_steps=%s has_written=%s\n",
     words, all, awaited, heard, steps, (bytes >= 1048576 ? "yes" : "")
 }

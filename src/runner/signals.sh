@@ -2,11 +2,11 @@
 # Gets a signal to each process of the command, $child, exactly once, and waits for those that got it.
 # The client puts $signal_targets, the text of signal-targets.awk, before this.
 
-awaited='' groups='' is_heard='' has_steps='' has_written='' witness=''
+awaited='' groups='' is_heard='' has_steps='' has_written='' witness='' workers='' left_to_trap='' told='' reaper=''
 
 # find_targets HOW SIGNAL: prints the assignments for `deliver`. HOW is `stop`, `warn` or `pass`.
 find_targets() {
-  cat /proc/[0-9]*/stat 2>/dev/null | LC_ALL=C awk -v leader="$child" -v how="$1" -v signal="$2" "$signal_targets"
+  cat /proc/[0-9]*/stat 2>/dev/null | LC_ALL=C awk -v leader="$child" -v how="$1" -v signal="$2" -v told="$told" "$signal_targets"
 } 2>/dev/null
 
 # aim HOW SIGNAL: sets $targets. Without /proc, that is the command's process group.
@@ -23,7 +23,20 @@ deliver() {
     # A command that has only just been started has no group yet.
     kill "-$2" "$target" || [ "$target" != "-$child" ] || [ "$1" != stop ] || kill -TERM "$child"
   done
+  [ "$1" != stop ] || [ -z "$workers" ] || stop_workers_later
 } 2>/dev/null
+
+# A program may wait for its workers to end before it saves, so they are spared for only half of the grace.
+stop_workers_later() {
+  (
+    trap '' TERM INT HUP USR1 USR2
+    # In short steps, so that nothing long outlives the job.
+    left=$grace
+    while [ "$left" -gt 0 ] && kill -0 $$; do sleep 1; left=$((left - 2)); done
+    [ "$left" -gt 0 ] || kill -TERM $workers
+  ) </dev/null >/dev/null 7>&- 8>&- 9>&- &
+  reaper=$!
+}
 
 kill_command() { for target in ${groups:-${child:+-$child}}; do kill -KILL "$target"; done; } 2>/dev/null
 

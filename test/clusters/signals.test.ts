@@ -200,6 +200,17 @@ test.concurrent.for([
   },
 );
 
+test.concurrent('filters behind srun last while its tasks save', async ({ world, siteOn, expect }) => {
+  const site = siteOn('beta');
+  const step = `srun sh -c 'trap "sleep 1; echo last" TERM; touch ${site.dir}/up; sleep 300 & wait' | grep -v noise | tee copy`;
+  world.write({ 'job.sh': `#!/bin/bash\n${step}\n` });
+  const id = await world.submit(['--script', 'job.sh']);
+  await site.appears('up');
+  await world.json(['cancel', id]);
+  await ends(world, id);
+  expect((await world.sortie(['logs', id])).stdout).toContain('last\n');
+});
+
 test.concurrent("a rank that fails to save at a TERM for the job's steps fails the job", async ({
   world,
   siteOn,

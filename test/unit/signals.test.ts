@@ -10,6 +10,8 @@ import { until } from '../support/world.ts';
 
 /** Rings the runner's alarm, once it has started all that it needs. */
 const WARNING_IS_DUE = 'until [ -e /proc/$PPID/fd/7 ]; do sleep 0.1; done; kill -ALRM $PPID';
+/** Node catches TERM unless a listener has come and gone. */
+const WORKER = `const f = () => {}; process.on('SIGTERM', f).off('SIGTERM', f); console.log('up'); setTimeout(f, 1e5);`;
 const REQUEUE = { requeue: { mostAttempts: 10, warnSignal: 'USR1', warnSeconds: 100 } };
 
 /** Starts a command in which `$listen` is a listener, and gives the job once that is up. */
@@ -51,14 +53,12 @@ for (const [shell] of inject('shells').map((command) => command.split(' '))) {
     test('the workers of a program that handles TERM last until it has saved', async ({ folder, expect }) => {
       const program = `const worker = require('node:child_process').spawn(process.execPath, ['-e', process.env.WORKER], { stdio: 'inherit' });
         process.on('SIGTERM', () => setTimeout(() => { console.log('saved', worker.signalCode); process.exit(); }, 500));`;
-      // Node catches TERM unless a listener has come and gone.
-      const worker = `const f = () => {}; process.on('SIGTERM', f).off('SIGTERM', f); console.log('up'); setTimeout(f, 1e5);`;
       const job = install(
         folder,
         shell,
         `${process.execPath} -e "$PROGRAM"`,
         { graceSeconds: 30 },
-        { env: { PROGRAM: program, WORKER: worker } },
+        { env: { PROGRAM: program, WORKER } },
       );
       const { child, done } = job.start();
       await job.prints('up');
@@ -66,6 +66,52 @@ for (const [shell] of inject('shells').map((command) => command.split(' '))) {
       child.kill('SIGTERM');
       await done;
       expect(job.read('log')).toContain('saved null\n');
+    });
+
+    test('a program that waits for its workers to end can still save', async ({ folder, expect }) => {
+      const program = `process.on('SIGTERM', () => {});
+        require('node:child_process').spawn(process.execPath, ['-e', process.env.WORKER], { stdio: 'inherit' })
+          .on('exit', (_, signal) => console.log('saved after', signal));`;
+      const env = { PROGRAM: program, WORKER };
+      const job = install(
+        folder,
+        shell,
+        `${process.execPath} -e "$PROGRAM"`,
+        { graceSeconds: 4, schedulerKills: true },
+        { env },
+      );
+      const { child, done } = job.start();
+      await job.prints('up');
+      await runnerIsReady(job.dir);
+      child.kill('SIGTERM');
+      await done;
+      expect(job.read('log')).toContain('saved after SIGTERM\n');
+    });
+
+    test.for([
+      ['passes it on and exits', `trap 'kill -TERM $!; exit 0' TERM; sleep 300 & SAVE_SECONDS=3 $listen & wait`],
+      ['keeps it to itself', `trap 'echo mine' TERM; SAVE_SECONDS=3 $listen & wait`],
+      ['dies of it', 'SAVE_SECONDS=3 $listen; echo after'],
+    ])(
+      'a program has one TERM and its grace if its script is warned by TERM, and %s',
+      async ([, line], { folder, expect }) => {
+        const job = await start(folder, shell, line, {
+          schedulerKills: true,
+          warnsByTerm: true,
+          graceSeconds: 300,
+        });
+        job.child.kill('SIGTERM');
+        await job.done;
+        expect(job.lines()).toEqual(heard('TERM'));
+      },
+    );
+
+    test('a job that ends at a warning does not wait for a helper', async ({ folder, expect }) => {
+      const line = `trap 'kill -USR1 $!' USR1; sleep 300 & ENDS_AT_WARNING=yes $listen & wait $!`;
+      const job = await start(folder, shell, line);
+      job.child.kill('SIGUSR1');
+      await job.done;
+      expect(job.lines()).toEqual(heard('USR1'));
     });
 
     test('TERM is not passed on where the scheduler sends it to every process', async ({ folder, expect }) => {
@@ -84,7 +130,7 @@ for (const [shell] of inject('shells').map((command) => command.split(' '))) {
       expect,
     }) => {
       // As torchrun does, it keeps its worker in a session of its own.
-      const launcher = `ENDS_AT_WARNING=yes awk 'BEGIN { system("exec setsid " ENVIRON["listen"]); print "outlived" }'`;
+      const launcher = `ENDS_AT_WARNING=yes awk 'BEGIN { system("exec setsid " ENVIRON["listen"] " >/dev/null"); print "outlived" }' | cat`;
       const job = await start(folder, shell, launcher, { timeLimitSeconds: 300 }, REQUEUE);
       job.child.kill('SIGALRM');
       await job.done;

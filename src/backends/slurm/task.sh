@@ -10,6 +10,7 @@ shift 3
 . "$dir/signals.sh"
 . "$dir/log.sh"
 warn_signal=$(sed -n 's/^warn_signal=\([A-Z0-9]*\)$/\1/p' "$dir/job.sh")
+grace=$(sed -n 's/^grace=\([0-9]*\)$/\1/p' "$dir/job.sh")
 
 stop() {
   [ -z "$is_stopped" ] || return 0
@@ -73,7 +74,7 @@ wait_for "$child"
 # The first failure gives the job its status. srun stops the other tasks then, and would report their 143.
 [ "$code" -eq 0 ] || (set -C && echo "$code" >"$dir/failed-$attempt") 2>/dev/null
 trap '' TERM INT HUP USR1 USR2 ALRM VTALRM
-kill -KILL "$orders" $witness 2>/dev/null
+kill -KILL "$orders" $witness $reaper 2>/dev/null
 # What the command left gets a moment, as on one node.
 (sleep 1; kill -TERM "-$child"; sleep 1; kill -KILL "-$child"; sleep 10; [ -z "$filter" ] || kill -KILL "$filter") <&- >/dev/null 2>&1 &
 sweeper=$!
