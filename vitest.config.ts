@@ -5,7 +5,7 @@ const command = { testTimeout: 120_000, hookTimeout: 120_000, maxConcurrency: 3,
 
 /** These drive the stand-in for `runai`, which is written in Python. */
 const NEED_PYTHON = ['test/unit/runai/{argv,replies}.test.ts'];
-/** These run once more, with the shells and tars that a cluster may have and this machine need not. */
+/** These run once more, with the shells, tars and perl that a cluster may have and this machine need not. */
 const PORTABLE = [
   'test/unit/{runner,signals,filling,rank-lines,frames}.test.ts',
   'test/unit/snapshot/{take,edits}.test.ts',
@@ -28,7 +28,7 @@ export default defineConfig({
           name: 'unit',
           include: ['test/unit/**/*.test.ts'],
           exclude: NEED_PYTHON,
-          provide: { shells: ['sh', 'bash'], tars: ['tar'] },
+          provide: { shells: ['sh', 'bash'], tars: ['tar'], withPerl: [false] },
           testTimeout: 60_000,
         },
       },
@@ -37,7 +37,7 @@ export default defineConfig({
         test: {
           name: 'tools',
           include: ['test/tools/**/*.test.ts', ...NEED_PYTHON, ...PORTABLE],
-          provide: { shells: ['busybox sh'], tars: ['bsdtar', 'busybox tar'] },
+          provide: { shells: ['busybox sh'], tars: ['bsdtar', 'busybox tar'], withPerl: [true, false] },
           testTimeout: 120_000,
         },
       },

@@ -32,7 +32,7 @@ function start(shell: string, hasPerl: boolean, label: string) {
   };
 }
 
-describe.each(inject('shells').flatMap((shell) => [true, false].map((hasPerl) => ({ shell, hasPerl }))))(
+describe.each(inject('shells').flatMap((shell) => inject('withPerl').map((hasPerl) => ({ shell, hasPerl }))))(
   'under $shell, with perl: $hasPerl',
   ({ shell, hasPerl }) => {
     test("a bar's states show as they come, and no line is doubled", async () => {
