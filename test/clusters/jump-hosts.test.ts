@@ -42,7 +42,9 @@ const test = base.extend<{ jumpBy: (route: string) => Promise<Jump> }>({
       return {
         site: siteOn('alpha', { ssh_config: config }),
         logged: (pattern) => lines().filter((line) => line.includes(` ${user} `) && pattern.test(line)),
-        drop: () => admin('alpha', `kill $(pgrep -u ${user} sshd)`),
+        // A later jump's connection goes through the first, and may end with it before its own turn.
+        drop: () =>
+          admin('alpha', `for pid in $(pgrep -u ${user} sshd); do kill $pid || [ ! -e /proc/$pid ] || exit; done`),
       };
     });
   },
