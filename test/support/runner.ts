@@ -5,6 +5,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { jobFiles, RUNNER_FILES } from '../../src/runner/job-files.ts';
 import { readTextIfAny } from '../../src/system/files.ts';
+import { runnerIsReady } from './processes.ts';
 import { until } from './world.ts';
 
 const locate = (program) => spawnSync('sh', ['-c', 'command -v "$0"', program], { encoding: 'utf8' }).stdout.trim();
@@ -49,4 +50,13 @@ export function install(root, shell, line, settings = {}, keys = {}) {
       return { child, done: once(child, 'exit').then(([code]) => code) };
     },
   };
+}
+
+/** Starts an installed job, sends its runner TERM once the command has printed "up", and waits for its end. */
+export async function stopOnceUp(job) {
+  const { child, done } = job.start();
+  await job.prints('up');
+  await runnerIsReady(job.dir);
+  child.kill('SIGTERM');
+  await done;
 }

@@ -1,8 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from '../support/folder.ts';
-import { runnerIsReady } from '../support/processes.ts';
-import { install } from '../support/runner.ts';
+import { install, stopOnceUp } from '../support/runner.ts';
 
 const FILES = {
   'waits.py': `import signal, time
@@ -30,10 +29,6 @@ test.concurrent.for([
 ])('a Python program saves at TERM if it %s', async ([, line], { folder, expect }) => {
   for (const [name, text] of Object.entries(FILES)) writeFileSync(join(folder, name), text);
   const job = install(folder, 'sh', line, { graceSeconds: 30 }, { env: { here: folder } });
-  const { child, done } = job.start();
-  await job.prints('up');
-  await runnerIsReady(job.dir);
-  child.kill('SIGTERM');
-  await done;
+  await stopOnceUp(job);
   expect(job.read('log')).toContain('saved\n');
 });

@@ -5,7 +5,7 @@ import { readTextIfAny } from '../../src/system/files.ts';
 import { test } from '../support/folder.ts';
 import { heard, LISTENER } from '../support/listener.ts';
 import { runnerIsReady } from '../support/processes.ts';
-import { install } from '../support/runner.ts';
+import { install, stopOnceUp } from '../support/runner.ts';
 import { until } from '../support/world.ts';
 
 /** Rings the runner's alarm, once it has started all that it needs. */
@@ -60,11 +60,7 @@ for (const [shell] of inject('shells').map((command) => command.split(' '))) {
         { graceSeconds: 30 },
         { env: { PROGRAM: program, WORKER } },
       );
-      const { child, done } = job.start();
-      await job.prints('up');
-      await runnerIsReady(job.dir);
-      child.kill('SIGTERM');
-      await done;
+      await stopOnceUp(job);
       expect(job.read('log')).toContain('saved null\n');
     });
 
@@ -80,11 +76,7 @@ for (const [shell] of inject('shells').map((command) => command.split(' '))) {
         { graceSeconds: 4, schedulerKills: true },
         { env },
       );
-      const { child, done } = job.start();
-      await job.prints('up');
-      await runnerIsReady(job.dir);
-      child.kill('SIGTERM');
-      await done;
+      await stopOnceUp(job);
       expect(job.read('log')).toContain('saved after SIGTERM\n');
     });
 
