@@ -31,7 +31,7 @@ async function actAsControllers(labels, placed, unplaced) {
     object('run.ai/v1', 'RunaiJob', placed, placed),
     pod(placed, {}),
     pod(unplaced, { absent: 'yes' }),
-    object('scheduling.run.ai/v1', 'PodGroup', `pg-${placed}`, placed),
+    object('scheduling.run.ai/v2alpha2', 'PodGroup', `pg-${placed}`, placed),
     object('v1', 'Event', `${placed}.1`, placed, {
       reason: 'ProvisioningSucceeded',
       firstTimestamp: '2030-01-01T00:00:00Z',

@@ -22,8 +22,12 @@ remove_cgroups() {
 
 start_host() {
   local host=$1 dir=$STATE/$1 kind=slurm pid
-  host_pid "$host" >/dev/null && return
   [[ $host == kube ]] && kind=kube
+  if host_pid "$host" >/dev/null; then
+    [[ $kind == kube && ${SORTIE_TEST_ALL-} && ! -e $dir/full ]] || return 0
+    echo 'kube is up without KAI and the training operator. First run: testbed down kube' >&2
+    return 1
+  fi
   if ! ip link show tb0 >/dev/null 2>&1; then
     ip link add tb0 up type bridge
     ip address add "$NET.1/24" dev tb0
@@ -31,6 +35,7 @@ start_host() {
   remove_cgroups "$host"
   rm -rf "$dir"
   mkdir -p "$dir"/{log,recipe}
+  [[ ! ${SORTIE_TEST_ALL-} ]] || touch "$dir/full"
   cp -r "$HERE/host" "$HERE/$kind" "$dir/recipe/" # a host may not be able to see the checkout
   env -i PATH="/usr/sbin:/usr/bin:/sbin:/bin:$TOOLS/$kind/bin:$TOOLS/bin" STATE="$STATE" TOOLS="$TOOLS" \
     NAME="$host" DIR="$dir" ADDRESS="${ADDRESS[$host]}" CLIENT_ROOT="$(cut -d/ -f1-2 <<<"$HERE")" \

@@ -52,6 +52,7 @@ install_for() { # hosts
     install_conda kube kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 coredns
     install_kueue
     install_kubeflow
+    [[ ! ${SORTIE_TEST_ALL-} ]] || install_kai
   fi
   install_debian "${debian[@]}"
 }

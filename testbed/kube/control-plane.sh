@@ -18,6 +18,7 @@ await kube-apiserver kubectl get --raw /readyz
 
 # The added types go in first: the garbage collector looks for new ones only every 30 seconds.
 kubectl create -f "$TOOLS/bin/kueue-manifests/bases" -f "$TOOLS/bin/pytorchjobs.yaml"
+[[ ! -e $DIR/full ]] || kubectl create -f "$TOOLS/bin/kai/crds"
 kubectl wait --for condition=Established crd --all
 
 daemon kube-controller-manager kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false \

@@ -1,13 +1,5 @@
 # shellcheck shell=bash
-# What a Run:ai project looks like from Kubernetes. The schedulers have Run:ai's and KAI's names, and none of their rules.
-cat >runai-scheduler.yaml <<CONF
-apiVersion: kubescheduler.config.k8s.io/v1
-kind: KubeSchedulerConfiguration
-clientConnection: {kubeconfig: "$KUBECONFIG"}
-leaderElection: {leaderElect: false}
-profiles: [{schedulerName: runai-scheduler}, {schedulerName: kai-scheduler}]
-CONF
-daemon runai-scheduler kube-scheduler --config runai-scheduler.yaml --secure-port 0
+# What a Run:ai project looks like from Kubernetes.
 
 runai_kind() { # group, version, kind
   local plural=${3,,}s
@@ -19,7 +11,8 @@ runai_kind() { # group, version, kind
 # Stand-ins for Run:ai's own kinds. They take any fields, and no controller acts on them.
 runai_kinds() {
   for kind in Training Interactive Distributed; do runai_kind run.ai v2alpha1 "${kind}Workload"; done
-  runai_kind run.ai v1 RunaiJob && runai_kind scheduling.run.ai v1 PodGroup
+  runai_kind run.ai v1 RunaiJob
+  [[ -e $DIR/full ]] || runai_kind scheduling.run.ai v2alpha2 PodGroup
   object rbac.authorization.k8s.io/v1 ClusterRole null runai-user \
     'rules: [{apiGroups: [run.ai, scheduling.run.ai], resources: ["*"], verbs: ["*"]}]'
   grant runai-ada User ada runai-user
@@ -34,19 +27,23 @@ runai_kinds() {
   claim runai-ada workspace && claim runai-ada datasets
 } | kubectl create -f -
 
-if [[ -x $TOOLS/bin/training-operator.v1 ]]; then
-  # It insists on this Secret and on this path, though no webhook is registered.
-  { object v1 Namespace null kubeflow && object v1 Secret kubeflow training-operator-webhook-cert; } | kubectl create -f -
+if [[ -e $DIR/full ]]; then
+  # KAI and the operator insist on this path for their webhooks.
   mkdir -p /tmp/k8s-webhook-server/serving-certs && cp tls.{crt,key} /tmp/k8s-webhook-server/serving-certs
-  # The usual one differs in its image, and in leaving the search for the pod's domain to nslookup.
-  cat >wait-for-master.yaml <<'CONF'
-- name: init-pytorch
-  image: testbed.local/busybox:1
-  command: [sh, -c, 'until nslookup -type=a {{.MasterAddr}}.runai-ada.svc.cluster.local; do sleep 0.5; done']
+  # shellcheck source=kai.sh
+  . "$DIR/recipe/kube/kai.sh"
+  # shellcheck source=training-operator.sh
+  . "$DIR/recipe/kube/training-operator.sh"
+else
+  # A stand-in with the names of Run:ai's scheduler and of KAI, and none of their rules.
+  cat >runai-scheduler.yaml <<CONF
+apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+clientConnection: {kubeconfig: "$KUBECONFIG"}
+leaderElection: {leaderElect: false}
+profiles: [{schedulerName: runai-scheduler}, {schedulerName: kai-scheduler}]
 CONF
-  daemon training-operator training-operator.v1 --enable-scheme pytorchjob --metrics-bind-address 0 \
-    --health-probe-bind-address 127.0.0.1:8082 --webhook-server-port 9444 \
-    --pytorch-init-container-template-file "$DIR/wait-for-master.yaml"
+  daemon runai-scheduler kube-scheduler --config runai-scheduler.yaml --secure-port 0
 fi
 
 kubectl wait --timeout 120s -n runai-ada --all --for 'jsonpath={.status.phase}=Bound' pvc
