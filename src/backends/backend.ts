@@ -80,6 +80,8 @@ export interface Backend {
   isNameInUse?(job: Submission, signal?: AbortSignal): Promise<boolean>;
   /** Creates or replaces a lasting secret. One that sortie did not make is replaced only if `mayTakeOver`. */
   storeSecret(name: string, secrets: Secrets, signal?: AbortSignal, mayTakeOver?: boolean): Promise<void>;
+  /** Where other programs may share a lasting secret: sets these keys and removes none. Gives those that have a value. */
+  mergeSecret?(name: string, secrets: Secrets, defaults: Secrets, signal?: AbortSignal): Promise<string[]>;
   missingSecrets(names: string[], signal?: AbortSignal): Promise<string[]>;
   /** A driver that sends a load test's workloads with less ado than `submit`. Without one, they go as whole jobs. */
   loadDriver?(plan: LoadPlan): Promise<LoadDriver | undefined>;

@@ -43,6 +43,8 @@ function spelledOut(command: Command, args: string[], refused: Record<string, st
       throw usageError(`${command.name()}: ${written} could be ${meant.join(' or ')}.`, 'Write it in full.');
     const name = meant[0] ?? written;
     const option = command.options.find(({ long, short }) => [long, short].includes(name));
+    // A list that is given again starts afresh, where commander would add to it.
+    if (option?.variadic) dropList(words, option.long ?? name);
     // commander would take the `=` of `-n=dev` for part of the value.
     words.push(value === undefined ? name : `${option?.long ?? name}=${value}`);
     if (!option?.required || value !== undefined || at + 1 === args.length) continue;
@@ -53,4 +55,11 @@ function spelledOut(command: Command, args: string[], refused: Record<string, st
     words.push(next);
   }
   return words;
+}
+
+function dropList(words: string[], flag: string): void {
+  const start = words.findIndex((word) => word.split('=')[0] === flag);
+  if (start < 0) return;
+  const end = words.findIndex((word, at) => at > start && word.startsWith('-'));
+  words.splice(start, (end < 0 ? words.length : end) - start);
 }

@@ -36,9 +36,9 @@ export function readEnvFile(path: string, env: NodeJS.ProcessEnv): Map<string, s
   return withValues(values);
 }
 
-/** For the files of a tool that leaves `${NAME}` as it is. */
-export function readEnvFileUnexpanded(path: string): Map<string, string> {
-  return withValues(assignmentsIn(path));
+/** For the files of a tool that leaves `${NAME}` and backslashes as they are. */
+export function readEnvFileLiterally(path: string): Map<string, string> {
+  return withValues(assignmentsIn(path, { isLiteral: true }));
 }
 
 function withValues(assignments: Iterable<Assignment>): Map<string, string> {
@@ -46,7 +46,7 @@ function withValues(assignments: Iterable<Assignment>): Map<string, string> {
 }
 
 /** Any part of a line may be a secret, so no message quotes one. */
-function assignmentsIn(path: string): Assignment[] {
+function assignmentsIn(path: string, { isLiteral = false } = {}): Assignment[] {
   const text = readTextFile(path, 'env file', LIMIT_BYTES).replaceAll('\r', '\n');
   let at = 0;
 
@@ -69,6 +69,7 @@ function assignmentsIn(path: string): Assignment[] {
     if (!NOTHING_MORE.test(take(REST_OF_LINE) ?? '')) {
       refuse('There is text after the closing quote.', 'Put the whole value in one pair of quotes.');
     }
+    if (isLiteral) return inside;
     return inside.replace(quote === '"' ? /\\([\\'"abfnrtv])/g : /\\([\\'])/g, (_, sign) => ESCAPES[sign] ?? sign);
   }
 

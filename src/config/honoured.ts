@@ -39,6 +39,7 @@ const HONOURED_BY: Partial<Record<JobKeyName, Type[]>> = {
   node_pools: ['runai'],
   preemptible: ['runai'],
   expose: ['runai'],
+  service_ports: ['runai'],
 };
 
 /** For these, `false` asks for something. For any other key it asks for nothing. */

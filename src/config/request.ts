@@ -151,6 +151,8 @@ export interface PodRequest {
   preemptible?: boolean;
   /** On Run:ai: ports to open on the cluster's nodes, as `PORT` or `EXTERNAL:PORT`. */
   expose?: (string | number)[];
+  /** On Run:ai: ports that get a Service inside the cluster, in the same form. */
+  servicePorts?: (string | number)[];
   /** Run the image's entrypoint first. */
   entrypoint?: boolean;
   /** Leave the Job in place once its results are home. */

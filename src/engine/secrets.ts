@@ -1,4 +1,6 @@
 import { loadConfig, resolveSecretSync, type SecretRequest } from '../config/index.ts';
+import { variableName } from '../config/readers.ts';
+import { usageError } from '../job/errors.ts';
 import { type Options, withContext } from './context.ts';
 import { reach } from './reach.ts';
 
@@ -14,6 +16,11 @@ export interface SecretOptions extends Options {
   force?: boolean;
   /** The keys with their values, in place of any that the request or the configuration lists. */
   values?: Record<string, string>;
+  /**
+   * For a Kubernetes Secret that other programs write too: its other keys stay, and these are added empty if it lacks
+   * them. The result's `keys` are then all that have a value.
+   */
+  keep?: string[];
 }
 
 /** Creates or replaces a named, lasting secret on a cluster, with just the listed keys. Jobs name it in `secretsFrom`. */
@@ -25,8 +32,12 @@ export function syncSecret(
   return withContext(options, async (context) => {
     const config = loadConfig(options);
     const { cluster, secrets } = resolveSecretSync(config, name, request, options.values);
-    if (!options.dryRun)
-      await (await reach(context, config, cluster)).storeSecret(name, secrets, context.signal, options.force);
-    return { name, cluster: cluster.name, keys: Object.keys(secrets) };
+    const stored = { name, cluster: cluster.name, keys: Object.keys(secrets) };
+    const defaults = options.keep && Object.fromEntries(options.keep.map((key) => [variableName(key), '']));
+    if (options.dryRun) return stored;
+    const backend = await reach(context, config, cluster);
+    if (!defaults) return backend.storeSecret(name, secrets, context.signal, options.force).then(() => stored);
+    if (!backend.mergeSecret) throw usageError(`${cluster.name} can only replace a secret whole.`, 'Leave out keep.');
+    return { ...stored, keys: await backend.mergeSecret(name, secrets, defaults, context.signal) };
   });
 }

@@ -30,6 +30,8 @@ export interface PodSettings {
   nodePools?: string[];
   preemptible?: boolean;
   expose?: PortPair[];
+  /** For Run:ai: ports that get a Service, which is reached only from inside the cluster. */
+  servicePorts?: PortPair[];
   /** Whether the image's entrypoint runs first, with the runner as its arguments. */
   entrypoint?: boolean;
   /** Whether the Job stays after its results are home. */

@@ -10,13 +10,12 @@ const ALONE = {
   'gives --env-file values to the job, and to nobody else': NO_SECRETS,
 };
 
-const OUTPUTS = 'brings home what a failed job made or changed, and nothing else';
 const AWKWARD = 'F8: keeps awkward outputs inside the destination, and says what it did with each';
 const CANCEL = 'reports a cancel, which reaches all that the job started';
 const RANKS = 'each rank knows its place, and has its own lines in the log';
 const DRY_RUN = 'changes nothing and shows no secret in a dry run';
 
-/** For each target, the cases that run by default: those in which it differs most from plain Kubernetes. */
+/** For each target, the cases that run by default: those in which it differs most from route `api`. */
 const TARGETS = [
   [
     'v1',
@@ -26,7 +25,7 @@ const TARGETS = [
   ['v2', { skip: NEEDS_NAMED_WORKSPACE }, [CANCEL, DRY_RUN, 'passes any argument']],
   ['v1-alone', { skip: ALONE }, [AWKWARD, 'reports a time limit']],
   ['v2-alone', { skip: ALONE }, [CANCEL, 'keeps every byte of a long binary log', RANKS]],
-  ['api', { skip: NEEDS_NAMED_WORKSPACE }, [OUTPUTS, 'reports a time limit']],
+  ['api', { settings: { workspace: 'workspace' } }, Object.keys(NEEDS_NAMED_WORKSPACE)],
   ['v2', { settings: { workspace: 'workspace' } }, ['leaves outputs past max_pull until they are pulled']],
 ];
 

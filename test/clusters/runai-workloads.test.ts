@@ -2,11 +2,14 @@ import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { GATE, logOf, MEETING, openGate, sh } from '../contract/jobs.ts';
 import { newSecret } from '../contract/secrets.ts';
+import { BUSYBOX } from '../support/kube-admin.ts';
 import { admit, casesOnEach, inProject, objectsOf } from '../support/runai-target.ts';
 import { until } from '../support/world.ts';
 
 const TWO = ['--nodes', '2'];
 const podOf = async (id) => (await objectsOf(id, 'pods')).at(-1);
+/** The pod as it was asked for, before the project's namespace and its scheduler change it. */
+const templateOf = async (id) => (await objectsOf(id, 'jobs'))[0].spec.template;
 
 /** The stand-in takes an eviction for a preemption. A scheduler may also just delete the pod. */
 function preempt({ metadata: { name } }, way) {
@@ -72,7 +75,7 @@ for (const it of casesOnEach(['v1', 'v2', 'api'])) {
     const line = 'echo "$ENTRYPOINT_RAN $(id -u) $PET_NPROC_PER_NODE"; touch /new/file';
     const { id, state } = await world.json(['run', '--keep', '--gpus', '0.5', ...sh(line)]);
     expect([state, world.output(id, 'sortie.log')]).toEqual(['succeeded', expect.stringMatching(/^yes 1234 1$/m)]);
-    const { metadata, spec } = await podOf(id);
+    const { metadata, spec } = await templateOf(id);
     expect([metadata.annotations['gpu-fraction'], spec.schedulerName]).toEqual(['0.5', 'runai-scheduler']);
     expect(spec.containers[0].resources.limits?.['nvidia.com/gpu']).toBeUndefined();
     await world.json(['gc']);
@@ -192,6 +195,22 @@ for (const it of casesOnEach(['api'])) {
     const { metadata, spec } = await podOf(id);
     expect([state, spec.schedulerName]).toEqual(['succeeded', 'kai-scheduler']);
     expect(metadata).toMatchObject({ labels: { 'kai.scheduler/queue': 'ada' }, annotations: { 'gpu-memory': '4096' } });
+  });
+
+  it('an init container that fails is no preemption', async ({ world, expect, configure }) => {
+    const initContainers = [{ name: 'own', image: BUSYBOX, command: ['false'] }];
+    configure({ patch: { spec: { template: { spec: { initContainers } } } } });
+    const { id, state } = await world.json(['run', '--keep', '--', 'true']);
+    expect([state, (await objectsOf(id, 'pods')).length]).toEqual(['failed', 1]);
+    await until('the Job to count it', async () => (await objectsOf(id, 'jobs'))[0].status.failed === 1);
+  });
+
+  it('an image without sh is named as the cause', async ({ world, expect, configure }) => {
+    configure({ image: 'testbed.local/nosh:1' });
+    expect(await world.json(['run', '--', 'true'])).toMatchObject({
+      reason: 'image',
+      detail: expect.stringContaining('needs sh'),
+    });
   });
 
   it('the CRD takes a PyTorchJob, and refuses one that breaks its schema', async ({ world, expect, configure }) => {

@@ -28,7 +28,7 @@ describe.concurrent('csub --dry, with no runai installed', () => {
         HF_TOKEN: 'hunter2',
       },
     );
-    expect(line).toMatch(/^ submit --name ada-\d{8}-\d{6} --interactive --preemptible --gpu 2 --memory 1074M --node-/);
+    expect(line).toMatch(/^ submit --name ada-\d{8}-\d{6} --interactive --preemptible --gpu 2 --memory 1G --node-/);
     for (const part of [
       '--node-pools default,h100 --pvc datasets:/mloscratch -e HF_TOKEN=SECRET:ada-env,HF_TOKEN -e SORTIE_PART',
       '-p ada -i testbed.local/entrypoint:1 --run-as-uid 1234 --run-as-gid 5678 --image-pull-policy Always',
@@ -46,7 +46,9 @@ describe.concurrent('csub --dry, with no runai installed', () => {
   test('C11: no word follows --allow-privilege-escalation, and flags beat the settings', async ({ world, expect }) => {
     const flags = '-n=mine -i other --pvc big --uid 7 --train --backoff 2 --large-shm --secret-name s'.split(' ');
     const { line } = await dry(world, flags, { HF_TOKEN: 'x' });
-    expect(line).toMatch(/--name mine --pvc big:.*=SECRET:s,.* -i other --backoff-limit 2 --run-as-uid 7 .*NB_UID=7/);
+    expect(line).toMatch(
+      /--name mine --gpu 0 --pvc big:.*=SECRET:s,.* -i other --backoff-limit 2 --run-as-uid 7 .*NB_UID=7/,
+    );
     expect(line).toContain('--allow-privilege-escalation --large-shm');
   });
 
@@ -65,6 +67,17 @@ describe.concurrent('csub --dry, with no runai installed', () => {
     expect((await dry(world, ['--workers', '1'])).line.match(/\S+\/(net|rdma)=\d/g)).toEqual(['site/net=2']);
   });
 
+  test.for([
+    ['--memory 32G', ' --memory 32G '],
+    ['--memory 32Gi', ' --memory 32Gi '],
+    ['--memory 1.5G', ' --memory 1500M '],
+    ['--port 8888', ':/mloscratch --port 8888 -e '],
+    ['--workers 1 --backofflimit 2', ' --workers 1 --backoff-limit 2 '],
+    ['--node-type v100 default --train --node h100', ' --node-pools h100 '],
+  ])('%s reaches runai with its meaning', async ([flags, words], { world, expect }) => {
+    expect((await dry(world, flags.split(' '))).line).toContain(words);
+  });
+
   test('C7: the project and the namespace follow from each other', async ({ world, expect }) => {
     const { line, stderr } = await dry(world, [], { RUNAI_PROJECT: undefined, K8S_NAMESPACE: 'runai-lab-ada' });
     expect([line, stderr]).toEqual([
@@ -77,8 +90,9 @@ describe.concurrent('csub --dry, with no runai installed', () => {
   test('C2: an ssh key goes only if the settings name it', async ({ world, expect }) => {
     world.write({ '.ssh/github': 'private', '.ssh/github.pub': 'public\n' });
     const unasked = await dry(world, []);
-    expect([unasked.line.includes('SSH_'), unasked.stderr.includes('add GITHUB_SSH_KEY_PATH=')]).toEqual([false, true]);
+    expect(unasked.stderr).toMatch(/add GITHUB_SSH_KEY_PATH=.*\n.* with no values\.\n/);
     const asked = await dry(world, [], { GITHUB_SSH_KEY_PATH: '~/.ssh/github' });
+    expect(asked.stderr).toContain('with SSH_PRIVATE_KEY_B64, SSH_PUBLIC_KEY.');
     expect(asked.line.match(/SSH_\w+(?==SECRET)/g)).toEqual(['SSH_PRIVATE_KEY_B64', 'SSH_PUBLIC_KEY']);
   });
 
@@ -102,7 +116,7 @@ test('import turns a .env into tables that run, with no secret value', async ({ 
   const { code, stderr } = await world.sortie(['import']);
   const text = readFileSync(file, 'utf8');
   expect([code, /hunter/.test(text + stderr)]).toEqual([0, false]);
-  expect(stderr).toMatch(/sortie secret sync ada-env HF_TOKEN --on csub[\s\S]*OTHER, which/);
+  expect(stderr).toMatch(/sortie compat csub --sync-secret-only --env-file [\s\S]*OTHER, which/);
   expect(parse(text)).toMatchObject({ defaults: { cpus: 2 }, clusters: { csub: { project: 'ada', uid: 1234 } } });
   expect((await world.json(['run', 'csub', '--dry-run'])).request).toMatch(
     /--interactive[\s\S]*SECRET:ada-env,HF_TOKEN/,

@@ -24,6 +24,7 @@ const WAYS = {
   'v1-alone': { generation: 1, use_api: false, workspace: 'none' },
   'v2-alone': { generation: 2, use_api: false, workspace: 'none' },
   api: { route: 'api', kubeconfig: STAND_IN_ACCESS.kubeconfig },
+  kai: { scheduler: 'kai', namespace: NAMESPACE, kubeconfig: STAND_IN_ACCESS.kubeconfig },
 };
 
 /** Runs kubectl in the project's namespace, as the administrator. */

@@ -35,10 +35,21 @@ load_image '"Cmd":["bash"]'
 begin_image nonroot
 load_image '"Cmd":["sh"],"User":"1234"'
 
-begin_image entrypoint /bin/zsh
-printf '%s\n' '#!/bin/sh' 'export ENTRYPOINT_RAN=yes' 'echo "entrypoint ran"' 'exec "$@"' >"$root/entrypoint.sh"
+begin_image entrypoint /bin/bash /bin/zsh
+cat >"$root/entrypoint.sh" <<'SCRIPT'
+#!/bin/bash
+export ENTRYPOINT_RAN=yes
+echo "entrypoint ran"
+[[ ! $SSH_PRIVATE_KEY_B64 ]] || base64 -d <<<"$SSH_PRIVATE_KEY_B64" >/tmp/id_rsa
+unset SSH_PRIVATE_KEY_B64
+exec "$@"
+SCRIPT
 chmod +x "$root/entrypoint.sh"
 load_image '"Cmd":["sh"],"Entrypoint":["/entrypoint.sh"]'
+
+begin_image nosh
+rm "$root/bin/sh"
+load_image '"Cmd":["true"]'
 
 # Debian's busybox shell runs any applet, link or no link, so dash stands in for it here.
 begin_image notar /bin/dash

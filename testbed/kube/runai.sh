@@ -12,7 +12,7 @@ runai_kind() { # group, version, kind
 runai_kinds() {
   for kind in Training Interactive Distributed; do runai_kind run.ai v2alpha1 "${kind}Workload"; done
   runai_kind run.ai v1 RunaiJob
-  [[ -e $DIR/full ]] || runai_kind scheduling.run.ai v2alpha2 PodGroup
+  [[ -e $DIR/full ]] || { runai_kind scheduling.run.ai v2alpha2 PodGroup && runai_kind scheduling.run.ai v2 Queue; }
   object rbac.authorization.k8s.io/v1 ClusterRole null runai-user \
     'rules: [{apiGroups: [run.ai, scheduling.run.ai], resources: ["*"], verbs: ["*"]}]'
   grant runai-ada User ada runai-user

@@ -41,7 +41,7 @@ import { InPodStore } from './in-pod/store.ts';
 import { capacityOf, look } from './insight/capacity.ts';
 import { diagnoseJob } from './insight/diagnosis.ts';
 import { Reader } from './insight/reader.ts';
-import { missingSecrets, storeSecret } from './lasting-secrets.ts';
+import { mergeSecret, missingSecrets, storeSecret } from './lasting-secrets.ts';
 import { JobLauncher, type Launcher } from './launcher.ts';
 import { queueOf } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
@@ -231,6 +231,10 @@ export class KubernetesBackend implements Backend {
 
   storeSecret(name: string, secrets: Secrets, signal?: AbortSignal, mayTakeOver = false): Promise<void> {
     return storeSecret(this.namespace, name, secrets, mayTakeOver, signal);
+  }
+
+  mergeSecret(name: string, secrets: Secrets, defaults: Secrets, signal?: AbortSignal): Promise<string[]> {
+    return mergeSecret(this.namespace, name, secrets, defaults, signal);
   }
 
   missingSecrets(names: string[], signal?: AbortSignal): Promise<string[]> {

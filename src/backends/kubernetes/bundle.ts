@@ -10,7 +10,7 @@ import type { Submission } from '../../job/record.ts';
 import { assignments, expandingWord } from '../../job/shell-words.ts';
 import type { JobSpec, Secrets } from '../../job/spec.ts';
 import { isArray, taskCount } from '../../job/sweep.ts';
-import { kindOf } from '../../job/workload-kind.ts';
+import { kindOf, secretFlagOf } from '../../job/workload-kind.ts';
 import { keepsFiles } from '../../job/workspace.ts';
 import { FOLDER_FORMAT, jobFiles, RUNNER_FILES, secretsFile } from '../../runner/job-files.ts';
 import pod from '../../runner/pod.sh?raw';
@@ -59,7 +59,7 @@ function scratchOf({ runai }: KubernetesCluster): string {
 /** Through runai, files travel as variables: from one Secret, or else in the workload itself. */
 function smallSnapshotBytes({ runai }: KubernetesCluster, spec: JobSpec): number {
   if (runai?.route !== 'cli') return SMALL_SNAPSHOT_BYTES;
-  const canRefer = runai.dialect?.generation !== 2 || runai.dialect.flags[kindOf(spec)].includes('env-secret');
+  const canRefer = !runai.dialect || secretFlagOf(runai.dialect, spec);
   return runai.usesApi && canRefer ? 512 * 1024 : 48 * 1024;
 }
 

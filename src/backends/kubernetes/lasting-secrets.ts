@@ -5,6 +5,14 @@ import { hasStatus, tolerate } from '../../transport/kube/api.ts';
 import type { Namespace } from './namespace.ts';
 import { ID_LABEL, MANAGED_BY, type Metadata } from './objects.ts';
 
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+interface KubeSecret {
+  metadata: Metadata;
+  type: string;
+  data?: Record<string, string>;
+}
+
 /** Afterwards the Secret has just these keys. It is replaced, not applied: `apply` repeats the data in an annotation. */
 export async function storeSecret(
   namespace: Namespace,
@@ -13,20 +21,9 @@ export async function storeSecret(
   mayTakeOver: boolean,
   signal?: AbortSignal,
 ): Promise<void> {
-  const { api } = namespace;
-  const data = Object.fromEntries(
-    Object.entries(secrets).map(([key, value]) => [key, bytesFromText(value).toString('base64')]),
-  );
-  const body = { apiVersion: 'v1', kind: 'Secret', metadata: { name, labels: MANAGED_BY }, data };
-  const created = await api.call(namespace.path('secrets'), { method: 'POST', body, signal }).catch(tolerate(409));
-  if (created) return;
-  const { metadata, type } = await api.call<{ metadata: Metadata; type: string }>(namespace.path('secrets', name), {
-    signal,
-  });
-  if (metadata.labels?.[ID_LABEL] || type !== 'Opaque') {
-    const use = type === 'Opaque' ? "holds a job's files" : `is of the type ${type}`;
-    throw usageError(`${namespace.cluster} has a Secret ${name} that ${use}.`, 'Choose another name.');
-  }
+  const body = bodyOf(name, secrets);
+  const { metadata } = (await createOrRead(namespace, body, signal)) ?? {};
+  if (!metadata) return;
   const isForeign = Object.entries(MANAGED_BY).some(([label, value]) => metadata.labels?.[label] !== value);
   if (isForeign && !mayTakeOver) {
     throw usageError(
@@ -34,13 +31,58 @@ export async function storeSecret(
       'Choose another name, or replace that one with --force.',
     );
   }
-  const { 'kubectl.kubernetes.io/last-applied-configuration': _oldData, ...annotations } = metadata.annotations ?? {};
+  const { [LAST_APPLIED]: _oldData, ...annotations } = metadata.annotations ?? {};
   const replacement = {
     ...body,
     // With no version to match, writers that come at once all succeed.
     metadata: { ...metadata, resourceVersion: undefined, annotations, labels: { ...metadata.labels, ...MANAGED_BY } },
   };
-  await api.call(namespace.path('secrets', name), { method: 'PUT', body: replacement, signal });
+  await namespace.api.call(namespace.path('secrets', name), { method: 'PUT', body: replacement, signal });
+}
+
+/**
+ * For a Secret that other programs write too. No key goes, since a pod that names one cannot start without it. For
+ * the same reason, those of `defaults` that it lacks are added. Gives the keys that are not empty afterwards.
+ */
+export async function mergeSecret(
+  namespace: Namespace,
+  name: string,
+  secrets: Secrets,
+  defaults: Secrets,
+  signal?: AbortSignal,
+): Promise<string[]> {
+  const whole = bodyOf(name, { ...defaults, ...secrets });
+  const found = await createOrRead(namespace, whole, signal);
+  const data = { ...whole.data, ...found?.data, ...bodyOf(name, secrets).data };
+  if (found) {
+    const changed = Object.entries(data).filter(([key, value]) => found.data?.[key] !== value);
+    const body = { metadata: { annotations: { [LAST_APPLIED]: null } }, data: Object.fromEntries(changed) };
+    await namespace.api.call(namespace.path('secrets', name), { method: 'PATCH', body, signal });
+  }
+  return Object.keys(data).filter((key) => data[key]);
+}
+
+function bodyOf(name: string, secrets: Secrets) {
+  const data = Object.fromEntries(
+    Object.entries(secrets).map(([key, value]) => [key, bytesFromText(value).toString('base64')]),
+  );
+  return { apiVersion: 'v1', kind: 'Secret', metadata: { name, labels: MANAGED_BY }, data };
+}
+
+/** Gives the Secret that already has the name, if there is one. */
+async function createOrRead(
+  namespace: Namespace,
+  body: ReturnType<typeof bodyOf>,
+  signal: AbortSignal | undefined,
+): Promise<KubeSecret | undefined> {
+  const { api, cluster } = namespace;
+  const { name } = body.metadata;
+  if (await api.call(namespace.path('secrets'), { method: 'POST', body, signal }).catch(tolerate(409)))
+    return undefined;
+  const found = await api.call<KubeSecret>(namespace.path('secrets', name), { signal });
+  if (!found.metadata.labels?.[ID_LABEL] && found.type === 'Opaque') return found;
+  const use = found.type === 'Opaque' ? "holds a job's files" : `is of the type ${found.type}`;
+  throw usageError(`${cluster} has a Secret ${name} that ${use}.`, 'Choose another name.');
 }
 
 /** One that the user may not read is taken to exist. */

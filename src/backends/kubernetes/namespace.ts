@@ -8,6 +8,7 @@ import { watchObjects } from '../../transport/kube/watch.ts';
 import { containerOf, ID_LABEL, inOrder, type KubeEvent, type KubeJob, type Pod, type Workload } from './objects.ts';
 import type { LogRequest, PodAccess } from './pod-access.ts';
 import { isFiller, podsOfRank } from './ranks/parts.ts';
+import { asOnePerStart } from './restarts.ts';
 
 const KUEUE = '/apis/kueue.x-k8s.io';
 /** Keeps a selector well inside the limits that proxies set on a URL. */
@@ -69,13 +70,13 @@ export class Namespace implements PodAccess {
 
   async podsOf(name: string, signal?: AbortSignal): Promise<Pod[]> {
     const [id = '', rank] = name.split('.');
-    const pods = inOrder(await this.listByIds<Pod>('pods', [id], signal));
+    const pods = startsOf(await this.listByIds<Pod>('pods', [id], signal));
     return rank ? podsOfRank(pods, Number(rank)) : pods.filter((pod) => !isFiller(pod));
   }
 
   /** With the fillers of sweeps, as one that cannot start holds the tasks up. */
   async podsOfAll(jobs: JobRecord[], signal?: AbortSignal): Promise<Pod[]> {
-    return inOrder(
+    return startsOf(
       await this.listByIds<Pod>(
         'pods',
         jobs.map(({ id }) => id),
@@ -92,7 +93,7 @@ export class Namespace implements PodAccess {
       { labelSelector: `${ID_LABEL}=${id}` },
       signal,
     ))
-      yield inOrder(index ? podsOfRank(pods, Number(index)) : pods.filter((pod) => !isFiller(pod)));
+      yield startsOf(index ? podsOfRank(pods, Number(index)) : pods.filter((pod) => !isFiller(pod)));
   }
 
   /** Gives `undefined` if there is no Kueue, or its Workloads are hidden from this user. */
@@ -117,7 +118,7 @@ export class Namespace implements PodAccess {
   }
 
   logOf(pod: Pod, { sinceTime, follow, signal }: LogRequest, patienceMs: number): AsyncGenerator<Buffer, void> {
-    const query = { container: containerOf(pod), timestamps: true, sinceTime, follow };
+    const query = { container: containerOf(pod), timestamps: true, sinceTime, follow, previous: pod.isEarlierStart };
     return this.api.stream(`${this.path('pods', pod.metadata.name)}/log`, { query, signal }, patienceMs);
   }
 
@@ -152,4 +153,8 @@ export class Namespace implements PodAccess {
     const labelSelector = values.length > SELECTOR_VALUES ? label : `${label} in (${values.join(',')})`;
     return (await this.api.list<T>(path, { labelSelector }, signal)).items;
   }
+}
+
+function startsOf(pods: Pod[]): Pod[] {
+  return inOrder(pods).flatMap(asOnePerStart);
 }

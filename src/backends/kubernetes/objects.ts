@@ -14,6 +14,10 @@ export const COMMAND_POD_HOME = '/tmp/.sortie';
 export const FILES_WORD = `\${SORTIE_POD:-/.sortie}/in`;
 export const SCRATCH_WORD = `\${SORTIE_POD:-/.sortie}/pod`;
 export const PYTORCH_CONTAINER = 'pytorch';
+/** An init container that only has the image pulled. */
+export const PULL_CONTAINER = 'sortie-pull';
+/** The exit code of a container that was killed, or deleted before it started. */
+export const KILLED = 137;
 
 /** How long a pod's status may take to show that its container has started or ended. */
 export const STATUS_LAG_MS = 20_000;
@@ -67,6 +71,9 @@ export interface ContainerState {
 export interface Pod {
   /** Why its state could not be found out, where each pod is asked about by itself. */
   unreadable?: string;
+  /** Where its container was started again in place: how many starts came before this one, and whether one came after. */
+  restarts?: number;
+  isEarlierStart?: boolean;
   metadata: Metadata;
   spec?: { nodeName?: string; schedulerName?: string; containers?: { name: string }[] };
   status?: {
@@ -74,7 +81,7 @@ export interface Pod {
     reason?: string;
     message?: string;
     conditions?: Condition[];
-    containerStatuses?: { name: string; state?: ContainerState }[];
+    containerStatuses?: { name: string; state?: ContainerState; lastState?: ContainerState; restartCount?: number }[];
     initContainerStatuses?: { name: string; state?: ContainerState }[];
   };
 }

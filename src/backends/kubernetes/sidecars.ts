@@ -16,7 +16,7 @@ const OPT_OUTS: Record<string, string> = {
 
 export interface PodTemplate {
   metadata?: Json;
-  spec: Json & { containers: Json[] };
+  spec: Json & { containers: Json[]; initContainers?: Json[] };
 }
 
 /** Has the server show the pod that it would make. One that it refuses, or that the user may not make, tells nothing. */
@@ -27,12 +27,13 @@ export async function sidecarRefusal(
   signal?: AbortSignal,
 ): Promise<SortieError | undefined> {
   // Small, so that a quota that is in use does not refuse it.
-  const containers = spec.containers.map((container): Json => ({ ...container, resources: helperResources(cluster) }));
+  const small = (container: Json): Json => ({ ...container, resources: helperResources(cluster) });
+  const containers = spec.containers.map(small);
   const body = {
     apiVersion: 'v1',
     kind: 'Pod',
     metadata: { ...metadata, generateName: 'sortie-trial-' },
-    spec: { ...spec, containers },
+    spec: { ...spec, containers, initContainers: spec.initContainers?.map(small) },
   };
   const made = await namespace.api
     .call<Pod>(namespace.path('pods'), { method: 'POST', body, query: { dryRun: 'All' }, signal })

@@ -11,10 +11,12 @@ import {
   GAVE_UP,
   isOver,
   isRunning,
+  KILLED,
   type KubeEvent,
   type KubeJob,
   mayHaveStarted,
   type Pod,
+  PULL_CONTAINER,
   startOf,
   stateOf,
   type Workload,
@@ -41,7 +43,6 @@ export interface Evidence {
 
 export type Verdict = Status & Pick<Wait, 'trouble'>;
 
-const KILLED = 137;
 const VOLUME_IS_FULL = 'The volume of its workspace is full. Set a larger workspace_size.';
 const MORE_MEMORY = 'Ask for more with --memory.';
 
@@ -193,8 +194,9 @@ function endingOf(pod: Pod, exit: PodExit | undefined): Ending {
   const disruption = conditionOf(pod, 'DisruptionTarget');
   if (disruption || pod.metadata.deletionTimestamp || exit)
     return failed('preempted', disruption?.message ?? 'Its pod was deleted.');
-  if (/StartError|CannotRun/.test(terminated?.reason ?? ''))
-    return failed('image', `The image needs sh. ${terminated?.message}`);
+  const first =
+    terminated ?? pod.status?.initContainerStatuses?.find(({ name }) => name === PULL_CONTAINER)?.state?.terminated;
+  if (/StartError|CannotRun/.test(first?.reason ?? '')) return failed('image', `The image needs sh. ${first?.message}`);
   if (terminated?.reason === 'ContainerStatusUnknown' || !terminated) return failed('node', 'Its container was lost.');
   // The runner always leaves a record, unless it is killed or an entrypoint never starts it.
   return commandCode === 0

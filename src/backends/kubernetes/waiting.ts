@@ -70,6 +70,7 @@ function exceedsWholeQuota(refusal: string): boolean {
 
 /** `events` are the pod's. */
 export function whyNotStarted(pod: Pod, events: KubeEvent[]): Wait {
+  const { nodeName, schedulerName = 'default-scheduler' } = pod.spec ?? {};
   const unscheduled = conditionOf(pod, 'PodScheduled', 'False');
   if (unscheduled) {
     const message = (unscheduled.message ?? String(unscheduled.reason)).replace(
@@ -79,9 +80,10 @@ export function whyNotStarted(pod: Pod, events: KubeEvent[]): Wait {
     const trouble = /persistentvolumeclaim "[^"]*" not found/.test(message)
       ? ({ reason: 'setup' } as const)
       : undefined;
-    return { state: 'queued', detail: `No node can take its pod: ${message}`, trouble };
+    // Other schedulers also hold a pod back for its queue's sake.
+    const lead = schedulerName === 'default-scheduler' ? 'No node can take its pod' : 'The scheduler says';
+    return { state: 'queued', detail: `${lead}: ${message.replace(/\s+/g, ' ').trim()}`, trouble };
   }
-  const { nodeName, schedulerName = 'default-scheduler' } = pod.spec ?? {};
   if (!nodeName && schedulerName !== 'default-scheduler')
     return { state: 'queued', detail: events.at(-1)?.message ?? `It waits for ${schedulerName}.` };
   const states = [stateOf(pod), ...(pod.status?.initContainerStatuses ?? []).map(({ state }) => state)];

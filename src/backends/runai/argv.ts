@@ -2,8 +2,10 @@ import type { RunaiCluster, RunaiDialect, WorkloadKind } from '../../job/cluster
 import { usageError } from '../../job/errors.ts';
 import { nativeNameOf } from '../../job/native-name.ts';
 import type { PodSettings, Volume } from '../../job/pod-settings.ts';
+import type { PortPair } from '../../job/ports.ts';
 import { nodeCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
+import { keepsFiles } from '../../job/workspace.ts';
 import { V2_GROUPS } from '../../transport/runai/detect.ts';
 import { limitsOf } from '../kubernetes/limit-ranges.ts';
 import { imageOf, plainVariables, STAYS_ON_ITS_NODE } from '../kubernetes/manifest.ts';
@@ -17,6 +19,8 @@ export interface Boot {
   command: string[];
   variables: Record<string, string>;
   fromSecrets: { variable: string; secret: string; key: string }[];
+  /** Secrets that the command reads as files. */
+  volumes?: Record<string, Volume>;
 }
 
 /** Settings for which neither generation documents a flag, or the form of its value. */
@@ -27,6 +31,8 @@ const NO_FLAG: Partial<Record<keyof PodSettings, string>> = {
   serviceAccount: 'service_account',
   patches: 'patch',
 };
+
+const UNITS = { Gi: 1024 ** 3, G: 1e9, Mi: 1024 ** 2, M: 1e6 };
 
 const flag = (name: string, value: string | number | undefined): string[] =>
   value === undefined ? [] : [name, String(value)];
@@ -50,10 +56,17 @@ export function submitArgv(cluster: RunaiCluster, dialect: RunaiDialect, job: Su
     if (pod[setting as keyof PodSettings] !== undefined) refuse(key);
   if (pod.privilegeEscalation === false) refuse('privilege_escalation = false');
   if (spec.queue) refuse('a queue apart from the project');
-  if (spec.retries && wish.kind !== 'training')
-    refuse(`retries of ${wish.kind === 'interactive' ? 'an interactive job' : 'a job on several nodes'}`);
+  if (spec.retries && wish.kind === 'interactive') refuse('retries of an interactive job');
+  // After the last retry the operator deletes every pod, with the outputs in it. And ranks restart one by one, which a
+  // workspace's count of attempts does not allow for.
+  if (spec.retries && wish.kind === 'distributed' && (!spec.workdir || keepsFiles(cluster))) {
+    throw usageError(
+      `On ${cluster.name}, a job on several nodes can be retried only if it works in a folder of a volume.`,
+      'Leave out --retries, or set workdir and workspace = "none".',
+    );
+  }
 
-  const volumes = Object.entries(volumesOf(cluster, job));
+  const volumes = Object.entries({ ...volumesOf(cluster, job), ...boot.volumes });
   for (const [path, { subPath }] of volumes) {
     // No way to escape these is documented.
     if (subPath || /[,:=]/.test(path)) refuse(`the volume at ${path}`);
@@ -99,13 +112,14 @@ function v1Words({ job, wish, boot, volumes, limits, refuse }: Request): string[
   const { kind, gpus, nodePools, preemptible } = wish;
   if (priority) refuse('a priority');
   if (!preemptible && kind !== 'interactive') refuse('training that is not preemptible');
-  const expose = pod.expose ?? [];
+  const { expose = [], servicePorts = [] } = pod;
+  if (expose.length && servicePorts.length) refuse('both expose and service_ports');
   return [
     ...(kind === 'distributed' ? ['submit-dist', 'pytorch'] : ['submit']),
     ...['--name', nativeNameOf(job)],
     ...toggle('--interactive', kind === 'interactive'),
     ...toggle('--preemptible', kind === 'interactive' && preemptible),
-    ...flag('--gpu', gpus.devices ?? gpus.portion),
+    ...flag('--gpu', gpus.memoryBytes ? undefined : (gpus.devices ?? gpus.portion ?? 0)),
     ...flag('--gpu-memory', size(gpus.memoryBytes)),
     ...flag('--cpu', cpus),
     ...flag('--cpu-limit', limits.cpus),
@@ -116,7 +130,10 @@ function v1Words({ job, wish, boot, volumes, limits, refuse }: Request): string[
       claim ? ['--pvc', `${claim}:${path}${readOnly ? ':ro' : ''}`] : [],
     ),
     ...flag('--service-type', expose.length ? 'nodeport' : undefined),
-    ...expose.flatMap(({ local, remote }) => ['--port', local === remote ? `${remote}` : `${local}:${remote}`]),
+    ...[...expose, ...servicePorts].flatMap(({ local, remote }) => [
+      '--port',
+      local === remote ? `${remote}` : `${local}:${remote}`,
+    ]),
     ...boot.fromSecrets.flatMap(({ variable, secret, key }) => ['-e', `${variable}=SECRET:${secret},${key}`]),
   ];
 }
@@ -127,12 +144,18 @@ function v2Words({ job, wish, boot, volumes, limits, refuse }: Request, offered:
   if (priority && !offered.includes('priority')) refuse('a priority');
   if (boot.fromSecrets.length && !offered.includes('env-secret')) refuse('variables from a Secret');
   if (volumes.some(([, { claim, readOnly }]) => claim && readOnly)) refuse('a read-only claim');
+  // A workspace's container is otherwise started again when it ends. The operator retries only by restarting one.
+  const restartPolicy = kind === 'distributed' && job.spec.retries ? 'OnFailure' : 'Never';
+  const ports = (type: string, list: PortPair[] = []): string[] =>
+    list.flatMap(({ local, remote }) => [
+      '--port',
+      `service-type=${type},container=${remote}${local === remote ? '' : `,external=${local}`}`,
+    ]);
   return [
     ...[...V2_GROUPS[kind], 'submit', nativeNameOf(job)],
     ...preemptibilityWords(wish, offered, refuse),
     ...flag('--priority', priority),
-    // A workspace's container is otherwise started again when it ends.
-    ...flag('--restart-policy', offered.includes('restart-policy') ? 'Never' : undefined),
+    ...flag('--restart-policy', offered.includes('restart-policy') ? restartPolicy : undefined),
     ...flag('--backoff-limit', kind === 'interactive' && offered.includes('backoff-limit') ? 0 : undefined),
     ...flag('--gpu-devices-request', gpus.devices),
     ...flag(portionFlag(offered), gpus.portion),
@@ -144,10 +167,8 @@ function v2Words({ job, wish, boot, volumes, limits, refuse }: Request, offered:
     ...pairs('--master-extended-resource', kind === 'distributed' ? pod.resources : undefined),
     ...nodePools.flatMap((pool) => ['--node-pools', pool]),
     ...volumes.flatMap(([path, { claim }]) => (claim ? ['--existing-pvc', `claimname=${claim},path=${path}`] : [])),
-    ...(pod.expose ?? []).flatMap(({ local, remote }) => [
-      '--port',
-      `service-type=NodePort,container=${remote}${local === remote ? '' : `,external=${local}`}`,
-    ]),
+    ...ports('NodePort', pod.expose),
+    ...ports('ClusterIP', pod.servicePorts),
     ...boot.fromSecrets.flatMap(({ variable, secret, key }) => ['--env-secret', `${variable}=${secret},key=${key}`]),
   ];
 }
@@ -176,9 +197,11 @@ function newVolume(path: string, bytes: number, { storageClass, readOnly }: Volu
   return words.filter(Boolean).join(',');
 }
 
-/** Only `M` and `G` are documented, and they are powers of 1000. */
+/** A Kubernetes quantity in the largest unit that is exact, or else rounded up. */
 function size(bytes: number | undefined): string | undefined {
-  return bytes === undefined ? undefined : `${Math.ceil(bytes / 1e6)}M`;
+  if (bytes === undefined) return undefined;
+  const [unit, factor] = Object.entries(UNITS).find(([, each]) => bytes % each === 0) ?? ['M', UNITS.M];
+  return `${Math.ceil(bytes / factor)}${unit}`;
 }
 
 /** The arguments for what is done to a workload that exists. */

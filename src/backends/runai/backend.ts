@@ -23,7 +23,7 @@ import type { Wanted } from '../load/sampling.ts';
 import { ApiLauncher } from './api-launcher.ts';
 import { CliLauncher, needsKubeconfig } from './cli-launcher.ts';
 import { CliPods } from './cli-pods.ts';
-import { countPods, countWorkloads, ofRunaiReason, projectLoad } from './insight.ts';
+import { countPods, countWorkloads, ofRunaiReason, ofSilentScheduler, projectLoad } from './insight.ts';
 import { Project } from './project.ts';
 import { wishOf } from './workload.ts';
 
@@ -80,7 +80,9 @@ export class RunaiBackend extends KubernetesBackend {
   }
 
   override async diagnose(job: JobRecord, signal?: AbortSignal): Promise<Diagnosis> {
-    return ofRunaiReason(job.status.detail) ?? super.diagnose(job, signal);
+    const { detail } = job.status;
+    const known = ofRunaiReason(detail) ?? ofSilentScheduler(wishOf(this.cluster, job.spec).nodePools, detail);
+    return known ?? super.diagnose(job, signal);
   }
 
   override async capacity(signal?: AbortSignal): Promise<Capacity> {

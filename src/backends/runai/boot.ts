@@ -44,3 +44,36 @@ export function bootFrom(parts: string[], secret: string | undefined): Boot {
     fromSecrets: secret ? names.map((key) => ({ variable: key, secret, key })) : [],
   };
 }
+
+/** The key of the script, in the job's Secret, that turns mounted Secrets into variables. */
+export const LOADER = 'variables.sh';
+const MOUNTS = '/.sortie/secrets';
+
+/**
+ * For a runai that can mount a Secret and cannot make a variable of one. `own` is the job's Secret, which is to hold
+ * `loader`. An entrypoint runs before the command, and bash reads `BASH_ENV` even before that.
+ */
+export function withMountedSecrets(boot: Boot, own: string, hasEntrypoint: boolean): Boot & { loader: string } {
+  const secrets = [...new Set([own, ...boot.fromSecrets.map(({ secret }) => secret)])];
+  const folderOf = (secret: string): string => `${MOUNTS}/${secrets.indexOf(secret)}`;
+  const script = `${folderOf(own)}/${LOADER}`;
+  // The dot keeps a value's last line breaks.
+  const exports = boot.fromSecrets.map(
+    ({ variable, secret, key }) =>
+      `${variable}=$(cat ${folderOf(secret)}/${key}; echo .); export ${variable}="\${${variable}%.}"`,
+  );
+  const loadsEarly = hasEntrypoint && secrets.length > 1;
+  return {
+    command: [...boot.command.slice(0, -1), `. ${script} && ${boot.command.at(-1)}`],
+    variables: { ...boot.variables, ...(loadsEarly && { BASH_ENV: script }) },
+    fromSecrets: [],
+    volumes: Object.fromEntries(secrets.map((secret) => [folderOf(secret), { secret }])),
+    loader: [
+      // Only once, as the entrypoint may take a key out again.
+      `[ -z "\${${partName(0)}-}" ] || return 0`,
+      ...(loadsEarly ? ['unset BASH_ENV'] : []),
+      ...exports,
+      '',
+    ].join('\n'),
+  };
+}

@@ -8,7 +8,7 @@ import type { JobRecord, Submission } from '../../job/record.ts';
 import { quote } from '../../job/shell-words.ts';
 import type { Secrets } from '../../job/spec.ts';
 import { isFinal } from '../../job/status.ts';
-import { kindOf } from '../../job/workload-kind.ts';
+import { kindOf, secretFlagOf } from '../../job/workload-kind.ts';
 import { readTextIfAny, removeIfAny, writeAtomically } from '../../system/files.ts';
 import { isProcessAlive } from '../../system/processes.ts';
 import { isTrouble, isTroubleOf, RunaiError } from '../../transport/runai/command.ts';
@@ -21,7 +21,7 @@ import { checkReferences } from '../kubernetes/references.ts';
 import { createSecrets, deleteSecrets } from '../kubernetes/secrets.ts';
 import { plainTemplate, sidecarRefusal } from '../kubernetes/sidecars.ts';
 import { type Boot, submitArgv } from './argv.ts';
-import { bootFrom, packVariables, partName } from './boot.ts';
+import { bootFrom, LOADER, packVariables, partName, withMountedSecrets } from './boot.ts';
 import { asJob, podNameIn } from './listing.ts';
 import type { Project } from './project.ts';
 
@@ -49,18 +49,14 @@ export class CliLauncher implements Launcher {
   describe(job: Submission): string {
     const dialect = this.cluster.runai.dialect ?? { generation: 1 };
     if (!this.open) this.refuseWhatNeedsTheApi(job);
-    if (chosenKeys(job).length && !canReferToSecrets(dialect, job)) {
+    if (chosenKeys(job).length && !secretFlagOf(dialect, job.spec)) {
       throw usageError(
-        `${this.cluster.name}: this runai has no --env-secret for ${kindOf(job.spec)} jobs, so they cannot get variables from a Secret.`,
+        `${this.cluster.name}: this runai has neither --env-secret nor --secret-volume for ${kindOf(job.spec)} jobs, so they cannot get variables from a Secret.`,
         `Update runai, or give [clusters.${this.cluster.name}] type = "runai", its project and route = "api".`,
       );
     }
-    const boot = bootFrom(['...'], this.usesSecret(job, dialect) ? secretName(job.id, 0) : undefined);
     const stored = job.spec.secretsFrom?.map((secret) => ({ variable: 'EACH_KEY', secret, key: 'EACH_KEY' })) ?? [];
-    const words = submitArgv(this.cluster, dialect, job, {
-      ...boot,
-      fromSecrets: [...stored, ...chosenKeys(job), ...boot.fromSecrets],
-    }).map(quote);
+    const words = submitArgv(this.cluster, dialect, job, this.bootOf(job, dialect, ['...'], stored)).map(quote);
     return `${quote(this.cluster.runai.command)} ${words.map((word) => (word.startsWith('-') && word !== '-c' ? `\\\n  ${word}` : word)).join(' ')}\n`;
   }
 
@@ -79,16 +75,13 @@ export class CliLauncher implements Launcher {
     const dialect = await this.project.dialect(signal);
     const parts = packVariables(secretContents(this.cluster, this.sender, job, secrets));
     const inSecret = this.usesSecret(job, dialect);
-    const boot = bootFrom(parts, inSecret ? secretName(job.id, 0) : undefined);
-    const argv = submitArgv(this.cluster, dialect, job, {
-      ...boot,
-      fromSecrets: [...(await this.storedKeys(job, signal)), ...chosenKeys(job), ...boot.fromSecrets],
-    });
+    const boot = this.bootOf(job, dialect, parts, await this.storedKeys(job, signal));
+    const argv = submitArgv(this.cluster, dialect, job, boot);
     const onStart = (pid: number): void => writeAtomically(this.senderFile(job), String(pid));
     try {
-      const data = Object.fromEntries(
-        parts.map((part, index) => [partName(index), Buffer.from(part).toString('base64')]),
-      );
+      const texts = parts.map((part, index): [string, string] => [partName(index), part]);
+      if (boot.loader) texts.push([LOADER, boot.loader]);
+      const data = Object.fromEntries(texts.map(([key, text]) => [key, Buffer.from(text).toString('base64')]));
       if (this.open && inSecret) await createSecrets(this.open(), undefined, job.id, [data], signal);
       await this.project.command.run(argv, { signal, patienceMs: SUBMIT_PATIENCE_MS, onStart });
     } catch (error) {
@@ -178,9 +171,25 @@ export class CliLauncher implements Launcher {
     return new Set(pods.filter(({ metadata }) => !metadata.deletionTimestamp).map(idOf));
   }
 
+  private bootOf(
+    job: Submission,
+    dialect: RunaiDialect,
+    parts: string[],
+    stored: Boot['fromSecrets'],
+  ): Boot & { loader?: string } {
+    const own = this.usesSecret(job, dialect) ? secretName(job.id, 0) : undefined;
+    const plain = bootFrom(parts, own);
+    const boot = { ...plain, fromSecrets: [...stored, ...chosenKeys(job), ...plain.fromSecrets] };
+    return own && secretFlagOf(dialect, job.spec) === 'secret-volume'
+      ? withMountedSecrets(boot, own, Boolean(job.spec.pod?.entrypoint))
+      : boot;
+  }
+
   /** Where it can be avoided, the job's files are not put in the workload, which the whole project can read. */
   private usesSecret(job: Submission, dialect: RunaiDialect): boolean {
-    return this.open !== undefined && (canReferToSecrets(dialect, job) || job.spec.secretNames.length > 0);
+    return (
+      this.open !== undefined && (secretFlagOf(dialect, job.spec) !== undefined || job.spec.secretNames.length > 0)
+    );
   }
 
   private async storedKeys({ spec }: Submission, signal: AbortSignal | undefined): Promise<Boot['fromSecrets']> {
@@ -209,10 +218,6 @@ export class CliLauncher implements Launcher {
   private senderFile({ id }: Submission): string {
     return join(this.sender.home, 'locks', `runai-submit-${id}`);
   }
-}
-
-function canReferToSecrets(dialect: RunaiDialect, { spec }: Submission): boolean {
-  return dialect.generation === 1 || dialect.flags[kindOf(spec)].includes('env-secret');
 }
 
 function chosenKeys({ spec }: Submission): Boot['fromSecrets'] {

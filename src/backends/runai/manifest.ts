@@ -3,9 +3,9 @@ import { usageError } from '../../job/errors.ts';
 import { nodeCount } from '../../job/ranks.ts';
 import type { Submission } from '../../job/record.ts';
 import { EVICTED_CODE, jobManifest, withPatches } from '../kubernetes/manifest.ts';
-import { CONTAINER, PYTORCH_CONTAINER } from '../kubernetes/objects.ts';
+import { CONTAINER, KILLED, PULL_CONTAINER, PYTORCH_CONTAINER } from '../kubernetes/objects.ts';
 import { type Json, mergePatch, withoutBlanks } from '../kubernetes/pod-spec.ts';
-import { type WorkloadWish, wishOf } from './workload.ts';
+import { wishOf } from './workload.ts';
 
 const SCHEDULERS = {
   runai: {
@@ -36,7 +36,7 @@ export function schedulerManifest(cluster: RunaiCluster, job: Submission, secret
   const wish = wishOf(cluster, spec);
   const scheduler = SCHEDULERS[cluster.runai.scheduler];
   if (wish.nodePools.length > 1) throw onlyByCommand(cluster, 'a choice of node pools', 'Name one pool');
-  if (pod.expose?.length) throw onlyByCommand(cluster, 'exposed ports', 'Use --port');
+  if (pod.expose?.length || pod.servicePorts?.length) throw onlyByCommand(cluster, 'exposed ports', 'Use --port');
 
   // Left out, a Job would get the highest priority and no right to exceed its quota.
   const labels = {
@@ -67,19 +67,42 @@ export function schedulerManifest(cluster: RunaiCluster, job: Submission, secret
     jobManifest({ ...cluster, queues: {} }, { ...job, spec: inner }, secretNames),
     forScheduler,
   ) as PlainJob;
-  const manifest = nodeCount(spec) > 1 ? asPyTorchJob(plain, nodeCount(spec)) : survivingPreemption(plain, wish);
-  return withPatches(withoutBlanks(manifest) as Json, pod.patches);
+  const patched = (manifest: unknown): Json => withPatches(withoutBlanks(manifest) as Json, pod.patches);
+  if (nodeCount(spec) > 1) return patched(asPyTorchJob(plain, nodeCount(spec)));
+  return wish.preemptible ? withPullContainer(patched(survivingPreemption(plain))) : patched(plain);
 }
 
 /** The scheduler preempts by deleting the pod, which a Job would count as a failure. */
-function survivingPreemption(job: PlainJob, { preemptible }: WorkloadWish): PlainJob {
-  if (!preemptible) return job;
+function survivingPreemption(job: PlainJob): PlainJob {
   const rules = [
     { action: 'Ignore', onPodConditions: [{ type: 'DisruptionTarget', status: 'True' }] },
     { action: 'Ignore', onExitCodes: { containerName: CONTAINER, operator: 'In', values: [EVICTED_CODE] } },
     ...(job.spec.podFailurePolicy?.rules ?? []),
+    // Of the pods that were never initialized, this leaves those in which nothing failed by itself.
+    { action: 'Count', onExitCodes: { operator: 'NotIn', values: [KILLED] } },
+    { action: 'Ignore', onPodConditions: [{ type: 'Initialized', status: 'False' }] },
   ];
   return { ...job, spec: { ...job.spec, podFailurePolicy: { rules } } };
+}
+
+/**
+ * KAI does not mark the pods that it preempts, and one that is still pulling its image ends as if it had run out of
+ * memory. With an init container of the same image, such a pod is one that was never initialized.
+ */
+function withPullContainer(job: Json): Json {
+  const { containers } = (job as unknown as PlainJob).spec.template.spec;
+  const { image, imagePullPolicy, securityContext, resources } =
+    containers.find(({ name }) => name === CONTAINER) ?? {};
+  // A quota may demand these of every container. They add nothing to the pod's own.
+  const amounts = Object.entries((resources ?? {}) as Record<string, Json>).map(([part, { cpu, memory }]) => [
+    part,
+    { cpu, memory },
+  ]);
+  const pull = withoutBlanks({
+    ...{ name: PULL_CONTAINER, image, imagePullPolicy, command: ['sh', '-c', ':'] },
+    ...{ securityContext, resources: Object.fromEntries(amounts) },
+  });
+  return mergePatch(job, { spec: { template: { spec: { initContainers: [pull] } } } }) as Json;
 }
 
 function asPyTorchJob({ metadata, spec: { template } }: PlainJob, ranks: number): Json {

@@ -42,7 +42,7 @@ export function readFlags(args: string[]): Flags {
     .option('-g, --gpus <n>', 'GPUs per pod, or a fraction of one', '0')
     .option('--cpus <n>', 'CPUs per pod')
     .option('--memory <size>', 'memory to ask for per pod')
-    .option('-p, --port <port>', 'the port that `sortie forward` carries')
+    .option('-p, --port <port>', 'a port of the job, which gets a Service')
     .option('-i, --image <image>', 'in place of RUNAI_IMAGE')
     .option('--pvc <claim>', 'in place of SCRATCH_PVC')
     .option('--secret-name <name>', 'in place of RUNAI_SECRET_NAME')

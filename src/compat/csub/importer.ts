@@ -4,7 +4,7 @@ import { readTextFile } from '../../config/index.ts';
 import { quoteAll } from '../../job/shell-words.ts';
 import type { Importer } from '../front-end.ts';
 import { CLUSTER, podKeys, projectKeys, SITE_HABITS } from './cluster.ts';
-import { readSecret } from './secret.ts';
+import { notesOnKept, readSecret } from './secret.ts';
 import { Settings } from './settings.ts';
 
 /** Many programs have a `.env`. */
@@ -18,24 +18,22 @@ export const importer: Importer = {
   recognises,
   convert(file, folder, env) {
     const settings = new Settings(file);
-    const { name, values, files, withoutValue, notes } = readSecret(settings, folder, env);
-    const cluster = { ...projectKeys(settings), ...SITE_HABITS, ...podKeys(settings, name, Object.keys(values)) };
-    const store = [
-      ...['sortie', 'secret', 'sync', name, ...Object.keys(values).filter((key) => !files[key])],
-      ...Object.entries(files).map(
-        ([key, { path, base64 }]) => `--secret-file=${key}=${base64 ? 'base64:' : ''}${path}`,
-      ),
-      ...['--on', CLUSTER, '--env-file', file, '--force'],
-    ];
-    const unused = [...withoutValue, ...settings.unasked()];
+    const secret = readSecret(settings, folder, env);
+    const { name, values, kept, notes } = secret;
+    // `secret sync` would take out the keys that the jobs of csub.py need.
+    const store = ['sortie', 'compat', 'csub', '--sync-secret-only', '--env-file', file];
+    const keys = [...Object.keys(values), ...kept];
+    const cluster = { ...projectKeys(settings), ...SITE_HABITS, ...podKeys(settings, name, keys) };
+    const unused = settings.unasked();
     return {
       config: {
         clusters: { [CLUSTER]: cluster },
         jobs: { [CLUSTER]: { on: CLUSTER, sync: 'none', interactive: true, time: '12h' } },
       },
       leftOut: [
-        ...(Object.keys(values).length ? [`The secret values. To store or refresh them: ${quoteAll(store)}`] : []),
+        ...(keys.length ? [`The secret values. To store or refresh them: ${quoteAll(store)}`] : []),
         ...notes,
+        ...notesOnKept(secret, file),
         ...(unused.length ? [`${unused.join(', ')}, which a csub job does not get either.`] : []),
         "zsh's start-up. A command that needs it can be: zsh -c 'source ~/.zshrc; ...'",
       ],

@@ -1,6 +1,7 @@
 import { loadConfig } from '../../config/index.ts';
 import { localPath } from '../../config/places.ts';
-import { dryRun, type Job, type JobRequest, type Options, submit, syncSecret } from '../../index.ts';
+import { dryRun, type Job, type JobRequest, type Options, type StoredSecret, submit, syncSecret } from '../../index.ts';
+import type { RunaiSettings } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
 import { NameInUse } from '../../job/native-name.ts';
 import type { FrontEnd, Invocation, Outcome } from '../front-end.ts';
@@ -9,7 +10,7 @@ import { CLUSTER, podKeys, projectKeys, SITE_HABITS } from './cluster.ts';
 import { readFlags } from './flags.ts';
 import { requireTrusted } from './guards.ts';
 import { checkedName, defaultName, requestOf } from './request.ts';
-import { readSecret } from './secret.ts';
+import { notesOnKept, readSecret } from './secret.ts';
 import { Settings } from './settings.ts';
 
 /** How many jobs may be given a default name in one second. */
@@ -29,7 +30,8 @@ async function csub({ args, screen, options }: Invocation): Promise<Outcome> {
     LDAP_GID: flags.gid,
   });
   const { on, cluster } = targetOf('csub', env, CLUSTER);
-  const site = { ...(!isConfigured(cluster, options) && SITE_HABITS), ...projectKeys(settings) };
+  const own = configured(cluster, options);
+  const site = { ...(!own && SITE_HABITS), ...projectKeys(settings) };
   const optionsWith = (keys: object): Options => ({
     ...options,
     config: { clusters: { [cluster]: { ...site, ...keys } } },
@@ -37,22 +39,26 @@ async function csub({ args, screen, options }: Invocation): Promise<Outcome> {
   const secret = readSecret(settings, cwd, env);
   const syncs = flags.syncSecretOnly || !flags.skipSecretSync;
   for (const note of secret.notes) screen.say(note);
-  if (syncs && secret.withoutValue.length)
-    screen.say(`${settings.file} has no value for ${secret.withoutValue.join(', ')}, so jobs get none.`);
-  const writeSecret = async (): Promise<unknown> => {
-    const how = { ...optionsWith({}), values: secret.values, force: true, dryRun: flags.dry };
+  const writeSecret = async (): Promise<StoredSecret> => {
+    const values = { ...Object.fromEntries(secret.emptied.map((key) => [key, ''])), ...secret.values };
+    const how = { ...optionsWith({}), values, keep: secret.kept, dryRun: flags.dry };
     const stored = await syncSecret(secret.name, { on: cluster }, how);
-    const what = `the Secret ${secret.name} in ${site.namespace}, with ${stored.keys.join(', ') || 'no keys'}.`;
+    for (const note of notesOnKept(secret, settings.file, stored.keys)) screen.say(note);
+    const keys = Object.keys(secret.values).sort();
+    const what = `the Secret ${secret.name} in ${site.namespace}, with ${keys.join(', ') || 'no values'}.`;
     if (flags.dry) screen.say(`Would write ${what}`);
     else screen.print(`Wrote ${what}\n`);
-    return stored;
+    return { ...stored, keys };
   };
   if (flags.syncSecretOnly) return { exitCode: 0, value: await writeSecret() };
 
-  const keys = [...Object.keys(secret.values), ...(syncs ? [] : secret.withoutValue)].sort();
-  const forJob = optionsWith(podKeys(settings, secret.name, keys));
+  const keys = [...Object.keys(secret.values), ...secret.kept].sort();
+  // As under csub.py, the workload and its log stay until the user deletes them.
+  const forJob = optionsWith({ ...podKeys(settings, secret.name, keys), keep: true });
   const name = checkedName(flags.name || defaultName(settings.required('LDAP_USERNAME'), new Date()));
-  const request = { ...requestOf(flags), on, name, nativeName: name };
+  // Only runai makes Services. On the other route, `sortie forward` carries the port.
+  const servicePorts = flags.port && own?.route !== 'api' ? [flags.port] : undefined;
+  const request = { ...requestOf(flags), servicePorts, on, name, nativeName: name };
   if (!flags.train && !request.interactive) screen.say('A job with workers is a training workload.');
   // The flags and settings are checked before the Secret is written.
   const planned = await dryRun(request, flags.dry ? forJob : { ...forJob, onNote: undefined });
@@ -66,9 +72,10 @@ async function csub({ args, screen, options }: Invocation): Promise<Outcome> {
   return { exitCode: 0, value: job };
 }
 
-function isConfigured(name: string, options: Options): boolean {
-  const type = loadConfig(options).clusters.get(name)?.cluster.type;
-  if (type === 'runai' || (!type && name === CLUSTER)) return type !== undefined;
+function configured(name: string, options: Options): RunaiSettings | undefined {
+  const cluster = loadConfig(options).clusters.get(name)?.cluster;
+  if (cluster?.type === 'runai') return cluster.runai;
+  if (!cluster && name === CLUSTER) return undefined;
   throw usageError(`csub needs Run:ai, and ${name} is not such a cluster.`, 'Unset SORTIE_ON, or name one that is.');
 }
 
@@ -92,7 +99,8 @@ function followUps({ id, name, ports }: Job, project: string, request: string): 
     ? [
         runai('describe', 'describe job'),
         runai('logs', 'logs'),
-        `${runai('exec', 'exec')} -it -- zsh`,
+        // Where the Secret is mounted, only the job's own shell has its keys as variables.
+        request.includes('BASH_ENV=') ? `sortie shell ${name}` : `${runai('exec', 'exec')} -it -- zsh`,
         runai('delete', 'delete job'),
       ]
     : ['status', 'logs', 'shell', 'cancel'].map((verb) => `sortie ${verb} ${name}`);

@@ -7,8 +7,13 @@ const DEFAULT_SECONDS = 12 * 3600;
 /** So that the default sleep ends by itself, and not at the limit, after a slow start of zsh. */
 const SLEEP_SLACK_SECONDS = 60;
 
+/** sortie's variables for distributed runs that a pod of csub.py lacks. torchrun and Lightning would act on them. */
+const NOT_FROM_OPERATOR = 'NNODES NODE_RANK LOCAL_RANK LOCAL_WORLD_SIZE GROUP_RANK TORCHELASTIC_RUN_ID';
+const NOT_ON_ONE_NODE =
+  'NNODES NODE_RANK MASTER_ADDR MASTER_PORT PET_NNODES PET_NODE_RANK PET_MASTER_ADDR PET_MASTER_PORT PET_NPROC_PER_NODE';
+
 /** The folders and the command come as variables. `eval` comes last, so that the aliases of .zshrc hold. */
-const LAUNCHER = `csub_command=$CSUB; unset CSUB
+const launcher = (unwanted: string): string => `csub_command=$CSUB; unset CSUB ${unwanted}
 [ ! -r ~/.zshrc ] || source ~/.zshrc
 [ -z "\${CSUB_FOLDER-}" ] || cd -- "$CSUB_FOLDER" || exit
 [ -z "\${CSUB_VENV-}" ] || source "$CSUB_VENV/bin/activate" || exit
@@ -23,16 +28,17 @@ export function requestOf(flags: Flags): JobRequest {
   const given = flags.time === undefined ? undefined : secondsOf(flags.time);
   const sleep = given ?? DEFAULT_SECONDS;
   const limit = flags.command ? (given ?? (interactive ? DEFAULT_SECONDS : undefined)) : sleep + SLEEP_SLACK_SECONDS;
+  const script = launcher(workers ? NOT_FROM_OPERATOR : NOT_ON_ONE_NODE);
   return {
     // The user's text is in front, as `sortie ls` shows only the start of a command.
-    command: ['env', `CSUB=${flags.command || `sleep ${sleep}`}`, '/bin/zsh', '-c', LAUNCHER],
+    command: ['env', `CSUB=${flags.command || `sleep ${sleep}`}`, '/bin/zsh', '-c', script],
     paths: { ...(flags.expFolder && { CSUB_FOLDER: flags.expFolder }), ...(flags.venv && { CSUB_VENV: flags.venv }) },
     sync: 'none',
     interactive,
     time: limit === undefined ? undefined : `${limit}s`,
     gpus: flags.gpus,
     cpus: flags.cpus,
-    memory: flags.memory,
+    memory: flags.memory && inBytes(flags.memory),
     nodes: workers + 1,
     retries,
     port: flags.port === undefined ? undefined : [flags.port],
@@ -63,6 +69,12 @@ function secondsOf(written: string): number {
   const total = ((days * 24 + hours) * 60 + minutes) * 60 + seconds;
   if (total > 0 && Number.isSafeInteger(total)) return total;
   throw usageError(`--time: ${JSON.stringify(written)} is not a duration.`, 'Write it like 12h, 2d6h30m or 90.');
+}
+
+/** To Kubernetes `G` is a power of 1000, and to sortie it is `Gi`. */
+function inBytes(quantity: string): string {
+  const [, amount, unit = ''] = /^(\d*\.?\d+)([kmgtp])b?$/i.exec(quantity.trim()) ?? [];
+  return amount ? `${Math.round(Number(amount) * 1000 ** ('kmgtp'.indexOf(unit.toLowerCase()) + 1))}b` : quantity;
 }
 
 function wholeNumber(flag: string, written: string): number {

@@ -1,4 +1,4 @@
-import { readEnvFileUnexpanded } from '../../config/env-file.ts';
+import { readEnvFileLiterally } from '../../config/env-file.ts';
 import { usageError } from '../../job/errors.ts';
 
 /** The keys of a csub `.env`, with its flags on top. It notes which ones were asked for. */
@@ -9,7 +9,7 @@ export class Settings {
 
   constructor(file: string, overrides: Record<string, string | undefined> = {}) {
     this.file = file;
-    this.values = readEnvFileUnexpanded(file);
+    this.values = readEnvFileLiterally(file);
     for (const [key, value] of Object.entries(overrides)) if (value) this.values.set(key, value);
   }
 

@@ -1,4 +1,5 @@
-import { resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import type { ConfigTables, LoadRequest } from '../../index.ts';
 import type { WorkloadKind } from '../../job/cluster.ts';
 import { usageError } from '../../job/errors.ts';
@@ -60,9 +61,17 @@ export async function requestOf(invocation: Invocation): Promise<Translation> {
   const unused = (key: keyof Flags, flag: string, reason: string): string[] =>
     command.getOptionValueSource(key) === 'cli' ? [`${flag} has no effect, as ${reason}.`] : [];
 
+  // The original finds these beside its script, wherever it is started.
+  const missing = (...files: string[]): string[] => {
+    const absent = files.filter((file) => !existsSync(join(toolDir, file)));
+    const fix = "If you have edited the tool's own, give its folder in --tool-dir.";
+    return absent.length ? [`${toolDir} has no ${absent.join(' or ')}, so the original's defaults hold. ${fix}`] : [];
+  };
+
   if (settings.isOn('SUBMIT_USING_KUBECTL') ?? true) {
     const { manifest, lacks } = await manifestOf(toolDir, wish);
     const warnings = [
+      ...missing('settings.py', `yaml/${type}.yaml`, ...(wish.hasVolume ? ['yaml/pvc.yaml'] : [])),
       ...(lacks.gpus ? unused('numGpus', '--num-gpus', 'the template has no NUM_GPUS') : []),
       ...(lacks.workers
         ? unused('numWorkers', '--num-workers', `the ${type} template has no NUM_WORKERS_PLACEHOLDER`)

@@ -49,6 +49,7 @@ const EFFECTS: Record<string, string> = {
   service_account: 'gives the job rights on the cluster',
   patch: 'changes any part of the manifest',
   expose: "opens the job's ports to the cluster's network",
+  service_ports: "gives the job's ports an address in the cluster",
   upload_ignored: 'sends the files that git ignores',
   root: STORES,
   root_access: 'lets other users read your jobs',

@@ -134,13 +134,23 @@ test.for([
 test('names a stray word, an empty folder name and a flag without effect', async ({ folder }) => {
   await expect(translate(folder, '-o logs plot')).rejects.toThrow('got "plot"');
   await expect(translate(folder, '-n 1 --output-dir=')).rejects.toThrow('must name a folder');
-  const warningsOf = async (line, files?) => (await translate(folder, `-n 1 ${line}`, files)).warnings.join();
+  const warningsOf = async (line, files?) =>
+    (await translate(folder, `-n 1 ${line}`, files)).warnings.filter((text) => !text.includes('--tool-dir')).join();
   expect(await warningsOf('-t distributed --num-workers 2 -g 2')).toBe('');
   expect(await warningsOf('--num-workers 2')).toMatch(/^--num-workers has no effect/);
   const fixed = { 'yaml/training.yaml': EDITED.replace('NUM_GPUS', '1') };
   expect(await warningsOf('-g 2 --num-workers 2', fixed)).toBe(
     '--num-gpus has no effect, as the template has no NUM_GPUS.',
   );
+});
+
+test("says so when it is started away from the tool's files, and finds them by --tool-dir", async ({ folder }) => {
+  const files = { 'tool/settings.py': '', 'tool/yaml/training.yaml': EDITED };
+  expect((await translate(folder, '-n 1', files)).warnings).toEqual([
+    expect.stringMatching(/has no settings.py or yaml\/training.yaml, .* --tool-dir/),
+  ]);
+  const { warnings, request } = await translate(folder, '-n 1 --tool-dir tool');
+  expect([warnings, request.manifest.file]).toEqual([[], expect.stringContaining('tool/yaml/training.yaml')]);
 });
 
 test("through runai, a workload whose name only contains one of the run's is not removed", async () => {

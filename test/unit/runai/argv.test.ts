@@ -118,7 +118,24 @@ test("refuses to break the site's rule", () => {
   expect(refusal(() => argvOf(V1, job))).toContain('in the pool big must be preemptible');
 });
 
+test('a job on several nodes is retried only where it works in place', () => {
+  const request = { nodes: '2', retries: '2' };
+  expect(refusal(() => argvOf(V1, submission('workspace = "none"', request)))).toContain('set workdir');
+  const inPlace = submission('workspace = "none"', { ...request, workdir: '/data/run', sync: 'none' });
+  expect(argvOf(v2With('restart-policy'), inPlace).join(' ')).toMatch(
+    /--restart-policy OnFailure .* --backoff-limit 2 /,
+  );
+});
+
+test('a runai that can hand over no Secret is refused a job that needs one', () => {
+  const job = submission('secret_env = { TOKEN = "tokens" }');
+  const cluster = { ...job.cluster, runai: { ...job.cluster.runai, dialect: v2With() } };
+  const describe = () => new CliLauncher(cluster, undefined, () => undefined, '').describe(job);
+  expect(refusal(describe)).toContain('neither --env-secret nor --secret-volume');
+});
+
 test.each([
+  ['both expose and service_ports', V1, 'expose = [22]\nservice_ports = [8888]'],
   ['tolerations', V1, 'tolerations = "gpu"'],
   ['tolerations', v2With(), 'tolerations = "gpu"'],
   ['the toleration', v2With('toleration'), 'tolerations = [{ key = "a,effect=NoExecute" }]'],

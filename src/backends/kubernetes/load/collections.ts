@@ -12,11 +12,13 @@ export function podsOfRun(plan: LoadPlan): Query {
   return plan.workload.kind === 'sleeper' ? ofRun(plan) : {};
 }
 
+/** The group's preferred version is that of its Queues, and has no PodGroups. */
 export async function podGroupsOf(namespace: Namespace): Promise<string | undefined> {
   const group = await namespace.api
-    .call<{ preferredVersion: { groupVersion: string } }>('/apis/scheduling.run.ai')
+    .call<{ versions: { groupVersion: string }[] }>('/apis/scheduling.run.ai')
     .catch(tolerate(403, 404));
-  return group && collectionOf(namespace, group.preferredVersion.groupVersion, 'PodGroup');
+  const paths = group?.versions.map(({ groupVersion }) => collectionOf(namespace, groupVersion, 'PodGroup')) ?? [];
+  return (await Promise.all(paths)).find(Boolean);
 }
 
 export async function collectionOf(

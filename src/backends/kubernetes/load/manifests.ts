@@ -1,6 +1,6 @@
 import { type LoadPlan, workloadName } from '../../../job/load-plan.ts';
 import { nodeCount } from '../../../job/ranks.ts';
-import { ID_LABEL } from '../objects.ts';
+import { ID_LABEL, PULL_CONTAINER } from '../objects.ts';
 import { isTable, type Json, mergePatch } from '../pod-spec.ts';
 
 export const LOAD_LABEL = 'sortie/load';
@@ -22,7 +22,9 @@ export function sleeperFrom(manifest: Json, seconds: number): Json {
       args: undefined,
       volumeMounts: withoutOwn(each.volumeMounts),
     }));
-    return { ...value, containers, volumes: withoutOwn(value.volumes), subdomain: undefined };
+    // It would add to the time that is measured.
+    const initContainers = (value.initContainers as Json[] | undefined)?.filter(({ name }) => name !== PULL_CONTAINER);
+    return { ...value, containers, initContainers, volumes: withoutOwn(value.volumes), subdomain: undefined };
   }) as Json;
 }
 

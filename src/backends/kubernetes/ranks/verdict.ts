@@ -23,6 +23,7 @@ export function verdictOfRanks(known: Known, pods: Pod[], loggedExit: LoggedExit
 
   const latest = latestOfEachRank(known, pods);
   const common = aboutAttempt(known, latest);
+  const goingOn = { ...common, ...lastRetried(known, pods), state: 'running' } as const;
   const alone = { ...known, status: { ...known.status, instance: undefined } };
   const told = latest.flatMap((pod, rank) => {
     const status = pod && verdictOfPods(alone, [pod], loggedExit(pod));
@@ -44,17 +45,13 @@ export function verdictOfRanks(known: Known, pods: Pod[], loggedExit: LoggedExit
         ? `${(askedPerNode(known.spec) ?? 1) > 1 ? 'A rank on node' : 'Rank'} ${first.rank} failed first.`
         : undefined;
     const isRecent = Math.abs(now - Date.parse(first.status.endedAt ?? '')) < STATUS_LAG_MS;
-    if (running.length || (isRecent && latest.some(mayHaveStarted)))
-      return { status: { ...common, state: 'running' }, toStop: running };
+    if (running.length || (isRecent && latest.some(mayHaveStarted))) return { status: goingOn, toStop: running };
     const detail = [which, first.status.detail].filter(Boolean).join(' ') || undefined;
     return { status: { ...first.status, ...common, detail, endedAt }, toStop: [] };
   }
   if (seen.length < ranks.length) return { toStop: [] };
   return {
-    status:
-      ended.length === ranks.length
-        ? { ...common, state: 'succeeded', commandCode: 0, endedAt }
-        : { ...common, state: 'running' },
+    status: ended.length === ranks.length ? { ...common, state: 'succeeded', commandCode: 0, endedAt } : goingOn,
     toStop: [],
   };
 }
@@ -97,6 +94,26 @@ export function podsThatMatter(known: Known, pods: Pod[]): Pod[] {
 /** As `verdict`, for a job on several nodes whose pods alone do not settle it. */
 export function verdictOfWaitingRanks(evidence: Evidence, allPods: Pod[]): Verdict {
   const { known } = evidence;
+  const found = weighWaitingRanks(evidence, allPods);
+  if (!known.spec.retries) return found;
+  const retried = lastRetried(known, allPods);
+  // With retries the operator makes up for a preemption. It deletes the pods itself when it gives up.
+  if (found.reason === 'preempted')
+    return { ...found, ...retried, reason: 'exit', detail: 'A rank failed, and no retries were left.' };
+  return isFinal(found.state) ? found : { ...found, ...retried };
+}
+
+/** The code of the last failure that was retried. The status keeps it, as the pods may go before the job's end is seen. */
+function lastRetried({ spec, status }: Known, pods: Pod[]): Pick<Status, 'commandCode'> {
+  if (!spec.retries) return {};
+  const failures = pods.flatMap((pod) => exitOf(pod) ?? []).filter(({ cause, code }) => code && cause !== 'signal');
+  return {
+    commandCode: failures.sort((a, b) => a.endedAt.localeCompare(b.endedAt)).at(-1)?.code ?? status.commandCode,
+  };
+}
+
+function weighWaitingRanks(evidence: Evidence, allPods: Pod[]): Verdict {
+  const { known } = evidence;
   const latest = latestOfEachRank(known, allPods);
   const common = aboutAttempt(known, latest);
   // While some pod of an attempt lives, or has done its part, a rank that has yet to start is no sign of a new one.
@@ -116,7 +133,7 @@ function aboutAttempt(
   const uids = latest.map((pod) => (pod && startOf(pod) ? pod.metadata.uid : ''));
   const before = status.instance?.split(',') ?? [];
   const isNew = uids.some((uid, rank) => uid && before[rank] && uid !== before[rank]);
-  const counted = latest.map((pod) => (pod && exitOf(pod)?.attempt) ?? 1);
+  const counted = latest.map((pod) => Math.max((pod && exitOf(pod)?.attempt) ?? 1, 1 + (pod?.restarts ?? 0)));
   return {
     attempt: Math.max(status.attempt + Number(isNew), ...counted),
     startedAt: latest.flatMap((pod) => startOf(pod) ?? []).sort()[0] ?? status.startedAt,

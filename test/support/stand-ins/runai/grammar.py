@@ -49,7 +49,7 @@ COMMANDS = {
     },
 }
 
-WHOLE, DECIMAL, SIZE = r'\d+', r'\d+(\.\d+)?', r'\d+(\.\d+)?[MG]'
+WHOLE, DECIMAL, SIZE = r'\d+', r'\d+(\.\d+)?', r'\d+(\.\d+)?[MG]i?'
 NAME, PATH, PAIR = r'[a-z0-9][-a-z0-9.]*', r'/[^,:=]*', r'[^=]+=.*'
 NEW_PVC = rf'(claimname={NAME}|storageclass={NAME}|size={SIZE}|path={PATH}|accessmode-(rwo|rom|rwm)|ro|ephemeral)'
 OBJECT_VOLUME = rf'name={NAME},path={PATH}|path={PATH},name={NAME}'
@@ -91,7 +91,7 @@ def form_of(generation, command, flag):
     if flag == 'node-pools':
         return rf'{NAME}(,{NAME})*' if generation == 1 else NAME
     if flag == 'port' and generation == 2 and command.endswith('submit'):
-        return r'service-type=NodePort,container=\d+(,external=\d+)?'
+        return r'service-type=(NodePort|ClusterIP),container=\d+(,external=\d+)?'
     return r'\d+(:\d+)?' if flag == 'port' else FORMS[flag]
 
 

@@ -112,8 +112,11 @@ def manifest_of(generation, kind, name, given, words, own_labels):
     template = pod_template(generation, 'pytorch' if kind == 'training pytorch' else name, flags, words, labels)
     if kind == 'training pytorch':
         counts = {'Master': 1, 'Worker': int(flags['workers'])}
-        specs = {role: {'replicas': n, 'restartPolicy': 'Never', 'template': template} for role, n in counts.items()}
-        spec = {'runPolicy': {'cleanPodPolicy': 'Running'}, 'pytorchReplicaSpecs': specs}
+        retries = int(flags.get('backoff-limit', 6))
+        # v1 has no flag for the policy. This is the one under which the operator retries at all.
+        policy = flags.get('restart-policy', 'OnFailure' if retries else 'Never')
+        specs = {role: {'replicas': n, 'restartPolicy': policy, 'template': template} for role, n in counts.items()}
+        spec = {'runPolicy': {'cleanPodPolicy': 'Running', 'backoffLimit': retries}, 'pytorchReplicaSpecs': specs}
         return {'apiVersion': 'kubeflow.org/v1', 'kind': 'PyTorchJob', 'metadata': metadata, 'spec': spec}
     # An eviction stands for a preemption, after which the workload waits again. Any other failure is retried.
     rules = [{'action': 'Ignore', 'onPodConditions': [{'type': 'DisruptionTarget', 'status': 'True'}]}]

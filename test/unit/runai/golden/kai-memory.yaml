@@ -35,6 +35,15 @@ spec:
             - 124
             - 125
             - 143
+      - action: Count
+        onExitCodes:
+          operator: NotIn
+          values:
+            - 137
+      - action: Ignore
+        onPodConditions:
+          - type: Initialized
+            status: "False"
   template:
     metadata:
       labels:
@@ -86,3 +95,10 @@ spec:
           emptyDir:
             medium: Memory
       schedulerName: kai-scheduler
+      initContainers:
+        - name: sortie-pull
+          image: app:1
+          command:
+            - sh
+            - -c
+            - ":"

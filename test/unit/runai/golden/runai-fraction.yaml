@@ -66,6 +66,13 @@ spec:
           emptyDir:
             medium: Memory
       schedulerName: runai-scheduler
+      initContainers:
+        - name: sortie-pull
+          image: app:1
+          command:
+            - sh
+            - -c
+            - ":"
   podFailurePolicy:
     rules:
       - action: Ignore
@@ -78,3 +85,12 @@ spec:
           operator: In
           values:
             - 75
+      - action: Count
+        onExitCodes:
+          operator: NotIn
+          values:
+            - 137
+      - action: Ignore
+        onPodConditions:
+          - type: Initialized
+            status: "False"
