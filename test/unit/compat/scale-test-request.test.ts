@@ -145,6 +145,7 @@ test('names a stray word, an empty folder name and a flag without effect', async
 });
 
 test("says so when it is started away from the tool's files, and finds them by --tool-dir", async ({ folder }) => {
+  mkdirSync(join(folder, 'tool/yaml'), { recursive: true });
   const files = { 'tool/settings.py': '', 'tool/yaml/training.yaml': EDITED };
   expect((await translate(folder, '-n 1', files)).warnings).toEqual([
     expect.stringMatching(/has no settings.py or yaml\/training.yaml, .* --tool-dir/),
