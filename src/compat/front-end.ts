@@ -36,7 +36,15 @@ export interface Importer {
   /** The tool's settings files that belong to this folder. */
   find(folder: string, env: NodeJS.ProcessEnv): string[];
   /** Whether a file that the user named is this tool's. */
-  recognises(file: string, env: NodeJS.ProcessEnv): boolean;
+  recognises(file: string, env: NodeJS.ProcessEnv, project: string): boolean;
   /** For a `sortie.toml` in `folder`. `leftOut` has a sentence for each thing that is not carried over. */
   convert(file: string, folder: string, env: NodeJS.ProcessEnv): { config: ConfigTables; leftOut: string[] };
+}
+
+export type Converted = { file: string } & ReturnType<Importer['convert']>;
+
+/** For a tool whose files are read by a program that is slow to start. */
+export interface BatchImporter extends Omit<Importer, 'convert'> {
+  /** It may pass over a file that was found and not named, and then says so in another's `leftOut`. */
+  convertAll(files: string[], folder: string, env: NodeJS.ProcessEnv, areNamed: boolean): Converted[];
 }

@@ -11,11 +11,11 @@ import { isKind, usageError } from '../job/errors.ts';
 import { readTextFile } from '../system/text-file.ts';
 import { importer as cluv } from './cluv/importer.ts';
 import { importer as csub } from './csub/importer.ts';
-import type { Importer } from './front-end.ts';
+import type { BatchImporter, Importer } from './front-end.ts';
 import { importer as maester } from './maester/importer.ts';
 
-const IMPORTERS: Importer[] = [csub, cluv, maester];
-const KINDS = 'a csub .env, a pyproject.toml with [tool.cluv] or a maester config';
+const IMPORTERS: (Importer | BatchImporter)[] = [csub, cluv, maester];
+const KINDS = 'a csub .env, a pyproject.toml with [tool.cluv] or a config of the maester repository that you are in';
 
 export interface Imported {
   /** The `sortie.toml`, and the text that is added to it. */
@@ -32,11 +32,18 @@ export function importSettings(
   { cwd, env, dryRun }: { cwd: string; env: NodeJS.ProcessEnv; dryRun?: boolean },
 ): Imported {
   const found = named.length
-    ? [...new Set(named.map((file) => resolve(cwd, file)))].map((file) => ({ file, importer: importerOf(file, env) }))
+    ? [...new Set(named.map((file) => resolve(cwd, file)))].map((file) => ({
+        file,
+        importer: importerOf(file, cwd, env),
+      }))
     : IMPORTERS.flatMap((importer) => importer.find(cwd, env).map((file) => ({ file, importer })));
   if (!found.length) throw usageError(`${cwd} has nothing to import.`, `Name ${KINDS}.`);
   const folder = projectFolder(cwd, env, named.length ? [] : found.map(({ file }) => dirname(file)));
-  const converted = found.map(({ file, importer }) => ({ file, ...importer.convert(file, folder, env) }));
+  const converted = IMPORTERS.flatMap((importer) => {
+    const files = found.filter((each) => each.importer === importer).map(({ file }) => file);
+    if ('convert' in importer) return files.map((file) => ({ file, ...importer.convert(file, folder, env) }));
+    return files.length ? importer.convertAll(files, folder, env, named.length > 0) : [];
+  });
   for (const { file, config } of converted) checkTables(config, file, folder, env);
 
   const file = join(folder, PROJECT_FILE);
@@ -63,8 +70,9 @@ export function importSettings(
   return { file, text, trusted, sources: converted.map(({ file, leftOut }) => ({ file, leftOut })) };
 }
 
-function importerOf(file: string, env: NodeJS.ProcessEnv): Importer {
-  const importer = IMPORTERS.find((each) => each.recognises(file, env));
+function importerOf(file: string, cwd: string, env: NodeJS.ProcessEnv): Importer | BatchImporter {
+  const { project } = findPlaces({ cwd, env });
+  const importer = IMPORTERS.find((each) => each.recognises(file, env, project));
   if (importer) return importer;
   throw usageError(`${file} holds no settings that sortie can import.`, `Name ${KINDS}.`);
 }

@@ -4,6 +4,7 @@ import { type GuardedFile, setTrust } from '../config/trust/store.ts';
 import type { TrustOptions } from '../index.ts';
 import { findGuards as cluv } from './cluv/guards.ts';
 import { findGuards as csub } from './csub/guards.ts';
+import { findGuards as maester } from './maester/guards.ts';
 import { findGuards as scaleTest } from './scale-test/guards.ts';
 
 /** The guarded settings of a tool's file that belongs to `folder`, if there is one. */
@@ -14,7 +15,7 @@ export function trustDropIns(folder: string | undefined, options: TrustOptions):
   const { env = process.env, dryRun, revoke } = options;
   const { cwd, home } = findPlaces(options);
   const start = realPathIfAny(localPath(folder ?? '.', cwd, env));
-  const files = [cluv, csub, scaleTest].flatMap((find) => find(start, { ...options, env }));
+  const files = [cluv, csub, maester, scaleTest].flatMap((find) => find(start, { ...options, env }));
   if (!dryRun) for (const each of files) setTrust(revoke ? { ...each, settings: [] } : each, { home, env });
   return files;
 }

@@ -1,12 +1,17 @@
 import { chmodSync, cpSync } from 'node:fs';
-import { inject } from 'vitest';
-import { SLURM_TEMPLATE } from '../fixtures/maester-template.ts';
+import { beforeAll, inject } from 'vitest';
+import { checkoutFiles, pydanticBin, TRAINER } from '../support/maester.ts';
 import { test } from '../support/site.ts';
 import { until } from '../support/world.ts';
 
-const DUMP_DIR = "runs/5% o'clock";
+const FOLDER = "runs/5% o'clock/lr=1,b's|2";
 
-test('on a login node with no configuration, a job is sent, and plain sbatch runs its script again', async ({
+let bin: string;
+beforeAll(() => {
+  bin = pydanticBin();
+}, 600_000);
+
+test('on a login node, a job runs with the settings of its submission, beside those of plain sbatch', async ({
   siteOn,
   expect,
 }) => {
@@ -14,27 +19,41 @@ test('on a login node with no configuration, a job is sent, and plain sbatch run
   cpSync(process.execPath, site.path('tools/node'));
   cpSync(inject('dist'), site.path('tools/dist'), { recursive: true });
   chmodSync(site.path('tools/dist'), 0o755);
-  site.write('templates/slurm.sh', SLURM_TEMPLATE);
-  site.write('train.sh', 'grep seq_len "$1/config.json"; echo "$SLURM_JOB_NAME $WORLD_SIZE $2" >&2');
-  site.write('run.toml', 'job_name = "tiny"\npartition = "main"\ntime = "5"\ndata_parallel_shard_degree = 2');
-  site.write('data/toy/part');
-  const onLoginNode = (line) =>
-    site.ssh(`cd ${site.dir}; export HOME=$PWD; sortie() { tools/node -- tools/dist/sortie.cjs "$@"; }\n${line}`);
-  const flags = `--config-file run.toml --num-nodes 2 --dump-dir "${DUMP_DIR}" --container '$(id) x.sif'`;
+  const files = checkoutFiles('stock');
+  const config = files['maester/config.py'].replace('num_nodes: int = 1', 'num_nodes: int = 2');
+  for (const [name, text] of Object.entries(files)) site.write(name, text);
+  site.write('maester/config.py', config);
+  site.write('templates/slurm.sh', files['templates/slurm.sh'].replace('\n', '\n#SBATCH --hold\n'));
+  site.write('train.py', TRAINER);
+  site.write(
+    'train.sh',
+    `python train.py "$1" | grep -o '"seq_len":[0-9]*'; echo "$SLURM_JOB_NAME $WORLD_SIZE $2 $MINE" >&2`,
+  );
+  site.write('run.toml', `job_name = "lr=1,b's|2"\ndata_parallel_shard_degree = 2`);
+  const setup = `cd ${site.dir}; export HOME=$PWD PATH=${bin}:$PATH MINE=kept`;
+  const onLoginNode = (line) => site.ssh(`${setup}; sortie() { tools/node -- tools/dist/sortie.cjs "$@"; }\n${line}`);
+  const flags = `--config-file run.toml --dump-dir "runs/5% o'clock" --container '$(id) x.sif'`;
+  const failing = (more) => onLoginNode(`sortie compat maester -y ${flags} ${more} 2>&1; echo "exit $?"`);
 
-  const refused = await onLoginNode(`sortie compat maester -y ${flags} --partition none 2>&1; echo "exit $?"`);
-  expect(refused).toMatch(/invalid partition.*Check partition.*exit 125/s);
+  expect(await failing('--partition none')).toMatch(/invalid partition.*Check partition.*exit 1\n$/s);
 
-  const stdout = await onLoginNode(`yes | SUBMIT_SEQ_LEN=64 sortie compat maester ${flags}`);
+  const stdout = await onLoginNode(`yes | sortie compat maester ${flags}`);
   const nativeId = /^Submitted job (\d+)\n$(?!.)/ms.exec(stdout)?.[1];
-  const job = JSON.parse(await onLoginNode('sortie wait tiny --json'));
-  expect(job).toMatchObject({ nativeId, name: 'tiny', cluster: 'maester', state: 'succeeded' });
-  const log = (name) => site.lines(`${DUMP_DIR}/tiny/logs/${name}`).sort();
-  const errors = [0, 1].map((rank) => `${rank}: tiny 2 $(id) x.sif`);
-  const output = [0, 1].map((rank) => `${rank}:   "seq_len": 64`);
+  // As under sbatch, Slurm brings it back after a failed node.
+  expect(await site.field({ nativeId }, 'Requeue')).toBe('1');
+  site.write('maester/config.py', config.replace('seq_len: int = 512', 'seq_len: int = 64'));
+  await onLoginNode(`scontrol release ${nativeId}`);
+  const job = JSON.parse(await onLoginNode(`sortie wait "lr=1,b's|2" --json`));
+  expect(job).toMatchObject({ nativeId, cluster: 'maester', state: 'succeeded' });
+  const log = (name) => site.lines(`${FOLDER}/logs/${name}`).sort();
+  const errors = [0, 1].map((rank) => `${rank}: lr=1,b's|2 2 $(id) x.sif kept`);
+  const output = [0, 1].map((rank) => `${rank}: "seq_len":512`);
   expect([log(`${nativeId}.out`), log('latest.err')]).toEqual([output, errors]);
 
-  const again = (await onLoginNode(`sbatch --parsable "${DUMP_DIR}/tiny/slurm.sh"`)).trim();
+  const again = (await onLoginNode(`sbatch --parsable "${FOLDER}/slurm.sh"`)).trim();
+  const refusal = await failing('--dry-run');
+  await onLoginNode(`scontrol release ${again}`);
+  expect(refusal).toMatch(new RegExp(`job ${again} is queued.*scancel ${again}\nexit 1\n$`, 's'));
   await until('the second job to end', async () => !(await site.admin(`squeue -h -j ${again}`)));
   expect([log(`${again}.out`), log('latest.err')]).toEqual([output, errors]);
 });

@@ -1,15 +1,34 @@
 import { basename } from 'node:path';
-import { usageError } from '../../job/errors.ts';
-import { DEFAULTS, flagOf, KINDS } from './keys.ts';
+import { SortieError } from '../../job/errors.ts';
+import { nearest } from '../../job/suggest.ts';
+import { CONFIG_PY } from './config-class.ts';
 
 export interface CommandLine {
   configFile?: string;
   yes: boolean;
   help: boolean;
-  allowedKeys: string[];
-  /** In order. Which keys exist is known only once the config file has been read. */
-  flags: { flag: string; word: string | undefined }[];
+  /** The other words, which pydantic-settings parses. */
+  args: string[];
 }
+
+/** The one failure for which the original exits with 2. */
+export class BadFlag extends SortieError {
+  constructor(cause: string, fix: string | undefined) {
+    super('usage', `maester: ${cause}`, fix);
+  }
+}
+
+export const HELP = `Usage: sortie compat maester [--config-file FILE] [--KEY VALUE...]
+
+Writes DUMP_DIR/JOB_NAME/ with config.json and slurm.sh, and submits it to Slurm.
+Flags beat the file, and the file beats SUBMIT_KEY variables. ${CONFIG_PY} has the keys.
+
+Options:
+  --config-file FILE  a TOML file of keys
+  --validate-only     stop after the checks
+  --dry-run           write the job folder, and submit nothing
+  -y, --yes           answer yes to every question
+`;
 
 const SWEEP = 'Run `sortie import`, then `sortie run JOB --sweep points.csv`, with a job_name for each point.';
 const KEEP_GOING = 'Run `sortie import`, then `sortie run JOB --requeue`, which goes on until the job succeeds.';
@@ -26,60 +45,54 @@ const NOT_COVERED: Record<string, [name: string, instead: string]> = {
   plot: ['sweep.py plot', 'Plot the table that `sortie status ID --csv` prints.'],
 };
 
-/** A flag is never taken for the start of a longer one: it may be a key of another branch. */
 export function readCommandLine(args: string[]): CommandLine {
-  const line: CommandLine = { yes: false, help: false, allowedKeys: [], flags: [] };
+  const line: CommandLine = { yes: false, help: false, args: [] };
   const pending = [...args];
   for (let arg = pending.shift(); arg !== undefined; arg = pending.shift()) {
     if (arg === '--yes' || arg === '-y') line.yes = true;
     else if (arg === '--help' || arg === '-h') line.help = true;
-    else if (!/^--[^=]/.test(arg)) throw strayWord(arg);
-    else {
-      const [written = '', attached] = arg.split(/=(.*)/s);
-      const flag = written.replaceAll('_', '-');
-      const word = attached ?? (/^(--.*|-[yh])$/s.test(pending[0] ?? '') ? undefined : pending.shift());
-      if (flag === '--config-file') line.configFile = required(flag, word || undefined);
-      else if (flag === '--allow-key') line.allowedKeys.push(...keysIn(required(flag, word)));
-      else line.flags.push({ flag, word });
-    }
+    else if (/^--config[-_]file(=|$)/.test(arg)) {
+      line.configFile = arg.split(/=(.*)/s)[1] ?? pending.shift();
+      if (!line.configFile || line.configFile.startsWith('--'))
+        throw new BadFlag('--config-file needs a value.', 'Write --config-file FILE.');
+    } else if (!line.args.length && !arg.startsWith('--')) throw strayWord(arg);
+    else line.args.push(arg);
   }
   return line;
 }
 
-export function required(flag: string, word: string | undefined): string {
-  if (word !== undefined) return word;
-  throw usageError(`maester: ${flag} needs a value.`, `Write ${flag} VALUE.`);
+/** The dotted keys that these words have flags for. */
+export function keysOfFlags(args: string[]): string[] {
+  return args.flatMap((word) => /^--([\w.-]+)(=|$)/.exec(word)?.[1]?.replaceAll('-', '_') ?? []);
 }
 
-export function helpText(): string {
-  const rows = [...KINDS].map(([key, kind]) => {
-    const fallback = Object.hasOwn(DEFAULTS, key) && kind !== 'table' && DEFAULTS[key as keyof typeof DEFAULTS];
-    return `  ${flagOf(key)} ${kind.toUpperCase()}${fallback ? ` (default: ${fallback})` : ''}\n`;
-  });
-  return `Usage: sortie compat maester [--config-file FILE] [--KEY VALUE...]
-
-Writes DUMP_DIR/JOB_NAME/ with config.json and slurm.sh, and submits it to Slurm.
-Flags beat the file, and the file beats SUBMIT_KEY variables.
-
-Options:
-  --config-file FILE  a TOML file of keys
-  --validate-only     stop after the checks
-  --dry-run           write the job folder, and submit nothing
-  -y, --yes           answer yes to every question
-  --allow-key KEY     take a flag for a key that is neither below nor in the file
-
-Keys:
-${rows.sort().join('')}`;
+export function flagOf(key: string): string {
+  return `--${key.replaceAll('_', '-')}`;
 }
 
-function keysIn(word: string): string[] {
-  return word.split(',').map((name) => name.trim().replace(/^--/, '').replaceAll('-', '_'));
+/** Puts the parser's complaint in terms of config.py's keys, if it is about a flag that has none. */
+export function badFlags(complaint: string, args: string[], keys: string[]): BadFlag {
+  const cause = complaint.replace('error parsing CLI: ', '');
+  const unknown = keysOfFlags(cause.startsWith('unrecognized') ? args : []).find((key) => !keys.includes(key));
+  if (!unknown) return new BadFlag(`${cause}.`, 'Write --KEY VALUE, and lists as a,b. --help lists the keys.');
+  return new BadFlag(`${flagOf(unknown)} names no key of ${CONFIG_PY}.`, fixFor(unknown, keys));
 }
 
-function strayWord(word: string): Error {
+function fixFor(unknown: string, keys: string[]): string {
+  if (unknown === 'json') return 'Write sortie compat --json maester.';
+  const negated = unknown.replace(/(^|\.)no_/, '$1');
+  if (keys.includes(negated)) return `Write ${flagOf(negated)} false.`;
+  const [, outer = '', name] = /^(.*)\.(.*)$/.exec(unknown) ?? [];
+  if (keys.includes(outer) && !keys.some((key) => key.startsWith(`${outer}.`)))
+    return `For an entry of a dict, write ${flagOf(outer)} '{"${name}": VALUE}'.`;
+  const close = nearest(flagOf(unknown), ['--config-file', '--yes', ...keys.map(flagOf)]);
+  return close ? `Did you mean ${close}?` : '--help lists the keys.';
+}
+
+function strayWord(word: string): BadFlag {
   const name = basename(word, '.py').replaceAll('-', '_');
   const [sibling, instead] = (Object.hasOwn(NOT_COVERED, name) && NOT_COVERED[name]) || [];
-  if (sibling) return usageError(`maester: sortie does not cover ${sibling}.`, instead);
+  if (sibling) return new BadFlag(`sortie does not cover ${sibling}.`, instead);
   const fix = word.endsWith('.toml') ? `Write --config-file ${word}.` : 'Write --KEY VALUE, and lists as a,b.';
-  return usageError(`maester: ${JSON.stringify(word)} is not a flag.`, fix);
+  return new BadFlag(`${JSON.stringify(word)} is not a flag.`, fix);
 }

@@ -1,28 +1,40 @@
 import type { Input } from '../../config/input.ts';
-import { readDataFile } from '../../config/params/data-file.ts';
-import { valueFromToml } from '../../config/params/values.ts';
+import { lineAt, readDataFile } from '../../config/params/data-file.ts';
+import { tableFromToml } from '../../config/params/values.ts';
+import { isPresent } from '../../config/places.ts';
 import { tomlInput } from '../../config/toml-file.ts';
-import type { Table, Value } from '../../job/param-tree.ts';
-import { nearest } from '../../job/suggest.ts';
-import { KINDS } from './keys.ts';
-import { conformed } from './values.ts';
+import { usageError } from '../../job/errors.ts';
+import { toJson } from '../../job/param-tree.ts';
+import { readTextFile } from '../../system/text-file.ts';
 
 const LIMIT_BYTES = 1024 ** 2;
 
-/** A key that maester's main branch lacks passes with a note, since other branches have their own. */
-export function readConfigFile(path: string, notes: string[]): Table {
-  const readTable = (table: Input, prefix: string): Table =>
-    new Map([...table.entries()].map(([name, input]) => [name, read(prefix + name, input)]));
-  const read = (key: string, input: Input): Value => {
-    if (key === 'config_file') throw input.refuse('One config file cannot name another.', 'Use --config-file.');
-    const kind = KINDS.get(key);
-    if (kind === 'table') return readTable(input, `${key}.`);
-    if (!kind) {
-      const close = nearest(key, KINDS.keys());
-      const guess = close ? ` Did you mean ${close}?` : '';
-      notes.push(`${input.where}: sortie does not know this key, and hands it to the trainer as it is.${guess}`);
+/** A TOML file of keys. Their names and values are for config.py to judge. */
+export class ConfigFile {
+  readonly path: string;
+  /** Numbers keep their digits, so that `1.0` stays a float and a 64-bit seed stays whole. */
+  readonly json: string;
+  readonly #root: Input;
+
+  constructor(path: string) {
+    this.path = path;
+    // Read once, as it may be a pipe. For a missing file, the stricter reader names the nearest one.
+    const text = (isPresent(path) ? readTextFile : readDataFile)(path, 'config file', LIMIT_BYTES);
+    const stray = text.search(/[\udc80-\udcff]/u);
+    if (stray >= 0) throw usageError(`${path}:${lineAt(text, stray)}: This is not UTF-8.`, 'Save the file as UTF-8.');
+    this.#root = tomlInput(text, path, {});
+    this.json = toJson(tableFromToml(this.#root));
+  }
+
+  /** The entry for a dotted key. */
+  entry(key: string): Input | undefined {
+    let input: Input | undefined = this.#root;
+    for (const name of key.split('.')) {
+      const { value } = input;
+      if (typeof value !== 'object' || Array.isArray(value) || value instanceof Date) return undefined;
+      input = input.entries().get(name);
+      if (!input) return undefined;
     }
-    return input.blame(() => conformed(key, kind ?? 'any', valueFromToml(input)));
-  };
-  return readTable(tomlInput(readDataFile(path, 'config file', LIMIT_BYTES), path, {}), '');
+    return input;
+  }
 }

@@ -3,16 +3,19 @@ import { basename, join, relative, resolve } from 'node:path';
 import { isPresent } from '../../config/places.ts';
 import { formatOption } from '../../config/sbatch/options.ts';
 import { readTomlFile } from '../../config/toml-file.ts';
-import { isKind, usageError } from '../../job/errors.ts';
+import { isKind, type SortieError, usageError } from '../../job/errors.ts';
 import { literalTemplate } from '../../job/shell-words.ts';
 import { parseSlurmTime } from '../../job/units.ts';
 import { listIfAny, unlessMissing } from '../../system/files.ts';
-import type { Importer } from '../front-end.ts';
+import type { BatchImporter, Converted } from '../front-end.ts';
 import { CLUSTER, OWN_SLURM } from './cluster.ts';
-import { DEFAULTS, KINDS, type Known, SWITCHES } from './keys.ts';
-import { lastValue, prepareScript, type Script } from './script.ts';
-import { resolveSettings } from './settings.ts';
-import { TEMPLATE } from './template.ts';
+import { askConfigClass, CONFIG_PY } from './config-class.ts';
+import { ConfigFile } from './config-file.ts';
+import { readConfigSource, requireTrusted } from './guards.ts';
+import type { Known } from './known.ts';
+import { lastValue, prepareScript, readTemplate, type Script } from './script.ts';
+import { runOf, type Settings, settingsOf } from './settings.ts';
+import { fieldsIn, TEMPLATE } from './template.ts';
 
 const CONFIGS = 'configs';
 
@@ -29,46 +32,79 @@ const RUN = [
 const TRANSLATED =
   /^(job-name|nodes|partition|account|time|cpus-per-task|ntasks(-per-node)?|output|error|open-mode|parsable)$/;
 
-export const importer: Importer = {
+export const importer: BatchImporter = {
   find(folder, env) {
-    if (!isPresent(join(folder, TEMPLATE)) && !isPresent(join(folder, 'maester'))) return [];
+    if (!isPresent(join(folder, CONFIG_PY))) return [];
     const nested = unlessMissing(() => readdirSync(join(folder, CONFIGS), { recursive: true, encoding: 'utf8' })) ?? [];
     return [...listIfAny(folder), ...nested.map((name) => join(CONFIGS, name))]
       .map((name) => join(folder, name))
-      .filter((file) => importer.recognises(file, env))
+      .filter((file) => importer.recognises(file, env, folder))
       .sort();
   },
 
-  recognises(file) {
+  /** By the text of config.py, which may not run before it is trusted. */
+  recognises(file, _env, project) {
     if (!file.endsWith('.toml')) return false;
+    const annotated = [...(readConfigSource(project) ?? '').matchAll(/^[ \t]+(\w+) *: *\S/gm)].map(([, name]) => name);
     try {
-      return [...readTomlFile(file, {}).entries().keys()].some((key) => KINDS.has(key));
+      return [...readTomlFile(file, {}).entries().keys()].some((key) => annotated.includes(key));
     } catch (error) {
       if (isKind(error, 'usage')) return false;
       throw error;
     }
   },
 
-  convert(file, folder, env) {
-    const path = resolve(folder, file);
-    const { known } = resolveSettings({ configFile: path, allowedKeys: [], flags: [] }, folder, { HOME: env.HOME });
-    const script = isPresent(join(folder, TEMPLATE)) ? prepareScript(folder, known) : undefined;
-    const job = {
-      on: CLUSTER,
-      name: known.job_name,
-      run: RUN,
-      workdir: literalTemplate(resolve(folder)),
-      image: known.container && literalTemplate(known.container),
-      ...(script ? requestOfScript(script) : requestOfSettings(known)),
-      must_exist: known.dataset.data_dirs.map((data) => literalTemplate(resolve(folder, data))),
-      // The file itself, so that its numbers keep their spelling and none of its values is copied.
-      params: [DEFAULTS, relative(folder, path)],
-    };
-    const given = Object.entries(job).filter(([, value]) => (Array.isArray(value) ? value.length : value));
-    const config = { ...OWN_SLURM, jobs: { [tableName(path, folder)]: Object.fromEntries(given) } };
-    return { config, leftOut: leftOut(known, script, basename(path), env) };
+  convertAll(paths, folder, env, areNamed) {
+    requireTrusted(folder, env);
+    const template = isPresent(join(folder, TEMPLATE)) ? readTemplate(folder) : undefined;
+    const givens = paths.map((path) => ({ args: [], file: new ConfigFile(path) }));
+    // A job table is kept, and must not hold what this shell happens to have.
+    const lasting = Object.fromEntries(Object.entries(env).filter(([name]) => !/^SUBMIT_/i.test(name)));
+    const request = { runs: givens.map(runOf), fields: fieldsIn(template ?? ''), help: false };
+    const reply = askConfigClass(request, { cwd: folder, env: lasting });
+
+    const refused: SortieError[] = [];
+    const converted = givens.flatMap((given, index) => {
+      try {
+        const settings = settingsOf(given, reply, index, lasting);
+        const script = template === undefined ? undefined : prepareScript(template, settings.fields, folder);
+        return convert(given.file, settings, script, folder, env);
+      } catch (error) {
+        // A repository keeps config files of other branches, and of earlier days.
+        if (areNamed || !isKind(error, 'usage')) throw error;
+        refused.push(usageError(`${given.file.path} cannot be imported:\n${error.message}`, error.hint));
+        return [];
+      }
+    });
+    const last = converted.at(-1);
+    if (!last) throw refused[0];
+    last.leftOut.push(...refused.map(({ message }) => message.split('\n', 2).join(' ')));
+    return converted;
   },
 };
+
+function convert(
+  file: ConfigFile,
+  { known }: Settings,
+  script: Script | undefined,
+  folder: string,
+  env: NodeJS.ProcessEnv,
+): Converted {
+  const job = {
+    on: CLUSTER,
+    name: known.jobName,
+    run: RUN,
+    workdir: literalTemplate(resolve(folder)),
+    image: known.container && literalTemplate(known.container),
+    ...(script ? requestOfScript(script) : requestOfSettings(known)),
+    must_exist: known.dataDirs?.map((data) => literalTemplate(resolve(folder, data))),
+    // No other default is copied, so config.py goes on deciding them.
+    params: [{ dump_dir: known.dumpDir, job_name: known.jobName }, relative(folder, file.path)],
+  };
+  const given = Object.entries(job).filter(([, value]) => (Array.isArray(value) ? value.length : value));
+  const config = { ...OWN_SLURM, jobs: { [tableName(file.path, folder)]: Object.fromEntries(given) } };
+  return { file: file.path, config, leftOut: leftOut(file, script, env) };
+}
 
 /** `configs/gemma3/12b.toml` gives `gemma3-12b`. */
 function tableName(path: string, folder: string): string {
@@ -93,12 +129,10 @@ function requestOfScript({ directives, nodes, gpus }: Script) {
   };
 }
 
-function requestOfSettings(known: Known) {
-  const { num_nodes: nodes, partition: queue, account } = known;
-  const degrees =
-    known.data_parallel_shard_degree * known.data_parallel_replicate_degree * known.tensor_parallel_degree;
-  const gpus = degrees > 0 && degrees % nodes === 0 ? degrees / nodes : undefined;
-  return { nodes, gpus, queue, account, time: duration(known.time) };
+function requestOfSettings({ nodes = 1, partition: queue, account, time, degrees }: Known) {
+  const ranks = degrees ? degrees.shard * degrees.replicate * degrees.tensor : 0;
+  const gpus = ranks > 0 && ranks % nodes === 0 ? ranks / nodes : undefined;
+  return { nodes, gpus, queue, account, time: duration(time) };
 }
 
 /** In Slurm a bare number is minutes, and zero is no limit. */
@@ -111,18 +145,20 @@ function duration(slurmTime: string | undefined): string | undefined {
   return seconds % 3600 ? `${Math.ceil(seconds / 60)}m` : `${seconds / 3600}h`;
 }
 
-function leftOut(known: Known, script: Script | undefined, file: string, env: NodeJS.ProcessEnv): string[] {
+function leftOut(configFile: ConfigFile, script: Script | undefined, env: NodeJS.ProcessEnv): string[] {
+  const file = basename(configFile.path);
   const variables = Object.keys(env).filter((name) => /^SUBMIT_/i.test(name));
   return [
     script
       ? `The shell lines of ${TEMPLATE}: the job runs torchrun in the image. Put their exports in env or paths, their mounts in binds, and other steps in setup.`
       : `${TEMPLATE}, which is not here: the job has a GPU for each rank, and no other sbatch option.`,
-    `Later changes to num_nodes, partition, account, time and container in ${file}: the job table has its own keys for them.`,
+    `Later changes to num_nodes, partition, account, time and container in ${file} or ${CONFIG_PY}, and to dump_dir and job_name in the latter: the job table has its own keys for them.`,
+    `A whole config.json: the trainer takes the keys that ${file} lacks from ${CONFIG_PY}, as it is when the job starts.`,
     "The logs/ folder: use sortie logs. The trainer's own files stay in the job folder.",
     'The questions and the check of parallelism: confirm = true asks before each submission.',
-    ...SWITCHES.filter((key) => key in known).map(
-      (key) => `${key}: take it out of ${file}, as the trainer would reject it. It is a flag of sortie run.`,
-    ),
+    ...['dry_run', 'validate_only']
+      .filter((key) => configFile.entry(key))
+      .map((key) => `${key}: take it out of ${file}, as the trainer would reject it. It is a flag of sortie run.`),
     ...(variables.length ? [`${variables.sort().join(', ')}: use --set KEY=VALUE, or SORTIE_PARAM_KEY.`] : []),
   ];
 }

@@ -1,14 +1,14 @@
 import { appendFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isPresent } from '../../config/places.ts';
-import { type Job, list, type Options } from '../../index.ts';
+import type { Job, Options } from '../../index.ts';
 import { messageOf, SortieError, usageError } from '../../job/errors.ts';
-import { quote } from '../../job/shell-words.ts';
 import { temporaryBeside } from '../../system/files.ts';
 import { makeFolder } from '../../system/folders.ts';
 import { withLock } from '../../system/lock.ts';
 import { ifPresent, readTextFile } from '../../system/text-file.ts';
-import type { Known } from './keys.ts';
+import type { Known } from './known.ts';
+import { readerOf } from './reader.ts';
 import { lastValue, type Script } from './script.ts';
 
 const CONFIG_BYTES = 16 * 1024 ** 2;
@@ -28,7 +28,7 @@ export class JobFolder {
   readonly #options: Options & { cwd: string };
 
   constructor(contents: Contents, options: Options & { cwd: string }) {
-    this.name = join(contents.known.dump_dir, contents.known.job_name);
+    this.name = join(contents.known.dumpDir, contents.known.jobName);
     this.#path = resolve(options.cwd, this.name);
     this.#contents = contents;
     this.#options = options;
@@ -37,7 +37,7 @@ export class JobFolder {
   /** The template may call the job something other than `job_name`. */
   get jobName(): string {
     const { script, known } = this.#contents;
-    return lastValue(script.directives, 'job-name') ?? known.job_name;
+    return lastValue(script.directives, 'job-name') ?? known.jobName;
   }
 
   get exists(): boolean {
@@ -78,25 +78,22 @@ export class JobFolder {
   async #checkOtherJobs(): Promise<void> {
     const old = ifPresent(() => readTextFile(join(this.#path, 'config.json'), 'file', CONFIG_BYTES));
     if (old === undefined) return;
-    const jobs = await list({ ...this.#options, onNote: undefined });
-    const reader = jobs.find(({ command, exitCode }) => exitCode === null && command === quote(this.scriptPath));
+    const reader = await readerOf(this.scriptPath, this.#options);
     if (!reader) return;
-    if (old === this.#contents.configJson) {
+    if (old.trimEnd() === this.#contents.configJson) {
       // Allowed, as people queue a job's successor this way.
-      this.#options.onNote?.(`${reader.id} is ${reader.state} in ${this.name} too, with the same checkpoints.`);
+      this.#options.onNote?.(`${reader.name} is ${reader.state} in ${this.name} too, with the same checkpoints.`);
       return;
     }
     throw usageError(
-      `${reader.id} is ${reader.state}, and reads the config.json in ${this.name}, which this would change.`,
-      `Give another --job-name, or first run: sortie cancel ${reader.id}`,
+      `${reader.name} is ${reader.state}, and reads the config.json in ${this.name}, which this would change.`,
+      `Give another --job-name, or first run: ${reader.cancel}`,
     );
   }
 
   #write(): void {
     const { known, configJson, script } = this.#contents;
-    const tensorboard = known.enable_tensorboard ? [known.save_tb_folder] : [];
-    for (const name of ['logs', known.checkpoint_folder ?? 'checkpoints', ...tensorboard])
-      makeFolder(resolve(this.#path, name));
+    for (const name of known.subfolders) makeFolder(resolve(this.#path, name));
     for (const [name, text] of Object.entries({ 'config.json': configJson, 'slurm.sh': script.text })) {
       // Not writeAtomically, whose files are private: a group shares these folders.
       const temporary = temporaryBeside(join(this.#path, name));

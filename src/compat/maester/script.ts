@@ -3,8 +3,7 @@ import { isPresent } from '../../config/places.ts';
 import { parseBatchScript, readScriptText } from '../../config/sbatch/batch-script.ts';
 import { readDirectives } from '../../config/sbatch/directives.ts';
 import type { SbatchOption } from '../../config/sbatch/options.ts';
-import { usageError } from '../../job/errors.ts';
-import type { Known } from './keys.ts';
+import { notTheRoot } from './config-class.ts';
 import { renderScript, TEMPLATE } from './template.ts';
 
 /** The job's `slurm.sh`, and what it asks for. */
@@ -16,13 +15,16 @@ export interface Script {
   gpus?: number;
 }
 
-export function prepareScript(folder: string, known: Known): Script {
-  const file = { file: TEMPLATE, path: join(folder, TEMPLATE) };
-  if (!isPresent(file.path))
-    throw usageError(`maester: ${folder} has no ${TEMPLATE}.`, "Run this from the root of maester's repository.");
-  const text = renderScript(readScriptText(file).text, known);
+export function readTemplate(folder: string): string {
+  const path = join(folder, TEMPLATE);
+  if (!isPresent(path)) throw notTheRoot(folder, TEMPLATE);
+  return readScriptText({ file: TEMPLATE, path }).text;
+}
+
+export function prepareScript(template: string, fields: Record<string, string>, folder: string): Script {
+  const text = renderScript(template, fields);
   // Refuses what a submission would, before any file is written.
-  parseBatchScript({ ...file, text }, folder);
+  parseBatchScript({ file: TEMPLATE, path: join(folder, TEMPLATE), text }, folder);
   const { directives } = readDirectives(text, { folder, env: {}, describe: () => TEMPLATE });
   const nodes = Number.parseInt(lastValue(directives, 'nodes') ?? '1', 10);
   return { text, directives, nodes, gpus: gpusIn(directives, nodes) };

@@ -1,67 +1,96 @@
 import { dirname, join } from 'node:path';
+import { Untrusted } from '../../config/trust/store.ts';
 import { dryRun, type Job, type JobRequest, submit } from '../../index.ts';
-import { isKind, SortieError } from '../../job/errors.ts';
+import { isKind, isSetback, SortieError } from '../../job/errors.ts';
 import { countOf } from '../../job/format.ts';
 import { literalTemplate, quote } from '../../job/shell-words.ts';
 import type { Invocation, Outcome } from '../front-end.ts';
 import { targetOf } from '../target.ts';
 import { check } from './checks.ts';
 import { CLUSTER, OWN_SLURM } from './cluster.ts';
-import { type CommandLine, helpText, readCommandLine } from './command-line.ts';
+import { BadFlag, type CommandLine, HELP, readCommandLine } from './command-line.ts';
+import { askConfigClass, type Checkout } from './config-class.ts';
 import { type Contents, JobFolder } from './job-folder.ts';
 import { Questions } from './questions.ts';
-import { prepareScript } from './script.ts';
+import { prepareScript, readTemplate } from './script.ts';
 import { resolveSettings } from './settings.ts';
-import { TEMPLATE } from './template.ts';
-import { indentedJson } from './values.ts';
+import { fieldsIn, TEMPLATE } from './template.ts';
 
-/** What the original exits with when its checks fail. */
+/** What the original exits with for any failure but a bad flag. */
 const STOPPED = 1;
 
 /** maester's `submit.py`. */
 export async function maester(invocation: Invocation): Promise<Outcome> {
   const line = readCommandLine(invocation.args);
-  if (line.help) {
-    invocation.screen.print(helpText());
-    return { exitCode: 0 };
-  }
+  if (line.help) return help(invocation);
   const questions = new Questions(invocation.screen, line.yes, invocation.options.signal);
   try {
     return await converse(invocation, line, questions);
+  } catch (error) {
+    if (!isSetback(error) || error instanceof BadFlag || error instanceof Untrusted) throw error;
+    return { exitCode: STOPPED, value: { error: report(error, invocation) } };
   } finally {
     questions.close();
   }
 }
 
+/** Away from a checkout, there is still the part that is sortie's. */
+function help(invocation: Invocation): Outcome {
+  invocation.screen.print(HELP);
+  try {
+    const { help: text } = askConfigClass({ runs: [], fields: [], help: true }, checkoutOf(invocation));
+    // Its first paragraph names every flag once more.
+    invocation.screen.print(text.slice(text.indexOf('\n\n') + 1));
+  } catch (error) {
+    if (!isSetback(error)) throw error;
+    report(error, invocation);
+  }
+  return { exitCode: 0 };
+}
+
+function report({ kind, message, hint }: SortieError, { screen }: Invocation) {
+  screen.say(`sortie: ${message}`);
+  if (hint) screen.say(hint);
+  return { kind, message, hint };
+}
+
+function checkoutOf({ screen, options: { cwd, env } }: Invocation): Checkout {
+  const onOutput = (stdout: string, stderr: string): void => {
+    if (stdout) screen.print(stdout.endsWith('\n') ? stdout : `${stdout}\n`);
+    if (stderr.trim()) screen.say(stderr.trimEnd());
+  };
+  return { cwd, env, onOutput };
+}
+
 async function converse(invocation: Invocation, line: CommandLine, questions: Questions): Promise<Outcome> {
   const { screen, options } = invocation;
-  const settings = resolveSettings(line, options.cwd, options.env);
-  const { known } = settings;
-  const script = prepareScript(options.cwd, known);
-  const contents = { known, script, configJson: `${indentedJson(settings.config)}\n` };
+  const template = readTemplate(options.cwd);
+  const { known, configJson, fields, notes } = resolveSettings(line, fieldsIn(template), checkoutOf(invocation));
+  const script = prepareScript(template, fields, options.cwd);
+  const contents = { known, script, configJson };
   const declined = (): Outcome => {
     screen.print('The answer was not y, so nothing was written or submitted.\n');
     return { exitCode: STOPPED };
   };
 
-  screen.print(contents.configJson);
-  for (const note of settings.notes) options.onNote?.(note);
+  screen.print(`${configJson}\n`);
+  for (const note of notes) options.onNote?.(note);
   if (!(await questions.accepts('\nCheck these settings?'))) return declined();
-  const { problems, warnings } = check(settings, script, options.cwd);
+  const { problems, warnings } = check(known, script, options.cwd);
   for (const warning of warnings) options.onNote?.(warning);
-  if (problems.length || known.validate_only) {
+  if (problems.length || known.validateOnly) {
     const listed = problems.map((problem) => `- ${problem}\n`).join('');
     screen.print(listed ? `The settings are not valid:\n${listed}` : 'The settings are valid.\n');
     return { exitCode: listed ? STOPPED : 0, value: { ok: !listed, problems } };
   }
 
   screen.print(summaryOf(contents));
-  if (!known.dry_run && !(await questions.accepts('\nSubmit the job?'))) return declined();
+  if (!known.dryRun && !(await questions.accepts('\nSubmit the job?'))) return declined();
   const folder = new JobFolder(contents, options);
   if (folder.exists && !(await questions.accepts(`${folder.name} already exists. Use it again?`))) return declined();
   questions.close();
 
-  if (known.dry_run) {
+  if (known.dryRun) {
     await folder.writeThen(async () => {});
     screen.print(`Wrote ${folder.name}. To submit it: sbatch ${quote(join(folder.name, 'slurm.sh'))}\n`);
     return { exitCode: 0, value: { folder: dirname(folder.scriptPath) } };
@@ -74,13 +103,15 @@ async function converse(invocation: Invocation, line: CommandLine, questions: Qu
 
 function summaryOf({ known, script }: Contents): string {
   const gpus = script.gpus === undefined ? '' : ` (${countOf(script.gpus, 'GPU')})`;
-  return `
-Name: ${known.job_name}
-Model: ${known.model_name} (${known.flavor})
-Nodes: ${script.nodes}${gpus}
-Parallelism: ${known.data_parallel_shard_degree} shard x ${known.data_parallel_replicate_degree} replicate x ${known.tensor_parallel_degree} tensor
-Batch size: ${known.train_batch_size} per GPU
-`;
+  const { shard, replicate, tensor } = known.degrees ?? {};
+  const lines = [
+    `Name: ${known.jobName}`,
+    known.model && `Model: ${known.model}`,
+    `Nodes: ${script.nodes}${gpus}`,
+    known.degrees && `Parallelism: ${shard} shard x ${replicate} replicate x ${tensor} tensor`,
+    known.batchSize && `Batch size: ${known.batchSize} per GPU`,
+  ];
+  return `\n${lines.filter(Boolean).join('\n')}\n`;
 }
 
 async function submitFolder(folder: JobFolder, given: Invocation['options']): Promise<Job> {

@@ -6,11 +6,11 @@ import { fill, keysIn, type Piece, piecesOf } from '../../job/placeholders.ts';
 import { isPosixShell } from '../../job/shell-calls.ts';
 import { fillShell } from '../../job/shell-filling.ts';
 import { quote } from '../../job/shell-words.ts';
-import type { Known } from './keys.ts';
+import { CONFIG_PY } from './config-class.ts';
 
 export const TEMPLATE = 'templates/slurm.sh';
 
-const FIELDS = ['job_name', 'dump_dir', 'num_nodes', 'partition', 'account', 'time', 'container'] as const;
+const TOKEN = /\{\{|\}\}|\{([^{}\n]*)\}|[{}]|[^{}]+/g;
 /** A value that means the same wherever it stands in a script. */
 const PLAIN = /^[\p{L}\p{N}_@+:,./=-]*$/u;
 /** The comments and empty lines before the first command, which is where Slurm reads directives. */
@@ -18,12 +18,19 @@ const HEADER = /^(?:[ \t]*(?:#[^\n]*)?(?:\n|$))*/;
 
 type TextFor = (key: string) => string;
 
+/** What stands between the braces of each field, such as `job_name` or `num_nodes:02d`. */
+export function fieldsIn(template: string): string[] {
+  return [...new Set([...template.matchAll(TOKEN)].flatMap(([, field]) => field || []))];
+}
+
 /**
  * Fills the template, a Python format string, into a script that needs nothing of sortie's. Plain values are written
  * in place, as the original writes them. Others are quoted in a directive, and become variables in the shell text.
  */
-export function renderScript(template: string, known: Known): string {
-  const textFor: TextFor = (key) => String(known[key as (typeof FIELDS)[number]]);
+export function renderScript(template: string, fields: Record<string, string>): string {
+  checkFields(template, fields);
+  const texts = new Map(Object.entries(fields).map(([field, text]) => [keyOf(field), text]));
+  const textFor: TextFor = (key) => texts.get(key) as string;
   const pieces = parseFormat(template);
   const unprintable = keysIn(pieces).find((key) => /\p{Cc}/u.test(textFor(key)));
   if (unprintable) throw usageError(`maester: ${unprintable} holds a control character.`, 'Give one line of text.');
@@ -32,16 +39,26 @@ export function renderScript(template: string, known: Known): string {
   return lines.join('') + body(parseFormat(template.slice(header.length)), header, textFor);
 }
 
-function parseFormat(text: string): Piece[] {
-  return [...text.matchAll(/\{\{|\}\}|\{([^{}\n]*)\}|[{}]|[^{}]+/g)].map(({ 0: token, 1: key, index }) => {
-    if (token === '{{' || token === '}}') return token.charAt(0);
-    if (!/^[{}]/.test(token)) return token;
-    if (key && FIELDS.some((field) => field === key)) return { key };
+function checkFields(template: string, fields: Record<string, string>): void {
+  for (const { 0: token, 1: field = '', index } of template.matchAll(TOKEN)) {
+    if (/^(\{\{|\}\}|[^{}])/.test(token) || Object.hasOwn(fields, field)) continue;
     throw usageError(
-      `${TEMPLATE}:${lineAt(text, index)}: ${token} is not a field.`,
-      `Write {{ and }} for the shell's own braces. The fields are: ${FIELDS.map((field) => `{${field}}`).join(', ')}.`,
+      `${TEMPLATE}:${lineAt(template, index)}: ${token} is not a field.`,
+      `Write {{ and }} for the shell's own braces. A field names a key of ${CONFIG_PY}, as in {job_name}.`,
     );
+  }
+}
+
+function parseFormat(text: string): Piece[] {
+  return [...text.matchAll(TOKEN)].map(([token, field]) => {
+    if (field) return { key: keyOf(field) };
+    return token === '{{' || token === '}}' ? token.charAt(0) : token;
   });
+}
+
+/** A name that a placeholder and a shell variable can have. */
+function keyOf(field: string): string {
+  return field.replace(/\W/g, (sign) => `_${sign.charCodeAt(0)}_`);
 }
 
 function headerLine(pieces: Piece[], line: number, textFor: TextFor): string {
