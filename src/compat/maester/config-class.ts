@@ -79,7 +79,7 @@ function programFor(request: Request, mark: string): string {
   return `# coding: utf-8
 import json, sys
 try:
-    import pydantic_settings
+    from pydantic_settings import CliSettingsSource, SettingsError
 except ImportError:
     reply = {"failure": "library", "python": sys.executable}
 else:
@@ -101,7 +101,7 @@ function runPython(input: string, { cwd, env }: Checkout) {
 
 function failureOf({ failure, python, detail }: Failure, folder: string): SortieError {
   if (failure === 'library')
-    return usageError(`maester: ${python} lacks pydantic-settings 2.3 or newer, which reads ${CONFIG_PY}.`, ACTIVATE);
+    return usageError(`maester: ${python} lacks pydantic-settings 2.4 or newer, which reads ${CONFIG_PY}.`, ACTIVATE);
   if (failure === 'raised') return usageError(`maester: ${CONFIG_PY} failed:\n${detail}`, 'Correct that file.');
   if (detail === 'maester' || detail === 'maester.config') return notTheRoot(folder, CONFIG_PY);
   return usageError(`maester: ${python} lacks ${detail}, which ${CONFIG_PY} imports.`, ACTIVATE);

@@ -14,7 +14,6 @@ import traceback
 from collections.abc import Iterator
 from typing import Any, get_args, get_origin
 
-import pydantic_settings
 from pydantic import BaseModel, ValidationError
 from pydantic_core import PydanticSerializationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, InitSettingsSource, SettingsConfigDict, SettingsError
@@ -31,8 +30,6 @@ def answer(request: Json) -> Json:
     sys.path.insert(0, os.getcwd())
     # Python would take a cached copy for the file after a second edit in the same second.
     sys.dont_write_bytecode = True
-    if not hasattr(pydantic_settings, "CliSettingsSource"):
-        return {"failure": "library", "python": sys.executable}
     ignored = ignore_bare_variables()
     try:
         config_class = importlib.import_module("maester.config").Config
