@@ -35,7 +35,7 @@ test('on a login node, a job runs with the settings of its submission, beside th
   const flags = `--config-file run.toml --dump-dir "runs/5% o'clock" --container '$(id) x.sif'`;
   const failing = (more) => onLoginNode(`sortie compat maester -y ${flags} ${more} 2>&1; echo "exit $?"`);
 
-  expect(await failing('--partition none')).toMatch(/invalid partition.*Check partition.*exit 1\n$/s);
+  expect(await failing('--partition none')).toMatch(/invalid partition.*Check partition.*exit 125\n$/s);
 
   const stdout = await onLoginNode(`yes | sortie compat maester ${flags}`);
   const nativeId = /^Submitted job (\d+)\n$(?!.)/ms.exec(stdout)?.[1];
@@ -53,7 +53,7 @@ test('on a login node, a job runs with the settings of its submission, beside th
   const again = (await onLoginNode(`sbatch --parsable "${FOLDER}/slurm.sh"`)).trim();
   const refusal = await failing('--dry-run');
   await onLoginNode(`scontrol release ${again}`);
-  expect(refusal).toMatch(new RegExp(`job ${again} is queued.*scancel ${again}\nexit 1\n$`, 's'));
+  expect(refusal).toMatch(new RegExp(`job ${again} is queued.*scancel ${again}\nexit 2\n$`, 's'));
   await until('the second job to end', async () => !(await site.admin(`squeue -h -j ${again}`)));
   expect([log(`${again}.out`), log('latest.err')]).toEqual([output, errors]);
 });

@@ -162,7 +162,7 @@ describe.concurrent('settings', () => {
       answers: 'yes',
       env: { SUBMIT_COMPILE: 'maybe' },
     });
-    expect([code, stdout, has('jobs')]).toEqual([1, '', false]);
+    expect([code, stdout, has('jobs')]).toEqual([2, '', false]);
     for (const line of [
       'run.toml:1: num_node: There is no such key. Did you mean num_nodes?',
       "run.toml:2: ac_mode: Input should be 'none' or 'full'.",
@@ -175,16 +175,16 @@ describe.concurrent('settings', () => {
   });
 
   test.for([
-    ['stock', '--num-node 2', 2, /--num-node names no key of maester\/config.py.\nDid you mean --num-nodes\?/],
-    ['stock', '--flavor', 2, /--flavor: expected one argument/],
-    ['stock', '--config-file smal.toml', 1, /does not exist.*\n.*"small.toml"/],
-    ['stock', '--max-grad-norm inf', 1, /could not load these settings from config.json:\nmax_grad_norm: /],
-    ['branch', '--config-file small.toml', 1, /small.toml:1: flavor: There is no such key/],
-    ['branch', '--warmup 101', 1, /maester\/config.py: Value error, warmup is longer than the run/],
-  ] as const)('with the %s keys, %s exits with %i', async ([config, line, code, message], { world, expect }) => {
+    ['stock', '--num-node 2', /--num-node names no key of maester\/config.py.\nDid you mean --num-nodes\?/],
+    ['stock', '--flavor', /--flavor: expected one argument/],
+    ['stock', '--config-file smal.toml', /does not exist.*\n.*"small.toml"/],
+    ['stock', '--max-grad-norm inf', /could not load these settings from config.json:\nmax_grad_norm: /],
+    ['branch', '--config-file small.toml', /small.toml:1: flavor: There is no such key/],
+    ['branch', '--warmup 101', /maester\/config.py: Value error, warmup is longer than the run/],
+  ] as const)('with the %s keys, %s is refused', async ([config, line, message], { world, expect }) => {
     const { maester } = checkOut(world, config);
     world.write({ 'small.toml': 'flavor = "small"' });
-    expect(await maester(`-y --dry-run ${line}`)).toMatchObject({ code, stderr: expect.stringMatching(message) });
+    expect(await maester(`-y --dry-run ${line}`)).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
   });
 
   test.for([
@@ -194,7 +194,7 @@ describe.concurrent('settings', () => {
   ] as const)('a config.py with %j changed to %j is refused', async ([from, to, message], { world, expect }) => {
     const { maester, edit } = checkOut(world, 'branch');
     edit(from, to);
-    expect(await maester('-y --dry-run')).toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
+    expect(await maester('-y --dry-run')).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
   });
 
   test('a missing Python, library or config.py is named, and python3 stands in', async ({ world, expect }) => {
@@ -215,10 +215,10 @@ describe.concurrent('settings', () => {
 });
 
 describe.concurrent('a submission', () => {
-  test('takes answers from a pipe, and a no or closed input exits with 1', async ({ world, expect }) => {
+  test('takes answers from a pipe, and stops at a no or closed input', async ({ world, expect }) => {
     const { maester, read } = checkOut(world);
     world.write({ 'jobs/wren/config.json': 'old' });
-    expect(await maester('')).toMatchObject({ code: 1, stderr: expect.stringContaining('Add --yes') });
+    expect(await maester('')).toMatchObject({ code: 2, stderr: expect.stringContaining('Add --yes') });
     for (const [index, answers] of ['n', 'Y\\n', 'y\\ny\\nn'].entries()) {
       const { code, stdout } = await maester('', { answers: `printf '${answers}\\n'` });
       expect([code, stdout.split('(y/N)').length - 1]).toEqual([1, index + 1]);
@@ -248,7 +248,7 @@ describe.concurrent('a submission', () => {
     const { maester, dry } = checkOut(world);
     const job = JSON.parse((await world.sortie(['compat', '--json', 'maester', '-y'])).stdout);
     const refused = await maester(`-y --seq-len 2 --dump-dir ${join(world.project, 'jobs')}`);
-    expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining(`sortie cancel ${job.id}`) });
+    expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining(`sortie cancel ${job.id}`) });
     expect((await dry('')).stderr).toContain(`${job.id} is`);
     world.write({ go: '' });
     await world.sortie(['wait', job.id]);
@@ -275,7 +275,7 @@ describe.concurrent('a submission', () => {
     const { has } = checkOut(world);
     world.write({ 'sortie.toml': '[defaults]\ngpsu = 1' });
     const { code, stdout } = await world.sortie(['compat', '--json', 'maester', '-y']);
-    expect([code, has('jobs')]).toEqual([1, false]);
+    expect([code, has('jobs')]).toEqual([2, false]);
     expect(JSON.parse(stdout).error).toMatchObject({ kind: 'usage', message: expect.stringContaining('gpsu') });
   });
 });

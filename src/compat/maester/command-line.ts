@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { SortieError } from '../../job/errors.ts';
+import { type SortieError, usageError } from '../../job/errors.ts';
 import { nearest } from '../../job/suggest.ts';
 import { CONFIG_PY } from './config-class.ts';
 
@@ -11,11 +11,8 @@ export interface CommandLine {
   args: string[];
 }
 
-/** The one failure for which the original exits with 2. */
-export class BadFlag extends SortieError {
-  constructor(cause: string, fix: string | undefined) {
-    super('usage', `maester: ${cause}`, fix);
-  }
+function badFlag(cause: string, fix: string | undefined): SortieError {
+  return usageError(`maester: ${cause}`, fix);
 }
 
 export const HELP = `Usage: sortie compat maester [--config-file FILE] [--KEY VALUE...]
@@ -54,7 +51,7 @@ export function readCommandLine(args: string[]): CommandLine {
     else if (/^--config[-_]file(=|$)/.test(arg)) {
       line.configFile = arg.split(/=(.*)/s)[1] ?? pending.shift();
       if (!line.configFile || line.configFile.startsWith('--'))
-        throw new BadFlag('--config-file needs a value.', 'Write --config-file FILE.');
+        throw badFlag('--config-file needs a value.', 'Write --config-file FILE.');
     } else if (!line.args.length && !arg.startsWith('--')) throw strayWord(arg);
     else line.args.push(arg);
   }
@@ -71,11 +68,11 @@ export function flagOf(key: string): string {
 }
 
 /** Puts the parser's complaint in terms of config.py's keys, if it is about a flag that has none. */
-export function badFlags(complaint: string, args: string[], keys: string[]): BadFlag {
+export function badFlags(complaint: string, args: string[], keys: string[]): SortieError {
   const cause = complaint.replace('error parsing CLI: ', '');
   const unknown = keysOfFlags(cause.startsWith('unrecognized') ? args : []).find((key) => !keys.includes(key));
-  if (!unknown) return new BadFlag(`${cause}.`, 'Write --KEY VALUE, and lists as a,b. --help lists the keys.');
-  return new BadFlag(`${flagOf(unknown)} names no key of ${CONFIG_PY}.`, fixFor(unknown, keys));
+  if (!unknown) return badFlag(`${cause}.`, 'Write --KEY VALUE, and lists as a,b. --help lists the keys.');
+  return badFlag(`${flagOf(unknown)} names no key of ${CONFIG_PY}.`, fixFor(unknown, keys));
 }
 
 function fixFor(unknown: string, keys: string[]): string {
@@ -89,10 +86,10 @@ function fixFor(unknown: string, keys: string[]): string {
   return close ? `Did you mean ${close}?` : '--help lists the keys.';
 }
 
-function strayWord(word: string): BadFlag {
+function strayWord(word: string): SortieError {
   const name = basename(word, '.py').replaceAll('-', '_');
   const [sibling, instead] = (Object.hasOwn(NOT_COVERED, name) && NOT_COVERED[name]) || [];
-  if (sibling) return new BadFlag(`sortie does not cover ${sibling}.`, instead);
+  if (sibling) return badFlag(`sortie does not cover ${sibling}.`, instead);
   const fix = word.endsWith('.toml') ? `Write --config-file ${word}.` : 'Write --KEY VALUE, and lists as a,b.';
-  return new BadFlag(`${JSON.stringify(word)} is not a flag.`, fix);
+  return badFlag(`${JSON.stringify(word)} is not a flag.`, fix);
 }

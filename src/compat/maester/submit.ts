@@ -1,5 +1,4 @@
 import { dirname, join } from 'node:path';
-import { Untrusted } from '../../config/trust/store.ts';
 import { dryRun, type Job, type JobRequest, submit } from '../../index.ts';
 import { isKind, isSetback, SortieError } from '../../job/errors.ts';
 import { countOf } from '../../job/format.ts';
@@ -8,7 +7,7 @@ import type { Invocation, Outcome } from '../front-end.ts';
 import { targetOf } from '../target.ts';
 import { check } from './checks.ts';
 import { CLUSTER, OWN_SLURM } from './cluster.ts';
-import { BadFlag, type CommandLine, HELP, readCommandLine } from './command-line.ts';
+import { type CommandLine, HELP, readCommandLine } from './command-line.ts';
 import { askConfigClass, type Checkout } from './config-class.ts';
 import { type Contents, JobFolder } from './job-folder.ts';
 import { Questions } from './questions.ts';
@@ -16,7 +15,7 @@ import { prepareScript, readTemplate } from './script.ts';
 import { resolveSettings } from './settings.ts';
 import { fieldsIn, TEMPLATE } from './template.ts';
 
-/** What the original exits with for any failure but a bad flag. */
+/** For a question that is declined, and a check that fails. */
 const STOPPED = 1;
 
 /** maester's `submit.py`. */
@@ -26,9 +25,6 @@ export async function maester(invocation: Invocation): Promise<Outcome> {
   const questions = new Questions(invocation.screen, line.yes, invocation.options.signal);
   try {
     return await converse(invocation, line, questions);
-  } catch (error) {
-    if (!isSetback(error) || error instanceof BadFlag || error instanceof Untrusted) throw error;
-    return { exitCode: STOPPED, value: { error: report(error, invocation) } };
   } finally {
     questions.close();
   }
@@ -43,15 +39,9 @@ function help(invocation: Invocation): Outcome {
     invocation.screen.print(text.slice(text.indexOf('\n\n') + 1));
   } catch (error) {
     if (!isSetback(error)) throw error;
-    report(error, invocation);
+    invocation.screen.say([`sortie: ${error.message}`, error.hint].filter(Boolean).join('\n'));
   }
   return { exitCode: 0 };
-}
-
-function report({ kind, message, hint }: SortieError, { screen }: Invocation) {
-  screen.say(`sortie: ${message}`);
-  if (hint) screen.say(hint);
-  return { kind, message, hint };
 }
 
 function checkoutOf({ screen, options: { cwd, env } }: Invocation): Checkout {
