@@ -118,10 +118,10 @@ function removeIfAbandoned(path: string): boolean {
   }
 }
 
-/** `PID HOST TOKEN ALIVE_AT`, and on Linux `START_TICKS BOOT NAMESPACE`. */
+/** `PID HOST TOKEN ALIVE_AT`, and on Linux `START_TICKS BOOT NAMESPACE [CONTAINER]`. */
 function ownerLine(): string {
-  const { pid, host, aliveAt, kernel } = ownIdentity();
-  const ofKernel = kernel ? [kernel.startTicks, kernel.boot, kernel.namespace] : [];
+  const { pid, host, aliveAt, kernel, container } = ownIdentity();
+  const ofKernel = kernel ? [kernel.startTicks, kernel.boot, kernel.namespace, container ?? []].flat() : [];
   return `${[pid, host, randomBytes(6).toString('hex'), aliveAt, ...ofKernel].join(' ')}\n`;
 }
 
@@ -138,9 +138,11 @@ function holderOf(path: string): { line: string; pid: number; liveness: Liveness
 /** Earlier releases wrote only the first three words. */
 function parseOwner(line: string, touchedAt: number): ProcessIdentity | undefined {
   if (!/^[1-9]\d* .*\n$/.test(line)) return undefined;
-  const [pid, host = '', , aliveAt = touchedAt, startTicks, boot, namespace = ''] = line.slice(0, -1).split(' ');
+  const [pid, host = '', , aliveAt = touchedAt, startTicks, boot, namespace = '', container] = line
+    .slice(0, -1)
+    .split(' ');
   const kernel = boot ? { boot, namespace, startTicks: Number(startTicks) } : undefined;
-  return { pid: Number(pid), host, aliveAt: Number(aliveAt), kernel };
+  return { pid: Number(pid), host, aliveAt: Number(aliveAt), kernel, container };
 }
 
 function touch(path: string): void {

@@ -17,6 +17,8 @@ export interface ProcessIdentity {
   aliveAt: number;
   /** On Linux. Unlike the host's name and the clock, none of these changes while a process lives. */
   kernel?: { boot: string; namespace: string; startTicks: number };
+  /** In a Kubernetes pod with a host name of its own: `NAME/START`, the container and which start of it this is. */
+  container?: string;
 }
 
 /** `unseen` is a process of another machine or container. */
@@ -25,12 +27,19 @@ export type Liveness = 'running' | 'suspended' | 'gone' | 'unseen';
 let own: ProcessIdentity | undefined;
 
 export function ownIdentity(): ProcessIdentity {
-  own ??= { pid: process.pid, host: hostname(), aliveAt: Math.ceil(performance.timeOrigin), kernel: ownKernel() };
+  own ??= {
+    pid: process.pid,
+    host: hostname(),
+    aliveAt: Math.ceil(performance.timeOrigin),
+    kernel: ownKernel(),
+    container: ownContainer(),
+  };
   return own;
 }
 
-export function livenessOf({ pid, host, aliveAt, kernel }: ProcessIdentity): Liveness {
+export function livenessOf({ pid, host, aliveAt, kernel, container }: ProcessIdentity): Liveness {
   const here = ownIdentity().kernel;
+  if (host === hostname() && isOtherStart(container, ownIdentity().container)) return 'gone';
   if (kernel && kernel.boot !== here?.boot) return host === hostname() ? 'gone' : 'unseen';
   if (kernel && kernel.namespace !== here?.namespace) return 'unseen';
   const isHere = Boolean(kernel) || host === hostname();
@@ -54,6 +63,22 @@ function ownKernel(): ProcessIdentity['kernel'] {
   const boot = unlessHidden(() => readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').trim()) ?? hostname();
   const namespace = unlessHidden(() => readlinkSync('/proc/self/ns/pid')) ?? '';
   return startTicks === undefined ? undefined : { boot, namespace, startTicks };
+}
+
+/** The kubelet gives each start of a container a file of its own for its last words. */
+function ownContainer(): string | undefined {
+  if (!process.env.KUBERNETES_SERVICE_HOST) return undefined;
+  const read = (path: string): string => unlessHidden(() => readFileSync(path, 'latin1')) ?? '';
+  // Pods on their node's network all have the node's name.
+  if (!read('/etc/hosts').startsWith('# Kubernetes-managed hosts file.')) return undefined;
+  const [, pod, name, start] =
+    /\/pods\/([\w-]+)\/containers\/([\w-]+)\/(\w+) /.exec(read('/proc/self/mountinfo')) ?? [];
+  return name && `${name}/${pod}.${start}`;
+}
+
+/** A workbench that is stopped and started again keeps its name and its home, and none of its processes. */
+function isOtherStart(one: string | undefined, other: string | undefined): boolean {
+  return one !== undefined && other !== undefined && one !== other && one.split('/')[0] === other.split('/')[0];
 }
 
 function readStat(pid: number): Found | undefined {
