@@ -1,5 +1,5 @@
 /** sortie as a library. The command line acts on jobs and clusters through this alone. */
-export type { Finding } from './backends/backend.ts';
+export type { Finding, ListedJob } from './backends/backend.ts';
 export type { ConfigTables, JobRequest, SecretRequest } from './config/index.ts';
 export type { Guarded, GuardedFile } from './config/trust/store.ts';
 export { cancel } from './engine/cancel.ts';
@@ -25,6 +25,7 @@ export { type InitOptions, init, type Written } from './engine/init.ts';
 export { type ExecOptions, exec, type InsideOptions, waitUntilRunning } from './engine/inside.ts';
 export type { Job } from './engine/job.ts';
 export { type LoginRunOptions, loginRun, type ResolvePathsOptions, resolvePaths } from './engine/login-node.ts';
+export { type NamespaceJobs, namespaceJobs } from './engine/namespace-jobs.ts';
 export { type JobPod, pods } from './engine/pods.ts';
 export type { Entrant } from './engine/race/entrants.ts';
 export { type WinnerOptions, waitForWinner } from './engine/race/wait.ts';
@@ -41,6 +42,7 @@ export {
 export { type SecretOptions, type StoredSecret, syncSecret } from './engine/secrets.ts';
 export { type ListOptions, list, recentIds, type StatusOptions, status } from './engine/status.ts';
 export { submit } from './engine/submit.ts';
+export type { SubmitOptions } from './engine/submit-options.ts';
 export { tasksCsv } from './engine/task-table/csv.ts';
 export type { Task } from './engine/task-table/tasks.ts';
 export { type TrustOptions, trust } from './engine/trust.ts';

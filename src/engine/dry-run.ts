@@ -5,7 +5,6 @@ import {
   type ResolvedJob,
   requireHonoured,
   resolveContenders,
-  resolveJob,
 } from '../config/index.ts';
 import { type Values, valuesFrom, valuesFromLeaves } from '../job/as-written.ts';
 import { isKind } from '../job/errors.ts';
@@ -16,10 +15,11 @@ import type { JobSpec } from '../job/spec.ts';
 import { pointOf, type Sweep, taskIds } from '../job/sweep.ts';
 import { previewSnapshot } from '../snapshot/index.ts';
 import { heldDetail, linkChain, mustBeHeld } from './chain.ts';
-import { type Context, type Options, withContext } from './context.ts';
+import { type Context, withContext } from './context.ts';
 import { readSource, snapshotRequest } from './freeze.ts';
 import { draft, planOn } from './preflight.ts';
 import { type ResolvedLane, resolveLanes } from './race/lanes.ts';
+import { refuseForSeveral, resolveSingle, type SubmitOptions } from './submit-options.ts';
 
 /** What `submit` would do. */
 export interface DryRun {
@@ -39,14 +39,13 @@ export interface DryRun {
 }
 
 /** The first half of `submit`. It changes nothing anywhere. */
-export function dryRun(request: JobRequest, options: Options = {}): Promise<DryRun> {
+export function dryRun(request: JobRequest, options: SubmitOptions = {}): Promise<DryRun> {
   return withContext({ ...options, changesNothing: true }, async (outer) => {
     const context = outer.notingOnce();
     const config = loadConfig(options);
     const contenders = resolveContenders(config, request);
     if (!contenders) {
-      const resolved = resolveJob(config, request);
-      requireHonoured([resolved]);
+      const resolved = resolveSingle(config, request, options);
       const job = draft(config, resolved);
       const text = await requestOf(context, job, resolved);
       return {
@@ -57,6 +56,7 @@ export function dryRun(request: JobRequest, options: Options = {}): Promise<DryR
         upload: await uploadOf(context, config, resolved),
       };
     }
+    refuseForSeveral(options, 'a race');
     const { lanes, excluded } = await resolveLanes(context, config, request, contenders);
     for (const note of requireHonoured(lanes)) context.note(note);
     for (const { name, refusal } of excluded) context.note(`${name} is left out: ${refusal.message}`);

@@ -25,10 +25,10 @@ const SHOWN_FILES = 5;
 const LARGEST_LOCKFILE_BYTES = 256 * 1024 ** 2;
 
 /** An upload ahead of any job has no command. */
-type Upload = Pick<JobSpec, 'envFiles' | 'links' | 'limits' | 'outputDir' | 'uploadIgnored'>;
+type Upload = Pick<JobSpec, 'envFiles' | 'links' | 'limits' | 'outputDir' | 'uploadIgnored' | 'wholeFolder'>;
 
 export function snapshotRequest(config: Config, cluster: Cluster, spec: Upload | JobSpec): SnapshotRequest {
-  const { envFiles, links, limits, outputDir, uploadIgnored } = spec;
+  const { envFiles, links, limits, outputDir, uploadIgnored, wholeFolder } = spec;
   const linked = Object.keys(links).map((name) => join(config.project, name));
   // Another job's env file is as secret as this one's. A root on this machine may lie inside the project.
   const exclude = [
@@ -36,11 +36,14 @@ export function snapshotRequest(config: Config, cluster: Cluster, spec: Upload |
     ...config.envFiles,
     ...linked,
     outputDir ?? [],
+    wholeFolder?.except ?? [],
     config.home,
     expand(cluster.root, config.env) ?? [],
   ].flat();
   const needed = 'command' in spec ? neededBy(spec) : [];
-  return { folder: config.project, home: config.home, exclude, limits, withIgnored: uploadIgnored, needed };
+  const isWhole = wholeFolder !== undefined;
+  const withIgnored = isWhole || uploadIgnored;
+  return { folder: config.project, home: config.home, exclude, limits, withIgnored, isWhole, needed };
 }
 
 /** What the command names, less what the job's links supply and what it is known to write. */

@@ -13,7 +13,7 @@ import { forgetFacts } from './race/course.ts';
 import { fieldOf, isDecided, isLoserSoFar, isRace } from './race/field.ts';
 import { reach } from './reach.ts';
 import { refresh } from './refresh.ts';
-import { logCopyBytes } from './results/log-copy.ts';
+import { logCopyBytes, publishLog } from './results/log-copy.ts';
 import { OutputFolder } from './results/output-folder.ts';
 import { type Clearance, clearForRemoval, type Hold, withLosses } from './results/removal.ts';
 import { advance } from './transitions.ts';
@@ -25,6 +25,8 @@ export interface GcOptions extends Options {
   on?: string;
   /** Also remove finished jobs whose files are not all home. */
   force?: boolean;
+  /** As `force`, but only for a job with `autoPull` whose files have all come home, whatever became of them since. */
+  forceIfPulled?: boolean;
   dryRun?: boolean;
 }
 
@@ -55,17 +57,25 @@ export function gc(options: GcOptions = {}): Promise<GcResult> {
       (record) =>
         !record.removed && !isLeftToReferee(record) && (options.on ?? record.cluster.name) === record.cluster.name,
     );
-    const groups = groupByCluster(chosen);
+    const isForced = ({ spec, collected }: JobRecord): boolean =>
+      Boolean(options.force || (options.forceIfPulled && spec.autoPull && collected));
+    const groups = [true, false].flatMap((force) =>
+      groupByCluster(chosen.filter((record) => isForced(record) === force)).map((group) => ({ ...group, force })),
+    );
     // A cluster with no job left can still hold what `sync` sent.
     if (options.on && !groups.length) {
       const config = loadConfig(options);
       const cluster = resolveCluster(config, options.on);
       if (!isConfigured(config, options.on)) await reach(context, config, cluster);
-      groups.push({ cluster, records: [] });
+      groups.push({ cluster, records: [], force: Boolean(options.force) });
     }
 
     const result: GcResult = { removed: [], kept: [], failed: [], localBytes: 0 };
-    await Promise.all(groups.map(({ cluster, records }) => cleanCluster(context, cluster, records, options, result)));
+    await Promise.all(
+      groups.map(({ cluster, records, force }) =>
+        cleanCluster(context, cluster, records, { ...options, force }, result),
+      ),
+    );
     const gone = new Set(result.removed.map(({ id }) => id));
     const needed = [
       ...everything().filter((record) => !record.removed && !gone.has(publicId(record))),
@@ -126,6 +136,7 @@ async function cleanCluster(
 async function noteAllHome({ ledger }: Context, { record, hold, losses }: Clearance): Promise<void> {
   if (hold || losses?.lostResults || record.lostResults || (record.collected && record.logHomeBytes !== undefined))
     return;
+  await publishLog(record);
   await ledger.update(record, () => ({
     collected: true,
     logHomeBytes: logCopyBytes(record) ?? 0,

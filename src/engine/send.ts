@@ -47,7 +47,7 @@ export async function send(
     ...((isHeld || (job.spec.sweep && backend.sendRest)) && {
       fingerprint: takeFingerprint(context.env, isHeld ? [secrets] : []),
     }),
-    ...(!keepsFiles(job.cluster) && { fetchesInBackground: true }),
+    ...((job.spec.autoPull || !keepsFiles(job.cluster)) && { fetchesInBackground: true }),
   };
   return whileAttached(context, record, async () => {
     const sent = await withLock(senderLock(context, record), async () => {
@@ -60,8 +60,18 @@ export async function send(
       context.note(`${record.id}: ${record.status.detail ?? 'This machine sends it.'} ${STAY_ON}`);
       return record;
     });
-    return isHeld ? sent : handOver(context, backend, await seeToTheRest(context, sent));
+    if (isHeld) return sent;
+    return job.spec.autoPull
+      ? leaveToKeeper(context, backend, sent)
+      : handOver(context, backend, await seeToTheRest(context, sent));
   });
+}
+
+/** The keeper follows the job, and so also sends a folder that only a running pod can take. */
+function leaveToKeeper(context: Context, backend: Backend, sent: JobRecord): JobRecord {
+  if (context.options.detached && backend.stillNeedsClient?.(sent))
+    context.note(`This machine must be on when the job starts, to send its folder. ${STAY_ON}`);
+  return sent;
 }
 
 /** Gives a keeper to a sweep that its scheduler has not taken whole. */

@@ -5,7 +5,6 @@ import {
   type ResolvedJob,
   requireHonoured,
   resolveContenders,
-  resolveJob,
 } from '../config/index.ts';
 import { SortieError, usageError } from '../job/errors.ts';
 import type { JobRecord, Submission } from '../job/record.ts';
@@ -14,7 +13,7 @@ import { sleep } from '../system/time.ts';
 import { spectate } from './background/spectate.ts';
 import { linkChain } from './chain.ts';
 import { checkAndConfirm } from './checks/index.ts';
-import { type Context, type Options, withContext } from './context.ts';
+import { type Context, withContext } from './context.ts';
 import { readSource, sendsCommitAsSnapshot, snapshotRequest } from './freeze.ts';
 import { type Job, toJob } from './job.ts';
 import { checkNames, draft, planOn } from './preflight.ts';
@@ -25,12 +24,13 @@ import { reach } from './reach.ts';
 import { refresh } from './refresh.ts';
 import { refuseOtherRequest } from './same-request.ts';
 import { type Bind, send } from './send.ts';
+import { refuseForSeveral, resolveSingle, type SubmitOptions } from './submit-options.ts';
 
 /** Submits a job, and returns as soon as a cluster has accepted it. A race goes on in a process of its own. */
-export function submit(request: JobRequest, options: Options = {}): Promise<Job> {
+export function submit(request: JobRequest, options: SubmitOptions = {}): Promise<Job> {
   return withContext(options, async (context) => {
     const config = loadConfig(options);
-    const { targets, start } = await prepare(context, config, request);
+    const { targets, start } = await prepare(context, config, request, options);
     const key = targets[0]?.spec.key;
     if (key === undefined) return toJob(context.ledger, await start(() => {}));
     const once = async (first: JobRecord | undefined, bind: Bind): Promise<JobRecord> => {
@@ -48,13 +48,14 @@ async function prepare(
   context: Context,
   config: Config,
   request: JobRequest,
+  options: SubmitOptions,
 ): Promise<{ targets: ResolvedJob[]; start(bind: Bind): Promise<JobRecord> }> {
   const contenders = resolveContenders(config, request);
   if (!contenders) {
-    const resolved = resolveJob(config, request);
-    requireHonoured([resolved]);
+    const resolved = resolveSingle(config, request, options);
     return { targets: [resolved], start: (bind) => submitNew(context, config, resolved, bind) };
   }
+  refuseForSeveral(options, 'a race');
   const places = { ...contenders, ...(await resolveLanes(context, config, request, contenders)) };
   for (const note of requireHonoured(places.lanes)) context.note(note);
   return { targets: places.lanes, start: (bind) => startRace(context, config, places, bind) };

@@ -73,7 +73,7 @@ export interface JobRecord extends Submission {
   isHeld?: boolean;
   /** Kept for as long as a keeper may have to send the job. */
   fingerprint?: Fingerprint;
-  /** Whether a keeper downloads its log and outputs, as its cluster does not keep them. */
+  /** Whether a keeper downloads its log and outputs: its cluster does not keep them, or it has `autoPull`. */
   fetchesInBackground?: boolean;
   /** When this machine learned that it had ended, by this machine's clock. */
   endSeenAt?: string;

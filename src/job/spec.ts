@@ -81,10 +81,24 @@ export interface JobSpec {
   outputDir?: string;
   /** Whether the snapshot has the files that git ignores too. */
   uploadIgnored?: boolean;
+  wholeFolder?: WholeFolder;
+  autoPull?: AutoPull;
   requireClean: boolean;
   key?: string;
   limits: Limits;
   origin?: Origin;
+}
+
+/** The snapshot is the folder as a plain copy would have it. Only credentials and what `.sortieignore` lists stay home. */
+export interface WholeFolder {
+  /** Absolute paths that stay home too. */
+  except: string[];
+}
+
+/** A keeper fetches the log and all that the job wrote as it ends, on any cluster and whatever the size. */
+export interface AutoPull {
+  /** The log's name among the results. It appears after them, so a script can wait for it. */
+  logName: string;
 }
 
 /** The job goes on after its time limit, or a preemption, as a new attempt. */

@@ -23,7 +23,7 @@ export function needsSending(record: JobRecord): boolean {
   return !isFinal(status.state) && (Boolean(isHeld) || (!cancelRequested && firstUnsent(record) !== undefined));
 }
 
-/** Whether its log and outputs would go with its pods, unless a keeper downloads them. */
+/** Whether a keeper has yet to download its log and outputs. */
 export function needsFetching(record: JobRecord): boolean {
   const { fetchesInBackground, collected, released, removed, lostResults, status } = record;
   // A sweep that has lost one task's results still has the others' to fetch.

@@ -22,7 +22,7 @@ export async function chooseByWalk(
 ): Promise<void> {
   const { root, rules, pace } = selection;
   const names = listFolder(root, folder);
-  if (folder && names.includes(RESULTS_MARK)) return;
+  if (folder && !rules.isWhole && names.includes(RESULTS_MARK)) return;
   selection.addFolder(folder, verdict);
   const gitDecides = verdict.travels && !verdict.despiteGit;
   const own = gitDecides && names.includes('.gitignore') ? readGitignore(root, folder) : undefined;

@@ -14,6 +14,7 @@ const FILE_NAME = anyOf(
   /\.?token\.txt|\.comet\.config/,
   /(?:client_secret|service[-_]?account|application_default_credentials)[^/]*\.json/,
   /\.?(?:hf|huggingface|wandb|github|gitlab|openai|vault|api|access|auth)[-_](?:api[-_])?(?:token|key)(?:\.txt)?/,
+  /\.(?:bash|zsh|sh|python|psql|mysql)_history/,
   /[^/]+\.(?:p12|pfx|jks|keystore|ppk|keytab)/,
   /\.docker\/config\.json|containers\/auth\.json|\.?huggingface\/(?:token|stored_tokens)|\.dvc\/config\.local/,
 );
@@ -53,6 +54,12 @@ const ASSIGNED_TOKEN = new RegExp(
 );
 const OTHER_THAN_ASSIGNMENT = /^(?![ \t]*(?:#|$|(?:export +)?\w+=))/m;
 
+/** In a repository's own folder, names are those of branches and objects, and say nothing. */
+const GIT_DATA = /(?:^|\/)\.git\/(?:.+\/)?(?:objects|refs|logs)\//;
+const GIT_ADDRESSES = /(?:^|\/)\.git\/(?:.+\/)?(?:config|config\.worktree|FETCH_HEAD)$/;
+/** A password or a token in a remote's address, or in a header or a helper that git is told to use. */
+const GIT_LOGIN = /https?:\/\/(?:[^\s/@:]*:[^\s/@]+|[^\s/@:]{20,})@|^\s*extraheader\s*=|password\s*=/im;
+
 /** The part of a path that names a folder of credentials, such as `.aws`. */
 export function credentialFolderOf(path: string): string | undefined {
   return IN_FOLDER.exec(path)?.[1];
@@ -70,6 +77,10 @@ export function hasCredentialName(path: string): boolean {
 /** `mayOpen` is asked before a file with a harmless name is read. */
 export function isCredential(root: string, file: FileState, mayOpen: (file: FileState) => boolean): boolean {
   const { path, size } = file;
+  if (path.includes('.git/')) {
+    if (GIT_DATA.test(path)) return false;
+    if (GIT_ADDRESSES.test(path)) return GIT_LOGIN.test(textOf(root, path));
+  }
   if (hasCredentialName(path)) {
     if (!KEY_ENDING.test(path) || IN_FOLDER.test(path) || !isRegular(file)) return true;
     if (size > LARGEST_BYTES) return false;

@@ -9,6 +9,8 @@ export interface SnapshotRequest {
   exclude: string[];
   /** Whether what git ignores travels too. */
   withIgnored?: boolean;
+  /** With `withIgnored`: so do `.git`, copies of results, an environment named `.env`, and every empty folder. */
+  isWhole?: boolean;
   /** Files that the job reads, relative to the project. One that is here and would stay home is refused. */
   needed?: string[];
   limits: Limits;

@@ -4,6 +4,7 @@ import type { LeftBehind } from '../job/left-behind.ts';
 import { RESULTS_MARK } from '../job/results-mark.ts';
 import { credentialFolderOf, hasCredentialName } from './credentials.ts';
 import { peekState } from './file-state.ts';
+import { isEnvironment } from './left-behind.ts';
 import { childOf, nameOf, parentOf } from './paths.ts';
 import { type Pattern, type PatternList, reachesInto, readPatterns } from './patterns.ts';
 import type { SnapshotRequest } from './request.ts';
@@ -28,13 +29,15 @@ export function reasonOf(verdict: Verdict): LeftBehind['reason'] | undefined {
 
 /** sortie's own say in what travels, on top of git's: `.sortieignore`, and the paths that always stay home. */
 export class Rules {
+  readonly isWhole: boolean;
   private readonly sortieignore: PatternList | undefined;
   private readonly additions: Pattern[];
   private readonly excluded: Set<string>;
   private readonly root: string;
   private readonly folderVerdicts: Map<string, Verdict>;
 
-  constructor({ folder, home, exclude, withIgnored }: SnapshotRequest) {
+  constructor({ folder, home, exclude, withIgnored, isWhole = false }: SnapshotRequest) {
+    this.isWhole = isWhole;
     this.root = folder;
     this.folderVerdicts = new Map([['', withIgnored ? ADDED : CHOSEN]]);
     this.sortieignore = readPatterns(folder, '.sortieignore');
@@ -49,13 +52,14 @@ export class Rules {
 
   judge(path: string, parent: Verdict, isFolder: boolean, gitIgnores: boolean): Verdict {
     const name = nameOf(path);
-    if (name === '.git' || (name === 'sortie-runs' && isFolder)) return BARRED;
+    if ((name === '.git' && !this.isWhole) || (name === 'sortie-runs' && isFolder)) return BARRED;
     if (this.excluded.size > 0 && this.excluded.has(path)) return BARRED;
     const pattern = parent.travels
       ? this.sortieignore?.lastMatch(path, isFolder)
       : this.sortieignore?.lastMatch(path, isFolder, (candidate) => overrides(candidate, parent.order));
     // A folder of this name is an environment, or holds env files.
-    if (name === '.env' && isFolder && !pattern?.parts.at(-1)?.startsWith('.env')) return BARRED;
+    const isBarredEnv = name === '.env' && isFolder && !(this.isWhole && isEnvironment(this.root, path));
+    if (isBarredEnv && !pattern?.parts.at(-1)?.startsWith('.env')) return BARRED;
     if (pattern) return pattern.negated ? ADDED : { travels: false, order: pattern.order };
     return parent === CHOSEN && gitIgnores ? GIT_IGNORED : parent;
   }
@@ -82,7 +86,8 @@ export class Rules {
     let verdict = this.folderVerdicts.get(path);
     if (!verdict) {
       verdict = this.judge(path, this.judgeFolder(parentOf(path)), true, false);
-      if (this.isWorthEntering(path, verdict) && peekState(this.root, childOf(path, RESULTS_MARK))) verdict = BARRED;
+      const mayBeResults = !this.isWhole && this.isWorthEntering(path, verdict);
+      if (mayBeResults && peekState(this.root, childOf(path, RESULTS_MARK))) verdict = BARRED;
       this.folderVerdicts.set(path, verdict);
     }
     return verdict;

@@ -84,8 +84,9 @@ export class Selection {
     if (this.filesPastLimit > 0) throw tooLarge(this.files, this.limits, { sawAll: true });
     const { left, emptyFolders: ignored } = this.remainder.sortOut();
     const filled = foldersOf(this.files);
+    const isLitterFolder = (path: string): boolean => !this.rules.isWhole && path.split('/').some(isLitter);
     const bare = [...new Set([...this.folders, ...ignored])]
-      .filter((path) => !filled.has(path) && !path.split('/').some(isLitter) && !credentialFolderOf(`${path}/`))
+      .filter((path) => !filled.has(path) && !isLitterFolder(path) && !credentialFolderOf(`${path}/`))
       .map(emptyFolder);
     const parents = foldersOf(bare);
     return {

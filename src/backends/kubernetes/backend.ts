@@ -14,6 +14,7 @@ import type { JobSpec, Secrets, Snapshot } from '../../job/spec.ts';
 import { keepsFiles } from '../../job/workspace.ts';
 import type { Attachment } from '../../transport/attach.ts';
 import type {
+  AllJobs,
   Backend,
   Capabilities,
   Finding,
@@ -31,6 +32,7 @@ import { sendJob, withdrawJob } from '../folder/send.ts';
 import { totalBytes, uploadPacks } from '../folder/upload.ts';
 import type { Gates } from '../gates.ts';
 import type { LoadDriver } from '../load/driver.ts';
+import { allJobsOf } from './all-jobs.ts';
 import { filesOf, rootPathOf, routeOf } from './bundle.ts';
 import { cancelJobs } from './cancel.ts';
 import { endHolds } from './control.ts';
@@ -261,6 +263,10 @@ export class KubernetesBackend implements Backend {
         node: pod.spec?.nodeName ?? null,
         phase: pod.status?.phase ?? null,
       }));
+  }
+
+  openJobs(signal?: AbortSignal): AllJobs | undefined {
+    return this.cluster.runai ? undefined : allJobsOf(this.namespace, signal);
   }
 
   async capacity(signal?: AbortSignal): Promise<Capacity> {

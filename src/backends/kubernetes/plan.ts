@@ -23,7 +23,7 @@ const IN_VARIABLES = 'SORTIE_PART_0 holds the runner, a small snapshot (which ma
 export function planJob(cluster: KubernetesCluster, launcher: Launcher, job: Submission, isDetached = false): Plan {
   const { command } = job.spec;
   refuseFleetingWorkdir(cluster, job.spec);
-  if (isDetached && cluster.lacksStorage) throw cannotDetach(cluster);
+  if (isDetached && cluster.lacksStorage && !job.spec.autoPull) throw cannotDetach(cluster);
   const manifest = launcher.describe(job);
   const files = filesOf(job);
   if (job.spec.sweep) refuseUnfitSweep(cluster, job, files.points ?? '');

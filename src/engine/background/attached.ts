@@ -14,8 +14,9 @@ export async function whileAttached<T>(
   record: JobRecord,
   work: (record: JobRecord) => Promise<T>,
 ): Promise<T> {
+  const hasNoKeeper = keepsFiles(record.cluster) && !record.spec.autoPull;
   // The other tasks of a sweep still need the keeper.
-  if (keepsFiles(record.cluster) || record.task !== undefined) return work(record);
+  if (hasNoKeeper || record.task !== undefined) return work(record);
   const lock = tryLock(attachedLock(context, record));
   try {
     const deadline = performance.now() + YIELD_MS;

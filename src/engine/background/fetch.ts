@@ -13,7 +13,7 @@ const TICK_MS = 100;
 /** With the pauses between them, about as long as a pod holds its outputs. */
 const MOST_FAILURES_AFTER_THE_END = 15;
 
-/** Follows a job whose files last only as long as its pods, and downloads them as it ends, unless a command does. */
+/** Follows a job, and downloads its log and files as it ends, unless a command does. */
 export async function fetchInBackground(context: Context, start: JobRecord, isReplacement: boolean): Promise<void> {
   const { ledger } = context;
   // The lock goes with the state folder.

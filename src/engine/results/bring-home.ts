@@ -66,7 +66,7 @@ async function bringSweepHome(
     const home = new Set(parseRanges(sweep.collectedTasks));
     const isGone = (task: number): boolean => !existsSync(join(outputDirOf(sweep), String(task)));
     const wanted = sweep.removed ? [] : tasks.filter((task) => !home.has(task) || isGone(task));
-    const choice = automaticChoice(backend, Math.max(0, sweep.spec.limits.pullBytes - all.bytes));
+    const choice = automaticChoice(backend, sweep, Math.max(0, sweep.spec.limits.pullBytes - all.bytes));
     if (wanted.length) {
       const { files, bytes, alreadyHome, left } = await persist(context, OUTAGE, () =>
         collectOutputs(context, backend, sweep, { ...choice, tasks: wanted, onlyLogs: !isFinal(sweep.status.state) }),
@@ -100,7 +100,7 @@ async function bringOneHome(
   });
   // The log of an array's task may have come without the folder.
   if (!record.removed && !(record.collected && wasHome && !isArray(record.spec))) {
-    const choice = automaticChoice(backend, record.spec.limits.pullBytes);
+    const choice = automaticChoice(backend, record, record.spec.limits.pullBytes);
     const collected = await persist(context, OUTAGE, () => collectOutputs(context, backend, record, choice));
     listeners.onPulled?.({ id: publicId(record), outputDir: filesDirOf(record), ...collected });
   }
@@ -108,8 +108,8 @@ async function bringOneHome(
 }
 
 /** What a cluster cannot keep must come now, whatever its name or size. */
-function automaticChoice(backend: Backend, mostBytes: number): Choice {
-  return backend.capabilities.keepsFiles ? { mostBytes } : { all: true };
+function automaticChoice(backend: Backend, { spec }: JobRecord, mostBytes: number): Choice {
+  return backend.capabilities.keepsFiles && !spec.autoPull ? { mostBytes } : { all: true };
 }
 
 /** Lets the cluster drop a job, under the rule for deleting. If that fails, nothing is lost, and `gc` tries again. */

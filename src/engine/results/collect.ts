@@ -17,6 +17,7 @@ import { tasksOfFiles } from './array-outputs.ts';
 import { type Choice, chooseFiles, openOutputs } from './choose.ts';
 import { download } from './download.ts';
 import { lagWindow } from './lag.ts';
+import { publishLog } from './log-copy.ts';
 import { lossesOf, sizeOf } from './losses.ts';
 import { chosenDirOf, makeOutputDir, outputDirOf } from './output-dir.ts';
 import { OutputFolder } from './output-folder.ts';
@@ -73,6 +74,8 @@ async function collect(context: Context, backend: Backend, known: JobRecord, cho
   const folder = new OutputFolder(context.places.home, record);
   const collected = await fetchOutputs(context, backend, record, outputs, choice, folder);
   if (choice.globs?.length || !(isOver || isSweep(record))) return collected;
+  // Before the record says that all is home.
+  await publishLog(record);
 
   const hasGaps = collected.left.some(({ path }) => path === '.');
   const incomplete = new Set(tasksOfFiles(record, collected.left));

@@ -1,4 +1,3 @@
-import { LOG_NAME } from '../../backends/outputs/tree.ts';
 import { SortieError } from '../../job/errors.ts';
 import { publicId } from '../../job/race.ts';
 import { checkRank, isSpread, rankFilter } from '../../job/ranks.ts';
@@ -26,7 +25,7 @@ import {
 import { collectOutputs } from './collect.ts';
 import { logCopyBytes, type OnLog, replayLogCopy, withLogCopy } from './log-copy.ts';
 import { runOnPull } from './on-pull.ts';
-import { filesDirOf, outputDirOf } from './output-dir.ts';
+import { filesDirOf, logNameOf, outputDirOf } from './output-dir.ts';
 import { setAside } from './placing.ts';
 import { endedTasks, readTaskLogs } from './sweep.ts';
 import { checkLogCopy } from './verify.ts';
@@ -115,12 +114,13 @@ async function pullStarted(context: Context, found: JobRecord, { globs, all: rep
   if (!isSweep(record)) {
     const isSpoiled =
       repairs && logCopyBytes(record) && (await checkLogCopy(backend, record, undefined, context.signal)) === 'changed';
-    if (isSpoiled)
-      context.note(`You had changed ${LOG_NAME}. Your version is now ${setAside(outputDirOf(record), LOG_NAME)}.`);
+    const name = logNameOf(record);
+    if (isSpoiled) context.note(`You had changed ${name}. Your version is now ${setAside(outputDirOf(record), name)}.`);
     await withLogCopy(record, undefined, (sink) => finishLogCopy(context, backend, record, sink));
   }
   // Where no files are kept, a task's pod ends once it has been fetched.
-  const all = repairs || (!backend.capabilities.keepsFiles && (isFinal(record.status.state) || isSweep(record)));
+  const takesAll = !backend.capabilities.keepsFiles || record.spec.autoPull !== undefined;
+  const all = repairs || (takesAll && (isFinal(record.status.state) || isSweep(record)));
   const collected = await collectOutputs(context, backend, record, { globs, all, repairs });
   if (collected.lost) context.note(collected.lost);
   await runOnPull(context, await releaseIfHome(context, backend, record), { isAsked: true });

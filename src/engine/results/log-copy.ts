@@ -1,28 +1,51 @@
-import { closeSync, constants, createReadStream, openSync, statSync, writeSync } from 'node:fs';
+import {
+  closeSync,
+  constants,
+  copyFileSync,
+  createReadStream,
+  lstatSync,
+  openSync,
+  renameSync,
+  statSync,
+  writeSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
-import { LOG_NAME } from '../../backends/outputs/tree.ts';
 import type { JobRecord } from '../../job/record.ts';
-import { unlessMissing } from '../../system/files.ts';
+import { removeIfAny, temporaryBeside, unlessMissing } from '../../system/files.ts';
 import type { LogSink } from '../follow.ts';
 import { flush } from './flush.ts';
-import { makeOutputDir, outputDirOf } from './output-dir.ts';
+import { logNameOf, logPathOf, makeOutputDir, outputDirOf } from './output-dir.ts';
 
 export type OnLog = (chunk: Buffer) => void | Promise<void>;
 
 export function logCopyBytes(record: JobRecord): number | undefined {
-  return unlessMissing(() => statSync(join(outputDirOf(record), LOG_NAME)).size);
+  return unlessMissing(() => statSync(logPathOf(record)).size);
 }
 
 export async function flushLogCopy(record: JobRecord): Promise<void> {
   const dir = outputDirOf(record);
   if (logCopyBytes(record) !== undefined)
-    await flush(record.spec.outputDir ? dirname(dir) : record.project, [{ path: join(dir, LOG_NAME) }]);
+    await flush(record.spec.outputDir ? dirname(dir) : record.project, [{ path: logPathOf(record) }]);
+}
+
+/** Gives a finished job's log the name that `autoPull` asks for. It is a copy, so the user may edit or move it. */
+export async function publishLog(record: JobRecord): Promise<void> {
+  if (!record.spec.autoPull || logCopyBytes(record) === undefined) return;
+  const path = join(outputDirOf(record), record.spec.autoPull.logName);
+  if (lstatSync(path, { throwIfNoEntry: false })) return;
+  const draft = temporaryBeside(path);
+  try {
+    copyFileSync(logPathOf(record), draft, constants.COPYFILE_FICLONE);
+    renameSync(draft, path);
+  } finally {
+    removeIfAny(draft);
+  }
+  await flush(outputDirOf(record), [{ path }]);
 }
 
 export async function replayLogCopy(record: JobRecord, bytes: number, onLog: OnLog, start = 0): Promise<void> {
   if (bytes <= start) return;
-  for await (const chunk of createReadStream(join(outputDirOf(record), LOG_NAME), { start, end: bytes - 1 }))
-    await onLog(chunk);
+  for await (const chunk of createReadStream(logPathOf(record), { start, end: bytes - 1 })) await onLog(chunk);
 }
 
 /**
@@ -34,7 +57,7 @@ export async function withLogCopy<T>(
   onLog: OnLog | undefined,
   work: (sink: LogSink) => Promise<T>,
 ): Promise<T> {
-  const descriptor = openSync(join(makeOutputDir(record), LOG_NAME), constants.O_WRONLY | constants.O_CREAT);
+  const descriptor = openSync(join(makeOutputDir(record), logNameOf(record)), constants.O_WRONLY | constants.O_CREAT);
   const sink = {
     offset: logCopyBytes(record) ?? 0,
     async write(chunk: Buffer): Promise<void> {

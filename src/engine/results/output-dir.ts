@@ -20,6 +20,15 @@ export function outputDirOf(record: JobRecord): string {
   return join(chosenDirOf(record) ?? join(record.project, RUNS_FOLDER, id), ...task);
 }
 
+/** The name of the log's copy, which grows with the job. It is hidden where the finished log gets a name of its own. */
+export function logNameOf({ spec }: JobRecord): string {
+  return spec.autoPull ? `.${LOG_NAME}` : LOG_NAME;
+}
+
+export function logPathOf(record: JobRecord): string {
+  return join(outputDirOf(record), logNameOf(record));
+}
+
 /** Where the files go that a job wrote. Of an array's task, only the log has a folder of its own. */
 export function filesDirOf(record: JobRecord): string {
   const dir = outputDirOf(record);

@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import type { OutputFile } from '../../backends/backend.ts';
-import { LOG_NAME, PARTIAL_FOLDER } from '../../backends/outputs/tree.ts';
+import { PARTIAL_FOLDER } from '../../backends/outputs/tree.ts';
 import { diskPath, textFromBytes } from '../../job/bytes.ts';
 import { selfAndParents } from '../../job/paths.ts';
 import type { JobRecord } from '../../job/record.ts';
@@ -23,7 +23,7 @@ import type { Destination } from './download.ts';
 import { flush } from './flush.ts';
 import { appendToJournal, readJournal } from './journal.ts';
 import type { Sized } from './losses.ts';
-import { chosenDirOf, outputDirOf, RUNS_FOLDER } from './output-dir.ts';
+import { chosenDirOf, logNameOf, outputDirOf, RUNS_FOLDER } from './output-dir.ts';
 import {
   asMisfit,
   isUnsafePath,
@@ -45,6 +45,8 @@ export class OutputFolder implements Destination {
   private readonly dir: string;
   /** Whether `dir` is an `output_dir`, where the user may keep files too. */
   private readonly isChosen: boolean;
+  /** The names that the log takes. */
+  private readonly logNames: string[];
   private readonly partials: string;
   /** A file gets its line there only once it has been flushed. */
   private readonly journal: string;
@@ -67,6 +69,7 @@ export class OutputFolder implements Destination {
   constructor(home: string, record: JobRecord) {
     this.dir = outputDirOf(record);
     this.isChosen = chosenDirOf(record) !== undefined;
+    this.logNames = [logNameOf(record), record.spec.autoPull?.logName ?? []].flat();
     this.partials = this.isChosen
       ? join(this.dir, PARTIAL_FOLDER, record.id)
       : join(record.project, RUNS_FOLDER, '.partial', record.id);
@@ -113,7 +116,7 @@ export class OutputFolder implements Destination {
       join(this.partials, '../..', (this.isChosen ? RESULTS_MARK : '.gitignore').toUpperCase()),
     );
     const fold = (path: string): string => (foldsCase ? path.normalize().toLowerCase() : path);
-    const own = this.isChosen ? [LOG_NAME, RESULTS_MARK, PARTIAL_FOLDER] : [LOG_NAME];
+    const own = this.isChosen ? [...this.logNames, RESULTS_MARK, PARTIAL_FOLDER] : this.logNames;
     const taken = new Set([...own, ...[...this.verified.keys()].map((path) => fold(this.placeOf(path)))]);
     for (const { path } of files.filter((file) => !this.verified.has(file.path))) {
       // The clash may be between a file and a folder of this path.

@@ -1,13 +1,12 @@
 import { createHash } from 'node:crypto';
-import { join } from 'node:path';
 import { type Backend, FolderMissing, type OutputFile } from '../../backends/backend.ts';
-import { LOG_NAME, type Tree } from '../../backends/outputs/tree.ts';
+import type { Tree } from '../../backends/outputs/tree.ts';
 import type { JobRecord } from '../../job/record.ts';
 import { throwIfInterrupted } from '../../system/time.ts';
 import { digestOf, localDigest } from './digest.ts';
 import { remoteDigests } from './download.ts';
 import { logCopyBytes } from './log-copy.ts';
-import { outputDirOf } from './output-dir.ts';
+import { logPathOf } from './output-dir.ts';
 import type { OutputFolder } from './output-folder.ts';
 
 export interface Copies {
@@ -46,8 +45,7 @@ export async function checkLogCopy(
   knownDigest: string | undefined,
   signal: AbortSignal | undefined,
 ): Promise<'home' | 'away' | 'changed'> {
-  const digestUpTo = (bytes?: number): string =>
-    localDigest(join(outputDirOf(record), LOG_NAME), bytes) ?? digestOf(Buffer.alloc(0));
+  const digestUpTo = (bytes?: number): string => localDigest(logPathOf(record), bytes) ?? digestOf(Buffer.alloc(0));
   if (knownDigest && knownDigest === digestUpTo()) return 'home';
   const copied = logCopyBytes(record) ?? 0;
   const hash = createHash('sha256');

@@ -1,10 +1,8 @@
 import { createReadStream } from 'node:fs';
-import { join } from 'node:path';
-import { LOG_NAME } from '../../backends/outputs/tree.ts';
 import type { JobRecord } from '../../job/record.ts';
 import type { Context } from '../context.ts';
 import { isLogHome } from '../results/bring-home.ts';
-import { outputDirOf } from '../results/output-dir.ts';
+import { logPathOf } from '../results/output-dir.ts';
 
 const BYTES = 16_384;
 
@@ -14,7 +12,7 @@ export async function logTail(context: Context, record: JobRecord): Promise<stri
   if (!isHome && (record.removed || !record.placement)) return [];
   const start = Math.max(0, ((isHome ? record.logHomeBytes : record.status.logBytes) ?? 0) - BYTES);
   const chunks: AsyncIterable<Buffer> = isHome
-    ? createReadStream(join(outputDirOf(record), LOG_NAME), { start })
+    ? createReadStream(logPathOf(record), { start })
     : (await context.backend(record.cluster)).readLog(record, start, context.signal);
   let tail = Buffer.alloc(0);
   let end = start;

@@ -1,6 +1,11 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { pathsIn } from '../../support/tree.ts';
 import { Project } from './project.ts';
+
+const WHOLE = { withIgnored: true, isWhole: true };
 
 describe.each(['in git', 'outside git'])('%s', (place) => {
   const create = (files: Record<string, string>) =>
@@ -24,6 +29,23 @@ describe.each(['in git', 'outside git'])('%s', (place) => {
     ]);
   });
 
+  test('a whole folder has its results, its environment and every empty folder, and no credential', async () => {
+    const project = create({
+      '.gitignore': 'out/\n.env\n',
+      ...empty('old/.sortie-results', 'old/x', '.env/pyvenv.cfg', 'a/.env/prod', '.bash_history', '.ssh/key'),
+    });
+    const folders = ['out/deep', '.cache', 'plain'];
+    for (const folder of folders) mkdirSync(project.path(folder), { recursive: true });
+    const copy = project.unpack(await project.take(WHOLE));
+    expect(pathsIn(copy).filter((path) => !path.startsWith('.git/'))).toEqual([
+      '.env/pyvenv.cfg',
+      '.gitignore',
+      'old/.sortie-results',
+      'old/x',
+    ]);
+    expect(folders.filter((folder) => existsSync(join(copy, folder)))).toEqual(folders);
+  });
+
   test('no pack of a plain snapshot holds the ignored files of an earlier one', async () => {
     const project = create({ '.gitignore': 'key\n', key: 'private', code: 'x'.repeat(100_000) });
     const whole = await project.take({ withIgnored: true });
@@ -42,4 +64,23 @@ describe.each(['in git', 'outside git'])('%s', (place) => {
     expect(await project.chosen({ withIgnored })).toEqual(['.gitignore', '.sortieignore', 'a/in']);
     expect(await project.chosen({ withIgnored, folder: project.path('a/out') })).toContain('deep/x');
   });
+});
+
+test.each([
+  ['https://example.org/ada/code.git', true],
+  ['https://ada@example.org/code.git', true],
+  ['ssh://git@example.org:22/code.git', true],
+  ['https://ada:made-up@example.org/code.git', false],
+  [`https://${'a1'.repeat(20)}@example.org/code.git`, false],
+])('a whole folder is a working repository, whose remote %s travels: %s', async (address, travels) => {
+  const project = new Project({ code: '1' }).commit();
+  project.git('checkout', '-q', '-b', 'api-key');
+  project.git('remote', 'add', 'origin', address);
+  const cwd = project.unpack(await project.take(WHOLE));
+  const status = execFileSync('git', ['status', '--short', '--branch'], { cwd, encoding: 'utf8' });
+  expect([status, existsSync(join(cwd, '.git/config'))]).toEqual(['## api-key\n', travels]);
+});
+
+test('.sortieignore keeps the .git of a whole folder home', async () => {
+  expect(await new Project({ '.sortieignore': '.git\n' }).commit().chosen(WHOLE)).toEqual(['.sortieignore']);
 });

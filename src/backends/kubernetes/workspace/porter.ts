@@ -32,6 +32,7 @@ import { type Wait, whyNoPod, whyNotStarted, whySuspended } from '../waiting.ts'
 import { isTiedToOneNode, VOLUME_LABEL } from './layout.ts';
 import { besidePodsWith } from './pod-parts.ts';
 
+export const PORTER_PREFIX = 'sortie-files-';
 const IDLE_SECONDS = 30;
 const START_PATIENCE_MS = 600_000;
 const TROUBLE_PATIENCE_MS = 20_000;
@@ -82,7 +83,7 @@ export class Porter implements Shell {
     this.namespace = namespace;
     this.onNote = onNote;
     this.requireVolume = errand.ownVolume?.require;
-    this.name = `sortie-files-${shortHash(spec, cluster.root, home).slice(0, 10)}`;
+    this.name = `${PORTER_PREFIX}${shortHash(spec, cluster.root, home).slice(0, 10)}`;
     const labels = { ...MANAGED_BY, [ID_LABEL]: this.name, [VOLUME_LABEL]: errand.ownVolume?.job.id };
     const forInjectors = injectorSettings(errand.settings);
     const metadata = { ...forInjectors, labels: { ...forInjectors.labels, ...labels } };
