@@ -1,7 +1,8 @@
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { parse } from 'yaml';
+import { killKeeper } from '../support/keeper.ts';
 import { onTerminal } from '../support/pseudo-terminal.ts';
 import { treeOf } from '../support/tree.ts';
 import { test, until } from '../support/world.ts';
@@ -11,27 +12,25 @@ const start = (world, args, env = {}) => world.start(['compat', ...args], { env:
 const tool = (world, args, env?) => start(world, args, env).done;
 /** brun's own cluster, with no way to reach it. */
 const offline = (world) => ({ SORTIE_ON: '', GPU: '', KUBECONFIG: join(world.root, 'no-kubeconfig') });
+const gateOf = (world) => `until [ -e ${world.root}/gate ]; do sleep 0.1; done`;
 const resultsOf = (world, name) => treeOf(join(world.project, 'jobs', name));
 
 describe.concurrent('brun', () => {
-  test('B7: ignored files go in, secrets and old results do not, and every change comes back', async ({
+  test('ignored files go in, secrets and old results do not, and every change comes back', async ({
     world,
     expect,
   }) => {
     world.write({ '.gitignore': 'a.out\n', '.env': 'KEY=1', 'sub/in': 'old\n', 'jobs/earlier/big': '' });
     world.write({ 'a.out': '#!/bin/sh\nLC_ALL=C ls -A; echo new >> sub/in; echo made > sub/made' }, 0o755);
     world.git('init', '-q');
-    const log = '.gitignore\na.out\nsub\nlast\n';
+    const log = '.git\n.gitignore\na.out\nsub\nlast\n';
     expect(await tool(world, ['br', './a.out', '&&', 'echo', 'last'], { JOB: 'one' })).toMatchObject({
       code: 0,
       stdout: log,
-      stderr: expect.stringMatching(
-        /^Wrote .*jobs\/.sortie-results.*\nCredentials stay home: \.env\. .*\nRUNDIR: jobs\/one\n$/,
-      ),
+      stderr: expect.stringMatching(/^Credentials stay home: \.env\. .*\nRUNDIR: jobs\/one\n$/),
     });
     expect(resultsOf(world, 'one')).toMatchObject({
-      'one.log': '-> sortie.log',
-      'sortie.log': log,
+      'one.log': log,
       'sub/in': 'old\nnew\n',
       'sub/made': 'made\n',
     });
@@ -43,39 +42,89 @@ describe.concurrent('brun', () => {
     });
   });
 
-  test('B7: results come back after the time limit, from CONTEXT_DIR', async ({ world, expect }) => {
+  test('a job can use git, its empty folders and an earlier result', async ({ world, expect }) => {
+    world.write({ 'saved/.sortie-results': 'x', 'saved/r': 'earlier\n', 'a.cu': '' });
+    const commit = world.commit();
+    mkdirSync(join(world.project, 'out'));
+    const line = ['git rev-parse HEAD > out/r.txt;', 'cat', 'saved/r', '&&', 'ls', '*.cu'];
+    expect(await tool(world, ['br', ...line], { JOB: 'j', DEVPOD_NAME: 'bench-0' })).toMatchObject({
+      code: 0,
+      stdout: 'earlier\na.cu\n',
+    });
+    expect(resultsOf(world, 'j')['out/r.txt']).toBe(`${commit}\n`);
+  });
+
+  test('a home folder is a context only in a pod', async ({ world, expect }) => {
+    expect(await tool(world, ['br', 'true'], { HOME: world.project })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('is your home folder'),
+    });
+  });
+
+  test("under WAIT=0 all results come by themselves, and are then the user's to change", async ({ world, expect }) => {
+    const line = 'mkdir .cache; echo 1 | tee .cache/x out j.log';
+    await tool(world, ['brun', line], { JOB: 'j', WAIT: '0', SORTIE_MAX_PULL: '1' });
+    await until('the log', () => existsSync(join(world.project, 'jobs/j/j.log')));
+    expect(resultsOf(world, 'j')).toMatchObject({ '.cache/x': '1\n', out: '1\n', 'j.log': '1\n', 'j.log.2': '1\n' });
+    await until('the job to be complete', async () => /Complete/.test((await tool(world, ['bjobs'])).stdout));
+    world.write({ 'jobs/j/out': 'edited' });
+    const edited = resultsOf(world, 'j');
+    expect((await tool(world, ['bdel', 'j'])).code).toBe(0);
+    expect(resultsOf(world, 'j')).toEqual(edited);
+  });
+
+  test('a later brun brings the results that no keeper has', async ({ world, expect }) => {
+    const { id, remoteDir } = await world.json(['compat', 'brun', `${gateOf(world)}; echo 1 >out`], {
+      env: { ...HERE, JOB: 'j', WAIT: '0' },
+    });
+    await killKeeper(world, id);
+    world.write({ '../gate': '' });
+    await until('the end', () => existsSync(join(remoteDir, 'exit')));
+    await tool(world, ['brun', 'true'], { CONTEXT: '0' });
+    expect(resultsOf(world, 'j')).toMatchObject({ out: '1\n', 'j.log': '' });
+  });
+
+  test('results come back after the time limit, from CONTEXT_DIR', async ({ world, expect }) => {
     world.write({ 'code/in': 'kept' });
     const env = { JOB: 'slow', MAX_SEC: '600', CONTEXT_DIR: 'code' };
     expect((await tool(world, ['brun', 'sleep 600'], { MAX_SEC: '1' })).code).toBe(124);
     // It rings the runner's alarm itself, as a short limit could pass before the copy.
-    const { code, stderr } = await tool(world, ['brun', 'cp in out; kill -ALRM $PPID; sleep 600'], env);
-    expect([code, stderr]).toEqual([124, expect.stringMatching(/ERROR: slow.*reason: timeout.*RUNDIR: jobs\/slow/s)]);
+    const { code, stdout, stderr } = await tool(world, ['brun', 'cp in out; kill -ALRM $PPID; sleep 600'], env);
+    expect([code, stderr]).toEqual([124, expect.stringContaining('RUNDIR: jobs/slow')]);
+    expect(stdout).toMatch(/^\*{3} ERROR: slow FAILED.*Reason: timeout/ms);
     expect(resultsOf(world, 'slow').out).toBe('kept');
   });
 
-  test('B7: a job whose results could not all be copied is not deleted', async ({ world, expect }) => {
-    await tool(world, ['brun', 'mkdir d; echo 1 > d/f'], { JOB: 'stuck', WAIT: '0' });
-    world.write({ 'jobs/stuck/d': 'in the way' });
-    expect((await tool(world, ['bwait', 'stuck'])).stderr).toContain('stuck is not deleted: d/f is not home');
+  test('a job whose results could not all be copied is not deleted', async ({ world, expect }) => {
+    await tool(world, ['brun', `${gateOf(world)}; mkdir d; echo 1 > d/f`], { JOB: 'stuck', WAIT: '0' });
+    world.write({ 'jobs/stuck/d': 'in the way', '../gate': '' });
+    expect(await tool(world, ['bwait', 'stuck'])).toMatchObject({
+      code: 125,
+      stderr: expect.stringContaining('stuck is not deleted: d/f is not home'),
+    });
+    expect((await tool(world, ['bjobs'])).stdout).toMatch(/^stuck +Fetching +0\/1/m);
     expect((await tool(world, ['bdel', 'stuck'])).code).toBe(125);
     rmSync(join(world.project, 'jobs/stuck/d'));
     expect((await tool(world, ['bdel', 'stuck'])).stdout).toBe('job.batch "stuck" deleted\n');
     expect(resultsOf(world, 'stuck')['d/f']).toBe('1\n');
   });
 
-  test('B2: brun, bwait and bjobs exit with the outcome, with and without a context', async ({ world, expect }) => {
+  test('brun, bwait and bjobs exit with the outcome, with and without a context', async ({ world, expect }) => {
     expect(await tool(world, ['brun', 'true'], { CONTEXT: '0' })).toEqual({ code: 0, stdout: '', stderr: '' });
     expect((await tool(world, ['brun', 'exit 4'], { CONTEXT: '0', WAIT: '0', JOB: 'bad' })).stdout).toBe('bad\n');
-    expect(await tool(world, ['bw', 'bad'], { JOB_DELETE: '0' })).toMatchObject({ code: 4, stdout: '' });
+    expect(await tool(world, ['bw', 'bad'], { JOB_DELETE: '0' })).toMatchObject({
+      code: 4,
+      stdout: expect.stringMatching(/^\*{3} ERROR: bad /),
+    });
+    expect(readdirSync(world.project)).toEqual([]);
     expect(await tool(world, ['bj'])).toMatchObject({
       code: 0,
       stdout: expect.stringMatching(/^NAME +STATUS +COMPLETIONS +DURATION +AGE\nbad +Failed +0\/1 .*\n$/),
     });
   });
 
-  test('B5: the log streams, and neither Ctrl-C nor the end of the wait stops the job', async ({ world, expect }) => {
-    const gate = join(world.root, 'gate');
-    const run = start(world, ['brun', `echo early; until [ -e ${gate} ]; do sleep 0.1; done`], { JOB: 'long' });
+  test('the log streams, and neither Ctrl-C nor the end of the wait stops the job', async ({ world, expect }) => {
+    const run = start(world, ['brun', `echo early; ${gateOf(world)}`], { JOB: 'long' });
     await until('the first line', () => run.stdout === 'early\n');
     const watch = start(world, ['bjobs'], { WATCH: '1' });
     run.child.kill('SIGINT');
@@ -90,7 +139,7 @@ describe.concurrent('brun', () => {
     await until('the change', () => /long +Complete +1\/1/.test(watch.stdout));
   });
 
-  test("B10: bare bdel asks at a terminal, and takes only the user's brun jobs", async ({ world, expect }) => {
+  test("bare bdel asks at a terminal, and takes only the user's brun jobs", async ({ world, expect }) => {
     const native = await world.submit(['--', 'sleep', '600']);
     for (const JOB of ['a', 'b']) await tool(world, ['brun', `echo ${JOB} | tee out; sleep 600`], { JOB, WAIT: '0' });
     await until('both logs', async () => (await tool(world, ['bl', 'b', 'a'])).stdout === 'b\na\n');
@@ -104,7 +153,7 @@ describe.concurrent('brun', () => {
     expect((await world.json(['status', native])).state).toBe('running');
   });
 
-  test('B9: help needs no cluster, and a missing command is an error on stderr', async ({ world, expect }) => {
+  test('help needs no cluster, and a missing command is an error on stderr', async ({ world, expect }) => {
     const env = offline(world);
     expect(await tool(world, ['brun', '-h'], env)).toMatchObject({ code: 0, stdout: expect.stringContaining('GPU') });
     for (const [args, cause] of [
@@ -117,16 +166,16 @@ describe.concurrent('brun', () => {
     expect([readdirSync(world.project), existsSync(world.home)]).toEqual([[], false]);
   });
 
-  test("B8: the manifest has the GPU type's queue, and nothing that is not Kubernetes' own", async ({
-    world,
-    expect,
-  }) => {
+  test("the manifest has the GPU type's queue, and nothing that is not Kubernetes' own", async ({ world, expect }) => {
     const manifestOf = async (args, env) => parse((await tool(world, args, { ...offline(world), ...env })).stdout);
-    const [gpu, cpu] = await Promise.all([
+    const [none, gpu, cpu] = await Promise.all([
+      manifestOf(['brun', 'true'], { VERBOSE: '1', GPU: 'h100', GPU_NUMREQ: '0' }),
       manifestOf(['brun', 'true'], { VERBOSE: '1', GPU: 'a100', GPU_NUMREQ: '2', NAME: 'fit', JOBID: '7' }),
       manifestOf(['batchtools', '-v', 'br', '--gpu=none', '--ima', 'app:1', 'true'], {}),
     ]);
     const queue = 'kueue.x-k8s.io/queue-name';
+    expect(none.metadata.labels[queue]).toBe('h100-localqueue');
+    expect(JSON.stringify(none)).not.toContain('nvidia.com/gpu');
     expect(gpu.metadata).toMatchObject({ name: 'fit-a100-7', labels: { [queue]: 'a100-localqueue' } });
     expect(gpu.spec.template.spec.containers).toMatchObject([
       { image: expect.stringContaining('csw-run-f25'), resources: { limits: { 'nvidia.com/gpu': '2' } } },
@@ -137,7 +186,7 @@ describe.concurrent('brun', () => {
       labels: { [queue]: 'dummy-localqueue' },
     });
     expect(cpu.spec.template.spec.containers).toMatchObject([
-      { image: 'app:1', resources: { requests: { cpu: '1', memory: '1Gi' } } },
+      { image: 'app:1', resources: { requests: { cpu: '1', memory: '1Gi' }, limits: { cpu: '1', memory: '1Gi' } } },
     ]);
   });
 

@@ -5,10 +5,22 @@ import { parseFlags, toolCommand } from '../flags.ts';
 import type { Invocation, Outcome } from '../front-end.ts';
 import { bps, bqstat } from './cluster-commands.ts';
 import { bdel, bjobs, blogOfPods, bpods } from './job-commands.ts';
+import type { Entry } from './job-list.ts';
+import { thenFetching } from './own-jobs.ts';
 import { run } from './run.ts';
-import { Variables } from './variables.ts';
+import { type Tool, Variables } from './variables.ts';
 
-const SIBLINGS = { bj: bjobs, bd: bdel, bl: blogOfPods, bp: bpods, bq: bqstat, bps };
+/** The port's `bj` and `bd` see only the Jobs that go through Kueue. */
+const isQueued = ({ own, listed }: Entry): boolean => Boolean(own ?? listed?.queue);
+
+const SIBLINGS = {
+  bj: (invocation, variables) => bjobs(invocation, variables, isQueued),
+  bd: (invocation, variables) => bdel(invocation, variables, isQueued),
+  bl: blogOfPods,
+  bp: bpods,
+  bq: thenFetching((invocation, variables) => bqstat(invocation, variables, 'GPUs: ')),
+  bps: thenFetching(bps),
+} satisfies Record<string, Tool>;
 
 /** The flags of `br`, by the variable of brun's that each stands for. */
 const VALUES = {
@@ -38,7 +50,8 @@ export function batchtools(invocation: Invocation): Promise<Outcome> {
   }
   const command = toolCommand(`batchtools ${name}`, 'See docs/compat/brun.md').argument('[NAME...]');
   const { operands } = parseFlags(command, args);
-  return SIBLINGS[name as keyof typeof SIBLINGS]({ ...invocation, args: operands }, new Variables(common));
+  const sibling: Tool = SIBLINGS[name as keyof typeof SIBLINGS];
+  return sibling({ ...invocation, args: operands }, new Variables(common));
 }
 
 function br(invocation: Invocation, common: Record<string, string>): Promise<Outcome> {
@@ -56,7 +69,9 @@ function br(invocation: Invocation, common: Record<string, string>): Promise<Out
     const value = flags[new Option(flag).attributeName()];
     if (value !== undefined) values[variable] = typeof value === 'string' ? value : String(Number(value));
   }
-  return run({ ...invocation, args }, new Variables(values, spellings), (line) => invocation.screen.print(`${line}\n`));
+  const tellRunDir = (line: string): void => invocation.screen.print(`${line}\n`);
+  const brun: Tool = (given, variables) => run(given, variables, { shell: '/bin/bash', tellRunDir });
+  return thenFetching(brun)({ ...invocation, args }, new Variables(values, spellings));
 }
 
 /** Flags end at the first operand or at `--`. Those that follow are the job's own. */

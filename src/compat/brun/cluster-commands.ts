@@ -9,12 +9,16 @@ import type { Variables } from './variables.ts';
 /** A list of every pod of a large cluster takes a while. */
 const TIMEOUT_SECONDS = 60;
 
-export async function bqstat({ args, screen, options }: Invocation): Promise<Outcome> {
-  if (args.length) throw usageError('bqstat takes no argument.', 'It shows every queue.');
+/** The port spells `gpusLabel` in its own way. */
+export async function bqstat(
+  { screen, options }: Invocation,
+  _variables: Variables,
+  gpusLabel = 'GPUS:',
+): Promise<Outcome> {
   const queues = await see(options, 'clusterQueues', "Kueue's queues");
   for (const { name, admitted, pending, reserving, totalGpus, strategy } of queues) {
     const counts = `admitted: ${admitted} pending: ${pending} reserved: ${reserving}`;
-    screen.print(`${name}\t ${counts} GPUS:${totalGpus ?? '?'} ${strategy ?? '?'}\n`);
+    screen.print(`${name}\t ${counts} ${gpusLabel}${totalGpus ?? '?'} ${strategy ?? '?'}\n`);
   }
   if (!queues.length) screen.say('There are no queues.');
   if (queues.some(({ totalGpus }) => totalGpus === null))

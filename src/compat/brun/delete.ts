@@ -6,7 +6,7 @@ export interface Deletion {
   keptBecause?: string;
 }
 
-/** Stops jobs and takes them off their cluster, each only once all that it wrote is home. */
+/** Stops jobs and takes them off their cluster, each only once all that it wrote has come home. */
 export async function deleteJobs(jobs: Job[], options: Options): Promise<Deletion[]> {
   const unfinished = jobs.filter(({ exitCode }) => exitCode === null).map(({ id }) => id);
   const stopped = unfinished.length ? await cancel(unfinished, options) : [];
@@ -15,10 +15,13 @@ export async function deleteJobs(jobs: Job[], options: Options): Promise<Deletio
 
   const ready = deletions.filter(({ job, keptBecause }) => !job.removed && !keptBecause);
   if (!ready.length) return deletions;
-  const { removed, kept, failed } = await gc({ ...options, ids: ready.map(({ job }) => job.id) });
+  // Results that have come are the user's to edit, move or remove.
+  const { removed, kept, failed } = await gc({ ...options, ids: ready.map(({ job }) => job.id), forceIfPulled: true });
   for (const deletion of ready) {
     const isThis = ({ id }: { id: string }): boolean => id === deletion.job.id;
-    deletion.keptBecause = removed.some(isThis) ? undefined : (kept.find(isThis)?.why ?? failed[0]?.error);
+    const hold = kept.find(isThis);
+    const why = hold ? `${hold.why}.${hold.fetch ? ` To fetch: ${hold.fetch}` : ''}` : failed[0]?.error;
+    deletion.keptBecause = removed.some(isThis) ? undefined : why;
     deletion.job.removed = !deletion.keptBecause;
   }
   return deletions;
@@ -27,7 +30,7 @@ export async function deleteJobs(jobs: Job[], options: Options): Promise<Deletio
 async function bringHome(job: Job, options: Options): Promise<Deletion> {
   if (job.exitCode === null) return { job, keptBecause: 'it has been told to stop, and has not yet.' };
   const neverStarted = job.state === 'cancelled' && !job.startedAt;
-  if (job.removed || neverStarted) return { job };
+  if (job.removed || job.collected || neverStarted) return { job };
   const [left] = (await pull(job.id, { ...options, all: true })).left;
   if (left) return { job, keptBecause: `${left.path} is not home. To give it up: sortie gc --force ${job.id}` };
   return { job: await status(job.id, options) };

@@ -1,30 +1,60 @@
-import { symlinkSync } from 'node:fs';
-import { join, relative } from 'node:path';
-import { type Job, SortieError, wait } from '../../index.ts';
-import { isKind, systemCode } from '../../job/errors.ts';
+import { relative } from 'node:path';
+import { type Job, type ListedJob, type NamespaceJobs, SortieError, wait } from '../../index.ts';
+import { isKind } from '../../job/errors.ts';
 import { EXIT } from '../../job/status.ts';
+import { sleep } from '../../system/time.ts';
 import type { Invocation, Outcome } from '../front-end.ts';
 import { type Deletion, deleteJobs } from './delete.ts';
+import { JobOutput } from './job-output.ts';
 import type { Waiting } from './settings.ts';
 
 /** Past this, a timer would fire at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const POLL_MS = 1000;
 
 /** Streams a job's log, brings its results home, and exits as it did. */
 export async function follow(
   invocation: Invocation,
   submitted: Job,
   { seconds, deletes }: Waiting,
-  tellRunDir?: (line: string) => void,
-): Promise<Outcome> {
+): Promise<Outcome & { value: Job }> {
   const { screen, options } = invocation;
-  const ended = await waitWithin(invocation, submitted, seconds);
-  linkLog(ended);
-  if (ended.state !== 'succeeded') screen.say(failureText(ended));
+  const output = new JobOutput(screen);
+  const ended = await waitWithin(invocation, submitted, seconds, output);
+  const { name, state, reason, detail, exitCode, startedAt, endedAt, lostResults } = ended;
+  if (exitCode !== 0)
+    output.reportFailure(name, { state, reason, message: lostResults ?? detail, exitCode, startedAt, endedAt });
   const { job, keptBecause } = deletes ? ((await deleteJobs([ended], options))[0] as Deletion) : { job: ended };
-  if (keptBecause) screen.say(`${job.name} is not deleted: ${keptBecause}`);
-  tellRunDir?.(`RUNDIR: ${runDirOf(job, options.cwd)}`);
-  return { exitCode: job.exitCode ?? EXIT.failure, value: job };
+  if (keptBecause) screen.say(`${name} is not deleted: ${keptBecause}`);
+  // A run whose results are not all here is no success.
+  return { exitCode: job.exitCode === 0 && job.collected ? 0 : job.exitCode || EXIT.failure, value: job };
+}
+
+/** As `follow`, for a Job that the original submitted. That sends its results itself. */
+export async function followListed(
+  { screen, options }: Invocation,
+  all: NamespaceJobs,
+  start: ListedJob,
+  { seconds, deletes }: Waiting,
+): Promise<Outcome> {
+  const { name } = start;
+  let job = start;
+  for (let ranMs = 0; !job.endedAt; ranMs += job.status === 'Running' ? POLL_MS : 0) {
+    if (seconds && ranMs >= seconds * 1000) throw waitIsOver(name, seconds);
+    await sleep(POLL_MS, options.signal);
+    const now = await all.reread(job);
+    if (!now) throw new SortieError('cluster', `${name} was deleted before it ended.`);
+    job = now;
+  }
+  const output = new JobOutput(screen);
+  for await (const chunk of all.log(job)) await output.log(chunk);
+  const end = (await all.pods(job)).at(-1)?.end;
+  const exitCode = job.status === 'Complete' ? 0 : end?.exitCode || EXIT.failure;
+  const { startedAt, endedAt } = job;
+  if (exitCode) output.reportFailure(name, { state: 'failed', reason: end?.reason, exitCode, startedAt, endedAt });
+  // One that sortie made elsewhere is for its own state folder to delete.
+  if (deletes && !job.id) await all.delete(job);
+  return { exitCode, value: job };
 }
 
 export function runDirOf({ outputDir }: Job, cwd: string): string {
@@ -34,9 +64,10 @@ export function runDirOf({ outputDir }: Job, cwd: string): string {
 
 /** Time in the queue does not count, and the end of the wait leaves the job alone. */
 async function waitWithin(
-  { screen, options, announce }: Invocation,
+  { options, announce }: Invocation,
   { id, name }: Job,
   seconds: number | undefined,
+  output: JobOutput,
 ): Promise<Job> {
   const patience = new AbortController();
   let timer: NodeJS.Timeout | undefined;
@@ -49,30 +80,21 @@ async function waitWithin(
   };
   const signal = AbortSignal.any([patience.signal, options.signal ?? []].flat());
   try {
-    return await wait(id, { ...options, signal, onChange, onLog: (chunk) => screen.log(chunk) });
+    return await wait(id, { ...options, signal, onChange, onLog: (chunk) => output.log(chunk) });
   } catch (error) {
     if (!isKind(error, 'interrupted')) throw error;
-    const hint = `Get its results: bwait ${name}\nStop it: bdel ${name}`;
     throw patience.signal.aborted
-      ? new SortieError('cluster', `The wait is over after ${seconds}s. ${name} goes on.`, hint)
-      : new SortieError('interrupted', `Detached. ${name} goes on.`, hint);
+      ? waitIsOver(name, seconds)
+      : new SortieError('interrupted', `Detached. ${name} goes on.`, howToGoOn(name));
   } finally {
     clearTimeout(timer);
   }
 }
 
-/** brun's users look for the log under the job's name. */
-export function linkLog({ name, outputDir }: Job): void {
-  try {
-    symlinkSync('sortie.log', join(outputDir, `${name}.log`));
-  } catch (error) {
-    // The name is taken, or this disk has no links. The log itself is there.
-    if (!systemCode(error)) throw error;
-  }
+function howToGoOn(name: string): string {
+  return `Follow it: bwait ${name}\nStop it: bdel ${name}`;
 }
 
-function failureText({ name, state, reason, exitCode, detail, startedAt, endedAt }: Job): string {
-  const facts = Object.entries({ state, reason, detail, 'exit code': exitCode, started: startedAt, ended: endedAt });
-  const lines = facts.flatMap(([label, value]) => (value === null ? [] : `  ${label}: ${value}`));
-  return [`*** ERROR: ${name} did not complete.`, ...lines].join('\n');
+function waitIsOver(name: string, seconds: number | undefined): SortieError {
+  return new SortieError('cluster', `The wait is over after ${seconds}s. ${name} goes on.`, howToGoOn(name));
 }

@@ -4,7 +4,7 @@ const WAITING = `  JOB_WAIT_TMOUT  seconds to follow the job once it runs; it th
 export const HELP = {
   brun: `Usage: [VARIABLE=VALUE...] brun COMMAND...
 
-Runs a command as a Job, on a copy of this folder, and brings what it writes to jobs/JOB/.
+Runs its arguments, as one shell line, in a Job on a copy of this folder. What that writes comes to jobs/JOB/.
 
   GPU             v100, a100, h100 or none (v100)
   GPU_NUMREQ      how many GPUs; GPU_NUMLIM is the same (1)
@@ -19,9 +19,9 @@ ${WAITING}
   JOBS_DIR        where results go (./JOBS_DIR_NAME, which is jobs)
   VERBOSE         print the settings and the manifest (0); DEBUG prints the settings alone
   SORTIE_ON       a cluster of your sortie configuration (the current namespace)`,
-  bjobs: 'Usage: bjobs [JOB...]\n\nLists your jobs. With WATCH=1 it goes on to print each change.',
-  bpods: 'Usage: bpods [JOB...]\n\nLists the pods of these jobs, or of all yours.',
-  blog: 'Usage: blog [JOB...]\n\nPrints the logs of these jobs, or of all yours.',
+  bjobs: 'Usage: bjobs [JOB...]\n\nLists the jobs of the namespace. With WATCH=1 it goes on to print each change.',
+  bpods: 'Usage: bpods [JOB...]\n\nLists the pods of these jobs, or of all.',
+  blog: 'Usage: blog [JOB...]\n\nPrints the logs of these jobs, or of all.',
   bwait: `Usage: bwait JOB\n\nFollows a job, brings its results home, and exits as it did.\n\n${WAITING}`,
   bdel: 'Usage: bdel [JOB...]\n\nStops these jobs, or all yours, brings their results home, and deletes them.',
   bqstat: "Usage: bqstat\n\nShows each of Kueue's ClusterQueues.",

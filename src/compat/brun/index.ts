@@ -1,25 +1,25 @@
 import { usageError } from '../../job/errors.ts';
-import type { FrontEnd, Invocation, Outcome } from '../front-end.ts';
+import type { FrontEnd } from '../front-end.ts';
 import { batchtools } from './batchtools.ts';
 import { bps, bqstat } from './cluster-commands.ts';
 import { HELP } from './help.ts';
 import { bdel, bjobs, blog, bpods, bwait } from './job-commands.ts';
+import { thenFetching } from './own-jobs.ts';
 import { run } from './run.ts';
-import { Variables } from './variables.ts';
+import { type Tool, Variables } from './variables.ts';
 
-type Tool = (invocation: Invocation, variables: Variables) => Promise<Outcome>;
-
-const brun: Tool = (invocation, variables) => run(invocation, variables, (line) => invocation.screen.say(line));
+const brun: Tool = (invocation, variables) =>
+  run(invocation, variables, { tellRunDir: (line) => invocation.screen.say(line) });
 
 export const commands: Record<string, FrontEnd> = {
-  ...named('brun', 'br', brun),
+  ...named('brun', 'br', thenFetching(brun)),
   ...named('bjobs', 'bj', bjobs),
   ...named('bpods', 'bp', bpods),
   ...named('blog', 'bl', blog),
   ...named('bwait', 'bw', bwait),
   ...named('bdel', 'bd', bdel),
-  ...named('bqstat', 'bq', bqstat),
-  ...named('bps', 'bs', bps),
+  ...named('bqstat', 'bq', thenFetching(bqstat)),
+  ...named('bps', 'bs', thenFetching(bps)),
   batchtools,
 };
 

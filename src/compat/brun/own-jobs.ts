@@ -1,32 +1,46 @@
-import { type Job, type ListOptions, list } from '../../index.ts';
-import { usageError } from '../../job/errors.ts';
-import { nearest } from '../../job/suggest.ts';
+import { type Job, type ListOptions, list, pull, status } from '../../index.ts';
+import { isKind, isSetback } from '../../job/errors.ts';
 import type { Invocation } from '../front-end.ts';
 import { siteOf } from './site.ts';
+import type { Tool } from './variables.ts';
 
-/** This user's jobs whose object has the job's own name, as brun's do, oldest first. Nobody else's job is ever among them. */
+/** A command that is about something else waits no longer for a download. The job's keeper then goes on with it. */
+const PATIENCE_MS = 60_000;
+
+/**
+ * The jobs that brun submitted from this state folder, oldest first. It first fetches the results that no keeper has,
+ * as when the workbench was off.
+ */
 export async function ownJobs(options: Invocation['options'], more: ListOptions = {}): Promise<Job[]> {
   const { cluster } = siteOf(options);
   const jobs = await list({ ...options, ...more, all: true });
-  return jobs.filter((job) => job.cluster === cluster && job.nativeName === job.name);
+  const own = jobs.filter((job) => job.cluster === cluster && job.nativeName === job.name);
+  return Promise.all(own.map((job) => (awaitsResults(job) ? fetchResults(job, options) : job)));
 }
 
-/** The jobs that `NAME`, `KIND/NAME` or an id stands for. With no word, all that have not been deleted. */
-export function choose(jobs: Job[], words: string[]): Job[] {
-  if (!words.length) return jobs.filter(({ removed }) => !removed);
-  const named = words.map((word) => {
-    const wanted = word.replace(/^jobs?(\.batch)?\//, '');
-    const same = jobs.filter(({ name, id }) => wanted === name || wanted === id);
-    const job = same.findLast(({ removed }) => !removed) ?? same.at(-1);
-    if (job) return job;
-    const close = nearest(
-      wanted,
-      jobs.map(({ name }) => name),
-    );
-    throw usageError(
-      `You have no job ${word}.`,
-      close ? `Did you mean ${close}?` : 'bjobs lists those that were submitted from here. For any other, use oc.',
-    );
-  });
-  return [...new Set(named)];
+/** For a tool that has no use for the list of jobs. */
+export function thenFetching(tool: Tool): Tool {
+  return async (invocation, variables) => {
+    const outcome = await tool(invocation, variables);
+    await ownJobs(invocation.options, { relaxed: true });
+    return outcome;
+  };
+}
+
+/** Whether it is over, and what it wrote is still only on the cluster. */
+export function awaitsResults({ exitCode, state, startedAt, collected, removed, lostResults }: Job): boolean {
+  const hasRun = startedAt !== null || state === 'succeeded' || state === 'lost';
+  return exitCode !== null && hasRun && !collected && !removed && !lostResults;
+}
+
+async function fetchResults({ id, name }: Job, options: Invocation['options']): Promise<Job> {
+  const signal = AbortSignal.any([AbortSignal.timeout(PATIENCE_MS), options.signal ?? []].flat());
+  try {
+    await pull(id, { ...options, signal, onNote: (note) => options.onNote?.(`${name}: ${note}`) });
+  } catch (error) {
+    const isSlow = isKind(error, 'interrupted') && !options.signal?.aborted;
+    if (!isSlow && !isSetback(error)) throw error;
+    options.onNote?.(`The results of ${name} are not here yet.${isSlow ? '' : ` ${(error as Error).message}`}`);
+  }
+  return status(id, options);
 }

@@ -1,11 +1,9 @@
 import { randomInt } from 'node:crypto';
-import { existsSync, statSync } from 'node:fs';
-import { hostname } from 'node:os';
+import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { JobRequest } from '../../index.ts';
 import { usageError } from '../../job/errors.ts';
 import { unlessMissing } from '../../system/files.ts';
-import { shellLineOf } from './command-line.ts';
 import { QUEUES } from './site.ts';
 import type { Variables } from './variables.ts';
 
@@ -14,13 +12,15 @@ const DEFAULT_SECONDS = 900;
 const JOB_NAME = /^(?=.{1,63}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 
 export interface Waiting {
-  /** How long to follow a job once it runs. Without it, the job's own time limit bounds the wait. */
+  /** How long to follow a job once it runs. Without it, or at 0, the job's own time limit bounds the wait. */
   seconds?: number;
   deletes: boolean;
 }
 
 export interface Settings {
-  request: JobRequest;
+  request: JobRequest & { name: string };
+  /** The LocalQueue of a job that names a type of GPU, and asks for none. */
+  queue?: string;
   /** The folder that is sent, unless `CONTEXT=0`. */
   context?: string;
   jobsDir: string;
@@ -29,10 +29,9 @@ export interface Settings {
   isVerbose: boolean;
 }
 
-/** Checks all of brun's variables, and turns them into a request. */
-export function readSettings(variables: Variables, words: string[], cwd: string): Settings {
+/** Checks all of brun's variables, and turns them into a request. Its words are one line for `shell`, by default `sh`. */
+export function readSettings(variables: Variables, words: string[], cwd: string, shell?: string): Settings {
   if (!words.join('').trim()) throw usageError('There is no command to run.', 'Try: brun ./hello');
-  refuseOtherPod(variables);
   const gpu = variables.text('GPU') ?? 'v100';
   if (!Object.hasOwn(QUEUES, gpu))
     throw variables.refuse('GPU', 'has no queue', `Choose one of ${Object.keys(QUEUES).join(', ')}.`);
@@ -40,21 +39,22 @@ export function readSettings(variables: Variables, words: string[], cwd: string)
   const context = variables.isOn('CONTEXT', true) ? contextFolder(variables, cwd) : undefined;
   const jobsDir = resolve(cwd, variables.text('JOBS_DIR') ?? variables.text('JOBS_DIR_NAME') ?? 'jobs');
   const waiting = readWaiting(variables);
-  const outputDir = join(jobsDir, name);
-  const request: JobRequest = {
-    command: shellLineOf(words),
+  const line = words.join(' ');
+  const gpus = gpu === 'none' ? 0 : gpuCount(variables);
+  const request: Settings['request'] = {
+    command: shell ? [shell, '-c', line] : line,
     name,
     nativeName: name,
     image: variables.text('IMAGE'),
     time: `${variables.count('MAX_SEC') ?? DEFAULT_SECONDS}s`,
-    ...(gpu === 'none' ? { gpus: 0, cpus: 1, memory: '1G' } : { gpus: `${gpu}:${gpuCount(variables)}` }),
+    gpus: gpus && `${gpu}:${gpus}`,
+    ...(gpu === 'none' && { cpus: 1, memory: '1G' }),
     // The pod expands `$PWD`, to the image's own working folder.
-    ...(context ? { sync: 'snapshot', uploadIgnored: true } : { sync: 'none', workdir: '$PWD' }),
-    // With no context the original makes no folder, so a script may use one name again and again.
-    outputDir: context || !existsSync(outputDir) ? outputDir : undefined,
+    ...(context ? { sync: 'snapshot', outputDir: join(jobsDir, name) } : { sync: 'none', workdir: '$PWD' }),
   };
   return {
     request,
+    queue: gpus || gpu === 'none' ? undefined : QUEUES[gpu as keyof typeof QUEUES],
     context,
     jobsDir,
     waiting: variables.isOn('WAIT', true) ? waiting : undefined,
@@ -63,7 +63,7 @@ export function readSettings(variables: Variables, words: string[], cwd: string)
 }
 
 export function readWaiting(variables: Variables): Waiting {
-  return { seconds: variables.count('JOB_WAIT_TMOUT'), deletes: variables.isOn('JOB_DELETE', true) };
+  return { seconds: variables.count('JOB_WAIT_TMOUT', 0), deletes: variables.isOn('JOB_DELETE', true) };
 }
 
 export function isVerbose(variables: Variables): boolean {
@@ -84,8 +84,8 @@ function jobName(variables: Variables, gpu: string): string {
 
 /** Kubernetes gives out GPUs only where the request equals the limit, so either one sets both. */
 function gpuCount(variables: Variables): number {
-  const [request, limit] = [variables.count('GPU_NUMREQ'), variables.count('GPU_NUMLIM')];
-  if (!request || !limit || request === limit) return request ?? limit ?? 1;
+  const [request, limit] = [variables.count('GPU_NUMREQ', 0), variables.count('GPU_NUMLIM', 0)];
+  if (request === undefined || limit === undefined || request === limit) return request ?? limit ?? 1;
   throw variables.refuse(
     'GPU_NUMLIM',
     `differs from ${variables.spell('GPU_NUMREQ')}, which is ${request}`,
@@ -97,14 +97,4 @@ function contextFolder(variables: Variables, cwd: string): string {
   const folder = resolve(cwd, variables.text('CONTEXT_DIR') ?? '.');
   if (unlessMissing(() => statSync(folder))?.isDirectory()) return folder;
   throw variables.refuse('CONTEXT_DIR', 'is not a folder', 'Name the folder to send, or set CONTEXT=0.');
-}
-
-function refuseOtherPod(variables: Variables): void {
-  const pod = variables.text('DEVPOD_NAME');
-  if (pod === undefined || pod === variables.text('HOSTNAME') || pod === hostname()) return;
-  throw variables.refuse(
-    'DEVPOD_NAME',
-    'is another pod, and sortie sends the files of the machine that it runs on',
-    'Unset it, and run brun where the files are.',
-  );
 }

@@ -1,9 +1,13 @@
-import type { Options } from '../../index.ts';
+import { readConfig } from '../../config/load.ts';
+import { readTomlFile } from '../../config/toml-file.ts';
+import type { ConfigTables, Options } from '../../index.ts';
 import type { Invocation } from '../front-end.ts';
 import { type Target, targetOf } from '../target.ts';
 
-const OWN_CLUSTER = 'brun';
+export const OWN_CLUSTER = 'brun';
 const IMAGE = 'image-registry.openshift-image-registry.svc:5000/redhat-ods-applications/csw-run-f25:latest';
+/** With no storage, a pod holds its results for this long. A workbench that is stopped for the night loses nothing. */
+const HOLD = '24h';
 
 /** The LocalQueue for each value of `GPU`. */
 export const QUEUES = {
@@ -25,4 +29,14 @@ export function siteOf(options: Invocation['options']): Site {
     return { on, cluster, options: { ...options, config } };
   }
   return { on, cluster, options };
+}
+
+/** Adds brun's own default for `hold`, unless the user's table has one. */
+export function withHold(options: Options): Options {
+  const own = options.config?.clusters?.[OWN_CLUSTER];
+  if (!own) return options;
+  const { files, env } = readConfig(options);
+  const tables = files.map((file) => (readTomlFile(file, env).value as ConfigTables).clusters?.[OWN_CLUSTER]);
+  if (tables.some((table) => table?.hold !== undefined)) return options;
+  return { ...options, config: { ...options.config, clusters: { [OWN_CLUSTER]: { ...own, hold: HOLD } } } };
 }

@@ -1,4 +1,8 @@
+import { sum } from '../../job/capacity.ts';
 import { type SortieError, usageError } from '../../job/errors.ts';
+import type { Invocation, Outcome } from '../front-end.ts';
+
+export type Tool = (invocation: Invocation, variables: Variables) => Promise<Outcome>;
 
 /** brun's settings, by the names of its variables. As in a shell's `${NAME:-default}`, an empty one is not set. */
 export class Variables {
@@ -18,15 +22,20 @@ export class Variables {
   isOn(name: string, fallback: boolean): boolean {
     const text = this.text(name);
     if (text === undefined) return fallback;
-    if (text !== '0' && text !== '1') throw this.refuse(name, 'is not a switch', 'Set it to 0 or 1.');
-    return text === '1';
+    // The original has bash reckon with it, where a word such as `no` or `true` counts as 0.
+    return /^\s*[-+]?\d*[1-9]\d*\s*$/.test(text);
   }
 
-  count(name: string): number | undefined {
+  /** Sums and products are read too, as in `MAX_SEC=30*60`, since bash reads them for the original. */
+  count(name: string, least = 1): number | undefined {
     const text = this.text(name);
     if (text === undefined) return undefined;
-    if (/^\d{1,9}$/.test(text) && Number(text) >= 1) return Number(text);
-    throw this.refuse(name, 'is not a whole number from 1 up', 'Write digits alone, with no unit.');
+    const factor = (digits: string): number => (/^\s*\d+\s*$/.test(digits) ? Number(digits) : Number.NaN);
+    const value = sum(
+      text.split('+').map((term) => term.split('*').reduce((product, each) => product * factor(each), 1)),
+    );
+    if (value >= least && value < 10 ** 9) return value;
+    throw this.refuse(name, `is not a whole number from ${least} up`, 'Write digits alone, with no unit.');
   }
 
   spell(name: string): string {

@@ -1,35 +1,33 @@
-import { execFileSync } from 'node:child_process';
 import { tmpdir } from 'node:os';
 import { expect, test } from 'vitest';
-import { notesOn, shellLineOf } from '../../../src/compat/brun/command-line.ts';
+import { shortDuration } from '../../../src/compat/brun/job-table.ts';
 import { readSettings } from '../../../src/compat/brun/settings.ts';
 import { Variables } from '../../../src/compat/brun/variables.ts';
 
 const read = (env, words = ['true']) => readSettings(new Variables(env), words, tmpdir());
 
-test.each([
-  [['printf', '[%s]', 'a  b', '"q"', 'back\\slash', '$HOME', '', 'x=1 2'], '[a  b]["q"][back\\slash][$HOME][][x=1 2]'],
-  [['echo "one" && echo \\$two'], 'one\n$two\n'],
-  [['echo', 'a', '|', 'tr', 'a', 'b', '&&', 'ls', '/no such', '>/dev/null', '2>&1', ';', 'echo', 'c'], 'b\nc\n'],
-  [['A=1 2', 'B=3', 'sh', '-c', 'echo "$A,$B"'], '1 2,3\n'],
-  [['A=1 printenv A', '&&', 'echo', 'next'], '1\nnext\n'],
-  [['echo first; echo', 'a  b'], 'first\na  b\n'],
-])('B4: %j arrives as it was meant', (words, output) => {
-  expect(execFileSync('sh', ['-c', shellLineOf(words)], { encoding: 'utf8' })).toBe(output);
+test('the words are one shell line, which the port gives to bash', () => {
+  const words = ['echo', '"a  b"', '$HOME', '>out'];
+  expect(read({}, words).request.command).toBe('echo "a  b" $HOME >out');
+  expect(readSettings(new Variables({}), words, tmpdir(), '/bin/bash').request.command).toEqual([
+    '/bin/bash',
+    '-c',
+    'echo "a  b" $HOME >out',
+  ]);
 });
 
-test('an operator that is joined to a later word gets a note', () => {
-  const noted = notesOn(['a;', '>out', 'b.cu;', '2>err', '2>&1', '&&', 'x=1; y', 'a>b']);
-  expect(noted.map((note) => note.split(' ')[0])).toEqual(["'>out'", "'b.cu;'", "'2>err'"]);
+test('switches and numbers are read as bash reads them', () => {
+  const waits = (WAIT) => read({ WAIT }).waiting !== undefined;
+  expect(['1', '2', '10', '0', '00', 'no', 'true'].map(waits)).toEqual([true, true, true, false, false, false, false]);
+  expect(read({ MAX_SEC: '2*60*60 + 5' }).request.time).toBe('7205s');
 });
 
-test('with no context, a name whose folder exists can be used again', () => {
-  const env = { JOB: 'compat', JOBS_DIR: `${import.meta.dirname}/..` };
-  expect(read(env).request.outputDir).toBe(import.meta.dirname);
-  expect(read({ ...env, CONTEXT: '0' }).request.outputDir).toBeUndefined();
+test('durations are written as oc writes them', () => {
+  const seconds = [-1, 119, 120, 330, 4500, 11_100, 108_000, 187_200, 900_000];
+  expect(seconds.map(shortDuration).join(' ')).toBe('0s 119s 2m 5m30s 75m 3h5m 30h 2d4h 10d');
 });
 
-test('B6: GPU_NUMLIM and JOB_ID are read', () => {
+test('GPU_NUMLIM and JOB_ID are read', () => {
   const gpusOf = (env) => read(env).request.gpus;
   expect([{}, { GPU_NUMREQ: '2' }, { GPU_NUMLIM: '3', GPU: 'h100' }].map(gpusOf)).toEqual([
     'v100:1',
@@ -41,7 +39,7 @@ test('B6: GPU_NUMLIM and JOB_ID are read', () => {
   expect(read({ JOB_ID: '7', JOBID: '8' }).request.nativeName).toBe('job-v100-8');
 });
 
-test('B9: default names do not repeat within one process', () => {
+test('default names do not repeat within one process', () => {
   const [first, second] = [read({}), read({})].map(({ request }) => request.nativeName);
   expect(first).toMatch(/^job-v100-\d+$/);
   expect(second).not.toBe(first);
@@ -53,11 +51,9 @@ test.each([
   [{ JOB: 'a'.repeat(64) }, 'cannot have the name'],
   [{ GPU: 'constructor' }, 'GPU: "constructor" has no queue'],
   [{ MAX_SEC: '15m' }, 'MAX_SEC: "15m" is not a whole number'],
-  [{ GPU_NUMREQ: '0' }, 'GPU_NUMREQ: "0"'],
-  [{ WAIT: 'no' }, 'WAIT: "no" is not a switch'],
+  [{ GPU_NUMREQ: '-1' }, 'GPU_NUMREQ: "-1"'],
   [{ CONTEXT_DIR: 'no such folder' }, 'is not a folder'],
-  [{ DEVPOD_NAME: 'other-pod', HOSTNAME: 'this-pod' }, 'DEVPOD_NAME: "other-pod" is another pod'],
-])('B9: %j is refused by name', (env, cause) => expect(() => read(env)).toThrow(cause));
+])('%j is refused by name', (env, cause) => expect(() => read(env)).toThrow(cause));
 
 test('an empty variable is not set, and JOBS_DIR beats JOBS_DIR_NAME', () => {
   expect(read({ JOB: 'j', GPU: '', MAX_SEC: '', JOBS_DIR_NAME: 'runs' }).request).toMatchObject({
