@@ -53,7 +53,7 @@ export function rerun(id?: string, { failed, ...changes }: RerunRequest = {}, op
     };
     const resolved = resolveRerun(
       config,
-      { ...source, spec: { ...source.spec, sweep, from: source.from?.id } },
+      { ...source, spec: { ...source.spec, sweep, from: source.from?.id, autoPull: undefined } },
       changes,
     );
     requireHonoured([resolved]);

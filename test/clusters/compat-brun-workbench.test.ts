@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { brunConfig, idOfJob, NAMESPACES, runToItsEnd, WRITES } from '../support/brun.ts';
@@ -60,7 +60,9 @@ describe.concurrent.for(NAMESPACES)('brun in a workbench pod, %s', ([, namespace
 
     await bench.stop();
     await runToItsEnd(kube, ids[off], namespace);
-    expect(readdirSync(join(bench.home, '.local/state/sortie/locks'))).toContain(`keeper-${ids[later]}`);
+    // The dead keeper's lock is fresh, and only the container that it names tells that it is free.
+    const lock = join(bench.home, '.local/state/sortie/locks', `keeper-${ids[later]}`);
+    expect(readFileSync(lock, 'utf8')).toContain(' notebook/');
     await bench.start();
     expect(existsSync(logOf(off))).toBe(false);
     expect((await bench.sh(`bjobs ${off}`)).stdout).toMatch(new RegExp(`^${off} +Complete +1/1`, 'm'));

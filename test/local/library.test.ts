@@ -49,3 +49,17 @@ test.concurrent('prints nothing, and lets its caller exit', async ({ world, expe
   const printed = await promisify(execFile)(process.execPath, ['main.mjs'], optionsOf(world));
   expect(printed).toEqual({ stdout: 'succeeded', stderr: '' });
 });
+
+test.concurrent('refuses wholeFolder and autoPull where they cannot hold', async ({ world, expect }) => {
+  const { submit, list } = await import(entry());
+  const autoPull = { logName: 'run.log' };
+  world.configure({ clusters: { other: { type: 'local' } } });
+  for (const [request, more, cause] of [
+    [{ sweep: ['n=1,2'] }, { autoPull }, 'this is a sweep'],
+    [{ on: ['local', 'other'] }, { autoPull }, 'this is a race'],
+    [{ sync: 'none' }, { wholeFolder: { except: [] } }, 'takes no snapshot'],
+    [{}, { autoPull: { logName: '../run.log' } }, 'cannot have the name'],
+  ] as const)
+    await expect(submit({ command: 'true', ...request }, { ...optionsOf(world), ...more })).rejects.toThrow(cause);
+  expect(await list(optionsOf(world))).toEqual([]);
+});

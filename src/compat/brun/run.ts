@@ -7,7 +7,7 @@ import { makeFolder, makePrivateFolder } from '../../system/folders.ts';
 import type { Invocation, Outcome } from '../front-end.ts';
 import { follow, runDirOf } from './follow.ts';
 import { readSettings, type Settings } from './settings.ts';
-import { OWN_CLUSTER, type Site, siteOf, withHold } from './site.ts';
+import { IMAGE, OWN_CLUSTER, type Site, siteOf, withHold } from './site.ts';
 import type { Variables } from './variables.ts';
 
 /** Not a name that a user's own table has, with which it would merge. */
@@ -61,7 +61,8 @@ function optionsFor(settings: Settings, site: Site, { cwd, env }: Invocation['op
     keep: true,
     // This makes the request the limit too.
     resources: request.cpus ? { cpu: request.cpus } : undefined,
-    queue: site.cluster === OWN_CLUSTER ? queue : undefined,
+    // Not in the cluster's table, whose image would also be the one that reads a workspace, whatever `IMAGE` says.
+    ...(site.cluster === OWN_CLUSTER && { image: IMAGE, queue }),
     ...NO_LIMITS,
   };
   const isJobsDirAtTop = context && realPathIfAny(dirname(jobsDir)) === realPathIfAny(context);

@@ -5,7 +5,7 @@ import type { Invocation } from '../front-end.ts';
 import { type Target, targetOf } from '../target.ts';
 
 export const OWN_CLUSTER = 'brun';
-const IMAGE = 'image-registry.openshift-image-registry.svc:5000/redhat-ods-applications/csw-run-f25:latest';
+export const IMAGE = 'image-registry.openshift-image-registry.svc:5000/redhat-ods-applications/csw-run-f25:latest';
 /** With no storage, a pod holds its results for this long. A workbench that is stopped for the night loses nothing. */
 const HOLD = '24h';
 
@@ -25,7 +25,7 @@ export interface Site extends Target {
 export function siteOf(options: Invocation['options']): Site {
   const { on, cluster } = targetOf('brun', options.env, OWN_CLUSTER);
   if (cluster === OWN_CLUSTER) {
-    const config = { clusters: { [OWN_CLUSTER]: { type: 'kubernetes', image: IMAGE, queues: QUEUES } } };
+    const config = { clusters: { [OWN_CLUSTER]: { type: 'kubernetes', queues: QUEUES } } };
     return { on, cluster, options: { ...options, config } };
   }
   return { on, cluster, options };
