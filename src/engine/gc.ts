@@ -15,7 +15,7 @@ import { reach } from './reach.ts';
 import { refresh } from './refresh.ts';
 import { logCopyBytes, publishLog } from './results/log-copy.ts';
 import { OutputFolder } from './results/output-folder.ts';
-import { type Clearance, clearForRemoval, type Hold, withLosses } from './results/removal.ts';
+import { type Clearance, clearForRemoval, type Hold, isAllPulled, withLosses } from './results/removal.ts';
 import { advance } from './transitions.ts';
 
 export interface GcOptions extends Options {
@@ -57,8 +57,8 @@ export function gc(options: GcOptions = {}): Promise<GcResult> {
       (record) =>
         !record.removed && !isLeftToReferee(record) && (options.on ?? record.cluster.name) === record.cluster.name,
     );
-    const isForced = ({ spec, collected }: JobRecord): boolean =>
-      Boolean(options.force || (options.forceIfPulled && spec.autoPull && collected));
+    const isForced = (record: JobRecord): boolean =>
+      Boolean(options.force || (options.forceIfPulled && isAllPulled(record)));
     const groups = [true, false].flatMap((force) =>
       groupByCluster(chosen.filter((record) => isForced(record) === force)).map((group) => ({ ...group, force })),
     );

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } fr
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { brunConfig, idOfJob, NAMESPACES, runToItsEnd, tool, WRITES } from '../support/brun.ts';
-import { killKeeper } from '../support/keeper.ts';
+import { holderOf, killKeeper } from '../support/keeper.ts';
 import { unique } from '../support/kube-admin.ts';
 import { POD_GATE, test } from '../support/kube-site.ts';
 import { until } from '../support/world.ts';
@@ -61,9 +61,10 @@ describe.concurrent.for(PLACES)('brun $title', ({ namespace, more }) => {
       'large',
       'sum',
     ]);
+    rmSync(job.folder, { recursive: true });
     // The GPU is free, and the Job stays until it is deleted.
     await kube.admin(['wait', '--for=condition=Complete', '--timeout=90s', `job/${job.name}`]);
-    rmSync(job.folder, { recursive: true });
+    await until('the keeper to go', () => !holderOf(world, `keeper-${job.id}`));
     expect(await tool(world, ['bdel', job.name])).toMatchObject({ code: 0 });
     await kube.cleared(job.id);
     expect(existsSync(job.folder)).toBe(false);

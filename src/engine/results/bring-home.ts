@@ -17,7 +17,7 @@ import { type Collected, collectOutputs } from './collect.ts';
 import { flushLogCopy, logCopyBytes, type OnLog, replayLogCopy, withLogCopy } from './log-copy.ts';
 import { runOnPull } from './on-pull.ts';
 import { filesDirOf, outputDirOf } from './output-dir.ts';
-import { clearForRemoval, withLosses } from './removal.ts';
+import { clearForRemoval, isAllPulled, withLosses } from './removal.ts';
 import { endedTasks, readTaskLogs } from './sweep.ts';
 
 export const OUTAGE: SortieError['kind'][] = ['unreachable', 'login'];
@@ -119,7 +119,8 @@ export async function releaseIfHome(context: Context, backend: Backend, known: J
   if (!backend.release || record.released || record.removed || !isFetched || record.task !== undefined) return record;
   const stays = `${publicId(record)} stays on ${record.cluster.name}`;
   try {
-    const [{ hold, losses } = {}] = await clearForRemoval(context, backend, [record]);
+    // A script may move such results the moment that they are whole, and a pod would then hold its GPUs for them.
+    const [{ hold, losses } = {}] = await clearForRemoval(context, backend, [record], { force: isAllPulled(record) });
     if (hold?.error) throw hold.error;
     if (hold) {
       context.note(`${stays}: ${hold.why}.${hold.fetch ? ` To fetch: ${hold.fetch}` : ''}`);

@@ -36,11 +36,11 @@ export async function publishLog(record: JobRecord): Promise<void> {
   const draft = temporaryBeside(path);
   try {
     copyFileSync(logPathOf(record), draft, constants.COPYFILE_FICLONE);
+    await flush(outputDirOf(record), [{ path: draft }]);
     renameSync(draft, path);
   } finally {
     removeIfAny(draft);
   }
-  await flush(outputDirOf(record), [{ path }]);
 }
 
 export async function replayLogCopy(record: JobRecord, bytes: number, onLog: OnLog, start = 0): Promise<void> {

@@ -116,6 +116,11 @@ async function checkFiles(context: Context, backend: Backend, record: JobRecord,
   };
 }
 
+/** Whether a verified copy of all that the job wrote has been here. For other jobs, `collected` covers only outputs. */
+export function isAllPulled({ spec, collected }: JobRecord): boolean {
+  return Boolean(spec.autoPull && collected);
+}
+
 function forceCommand(record: JobRecord): string {
   return `sortie gc --force ${publicId(record)}`;
 }
