@@ -17,7 +17,7 @@ import { type Collected, collectOutputs } from './collect.ts';
 import { flushLogCopy, logCopyBytes, type OnLog, replayLogCopy, withLogCopy } from './log-copy.ts';
 import { runOnPull } from './on-pull.ts';
 import { filesDirOf, outputDirOf } from './output-dir.ts';
-import { clearForRemoval, withLosses } from './removal.ts';
+import { clearForRemoval, isAllPulled, withLosses } from './removal.ts';
 import { endedTasks, readTaskLogs } from './sweep.ts';
 
 export const OUTAGE: SortieError['kind'][] = ['unreachable', 'login'];
@@ -66,7 +66,7 @@ async function bringSweepHome(
     const home = new Set(parseRanges(sweep.collectedTasks));
     const isGone = (task: number): boolean => !existsSync(join(outputDirOf(sweep), String(task)));
     const wanted = sweep.removed ? [] : tasks.filter((task) => !home.has(task) || isGone(task));
-    const choice = automaticChoice(backend, Math.max(0, sweep.spec.limits.pullBytes - all.bytes));
+    const choice = automaticChoice(backend, sweep, Math.max(0, sweep.spec.limits.pullBytes - all.bytes));
     if (wanted.length) {
       const { files, bytes, alreadyHome, left } = await persist(context, OUTAGE, () =>
         collectOutputs(context, backend, sweep, { ...choice, tasks: wanted, onlyLogs: !isFinal(sweep.status.state) }),
@@ -100,7 +100,7 @@ async function bringOneHome(
   });
   // The log of an array's task may have come without the folder.
   if (!record.removed && !(record.collected && wasHome && !isArray(record.spec))) {
-    const choice = automaticChoice(backend, record.spec.limits.pullBytes);
+    const choice = automaticChoice(backend, record, record.spec.limits.pullBytes);
     const collected = await persist(context, OUTAGE, () => collectOutputs(context, backend, record, choice));
     listeners.onPulled?.({ id: publicId(record), outputDir: filesDirOf(record), ...collected });
   }
@@ -108,8 +108,8 @@ async function bringOneHome(
 }
 
 /** What a cluster cannot keep must come now, whatever its name or size. */
-function automaticChoice(backend: Backend, mostBytes: number): Choice {
-  return backend.capabilities.keepsFiles ? { mostBytes } : { all: true };
+function automaticChoice(backend: Backend, { spec }: JobRecord, mostBytes: number): Choice {
+  return backend.capabilities.keepsFiles && !spec.autoPull ? { mostBytes } : { all: true };
 }
 
 /** Lets the cluster drop a job, under the rule for deleting. If that fails, nothing is lost, and `gc` tries again. */
@@ -119,7 +119,8 @@ export async function releaseIfHome(context: Context, backend: Backend, known: J
   if (!backend.release || record.released || record.removed || !isFetched || record.task !== undefined) return record;
   const stays = `${publicId(record)} stays on ${record.cluster.name}`;
   try {
-    const [{ hold, losses } = {}] = await clearForRemoval(context, backend, [record]);
+    // A script may move such results the moment that they are whole, and a pod would then hold its GPUs for them.
+    const [{ hold, losses } = {}] = await clearForRemoval(context, backend, [record], { force: isAllPulled(record) });
     if (hold?.error) throw hold.error;
     if (hold) {
       context.note(`${stays}: ${hold.why}.${hold.fetch ? ` To fetch: ${hold.fetch}` : ''}`);
