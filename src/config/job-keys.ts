@@ -23,6 +23,7 @@ import {
   variableName,
   yesOrNo,
 } from './readers.ts';
+import type { ScriptSource } from './sbatch/batch-script.ts';
 import { readSbatchEntries } from './sbatch/entries.ts';
 import { lastingSecretName, secretFile, secretKey } from './secrets.ts';
 
@@ -43,7 +44,7 @@ const sizeLimit = parsed((size) => parseSize(size, { bareIsBytes: true }));
 /** Every job key. One added here is read from files, variables and requests; `resolve.ts` puts it in the spec. */
 export const JOB_KEYS = {
   run: { read: command, scopes: ONE_JOB },
-  script: { read: scriptFile, scopes: ONE_JOB },
+  script: { read: adaptedScript, scopes: ONE_JOB },
   template: { read: scriptFile, scopes: ONE_JOB },
   on: { read: placeNames, scopes: ['defaults', 'job'] },
   name: { read: label, scopes: ONE_JOB },
@@ -125,8 +126,22 @@ function command(input: Input): Exclude<Command, BatchScript> {
   return { kind: 'argv', argv: input.items().map(anyText) };
 }
 
-function scriptFile(input: Input): { file: string; path: string } {
+function scriptFile(input: Input): ScriptSource {
   return { file: text(input), path: localFile(input) };
+}
+
+/** A table is for a launcher that adapts a script, and leaves its file as it is. */
+function adaptedScript(input: Input): ScriptSource {
+  if (typeof input.value !== 'object' || Array.isArray(input.value)) return scriptFile(input);
+  const entries = input.entries();
+  refuseUnknownKeys(entries, ['file', 'text', 'chdir', 'prolog']);
+  const file = entries.get('file');
+  if (!file) throw input.refuse('This names no file.', 'Write script = { file = "job.sh" }.');
+  const given = (key: string): string | undefined => {
+    const entry = entries.get(key);
+    return entry && text(entry);
+  };
+  return { ...scriptFile(file), text: given('text'), chdir: given('chdir'), prolog: given('prolog') };
 }
 
 function bind(input: Input): string {

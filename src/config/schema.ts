@@ -28,6 +28,7 @@ const OWN_SHAPES: Partial<Record<JobKeyName, Schema>> = {
   sweep: oneOrMore(either(SCALAR, TABLE)),
   tolerations: oneOrMore(either(SCALAR, TABLE)),
   patch: TABLE,
+  script: either(SCALAR, only(scalars('file', 'text', 'chdir', 'prolog'))),
   prepare: either(SCALAR, only({ run: SCALAR, files: oneOrMore(SCALAR) })),
   secret_files: each(either(SCALAR, only(scalars('file', 'base64')))),
   volumes: each(

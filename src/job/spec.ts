@@ -134,6 +134,8 @@ export interface BatchScript {
   declared?: Pick<JobSpec, 'queue' | 'account' | 'timeSeconds'> & { jobName?: string };
   /** Where it starts: absolute, or relative to the job's `subfolder`. */
   chdir?: string;
+  /** Shell text that runs before it, after `setup`. */
+  prolog?: string;
   /** Its `--input`, `--output` and `--error` patterns. */
   input?: string;
   output?: string;

@@ -204,6 +204,9 @@ function commandFile(job: Submission, settings: RunnerSettings): string {
     spec.setup && `sortie_setup ${quote(spec.setup)}${spec.command.kind === 'script' ? ' </dev/null >&2' : ''}`,
     // `setup` may have put another Python first.
     spec.setup && environment && 'sortie_prefer_prepared',
+    spec.command.kind === 'script' &&
+      spec.command.prolog &&
+      `sortie_setup ${quote(spec.command.prolog)} </dev/null >&2`,
     spec.sweep && '. "$sortie_dir/point.sh"',
     valueLines(spec),
     chdirLine(spec),

@@ -70,6 +70,13 @@ sortie_setup() {
   [ "$sortie_status" -eq 0 ] || sortie_fail "setup failed with status $sortie_status"
 }
 
+# sortie_supplied ./PATH...: for a script's prolog. What it has put at these paths came with the job, and is no output.
+sortie_supplied() (
+  # The tasks of an array share a folder, and its listing.
+  listing=$(cd -P "$sortie_dir/work/.." && pwd)/before
+  [ ! -e "$listing" ] || { . "$sortie_dir/folder.sh" && list_existing "$@" >>"$listing"; }
+)
+
 # sortie_from FOLDER, which is relative to the root's jobs.
 sortie_from() {
   export SORTIE_FROM="${sortie_dir%/*}/$1"

@@ -28,21 +28,27 @@ export interface ScriptFile {
   notes: string[];
 }
 
-export interface ScriptText {
+export interface ScriptSource {
   file: string;
   path: string;
-  text: string;
+  /** In place of the file's. */
+  text?: string;
+  /** In place of its `--chdir`. */
+  chdir?: string;
+  prolog?: string;
 }
 
-export function readScriptText({ file, path }: Omit<ScriptText, 'text'>): ScriptText {
-  const text = readTextFile(path, 'script', LIMIT_BYTES);
+export type ScriptText = ScriptSource & { text: string };
+
+export function readScriptText(source: ScriptSource): ScriptText {
+  const { file, path, text = readTextFile(path, 'script', LIMIT_BYTES) } = source;
   if (text.trim() === '') throw usageError(`The script ${file} is empty.`, 'Check that this is the right file.');
-  return { file, path, text };
+  return { ...source, text };
 }
 
 /** `cwd` is where sbatch would be called. `textFor` makes it a template, and gives the value of a placeholder in a directive. */
 export function parseBatchScript(
-  { file, path, text: content }: ScriptText,
+  { file, path, text: content, chdir, prolog }: ScriptText,
   cwd: string,
   textFor?: (key: string) => string,
 ): ScriptFile {
@@ -77,7 +83,8 @@ export function parseBatchScript(
       output: setting('output', filePattern)?.value,
       error: setting('error', filePattern)?.value,
       openMode: setting('open-mode', openMode)?.value,
-      chdir: setting('chdir', text)?.value,
+      chdir: chdir ?? setting('chdir', text)?.value,
+      prolog,
       jobName: name ?? basename(path).replace(/\p{Cc}/gu, ' '),
       components: components.length ? components.map((part) => forSbatch(part, cwd).map(formatOption)) : undefined,
     },

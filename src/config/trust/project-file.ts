@@ -122,7 +122,9 @@ function ofJobKey(path: string[], key: string, input: Input, clusters: Set<strin
 }
 
 function pathsIn(key: string, input: Input): string[] {
-  const words = input.items().flatMap(({ value, written }) => (typeof value === 'string' ? value : (written ?? [])));
+  const isTable = key === 'script' && typeof input.value === 'object' && !Array.isArray(input.value);
+  const named = (isTable && input.entries().get('file')) || input;
+  const words = named.items().flatMap(({ value, written }) => (typeof value === 'string' ? value : (written ?? [])));
   const files =
     key === 'sweep' ? words.filter((word) => !parseAssignment(word)).map((word) => word.replace(/^\+/, '')) : words;
   return files.map((file) => localPath(file, input.source.folder, input.source.env));
