@@ -45,6 +45,7 @@ function cluvIn(world, pyproject, files = {}) {
     0o755,
   );
   Object.assign(world.env, { HOME: world.root, PATH: `${world.root}/bin:${world.env.PATH}`, SCRATCH: undefined });
+  world.env.XDG_CACHE_HOME = join(world.root, 'cache');
   world.commit();
   return (args, options?) => world.sortie(['compat', 'cluv', ...args], options);
 }
@@ -66,6 +67,7 @@ test.concurrent('ranks directives, SBATCH_ variables, sbatch_args and flags as s
   expect(flagsIn(stdout)?.sort()).toEqual([
     '--constraint=a b',
     '--cpus-per-task=4',
+    '--export=ALL',
     '--job-name=cluv-job',
     '--mem=8G',
     '--partition=slow',
@@ -102,7 +104,7 @@ test.concurrent('reads the oldest files, and warns of variables that Slurm ignor
   expect(stderr).toMatch(/pyproject.toml:7: .*takes "True" for no/);
 });
 
-test.concurrent("V10: a script's own job name holds, and a dry run changes nothing", async ({ world, expect }) => {
+test.concurrent("a script's own job name holds, and a dry run changes nothing", async ({ world, expect }) => {
   const cluv = cluvIn(world, CURRENT, { 'named.sh': '#!/bin/sh\n#SBATCH -J mine\n' });
   world.write({ 'scripts/job.sh': 'changed' });
   const { stdout } = await cluv(['submit', 'north', 'named.sh', '--autocommit', '--dry-run']);
@@ -113,8 +115,11 @@ test.concurrent("V10: a script's own job name holds, and a dry run changes nothi
 test.concurrent('refuses by name what it does not cover, and what is wrong', async ({ world, expect }) => {
   const cluv = cluvIn(world, CURRENT);
   const cases = [
-    [['clean', '-f'], /does not cover clean.\n.*sortie gc/],
-    [['submit', 'north', '--chunking=4'], /does not cover --chunking.\n.*--requeue/],
+    [['init'], /does not cover init.\n.*cluster-uv/],
+    [['submit', 'north', '--chunking=soon'], /not a number of hours/],
+    [['submit', 'north', '--chunking', '--array=0-1'], /is one already/],
+    [['submit', 'north', '--vram=lots'], /not an amount of memory/],
+    [['submit', 'north', '--wrap=true'], /no --wrap with a job script/],
     [['submit', 'north', '--array=0..3'], /--array/],
     [['submit', 'nort'], /no cluster "nort".\nDid you mean "north"/],
     [['submit', 'north', 'missing.sh'], /missing.sh: it does not exist/],
@@ -128,16 +133,35 @@ test.concurrent('refuses by name what it does not cover, and what is wrong', asy
   expect((await cluv(['status'])).stderr).toMatch(/pyproject.toml:17: .*Unknown key.\nDid you mean "results_path"/);
 });
 
-test.concurrent("shows no password, and gives no cluster another's secret", async ({ world, expect }) => {
+test.concurrent('shows no password', async ({ world, expect }) => {
   const tableOf = (name) => `[tool.cluv.clusters.${name}]\nhttps_proxy = "http://ada:hush-${name}@proxy"\n`;
   const cluv = cluvIn(world, tableOf('north') + tableOf('south'));
   const submit = (target) => cluv(['submit', target, 'scripts/job.sh', '--dry-run']);
   const [one, both] = await Promise.all([submit('north'), submit('first')]);
-  expect([one.code, both.code, both.stderr]).toEqual([0, 2, expect.stringContaining('https_proxy differs')]);
-  expect(one.stdout + both.stderr).not.toContain('hush');
+  expect([one.code, both.code]).toEqual([0, 0]);
+  expect(JSON.stringify([one, both])).not.toContain('hush');
 });
 
-test.concurrent('V3: on a cluster, naming it calls its own sbatch', async ({ world, expect }) => {
+test.concurrent('shares the disabled clusters with cluv, and keeps the rest of its cache', async ({
+  world,
+  expect,
+}) => {
+  const cluv = cluvIn(world, CURRENT);
+  const file = '../cache/cluv/project/cluv_cache.yaml';
+  const pause = (until) => `{disabled_at: 2020-01-01 00:00:00+00:00, disabled_until: ${until}}`;
+  const disabled = `{north: ${pause('null')}, south: ${pause('2020-01-02 03:04:05.678901+00:00')}}`;
+  world.write({ [file]: `disabled_clusters: ${disabled}\nproject_states: {north: {uv_version: '0.10'}}\n` });
+  const codes = () =>
+    Promise.all(['north', 'south'].map(async (name) => (await cluv(['submit', name, '--dry-run'])).code));
+  expect(await codes()).toEqual([2, 0]);
+  await Promise.all([cluv(['enable', 'north']), cluv(['disable', 'south', '2'])]);
+  expect(await codes()).toEqual([0, 2]);
+  expect(readFileSync(join(world.project, file), 'utf8')).toMatch(
+    /^disabled_clusters:\n +south:\n.*\n +disabled_until: \d{4}-\S+Z\nproject_states:\n +north:\n +uv_version: "0.10"\n$/,
+  );
+});
+
+test.concurrent('on a cluster, naming it calls its own sbatch', async ({ world, expect }) => {
   const cluv = cluvIn(world, OLDEST);
   world.write(
     { '../bin/sbatch': '#!/bin/sh\necho "sbatch: error: Invalid account, says this machine" >&2; exit 1\n' },
@@ -155,15 +179,18 @@ results_path = "$SCRATCH/results"
 datasets_path = "$SCRATCH/data"
 data_source = "north:~/north/source"
 local.env = { SCRATCH = "$HOME/laptop" }
-clusters.north = { results_path = "~/north/results" }
-clusters.south = { results_path = "~/south/results", datasets_path = "~/south/data" }
+clusters.north = { results_path = "~/north/results", project_dir = "north/demo" }
+clusters.south = { results_path = "~/south/results", datasets_path = "~/south/data", project_dir = "south/demo" }
 `;
 
 /** Both clusters are folders of this machine, and uv only notes its calls. */
 function withLocalClusters(world) {
   const cluv = cluvIn(world, ON_THIS_MACHINE, { 'main.sh': 'echo committed', '.gitignore': 'logs\n' });
   world.write(
-    { '../bin/uv': '#!/bin/sh\n[ "$1" != run ] || { shift; exec "$@"; }\necho "$*" >>"$HOME/uv-calls"\n' },
+    {
+      '../bin/uv':
+        '#!/bin/sh\n[ "$1" != run ] || { shift; exec "$@"; }\nmkdir -p .venv; echo "$*" >>"$HOME/uv-calls"\n',
+    },
     0o755,
   );
   world.write({ '../.profile': `PATH=${world.root}/bin:$PATH\n` });

@@ -30,7 +30,7 @@ export const disableCommand: FrontEnd = async (invocation) => {
   const { project, operands } = open(invocation, parser);
   const [word = '', ...period] = operands;
   const { name } = project.cluster(word);
-  const pause = disable(name, period.length ? period.join(' ') : undefined, project.options);
+  const pause = await disable(name, period.length ? period.join(' ') : undefined, project);
   project.tell(pauseText(name, pause));
   return { exitCode: 0, value: { cluster: name, ...pause } };
 };
@@ -41,7 +41,7 @@ export const enableCommand: FrontEnd = async (invocation) => {
     subcommand('enable', 'use a disabled cluster again').argument('<cluster>'),
   );
   const { name } = project.cluster(operands[0] as string);
-  enable(name, project.options);
+  await enable(name, project);
   project.tell(`${name} is enabled.`);
   return { exitCode: 0, value: { cluster: name } };
 };

@@ -20,21 +20,23 @@ export async function winnerOf(queued: Job, options: WinnerOptions): Promise<Job
   throw startedNowhere(job);
 }
 
-/** The job once it has started. If the time runs out first it is cancelled, as it is on Ctrl-C. */
-export async function startWithin(
-  seconds: number,
-  queued: Job,
+/** Gives what `started` gives. If `seconds` run out first the jobs are cancelled, as they are on Ctrl-C. */
+export async function awaitStart(
+  seconds: number | undefined,
+  queued: Job[],
+  started: (options: WinnerOptions) => Promise<Job>,
   options: WinnerOptions,
 ): Promise<{ job: Job; isLate: boolean }> {
   const { signal: user, ...unstoppable } = options;
-  const limit = AbortSignal.timeout(Math.ceil(seconds * 1000));
-  const limited = { ...options, signal: user ? AbortSignal.any([user, limit]) : limit };
+  const limit = seconds ? AbortSignal.timeout(Math.ceil(seconds * 1000)) : undefined;
+  const signal = AbortSignal.any([user ?? [], limit ?? []].flat());
   try {
-    return { job: await (queued.entrants.length ? winnerOf : startOf)(queued, limited), isLate: false };
+    return { job: await started({ ...options, signal }), isLate: false };
   } catch (error) {
     if (!isKind(error, 'interrupted')) throw error;
-    const [job = queued] = await cancel([queued.id], unstoppable);
-    if (limit.aborted && !user?.aborted) return { job, isLate: true };
+    const ids = queued.map(({ id }) => id);
+    const [job = queued[0] as Job] = await cancel(ids, unstoppable);
+    if (limit?.aborted && !user?.aborted) return { job, isLate: true };
     throw new SortieError('interrupted', cancelledText(job));
   }
 }
@@ -44,7 +46,7 @@ export function cancelledText({ id, state, startedAt }: Job): string {
   return startedAt ? `${id} had just started, and is now over (${state}).` : `${id} is withdrawn, and never ran.`;
 }
 
-async function startOf({ id }: Job, options: WinnerOptions): Promise<Job> {
+export async function startOf({ id }: Job, options: WinnerOptions): Promise<Job> {
   try {
     return await waitUntilRunning(id, options);
   } catch (error) {

@@ -1,4 +1,5 @@
 import { usageError } from '../../job/errors.ts';
+import { quoteAll } from '../../job/shell-words.ts';
 import { runProgram } from '../../system/processes.ts';
 import type { Project } from './project.ts';
 
@@ -17,15 +18,10 @@ export function isCheckSkipped({ options }: Project): boolean {
   return options.env.SKIP_CLEAN_GIT_CHECK === '1';
 }
 
-/** The message leaves out the job's arguments, which may not be meant for the repository's readers. */
-export async function commitChanges(project: Project, target: string): Promise<void> {
-  const done = await git(project, [
-    'commit',
-    '--all',
-    '--quiet',
-    '--message',
-    `Commit changes for cluv submit ${target}`,
-  ]);
+/** The message has the command line, by which the commit of a run can be found again. */
+export async function commitChanges(project: Project, args: string[]): Promise<void> {
+  const message = `cluv submit: commit the changes to tracked files\n\n${quoteAll(['cluv', 'submit', ...args])}`;
+  const done = await git(project, ['commit', '--all', '--quiet', '--message', message]);
   if (done?.code !== 0)
     throw usageError(`git could not commit: ${done?.stderr.trim()}`, 'Commit the changes yourself.');
   project.tell('Committed the changes to tracked files.');

@@ -9,11 +9,13 @@ import { countOf, formatBytes } from '../../job/format.ts';
 import { shortHash } from '../../job/id.ts';
 import { expand } from '../../job/shell-words.ts';
 import { makeFolder } from '../../system/folders.ts';
+import { noteState } from './cache.ts';
+import type { Checkout } from './checkout.ts';
 import { requireTrusted } from './guards.ts';
 import type { Project } from './project.ts';
 import type { ClusterSettings } from './settings.ts';
 
-const NOT_DATA = ['.git', '.datalad'];
+const NOT_DATA = ['.git', '.git.bak', '.datalad'];
 
 /** One command's copies: datasets out to the clusters, and results back. */
 export class DataSync {
@@ -46,12 +48,14 @@ export class DataSync {
       );
   }
 
-  async sync(cluster: ClusterSettings): Promise<void> {
+  async sync(cluster: ClusterSettings, { seenAt }: Checkout): Promise<void> {
     const { results, datasets, links } = this.project.layout(cluster);
     // A job does not start with a link that leads nowhere.
     await resolvePaths(cluster.name, [], { ...this.options, create: Object.values(links) });
-    if (results && cluster.name !== this.project.here)
-      await this.copy(`${cluster.name}: fetched`, `${cluster.name}:${results}`, this.resultsHere(), []);
+    if (results && cluster.name !== this.project.here) {
+      const isWhole = await this.copy(`${cluster.name}: fetched`, `${cluster.name}:${results}`, this.resultsHere(), []);
+      if (isWhole) await noteState(this.project, cluster.name, { last_fetch_watermark: seenAt });
+    }
     const source = this.project.settings.dataSource;
     if (!this.sendsDatasets || !source || source.cluster === cluster.name) return;
     this.datasetsHere ??= this.fetchDatasets(source);
@@ -59,10 +63,16 @@ export class DataSync {
   }
 
   /** Where `results_path` means nothing here, the results go to a real folder in place of the link. */
+  resultsFolder(): string {
+    return this.localPath(this.settingsHere().resultsPath) ?? this.resultsLink();
+  }
+
+  private resultsLink(): string {
+    return resolve(this.project.settings.folder, this.project.layout(this.settingsHere()).resultsLink);
+  }
+
   private resultsHere(): string {
-    const own = this.settingsHere();
-    const link = resolve(this.project.settings.folder, this.project.layout(own).resultsLink);
-    const folder = this.localPath(own.resultsPath) ?? link;
+    const [folder, link] = [this.resultsFolder(), this.resultsLink()];
     makeFolder(folder);
     makeFolder(dirname(link));
     if (!isPresent(link)) symlinkSync(folder, link);
@@ -78,13 +88,15 @@ export class DataSync {
     return folder;
   }
 
-  private async copy(what: string, source: string, target: string, exclude: string[]): Promise<void> {
+  /** Returns false if some file could not be copied. */
+  private async copy(what: string, source: string, target: string, exclude: string[]): Promise<boolean> {
     const { files, bytes, problems } = await copy(source, target, { ...this.options, exclude });
     if (files.length)
       this.project.tell(`${what} ${countOf(files.length, 'file')} (${formatBytes(bytes)}) to ${target}`);
     if (this.project.loudness.verbose) for (const path of files) this.project.screen.say(`  ${path}`);
     for (const problem of problems) this.project.warn(`${source}: ${problem}`);
     this.isIncomplete ||= problems.length > 0;
+    return problems.length === 0;
   }
 
   private settingsHere(): ClusterSettings {

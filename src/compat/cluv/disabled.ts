@@ -1,8 +1,6 @@
-import { join } from 'node:path';
-import { findPlaces, type Surroundings } from '../../config/index.ts';
-import { shortHash } from '../../job/id.ts';
 import { parseDuration } from '../../job/units.ts';
-import { readCache, removeIfAny, writeAtomically } from '../../system/files.ts';
+import { changeCache, readCache } from './cache.ts';
+import type { Project } from './project.ts';
 
 const SECONDS_A_DAY = 86_400;
 
@@ -11,29 +9,26 @@ export interface Pause {
   until?: number;
 }
 
-export function pauseOf(cluster: string, where: Surroundings): Pause | undefined {
-  const pause = readCache<Pause>(fileOf(cluster, where));
-  return pause?.until && pause.until <= Date.now() ? undefined : pause;
+export function pauseOf(cluster: string, project: Project): Pause | undefined {
+  const entry = readCache(project).disabled_clusters?.[cluster];
+  const until = entry?.disabled_until ? new Date(entry.disabled_until).getTime() : undefined;
+  return !entry || (until && until <= Date.now()) ? undefined : { until };
 }
 
 /** `period` is a number of days, a Slurm time, or like `1d 6h`. */
-export function disable(cluster: string, period: string | undefined, where: Surroundings): Pause {
+export async function disable(cluster: string, period: string | undefined, project: Project): Promise<Pause> {
   const isDays = /^0*[1-9]\d{0,5}$/.test(period ?? '');
   const seconds = period === undefined ? undefined : isDays ? Number(period) * SECONDS_A_DAY : parseDuration(period);
-  const pause = { until: seconds && Date.now() + seconds * 1000 };
-  writeAtomically(fileOf(cluster, where), JSON.stringify(pause));
-  return pause;
+  const until = seconds && Date.now() + seconds * 1000;
+  const entry = { disabled_at: new Date(), disabled_until: until ? new Date(until) : null };
+  await changeCache(project, (cache) => ({ disabled_clusters: { ...cache.disabled_clusters, [cluster]: entry } }));
+  return { until };
 }
 
-export function enable(cluster: string, where: Surroundings): void {
-  removeIfAny(fileOf(cluster, where));
+export function enable(cluster: string, project: Project): Promise<void> {
+  return changeCache(project, (cache) => ({ disabled_clusters: { ...cache.disabled_clusters, [cluster]: undefined } }));
 }
 
 export function pauseText(cluster: string, { until }: Pause): string {
   return `${cluster} is disabled${until ? ` until ${new Date(until).toLocaleString('sv')}` : ''}.`;
-}
-
-function fileOf(cluster: string, where: Surroundings): string {
-  const { home, project } = findPlaces(where);
-  return join(home, 'compat', 'cluv', `disabled-${shortHash(project, cluster)}.json`);
 }

@@ -1,4 +1,3 @@
-import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import type { Surroundings } from '../../config/index.ts';
 import { readUserConfig } from '../../config/load.ts';
@@ -8,6 +7,7 @@ import { type Guarded, type GuardedFile, requireTrust } from '../../config/trust
 import { expand } from '../../job/shell-words.ts';
 import type { FindGuards } from '../trust.ts';
 import { importer } from './importer.ts';
+import { clusterHere } from './layout.ts';
 import { readSettings, type Settings } from './settings.ts';
 
 type Where = Surroundings & { env: NodeJS.ProcessEnv };
@@ -54,9 +54,4 @@ function fileGuards(settings: Settings, ambient: NodeJS.ProcessEnv): Guarded[] {
     ...tables.flatMap(({ script }) => leaving('job_script_path', script, SENDS_FILE)),
   ];
   return [...new Map(found.map((setting) => [`${setting.key}${setting.value}`, setting])).values()];
-}
-
-/** The cluster that this machine belongs to. */
-export function clusterHere(env: NodeJS.ProcessEnv): string | undefined {
-  return env.CC_CLUSTER || (hostname().endsWith('.server.mila.quebec') ? 'mila' : undefined);
 }

@@ -6,14 +6,16 @@ import { variablesIn } from '../../job/shell-words.ts';
 import type { Importer } from '../front-end.ts';
 import { layoutOf } from './layout.ts';
 import { type Listener, placesOf, sbatchEntry } from './places.ts';
-import { type ClusterSettings, cluvTableOf, nearestPyproject, readSettings, type Settings } from './settings.ts';
+import { cluvTableOf, nearestPyproject, settingsFileFor } from './pyproject.ts';
+import { type ClusterSettings, readSettings, type Settings } from './settings.ts';
 import { accessTables, projectKeys, variablesOf } from './tables.ts';
 
 type Table = Record<string, unknown>;
 
 export const importer: Importer = {
   find(folder, env) {
-    const file = nearestPyproject(folder);
+    const nearest = nearestPyproject(folder);
+    const file = nearest && settingsFileFor(nearest, env);
     return file && hasCluvTable(file, env) ? [file] : [];
   },
 
@@ -70,7 +72,12 @@ function jobTables(
   listener: Listener,
 ): [string, Table][] {
   const script = cluster.script && relative(folder, resolve(settings.folder, cluster.script));
-  return placesOf(cluster, [], listener).map(({ name, flags, jobName, output, error }) => {
+  const places = placesOf(cluster, [], listener);
+  const apart = places.filter(({ name }, index) => index === places.findIndex((other) => other.name === name));
+  if (apart.length < places.length)
+    listener.warn(`A further sbatch_args table of ${cluster.name} with the same partition and account.`);
+  return apart.map(({ name, flags, jobName, output, error, input, chdir, waits, isTest }) => {
+    if (input || chdir || waits || isTest) listener.warn("sbatch's --input, --chdir, --wait and --test-only.");
     for (const file of [output, error].filter(Boolean))
       listener.warn(`The output file ${file}: the log comes home as sortie-runs/ID/sortie.log.`);
     const sbatch = flags.flatMap((flag) => {

@@ -1,8 +1,11 @@
+import manifest from '../../../package.json' with { type: 'json' };
 import { suggestion } from '../../config/readers.ts';
 import { usageError } from '../../job/errors.ts';
 import type { FrontEnd } from '../front-end.ts';
 import { disableCommand, enableCommand, loginCommand } from './access.ts';
+import { cleanCommand } from './clean.ts';
 import { splitAfterOperand } from './command-line.ts';
+import { shellCommand } from './shell.ts';
 import { statusCommand } from './status.ts';
 import { submitCommand } from './submit.ts';
 import { runCommand, syncCommand } from './sync.ts';
@@ -13,24 +16,27 @@ const SUBCOMMANDS = new Map([
   ['sync', syncCommand],
   ['status', statusCommand],
   ['run', runCommand],
+  ['sh', shellCommand],
+  ['clean', cleanCommand],
   ['enable', enableCommand],
   ['disable', disableCommand],
 ]);
 
 /** What to do in place of the others. */
 const REFUSED = new Map([
-  ['init', 'Use `uv init`, and `sortie init HOST`.'],
-  ['clean', "`sortie gc` removes finished jobs' folders. Remove what is in results_path yourself."],
-  ['sh', 'Use `sortie login-run CLUSTER -- COMMAND` for each cluster.'],
+  ['init', 'Run the original once: uvx --from cluster-uv cluv init'],
   ['build', 'Build the image with cluv or Apptainer, or give `sortie run --image` one from a registry.'],
   ['sweep', 'Use `sortie run --sweep`.'],
-  ['--version', 'Use `sortie --version`.'],
 ]);
 
 const cluv: FrontEnd = async (invocation) => {
   const [own, rest] = splitAfterOperand(invocation.args);
   const refused = own.find((word) => REFUSED.has(word));
   if (refused) throw usageError(`cluv: sortie does not cover ${refused}.`, REFUSED.get(refused));
+  if (own.includes('--version')) {
+    invocation.screen.print(`cluv (sortie) ${manifest.version}\n`);
+    return { exitCode: 0 };
+  }
   const names = [...SUBCOMMANDS.keys()];
   const name = own.find((word) => !word.startsWith('-'));
   if (name === undefined && own.some((word) => /^(-h|--help)$/.test(word))) {

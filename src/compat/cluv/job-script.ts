@@ -2,14 +2,18 @@ import { existsSync } from 'node:fs';
 import { dirname, parse, resolve } from 'node:path';
 import { readScriptText } from '../../config/sbatch/batch-script.ts';
 import { readDirectives } from '../../config/sbatch/directives.ts';
+import type { SbatchOption } from '../../config/sbatch/options.ts';
 
-/** What cluv's defaults must not override in a job script. */
+/** A job script, and those of its directives that cluv's own flags depend on. */
 export interface JobScript {
   path: string;
+  text: string;
   /** Its own `--job-name`, or else the one that cluv gives it. */
   jobName: string;
   output?: string;
-  warning?: string;
+  time?: string;
+  isArray: boolean;
+  directives: SbatchOption[];
 }
 
 /** `file` starts from the first of `folders` that has it. */
@@ -22,13 +26,13 @@ export function readJobScript(file: string, folders: [string, ...string[]]): Job
     describe: (_, line) => `${file}:${line}`,
   });
   const own = (name: string) => directives.findLast((directive) => directive.name === name)?.value;
-  const clonesCheckout = /^[^#\n]*\bgit clone\b/m.test(text) && text.includes('GIT_COMMIT');
   return {
     path,
+    text,
     jobName: own('job-name') ?? `cluv-${parse(file).name}`,
     output: own('output'),
-    warning: clonesCheckout
-      ? `${file} clones a checkout, and sortie updates none on the cluster. The job starts in a frozen copy of its own, so run it there.`
-      : undefined,
+    time: own('time'),
+    isArray: own('array') !== undefined,
+    directives,
   };
 }

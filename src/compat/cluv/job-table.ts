@@ -1,13 +1,15 @@
-import { posix } from 'node:path';
+import { join, posix } from 'node:path';
 import type { SbatchOption } from '../../config/sbatch/options.ts';
 import { resolvePaths } from '../../index.ts';
 import { usageError } from '../../job/errors.ts';
-import { literalTemplate, variablesIn } from '../../job/shell-words.ts';
+import { expand, literalTemplate, variablesIn } from '../../job/shell-words.ts';
+import { chunked } from './chunks.ts';
 import { type JobScript, readJobScript } from './job-script.ts';
 import type { Layout } from './layout.ts';
+import { type OwnCopy, type Site, startOf } from './own-copy.ts';
 import { type Place, placesOf, sbatchEntry } from './places.ts';
 import type { Project } from './project.ts';
-import type { ClusterSettings } from './settings.ts';
+import { type ClusterSettings, isEarlyForm } from './settings.ts';
 import { type Variables, variablesOf } from './tables.ts';
 
 /** The job as one cluster would get it. */
@@ -18,31 +20,54 @@ export interface Entry {
   places: Place[];
   /** What the cluster made of the paths that must be known before sbatch is called. */
   expansions?: Map<string, string>;
+  site?: Site;
+}
+
+/** What the command line asks of the job. */
+export interface Typed {
+  script?: string;
+  flags: SbatchOption[];
+  chunkHours?: number;
 }
 
 export function entryFor(
   project: Project,
   cluster: ClusterSettings,
-  typed: { script?: string; flags: SbatchOption[] },
+  typed: Typed,
   warn: (text: string) => void,
 ): Entry {
-  const file = typed.script ?? cluster.script;
+  const { settings, options } = project;
+  const file = typed.script ?? (cluster.script && (expand(cluster.script, options.env) ?? cluster.script));
   if (!file)
     throw usageError(
       `No job script is named for ${cluster.name}.`,
       'Put one after the cluster, or set job_script_path.',
     );
-  const script = readJobScript(file, [project.settings.folder, project.options.cwd]);
-  if (script.warning) warn(script.warning);
+  const script = readJobScript(file, [join(settings.folder, settings.member), settings.folder, options.cwd]);
   const refuse = (error: unknown): never => {
     throw error;
   };
   const layout = project.layout(cluster);
-  const places = placesOf(cluster, typed.flags, { warn, refuse }).map((place) => ({
-    ...place,
-    output: outputOf(cluster.name, layout, place.output ?? (script.output && literalTemplate(script.output))),
-  }));
-  return { cluster, script, variables: variablesOf(cluster), places };
+  const ownOutput = script.output && literalTemplate(script.output);
+  const keepsOutput = isEarlyForm(cluster);
+  const places = placesOf(cluster, typed.flags, { warn, refuse }).map((place) => {
+    const flags = typed.chunkHours ? chunked(place.flags, script, typed.chunkHours) : place.flags;
+    if (ownOutput && !keepsOutput && !place.output)
+      warn(`The log goes under results_path, where sync finds it, and not to the --output of ${file}.`);
+    const given = place.output ?? (keepsOutput ? ownOutput : undefined);
+    return { ...place, flags, output: outputOf(cluster.name, layout, given, hasArray(flags)) };
+  });
+  const variables = variablesOf(cluster);
+  return {
+    cluster,
+    script,
+    variables: { ...variables, env: { ...variables.env, CLUV_CLUSTER: cluster.name } },
+    places,
+  };
+}
+
+export function hasArray(flags: SbatchOption[]): boolean {
+  return flags.some(({ name }) => name === 'array');
 }
 
 /** Expands variables in sbatch's flags, and fixes the image that `current.sif` leads to now. */
@@ -50,9 +75,9 @@ export async function settled(project: Project, entry: Entry): Promise<Entry> {
   const { cluster, variables, places } = entry;
   const { CONTAINER_PATH: imagePath, ...paths } = variables.paths;
   const image = imagePath ?? literalTemplate(variables.env.CONTAINER_PATH ?? '');
-  const templates = places.flatMap(({ flags, output, error }) => [
+  const templates = places.flatMap(({ flags, output, error, input, chdir }) => [
     ...flags.flatMap(({ input, value = '' }) => (input && variablesIn(value).length ? value : [])),
-    ...[output, error].flatMap((pattern) => pattern || []),
+    ...[output, error, input, chdir].flatMap((pattern) => pattern || []),
   ]);
   const hasImage = Boolean(cluster.imageFolder && image);
   const found = await resolvePaths(cluster.name, hasImage ? [...templates, image] : templates, project.options);
@@ -63,46 +88,50 @@ export async function settled(project: Project, entry: Entry): Promise<Entry> {
   return { ...entry, expansions, variables: pinned };
 }
 
-/** The `on_cluster` table of each place, and the secrets that those tables name. */
-export function placeTables(entries: Entry[]): { tables: Record<string, object>; secrets: Record<string, string> } {
-  const secrets: Record<string, string> = Object.assign({}, ...entries.map(({ variables }) => variables.secrets));
-  // Secrets are read from one environment, and any other way would put their values on record.
-  for (const { variables } of entries) {
-    const differing = Object.keys(variables.secrets).find((key) => secrets[key] !== variables.secrets[key]);
-    if (differing)
-      throw usageError(
-        `The secret ${differing} differs between the clusters, and a race has one value for it.`,
-        `Name one cluster, or set ${differing} = "$NAME" and export NAME in your profile on each.`,
-      );
-  }
-  const tables = entries.flatMap(({ script, variables, places, expansions }) =>
-    places.map(({ name, flags, jobName = script.jobName, output, error, openMode }) => {
-      const expanded = (value: string): string => expansions?.get(value) ?? value;
-      const table = {
-        script: script.path,
-        name: jobName,
-        native_name: jobName,
-        sbatch: flags.map(({ name, value, input }) =>
-          sbatchEntry({ name, value: value && input ? expanded(value) : value }),
-        ),
-        env: {
-          ...variables.env,
-          SBATCH_OUTPUT: output && expanded(output),
-          SBATCH_ERROR: error && expanded(error),
-          SBATCH_OPEN_MODE: openMode,
-        },
-        paths: variables.paths,
-        secrets: Object.keys(variables.secrets),
-      };
-      return [name, table] as const;
-    }),
-  );
-  return { tables: Object.fromEntries(tables), secrets };
+/** A place's flags, with their variables expanded if the entry is settled. */
+export function flagsOf({ expansions }: Entry, { flags }: Place): SbatchOption[] {
+  return flags.map(({ name, value, input }) => ({ name, value: (value && input && expansions?.get(value)) ?? value }));
+}
+
+/** The `on_cluster` table of a place. Before the cluster has been asked, there is no `own`. */
+export function placeTable(project: Project, entry: Entry, place: Place, own: Partial<OwnCopy>): object {
+  const { script, variables, expansions, site } = entry;
+  const { jobName = script.jobName } = place;
+  const expanded = (value: string | undefined): string | undefined => value && (expansions?.get(value) ?? value);
+  // Where a path that leaves the project leads is known only once the cluster has been asked.
+  const chdir = site || !place.chdir?.includes('..') ? expanded(place.chdir) : undefined;
+  return {
+    script: {
+      file: script.path,
+      text: own.text,
+      prolog: own.prolog,
+      chdir: startOf(project.settings, site?.checkout, chdir),
+    },
+    run: own.args,
+    name: jobName,
+    native_name: jobName,
+    sbatch: flagsOf(entry, place).map(sbatchEntry),
+    env: {
+      ...variables.env,
+      SBATCH_OUTPUT: expanded(place.output),
+      SBATCH_ERROR: expanded(place.error),
+      SBATCH_INPUT: expanded(place.input),
+      SBATCH_OPEN_MODE: place.openMode,
+    },
+    paths: variables.paths,
+    secrets: Object.keys(variables.secrets),
+  };
 }
 
 /** The log is opened before the job's links exist, so a path through the results link is spelled out. */
-function outputOf(cluster: string, { results, resultsLink }: Layout, given: string | undefined): string | undefined {
+function outputOf(
+  cluster: string,
+  { results, resultsLink }: Layout,
+  given: string | undefined,
+  isArray: boolean,
+): string | undefined {
   if (!results) return given;
-  const path = posix.normalize(given ?? `${resultsLink}/${cluster}_%j/slurm-%j.out`);
+  const usual = isArray ? `${cluster}_%A/slurm-%A_%a.out` : `${cluster}_%j/slurm-%j.out`;
+  const path = posix.normalize(given ?? `${resultsLink}/${usual}`);
   return path.startsWith(`${resultsLink}/`) ? results + path.slice(resultsLink.length) : given;
 }

@@ -1,4 +1,4 @@
-import { homedir } from 'node:os';
+import { homedir, hostname } from 'node:os';
 import { basename, posix, relative } from 'node:path';
 import { realPathIfAny } from '../../config/index.ts';
 import { literalTemplate } from '../../job/shell-words.ts';
@@ -6,6 +6,8 @@ import type { ClusterSettings, Settings } from './settings.ts';
 
 /** Where a project keeps things on one cluster. `~` and `$NAME` expand there. */
 export interface Layout {
+  /** The checkout of the whole repository. */
+  repository: string;
   results?: string;
   /** The name under which a job finds the results folder in its own. */
   resultsLink: string;
@@ -19,20 +21,33 @@ function isRelative(path: string): boolean {
 
 /** A relative path is in cluv's own checkout, so what is there already stays in use, and each job gets a link to it. */
 export function layoutOf(settings: Settings, cluster: ClusterSettings, env: NodeJS.ProcessEnv): Layout {
-  const { resultsPath, datasetsPath, projectDir = literalTemplate(pathFromHome(settings.folder, env)) } = cluster;
-  const checkout = isRelative(projectDir) ? `~/${projectDir}` : projectDir;
+  const { resultsPath, datasetsPath, projectDir } = cluster;
+  const { prefix, member } = settings;
+  const configured = projectDir && (isRelative(projectDir) ? `~/${projectDir}` : projectDir).replace(/\/+$/, '');
+  // project_dir names the project, which may lie some folders down in the repository.
+  const repository = configured
+    ? (prefix ? prefix.split('/') : []).reduce((path) => (path.includes('/') ? posix.dirname(path) : path), configured)
+    : usualPlace(settings.repository, cluster.name, env);
+  const checkout = posix.join(repository, literalTemplate(prefix));
   const [results, datasets] = [resultsPath, datasetsPath].map((path) =>
     path && isRelative(path) ? posix.join(checkout, path) : path,
   );
   const resultsLink = posix.join(resultsPath && isRelative(resultsPath) ? resultsPath : settings.resultsLink, '.');
   const links = {
-    ...(results && { [resultsLink]: results }),
+    ...(results && { [resultsLink]: results, [posix.join(member, resultsLink)]: results }),
     ...(datasets && datasetsPath && isRelative(datasetsPath) && { [datasetsPath]: datasets }),
   };
-  return { results, resultsLink, datasets, links };
+  return { repository, results, resultsLink, datasets, links };
 }
 
-function pathFromHome(folder: string, env: NodeJS.ProcessEnv): string {
+/** The same path from the home as here. On the cluster itself, that is the folder that the user is in. */
+function usualPlace(folder: string, cluster: string, env: NodeJS.ProcessEnv): string {
+  if (cluster === clusterHere(env)) return literalTemplate(folder);
   const path = relative(realPathIfAny(env.HOME || homedir()), folder);
-  return /^(\.\.(\/|$)|$)/.test(path) ? basename(folder) : path;
+  return `~/${literalTemplate(/^(\.\.(\/|$)|$)/.test(path) ? basename(folder) : path)}`;
+}
+
+/** The cluster that this machine belongs to. */
+export function clusterHere(env: NodeJS.ProcessEnv): string | undefined {
+  return env.CC_CLUSTER || (hostname().endsWith('.server.mila.quebec') ? 'mila' : undefined);
 }

@@ -4,12 +4,12 @@ import { formatOption, parseOptions, type SbatchOption } from '../../config/sbat
 import { refuseIfHarmful } from '../../config/sbatch/refusals.ts';
 import { usageError } from '../../job/errors.ts';
 import { readSbatchVariable } from './sbatch-variables.ts';
-import { type ClusterSettings, spelledValue } from './settings.ts';
+import { type ClusterSettings, isEarlyForm, spelledValue } from './settings.ts';
 
 /** Options of which Slurm takes one, so that a later one displaces the rest. */
 const RIVALS = [/^mem(-per-(cpu|gpu))?$/, /^(no-)?requeue$/, /^cpus-per-(task|gpu)$/];
 /** These go to the job in other ways than as options. */
-const TAKEN_OUT = ['job-name', 'output', 'error', 'open-mode', 'parsable'];
+const TAKEN_OUT = 'job-name input output error open-mode chdir wait test-only parsable quiet'.split(' ');
 
 export interface Flag extends SbatchOption {
   /** Its line in the settings, unless it is from the command line. */
@@ -23,7 +23,12 @@ export interface Place {
   jobName?: string;
   output?: string;
   error?: string;
+  input?: string;
   openMode?: string;
+  chdir?: string;
+  /** sbatch's `--wait` and `--test-only`. */
+  waits: boolean;
+  isTest: boolean;
 }
 
 export interface Listener {
@@ -35,26 +40,27 @@ export interface Listener {
 /** As sbatch ranks them: variables, then configured flags, then those that were `typed`. */
 export function placesOf(cluster: ClusterSettings, typed: SbatchOption[], listener: Listener): Place[] {
   const variables = flagsOfVariables(cluster, listener);
-  const ranked = cluster.allocations.map((table) => lastOfEach([...variables, ...flagsOfTable(table), ...typed]));
+  const isEarly = isEarlyForm(cluster);
+  const named = (flag: Flag): Flag =>
+    flag.name === 'job-name' && !isEarly ? { ...flag, value: `cluv-${flag.value}` } : flag;
+  // Some sites' default is NONE, under which srun's tasks would lack the job's variables.
+  const exported = isEarly ? [] : [{ name: 'export', value: 'ALL' }];
+  const ranked = cluster.allocations.map((table) =>
+    lastOfEach([...exported, ...variables, ...[...flagsOfTable(table), ...typed].map(named)]),
+  );
   const distinct = [...new Map(ranked.map((flags) => [JSON.stringify(flags.map(formatOption)), flags])).values()];
-  const places = distinct.map((flags) => ({
+  return distinct.map((flags) => ({
     name: distinct.length > 1 ? partName(cluster.name, flags) : cluster.name,
     flags: flags.filter((flag) => isPassedOn(flag, listener)),
     jobName: valueIn(flags, 'job-name'),
     output: valueIn(flags, 'output'),
     error: valueIn(flags, 'error'),
     openMode: valueIn(flags, 'open-mode'),
+    input: valueIn(flags, 'input'),
+    chdir: valueIn(flags, 'chdir'),
+    waits: flags.some(({ name }) => name === 'wait'),
+    isTest: flags.some(({ name }) => name === 'test-only'),
   }));
-  const apart = places.filter(({ name }, index) => index === places.findIndex((other) => other.name === name));
-  if (apart.length < places.length) {
-    listener.refuse(
-      usageError(
-        `Two sbatch_args tables of ${cluster.name} have the same partition and account, and sortie tells entrants apart by those.`,
-        'Give the second one a cluster name of its own, with an ssh alias for the same host.',
-      ),
-    );
-  }
-  return apart;
 }
 
 /** An entry of the `sbatch` key. Quotes keep spaces and dashes in a value from being read as another option. */
@@ -90,6 +96,11 @@ function isPassedOn(flag: Flag, { refuse }: Listener): boolean {
   const { name, input } = flag;
   if (TAKEN_OUT.includes(name)) return false;
   try {
+    if (name === 'wrap')
+      throw usageError(
+        'sbatch takes no --wrap with a job script, and cluv always has one.',
+        'Put the command after --.',
+      );
     if (input) input.blame(() => refuseIfHarmful(flag));
     else refuseIfHarmful(flag);
     return true;

@@ -5,9 +5,10 @@ import { type ConfigTables, connected } from '../../index.ts';
 import { isSetback, usageError } from '../../job/errors.ts';
 import type { Invocation, Screen } from '../front-end.ts';
 import { pauseOf, pauseText } from './disabled.ts';
-import { clusterHere, requireTrusted } from './guards.ts';
-import { type Layout, layoutOf } from './layout.ts';
-import { type ClusterSettings, nearestPyproject, readSettings, type Settings } from './settings.ts';
+import { requireTrusted } from './guards.ts';
+import { clusterHere, type Layout, layoutOf } from './layout.ts';
+import { nearestPyproject, settingsFileFor } from './pyproject.ts';
+import { type ClusterSettings, readSettings, type Settings } from './settings.ts';
 import { accessTables, projectKeys } from './tables.ts';
 
 export interface Loudness {
@@ -29,7 +30,7 @@ export class Project {
     const file = nearestPyproject(findPlaces(options).cwd);
     if (!file) throw usageError(`There is no pyproject.toml in ${options.cwd} or above it.`, 'Change to your project.');
     requireOwnFile(file);
-    this.settings = readSettings(file, options.env);
+    this.settings = readSettings(settingsFileFor(file, options.env), options.env, file);
     this.screen = screen;
     this.loudness = loudness;
     this.here = clusterHere(options.env);
@@ -57,6 +58,11 @@ export class Project {
     return layoutOf(this.settings, cluster, this.options.env);
   }
 
+  /** sortie's own configuration may give a cluster's name to a folder of this machine. */
+  isSlurm({ name }: ClusterSettings): boolean {
+    return this.options.config.clusters?.[name]?.type === 'slurm';
+  }
+
   cluster(name: string): ClusterSettings {
     const found = this.settings.clusters.get(name);
     if (found) return found;
@@ -70,7 +76,7 @@ export class Project {
   /** The one cluster that a command cannot do without. */
   enabledCluster(name: string): ClusterSettings {
     const cluster = this.cluster(name);
-    const pause = pauseOf(name, this.options);
+    const pause = pauseOf(name, this);
     if (pause) throw usageError(pauseText(name, pause), `To use it: cluv enable ${name}`);
     return cluster;
   }
@@ -85,7 +91,7 @@ export class Project {
     const enabled = names
       .map((name) => this.cluster(name))
       .filter(({ name }) => {
-        const pause = pauseOf(name, this.options);
+        const pause = pauseOf(name, this);
         if (pause) this.warn(pauseText(name, pause));
         return !pause;
       });
@@ -104,12 +110,12 @@ export class Project {
   }
 
   /** Works on all at once, and gives what each of those that did not fail came to. It throws if all failed. */
-  async onEach<T>(clusters: ClusterSettings[], work: (cluster: ClusterSettings) => Promise<T>): Promise<T[]> {
-    const results = await Promise.allSettled(clusters.map(work));
+  async onEach<Item, T>(items: Item[], work: (item: Item) => Promise<T>): Promise<T[]> {
+    const results = await Promise.allSettled(items.map(work));
     const errors = results.flatMap((result) => (result.status === 'rejected' ? [result.reason] : []));
     const fatal = errors.find((error) => !isSetback(error));
     if (fatal) throw fatal;
-    const last = errors.length === clusters.length ? errors.pop() : undefined;
+    const last = errors.length === items.length ? errors.pop() : undefined;
     for (const error of errors) this.complain(error);
     if (last) throw last;
     return results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));

@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, relative } from 'node:path';
 import type { Input } from '../../config/input.ts';
 import { anyText, refuseUnknownKeys, text, unknownKey, variableName } from '../../config/readers.ts';
 import { readTomlFile } from '../../config/toml-file.ts';
 import { usageError } from '../../job/errors.ts';
+import { cluvTableOf, repositoryOf, workspaceOf } from './pyproject.ts';
 
 /** Keys that stand in `[tool.cluv]` or in a cluster's table, which wins. `job_script` is the oldest files' spelling. */
 const SHARED_KEYS = [
@@ -36,6 +36,14 @@ export interface ClusterSettings {
 export interface Settings {
   file: string;
   folder: string;
+  /** The top of the git repository, or else `folder`. The next two are paths from there, and empty for the top itself. */
+  repository: string;
+  prefix: string;
+  /** Where uv keeps the `.venv`. */
+  workspace: string;
+  isWorkspace: boolean;
+  /** From `folder`, the member of its workspace that the command is for, if that has no settings of its own. */
+  member: string;
   /** What holds on this machine, and on a cluster that has no table. */
   common: ClusterSettings;
   clusters: Map<string, ClusterSettings>;
@@ -47,17 +55,13 @@ export interface Settings {
   hasDynamicVersion: boolean;
 }
 
-export function nearestPyproject(folder: string): string | undefined {
-  const file = join(folder, 'pyproject.toml');
-  return existsSync(file) ? file : dirname(folder) === folder ? undefined : nearestPyproject(dirname(folder));
+/** Whether the settings are for a cluv from before it chose the log's file, and put `cluv-` before any `--job-name`. */
+export function isEarlyForm({ resultsPath, imageFolder }: ClusterSettings): boolean {
+  return !resultsPath || !/^[/~$]/.test(resultsPath) || imageFolder !== undefined;
 }
 
-export function cluvTableOf(document: Input): Input | undefined {
-  return document.entries().get('tool')?.entries().get('cluv');
-}
-
-/** Reads `[tool.cluv]` of any generation. */
-export function readSettings(file: string, env: NodeJS.ProcessEnv): Settings {
+/** Reads `[tool.cluv]` of any generation. `nearest` is the file of the project that the command is for. */
+export function readSettings(file: string, env: NodeJS.ProcessEnv, nearest = file): Settings {
   const document = readTomlFile(file, env);
   const top = cluvTableOf(document)?.entries();
   if (!top) throw usageError(`${file} has no [tool.cluv] table.`, 'Add one, or use sortie itself: sortie init HOST.');
@@ -68,9 +72,17 @@ export function readSettings(file: string, env: NodeJS.ProcessEnv): Settings {
   const project = document.entries().get('project');
   const dynamic = entriesOf(project).get('dynamic')?.value;
   const [, cluster, path] = /^(?:([^/:]+):)?(.+)$/s.exec(textOf(top.get('data_source')) ?? '') ?? [];
+  const folder = dirname(file);
+  const repository = repositoryOf(folder) ?? folder;
+  const workspace = workspaceOf(folder, env);
   return {
     file,
-    folder: dirname(file),
+    folder,
+    repository,
+    prefix: relative(repository, folder),
+    workspace: relative(repository, workspace ?? folder),
+    isWorkspace: workspace !== undefined,
+    member: relative(folder, dirname(nearest)),
     common,
     clusters: readClusters(top.get('clusters'), common),
     resultsLink: textOf(top.get('results_symlink')) ?? 'logs',
@@ -78,7 +90,7 @@ export function readSettings(file: string, env: NodeJS.ProcessEnv): Settings {
     localEnv: new Map(
       [...variablesOf(entriesOf(local.get('env')))].map(([name, input]) => [name, spelledValue(input)]),
     ),
-    isPackage: project !== undefined,
+    isPackage: project !== undefined || workspace !== undefined,
     hasDynamicVersion: Array.isArray(dynamic) && dynamic.includes('version'),
   };
 }

@@ -1,38 +1,33 @@
-import { parseOptions } from '../../config/sbatch/options.ts';
-import { dryRun, type JobRequest, type Options, submit } from '../../index.ts';
-import { usageError } from '../../job/errors.ts';
+import { relative } from 'node:path';
+import { formatOption } from '../../config/sbatch/options.ts';
+import { dryRun, type Job, submit, type WinnerOptions, wait } from '../../index.ts';
 import { formatDuration } from '../../job/format.ts';
 import { EXIT } from '../../job/status.ts';
-import type { FrontEnd, Invocation } from '../front-end.ts';
-import { cancelledText, readMaxWait, startWithin, winnerOf } from './await-start.ts';
+import type { FrontEnd, Outcome } from '../front-end.ts';
+import { awaitStart, cancelledText, startOf, winnerOf } from './await-start.ts';
+import { addJobLine } from './cache.ts';
+import { syncCheckout } from './checkout.ts';
 import { changesIn, commitChanges, isCheckSkipped } from './clean-tree.ts';
-import { open, splitAfterOperand, subcommand, withDatasetFlags } from './command-line.ts';
 import { DataSync } from './data.ts';
-import { type Entry, entryFor, placeTables, settled } from './job-table.ts';
-import type { Project } from './project.ts';
+import { GatedRace, type Submission } from './gated-race.ts';
+import { type Entry, entryFor, settled } from './job-table.ts';
+import { committedFiles } from './repository.ts';
+import { submissionsOf } from './submissions.ts';
+import { readSubmitLine, type SubmitLine } from './submit-line.ts';
+import { testOnly } from './test-only.ts';
+import { forVram } from './vram.ts';
 
 const FIRST = 'first';
-/** Not a name that a user's own table has, with which it would merge. */
-const JOB_TABLE = 'cluv submit';
 const EXIT_UNCLEAN = 1;
-/** cluv takes these out from among sbatch's flags. */
-const OWN_FLAGS = /^(--(autocommit|(no-)?sync-datasets|parsable|dry-run|help|max-wait=.*)|-h)$/s;
-
-interface Flags {
-  autocommit?: boolean;
-  syncDatasets: boolean;
-  parsable?: boolean;
-  dryRun?: boolean;
-  /** In seconds. */
-  maxWait?: number;
-}
 
 export const submitCommand: FrontEnd = async (invocation) => {
-  const { project, flags, target, typed, command } = readCommandLine(invocation);
-  const clusters = target === FIRST ? await project.connectedClusters() : [project.enabledCluster(target)];
+  const line = readSubmitLine(invocation);
+  const { project, flags, target, typed, command } = line;
+  const mayPrompt = target !== FIRST;
+  const clusters = mayPrompt ? [project.enabledCluster(target)] : await project.connectedClusters();
   const warnings = new Set<string>();
-  const entries = clusters.map((cluster) => entryFor(project, cluster, typed, (text) => warnings.add(text)));
-  const data = new DataSync(project, { ...flags, mayPrompt: target !== FIRST });
+  const asked = clusters.map((cluster) => entryFor(project, cluster, typed, (text) => warnings.add(text)));
+  const data = new DataSync(project, { ...flags, mayPrompt });
   for (const warning of warnings) project.warn(warning);
 
   const changes = await changesIn(project);
@@ -46,89 +41,77 @@ export const submitCommand: FrontEnd = async (invocation) => {
     project.warn('Tracked files have changed, so your folder is not what GIT_COMMIT names.');
   }
 
-  const [request, options] = submission(project, entries, command);
-  if (flags.dryRun) {
-    const planned = await dryRun(request, options);
-    project.screen.print(planned.request);
-    return { exitCode: 0, value: planned };
-  }
+  const { vram } = flags;
+  const entries = vram ? await project.onEach(asked, (entry) => forVram(project, entry, vram, mayPrompt)) : asked;
   // It refuses a bad request before anything is committed or copied.
-  await dryRun(request, { ...options, onNote: undefined });
-  if (changes && flags.autocommit) await commitChanges(project, target);
-
-  const ready = await project.onEach(clusters, async (cluster) => {
-    await data.sync(cluster);
-    return settled(project, entries[clusters.indexOf(cluster)] as Entry);
-  });
-  const [finalRequest, finalOptions] = submission(project, ready, command);
-  const queued = await submit(
-    { ...finalRequest, requireClean: !isCheckSkipped(project) },
-    { ...finalOptions, interactive: target !== FIRST && options.interactive },
+  const plans = await Promise.all(
+    submissionsOf(project, entries, command).map(({ request, options }) =>
+      dryRun(request, flags.dryRun ? options : { ...options, onNote: undefined }),
+    ),
   );
-  const waiting = { ...finalOptions, onChange: invocation.announce };
-  const { job, isLate } = flags.maxWait
-    ? await startWithin(flags.maxWait, queued, waiting)
-    : { job: await winnerOf(queued, { ...waiting, withdrawIfInterrupted: true }), isLate: false };
-  if (isLate) {
-    project.screen.say(`The --max-wait of ${formatDuration(flags.maxWait ?? 0)} is over. ${cancelledText(job)}`);
-    return { exitCode: EXIT.timeout, value: job };
+  if (flags.dryRun) {
+    project.screen.print(plans.map(({ request }) => request).join('\n'));
+    return { exitCode: 0, value: plans.length > 1 ? plans : plans[0] };
   }
+  if (entries.some(({ places }) => places.some(({ isTest }) => isTest))) return testOnly(project, entries, mayPrompt);
+  if (changes && flags.autocommit) await commitChanges(project, invocation.args);
+
+  const files = await committedFiles(project);
+  const ready = await project.onEach(entries, async (entry) => {
+    const { cluster } = entry;
+    const checkout = await syncCheckout(project, cluster, { mayPrompt });
+    if (checkout.edited.length && cluster.name !== project.here)
+      project.warn(`The job runs your commit, without the edits on ${cluster.name} to ${checkout.edited.join(', ')}.`);
+    await data.sync(cluster, checkout);
+    return { ...(await settled(project, entry)), site: { checkout, files } };
+  });
+  const submissions = submissionsOf(project, ready, command).map(({ request, options, gate }) => ({
+    request: { ...request, requireClean: !isCheckSkipped(project) },
+    options: { ...options, interactive: mayPrompt && options.interactive },
+    gate,
+  }));
+  const waiting = { ...submissions[0]?.options, onChange: invocation.announce };
+  const { job, isLate } = await start(line, submissions, waiting);
+  if (!isLate) return finish(line, ready, job, waiting);
+  project.screen.say(`The --max-wait of ${formatDuration(flags.maxWait ?? 0)} is over. ${cancelledText(job)}`);
+  return { exitCode: EXIT.timeout, value: job };
+};
+
+/** Submits, and waits for a race to be decided, or under `--max-wait` for any job to start. */
+async function start({ project, flags }: SubmitLine, submissions: Submission[], options: WinnerOptions) {
+  const first = submissions[0] as Submission;
+  if (first.gate) {
+    const race = new GatedRace(project);
+    await race.enter(submissions);
+    return awaitStart(flags.maxWait, race.jobs, (limited) => race.decide(limited), options);
+  }
+  const queued = await submit(first.request, first.options);
+  if (!flags.maxWait)
+    return { job: await winnerOf(queued, { ...options, withdrawIfInterrupted: true }), isLate: false };
+  const started = queued.entrants.length ? winnerOf : startOf;
+  return awaitStart(flags.maxWait, [queued], (limited) => started(queued, limited), options);
+}
+
+async function finish(line: SubmitLine, entries: Entry[], job: Job, options: WinnerOptions): Promise<Outcome> {
+  const { project, flags, target, typed, command } = line;
+  const { script, places } = entries.find(({ cluster }) => cluster.name === job.cluster) as Entry;
   if (flags.parsable) project.screen.print(`${target === FIRST ? `${job.cluster}:` : ''}${job.nativeId}\n`);
   project.tell(`Submitted job ${job.nativeId} on ${job.cluster}.`);
   project.tell(
     `Use \`ssh ${job.cluster} sacct -j ${job.nativeId}\` to see its state, or \`sortie logs -f ${job.id}\` to follow it.`,
   );
-  return { exitCode: 0, value: job };
-};
-
-function readCommandLine(invocation: Invocation) {
-  const { args } = invocation;
-  const dashes = args.includes('--') ? args.indexOf('--') : args.length;
-  const before = withMaxWaitJoined(args.slice(0, dashes));
-  if (before.some((word) => /^--chunking(=|$)/.test(word))) {
-    throw usageError(
-      'cluv submit: sortie does not cover --chunking.',
-      'Use `sortie run --script JOB --time 3h --requeue`, which goes on in new attempts until the job is done.',
-    );
-  }
-  const [own, rest] = splitAfterOperand(before);
-  const parser = withDatasetFlags(
-    subcommand('submit', 'submit a job script to a cluster, or to the first that starts it'),
-  )
-    .usage('[options] <cluster|first> [script] [sbatch flags...] [-- program arguments...]')
-    .argument('<cluster>')
-    .option('--autocommit', 'commit changes to tracked files first')
-    .option('--parsable', 'print only the job id, or with `first` CLUSTER:ID')
-    .option('--max-wait <duration>', 'withdraw the job and exit 124 unless it starts within this time', readMaxWait)
-    .option('--dry-run', 'print the request, and change nothing');
-  const ownLater = rest.filter((word) => OWN_FLAGS.test(word));
-  // With --parsable, stdout has nothing else.
-  const quiet = before.includes('--parsable') ? ['--quiet'] : [];
-  const { project, flags, operands } = open<Flags>(invocation, parser, [...own, ...ownLater, ...quiet]);
-  const words = rest.filter((word) => !OWN_FLAGS.test(word));
-  const script = words[0]?.startsWith('-') ? undefined : words.shift();
-  const stray = words.find((word, at) => !word.startsWith('-') && /^(--[^=]+=|[^-])/.test(words[at - 1] ?? 'script'));
-  if (stray)
-    throw usageError(
-      `cluv submit: ${JSON.stringify(stray)} is not an sbatch option.`,
-      "Put the script straight after the cluster, and the program's arguments after --.",
-    );
-  const typed = { script, flags: parseOptions(words) };
-  return { project, flags, target: operands[0] as string, typed, command: args.slice(dashes + 1) };
-}
-
-/** As one word, its value is taken for neither the cluster nor the script. */
-function withMaxWaitJoined(words: string[]): string[] {
-  const at = words.indexOf('--max-wait');
-  if (at < 0) return words;
-  return [...words.slice(0, at), `--max-wait=${words[at + 1] ?? ''}`, ...withMaxWaitJoined(words.slice(at + 2))];
-}
-
-function submission({ options }: Project, entries: Entry[], command: string[]): [JobRequest, Options] {
-  const { tables, secrets } = placeTables(entries);
-  const config = { ...options.config, jobs: { [JOB_TABLE]: { on_cluster: tables } } };
-  return [
-    { job: JOB_TABLE, on: Object.keys(tables), command },
-    { ...options, config, env: { ...options.env, ...secrets } },
-  ];
+  addJobLine(project, {
+    job_id: Number.parseInt(job.nativeId ?? '', 10),
+    cluster: job.cluster,
+    job_script: relative(project.settings.folder, script.path),
+    git_commit: job.gitCommit ?? '',
+    // cluv keeps the local time, with no zone.
+    submitted_at: new Date(job.submittedAt).toLocaleString('sv').replace(' ', 'T'),
+    sbatch_args: typed.flags.map(formatOption),
+    program_args: command,
+    n_chunks: typed.chunkHours ? job.taskCount : null,
+  });
+  if (!places.some(({ waits }) => waits)) return { exitCode: 0, value: job };
+  const ended = await wait(job.id, options);
+  return { exitCode: ended.exitCode ?? EXIT.failure, value: ended };
 }

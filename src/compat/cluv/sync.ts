@@ -1,8 +1,10 @@
-import { Readable } from 'node:stream';
+import { posix } from 'node:path';
 import { loginRun } from '../../index.ts';
 import { usageError } from '../../job/errors.ts';
+import { literalTemplate } from '../../job/shell-words.ts';
 import { EXIT } from '../../job/status.ts';
 import type { FrontEnd } from '../front-end.ts';
+import { syncCheckout } from './checkout.ts';
 import { open, splitAfterOperand, subcommand, withDatasetFlags } from './command-line.ts';
 import { DataSync } from './data.ts';
 
@@ -17,14 +19,14 @@ export const syncCommand: FrontEnd = async (invocation) => {
   const mayPrompt = operands.length > 0;
   const clusters = mayPrompt ? project.enabledClusters(operands) : await project.connectedClusters();
   const data = new DataSync(project, { ...flags, mayPrompt });
-  const { stderr } = project.screen.lend();
-  const streams = { stdin: Readable.from([]), stdout: stderr, stderr };
   const synced = await project.onEach(clusters, async (cluster) => {
-    await data.sync(cluster);
-    // Any command leaves the code there, and its environment built.
-    const code = await loginRun({ on: cluster.name, command: ['true'] }, { ...project.options, ...streams });
-    if (code === 0) project.tell(`${cluster.name}: synced.`);
-    return code === 0 ? [cluster.name] : [];
+    const checkout = await syncCheckout(project, cluster, { mayPrompt, isForced: true });
+    await data.sync(cluster, checkout);
+    if (!checkout.commit) project.warn(`The project has no commit, so ${cluster.name} has got no code.`);
+    // Results are fetched while jobs are queued, and that is no failure.
+    if (checkout.isUnsynced || (checkout.held && !checkout.isBusy)) return [];
+    project.tell(`${cluster.name}: synced${checkout.held ? ', but for the checkout' : ''}.`);
+    return [cluster.name];
   });
   const isWhole = synced.flat().length === clusters.length && !data.isIncomplete;
   return { exitCode: isWhole ? 0 : EXIT.failure, value: { synced: synced.flat() } };
@@ -37,13 +39,19 @@ export const runCommand: FrontEnd = async (invocation) => {
     .argument('<cluster>');
   // stdout is the command's.
   const { project, flags, operands } = open<{ syncDatasets: boolean }>(invocation, parser, ['--quiet', ...own]);
+  const { settings } = project;
   const cluster = project.enabledCluster(operands[0] as string);
   const words = rest[0] === '--' ? rest.slice(1) : rest;
   if (!words.length) throw usageError('cluv run: there is no command.', `Try: cluv run ${cluster.name} python -V`);
-  await new DataSync(project, { ...flags, mayPrompt: true }).sync(cluster);
+  const data = new DataSync(project, { ...flags, mayPrompt: true });
+  const checkout = await syncCheckout(project, cluster, { mayPrompt: true });
+  await data.sync(cluster, checkout);
+  const isCurrent = checkout.commit && !checkout.held;
+  if (!isCurrent) project.warn('The command runs in a copy of your folder, and not in the checkout.');
+  const workdir = isCurrent ? literalTemplate(posix.join(checkout.top, settings.prefix, settings.member)) : undefined;
   const exitCode = await loginRun(
-    { on: cluster.name, command: ['uv', 'run', ...words] },
-    { ...project.options, cwd: project.settings.folder, ...project.screen.lend() },
+    { on: cluster.name, command: ['uv', 'run', ...words], workdir },
+    { ...project.options, cwd: posix.join(settings.folder, settings.member), ...project.screen.lend() },
   );
   return { exitCode, value: { exitCode } };
 };

@@ -1,14 +1,11 @@
 import { spawnSync } from 'node:child_process';
-import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadConfig, type Surroundings } from '../../config/index.ts';
-import { variablesIn } from '../../job/shell-words.ts';
-import { readFileBytes } from '../../system/text-file.ts';
+import { quote, variablesIn } from '../../job/shell-words.ts';
 import { type ClusterSettings, type Settings, spelledValue } from './settings.ts';
 
 const ENVIRONMENT_FILES = ['pyproject.toml', 'uv.lock', '.python-version'];
-const LOCKFILE_BYTES = 64 * 1024 ** 2;
 const SECRET_NAME = /(^|_)((API|ACCESS|SECRET|PRIVATE|WANDB)_?KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE))$/i;
 const URL_WITH_PASSWORD = /:\/\/[^\s/:@]*:([^\s/@]+)@/;
 const ONE_VARIABLE = /^\$([A-Z_][A-Z\d_]*|\{\w+\})$/;
@@ -28,7 +25,7 @@ export function accessTables(
 }
 
 /** How the project gets to a cluster, and how its environment is built there. */
-export function projectKeys({ folder, isPackage, hasDynamicVersion }: Settings): Record<string, unknown> {
+export function projectKeys({ folder, member, isPackage, hasDynamicVersion }: Settings): Record<string, unknown> {
   const git = (...args: string[]) => spawnSync('git', args, { cwd: folder, encoding: 'utf8' }).stdout?.trim() ?? '';
   const upToRepository = git('rev-parse', '--show-cdup');
   // A snapshot has neither the rest of a repository nor the `.git` that gives a dynamic version.
@@ -41,21 +38,11 @@ export function projectKeys({ folder, isPackage, hasDynamicVersion }: Settings):
   ).split('\n');
   const files = ENVIRONMENT_FILES.filter((file) => travelling.includes(file) && existsSync(join(folder, file)));
   // `UV_OFFLINE` is meant for the compute nodes.
-  const run = `unset UV_OFFLINE; uv sync --quiet${upToRepository && workspaceStamp(join(folder, upToRepository))}`;
+  const run = `unset UV_OFFLINE; uv sync --quiet${member && ` --project ${quote(member)}`}`;
   return {
     sync: needsCheckout ? 'git' : undefined,
     prepare: isPackage ? { run, files: files.length ? files : undefined } : undefined,
   };
-}
-
-/** A workspace's lockfile is outside the project, where `files` cannot name it, so its digest goes in the command. */
-function workspaceStamp(repository: string): string {
-  const lockfile = join(repository, 'uv.lock');
-  if (!existsSync(lockfile)) return '';
-  return ` # workspace lockfile ${createHash('sha256')
-    .update(readFileBytes(lockfile, 'lockfile', LOCKFILE_BYTES))
-    .digest('hex')
-    .slice(0, 12)}`;
 }
 
 export type Variables = Record<'env' | 'paths' | 'secrets', Record<string, string>>;

@@ -1,0 +1,60 @@
+import { Readable, Writable } from 'node:stream';
+import { type JobRequest, loginRun } from '../../index.ts';
+import { SortieError } from '../../job/errors.ts';
+import type { Project } from './project.ts';
+
+export interface LoginCall {
+  shell?: 'sh' | 'bash';
+  stdin?: Readable;
+  paths?: JobRequest['paths'];
+  /** Whether the user may be asked to log in. */
+  mayPrompt?: boolean;
+}
+
+export interface Said {
+  code: number;
+  stdout: string;
+  stderr: string;
+}
+
+/** Runs shell text in the user's home on a login node, with their login's environment. Nothing is uploaded. */
+export async function runInHome(
+  project: Project,
+  cluster: string,
+  script: string,
+  call: LoginCall = {},
+): Promise<Said> {
+  const { shell = 'sh', stdin = Readable.from([]), paths, mayPrompt } = call;
+  const [out, err]: [Buffer[], Buffer[]] = [[], []];
+  const into = (chunks: Buffer[]): Writable =>
+    new Writable({
+      write(chunk, _, done) {
+        chunks.push(chunk);
+        done();
+      },
+    });
+  const { options } = project;
+  const code = await loginRun(
+    { on: cluster, command: [shell, '-c', script], workdir: '~', paths, requireClean: false },
+    { ...options, interactive: mayPrompt && options.interactive, stdin, stdout: into(out), stderr: into(err) },
+  );
+  return { code, stdout: Buffer.concat(out).toString(), stderr: Buffer.concat(err).toString() };
+}
+
+/** A script's reply: for each word, what follows it on the lines that start with `@word`. */
+export type Reply = (word: string) => string[];
+
+/** As `runInHome`, for a script that must succeed. */
+export async function askInHome(
+  project: Project,
+  cluster: string,
+  script: string,
+  call?: LoginCall,
+): Promise<{ reply: Reply; stderr: string }> {
+  const { code, stdout, stderr } = await runInHome(project, cluster, script, call);
+  if (code !== 0) throw new SortieError('cluster', `${cluster}: ${stderr.trim() || `a step ended with ${code}.`}`);
+  const lines = stdout.split('\n');
+  const reply: Reply = (word) =>
+    lines.filter((line) => `${line} `.startsWith(`@${word} `)).map((line) => line.slice(word.length + 2));
+  return { reply, stderr };
+}
