@@ -157,6 +157,7 @@ compare() {
       if (path ~ /^(scheduler-[0-9_]+\.log|(point|prepared|take-over)\.[0-9]+|done\/[0-9]+|packs\/(order|[0-9a-f]+\.(tar|tgz|del)))$/) return 1
       return path ~ /^python\/(sitecustomize\.pyc?|[0-9]+\.[0-9]+|__pycache__\/sitecustomize\.[^\/]*\.pyc)$/
     }
+    function from_project(line,  up) { up = substr(inner, 6); gsub(/[^\/]+/, "..", up); return up substr(line, length(head_of(line)) + 6) }
     function finish(  at, path, head, line, f) {
       if (folder == "") return
       is_whole = is_renumbered = 0; ended = time_of("exit"); ready = time_of("ready")
@@ -174,9 +175,13 @@ compare() {
         else if (mode != "changed" || path in listed || !is_unpacked(path, head)) print "+" stable(head) "./" path
       }
       if (mode != "written") for (path in listed) print "-" stable(listed[path]) "./" path
+      # A uv workspace keeps its environment around the project, and a prolog may have supplied files there.
+      for (at = 0; at < outside; at++) find_packages(from_project(around[at]))
       for (at = 0; at < outside; at++) {
-        head = head_of(around[at]); parse(head)
-        if (touched >= ready && around[at] !~ /\/__pycache__\/[^\/]*\.pyc$/) print "^" stable(around[at])
+        head = head_of(around[at]); path = from_project(around[at])
+        if ((path in before && is_same(before[path], head, ended)) || can_be_remade(path, head)) continue
+        parse(head)
+        if (touched >= ready) print "^" stable(around[at])
       }
       count = outside = 0; split("", now); split("", own); split("", before); split("", listed); split("", packaged); split("", environments)
     }
