@@ -1,4 +1,4 @@
-// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are shell text
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these strings are shell text
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { stringify } from 'smol-toml';
@@ -168,6 +168,7 @@ test.concurrent("yesterday's checkout keeps its commit for a job that is queued 
     `${latest}\n${world.git('branch', '--show-current')}\n M notes\n?? logs\n?? made\ntheirs\n${site.dir}/results\n`,
   );
   const cache = readFileSync(join(world.root, 'cache/cluv/project/cluv_cache.yaml'), 'utf8');
+  expect(cache).toMatch(/last_fetch_watermark: "\S+Z"/);
   expect(cache).toMatch(new RegExp(`checked_out_git_commit: "?${latest}`));
   expect((await submitted(world, cluv('submit', 'alpha', 'job.sh', '--', 'true'))).stderr).toContain(
     'without the edits on alpha to notes',
@@ -306,4 +307,12 @@ test.concurrent('a uv workspace works from its root, and from members with and w
     ['demo', 'bare', 'bare', 'set', 'set'].map((name) => `${name} old`),
   );
   expect(existsSync(site.path('demo/.venv/pyvenv.cfg'))).toBe(true);
+
+  // What another member declares is part of this one's environment.
+  world.write({ 'apps/lib/pyproject.toml': stringify(packageOf('lib', { version: '2' })) });
+  world.commit();
+  const asked = ['python', '-c', 'from importlib.metadata import version; print("=", version("lib"))'];
+  const later = await submitted(world, from('apps/set')('submit', 'alpha', '../../uv.sh', '--', ...asked));
+  expect(await resultOf(world, later)).toEqual(['2']);
+  expect((await world.json(['gc'])).kept).toEqual([]);
 });

@@ -141,7 +141,15 @@ test.concurrent('first runs an array on one cluster alone, though both start it'
   const cluv = cluvIn(world, [alpha, beta], { clusters: { alpha: tableOf(alpha), beta: tableOf(beta) } });
   const name = basename(alpha.dir);
   const submit = ['submit', 'first', 'job.sh', '--array=1-2', '-J', name, '--parsable'];
-  const raced = await cluv(...submit, '--wait', '--', 'printenv', 'HF_TOKEN');
+  const racing = world.start(['compat', 'cluv', ...submit, '--hold', '--wait', '--', 'printenv', 'HF_TOKEN']);
+  const onBoth = (line) => Promise.all([alpha, beta].map((site) => site.admin(line)));
+  await until('both to be queued', async () => (await world.json(['ls'])).filter((job) => job.nativeId).length === 2);
+  // Neither can be chosen until both have started.
+  racing.child.kill('SIGSTOP');
+  await onBoth(`scontrol release $(squeue -h -n cluv-${name} -o %F)`);
+  await until('both to start', async () => (await onBoth(`squeue -h -n cluv-${name} -t R`)).every(Boolean));
+  racing.child.kill('SIGCONT');
+  const raced = await racing.done;
   expect(raced.code, raced.stderr).toBe(0);
   const [cluster, id] = raced.stdout.trim().split(':');
   const [winner, loser] = cluster === 'alpha' ? [alpha, beta] : [beta, alpha];

@@ -157,7 +157,7 @@ test.concurrent('shares the disabled clusters with cluv, and keeps the rest of i
   await Promise.all([cluv(['enable', 'north']), cluv(['disable', 'south', '2'])]);
   expect(await codes()).toEqual([0, 2]);
   expect(readFileSync(join(world.project, file), 'utf8')).toMatch(
-    /^disabled_clusters:\n +south:\n.*\n +disabled_until: \d{4}-\S+Z\nproject_states:\n +north:\n +uv_version: "0.10"\n$/,
+    /^disabled_clusters:\n +south:\n.*\n +disabled_until: "\d{4}-\S+Z"\nproject_states:\n +north:\n +uv_version: "0.10"\n$/,
   );
 });
 

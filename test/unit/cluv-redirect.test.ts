@@ -1,4 +1,4 @@
-// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are shell text
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these strings are shell text
 import { expect, test } from 'vitest';
 import { Redirector } from '../../src/compat/cluv/redirect.ts';
 

@@ -13,19 +13,20 @@ import type { Project } from './project.ts';
 /** PyYAML's dialect, in which a time is not a text. */
 const DIALECT = { version: '1.1' } as const;
 
+type Time = Date | string;
 type ByCluster<T> = Record<string, T | undefined> | null;
 
 interface ClusterState {
   checked_out_git_commit?: string | null;
   last_uv_sync_git_commit?: string | null;
   /** Results that were last changed before this have been fetched. */
-  last_fetch_watermark?: Date | null;
+  last_fetch_watermark?: Time | null;
 }
 
 /** cluv's `cluv_cache.yaml`, which its Hydra launcher goes on using. Other keys are kept as they are. */
 export interface Cache {
   project_states?: ByCluster<ClusterState>;
-  disabled_clusters?: ByCluster<{ disabled_at: Date; disabled_until: Date | null }>;
+  disabled_clusters?: ByCluster<{ disabled_at: Time; disabled_until: Time | null }>;
 }
 
 /** A line of cluv's `jobs.jsonl`. */
@@ -55,19 +56,11 @@ export function changeCache(project: Project, change: (cache: Cache) => Cache): 
   const file = join(folderOf(project), 'cluv_cache.yaml');
   return withLock(join(findPlaces(project.options).home, 'locks', `cluv-${shortHash(file)}`), () => {
     const cache = readCache(project);
-    // Without its zone, Python would take a time for a local one.
-    const text = stringify({ ...cache, ...change(cache) }, { ...DIALECT, customTags: (tags) => [ZONED_TIME, ...tags] });
-    writeAtomically(file, text);
+    // The dialect writes some times without their zone, and cluv cannot compare those.
+    const zoned = (_: unknown, value: unknown) => (value instanceof Date ? value.toISOString() : value);
+    writeAtomically(file, stringify({ ...cache, ...change(cache) }, zoned, DIALECT));
   });
 }
-
-const ZONED_TIME = {
-  tag: 'tag:yaml.org,2002:timestamp',
-  default: true,
-  identify: (value: unknown) => value instanceof Date,
-  resolve: (text: string) => new Date(text),
-  stringify: ({ value }: { value: unknown }) => (value as Date).toISOString(),
-};
 
 export function noteState(project: Project, cluster: string, state: ClusterState): Promise<void> {
   return changeCache(project, ({ project_states: states }) => ({

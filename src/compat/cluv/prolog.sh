@@ -7,7 +7,10 @@ cluv_top=${cluv_here%"${cluv_prefix:+/$cluv_prefix}"}
 
 # cluv_note PATH: a path from the top, which is then not taken for an output.
 cluv_note() {
-  case $1 in "${cluv_prefix:+$cluv_prefix/}"*) printf '%s\n' "./${1#"${cluv_prefix:+$cluv_prefix/}"}" ;; esac
+  case $1 in
+    "${cluv_prefix:+$cluv_prefix/}"*) printf '%s\n' "./${1#"${cluv_prefix:+$cluv_prefix/}"}" ;;
+    *) printf '%s\n' "./$(echo "$cluv_prefix" | sed 's|[^/][^/]*|..|g')/$1" ;;
+  esac
 }
 
 # cluv_link PATH: the checkout's own files, such as data, are the job's too.
