@@ -16,7 +16,8 @@ const SLOW = [
   'test/clusters/differential-shells.test.ts',
   'test/clusters/{contract-fuse,network-disk}.test.ts',
   'test/clusters/{contract-beta,contract-kube-workspace,kube-access-*,kube-pods-ready,kube-signals,why-kube}.test.ts',
-  'test/clusters/{inside,kai,runai-inside,runai-workloads,compat-cluv,compat-csub}.test.ts',
+  'test/clusters/{inside,kai,runai-inside,runai-workloads}.test.ts',
+  'test/clusters/compat-{brun-results,brun-workbench,cluv,cluv-checkout,csub}.test.ts',
 ];
 
 export default defineConfig({

@@ -33,9 +33,9 @@ kubectl label node kube nvidia.com/gpu.count=8 nvidia.com/gpu.memory=32768
   kai_queue lab '' -1 && kai_queue ada lab 4
   object v1 Namespace null kai-resource-reservation
   object v1 ServiceAccount kai-resource-reservation kai-resource-reservation
-  # Run:ai imposes its scheduler and the project's queue on a project's pods.
-  pod_policy runai-ada "object.spec.schedulerName != 'kai-scheduler'" "Object{spec: Object.spec{schedulerName: 'kai-scheduler'},
-    metadata: Object.metadata{labels: {'kai.scheduler/queue': 'ada'}}}"
+  # Run:ai imposes its scheduler and the project's queue on a project's pods. Bare pods are the tests' own.
+  pod_policy runai-ada "has(object.metadata.ownerReferences) && object.spec.schedulerName != 'kai-scheduler'" \
+    "Object{spec: Object.spec{schedulerName: 'kai-scheduler'}, metadata: Object.metadata{labels: {'kai.scheduler/queue': 'ada'}}}"
   # The pod that holds a shared GPU would ask the driver which one it has.
   pod_policy kai-resource-reservation true "Object{metadata: Object.metadata{annotations: {'run.ai/reserve_for_gpu_index': '0'}}}"
 } | kubectl create -f -
