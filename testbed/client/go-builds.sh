@@ -58,7 +58,7 @@ install_kai() (
   rm -rf "$folder"
   go mod download "$module@$version"
   # Its go.mod has `replace` lines, which count only from inside the module.
-  cd "$(go list -m -f '{{.Dir}}' "$module@$version")"
+  cd "$(go list -m -f '{{.Dir}}' "$module@$version")" || exit
   go_install "$folder" ./cmd/{scheduler,binder,podgrouper,podgroupcontroller,queuecontroller,admission}
   cp -r --no-preserve=mode deployments/kai-scheduler/{crds,templates/priorityclasses} "$folder"
   echo "$version" >"$folder/version"
