@@ -19,7 +19,11 @@ export interface ResolvePathsOptions extends Options {
   create?: string[];
 }
 
-export type LoginRunOptions = Options & Parameters<LoginNodeAccess['run']>[1];
+export type LoginRunOptions = Options &
+  Parameters<LoginNodeAccess['run']>[1] & {
+    /** If an `image` is configured, run without it and its `setup`, rather than refuse. */
+    outsideImage?: boolean;
+  };
 
 /** What these paths come to on a cluster's login node. */
 export function resolvePaths(
@@ -41,6 +45,8 @@ export function loginRun(request: JobRequest, options: LoginRunOptions): Promise
   return withContext(options, async (context) => {
     const config = loadConfig(options);
     const resolved = resolveJob(config, request, { isScheduled: false });
+    if (options.outsideImage && resolved.spec.image)
+      resolved.spec = { ...resolved.spec, image: undefined, setup: undefined };
     const { cluster, spec } = resolved;
     const unfit =
       (spec.command.kind === 'script' && 'a batch script') || (spec.sweep && 'a sweep') || (spec.image && 'an image');

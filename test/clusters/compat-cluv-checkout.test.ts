@@ -201,6 +201,65 @@ test.concurrent('later jobs and commands find what a job wrote in its folder, an
   expect(existsSync(site.path('demo/draft.txt'))).toBe(false);
 });
 
+test.concurrent('the checkout gets what a job renamed or made anew, and none of its code', async ({
+  world,
+  siteOn,
+  expect,
+}) => {
+  const site = siteOn('alpha');
+  world.write({ 'dropped.py': '', 'kept/.gitkeep': '' });
+  const cluv = cluvIn(world, [site]);
+  const submit = (line) => cluv('submit', 'alpha', 'job.sh', '--wait', '--', 'sh', '-ec', line);
+  await cluv('sync', 'alpha');
+  await site.ssh(`cd ${site.dir}/demo; mkdir out moved r1 ../far; ln -s r1 latest; ln -s ../far near
+    echo 0 >prev; for file in last out/model moved/model kept/model r1/model near/model edited; do echo 1 >$file; done`);
+  const saves = `mv prev oldest; mv last prev; mv moved moved.old; mv kept kept.old; rm -r out near edited
+    mkdir out moved kept r2 near; ln -sfn "$PWD/r2" latest; echo >>dropped.py; echo theirs >$(echo ${site.dir})/demo/edited
+    for file in last out/model moved/model kept/model r2/model near/model edited; do echo 2 >$file; done`;
+  const job = await submitted(world, cluv('submit', 'alpha', 'job.sh', '--hold', '--', 'sh', '-ec', saves));
+  world.git('rm', '-q', 'dropped.py');
+  world.commit();
+  await cluv('sync', 'alpha');
+  await site.admin(`scontrol release ${job.nativeId}`);
+  expect(await resultOf(world, job)).toBeNull();
+
+  expect(await submit('test ! -e dropped.py')).toMatchObject({ code: 0 });
+  const wanted = {
+    ...{ oldest: '0', prev: '1', last: '2', edited: 'theirs', 'out/model': '2', 'r1/model': '1', '../far/model': '1' },
+    ...{ 'moved.old/model': '1', 'moved/model': '2', 'kept.old/model': '1', 'kept/model': '2', 'r2/model': '2' },
+  };
+  expect(Object.fromEntries(Object.keys(wanted).map((file) => [file, site.lines(`demo/${file}`)[0]]))).toEqual(wanted);
+  expect(await site.ssh(`readlink ${site.dir}/demo/latest`)).toBe(`${site.dir}/demo/r2\n`);
+});
+
+test.concurrent('the checkout gets the files of an array that is cancelled halfway, and not before', async ({
+  world,
+  siteOn,
+  expect,
+}) => {
+  const site = siteOn('beta');
+  site.configure({ login_setup: 'export SQUEUE_STATES=SUSPENDED' });
+  const cluv = cluvIn(world, [site]);
+  const line = `echo step >saved; touch ${site.dir}/begun; ${site.gate()}`;
+  const job = await submitted(world, cluv('submit', 'beta', 'job.sh', '--array=0-2%1', '--', 'sh', '-c', line));
+  await site.appears('begun');
+  await cluv('sync', 'beta');
+  expect(site.lines('demo/saved')).toEqual([]);
+  await site.admin(`scancel ${job.nativeId}`);
+  await until('it to leave the queue', async () => !(await site.admin('squeue -h -o %F')).includes(job.nativeId));
+  await cluv('sync', 'beta');
+  expect(site.lines('demo/saved')).toEqual(['step']);
+});
+
+test.concurrent("an image in the user's own table holds for the job alone", async ({ world, siteOn, expect }) => {
+  const site = siteOn('alpha');
+  await buildImage(site, 'own');
+  site.configure({ image: `${site.dir}/own.sif`, setup: 'test -n "$APPTAINER_NAME"' });
+  world.write({ 'inside.sh': '#!/bin/sh\n#SBATCH --mem=200M\necho "= ${APPTAINER_NAME:+inside}"\n' });
+  const cluv = cluvIn(world, [site]);
+  expect(await resultOf(world, await submitted(world, cluv('submit', 'alpha', 'inside.sh')))).toEqual(['inside']);
+});
+
 test.concurrent.for([
   ['an edit', 'echo theirs >say.sh', 'say.sh', /git says: .*say\.sh/],
   ['an ignored file', 'echo added >.git/info/exclude; echo theirs >added', 'added', /git says: .*added/],

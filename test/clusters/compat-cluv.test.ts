@@ -162,6 +162,30 @@ test.concurrent('first runs an array on one cluster alone, though both start it'
   await Promise.all([alpha.drained(`cluv-${name}`), beta.drained(`cluv-${name}`)]);
 });
 
+test.concurrent('no entrant of an array race runs the script once submit is killed', async ({
+  world,
+  siteOn,
+  expect,
+}) => {
+  const site = siteOn('alpha');
+  // The jobs' ten minutes pass at once.
+  site.write('quick/sleep', '#!/bin/sh\n[ "$1" = 1 ] || exec /bin/sleep "$@"\n');
+  site.configure({ setup: `PATH=${site.dir}/quick:$PATH` });
+  cluvIn(world, [site], { clusters: { alpha: { sbatch_args: [{ c: 1 }, { c: 2 }] } } });
+  const submit = ['submit', 'alpha', 'job.sh', '--array=1-2', '--hold', '--', 'touch', `${site.dir}/ran`];
+  const racing = world.start(['compat', 'cluv', ...submit]);
+  await until('both to be queued', async () => (await world.json(['ls'])).filter((job) => job.nativeId).length === 2);
+  racing.child.kill('SIGKILL');
+  await racing.done;
+  const jobs = await world.json(['ls']);
+  await site.admin(`scontrol release ${jobs.map(({ nativeId }) => nativeId).join(',')}`);
+  for (const { id } of jobs) {
+    expect(await world.json(['wait', id])).toMatchObject({ state: 'failed' });
+    expect(world.output(id, '1/sortie.log')).toContain('cluv submit never chose this job');
+  }
+  expect(existsSync(site.path('ran'))).toBe(false);
+});
+
 test.concurrent('races tables that differ in neither partition nor account, and the GPUs that --vram allows', async ({
   world,
   siteOn,

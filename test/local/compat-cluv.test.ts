@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, readlinkSync, writeFileSync } fr
 import { join } from 'node:path';
 import { stringify } from 'smol-toml';
 import { importer } from '../../src/compat/cluv/importer.ts';
+import { shortHash } from '../../src/job/id.ts';
 import { test, until } from '../support/world.ts';
 
 const SCRIPT = '#!/bin/sh\n#SBATCH --time=5\n#SBATCH --mem=1G\n#SBATCH --qos=own\nexec "$@"\n';
@@ -161,6 +162,14 @@ test.concurrent('shares the disabled clusters with cluv, and keeps the rest of i
   );
 });
 
+test.concurrent('a cluster that an earlier sortie disabled stays so until it is enabled', async ({ world, expect }) => {
+  const cluv = cluvIn(world, OLDEST);
+  world.write({ [`../state/compat/cluv/disabled-${shortHash(world.project, 'north')}.json`]: '{}' });
+  expect((await cluv(['submit', 'north', '--dry-run'])).stderr).toContain('north is disabled.');
+  await cluv(['enable', 'north']);
+  expect(await cluv(['submit', 'north', '--dry-run'])).toMatchObject({ code: 0 });
+});
+
 test.concurrent('on a cluster, naming it calls its own sbatch', async ({ world, expect }) => {
   const cluv = cluvIn(world, OLDEST);
   world.write(
@@ -216,6 +225,32 @@ test.concurrent('syncs code and datasets out and results back, and runs a comman
   expect(ran).toMatchObject({ code: 4, stdout: 'committed\n0.1-q $x\n' });
   expect(readdirSync(join(world.root, 'south/data'))).toEqual(['set']);
   expect(readFileSync(join(world.root, 'uv-calls'), 'utf8')).toBe('sync --quiet\n'.repeat(2));
+});
+
+test.concurrent.for([[[]], [['--detach']]])(
+  'a commit that was made and synced on the cluster stays checked out there: %j',
+  async ([flags], { world, expect }) => {
+    const cluv = withLocalClusters(world);
+    const [sync, there] = [['sync', 'north', '--no-sync-datasets'], join(world.root, 'north/demo')];
+    await cluv(sync);
+    world.git('-C', there, 'checkout', '-q', ...flags);
+    world.write({ '../north/demo/main.sh': 'echo theirs' });
+    world.git('-C', there, 'commit', '-qam', 'Theirs');
+    expect(await cluv(sync, { cwd: there })).toMatchObject({ code: 0 });
+    world.write({ more: '' });
+    world.commit();
+    expect(await cluv(sync)).toMatchObject({ code: 125, stderr: expect.stringContaining('stays at its commit') });
+    expect(readFileSync(join(there, 'main.sh'), 'utf8')).toBe('echo theirs');
+  },
+);
+
+test.concurrent('submits nothing if HEAD moves during the sync', async ({ world, expect }) => {
+  const cluv = withLocalClusters(world);
+  const commit = `git -C ${world.project} -c user.name=Ada -c user.email=ada@example.org commit -q --allow-empty -m Next`;
+  world.write({ '../bin/uv': `#!/bin/sh\n${commit}\n` }, 0o755);
+  const { stderr } = await cluv(['submit', 'north', 'scripts/job.sh', '--no-sync-datasets', '--', 'true']);
+  expect(stderr).toContain('HEAD moved');
+  expect(await world.json(['ls'])).toEqual([]);
 });
 
 test.concurrent('stops at changed tracked files, unless told to skip or commit them', async ({ world, expect }) => {

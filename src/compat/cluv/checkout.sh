@@ -21,7 +21,15 @@ mkdir -p "$stand_ins" && echo '*' >"$stand_ins/.gitignore" || exit
 # Those of jobs whose folders are gone.
 find "$stand_ins" -mindepth 2 -maxdepth 2 -type l ! -exec test -e {} \; \
   -exec sh -c 'rm -f "$1" "${1%/*}/.started" "${1%/*}/.linked" && rmdir "${1%/*}"' sh {} \; 2>/dev/null
-cluv_hand_back "$top" </dev/null | sed 's/^/@left /'
+# has_left STAMP: a job whose node died has no exit record, nor has an array that was cancelled with tasks still queued.
+has_left() {
+  [ -n "$is_slurm" ] && read -r its_cluster its_id <"$1" && [ -n "$its_id" ] || return
+  # Clusters can share a home.
+  [ -n "${alive+asked}" ] || alive=$(scontrol show config | awk '$1 == "ClusterName" { print "@" $3 }' &&
+    squeue --all -h -u "$(id -un)" -o %F) || alive=
+  echo "$alive" | grep -qxF "@$its_cluster" && ! echo "$alive" | grep -qxF "$its_id"
+}
+cluv_hand_back "$top" has_left </dev/null | sed 's/^/@left /'
 [ -n "$commit" ] || exit 0
 command -v git >/dev/null || { echo 'git is not installed there.' >&2 && exit 1; }
 
@@ -41,8 +49,9 @@ elif ! git rev-list --quiet --objects "$commit" --not --all 2>/dev/null; then
   say missing
   exit 0
 fi
-# The ref keeps the commit for its jobs, wherever the branches go.
-git update-ref "refs/sortie/$commit" "$commit" || exit
+# The ref keeps the commit for its jobs, wherever the branches go. One that was not sent may have been made here.
+if [ -n "$has_pack" ]; then kind=sent; else kind=found; fi
+git update-ref "refs/sortie/$kind/$commit" "$commit" || exit
 printf '%s\n' "$tags" | while read -r id tag; do
   [ -z "$tag" ] || git update-ref "$tag" "$id" '' 2>/dev/null
 done
@@ -70,12 +79,13 @@ if [ "$head" != "$commit" ]; then
   [ -z "$jobs" ] || { say busy && held "jobs that were queued from it would run other code: $jobs"; }
   [ -z "$head" ] || [ -n "$shallow" ] || git merge-base HEAD "$commit" >/dev/null || is_kept HEAD refs/sortie ||
     held 'it has no history in common with this project'
-  [ -z "$head" ] || [ -n "$on" ] || is_kept HEAD refs || held 'its HEAD has commits that are on no branch'
+  [ -z "$head" ] || [ -n "$on" ] || is_kept HEAD refs/heads refs/tags refs/remotes refs/sortie/sent ||
+    held 'its HEAD has commits that are on no branch'
 fi
 if [ "$head" != "$commit" ] || [ "$on" != "${branch:+refs/heads/$branch}" ]; then
   set -- --detach
   if [ -n "$branch" ]; then
-    ! has "refs/heads/$branch" || is_kept "refs/heads/$branch" refs/sortie refs/remotes ||
+    ! has "refs/heads/$branch" || is_kept "refs/heads/$branch" refs/sortie/sent refs/remotes ||
       held "its branch $branch has commits that are nowhere else"
     set -- -B "$branch"
   fi

@@ -1,4 +1,8 @@
+import { join } from 'node:path';
+import { findPlaces } from '../../config/index.ts';
+import { shortHash } from '../../job/id.ts';
 import { parseDuration } from '../../job/units.ts';
+import { readCache as readJson, removeIfAny } from '../../system/files.ts';
 import { changeCache, readCache } from './cache.ts';
 import type { Project } from './project.ts';
 
@@ -11,8 +15,10 @@ export interface Pause {
 
 export function pauseOf(cluster: string, project: Project): Pause | undefined {
   const entry = readCache(project).disabled_clusters?.[cluster];
-  const until = entry?.disabled_until ? new Date(entry.disabled_until).getTime() : undefined;
-  return !entry || (until && until <= Date.now()) ? undefined : { until };
+  const pause = entry
+    ? { until: entry.disabled_until ? new Date(entry.disabled_until).getTime() : undefined }
+    : readJson<Pause>(earlierFileOf(cluster, project));
+  return pause?.until && pause.until <= Date.now() ? undefined : pause;
 }
 
 /** `period` is a number of days, a Slurm time, or like `1d 6h`. */
@@ -22,13 +28,21 @@ export async function disable(cluster: string, period: string | undefined, proje
   const until = seconds && Date.now() + seconds * 1000;
   const entry = { disabled_at: new Date(), disabled_until: until ? new Date(until) : null };
   await changeCache(project, (cache) => ({ disabled_clusters: { ...cache.disabled_clusters, [cluster]: entry } }));
+  removeIfAny(earlierFileOf(cluster, project));
   return { until };
 }
 
 export function enable(cluster: string, project: Project): Promise<void> {
+  removeIfAny(earlierFileOf(cluster, project));
   return changeCache(project, (cache) => ({ disabled_clusters: { ...cache.disabled_clusters, [cluster]: undefined } }));
 }
 
 export function pauseText(cluster: string, { until }: Pause): string {
   return `${cluster} is disabled${until ? ` until ${new Date(until).toLocaleString('sv')}` : ''}.`;
+}
+
+/** Where earlier versions of sortie stored a pause. */
+function earlierFileOf(cluster: string, { options }: Project): string {
+  const { home, project } = findPlaces(options);
+  return join(home, 'compat', 'cluv', `disabled-${shortHash(project, cluster)}.json`);
 }

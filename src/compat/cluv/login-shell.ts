@@ -3,6 +3,9 @@ import { type JobRequest, loginRun } from '../../index.ts';
 import { SortieError } from '../../job/errors.ts';
 import type { Project } from './project.ts';
 
+/** A user's defaults for squeue can hide their jobs. */
+const UNFILTER = 'unset SQUEUE_ACCOUNT SQUEUE_LICENSES SQUEUE_NAMES SQUEUE_PARTITION SQUEUE_QOS SQUEUE_STATES\n';
+
 export interface LoginCall {
   shell?: 'sh' | 'bash';
   stdin?: Readable;
@@ -36,7 +39,14 @@ export async function runInHome(
   const { options } = project;
   const code = await loginRun(
     { on: cluster, command: [shell, '-c', script], workdir: '~', paths, requireClean: false },
-    { ...options, interactive: mayPrompt && options.interactive, stdin, stdout: into(out), stderr: into(err) },
+    {
+      ...options,
+      interactive: mayPrompt && options.interactive,
+      outsideImage: true,
+      stdin,
+      stdout: into(out),
+      stderr: into(err),
+    },
   );
   return { code, stdout: Buffer.concat(out).toString(), stderr: Buffer.concat(err).toString() };
 }
@@ -51,7 +61,7 @@ export async function askInHome(
   script: string,
   call?: LoginCall,
 ): Promise<{ reply: Reply; stderr: string }> {
-  const { code, stdout, stderr } = await runInHome(project, cluster, script, call);
+  const { code, stdout, stderr } = await runInHome(project, cluster, `${UNFILTER}${script}`, call);
   if (code !== 0) throw new SortieError('cluster', `${cluster}: ${stderr.trim() || `a step ended with ${code}.`}`);
   const lines = stdout.split('\n');
   const reply: Reply = (word) =>

@@ -81,7 +81,8 @@ cluv_furnish() (
 
 # The script's paths into the checkout lead through this link, and cluv_hand_back finds the job by it.
 cluv_make_stand_in() {
-  [ -e "${cluv_stand_in%/*}/.started" ] || touch "${cluv_stand_in%/*}/.started" || return
+  [ -e "${cluv_stand_in%/*}/.started" ] ||
+    echo "${SLURM_CLUSTER_NAME-} ${SLURM_ARRAY_JOB_ID:-${SLURM_JOB_ID-}}" >"${cluv_stand_in%/*}/.started" || return
   [ "$(readlink "$cluv_stand_in")" != "$cluv_top" ] || return 0
   ln -s "$cluv_top" "$cluv_stand_in.$SORTIE_JOB_ID" && mv -fT "$cluv_stand_in.$SORTIE_JOB_ID" "$cluv_stand_in"
 }

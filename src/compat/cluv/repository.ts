@@ -11,7 +11,7 @@ export type Head = Record<'commit' | 'branch' | 'remote' | 'url' | 'upstream' | 
 export async function readHead(project: Project): Promise<Head> {
   const ask = async (...args: string[]): Promise<string> => (await git(project, args)).trim();
   const [commit, ref, tags, shallowFile] = await Promise.all([
-    ask('rev-parse', '--quiet', '--verify', 'HEAD'),
+    headCommit(project),
     ask('symbolic-ref', '--quiet', 'HEAD'),
     ask(
       'for-each-ref',
@@ -32,6 +32,10 @@ export async function readHead(project: Project): Promise<Head> {
   const shallow = (shallowFile && readTextIfAny(resolve(project.settings.folder, shallowFile))) ?? '';
   // A token in the address stays on this machine.
   return { commit, branch, remote, url: url.replace(/(?<=^https?:\/\/)[^/]*@/, ''), upstream, tags, shallow };
+}
+
+export async function headCommit(project: Project): Promise<string> {
+  return (await git(project, ['rev-parse', '--quiet', '--verify', 'HEAD'])).trim();
 }
 
 /** The files of the last commit, from the repository's top. */

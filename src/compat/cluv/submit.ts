@@ -1,6 +1,7 @@
 import { relative } from 'node:path';
 import { formatOption } from '../../config/sbatch/options.ts';
 import { dryRun, type Job, submit, type WinnerOptions, wait } from '../../index.ts';
+import { usageError } from '../../job/errors.ts';
 import { formatDuration } from '../../job/format.ts';
 import { EXIT } from '../../job/status.ts';
 import type { FrontEnd, Outcome } from '../front-end.ts';
@@ -11,7 +12,7 @@ import { changesIn, commitChanges, isCheckSkipped } from './clean-tree.ts';
 import { DataSync } from './data.ts';
 import { GatedRace, type Submission } from './gated-race.ts';
 import { type Entry, entryFor, settled } from './job-table.ts';
-import { committedFiles } from './repository.ts';
+import { committedFiles, headCommit } from './repository.ts';
 import { submissionsOf } from './submissions.ts';
 import { readSubmitLine, type SubmitLine } from './submit-line.ts';
 import { testOnly } from './test-only.ts';
@@ -56,7 +57,7 @@ export const submitCommand: FrontEnd = async (invocation) => {
   if (entries.some(({ places }) => places.some(({ isTest }) => isTest))) return testOnly(project, entries, mayPrompt);
   if (changes && flags.autocommit) await commitChanges(project, invocation.args);
 
-  const files = await committedFiles(project);
+  const [commit, files] = await Promise.all([headCommit(project), committedFiles(project)]);
   const ready = await project.onEach(entries, async (entry) => {
     const { cluster } = entry;
     const checkout = await syncCheckout(project, cluster, { mayPrompt });
@@ -65,6 +66,9 @@ export const submitCommand: FrontEnd = async (invocation) => {
     await data.sync(cluster, checkout);
     return { ...(await settled(project, entry)), site: { checkout, files } };
   });
+  // Copying data can take hours, and the job is made from the folder as it is now.
+  if ((await headCommit(project)) !== commit)
+    throw usageError('HEAD moved to another commit during the sync, so nothing is submitted.', 'Submit again.');
   const submissions = submissionsOf(project, ready, command).map(({ request, options, gate }) => ({
     request: { ...request, requireClean: !isCheckSkipped(project) },
     options: { ...options, interactive: mayPrompt && options.interactive },
