@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe } from 'vitest';
-import { brunConfig, idOfJob, NAMESPACES, runToItsEnd, tool, WRITES } from '../support/brun.ts';
+import { brunConfig, idOfJob, NAMESPACES, runToItsEnd, startTool, tool, WRITES } from '../support/brun.ts';
 import { holderOf, killKeeper } from '../support/keeper.ts';
 import { unique } from '../support/kube-admin.ts';
 import { POD_GATE, test } from '../support/kube-site.ts';
@@ -89,11 +89,25 @@ describe.concurrent.for(PLACES)('brun $title', ({ namespace, more }) => {
   });
 });
 
+describe.concurrent.for(NAMESPACES)('brun %s', ([, namespace]) => {
+  test('brings the whole log though jobs/ was removed while the job ran', async ({ world, kubeWith, expect }) => {
+    const kube = siteFor({ world, kubeWith }, namespace);
+    const JOB = unique('tidy');
+    const run = startTool(world, ['brun', `echo early; ${POD_GATE}; echo late`], { JOB });
+    await until('the first line', () => run.stdout.includes('early'));
+    rmSync(join(world.project, 'jobs'), { recursive: true });
+    await kube.openGate(await idOfJob(kube, JOB));
+    const { code, stdout, stderr } = await run.done;
+    expect([code, stdout], stderr).toEqual([0, 'early\nlate\n']);
+    expect(readFileSync(join(world.project, 'jobs', JOB, `${JOB}.log`), 'utf8')).toBe('early\nlate\n');
+  });
+});
+
 describe.concurrent('brun', () => {
   test('with no storage, a pod holds its results for a day', async ({ world, kubeWith, expect }) => {
     const kube = siteFor({ world, kubeWith }, 'diskless');
     const job = await submitAndLeave(world, kube, 'true');
-    expect(job.said).toContain("must be on within 1d of the job's end");
+    expect(job.said).toMatch(/must be on within 1d of the job's end.* keeps its GPUs until then/);
     const [{ spec }] = await kube.objects(job.id, 'jobs');
     expect(spec.activeDeadlineSeconds).toBeGreaterThan(86_400 + 900);
   });

@@ -34,7 +34,7 @@ export function planJob(cluster: KubernetesCluster, launcher: Launcher, job: Sub
   const writesNothing = job.spec.sync === 'none' && !job.spec.outputs.length;
   const notes = [
     ...(ignored.length ? [`These directives mean nothing on ${cluster.name}: ${ignored.join(' ')}`] : []),
-    ...(keepsFiles(cluster) || (!cluster.lacksStorage && writesNothing) ? [] : [whatLasts(cluster)]),
+    ...(keepsFiles(cluster) || (!cluster.lacksStorage && writesNothing) ? [] : [whatLasts(cluster, job)]),
     ...(mostAttempts(job.spec) && !keepsFiles(cluster) && job.spec.sync !== 'none'
       ? [`${cluster.name} has no workspace: each attempt starts in a fresh folder, without the last one's checkpoints.`]
       : []),
@@ -87,11 +87,12 @@ function cannotDetach({ name, lacksStorage }: KubernetesCluster): Error {
   );
 }
 
-function whatLasts({ name, lacksStorage, holdSeconds }: KubernetesCluster): string {
+function whatLasts({ name, lacksStorage, holdSeconds }: KubernetesCluster, { spec }: Submission): string {
   const why = lacksStorage
     ? `Nothing on ${name} can keep the job's files: ${lacksStorage}.`
     : `${name} has no workspace.`;
+  const cost = spec.gpus ? ' The pod keeps its GPUs until then.' : '';
   return holdSeconds
-    ? `${why} This machine must be on within ${formatDuration(holdSeconds)} of the job's end, to fetch them from its pod.`
+    ? `${why} This machine must be on within ${formatDuration(holdSeconds)} of the job's end, to fetch them from its pod.${cost}`
     : `${why} With a hold of 0s, the job's files go with its pod.`;
 }

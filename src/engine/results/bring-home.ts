@@ -92,12 +92,15 @@ async function bringOneHome(
   listeners: Listeners,
 ): Promise<JobRecord> {
   const wasHome = isLogHome(start);
-  const record = await withLogCopy(start, listeners.onLog, async (sink) => {
+  const finish = (ended: JobRecord, sink: LogSink): Promise<JobRecord> =>
+    persist(context, OUTAGE, () => finishLogCopy(context, backend, ended, sink));
+  const followed = await withLogCopy(start, listeners.onLog, async (sink) => {
     const ended = await follow(context, start, sink, (changed) => listeners.onChange?.(toJob(context.ledger, changed)));
-    return wasHome || ended.removed
-      ? ended
-      : persist(context, OUTAGE, () => finishLogCopy(context, backend, ended, sink));
+    return wasHome || ended.removed ? ended : finish(ended, sink);
   });
+  // If the folder was removed or moved while the job ran, the log has gone to a file that is no longer there.
+  const isAstray = !followed.removed && (logCopyBytes(followed) ?? -1) < (followed.logHomeBytes ?? -1);
+  const record = isAstray ? await withLogCopy(followed, undefined, (sink) => finish(followed, sink)) : followed;
   // The log of an array's task may have come without the folder.
   if (!record.removed && !(record.collected && wasHome && !isArray(record.spec))) {
     const choice = automaticChoice(backend, record, record.spec.limits.pullBytes);
