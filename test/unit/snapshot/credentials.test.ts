@@ -8,6 +8,7 @@ const PRIVATE = privateKey.export({ type: 'pkcs8', format: 'pem' }).toString();
 const PUBLIC = publicKey.export({ type: 'spki', format: 'pem' }).toString();
 
 const TOKEN = `hf_${'a'.repeat(34)}`;
+const OC_TOKEN = `sha256~${'a'.repeat(43)}`;
 
 const named = (names: string) => Object.fromEntries(names.split(/\s+/).map((name) => [name, 'x']));
 const SECRET = {
@@ -28,12 +29,23 @@ const SECRET = {
   ),
   'secrets.py': `import os\nHF_TOKEN = '${TOKEN}'\n`,
   'api_keys.sh': `export WANDB_API_KEY=${'a1'.repeat(20)}\n`,
+  // What a workbench's home folder has.
+  ...named(`.ash_history .bash_history-00123.tmp .local/share/fish/fish_history .ipython/profile_default/history.sqlite
+    .local/share/jupyter/runtime/jpserver-1.json .config/code-server/config.yaml`),
+  token: `${OC_TOKEN}\n`,
+  bearer: 'eyJhbGciOiJub25lIn0.eyJzdWIiOiJhZGEifQ.made-up\n',
+  'login.sh': `#!/bin/sh\noc login --token=${OC_TOKEN} --server=https://api.example:6443\n`,
+  '.bashrc': `alias l=ls\nexport HF_TOKEN=${TOKEN}\n`,
+  '.gitconfig': '[url "https://ada:made-up@example.org/"]\n\tinsteadOf = https://example.org/\n',
 };
 const HARMLESS = {
   ...named(`.env.example .env.local.template conf/sample.env.dist id_rsa.pub .docker/Dockerfile credentials.py tokens.txt
     tokenizer.json environment.yml secrets.example.yaml src/credentials/load.py`),
   'env.sh': 'export HF_TOKEN=$(cat ~/.token)\nexport HF_HOME=/scratch/hf_cache\n',
   'auth.py': 'HF_TOKEN = hf_token_from_the_environment()\n',
+  'enter.sh': 'oc login --token="$(cat ~/token)"\n',
+  '.profile': 'export PATH=$HOME/bin:$PATH\n',
+  '.config/git/config': '[user]\n\tname = Ada\n',
   'conf/ca.pem': PUBLIC,
   'test_keys.py': `KEY = """\n${PRIVATE}"""`,
   'job.yaml': 'apiVersion: v1\nkind: ConfigMap\ndata:\n  token: abc\n',
@@ -50,7 +62,7 @@ describe.each(['in git', 'outside git'])('untracked credentials %s', (place) => 
     const project = create({ ...SECRET, ...HARMLESS });
     expect(await sent(project)).toEqual(sorted(HARMLESS));
     expect(project.notes).toEqual([
-      expect.stringMatching(/^Credentials stay home: \.aws\/credentials, .* more\. .*!NAME/),
+      expect.stringMatching(/^Credentials stay home: \.ash_history, \.aws\/credentials, .* more\. .*!NAME/),
     ]);
   });
 

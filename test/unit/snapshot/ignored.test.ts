@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { pathsIn } from '../../support/tree.ts';
@@ -79,6 +79,16 @@ test.each([
   const cwd = project.unpack(await project.take(WHOLE));
   const status = execFileSync('git', ['status', '--short', '--branch'], { cwd, encoding: 'utf8' });
   expect([status, existsSync(join(cwd, '.git/config'))]).toEqual(['## api-key\n', travels]);
+});
+
+test('a long reflog stays home if it has the password of a pull', async () => {
+  const project = new Project({ code: '1' }).commit();
+  project.git('branch', 'other');
+  const pull = 'pull https://ada:made-up@example.org/code.git: Fast-forward';
+  appendFileSync(project.path('.git/logs/HEAD'), `${'commit: more\n'.repeat(10_000)}${pull}\n`);
+  const paths = await project.chosen(WHOLE);
+  expect(paths).toContain('.git/logs/refs/heads/other');
+  expect(paths).not.toContain('.git/logs/HEAD');
 });
 
 test('.sortieignore keeps the .git of a whole folder home', async () => {
