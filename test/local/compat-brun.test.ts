@@ -21,6 +21,7 @@ describe.concurrent('brun', () => {
     expect,
   }) => {
     world.write({ '.gitignore': 'a.out\n', '.env': 'KEY=1', 'sub/in': 'old\n', 'jobs/earlier/big': '' });
+    world.write({ 'lost+found/x': '' });
     world.write({ 'a.out': '#!/bin/sh\nLC_ALL=C ls -A; echo new >> sub/in; echo made > sub/made' }, 0o755);
     world.git('init', '-q');
     const log = '.git\n.gitignore\na.out\nsub\nlast\n';
@@ -107,6 +108,23 @@ describe.concurrent('brun', () => {
     rmSync(join(world.project, 'jobs/stuck/d'));
     expect((await tool(world, ['bdel', 'stuck'])).stdout).toBe('job.batch "stuck" deleted\n');
     expect(resultsOf(world, 'stuck')['d/f']).toBe('1\n');
+  });
+
+  test('bdel goes on past a job whose folder cannot be written, and says how to give it up', async ({
+    world,
+    expect,
+  }) => {
+    const env = { ...HERE, JOB: 'a', WAIT: '0' };
+    const { id, remoteDir } = await world.json(['compat', 'brun', `${gateOf(world)}; echo 1 >out`], { env });
+    world.write({ 'jobs/a/.sortie-partial': 'in the way', '../gate': '' });
+    await until('the end', () => existsSync(join(remoteDir, 'exit')));
+    await tool(world, ['brun', 'true'], { JOB: 'b', JOB_DELETE: '0' });
+    expect(await tool(world, ['bdel'])).toMatchObject({
+      code: 125,
+      stdout: 'job.batch "b" deleted\n',
+      stderr: expect.stringContaining(`To give them up: sortie gc --force ${id}`),
+    });
+    expect(existsSync(remoteDir)).toBe(true);
   });
 
   test('brun, bwait and bjobs exit with the outcome, with and without a context', async ({ world, expect }) => {

@@ -1,4 +1,5 @@
 import { cancel, gc, type Job, type Options, pull, status } from '../../index.ts';
+import { isSetback } from '../../job/errors.ts';
 
 export interface Deletion {
   job: Job;
@@ -31,7 +32,14 @@ async function bringHome(job: Job, options: Options): Promise<Deletion> {
   if (job.exitCode === null) return { job, keptBecause: 'it has been told to stop, and has not yet.' };
   const neverStarted = job.state === 'cancelled' && !job.startedAt;
   if (job.removed || job.collected || neverStarted) return { job };
-  const [left] = (await pull(job.id, { ...options, all: true })).left;
-  if (left) return { job, keptBecause: `${left.path} is not home. To give it up: sortie gc --force ${job.id}` };
+  const giveUp = `sortie gc --force ${job.id}`;
+  try {
+    const [left] = (await pull(job.id, { ...options, all: true })).left;
+    if (left) return { job, keptBecause: `${left.path} is not home. To give it up: ${giveUp}` };
+  } catch (error) {
+    // One job's trouble must not keep the others, whose pods may hold GPUs.
+    if (!isSetback(error)) throw error;
+    return { job, keptBecause: `its results are not home. ${error.message}\nTo give them up: ${giveUp}` };
+  }
   return { job: await status(job.id, options) };
 }

@@ -14,6 +14,8 @@ import type { Variables } from './variables.ts';
 const JOB_TABLE = 'brun job';
 /** The original copies a folder of any size. */
 const NO_LIMITS = { max_upload: Number.MAX_SAFE_INTEGER, max_upload_files: 999_999_999 };
+/** At the top of a volume, as a workbench's home is. Often only root may read it. */
+const VOLUME_LITTER = 'lost+found';
 
 /** Where brun and its port differ. */
 export interface Dialect {
@@ -75,7 +77,7 @@ function optionsFor(settings: Settings, site: Site, { cwd, env }: Invocation['op
     }),
     detached: !waiting,
     autoPull: { logName: `${request.name}.log` },
-    wholeFolder: context ? { except: isJobsDirAtTop ? [jobsDir] : [] } : undefined,
+    wholeFolder: context ? { except: [VOLUME_LITTER, ...(isJobsDirAtTop ? [jobsDir] : [])] } : undefined,
   };
 }
 
