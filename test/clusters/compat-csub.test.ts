@@ -115,6 +115,30 @@ test.concurrent("C10: unnamed jobs do not collide, and a name's next holder is l
   expect(await objectsOf(next.id, 'jobs')).toHaveLength(1);
 });
 
+test.concurrent('a job whose pod is on its way out is still its own, and comes back', async ({
+  world,
+  expect,
+  onTestFinished,
+}) => {
+  const { csub } = userOf(world, 1, onTestFinished);
+  const name = unique('back');
+  await csub('-n', name, '--train', '-c', 'echo began; sleep 600');
+  await world.prints(name, 'began');
+  const pod = (await inProject(['get', 'pods', '-l', `release=${name}`, '-o', 'name'])).trim();
+  const patch = (object, change) => inProject(['patch', object, '--type', 'merge', '-p', JSON.stringify(change)]);
+  // As in a preemption, but the pod stays for as long as the test needs it.
+  await patch(pod, { metadata: { finalizers: ['testbed.local/kept'] } });
+  try {
+    await patch(`job/${name}`, { spec: { suspend: true } });
+    await inProject(['wait', pod, '--for', 'jsonpath={.status.phase}=Failed', '--timeout', '90s']);
+    expect(await world.json(['status', name])).toMatchObject({ exitCode: null });
+  } finally {
+    await patch(pod, { metadata: { finalizers: null } });
+  }
+  await patch(`job/${name}`, { spec: { suspend: false } });
+  await world.prints(name, 'attempt 2');
+});
+
 test.concurrent('jobs of csub.py and of sortie live on one Secret', async ({ world, expect, onTestFinished }) => {
   const { runai, secret, stored, csub } = userOf(world, 1, onTestFinished, { HF_TOKEN: 'new' });
   for (const file of ['github', 'github.pub']) writeFileSync(join(world.env.HOME, '.ssh', file), 'stays at home');

@@ -105,7 +105,7 @@ export class CliLauncher implements Launcher {
   async list(jobs: Known[], signal?: AbortSignal): Promise<KubeJob[]> {
     const listed = new Map((await this.project.list(0, signal)).map((each) => [each.name, each]));
     const chosen = jobs.filter(({ spec }) => spec.nativeName && listed.has(spec.nativeName));
-    const withPods = await this.idsWithPods(chosen, signal);
+    const withPods = new Set((await this.podsOf(chosen, signal)).filter(isStaying).map(idOf));
     const displaced = new Set<Known>();
     for (const job of chosen) if (!withPods.has(job.id) && !(await this.hasItsName(job, signal))) displaced.add(job);
     return jobs.flatMap((known) => {
@@ -160,15 +160,22 @@ export class CliLauncher implements Launcher {
   private async holderOfName(job: Submission, signal?: AbortSignal): Promise<'itself' | 'another' | undefined> {
     const { nativeName } = job.spec;
     if (!nativeName) return 'itself';
+    // Before and after, as a pod that is described may go or come meanwhile.
+    const before = await this.podsOf([job], signal);
     const description = await this.project.describe(nativeName, signal);
-    if (description.includes(job.id) || (await this.idsWithPods([job], signal)).has(job.id)) return 'itself';
-    return podNameIn(description, nativeName) ? 'another' : undefined;
+    if (description.includes(job.id)) return 'itself';
+    const after = await this.podsOf([job], signal);
+    if (after.some(isStaying)) return 'itself';
+    const described = podNameIn(description, nativeName);
+    // One of its own that is on its way out may be preempted, or be left from a workload that was deleted.
+    return described && ![...before, ...after].some(({ metadata }) => metadata.name === described)
+      ? 'another'
+      : undefined;
   }
 
-  private async idsWithPods(jobs: Submission[], signal: AbortSignal | undefined): Promise<Set<string>> {
+  private async podsOf(jobs: Submission[], signal: AbortSignal | undefined): Promise<Pod[]> {
     const ids = jobs.map(({ id }) => id);
-    const pods = (await this.open?.().listByIds<Pod>('pods', ids, signal)) ?? [];
-    return new Set(pods.filter(({ metadata }) => !metadata.deletionTimestamp).map(idOf));
+    return (await this.open?.().listByIds<Pod>('pods', ids, signal)) ?? [];
   }
 
   private bootOf(
@@ -218,6 +225,10 @@ export class CliLauncher implements Launcher {
   private senderFile({ id }: Submission): string {
     return join(this.sender.home, 'locks', `runai-submit-${id}`);
   }
+}
+
+function isStaying({ metadata }: Pod): boolean {
+  return !metadata.deletionTimestamp;
 }
 
 function chosenKeys({ spec }: Submission): Boot['fromSecrets'] {
