@@ -100,3 +100,27 @@ test('a rank that starts after its peer has finished is of the same attempt', ()
   const evidence = { known, job: { metadata: {}, spec: {} }, pods: podsThatMatter(known, all), events: [], now: 0 };
   expect(verdictOfWaitingRanks(evidence, all)).toMatchObject({ state: 'starting', attempt: 1 });
 });
+
+function endedAs(type, ranks, spec = {}) {
+  const status = { state: 'running', attempt: 1, instance: 'pod-0,pod-1', commandCode: 9 };
+  const seen = { ...known, status, spec: { ...known.spec, ...spec } };
+  const all = podsOf(ranks);
+  const job = { metadata: {}, spec: {}, status: { conditions: [{ type, status: 'True' }] }, hidesOutcome: true };
+  return verdictOfWaitingRanks({ known: seen, job, pods: podsThatMatter(seen, all), events: [], now: 0 }, all);
+}
+
+test.for([{}, { retries: 1 }])('the pods that are stopped as a job %j ends are no new attempt', (spec) => {
+  const stopped = deleted(ended(143, 9, 'signal'), 8);
+  expect(endedAs('Failed', [stopped, stopped], spec)).toMatchObject({
+    state: 'failed',
+    attempt: 1,
+    instance: 'pod-0,pod-1',
+  });
+});
+
+test('a retry that the end of rank 0 cuts short is named, and is no success', () => {
+  expect(endedAs('Complete', [ended(0, 9)], { retries: 2 })).toMatchObject({
+    state: 'lost',
+    detail: expect.stringMatching(/^Rank 0 ended .* exit code 9/),
+  });
+});

@@ -1,7 +1,7 @@
 import { askedPerNode } from '../../../job/ranks.ts';
 import { isFinal, type Status } from '../../../job/status.ts';
 import { exitOf, type PodExit } from '../exit-record.ts';
-import { isOver, isRunning, mayHaveStarted, type Pod, STATUS_LAG_MS, startOf } from '../objects.ts';
+import { conditionOf, isOver, isRunning, mayHaveStarted, type Pod, STATUS_LAG_MS, startOf } from '../objects.ts';
 import { type Evidence, type Verdict, verdict, verdictOfPods } from '../verdict.ts';
 import { latestOfEachRank, ranksOf } from './parts.ts';
 import { earliestPodEnd } from './recorded-ends.ts';
@@ -93,13 +93,19 @@ export function podsThatMatter(known: Known, pods: Pod[]): Pod[] {
 
 /** As `verdict`, for a job on several nodes whose pods alone do not settle it. */
 export function verdictOfWaitingRanks(evidence: Evidence, allPods: Pod[]): Verdict {
-  const { known } = evidence;
+  const { known, job } = evidence;
   const found = weighWaitingRanks(evidence, allPods);
   if (!known.spec.retries) return found;
   const retried = lastRetried(known, allPods);
   // With retries the operator makes up for a preemption. It deletes the pods itself when it gives up.
   if (found.reason === 'preempted')
     return { ...found, ...retried, reason: 'exit', detail: 'A rank failed, and no retries were left.' };
+  // Rank 0 waits for the ranks that run, and cannot tell one that is between two starts from one that has finished.
+  const isCutShort = conditionOf(job, 'Complete') && latestOfEachRank(known, allPods)[0] && retried.commandCode;
+  if (found.state === 'lost' && isCutShort) {
+    const detail = `Rank 0 ended the job before the retry of a rank with exit code ${retried.commandCode} was seen to end.`;
+    return { ...found, detail };
+  }
   return isFinal(found.state) ? found : { ...found, ...retried };
 }
 
@@ -118,7 +124,11 @@ function weighWaitingRanks(evidence: Evidence, allPods: Pod[]): Verdict {
   const common = aboutAttempt(known, latest);
   // While some pod of an attempt lives, or has done its part, a rank that has yet to start is no sign of a new one.
   const hasDoneItsPart = (pod: Pod): boolean => exitOf(pod)?.cause === 'exit' && !pod.metadata.deletionTimestamp;
-  if (!latest.some((pod) => pod && startOf(pod) && (!isOver(pod) || hasDoneItsPart(pod)))) return verdict(evidence);
+  if (!latest.some((pod) => pod && startOf(pod) && (!isOver(pod) || hasDoneItsPart(pod)))) {
+    const found = verdict(evidence);
+    // `verdict` would take one rank's pod for a new instance.
+    return isFinal(found.state) ? { ...found, ...common } : found;
+  }
   return {
     ...verdict({ ...evidence, known: { ...known, status: { ...known.status, instance: undefined } } }),
     ...common,
