@@ -33,6 +33,7 @@ import { totalBytes, uploadPacks } from '../folder/upload.ts';
 import type { Gates } from '../gates.ts';
 import type { LoadDriver } from '../load/driver.ts';
 import { allJobsOf } from './all-jobs.ts';
+import { attachInPod } from './attach.ts';
 import { filesOf, rootPathOf, routeOf } from './bundle.ts';
 import { cancelJobs } from './cancel.ts';
 import { endHolds } from './control.ts';
@@ -219,7 +220,7 @@ export class KubernetesBackend implements Backend {
     const node = nodeOfRank(job, rank) ?? 0;
     const dir = `${rootPathOf(this.cluster, partOf(job, node))}/jobs/${partName(job, node)}`;
     const script = `exec sh ${FILES_WORD}/enter.sh ${quoteAll([dir, String(rank), ...command])}`;
-    return this.pods.shellIn(await this.runningPod(job, rank)).attach(script, attachment);
+    return attachInPod(this.cluster.name, this.pods.shellIn(await this.runningPod(job, rank)), script, attachment);
   }
 
   async portOpener(job: JobRecord, rank: number): Promise<(port: number) => Promise<Duplex>> {
