@@ -83,7 +83,7 @@ test.each([
   ['in no queue', '', true, [0, 1, 2]],
   ['in a queue', 'queues.none = "cpu"', true, [0, 1, 2, -1, -1]],
   ['in a queue, two at a time', 'queues.none = "cpu"\nmax_parallel = 2', true, [0, 1, 2, -1]],
-  ['in a queue, on one node', 'queues.none = "cpu"', false, [-1, -1, 0, 1, 2]],
+  ['in a queue, on one node', 'queues.none = "cpu"', false, [-1, -1, -1, -1, 0, 1, 2]],
 ])('the indexes of a sweep %s', (_, settings, isShareable, tasks) => {
   const { metadata, spec } = jobUnder({ autoWorkspace: { isShareable } }, settings, { sweep: ['n=1,2,3'] });
   for (const each of [metadata, spec.template.metadata])

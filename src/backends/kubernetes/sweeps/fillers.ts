@@ -22,10 +22,12 @@ export interface Fillers {
 }
 
 export function fillersOf(cluster: KubernetesCluster, spec: JobSpec, parallelism: number): Fillers | undefined {
-  const count = parallelism - 1;
-  if (count < 1) return undefined;
+  const needed = parallelism - 1;
+  if (needed < 1) return undefined;
   // Last, they delay no task. But one node may never have room for all tasks at once, and so for a filler behind them.
-  const first = isTiedToOneNode(cluster, spec) ? count : 0;
+  // A task may overtake the fillers that wait beside it, so the first is made only once enough have succeeded.
+  const first = isTiedToOneNode(cluster, spec) ? 2 * needed : 0;
+  const count = first || needed;
   return {
     count,
     annotations: { [TASK_INDEXES]: `${first}-${first + taskCount(spec) - 1}` },
