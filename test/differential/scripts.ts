@@ -108,7 +108,8 @@ srun python -c 'from mpi4py import MPI; print("sum", MPI.COMM_WORLD.allreduce(1)
     leaves: '2 parts',
   },
   'warning-trap': {
-    directives: ['--time=2', '--signal=B:USR1@115'],
+    // Slurm signals once, up to 30 seconds early. A signal that is due at the start may come before the script does.
+    directives: ['--time=2', '--signal=B:USR1@80'],
     body: `trap 'echo saved >checkpoint; kill $!; exit 0' USR1\nsleep 100 &\nwait\nexit 1`,
     leaves: 'saved',
   },
