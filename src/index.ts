@@ -1,5 +1,6 @@
 /** sortie as a library. The command line acts on jobs and clusters through this alone. */
-export type { Finding, ListedJob } from './backends/backend.ts';
+export type { ListedJob } from './backends/all-jobs.ts';
+export type { Finding } from './backends/backend.ts';
 export type { ConfigTables, JobRequest, SecretRequest } from './config/index.ts';
 export type { Guarded, GuardedFile } from './config/trust/store.ts';
 export { cancel } from './engine/cancel.ts';

@@ -11,6 +11,7 @@ import type { SampledTimes } from '../job/stages.ts';
 import type { Status } from '../job/status.ts';
 import type { Attachment } from '../transport/attach.ts';
 import type { Prompting } from '../transport/ssh/master.ts';
+import type { AllJobs } from './all-jobs.ts';
 import type { Gates } from './gates.ts';
 import type { LoadDriver } from './load/driver.ts';
 import type { Wanted } from './load/sampling.ts';
@@ -150,46 +151,6 @@ export interface ListedPod {
   node: string | null;
   /** In Kubernetes' words, such as `Pending` or `Running`. */
   phase: string | null;
-}
-
-/** A Job in a namespace. Times are ISO 8601. */
-export interface ListedJob {
-  name: string;
-  uid: string;
-  /** sortie's id, if sortie made it, from any machine. */
-  id: string | null;
-  /** In kubectl's words. */
-  status: 'Suspended' | 'Running' | 'Complete' | 'Failed' | 'Terminating';
-  completions: number;
-  succeeded: number;
-  /** Kueue's LocalQueue. */
-  queue: string | null;
-  /** The command and arguments of its first container. */
-  command: string[];
-  createdAt: string;
-  startedAt: string | null;
-  endedAt: string | null;
-}
-
-export interface PodOfJob {
-  name: string;
-  /** Set once its container has ended. */
-  end: { exitCode: number; reason?: string; startedAt?: string; finishedAt?: string } | null;
-}
-
-export interface AllJobs {
-  server: string;
-  namespace: string;
-  /** Without sortie's helpers. */
-  list(): Promise<ListedJob[]>;
-  /** The Job as it is now, or `undefined` once it is gone. */
-  reread(job: ListedJob): Promise<ListedJob | undefined>;
-  /** Oldest first. */
-  pods(job: ListedJob): Promise<PodOfJob[]>;
-  /** The logs so far of its pods that have started, or of the one with this name. */
-  log(job: ListedJob, pod?: string): AsyncGenerator<Buffer, void>;
-  /** Refuses one of sortie's, whose results may not be home. */
-  delete(job: ListedJob): Promise<void>;
 }
 
 export interface Capabilities {

@@ -1,4 +1,4 @@
-import type { AllJobs } from '../backends/backend.ts';
+import type { AllJobs } from '../backends/all-jobs.ts';
 import { loadConfig, resolveCluster } from '../config/index.ts';
 import type { Cluster } from '../job/cluster.ts';
 import { type Options, withContext } from './context.ts';

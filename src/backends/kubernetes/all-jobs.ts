@@ -1,6 +1,6 @@
 import { usageError } from '../../job/errors.ts';
 import { ANSWER_PATIENCE_MS } from '../../transport/kube/http.ts';
-import type { AllJobs, ListedJob } from '../backend.ts';
+import type { AllJobs, ListedJob } from '../all-jobs.ts';
 import { QUEUE_LABEL } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
 import { conditionOf, containerOf, idOf, inOrder, type KubeJob, type Pod, startOf, stateOf } from './objects.ts';

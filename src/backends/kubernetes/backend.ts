@@ -13,8 +13,8 @@ import { quoteAll } from '../../job/shell-words.ts';
 import type { JobSpec, Secrets, Snapshot } from '../../job/spec.ts';
 import { keepsFiles } from '../../job/workspace.ts';
 import type { Attachment } from '../../transport/attach.ts';
+import type { AllJobs } from '../all-jobs.ts';
 import type {
-  AllJobs,
   Backend,
   Capabilities,
   Finding,
