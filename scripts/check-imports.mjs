@@ -9,7 +9,7 @@ const rows = table.trim().split('\n').slice(2);
 const mayImport = new Map(
   rows.flatMap((row) => {
     const [, parts, allowed] = row.split('|').map(pathsIn);
-    return parts.map((part) => [part, [part, ...allowed, 'job/', ...(part === 'job/' ? [] : ['system/'])]]);
+    return parts.map((part) => [part, [part, ...allowed, 'model/', 'text/', 'errors.ts', 'system/']]);
   }),
 );
 const longestFirst = [...mayImport.keys()].sort((one, other) => other.length - one.length);

@@ -1,36 +1,41 @@
 import type { Duplex } from 'node:stream';
-import type { Capacity } from '../job/capacity.ts';
-import type { Cluster } from '../job/cluster.ts';
-import type { Diagnosis } from '../job/diagnosis.ts';
-import { SortieError } from '../job/errors.ts';
-import type { LoadPlan } from '../job/load-plan.ts';
-import type { Watcher } from '../job/progress.ts';
-import type { JobRecord, Placement, Submission } from '../job/record.ts';
-import type { JobSpec, Secrets, Snapshot } from '../job/spec.ts';
-import type { SampledTimes } from '../job/stages.ts';
-import type { Status } from '../job/status.ts';
+import { SortieError } from '../errors.ts';
+import type { Capacity } from '../model/capacity.ts';
+import type { Cluster } from '../model/cluster.ts';
+import type { Diagnosis } from '../model/diagnosis.ts';
+import type { LoadPlan } from '../model/load-plan.ts';
+import type { Watcher } from '../model/progress.ts';
+import type { Placement, Run, Submission } from '../model/run.ts';
+import type { JobSpec, Secrets, Snapshot } from '../model/spec.ts';
+import type { SampledTimes } from '../model/stages.ts';
+import type { Status } from '../model/status.ts';
 import type { Attachment } from '../transport/attach.ts';
 import type { Prompting } from '../transport/ssh/master.ts';
 import type { AllJobs } from './all-jobs.ts';
+import type { Discovered } from './discovered.ts';
 import type { Gates } from './gates.ts';
 import type { LoadDriver } from './load/driver.ts';
 import type { Wanted } from './load/sampling.ts';
 
 /** One cluster, as the engine sees it. A method that cannot reach the cluster throws; it never guesses. */
 export interface Backend {
-  readonly capabilities: Capabilities;
+  /** It may change with `connection.survey`. */
+  readonly supports: Support;
+  readonly connection: Connection;
+  readonly scheduler: Scheduler;
+  readonly files: JobFiles;
   readonly gates: Gates;
-  /**
-   * The cluster's settings with all that they leave to the site filled in, as a job's record should keep them.
-   * `plan` goes by what it found. Without `spec` it only reads: a dry run gives none, and a real submission does.
-   */
-  survey?(signal?: AbortSignal, spec?: JobSpec): Promise<Cluster>;
-  /** Builds the exact request, and refuses what this cluster cannot run. It does no I/O. */
-  plan(job: Submission): Plan;
-  /** The scheduler's objections to a job, which is not queued. `undefined` if it cannot be asked in this way. */
-  rehearse(job: Submission, signal?: AbortSignal): Promise<string[] | undefined>;
-  /** Those of these paths that the job would not find. `undefined` if there is no place to look from. */
-  missingPaths(job: Submission, paths: string[], signal?: AbortSignal): Promise<string[] | undefined>;
+  readonly inside: Inside;
+  readonly secrets: SecretStore;
+  readonly insight: Insight;
+  /** Left out where the cluster has no machine to work on between jobs. */
+  openLoginNode?(): Promise<LoginNodeAccess>;
+  readonly load?: LoadTesting;
+  readonly namespace?: NamespaceView;
+}
+
+/** The way to the cluster. */
+export interface Connection {
   /** Logs in if need be, so that a cluster that is out of reach fails before anything is recorded. */
   connect(signal?: AbortSignal): Promise<void>;
   /** After `connect`: gets ready for a request that is about to come, unless `signal` calls it off. */
@@ -38,71 +43,107 @@ export interface Backend {
   /** Ends a connection that outlives this process, and says whether there was one. */
   disconnect(): Promise<boolean>;
   /**
+   * The cluster's settings with all that they leave to the site filled in, as a job's record should keep them.
+   * `plan` goes by what it found. Without `spec` it only reads: a dry run gives none, and a real submission does.
+   */
+  survey?(signal?: AbortSignal, spec?: JobSpec): Promise<Cluster>;
+  /** Whether a job inherits the environment of the process that submits it. */
+  passesEnvironment?(): Promise<boolean>;
+}
+
+/** What queues and runs jobs. */
+export interface Scheduler {
+  /** Builds the exact request, and refuses what this cluster cannot run. It does no I/O. */
+  plan(job: Submission): Plan;
+  /**
    * Sends the job. It throws `Unconfirmed` if the job may have been accepted; after any other error it was not.
    * Sending one job twice is safe: its command still runs once.
    */
   submit(job: Submission, secrets: Secrets, watcher: Watcher): Promise<Placement>;
-  /** For a job that is sent later: keeps what it names on the cluster as that is now. */
-  hold?(job: Submission, watcher: Watcher): Promise<void>;
-  /** Offers the scheduler the tasks of a sweep that it has not taken yet. */
-  sendRest?(sweep: JobRecord, signal?: AbortSignal): Promise<Placement>;
-  /** The scheduler's ids for an unfinished job, if it can itself make a job of this cluster wait for them. */
-  dependableIds?(earlier: JobRecord): string[] | undefined;
-  /** Whether a job inherits the environment of the process that submits it. */
-  passesEnvironment?(): Promise<boolean>;
-  /** Why this accepted job cannot start until `watch` has yielded `handedOver`. */
-  stillNeedsClient?(job: JobRecord): string | undefined;
-  /** Asks the scheduler once about all these jobs. The answers are in the same order. */
-  observe(jobs: JobRecord[], signal?: AbortSignal): Promise<Observation[]>;
+  /** Asks the scheduler once about all these runs, and only reads. The answers are in the same order. */
+  observe(jobs: Run[], signal?: AbortSignal): Promise<Observation[]>;
   /** Makes sure that an unconfirmed job never runs. If it is too late for that, gives the job's placement. */
   withdraw(job: Submission): Promise<Placement | undefined>;
   /** Asks the scheduler to stop these jobs, or tasks. `observe` tells when they have. */
-  cancel(jobs: JobRecord[]): Promise<void>;
-  /** The log from a byte offset, and changes of state, without asking the scheduler. It ends only by throwing. */
-  watch(job: JobRecord, offset: number, watcher: Following): AsyncGenerator<JobEvent, void>;
-  /** The log from a byte offset to its present end. */
-  readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void>;
-  openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs>;
-  /** These tasks' outputs as one tree, with `INDEX/sortie.log` for each one's log. */
-  openTaskOutputs(sweep: JobRecord, tasks: number[], signal?: AbortSignal): Promise<Outputs>;
-  /** Removes what the scheduler holds of a job whose results are home. */
-  release?(job: JobRecord): Promise<void>;
-  /** Removes these finished jobs' data, and whatever no other job uses. */
-  remove(jobs: JobRecord[], guard?: RemovalGuard): Promise<void>;
-  /** What the cluster shows to be using these finished jobs' folders. `live` are the ledger's unfinished jobs here. */
-  folderUsers?(jobs: JobRecord[], live: JobRecord[], signal?: AbortSignal): Promise<FolderUser[]>;
-  /** Uploads a snapshot ahead of time, and gives the number of bytes sent. */
-  upload(snapshot: Snapshot, watcher: Watcher): Promise<number>;
-  /** Runs a command, or with none a shell, on one node of a running job, and gives its exit code. */
-  enter(job: JobRecord, rank: number, command: string[], attachment: Attachment): Promise<number>;
-  /** Gives a function that connects to a port on one node of a running job. */
-  portOpener(job: JobRecord, rank: number): Promise<(port: number) => Promise<Duplex>>;
+  cancel(jobs: Run[]): Promise<void>;
+  /** For a job that is sent later: keeps what it names on the cluster as that is now. */
+  hold?(job: Submission, watcher: Watcher): Promise<void>;
+  /** Offers the scheduler the tasks of a sweep that it has not taken yet. */
+  sendRest?(sweep: Run, signal?: AbortSignal): Promise<Placement>;
+  /** The scheduler's ids for an unfinished job, if it can itself make a job of this cluster wait for them. */
+  dependableIds?(earlier: Run): string[] | undefined;
+  /** Why this accepted job cannot start until `watch` has yielded `handedOver`. */
+  stillNeedsClient?(job: Run): string | undefined;
   /** For a job that is not sent yet, where no two jobs may have one native name. */
   isNameInUse?(job: Submission, signal?: AbortSignal): Promise<boolean>;
+  /** What this user's runs on the cluster carry of their records, whichever machine submitted them. It only reads. */
+  discover(signal?: AbortSignal): Promise<Discovered[]>;
+}
+
+/** A run's snapshot, log and outputs. */
+export interface JobFiles {
+  /** Uploads a snapshot ahead of time, and gives the number of bytes sent. */
+  upload(snapshot: Snapshot, watcher: Watcher): Promise<number>;
+  /** The log from a byte offset, and changes of state, without asking the scheduler. It ends only by throwing. */
+  watch(job: Run, offset: number, watcher: Following): AsyncGenerator<RunEvent, void>;
+  /** The log from a byte offset to its present end. */
+  readLog(job: Run, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void>;
+  openOutputs(job: Run, signal?: AbortSignal): Promise<Outputs>;
+  /** These tasks' outputs as one tree, with `INDEX/sortie.log` for each one's log. */
+  openTaskOutputs(sweep: Run, tasks: number[], signal?: AbortSignal): Promise<Outputs>;
+  /** Removes what the scheduler holds of a job whose results are home. */
+  release?(job: Run): Promise<void>;
+  /** Removes these finished jobs' data, and whatever no other job uses. */
+  remove(jobs: Run[], guard?: RemovalGuard): Promise<void>;
+  /** What the cluster shows to be using these finished jobs' folders. `live` are the ledger's unfinished jobs here. */
+  folderUsers?(jobs: Run[], live: Run[], signal?: AbortSignal): Promise<FolderUser[]>;
+}
+
+/** The way into a run, for `shell`, `exec` and `forward`. */
+export interface Inside {
+  /** Runs a command, or with none a shell, on one node of a running job, and gives its exit code. */
+  enter(job: Run, rank: number, command: string[], attachment: Attachment): Promise<number>;
+  /** Gives a function that connects to a port on one node of a running job. */
+  portOpener(job: Run, rank: number): Promise<(port: number) => Promise<Duplex>>;
+}
+
+/** Secrets that outlast a job. */
+export interface SecretStore {
   /** Creates or replaces a lasting secret. One that sortie did not make is replaced only if `mayTakeOver`. */
   storeSecret(name: string, secrets: Secrets, signal?: AbortSignal, mayTakeOver?: boolean): Promise<void>;
   /** Where other programs may share a lasting secret: sets these keys and removes none. Gives those that have a value. */
   mergeSecret?(name: string, secrets: Secrets, defaults: Secrets, signal?: AbortSignal): Promise<string[]>;
   missingSecrets(names: string[], signal?: AbortSignal): Promise<string[]>;
-  /** A driver that sends a load test's workloads with less ado than `submit`. Without one, they go as whole jobs. */
-  loadDriver?(plan: LoadPlan): Promise<LoadDriver | undefined>;
-  /** Where objects record their own times: those of each workload that the cluster has anything of, by name. */
-  sampleLoad?(wanted: Wanted): Promise<Map<string, SampledTimes>>;
-  /** Where jobs run in pods. One query, for any number of jobs. */
-  listPods?(jobs: JobRecord[], signal?: AbortSignal): Promise<ListedPod[]>;
-  /** Where jobs are Kubernetes Jobs: all those of the namespace, whoever made them. */
-  openJobs?(signal?: AbortSignal): AllJobs | undefined;
+}
+
+/** What serves `check`, `validate`, `why`, `clusters` and `init`. All of it only reads. */
+export interface Insight {
   check(signal?: AbortSignal): Promise<Finding[]>;
+  /** The scheduler's objections to a job, which is not queued. `undefined` if it cannot be asked in this way. */
+  objections(job: Submission, signal?: AbortSignal): Promise<string[] | undefined>;
+  /** Those of these paths that the job would not find. `undefined` if there is no place to look from. */
+  missingPaths(job: Submission, paths: string[], signal?: AbortSignal): Promise<string[] | undefined>;
   /** What the cluster can add about a job that is `queued` or `starting`, or that it rejected. It only reads. */
-  diagnose(job: JobRecord, signal?: AbortSignal): Promise<Diagnosis>;
+  diagnose(job: Run, signal?: AbortSignal): Promise<Diagnosis>;
   /** A right that the user lacks makes the answer smaller, and is no error. */
   capacity(signal?: AbortSignal): Promise<Capacity>;
   /** Settings that suit this site better than the defaults, by their keys in a cluster's table. */
   suggestSettings?(signal?: AbortSignal): Promise<Record<string, string>>;
-  /** Left out where the cluster has no machine to work on between jobs. */
-  openLoginNode?(): Promise<LoginNodeAccess>;
-  /** How long a finished job's files may take to become visible. */
-  readonly lagSeconds: number;
+}
+
+export interface LoadTesting {
+  /** A driver that sends a load test's workloads with less ado than `submit`. Without one, they go as whole jobs. */
+  loadDriver?(plan: LoadPlan): Promise<LoadDriver | undefined>;
+  /** Where objects record their own times: those of each workload that the cluster has anything of, by name. */
+  sampleLoad?(wanted: Wanted): Promise<Map<string, SampledTimes>>;
+}
+
+/** Where jobs run in pods. */
+export interface NamespaceView {
+  /** Where jobs run in pods. One query, for any number of jobs. */
+  listPods?(jobs: Run[], signal?: AbortSignal): Promise<ListedPod[]>;
+  /** Where jobs are Kubernetes Jobs: all those of the namespace, whoever made them. */
+  openJobs?(signal?: AbortSignal): AllJobs | undefined;
 }
 
 /** The machine from which a cluster's jobs are submitted. Paths are templates: `~` and `$NAME` expand there. */
@@ -116,9 +157,9 @@ export interface LoginNodeAccess {
   /** Gives a job its folder and environment, but tells no scheduler. Gives the expanded root. */
   install(job: Submission, secrets: Secrets, watcher: Watcher): Promise<string>;
   /** Runs an installed job's command on this machine, and gives its exit code. */
-  run(job: JobRecord, attachment: Attachment): Promise<number>;
+  run(job: Run, attachment: Attachment): Promise<number>;
   /** Removes an installed job's folder. Its packs and its environment stay. */
-  uninstall(job: JobRecord): Promise<void>;
+  uninstall(job: Run): Promise<void>;
 }
 
 export interface ResolvedPath {
@@ -153,7 +194,7 @@ export interface ListedPod {
   phase: string | null;
 }
 
-export interface Capabilities {
+export interface Support {
   /** Whether a finished job's log and outputs stay on the cluster, so that they can be fetched later or in part. */
   keepsFiles: boolean;
   /** Whether each job has storage of its own, so that nothing can be uploaded ahead of one. */
@@ -162,6 +203,8 @@ export interface Capabilities {
   checksOutGit: boolean;
   /** Whether a job's ports are this machine's own. */
   isThisMachine?: boolean;
+  /** How long a finished job's files may take to become visible. */
+  lagSeconds: number;
 }
 
 export type Following = Watcher & { signal: AbortSignal };
@@ -194,10 +237,19 @@ export interface Observation {
   absent?: boolean;
   /** The text of `metrics.json`, for tasks that have just ended. */
   metrics?: [task: number, text: string][];
+  /** What needs changing on the cluster. The rest of the observation is true whether or not that is done. */
+  repair?: Repair;
+}
+
+export interface Repair {
+  /** For the keeper's log, such as `cancel a duplicate`. */
+  what: string;
+  /** It is safe to repeat, and may give what holds afterwards. If it throws, the job is stale until a later query. */
+  run(): Promise<Observation | undefined>;
 }
 
 /** `ending` means that the job is over, and only the scheduler can say how. `alive` shows that the link works. */
-export type JobEvent = { log: Buffer } | { status: Status; ending: boolean } | { alive: true } | { handedOver: true };
+export type RunEvent = { log: Buffer } | { status: Status; ending: boolean } | { alive: true } | { handedOver: true };
 
 /** A job's outputs, as they were when listed. */
 export interface Outputs {

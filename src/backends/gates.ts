@@ -1,17 +1,17 @@
-import type { Gate } from '../job/race.ts';
-import type { JobRecord } from '../job/record.ts';
+import type { Gate } from '../model/race.ts';
+import type { Run } from '../model/run.ts';
 
 /** What a race needs of a backend. None of it asks the scheduler. */
 export interface Gates {
   /** Yields the gate as it is now, and again whenever it may have changed. It ends only by throwing. */
-  watch(job: JobRecord, signal: AbortSignal): AsyncGenerator<Gate, void>;
-  look(job: JobRecord, signal?: AbortSignal): Promise<Gate>;
+  watch(job: Run, signal: AbortSignal): AsyncGenerator<Gate, void>;
+  look(job: Run, signal?: AbortSignal): Promise<Gate>;
   /** Opens the gate of this one instance, unless it has expired, and waits a moment for the entrant to pass. */
-  open(job: JobRecord, instance: string, signal?: AbortSignal): Promise<Gate>;
+  open(job: Run, instance: string, signal?: AbortSignal): Promise<Gate>;
   /** Lets the winner's later attempts pass with no client. It gives `false` if they will need one. */
-  keepOpen(job: JobRecord): Promise<boolean>;
+  keepOpen(job: Run): Promise<boolean>;
   /** Takes a race's claim on the home's disk, and gives its owner. A backend without it cannot be a home. */
-  claim?(home: JobRecord | undefined, claim: string, candidate: string, signal?: AbortSignal): Promise<string>;
+  claim?(home: Run | undefined, claim: string, candidate: string, signal?: AbortSignal): Promise<string>;
   /** Removes what is left of a loser that has ended. Shared packs stay, for the next submission. */
-  discard(job: JobRecord): Promise<void>;
+  discard(job: Run): Promise<void>;
 }

@@ -1,16 +1,16 @@
-import type { Cluster } from '../job/cluster.ts';
+import type { Cluster } from '../model/cluster.ts';
 import type { Backend, Surroundings } from './backend.ts';
 
 /** Each backend is loaded only when it is used. */
 export async function openBackend(cluster: Cluster, surroundings: Surroundings): Promise<Backend> {
   switch (cluster.type) {
     case 'local':
-      return new (await import('./local/backend.ts')).LocalBackend(cluster, surroundings);
+      return (await import('./local/index.ts')).open(cluster, surroundings);
     case 'kubernetes':
-      return new (await import('./kubernetes/backend.ts')).KubernetesBackend(cluster, surroundings);
+      return (await import('./kubernetes/index.ts')).open(cluster, surroundings);
     case 'runai':
-      return new (await import('./runai/backend.ts')).RunaiBackend(cluster, surroundings);
+      return (await import('./runai/index.ts')).open(cluster, surroundings);
     case 'slurm':
-      return new (await import('./slurm/backend.ts')).SlurmBackend(cluster, surroundings);
+      return (await import('./slurm/index.ts')).open(cluster, surroundings);
   }
 }

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { textFromBytes } from '../job/bytes.ts';
+import { textFromBytes } from '../text/bytes.ts';
 
 export function exactArguments(): string[] {
   const args = process.argv.slice(2);

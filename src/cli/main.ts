@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
-import { SortieError, systemCode, usageError } from '../job/errors.ts';
-import { EXIT } from '../job/status.ts';
+import { SortieError, systemCode, usageError } from '../errors.ts';
+import { EXIT } from '../model/status.ts';
 import { onSuspendedHolder } from '../system/lock.ts';
 import { exactArguments, splitAtDashes } from './arguments.ts';
 import { offeringTrust } from './commands/trust.ts';

@@ -1,6 +1,7 @@
 import { Command, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { usageError } from '../job/errors.ts';
+import { usageError } from '../errors.ts';
+import { addAdoptCommand } from './commands/adopt.ts';
 import {
   checkCommand,
   clustersCommand,
@@ -14,6 +15,7 @@ import { completeCommand, completionCommand, schemaCommand } from './commands/ed
 import { attach, logsCommand, pullCommand } from './commands/follow.ts';
 import { execCommand, forwardCommand, parseRank } from './commands/inside.ts';
 import { cancelCommand, gcCommand, lsCommand, whyCommand } from './commands/jobs.ts';
+import { addKeeperCommand } from './commands/keeper.ts';
 import { addLoginNodeCommands } from './commands/login-node.ts';
 import { rerunCommand, runCommand } from './commands/run.ts';
 import { secretSyncCommand } from './commands/secrets.ts';
@@ -209,6 +211,8 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
       .action((names) => perform((session) => work(session, names)));
   }
 
+  addAdoptCommand(program, perform);
+  addKeeperCommand(program, perform);
   addTrustCommand(program, perform);
   addLoginNodeCommands(program, perform, afterDashes);
 

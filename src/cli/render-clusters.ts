@@ -1,5 +1,5 @@
 import type { ClusterReport, GpuCount, JobCounts, QueueLoad } from '../index.ts';
-import { formatDuration } from '../job/format.ts';
+import { formatDuration } from '../text/format.ts';
 import { oneLine, table } from './render.ts';
 import type { Terminal } from './terminal.ts';
 

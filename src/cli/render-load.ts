@@ -1,4 +1,3 @@
-import { countOf } from '../job/format.ts';
 import { type LoadReport, type RunSummary, STAGES, STATISTICS, type Verdict } from '../load/report/model.ts';
 import {
   describeClock,
@@ -10,6 +9,7 @@ import {
   METHOD,
   remarksOn,
 } from '../load/report/wording.ts';
+import { countOf } from '../text/format.ts';
 import { oneLine, table } from './render.ts';
 import type { Terminal } from './terminal.ts';
 

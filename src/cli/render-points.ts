@@ -1,7 +1,7 @@
 import type { DryRun } from '../index.ts';
-import { jsonOf, leavesIn } from '../job/as-written.ts';
-import { countOf } from '../job/format.ts';
-import { nameTasks } from '../job/task-names.ts';
+import { jsonOf, leavesIn } from '../text/as-written.ts';
+import { countOf } from '../text/format.ts';
+import { nameTasks } from '../text/task-names.ts';
 import { printable } from './terminal.ts';
 
 const LISTED_POINTS = 100;

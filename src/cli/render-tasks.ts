@@ -1,7 +1,7 @@
 import { type Column, cellsOf, columnsOf, findColumn } from '../engine/task-table/columns.ts';
 import type { Task } from '../index.ts';
-import { countOf } from '../job/format.ts';
-import { nameTasks } from '../job/task-names.ts';
+import { countOf } from '../text/format.ts';
+import { nameTasks } from '../text/task-names.ts';
 import { oneLine, statePaint, stateText, table } from './render.ts';
 import type { Terminal } from './terminal.ts';
 

@@ -1,5 +1,5 @@
 import type { PlaceValidation, Validation } from '../index.ts';
-import { countOf } from '../job/format.ts';
+import { countOf } from '../text/format.ts';
 import { printable, type Terminal } from './terminal.ts';
 
 type Colors = Terminal['out'];

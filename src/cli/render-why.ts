@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Explanation, Job, Outlook } from '../index.ts';
-import { formatDuration } from '../job/format.ts';
+import { formatDuration } from '../text/format.ts';
 import { headline, oneLine, statePaint, stateText, table } from './render.ts';
 import type { Terminal } from './terminal.ts';
 

@@ -1,8 +1,8 @@
 import { relative } from 'node:path';
 import type { Job, Pulled } from '../index.ts';
-import { leavesIn } from '../job/as-written.ts';
-import { countOf, formatBytes, formatDuration } from '../job/format.ts';
-import { padded, widthOf } from '../job/text-width.ts';
+import { leavesIn } from '../text/as-written.ts';
+import { countOf, formatBytes, formatDuration } from '../text/format.ts';
+import { padded, widthOf } from '../text/text-width.ts';
 import { printable, type Terminal } from './terminal.ts';
 
 type Colors = Terminal['out'];

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { usageError } from '../job/errors.ts';
+import { usageError } from '../errors.ts';
 import { repeatable } from './options.ts';
 
 /** commander keeps the last value of a flag that is typed twice. This refuses two that differ, in every subcommand. */

@@ -4,8 +4,8 @@ import { lstatSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync
 import { join } from 'node:path';
 import { Script } from 'node:vm';
 import { crc32 } from 'node:zlib';
-import { lazy } from '../job/lazy.ts';
 import { makeFolder, ownTemporaryFolder } from '../system/folders.ts';
+import { lazy } from '../text/lazy.ts';
 
 /** The bundle's digest, which the build fills in. V8 itself compares only the length of the source. */
 declare const BUILD: string;

@@ -4,10 +4,10 @@ import type { Readable, Writable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { isatty } from 'node:tty';
 import { createColors } from 'picocolors';
-import { jsonOf } from '../job/as-written.ts';
-import { SortieError } from '../job/errors.ts';
-import { formatBytes } from '../job/format.ts';
-import type { Progress } from '../job/progress.ts';
+import { SortieError } from '../errors.ts';
+import type { Progress } from '../model/progress.ts';
+import { jsonOf } from '../text/as-written.ts';
+import { formatBytes } from '../text/format.ts';
 
 const STEP_LABELS = { pack: 'Packing', upload: 'Uploading', download: 'Downloading' };
 /** A step that ends sooner shows no bar. */

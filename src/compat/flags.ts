@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander';
-import { usageError } from '../job/errors.ts';
+import { usageError } from '../errors.ts';
 
 /** The start of a tool's command line, to which its flags are added. */
 export function toolCommand(name: string, summary: string): Command {

@@ -1,5 +1,5 @@
-import { usageError } from '../job/errors.ts';
-import { nearest } from '../job/suggest.ts';
+import { usageError } from '../errors.ts';
+import { nearest } from '../text/suggest.ts';
 import type { FrontEnd } from './front-end.ts';
 
 export type { Invocation } from './front-end.ts';

@@ -1,4 +1,4 @@
-import { usageError } from '../job/errors.ts';
+import { usageError } from '../errors.ts';
 
 export interface Target {
   /** For a request. It may name a queue too. */

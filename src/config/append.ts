@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { usageError } from '../job/errors.ts';
+import { usageError } from '../errors.ts';
 import { makeFolder } from '../system/folders.ts';
 import { ifPresent, readFileBytes } from '../system/text-file.ts';
 

@@ -1,6 +1,6 @@
 import { isAbsolute, resolve } from 'node:path';
-import type { Cluster } from '../job/cluster.ts';
-import { literalTemplate } from '../job/shell-words.ts';
+import type { Cluster } from '../model/cluster.ts';
+import { literalTemplate } from '../text/shell-words.ts';
 import type { Input } from './input.ts';
 import { text } from './readers.ts';
 

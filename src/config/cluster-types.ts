@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import type { Cluster, LocalCluster, SlurmCluster } from '../job/cluster.ts';
-import { usageError } from '../job/errors.ts';
-import { literalTemplate } from '../job/shell-words.ts';
-import { parseDuration } from '../job/units.ts';
+import { usageError } from '../errors.ts';
+import type { Cluster, LocalCluster, SlurmCluster } from '../model/cluster.ts';
+import { literalTemplate } from '../text/shell-words.ts';
+import { parseDuration } from '../text/units.ts';
 import { clusterPath } from './cluster-path.ts';
 import type { Input } from './input.ts';
 import { kubernetesCluster } from './kubernetes-cluster.ts';

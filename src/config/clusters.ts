@@ -1,5 +1,5 @@
-import type { Cluster } from '../job/cluster.ts';
-import { usageError } from '../job/errors.ts';
+import { usageError } from '../errors.ts';
+import type { Cluster } from '../model/cluster.ts';
 import { CLUSTER_TYPES, ClusterKeys, isSshDestination } from './cluster-types.ts';
 import type { Input } from './input.ts';
 import { type Layer, readLayer } from './layers.ts';

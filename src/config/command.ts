@@ -1,6 +1,6 @@
-import { usageError } from '../job/errors.ts';
-import { keysIn, piecesOf } from '../job/placeholders.ts';
-import type { BatchScript, Command } from '../job/spec.ts';
+import { usageError } from '../errors.ts';
+import type { BatchScript, Command } from '../model/spec.ts';
+import { keysIn, piecesOf } from '../text/placeholders.ts';
 import type { Layer } from './layers.ts';
 import type { Config } from './load.ts';
 import { suggestion } from './readers.ts';

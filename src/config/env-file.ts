@@ -1,6 +1,6 @@
-import { usageError } from '../job/errors.ts';
-import { formatBytes } from '../job/format.ts';
+import { usageError } from '../errors.ts';
 import { readTextFile } from '../system/text-file.ts';
+import { formatBytes } from '../text/format.ts';
 
 const LIMIT_BYTES = 1024 ** 2;
 

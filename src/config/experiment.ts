@@ -1,5 +1,5 @@
-import type { Cluster } from '../job/cluster.ts';
-import type { Checks, JobSpec, Requeue } from '../job/spec.ts';
+import type { Cluster } from '../model/cluster.ts';
+import type { Checks, JobSpec, Requeue } from '../model/spec.ts';
 import { type Layer, latest } from './layers.ts';
 
 const DEFAULT_REQUEUE: Requeue = { mostAttempts: 10, warnSignal: 'USR1', warnSeconds: 120 };

@@ -1,9 +1,9 @@
 import { availableParallelism, totalmem } from 'node:os';
-import type { Cluster } from '../job/cluster.ts';
-import { usageError } from '../job/errors.ts';
-import { countOf, formatBytes } from '../job/format.ts';
-import { isSpread } from '../job/ranks.ts';
-import type { JobSpec } from '../job/spec.ts';
+import { usageError } from '../errors.ts';
+import type { Cluster } from '../model/cluster.ts';
+import { isSpread } from '../model/ranks.ts';
+import type { JobSpec } from '../model/spec.ts';
+import { countOf, formatBytes } from '../text/format.ts';
 import type { JobKeyName } from './job-keys.ts';
 import { type Layer, latest } from './layers.ts';
 import type { Config } from './load.ts';

@@ -1,4 +1,4 @@
-import { isKind, type SortieError, usageError } from '../job/errors.ts';
+import { isKind, type SortieError, usageError } from '../errors.ts';
 import type { Location } from './toml-locator.ts';
 
 /** A file, the `SORTIE_*` variables, or the flags. */

@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs';
 import { join, posix, relative, resolve } from 'node:path';
-import type { Cluster } from '../job/cluster.ts';
-import { usageError } from '../job/errors.ts';
-import { literalTemplate } from '../job/shell-words.ts';
-import type { JobSpec, Prepare, SyncMode } from '../job/spec.ts';
+import { usageError } from '../errors.ts';
+import type { Cluster } from '../model/cluster.ts';
+import type { JobSpec, Prepare, SyncMode } from '../model/spec.ts';
+import { literalTemplate } from '../text/shell-words.ts';
 import type { Input } from './input.ts';
 import { type Layer, latest } from './layers.ts';
 import type { Places } from './places.ts';

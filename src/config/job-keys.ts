@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
-import { usageError } from '../job/errors.ts';
-import { parsePorts } from '../job/ports.ts';
-import type { BatchScript, Command } from '../job/spec.ts';
-import { parseDuration, parseGpus, parseSize } from '../job/units.ts';
+import { usageError } from '../errors.ts';
+import { parsePorts } from '../model/ports.ts';
+import type { BatchScript, Command } from '../model/spec.ts';
+import { parseDuration, parseGpus, parseSize } from '../text/units.ts';
 import { clusterPath } from './cluster-path.ts';
 import type { Input } from './input.ts';
 import { placeNames } from './on.ts';

@@ -1,7 +1,7 @@
-import type { KubernetesCluster } from '../job/cluster.ts';
-import { usageError } from '../job/errors.ts';
-import { parseDuration, parseSize } from '../job/units.ts';
+import { usageError } from '../errors.ts';
+import type { KubernetesCluster } from '../model/kubernetes-cluster.ts';
 import { accountName } from '../system/account.ts';
+import { parseDuration, parseSize } from '../text/units.ts';
 import type { ClusterKeys } from './cluster-types.ts';
 import type { Input } from './input.ts';
 import { mountPath, POD_KEYS, textTable } from './pod-keys.ts';

@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { usageError } from '../job/errors.ts';
-import { type Call, callsInText, callsInWords, JOB_LAUNCHERS, NODE_LAUNCHERS } from '../job/launchers.ts';
-import { askedPerNode, isSpread, type Placed, rankLayout, taskOption } from '../job/ranks.ts';
-import type { JobSpec } from '../job/spec.ts';
+import { usageError } from '../errors.ts';
+import { type Call, callsInText, callsInWords, JOB_LAUNCHERS, NODE_LAUNCHERS } from '../model/launchers.ts';
+import { askedPerNode, isSpread, type Placed, rankLayout, taskOption } from '../model/ranks.ts';
+import type { JobSpec } from '../model/spec.ts';
 import { readTextFile } from '../system/text-file.ts';
 
 const SCRIPT_BYTES = 256 * 1024;

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { usageError } from '../job/errors.ts';
+import { usageError } from '../errors.ts';
 import { type ConfiguredCluster, readCluster } from './clusters.ts';
 import { Input } from './input.ts';
 import { JOB_KEYS } from './job-keys.ts';

@@ -1,7 +1,7 @@
 import type { Document } from 'yaml';
-import { messageOf, usageError } from '../job/errors.ts';
-import { copyingFix } from '../job/syntax-hint.ts';
+import { messageOf, usageError } from '../errors.ts';
 import { readTextFile } from '../system/text-file.ts';
+import { copyingFix } from '../text/syntax-hint.ts';
 
 const MANIFEST_BYTES = 1024 ** 2;
 

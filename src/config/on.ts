@@ -1,4 +1,4 @@
-import { usageError } from '../job/errors.ts';
+import { usageError } from '../errors.ts';
 import type { Input } from './input.ts';
 import { label } from './readers.ts';
 

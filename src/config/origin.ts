@@ -1,4 +1,4 @@
-import type { KeptLayer, KeptValue, Origin } from '../job/origin.ts';
+import type { KeptLayer, KeptValue, Origin } from '../model/origin.ts';
 import { Input } from './input.ts';
 import { type Layer, readLayer, type Setting } from './layers.ts';
 import type { Config, JobTable } from './load.ts';

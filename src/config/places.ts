@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
-import { messageOf, usageError } from '../job/errors.ts';
+import { messageOf, usageError } from '../errors.ts';
 import { isWithin, realPathIfAny } from './local-paths.ts';
 import { nearestProject } from './project-folder.ts';
 

@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
-import { usageError } from '../job/errors.ts';
-import type { PodSettings, Volume } from '../job/pod-settings.ts';
-import { parsePorts } from '../job/ports.ts';
-import { parseSize } from '../job/units.ts';
+import { usageError } from '../errors.ts';
+import type { PodSettings, Volume } from '../model/pod-settings.ts';
+import { parsePorts } from '../model/ports.ts';
+import { parseSize } from '../text/units.ts';
 import type { Input } from './input.ts';
 import type { Layer } from './layers.ts';
 import {

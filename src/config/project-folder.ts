@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { usageError } from '../job/errors.ts';
+import { usageError } from '../errors.ts';
 import { isPresent, isWithin, realPathIfAny } from './local-paths.ts';
 
 export const PROJECT_FILE = 'sortie.toml';

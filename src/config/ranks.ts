@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { usageError } from '../job/errors.ts';
-import { hasRanks, isSpread, type Placed, rankLayout, taskOption } from '../job/ranks.ts';
-import type { JobSpec } from '../job/spec.ts';
+import { usageError } from '../errors.ts';
+import { hasRanks, isSpread, type Placed, rankLayout, taskOption } from '../model/ranks.ts';
+import type { JobSpec } from '../model/spec.ts';
 import { findLaunches, jobLauncherIn, type Launches, nameOf, nodeLauncherIn, requireOneRun } from './launchers.ts';
 import type { Layer, Setting } from './layers.ts';
 import type { Config } from './load.ts';

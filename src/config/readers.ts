@@ -1,5 +1,5 @@
-import { type SortieError, usageError } from '../job/errors.ts';
-import { nearest } from '../job/suggest.ts';
+import { type SortieError, usageError } from '../errors.ts';
+import { nearest } from '../text/suggest.ts';
 import type { Input } from './input.ts';
 import { localPath } from './places.ts';
 

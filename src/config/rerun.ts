@@ -1,7 +1,7 @@
-import type { Cluster } from '../job/cluster.ts';
-import { usageError } from '../job/errors.ts';
-import type { JobRecord } from '../job/record.ts';
-import type { Command, JobSpec } from '../job/spec.ts';
+import { usageError } from '../errors.ts';
+import type { Cluster } from '../model/cluster.ts';
+import type { Run } from '../model/run.ts';
+import type { Command, JobSpec } from '../model/spec.ts';
 import { requireGpuShare, unhonouredFlags } from './honoured.ts';
 import { resolveFrozenFolder, resolveOutputs } from './job-folder.ts';
 import { type Layer, latest } from './layers.ts';
@@ -18,7 +18,7 @@ import { rankLayers, resolveSettings, sbatchWords } from './settings.ts';
 import { onePlace, requireTrustedSetup, stackOn } from './stack.ts';
 import { digestPassedOn, readSecretsAgain, typedNamesOf } from './variables.ts';
 
-type Stored = Pick<JobRecord, 'cluster' | 'spec'>;
+type Stored = Pick<Run, 'cluster' | 'spec'>;
 type Settled = Omit<ResolvedJob, 'unhonoured'>;
 
 /** A stored job's settings, with `changes` on top and its secrets read afresh. `changes.on` may name another cluster. */

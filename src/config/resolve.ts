@@ -1,7 +1,7 @@
 import { basename, join, relative } from 'node:path';
-import type { Cluster } from '../job/cluster.ts';
-import { usageError } from '../job/errors.ts';
-import type { JobSpec, Secrets } from '../job/spec.ts';
+import { usageError } from '../errors.ts';
+import type { Cluster } from '../model/cluster.ts';
+import type { JobSpec, Secrets } from '../model/spec.ts';
 import { type ChosenCommand, chooseCommand, nothingToRun, placeholdersIn } from './command.ts';
 import { requireGpuShare, type Unhonoured, unhonouredFlags, unhonouredScript } from './honoured.ts';
 import type { Input } from './input.ts';

@@ -1,6 +1,6 @@
-import type { RunaiCluster } from '../job/cluster.ts';
-import { usageError } from '../job/errors.ts';
-import { parseDuration } from '../job/units.ts';
+import { usageError } from '../errors.ts';
+import type { RunaiCluster } from '../model/kubernetes-cluster.ts';
+import { parseDuration } from '../text/units.ts';
 import type { ClusterKeys } from './cluster-types.ts';
 import type { Input } from './input.ts';
 import { podCluster } from './kubernetes-cluster.ts';

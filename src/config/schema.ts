@@ -1,4 +1,4 @@
-import type { Cluster } from '../job/cluster.ts';
+import type { Cluster } from '../model/cluster.ts';
 import { CLUSTER_TYPES, ClusterKeys } from './cluster-types.ts';
 import { Input } from './input.ts';
 import { JOB_KEYS, type JobKeyName, jobKeysIn, type Scope } from './job-keys.ts';

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { textFromBytes } from '../job/bytes.ts';
-import { usageError } from '../job/errors.ts';
+import { usageError } from '../errors.ts';
 import { readFileBytes } from '../system/text-file.ts';
+import { textFromBytes } from '../text/bytes.ts';
 import { readEnvFile } from './env-file.ts';
 import type { Input } from './input.ts';
 import { isPresent, type Places } from './places.ts';

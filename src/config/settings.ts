@@ -1,5 +1,5 @@
-import type { Cluster } from '../job/cluster.ts';
-import type { Limits } from '../job/spec.ts';
+import type { Cluster } from '../model/cluster.ts';
+import type { Limits } from '../model/spec.ts';
 import { resolveExperiment } from './experiment.ts';
 import { type Layer, latest, withMultiNode } from './layers.ts';
 import type { Config } from './load.ts';

@@ -1,4 +1,4 @@
-import { usageError } from '../job/errors.ts';
+import { usageError } from '../errors.ts';
 import { LOCAL, resolveCluster } from './clusters.ts';
 import { noSuchJob } from './command.ts';
 import { type Layer, latest } from './layers.ts';

@@ -1,9 +1,9 @@
 import { dirname } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
-import { usageError } from '../job/errors.ts';
-import { DEEPEST } from '../job/param-tree.ts';
-import { copyingFix } from '../job/syntax-hint.ts';
+import { usageError } from '../errors.ts';
 import { readTextFile } from '../system/text-file.ts';
+import { DEEPEST } from '../text/param-tree.ts';
+import { copyingFix } from '../text/syntax-hint.ts';
 import { Input } from './input.ts';
 import { locateKeys } from './toml-locator.ts';
 

@@ -1,6 +1,6 @@
 import { scryptSync } from 'node:crypto';
-import { usageError } from '../job/errors.ts';
-import type { JobSpec, SecretSource, Secrets } from '../job/spec.ts';
+import { usageError } from '../errors.ts';
+import type { JobSpec, SecretSource, Secrets } from '../model/spec.ts';
 import { readEnvFile } from './env-file.ts';
 import type { Layer } from './layers.ts';
 import type { Config } from './load.ts';

@@ -1,6 +1,6 @@
-import { countOf } from '../job/format.ts';
-import type { JobRecord } from '../job/record.ts';
-import { isFinal } from '../job/status.ts';
+import type { JobRecord } from '../model/record.ts';
+import { isFinal } from '../model/status.ts';
+import { countOf } from '../text/format.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { type Job, toJob } from './job.ts';
 import { callOff } from './race/call-off.ts';
@@ -40,7 +40,7 @@ export function cancel(ids: string[], options: Options = {}): Promise<Job[]> {
 /** Where a cluster keeps no files they would soon be lost, and a pod that holds them holds its GPUs too. */
 async function rescueOutputs(context: Context, record: JobRecord): Promise<void> {
   if (!isFinal(record.status.state) || !record.status.startedAt) return;
-  if ((await context.backend(record.cluster)).capabilities.keepsFiles) return;
+  if ((await context.backend(record.cluster)).supports.keepsFiles) return;
   const onPulled = ({ files, outputDir }: Pulled): void => {
     if (files.length) context.note(`Pulled ${countOf(files.length, 'file')} to ${outputDir}.`);
   };

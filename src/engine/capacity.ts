@@ -1,9 +1,9 @@
 import { type Config, loadConfig } from '../config/index.ts';
-import type { ClusterQueueLoad, GpuCount, JobCounts, NodeLoad, QueueLoad } from '../job/capacity.ts';
-import type { Cluster } from '../job/cluster.ts';
-import { isSetback } from '../job/errors.ts';
-import type { JobRecord } from '../job/record.ts';
-import { isFinal } from '../job/status.ts';
+import { isSetback } from '../errors.ts';
+import type { ClusterQueueLoad, GpuCount, JobCounts, NodeLoad, QueueLoad } from '../model/capacity.ts';
+import type { Cluster } from '../model/cluster.ts';
+import type { JobRecord } from '../model/record.ts';
+import { isFinal } from '../model/status.ts';
 import { type ClusterResult, resolveAll } from './clusters.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { withDeadline } from './deadline.ts';
@@ -50,7 +50,7 @@ async function reportOn(
   const unseen = { gpus: null, queues: null, clusterQueues: null, nodes: null };
   try {
     const ask = async (inner: Context): Promise<ClusterReport> => {
-      const { jobs, ...seen } = await (await reach(inner, config, cluster)).capacity(inner.signal);
+      const { jobs, ...seen } = await (await reach(inner, config, cluster)).insight.capacity(inner.signal);
       return { ...head, ok: true, ...unseen, ...seen, jobs: jobs ?? (await recordedJobs(inner, cluster)) };
     };
     return await withDeadline(context, cluster.name, seconds, ask, 'If it is only slow, give it a longer --timeout.');

@@ -1,13 +1,14 @@
-import { SortieError, usageError } from '../job/errors.ts';
-import { publicId } from '../job/race.ts';
-import { formatRanges } from '../job/ranges.ts';
-import type { JobRecord, Predecessor, Submission } from '../job/record.ts';
-import type { JobSpec } from '../job/spec.ts';
-import { isFinal, type Status } from '../job/status.ts';
-import { isArray, taskCount, taskIds } from '../job/sweep.ts';
-import { isSweep, sweepIdOf } from '../job/tasks.ts';
+import { SortieError, usageError } from '../errors.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import { publicId } from '../model/race.ts';
+import type { JobRecord } from '../model/record.ts';
+import type { Predecessor, Submission } from '../model/run.ts';
+import type { JobSpec } from '../model/spec.ts';
+import { isFinal, type Status } from '../model/status.ts';
+import { isArray, taskCount, taskIds } from '../model/sweep.ts';
+import { isSweep, sweepIdOf } from '../model/tasks.ts';
 import { projectPrefix } from '../runner/job-files.ts';
+import { formatRanges } from '../text/ranges.ts';
 import type { Context } from './context.ts';
 import { isRace, winnerOr } from './race/field.ts';
 
@@ -37,7 +38,7 @@ export async function linkChain(
   const { ledger } = context;
   const backend = await context.backend(cluster);
   const source = spec.from === undefined ? undefined : winnerOr(ledger, context.find(spec.from));
-  if (source) refuseAsSource(source, job, backend.capabilities.keepsFiles);
+  if (source) refuseAsSource(source, job, backend.supports.keepsFiles);
   const earlier = waits.map(({ record, isAnyEnd }) => ({ record: winnerOr(ledger, ledger.reread(record)), isAnyEnd }));
   const failed = earlier.find(({ record, isAnyEnd }) => !isAnyEnd && hasFailed(record))?.record;
   if (failed) {
@@ -47,7 +48,7 @@ export async function linkChain(
   if (source && hasFailed(source)) context.note(`${failureText(source)}. This job gets its folder as it was left.`);
   const awaited = earlier.filter(({ record }) => !isFinal(record.status.state));
   const nativeIds = awaited.map(({ record }) =>
-    mayBeLeftToScheduler(record, job) ? backend.dependableIds?.(record) : undefined,
+    mayBeLeftToScheduler(record, job) ? backend.scheduler.dependableIds?.(record) : undefined,
   );
   const after = awaited.map(
     ({ record, isAnyEnd }, index): Predecessor => ({

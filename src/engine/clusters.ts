@@ -1,7 +1,7 @@
 import type { Finding } from '../backends/backend.ts';
 import { type Config, loadConfig, requireProjectFolder, resolveCluster, resolveUpload } from '../config/index.ts';
-import type { Cluster } from '../job/cluster.ts';
-import { isSetback, type SortieError, usageError } from '../job/errors.ts';
+import { isSetback, type SortieError, usageError } from '../errors.ts';
+import type { Cluster } from '../model/cluster.ts';
 import { takeSnapshot } from '../snapshot/index.ts';
 import { type Options, withContext } from './context.ts';
 import { snapshotRequest } from './freeze.ts';
@@ -55,7 +55,7 @@ export function logout(names: string[] = [], options: Options = {}): Promise<(Cl
     if (tended.length)
       context.note(`The background process for ${tended.join(', ')} connects again where that needs no prompt.`);
     return onEach(remoteClusters(loadConfig(options), names), async (cluster) => ({
-      closed: await (await context.backend(cluster)).disconnect(),
+      closed: await (await context.backend(cluster)).connection.disconnect(),
     }));
   });
 }
@@ -66,7 +66,7 @@ export function check(names: string[] = [], options: Options = {}): Promise<Chec
     const config = loadConfig(options);
     const chosen = names.length ? names : config.clusterNames.length ? config.clusterNames : ['local'];
     return onEach(resolveAll(config, chosen), async (cluster) => {
-      const findings = await (await reach(context, config, cluster)).check(context.signal);
+      const findings = await (await reach(context, config, cluster)).insight.check(context.signal);
       return { ok: findings.every(({ level }) => level !== 'error'), findings };
     });
   });
@@ -84,7 +84,7 @@ export function sync(names: string[] = [], options: Options = {}): Promise<SyncR
       }
       requireProjectFolder(config);
       const backend = await reach(context, config, cluster);
-      if (backend.capabilities.keepsNoSnapshots) {
+      if (backend.supports.keepsNoSnapshots) {
         context.note(`${cluster.name} has nowhere to keep a snapshot.`);
         return {};
       }
@@ -92,7 +92,7 @@ export function sync(names: string[] = [], options: Options = {}): Promise<SyncR
       return {
         files: snapshot.files,
         bytes: snapshot.bytes,
-        sentBytes: await backend.upload(snapshot, context.watcher),
+        sentBytes: await backend.files.upload(snapshot, context.watcher),
       };
     });
   });

@@ -2,14 +2,14 @@ import { setMaxListeners } from 'node:events';
 import type { Backend } from '../backends/backend.ts';
 import { openBackend } from '../backends/index.ts';
 import { findPlaces, type Places, type Surroundings } from '../config/places.ts';
-import type { Cluster } from '../job/cluster.ts';
-import { messageOf, SortieError, systemCode } from '../job/errors.ts';
-import { shortHash } from '../job/id.ts';
-import type { Watcher } from '../job/progress.ts';
-import type { JobRecord } from '../job/record.ts';
-import type { JobSpec } from '../job/spec.ts';
+import { messageOf, SortieError, systemCode } from '../errors.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import { findJob } from '../ledger/lookup.ts';
+import type { Cluster } from '../model/cluster.ts';
+import { shortHash } from '../model/id.ts';
+import type { Watcher } from '../model/progress.ts';
+import type { JobRecord } from '../model/record.ts';
+import type { JobSpec } from '../model/spec.ts';
 import { takeOver } from './background/summon.ts';
 
 /** What every function of the library takes. */
@@ -87,7 +87,7 @@ export class Context {
    */
   async survey(cluster: Cluster, spec?: JobSpec): Promise<Cluster> {
     const backend = this.backend(cluster);
-    const surveyed = (await (await backend).survey?.(this.signal, spec)) ?? cluster;
+    const surveyed = (await (await backend).connection.survey?.(this.signal, spec)) ?? cluster;
     this.backends.set(clusterKey(surveyed), backend);
     return surveyed;
   }

@@ -1,5 +1,5 @@
-import { isKind, SortieError } from '../job/errors.ts';
-import { formatDuration } from '../job/format.ts';
+import { isKind, SortieError } from '../errors.ts';
+import { formatDuration } from '../text/format.ts';
 import type { Context } from './context.ts';
 
 /** Stops the work at the deadline, and counts the cluster as unreachable. It does not wait for the work to notice. */

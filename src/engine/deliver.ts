@@ -1,8 +1,9 @@
 import { type Backend, UnclearRefusal, Unconfirmed } from '../backends/backend.ts';
-import { isKind, messageOf, SortieError } from '../job/errors.ts';
-import { publicId } from '../job/race.ts';
-import type { JobRecord, Placement } from '../job/record.ts';
-import type { Secrets } from '../job/spec.ts';
+import { isKind, messageOf, SortieError } from '../errors.ts';
+import { publicId } from '../model/race.ts';
+import type { JobRecord } from '../model/record.ts';
+import type { Placement } from '../model/run.ts';
+import type { Secrets } from '../model/spec.ts';
 import { interrupted, sleep } from '../system/time.ts';
 import type { Context } from './context.ts';
 import { keepRequest } from './kept-request.ts';
@@ -25,7 +26,7 @@ export async function deliver(
   secrets: Secrets,
   ifUnreached?: Partial<JobRecord>,
 ): Promise<JobRecord> {
-  keepRequest(context, record, backend.plan(record).text);
+  keepRequest(context, record, backend.scheduler.plan(record).text);
   let doubt: Unconfirmed | undefined;
   const accept = async (placement: Placement): Promise<JobRecord> => {
     const recording = context.ledger.update(record, (current) => ({
@@ -39,7 +40,7 @@ export async function deliver(
       throw new SortieError('storage', `${cause}: ${messageOf(error)}`, 'Free some space, and see: sortie ls');
     });
     // Another process cancelled it while it was on its way.
-    if (accepted.removed && accepted.cancelRequested) await backend.cancel([accepted]);
+    if (accepted.removed && accepted.cancelRequested) await backend.scheduler.cancel([accepted]);
     return accepted;
   };
 
@@ -47,7 +48,7 @@ export async function deliver(
   for (let sends = 0; sends < MOST_SENDS; sends++) {
     let placement: Placement | undefined;
     try {
-      placement = await backend.submit(record, secrets, context.watcher);
+      placement = await backend.scheduler.submit(record, secrets, context.watcher);
     } catch (error) {
       failure = error;
       if (!(error instanceof Unconfirmed)) break;
@@ -66,7 +67,7 @@ export async function deliver(
   const isMishap = !(failure instanceof SortieError) || failure.kind === 'storage';
   // Whatever a wrapper or a late request does now, withdrawing makes "it never ran" true.
   if (doubt || isMishap || isKind(failure, 'rejected', 'cluster')) {
-    const started = await backend.withdraw(record).catch(() => {
+    const started = await backend.scheduler.withdraw(record).catch(() => {
       if (doubt) throw unknownOutcome(record, doubt);
       if (isMishap) throw unknownOutcome(record, new SortieError('storage', messageOf(failure)));
     });
@@ -98,7 +99,7 @@ async function search(
     if (context.signal?.aborted) throw interrupted();
     context.note(`${doubt.message}\nLooking whether the job was accepted all the same.`);
     for (let empty = 0; empty < LOOKS_BEFORE_RESENDING; await sleep(LOOK_PAUSE_MS, context.signal)) {
-      const [seen] = await backend.observe([record], context.signal).catch((error) => {
+      const [seen] = await backend.scheduler.observe([record], context.signal).catch((error) => {
         if (isKind(error, 'unreachable', 'cluster')) return [];
         throw error;
       });

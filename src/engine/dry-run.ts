@@ -6,14 +6,14 @@ import {
   requireHonoured,
   resolveContenders,
 } from '../config/index.ts';
-import { type Values, valuesFrom, valuesFromLeaves } from '../job/as-written.ts';
-import { isKind } from '../job/errors.ts';
-import { paramsJson } from '../job/params.ts';
-import { entrantId } from '../job/race.ts';
-import type { Submission } from '../job/record.ts';
-import type { JobSpec } from '../job/spec.ts';
-import { pointOf, type Sweep, taskIds } from '../job/sweep.ts';
+import { isKind } from '../errors.ts';
+import { paramsJson } from '../model/params.ts';
+import { entrantId } from '../model/race.ts';
+import type { Submission } from '../model/run.ts';
+import type { JobSpec } from '../model/spec.ts';
+import { pointOf, type Sweep, taskIds } from '../model/sweep.ts';
 import { previewSnapshot } from '../snapshot/index.ts';
+import { type Values, valuesFrom, valuesFromLeaves } from '../text/as-written.ts';
 import { heldDetail, linkChain, mustBeHeld } from './chain.ts';
 import { type Context, withContext } from './context.ts';
 import { readSource, snapshotRequest } from './freeze.ts';

@@ -1,7 +1,7 @@
 import type { Backend } from '../backends/backend.ts';
-import { isKind, type SortieError } from '../job/errors.ts';
-import type { JobRecord } from '../job/record.ts';
-import { isFinal, type Status } from '../job/status.ts';
+import { isKind, type SortieError } from '../errors.ts';
+import type { JobRecord } from '../model/record.ts';
+import { isFinal, type Status } from '../model/status.ts';
 import { backoff, sleep, throwIfInterrupted } from '../system/time.ts';
 import type { Context } from './context.ts';
 import { refresh } from './refresh.ts';
@@ -51,7 +51,7 @@ export async function follow(
 
   const watch = () =>
     persist(inner, ['unreachable', 'login', 'cluster'], async (recovered) => {
-      for await (const event of backend.watch(record, sink.offset, { ...inner.watcher, signal })) {
+      for await (const event of backend.files.watch(record, sink.offset, { ...inner.watcher, signal })) {
         recovered();
         if ('log' in event) await sink.write(event.log);
         if ('handedOver' in event) sink.handedOver?.();
@@ -96,7 +96,7 @@ export async function drainLog(context: Context, backend: Backend, record: JobRe
   const { logBytes } = record.status;
   const mayStillLag = lagWindow(backend, record);
   for (let tries = 0; logBytes === undefined || sink.offset < logBytes; tries++) {
-    for await (const chunk of backend.readLog(record, sink.offset, context.signal)) await sink.write(chunk);
+    for await (const chunk of backend.files.readLog(record, sink.offset, context.signal)) await sink.write(chunk);
     if (logBytes === undefined || sink.offset >= logBytes) break;
     if (!mayStillLag()) return false;
     await sleep(backoff(tries, 200, 5000), context.signal);

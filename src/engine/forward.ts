@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { messageOf, systemCode, usageError } from '../job/errors.ts';
-import { type PortPair, parsePorts } from '../job/ports.ts';
-import { publicId } from '../job/race.ts';
-import { isFinal } from '../job/status.ts';
+import { messageOf, systemCode, usageError } from '../errors.ts';
+import { type PortPair, parsePorts } from '../model/ports.ts';
+import { publicId } from '../model/race.ts';
+import { isFinal } from '../model/status.ts';
 import { sleep } from '../system/time.ts';
 import { withContext } from './context.ts';
 import { type InsideOptions, running } from './inside.ts';
@@ -30,14 +30,14 @@ export function forward(id: string | undefined, options: ForwardOptions = {}): P
       : (found.spec.ports ?? []);
     if (!pairs.length) throw usageError('No port is named.', `Try: sortie forward ${publicId(found)} 8888`);
     const backend = await context.backend(found.cluster);
-    const carried = pairs.filter(({ local, remote }) => !backend.capabilities.isThisMachine || local !== remote);
+    const carried = pairs.filter(({ local, remote }) => !backend.supports.isThisMachine || local !== remote);
     const servers: Server[] = [];
     const sockets = new Set<Socket>();
     try {
       // Before the wait, so that a port in use is told at once.
       for (const { local } of carried) servers.push(await listen(local));
       let record = await running(context, found, options);
-      let opener = backend.portOpener(record, options.rank ?? 0);
+      let opener = backend.inside.portOpener(record, options.rank ?? 0);
       await opener;
       let lastComplaint: string | undefined;
       for (const [index, server] of servers.entries()) {
@@ -64,7 +64,7 @@ export function forward(id: string | undefined, options: ForwardOptions = {}): P
         await refresh(context, [record], record.cluster.pollSeconds * 1000);
         const next = context.ledger.reread(record);
         if (next.status.state === 'running' && next.status.attempt !== record.status.attempt) {
-          opener = backend.portOpener(next, options.rank ?? 0);
+          opener = backend.inside.portOpener(next, options.rank ?? 0);
           opener.catch(() => {});
         }
         if (next.status.state === 'running' || isFinal(next.status.state)) record = next;

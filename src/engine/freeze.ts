@@ -2,13 +2,11 @@ import { createHash } from 'node:crypto';
 import { join, posix } from 'node:path';
 import type { Backend } from '../backends/backend.ts';
 import type { Config } from '../config/index.ts';
-import type { Cluster } from '../job/cluster.ts';
-import { inputsOf } from '../job/command-inputs.ts';
-import { usageError } from '../job/errors.ts';
-import { globMatcher } from '../job/globs.ts';
-import type { GitSource, Submission } from '../job/record.ts';
-import { expand } from '../job/shell-words.ts';
-import { addingGlobs, type JobSpec } from '../job/spec.ts';
+import { usageError } from '../errors.ts';
+import type { Cluster } from '../model/cluster.ts';
+import { inputsOf } from '../model/command-inputs.ts';
+import type { GitSource, Submission } from '../model/run.ts';
+import type { JobSpec } from '../model/spec.ts';
 import {
   changedTrackedFiles,
   readGitState,
@@ -18,6 +16,8 @@ import {
 } from '../snapshot/index.ts';
 import { runProgram } from '../system/processes.ts';
 import { readFileBytes } from '../system/text-file.ts';
+import { addingGlobs, globMatcher } from '../text/globs.ts';
+import { expand } from '../text/shell-words.ts';
 import type { Context } from './context.ts';
 import { requireFreeOutputDir } from './results/output-dir.ts';
 
@@ -54,8 +54,8 @@ function neededBy(spec: JobSpec): string[] {
 }
 
 /** A sweep's tasks each unpack a copy, so they need packs too. */
-export function sendsCommitAsSnapshot({ capabilities }: Backend, { sync, sweep }: JobSpec): boolean {
-  return sync === 'git' && (!capabilities.checksOutGit || sweep !== undefined);
+export function sendsCommitAsSnapshot({ supports }: Backend, { sync, sweep }: JobSpec): boolean {
+  return sync === 'git' && (!supports.checksOutGit || sweep !== undefined);
 }
 
 /** What a job needs to know of git and of its lockfiles. It refuses folders that are not as the job requires. */

@@ -1,13 +1,13 @@
 import type { Backend } from '../backends/backend.ts';
 import { isConfigured, loadConfig, resolveCluster } from '../config/index.ts';
-import type { Cluster } from '../job/cluster.ts';
-import { isKind, isSetback, usageError } from '../job/errors.ts';
-import { publicId } from '../job/race.ts';
-import { formatRanges } from '../job/ranges.ts';
-import type { JobRecord } from '../job/record.ts';
-import { isFinal, type Status } from '../job/status.ts';
-import { isSweep, sweepIdOf, tasksWhere } from '../job/tasks.ts';
+import { isKind, isSetback, usageError } from '../errors.ts';
+import type { Cluster } from '../model/cluster.ts';
+import { publicId } from '../model/race.ts';
+import type { JobRecord } from '../model/record.ts';
+import { isFinal, type Status } from '../model/status.ts';
+import { isSweep, sweepIdOf, tasksWhere } from '../model/tasks.ts';
 import { removeUnusedPacks } from '../snapshot/index.ts';
+import { formatRanges } from '../text/ranges.ts';
 import { type Context, groupByCluster, type Options, withContext } from './context.ts';
 import { forgetFacts } from './race/course.ts';
 import { fieldOf, isDecided, isLoserSoFar, isRace } from './race/field.ts';
@@ -153,7 +153,7 @@ async function giveUpIfOver(
 ): Promise<JobRecord> {
   const record = context.ledger.reread(known);
   if (isFinal(record.status.state) || !record.staleBecause) return record;
-  const [seen] = await backend.observe([record], context.signal);
+  const [seen] = await backend.scheduler.observe([record], context.signal);
   if (!seen?.isOver) return record;
   const status: Status = {
     ...record.status,
@@ -171,7 +171,7 @@ async function removeCleared(backend: Backend, clearances: Clearance[]): Promise
   const keep = (id: string, hold: Hold): unknown => Object.assign(cleared.get(id) ?? {}, { hold });
   const remove = async (records: JobRecord[]): Promise<void> => {
     try {
-      await backend.remove(records, { seals, onKept: (id, why, error) => keep(id, { why, error }) });
+      await backend.files.remove(records, { seals, onKept: (id, why, error) => keep(id, { why, error }) });
     } catch (error) {
       if (!isKind(error, 'cluster', 'rejected') || !records[0]) throw error;
       if (records.length === 1) keep(records[0].id, { why: 'it could not be removed', error });

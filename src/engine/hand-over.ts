@@ -1,13 +1,13 @@
 import type { Backend } from '../backends/backend.ts';
 import { PAST_THE_LOG } from '../backends/backend.ts';
-import { isKind, SortieError } from '../job/errors.ts';
-import type { JobRecord } from '../job/record.ts';
+import { isKind, SortieError } from '../errors.ts';
+import type { JobRecord } from '../model/record.ts';
 import type { Context } from './context.ts';
 import { follow } from './follow.ts';
 
 /** Stays with an accepted job until it no longer needs this process in order to start. */
 export async function handOver(context: Context, backend: Backend, record: JobRecord): Promise<JobRecord> {
-  const why = backend.stillNeedsClient?.(record);
+  const why = backend.scheduler.stillNeedsClient?.(record);
   if (!why) return record;
   context.note(why);
   const done = new AbortController();

@@ -6,7 +6,7 @@ import { type Config, isConfigured, resolveCluster } from '../config/index.ts';
 import { readUserConfig } from '../config/load.ts';
 import { isPresent } from '../config/local-paths.ts';
 import { PROJECT_FILE, whyNoProject } from '../config/project-folder.ts';
-import { usageError } from '../job/errors.ts';
+import { usageError } from '../errors.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { reach } from './reach.ts';
 
@@ -82,8 +82,8 @@ async function tableFor(
   const cluster = { ...resolveCluster(config, host), sshConfig };
   const backend = await reach(context, config, cluster);
   // This also refuses a host that has no Slurm.
-  await backend.check(context.signal);
-  const suggested = (await backend.suggestSettings?.(context.signal)) ?? {};
+  await backend.insight.check(context.signal);
+  const suggested = (await backend.insight.suggestSettings?.(context.signal)) ?? {};
   if (!suggested.root)
     context.note(
       `${name} shows no scratch folder, so jobs will live in ${cluster.root}. Set root if that disk is small.`,

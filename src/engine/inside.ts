@@ -1,12 +1,12 @@
 import { Readable, type Writable } from 'node:stream';
 import { PAST_THE_LOG } from '../backends/backend.ts';
-import { isKind, SortieError, usageError } from '../job/errors.ts';
-import { publicId } from '../job/race.ts';
-import { checkRank } from '../job/ranks.ts';
-import type { JobRecord } from '../job/record.ts';
-import { isFinal } from '../job/status.ts';
-import { taskIds } from '../job/sweep.ts';
-import { isSweep } from '../job/tasks.ts';
+import { isKind, SortieError, usageError } from '../errors.ts';
+import { publicId } from '../model/race.ts';
+import { checkRank } from '../model/ranks.ts';
+import type { JobRecord } from '../model/record.ts';
+import { isFinal } from '../model/status.ts';
+import { taskIds } from '../model/sweep.ts';
+import { isSweep } from '../model/tasks.ts';
 import { sleep } from '../system/time.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { follow } from './follow.ts';
@@ -46,7 +46,7 @@ export function exec(id: string | undefined, command: string[], options: ExecOpt
     const record = await running(context, context.find(id), options);
     // On a terminal, Ctrl-C belongs to the command.
     const attachment = { stdin, stdout, stderr, terminal, signal: terminal ? undefined : context.signal };
-    const code = await (await context.backend(record.cluster)).enter(record, rank, command, attachment);
+    const code = await (await context.backend(record.cluster)).inside.enter(record, rank, command, attachment);
     if (KILLED_OR_TERMINATED.includes(code)) {
       // It may have gone with the job.
       await sleep(1000, context.signal);

@@ -1,4 +1,4 @@
-import { isKind, messageOf } from '../job/errors.ts';
+import { isKind, messageOf } from '../errors.ts';
 
 export interface Failure<T> {
   items: T[];

@@ -1,14 +1,14 @@
-import { type Values, valuesFrom } from '../job/as-written.ts';
-import { paramsJson } from '../job/params.ts';
-import type { PortPair } from '../job/ports.ts';
-import { publicId } from '../job/race.ts';
-import type { JobRecord } from '../job/record.ts';
-import { quoteAll } from '../job/shell-words.ts';
-import type { Command } from '../job/spec.ts';
-import { EXIT, exitCodeOf, type FailureReason, isFinal, type JobState } from '../job/status.ts';
-import { taskCount } from '../job/sweep.ts';
-import { isSweep } from '../job/tasks.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import { paramsJson } from '../model/params.ts';
+import type { PortPair } from '../model/ports.ts';
+import { publicId } from '../model/race.ts';
+import type { JobRecord } from '../model/record.ts';
+import type { Command } from '../model/spec.ts';
+import { EXIT, exitCodeOf, type FailureReason, isFinal, type JobState, type WaitReason } from '../model/status.ts';
+import { taskCount } from '../model/sweep.ts';
+import { isSweep } from '../model/tasks.ts';
+import { type Values, valuesFrom } from '../text/as-written.ts';
+import { quoteAll } from '../text/shell-words.ts';
 import { type Entrant, entrantsOf, standingOfRace } from './race/entrants.ts';
 import { isRace, winnerOr } from './race/field.ts';
 import { filesDirOf } from './results/output-dir.ts';
@@ -26,6 +26,8 @@ export interface Job {
   nativeName: string | null;
   state: JobState;
   reason: FailureReason | null;
+  /** Why it waits, as a code. `detail` has it in words. */
+  waitReason: WaitReason | null;
   /** What `run` and `wait` exit with. `null` until the job is over. */
   exitCode: number | null;
   /** Whether the last query failed, so that `state` may be out of date. */
@@ -88,6 +90,7 @@ function plainJob(record: JobRecord): Job {
     nativeName: record.spec.nativeName ?? null,
     state: status.state,
     reason: status.reason ?? null,
+    waitReason: status.waitReason ?? null,
     exitCode: record.lostResults && isFinal(status.state) ? EXIT.failure : exitCodeOf(status),
     stale: record.staleBecause !== undefined,
     attempt: status.attempt,

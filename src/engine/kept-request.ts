@@ -1,6 +1,7 @@
 import { join } from 'node:path';
-import type { JobRecord, Submission } from '../job/record.ts';
-import { sweepIdOf } from '../job/tasks.ts';
+import type { JobRecord } from '../model/record.ts';
+import type { Submission } from '../model/run.ts';
+import { sweepIdOf } from '../model/tasks.ts';
 import { readTextIfAny, writeAtomically } from '../system/files.ts';
 import type { Context } from './context.ts';
 import { fieldOf, isRace, latestOf } from './race/field.ts';

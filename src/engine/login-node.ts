@@ -1,10 +1,11 @@
 import type { Backend, LoginNodeAccess, ResolvedPath } from '../backends/backend.ts';
 import { requireFitForLoginNode } from '../config/honoured.ts';
 import { type Config, type JobRequest, loadConfig, resolveCluster, resolveJob } from '../config/index.ts';
-import { SortieError, usageError } from '../job/errors.ts';
-import { countOf } from '../job/format.ts';
-import type { JobRecord, Submission } from '../job/record.ts';
+import { SortieError, usageError } from '../errors.ts';
+import type { JobRecord } from '../model/record.ts';
+import type { Submission } from '../model/run.ts';
 import { takeSnapshot } from '../snapshot/index.ts';
+import { countOf } from '../text/format.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { readSource, snapshotRequest } from './freeze.ts';
 import { checkNames, draft } from './preflight.ts';
@@ -91,7 +92,7 @@ export async function reachLoginNode(context: Context, config: Config, name: str
 
 /** Gives the reason, if the command's folder has to stay. */
 async function bringOutputsHome(context: Context, backend: Backend, record: JobRecord): Promise<string | undefined> {
-  const outputs = await backend.openOutputs(record, context.signal);
+  const outputs = await backend.files.openOutputs(record, context.signal);
   const folder = new OutputFolder(context.places.home, record);
   if (outputs.files.length) {
     const { files } = await fetchOutputs(context, backend, record, outputs, {}, folder);

@@ -1,6 +1,6 @@
 import type { AllJobs } from '../backends/all-jobs.ts';
 import { loadConfig, resolveCluster } from '../config/index.ts';
-import type { Cluster } from '../job/cluster.ts';
+import type { Cluster } from '../model/cluster.ts';
 import { type Options, withContext } from './context.ts';
 
 export interface NamespaceJobs extends AllJobs {
@@ -12,7 +12,7 @@ export interface NamespaceJobs extends AllJobs {
 export function namespaceJobs(name: string, options: Options = {}): Promise<NamespaceJobs | null> {
   return withContext(options, async (context) => {
     const cluster = resolveCluster(loadConfig(options), name);
-    const all = (await context.backend(cluster)).openJobs?.(context.signal);
+    const all = (await context.backend(cluster)).namespace?.openJobs?.(context.signal);
     if (!all) return null;
     const { ledger } = context;
     const isHere = (its: Cluster): boolean =>

@@ -1,7 +1,7 @@
 import type { ListedPod } from '../backends/backend.ts';
-import { usageError } from '../job/errors.ts';
-import { publicId } from '../job/race.ts';
-import { sweepIdOf } from '../job/tasks.ts';
+import { usageError } from '../errors.ts';
+import { publicId } from '../model/race.ts';
+import { sweepIdOf } from '../model/tasks.ts';
 import { groupByCluster, type Options, withContext } from './context.ts';
 import { winnerOr } from './race/field.ts';
 
@@ -18,7 +18,7 @@ export function pods(ids: string[], options: Options = {}): Promise<JobPod[]> {
     const lists = await Promise.all(
       groups.map(async (group) => {
         const backend = await context.backend(group.cluster);
-        return backend.listPods?.(group.records, context.signal) ?? [];
+        return backend.namespace?.listPods?.(group.records, context.signal) ?? [];
       }),
     );
     const found = lists.flat();

@@ -1,9 +1,9 @@
 import type { Backend, Plan } from '../backends/backend.ts';
 import type { Config, ResolvedJob } from '../config/index.ts';
-import { usageError } from '../job/errors.ts';
-import { newJobId } from '../job/id.ts';
-import { NameInUse } from '../job/native-name.ts';
-import type { Submission } from '../job/record.ts';
+import { usageError } from '../errors.ts';
+import { newJobId } from '../model/id.ts';
+import { NameInUse } from '../model/native-name.ts';
+import type { Submission } from '../model/run.ts';
 import type { Context } from './context.ts';
 
 export function draft({ project }: Config, { cluster, spec }: ResolvedJob): Submission {
@@ -12,15 +12,15 @@ export function draft({ project }: Config, { cluster, spec }: ResolvedJob): Subm
 
 /** Builds the request, and refuses what the cluster cannot run. */
 export async function planOn(context: Context, job: Submission): Promise<Plan> {
-  return (await context.backend(job.cluster)).plan(job);
+  return (await context.backend(job.cluster)).scheduler.plan(job);
 }
 
 /** Refuses a job whose native name is taken, or whose stored secrets are not there. */
 export async function checkNames(context: Context, backend: Backend, job: Submission): Promise<void> {
   const { cluster, spec } = job;
-  if (spec.nativeName && (await backend.isNameInUse?.(job, context.signal)))
+  if (spec.nativeName && (await backend.scheduler.isNameInUse?.(job, context.signal)))
     throw new NameInUse(cluster.name, spec.nativeName);
-  const [missing] = spec.secretsFrom ? await backend.missingSecrets(spec.secretsFrom, context.signal) : [];
+  const [missing] = spec.secretsFrom ? await backend.secrets.missingSecrets(spec.secretsFrom, context.signal) : [];
   if (!missing) return;
   throw usageError(
     `${cluster.name} has no stored secret ${missing}.`,

@@ -1,14 +1,15 @@
 import { join } from 'node:path';
 import type { Backend, Observation } from '../backends/backend.ts';
-import type { Cluster } from '../job/cluster.ts';
-import { isKind, messageOf } from '../job/errors.ts';
-import { parseRanges } from '../job/ranges.ts';
-import type { JobRecord, Placement } from '../job/record.ts';
-import { isFinal } from '../job/status.ts';
-import { taskRecords } from '../job/tasks.ts';
+import { isKind, messageOf } from '../errors.ts';
 import { saveMetrics } from '../ledger/metrics.ts';
+import type { Cluster } from '../model/cluster.ts';
+import type { JobRecord } from '../model/record.ts';
+import { taskRecords } from '../model/record.ts';
+import type { Placement } from '../model/run.ts';
+import { isFinal } from '../model/status.ts';
 import { readCache, writeAtomically } from '../system/files.ts';
 import { isLocked, takingTurns, tryLock } from '../system/lock.ts';
+import { parseRanges } from '../text/ranges.ts';
 import { brokenPromise } from './chain.ts';
 import { type Context, clusterKey, groupByCluster } from './context.ts';
 import { isolatingFailures } from './isolate.ts';
@@ -74,7 +75,7 @@ async function observeAll(context: Context, cluster: Cluster, records: JobRecord
   const asked = new Date().toISOString();
   const observations: [JobRecord, Observation][] = [];
   const failures = await isolatingFailures(records, async (some) => {
-    const seen = await (await backend()).observe(some, context.signal);
+    const seen = await (await backend()).scheduler.observe(some, context.signal);
     for (const [index, record] of some.entries()) observations.push([record, seen[index] as Observation]);
   });
   const updated: JobRecord[] = [];

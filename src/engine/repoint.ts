@@ -1,7 +1,7 @@
 import type { Backend } from '../backends/backend.ts';
 import { PAST_THE_LOG } from '../backends/backend.ts';
-import type { Cluster } from '../job/cluster.ts';
-import { isKind } from '../job/errors.ts';
+import { isKind } from '../errors.ts';
+import type { Cluster } from '../model/cluster.ts';
 import { type Context, clusterKey } from './context.ts';
 
 /**
@@ -10,7 +10,7 @@ import { type Context, clusterKey } from './context.ts';
  */
 export async function repointJobs(context: Context, backend: Backend, cluster: Cluster): Promise<void> {
   // Such a backend pins more into a record than its settings say.
-  if (backend.survey) return;
+  if (backend.connection.survey) return;
   const records = context.ledger.readAll(context.ledger.entries().map(({ file }) => file));
   for (const record of records) {
     const { name, type } = record.cluster;
@@ -20,7 +20,7 @@ export async function repointJobs(context: Context, backend: Backend, cluster: C
     try {
       // Reading past the log's end costs nothing, and fails if the folder is not there.
       const asIfStarted = { ...record, status: { ...record.status, startedAt: record.submittedAt } };
-      for await (const _ of backend.readLog(asIfStarted, PAST_THE_LOG, context.signal)) break;
+      for await (const _ of backend.files.readLog(asIfStarted, PAST_THE_LOG, context.signal)) break;
     } catch (error) {
       if (isKind(error, 'cluster')) continue;
       throw error;

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { usageError } from '../job/errors.ts';
-import type { JobRecord, Submission } from '../job/record.ts';
-import type { JobSpec } from '../job/spec.ts';
+import { usageError } from '../errors.ts';
+import type { JobRecord } from '../model/record.ts';
+import type { Submission } from '../model/run.ts';
+import type { JobSpec } from '../model/spec.ts';
 
 type Target = Pick<Submission, 'cluster' | 'spec'>;
 

@@ -1,6 +1,6 @@
 import { loadConfig, resolveSecretSync, type SecretRequest } from '../config/index.ts';
 import { variableName } from '../config/readers.ts';
-import { usageError } from '../job/errors.ts';
+import { usageError } from '../errors.ts';
 import { type Options, withContext } from './context.ts';
 import { reach } from './reach.ts';
 
@@ -36,8 +36,9 @@ export function syncSecret(
     const defaults = options.keep && Object.fromEntries(options.keep.map((key) => [variableName(key), '']));
     if (options.dryRun) return stored;
     const backend = await reach(context, config, cluster);
-    if (!defaults) return backend.storeSecret(name, secrets, context.signal, options.force).then(() => stored);
-    if (!backend.mergeSecret) throw usageError(`${cluster.name} can only replace a secret whole.`, 'Leave out keep.');
-    return { ...stored, keys: await backend.mergeSecret(name, secrets, defaults, context.signal) };
+    if (!defaults) return backend.secrets.storeSecret(name, secrets, context.signal, options.force).then(() => stored);
+    if (!backend.secrets.mergeSecret)
+      throw usageError(`${cluster.name} can only replace a secret whole.`, 'Leave out keep.');
+    return { ...stored, keys: await backend.secrets.mergeSecret(name, secrets, defaults, context.signal) };
   });
 }

@@ -1,12 +1,13 @@
 import type { Backend } from '../backends/backend.ts';
-import { countOf } from '../job/format.ts';
-import type { JobRecord, Submission } from '../job/record.ts';
-import type { Secrets } from '../job/spec.ts';
-import { taskCount } from '../job/sweep.ts';
-import { firstUnsent } from '../job/tasks.ts';
-import { needsTending } from '../job/tending.ts';
-import { keepsFiles } from '../job/workspace.ts';
+import type { JobRecord } from '../model/record.ts';
+import type { Submission } from '../model/run.ts';
+import type { Secrets } from '../model/spec.ts';
+import { taskCount } from '../model/sweep.ts';
+import { firstUnsent } from '../model/tasks.ts';
+import { needsTending } from '../model/tending.ts';
+import { keepsFiles } from '../model/workspace.ts';
 import { withLock } from '../system/lock.ts';
+import { countOf } from '../text/format.ts';
 import { whileAttached } from './background/attached.ts';
 import { takeFingerprint } from './background/fingerprint.ts';
 import { summonKeeper } from './background/summon.ts';
@@ -35,16 +36,16 @@ export async function send(
   // As late as can be: a scheduler soon forgets a job that has ended.
   for (const { record } of waits) await refreshed(context, record);
   const job = { ...frozen, ...(await linkChain(context, frozen, waits)) };
-  const { text } = backend.plan(job);
+  const { text } = backend.scheduler.plan(job);
   const isHeld = mustBeHeld(job);
-  if (isHeld) await backend.hold?.(job, context.watcher);
+  if (isHeld) await backend.scheduler.hold?.(job, context.watcher);
   const record: JobRecord = {
     ...job,
     ...(isHeld
       ? { isHeld, status: { state: 'queued', attempt: 1, detail: heldDetail(context.ledger, job) } }
       : { status: { state: 'submitting', attempt: 1 } }),
     // The rest of a sweep finds its secrets in the sweep's folder.
-    ...((isHeld || (job.spec.sweep && backend.sendRest)) && {
+    ...((isHeld || (job.spec.sweep && backend.scheduler.sendRest)) && {
       fingerprint: takeFingerprint(context.env, isHeld ? [secrets] : []),
     }),
     ...((job.spec.autoPull || !keepsFiles(job.cluster)) && { fetchesInBackground: true }),
@@ -69,7 +70,7 @@ export async function send(
 
 /** The keeper follows the job, and so also sends a folder that only a running pod can take. */
 function leaveToKeeper(context: Context, backend: Backend, sent: JobRecord): JobRecord {
-  if (context.options.detached && backend.stillNeedsClient?.(sent))
+  if (context.options.detached && backend.scheduler.stillNeedsClient?.(sent))
     context.note(`This machine must be on when the job starts, to send its folder. ${STAY_ON}`);
   return sent;
 }

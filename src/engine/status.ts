@@ -1,8 +1,8 @@
-import { usageError } from '../job/errors.ts';
-import { publicId } from '../job/race.ts';
-import type { JobRecord } from '../job/record.ts';
-import { isFinal } from '../job/status.ts';
+import { usageError } from '../errors.ts';
 import { entryOf } from '../ledger/ledger.ts';
+import { publicId } from '../model/race.ts';
+import type { JobRecord } from '../model/record.ts';
+import { isFinal } from '../model/status.ts';
 import { type Options, withContext } from './context.ts';
 import { type Job, toJob } from './job.ts';
 import { keptRequest } from './kept-request.ts';

@@ -1,7 +1,7 @@
-import { isSetback, SortieError, usageError } from '../job/errors.ts';
-import type { JobRecord } from '../job/record.ts';
-import { isFinal } from '../job/status.ts';
-import { firstUnsent, sweepIdOf, withTasks } from '../job/tasks.ts';
+import { isSetback, SortieError, usageError } from '../errors.ts';
+import type { JobRecord } from '../model/record.ts';
+import { isFinal } from '../model/status.ts';
+import { firstUnsent, sweepIdOf, withTasks } from '../model/tasks.ts';
 import { backoff, sleep } from '../system/time.ts';
 import { type Context, groupByCluster } from './context.ts';
 import { refresh } from './refresh.ts';

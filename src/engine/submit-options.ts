@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { type Config, type JobRequest, type ResolvedJob, requireHonoured, resolveJob } from '../config/index.ts';
-import { usageError } from '../job/errors.ts';
-import type { AutoPull, WholeFolder } from '../job/spec.ts';
+import { usageError } from '../errors.ts';
+import type { AutoPull, WholeFolder } from '../model/spec.ts';
 import type { Options } from './context.ts';
 
 /** For a program whose users know nothing of snapshots and pulls. Both are for a single job. */

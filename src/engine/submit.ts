@@ -6,8 +6,9 @@ import {
   requireHonoured,
   resolveContenders,
 } from '../config/index.ts';
-import { SortieError, usageError } from '../job/errors.ts';
-import type { JobRecord, Submission } from '../job/record.ts';
+import { SortieError, usageError } from '../errors.ts';
+import type { JobRecord } from '../model/record.ts';
+import type { Submission } from '../model/run.ts';
 import { snapshotCommit, takeSnapshot } from '../snapshot/index.ts';
 import { sleep } from '../system/time.ts';
 import { spectate } from './background/spectate.ts';
@@ -89,7 +90,7 @@ async function freezeAndSend(
   const step = context.alsoStoppedBy(over);
   const [backend, source, snapshot] = await Promise.all([
     reach(step, config, cluster).then(async (reached) => {
-      await reached.openAhead?.(over);
+      await reached.connection.openAhead?.(over);
       return reached;
     }),
     readSource(context, spec),

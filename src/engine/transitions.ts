@@ -1,5 +1,5 @@
-import type { JobRecord } from '../job/record.ts';
-import { isFinal, type Status, supersedes } from '../job/status.ts';
+import type { JobRecord } from '../model/record.ts';
+import { isFinal, type Status, supersedes } from '../model/status.ts';
 
 /** sbatch retries for about two minutes, and a busy controller can sit on a request for longer. */
 const STRAY_MS = 300_000;

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { readConfig } from '../config/load.ts';
 import { type GuardedFile, setTrust } from '../config/trust/store.ts';
-import { usageError } from '../job/errors.ts';
+import { usageError } from '../errors.ts';
 import { unlessMissing } from '../system/files.ts';
 import { type Options, withContext } from './context.ts';
 

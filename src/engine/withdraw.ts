@@ -1,12 +1,12 @@
 import type { Backend } from '../backends/backend.ts';
-import type { JobRecord } from '../job/record.ts';
-import { isFinal } from '../job/status.ts';
-import { sweepIdOf } from '../job/tasks.ts';
+import type { JobRecord } from '../model/record.ts';
+import { isFinal } from '../model/status.ts';
+import { sweepIdOf } from '../model/tasks.ts';
 import type { Context } from './context.ts';
 import { advance, neverRan, strayDeadline } from './transitions.ts';
 
 export async function withdraw(context: Context, backend: Backend, record: JobRecord): Promise<JobRecord> {
-  const placement = await backend.withdraw(record);
+  const placement = await backend.scheduler.withdraw(record);
   return context.ledger.update(record, (current) => ({
     ...(placement
       ? { ...advance(current, { state: 'starting', attempt: 1 }), placement: current.placement ?? placement }
@@ -17,7 +17,7 @@ export async function withdraw(context: Context, backend: Backend, record: JobRe
 
 export async function sendCancels(context: Context, backend: Backend, records: JobRecord[]): Promise<void> {
   const live = records.filter(({ status, placement }) => placement && !isFinal(status.state));
-  if (live.length) await backend.cancel(live);
+  if (live.length) await backend.scheduler.cancel(live);
   for (const record of live.filter(({ task }) => task === undefined))
     await context.ledger.update(record, () => ({ cancelSent: true }));
   const sweeps = new Map(

@@ -1,8 +1,9 @@
-import type { Cluster } from '../job/cluster.ts';
-import { SortieError } from '../job/errors.ts';
-import type { Entry, Lane } from '../job/race.ts';
-import type { JobRecord, Predecessor } from '../job/record.ts';
-import type { Command } from '../job/spec.ts';
+import { SortieError } from '../errors.ts';
+import type { Cluster } from '../model/cluster.ts';
+import type { Entry, Lane } from '../model/race.ts';
+import type { JobRecord } from '../model/record.ts';
+import type { Predecessor } from '../model/run.ts';
+import type { Command } from '../model/spec.ts';
 
 /** Raise it, with a migration in `decodeRecord`, for any change that an older sortie would misread. */
 const LEDGER_FORMAT = 2;

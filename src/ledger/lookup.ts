@@ -1,11 +1,11 @@
-import { type SortieError, usageError } from '../job/errors.ts';
-import { idStem } from '../job/id.ts';
-import { isEntrantId } from '../job/race.ts';
-import type { JobRecord } from '../job/record.ts';
-import { nearest } from '../job/suggest.ts';
-import { taskIds } from '../job/sweep.ts';
-import { nameTasks } from '../job/task-names.ts';
-import { taskRecords } from '../job/tasks.ts';
+import { type SortieError, usageError } from '../errors.ts';
+import { idStem } from '../model/id.ts';
+import { isEntrantId } from '../model/race.ts';
+import type { JobRecord } from '../model/record.ts';
+import { taskRecords } from '../model/record.ts';
+import { taskIds } from '../model/sweep.ts';
+import { nearest } from '../text/suggest.ts';
+import { nameTasks } from '../text/task-names.ts';
 import { type Entry, type Ledger, projectHash } from './ledger.ts';
 
 const SHOWN_CANDIDATES = 5;

@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
 import type { LoadDriver } from '../backends/load/driver.ts';
 import { type Context, type Options, withContext } from '../engine/context.ts';
-import { SortieError } from '../job/errors.ts';
-import { countOf } from '../job/format.ts';
-import { quote } from '../job/shell-words.ts';
+import { SortieError } from '../errors.ts';
+import { countOf } from '../text/format.ts';
+import { quote } from '../text/shell-words.ts';
 import { askFirst, targetOf } from './confirm.ts';
 import { Journal, readRun } from './folder.ts';
 import type { LoadRun } from './format.ts';

@@ -1,8 +1,8 @@
 import type { Context } from '../engine/context.ts';
-import { usageError } from '../job/errors.ts';
-import { countOf, formatBytes, formatDuration } from '../job/format.ts';
-import { isEndless } from '../job/load-plan.ts';
-import { nodeCount } from '../job/ranks.ts';
+import { usageError } from '../errors.ts';
+import { isEndless } from '../model/load-plan.ts';
+import { nodeCount } from '../model/ranks.ts';
+import { countOf, formatBytes, formatDuration } from '../text/format.ts';
 import type { LoadRun } from './format.ts';
 import { describeArrivals } from './report/wording.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf, usageError } from '../job/errors.ts';
-import { SAMPLED_EVENTS, type SampledEvent, type SampledTimes } from '../job/stages.ts';
+import { messageOf, usageError } from '../errors.ts';
+import { SAMPLED_EVENTS, type SampledEvent, type SampledTimes } from '../model/stages.ts';
 import { readTextFile } from '../system/text-file.ts';
 
 const LIMIT_BYTES = 256 * 1024 * 1024;

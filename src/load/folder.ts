@@ -2,7 +2,7 @@ import { closeSync, createReadStream, existsSync, openSync, renameSync, writeSyn
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { readTextFile } from '../config/index.ts';
-import { SortieError, usageError } from '../job/errors.ts';
+import { SortieError, usageError } from '../errors.ts';
 import { listIfAny } from '../system/files.ts';
 import { makeFolder } from '../system/folders.ts';
 import { LOAD_FORMAT, type LoadEvent, type LoadRun } from './format.ts';

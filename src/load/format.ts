@@ -1,5 +1,5 @@
-import type { LoadPlan } from '../job/load-plan.ts';
-import type { Sighting } from '../job/stages.ts';
+import type { LoadPlan } from '../model/load-plan.ts';
+import type { Sighting } from '../model/stages.ts';
 
 /** Raise it, with a migration in `folder.ts`, for any change but a new optional field or a new kind of event. */
 export const LOAD_FORMAT = 1;

@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { realPathIfAny } from '../config/index.ts';
 import type { Context } from '../engine/context.ts';
-import { usageError } from '../job/errors.ts';
-import { shortHash } from '../job/id.ts';
+import { usageError } from '../errors.ts';
+import { shortHash } from '../model/id.ts';
 import { tryLock } from '../system/lock.ts';
 
 /** Two processes in one run would each send what the other has. */

@@ -6,11 +6,11 @@ import type { Context } from '../engine/context.ts';
 import { readSource, sendsCommitAsSnapshot, snapshotRequest } from '../engine/freeze.ts';
 import { checkNames, draft } from '../engine/preflight.ts';
 import { reach } from '../engine/reach.ts';
-import type { Cluster } from '../job/cluster.ts';
-import { usageError } from '../job/errors.ts';
-import { newJobId } from '../job/id.ts';
-import type { Workload } from '../job/load-plan.ts';
-import type { JobSpec, Secrets } from '../job/spec.ts';
+import { usageError } from '../errors.ts';
+import type { Cluster } from '../model/cluster.ts';
+import { newJobId } from '../model/id.ts';
+import type { Workload } from '../model/load-plan.ts';
+import type { JobSpec, Secrets } from '../model/spec.ts';
 import { snapshotCommit, takeSnapshot } from '../snapshot/index.ts';
 import { LOAD_FORMAT, type LoadRun } from './format.ts';
 import {
@@ -110,13 +110,13 @@ function bareSpec(spec: JobSpec, workload: Workload): JobSpec {
 
 export async function driverOf(context: Context, run: LoadRun): Promise<LoadDriver> {
   const backend: Backend = await context.backend(run.job.cluster);
-  await backend.connect(context.signal);
+  await backend.connection.connect(context.signal);
   let secrets: Secrets | undefined;
   const readOnce = (): Secrets => {
     secrets ??= readSecretsAgain(run.job.spec, { project: run.job.project, env: context.env });
     return secrets;
   };
-  const driver = (await backend.loadDriver?.(run)) ?? new WholeJobs(backend, run, readOnce);
+  const driver = (await backend.load?.loadDriver?.(run)) ?? new WholeJobs(backend, run, readOnce);
   const { arrivals } = run;
   if (arrivals.kind === 'concurrency' && arrivals.concurrency > driver.mostAtOnce)
     throw usageError(

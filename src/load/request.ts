@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { resolve } from 'node:path';
 import type { JobRequest } from '../config/index.ts';
 import { parseManifest, readManifestText } from '../config/manifest-file.ts';
-import { messageOf, usageError } from '../job/errors.ts';
-import { ENDLESS_SECONDS, isEndless, type Manifest, type Workload } from '../job/load-plan.ts';
-import { nearest } from '../job/suggest.ts';
-import { parseDuration } from '../job/units.ts';
+import { messageOf, usageError } from '../errors.ts';
+import { ENDLESS_SECONDS, isEndless, type Manifest, type Workload } from '../model/load-plan.ts';
+import { nearest } from '../text/suggest.ts';
+import { parseDuration } from '../text/units.ts';
 import type { Arrivals } from './format.ts';
 
 const MOST_WORKLOADS = 100_000;

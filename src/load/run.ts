@@ -1,11 +1,11 @@
 import { existsSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type Context, type Options, withContext } from '../engine/context.ts';
-import { usageError } from '../job/errors.ts';
-import { countOf } from '../job/format.ts';
-import { quote } from '../job/shell-words.ts';
+import { usageError } from '../errors.ts';
 import { writeAtomically } from '../system/files.ts';
 import { makeFolder } from '../system/folders.ts';
+import { countOf } from '../text/format.ts';
+import { quote } from '../text/shell-words.ts';
 import { askFirst, summaryOf } from './confirm.ts';
 import { hasRun, JOURNAL_FILE, RUN_FILE, readRun, SUBMITTED_FILE, setAside } from './folder.ts';
 import type { LoadRun } from './format.ts';
@@ -38,7 +38,7 @@ export function loadRun(request: LoadRequest, options: LoadOptions = {}): Promis
         context.note(`The workload and the arrivals are those of ${RUN_FILE}, whatever the options say.`);
       const driver = await driverOf(context, run);
       try {
-        if (!request.resume) await driver.rehearse(context.signal);
+        if (!request.resume) await driver.objections(context.signal);
         await askFirst(
           context,
           summaryOf(run, run.count - tally.accepted.size, Boolean(request.keep || request.submitOnly)),

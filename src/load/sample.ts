@@ -1,9 +1,9 @@
 import { join, resolve } from 'node:path';
 import { loadConfig, resolveUpload } from '../config/index.ts';
 import { type Context, type Options, withContext } from '../engine/context.ts';
-import type { WorkloadKind } from '../job/cluster.ts';
-import { usageError } from '../job/errors.ts';
-import { SAMPLED_EVENTS, type SampledTimes } from '../job/stages.ts';
+import { usageError } from '../errors.ts';
+import type { WorkloadKind } from '../model/kubernetes-cluster.ts';
+import { SAMPLED_EVENTS, type SampledTimes } from '../model/stages.ts';
 import { writeAtomically } from '../system/files.ts';
 import { type Entry, isFromOriginal, measuredIn } from './entries.ts';
 import { SAMPLED_FILE } from './folder.ts';
@@ -63,7 +63,7 @@ async function readCluster(
 ): Promise<Map<string, SampledTimes>> {
   const cluster = run?.job.cluster ?? resolveUpload(loadConfig(context.options), on).cluster;
   const backend = await context.backend(cluster);
-  if (!backend.sampleLoad)
+  if (!backend.load?.sampleLoad)
     throw usageError(
       `${cluster.name} is a ${cluster.type} cluster, which cannot be sampled.`,
       run ? 'See `sortie load report` for what the run saw.' : 'Name a Run:ai cluster with --on.',
@@ -72,7 +72,14 @@ async function readCluster(
   for (const namespace of new Set(wanted.map((entry) => entry.text('jobNamespace')))) {
     const here = wanted.filter((entry) => entry.text('jobNamespace') === namespace);
     const names = here.map(({ name }) => name);
-    const byName = await backend.sampleLoad({ namespace, names, type, events, plan: run, signal: context.signal });
+    const byName = await backend.load?.sampleLoad({
+      namespace,
+      names,
+      type,
+      events,
+      plan: run,
+      signal: context.signal,
+    });
     for (const { name, key } of here) if (byName.has(name)) found.set(key, byName.get(name) as SampledTimes);
   }
   return found;

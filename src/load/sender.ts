@@ -1,5 +1,5 @@
 import { type LoadDriver, Throttled } from '../backends/load/driver.ts';
-import { SortieError } from '../job/errors.ts';
+import { SortieError } from '../errors.ts';
 import { backoff, sleep } from '../system/time.ts';
 import type { FailureKind, LoadEvent } from './format.ts';
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { workloadName } from '../job/load-plan.ts';
-import { OBSERVED_STAGES, type ObservedStage } from '../job/stages.ts';
+import { workloadName } from '../model/load-plan.ts';
+import { OBSERVED_STAGES, type ObservedStage } from '../model/stages.ts';
 import { writeAtomically } from '../system/files.ts';
 import { readJournal, SUBMITTED_FILE } from './folder.ts';
 import type { LoadEvent, LoadRun } from './format.ts';

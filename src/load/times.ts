@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { type Options, withContext } from '../engine/context.ts';
-import { usageError } from '../job/errors.ts';
-import { workloadIn } from '../job/load-plan.ts';
-import type { SampledTimes } from '../job/stages.ts';
+import { usageError } from '../errors.ts';
+import { workloadIn } from '../model/load-plan.ts';
+import type { SampledTimes } from '../model/stages.ts';
 import { type Entry, entriesOf, measuredIn, readEntries, submissionTime } from './entries.ts';
 import { hasRun, readRun, SAMPLED_FILE, SUBMITTED_FILE } from './folder.ts';
 import type { LoadRun } from './format.ts';

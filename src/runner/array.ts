@@ -1,6 +1,6 @@
-import { shortHash } from '../job/id.ts';
-import type { Submission } from '../job/record.ts';
-import { idsIn } from '../job/sweep.ts';
+import { shortHash } from '../model/id.ts';
+import type { Submission } from '../model/run.ts';
+import { idsIn } from '../model/sweep.ts';
 
 /**
  * Shell text that gives a task of an array Slurm's variables. They are set on Slurm too, as a rerun or a resubmitted

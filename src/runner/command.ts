@@ -1,11 +1,11 @@
-import { type Layout, layOut } from '../job/command-layout.ts';
-import { HYDRA_FILTER, hydraText, textFor } from '../job/hydra.ts';
-import { textOf } from '../job/param-tree.ts';
-import { type Form, formOf, wholeForm } from '../job/params.ts';
-import { fill, type Piece } from '../job/placeholders.ts';
-import { quote, quoteAll } from '../job/shell-words.ts';
-import type { Command, JobSpec } from '../job/spec.ts';
-import { pointOf } from '../job/sweep.ts';
+import { type Layout, layOut } from '../model/command-layout.ts';
+import { type Form, formOf, wholeForm } from '../model/params.ts';
+import type { Command, JobSpec } from '../model/spec.ts';
+import { pointOf } from '../model/sweep.ts';
+import { HYDRA_FILTER, hydraText, textFor } from '../text/hydra.ts';
+import { textOf } from '../text/param-tree.ts';
+import { fill, type Piece } from '../text/placeholders.ts';
+import { quote, quoteAll } from '../text/shell-words.ts';
 
 /** A sweep asks once for each task. */
 const layouts = new WeakMap<Command, Layout>();

@@ -1,7 +1,7 @@
-import { shortHash } from '../job/id.ts';
-import type { Submission } from '../job/record.ts';
-import { quote } from '../job/shell-words.ts';
-import type { JobSpec } from '../job/spec.ts';
+import { shortHash } from '../model/id.ts';
+import type { Submission } from '../model/run.ts';
+import type { JobSpec } from '../model/spec.ts';
+import { quote } from '../text/shell-words.ts';
 import environment from './environment.sh?raw';
 import python from './python.sh?raw';
 import sitecustomize from './sitecustomize.py?raw';

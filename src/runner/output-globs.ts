@@ -1,5 +1,5 @@
-import { quote } from '../job/shell-words.ts';
-import { addingGlobs } from '../job/spec.ts';
+import { addingGlobs } from '../text/globs.ts';
+import { quote } from '../text/shell-words.ts';
 
 /**
  * Shell words for the places where files that match these globs can lie. The job lists only those, so a pattern

@@ -1,6 +1,6 @@
-import { shortHash } from '../job/id.ts';
-import { askedPerNode, hasRanks, isSpread, runsOnce } from '../job/ranks.ts';
-import type { Submission } from '../job/record.ts';
+import { shortHash } from '../model/id.ts';
+import { askedPerNode, hasRanks, isSpread, runsOnce } from '../model/ranks.ts';
+import type { Submission } from '../model/run.ts';
 import lines from './lines.sh?raw';
 import supervise from './supervise.sh?raw';
 

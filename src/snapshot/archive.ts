@@ -1,9 +1,9 @@
 import { createHash, type Hash } from 'node:crypto';
-import { bytesFromText } from '../job/bytes.ts';
-import { usageError } from '../job/errors.ts';
-import type { Watcher } from '../job/progress.ts';
-import type { Pack } from '../job/spec.ts';
+import { usageError } from '../errors.ts';
+import type { Watcher } from '../model/progress.ts';
+import type { Pack } from '../model/spec.ts';
 import { sleep } from '../system/time.ts';
+import { bytesFromText } from '../text/bytes.ts';
 import { type PackedFile, packedFile } from './chain.ts';
 import { isRacy, readContent, readLinkTarget, type Sink } from './content.ts';
 import { canTravel, type FileState, isFolder, isSymlink, readState, totalSize } from './file-state.ts';

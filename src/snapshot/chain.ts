@@ -1,4 +1,4 @@
-import type { Pack } from '../job/spec.ts';
+import type { Pack } from '../model/spec.ts';
 import type { FileState } from './file-state.ts';
 
 /** A project's latest snapshot, with all that is needed to build the next one on top of it. */

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
-import { textFromBytes } from '../job/bytes.ts';
-import { RESULTS_MARK } from '../job/results-mark.ts';
+import { RESULTS_MARK } from '../model/results-mark.ts';
+import { textFromBytes } from '../text/bytes.ts';
 import { isFolder, isGone, isRegular, locate, readState, unreadable } from './file-state.ts';
 import { childOf } from './paths.ts';
 import { type PatternList, readPatterns } from './patterns.ts';

@@ -1,4 +1,4 @@
-import type { Watcher } from '../job/progress.ts';
+import type { Watcher } from '../model/progress.ts';
 import { throwIfInterrupted } from '../system/time.ts';
 import { chooseByGit } from './choose-by-git.ts';
 import { chooseByWalk } from './choose-by-walk.ts';

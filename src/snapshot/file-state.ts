@@ -1,6 +1,6 @@
 import { constants, lstatSync, type Stats } from 'node:fs';
-import { diskPath } from '../job/bytes.ts';
-import { messageOf, SortieError, systemCode } from '../job/errors.ts';
+import { messageOf, SortieError, systemCode } from '../errors.ts';
+import { diskPath } from '../text/bytes.ts';
 import { showPath } from './paths.ts';
 
 const { S_IFMT, S_IFREG, S_IFLNK, S_IFDIR } = constants;

@@ -1,4 +1,4 @@
-import { bytesFromText, textFromBytes } from '../job/bytes.ts';
+import { bytesFromText, textFromBytes } from '../text/bytes.ts';
 import { askGit, complaintOf, gitFailed, runGit, saysNoRepository, splitRecords, submodulesAmong } from './git.ts';
 
 /** What git says of a folder. Paths are relative to it. */

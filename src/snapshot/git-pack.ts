@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync, renameSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { usageError } from '../job/errors.ts';
+import { usageError } from '../errors.ts';
 import { readTextIfAny, removeIfAny, temporaryBeside } from '../system/files.ts';
 import { makePrivateFolder } from '../system/folders.ts';
 import { askGit, gitEnvironment, gitFailed, pathOfRecord, splitRecords, submodulesAmong } from './git.ts';

@@ -1,4 +1,4 @@
-import { textFromBytes } from '../job/bytes.ts';
+import { textFromBytes } from '../text/bytes.ts';
 import { askGit, mayBeInRepository, runGit, splitRecords } from './git.ts';
 
 export interface GitState {

@@ -1,9 +1,9 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { textFromBytes } from '../job/bytes.ts';
-import { type SortieError, usageError } from '../job/errors.ts';
+import { type SortieError, usageError } from '../errors.ts';
 import { unlessMissing } from '../system/files.ts';
 import { type Finished, runProgram } from '../system/processes.ts';
+import { textFromBytes } from '../text/bytes.ts';
 
 /** Git sets these for its hooks and aliases. Inherited, they would point it at another repository or index. */
 const REPOSITORY_VARIABLES = [

@@ -1,4 +1,4 @@
-import type { Watcher } from '../job/progress.ts';
+import type { Watcher } from '../model/progress.ts';
 import { writeArchive, writeRemovals } from './archive.ts';
 import type { Chain, DeadFile, PackedFile } from './chain.ts';
 import type { Changes } from './changes.ts';

@@ -1,5 +1,5 @@
 import { opendirSync } from 'node:fs';
-import type { LeftBehind } from '../job/left-behind.ts';
+import type { LeftBehind } from '../model/left-behind.ts';
 import { hasCredentialName } from './credentials.ts';
 import { canTravel, isFolder, locate, peekState } from './file-state.ts';
 import { byPath, childOf, nameOf, parentOf, showPaths } from './paths.ts';

@@ -1,6 +1,6 @@
-import { type SortieError, usageError } from '../job/errors.ts';
-import { countOf, formatBytes } from '../job/format.ts';
-import type { Limits } from '../job/spec.ts';
+import { type SortieError, usageError } from '../errors.ts';
+import type { Limits } from '../model/spec.ts';
+import { countOf, formatBytes } from '../text/format.ts';
 import { type FileState, totalSize } from './file-state.ts';
 import { showPath } from './paths.ts';
 

@@ -1,8 +1,8 @@
 import { readlinkSync } from 'node:fs';
 import { posix } from 'node:path';
-import { bytesFromText } from '../job/bytes.ts';
-import { type SortieError, usageError } from '../job/errors.ts';
-import { howToSend, type LeftBehind, whyLeft } from '../job/left-behind.ts';
+import { type SortieError, usageError } from '../errors.ts';
+import { howToSend, type LeftBehind, whyLeft } from '../model/left-behind.ts';
+import { bytesFromText } from '../text/bytes.ts';
 import { hasCredentialName } from './credentials.ts';
 import { canTravel, type FileState, isFolder, isRegular, isSymlink, locate, peekState } from './file-state.ts';
 import { askGit } from './git.ts';

@@ -2,7 +2,7 @@ import { createHash, type Hash } from 'node:crypto';
 import { closeSync, ftruncateSync, openSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { constants, gzipSync } from 'node:zlib';
-import type { Pack } from '../job/spec.ts';
+import type { Pack } from '../model/spec.ts';
 import { removeIfAny, temporaryBeside } from '../system/files.ts';
 import { makePrivateFolder } from '../system/folders.ts';
 import { throwIfInterrupted } from '../system/time.ts';

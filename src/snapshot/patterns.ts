@@ -1,4 +1,4 @@
-import { usageError } from '../job/errors.ts';
+import { usageError } from '../errors.ts';
 import { ifPresent, readTextFile } from '../system/text-file.ts';
 import { nameOf } from './paths.ts';
 

@@ -1,6 +1,6 @@
 import { accessSync, constants } from 'node:fs';
-import type { LeftBehind } from '../job/left-behind.ts';
-import type { Watcher } from '../job/progress.ts';
+import type { LeftBehind } from '../model/left-behind.ts';
+import type { Watcher } from '../model/progress.ts';
 import { chooseFiles } from './choose.ts';
 import { isGone, isRegular, locate, totalSize, unreadable } from './file-state.ts';
 import { largestShares } from './limits.ts';

@@ -1,4 +1,4 @@
-import type { Limits } from '../job/spec.ts';
+import type { Limits } from '../model/spec.ts';
 
 export interface SnapshotRequest {
   /** The project's root, as an absolute path. */

@@ -1,7 +1,7 @@
 import { realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
-import type { LeftBehind } from '../job/left-behind.ts';
-import { RESULTS_MARK } from '../job/results-mark.ts';
+import type { LeftBehind } from '../model/left-behind.ts';
+import { RESULTS_MARK } from '../model/results-mark.ts';
 import { credentialFolderOf, hasCredentialName } from './credentials.ts';
 import { peekState } from './file-state.ts';
 import { isEnvironment } from './left-behind.ts';

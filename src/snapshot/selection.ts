@@ -1,5 +1,5 @@
-import type { LeftBehind } from '../job/left-behind.ts';
-import type { Limits } from '../job/spec.ts';
+import type { LeftBehind } from '../model/left-behind.ts';
+import type { Limits } from '../model/spec.ts';
 import { credentialFolderOf, isCredential } from './credentials.ts';
 import { canTravel, emptyFolder, type FileState, isSameVersion } from './file-state.ts';
 import { isLitter, Remainder } from './left-behind.ts';

@@ -1,7 +1,7 @@
 import { renameSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
-import { systemCode } from '../job/errors.ts';
-import type { Pack } from '../job/spec.ts';
+import { systemCode } from '../errors.ts';
+import type { Pack } from '../model/spec.ts';
 import { unlessMissing } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
 

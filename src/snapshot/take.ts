@@ -1,6 +1,6 @@
-import { messageOf, SortieError, systemCode } from '../job/errors.ts';
-import type { Watcher } from '../job/progress.ts';
-import type { Snapshot } from '../job/spec.ts';
+import { messageOf, SortieError, systemCode } from '../errors.ts';
+import type { Watcher } from '../model/progress.ts';
+import type { Snapshot } from '../model/spec.ts';
 import { withLock } from '../system/lock.ts';
 import type { Chain } from './chain.ts';
 import { ChainCache } from './chain-cache.ts';

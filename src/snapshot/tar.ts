@@ -1,4 +1,4 @@
-import { bytesFromText } from '../job/bytes.ts';
+import { bytesFromText } from '../text/bytes.ts';
 
 /** Headers in GNU tar's format, the one that GNU tar, bsdtar and busybox all read with names as plain bytes. */
 

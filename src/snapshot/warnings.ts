@@ -1,7 +1,7 @@
 import { readlinkSync } from 'node:fs';
 import { posix } from 'node:path';
-import { formatBytes } from '../job/format.ts';
 import { readFileBytes } from '../system/text-file.ts';
+import { formatBytes } from '../text/format.ts';
 import { type FileState, isSymlink, locate, totalSize } from './file-state.ts';
 import { hasPointerSize, isPointer } from './lfs.ts';
 import { parentOf, showPath, showPaths } from './paths.ts';

@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { systemCode } from '../job/errors.ts';
+import { systemCode } from '../errors.ts';
 import { makePrivateFolder } from './folders.ts';
 
 /** Runs a file operation, and gives `undefined` if the file is not there. */

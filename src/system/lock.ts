@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { statSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { systemCode } from '../job/errors.ts';
+import { systemCode } from '../errors.ts';
 import { readTextIfAny, removeIfAny, unlessMissing } from './files.ts';
 import { makePrivateFolder } from './folders.ts';
 import { type Liveness, livenessOf, ownIdentity, type ProcessIdentity } from './process-identity.ts';

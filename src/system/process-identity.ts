@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname, uptime } from 'node:os';
-import { systemCode } from '../job/errors.ts';
+import { systemCode } from '../errors.ts';
 import { isProcessAlive } from './processes.ts';
 
 /** The unit of times in `/proc`, which is the same on every Linux. */

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { systemCode } from '../job/errors.ts';
+import { systemCode } from '../errors.ts';
 
 export interface Finished {
   /** `null` if a signal ended the program. */

@@ -1,7 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
-import { diskPath, textFromBytes } from '../job/bytes.ts';
-import { messageOf, SortieError, systemCode } from '../job/errors.ts';
-import { formatBytes } from '../job/format.ts';
+import { messageOf, SortieError, systemCode } from '../errors.ts';
+import { diskPath, textFromBytes } from '../text/bytes.ts';
+import { formatBytes } from '../text/format.ts';
 
 const CHUNK_BYTES = 64 * 1024;
 const POLL_MS = 5;
@@ -23,11 +23,11 @@ const PROBLEMS: Record<string, [reason: string, fix: string]> = {
 
 export class UnreadableFile extends SortieError {
   /** Such as "it is a folder". */
-  readonly reason: string;
+  readonly why: string;
 
   constructor(what: string, reason: string, fix: string, cause?: unknown) {
     super('usage', `Cannot read the ${what}: ${reason}.`, fix, { cause });
-    this.reason = reason;
+    this.why = reason;
   }
 }
 

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { SortieError } from '../job/errors.ts';
+import { SortieError } from '../errors.ts';
 
 export function interrupted(): SortieError {
   return new SortieError('interrupted', 'Interrupted.');

@@ -1,6 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { SortieError } from '../job/errors.ts';
+import { SortieError } from '../errors.ts';
 import { interrupted, throwIfInterrupted } from '../system/time.ts';
 import { encodeScript, FrameReader, newToken, type Part } from './frames.ts';
 import type { Call } from './shell.ts';

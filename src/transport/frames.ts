@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { bytesFromText } from '../job/bytes.ts';
+import { bytesFromText } from '../text/bytes.ts';
 
 /**
  * A script's reply is raw data with marks between: lines that start with a byte and a random token. Whatever a

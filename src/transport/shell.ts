@@ -1,4 +1,4 @@
-import { textFromBytes } from '../job/bytes.ts';
+import { textFromBytes } from '../text/bytes.ts';
 import type { Attachment } from './attach.ts';
 import type { Part } from './frames.ts';
 

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
-import { diskPath, textFromBytes } from '../../src/job/bytes.ts';
+import { diskPath, textFromBytes } from '../../src/text/bytes.ts';
 import { treeOf } from '../support/tree.ts';
 import { sh } from './jobs.ts';
 

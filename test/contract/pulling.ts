@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { shortHash } from '../../src/job/id.ts';
+import { shortHash } from '../../src/model/id.ts';
 import { pathsIn } from '../support/tree.ts';
 import { GATE, openGate, sh } from './jobs.ts';
 

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { promisify } from 'node:util';
-import { quoteAll } from '../../src/job/shell-words.ts';
+import { quoteAll } from '../../src/text/shell-words.ts';
 import type { SpareAccount } from '../support/exclusive.ts';
 import { type Site, test } from '../support/site.ts';
 import { testbedEnv } from '../support/testbed.ts';

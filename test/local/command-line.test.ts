@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { quoteAll } from '../../src/job/shell-words.ts';
+import { quoteAll } from '../../src/text/shell-words.ts';
 import { sh } from '../contract/jobs.ts';
 import { csubEnv } from '../support/csub.ts';
 import { test, until } from '../support/world.ts';

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, readlinkSync, writeFileSync } fr
 import { join } from 'node:path';
 import { stringify } from 'smol-toml';
 import { importer } from '../../src/compat/cluv/importer.ts';
-import { shortHash } from '../../src/job/id.ts';
+import { shortHash } from '../../src/model/id.ts';
 import { test, until } from '../support/world.ts';
 
 const SCRIPT = '#!/bin/sh\n#SBATCH --time=5\n#SBATCH --mem=1G\n#SBATCH --qos=own\nexec "$@"\n';

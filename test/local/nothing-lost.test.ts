@@ -2,7 +2,7 @@ import { chmodSync, existsSync, lstatSync, readFileSync, rmSync, writeFileSync }
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { quote } from '../../src/job/shell-words.ts';
+import { quote } from '../../src/text/shell-words.ts';
 import { sh } from '../contract/jobs.ts';
 import { dropRoot, endUnfetched } from '../support/results.ts';
 import { pathsIn } from '../support/tree.ts';

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
-import { quoteAll } from '../../src/job/shell-words.ts';
+import { quoteAll } from '../../src/text/shell-words.ts';
 
 const MAIN = join(import.meta.dirname, 'stand-ins/runai/main.py');
 /** Past any version manager's shim, which would take longer than the stand-in itself. */

@@ -1,5 +1,5 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
-import { diskPath, textFromBytes } from '../../src/job/bytes.ts';
+import { diskPath, textFromBytes } from '../../src/text/bytes.ts';
 
 /** The files and links under a folder, sorted. It follows no link, and keeps names that are not UTF-8. */
 export function pathsIn(folder) {

@@ -2,10 +2,10 @@ import { describe, expect, test } from 'vitest';
 import { JobLauncher } from '../../src/backends/kubernetes/launcher.ts';
 import { planJob } from '../../src/backends/kubernetes/plan.ts';
 import { ApiLauncher } from '../../src/backends/runai/api-launcher.ts';
-import type { JobRecord } from '../../src/job/record.ts';
-import type { Status } from '../../src/job/status.ts';
-import { taskIds } from '../../src/job/sweep.ts';
-import { endingAllTasks, taskRecords, withTaskNews } from '../../src/job/tasks.ts';
+import type { JobRecord } from '../../src/model/run.ts';
+import type { Status } from '../../src/model/status.ts';
+import { taskIds } from '../../src/model/sweep.ts';
+import { endingAllTasks, taskRuns, withTaskNews } from '../../src/model/tasks.ts';
 import { makeProject, refusal } from './config/project.ts';
 
 function resolve(directive: string, request = {}, files = {}) {
@@ -90,7 +90,7 @@ describe("a task's times", () => {
       [3, ran(50, 90)],
       [5, { state: 'running', attempt: 1, startedAt: at(10) }],
     ]);
-    expect([1, 3, 5].map(taskRecords(sweep)).map(timesOf)).toEqual([
+    expect([1, 3, 5].map(taskRuns(sweep)).map(timesOf)).toEqual([
       [undefined, undefined],
       [at(50), at(90)],
       [at(10), undefined],
@@ -100,7 +100,7 @@ describe("a task's times", () => {
       sweep,
       [1, 5, 7].map((task) => [task, cancelled]),
     );
-    expect([1, 3, 5].map(taskRecords(sweep)).map(timesOf)).toEqual([
+    expect([1, 3, 5].map(taskRuns(sweep)).map(timesOf)).toEqual([
       [undefined, at(20)],
       [at(50), at(90)],
       [at(10), at(20)],
@@ -110,7 +110,7 @@ describe("a task's times", () => {
 
   test("are the sweep's in a record that has none", () => {
     const tasks = [{ indices: '0', state: 'succeeded' as const, attempt: 1, hasStarted: true }];
-    expect(timesOf(taskRecords({ ...arrayOf('0'), status: { ...ran(1, 2), tasks } })(0))).toEqual([at(1), at(2)]);
+    expect(timesOf(taskRuns({ ...arrayOf('0'), status: { ...ran(1, 2), tasks } })(0))).toEqual([at(1), at(2)]);
   });
 
   test('take a few bytes each', () => {
@@ -120,7 +120,7 @@ describe("a task's times", () => {
       taskIds(sweep.spec).map((task) => [task, ran(task * 7, task * 7 + 600 + (task % 2))]),
     );
     expect(JSON.stringify(sweep).length).toBeLessThan(510_000);
-    expect(timesOf(taskRecords(sweep)(99_999))).toEqual([at(699_993), at(700_594)]);
+    expect(timesOf(taskRuns(sweep)(99_999))).toEqual([at(699_993), at(700_594)]);
   });
 
   test('take next to nothing where tasks were cancelled together', () => {
@@ -128,7 +128,7 @@ describe("a task's times", () => {
     sweep.status = withTaskNews(sweep, [[500, ran(1, 2)]]);
     sweep.status = endingAllTasks(sweep, { state: 'cancelled', attempt: 1, endedAt: at(9) });
     expect(JSON.stringify(sweep).length).toBeLessThan(1000);
-    expect([499, 500, 100_000].map(taskRecords(sweep)).map(timesOf)).toEqual([
+    expect([499, 500, 100_000].map(taskRuns(sweep)).map(timesOf)).toEqual([
       [undefined, at(9)],
       [at(1), at(2)],
       [undefined, at(9)],

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { inputsOf } from '../../src/job/command-inputs.ts';
+import { inputsOf } from '../../src/model/command-inputs.ts';
 
 const ofLine = (line, more = {}) => inputsOf({ command: { kind: 'shell', line }, subfolder: '', ...more });
 

@@ -23,7 +23,7 @@ test.for([
   const { context, record } = submitting(folder);
   let withdrawals = 0;
   const withdraw = () => ++withdrawals && answer();
-  const backend = { plan: () => ({ text: '' }), submit: () => Promise.reject(FULL), withdraw };
+  const backend = { scheduler: { plan: () => ({ text: '' }), submit: () => Promise.reject(FULL), withdraw } };
   await deliver(context, backend, record, {}).catch((error) => expect(error.message).toContain(FULL.message));
   expect([withdrawals, context.ledger.reread(record).status]).toMatchObject([1, status]);
 });
@@ -34,7 +34,9 @@ test('a job that is accepted but cannot be noted is named, and stays open', asyn
     context.ledger.update = () => Promise.reject(FULL);
     return { nativeId: '7' };
   };
-  await expect(deliver(context, { plan: () => ({ text: '' }), submit }, record, {})).rejects.toMatchObject({
+  await expect(
+    deliver(context, { scheduler: { plan: () => ({ text: '' }), submit } }, record, {}),
+  ).rejects.toMatchObject({
     kind: 'storage',
     message: `a has accepted job, but this machine could not note that: ${FULL.message}`,
   });

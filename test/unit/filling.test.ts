@@ -3,9 +3,9 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, inject, test } from 'vitest';
-import { paramsJson } from '../../src/job/params.ts';
-import { fillShell } from '../../src/job/shell-filling.ts';
+import { paramsJson } from '../../src/model/params.ts';
 import { commandWords, pointLine, scriptText, valueLines, writeParams } from '../../src/runner/command.ts';
+import { fillShell } from '../../src/text/shell-filling.ts';
 import { makeProject, refusal } from './config/project.ts';
 
 const SHELLS = inject('shells');

@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, inject, test } from 'vitest';
-import { textFromBytes } from '../../src/job/bytes.ts';
-import { quote } from '../../src/job/shell-words.ts';
+import { textFromBytes } from '../../src/text/bytes.ts';
+import { quote } from '../../src/text/shell-words.ts';
 import { encodeScript, FrameReader, LOGIN_LINE } from '../../src/transport/frames.ts';
 import { localShell } from '../../src/transport/local.ts';
 import { ask } from '../../src/transport/shell.ts';

@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { Unconfirmed } from '../../src/backends/backend.ts';
 import { Throttled } from '../../src/backends/load/driver.ts';
-import { SortieError } from '../../src/job/errors.ts';
+import { SortieError } from '../../src/errors.ts';
 import { arrive } from '../../src/load/arrivals.ts';
 import { Sender } from '../../src/load/sender.ts';
 

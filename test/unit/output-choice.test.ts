@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { parseListing, selectOutputs } from '../../src/backends/outputs/listing.ts';
-import { globMatcher } from '../../src/job/globs.ts';
 import { searchStarts } from '../../src/runner/output-globs.ts';
+import { globMatcher } from '../../src/text/globs.ts';
 
 describe('globs', () => {
   const paths = ['a.txt', '.hidden.txt', 'new\nline.txt', 'logs/b.txt', 'logs/deep/c.pt', 'run (1).pt', 'x[1].pt'];

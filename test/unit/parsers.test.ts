@@ -11,12 +11,12 @@ import { parsePlace } from '../../src/config/on.ts';
 import { parseAssignment } from '../../src/config/params/keys.ts';
 import { readDirectives } from '../../src/config/sbatch/directives.ts';
 import { formatOption, parseOptions } from '../../src/config/sbatch/options.ts';
-import { SortieError } from '../../src/job/errors.ts';
-import { JsonError, parseExactJson } from '../../src/job/exact-json.ts';
-import { parseMetrics } from '../../src/job/metrics.ts';
-import { parsePorts } from '../../src/job/ports.ts';
-import { formatRanges, parseRanges } from '../../src/job/ranges.ts';
+import { SortieError } from '../../src/errors.ts';
 import { parseThresholds } from '../../src/load/report/thresholds.ts';
+import { parseMetrics } from '../../src/model/metrics.ts';
+import { parsePorts } from '../../src/model/ports.ts';
+import { JsonError, parseExactJson } from '../../src/text/exact-json.ts';
+import { formatRanges, parseRanges } from '../../src/text/ranges.ts';
 
 const check = (...parts) => fc.assert(fc.property(...parts), { seed: 10, numRuns: 300 });
 const word = fc.stringMatching(/^[a-z][a-z0-9_-]{0,8}$/);

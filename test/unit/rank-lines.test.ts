@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, inject, onTestFinished, test, vi } from 'vitest';
-import { rankFilter } from '../../src/job/ranks.ts';
+import { rankFilter } from '../../src/model/ranks.ts';
 
 const SCRIPT = join(import.meta.dirname, '../../src/runner/lines.sh');
 

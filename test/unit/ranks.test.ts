@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { Mirror } from '../../src/backends/kubernetes/in-pod/mirror.ts';
 import { MergedLog } from '../../src/backends/kubernetes/ranks/merged-log.ts';
 import { mergeOutputs } from '../../src/backends/kubernetes/ranks/outputs.ts';
-import { rankFilter, rankLabel } from '../../src/job/ranks.ts';
+import { rankFilter, rankLabel } from '../../src/model/ranks.ts';
 
 /** As latin1, with much that looks like a label. */
 const textOf = (...more) => fc.string({ unit: fc.constantFrom('0', '1', '1: ', ':', ' ', '\r', '\xff', 'x', ...more) });

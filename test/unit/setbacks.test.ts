@@ -4,8 +4,8 @@ import { Context } from '../../src/engine/context.ts';
 import { refresh } from '../../src/engine/refresh.ts';
 import { lagWindow } from '../../src/engine/results/lag.ts';
 import { advance } from '../../src/engine/transitions.ts';
-import { SortieError } from '../../src/job/errors.ts';
-import { lazy } from '../../src/job/lazy.ts';
+import { SortieError } from '../../src/errors.ts';
+import { lazy } from '../../src/text/lazy.ts';
 import { test } from '../support/folder.ts';
 
 const HOUR_MS = 3_600_000;

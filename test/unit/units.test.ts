@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { SortieError } from '../../src/job/errors.ts';
-import { nearest } from '../../src/job/suggest.ts';
-import { parseDuration, parseGpus, parseSize } from '../../src/job/units.ts';
+import { SortieError } from '../../src/errors.ts';
+import { nearest } from '../../src/text/suggest.ts';
+import { parseDuration, parseGpus, parseSize } from '../../src/text/units.ts';
 
 const seeded = { seed: 20_417, numRuns: 500 };
 

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { bytesFromText, diskPath, textFromBytes } from '../../src/job/bytes.ts';
+import { bytesFromText, diskPath, textFromBytes } from '../../src/text/bytes.ts';
 import {
   assignments,
   expand,
@@ -9,7 +9,7 @@ import {
   literalTemplate,
   quoteAll,
   variablesIn,
-} from '../../src/job/shell-words.ts';
+} from '../../src/text/shell-words.ts';
 
 const texts = fc.sample(fc.string({ unit: fc.constantFrom(...'aZ_0=+ \t\n\'"\\$`~!#*?[]{},;&|<>()-/é') }), {
   seed: 1,

@@ -1,16 +1,8 @@
-import type { Watcher } from '../../job/progress.ts';
-import type { JobRecord, Placement, Submission } from '../../job/record.ts';
-import type { Secrets, Snapshot } from '../../job/spec.ts';
-import type { Status } from '../../job/status.ts';
-import type {
-  Capabilities,
-  FolderUser,
-  Following,
-  JobEvent,
-  LoginNodeAccess,
-  Outputs,
-  RemovalGuard,
-} from '../backend.ts';
+import type { Watcher } from '../../model/progress.ts';
+import type { Placement, Run, Submission } from '../../model/run.ts';
+import type { Secrets, Snapshot } from '../../model/spec.ts';
+import type { Status } from '../../model/status.ts';
+import type { FolderUser, Following, LoginNodeAccess, Outputs, RemovalGuard, RunEvent, Support } from '../backend.ts';
 import type { Gates } from '../gates.ts';
 import { openFolderOutputs, openFolderTaskOutputs, removeFolders } from './files.ts';
 import { FolderGates } from './gates.ts';
@@ -25,17 +17,19 @@ import { readFolderLog, watchFolder } from './watch.ts';
 
 /** The half of a backend that is the same wherever jobs live in folders that a shell can reach. */
 export abstract class FolderBackend {
-  readonly capabilities: Capabilities = { keepsFiles: true, checksOutGit: true };
+  get supports(): Support {
+    return { keepsFiles: true, checksOutGit: true, lagSeconds: this.root.lagSeconds };
+  }
   protected readonly root: Root;
 
   constructor(root: Root) {
     this.root = root;
   }
 
-  protected abstract judge(job: JobRecord, report: Report, view: SchedulerView): Status;
+  protected abstract judge(job: Run, report: Report, view: SchedulerView): Status;
 
   /** Where there is a scheduler: the `listQueue` script of `findFolderUsers`. */
-  protected listQueue?(jobs: JobRecord[]): string;
+  protected listQueue?(jobs: Run[]): string;
 
   get gates(): Gates {
     return new FolderGates(this.root);
@@ -53,7 +47,7 @@ export abstract class FolderBackend {
     return withdrawJob(this.root, job);
   }
 
-  async *watch(job: JobRecord, offset: number, { signal }: Following): AsyncGenerator<JobEvent, void> {
+  async *watch(job: Run, offset: number, { signal }: Following): AsyncGenerator<RunEvent, void> {
     for await (const event of watchFolder(this.root, job, offset, signal)) {
       if ('log' in event) yield event;
       else if ('report' in event && event.report.started) {
@@ -62,23 +56,23 @@ export abstract class FolderBackend {
     }
   }
 
-  readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
+  readLog(job: Run, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
     return readFolderLog(this.root, job, offset, signal);
   }
 
-  openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs> {
+  openOutputs(job: Run, signal?: AbortSignal): Promise<Outputs> {
     return openFolderOutputs(this.root, job, signal);
   }
 
-  openTaskOutputs(sweep: JobRecord, tasks: number[], signal?: AbortSignal): Promise<Outputs> {
+  openTaskOutputs(sweep: Run, tasks: number[], signal?: AbortSignal): Promise<Outputs> {
     return openFolderTaskOutputs(this.root, sweep, tasks, signal);
   }
 
-  remove(jobs: JobRecord[], guard?: RemovalGuard): Promise<void> {
+  remove(jobs: Run[], guard?: RemovalGuard): Promise<void> {
     return removeFolders(this.root, jobs, guard);
   }
 
-  async folderUsers(jobs: JobRecord[], live: JobRecord[], signal?: AbortSignal): Promise<FolderUser[]> {
+  async folderUsers(jobs: Run[], live: Run[], signal?: AbortSignal): Promise<FolderUser[]> {
     return (await import('./users.ts')).findFolderUsers(this.root, jobs, live, this.listQueue?.(jobs), signal);
   }
 

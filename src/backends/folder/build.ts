@@ -1,5 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
-import type { Watcher } from '../../job/progress.ts';
+import type { Watcher } from '../../model/progress.ts';
 import { compact } from '../../transport/shell.ts';
 import buildOnce from './build-once.sh?raw';
 import type { Root } from './root.ts';

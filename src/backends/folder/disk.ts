@@ -1,4 +1,4 @@
-import { formatBytes } from '../../job/format.ts';
+import { formatBytes } from '../../text/format.ts';
 import { ask, compact, type Section, sectionNamed } from '../../transport/shell.ts';
 import type { Finding } from '../backend.ts';
 import script from './disk.sh?raw';

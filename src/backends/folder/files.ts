@@ -1,7 +1,7 @@
-import { SortieError } from '../../job/errors.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { quote } from '../../job/shell-words.ts';
-import { isFinal } from '../../job/status.ts';
+import { SortieError } from '../../errors.ts';
+import type { Run } from '../../model/run.ts';
+import { isFinal } from '../../model/status.ts';
+import { quote } from '../../text/shell-words.ts';
 import { ask, compact } from '../../transport/shell.ts';
 import type { Outputs, RemovalGuard } from '../backend.ts';
 import removal from './remove.sh?raw';
@@ -12,7 +12,7 @@ import { folderMissing } from './watch.ts';
 /** Removing a large tree from a shared disk is slow, and says nothing meanwhile. */
 export const REMOVE_PATIENCE_MS = 1_800_000;
 
-export async function openFolderOutputs(root: Root, job: JobRecord, signal?: AbortSignal): Promise<Outputs> {
+export async function openFolderOutputs(root: Root, job: Run, signal?: AbortSignal): Promise<Outputs> {
   const { openShellOutputs } = await import('../outputs/over-shell.ts');
   // A job that was killed, or never started, could not remove its own secrets.
   const tidy = isFinal(job.status.state) ? 'rm -f "$dir"/secrets*.sh\n' : '';
@@ -24,7 +24,7 @@ export async function openFolderOutputs(root: Root, job: JobRecord, signal?: Abo
 
 export async function openFolderTaskOutputs(
   root: Root,
-  sweep: JobRecord,
+  sweep: Run,
   tasks: number[],
   signal?: AbortSignal,
 ): Promise<Outputs> {
@@ -40,7 +40,7 @@ export async function openFolderTaskOutputs(
 }
 
 /** Removes these jobs' folders, and then all that no job uses. */
-export async function removeFolders(root: Root, jobs: JobRecord[], guard?: RemovalGuard): Promise<void> {
+export async function removeFolders(root: Root, jobs: Run[], guard?: RemovalGuard): Promise<void> {
   const shell = await root.shell();
   const { SURVEY_FUNCTIONS } = await import('../outputs/survey.ts');
   for (const path of new Set([undefined, ...jobs.map(({ placement }) => placement?.root)])) {

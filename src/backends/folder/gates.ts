@@ -1,7 +1,7 @@
-import type { Gate } from '../../job/race.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { quote } from '../../job/shell-words.ts';
+import type { Gate } from '../../model/race.ts';
+import type { Run } from '../../model/run.ts';
 import claim from '../../runner/claim.sh?raw';
+import { quote } from '../../text/shell-words.ts';
 import { ask, compact, sectionNamed } from '../../transport/shell.ts';
 import { PAST_THE_LOG } from '../backend.ts';
 import type { Gates } from '../gates.ts';
@@ -21,16 +21,16 @@ export class FolderGates implements Gates {
     this.root = root;
   }
 
-  async *watch(job: JobRecord, signal: AbortSignal): AsyncGenerator<Gate, void> {
+  async *watch(job: Run, signal: AbortSignal): AsyncGenerator<Gate, void> {
     for await (const event of watchFolder(this.root, job, PAST_THE_LOG, signal))
       if ('report' in event) yield gateOf(event.report);
   }
 
-  look(job: JobRecord, signal?: AbortSignal): Promise<Gate> {
+  look(job: Run, signal?: AbortSignal): Promise<Gate> {
     return this.reportAfter('', job, signal);
   }
 
-  open(job: JobRecord, _instance: string, signal?: AbortSignal): Promise<Gate> {
+  open(job: Run, _instance: string, signal?: AbortSignal): Promise<Gate> {
     return this.reportAfter(compact(claim) + compact(openGate), job, signal);
   }
 
@@ -38,12 +38,12 @@ export class FolderGates implements Gates {
     return true;
   }
 
-  async discard(job: JobRecord): Promise<void> {
+  async discard(job: Run): Promise<void> {
     const script = `${rootScript(this.root, job, {})}need_root\nrm -rf "$root/jobs/"${quote(job.id)}\n`;
     await ask(await this.root.shell(), { script });
   }
 
-  private async reportAfter(steps: string, job: JobRecord, signal: AbortSignal | undefined): Promise<Gate> {
+  private async reportAfter(steps: string, job: Run, signal: AbortSignal | undefined): Promise<Gate> {
     const script = `${rootScript(this.root, job, { id: job.id })}need_root\n${steps}${reportScript(this.root, [job])}`;
     const reply = await ask(await this.root.shell(), { script, signal });
     return gateOf(parseReports(reply).get(job.id) as Report);
@@ -52,7 +52,7 @@ export class FolderGates implements Gates {
 
 /** On a disk that compute nodes share, an entrant can take a race's claim by itself. */
 export class SharedDiskGates extends FolderGates {
-  async claim(home: JobRecord | undefined, name: string, candidate: string, signal?: AbortSignal): Promise<string> {
+  async claim(home: Run | undefined, name: string, candidate: string, signal?: AbortSignal): Promise<string> {
     const script = [
       rootScript(this.root, home, { name, candidate }),
       compact(claim),

@@ -1,6 +1,6 @@
-import { bytesFromText } from '../../job/bytes.ts';
-import type { Secrets } from '../../job/spec.ts';
+import type { Secrets } from '../../model/spec.ts';
 import { secretsFile } from '../../runner/job-files.ts';
+import { bytesFromText } from '../../text/bytes.ts';
 import { ask } from '../../transport/shell.ts';
 import { type Root, rootScript } from './root.ts';
 

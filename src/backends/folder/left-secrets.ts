@@ -1,8 +1,8 @@
-import { mostAttempts } from '../../job/attempts.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { quote } from '../../job/shell-words.ts';
-import { isFinal, type Status } from '../../job/status.ts';
-import { isSweep, taskStatuses, tasksWhere } from '../../job/tasks.ts';
+import { mostAttempts } from '../../model/attempts.ts';
+import type { Run } from '../../model/run.ts';
+import { isFinal, type Status } from '../../model/status.ts';
+import { isSweep, taskStatuses, tasksWhere } from '../../model/tasks.ts';
+import { quote } from '../../text/shell-words.ts';
 import { ask, compact } from '../../transport/shell.ts';
 import type { Observation } from '../backend.ts';
 import functions from './left-secrets.sh?raw';
@@ -14,7 +14,7 @@ import type { Root } from './root.ts';
  */
 export async function removeLeftSecrets(
   root: Root,
-  jobs: JobRecord[],
+  jobs: Run[],
   observations: Observation[],
   signal?: AbortSignal,
 ): Promise<void> {
@@ -35,7 +35,7 @@ export async function removeLeftSecrets(
   if (lines.length) await ask(await root.shell(), { script: `${compact(functions)}${lines.join('')}true`, signal });
 }
 
-function mayHaveLeft({ spec }: JobRecord, { state, startedAt, logBytes }: Status): boolean {
+function mayHaveLeft({ spec }: Run, { state, startedAt, logBytes }: Status): boolean {
   if (spec.secretNames.length > 0 || spec.secretsFrom) return true;
   // The log's length comes with the exit record, which a runner writes after it has tidied up.
   return !spec.sweep && Boolean(startedAt) && state !== 'succeeded' && (logBytes === undefined || !!mostAttempts(spec));

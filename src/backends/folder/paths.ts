@@ -1,4 +1,4 @@
-import { expandingWord, variablesIn } from '../../job/shell-words.ts';
+import { expandingWord, variablesIn } from '../../text/shell-words.ts';
 import { ask } from '../../transport/shell.ts';
 import type { ResolvedPath } from '../backend.ts';
 import { expandedAssignment, type Root, rootlessScript } from './root.ts';

@@ -1,8 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { Header } from 'tar/header';
-import { bytesFromText } from '../../job/bytes.ts';
-import type { Pack } from '../../job/spec.ts';
+import type { Pack } from '../../model/spec.ts';
 import { packPath } from '../../snapshot/index.ts';
+import { bytesFromText } from '../../text/bytes.ts';
 
 const BLOCK = 512;
 const READ_BYTES = 256 * 1024;

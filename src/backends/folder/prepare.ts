@@ -1,9 +1,9 @@
-import type { Watcher } from '../../job/progress.ts';
-import type { Submission } from '../../job/record.ts';
-import { quote } from '../../job/shell-words.ts';
-import type { Prepare } from '../../job/spec.ts';
+import type { Watcher } from '../../model/progress.ts';
+import type { Submission } from '../../model/run.ts';
+import type { Prepare } from '../../model/spec.ts';
 import { buildVariables } from '../../runner/environment.ts';
 import { environmentLines, secretLines } from '../../runner/job-files.ts';
+import { quote } from '../../text/shell-words.ts';
 import { compact } from '../../transport/shell.ts';
 import { BUILD_ONCE, runBuild } from './build.ts';
 import script from './prepare.sh?raw';

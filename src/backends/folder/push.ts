@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
-import { shortHash } from '../../job/id.ts';
-import type { Watcher } from '../../job/progress.ts';
+import { shortHash } from '../../model/id.ts';
+import type { Watcher } from '../../model/progress.ts';
 import { packCommit } from '../../snapshot/index.ts';
 import { removeIfAny } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';

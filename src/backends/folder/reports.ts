@@ -1,7 +1,7 @@
-import { formatRanges } from '../../job/ranges.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal } from '../../job/status.ts';
-import { isSweep, tasksWhere } from '../../job/tasks.ts';
+import type { Run } from '../../model/run.ts';
+import { isFinal } from '../../model/status.ts';
+import { isSweep, tasksWhere } from '../../model/tasks.ts';
+import { formatRanges } from '../../text/ranges.ts';
 import { compact, type Section, sectionNamed } from '../../transport/shell.ts';
 import { CUT } from '../log-loss.ts';
 import taskFolders from '../outputs/tasks.sh?raw';
@@ -56,7 +56,7 @@ export interface ExitRecord {
 export const REPORT_FUNCTION = compact(report);
 
 /** Follows a `rootScript`. */
-export function reportScript(root: Root, jobs: JobRecord[]): string {
+export function reportScript(root: Root, jobs: Run[]): string {
   const unplaced = jobs.some((job) => !job.placement?.root);
   const calls = jobs.map((job) => {
     const { id } = job;
@@ -107,7 +107,7 @@ export function parseReports(sections: Section[]): Map<string, Report> {
 }
 
 /** Why a job's end cannot be told now, if its files are needed for that and their disk is out of sight. */
-export function rootOutage({ placement }: JobRecord, report: Report, view: SchedulerView): string | undefined {
+export function rootOutage({ placement }: Run, report: Report, view: SchedulerView): string | undefined {
   const isUntold = report.rootMissing && placement?.root && (view.kind === 'gone' || view.kind === 'ended');
   return isUntold
     ? `${placement.root} is not there. If it is gone for good, \`sortie gc --force ID\` forgets the job.`

@@ -1,9 +1,9 @@
-import type { RootAccess } from '../../job/cluster.ts';
-import { usageError } from '../../job/errors.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { assignments, expandingWord, quote, variablesIn } from '../../job/shell-words.ts';
+import { usageError } from '../../errors.ts';
+import type { RootAccess } from '../../model/root-access.ts';
+import type { Run } from '../../model/run.ts';
 import { FOLDER_FORMAT } from '../../runner/job-files.ts';
 import shellFunctions from '../../runner/shell-functions.sh?raw';
+import { assignments, expandingWord, quote, variablesIn } from '../../text/shell-words.ts';
 import { compact, type Shell } from '../../transport/shell.ts';
 import lib from './lib.sh?raw';
 import login from './login.sh?raw';
@@ -37,11 +37,7 @@ export type RootPlace = Pick<Root, 'template' | 'loginSetup' | 'access'>;
 type Variables = Parameters<typeof assignments>[0];
 
 /** A script with the shared functions, these variables, and `$root`: the job's own if it has one by now. */
-export function rootScript(
-  root: RootPlace,
-  job: Pick<JobRecord, 'placement'> | undefined,
-  variables: Variables,
-): string {
+export function rootScript(root: RootPlace, job: Pick<Run, 'placement'> | undefined, variables: Variables): string {
   const known = job?.placement?.root;
   const common = assignments({
     format: FOLDER_FORMAT,
@@ -58,7 +54,7 @@ export function rootlessScript(root: RootPlace, variables: Variables = {}): stri
 }
 
 /** A shell word for a job's root, in a `rootScript` that is about several jobs. */
-export function rootWord({ placement }: Pick<JobRecord, 'placement'>): string {
+export function rootWord({ placement }: Pick<Run, 'placement'>): string {
   return placement?.root ? quote(placement.root) : '"$root"';
 }
 

@@ -1,7 +1,7 @@
-import { isKind, SortieError } from '../../job/errors.ts';
-import type { Watcher } from '../../job/progress.ts';
-import { checkoutOf, type Placement, type Submission } from '../../job/record.ts';
-import type { Secrets } from '../../job/spec.ts';
+import { isKind, SortieError } from '../../errors.ts';
+import type { Watcher } from '../../model/progress.ts';
+import { checkoutOf, type Placement, type Submission } from '../../model/run.ts';
+import type { Secrets } from '../../model/spec.ts';
 import claim from '../../runner/claim.sh?raw';
 import { environmentHash } from '../../runner/environment.ts';
 import { RUNNER_FILES, secretsFile } from '../../runner/job-files.ts';

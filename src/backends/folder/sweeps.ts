@@ -1,8 +1,8 @@
-import type { JobRecord } from '../../job/record.ts';
-import { quote } from '../../job/shell-words.ts';
-import { isFinal, type Status } from '../../job/status.ts';
-import { taskRecords, tasksWhere, withTaskNews } from '../../job/tasks.ts';
+import type { Run } from '../../model/run.ts';
+import { isFinal, type Status } from '../../model/status.ts';
+import { taskRuns, tasksWhere, withTaskNews } from '../../model/tasks.ts';
 import sweepTask from '../../runner/sweep-task.sh?raw';
+import { quote } from '../../text/shell-words.ts';
 import type { Observation } from '../backend.ts';
 import type { Report } from './reports.ts';
 import { WITHDRAWN } from './verdict.ts';
@@ -12,11 +12,11 @@ export const SWEEP_FILES = { 'sweep-task.sh': sweepTask };
 
 /** Judges each unfinished task as a job of its own. One that has no folder yet has an empty report. */
 export async function judgeTasks(
-  sweep: JobRecord,
+  sweep: Run,
   reports: Map<string, Report>,
-  judge: (task: JobRecord, report: Report) => Status | Promise<Status>,
+  judge: (task: Run, report: Report) => Status | Promise<Status>,
 ): Promise<Pick<Observation, 'status' | 'metrics'>> {
-  const recordOf = taskRecords(sweep);
+  const recordOf = taskRuns(sweep);
   const { now } = reports.get(sweep.id) as Report;
   const news: [number, Status][] = [];
   const metrics: [number, string][] = [];
@@ -32,7 +32,7 @@ export async function judgeTasks(
 }
 
 /** Shell text that keeps a job or a task from starting, or from starting again. Needs `claim`, and sets `$owner` for a task. */
-export function markCancelled({ id, task }: JobRecord, rootWord: string): string {
+export function markCancelled({ id, task }: Run, rootWord: string): string {
   const dir = `${rootWord}/jobs/${quote(id)}`;
   const mark = `[ ! -d ${dir} ] || true >${dir}/cancelled\n`;
   return task === undefined ? mark : `mkdir -p ${dir} && claim ${dir}/claim ${WITHDRAWN} || cannot_write\n${mark}`;

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import type { Watcher } from '../../job/progress.ts';
-import type { Pack } from '../../job/spec.ts';
+import type { Watcher } from '../../model/progress.ts';
+import type { Pack } from '../../model/spec.ts';
 import { readCache, writeAtomically } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
 import { ask, compact } from '../../transport/shell.ts';

@@ -1,7 +1,7 @@
-import { jobsNamedIn } from '../../job/job-paths.ts';
-import { publicId } from '../../job/race.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { quote } from '../../job/shell-words.ts';
+import { jobsNamedIn } from '../../model/job-paths.ts';
+import { publicId } from '../../model/race.ts';
+import type { Run } from '../../model/run.ts';
+import { quote } from '../../text/shell-words.ts';
 import { ask, compact, sectionNamed } from '../../transport/shell.ts';
 import type { FolderUser } from '../backend.ts';
 import { expandedAssignment, type Root, rootlessScript } from './root.ts';
@@ -17,8 +17,8 @@ const RUNNER = /\/jobs\/[\w-]+\/(runner|sweep-task)\.sh\b/;
  */
 export async function findFolderUsers(
   root: Root,
-  jobs: JobRecord[],
-  live: JobRecord[],
+  jobs: Run[],
+  live: Run[],
   listQueue: string | undefined,
   signal: AbortSignal | undefined,
 ): Promise<FolderUser[]> {
@@ -58,7 +58,7 @@ export async function findFolderUsers(
 }
 
 /** Prints where a job's paths really lead, as any of them may pass through a link. */
-function realPathsScript({ id, placement, spec }: JobRecord): string {
+function realPathsScript({ id, placement, spec }: Run): string {
   const templates = [spec.workdir ?? [], Object.values(spec.links), Object.values(spec.paths)].flat();
   const resolving = templates.map((path) => `(${expandedAssignment('path', path)}readlink -f "$path") 2>/dev/null\n`);
   const folder = placement?.root ? `list_link_targets ${quote(`${placement.root}/jobs/${id}`)}\n` : '';

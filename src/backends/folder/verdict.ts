@@ -1,6 +1,6 @@
-import { GATE_STAYED_SHUT } from '../../job/race.ts';
-import type { JobRecord } from '../../job/record.ts';
-import type { Status } from '../../job/status.ts';
+import { GATE_STAYED_SHUT } from '../../model/race.ts';
+import type { Run } from '../../model/run.ts';
+import type { Status } from '../../model/status.ts';
 import { tellingOfLoss } from '../log-loss.ts';
 import type { ExitRecord, Report } from './reports.ts';
 
@@ -17,7 +17,7 @@ export type SchedulerView =
   | { kind: 'ended'; outcome: Outcome; code?: number; endedAt?: number };
 
 export interface Evidence {
-  job: Pick<JobRecord, 'status' | 'cancelRequested'>;
+  job: Pick<Run, 'status' | 'cancelRequested'>;
   report: Report;
   view: SchedulerView;
   /** What the scheduler wrote into the job's folder, which lasts after it has forgotten the job. */

@@ -1,4 +1,4 @@
-import type { JobRecord } from '../../job/record.ts';
+import type { Run } from '../../model/run.ts';
 import { sleep } from '../../system/time.ts';
 import type { Part } from '../../transport/frames.ts';
 import { compact, sectionsOf } from '../../transport/shell.ts';
@@ -16,7 +16,7 @@ export type FolderEvent = { log: Buffer } | { report: Report } | { folderMissing
 /** Follows a job's log and state files. While channels are scarce it holds none, and looks once a second. */
 export async function* watchFolder(
   root: Root,
-  job: JobRecord,
+  job: Run,
   from: number,
   signal: AbortSignal,
 ): AsyncGenerator<FolderEvent, void> {
@@ -40,7 +40,7 @@ export async function* watchFolder(
 
 export async function* readFolderLog(
   root: Root,
-  job: JobRecord,
+  job: Run,
   offset: number,
   signal?: AbortSignal,
 ): AsyncGenerator<Buffer, void> {
@@ -50,14 +50,14 @@ export async function* readFolderLog(
   }
 }
 
-export function folderMissing(root: Root, job: JobRecord): FolderMissing {
+export function folderMissing(root: Root, job: Run): FolderMissing {
   const path = `${job.placement?.root ?? root.template}/jobs/${job.id}`;
   return new FolderMissing(`${root.cluster}: ${path} is gone.`, 'A scratch disk may have been purged.');
 }
 
 async function* look(
   root: Root,
-  job: JobRecord,
+  job: Run,
   offset: number,
   follow: boolean,
   signal: AbortSignal | undefined,

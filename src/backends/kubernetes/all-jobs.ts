@@ -1,4 +1,4 @@
-import { usageError } from '../../job/errors.ts';
+import { usageError } from '../../errors.ts';
 import { ANSWER_PATIENCE_MS } from '../../transport/kube/http.ts';
 import type { AllJobs, ListedJob } from '../all-jobs.ts';
 import { QUEUE_LABEL } from './manifest.ts';

@@ -1,5 +1,5 @@
 import { Writable } from 'node:stream';
-import { SortieError } from '../../job/errors.ts';
+import { SortieError } from '../../errors.ts';
 import type { Attachment } from '../../transport/attach.ts';
 import { FrameReader, newToken } from '../../transport/frames.ts';
 import type { Shell } from '../../transport/shell.ts';

@@ -1,30 +1,30 @@
 import type { Duplex } from 'node:stream';
-import type { Capacity } from '../../job/capacity.ts';
-import type { Cluster, KubernetesCluster } from '../../job/cluster.ts';
-import type { Diagnosis } from '../../job/diagnosis.ts';
-import { isKind, SortieError } from '../../job/errors.ts';
-import { formatBytes } from '../../job/format.ts';
-import type { LoadPlan } from '../../job/load-plan.ts';
-import { nativeNameOf } from '../../job/native-name.ts';
-import type { Watcher } from '../../job/progress.ts';
-import { nodeOfRank } from '../../job/ranks.ts';
-import type { JobRecord, Placement, Submission } from '../../job/record.ts';
-import { quoteAll } from '../../job/shell-words.ts';
-import type { JobSpec, Secrets, Snapshot } from '../../job/spec.ts';
-import { keepsFiles } from '../../job/workspace.ts';
+import { isKind, SortieError } from '../../errors.ts';
+import type { Capacity } from '../../model/capacity.ts';
+import type { Cluster } from '../../model/cluster.ts';
+import type { Diagnosis } from '../../model/diagnosis.ts';
+import type { KubernetesCluster } from '../../model/kubernetes-cluster.ts';
+import type { LoadPlan } from '../../model/load-plan.ts';
+import { nativeNameOf } from '../../model/native-name.ts';
+import type { Watcher } from '../../model/progress.ts';
+import { nodeOfRank } from '../../model/ranks.ts';
+import type { Placement, Run, Submission } from '../../model/run.ts';
+import type { JobSpec, Secrets, Snapshot } from '../../model/spec.ts';
+import { keepsFiles } from '../../model/workspace.ts';
+import { formatBytes } from '../../text/format.ts';
+import { quoteAll } from '../../text/shell-words.ts';
 import type { Attachment } from '../../transport/attach.ts';
 import type { AllJobs } from '../all-jobs.ts';
 import type {
-  Backend,
-  Capabilities,
   Finding,
   Following,
-  JobEvent,
   ListedPod,
   Observation,
   Outputs,
   Plan,
   RemovalGuard,
+  RunEvent,
+  Support,
   Surroundings,
 } from '../backend.ts';
 import { missingPathsOn } from '../folder/paths.ts';
@@ -67,7 +67,7 @@ import { WorkspaceStore } from './workspace/store.ts';
 import { surveyStorage, surveyStorageFor } from './workspace/survey.ts';
 
 /** A job is a batch/v1 Job with a fixed name, so creating it twice makes one. */
-export class KubernetesBackend implements Backend {
+export class KubernetesBackend {
   protected cluster: KubernetesCluster;
   protected readonly surroundings: Surroundings;
   private surveyed: Promise<Cluster> | undefined;
@@ -83,8 +83,13 @@ export class KubernetesBackend implements Backend {
     this.surroundings = surroundings;
   }
 
-  get capabilities(): Capabilities {
-    return { keepsFiles: keepsFiles(this.cluster), keepsNoSnapshots: !this.cluster.workspace, checksOutGit: false };
+  get supports(): Support {
+    return {
+      keepsFiles: keepsFiles(this.cluster),
+      keepsNoSnapshots: !this.cluster.workspace,
+      checksOutGit: false,
+      lagSeconds: this.lagSeconds,
+    };
   }
 
   get lagSeconds(): number {
@@ -113,7 +118,7 @@ export class KubernetesBackend implements Backend {
     return planJob(this.cluster, this.launcher, job, this.surroundings.isDetached);
   }
 
-  async rehearse(job: Submission, signal?: AbortSignal): Promise<string[] | undefined> {
+  async objections(job: Submission, signal?: AbortSignal): Promise<string[] | undefined> {
     const { launcher } = this;
     const outcomes = await Promise.allSettled([
       launcher.checkReferences(job, signal),
@@ -159,12 +164,12 @@ export class KubernetesBackend implements Backend {
     return this.placementOf(job);
   }
 
-  stillNeedsClient(job: JobRecord): string | undefined {
+  stillNeedsClient(job: Run): string | undefined {
     if (routeOf(this.cluster, job) !== 'stream' || this.preloaded.has(job.id)) return undefined;
     return `The folder (${formatBytes(totalBytes(job.snapshot?.packs ?? []))}) can only be sent to a running pod, so this waits for one.`;
   }
 
-  observe(jobs: JobRecord[], signal?: AbortSignal): Promise<Observation[]> {
+  observe(jobs: Run[], signal?: AbortSignal): Promise<Observation[]> {
     return observeJobs(this.parts, jobs, signal);
   }
 
@@ -179,34 +184,34 @@ export class KubernetesBackend implements Backend {
     return undefined;
   }
 
-  cancel(jobs: JobRecord[]): Promise<void> {
+  cancel(jobs: Run[]): Promise<void> {
     return cancelJobs(this.parts, () => this.namespace, jobs);
   }
 
-  watch(job: JobRecord, offset: number, watcher: Following): AsyncGenerator<JobEvent, void> {
+  watch(job: Run, offset: number, watcher: Following): AsyncGenerator<RunEvent, void> {
     return followPods(this.parts, job, offset, watcher);
   }
 
-  readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
+  readLog(job: Run, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
     return this.store.readLog(job, offset, signal);
   }
 
-  openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs> {
+  openOutputs(job: Run, signal?: AbortSignal): Promise<Outputs> {
     return this.store.openOutputs(job, signal);
   }
 
-  openTaskOutputs(sweep: JobRecord, tasks: number[], signal?: AbortSignal): Promise<Outputs> {
+  openTaskOutputs(sweep: Run, tasks: number[], signal?: AbortSignal): Promise<Outputs> {
     return keepsFiles(this.cluster)
       ? this.workspace.openTaskOutputs(sweep, tasks, signal)
       : openEachTask(this.store, sweep, tasks, signal);
   }
 
-  async release(job: JobRecord): Promise<void> {
+  async release(job: Run): Promise<void> {
     if (!job.spec.pod?.keep) return this.deleteObjects(job);
     await endHolds(this.pods, (await this.pods.podsOf(job.id)).filter(isRunning));
   }
 
-  async remove(jobs: JobRecord[], guard?: RemovalGuard): Promise<void> {
+  async remove(jobs: Run[], guard?: RemovalGuard): Promise<void> {
     for (const job of jobs) if (!job.released || job.spec.pod?.keep) await this.deleteObjects(job);
     await this.launcher.deleteOrphans();
     await this.store.remove(jobs, guard);
@@ -216,14 +221,14 @@ export class KubernetesBackend implements Backend {
     return uploadPacks(this.workspace.access.root(), snapshot.packs, watcher);
   }
 
-  async enter(job: JobRecord, rank: number, command: string[], attachment: Attachment): Promise<number> {
+  async enter(job: Run, rank: number, command: string[], attachment: Attachment): Promise<number> {
     const node = nodeOfRank(job, rank) ?? 0;
     const dir = `${rootPathOf(this.cluster, partOf(job, node))}/jobs/${partName(job, node)}`;
     const script = `exec sh ${FILES_WORD}/enter.sh ${quoteAll([dir, String(rank), ...command])}`;
     return attachInPod(this.cluster.name, this.pods.shellIn(await this.runningPod(job, rank)), script, attachment);
   }
 
-  async portOpener(job: JobRecord, rank: number): Promise<(port: number) => Promise<Duplex>> {
+  async portOpener(job: Run, rank: number): Promise<(port: number) => Promise<Duplex>> {
     const pod = await this.runningPod(job, rank);
     return (port) => this.pods.connectTo(job, pod, port);
   }
@@ -253,12 +258,12 @@ export class KubernetesBackend implements Backend {
     return siteFindings(this.cluster, this.namespace, signal);
   }
 
-  diagnose(job: JobRecord, signal?: AbortSignal): Promise<Diagnosis> {
+  diagnose(job: Run, signal?: AbortSignal): Promise<Diagnosis> {
     const { cluster, launcher, pods: access } = this;
     return diagnoseJob({ cluster, launcher, access, reader: this.reader(signal) }, job, signal);
   }
 
-  async listPods(jobs: JobRecord[], signal?: AbortSignal): Promise<ListedPod[]> {
+  async listPods(jobs: Run[], signal?: AbortSignal): Promise<ListedPod[]> {
     const pods = await this.pods.podsOfAll(jobs, signal);
     return pods
       .filter((pod) => !isFiller(pod))
@@ -351,7 +356,7 @@ export class KubernetesBackend implements Backend {
     if (this.cluster.autoWorkspace) await deleteClaims(this.namespace, this.cluster, job);
   }
 
-  private async runningPod(job: JobRecord, rank: number): Promise<Pod> {
+  private async runningPod(job: Run, rank: number): Promise<Pod> {
     const pod = (await this.pods.podsOf(partName(job, nodeOfRank(job, rank) ?? 0))).findLast(isRunning);
     if (pod) return pod;
     throw new SortieError(
@@ -365,7 +370,7 @@ export class KubernetesBackend implements Backend {
     return { nativeId: nativeNameOf(job), root: keepsFiles(this.cluster) ? rootPathOf(this.cluster, job) : undefined };
   }
 
-  private async discard(job: JobRecord): Promise<void> {
+  private async discard(job: Run): Promise<void> {
     await this.deleteObjects(job);
     await (this.cluster.workspace ? this.removeUnusedFolder(job) : this.store.remove([job]));
   }
@@ -378,7 +383,7 @@ export class KubernetesBackend implements Backend {
     });
   }
 
-  private async deleteObjects(job: JobRecord): Promise<void> {
+  private async deleteObjects(job: Run): Promise<void> {
     await Promise.all([this.launcher.delete(job), this.launcher.deleteCompanions(job)]);
     await this.dropClaims(job);
   }

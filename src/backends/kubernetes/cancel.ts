@@ -1,6 +1,6 @@
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal } from '../../job/status.ts';
-import { isSweep, sweepIdOf } from '../../job/tasks.ts';
+import type { Run } from '../../model/run.ts';
+import { isFinal } from '../../model/status.ts';
+import { isSweep, sweepIdOf } from '../../model/tasks.ts';
 import { sleep } from '../../system/time.ts';
 import { stopPods } from './control.ts';
 import type { Namespace } from './namespace.ts';
@@ -14,7 +14,7 @@ const STOP_TRIES = 3;
 const STOP_PAUSE_MS = 500;
 
 /** Stops jobs, sweeps and tasks. Only the latter two need the API, which `open` gives. */
-export async function cancelJobs(parts: Parts, open: () => Namespace, jobs: JobRecord[]): Promise<void> {
+export async function cancelJobs(parts: Parts, open: () => Namespace, jobs: Run[]): Promise<void> {
   for (const id of new Set(jobs.flatMap((job) => (job.task === undefined ? [] : sweepIdOf(job.id)))))
     await cancelTasks(
       open(),
@@ -27,7 +27,7 @@ export async function cancelJobs(parts: Parts, open: () => Namespace, jobs: JobR
   }
 }
 
-async function cancelJob(parts: Parts, job: JobRecord): Promise<void> {
+async function cancelJob(parts: Parts, job: Run): Promise<void> {
   const { access, launcher, store } = parts;
   let outcome = await stopFromWithin(parts, job);
   // Deleting a pod can take its outputs, and an exec can fail for a moment, or after it has done its work.
@@ -40,7 +40,7 @@ async function cancelJob(parts: Parts, job: JobRecord): Promise<void> {
   await launcher.delete(job);
 }
 
-async function stopFromWithin({ access, store }: Parts, job: JobRecord): Promise<'stopped' | 'unreached' | 'idle'> {
+async function stopFromWithin({ access, store }: Parts, job: Run): Promise<'stopped' | 'unreached' | 'idle'> {
   const pods = await access.podsOf(job.id);
   // Read once, as another process may copy a pod's exit record at any moment.
   const exits = new Map(pods.map((pod) => [pod, store.loggedExit(job, pod)]));
@@ -54,7 +54,7 @@ async function stopFromWithin({ access, store }: Parts, job: JobRecord): Promise
 }
 
 /** The volume of such a job is empty, and would only use up the quota. */
-async function isWaitingForItsFirstPod(parts: Parts, record: JobRecord): Promise<boolean> {
+async function isWaitingForItsFirstPod(parts: Parts, record: Run): Promise<boolean> {
   const { cluster, access, launcher } = parts;
   if (!cluster.autoWorkspace || record.status.startedAt) return false;
   const jobs = await launcher.list([record]);

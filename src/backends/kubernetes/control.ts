@@ -1,4 +1,4 @@
-import { isKind } from '../../job/errors.ts';
+import { isKind } from '../../errors.ts';
 import { ask } from '../../transport/shell.ts';
 import { type Pod, SCRATCH_WORD } from './objects.ts';
 import type { PodAccess } from './pod-access.ts';

@@ -1,9 +1,9 @@
-import { NEVER } from '../../job/diagnosis.ts';
-import { isKind, SortieError } from '../../job/errors.ts';
-import { NameInUse } from '../../job/native-name.ts';
-import type { Watcher } from '../../job/progress.ts';
-import { nodeCount } from '../../job/ranks.ts';
-import type { Submission } from '../../job/record.ts';
+import { isKind, SortieError } from '../../errors.ts';
+import { NEVER } from '../../model/diagnosis.ts';
+import { NameInUse } from '../../model/native-name.ts';
+import type { Watcher } from '../../model/progress.ts';
+import { nodeCount } from '../../model/ranks.ts';
+import type { Submission } from '../../model/run.ts';
 import { sleep } from '../../system/time.ts';
 import { ApiError, tolerate } from '../../transport/kube/api.ts';
 import { Unconfirmed } from '../backend.ts';

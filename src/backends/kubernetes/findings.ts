@@ -1,5 +1,5 @@
-import type { KubernetesCluster } from '../../job/cluster.ts';
-import { formatBytes } from '../../job/format.ts';
+import type { KubernetesCluster } from '../../model/kubernetes-cluster.ts';
+import { formatBytes } from '../../text/format.ts';
 import { hasStatus, tolerate } from '../../transport/kube/api.ts';
 import type { Finding } from '../backend.ts';
 import { complaintOfVersion } from './job-fields.ts';

@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
-import { nodeCount } from '../../job/ranks.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal } from '../../job/status.ts';
-import type { Following, JobEvent } from '../backend.ts';
+import { nodeCount } from '../../model/ranks.ts';
+import type { Run } from '../../model/run.ts';
+import { isFinal } from '../../model/status.ts';
+import type { Following, RunEvent } from '../backend.ts';
 import { routeOf } from './bundle.ts';
 import { stopPods } from './control.ts';
 import { feedPod } from './in-pod/feed.ts';
@@ -14,10 +14,10 @@ import { verdictOfRanks } from './ranks/verdict.ts';
 /** Follows a job by its pods and their logs. It also does for them what only a client can: feed them, and stop them. */
 export async function* followPods(
   { cluster, access, store, home, keepClaims }: Parts,
-  job: JobRecord,
+  job: Run,
   offset: number,
   watcher: Following,
-): AsyncGenerator<JobEvent, void> {
+): AsyncGenerator<RunEvent, void> {
   const done = new AbortController();
   const signal = AbortSignal.any([watcher.signal, done.signal]);
   setMaxListeners(0, signal);

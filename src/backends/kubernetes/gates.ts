@@ -1,5 +1,5 @@
-import type { Gate } from '../../job/race.ts';
-import type { JobRecord } from '../../job/record.ts';
+import type { Gate } from '../../model/race.ts';
+import type { Run } from '../../model/run.ts';
 import claim from '../../runner/claim.sh?raw';
 import { ask, compact, sectionNamed } from '../../transport/shell.ts';
 import type { Gates } from '../gates.ts';
@@ -30,16 +30,16 @@ export class PodGates implements Gates {
     this.discard = discard;
   }
 
-  async *watch(job: JobRecord, signal: AbortSignal): AsyncGenerator<Gate, void> {
+  async *watch(job: Run, signal: AbortSignal): AsyncGenerator<Gate, void> {
     for await (const pods of this.access.watchPodsOf(job.id, signal)) yield gateOf(job, pods);
   }
 
-  async look(job: JobRecord, signal?: AbortSignal): Promise<Gate> {
+  async look(job: Run, signal?: AbortSignal): Promise<Gate> {
     return gateOf(job, await this.access.podsOf(job.id, signal));
   }
 
   /** Rank 0's gate is the one that counts. */
-  async open(job: JobRecord, instance: string, signal?: AbortSignal): Promise<Gate> {
+  async open(job: Run, instance: string, signal?: AbortSignal): Promise<Gate> {
     const pods = await this.access.podsOf(job.id, signal);
     const [first, ...others] = latestOfEachRank(job, pods);
     if (first?.metadata.uid !== instance) return gateOf(job, pods);
@@ -48,7 +48,7 @@ export class PodGates implements Gates {
     return { at, instance };
   }
 
-  async keepOpen(job: JobRecord): Promise<boolean> {
+  async keepOpen(job: Run): Promise<boolean> {
     await this.launcher.markWon?.(job);
     return this.launcher.markWon !== undefined;
   }
@@ -59,7 +59,7 @@ export class PodGates implements Gates {
   }
 }
 
-function gateOf(job: JobRecord, pods: Pod[]): Gate {
+function gateOf(job: Run, pods: Pod[]): Gate {
   const latest = latestOfEachRank(job, pods);
   const [first] = latest;
   const cause = first && isOver(first) ? exitOf(first)?.cause : undefined;

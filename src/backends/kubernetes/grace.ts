@@ -1,4 +1,4 @@
-import type { JobSpec } from '../../job/spec.ts';
+import type { JobSpec } from '../../model/spec.ts';
 import { SCRATCH_MOUNT } from './objects.ts';
 import type { Json } from './pod-spec.ts';
 

@@ -1,4 +1,4 @@
-import { SortieError } from '../../job/errors.ts';
+import { SortieError } from '../../errors.ts';
 import { tolerate } from '../../transport/kube/api.ts';
 import type { Namespace } from './namespace.ts';
 import type { Json } from './pod-spec.ts';

@@ -1,6 +1,6 @@
-import { bytesFromText } from '../../job/bytes.ts';
-import { usageError } from '../../job/errors.ts';
-import type { Secrets } from '../../job/spec.ts';
+import { usageError } from '../../errors.ts';
+import type { Secrets } from '../../model/spec.ts';
+import { bytesFromText } from '../../text/bytes.ts';
 import { hasStatus, tolerate } from '../../transport/kube/api.ts';
 import type { Namespace } from './namespace.ts';
 import { ID_LABEL, MANAGED_BY, type Metadata } from './objects.ts';

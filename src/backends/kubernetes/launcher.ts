@@ -1,9 +1,9 @@
 import { stringify } from 'yaml';
-import type { KubernetesCluster } from '../../job/cluster.ts';
-import { nativeNameOf } from '../../job/native-name.ts';
-import type { Watcher } from '../../job/progress.ts';
-import type { Submission } from '../../job/record.ts';
-import type { Secrets } from '../../job/spec.ts';
+import type { KubernetesCluster } from '../../model/kubernetes-cluster.ts';
+import { nativeNameOf } from '../../model/native-name.ts';
+import type { Watcher } from '../../model/progress.ts';
+import type { Submission } from '../../model/run.ts';
+import type { Secrets } from '../../model/spec.ts';
 import { type Sender, secretContents, secretName } from './bundle.ts';
 import { createJob, deleteCompanions } from './create.ts';
 import { requireJobFields } from './job-fields.ts';
@@ -81,7 +81,7 @@ export class JobLauncher implements Launcher {
     return { path: this.pathOf(job), manifest: this.manifest(job, [secretName(job.id, 0)]) };
   }
 
-  async rehearse(job: Submission, signal?: AbortSignal): Promise<void> {
+  async objections(job: Submission, signal?: AbortSignal): Promise<void> {
     const body = this.objectOf(job).manifest;
     const query = { dryRun: 'All', fieldValidation: 'Strict' };
     await this.namespace.api.call(this.pathOf(job), { method: 'POST', body, query, signal });

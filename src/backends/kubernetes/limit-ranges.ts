@@ -1,7 +1,7 @@
-import type { Bounds, KubernetesCluster } from '../../job/cluster.ts';
-import { usageError } from '../../job/errors.ts';
-import { formatBytes } from '../../job/format.ts';
-import type { JobSpec } from '../../job/spec.ts';
+import { usageError } from '../../errors.ts';
+import type { Bounds, KubernetesCluster } from '../../model/kubernetes-cluster.ts';
+import type { JobSpec } from '../../model/spec.ts';
+import { formatBytes } from '../../text/format.ts';
 import { tolerate } from '../../transport/kube/api.ts';
 import { type Amounts, amountOf } from './insight/objects.ts';
 import type { Namespace } from './namespace.ts';

@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream';
-import type { JobRecord } from '../../job/record.ts';
+import type { Run } from '../../model/run.ts';
 import { type KubeApi, tolerate } from '../../transport/kube/api.ts';
 import { ANSWER_PATIENCE_MS } from '../../transport/kube/http.ts';
 import { PodShell } from '../../transport/kube/pod-shell.ts';
@@ -75,7 +75,7 @@ export class Namespace implements PodAccess {
   }
 
   /** With the fillers of sweeps, as one that cannot start holds the tasks up. */
-  async podsOfAll(jobs: JobRecord[], signal?: AbortSignal): Promise<Pod[]> {
+  async podsOfAll(jobs: Run[], signal?: AbortSignal): Promise<Pod[]> {
     return startsOf(
       await this.listByIds<Pod>(
         'pods',
@@ -122,7 +122,7 @@ export class Namespace implements PodAccess {
     return this.api.stream(`${this.path('pods', pod.metadata.name)}/log`, { query, signal }, patienceMs);
   }
 
-  connectTo(_job: JobRecord, pod: Pod, port: number): Promise<Duplex> {
+  connectTo(_job: Run, pod: Pod, port: number): Promise<Duplex> {
     return connectToPod(this.api, this.path('pods', pod.metadata.name), port);
   }
 

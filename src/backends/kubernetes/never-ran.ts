@@ -1,4 +1,4 @@
-import type { JobRecord } from '../../job/record.ts';
+import type { Run } from '../../model/run.ts';
 import { QUEUE_LABEL } from './manifest.ts';
 import { isOver, type KubeJob, type Pod, startOf, type Workload } from './objects.ts';
 import type { Parts } from './parts.ts';
@@ -14,7 +14,7 @@ const FIRST_POD_AFTER_CLAIM_MS = 30_000;
  */
 export async function hasNeverRun(
   { claimMadeAt }: Pick<Parts, 'claimMadeAt'>,
-  record: JobRecord,
+  record: Run,
   job: KubeJob | undefined,
   pods: Pod[],
   workload: Workload | 'hidden' | undefined,

@@ -1,9 +1,9 @@
-import { isKind } from '../../job/errors.ts';
-import { nativeNameOf } from '../../job/native-name.ts';
-import { nodeCount } from '../../job/ranks.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal } from '../../job/status.ts';
-import { endingAllTasks, isSweep } from '../../job/tasks.ts';
+import { isKind } from '../../errors.ts';
+import { nativeNameOf } from '../../model/native-name.ts';
+import { nodeCount } from '../../model/ranks.ts';
+import type { Run } from '../../model/run.ts';
+import { isFinal } from '../../model/status.ts';
+import { endingAllTasks, isSweep } from '../../model/tasks.ts';
 import { inTurns } from '../../system/turns.ts';
 import type { Observation } from '../backend.ts';
 import { rootPathOf, routeOf } from './bundle.ts';
@@ -25,14 +25,14 @@ import { NoPorter } from './workspace/porter.ts';
 const CONCLUSIONS_AT_ONCE = 8;
 
 interface Case extends Evidence {
-  known: JobRecord;
+  known: Run;
   /** Those of every rank. */
   allPods: Pod[];
   loggedExits: Map<Pod, PodExit | undefined>;
 }
 
 /** Three lists tell of all these jobs, however many there are. */
-export async function observeJobs(parts: Parts, records: JobRecord[], signal?: AbortSignal): Promise<Observation[]> {
+export async function observeJobs(parts: Parts, records: Run[], signal?: AbortSignal): Promise<Observation[]> {
   const { access, launcher } = parts;
   // Jobs first: once one has ended, its pods are listed as they ended.
   const jobs = await launcher.list(records, signal);

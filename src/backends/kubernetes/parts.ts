@@ -1,5 +1,5 @@
-import type { KubernetesCluster } from '../../job/cluster.ts';
-import type { Submission } from '../../job/record.ts';
+import type { KubernetesCluster } from '../../model/kubernetes-cluster.ts';
+import type { Submission } from '../../model/run.ts';
 import type { Launcher } from './launcher.ts';
 import type { Pod } from './objects.ts';
 import type { PodAccess } from './pod-access.ts';

@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream';
-import type { JobRecord } from '../../job/record.ts';
+import type { Run } from '../../model/run.ts';
 import type { Shell } from '../../transport/shell.ts';
 import type { KubeEvent, Pod } from './objects.ts';
 
@@ -9,7 +9,7 @@ export interface PodAccess {
   readonly cluster: string;
   /** `name` is a job's id, `ID.RANK` or `ID.TASK`. */
   podsOf(name: string, signal?: AbortSignal): Promise<Pod[]>;
-  podsOfAll(jobs: JobRecord[], signal?: AbortSignal): Promise<Pod[]>;
+  podsOfAll(jobs: Run[], signal?: AbortSignal): Promise<Pod[]>;
   watchPodsOf(id: string, signal?: AbortSignal): AsyncGenerator<Pod[], void>;
   /** The log with a timestamp on each line. It throws `Silence` after `patienceMs` without a byte. */
   logOf(pod: Pod, request: LogRequest, patienceMs: number): AsyncGenerator<Buffer, void>;
@@ -17,7 +17,7 @@ export interface PodAccess {
   tailOf(pod: Pod, signal?: AbortSignal): Promise<string>;
   eventsOf(uid: string, signal?: AbortSignal): Promise<KubeEvent[]>;
   shellIn(pod: Pod): Shell;
-  connectTo(job: JobRecord, pod: Pod, port: number): Promise<Duplex>;
+  connectTo(job: Run, pod: Pod, port: number): Promise<Duplex>;
 }
 
 export interface LogRequest {

@@ -1,7 +1,7 @@
-import type { KubernetesCluster } from '../../job/cluster.ts';
-import { usageError } from '../../job/errors.ts';
-import type { PodSettings, Volume } from '../../job/pod-settings.ts';
-import type { Submission } from '../../job/record.ts';
+import { usageError } from '../../errors.ts';
+import type { KubernetesCluster } from '../../model/kubernetes-cluster.ts';
+import type { PodSettings, Volume } from '../../model/pod-settings.ts';
+import type { Submission } from '../../model/run.ts';
 import { SCRATCH_MOUNT } from './objects.ts';
 import { workspaceVolumes } from './workspace/layout.ts';
 

@@ -1,9 +1,9 @@
-import type { KubernetesCluster } from '../../job/cluster.ts';
-import { SortieError } from '../../job/errors.ts';
-import { nodeCount } from '../../job/ranks.ts';
-import type { Submission } from '../../job/record.ts';
-import type { JobSpec } from '../../job/spec.ts';
-import { nearest } from '../../job/suggest.ts';
+import { SortieError } from '../../errors.ts';
+import type { KubernetesCluster } from '../../model/kubernetes-cluster.ts';
+import { nodeCount } from '../../model/ranks.ts';
+import type { Submission } from '../../model/run.ts';
+import type { JobSpec } from '../../model/spec.ts';
+import { nearest } from '../../text/suggest.ts';
 import { hasStatus, tolerate } from '../../transport/kube/api.ts';
 import { queueOf } from './manifest.ts';
 import type { Namespace } from './namespace.ts';

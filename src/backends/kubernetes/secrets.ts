@@ -1,5 +1,5 @@
 import { hostname } from 'node:os';
-import { shortHash } from '../../job/id.ts';
+import { shortHash } from '../../model/id.ts';
 import { hasStatus, tolerate } from '../../transport/kube/api.ts';
 import { secretName, wonSecretName } from './bundle.ts';
 import type { Namespace } from './namespace.ts';

@@ -1,6 +1,6 @@
-import type { KubernetesCluster } from '../../job/cluster.ts';
-import { SortieError } from '../../job/errors.ts';
-import type { PodSettings } from '../../job/pod-settings.ts';
+import { SortieError } from '../../errors.ts';
+import type { KubernetesCluster } from '../../model/kubernetes-cluster.ts';
+import type { PodSettings } from '../../model/pod-settings.ts';
 import { tolerate } from '../../transport/kube/api.ts';
 import { helperResources } from './limit-ranges.ts';
 import type { Namespace } from './namespace.ts';

@@ -1,5 +1,5 @@
-import type { KubernetesCluster } from '../../job/cluster.ts';
-import { SortieError } from '../../job/errors.ts';
+import { SortieError } from '../../errors.ts';
+import type { KubernetesCluster } from '../../model/kubernetes-cluster.ts';
 import { hasStatus, KubeApi, tolerate } from '../../transport/kube/api.ts';
 import { loadContext } from '../../transport/kube/kubeconfig.ts';
 import type { Surroundings } from '../backend.ts';

@@ -1,5 +1,5 @@
-import type { JobRecord } from '../../job/record.ts';
-import type { Status } from '../../job/status.ts';
+import type { Run } from '../../model/run.ts';
+import type { Status } from '../../model/status.ts';
 import type { Outputs, RemovalGuard } from '../backend.ts';
 import type { PodExit } from './exit-record.ts';
 import type { Pod } from './objects.ts';
@@ -9,19 +9,14 @@ import type { Tracking } from './pod-tracker.ts';
 export interface Store {
   readonly keepsFiles: boolean;
   /** Called when a job is first seen to be over, to save what the cluster may soon drop or add what it has dropped. */
-  settle(job: JobRecord, status: Status, pods: Pod[]): Promise<Status>;
+  settle(job: Run, status: Status, pods: Pod[]): Promise<Status>;
   /** Yields the log from a byte offset as it grows, and `undefined` several times a second when it does not. */
-  followLog(
-    job: JobRecord,
-    offset: number,
-    tracker: Tracking,
-    signal: AbortSignal,
-  ): AsyncGenerator<Buffer | undefined, void>;
+  followLog(job: Run, offset: number, tracker: Tracking, signal: AbortSignal): AsyncGenerator<Buffer | undefined, void>;
   /** The exit record that `followLog` has come across in this pod's log. */
-  loggedExit(job: JobRecord, pod: Pod): PodExit | undefined;
-  readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void>;
-  openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs>;
+  loggedExit(job: Run, pod: Pod): PodExit | undefined;
+  readLog(job: Run, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void>;
+  openOutputs(job: Run, signal?: AbortSignal): Promise<Outputs>;
   /** Where tasks' folders outlast their pods: the tasks that have one. */
-  tasksWithFolders?(sweep: JobRecord): Promise<Set<number>>;
-  remove(jobs: JobRecord[], guard?: RemovalGuard): Promise<void>;
+  tasksWithFolders?(sweep: Run): Promise<Set<number>>;
+  remove(jobs: Run[], guard?: RemovalGuard): Promise<void>;
 }

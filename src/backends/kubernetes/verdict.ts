@@ -1,8 +1,8 @@
-import { mostAttempts } from '../../job/attempts.ts';
-import { sum } from '../../job/capacity.ts';
-import { GATE_STAYED_SHUT } from '../../job/race.ts';
-import type { JobRecord } from '../../job/record.ts';
-import type { FailureReason, Status } from '../../job/status.ts';
+import { mostAttempts } from '../../model/attempts.ts';
+import { sum } from '../../model/capacity.ts';
+import { GATE_STAYED_SHUT } from '../../model/race.ts';
+import type { Run } from '../../model/run.ts';
+import type { FailureReason, Status } from '../../model/status.ts';
 import { SAVED_NOTHING } from '../folder/verdict.ts';
 import { CUT, tellingOfLoss } from '../log-loss.ts';
 import { exitOf, type PodExit } from './exit-record.ts';
@@ -23,7 +23,7 @@ import {
 } from './objects.ts';
 import { type Wait, whyNoPod, whyNotStarted, whySuspended } from './waiting.ts';
 
-type Known = Pick<JobRecord, 'id' | 'status' | 'spec' | 'cancelRequested'>;
+type Known = Pick<Run, 'id' | 'status' | 'spec' | 'cancelRequested'>;
 type Ending = Pick<Status, 'state' | 'reason' | 'commandCode' | 'detail'>;
 
 export interface Evidence {

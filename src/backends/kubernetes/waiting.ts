@@ -1,5 +1,5 @@
-import { NEVER } from '../../job/diagnosis.ts';
-import type { FailureReason } from '../../job/status.ts';
+import { NEVER } from '../../model/diagnosis.ts';
+import type { FailureReason } from '../../model/status.ts';
 import { QUEUE_LABEL } from './manifest.ts';
 import { conditionOf, type KubeEvent, type KubeJob, type Pod, stateOf, type Workload } from './objects.ts';
 

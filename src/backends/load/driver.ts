@@ -1,12 +1,12 @@
-import { SortieError } from '../../job/errors.ts';
-import type { Sighting } from '../../job/stages.ts';
+import { SortieError } from '../../errors.ts';
+import type { Sighting } from '../../model/stages.ts';
 
 /** What a load test needs of a backend. It keeps nothing that a later process would miss. */
 export interface LoadDriver {
   /** The most submissions that may be under way at once. */
   readonly mostAtOnce: number;
   /** Has the scheduler judge a workload without queueing it, and throws the refusal. */
-  rehearse(signal?: AbortSignal): Promise<void>;
+  objections(signal?: AbortSignal): Promise<void>;
   /** Gives the native id. It throws `Throttled`, `Unconfirmed` or a refusal. Doing it twice makes one workload. */
   submit(index: number, signal: AbortSignal): Promise<Acceptance>;
   /** The native ids of those of these workloads that the cluster has, or has had. */

@@ -1,6 +1,6 @@
-import { SortieError } from '../../job/errors.ts';
-import { countOf } from '../../job/format.ts';
+import { SortieError } from '../../errors.ts';
 import { backoff, sleep } from '../../system/time.ts';
+import { countOf } from '../../text/format.ts';
 
 const STALL_MS = 120_000;
 

@@ -1,8 +1,8 @@
-import { SortieError } from '../../job/errors.ts';
-import { type LoadPlan, workloadName } from '../../job/load-plan.ts';
-import type { JobRecord } from '../../job/record.ts';
-import type { Secrets } from '../../job/spec.ts';
-import { isFinal, supersedes } from '../../job/status.ts';
+import { SortieError } from '../../errors.ts';
+import { type LoadPlan, workloadName } from '../../model/load-plan.ts';
+import type { Run } from '../../model/run.ts';
+import type { Secrets } from '../../model/spec.ts';
+import { isFinal, supersedes } from '../../model/status.ts';
 import { sleep } from '../../system/time.ts';
 import type { Backend } from '../backend.ts';
 import type { Acceptance, LoadDriver, Spectator } from './driver.ts';
@@ -14,7 +14,7 @@ export class WholeJobs implements LoadDriver {
   private readonly backend: Backend;
   private readonly plan: LoadPlan;
   private readonly secrets: () => Secrets;
-  private readonly records = new Map<number, JobRecord>();
+  private readonly records = new Map<number, Run>();
 
   constructor(backend: Backend, plan: LoadPlan, secrets: () => Secrets) {
     this.backend = backend;
@@ -22,23 +22,23 @@ export class WholeJobs implements LoadDriver {
     this.secrets = secrets;
   }
 
-  async rehearse(signal?: AbortSignal): Promise<void> {
+  async objections(signal?: AbortSignal): Promise<void> {
     const job = this.recordOf(0);
-    this.backend.plan(job);
-    if (this.backend.stillNeedsClient?.(job))
+    this.backend.scheduler.plan(job);
+    if (this.backend.scheduler.stillNeedsClient?.(job))
       throw new SortieError(
         'usage',
         `${job.cluster.name} would need this process to stream the folder to each pod.`,
         'Set a workspace, or use a smaller folder.',
       );
-    const objections = await this.backend.rehearse(job, signal);
+    const objections = await this.backend.insight.objections(job, signal);
     if (objections?.length) throw new SortieError('rejected', objections.join('\n'));
   }
 
   async submit(index: number, signal: AbortSignal): Promise<Acceptance> {
     const record = this.recordOf(index);
     record.submittedAt = new Date().toISOString();
-    record.placement = await this.backend.submit(record, this.secrets(), { signal });
+    record.placement = await this.backend.scheduler.submit(record, this.secrets(), { signal });
     return record.placement;
   }
 
@@ -71,11 +71,11 @@ export class WholeJobs implements LoadDriver {
   }
 
   async clean(sent: number[], signal?: AbortSignal): Promise<number> {
-    const isLive = ({ placement, status }: JobRecord): boolean => Boolean(placement) && !isFinal(status.state);
+    const isLive = ({ placement, status }: Run): boolean => Boolean(placement) && !isFinal(status.state);
     const records = await this.observe(sent, signal);
     const live = records.filter(isLive);
     for (const record of live) record.cancelRequested = true;
-    if (live.length) await this.backend.cancel(live);
+    if (live.length) await this.backend.scheduler.cancel(live);
     const left = async (): Promise<number> =>
       (
         await this.observe(
@@ -84,22 +84,22 @@ export class WholeJobs implements LoadDriver {
         )
       ).filter(isLive).length;
     await untilNoneIsLeft(this.plan.job.cluster.name, left, signal);
-    await this.backend.remove(records);
+    await this.backend.files.remove(records);
     return records.filter(({ placement }) => placement).length;
   }
 
-  private async observe(indices: number[], signal: AbortSignal | undefined): Promise<JobRecord[]> {
+  private async observe(indices: number[], signal: AbortSignal | undefined): Promise<Run[]> {
     const records = indices.map((index) => this.recordOf(index));
-    for (const [at, seen] of (records.length ? await this.backend.observe(records, signal) : []).entries()) {
+    for (const [at, seen] of (records.length ? await this.backend.scheduler.observe(records, signal) : []).entries()) {
       if (seen.staleBecause) throw new SortieError('unreachable', seen.staleBecause);
-      const record = records[at] as JobRecord;
+      const record = records[at] as Run;
       record.placement = seen.placement ?? record.placement;
       if (supersedes(seen.status, record.status)) record.status = seen.status;
     }
     return records;
   }
 
-  private recordOf(index: number): JobRecord {
+  private recordOf(index: number): Run {
     const record = this.records.get(index) ?? {
       ...this.plan.job,
       id: workloadName(this.plan, index),

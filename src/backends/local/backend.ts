@@ -1,25 +1,25 @@
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
-import { type Capacity, sumByType } from '../../job/capacity.ts';
-import type { LocalCluster } from '../../job/cluster.ts';
-import type { Diagnosis } from '../../job/diagnosis.ts';
-import { isKind, SortieError, systemCode } from '../../job/errors.ts';
-import { shortHash } from '../../job/id.ts';
-import type { Watcher } from '../../job/progress.ts';
-import type { JobRecord, Placement, Submission } from '../../job/record.ts';
-import { slurmOnlyDirectives } from '../../job/script-directives.ts';
-import { quoteAll } from '../../job/shell-words.ts';
-import type { Gpus, Secrets } from '../../job/spec.ts';
-import type { Status } from '../../job/status.ts';
-import { isSweep, sweepIdOf } from '../../job/tasks.ts';
+import { isKind, SortieError, systemCode } from '../../errors.ts';
+import { type Capacity, sumByType } from '../../model/capacity.ts';
+import type { LocalCluster } from '../../model/cluster.ts';
+import type { Diagnosis } from '../../model/diagnosis.ts';
+import { shortHash } from '../../model/id.ts';
+import type { Watcher } from '../../model/progress.ts';
+import type { Placement, Run, Submission } from '../../model/run.ts';
+import { slurmOnlyDirectives } from '../../model/script-directives.ts';
+import type { Gpus, Secrets } from '../../model/spec.ts';
+import type { Status } from '../../model/status.ts';
+import { isSweep, sweepIdOf } from '../../model/tasks.ts';
 import claim from '../../runner/claim.sh?raw';
 import { readTextIfAny, writeAtomically } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
+import { quoteAll } from '../../text/shell-words.ts';
 import type { Attachment } from '../../transport/attach.ts';
 import { connectTcp, localShell } from '../../transport/local.ts';
 import { ask, compact, sectionNamed } from '../../transport/shell.ts';
-import type { Backend, Finding, Observation, Plan, Surroundings } from '../backend.ts';
+import type { Finding, Observation, Plan, Surroundings } from '../backend.ts';
 import { FolderBackend } from '../folder/backend.ts';
 import { describeDisk, diskFindings } from '../folder/disk.ts';
 import { removeLeftSecrets } from '../folder/left-secrets.ts';
@@ -34,8 +34,10 @@ import { poolCommand, slotsFor } from './pool.ts';
 import { isRunnerAlive, startRunner } from './runner-process.ts';
 
 /** This machine. There is no queue: a job's runner starts at once, and its pid is the native id. */
-export class LocalBackend extends FolderBackend implements Backend {
-  override readonly capabilities = { keepsFiles: true, checksOutGit: true, isThisMachine: true };
+export class LocalBackend extends FolderBackend {
+  override get supports() {
+    return { ...super.supports, isThisMachine: true };
+  }
   private readonly env: NodeJS.ProcessEnv;
 
   constructor(cluster: LocalCluster, { home, env }: Surroundings) {
@@ -60,7 +62,7 @@ export class LocalBackend extends FolderBackend implements Backend {
     return { text: `# command.sh, which the runner starts on this machine\n${filesOf(job)['command.sh']}`, notes };
   }
 
-  async rehearse({ spec }: Submission): Promise<string[]> {
+  async objections({ spec }: Submission): Promise<string[]> {
     try {
       if (spec.gpus) chooseDevices(await this.devices(), spec.gpus);
       return [];
@@ -92,18 +94,18 @@ export class LocalBackend extends FolderBackend implements Backend {
     return { nativeId, root, site: hostname() };
   }
 
-  async observe(jobs: JobRecord[], signal?: AbortSignal): Promise<Observation[]> {
+  async observe(jobs: Run[], signal?: AbortSignal): Promise<Observation[]> {
     // Processes first: a runner that has gone by now has also written its exit record.
     const views = await Promise.all(jobs.map(viewOf));
     const script = rootScript(this.root, jobs[0], {}) + reportScript(this.root, jobs);
     const reply = await ask(await this.root.shell(), { script, signal });
     const reports = parseReports(reply);
-    const observe = async (job: JobRecord, index: number): Promise<Observation> => {
+    const observe = async (job: Run, index: number): Promise<Observation> => {
       const report = reports.get(job.id) as Report;
       const view = views[index] as SchedulerView;
       const outage = rootOutage(job, report, view);
       if (outage) return { status: job.status, staleBecause: outage, isOver: true };
-      const judgeTask = async (task: JobRecord, own: Report): Promise<Status> =>
+      const judgeTask = async (task: Run, own: Report): Promise<Status> =>
         this.judge(task, own, await viewOfTask(task, own, view));
       const isPlaced = report.claim !== WITHDRAWN && (job.placement || report.claim);
       if (!isPlaced) return { status: job.status, absent: true };
@@ -116,7 +118,7 @@ export class LocalBackend extends FolderBackend implements Backend {
     return observations;
   }
 
-  async cancel(jobs: JobRecord[]): Promise<void> {
+  async cancel(jobs: Run[]): Promise<void> {
     for (const job of jobs) {
       const { kind } = await viewOf(job);
       if (job.placement && kind === 'unknown') throw new SortieError('unreachable', elsewhere(job), 'Cancel it there.');
@@ -139,7 +141,7 @@ export class LocalBackend extends FolderBackend implements Backend {
     }
   }
 
-  async enter(job: JobRecord, rank: number, command: string[], attachment: Attachment): Promise<number> {
+  async enter(job: Run, rank: number, command: string[], attachment: Attachment): Promise<number> {
     const dir = join(job.placement?.root ?? '', 'jobs', job.id);
     return (await this.root.shell()).attach(
       `exec sh ${quoteAll([join(dir, 'enter.sh'), dir, String(rank), ...command])}`,
@@ -157,7 +159,7 @@ export class LocalBackend extends FolderBackend implements Backend {
     return [...diskFindings(disk, false), { subject: 'gpus', level: 'ok', message }];
   }
 
-  async diagnose({ spec, status }: JobRecord): Promise<Diagnosis> {
+  async diagnose({ spec, status }: Run): Promise<Diagnosis> {
     if (status.state !== 'failed') return { outlook: 'yes', facts: ['This machine has no queue.'], advice: [] };
     return { outlook: 'no', facts: [], advice: spec.gpus ? [adviceOnGpus(await this.devices(), spec.gpus)] : [] };
   }
@@ -167,7 +169,7 @@ export class LocalBackend extends FolderBackend implements Backend {
     return { gpus: sumByType(counts), queues: [], notes: [] };
   }
 
-  protected judge(job: JobRecord, report: Report, view: SchedulerView): Status {
+  protected judge(job: Run, report: Report, view: SchedulerView): Status {
     // With no scheduler to add anything, an exit record is the whole story.
     const known: SchedulerView = report.exit ? { kind: 'gone' } : view;
     const logged = report.exit?.cause === 'signal' ? 'cancelled' : undefined;
@@ -186,7 +188,7 @@ export class LocalBackend extends FolderBackend implements Backend {
     });
   }
 
-  private async runnersOfTasks(job: JobRecord): Promise<string[]> {
+  private async runnersOfTasks(job: Run): Promise<string[]> {
     const script = rootScript(this.root, job, {}) + reportScript(this.root, [job]);
     const pids: string[] = [];
     for (const [id, { claim, exit }] of parseReports(await ask(await this.root.shell(), { script })))
@@ -210,7 +212,7 @@ export class LocalBackend extends FolderBackend implements Backend {
 
 /** `pool` was looked at before the files were read, so a task that has ended since still shows its record. */
 async function viewOfTask(
-  { id, cancelRequested }: JobRecord,
+  { id, cancelRequested }: Run,
   { claim }: Report,
   pool: SchedulerView,
 ): Promise<SchedulerView> {
@@ -220,7 +222,7 @@ async function viewOfTask(
     : pool;
 }
 
-async function viewOf({ id, placement }: JobRecord): Promise<SchedulerView> {
+async function viewOf({ id, placement }: Run): Promise<SchedulerView> {
   if (!placement) return { kind: 'unknown' };
   // First, as a laptop's host name changes with its network.
   if (await isRunnerAlive(placement.nativeId, sweepIdOf(id))) return { kind: 'active' };
@@ -228,6 +230,6 @@ async function viewOf({ id, placement }: JobRecord): Promise<SchedulerView> {
   return { kind: (placement.site ?? hostname()) === hostname() ? 'gone' : 'unknown' };
 }
 
-function elsewhere({ id, placement }: JobRecord): string {
+function elsewhere({ id, placement }: Run): string {
   return `${id} runs on another machine, ${placement?.site}.`;
 }

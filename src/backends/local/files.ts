@@ -1,6 +1,6 @@
-import { mostAttempts } from '../../job/attempts.ts';
-import { usageError } from '../../job/errors.ts';
-import type { Submission } from '../../job/record.ts';
+import { usageError } from '../../errors.ts';
+import { mostAttempts } from '../../model/attempts.ts';
+import type { Submission } from '../../model/run.ts';
 import { jobFiles } from '../../runner/job-files.ts';
 import { SWEEP_FILES } from '../folder/sweeps.ts';
 import pool from './pool.sh?raw';

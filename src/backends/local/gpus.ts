@@ -1,7 +1,7 @@
-import { SortieError } from '../../job/errors.ts';
-import { countOf } from '../../job/format.ts';
-import type { Gpus } from '../../job/spec.ts';
+import { SortieError } from '../../errors.ts';
+import type { Gpus } from '../../model/spec.ts';
 import { runProgram } from '../../system/processes.ts';
+import { countOf } from '../../text/format.ts';
 
 export interface Device {
   /** In PCI bus order, as nvidia-smi counts. */

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
-import type { Gpus, JobSpec } from '../../job/spec.ts';
-import { taskCount } from '../../job/sweep.ts';
+import type { Gpus, JobSpec } from '../../model/spec.ts';
+import { taskCount } from '../../model/sweep.ts';
 import { chooseDevices, type Device, freeDevices } from './gpus.ts';
 
 /** For a sweep: `pool.sh` and its words. Without GPUs or a limit, there is a slot for each `cpus` cores. */

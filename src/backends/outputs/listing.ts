@@ -1,6 +1,6 @@
-import { globMatcher } from '../../job/globs.ts';
-import { selfAndParents } from '../../job/paths.ts';
-import { addingGlobs, type JobSpec } from '../../job/spec.ts';
+import type { JobSpec } from '../../model/spec.ts';
+import { addingGlobs, globMatcher } from '../../text/globs.ts';
+import { selfAndParents } from '../../text/paths.ts';
 import type { OutputFile, Outputs } from '../backend.ts';
 
 const LINE = /^([0-9a-f]+)\|(\d+)\|(-?\d+)\|([^|]*)\|(?:\.\/)?(.+)$/is;

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { Parser } from 'tar/parse';
 import type { ReadEntry } from 'tar/read-entry';
-import { bytesFromText } from '../../job/bytes.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { assignments, quote } from '../../job/shell-words.ts';
+import type { Run } from '../../model/run.ts';
 import digests from '../../runner/digest.sh?raw';
+import { bytesFromText } from '../../text/bytes.ts';
+import { assignments, quote } from '../../text/shell-words.ts';
 import { ask, type Call, compact, type Shell, sectionNamed } from '../../transport/shell.ts';
 import type { FilePiece, OutputFile, Outputs, Writer } from '../backend.ts';
 import { noOutputs, QUIET_SECONDS, selectOutputs } from './listing.ts';
@@ -21,7 +21,7 @@ const SEND_LOG_DIGEST = '[ ! -e "$dir/log" ] || { digest=$(sha256 <"$dir/log") &
 export async function openShellOutputs(
   shell: Shell,
   locate: string,
-  job: JobRecord,
+  job: Run,
   signal?: AbortSignal,
 ): Promise<Outputs | undefined> {
   const enter = `${locate}\n[ -d "$dir" ] || exit 0\ncd "\${dir%/*}" || exit\n`;

@@ -1,14 +1,14 @@
 import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
-import { bytesFromText } from '../../job/bytes.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { assignments } from '../../job/shell-words.ts';
-import { addingGlobs } from '../../job/spec.ts';
-import { isFinal, type Status } from '../../job/status.ts';
+import type { Run } from '../../model/run.ts';
+import { isFinal, type Status } from '../../model/status.ts';
 import digests from '../../runner/digest.sh?raw';
 import runnerFunctions from '../../runner/folder.sh?raw';
 import { projectPrefix } from '../../runner/job-files.ts';
 import { searchStarts } from '../../runner/output-globs.ts';
+import { bytesFromText } from '../../text/bytes.ts';
+import { addingGlobs } from '../../text/globs.ts';
+import { assignments } from '../../text/shell-words.ts';
 import { ask, compact, type Section, type Shell, sectionNamed } from '../../transport/shell.ts';
 import type { OutputFile } from '../backend.ts';
 import { parseLine, selectOutputs, whileWritable } from './listing.ts';
@@ -56,7 +56,7 @@ export interface SurveyRequest {
 /** Lists folders of one job, or of one sweep, in one call. Gives `undefined` if `locate` finds none. */
 export async function survey(
   shell: Shell,
-  job: JobRecord,
+  job: Run,
   { locate, folders, of = job.spec.outputs, andThen = '' }: SurveyRequest,
   signal: AbortSignal | undefined,
 ): Promise<Survey | undefined> {
@@ -88,7 +88,7 @@ export function emptySurvey(): FolderSurvey {
 }
 
 /** A folder's outputs. Those that the job listed and that are gone stay among them, as a disk may lag. */
-export function outputsIn(folder: FolderSurvey, job: JobRecord, status: Status, nowSeconds: number): OutputFile[] {
+export function outputsIn(folder: FolderSurvey, job: Run, status: Status, nowSeconds: number): OutputFile[] {
   if (!hasRun(folder, status)) return [];
   const outdated = new Map(folder.outdated.map((file) => [file.path, file]));
   // Other jobs write to a workdir too.
@@ -111,7 +111,7 @@ export function outputsIn(folder: FolderSurvey, job: JobRecord, status: Status, 
 /** All that the job wrote, each with its path from the job's folder. */
 export function writtenIn(
   folder: FolderSurvey,
-  job: JobRecord,
+  job: Run,
   status: Status,
   nowSeconds: number,
 ): [file: OutputFile, source: string][] {
@@ -136,7 +136,7 @@ function outsideFolder(inside: OutputFile[]): string {
 }
 
 /** The project's copy in a job's folder, with a slash at its end. */
-export function projectFolder(job: JobRecord): string {
+export function projectFolder(job: Run): string {
   return posix.join('work', projectPrefix(job) ?? '', '/');
 }
 

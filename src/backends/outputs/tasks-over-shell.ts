@@ -1,8 +1,8 @@
-import { formatRanges } from '../../job/ranges.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal, type Status } from '../../job/status.ts';
-import { isArray } from '../../job/sweep.ts';
-import { taskStatuses } from '../../job/tasks.ts';
+import type { Run } from '../../model/run.ts';
+import { isFinal, type Status } from '../../model/status.ts';
+import { isArray } from '../../model/sweep.ts';
+import { taskStatuses } from '../../model/tasks.ts';
+import { formatRanges } from '../../text/ranges.ts';
 import type { Shell } from '../../transport/shell.ts';
 import type { OutputFile, Outputs } from '../backend.ts';
 import { selectOutputs } from './listing.ts';
@@ -17,15 +17,13 @@ type Choose = (folder: FolderSurvey, status: Status, nowSeconds: number) => [fil
 export async function openShellTaskOutputs(
   shell: Shell,
   locate: string,
-  sweep: JobRecord,
+  sweep: Run,
   tasks: number[],
   signal?: AbortSignal,
 ): Promise<Outputs> {
   const statuses = taskStatuses(sweep);
   // The tasks of an array work in a folder that is not theirs, as jobs in a workdir do.
-  const surveyed: JobRecord = isArray(sweep.spec)
-    ? { ...sweep, spec: { ...sweep.spec, sync: 'none', outputs: [] } }
-    : sweep;
+  const surveyed: Run = isArray(sweep.spec) ? { ...sweep, spec: { ...sweep.spec, sync: 'none', outputs: [] } } : sweep;
   const part = shellReaders(shell, `${locate}base=$root/jobs\n`);
   const inProject = (files: OutputFile[]): ReturnType<Choose> =>
     files.map((file) => [file, projectFolder(sweep) + file.path]);

@@ -1,7 +1,7 @@
-import type { RunaiCluster } from '../../job/cluster.ts';
-import { SortieError } from '../../job/errors.ts';
-import { nodeCount } from '../../job/ranks.ts';
-import type { Submission } from '../../job/record.ts';
+import { SortieError } from '../../errors.ts';
+import type { RunaiCluster } from '../../model/kubernetes-cluster.ts';
+import { nodeCount } from '../../model/ranks.ts';
+import type { Submission } from '../../model/run.ts';
 import { hasStatus } from '../../transport/kube/api.ts';
 import { JobLauncher } from '../kubernetes/launcher.ts';
 import { ID_LABEL, type KubeJob } from '../kubernetes/objects.ts';

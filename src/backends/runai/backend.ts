@@ -1,10 +1,11 @@
-import type { Capacity } from '../../job/capacity.ts';
-import type { Cluster, KubernetesCluster, RunaiCluster, RunaiSettings } from '../../job/cluster.ts';
-import type { Diagnosis } from '../../job/diagnosis.ts';
-import { isKind, isSetback, SortieError } from '../../job/errors.ts';
-import { isEndless, type LoadPlan } from '../../job/load-plan.ts';
-import type { JobRecord, Submission } from '../../job/record.ts';
-import type { SampledTimes } from '../../job/stages.ts';
+import { isKind, isSetback, SortieError } from '../../errors.ts';
+import type { Capacity } from '../../model/capacity.ts';
+import type { Cluster } from '../../model/cluster.ts';
+import type { Diagnosis } from '../../model/diagnosis.ts';
+import type { KubernetesCluster, RunaiCluster, RunaiSettings } from '../../model/kubernetes-cluster.ts';
+import { isEndless, type LoadPlan } from '../../model/load-plan.ts';
+import type { Run, Submission } from '../../model/run.ts';
+import type { SampledTimes } from '../../model/stages.ts';
 import { isTrouble } from '../../transport/runai/command.ts';
 import { findProgram } from '../../transport/runai/detect.ts';
 import type { Finding, Plan } from '../backend.ts';
@@ -79,7 +80,7 @@ export class RunaiBackend extends KubernetesBackend {
     return sampleNamespace(namespace, wanted, this.surroundings.onNote);
   }
 
-  override async diagnose(job: JobRecord, signal?: AbortSignal): Promise<Diagnosis> {
+  override async diagnose(job: Run, signal?: AbortSignal): Promise<Diagnosis> {
     const { detail } = job.status;
     const known = ofRunaiReason(detail) ?? ofSilentScheduler(wishOf(this.cluster, job.spec).nodePools, detail);
     return known ?? super.diagnose(job, signal);

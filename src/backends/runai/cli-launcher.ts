@@ -1,16 +1,16 @@
 import { join } from 'node:path';
-import type { RunaiCluster, RunaiDialect } from '../../job/cluster.ts';
-import { isKind, type SortieError, usageError } from '../../job/errors.ts';
-import { NameInUse, nativeNameOf } from '../../job/native-name.ts';
-import type { Watcher } from '../../job/progress.ts';
-import { nodeCount } from '../../job/ranks.ts';
-import type { JobRecord, Submission } from '../../job/record.ts';
-import { quote } from '../../job/shell-words.ts';
-import type { Secrets } from '../../job/spec.ts';
-import { isFinal } from '../../job/status.ts';
-import { kindOf, secretFlagOf } from '../../job/workload-kind.ts';
+import { isKind, type SortieError, usageError } from '../../errors.ts';
+import type { RunaiCluster, RunaiDialect } from '../../model/kubernetes-cluster.ts';
+import { NameInUse, nativeNameOf } from '../../model/native-name.ts';
+import type { Watcher } from '../../model/progress.ts';
+import { nodeCount } from '../../model/ranks.ts';
+import type { Run, Submission } from '../../model/run.ts';
+import type { Secrets } from '../../model/spec.ts';
+import { isFinal } from '../../model/status.ts';
+import { kindOf, secretFlagOf } from '../../model/workload-kind.ts';
 import { readTextIfAny, removeIfAny, writeAtomically } from '../../system/files.ts';
 import { isProcessAlive } from '../../system/processes.ts';
+import { quote } from '../../text/shell-words.ts';
 import { isTrouble, isTroubleOf, RunaiError } from '../../transport/runai/command.ts';
 import { UnclearRefusal, Unconfirmed } from '../backend.ts';
 import { causesToHide, type Sender, secretContents, secretName } from '../kubernetes/bundle.ts';
@@ -30,7 +30,7 @@ const SUBMIT_PATIENCE_MS = 120_000;
 /** How long the control plane's list may lack a workload that it has accepted. */
 const LIST_LAG_MS = 60_000;
 
-type Known = Submission & Partial<JobRecord>;
+type Known = Submission & Partial<Run>;
 
 /** Route `cli`: native workloads, to which the site's policies apply. `open` is left out where there is no kubeconfig. */
 export class CliLauncher implements Launcher {

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import type { Duplex } from 'node:stream';
-import type { JobRecord } from '../../job/record.ts';
-import { EXIT } from '../../job/status.ts';
-import { kindOf } from '../../job/workload-kind.ts';
+import type { Run } from '../../model/run.ts';
+import { EXIT } from '../../model/status.ts';
+import { kindOf } from '../../model/workload-kind.ts';
 import { interrupted, sleep } from '../../system/time.ts';
 import { Silence } from '../../transport/kube/http.ts';
 import { isTrouble, type Trouble } from '../../transport/runai/command.ts';
@@ -40,7 +40,7 @@ export class CliPods implements PodAccess {
   }
 
   /** The launcher has just listed the workloads. A pod that runs goes by the record, which other processes also write. */
-  async podsOfAll(jobs: JobRecord[], signal?: AbortSignal): Promise<Pod[]> {
+  async podsOfAll(jobs: Run[], signal?: AbortSignal): Promise<Pod[]> {
     const all = byName(await this.project.lastListed(signal));
     const unnamed = jobs.filter(({ id, status }) => !status.instance && runs(all.get(id))).map(({ id }) => id);
     const named = await this.nameRunning(unnamed, signal);
@@ -119,7 +119,7 @@ export class CliPods implements PodAccess {
     return new RunaiShell(this.project.command, async () => (await this.project.verbs()).exec(pod.metadata.name));
   }
 
-  async connectTo({ id, spec }: JobRecord, _pod: Pod, port: number): Promise<Duplex> {
+  async connectTo({ id, spec }: Run, _pod: Pod, port: number): Promise<Duplex> {
     const words = (await this.project.verbs()).forward(id, kindOf(spec));
     const tunnel =
       this.tunnels.get(`${id}:${port}`) ??

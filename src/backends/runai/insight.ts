@@ -1,5 +1,5 @@
-import type { JobCounts, QueueLoad } from '../../job/capacity.ts';
-import type { Diagnosis } from '../../job/diagnosis.ts';
+import type { JobCounts, QueueLoad } from '../../model/capacity.ts';
+import type { Diagnosis } from '../../model/diagnosis.ts';
 import type { Pod } from '../kubernetes/objects.ts';
 import { type Listed, stageOf } from './listing.ts';
 

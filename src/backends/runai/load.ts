@@ -1,7 +1,7 @@
-import type { RunaiCluster } from '../../job/cluster.ts';
-import { isKind } from '../../job/errors.ts';
-import { type LoadPlan, workloadIn, workloadName } from '../../job/load-plan.ts';
-import { kindOf } from '../../job/workload-kind.ts';
+import { isKind } from '../../errors.ts';
+import type { RunaiCluster } from '../../model/kubernetes-cluster.ts';
+import { type LoadPlan, workloadIn, workloadName } from '../../model/load-plan.ts';
+import { kindOf } from '../../model/workload-kind.ts';
 import { inTurns } from '../../system/turns.ts';
 import { isTrouble, isTroubleOf } from '../../transport/runai/command.ts';
 import { Unconfirmed } from '../backend.ts';
@@ -34,7 +34,7 @@ export class CliSleepers implements LoadDriver {
   }
 
   /** `runai` has no dry run, so this only refuses what it cannot ask for. */
-  async rehearse(signal?: AbortSignal): Promise<void> {
+  async objections(signal?: AbortSignal): Promise<void> {
     await this.argvOf(0, signal);
   }
 

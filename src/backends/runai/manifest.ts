@@ -1,7 +1,7 @@
-import type { RunaiCluster } from '../../job/cluster.ts';
-import { usageError } from '../../job/errors.ts';
-import { nodeCount } from '../../job/ranks.ts';
-import type { Submission } from '../../job/record.ts';
+import { usageError } from '../../errors.ts';
+import type { RunaiCluster } from '../../model/kubernetes-cluster.ts';
+import { nodeCount } from '../../model/ranks.ts';
+import type { Submission } from '../../model/run.ts';
 import { EVICTED_CODE, jobManifest, withPatches } from '../kubernetes/manifest.ts';
 import { CONTAINER, KILLED, PULL_CONTAINER, PYTORCH_CONTAINER } from '../kubernetes/objects.ts';
 import { type Json, mergePatch, withoutBlanks } from '../kubernetes/pod-spec.ts';

@@ -1,4 +1,4 @@
-import type { Volume } from '../../job/pod-settings.ts';
+import type { Volume } from '../../model/pod-settings.ts';
 
 /** Arguments for the flags that only some releases have. `offered` are those in the installed command's help. */
 

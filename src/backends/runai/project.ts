@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import type { RunaiCluster, RunaiDialect } from '../../job/cluster.ts';
-import { shortHash } from '../../job/id.ts';
+import { shortHash } from '../../model/id.ts';
+import type { RunaiCluster, RunaiDialect } from '../../model/kubernetes-cluster.ts';
 import { readCache, writeAtomically } from '../../system/files.ts';
 import { isTrouble, RunaiCommand, RunaiError } from '../../transport/runai/command.ts';
 import { detectDialect } from '../../transport/runai/detect.ts';

@@ -1,7 +1,7 @@
-import type { RunaiCluster, WorkloadKind } from '../../job/cluster.ts';
-import { usageError } from '../../job/errors.ts';
-import type { JobSpec } from '../../job/spec.ts';
-import { kindOf } from '../../job/workload-kind.ts';
+import { usageError } from '../../errors.ts';
+import type { RunaiCluster, WorkloadKind } from '../../model/kubernetes-cluster.ts';
+import type { JobSpec } from '../../model/spec.ts';
+import { kindOf } from '../../model/workload-kind.ts';
 
 /** What a job means to Run:ai, by either route. */
 export interface WorkloadWish {

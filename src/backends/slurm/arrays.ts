@@ -1,10 +1,10 @@
-import { parseRanges } from '../../job/ranges.ts';
-import type { JobRecord, Placement, Submission } from '../../job/record.ts';
-import { assignments } from '../../job/shell-words.ts';
-import type { JobSpec } from '../../job/spec.ts';
-import type { Status } from '../../job/status.ts';
-import { isArray, taskCount, taskIds } from '../../job/sweep.ts';
-import { firstUnsent } from '../../job/tasks.ts';
+import type { Placement, Run, Submission } from '../../model/run.ts';
+import type { JobSpec } from '../../model/spec.ts';
+import type { Status } from '../../model/status.ts';
+import { isArray, taskCount, taskIds } from '../../model/sweep.ts';
+import { firstUnsent } from '../../model/tasks.ts';
+import { parseRanges } from '../../text/ranges.ts';
+import { assignments } from '../../text/shell-words.ts';
 import { type Section, sectionNamed } from '../../transport/shell.ts';
 import type { Report } from '../folder/reports.ts';
 import type { SchedulerView } from '../folder/verdict.ts';
@@ -102,7 +102,7 @@ export class ArrayQueue {
   }
 
   /** The rows of a script's own array, whose indices are its tasks. */
-  static ofArray({ spec }: JobRecord, rows: Row[]): ArrayQueue {
+  static ofArray({ spec }: Run, rows: Row[]): ArrayQueue {
     const queue = new ArrayQueue();
     queue.add(rows, 0, Number(taskIds(spec).at(-1)));
     return queue;
@@ -157,7 +157,7 @@ export function joinArrays(...sources: (SlurmArray[] | undefined)[]): SlurmArray
 }
 
 /** The status of a task that Slurm has not been given yet. */
-export function unsentStatus(task: JobRecord): Status | undefined {
+export function unsentStatus(task: Run): Status | undefined {
   if (Number(task.task) < (firstUnsent(task) ?? Number.POSITIVE_INFINITY)) return undefined;
   if (task.cancelRequested) return { state: 'cancelled', attempt: 1 };
   const why = task.placement?.unsentBecause;

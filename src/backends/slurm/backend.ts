@@ -1,20 +1,20 @@
 import type { Duplex } from 'node:stream';
-import type { Capacity } from '../../job/capacity.ts';
-import type { SlurmCluster } from '../../job/cluster.ts';
-import type { Diagnosis } from '../../job/diagnosis.ts';
-import { SortieError } from '../../job/errors.ts';
-import { shortHash } from '../../job/id.ts';
-import { lazy } from '../../job/lazy.ts';
-import type { LoadPlan } from '../../job/load-plan.ts';
-import type { Watcher } from '../../job/progress.ts';
-import type { JobRecord, Placement, Submission } from '../../job/record.ts';
-import { expandingWord, quote } from '../../job/shell-words.ts';
-import type { Secrets } from '../../job/spec.ts';
-import type { Status } from '../../job/status.ts';
-import { firstUnsent } from '../../job/tasks.ts';
+import { SortieError } from '../../errors.ts';
+import type { Capacity } from '../../model/capacity.ts';
+import type { SlurmCluster } from '../../model/cluster.ts';
+import type { Diagnosis } from '../../model/diagnosis.ts';
+import { shortHash } from '../../model/id.ts';
+import type { LoadPlan } from '../../model/load-plan.ts';
+import type { Watcher } from '../../model/progress.ts';
+import type { Placement, Run, Submission } from '../../model/run.ts';
+import type { Secrets } from '../../model/spec.ts';
+import type { Status } from '../../model/status.ts';
+import { firstUnsent } from '../../model/tasks.ts';
+import { lazy } from '../../text/lazy.ts';
+import { expandingWord, quote } from '../../text/shell-words.ts';
 import { type Attachment, withoutNotice } from '../../transport/attach.ts';
 import { ask, type Section, sectionNamed } from '../../transport/shell.ts';
-import { type Backend, type Finding, type Observation, type Plan, type Surroundings, Unconfirmed } from '../backend.ts';
+import { type Finding, type Observation, type Plan, type Surroundings, Unconfirmed } from '../backend.ts';
 import { FolderBackend } from '../folder/backend.ts';
 import { describeDisk, diskFindings, scratchRoot } from '../folder/disk.ts';
 import { SharedDiskGates } from '../folder/gates.ts';
@@ -51,7 +51,7 @@ import { loggedOutcome } from './scheduler-log.ts';
 import * as scripts from './scripts.ts';
 import { isWarnedByTerm } from './signals.ts';
 
-export class SlurmBackend extends FolderBackend implements Backend {
+export class SlurmBackend extends FolderBackend {
   private readonly cluster: SlurmCluster;
   private readonly loginNode: () => Promise<LoginNode>;
 
@@ -85,7 +85,7 @@ export class SlurmBackend extends FolderBackend implements Backend {
     return { text, notes: dropsMemory ? [`${this.cluster.name} sets a job's memory itself.`] : [] };
   }
 
-  async rehearse(job: Submission, signal?: AbortSignal, cluster = this.cluster): Promise<string[]> {
+  async objections(job: Submission, signal?: AbortSignal, cluster = this.cluster): Promise<string[]> {
     const reply = await this.ask(
       scripts.rehearseScript(this.root, planSbatch(cluster, job), cluster.submitDir),
       signal,
@@ -94,7 +94,7 @@ export class SlurmBackend extends FolderBackend implements Backend {
     if (refusal === undefined) return [];
     if (/Unable to contact|timed out/i.test(refusal)) throw new SortieError('cluster', `${cluster.name}: ${refusal}`);
     const { respelled } = await this.checkGpuType(cluster, job, refusal);
-    return respelled ? this.rehearse(job, signal, respelled) : [refusal || 'sbatch --test-only failed.'];
+    return respelled ? this.objections(job, signal, respelled) : [refusal || 'sbatch --test-only failed.'];
   }
 
   async connect(signal?: AbortSignal): Promise<void> {
@@ -118,7 +118,7 @@ export class SlurmBackend extends FolderBackend implements Backend {
     return holdImage(this.cluster, this.root, job, watcher);
   }
 
-  async sendRest(sweep: JobRecord, signal?: AbortSignal, cluster = this.cluster): Promise<Placement> {
+  async sendRest(sweep: Run, signal?: AbortSignal, cluster = this.cluster): Promise<Placement> {
     const script = scripts.sendRestScript(this.root, planSbatch(cluster, sweep), sweep, cluster.submitDir);
     const reply = await ask(await this.root.shell(), { script, signal, patienceMs: SUBMIT_PATIENCE_MS });
     const unsentBecause = whyUnsent(reply);
@@ -132,7 +132,7 @@ export class SlurmBackend extends FolderBackend implements Backend {
     return !(await this.loginNode()).master;
   }
 
-  dependableIds(earlier: JobRecord): string[] | undefined {
+  dependableIds(earlier: Run): string[] | undefined {
     const { cluster, placement, task } = earlier;
     const isHere = cluster.type === 'slurm' && cluster.name === this.cluster.name && cluster.ssh === this.cluster.ssh;
     if (!isHere || !placement || placement.site || firstUnsent(earlier) !== undefined) return undefined;
@@ -141,7 +141,7 @@ export class SlurmBackend extends FolderBackend implements Backend {
       : [placement.nativeId];
   }
 
-  async observe(jobs: JobRecord[], signal?: AbortSignal): Promise<Observation[]> {
+  async observe(jobs: Run[], signal?: AbortSignal): Promise<Observation[]> {
     const attempts = new OwedAttempts();
     const look = async (): Promise<Findings> =>
       readObservations(jobs, await this.ask(scripts.observeScript(this.root, jobs), signal), (job, report, view) =>
@@ -156,16 +156,16 @@ export class SlurmBackend extends FolderBackend implements Backend {
     return observations;
   }
 
-  async cancel(jobs: JobRecord[]): Promise<void> {
+  async cancel(jobs: Run[]): Promise<void> {
     await this.ask(cancelScript(this.root, jobs));
   }
 
-  async enter(job: JobRecord, rank: number, command: string[], attachment: Attachment): Promise<number> {
+  async enter(job: Run, rank: number, command: string[], attachment: Attachment): Promise<number> {
     const script = enterScript(this.cluster, this.root, job, rank, command, Boolean(attachment.terminal));
     return (await this.root.shell()).attach(script, withoutNotice(attachment, EXIT_NOTICE));
   }
 
-  async portOpener(job: JobRecord, rank: number): Promise<(port: number) => Promise<Duplex>> {
+  async portOpener(job: Run, rank: number): Promise<(port: number) => Promise<Duplex>> {
     return portOpener(this.root, await this.loginNode(), job, rank);
   }
 
@@ -179,7 +179,7 @@ export class SlurmBackend extends FolderBackend implements Backend {
     return [...slurmFindings(slurm), ...diskFindings(await describeDisk(this.root, signal), true)];
   }
 
-  async diagnose(job: JobRecord, signal?: AbortSignal): Promise<Diagnosis> {
+  async diagnose(job: Run, signal?: AbortSignal): Promise<Diagnosis> {
     if (job.status.state === 'starting') return { outlook: 'yes', facts: [], advice: [] };
     return readDiagnosis(this.cluster, job, await this.ask(diagnosisScript(this.root, job), signal));
   }
@@ -193,13 +193,13 @@ export class SlurmBackend extends FolderBackend implements Backend {
     return root ? { root } : {};
   }
 
-  protected override listQueue(jobs: JobRecord[]): string {
+  protected override listQueue(jobs: Run[]): string {
     const sites = new Set(jobs.map(({ placement }) => (placement?.site ? quote(`--clusters=${placement.site}`) : '')));
     const queries = [...sites].map((site) => `query squeue ${site} --me --all --noheader -o '%A|%F|%Z|%o'`);
     return scripts.FIND_SLURM + queries.join(' && ');
   }
 
-  protected judge(job: JobRecord, report: Report, view: SchedulerView): Status {
+  protected judge(job: Run, report: Report, view: SchedulerView): Status {
     const said = loggedOutcome(report.schedulerLog);
     const logged = said === 'cancelled' && isWarnedByTerm(job.spec) ? undefined : said;
     return verdict({

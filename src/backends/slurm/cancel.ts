@@ -1,16 +1,16 @@
-import { ownNameOf } from '../../job/native-name.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { quote } from '../../job/shell-words.ts';
-import { sweepIdOf } from '../../job/tasks.ts';
+import { ownNameOf } from '../../model/native-name.ts';
+import type { Run } from '../../model/run.ts';
+import { sweepIdOf } from '../../model/tasks.ts';
 import claim from '../../runner/claim.sh?raw';
+import { quote } from '../../text/shell-words.ts';
 import { compact } from '../../transport/shell.ts';
 import { type Root, rootScript, rootWord } from '../folder/root.ts';
 import { markCancelled } from '../folder/sweeps.ts';
 import { CANCEL_FUNCTIONS, FIND_SLURM, siteOption } from './scripts.ts';
 
 /** By name or folder, which no other job has: it finds twins too, and never a stranger that has been given an old id. */
-export function cancelScript(root: Root, jobs: JobRecord[]): string {
-  const sweeps = new Map<string, JobRecord[]>();
+export function cancelScript(root: Root, jobs: Run[]): string {
+  const sweeps = new Map<string, Run[]>();
   for (const job of jobs.filter(({ spec }) => spec.sweep))
     if (!sweeps.get(sweepIdOf(job.id))?.push(job)) sweeps.set(sweepIdOf(job.id), [job]);
   const calls = [
@@ -21,7 +21,7 @@ export function cancelScript(root: Root, jobs: JobRecord[]): string {
   return `${preamble}${calls.map((call) => `${call}mark sent\n`).join('')}`;
 }
 
-function jobLines(job: JobRecord): string {
+function jobLines(job: Run): string {
   const dir = `${rootWord(job)}/jobs/${job.id}`;
   const site = siteOption(job);
   const scancel = ownNameOf(job.spec)
@@ -32,8 +32,8 @@ function jobLines(job: JobRecord): string {
 }
 
 /** `parts` is the sweep itself, or some of its tasks. */
-function sweepLines(id: string, parts: JobRecord[]): string {
-  const [first] = parts as [JobRecord];
+function sweepLines(id: string, parts: Run[]): string {
+  const [first] = parts as [Run];
   const whole = parts.find(({ task }) => task === undefined);
   const find = `find_arrays ${id} ${siteOption(first)}\n`;
   if (whole) {

@@ -1,10 +1,10 @@
-import type { SlurmCluster } from '../../job/cluster.ts';
-import { usageError } from '../../job/errors.ts';
-import { shortHash } from '../../job/id.ts';
-import type { Watcher } from '../../job/progress.ts';
-import type { Submission } from '../../job/record.ts';
-import { expandingWord, quote, quoteAll, variablesIn } from '../../job/shell-words.ts';
-import type { JobSpec } from '../../job/spec.ts';
+import { usageError } from '../../errors.ts';
+import type { SlurmCluster } from '../../model/cluster.ts';
+import { shortHash } from '../../model/id.ts';
+import type { Watcher } from '../../model/progress.ts';
+import type { Submission } from '../../model/run.ts';
+import type { JobSpec } from '../../model/spec.ts';
+import { expandingWord, quote, quoteAll, variablesIn } from '../../text/shell-words.ts';
 import { ask, compact } from '../../transport/shell.ts';
 import { BUILD_ONCE, runBuild } from '../folder/build.ts';
 import { expandedAssignment, type Root, rootScript } from '../folder/root.ts';

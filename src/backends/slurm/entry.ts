@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
-import type { Submission } from '../../job/record.ts';
-import { assignments, quote } from '../../job/shell-words.ts';
-import type { BatchScript } from '../../job/spec.ts';
+import type { Submission } from '../../model/run.ts';
+import type { BatchScript } from '../../model/spec.ts';
 import { projectPrefix } from '../../runner/job-files.ts';
+import { assignments, quote } from '../../text/shell-words.ts';
 import { compact } from '../../transport/shell.ts';
 import { isCutIntoArrays } from './arrays.ts';
 import entry from './entry.sh?raw';

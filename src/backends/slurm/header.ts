@@ -1,4 +1,4 @@
-import type { BatchScript, JobSpec } from '../../job/spec.ts';
+import type { BatchScript, JobSpec } from '../../model/spec.ts';
 import { slurmTime } from './resources.ts';
 
 /** Lines that the controller reads in a script, for a burst buffer. */

@@ -1,9 +1,9 @@
 import type { Duplex } from 'node:stream';
-import type { SlurmCluster } from '../../job/cluster.ts';
-import { SortieError } from '../../job/errors.ts';
-import { nodeOfRank } from '../../job/ranks.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { quote, quoteAll } from '../../job/shell-words.ts';
+import { SortieError } from '../../errors.ts';
+import type { SlurmCluster } from '../../model/cluster.ts';
+import { nodeOfRank } from '../../model/ranks.ts';
+import type { Run } from '../../model/run.ts';
+import { quote, quoteAll } from '../../text/shell-words.ts';
 import { attachAsStream } from '../../transport/attach.ts';
 import { ask, sectionNamed } from '../../transport/shell.ts';
 import { type Root, rootScript } from '../folder/root.ts';
@@ -25,7 +25,7 @@ export const EXIT_NOTICE = 'srun: error: [^ ]*: task 0: Exited with exit code [0
 export function enterScript(
   cluster: SlurmCluster,
   root: Root,
-  job: JobRecord,
+  job: Run,
   rank: number,
   command: string[],
   terminal: boolean,
@@ -43,7 +43,7 @@ export function enterScript(
 export async function portOpener(
   root: Root,
   { shell, connect }: LoginNode,
-  job: JobRecord,
+  job: Run,
   rank: number,
 ): Promise<(port: number) => Promise<Duplex>> {
   const script = `${prelude(root, job, rank)}mark nodes\nscontrol show hostnames "$(query squeue ${siteOption(job)} --noheader --jobs=${nativeIdOf(job)} -o %N)" | sed -n "$((place + 1))p"`;
@@ -59,7 +59,7 @@ export async function portOpener(
 }
 
 /** Sets `$dir`, and `$place` to that of the rank's node. Where Slurm chose it, the rank's saved environment tells. */
-function prelude(root: Root, job: JobRecord, rank: number): string {
+function prelude(root: Root, job: Run, rank: number): string {
   const saved = `"$dir/secrets-${rank}.sh"`;
   const lookUp = `until [ -s ${saved} ] || [ -e "$dir/exit" ]; do sleep 1; done
 place=$(sed -n 's/^[a-z -]* SLURM_NODEID=[^0-9]*\\([0-9]*\\).*/\\1/p' ${saved} 2>/dev/null)
@@ -71,17 +71,17 @@ place=\${place:-0}`;
 }
 
 /** Without `--overlap`, the step would wait for the job's own to end. */
-function stepWords(job: JobRecord): string {
+function stepWords(job: Run): string {
   // A step would otherwise ask its one node for the job's total.
   const gpus = job.cluster.type === 'slurm' && job.cluster.gpuFlag === 'gpus' && job.spec.gpus;
   return `srun ${siteOption(job)} --jobid=${job.task === undefined ? nativeIdOf(job) : ownIdOfTask(job)} --overlap --quiet --nodes=1 --ntasks=1 --relative="$place"${gpus ? ` --gpus=${gpus.count}` : ''} --chdir="$dir" --export=ALL`;
 }
 
 /** srun does not take `ARRAY_INDEX`. */
-function ownIdOfTask(job: JobRecord): string {
+function ownIdOfTask(job: Run): string {
   return `"$(query squeue ${siteOption(job)} --noheader --jobs=${nativeIdOf(job)} -o %A | tail -n 1)"`;
 }
 
-function nativeIdOf({ placement }: JobRecord): string {
+function nativeIdOf({ placement }: Run): string {
   return quote(placement?.nativeId ?? '');
 }

@@ -1,8 +1,8 @@
-import { mostAttempts } from '../../job/attempts.ts';
-import { isSpread } from '../../job/ranks.ts';
-import type { Submission } from '../../job/record.ts';
-import { quote } from '../../job/shell-words.ts';
+import { mostAttempts } from '../../model/attempts.ts';
+import { isSpread } from '../../model/ranks.ts';
+import type { Submission } from '../../model/run.ts';
 import { jobFiles } from '../../runner/job-files.ts';
+import { quote } from '../../text/shell-words.ts';
 import { compact } from '../../transport/shell.ts';
 import { SWEEP_FILES } from '../folder/sweeps.ts';
 import type { Container } from './container.ts';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import type { Duplex } from 'node:stream';
-import type { SlurmCluster } from '../../job/cluster.ts';
+import type { SlurmCluster } from '../../model/cluster.ts';
 import { connectTcp, localShell } from '../../transport/local.ts';
 import type { Shell } from '../../transport/shell.ts';
 import { isThisMachine, namesThisMachine, resolveHost } from '../../transport/ssh/host.ts';

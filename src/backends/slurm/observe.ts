@@ -1,7 +1,7 @@
-import { ownNameOf } from '../../job/native-name.ts';
-import type { JobRecord } from '../../job/record.ts';
-import type { Status } from '../../job/status.ts';
-import { isSweep, tasksWhere } from '../../job/tasks.ts';
+import { ownNameOf } from '../../model/native-name.ts';
+import type { Run } from '../../model/run.ts';
+import type { Status } from '../../model/status.ts';
+import { isSweep, tasksWhere } from '../../model/tasks.ts';
 import { type Section, sectionNamed } from '../../transport/shell.ts';
 import type { Observation } from '../backend.ts';
 import { parseReports, type Report, rootOutage } from '../folder/reports.ts';
@@ -16,23 +16,23 @@ const SENDING_SECONDS = 30;
 /** The exit status of `timeout`. */
 const TIMED_OUT = '124';
 
-type Judge = (job: JobRecord, report: Report, view: SchedulerView) => Status;
+type Judge = (job: Run, report: Report, view: SchedulerView) => Status;
 
 export interface Findings {
   observations: Observation[];
   twins: Twins[];
   /** Sweeps that were cancelled or withdrawn, of which an array has reached the queue since. */
-  strays: JobRecord[];
+  strays: Run[];
 }
 
 /** Reads the reply to `observeScript`. */
-export async function readObservations(jobs: JobRecord[], reply: Section[], judge: Judge): Promise<Findings> {
+export async function readObservations(jobs: Run[], reply: Section[], judge: Judge): Promise<Findings> {
   const reports = parseReports(reply);
   const root = sectionNamed(reply, 'root')?.text;
   const sites = new Map([...new Set(jobs.map(siteOf))].map((site) => [site, readSite(reply, site)]));
   const twins: Twins[] = [];
-  const strays: JobRecord[] = [];
-  const observe = async (job: JobRecord): Promise<Observation> => {
+  const strays: Run[] = [];
+  const observe = async (job: Run): Promise<Observation> => {
     const report = reports.get(job.id) as Report;
     const { rowsByName, staleBecause, historyOutage } = sites.get(siteOf(job)) as Site;
     const isAbsent = (owner: string | undefined): boolean =>
@@ -59,7 +59,7 @@ export async function readObservations(jobs: JobRecord[], reply: Section[], judg
       const outage = rootOutage(job, report, { kind: 'gone' });
       if (outage)
         return { status: job.status, placement, staleBecause: outage, isOver: !staleBecause && !queue.arrays.length };
-      const judgeTask = (task: JobRecord, own: Report): Status =>
+      const judgeTask = (task: Run, own: Report): Status =>
         (!own.claim && unsentStatus(task)) ||
         judge(
           { ...task, cancelRequested: task.cancelRequested || report.isCancelled },
@@ -86,7 +86,7 @@ export async function readObservations(jobs: JobRecord[], reply: Section[], judg
 }
 
 /** Accounting has no path that tells a script from others of its name, so there its id must agree too. */
-function rowsOf({ id, spec }: JobRecord, rowsByName: Site['rowsByName'], nativeId: string | undefined): Row[] {
+function rowsOf({ id, spec }: Run, rowsByName: Site['rowsByName'], nativeId: string | undefined): Row[] {
   const name = ownNameOf(spec);
   if (!name) return rowsByName.get(id) ?? [];
   const namesakes = rowsByName.get(name.split('|/')[0] as string) ?? [];

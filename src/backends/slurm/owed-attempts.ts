@@ -1,6 +1,6 @@
-import { mostAttempts } from '../../job/attempts.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal, type Status } from '../../job/status.ts';
+import { mostAttempts } from '../../model/attempts.ts';
+import type { Run } from '../../model/run.ts';
+import { isFinal, type Status } from '../../model/status.ts';
 import type { Report } from '../folder/reports.ts';
 import type { SchedulerView } from '../folder/verdict.ts';
 import { AT_A_LIMIT, type SbatchAnswer } from './answers.ts';
@@ -8,7 +8,7 @@ import { loggedOutcome } from './scheduler-log.ts';
 
 /** A job or a task that has left the queue, though another attempt was to follow. */
 export interface Owed {
-  job: JobRecord;
+  job: Run;
   /** How many attempts it has made, and the native id of the last. */
   attempts: number;
   nativeId: string;
@@ -20,7 +20,7 @@ export class OwedAttempts {
   private readonly answers = new Map<string, SbatchAnswer>();
 
   /** The status to report in place of `status`. */
-  amend(job: JobRecord, report: Report, view: SchedulerView, status: Status): Status {
+  amend(job: Run, report: Report, view: SchedulerView, status: Status): Status {
     if (!report.claim || !isOwed(job, report, view, status)) return status;
     if (job.cancelRequested || report.isCancelled) return { ...status, state: 'cancelled', reason: undefined };
     const answer = this.answers.get(job.id);
@@ -38,7 +38,7 @@ export class OwedAttempts {
   }
 }
 
-function isOwed(job: JobRecord, report: Report, view: SchedulerView, { state, reason, attempt }: Status): boolean {
+function isOwed(job: Run, report: Report, view: SchedulerView, { state, reason, attempt }: Status): boolean {
   const { spec } = job;
   // An end that is on record is for good.
   if (isFinal(job.status.state) || state !== 'failed' || attempt >= (mostAttempts(spec) ?? 0)) return false;

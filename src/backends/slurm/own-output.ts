@@ -1,4 +1,4 @@
-import type { BatchScript } from '../../job/spec.ts';
+import type { BatchScript } from '../../model/spec.ts';
 
 const FIELD = /%\d*[A-Za-z]/;
 

@@ -1,11 +1,11 @@
-import { mostAttempts } from '../../job/attempts.ts';
-import type { SlurmCluster } from '../../job/cluster.ts';
-import { usageError } from '../../job/errors.ts';
-import { ownNameOf } from '../../job/native-name.ts';
-import { isSpread, runsOnce } from '../../job/ranks.ts';
-import type { Submission } from '../../job/record.ts';
-import { quote } from '../../job/shell-words.ts';
+import { usageError } from '../../errors.ts';
+import { mostAttempts } from '../../model/attempts.ts';
+import type { SlurmCluster } from '../../model/cluster.ts';
+import { ownNameOf } from '../../model/native-name.ts';
+import { isSpread, runsOnce } from '../../model/ranks.ts';
+import type { Submission } from '../../model/run.ts';
 import { RUNNER_FILES } from '../../runner/job-files.ts';
+import { quote } from '../../text/shell-words.ts';
 import { isCutIntoArrays, ownArrayOption } from './arrays.ts';
 import { type Container, planContainer } from './container.ts';
 import { type Entry, planEntry } from './entry.ts';

@@ -1,5 +1,5 @@
-import type { Outlook } from '../../job/diagnosis.ts';
-import { NEVER } from '../../job/diagnosis.ts';
+import type { Outlook } from '../../model/diagnosis.ts';
+import { NEVER } from '../../model/diagnosis.ts';
 
 const SEE_LIMITS = 'sacctmgr show assoc user=$USER, and sacctmgr show qos';
 

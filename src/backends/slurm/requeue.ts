@@ -1,6 +1,6 @@
-import { mostAttempts } from '../../job/attempts.ts';
-import { usageError } from '../../job/errors.ts';
-import type { JobSpec } from '../../job/spec.ts';
+import { usageError } from '../../errors.ts';
+import { mostAttempts } from '../../model/attempts.ts';
+import type { JobSpec } from '../../model/spec.ts';
 import { ownOptions } from './signals.ts';
 
 export function mayRequeue(spec: JobSpec): boolean {

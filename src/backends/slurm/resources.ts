@@ -1,7 +1,7 @@
-import type { SlurmCluster } from '../../job/cluster.ts';
-import { usageError } from '../../job/errors.ts';
-import { askedPerNode, rankLayout, sbatchOption, taskOption } from '../../job/ranks.ts';
-import type { JobSpec } from '../../job/spec.ts';
+import { usageError } from '../../errors.ts';
+import type { SlurmCluster } from '../../model/cluster.ts';
+import { askedPerNode, rankLayout, sbatchOption, taskOption } from '../../model/ranks.ts';
+import type { JobSpec } from '../../model/spec.ts';
 
 const MIB = 1024 ** 2;
 

@@ -1,7 +1,7 @@
-import type { SlurmCluster } from '../../job/cluster.ts';
-import type { JobSpec } from '../../job/spec.ts';
-import { isArray } from '../../job/sweep.ts';
-import { sweepIdOf } from '../../job/tasks.ts';
+import type { SlurmCluster } from '../../model/cluster.ts';
+import type { JobSpec } from '../../model/spec.ts';
+import { isArray } from '../../model/sweep.ts';
+import { sweepIdOf } from '../../model/tasks.ts';
 import { compact } from '../../transport/shell.ts';
 import { expandedAssignment, type Root, rootScript } from '../folder/root.ts';
 import { arrayName } from './arrays.ts';

@@ -1,9 +1,9 @@
-import { ownNameOf } from '../../job/native-name.ts';
-import type { JobRecord, Submission } from '../../job/record.ts';
-import { assignments, quote } from '../../job/shell-words.ts';
-import { taskCount } from '../../job/sweep.ts';
-import { isSweep, openSentTasks } from '../../job/tasks.ts';
+import { ownNameOf } from '../../model/native-name.ts';
+import type { Run, Submission } from '../../model/run.ts';
+import { taskCount } from '../../model/sweep.ts';
+import { isSweep, openSentTasks } from '../../model/tasks.ts';
 import claim from '../../runner/claim.sh?raw';
+import { assignments, quote } from '../../text/shell-words.ts';
 import { compact } from '../../transport/shell.ts';
 import { reportScript } from '../folder/reports.ts';
 import { expandedAssignment, type Root, rootlessScript, rootScript, rootWord } from '../folder/root.ts';
@@ -51,7 +51,7 @@ export function submitArraysScript(
   return `${assignments(variables)}${expandedAssignment('submit_dir', submitDir)}send() { sbatch ${words.join(' ')}; }\n${CANCEL_FUNCTIONS}${compact(submitArrays)}`;
 }
 
-export function sendRestScript(root: Root, plan: SbatchPlan, sweep: JobRecord, submitDir: string | undefined): string {
+export function sendRestScript(root: Root, plan: SbatchPlan, sweep: Run, submitDir: string | undefined): string {
   const locate = `${rootScript(root, sweep, { id: sweep.id })}need_root\ndir=$root/jobs/$id\n`;
   return `${locate}${FIND_SLURM}${NEED_LOGIN}${submitArraysScript(plan, sweep, submitDir, openSentTasks(sweep) > 0)}`;
 }
@@ -65,7 +65,7 @@ export function rehearseScript(root: Root, plan: SbatchPlan, submitDir: string |
 }
 
 /** The queue first, and then the files: a job that has left the queue has written all that it will. */
-export function observeScript(root: Root, jobs: JobRecord[]): string {
+export function observeScript(root: Root, jobs: Run[]): string {
   const oldest = Math.min(...jobs.map(({ submittedAt }) => Date.parse(submittedAt)));
   const single = jobs.filter((job) => !isSweep(job));
   const variables = {
@@ -92,7 +92,7 @@ export function observeScript(root: Root, jobs: JobRecord[]): string {
 }
 
 export interface Twins {
-  job: JobRecord;
+  job: Run;
   /** The one to keep, unless another has taken the claim meanwhile. */
   keep: string;
   live: string[];
@@ -126,10 +126,10 @@ export function checkScript(root: Root): string {
   return `${rootlessScript(root)}${FIND_SLURM}${steps.join('\n')}\ntrue`;
 }
 
-export function siteOf(job: JobRecord): string {
+export function siteOf(job: Run): string {
   return job.placement?.site ?? OWN_SITE;
 }
 
-export function siteOption(job: JobRecord): string {
+export function siteOption(job: Run): string {
   return job.placement?.site ? `--clusters=${quote(job.placement.site)} ` : '';
 }

@@ -1,4 +1,4 @@
-import type { JobSpec } from '../../job/spec.ts';
+import type { JobSpec } from '../../model/spec.ts';
 
 /** slurmstepd logs such a warning in the very words of a cancel. */
 export function isWarnedByTerm(spec: JobSpec): boolean {

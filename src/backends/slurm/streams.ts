@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import { ownNameOf } from '../../job/native-name.ts';
-import { expandingWord, quote } from '../../job/shell-words.ts';
-import type { BatchScript, JobSpec } from '../../job/spec.ts';
+import { ownNameOf } from '../../model/native-name.ts';
+import type { BatchScript, JobSpec } from '../../model/spec.ts';
+import { expandingWord, quote } from '../../text/shell-words.ts';
 import { compact } from '../../transport/shell.ts';
 import { isCutIntoArrays } from './arrays.ts';
 import { readsOwnOutput } from './own-output.ts';

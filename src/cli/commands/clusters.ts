@@ -9,9 +9,9 @@ import {
   logout,
   sync,
 } from '../../index.ts';
-import { countOf, formatBytes } from '../../job/format.ts';
-import { EXIT } from '../../job/status.ts';
-import { parseDuration } from '../../job/units.ts';
+import { EXIT } from '../../model/status.ts';
+import { countOf, formatBytes } from '../../text/format.ts';
+import { parseDuration } from '../../text/units.ts';
 import { oneLine, table } from '../render.ts';
 import { clustersText } from '../render-clusters.ts';
 import type { Session } from '../session.ts';

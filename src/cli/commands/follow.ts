@@ -1,6 +1,6 @@
+import { isKind } from '../../errors.ts';
 import { type Job, logs, type Pulled, pull, SortieError, wait } from '../../index.ts';
-import { isKind } from '../../job/errors.ts';
-import { EXIT } from '../../job/status.ts';
+import { EXIT } from '../../model/status.ts';
 import { headline, pulledText, statePaint } from '../render.ts';
 import { newsLine } from '../render-why.ts';
 import type { Session } from '../session.ts';

@@ -1,5 +1,5 @@
+import { isKind, messageOf, usageError } from '../../errors.ts';
 import { exec, forward, type Job, SortieError, waitUntilRunning } from '../../index.ts';
-import { isKind, messageOf, usageError } from '../../job/errors.ts';
 import { headline } from '../render.ts';
 import type { Session } from '../session.ts';
 import { announcer } from './follow.ts';

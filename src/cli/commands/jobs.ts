@@ -1,6 +1,6 @@
 import { cancel, type GcOptions, gc, list, why } from '../../index.ts';
-import { countOf, formatBytes } from '../../job/format.ts';
-import { EXIT } from '../../job/status.ts';
+import { EXIT } from '../../model/status.ts';
+import { countOf, formatBytes } from '../../text/format.ts';
 import { headline, jobTable } from '../render.ts';
 import { explanationText } from '../render-why.ts';
 import type { Session } from '../session.ts';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { messageOf, SortieError, systemCode, usageError } from '../../errors.ts';
 import { loadReport, reportCsv, reportHtml, withoutWorkloads, workloadsCsv } from '../../index.ts';
-import { messageOf, SortieError, systemCode, usageError } from '../../job/errors.ts';
 import { makeFolder } from '../../system/folders.ts';
 import { loadReportText } from '../render-load.ts';
 import type { Session } from '../session.ts';

@@ -9,8 +9,8 @@ import {
   type SampleRequest,
   withoutWorkloads,
 } from '../../index.ts';
-import { countOf } from '../../job/format.ts';
-import { EXIT } from '../../job/status.ts';
+import { EXIT } from '../../model/status.ts';
+import { countOf } from '../../text/format.ts';
 import { confirming } from '../confirming.ts';
 import { loadReportText } from '../render-load.ts';
 import type { Session } from '../session.ts';

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
+import { usageError } from '../../errors.ts';
 import { type CopyOptions, copy, loginRun } from '../../index.ts';
-import { usageError } from '../../job/errors.ts';
-import { countOf, formatBytes } from '../../job/format.ts';
-import { EXIT } from '../../job/status.ts';
+import { EXIT } from '../../model/status.ts';
+import { countOf, formatBytes } from '../../text/format.ts';
 import { exactEnvironment } from '../arguments.ts';
 import { type Perform, repeatable } from '../options.ts';
 import { oneLine } from '../render.ts';

@@ -27,7 +27,7 @@ export function raceAnnouncer({ terminal }: Session): (job: Job) => void {
     told.set(key, line);
   };
   return (job) => {
-    const isBlocked = job.detail?.startsWith('No gate');
+    const isBlocked = job.waitReason === 'gate';
     if (hasNoWinnerYet(job) && terminal.canRedraw('stderr'))
       return terminal.live(
         'stderr',

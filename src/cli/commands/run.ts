@@ -1,4 +1,5 @@
 import { parseEnvFlags } from '../../config/index.ts';
+import { usageError } from '../../errors.ts';
 import {
   type DryRun,
   dryRun,
@@ -9,10 +10,9 @@ import {
   submit,
   validate,
 } from '../../index.ts';
-import { usageError } from '../../job/errors.ts';
-import { countOf, formatBytes } from '../../job/format.ts';
-import { quoteAll } from '../../job/shell-words.ts';
-import { EXIT } from '../../job/status.ts';
+import { EXIT } from '../../model/status.ts';
+import { countOf, formatBytes } from '../../text/format.ts';
+import { quoteAll } from '../../text/shell-words.ts';
 import { exactEnvironment } from '../arguments.ts';
 import { confirming } from '../confirming.ts';
 import { oneLine } from '../render.ts';

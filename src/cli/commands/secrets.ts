@@ -1,5 +1,5 @@
+import { usageError } from '../../errors.ts';
 import { type JobRequest, type SecretRequest, syncSecret } from '../../index.ts';
-import { usageError } from '../../job/errors.ts';
 import type { Session } from '../session.ts';
 
 export interface SecretFlags extends Pick<SecretRequest, 'on' | 'job' | 'envFile'> {

@@ -1,5 +1,5 @@
+import { usageError } from '../../errors.ts';
 import { status, tasksCsv } from '../../index.ts';
-import { usageError } from '../../job/errors.ts';
 import { jobDetails } from '../render.ts';
 import { taskTable } from '../render-tasks.ts';
 import type { Session } from '../session.ts';

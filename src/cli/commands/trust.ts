@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { guardedText, Untrusted } from '../../config/trust/store.ts';
+import { usageError } from '../../errors.ts';
 import { type TrustOptions, trust } from '../../index.ts';
-import { usageError } from '../../job/errors.ts';
 import type { Perform } from '../options.ts';
 import type { Session } from '../session.ts';
 

@@ -1,6 +1,6 @@
+import { isKind } from '../../errors.ts';
 import { type Job, list } from '../../index.ts';
-import { isKind } from '../../job/errors.ts';
-import { EXIT } from '../../job/status.ts';
+import { EXIT } from '../../model/status.ts';
 import { sleep } from '../../system/time.ts';
 import { jobTable, oneLine } from '../render.ts';
 import { newsLine } from '../render-why.ts';

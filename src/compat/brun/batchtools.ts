@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { Option } from 'commander';
-import { usageError } from '../../job/errors.ts';
+import { usageError } from '../../errors.ts';
 import { parseFlags, toolCommand } from '../flags.ts';
 import type { Invocation, Outcome } from '../front-end.ts';
 import { bps, bqstat } from './cluster-commands.ts';

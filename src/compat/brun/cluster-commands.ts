@@ -1,6 +1,6 @@
+import { usageError } from '../../errors.ts';
 import { type ClusterReport, clusters, type NodeLoad, SortieError } from '../../index.ts';
-import { sum } from '../../job/capacity.ts';
-import { usageError } from '../../job/errors.ts';
+import { sum } from '../../model/capacity.ts';
 import type { Invocation, Outcome } from '../front-end.ts';
 import { isVerbose } from './settings.ts';
 import { siteOf } from './site.ts';

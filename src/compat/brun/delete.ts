@@ -1,5 +1,5 @@
+import { isSetback } from '../../errors.ts';
 import { cancel, gc, type Job, type Options, pull, status } from '../../index.ts';
-import { isSetback } from '../../job/errors.ts';
 
 export interface Deletion {
   job: Job;

@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
+import { isKind } from '../../errors.ts';
 import { type Job, type ListedJob, type NamespaceJobs, SortieError, wait } from '../../index.ts';
-import { isKind } from '../../job/errors.ts';
-import { EXIT } from '../../job/status.ts';
+import { EXIT } from '../../model/status.ts';
 import { sleep } from '../../system/time.ts';
 import type { Invocation, Outcome } from '../front-end.ts';
 import { type Deletion, deleteJobs } from './delete.ts';

@@ -1,4 +1,4 @@
-import { usageError } from '../../job/errors.ts';
+import { usageError } from '../../errors.ts';
 import type { FrontEnd } from '../front-end.ts';
 import { batchtools } from './batchtools.ts';
 import { bps, bqstat } from './cluster-commands.ts';

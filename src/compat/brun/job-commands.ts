@@ -1,10 +1,10 @@
 import { hostname } from 'node:os';
 import { createInterface } from 'node:readline';
+import { isKind, usageError } from '../../errors.ts';
 import { type Job, type JobPod, type ListedJob, logs, pods, SortieError } from '../../index.ts';
-import { isKind, usageError } from '../../job/errors.ts';
-import { countOf } from '../../job/format.ts';
-import { EXIT } from '../../job/status.ts';
+import { EXIT } from '../../model/status.ts';
 import { sleep } from '../../system/time.ts';
+import { countOf } from '../../text/format.ts';
 import type { Invocation, Outcome } from '../front-end.ts';
 import { deleteJobs } from './delete.ts';
 import { follow, followListed } from './follow.ts';

@@ -1,3 +1,4 @@
+import { isSetback, usageError } from '../../errors.ts';
 import {
   gc,
   type Job,
@@ -7,8 +8,7 @@ import {
   namespaceJobs,
   type SortieError,
 } from '../../index.ts';
-import { isSetback, usageError } from '../../job/errors.ts';
-import { nearest } from '../../job/suggest.ts';
+import { nearest } from '../../text/suggest.ts';
 import type { Invocation } from '../front-end.ts';
 import { ownJobs } from './own-jobs.ts';
 import { siteOf } from './site.ts';

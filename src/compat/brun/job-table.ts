@@ -1,5 +1,5 @@
 import type { Job } from '../../index.ts';
-import { padded, widthOf } from '../../job/text-width.ts';
+import { padded, widthOf } from '../../text/text-width.ts';
 import type { Entry } from './job-list.ts';
 import { awaitsResults } from './own-jobs.ts';
 

@@ -1,5 +1,5 @@
+import { isKind, isSetback } from '../../errors.ts';
 import { type Job, type ListOptions, list, pull, status } from '../../index.ts';
-import { isKind, isSetback } from '../../job/errors.ts';
 import type { Invocation } from '../front-end.ts';
 import { siteOf } from './site.ts';
 import type { Tool } from './variables.ts';

@@ -1,8 +1,8 @@
 import { randomInt } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { usageError } from '../../errors.ts';
 import type { JobRequest } from '../../index.ts';
-import { usageError } from '../../job/errors.ts';
 import { unlessMissing } from '../../system/files.ts';
 import { QUEUES } from './site.ts';
 import type { Variables } from './variables.ts';

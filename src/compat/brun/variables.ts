@@ -1,5 +1,5 @@
-import { sum } from '../../job/capacity.ts';
-import { type SortieError, usageError } from '../../job/errors.ts';
+import { type SortieError, usageError } from '../../errors.ts';
+import { sum } from '../../model/capacity.ts';
 import type { Invocation, Outcome } from '../front-end.ts';
 
 export type Tool = (invocation: Invocation, variables: Variables) => Promise<Outcome>;

@@ -1,5 +1,5 @@
 import { login } from '../../index.ts';
-import { EXIT } from '../../job/status.ts';
+import { EXIT } from '../../model/status.ts';
 import type { FrontEnd } from '../front-end.ts';
 import { open, subcommand } from './command-line.ts';
 import { disable, enable, pauseText } from './disabled.ts';

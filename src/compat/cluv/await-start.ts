@@ -1,7 +1,7 @@
+import { isKind, SortieError, usageError } from '../../errors.ts';
 import { cancel, type Job, status, type WinnerOptions, waitForWinner, waitUntilRunning } from '../../index.ts';
-import { isKind, SortieError, usageError } from '../../job/errors.ts';
-import { isFinal } from '../../job/status.ts';
-import { parseDuration } from '../../job/units.ts';
+import { isFinal } from '../../model/status.ts';
+import { parseDuration } from '../../text/units.ts';
 
 /** A longer timer would fire at once. */
 const LONGEST_WAIT_DAYS = 24;

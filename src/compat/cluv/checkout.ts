@@ -1,9 +1,9 @@
 import { join, posix } from 'node:path';
 import type { Readable } from 'node:stream';
 import { findPlaces } from '../../config/index.ts';
-import { shortHash } from '../../job/id.ts';
-import { assignments } from '../../job/shell-words.ts';
+import { shortHash } from '../../model/id.ts';
 import { withLock } from '../../system/lock.ts';
+import { assignments } from '../../text/shell-words.ts';
 import { noteState } from './cache.ts';
 import script from './checkout.sh?raw';
 import handBack from './hand-back.sh?raw';

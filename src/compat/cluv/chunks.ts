@@ -1,6 +1,6 @@
 import type { SbatchOption } from '../../config/sbatch/options.ts';
-import { usageError } from '../../job/errors.ts';
-import { parseSlurmTime } from '../../job/units.ts';
+import { usageError } from '../../errors.ts';
+import { parseSlurmTime } from '../../text/units.ts';
 import type { JobScript } from './job-script.ts';
 import type { Flag } from './places.ts';
 

@@ -1,6 +1,6 @@
-import { usageError } from '../../job/errors.ts';
-import { quoteAll } from '../../job/shell-words.ts';
+import { usageError } from '../../errors.ts';
 import { runProgram } from '../../system/processes.ts';
+import { quoteAll } from '../../text/shell-words.ts';
 import type { Project } from './project.ts';
 
 /** The tracked files of the whole repository that differ from the last commit, as `git status` shows them. */

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { usageError } from '../../job/errors.ts';
-import { countOf } from '../../job/format.ts';
-import { assignments, quoteAll } from '../../job/shell-words.ts';
-import { EXIT } from '../../job/status.ts';
+import { usageError } from '../../errors.ts';
+import { EXIT } from '../../model/status.ts';
 import { throwIfInterrupted } from '../../system/time.ts';
+import { countOf } from '../../text/format.ts';
+import { assignments, quoteAll } from '../../text/shell-words.ts';
 import type { FrontEnd } from '../front-end.ts';
 import { readCache } from './cache.ts';
 import script from './clean.sh?raw';

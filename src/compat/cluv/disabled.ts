@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { findPlaces } from '../../config/index.ts';
-import { shortHash } from '../../job/id.ts';
-import { parseDuration } from '../../job/units.ts';
+import { shortHash } from '../../model/id.ts';
 import { readCache as readJson, removeIfAny } from '../../system/files.ts';
+import { parseDuration } from '../../text/units.ts';
 import { changeCache, readCache } from './cache.ts';
 import type { Project } from './project.ts';
 

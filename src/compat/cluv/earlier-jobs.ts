@@ -1,5 +1,5 @@
-import { isSetback } from '../../job/errors.ts';
-import { quote } from '../../job/shell-words.ts';
+import { isSetback } from '../../errors.ts';
+import { quote } from '../../text/shell-words.ts';
 import type { JobLine } from './cache.ts';
 import { askInHome } from './login-shell.ts';
 import type { Project } from './project.ts';

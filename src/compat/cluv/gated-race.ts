@@ -1,3 +1,4 @@
+import { isSetback, SortieError } from '../../errors.ts';
 import {
   cancel,
   type Job,
@@ -8,10 +9,9 @@ import {
   submit,
   type WinnerOptions,
 } from '../../index.ts';
-import { isSetback, SortieError } from '../../job/errors.ts';
-import { literalTemplate } from '../../job/shell-words.ts';
-import { isFinal } from '../../job/status.ts';
+import { isFinal } from '../../model/status.ts';
 import { backoff, sleep } from '../../system/time.ts';
+import { literalTemplate } from '../../text/shell-words.ts';
 import type { Project } from './project.ts';
 
 export interface Submission {

@@ -4,7 +4,7 @@ import { readUserConfig } from '../../config/load.ts';
 import { CONNECTS, SENDS_FILE, WRITES_OUTSIDE } from '../../config/trust/key-effects.ts';
 import { guarded, outsideOf } from '../../config/trust/project-file.ts';
 import { type Guarded, type GuardedFile, requireTrust } from '../../config/trust/store.ts';
-import { expand } from '../../job/shell-words.ts';
+import { expand } from '../../text/shell-words.ts';
 import type { FindGuards } from '../trust.ts';
 import { importer } from './importer.ts';
 import { clusterHere } from './layout.ts';

@@ -1,8 +1,8 @@
 import { relative, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { readTomlFile } from '../../config/toml-file.ts';
-import { isKind, messageOf } from '../../job/errors.ts';
-import { variablesIn } from '../../job/shell-words.ts';
+import { isKind, messageOf } from '../../errors.ts';
+import { variablesIn } from '../../text/shell-words.ts';
 import type { Importer } from '../front-end.ts';
 import { layoutOf } from './layout.ts';
 import { type Listener, placesOf, sbatchEntry } from './places.ts';

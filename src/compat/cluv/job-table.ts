@@ -1,8 +1,8 @@
 import { join, posix } from 'node:path';
 import type { SbatchOption } from '../../config/sbatch/options.ts';
+import { usageError } from '../../errors.ts';
 import { resolvePaths } from '../../index.ts';
-import { usageError } from '../../job/errors.ts';
-import { expand, literalTemplate, variablesIn } from '../../job/shell-words.ts';
+import { expand, literalTemplate, variablesIn } from '../../text/shell-words.ts';
 import { chunked } from './chunks.ts';
 import { type JobScript, readJobScript } from './job-script.ts';
 import type { Layout } from './layout.ts';

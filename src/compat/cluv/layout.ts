@@ -1,7 +1,7 @@
 import { homedir, hostname } from 'node:os';
 import { basename, posix, relative } from 'node:path';
 import { realPathIfAny } from '../../config/index.ts';
-import { literalTemplate } from '../../job/shell-words.ts';
+import { literalTemplate } from '../../text/shell-words.ts';
 import type { ClusterSettings, Settings } from './settings.ts';
 
 /** Where a project keeps things on one cluster. `~` and `$NAME` expand there. */

@@ -1,6 +1,6 @@
 import { Readable, Writable } from 'node:stream';
+import { SortieError } from '../../errors.ts';
 import { type JobRequest, loginRun } from '../../index.ts';
-import { SortieError } from '../../job/errors.ts';
 import type { Project } from './project.ts';
 
 /** A user's defaults for squeue can hide their jobs. */

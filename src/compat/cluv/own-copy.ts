@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { lstatSync } from 'node:fs';
 import { join, posix, relative } from 'node:path';
-import { assignments, expandingWord, quoteAll } from '../../job/shell-words.ts';
 import { readTextIfAny } from '../../system/files.ts';
+import { assignments, expandingWord, quoteAll } from '../../text/shell-words.ts';
 import { type Checkout, STAND_INS } from './checkout.ts';
 import handBack from './hand-back.sh?raw';
 import type { Entry } from './job-table.ts';

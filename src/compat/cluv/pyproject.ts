@@ -4,7 +4,7 @@ import type { Input } from '../../config/input.ts';
 import { text } from '../../config/readers.ts';
 import { readTomlFile } from '../../config/toml-file.ts';
 import { requireOwnFile } from '../../config/trust/ownership.ts';
-import { globMatcher } from '../../job/globs.ts';
+import { globMatcher } from '../../text/globs.ts';
 
 export function nearestPyproject(folder: string): string | undefined {
   const found = foldersAbove(folder).find((above) => existsSync(join(above, 'pyproject.toml')));

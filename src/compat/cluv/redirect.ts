@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { usageError } from '../../job/errors.ts';
+import { usageError } from '../../errors.ts';
 
 const PIECE = String.raw`\$\{\w+(?::?[-=?](?:[^{}]|\{\w+\})*)?\}|\$\w+|\$\((?:whoami|id -un)\)|["']|[\w./~+@%-]+`;
 /** A word that may be a path, and the variable that it is given to. Comment lines are matched to be passed over. */

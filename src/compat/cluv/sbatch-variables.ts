@@ -1,5 +1,5 @@
 import type { SbatchOption } from '../../config/sbatch/options.ts';
-import { nearest } from '../../job/suggest.ts';
+import { nearest } from '../../text/suggest.ts';
 
 /** The variables that sbatch reads, without `SBATCH_`. `=OPTION` follows where the option has another name. */
 const WITH_VALUE = `

@@ -2,7 +2,7 @@ import { dirname, relative } from 'node:path';
 import type { Input } from '../../config/input.ts';
 import { anyText, refuseUnknownKeys, text, unknownKey, variableName } from '../../config/readers.ts';
 import { readTomlFile } from '../../config/toml-file.ts';
-import { usageError } from '../../job/errors.ts';
+import { usageError } from '../../errors.ts';
 import { cluvTableOf, repositoryOf, workspaceOf } from './pyproject.ts';
 
 /** Keys that stand in `[tool.cluv]` or in a cluster's table, which wins. `job_script` is the oldest files' spelling. */

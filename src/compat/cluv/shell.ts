@@ -1,5 +1,5 @@
-import { usageError } from '../../job/errors.ts';
-import { EXIT } from '../../job/status.ts';
+import { usageError } from '../../errors.ts';
+import { EXIT } from '../../model/status.ts';
 import type { FrontEnd } from '../front-end.ts';
 import { open, subcommand } from './command-line.ts';
 import { runInHome } from './login-shell.ts';

@@ -1,8 +1,8 @@
 import { Argument } from 'commander';
+import { isSetback } from '../../errors.ts';
 import { type ClusterReport, clusters, type Job, list } from '../../index.ts';
-import { isSetback } from '../../job/errors.ts';
-import { formatDuration } from '../../job/format.ts';
-import { padded, widthOf } from '../../job/text-width.ts';
+import { formatDuration } from '../../text/format.ts';
+import { padded, widthOf } from '../../text/text-width.ts';
 import type { FrontEnd } from '../front-end.ts';
 import { type JobLine, readJobLines } from './cache.ts';
 import { open, subcommand } from './command-line.ts';

@@ -1,5 +1,5 @@
 import { parseOptions } from '../../config/sbatch/options.ts';
-import { usageError } from '../../job/errors.ts';
+import { usageError } from '../../errors.ts';
 import type { Invocation } from '../front-end.ts';
 import { readMaxWait } from './await-start.ts';
 import { readChunkHours, USUAL_CHUNK_HOURS } from './chunks.ts';

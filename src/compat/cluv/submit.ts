@@ -1,9 +1,9 @@
 import { relative } from 'node:path';
 import { formatOption } from '../../config/sbatch/options.ts';
+import { usageError } from '../../errors.ts';
 import { dryRun, type Job, submit, type WinnerOptions, wait } from '../../index.ts';
-import { usageError } from '../../job/errors.ts';
-import { formatDuration } from '../../job/format.ts';
-import { EXIT } from '../../job/status.ts';
+import { EXIT } from '../../model/status.ts';
+import { formatDuration } from '../../text/format.ts';
 import type { FrontEnd, Outcome } from '../front-end.ts';
 import { awaitStart, cancelledText, startOf, winnerOf } from './await-start.ts';
 import { addJobLine } from './cache.ts';

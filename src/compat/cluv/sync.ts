@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
+import { usageError } from '../../errors.ts';
 import { loginRun } from '../../index.ts';
-import { usageError } from '../../job/errors.ts';
-import { literalTemplate } from '../../job/shell-words.ts';
-import { EXIT } from '../../job/status.ts';
+import { EXIT } from '../../model/status.ts';
+import { literalTemplate } from '../../text/shell-words.ts';
 import type { FrontEnd } from '../front-end.ts';
 import { syncCheckout } from './checkout.ts';
 import { open, splitAfterOperand, subcommand, withDatasetFlags } from './command-line.ts';

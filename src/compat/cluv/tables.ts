@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadConfig, type Surroundings } from '../../config/index.ts';
-import { quote, variablesIn } from '../../job/shell-words.ts';
+import { quote, variablesIn } from '../../text/shell-words.ts';
 import { type ClusterSettings, type Settings, spelledValue } from './settings.ts';
 
 const ENVIRONMENT_FILES = ['pyproject.toml', 'uv.lock', '.python-version'];

@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { formatOption } from '../../config/sbatch/options.ts';
-import { quoteAll } from '../../job/shell-words.ts';
-import { EXIT } from '../../job/status.ts';
+import { EXIT } from '../../model/status.ts';
+import { quoteAll } from '../../text/shell-words.ts';
 import type { Outcome } from '../front-end.ts';
 import { type Entry, flagsOf, settled } from './job-table.ts';
 import { runInHome } from './login-shell.ts';

@@ -1,6 +1,6 @@
 import type { SbatchOption } from '../../config/sbatch/options.ts';
 import { resourceOf } from '../../config/sbatch/precedence.ts';
-import { usageError } from '../../job/errors.ts';
+import { usageError } from '../../errors.ts';
 import type { Entry } from './job-table.ts';
 import { askInHome } from './login-shell.ts';
 import type { Project } from './project.ts';

@@ -1,5 +1,5 @@
-import { usageError } from '../../job/errors.ts';
-import { literalTemplate } from '../../job/shell-words.ts';
+import { usageError } from '../../errors.ts';
+import { literalTemplate } from '../../text/shell-words.ts';
 import type { Settings } from './settings.ts';
 
 type Table = Record<string, unknown>;

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { readTextFile } from '../../config/index.ts';
-import { quoteAll } from '../../job/shell-words.ts';
+import { quoteAll } from '../../text/shell-words.ts';
 import type { Importer } from '../front-end.ts';
 import { CLUSTER, podKeys, projectKeys, SITE_HABITS } from './cluster.ts';
 import { notesOnKept, readSecret } from './secret.ts';

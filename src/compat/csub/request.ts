@@ -1,6 +1,6 @@
+import { usageError } from '../../errors.ts';
 import type { JobRequest } from '../../index.ts';
-import { usageError } from '../../job/errors.ts';
-import { idStem } from '../../job/id.ts';
+import { idStem } from '../../model/id.ts';
 import type { Flags } from './flags.ts';
 
 const DEFAULT_SECONDS = 12 * 3600;

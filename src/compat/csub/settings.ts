@@ -1,5 +1,5 @@
 import { readEnvFileLiterally } from '../../config/env-file.ts';
-import { usageError } from '../../job/errors.ts';
+import { usageError } from '../../errors.ts';
 
 /** The keys of a csub `.env`, with its flags on top. It notes which ones were asked for. */
 export class Settings {

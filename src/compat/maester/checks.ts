@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { countOf } from '../../job/format.ts';
+import { countOf } from '../../text/format.ts';
 import type { Known } from './known.ts';
 import type { Script } from './script.ts';
 

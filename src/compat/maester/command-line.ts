@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
-import { type SortieError, usageError } from '../../job/errors.ts';
-import { nearest } from '../../job/suggest.ts';
+import { type SortieError, usageError } from '../../errors.ts';
+import { nearest } from '../../text/suggest.ts';
 import { CONFIG_PY } from './config-class.ts';
 
 export interface CommandLine {

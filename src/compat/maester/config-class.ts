@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { messageOf, SortieError, usageError } from '../../job/errors.ts';
+import { messageOf, SortieError, usageError } from '../../errors.ts';
 import resolver from './resolve.py?raw';
 
 export const CONFIG_PY = 'maester/config.py';

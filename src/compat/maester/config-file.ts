@@ -3,9 +3,9 @@ import { lineAt, readDataFile } from '../../config/params/data-file.ts';
 import { tableFromToml } from '../../config/params/values.ts';
 import { isPresent } from '../../config/places.ts';
 import { tomlInput } from '../../config/toml-file.ts';
-import { usageError } from '../../job/errors.ts';
-import { toJson } from '../../job/param-tree.ts';
+import { usageError } from '../../errors.ts';
 import { readTextFile } from '../../system/text-file.ts';
+import { toJson } from '../../text/param-tree.ts';
 
 const LIMIT_BYTES = 1024 ** 2;
 

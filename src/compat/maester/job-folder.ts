@@ -1,8 +1,8 @@
 import { appendFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isPresent } from '../../config/places.ts';
+import { messageOf, SortieError, usageError } from '../../errors.ts';
 import type { Job, Options } from '../../index.ts';
-import { messageOf, SortieError, usageError } from '../../job/errors.ts';
 import { temporaryBeside } from '../../system/files.ts';
 import { makeFolder } from '../../system/folders.ts';
 import { withLock } from '../../system/lock.ts';

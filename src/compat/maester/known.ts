@@ -1,4 +1,4 @@
-import { usageError } from '../../job/errors.ts';
+import { usageError } from '../../errors.ts';
 import { CONFIG_PY } from './config-class.ts';
 
 /** What a submission uses or shows. A branch may lack any key but `dump_dir` and `job_name`. */

@@ -1,5 +1,5 @@
 import { createInterface, type Interface } from 'node:readline';
-import { SortieError, usageError } from '../../job/errors.ts';
+import { SortieError, usageError } from '../../errors.ts';
 import type { Screen } from '../front-end.ts';
 
 /** The original's prompts, on stdout. One reader serves them all, as a pipe may bring several answers at once. */

@@ -1,7 +1,7 @@
 import { realPathIfAny } from '../../config/index.ts';
 import { list, type Options } from '../../index.ts';
-import { quote } from '../../job/shell-words.ts';
 import { runProgram } from '../../system/processes.ts';
+import { quote } from '../../text/shell-words.ts';
 
 /** A job that may yet read its folder's config.json. */
 export interface Reader {

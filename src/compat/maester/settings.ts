@@ -1,6 +1,6 @@
 import { localPath } from '../../config/places.ts';
-import { usageError } from '../../job/errors.ts';
-import { nearest } from '../../job/suggest.ts';
+import { usageError } from '../../errors.ts';
+import { nearest } from '../../text/suggest.ts';
 import { badFlags, type CommandLine, flagOf, keysOfFlags } from './command-line.ts';
 import {
   askConfigClass,

@@ -1,8 +1,8 @@
 import { dirname, join } from 'node:path';
+import { isKind, isSetback, SortieError } from '../../errors.ts';
 import { dryRun, type Job, type JobRequest, submit } from '../../index.ts';
-import { isKind, isSetback, SortieError } from '../../job/errors.ts';
-import { countOf } from '../../job/format.ts';
-import { literalTemplate, quote } from '../../job/shell-words.ts';
+import { countOf } from '../../text/format.ts';
+import { literalTemplate, quote } from '../../text/shell-words.ts';
 import type { Invocation, Outcome } from '../front-end.ts';
 import { targetOf } from '../target.ts';
 import { check } from './checks.ts';

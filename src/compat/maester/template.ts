@@ -1,11 +1,11 @@
 import { lineAt } from '../../config/params/data-file.ts';
 import { readDirectives } from '../../config/sbatch/directives.ts';
 import { formatOption, type SbatchOption } from '../../config/sbatch/options.ts';
-import { usageError } from '../../job/errors.ts';
-import { fill, keysIn, type Piece, piecesOf } from '../../job/placeholders.ts';
-import { isPosixShell } from '../../job/shell-calls.ts';
-import { fillShell } from '../../job/shell-filling.ts';
-import { quote } from '../../job/shell-words.ts';
+import { usageError } from '../../errors.ts';
+import { fill, keysIn, type Piece, piecesOf } from '../../text/placeholders.ts';
+import { isPosixShell } from '../../text/shell-calls.ts';
+import { fillShell } from '../../text/shell-filling.ts';
+import { quote } from '../../text/shell-words.ts';
 import { CONFIG_PY } from './config-class.ts';
 
 export const TEMPLATE = 'templates/slurm.sh';

@@ -1,4 +1,4 @@
-import { nearest } from '../../job/suggest.ts';
+import { nearest } from '../../text/suggest.ts';
 import { flagOf, keysOfFlags } from './command-line.ts';
 import type { Reply } from './config-class.ts';
 import type { Given } from './settings.ts';

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { usageError } from '../../job/errors.ts';
+import { usageError } from '../../errors.ts';
 import { parseFlags, toolCommand } from '../flags.ts';
 import type { Invocation } from '../front-end.ts';
 import { Settings } from './settings.ts';

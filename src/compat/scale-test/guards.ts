@@ -5,7 +5,7 @@ import { RUNS_HERE } from '../../config/trust/key-effects.ts';
 import { requireOwnFile } from '../../config/trust/ownership.ts';
 import { guarded } from '../../config/trust/project-file.ts';
 import { type GuardedFile, requireTrust } from '../../config/trust/store.ts';
-import { isKind } from '../../job/errors.ts';
+import { isKind } from '../../errors.ts';
 import type { FindGuards } from '../trust.ts';
 import { Settings } from './settings.ts';
 

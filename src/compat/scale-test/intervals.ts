@@ -1,6 +1,6 @@
 import type { WorkloadTimes } from '../../index.ts';
-import { csvLine } from '../../job/csv.ts';
-import type { SampledEvent } from '../../job/stages.ts';
+import type { SampledEvent } from '../../model/stages.ts';
+import { csvLine } from '../../text/csv.ts';
 import { wallTime } from './log.ts';
 
 type Moment = SampledEvent | 'submitted';

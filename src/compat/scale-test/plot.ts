@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Option } from 'commander';
+import { messageOf, SortieError, usageError } from '../../errors.ts';
 import { loadTimes, type Series, seriesHtml, type WorkloadTimes } from '../../index.ts';
-import { messageOf, SortieError, usageError } from '../../job/errors.ts';
-import { countOf } from '../../job/format.ts';
-import { quote } from '../../job/shell-words.ts';
 import { writeAtomically } from '../../system/files.ts';
+import { countOf } from '../../text/format.ts';
+import { quote } from '../../text/shell-words.ts';
 import type { FrontEnd } from '../front-end.ts';
 import { EXIT_NO_FOLDER, isFolder, readInput, scriptCommand, wholeNumber } from './flags.ts';
 import { flawOf, INTERVAL_NAMES, secondsOf, timesCsv, titleOf } from './intervals.ts';

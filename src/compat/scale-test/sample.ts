@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
+import { usageError } from '../../errors.ts';
 import { loadSample } from '../../index.ts';
-import type { WorkloadKind } from '../../job/cluster.ts';
-import { usageError } from '../../job/errors.ts';
-import { countOf } from '../../job/format.ts';
+import type { WorkloadKind } from '../../model/kubernetes-cluster.ts';
+import { countOf } from '../../text/format.ts';
 import type { FrontEnd } from '../front-end.ts';
 import { clusterWith } from './cluster.ts';
 import { EXIT_NO_FOLDER, isFolder, readInput, scriptCommand, typeOption } from './flags.ts';

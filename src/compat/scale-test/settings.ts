@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { type SortieError, usageError } from '../../job/errors.ts';
+import { type SortieError, usageError } from '../../errors.ts';
 import { readTextFile } from '../../system/text-file.ts';
 
 const LIMIT_BYTES = 1024 ** 2;

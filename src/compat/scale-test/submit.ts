@@ -1,7 +1,7 @@
 import { type LoadProgress, loadReport, loadRun } from '../../index.ts';
-import { countOf } from '../../job/format.ts';
-import { quote } from '../../job/shell-words.ts';
-import { EXIT } from '../../job/status.ts';
+import { EXIT } from '../../model/status.ts';
+import { countOf } from '../../text/format.ts';
+import { quote } from '../../text/shell-words.ts';
 import type { FrontEnd } from '../front-end.ts';
 import { logTo } from './log.ts';
 import { requestOf } from './request.ts';

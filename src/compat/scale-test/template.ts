@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { parseManifest, readManifestText } from '../../config/manifest-file.ts';
-import type { WorkloadKind } from '../../job/cluster.ts';
-import { usageError } from '../../job/errors.ts';
-import type { Manifest } from '../../job/load-plan.ts';
+import { usageError } from '../../errors.ts';
+import type { WorkloadKind } from '../../model/kubernetes-cluster.ts';
+import type { Manifest } from '../../model/load-plan.ts';
 
 export const IMAGE = 'gcr.io/run-ai-lab/ubuntu:loop';
 export const VOLUME = { path: '/path-new', size: '1Mi', storageClass: 'openebs-lvmpv' };

@@ -1,5 +1,5 @@
-import { usageError } from '../../job/errors.ts';
-import { idsIn } from '../../job/sweep.ts';
+import { usageError } from '../../errors.ts';
+import { idsIn } from '../../model/sweep.ts';
 import type { Layer } from '../layers.ts';
 import type { SbatchOption } from '../sbatch/options.ts';
 import { MOST_POINTS, tooManyPoints } from './axis.ts';

@@ -1,5 +1,5 @@
-import { usageError } from '../../job/errors.ts';
-import { leavesOf, type Table, type Value } from '../../job/param-tree.ts';
+import { usageError } from '../../errors.ts';
+import { leavesOf, type Table, type Value } from '../../text/param-tree.ts';
 import { parseCall, parseItem, splitItems } from './hydra-syntax.ts';
 import { parseRange } from './range.ts';
 

@@ -1,5 +1,5 @@
-import { usageError } from '../../job/errors.ts';
-import { toJson } from '../../job/param-tree.ts';
+import { usageError } from '../../errors.ts';
+import { toJson } from '../../text/param-tree.ts';
 import { NO_VALUE } from './columns.ts';
 import { numberFromFile, valueFromText } from './values.ts';
 

@@ -1,5 +1,5 @@
 /** What a CSV file's columns mean to pandas. */
-import { isJsonNumber } from '../../job/exact-json.ts';
+import { isJsonNumber } from '../../text/exact-json.ts';
 import { INFINITY } from './values.ts';
 
 /** The words of `read_csv`'s `na_values`. A spreadsheet's `#N/A` is an error, and is refused. */

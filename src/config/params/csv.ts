@@ -1,7 +1,7 @@
 import type * as Csv from 'csv-parse/sync';
-import { messageOf, usageError } from '../../job/errors.ts';
-import { isJsonNumber } from '../../job/exact-json.ts';
-import { isKey } from '../../job/param-tree.ts';
+import { messageOf, usageError } from '../../errors.ts';
+import { isJsonNumber } from '../../text/exact-json.ts';
+import { isKey } from '../../text/param-tree.ts';
 import { type Axis, MOST_KEYS, MOST_POINTS, tooManyPoints } from './axis.ts';
 import { cellReader } from './cells.ts';
 import { indexColumns, NO_VALUE, typedColumn } from './columns.ts';

@@ -1,9 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { usageError } from '../../job/errors.ts';
-import { JsonError } from '../../job/exact-json.ts';
-import { nearest } from '../../job/suggest.ts';
+import { usageError } from '../../errors.ts';
 import { readTextFile } from '../../system/text-file.ts';
+import { JsonError } from '../../text/exact-json.ts';
+import { nearest } from '../../text/suggest.ts';
 import { isPresent } from '../places.ts';
 
 /** Reads a file of parameters or points. Its text ends up in JSON, so it must be Unicode. */

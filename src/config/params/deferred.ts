@@ -1,5 +1,5 @@
 /** OmegaConf's `${a.b}` and `???` get their meaning only once all sources are merged. Until then they are marked text. */
-import type { Value } from '../../job/param-tree.ts';
+import type { Value } from '../../text/param-tree.ts';
 
 const MARK = '\0deferred\0';
 const MARK_IN_JSON = JSON.stringify(MARK).slice(0, -1);

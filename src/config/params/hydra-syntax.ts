@@ -1,7 +1,7 @@
 /** The part of Hydra's override grammar that a sweep's values may use. */
-import { usageError } from '../../job/errors.ts';
-import { JsonError, parseExactJson } from '../../job/exact-json.ts';
-import { DEEPEST, listOfValues, type Value } from '../../job/param-tree.ts';
+import { usageError } from '../../errors.ts';
+import { JsonError, parseExactJson } from '../../text/exact-json.ts';
+import { DEEPEST, listOfValues, type Value } from '../../text/param-tree.ts';
 import { halfOpenRange, type Range } from './range.ts';
 import { INFINITY, numberFromFile, valueFromText } from './values.ts';
 

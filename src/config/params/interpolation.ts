@@ -1,6 +1,6 @@
-import { usageError } from '../../job/errors.ts';
-import { isJsonNumber, itemsOf } from '../../job/exact-json.ts';
-import { DEEPEST, listOfValues, type Table, textOf, toJson, type Value } from '../../job/param-tree.ts';
+import { usageError } from '../../errors.ts';
+import { isJsonNumber, itemsOf } from '../../text/exact-json.ts';
+import { DEEPEST, listOfValues, type Table, textOf, toJson, type Value } from '../../text/param-tree.ts';
 import { asDeferred, type Deferred, defer, holdsDeferred, MISSING } from './deferred.ts';
 
 /** References can make a small file stand for a vast one. */

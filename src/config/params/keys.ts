@@ -1,5 +1,5 @@
-import { lazy } from '../../job/lazy.ts';
-import { isKey, KEY, type Table } from '../../job/param-tree.ts';
+import { lazy } from '../../text/lazy.ts';
+import { isKey, KEY, type Table } from '../../text/param-tree.ts';
 import type { Input } from '../input.ts';
 import { localPath } from '../places.ts';
 import { anyText, localFile, text } from '../readers.ts';

@@ -1,6 +1,6 @@
-import { usageError } from '../../job/errors.ts';
-import { leavesOf, lookUp, type Table } from '../../job/param-tree.ts';
-import { nearest } from '../../job/suggest.ts';
+import { usageError } from '../../errors.ts';
+import { leavesOf, lookUp, type Table } from '../../text/param-tree.ts';
+import { nearest } from '../../text/suggest.ts';
 
 const MOST_LISTED = 12;
 

@@ -1,7 +1,7 @@
-import { usageError } from '../../job/errors.ts';
-import { HYDRA_FILTER, hydraKey } from '../../job/hydra.ts';
-import { isKey } from '../../job/param-tree.ts';
-import { scriptIndex } from '../../job/shell-calls.ts';
+import { usageError } from '../../errors.ts';
+import { HYDRA_FILTER, hydraKey } from '../../text/hydra.ts';
+import { isKey } from '../../text/param-tree.ts';
+import { scriptIndex } from '../../text/shell-calls.ts';
 import type { ChosenCommand } from '../command.ts';
 
 export interface Override {

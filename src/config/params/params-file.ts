@@ -1,7 +1,7 @@
 import { extname } from 'node:path';
-import { usageError } from '../../job/errors.ts';
-import { parseExactJson } from '../../job/exact-json.ts';
-import type { Table, Value } from '../../job/param-tree.ts';
+import { usageError } from '../../errors.ts';
+import { parseExactJson } from '../../text/exact-json.ts';
+import type { Table, Value } from '../../text/param-tree.ts';
 import { tomlInput } from '../toml-file.ts';
 import { readDataFile, readingJson } from './data-file.ts';
 import { tableFromToml } from './values.ts';

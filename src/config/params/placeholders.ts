@@ -1,11 +1,11 @@
-import { layOut } from '../../job/command-layout.ts';
-import { usageError } from '../../job/errors.ts';
-import { parseExactJson } from '../../job/exact-json.ts';
-import { HYDRA_FILTER, keyOf, textFor } from '../../job/hydra.ts';
-import { leavesOf, type Table } from '../../job/param-tree.ts';
-import { type Form, formOf } from '../../job/params.ts';
-import type { JobSpec } from '../../job/spec.ts';
-import { sweptKeys } from '../../job/sweep.ts';
+import { usageError } from '../../errors.ts';
+import { layOut } from '../../model/command-layout.ts';
+import { type Form, formOf } from '../../model/params.ts';
+import type { JobSpec } from '../../model/spec.ts';
+import { sweptKeys } from '../../model/sweep.ts';
+import { parseExactJson } from '../../text/exact-json.ts';
+import { HYDRA_FILTER, keyOf, textFor } from '../../text/hydra.ts';
+import { leavesOf, type Table } from '../../text/param-tree.ts';
 import { suggestKey } from './known-keys.ts';
 
 /** Such a word means nothing to a shell. */

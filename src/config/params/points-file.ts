@@ -1,7 +1,7 @@
 import { extname } from 'node:path';
-import { usageError } from '../../job/errors.ts';
-import { parseExactJson } from '../../job/exact-json.ts';
-import type { Table, Value } from '../../job/param-tree.ts';
+import { usageError } from '../../errors.ts';
+import { parseExactJson } from '../../text/exact-json.ts';
+import type { Table, Value } from '../../text/param-tree.ts';
 import { type Axis, axisFromPoints, MOST_POINTS, tooManyPoints } from './axis.ts';
 import { axisFromCsv } from './csv.ts';
 import { lineAt, readDataFile, readingJson } from './data-file.ts';

@@ -1,4 +1,4 @@
-import { usageError } from '../../job/errors.ts';
+import { usageError } from '../../errors.ts';
 
 /** Values that can be counted without being made. Each is JSON. */
 export interface Range {

@@ -1,6 +1,8 @@
-import { usageError } from '../../job/errors.ts';
-import { JsonError, parseExactJson } from '../../job/exact-json.ts';
-import { keyOf } from '../../job/hydra.ts';
+import { usageError } from '../../errors.ts';
+import type { Parameters } from '../../model/params.ts';
+import type { Sweep } from '../../model/sweep.ts';
+import { JsonError, parseExactJson } from '../../text/exact-json.ts';
+import { keyOf } from '../../text/hydra.ts';
 import {
   checkDepth,
   leavesOf,
@@ -10,9 +12,7 @@ import {
   toJson,
   type Value,
   withValue,
-} from '../../job/param-tree.ts';
-import type { Parameters } from '../../job/params.ts';
-import type { Sweep } from '../../job/sweep.ts';
+} from '../../text/param-tree.ts';
 import { Input } from '../input.ts';
 import { type Layer, latest } from '../layers.ts';
 import { anyText } from '../readers.ts';

@@ -1,7 +1,7 @@
-import { usageError } from '../../job/errors.ts';
-import { parseExactJson } from '../../job/exact-json.ts';
-import { lookUp, merged, type Table, toJson, type Value, withValue } from '../../job/param-tree.ts';
-import { pointOf, type Sweep, sweptKeys, taskCount } from '../../job/sweep.ts';
+import { usageError } from '../../errors.ts';
+import { pointOf, type Sweep, sweptKeys, taskCount } from '../../model/sweep.ts';
+import { parseExactJson } from '../../text/exact-json.ts';
+import { lookUp, merged, type Table, toJson, type Value, withValue } from '../../text/param-tree.ts';
 import { asDeferred, asWritten, holdsDeferred, MISSING } from './deferred.ts';
 import { Interpolator, sweptValue } from './interpolation.ts';
 import { checkSize } from './sweep.ts';

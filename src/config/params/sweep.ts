@@ -1,6 +1,6 @@
-import { usageError } from '../../job/errors.ts';
-import { checkDepth, lookUp, overlap, type Table, toJson } from '../../job/param-tree.ts';
-import type { Sweep } from '../../job/sweep.ts';
+import { usageError } from '../../errors.ts';
+import type { Sweep } from '../../model/sweep.ts';
+import { checkDepth, lookUp, overlap, type Table, toJson } from '../../text/param-tree.ts';
 import { type Layer, latest } from '../layers.ts';
 import { arrayIn } from './array.ts';
 import { type Axis, MOST_POINTS, tooManyPoints } from './axis.ts';

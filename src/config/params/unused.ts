@@ -1,11 +1,11 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { layOut } from '../../job/command-layout.ts';
-import { systemCode } from '../../job/errors.ts';
-import { keyOf } from '../../job/hydra.ts';
-import { overlap } from '../../job/param-tree.ts';
-import type { JobSpec } from '../../job/spec.ts';
+import { systemCode } from '../../errors.ts';
+import { layOut } from '../../model/command-layout.ts';
+import type { JobSpec } from '../../model/spec.ts';
 import { readFileBytes, UnreadableFile } from '../../system/text-file.ts';
+import { keyOf } from '../../text/hydra.ts';
+import { overlap } from '../../text/param-tree.ts';
 import type { ResolvedParams } from './resolve.ts';
 
 const VARIABLE = 'SORTIE_PARAMS';

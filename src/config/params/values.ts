@@ -1,5 +1,5 @@
-import { isJsonNumber, JsonError, parseExactJson } from '../../job/exact-json.ts';
-import { listOfValues, type Table, type Value } from '../../job/param-tree.ts';
+import { isJsonNumber, JsonError, parseExactJson } from '../../text/exact-json.ts';
+import { listOfValues, type Table, type Value } from '../../text/param-tree.ts';
 import type { Input } from '../input.ts';
 
 /** JSON has no word for infinity, but this is a number that its readers take for it. */

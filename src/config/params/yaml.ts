@@ -1,8 +1,8 @@
 import type * as Yaml from 'yaml';
-import { usageError } from '../../job/errors.ts';
-import { isJsonNumber } from '../../job/exact-json.ts';
-import { DEEPEST, listOfValues, type Table, type Value } from '../../job/param-tree.ts';
-import { copyingFix } from '../../job/syntax-hint.ts';
+import { usageError } from '../../errors.ts';
+import { isJsonNumber } from '../../text/exact-json.ts';
+import { DEEPEST, listOfValues, type Table, type Value } from '../../text/param-tree.ts';
+import { copyingFix } from '../../text/syntax-hint.ts';
 import { textFromYaml } from './deferred.ts';
 import { hasOddBase, plainScalar } from './yaml-scalar.ts';
 

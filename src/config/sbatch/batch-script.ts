@@ -1,9 +1,9 @@
 import { basename, dirname, resolve } from 'node:path';
-import { usageError } from '../../job/errors.ts';
-import { fill, piecesOf, tightened } from '../../job/placeholders.ts';
-import type { BatchScript } from '../../job/spec.ts';
-import { parseSlurmTime } from '../../job/units.ts';
+import { usageError } from '../../errors.ts';
+import type { BatchScript } from '../../model/spec.ts';
 import { readTextFile } from '../../system/text-file.ts';
+import { fill, piecesOf, tightened } from '../../text/placeholders.ts';
+import { parseSlurmTime } from '../../text/units.ts';
 import { Input } from '../input.ts';
 import type { Layer, Setting } from '../layers.ts';
 import { label, text } from '../readers.ts';

@@ -1,4 +1,4 @@
-import { usageError } from '../../job/errors.ts';
+import { usageError } from '../../errors.ts';
 import { Input, type Source } from '../input.ts';
 import { DIALECTS, translate } from './foreign-directives.ts';
 import { parseOptions, type SbatchOption } from './options.ts';

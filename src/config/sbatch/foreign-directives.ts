@@ -1,4 +1,4 @@
-import { usageError } from '../../job/errors.ts';
+import { usageError } from '../../errors.ts';
 import type { SbatchOption } from './options.ts';
 
 type Translation = (value: string) => SbatchOption[];

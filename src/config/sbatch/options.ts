@@ -1,4 +1,4 @@
-import { usageError } from '../../job/errors.ts';
+import { usageError } from '../../errors.ts';
 
 /** One option of sbatch, under its full long name. */
 export interface SbatchOption {

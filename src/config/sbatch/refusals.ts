@@ -1,4 +1,4 @@
-import { usageError } from '../../job/errors.ts';
+import { usageError } from '../../errors.ts';
 import { parseArray } from '../params/array.ts';
 import type { SbatchOption } from './options.ts';
 

@@ -1,6 +1,6 @@
 import { basename, isAbsolute, posix, relative } from 'node:path';
-import { usageError } from '../../job/errors.ts';
-import type { BatchScript, SyncMode } from '../../job/spec.ts';
+import { usageError } from '../../errors.ts';
+import type { BatchScript, SyncMode } from '../../model/spec.ts';
 import { type Layer, latest } from '../layers.ts';
 import type { Config } from '../load.ts';
 import type { ScriptFile, ScriptText } from './batch-script.ts';

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { SortieError } from '../../job/errors.ts';
-import { shortHash } from '../../job/id.ts';
-import { quote } from '../../job/shell-words.ts';
+import { SortieError } from '../../errors.ts';
+import { shortHash } from '../../model/id.ts';
 import { readCache, removeIfAny, writeAtomically } from '../../system/files.ts';
+import { quote } from '../../text/shell-words.ts';
 import { Input } from '../input.ts';
 import { yesOrNo } from '../readers.ts';
 

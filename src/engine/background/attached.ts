@@ -1,5 +1,5 @@
-import type { JobRecord } from '../../job/record.ts';
-import { keepsFiles } from '../../job/workspace.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { keepsFiles } from '../../model/workspace.ts';
 import { isLocked, tryLock } from '../../system/lock.ts';
 import { sleep } from '../../system/time.ts';
 import type { Context } from '../context.ts';

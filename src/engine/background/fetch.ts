@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
-import { isKind, SortieError, systemCode } from '../../job/errors.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal } from '../../job/status.ts';
-import { needsFetching } from '../../job/tending.ts';
+import { isKind, SortieError, systemCode } from '../../errors.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { isFinal } from '../../model/status.ts';
+import { needsFetching } from '../../model/tending.ts';
 import { isLocked, withLock } from '../../system/lock.ts';
 import { backoff, sleep, throwIfInterrupted } from '../../system/time.ts';
 import type { Context } from '../context.ts';
@@ -58,7 +58,7 @@ async function fetchUntil(context: Context, record: JobRecord, mustStop: () => b
 
 async function canLogIn(context: Context, { cluster }: JobRecord): Promise<boolean> {
   try {
-    await (await context.backend(cluster)).connect();
+    await (await context.backend(cluster)).connection.connect();
     return true;
   } catch (error) {
     if (!(error instanceof SortieError)) throw error;

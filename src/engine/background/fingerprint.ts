@@ -2,11 +2,12 @@ import { createHmac, randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 import { readSecretsAgain } from '../../config/index.ts';
-import type { Cluster } from '../../job/cluster.ts';
-import { isKind } from '../../job/errors.ts';
-import type { JobRecord, Submission } from '../../job/record.ts';
-import type { Secrets } from '../../job/spec.ts';
-import type { Fingerprint } from '../../job/tending.ts';
+import { isKind } from '../../errors.ts';
+import type { Cluster } from '../../model/cluster.ts';
+import type { JobRecord } from '../../model/record.ts';
+import type { Submission } from '../../model/run.ts';
+import type { Secrets } from '../../model/spec.ts';
+import type { Fingerprint } from '../../model/tending.ts';
 import { Context } from '../context.ts';
 
 /** These describe a terminal or a login and not a job, and no later session could have them again. */
@@ -78,7 +79,7 @@ export async function recoverProvisions(
     const exported = changed.filter((name) => spec.secretNames.includes(name));
     return { needs: exported.length ? needsText(exported) : `It needs its secrets. ${error.message}` };
   }
-  const isInherited = await (await context.backend(cluster)).passesEnvironment?.();
+  const isInherited = await (await context.backend(cluster)).connection.passesEnvironment?.();
   const matters = (name: string): boolean => isInherited || directsAccess(cluster, name);
   const lacking = new Set([...differing(fingerprint?.secrets[lane], secrets), ...changed.filter(matters)]);
   if (lacking.size) return { needs: needsText([...lacking]) };

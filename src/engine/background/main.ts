@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
-import type { JobRecord } from '../../job/record.ts';
-import { needsFetching, needsSending } from '../../job/tending.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { needsFetching, needsSending } from '../../model/tending.ts';
 import { tryLock } from '../../system/lock.ts';
 import { asStorageError, Context } from '../context.ts';
 import { keeperLock } from '../locks.ts';

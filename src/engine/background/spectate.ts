@@ -1,6 +1,6 @@
-import { SortieError } from '../../job/errors.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { sweepIdOf } from '../../job/tasks.ts';
+import { SortieError } from '../../errors.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { sweepIdOf } from '../../model/tasks.ts';
 import { sleep } from '../../system/time.ts';
 import type { Context } from '../context.ts';
 import { summonUnlessSending } from './summon.ts';

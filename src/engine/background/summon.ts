@@ -1,9 +1,9 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { SortieError } from '../../job/errors.ts';
-import type { JobRecord } from '../../job/record.ts';
-import type { Secrets } from '../../job/spec.ts';
+import { SortieError } from '../../errors.ts';
+import type { JobRecord } from '../../model/record.ts';
+import type { Secrets } from '../../model/spec.ts';
 import { isLocked } from '../../system/lock.ts';
 import type { Context } from '../context.ts';
 import { keeperLock, senderLock } from '../locks.ts';

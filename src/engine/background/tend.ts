@@ -1,9 +1,9 @@
-import { isKind, SortieError } from '../../job/errors.ts';
-import type { JobRecord } from '../../job/record.ts';
-import type { Secrets } from '../../job/spec.ts';
-import { isFinal, type Status } from '../../job/status.ts';
-import { openSentTasks } from '../../job/tasks.ts';
-import { needsSending } from '../../job/tending.ts';
+import { isKind, SortieError } from '../../errors.ts';
+import type { JobRecord } from '../../model/record.ts';
+import type { Secrets } from '../../model/spec.ts';
+import { isFinal, type Status } from '../../model/status.ts';
+import { openSentTasks } from '../../model/tasks.ts';
+import { needsSending } from '../../model/tending.ts';
 import { withLock } from '../../system/lock.ts';
 import { sleep } from '../../system/time.ts';
 import { brokenPromise, heldDetail, predecessorsOf } from '../chain.ts';
@@ -87,7 +87,7 @@ async function failIfBroken(context: Context, held: JobRecord): Promise<boolean>
 }
 
 async function offerRest(context: Context, sweep: JobRecord): Promise<JobRecord> {
-  const placement = await (await context.backend(sweep.cluster)).sendRest?.(sweep, context.signal);
+  const placement = await (await context.backend(sweep.cluster)).scheduler.sendRest?.(sweep, context.signal);
   return context.ledger.update(sweep, (current) => ({ placement: placement ?? current.placement }));
 }
 
@@ -109,7 +109,7 @@ async function sendWhenDue(context: Context, held: JobRecord, secrets: Secrets):
   }
 
   const backend = await context.backend(held.cluster);
-  await backend.connect(context.signal);
+  await backend.connection.connect(context.signal);
   return withLock(senderLock(context, held), async () => {
     try {
       const status: Status = { state: 'submitting', attempt: 1 };

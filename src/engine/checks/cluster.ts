@@ -1,4 +1,4 @@
-import type { Submission } from '../../job/record.ts';
+import type { Submission } from '../../model/run.ts';
 import type { Context } from '../context.ts';
 import type { Problem } from './problems.ts';
 
@@ -6,7 +6,7 @@ import type { Problem } from './problems.ts';
 export async function pathProblems(context: Context, job: Submission): Promise<Problem[] | undefined> {
   const paths = job.spec.checks?.mustExist;
   if (!paths?.length) return [];
-  const missing = await (await context.backend(job.cluster)).missingPaths(job, paths, context.signal);
+  const missing = await (await context.backend(job.cluster)).insight.missingPaths(job, paths, context.signal);
   return missing?.map((path) => ({
     check: 'paths',
     message: `${path} does not exist on ${job.cluster.name}${path.includes('$') ? ', or a variable in it is not set there' : ''}.`,
@@ -16,7 +16,7 @@ export async function pathProblems(context: Context, job: Submission): Promise<P
 
 /** The scheduler's objections. `undefined` if it cannot be asked without queueing the job. */
 export async function schedulerProblems(context: Context, job: Submission): Promise<Problem[] | undefined> {
-  const objections = await (await context.backend(job.cluster)).rehearse(job, context.signal);
+  const objections = await (await context.backend(job.cluster)).insight.objections(job, context.signal);
   const { name } = job.cluster;
   return objections?.map((objection) => ({
     check: 'scheduler',

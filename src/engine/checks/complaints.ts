@@ -1,5 +1,5 @@
 import type { ErrorObject } from 'ajv';
-import { nearest } from '../../job/suggest.ts';
+import { nearest } from '../../text/suggest.ts';
 
 /** A broken rule. `key` is dotted, and empty for the parameters as a whole. */
 export interface Complaint {

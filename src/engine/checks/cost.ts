@@ -1,8 +1,8 @@
-import { mostAttempts } from '../../job/attempts.ts';
-import { countOf, formatDuration } from '../../job/format.ts';
-import type { Submission } from '../../job/record.ts';
-import type { JobSpec } from '../../job/spec.ts';
-import { taskCount } from '../../job/sweep.ts';
+import { mostAttempts } from '../../model/attempts.ts';
+import type { Submission } from '../../model/run.ts';
+import type { JobSpec } from '../../model/spec.ts';
+import { taskCount } from '../../model/sweep.ts';
+import { countOf, formatDuration } from '../../text/format.ts';
 
 const SHOWN_CHANGES = 20;
 

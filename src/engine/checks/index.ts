@@ -1,6 +1,6 @@
 import { loadConfig } from '../../config/index.ts';
-import { usageError } from '../../job/errors.ts';
-import type { Submission } from '../../job/record.ts';
+import { usageError } from '../../errors.ts';
+import type { Submission } from '../../model/run.ts';
 import type { Context } from '../context.ts';
 import { reach } from '../reach.ts';
 import { problemsOnCluster, schedulerProblems } from './cluster.ts';

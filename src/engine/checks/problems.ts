@@ -1,5 +1,5 @@
-import { SortieError } from '../../job/errors.ts';
-import { countOf } from '../../job/format.ts';
+import { SortieError } from '../../errors.ts';
+import { countOf } from '../../text/format.ts';
 
 /** `request` is the job's settings and its folder. */
 export type CheckName = 'request' | 'schema' | 'connection' | 'secrets' | 'paths' | 'scheduler';

@@ -1,9 +1,9 @@
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { AnySchemaObject, Options, ValidateFunction } from 'ajv';
-import { messageOf, SortieError, usageError } from '../../job/errors.ts';
-import { JsonError, parseExactJson } from '../../job/exact-json.ts';
-import { toJson } from '../../job/param-tree.ts';
+import { messageOf, SortieError, usageError } from '../../errors.ts';
 import { readTextFile } from '../../system/text-file.ts';
+import { JsonError, parseExactJson } from '../../text/exact-json.ts';
+import { toJson } from '../../text/param-tree.ts';
 
 const MOST_BYTES = 4 * 1024 ** 2;
 

@@ -7,8 +7,8 @@ import {
   resolveContenders,
   resolveJob,
 } from '../../config/index.ts';
-import { isKind, isSetback } from '../../job/errors.ts';
-import type { Submission } from '../../job/record.ts';
+import { isKind, isSetback } from '../../errors.ts';
+import type { Submission } from '../../model/run.ts';
 import { previewSnapshot } from '../../snapshot/index.ts';
 import { type Context, type Options, withContext } from '../context.ts';
 import { readSource, snapshotRequest } from '../freeze.ts';

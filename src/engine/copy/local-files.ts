@@ -1,8 +1,8 @@
 import { readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { OutputFile } from '../../backends/backend.ts';
-import { diskPath, textFromBytes } from '../../job/bytes.ts';
-import { systemCode } from '../../job/errors.ts';
+import { systemCode } from '../../errors.ts';
+import { diskPath, textFromBytes } from '../../text/bytes.ts';
 
 /** The files under a folder of this machine. A link counts as what it leads to, unless that is nothing or a folder above it. */
 export function listLocalFiles(top: string, exclude: string[]): OutputFile[] {

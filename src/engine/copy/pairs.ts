@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { OutputFile } from '../../backends/backend.ts';
-import { shortHash } from '../../job/id.ts';
+import { shortHash } from '../../model/id.ts';
 import { appendToJournal, readJournal } from '../results/journal.ts';
 
 export type Side = 'here' | 'there';

@@ -2,8 +2,8 @@ import { chmodSync, renameSync, rmdirSync, utimesSync, writeFileSync } from 'nod
 import { dirname, join, posix } from 'node:path';
 import type { OutputFile } from '../../backends/backend.ts';
 import { PARTIAL_FOLDER } from '../../backends/outputs/tree.ts';
-import { diskPath } from '../../job/bytes.ts';
 import { listIfAny, removeIfAny, unlessMissing } from '../../system/files.ts';
+import { diskPath } from '../../text/bytes.ts';
 import type { Destination } from '../results/download.ts';
 import { flush } from '../results/flush.ts';
 import {

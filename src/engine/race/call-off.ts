@@ -1,5 +1,5 @@
-import { SortieError } from '../../job/errors.ts';
-import type { JobRecord } from '../../job/record.ts';
+import { SortieError } from '../../errors.ts';
+import type { JobRecord } from '../../model/record.ts';
 import { spectate } from '../background/spectate.ts';
 import type { Context } from '../context.ts';
 import { stop } from '../stop.ts';

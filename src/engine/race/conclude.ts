@@ -1,4 +1,4 @@
-import type { JobRecord } from '../../job/record.ts';
+import type { JobRecord } from '../../model/record.ts';
 import type { Context } from '../context.ts';
 import { neverRan } from '../transitions.ts';
 import { entrantsOf } from './entrants.ts';

@@ -1,10 +1,10 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Gates } from '../../backends/gates.ts';
-import { isKind } from '../../job/errors.ts';
-import type { Gate } from '../../job/race.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal } from '../../job/status.ts';
+import { isKind } from '../../errors.ts';
+import type { Gate } from '../../model/race.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { isFinal } from '../../model/status.ts';
 import { readTextIfAny, writeOnce } from '../../system/files.ts';
 import type { Context } from '../context.ts';
 import { type Contestant, fieldOf, type RaceRecord, updateEntry } from './field.ts';

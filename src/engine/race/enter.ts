@@ -1,6 +1,6 @@
-import { SortieError } from '../../job/errors.ts';
-import type { Refusal } from '../../job/race.ts';
-import type { JobRecord } from '../../job/record.ts';
+import { SortieError } from '../../errors.ts';
+import type { Refusal } from '../../model/race.ts';
+import type { JobRecord } from '../../model/record.ts';
 import { withLock } from '../../system/lock.ts';
 import type { Provisions } from '../background/fingerprint.ts';
 import { errorOf, problemsOnCluster } from '../checks/index.ts';
@@ -38,7 +38,7 @@ export async function enter(
     const entrant = { id: record.id, submittedAt: record.submittedAt };
     const job = { ...described, id: entry.id, submittedAt: entry.submittedAt, project: record.project, entrant };
     const backend = await context.backend(lane.cluster);
-    await backend.connect(context.signal);
+    await backend.connection.connect(context.signal);
     await checkNames(context, backend, job);
     const problems = await problemsOnCluster(context, job);
     if (problems.length) throw errorOf(problems);

@@ -1,6 +1,6 @@
-import type { Race, Refusal } from '../../job/race.ts';
-import { isFinal } from '../../job/status.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
+import type { Race, Refusal } from '../../model/race.ts';
+import { isFinal } from '../../model/status.ts';
 import type { Job } from '../job.ts';
 import { type Contestant, fieldOf, isDecided, isLive, latestOf, type RaceRecord } from './field.ts';
 
@@ -67,6 +67,7 @@ export function standingOfRace({ race, status, cancelRequested }: RaceRecord, en
     detail: cancelRequested
       ? 'Its entrants are being withdrawn.'
       : whyHeldUp(race, entrants) || reasons.join(' ') || null,
+    waitReason: !cancelRequested && whyHeldUp(race, entrants) ? 'gate' : null,
     stale,
     staleBecause: stale ? reasons.join(' ') : null,
   };

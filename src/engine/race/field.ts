@@ -1,8 +1,8 @@
-import type { Entry, Lane, Race } from '../../job/race.ts';
-import { entrantId } from '../../job/race.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal } from '../../job/status.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
+import type { Entry, Lane, Race } from '../../model/race.ts';
+import { entrantId } from '../../model/race.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { isFinal } from '../../model/status.ts';
 
 export type RaceRecord = JobRecord & { race: Race };
 

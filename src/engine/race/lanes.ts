@@ -1,6 +1,6 @@
 import { type Config, type Contenders, type JobRequest, type ResolvedJob, resolveJob } from '../../config/index.ts';
-import { isKind, SortieError, usageError } from '../../job/errors.ts';
-import type { Race } from '../../job/race.ts';
+import { isKind, SortieError, usageError } from '../../errors.ts';
+import type { Race } from '../../model/race.ts';
 import type { Context } from '../context.ts';
 import { draft, planOn } from '../preflight.ts';
 import { noWinnerText } from './conclude.ts';

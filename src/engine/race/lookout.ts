@@ -1,6 +1,6 @@
-import { isKind } from '../../job/errors.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal } from '../../job/status.ts';
+import { isKind } from '../../errors.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { isFinal } from '../../model/status.ts';
 import type { Context } from '../context.ts';
 import type { Course, Sighting } from './protocol.ts';
 import type { Tasks } from './tasks.ts';

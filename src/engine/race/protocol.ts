@@ -1,4 +1,4 @@
-import type { Gate } from '../../job/race.ts';
+import type { Gate } from '../../model/race.ts';
 
 /**
  * Who runs. A race goes in rounds, and a round is four facts that can each be written once:

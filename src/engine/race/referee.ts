@@ -1,9 +1,9 @@
-import { messageOf, SortieError } from '../../job/errors.ts';
-import { nodeCount } from '../../job/ranks.ts';
-import type { JobRecord } from '../../job/record.ts';
-import type { Secrets } from '../../job/spec.ts';
-import { isFinal } from '../../job/status.ts';
-import { keepsFiles } from '../../job/workspace.ts';
+import { messageOf, SortieError } from '../../errors.ts';
+import { nodeCount } from '../../model/ranks.ts';
+import type { JobRecord } from '../../model/record.ts';
+import type { Secrets } from '../../model/spec.ts';
+import { isFinal } from '../../model/status.ts';
+import { keepsFiles } from '../../model/workspace.ts';
 import { readTextIfAny } from '../../system/files.ts';
 import { isLocked } from '../../system/lock.ts';
 import { recoverProvisions } from '../background/fingerprint.ts';

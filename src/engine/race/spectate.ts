@@ -1,5 +1,5 @@
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal } from '../../job/status.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { isFinal } from '../../model/status.ts';
 import { readTextIfAny } from '../../system/files.ts';
 import { isLocked } from '../../system/lock.ts';
 import { spectate } from '../background/spectate.ts';
@@ -32,7 +32,8 @@ async function isBeingFed(context: Context, record: RaceRecord): Promise<boolean
   if (!record.race.winner || record.race.isLaunched) return false;
   const winner = winnerOr(context.ledger, record);
   return (
-    !isFinal(winner.status.state) && (await context.backend(winner.cluster)).stillNeedsClient?.(winner) !== undefined
+    !isFinal(winner.status.state) &&
+    (await context.backend(winner.cluster)).scheduler.stillNeedsClient?.(winner) !== undefined
   );
 }
 

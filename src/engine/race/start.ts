@@ -1,8 +1,8 @@
 import { type Config, type Contenders, realPathIfAny } from '../../config/index.ts';
-import { isKind, SortieError } from '../../job/errors.ts';
-import type { Lane, Race } from '../../job/race.ts';
-import type { JobRecord } from '../../job/record.ts';
-import type { Snapshot } from '../../job/spec.ts';
+import { isKind, SortieError } from '../../errors.ts';
+import type { Lane, Race } from '../../model/race.ts';
+import type { JobRecord } from '../../model/record.ts';
+import type { Snapshot } from '../../model/spec.ts';
 import { type SnapshotRequest, snapshotCommit, takeSnapshot } from '../../snapshot/index.ts';
 import { withLock } from '../../system/lock.ts';
 import { takeFingerprint } from '../background/fingerprint.ts';
@@ -141,7 +141,7 @@ async function awaitAcceptance(context: Context, start: RaceRecord, lanes: Resol
 /** The referee has no terminal, and shares the connection that this opens. */
 async function logIn(context: Context, { lane }: Contestant): Promise<boolean> {
   try {
-    await (await context.backend(lane.cluster)).connect(context.signal);
+    await (await context.backend(lane.cluster)).connection.connect(context.signal);
     return true;
   } catch (error) {
     if (!isKind(error, 'login', 'unreachable')) throw error;

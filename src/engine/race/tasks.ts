@@ -1,4 +1,4 @@
-import { SortieError } from '../../job/errors.ts';
+import { SortieError } from '../../errors.ts';
 import { backoff } from '../../system/time.ts';
 
 interface Task {

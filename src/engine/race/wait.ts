@@ -1,4 +1,4 @@
-import { isKind } from '../../job/errors.ts';
+import { isKind } from '../../errors.ts';
 import { type Options, withContext } from '../context.ts';
 import { type Job, toJob } from '../job.ts';
 import { withdrawAll } from './call-off.ts';

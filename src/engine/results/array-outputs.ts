@@ -1,9 +1,9 @@
 import { type Backend, FolderMissing, type Outputs } from '../../backends/backend.ts';
 import { noOutputs } from '../../backends/outputs/listing.ts';
 import { joinedTree, type Origin, taskLogPath, writtenOf } from '../../backends/outputs/tree.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal } from '../../job/status.ts';
-import { isArray, taskIds } from '../../job/sweep.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { isFinal } from '../../model/status.ts';
+import { isArray, taskIds } from '../../model/sweep.ts';
 
 /** An array's results are its one folder as sbatch would have left it, with each task's log in `TASK/`. */
 export async function withArrayFolder(
@@ -12,7 +12,7 @@ export async function withArrayFolder(
   logs: Outputs,
   signal: AbortSignal | undefined,
 ): Promise<Outputs> {
-  const folder = await backend.openOutputs(array, signal).catch((error) => {
+  const folder = await backend.files.openOutputs(array, signal).catch((error) => {
     if (!(error instanceof FolderMissing) || !isFinal(array.status.state)) throw error;
     return noOutputs(error.message);
   });

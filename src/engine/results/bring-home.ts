@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Backend, FolderMissing } from '../../backends/backend.ts';
-import { isSetback, type SortieError } from '../../job/errors.ts';
-import { publicId } from '../../job/race.ts';
-import { parseRanges } from '../../job/ranges.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal } from '../../job/status.ts';
-import { isArray } from '../../job/sweep.ts';
-import { isSweep } from '../../job/tasks.ts';
+import { isSetback, type SortieError } from '../../errors.ts';
+import { publicId } from '../../model/race.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { isFinal } from '../../model/status.ts';
+import { isArray } from '../../model/sweep.ts';
+import { isSweep } from '../../model/tasks.ts';
+import { parseRanges } from '../../text/ranges.ts';
 import { whileAttached } from '../background/attached.ts';
 import type { Context } from '../context.ts';
 import { drainLog, follow, type LogSink, persist } from '../follow.ts';
@@ -112,14 +112,15 @@ async function bringOneHome(
 
 /** What a cluster cannot keep must come now, whatever its name or size. */
 function automaticChoice(backend: Backend, { spec }: JobRecord, mostBytes: number): Choice {
-  return backend.capabilities.keepsFiles && !spec.autoPull ? { mostBytes } : { all: true };
+  return backend.supports.keepsFiles && !spec.autoPull ? { mostBytes } : { all: true };
 }
 
 /** Lets the cluster drop a job, under the rule for deleting. If that fails, nothing is lost, and `gc` tries again. */
 export async function releaseIfHome(context: Context, backend: Backend, known: JobRecord): Promise<JobRecord> {
   const record = context.ledger.reread(known);
   const isFetched = (record.collected || record.lostResults) && isFinal(record.status.state);
-  if (!backend.release || record.released || record.removed || !isFetched || record.task !== undefined) return record;
+  if (!backend.files.release || record.released || record.removed || !isFetched || record.task !== undefined)
+    return record;
   const stays = `${publicId(record)} stays on ${record.cluster.name}`;
   try {
     // A script may move such results the moment that they are whole, and a pod would then hold its GPUs for them.
@@ -129,7 +130,7 @@ export async function releaseIfHome(context: Context, backend: Backend, known: J
       context.note(`${stays}: ${hold.why}.${hold.fetch ? ` To fetch: ${hold.fetch}` : ''}`);
       return record;
     }
-    await backend.release(record);
+    await backend.files.release(record);
     return await context.ledger.update(record, (current) => ({ released: true, ...withLosses(current, losses) }));
   } catch (error) {
     if (!isSetback(error)) throw error;
@@ -150,7 +151,7 @@ export async function drainOrReplayLog(
   record: JobRecord,
   sink: LogSink,
 ): Promise<boolean> {
-  const isFetched = (): boolean => Boolean(backend.release) && isLogHome(context.ledger.reread(record));
+  const isFetched = (): boolean => Boolean(backend.files.release) && isLogHome(context.ledger.reread(record));
   try {
     if (!isFetched()) return await drainLog(context, backend, record, sink);
   } catch (error) {

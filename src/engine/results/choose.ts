@@ -1,14 +1,13 @@
 import type { Backend, OutputFile, Outputs } from '../../backends/backend.ts';
 import { noOutputs } from '../../backends/outputs/listing.ts';
 import { joinedTree, type Origin, type Tree } from '../../backends/outputs/tree.ts';
-import { usageError } from '../../job/errors.ts';
-import { globMatcher } from '../../job/globs.ts';
-import { publicId } from '../../job/race.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { addingGlobs } from '../../job/spec.ts';
-import { isFinal } from '../../job/status.ts';
-import { isArray } from '../../job/sweep.ts';
-import { isSweep, tasksWhere } from '../../job/tasks.ts';
+import { usageError } from '../../errors.ts';
+import { publicId } from '../../model/race.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { isFinal } from '../../model/status.ts';
+import { isArray } from '../../model/sweep.ts';
+import { isSweep, tasksWhere } from '../../model/tasks.ts';
+import { addingGlobs, globMatcher } from '../../text/globs.ts';
 import type { Context } from '../context.ts';
 import { isTaskLog, withArrayFolder } from './array-outputs.ts';
 
@@ -33,15 +32,15 @@ export async function openOutputs(
   record: JobRecord,
   { tasks, onlyLogs }: Pick<Choice, 'tasks' | 'onlyLogs'> = {},
 ): Promise<Outputs> {
-  if (!isSweep(record)) return backend.openOutputs(record, signal);
+  if (!isSweep(record)) return backend.files.openOutputs(record, signal);
   const asked = tasks && new Set(tasks);
   // A purge can take the sign that a task has started, and leave its files.
   const started = tasksWhere(
     record,
-    ({ startedAt, state }) => startedAt || (state === 'lost' && backend.capabilities.keepsFiles),
+    ({ startedAt, state }) => startedAt || (state === 'lost' && backend.supports.keepsFiles),
   );
   const chosen = started.filter((task) => !asked || asked.has(task));
-  const outputs = chosen.length ? await backend.openTaskOutputs(record, chosen, signal) : noOutputs();
+  const outputs = chosen.length ? await backend.files.openTaskOutputs(record, chosen, signal) : noOutputs();
   return isArray(record.spec) && started.length && !onlyLogs
     ? withArrayFolder(backend, record, outputs, signal)
     : outputs;

@@ -2,16 +2,16 @@ import { join } from 'node:path';
 import { type Backend, FolderMissing, type OutputFile, type Outputs } from '../../backends/backend.ts';
 import { noOutputs } from '../../backends/outputs/listing.ts';
 import { type Tree, taskLogPath } from '../../backends/outputs/tree.ts';
-import { isSetback } from '../../job/errors.ts';
-import { countOf, formatBytes } from '../../job/format.ts';
-import { publicId } from '../../job/race.ts';
-import { parseRanges } from '../../job/ranges.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal } from '../../job/status.ts';
-import { isArray, taskCount } from '../../job/sweep.ts';
-import { isSweep, sweepIdOf, tasksWhere, withTasks } from '../../job/tasks.ts';
+import { isSetback } from '../../errors.ts';
+import { publicId } from '../../model/race.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { isFinal } from '../../model/status.ts';
+import { isArray, taskCount } from '../../model/sweep.ts';
+import { isSweep, sweepIdOf, tasksWhere, withTasks } from '../../model/tasks.ts';
 import { withLock } from '../../system/lock.ts';
 import { backoff, sleep } from '../../system/time.ts';
+import { countOf, formatBytes } from '../../text/format.ts';
+import { parseRanges } from '../../text/ranges.ts';
 import type { Context } from '../context.ts';
 import { tasksOfFiles } from './array-outputs.ts';
 import { type Choice, chooseFiles, openOutputs } from './choose.ts';
@@ -141,7 +141,7 @@ export async function fetchOutputs(
   noteWhatIsLeft(context, record, failed, tooLarge, gaps);
   const fetched = came.filter((file) => !folder.outwardLinks.has(file));
   noteWhatDiffers(context, record, folder, fetched);
-  if (choice.all && !backend.capabilities.keepsFiles) noteExtras(context, record, outputs, fetched);
+  if (choice.all && !backend.supports.keepsFiles) noteExtras(context, record, outputs, fetched);
   const left = [...failed, ...tooLarge.map((file) => [file, 'it is past max_pull'] as const)];
   return {
     files: fetched.map(({ path }) => folder.placeOf(path)),

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { closeSync, lstatSync, openSync, readlinkSync, readSync } from 'node:fs';
-import { diskPath } from '../../job/bytes.ts';
 import { unlessMissing } from '../../system/files.ts';
+import { diskPath } from '../../text/bytes.ts';
 
 const CHUNK_BYTES = 1024 ** 2;
 let chunk: Buffer | undefined;

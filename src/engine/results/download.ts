@@ -4,7 +4,7 @@ import { open } from 'node:fs/promises';
 import type { OutputFile } from '../../backends/backend.ts';
 import { QUIET_SECONDS } from '../../backends/outputs/listing.ts';
 import type { Readers } from '../../backends/outputs/tree.ts';
-import type { Watcher } from '../../job/progress.ts';
+import type { Watcher } from '../../model/progress.ts';
 import { removeIfAny } from '../../system/files.ts';
 import { sleep } from '../../system/time.ts';
 import { Misfit } from './placing.ts';

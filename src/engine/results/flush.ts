@@ -1,9 +1,9 @@
 import { open } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { diskPath } from '../../job/bytes.ts';
-import { SortieError, systemCode } from '../../job/errors.ts';
+import { SortieError, systemCode } from '../../errors.ts';
 import { runProgram } from '../../system/processes.ts';
 import { inTurns } from '../../system/turns.ts';
+import { diskPath } from '../../text/bytes.ts';
 
 /** Past this many, one `syncfs` is some ten times faster than an `fsync` of each. */
 const MANY = 200;

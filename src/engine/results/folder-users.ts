@@ -1,9 +1,10 @@
 import type { Backend, FolderUser } from '../../backends/backend.ts';
-import { jobsNamedIn } from '../../job/job-paths.ts';
-import { publicId } from '../../job/race.ts';
-import { type JobRecord, provenByRunner } from '../../job/record.ts';
-import { isFinal } from '../../job/status.ts';
-import { sweepIdOf } from '../../job/tasks.ts';
+import { jobsNamedIn } from '../../model/job-paths.ts';
+import { publicId } from '../../model/race.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { provenByRunner } from '../../model/run.ts';
+import { isFinal } from '../../model/status.ts';
+import { sweepIdOf } from '../../model/tasks.ts';
 import type { Context } from '../context.ts';
 import { refresh } from '../refresh.ts';
 
@@ -14,7 +15,7 @@ export async function folderUsers(context: Context, backend: Backend, records: J
   // The ledger may not have heard of their end.
   if (users.length) await refresh(context, users);
   const here = unfinished(context).filter(({ cluster }) => cluster.name === records[0]?.cluster.name);
-  const seen = (await backend.folderUsers?.(records, here, context.signal)) ?? [];
+  const seen = (await backend.files.folderUsers?.(records, here, context.signal)) ?? [];
   return [...usersInLedger(context), ...seen];
 }
 

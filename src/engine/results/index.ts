@@ -1,10 +1,10 @@
-import { SortieError } from '../../job/errors.ts';
-import { publicId } from '../../job/race.ts';
-import { checkRank, isSpread, rankFilter } from '../../job/ranks.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal } from '../../job/status.ts';
-import { taskIds } from '../../job/sweep.ts';
-import { isSweep, tasksWhere } from '../../job/tasks.ts';
+import { SortieError } from '../../errors.ts';
+import { publicId } from '../../model/race.ts';
+import { checkRank, isSpread, rankFilter } from '../../model/ranks.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { isFinal } from '../../model/status.ts';
+import { taskIds } from '../../model/sweep.ts';
+import { isSweep, tasksWhere } from '../../model/tasks.ts';
 import { whileAttached } from '../background/attached.ts';
 import { type Context, type Options, withContext } from '../context.ts';
 import { drainLog, follow, persist } from '../follow.ts';
@@ -119,7 +119,7 @@ async function pullStarted(context: Context, found: JobRecord, { globs, all: rep
     await withLogCopy(record, undefined, (sink) => finishLogCopy(context, backend, record, sink));
   }
   // Where no files are kept, a task's pod ends once it has been fetched.
-  const takesAll = !backend.capabilities.keepsFiles || record.spec.autoPull !== undefined;
+  const takesAll = !backend.supports.keepsFiles || record.spec.autoPull !== undefined;
   const all = repairs || (takesAll && (isFinal(record.status.state) || isSweep(record)));
   const collected = await collectOutputs(context, backend, record, { globs, all, repairs });
   if (collected.lost) context.note(collected.lost);

@@ -1,12 +1,16 @@
 import type { Backend } from '../../backends/backend.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isSweep } from '../../job/tasks.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { isSweep } from '../../model/tasks.ts';
 
 /**
  * Gives a test of whether a finished job's files may still be on their way to a lagging disk.
  * It goes by the cluster's clock if that is known. However wrong a clock is, the wait is no longer than the disk's lag.
  */
-export function lagWindow({ lagSeconds }: Backend, record: JobRecord, clusterNowMs?: number): () => boolean {
+export function lagWindow(
+  { supports: { lagSeconds } }: Backend,
+  record: JobRecord,
+  clusterNowMs?: number,
+): () => boolean {
   const end = clusterNowMs ? record.status.endedAt : (record.endSeenAt ?? record.status.endedAt);
   // A sweep's tasks end before it does.
   const untold = isSweep(record) ? 0 : Number.POSITIVE_INFINITY;

@@ -10,7 +10,7 @@ import {
   writeSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { JobRecord } from '../../job/record.ts';
+import type { JobRecord } from '../../model/record.ts';
 import { removeIfAny, temporaryBeside, unlessMissing } from '../../system/files.ts';
 import type { LogSink } from '../follow.ts';
 import { flush } from './flush.ts';

@@ -1,10 +1,10 @@
 import type { OutputFile, Outputs } from '../../backends/backend.ts';
-import { countOf, formatBytes } from '../../job/format.ts';
-import { formatRanges, parseRanges } from '../../job/ranges.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal } from '../../job/status.ts';
-import { isArray } from '../../job/sweep.ts';
-import { isSweep, tasksWhere } from '../../job/tasks.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { isFinal } from '../../model/status.ts';
+import { isArray } from '../../model/sweep.ts';
+import { isSweep, tasksWhere } from '../../model/tasks.ts';
+import { countOf, formatBytes } from '../../text/format.ts';
+import { formatRanges, parseRanges } from '../../text/ranges.ts';
 import { tasksOfFiles } from './array-outputs.ts';
 import { logCopyBytes } from './log-copy.ts';
 

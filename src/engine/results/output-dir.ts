@@ -1,14 +1,14 @@
 import { accessSync, constants, existsSync, lstatSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { LOG_NAME } from '../../backends/outputs/tree.ts';
-import { systemCode, usageError } from '../../job/errors.ts';
-import { publicId } from '../../job/race.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { RESULTS_MARK } from '../../job/results-mark.ts';
-import { isFinal } from '../../job/status.ts';
-import { isArray } from '../../job/sweep.ts';
-import { sweepIdOf } from '../../job/tasks.ts';
+import { systemCode, usageError } from '../../errors.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
+import { publicId } from '../../model/race.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { RESULTS_MARK } from '../../model/results-mark.ts';
+import { isFinal } from '../../model/status.ts';
+import { isArray } from '../../model/sweep.ts';
+import { sweepIdOf } from '../../model/tasks.ts';
 import { listIfAny, readTextIfAny, unlessMissing } from '../../system/files.ts';
 import { makeFolder } from '../../system/folders.ts';
 

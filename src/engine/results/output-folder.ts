@@ -12,12 +12,12 @@ import {
 import { dirname, join, posix } from 'node:path';
 import type { OutputFile } from '../../backends/backend.ts';
 import { PARTIAL_FOLDER } from '../../backends/outputs/tree.ts';
-import { diskPath, textFromBytes } from '../../job/bytes.ts';
-import { selfAndParents } from '../../job/paths.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { RESULTS_MARK } from '../../job/results-mark.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { RESULTS_MARK } from '../../model/results-mark.ts';
 import { removeIfAny, unlessMissing } from '../../system/files.ts';
 import { makeFolder } from '../../system/folders.ts';
+import { diskPath, textFromBytes } from '../../text/bytes.ts';
+import { selfAndParents } from '../../text/paths.ts';
 import { digestOf, localDigest } from './digest.ts';
 import type { Destination } from './download.ts';
 import { flush } from './flush.ts';

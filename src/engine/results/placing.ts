@@ -1,10 +1,10 @@
 import { lstatSync, mkdirSync, renameSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { diskPath } from '../../job/bytes.ts';
-import { systemCode } from '../../job/errors.ts';
-import { shortHash } from '../../job/id.ts';
+import { systemCode } from '../../errors.ts';
+import { shortHash } from '../../model/id.ts';
 import { listIfAny, removeIfAny, unlessMissing } from '../../system/files.ts';
 import { isProcessAlive } from '../../system/processes.ts';
+import { diskPath } from '../../text/bytes.ts';
 
 /** One download that cannot be put in its place. The others still can. */
 export class Misfit extends Error {}

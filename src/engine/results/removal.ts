@@ -1,10 +1,10 @@
 import { type Backend, FolderMissing } from '../../backends/backend.ts';
 import { writtenOf } from '../../backends/outputs/tree.ts';
-import { isKind, isSetback, type SortieError } from '../../job/errors.ts';
-import { publicId } from '../../job/race.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal } from '../../job/status.ts';
-import { isSweep } from '../../job/tasks.ts';
+import { isKind, isSetback, type SortieError } from '../../errors.ts';
+import { publicId } from '../../model/race.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { isFinal } from '../../model/status.ts';
+import { isSweep } from '../../model/tasks.ts';
 import { inTurns } from '../../system/turns.ts';
 import { asStorageError, type Context } from '../context.ts';
 import { openOutputs, together } from './choose.ts';

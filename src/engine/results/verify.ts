@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type Backend, FolderMissing, type OutputFile } from '../../backends/backend.ts';
 import type { Tree } from '../../backends/outputs/tree.ts';
-import type { JobRecord } from '../../job/record.ts';
+import type { JobRecord } from '../../model/record.ts';
 import { throwIfInterrupted } from '../../system/time.ts';
 import { digestOf, localDigest } from './digest.ts';
 import { remoteDigests } from './download.ts';
@@ -52,7 +52,7 @@ export async function checkLogCopy(
   let bytes = 0;
   let isLonger = false;
   try {
-    for await (const chunk of backend.readLog(record, 0, signal)) {
+    for await (const chunk of backend.files.readLog(record, 0, signal)) {
       hash.update(chunk.subarray(0, copied - bytes));
       isLonger = bytes + chunk.length > copied;
       bytes = Math.min(copied, bytes + chunk.length);

@@ -1,8 +1,8 @@
-import { leavesIn, type Values } from '../../job/as-written.ts';
-import { usageError } from '../../job/errors.ts';
-import { isJsonNumber } from '../../job/exact-json.ts';
-import { textOf } from '../../job/param-tree.ts';
-import { nearest } from '../../job/suggest.ts';
+import { usageError } from '../../errors.ts';
+import { leavesIn, type Values } from '../../text/as-written.ts';
+import { isJsonNumber } from '../../text/exact-json.ts';
+import { textOf } from '../../text/param-tree.ts';
+import { nearest } from '../../text/suggest.ts';
 import type { Task } from './tasks.ts';
 
 const OWN = ['index', 'state', 'reason', 'exitCode', 'attempt'] as const;

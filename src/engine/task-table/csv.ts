@@ -1,4 +1,4 @@
-import { csvLine } from '../../job/csv.ts';
+import { csvLine } from '../../text/csv.ts';
 import { cellsOf, columnsOf } from './columns.ts';
 import type { Task } from './tasks.ts';
 

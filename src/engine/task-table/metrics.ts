@@ -1,12 +1,12 @@
 import { join } from 'node:path';
-import { type Leaves, valuesFromLeaves } from '../../job/as-written.ts';
-import { parseMetrics } from '../../job/metrics.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isArray } from '../../job/sweep.ts';
-import { nameTasks } from '../../job/task-names.ts';
 import { savedMetrics } from '../../ledger/metrics.ts';
+import { parseMetrics } from '../../model/metrics.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { isArray } from '../../model/sweep.ts';
 import { listIfAny } from '../../system/files.ts';
 import { ifPresent, readTextFile, UnreadableFile } from '../../system/text-file.ts';
+import { type Leaves, valuesFromLeaves } from '../../text/as-written.ts';
+import { nameTasks } from '../../text/task-names.ts';
 import type { Context } from '../context.ts';
 import { outputDirOf } from '../results/output-dir.ts';
 import type { Task } from './tasks.ts';
@@ -43,7 +43,7 @@ function readCopy(path: string): Reading | undefined {
   try {
     return ifPresent(() => parseMetrics(readTextFile(path, 'metrics', MOST_BYTES)));
   } catch (error) {
-    if (error instanceof UnreadableFile) return error.reason;
+    if (error instanceof UnreadableFile) return error.why;
     throw error;
   }
 }

@@ -1,8 +1,8 @@
-import { type Values, valuesFromLeaves } from '../../job/as-written.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { exitCodeOf, type FailureReason, type JobState } from '../../job/status.ts';
-import { pointOf } from '../../job/sweep.ts';
-import { isSweep, taskStatuses } from '../../job/tasks.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { exitCodeOf, type FailureReason, type JobState } from '../../model/status.ts';
+import { pointOf } from '../../model/sweep.ts';
+import { isSweep, taskStatuses } from '../../model/tasks.ts';
+import { type Values, valuesFromLeaves } from '../../text/as-written.ts';
 
 /** One point of a sweep. */
 export interface Task {

@@ -1,6 +1,6 @@
-import { formatBytes, formatDuration } from '../../job/format.ts';
-import { publicId } from '../../job/race.ts';
-import type { JobRecord } from '../../job/record.ts';
+import { publicId } from '../../model/race.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { formatBytes, formatDuration } from '../../text/format.ts';
 
 /** `meaning` is in plain words, and holds on any cluster. */
 export interface Account {

@@ -1,8 +1,9 @@
-import type { Diagnosis, Outlook, Position } from '../../job/diagnosis.ts';
-import { isSetback } from '../../job/errors.ts';
-import type { JobRecord } from '../../job/record.ts';
-import { isFinal } from '../../job/status.ts';
-import { isSweep, taskRecords, tasksWhere } from '../../job/tasks.ts';
+import { isSetback } from '../../errors.ts';
+import type { Diagnosis, Outlook, Position } from '../../model/diagnosis.ts';
+import type { JobRecord } from '../../model/record.ts';
+import { taskRecords } from '../../model/record.ts';
+import { isFinal } from '../../model/status.ts';
+import { isSweep, tasksWhere } from '../../model/tasks.ts';
 import { type Context, type Options, withContext } from '../context.ts';
 import { withDeadline } from '../deadline.ts';
 import { type Job, toJob } from '../job.ts';
@@ -111,7 +112,7 @@ function explainWait(context: Context, record: JobRecord, known: Explanation): P
 }
 
 async function diagnose(context: Context, record: JobRecord): Promise<Diagnosis> {
-  return (await context.backend(record.cluster)).diagnose(record, context.signal);
+  return (await context.backend(record.cluster)).insight.diagnose(record, context.signal);
 }
 
 async function withDetails(

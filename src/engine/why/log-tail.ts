@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import type { JobRecord } from '../../job/record.ts';
+import type { JobRecord } from '../../model/record.ts';
 import type { Context } from '../context.ts';
 import { isLogHome } from '../results/bring-home.ts';
 import { logPathOf } from '../results/output-dir.ts';
@@ -13,7 +13,7 @@ export async function logTail(context: Context, record: JobRecord): Promise<stri
   const start = Math.max(0, ((isHome ? record.logHomeBytes : record.status.logBytes) ?? 0) - BYTES);
   const chunks: AsyncIterable<Buffer> = isHome
     ? createReadStream(logPathOf(record), { start })
-    : (await context.backend(record.cluster)).readLog(record, start, context.signal);
+    : (await context.backend(record.cluster)).files.readLog(record, start, context.signal);
   let tail = Buffer.alloc(0);
   let end = start;
   for await (const chunk of chunks) {

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { howToSend, type LeftBehind, whyLeft } from '../../job/left-behind.ts';
-import type { JobRecord } from '../../job/record.ts';
+import { howToSend, type LeftBehind, whyLeft } from '../../model/left-behind.ts';
+import type { JobRecord } from '../../model/record.ts';
 
 const SAYS_MISSING =
   /no such file|not ?found|(?:cannot|can't|could not|couldn't|unable to|failed to) (?:open|find|access|stat|load|read|locate|create)|(?:does not|doesn't|n't) exist|nonexistent|ENOENT|missing|No module named/i;

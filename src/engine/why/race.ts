@@ -1,5 +1,5 @@
-import type { Outlook } from '../../job/diagnosis.ts';
-import type { JobRecord } from '../../job/record.ts';
+import type { Outlook } from '../../model/diagnosis.ts';
+import type { JobRecord } from '../../model/record.ts';
 import type { Context } from '../context.ts';
 import { toJob } from '../job.ts';
 import { AT_GATE, isOut, whyHeldUp } from '../race/entrants.ts';

@@ -1,4 +1,4 @@
-import { csvLine } from '../../job/csv.ts';
+import { csvLine } from '../../text/csv.ts';
 import { FAILURE_KINDS, type LoadReport, type RunSummary, STAGES } from './model.ts';
 
 const STAGE_COLUMNS = ['count', 'missing', 'p50Ms', 'p90Ms', 'p99Ms', 'maxMs', 'clock', 'resolutionMs'] as const;

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { messageOf, SortieError, systemCode, usageError } from '../../job/errors.ts';
+import { messageOf, SortieError, systemCode, usageError } from '../../errors.ts';
 import { unlessMissing } from '../../system/files.ts';
 import { readEntries } from '../entries.ts';
 import { hasRun, SAMPLED_FILE, SUBMITTED_FILE } from '../folder.ts';

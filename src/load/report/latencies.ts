@@ -1,4 +1,4 @@
-import type { Clock } from '../../job/stages.ts';
+import type { Clock } from '../../model/stages.ts';
 import {
   RESOLUTION_MS,
   type Recording,

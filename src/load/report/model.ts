@@ -1,4 +1,4 @@
-import { type Clock, OBSERVED_STAGES } from '../../job/stages.ts';
+import { type Clock, OBSERVED_STAGES } from '../../model/stages.ts';
 import type { Arrivals, FailureKind } from '../format.ts';
 
 export const STAGES = ['submitted', 'accepted', ...OBSERVED_STAGES] as const;

@@ -1,7 +1,7 @@
 import { createReadStream, existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { SortieError } from '../../job/errors.ts';
-import { countOf } from '../../job/format.ts';
+import { SortieError } from '../../errors.ts';
+import { countOf } from '../../text/format.ts';
 import { JOURNAL_FILE, RUN_FILE, readJournal, readRun } from '../folder.ts';
 import type { Recording } from './model.ts';
 import { Replay } from './replay.ts';

@@ -1,5 +1,5 @@
-import { workloadName } from '../../job/load-plan.ts';
-import { OBSERVED_STAGES } from '../../job/stages.ts';
+import { workloadName } from '../../model/load-plan.ts';
+import { OBSERVED_STAGES } from '../../model/stages.ts';
 import type { LoadEvent, LoadRun } from '../format.ts';
 import { type Recording, stageBit, type Trace } from './model.ts';
 

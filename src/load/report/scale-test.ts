@@ -1,5 +1,5 @@
-import { countOf } from '../../job/format.ts';
-import type { SampledEvent, SampledTimes } from '../../job/stages.ts';
+import type { SampledEvent, SampledTimes } from '../../model/stages.ts';
+import { countOf } from '../../text/format.ts';
 import { type Entries, entriesOf, isFromOriginal, measuredIn, submissionTime } from '../entries.ts';
 import { type Recording, type Stage, stageBit, type Trace } from './model.ts';
 

@@ -1,4 +1,4 @@
-import { countOf } from '../../job/format.ts';
+import { countOf } from '../../text/format.ts';
 import { latenciesOf } from './latencies.ts';
 import type { ErrorGroup, Outcome, Recording, RunReport } from './model.ts';
 import { stepsOf } from './steps.ts';

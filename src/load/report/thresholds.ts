@@ -1,6 +1,6 @@
-import { isKind, usageError } from '../../job/errors.ts';
-import { nearest } from '../../job/suggest.ts';
-import { parseDuration } from '../../job/units.ts';
+import { isKind, usageError } from '../../errors.ts';
+import { nearest } from '../../text/suggest.ts';
+import { parseDuration } from '../../text/units.ts';
 import { STAGES, STATISTICS, type Stage } from './model.ts';
 
 const TOTALS = ['accepted', 'failed', 'unanswered', 'neverSent', 'unsuccessful', 'throttled', 'rate'] as const;

@@ -1,4 +1,4 @@
-import { countOf } from '../../job/format.ts';
+import { countOf } from '../../text/format.ts';
 import { latenciesAt } from './latencies.ts';
 import { PERCENTS, type RunReport, type Verdict } from './model.ts';
 import { ascending, percentile } from './percentiles.ts';

@@ -1,4 +1,4 @@
-import { countOf, formatDuration } from '../../job/format.ts';
+import { countOf, formatDuration } from '../../text/format.ts';
 import type { RunSummary, StageSummary } from './model.ts';
 
 /** Phrases that the terminal and the page share. */

@@ -1,6 +1,6 @@
-import { hasRanks } from '../../job/ranks.ts';
-import type { Submission } from '../../job/record.ts';
-import { quote } from '../../job/shell-words.ts';
+import { hasRanks } from '../../model/ranks.ts';
+import type { Submission } from '../../model/run.ts';
+import { quote } from '../../text/shell-words.ts';
 import accelerate from './accelerate.py?raw';
 import install from './install.sh?raw';
 import jax from './jax.py?raw';

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { type ErrorKind, SortieError } from '../../job/errors.ts';
+import { type ErrorKind, SortieError } from '../../errors.ts';
 import { readBody } from './http.ts';
 
 /** An answer that is not a success. A server in trouble counts as unreachable, since it says nothing of any job. */

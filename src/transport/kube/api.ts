@@ -1,6 +1,6 @@
 import type { Agent, IncomingMessage } from 'node:http';
 import type { RequestOptions } from 'node:https';
-import { SortieError, usageError } from '../../job/errors.ts';
+import { SortieError, usageError } from '../../errors.ts';
 import { sleep } from '../../system/time.ts';
 import { errorOf, hasStatus, isDeniedByRoles, notKubernetes } from './api-error.ts';
 import { type Credential, Credentials } from './credentials.ts';

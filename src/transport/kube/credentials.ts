@@ -1,5 +1,5 @@
 import { dirname, resolve } from 'node:path';
-import { isKind, messageOf, SortieError, usageError } from '../../job/errors.ts';
+import { isKind, messageOf, SortieError, usageError } from '../../errors.ts';
 import { readTextFile } from '../../system/text-file.ts';
 import { interrupted } from '../../system/time.ts';
 import { type KubeContext, pemOf } from './kubeconfig.ts';

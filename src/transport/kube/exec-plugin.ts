@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { dirname, resolve } from 'node:path';
-import { SortieError, systemCode } from '../../job/errors.ts';
+import { SortieError, systemCode } from '../../errors.ts';
 import { bearer, type Credential, type CredentialRequest } from './credentials.ts';
 import { type ExecPlugin, pemOf } from './kubeconfig.ts';
 

@@ -1,6 +1,6 @@
 import http, { type IncomingMessage } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
-import { messageOf, SortieError, systemCode, usageError } from '../../job/errors.ts';
+import { messageOf, SortieError, systemCode, usageError } from '../../errors.ts';
 import { interrupted } from '../../system/time.ts';
 import { proxyFromEnvironment } from './proxy.ts';
 

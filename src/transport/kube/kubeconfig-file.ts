@@ -1,7 +1,7 @@
 import { type Document, parseAllDocuments, parseDocument } from 'yaml';
-import { usageError } from '../../job/errors.ts';
-import { copyingFix } from '../../job/syntax-hint.ts';
+import { usageError } from '../../errors.ts';
 import { ifPresent, readTextFile } from '../../system/text-file.ts';
+import { copyingFix } from '../../text/syntax-hint.ts';
 
 /** For a kubeconfig, and for the certificates, keys and tokens that it names. */
 export const KUBE_FILE_BYTES = 16 * 1024 ** 2;

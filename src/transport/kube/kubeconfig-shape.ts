@@ -1,4 +1,4 @@
-import { usageError } from '../../job/errors.ts';
+import { usageError } from '../../errors.ts';
 import { FIX_KUBECONFIG } from './kubeconfig-file.ts';
 
 /** `*` stands for every key. A `name` must be there. */

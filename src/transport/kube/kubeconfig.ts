@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
-import { messageOf, usageError } from '../../job/errors.ts';
-import { nearest } from '../../job/suggest.ts';
+import { messageOf, usageError } from '../../errors.ts';
 import { readTextIfAny } from '../../system/files.ts';
 import { readFileBytes } from '../../system/text-file.ts';
+import { nearest } from '../../text/suggest.ts';
 import { KUBE_FILE_BYTES, readKubeconfig } from './kubeconfig-file.ts';
 import { conform, SHAPES } from './kubeconfig-shape.ts';
 

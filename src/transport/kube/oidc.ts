@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { isMap, isSeq } from 'yaml';
-import { messageOf, SortieError } from '../../job/errors.ts';
+import { messageOf, SortieError } from '../../errors.ts';
 import { writeAtomically } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
 import { bearer, type Credential, type CredentialRequest, EXPIRY_MARGIN_MS } from './credentials.ts';

@@ -3,7 +3,7 @@ import { EventEmitter, once } from 'node:events';
 import { PassThrough, Readable, Writable } from 'node:stream';
 import type { ReadStream, WriteStream } from 'node:tty';
 import type WebSocket from 'ws';
-import { SortieError } from '../../job/errors.ts';
+import { SortieError } from '../../errors.ts';
 import { type Attachment, attachThrough } from '../attach.ts';
 import { type CarrierProcess, exchange } from '../exchange.ts';
 import { evalLine, LOGIN_LINE, type Part } from '../frames.ts';

@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import type { RequestOptions } from 'node:https';
 import { checkServerIdentity, createSecureContext, rootCertificates } from 'node:tls';
-import { usageError } from '../../job/errors.ts';
+import { usageError } from '../../errors.ts';
 import { readTextFile } from '../../system/text-file.ts';
 import { KUBE_FILE_BYTES } from './kubeconfig-file.ts';
 import { hostOf } from './proxy.ts';

@@ -1,5 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
-import { isKind } from '../../job/errors.ts';
+import { isKind } from '../../errors.ts';
 import { backoff, sleep } from '../../system/time.ts';
 import { hasStatus, type KubeApi, type Query } from './api.ts';
 

@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { type ErrorKind, SortieError, systemCode } from '../../job/errors.ts';
+import { type ErrorKind, SortieError, systemCode } from '../../errors.ts';
 import { interrupted } from '../../system/time.ts';
 
 const PATIENCE_MS = 30_000;

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { SortieError } from '../../job/errors.ts';
+import { SortieError } from '../../errors.ts';
 import { readTextIfAny, removeIfAny } from '../../system/files.ts';
 import { isProcessAlive, runProgram } from '../../system/processes.ts';
 import { sleep, throwIfInterrupted } from '../../system/time.ts';
@@ -78,7 +78,9 @@ function failureIn(log: string, { cluster, alias }: SshHost): SortieError {
   const said = (causes.length > 0 ? causes : lines).slice(-2).join(' ') || 'ssh gave up';
   return NEEDS_A_PERSON.test(said)
     ? new SortieError('login', `${cluster} needs a login: ${said}`, `In a terminal, run: sortie login ${cluster}`)
-    : new SortieError('unreachable', `Cannot reach ${cluster}: ${said}`, `Check that \`ssh ${alias}\` works.`);
+    : new SortieError('unreachable', `Cannot reach ${cluster}: ${said}`, `Check that \`ssh ${alias}\` works.`, {
+        reason: /Could not resolve hostname/.test(said) ? 'unknown-host' : undefined,
+      });
 }
 
 /** Ends ssh and its proxies. One that was left would go on prompting, and one at a prompt needs a moment to restore the echo. */

@@ -1,5 +1,5 @@
 import { hostname, networkInterfaces, userInfo } from 'node:os';
-import { SortieError, usageError } from '../../job/errors.ts';
+import { SortieError, usageError } from '../../errors.ts';
 import { runProgram } from '../../system/processes.ts';
 
 /** An ssh destination, as the user's ssh configuration resolves it. */

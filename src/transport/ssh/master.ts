@@ -1,7 +1,7 @@
 import { connect } from 'node:net';
 import { join } from 'node:path';
-import { type ErrorKind, isKind, SortieError } from '../../job/errors.ts';
-import { shortHash } from '../../job/id.ts';
+import { type ErrorKind, isKind, SortieError } from '../../errors.ts';
+import { shortHash } from '../../model/id.ts';
 import { readCache, readTextIfAny, removeIfAny, writeAtomically } from '../../system/files.ts';
 import { ownTemporaryFolder } from '../../system/folders.ts';
 import { withLock } from '../../system/lock.ts';

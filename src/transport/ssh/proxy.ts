@@ -1,6 +1,6 @@
 import { accessSync, chmodSync, constants } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { shortHash } from '../../job/id.ts';
+import { shortHash } from '../../model/id.ts';
 import { readTextIfAny, writeAtomically } from '../../system/files.ts';
 import askpass from './askpass.sh?raw';
 import ssh from './ssh.sh?raw';

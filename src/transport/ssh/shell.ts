@@ -1,10 +1,10 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { statSync, writeFileSync } from 'node:fs';
 import { Duplex, PassThrough } from 'node:stream';
-import { bytesFromText } from '../../job/bytes.ts';
-import { SortieError } from '../../job/errors.ts';
+import { SortieError } from '../../errors.ts';
 import { runProgram } from '../../system/processes.ts';
 import { backoff, sleep } from '../../system/time.ts';
+import { bytesFromText } from '../../text/bytes.ts';
 import { type Attachment, attachThrough } from '../attach.ts';
 import { CutShort, exchange } from '../exchange.ts';
 import { type Part, SSH_LOGIN_LINE } from '../frames.ts';

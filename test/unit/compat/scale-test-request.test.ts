@@ -5,8 +5,8 @@ import { objectFor } from '../../../src/backends/kubernetes/load/manifests.ts';
 import { CliSleepers } from '../../../src/backends/runai/load.ts';
 import { requestOf } from '../../../src/compat/scale-test/request.ts';
 import { Settings } from '../../../src/compat/scale-test/settings.ts';
-import { workloadIn, workloadName } from '../../../src/job/load-plan.ts';
 import { arrivalsOf, stemOf } from '../../../src/load/request.ts';
+import { workloadIn, workloadName } from '../../../src/model/load-plan.ts';
 import { test } from '../../support/folder.ts';
 
 function translate(cwd, line, files = {}, env = {}) {

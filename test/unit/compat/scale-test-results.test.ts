@@ -4,7 +4,7 @@ import { parse } from 'csv-parse/sync';
 import { expect } from 'vitest';
 import { SampleReader } from '../../../src/backends/kubernetes/load/sample-reader.ts';
 import { commands } from '../../../src/compat/scale-test/index.ts';
-import { SAMPLED_EVENTS } from '../../../src/job/stages.ts';
+import { SAMPLED_EVENTS } from '../../../src/model/stages.ts';
 import { test } from '../../support/folder.ts';
 
 const time = (second) => `2024-05-01T12:00:${String(second).padStart(2, '0')}Z`;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readEnvFile } from '../../../src/config/env-file.ts';
-import { bytesFromText } from '../../../src/job/bytes.ts';
+import { bytesFromText } from '../../../src/text/bytes.ts';
 import { makeProject, refusal, SAVED_AS } from './project.ts';
 
 const secretsOf = (content: string | Buffer) => makeProject({ e: content }).adHoc({ envFile: ['e'] }).secrets;

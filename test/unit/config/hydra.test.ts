@@ -1,6 +1,6 @@
 // The expected values, and the quoting, agree with the override parser of Hydra 1.3.
 import { describe, expect, test } from 'vitest';
-import { hydraText } from '../../../src/job/hydra.ts';
+import { hydraText } from '../../../src/text/hydra.ts';
 import { makeProject, refusal } from './project.ts';
 
 const valuesOf = (text, hydra = false) =>

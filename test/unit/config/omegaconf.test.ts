@@ -1,8 +1,8 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: the files under test have this syntax.
 // The expected values are those of OmegaConf 2.3's to_container(resolve=True, throw_on_missing=True).
 import { describe, expect, test } from 'vitest';
-import { paramsJson } from '../../../src/job/params.ts';
-import { taskCount } from '../../../src/job/sweep.ts';
+import { paramsJson } from '../../../src/model/params.ts';
+import { taskCount } from '../../../src/model/sweep.ts';
 import { makeProject, refusal } from './project.ts';
 
 const resolve = (yaml, request = {}, files = {}) =>

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { type JobRequest, loadConfig, resolveJob } from '../../../src/config/index.ts';
-import { isKind } from '../../../src/job/errors.ts';
+import { isKind } from '../../../src/errors.ts';
 
 /** The user's file, as a name for `makeProject`. */
 export const USER_FILE = '../home/.config/sortie/config.toml';

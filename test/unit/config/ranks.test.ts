@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { resolveRerun } from '../../../src/config/rerun.ts';
 import { resolveJob } from '../../../src/config/resolve.ts';
-import { rankLayout } from '../../../src/job/ranks.ts';
+import { rankLayout } from '../../../src/model/ranks.ts';
 import { makeProject, refusal } from './project.ts';
 
 const FILES = {

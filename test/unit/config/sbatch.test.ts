@@ -2,9 +2,9 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { JobRequest } from '../../../src/config/index.ts';
-import { bytesFromText } from '../../../src/job/bytes.ts';
-import { slurmOnlyDirectives } from '../../../src/job/script-directives.ts';
-import type { BatchScript } from '../../../src/job/spec.ts';
+import { slurmOnlyDirectives } from '../../../src/model/script-directives.ts';
+import type { BatchScript } from '../../../src/model/spec.ts';
+import { bytesFromText } from '../../../src/text/bytes.ts';
 import { makeProject, refusal, SAVED_AS } from './project.ts';
 
 function withScript(content: string | Buffer, request: JobRequest = {}, config = '') {

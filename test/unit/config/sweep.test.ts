@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parseRange } from '../../../src/config/params/range.ts';
-import { isKind } from '../../../src/job/errors.ts';
-import { isJsonNumber } from '../../../src/job/exact-json.ts';
-import { paramsJson } from '../../../src/job/params.ts';
-import { taskCount } from '../../../src/job/sweep.ts';
+import { isKind } from '../../../src/errors.ts';
+import { paramsJson } from '../../../src/model/params.ts';
+import { taskCount } from '../../../src/model/sweep.ts';
+import { isJsonNumber } from '../../../src/text/exact-json.ts';
 import { makeProject, refusal, SAVED_AS } from './project.ts';
 
 function pointsOf(request, files = {}) {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { cancelJobs } from '../../../src/backends/kubernetes/cancel.ts';
-import { SortieError } from '../../../src/job/errors.ts';
+import { SortieError } from '../../../src/errors.ts';
 import { submission } from './job.ts';
 
 const startedAt = '2026-01-01T00:00:00Z';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { whyNoPod, whyNotStarted, whySuspended } from '../../../src/backends/kubernetes/waiting.ts';
-import { NEVER } from '../../../src/job/diagnosis.ts';
+import { NEVER } from '../../../src/model/diagnosis.ts';
 
 const JOB = { metadata: { labels: { 'kueue.x-k8s.io/queue-name': 'gpu' } } };
 const FULL = 'insufficient unused quota for nvidia.com/gpu in flavor a, 1 more needed';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { verdict } from '../../../src/backends/folder/verdict.ts';
-import { exitCodeOf, isFinal } from '../../../src/job/status.ts';
+import { exitCodeOf, isFinal } from '../../../src/model/status.ts';
 
 const NOW = 1000;
 const IMPOSED = ['cancelled', 'timeout', 'oom', 'preempted', 'node'];

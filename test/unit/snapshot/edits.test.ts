@@ -2,7 +2,7 @@ import { chmodSync, lstatSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { diskPath } from '../../../src/job/bytes.ts';
+import { diskPath } from '../../../src/text/bytes.ts';
 import { NOT_UTF8, Project } from './project.ts';
 
 // Few names, so that edits keep landing on each other's files and folders.

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import type { Snapshot } from '../../../src/job/spec.ts';
+import type { Snapshot } from '../../../src/model/spec.ts';
 import { removeUnusedPacks } from '../../../src/snapshot/index.ts';
 import { Project } from './project.ts';
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
 import { expect, test } from 'vitest';
-import type { Snapshot } from '../../../src/job/spec.ts';
+import type { Snapshot } from '../../../src/model/spec.ts';
 import { Project } from './project.ts';
 
 const PROGRAM = `

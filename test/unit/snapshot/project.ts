@@ -4,9 +4,9 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, inject, onTestFinished, vi } from 'vitest';
-import { bytesFromText, diskPath, textFromBytes } from '../../../src/job/bytes.ts';
-import type { Snapshot } from '../../../src/job/spec.ts';
+import type { Snapshot } from '../../../src/model/spec.ts';
 import { packPath, previewSnapshot, type SnapshotRequest, takeSnapshot } from '../../../src/snapshot/index.ts';
+import { bytesFromText, diskPath, textFromBytes } from '../../../src/text/bytes.ts';
 
 export const LFS_POINTER = `version https://git-lfs.github.com/spec/v1\noid sha256:${'ab'.repeat(32)}\nsize 12345\n`;
 /** macOS refuses names that are not UTF-8. */

@@ -1,6 +1,6 @@
-import { quote } from '../../../job/shell-words.ts';
 import digests from '../../../runner/digest.sh?raw';
 import runnerFunctions from '../../../runner/folder.sh?raw';
+import { quote } from '../../../text/shell-words.ts';
 import { ask, compact, sectionNamed } from '../../../transport/shell.ts';
 import type { Folder } from '../../backend.ts';
 import { parseListing, whileWritable } from '../../outputs/listing.ts';

@@ -1,7 +1,7 @@
-import { isKind, messageOf, SortieError } from '../../../job/errors.ts';
-import type { Watcher } from '../../../job/progress.ts';
-import type { JobRecord, Submission } from '../../../job/record.ts';
-import type { Secrets } from '../../../job/spec.ts';
+import { isKind, messageOf, SortieError } from '../../../errors.ts';
+import type { Watcher } from '../../../model/progress.ts';
+import type { Run, Submission } from '../../../model/run.ts';
+import type { Secrets } from '../../../model/spec.ts';
 import { jobFiles, type RunnerSettings } from '../../../runner/job-files.ts';
 import type { Attachment } from '../../../transport/attach.ts';
 import { ask, compact } from '../../../transport/shell.ts';
@@ -34,7 +34,7 @@ export async function installJob(root: Root, job: Submission, secrets: Secrets, 
   }
 }
 
-export async function runInstalled(root: Root, job: JobRecord, attachment: Attachment): Promise<number> {
+export async function runInstalled(root: Root, job: Run, attachment: Attachment): Promise<number> {
   const shell = await root.shell();
   const prelude = rootScript(root, job, { id: job.id });
   try {
@@ -48,7 +48,7 @@ export async function runInstalled(root: Root, job: JobRecord, attachment: Attac
   }
 }
 
-export async function uninstallJob(root: Root, job: Pick<JobRecord, 'id' | 'placement'>): Promise<void> {
+export async function uninstallJob(root: Root, job: Pick<Run, 'id' | 'placement'>): Promise<void> {
   const script = `${rootScript(root, job, { id: job.id })}open_root\nrm -rf "$root/jobs/$id"`;
   await ask(await root.shell(), { script, patienceMs: REMOVE_PATIENCE_MS });
 }

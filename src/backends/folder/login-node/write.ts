@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { bytesFromText, diskPath } from '../../../job/bytes.ts';
-import { SortieError } from '../../../job/errors.ts';
-import type { Watcher } from '../../../job/progress.ts';
-import { quoteAll } from '../../../job/shell-words.ts';
+import { SortieError } from '../../../errors.ts';
+import type { Watcher } from '../../../model/progress.ts';
 import { tarHeader, tarPadding } from '../../../snapshot/tar.ts';
+import { bytesFromText, diskPath } from '../../../text/bytes.ts';
+import { quoteAll } from '../../../text/shell-words.ts';
 import { ask, compact, type Shell } from '../../../transport/shell.ts';
 import type { OutputFile } from '../../backend.ts';
 import { tarOf } from '../payload.ts';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { SortieError } from '../../../job/errors.ts';
-import { countOf } from '../../../job/format.ts';
+import { SortieError } from '../../../errors.ts';
+import { countOf } from '../../../text/format.ts';
 import { FrameReader } from '../../../transport/frames.ts';
 import { hasStatus } from '../../../transport/kube/api.ts';
 import { Silence } from '../../../transport/kube/http.ts';

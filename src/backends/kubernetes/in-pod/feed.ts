@@ -1,7 +1,7 @@
-import type { KubernetesCluster } from '../../../job/cluster.ts';
-import type { Watcher } from '../../../job/progress.ts';
-import type { JobRecord } from '../../../job/record.ts';
-import { literalTemplate } from '../../../job/shell-words.ts';
+import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
+import type { Watcher } from '../../../model/progress.ts';
+import type { Run } from '../../../model/run.ts';
+import { literalTemplate } from '../../../text/shell-words.ts';
 import type { Root } from '../../folder/root.ts';
 import { uploadPacks } from '../../folder/upload.ts';
 import { accessToRoot, rootPathOf } from '../bundle.ts';
@@ -14,7 +14,7 @@ export async function feedPod(
   cluster: KubernetesCluster,
   access: PodAccess,
   home: string,
-  job: JobRecord,
+  job: Run,
   pod: Pod,
   watcher: Watcher,
 ): Promise<void> {

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { textFromBytes } from '../../../job/bytes.ts';
-import type { JobSpec } from '../../../job/spec.ts';
+import type { JobSpec } from '../../../model/spec.ts';
+import { textFromBytes } from '../../../text/bytes.ts';
 import type { OutputFile, Outputs } from '../../backend.ts';
 import { parseListing, selectOutputs } from '../../outputs/listing.ts';
 import type { Readers } from '../../outputs/tree.ts';

@@ -10,7 +10,7 @@ import {
   writeSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { SortieError } from '../../../job/errors.ts';
+import { SortieError } from '../../../errors.ts';
 import { readCache, removeIfAny, unlessMissing, writeAtomically } from '../../../system/files.ts';
 import { makePrivateFolder } from '../../../system/folders.ts';
 import type { PodExit } from '../exit-record.ts';

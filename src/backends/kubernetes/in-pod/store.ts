@@ -1,11 +1,11 @@
-import { mostAttempts } from '../../../job/attempts.ts';
-import type { KubernetesCluster } from '../../../job/cluster.ts';
-import { formatDuration } from '../../../job/format.ts';
-import type { JobRecord } from '../../../job/record.ts';
-import { quote } from '../../../job/shell-words.ts';
-import { isFinal, type Status } from '../../../job/status.ts';
+import { mostAttempts } from '../../../model/attempts.ts';
+import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
+import type { Run } from '../../../model/run.ts';
+import { isFinal, type Status } from '../../../model/status.ts';
 import { tryLock } from '../../../system/lock.ts';
 import { backoff, sleep } from '../../../system/time.ts';
+import { formatDuration } from '../../../text/format.ts';
+import { quote } from '../../../text/shell-words.ts';
 import type { Outputs } from '../../backend.ts';
 import { noOutputs } from '../../outputs/listing.ts';
 import { rootPathOf } from '../bundle.ts';
@@ -37,7 +37,7 @@ export class InPodStore implements Store {
   }
 
   /** A finished pod can be swept away at any time. If it has been, a follower may still have copied its exit record. */
-  async settle(job: JobRecord, status: Status, pods: Pod[]): Promise<Status> {
+  async settle(job: Run, status: Status, pods: Pod[]): Promise<Status> {
     await this.copyUnlessBusy(job, { pods, follow: false });
     const { last, current } = this.mirror(job).cursor();
     if (status.state !== 'lost' || !last || current) return status;
@@ -50,7 +50,7 @@ export class InPodStore implements Store {
   }
 
   async *followLog(
-    job: JobRecord,
+    job: Run,
     from: number,
     tracker: Tracking,
     signal: AbortSignal,
@@ -83,17 +83,17 @@ export class InPodStore implements Store {
     }
   }
 
-  loggedExit(job: JobRecord, pod: Pod): PodExit | undefined {
+  loggedExit(job: Run, pod: Pod): PodExit | undefined {
     const { last } = this.mirror(job).cursor();
     return last?.uid === pod.metadata.uid ? last.exit : undefined;
   }
 
-  async *readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
+  async *readLog(job: Run, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
     await this.catchUp(job, signal);
     yield* this.mirror(job).readLog(offset);
   }
 
-  async openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs> {
+  async openOutputs(job: Run, signal?: AbortSignal): Promise<Outputs> {
     await this.catchUp(job, signal);
     const mirror = this.mirror(job);
     const { last } = mirror.cursor();
@@ -121,7 +121,7 @@ export class InPodStore implements Store {
     return noOutputs(hadNone ? undefined : `${this.whyLost(outputs)} A workspace would have kept them.`);
   }
 
-  async remove(jobs: JobRecord[]): Promise<void> {
+  async remove(jobs: Run[]): Promise<void> {
     for (const job of jobs) this.mirror(job).remove();
   }
 
@@ -136,7 +136,7 @@ export class InPodStore implements Store {
   }
 
   /** Brings the mirror up to date. If another process is at it, a finished job's reader waits for that one. */
-  private async catchUp(job: JobRecord, signal: AbortSignal | undefined): Promise<void> {
+  private async catchUp(job: Run, signal: AbortSignal | undefined): Promise<void> {
     const { state, instance } = job.status;
     const isWhole = (): boolean =>
       isFinal(state) &&
@@ -151,7 +151,7 @@ export class InPodStore implements Store {
   }
 
   private async copyUnlessBusy(
-    job: JobRecord,
+    job: Run,
     request: Omit<CopyRequest, 'access' | 'mirror' | 'id'>,
   ): Promise<'copied' | 'busy' | 'nothing'> {
     const mirror = this.mirror(job);
@@ -166,7 +166,7 @@ export class InPodStore implements Store {
     }
   }
 
-  private mirror({ id }: JobRecord): Mirror {
+  private mirror({ id }: Run): Mirror {
     return new Mirror(this.home, id);
   }
 }

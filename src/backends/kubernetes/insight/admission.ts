@@ -1,5 +1,5 @@
-import { adviceOnQueues, type Diagnosis, type Position, someOf } from '../../../job/diagnosis.ts';
-import { countOf } from '../../../job/format.ts';
+import { adviceOnQueues, type Diagnosis, type Position, someOf } from '../../../model/diagnosis.ts';
+import { countOf } from '../../../text/format.ts';
 import { conditionOf, type KubeEvent } from '../objects.ts';
 import { isRefusedForGood } from '../waiting.ts';
 import { loadOf } from './capacity.ts';

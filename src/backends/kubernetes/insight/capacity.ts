@@ -1,5 +1,5 @@
-import { type Capacity, type GpuCount, type QueueLoad, sum, sumByType } from '../../../job/capacity.ts';
-import { countOf } from '../../../job/format.ts';
+import { type Capacity, type GpuCount, type QueueLoad, sum, sumByType } from '../../../model/capacity.ts';
+import { countOf } from '../../../text/format.ts';
 import { conditionOf } from '../objects.ts';
 import { clusterQueueLoads, nodeLoads } from './loads.ts';
 import {

@@ -1,8 +1,8 @@
-import type { KubernetesCluster } from '../../../job/cluster.ts';
-import type { Diagnosis } from '../../../job/diagnosis.ts';
-import { NEVER } from '../../../job/diagnosis.ts';
-import { formatDuration } from '../../../job/format.ts';
-import type { JobRecord } from '../../../job/record.ts';
+import type { Diagnosis } from '../../../model/diagnosis.ts';
+import { NEVER } from '../../../model/diagnosis.ts';
+import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
+import type { Run } from '../../../model/run.ts';
+import { formatDuration } from '../../../text/format.ts';
 import type { Launcher } from '../launcher.ts';
 import { QUEUE_LABEL, queueOf } from '../manifest.ts';
 import { conditionOf, isOver, isRunning, type KubeJob } from '../objects.ts';
@@ -24,7 +24,7 @@ export interface Sources {
 }
 
 /** Finds the step at which a job is held up (Kueue, the Job controller, the scheduler or the kubelet), and asks about that. */
-export async function diagnoseJob(sources: Sources, record: JobRecord, signal?: AbortSignal): Promise<Diagnosis> {
+export async function diagnoseJob(sources: Sources, record: Run, signal?: AbortSignal): Promise<Diagnosis> {
   const { cluster, launcher, access, reader } = sources;
   if (record.status.state === 'failed') {
     const queue = cluster.runai ? undefined : queueOf(cluster, record.spec);

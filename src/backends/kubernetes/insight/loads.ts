@@ -1,4 +1,4 @@
-import { type ClusterQueueLoad, type NodeLoad, sum } from '../../../job/capacity.ts';
+import { type ClusterQueueLoad, type NodeLoad, sum } from '../../../model/capacity.ts';
 import type { Sight } from './capacity.ts';
 import { amountOf, type ClusterQueue, type LocalQueue, quotasOf, requestedBy } from './objects.ts';
 

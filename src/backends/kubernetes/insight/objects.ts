@@ -1,4 +1,4 @@
-import { sum } from '../../../job/capacity.ts';
+import { sum } from '../../../model/capacity.ts';
 import type { Condition, Metadata, Pod, Workload } from '../objects.ts';
 
 /** The parts of objects that only `why` and `clusters` read. */

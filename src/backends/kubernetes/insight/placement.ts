@@ -1,5 +1,5 @@
-import type { Diagnosis } from '../../../job/diagnosis.ts';
-import { countOf, formatBytes } from '../../../job/format.ts';
+import type { Diagnosis } from '../../../model/diagnosis.ts';
+import { countOf, formatBytes } from '../../../text/format.ts';
 import { conditionOf, type KubeEvent } from '../objects.ts';
 import { amountOf, type KubeNode, requestedBy, type SizedPod } from './objects.ts';
 

@@ -1,4 +1,4 @@
-import type { LoadPlan } from '../../../job/load-plan.ts';
+import type { LoadPlan } from '../../../model/load-plan.ts';
 import { type Query, tolerate } from '../../../transport/kube/api.ts';
 import type { Namespace } from '../namespace.ts';
 import { LOAD_LABEL } from './manifests.ts';

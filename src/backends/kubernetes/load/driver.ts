@@ -1,5 +1,5 @@
-import { isKind, SortieError, usageError } from '../../../job/errors.ts';
-import { type LoadPlan, workloadIn, workloadName } from '../../../job/load-plan.ts';
+import { isKind, SortieError, usageError } from '../../../errors.ts';
+import { type LoadPlan, workloadIn, workloadName } from '../../../model/load-plan.ts';
 import { inTurns } from '../../../system/turns.ts';
 import { ApiError, hasStatus, type Query, tolerate } from '../../../transport/kube/api.ts';
 import { Unconfirmed } from '../../backend.ts';
@@ -70,7 +70,7 @@ class KubeLoad implements LoadDriver {
     this.own = ofRun(plan);
   }
 
-  async rehearse(signal?: AbortSignal): Promise<void> {
+  async objections(signal?: AbortSignal): Promise<void> {
     await this.checkReferences(signal);
     const query = { dryRun: 'All', fieldValidation: 'Strict' };
     await this.namespace.api

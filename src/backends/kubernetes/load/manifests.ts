@@ -1,5 +1,5 @@
-import { type LoadPlan, workloadName } from '../../../job/load-plan.ts';
-import { nodeCount } from '../../../job/ranks.ts';
+import { type LoadPlan, workloadName } from '../../../model/load-plan.ts';
+import { nodeCount } from '../../../model/ranks.ts';
 import { ID_LABEL, PULL_CONTAINER } from '../objects.ts';
 import { isTable, type Json, mergePatch } from '../pod-spec.ts';
 

@@ -1,4 +1,4 @@
-import type { SampledEvent, SampledTimes } from '../../../job/stages.ts';
+import type { SampledEvent, SampledTimes } from '../../../model/stages.ts';
 import { conditionOf, type KubeEvent, type Metadata, type Pod } from '../objects.ts';
 import { LOAD_LABEL } from './manifests.ts';
 

@@ -1,5 +1,5 @@
-import type { WorkloadKind } from '../../../job/cluster.ts';
-import type { SampledTimes } from '../../../job/stages.ts';
+import type { WorkloadKind } from '../../../model/kubernetes-cluster.ts';
+import type { SampledTimes } from '../../../model/stages.ts';
 import { hasStatus, type Query } from '../../../transport/kube/api.ts';
 import type { Wanted } from '../../load/sampling.ts';
 import type { Namespace } from '../namespace.ts';

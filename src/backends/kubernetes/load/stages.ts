@@ -1,5 +1,5 @@
-import { type LoadPlan, workloadIn } from '../../../job/load-plan.ts';
-import type { ObservedStage } from '../../../job/stages.ts';
+import { type LoadPlan, workloadIn } from '../../../model/load-plan.ts';
+import type { ObservedStage } from '../../../model/stages.ts';
 import type { Change } from '../../../transport/kube/watch.ts';
 import type { Spectator } from '../../load/driver.ts';
 import { QUEUE_LABEL } from '../manifest.ts';

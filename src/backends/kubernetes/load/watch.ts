@@ -1,5 +1,5 @@
-import type { LoadPlan } from '../../../job/load-plan.ts';
-import { nodeCount } from '../../../job/ranks.ts';
+import type { LoadPlan } from '../../../model/load-plan.ts';
+import { nodeCount } from '../../../model/ranks.ts';
 import { hasStatus, type Query } from '../../../transport/kube/api.ts';
 import { type Change, watchChanges } from '../../../transport/kube/watch.ts';
 import type { Spectator } from '../../load/driver.ts';

@@ -1,4 +1,4 @@
-import { hasRankLabel, PIECE_BYTES, rankLabel } from '../../../job/ranks.ts';
+import { hasRankLabel, PIECE_BYTES, rankLabel } from '../../../model/ranks.ts';
 import type { Cursor, Mirror } from '../in-pod/mirror.ts';
 
 /** A row of dots can go on for hours without a line end. */

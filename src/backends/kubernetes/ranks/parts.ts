@@ -1,5 +1,5 @@
-import { nodeCount } from '../../../job/ranks.ts';
-import type { JobRecord, Submission } from '../../../job/record.ts';
+import { nodeCount } from '../../../model/ranks.ts';
+import type { Run, Submission } from '../../../model/run.ts';
 import type { Pod } from '../objects.ts';
 import { taskAt } from '../sweeps/fillers.ts';
 
@@ -14,7 +14,7 @@ export function partName({ id, spec }: Submission, rank: number): string {
   return nodeCount(spec) > 1 ? `${id}.${rank}` : id;
 }
 
-export function partOf(job: JobRecord, rank: number): JobRecord {
+export function partOf(job: Run, rank: number): Run {
   const instance = job.status.instance?.split(',')[rank] || undefined;
   return { ...job, id: partName(job, rank), status: { ...job.status, instance, logBytes: undefined } };
 }

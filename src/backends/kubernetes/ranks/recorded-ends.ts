@@ -1,5 +1,5 @@
-import type { JobRecord } from '../../../job/record.ts';
-import type { Status } from '../../../job/status.ts';
+import type { Run } from '../../../model/run.ts';
+import type { Status } from '../../../model/status.ts';
 
 /** `fail_in_order` keeps a pod for 5 seconds after its command fails. The rest allows for clocks that differ. */
 const LEAST_LINGER_MS = 3000;
@@ -18,7 +18,7 @@ export function isHearsay({ state, reason }: Status, podsWithRecords: number, ra
  * How a job on several nodes ended, by what each rank's own record says.
  * A rank with none is `lost`. So is one that was told to go, which has an `endedAt`.
  */
-export function endOfRanks({ spec, cancelRequested }: JobRecord, hearsay: Status, ends: Status[]): Status {
+export function endOfRanks({ spec, cancelRequested }: Run, hearsay: Status, ends: Status[]): Status {
   const byTime = ends
     .filter(({ state }) => state !== 'lost')
     .sort((a, b) => String(a.endedAt).localeCompare(String(b.endedAt)));

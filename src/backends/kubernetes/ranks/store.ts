@@ -1,7 +1,7 @@
-import { askedPerNode, nodeCount } from '../../../job/ranks.ts';
-import type { JobRecord } from '../../../job/record.ts';
-import { isFinal, type Status } from '../../../job/status.ts';
-import { isSweep, taskRecords, tasksWhere } from '../../../job/tasks.ts';
+import { askedPerNode, nodeCount } from '../../../model/ranks.ts';
+import type { Run } from '../../../model/run.ts';
+import { isFinal, type Status } from '../../../model/status.ts';
+import { isSweep, taskRuns, tasksWhere } from '../../../model/tasks.ts';
 import { tryLock } from '../../../system/lock.ts';
 import { sleep } from '../../../system/time.ts';
 import { FolderMissing, type Outputs, type RemovalGuard } from '../../backend.ts';
@@ -36,11 +36,11 @@ export class RankedStore implements Store {
     this.keepsFiles = base.keepsFiles;
   }
 
-  async tasksWithFolders(sweep: JobRecord): Promise<Set<number>> {
+  async tasksWithFolders(sweep: Run): Promise<Set<number>> {
     return (await this.base.tasksWithFolders?.(sweep)) ?? new Set();
   }
 
-  async settle(job: JobRecord, status: Status, pods: Pod[]): Promise<Status> {
+  async settle(job: Run, status: Status, pods: Pod[]): Promise<Status> {
     if (isSingle(job)) return this.base.settle(job, status, pods);
     const ranks = ranksOf(job);
     const hearsay = isHearsay(status, pods.filter(exitOf).length, ranks.length);
@@ -57,7 +57,7 @@ export class RankedStore implements Store {
   }
 
   async *followLog(
-    job: JobRecord,
+    job: Run,
     from: number,
     tracker: Tracking,
     signal: AbortSignal,
@@ -76,11 +76,11 @@ export class RankedStore implements Store {
     }
   }
 
-  loggedExit(job: JobRecord, pod: Pod): PodExit | undefined {
+  loggedExit(job: Run, pod: Pod): PodExit | undefined {
     return this.base.loggedExit(isSingle(job) ? job : partOf(job, rankOf(pod)), pod);
   }
 
-  async *readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
+  async *readLog(job: Run, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
     if (isSingle(job)) return yield* this.base.readLog(job, offset, signal);
     while (!this.mirror(job).cursor().isWhole) {
       // If a follower is merging, a finished job's reader waits for it to stop.
@@ -91,7 +91,7 @@ export class RankedStore implements Store {
     yield* this.readMerged(job, offset);
   }
 
-  async openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs> {
+  async openOutputs(job: Run, signal?: AbortSignal): Promise<Outputs> {
     if (isSingle(job)) return this.base.openOutputs(job, signal);
     if (this.shareFolder) return this.base.openOutputs(partOf(job, 0), signal);
     const open = async (rank: number) => ({
@@ -105,17 +105,17 @@ export class RankedStore implements Store {
     return mergeOutputs(await Promise.all(ranksOf(job).map(open)));
   }
 
-  async remove(jobs: JobRecord[], guard?: RemovalGuard): Promise<void> {
+  async remove(jobs: Run[], guard?: RemovalGuard): Promise<void> {
     const spread = jobs.filter((job) => !isSingle(job));
     const parts = this.keepsFiles ? [] : spread.flatMap((job) => ranksOf(job).map((rank) => partOf(job, rank)));
     const tasks = this.keepsFiles
       ? []
-      : jobs.filter(isSweep).flatMap((job) => tasksWhere(job, ({ startedAt }) => startedAt).map(taskRecords(job)));
+      : jobs.filter(isSweep).flatMap((job) => tasksWhere(job, ({ startedAt }) => startedAt).map(taskRuns(job)));
     await this.base.remove([...jobs, ...parts, ...tasks], guard);
     for (const job of spread) this.mirror(job).remove();
   }
 
-  private async mergeLive(job: JobRecord, log: MergedLog, tracker: Tracking, signal: AbortSignal): Promise<void> {
+  private async mergeLive(job: Run, log: MergedLog, tracker: Tracking, signal: AbortSignal): Promise<void> {
     const followRank = async (rank: number): Promise<void> => {
       for await (const chunk of this.ofRanks.followLog(
         partOf(job, rank),
@@ -134,7 +134,7 @@ export class RankedStore implements Store {
     await Promise.allSettled(followers);
   }
 
-  private async mergeNow(job: JobRecord, log: MergedLog, signal: AbortSignal | undefined): Promise<void> {
+  private async mergeNow(job: Run, log: MergedLog, signal: AbortSignal | undefined): Promise<void> {
     if (this.mirror(job).cursor().isWhole) return;
     const isOver = isFinal(job.status.state);
     const notes: string[] = [];
@@ -157,7 +157,7 @@ export class RankedStore implements Store {
   }
 
   /** Gives whether it had the turn. */
-  private async withMergedLog(job: JobRecord, work: (log: MergedLog) => Promise<void>): Promise<boolean> {
+  private async withMergedLog(job: Run, work: (log: MergedLog) => Promise<void>): Promise<boolean> {
     const mirror = this.mirror(job);
     const lock = tryLock(mirror.lockFile);
     if (!lock) return false;
@@ -172,17 +172,17 @@ export class RankedStore implements Store {
     }
   }
 
-  private readMerged(job: JobRecord, offset: number): AsyncGenerator<Buffer, void> {
+  private readMerged(job: Run, offset: number): AsyncGenerator<Buffer, void> {
     const mirror = this.mirror(job);
     return mirror.readLog(offset, mirror.cursor().bytes);
   }
 
-  private mirror({ id }: JobRecord): Mirror {
+  private mirror({ id }: Run): Mirror {
     return new Mirror(this.home, id);
   }
 }
 
-function isSingle({ spec }: JobRecord): boolean {
+function isSingle({ spec }: Run): boolean {
   return nodeCount(spec) === 1;
 }
 

@@ -1,5 +1,5 @@
-import { askedPerNode } from '../../../job/ranks.ts';
-import { isFinal, type Status } from '../../../job/status.ts';
+import { askedPerNode } from '../../../model/ranks.ts';
+import { isFinal, type Status } from '../../../model/status.ts';
 import { exitOf, type PodExit } from '../exit-record.ts';
 import { conditionOf, isOver, isRunning, mayHaveStarted, type Pod, STATUS_LAG_MS, startOf } from '../objects.ts';
 import { type Evidence, type Verdict, verdict, verdictOfPods } from '../verdict.ts';

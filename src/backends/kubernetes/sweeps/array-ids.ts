@@ -1,5 +1,5 @@
-import type { JobSpec } from '../../../job/spec.ts';
-import { idsIn } from '../../../job/sweep.ts';
+import type { JobSpec } from '../../../model/spec.ts';
+import { idsIn } from '../../../model/sweep.ts';
 import type { Metadata } from '../objects.ts';
 
 /** On the Job of an array and on its pods: the ids of its tasks, which a Job's indexes stand for in their order. */

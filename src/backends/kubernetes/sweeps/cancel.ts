@@ -1,7 +1,7 @@
-import { parseRanges } from '../../../job/ranges.ts';
-import type { JobRecord } from '../../../job/record.ts';
-import { sweepIdOf } from '../../../job/tasks.ts';
+import type { Run } from '../../../model/run.ts';
+import { sweepIdOf } from '../../../model/tasks.ts';
 import { sleep } from '../../../system/time.ts';
+import { parseRanges } from '../../../text/ranges.ts';
 import { tolerate } from '../../../transport/kube/api.ts';
 import { skipSecretName } from '../bundle.ts';
 import { stopPods } from '../control.ts';
@@ -15,8 +15,8 @@ import { rankOf } from '../ranks/parts.ts';
 const WIND_UP_SECONDS = 5;
 
 /** Stops some tasks of one sweep. An Indexed Job cannot leave an index out, so their later pods find their names and exit. */
-export async function cancelTasks(namespace: Namespace, tasks: JobRecord[]): Promise<void> {
-  const { id, cancelledTasks } = tasks[0] as JobRecord;
+export async function cancelTasks(namespace: Namespace, tasks: Run[]): Promise<void> {
+  const { id, cancelledTasks } = tasks[0] as Run;
   const indices = new Set([...parseRanges(cancelledTasks), ...tasks.map(({ task }) => Number(task))]);
   await writeSkipList(namespace, sweepIdOf(id), [...indices].join('\n'));
   const pods = (await namespace.podsOf(sweepIdOf(id))).filter((pod) => indices.has(rankOf(pod)) && !isOver(pod));
@@ -27,7 +27,7 @@ export async function cancelTasks(namespace: Namespace, tasks: JobRecord[]): Pro
 }
 
 /** Running tasks are stopped from within first, as ending the Job deletes their pods with their logs. */
-export async function cancelSweep(namespace: Namespace, launcher: Launcher, sweep: JobRecord): Promise<void> {
+export async function cancelSweep(namespace: Namespace, launcher: Launcher, sweep: Run): Promise<void> {
   if (!(await writeSkipList(namespace, sweep.id, 'all'))) return;
   const running = (await namespace.podsOf(sweep.id)).filter(isRunning);
   await stopPods(namespace, running);

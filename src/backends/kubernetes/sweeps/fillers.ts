@@ -1,6 +1,6 @@
-import type { KubernetesCluster } from '../../../job/cluster.ts';
-import type { JobSpec } from '../../../job/spec.ts';
-import { taskCount } from '../../../job/sweep.ts';
+import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
+import type { JobSpec } from '../../../model/spec.ts';
+import { taskCount } from '../../../model/sweep.ts';
 import type { Metadata } from '../objects.ts';
 import { isTiedToOneNode } from '../workspace/layout.ts';
 import { idAt } from './array-ids.ts';

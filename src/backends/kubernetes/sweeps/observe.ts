@@ -1,9 +1,9 @@
-import { mostAttempts } from '../../../job/attempts.ts';
-import { parseRanges } from '../../../job/ranges.ts';
-import type { JobRecord } from '../../../job/record.ts';
-import { isFinal, type Status } from '../../../job/status.ts';
-import { taskRecords, tasksWhere, withTaskNews } from '../../../job/tasks.ts';
+import { mostAttempts } from '../../../model/attempts.ts';
+import type { Run } from '../../../model/run.ts';
+import { isFinal, type Status } from '../../../model/status.ts';
+import { taskRuns, tasksWhere, withTaskNews } from '../../../model/tasks.ts';
 import { inTurns } from '../../../system/turns.ts';
+import { parseRanges } from '../../../text/ranges.ts';
 import type { Observation } from '../../backend.ts';
 import { endHolds, stopPods } from '../control.ts';
 import { metricsOf, type PodExit } from '../exit-record.ts';
@@ -21,10 +21,10 @@ const AT_ONCE = 8;
 export async function observeSweep(
   access: PodAccess,
   store: Store,
-  sweep: JobRecord,
+  sweep: Run,
   { job, pods: allPods, workload, now }: Pick<Evidence, 'job' | 'pods' | 'workload' | 'now'>,
 ): Promise<Verdict & Pick<Observation, 'metrics'>> {
-  const recordOf = taskRecords(sweep);
+  const recordOf = taskRuns(sweep);
   const pods = allPods.filter((pod) => !isFiller(pod));
   const podsOfTask = new Map<number, Pod[]>();
   for (const pod of pods) if (!podsOfTask.get(rankOf(pod))?.push(pod)) podsOfTask.set(rankOf(pod), [pod]);
@@ -102,7 +102,7 @@ export async function observeSweep(
 }
 
 /** A pod that holds outputs looks like any other that runs. */
-async function loggedExits(access: PodAccess, sweep: JobRecord, running: Pod[]): Promise<Map<Pod, PodExit>> {
+async function loggedExits(access: PodAccess, sweep: Run, running: Pod[]): Promise<Map<Pod, PodExit>> {
   const exits = new Map<Pod, PodExit>();
   const look = async (pod: Pod): Promise<void> => {
     const mark = await lastMark(access, `${sweep.id}.${rankOf(pod)}`, pod, undefined);

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { JobRecord } from '../../../job/record.ts';
-import { taskRecords } from '../../../job/tasks.ts';
+import type { Run } from '../../../model/run.ts';
+import { taskRuns } from '../../../model/tasks.ts';
 import { inTurns } from '../../../system/turns.ts';
 import type { Outputs } from '../../backend.ts';
 import { joinOutputs, LOG_NAME, type Part, type Readers, taskLogPath, taskOutputPath } from '../../outputs/tree.ts';
@@ -9,13 +9,8 @@ import type { Store } from '../store.ts';
 const AT_ONCE = 8;
 
 /** Where each task has its own pod and nothing else, its log and outputs are opened by themselves. */
-export async function openEachTask(
-  store: Store,
-  sweep: JobRecord,
-  tasks: number[],
-  signal?: AbortSignal,
-): Promise<Outputs> {
-  const recordOf = taskRecords(sweep);
+export async function openEachTask(store: Store, sweep: Run, tasks: number[], signal?: AbortSignal): Promise<Outputs> {
+  const recordOf = taskRuns(sweep);
   const parts = await inTurns(tasks, AT_ONCE, async (task): Promise<Part[]> => {
     const record = recordOf(task);
     const outputs = await store.openOutputs(record, signal);
@@ -34,7 +29,7 @@ export async function openEachTask(
 }
 
 /** The log is on this machine already, in the copy of the pod's. */
-function logReaders(store: Store, task: JobRecord): Readers {
+function logReaders(store: Store, task: Run): Readers {
   return {
     readSmall: async () => new Map(),
     async *readLarge(_file, offset, signal) {

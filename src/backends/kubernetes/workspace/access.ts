@@ -1,10 +1,10 @@
-import type { KubernetesCluster } from '../../../job/cluster.ts';
-import { usageError } from '../../../job/errors.ts';
-import { shortHash } from '../../../job/id.ts';
-import type { PodSettings } from '../../../job/pod-settings.ts';
-import type { JobRecord, Submission } from '../../../job/record.ts';
-import { literalTemplate } from '../../../job/shell-words.ts';
-import { sweepIdOf } from '../../../job/tasks.ts';
+import { usageError } from '../../../errors.ts';
+import { shortHash } from '../../../model/id.ts';
+import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
+import type { PodSettings } from '../../../model/pod-settings.ts';
+import type { Run, Submission } from '../../../model/run.ts';
+import { sweepIdOf } from '../../../model/tasks.ts';
+import { literalTemplate } from '../../../text/shell-words.ts';
 import { ask, type Shell, sectionNamed } from '../../../transport/shell.ts';
 import { FolderMissing, type Surroundings } from '../../backend.ts';
 import { type Root, rootScript } from '../../folder/root.ts';
@@ -92,7 +92,7 @@ export class WorkspaceAccess {
   }
 
   /** Each rank may have a root of its own, and a record has only the first. */
-  placed(job: JobRecord): JobRecord {
+  placed(job: Run): Run {
     if (!this.cluster.autoWorkspace || !job.placement) return job;
     return { ...job, placement: { ...job.placement, root: rootPathOf(this.cluster, job) } };
   }

@@ -1,8 +1,8 @@
-import type { KubernetesCluster } from '../../../job/cluster.ts';
-import { SortieError } from '../../../job/errors.ts';
-import { nodeCount } from '../../../job/ranks.ts';
-import type { Submission } from '../../../job/record.ts';
-import { sweepIdOf } from '../../../job/tasks.ts';
+import { SortieError } from '../../../errors.ts';
+import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
+import { nodeCount } from '../../../model/ranks.ts';
+import type { Submission } from '../../../model/run.ts';
+import { sweepIdOf } from '../../../model/tasks.ts';
 import { sleep } from '../../../system/time.ts';
 import { hasStatus, tolerate } from '../../../transport/kube/api.ts';
 import type { Namespace } from '../namespace.ts';

@@ -1,9 +1,9 @@
-import type { KubernetesCluster } from '../../../job/cluster.ts';
-import type { Volume } from '../../../job/pod-settings.ts';
-import { nodeCount } from '../../../job/ranks.ts';
-import type { Submission } from '../../../job/record.ts';
-import type { JobSpec } from '../../../job/spec.ts';
-import { sweepIdOf } from '../../../job/tasks.ts';
+import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
+import type { Volume } from '../../../model/pod-settings.ts';
+import { nodeCount } from '../../../model/ranks.ts';
+import type { Submission } from '../../../model/run.ts';
+import type { JobSpec } from '../../../model/spec.ts';
+import { sweepIdOf } from '../../../model/tasks.ts';
 
 /** Which claims keep a job's files, and where its pods have them. */
 

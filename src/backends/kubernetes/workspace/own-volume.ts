@@ -1,7 +1,7 @@
-import { isKind } from '../../../job/errors.ts';
-import type { Watcher } from '../../../job/progress.ts';
-import { nodeCount } from '../../../job/ranks.ts';
-import type { Submission } from '../../../job/record.ts';
+import { isKind } from '../../../errors.ts';
+import type { Watcher } from '../../../model/progress.ts';
+import { nodeCount } from '../../../model/ranks.ts';
+import type { Submission } from '../../../model/run.ts';
 import { Unconfirmed } from '../../backend.ts';
 import { uploadPacks } from '../../folder/upload.ts';
 import { routeOf } from '../bundle.ts';

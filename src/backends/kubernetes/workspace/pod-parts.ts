@@ -1,5 +1,5 @@
-import type { KubernetesCluster } from '../../../job/cluster.ts';
-import type { Submission } from '../../../job/record.ts';
+import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
+import type { Submission } from '../../../model/run.ts';
 import { helperResources } from '../limit-ranges.ts';
 import { CONTAINER, ID_LABEL } from '../objects.ts';
 import { type Json, UNPRIVILEGED_UID } from '../pod-spec.ts';

@@ -1,6 +1,6 @@
-import type { KubernetesCluster } from '../../../job/cluster.ts';
-import type { JobRecord } from '../../../job/record.ts';
-import { isFinal, type Status } from '../../../job/status.ts';
+import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
+import type { Run } from '../../../model/run.ts';
+import { isFinal, type Status } from '../../../model/status.ts';
 import type { Outputs, Surroundings } from '../../backend.ts';
 import { noOutputs } from '../../outputs/listing.ts';
 import type { Namespace } from '../namespace.ts';
@@ -24,13 +24,13 @@ export class PodVolumesStore implements Store {
     this.surroundings = surroundings;
   }
 
-  async settle(rank: JobRecord, status: Status, pods: Pod[]): Promise<Status> {
+  async settle(rank: Run, status: Status, pods: Pod[]): Promise<Status> {
     const last = (await this.claims(rank)).at(-1);
     return last ? { ...(await this.storeOf(last).settle(rank, status, pods)), logBytes: undefined } : status;
   }
 
   async *followLog(
-    rank: JobRecord,
+    rank: Run,
     from: number,
     tracker: Tracking,
     signal: AbortSignal,
@@ -57,7 +57,7 @@ export class PodVolumesStore implements Store {
     return undefined;
   }
 
-  async *readLog(rank: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
+  async *readLog(rank: Run, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
     const claims = await this.claims(rank, signal);
     const read = { bytes: 0 };
     yield* this.readWhole(rank, claims.slice(0, -1), offset, read, signal);
@@ -66,7 +66,7 @@ export class PodVolumesStore implements Store {
   }
 
   /** The last pod's files have their own names, and an earlier one's give way to them. */
-  async openOutputs(rank: JobRecord, signal?: AbortSignal): Promise<Outputs> {
+  async openOutputs(rank: Run, signal?: AbortSignal): Promise<Outputs> {
     const claims = await this.claims(rank, signal);
     const { state, reason, instance } = rank.status;
     const mayHaveRun = instance || state === 'succeeded' || state === 'lost' || reason === 'preempted';
@@ -80,13 +80,13 @@ export class PodVolumesStore implements Store {
 
   /** The logs of pods that have ended, from `offset` on. `read` counts all of their bytes. */
   private async *readWhole(
-    rank: JobRecord,
+    rank: Run,
     claims: string[],
     offset: number,
     read: { bytes: number },
     signal: AbortSignal | undefined,
   ): AsyncGenerator<Buffer, void> {
-    const ended: JobRecord = { ...rank, status: { ...rank.status, state: 'lost' } };
+    const ended: Run = { ...rank, status: { ...rank.status, state: 'lost' } };
     for (const claim of claims) {
       for await (const chunk of this.storeOf(claim).readLog(ended, 0, signal)) {
         if (read.bytes + chunk.length > offset) yield chunk.subarray(Math.max(0, offset - read.bytes));
@@ -95,7 +95,7 @@ export class PodVolumesStore implements Store {
     }
   }
 
-  private async claims(rank: JobRecord, signal?: AbortSignal): Promise<string[]> {
+  private async claims(rank: Run, signal?: AbortSignal): Promise<string[]> {
     const claims = await claimsOfRank(this.namespace, rank.id, signal);
     return claims.flatMap(({ metadata }) => (metadata.deletionTimestamp ? [] : metadata.name));
   }

@@ -1,9 +1,9 @@
-import type { KubernetesCluster } from '../../../job/cluster.ts';
-import { NEVER } from '../../../job/diagnosis.ts';
-import { isKind, SortieError } from '../../../job/errors.ts';
-import { shortHash } from '../../../job/id.ts';
-import type { PodSettings } from '../../../job/pod-settings.ts';
-import type { Submission } from '../../../job/record.ts';
+import { isKind, SortieError } from '../../../errors.ts';
+import { NEVER } from '../../../model/diagnosis.ts';
+import { shortHash } from '../../../model/id.ts';
+import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
+import type { PodSettings } from '../../../model/pod-settings.ts';
+import type { Submission } from '../../../model/run.ts';
 import { backoff, sleep } from '../../../system/time.ts';
 import type { Attachment } from '../../../transport/attach.ts';
 import type { Part } from '../../../transport/frames.ts';

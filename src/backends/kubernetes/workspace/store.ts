@@ -1,10 +1,10 @@
-import type { KubernetesCluster } from '../../../job/cluster.ts';
-import { isKind } from '../../../job/errors.ts';
-import { shortHash } from '../../../job/id.ts';
-import { nodeCount } from '../../../job/ranks.ts';
-import type { JobRecord } from '../../../job/record.ts';
-import { isFinal, type Status } from '../../../job/status.ts';
-import { sweepIdOf } from '../../../job/tasks.ts';
+import { isKind } from '../../../errors.ts';
+import { shortHash } from '../../../model/id.ts';
+import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
+import { nodeCount } from '../../../model/ranks.ts';
+import type { Run } from '../../../model/run.ts';
+import { isFinal, type Status } from '../../../model/status.ts';
+import { sweepIdOf } from '../../../model/tasks.ts';
 import { backoff } from '../../../system/time.ts';
 import { hasStatus } from '../../../transport/kube/api.ts';
 import { ask, sectionNamed } from '../../../transport/shell.ts';
@@ -56,7 +56,7 @@ export class WorkspaceStore implements Store {
   }
 
   /** The job's folder still knows how it ended when its Job or pod has been deleted. */
-  async settle(job: JobRecord, status: Status, pods: Pod[]): Promise<Status> {
+  async settle(job: Run, status: Status, pods: Pod[]): Promise<Status> {
     const exit = pods.slice(-1).map((pod) => exitOf(pod) ?? this.loggedExit(job, pod))[0];
     if (exit) return { ...status, logBytes: exit.logBytes };
     if (pods.some(isRunning)) return { ...status, logBytes: undefined };
@@ -83,7 +83,7 @@ export class WorkspaceStore implements Store {
     return { ...verdict({ ...evidence, view: { kind: 'gone' }, now: Date.now() }), ...end };
   }
 
-  async tasksWithFolders(sweep: JobRecord): Promise<Set<number>> {
+  async tasksWithFolders(sweep: Run): Promise<Set<number>> {
     if (!(await this.access.hasVolume(sweep))) return new Set();
     const root = this.access.root(sweep);
     const list = `for folder in "$root/jobs/${sweep.id}".[0-9]*; do [ ! -d "$folder" ] || mark "\${folder##*.}"; done\n`;
@@ -92,7 +92,7 @@ export class WorkspaceStore implements Store {
   }
 
   async *followLog(
-    job: JobRecord,
+    job: Run,
     from: number,
     tracker: Tracking,
     signal: AbortSignal,
@@ -120,34 +120,34 @@ export class WorkspaceStore implements Store {
     }
   }
 
-  loggedExit(job: JobRecord, pod: Pod): PodExit | undefined {
+  loggedExit(job: Run, pod: Pod): PodExit | undefined {
     const known = this.lingering.get(job.id);
     return known?.pod.metadata.uid === pod.metadata.uid ? known.exit : undefined;
   }
 
-  async *readLog(job: JobRecord, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
+  async *readLog(job: Run, offset: number, signal?: AbortSignal): AsyncGenerator<Buffer, void> {
     const root = await this.rootOf(job, signal);
     if (root) yield* readFolderLog(root, this.access.placed(job), offset, signal);
   }
 
-  async openOutputs(job: JobRecord, signal?: AbortSignal): Promise<Outputs> {
+  async openOutputs(job: Run, signal?: AbortSignal): Promise<Outputs> {
     const root = await this.rootOf(job, signal);
     return root
       ? this.ofWholeVolume(job, root, await openFolderOutputs(root, this.access.placed(job), signal))
       : noOutputs();
   }
 
-  async openTaskOutputs(sweep: JobRecord, tasks: number[], signal?: AbortSignal): Promise<Outputs> {
+  async openTaskOutputs(sweep: Run, tasks: number[], signal?: AbortSignal): Promise<Outputs> {
     if (this.hasGoneHome(sweep)) return noOutputs();
     const root = this.access.root(sweep);
     return this.ofWholeVolume(sweep, root, await openFolderTaskOutputs(root, sweep, tasks, signal));
   }
 
   /** The volumes that sortie made go whole, with the job's other objects. */
-  async remove(jobs: JobRecord[], guard?: RemovalGuard): Promise<void> {
+  async remove(jobs: Run[], guard?: RemovalGuard): Promise<void> {
     if (this.cluster.autoWorkspace) return;
     // One porter for each identity that the jobs ran as. A job that never started may have an image that cannot.
-    const groups = new Map<string, JobRecord[]>();
+    const groups = new Map<string, Run[]>();
     for (const job of jobs.filter((job) => this.mayHaveFolder(job))) {
       const identity =
         job.status.startedAt || !this.cluster.workspaceImage ? shortHash(job.spec.pod?.uid, job.spec.pod?.gid) : '';
@@ -155,7 +155,7 @@ export class WorkspaceStore implements Store {
     }
     if (!jobs.length) await removeFolders(this.access.root(), []);
     for (const group of groups.values()) {
-      const model = group.find(({ status }) => status.startedAt) ?? (group[0] as JobRecord);
+      const model = group.find(({ status }) => status.startedAt) ?? (group[0] as Run);
       // Without the claim of a workdir, which is never removed and may be gone by now.
       await removeFolders(
         this.access.root({ ...model, spec: { ...model.spec, workdir: undefined } }),
@@ -175,13 +175,13 @@ export class WorkspaceStore implements Store {
   }
 
   /** Unless it was sent there, a job's folder is made by its pod. The image that failed may be the porter's too. */
-  private mayHaveFolder(job: JobRecord): boolean {
+  private mayHaveFolder(job: Run): boolean {
     const { reason, attempt } = job.status;
     return routeOf(this.cluster, job) === 'workspace' || attempt > 1 || (reason !== 'image' && reason !== 'rejected');
   }
 
   /** Gives `undefined` for a job that has written nothing, or has nothing left there. */
-  private async rootOf(job: JobRecord, signal: AbortSignal | undefined): Promise<Root | undefined> {
+  private async rootOf(job: Run, signal: AbortSignal | undefined): Promise<Root | undefined> {
     if (this.hasGoneHome(job)) return undefined;
     const { state, reason, startedAt, attempt } = job.status;
     const pods = isFinal(state) ? [] : await this.namespace.podsOf(job.id, signal);
@@ -204,13 +204,13 @@ export class WorkspaceStore implements Store {
   }
 
   /** Where it must, the lack of one is a loss. A pod may end before it makes one: in its entrypoint, or for its peer. */
-  private mustHaveFolder({ spec, status: { state, reason, startedAt, logBytes } }: JobRecord): boolean {
+  private mustHaveFolder({ spec, status: { state, reason, startedAt, logBytes } }: Run): boolean {
     if (reason === 'setup' || this.podClaim) return false;
     if (state === 'succeeded' || logBytes) return true;
     return Boolean(startedAt) && nodeCount(spec) === 1 && !spec.pod?.entrypoint && reason !== 'image';
   }
 
-  private async ofWholeVolume(job: JobRecord, root: Root, outputs: Outputs): Promise<Outputs> {
+  private async ofWholeVolume(job: Run, root: Root, outputs: Outputs): Promise<Outputs> {
     const { autoWorkspace, workspacePath } = this.cluster;
     // Ranks that share a volume would each find the same files.
     const isFirstOnVolume = this.podClaim || !/\.[1-9]/.test(job.id);
@@ -218,7 +218,7 @@ export class WorkspaceStore implements Store {
     return (await import('./strays.ts')).withStrays(outputs, await root.shell(), workspacePath, sweepIdOf(job.id));
   }
 
-  private hasGoneHome({ released, spec }: JobRecord): boolean {
+  private hasGoneHome({ released, spec }: Run): boolean {
     return Boolean(this.cluster.autoWorkspace && released && !spec.pod?.keep);
   }
 
@@ -226,7 +226,7 @@ export class WorkspaceStore implements Store {
     return isRunning(pod) && (!this.podClaim || claimOfPod(pod) === this.podClaim);
   }
 
-  private async readPodExit(job: JobRecord, pod: Pod, signal: AbortSignal): Promise<void> {
+  private async readPodExit(job: Run, pod: Pod, signal: AbortSignal): Promise<void> {
     if (this.loggedExit(job, pod) || job.id !== sweepIdOf(job.id)) return;
     const reply = await ask(this.namespace.shellIn(pod), { script: READ_POD_EXIT, signal });
     const exit = parsePodExit(sectionNamed(reply, 'exit')?.text ?? '');

@@ -1,4 +1,4 @@
-import { assignments } from '../../../job/shell-words.ts';
+import { assignments } from '../../../text/shell-words.ts';
 import { ask, type Shell, sectionNamed } from '../../../transport/shell.ts';
 import type { Outputs } from '../../backend.ts';
 import { parseListing } from '../../outputs/listing.ts';

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
-import type { KubernetesCluster } from '../../../job/cluster.ts';
-import { usageError } from '../../../job/errors.ts';
-import { shortHash } from '../../../job/id.ts';
-import { nodeCount } from '../../../job/ranks.ts';
-import type { JobSpec } from '../../../job/spec.ts';
+import { usageError } from '../../../errors.ts';
+import { shortHash } from '../../../model/id.ts';
+import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
+import { nodeCount } from '../../../model/ranks.ts';
+import type { JobSpec } from '../../../model/spec.ts';
 import { readCache, writeAtomically } from '../../../system/files.ts';
 import { sleep } from '../../../system/time.ts';
 import { hasStatus, tolerate } from '../../../transport/kube/api.ts';

@@ -1,4 +1,4 @@
-import { isKind } from '../../../job/errors.ts';
+import { isKind } from '../../../errors.ts';
 import type { Attachment } from '../../../transport/attach.ts';
 import type { Part } from '../../../transport/frames.ts';
 import type { Call, Shell } from '../../../transport/shell.ts';

@@ -1,7 +1,8 @@
-import type { KubernetesCluster } from '../../../job/cluster.ts';
-import { usageError } from '../../../job/errors.ts';
-import type { Volume } from '../../../job/pod-settings.ts';
-import { addingGlobs, type JobSpec } from '../../../job/spec.ts';
+import { usageError } from '../../../errors.ts';
+import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
+import type { Volume } from '../../../model/pod-settings.ts';
+import type { JobSpec } from '../../../model/spec.ts';
+import { addingGlobs } from '../../../text/globs.ts';
 
 /** The claims that a porter needs, besides the workspace, to read the outputs of a job that ran in a workdir. */
 export function workdirVolumes({ workdir, outputs, pod }: JobSpec): Record<string, Volume> {

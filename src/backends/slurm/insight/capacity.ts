@@ -1,5 +1,5 @@
-import { type Capacity, type JobCounts, type QueueLoad, sum, sumByType } from '../../../job/capacity.ts';
-import { countOf } from '../../../job/format.ts';
+import { type Capacity, type JobCounts, type QueueLoad, sum, sumByType } from '../../../model/capacity.ts';
+import { countOf } from '../../../text/format.ts';
 import { type Section, sectionNamed } from '../../../transport/shell.ts';
 import { isWaiting } from '../states.ts';
 import { countGpus, parseLayout } from './layout.ts';

@@ -1,9 +1,9 @@
-import type { SlurmCluster } from '../../../job/cluster.ts';
-import { adviceOnQueues, type Diagnosis, someOf } from '../../../job/diagnosis.ts';
-import { countOf } from '../../../job/format.ts';
-import type { JobRecord } from '../../../job/record.ts';
-import type { JobSpec } from '../../../job/spec.ts';
-import { firstUnsent } from '../../../job/tasks.ts';
+import type { SlurmCluster } from '../../../model/cluster.ts';
+import { adviceOnQueues, type Diagnosis, someOf } from '../../../model/diagnosis.ts';
+import type { Run } from '../../../model/run.ts';
+import type { JobSpec } from '../../../model/spec.ts';
+import { firstUnsent } from '../../../model/tasks.ts';
+import { countOf } from '../../../text/format.ts';
 import { type Section, sectionNamed } from '../../../transport/shell.ts';
 import { AT_A_LIMIT } from '../answers.ts';
 import { meaningOf } from '../reasons.ts';
@@ -11,7 +11,7 @@ import { gpuNoun, hasGpusFree, obstacles, outage, type Request, timeLimit } from
 import { countGpus, type Layout, type Partition, parseLayout, UNTYPED } from './layout.ts';
 import { type Pending, parsePending, pendingIds, positionIn } from './line.ts';
 
-type Known = Pick<JobRecord, 'spec' | 'status' | 'placement' | 'task'>;
+type Known = Pick<Run, 'spec' | 'status' | 'placement' | 'task'>;
 
 /** Reads the reply to `diagnosisScript`. */
 export function readDiagnosis(cluster: SlurmCluster, job: Known, reply: Section[]): Diagnosis {

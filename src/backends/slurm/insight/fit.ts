@@ -1,5 +1,5 @@
-import { someOf } from '../../../job/diagnosis.ts';
-import { countOf, formatBytes } from '../../../job/format.ts';
+import { someOf } from '../../../model/diagnosis.ts';
+import { countOf, formatBytes } from '../../../text/format.ts';
 import { countGpus, type Node, type Partition } from './layout.ts';
 
 /** What a job asks for. GPUs, CPUs and memory are for each node. */

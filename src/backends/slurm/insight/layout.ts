@@ -1,5 +1,5 @@
-import { sum } from '../../../job/capacity.ts';
-import { parseSlurmTime } from '../../../job/units.ts';
+import { sum } from '../../../model/capacity.ts';
+import { parseSlurmTime } from '../../../text/units.ts';
 import { type Section, sectionNamed } from '../../../transport/shell.ts';
 
 /** The reason is free text, so it comes last. */

@@ -1,5 +1,5 @@
-import type { Position } from '../../../job/diagnosis.ts';
-import { parseSlurmTime } from '../../../job/units.ts';
+import type { Position } from '../../../model/diagnosis.ts';
+import { parseSlurmTime } from '../../../text/units.ts';
 import { meaningOf } from '../reasons.ts';
 import { parseGres } from './layout.ts';
 

@@ -1,6 +1,6 @@
-import { ownNameOf } from '../../../job/native-name.ts';
-import type { JobRecord } from '../../../job/record.ts';
-import { sweepIdOf } from '../../../job/tasks.ts';
+import { ownNameOf } from '../../../model/native-name.ts';
+import type { Run } from '../../../model/run.ts';
+import { sweepIdOf } from '../../../model/tasks.ts';
 import { compact } from '../../../transport/shell.ts';
 import { type Root, rootlessScript } from '../../folder/root.ts';
 import { arrayName } from '../arrays.ts';
@@ -13,7 +13,7 @@ export function capacityScript(root: Root): string {
   return `${preamble(root, {})}ask_layout\nask_load\n`;
 }
 
-export function diagnosisScript(root: Root, job: JobRecord): string {
+export function diagnosisScript(root: Root, job: Run): string {
   const { id, spec, task, placement, status } = job;
   const site = siteOption(job);
   const arrays = placement?.arrays?.filter(({ first, last }) => task === undefined || (first <= task && task <= last));

@@ -1,5 +1,5 @@
 import { PassThrough } from 'node:stream';
-import { isKind, messageOf } from '../../../job/errors.ts';
+import { isKind, messageOf } from '../../../errors.ts';
 import type { Shell } from '../../../transport/shell.ts';
 import { Unconfirmed } from '../../backend.ts';
 

@@ -1,9 +1,9 @@
-import type { SlurmCluster } from '../../../job/cluster.ts';
-import { SortieError, usageError } from '../../../job/errors.ts';
-import { type LoadPlan, workloadIn } from '../../../job/load-plan.ts';
-import { nodeCount } from '../../../job/ranks.ts';
-import { quote, quoteAll } from '../../../job/shell-words.ts';
+import { SortieError, usageError } from '../../../errors.ts';
+import type { SlurmCluster } from '../../../model/cluster.ts';
+import { type LoadPlan, workloadIn } from '../../../model/load-plan.ts';
+import { nodeCount } from '../../../model/ranks.ts';
 import { sleep } from '../../../system/time.ts';
+import { quote, quoteAll } from '../../../text/shell-words.ts';
 import { ask, compact, type Section, sectionNamed } from '../../../transport/shell.ts';
 import { Unconfirmed } from '../../backend.ts';
 import { expandedAssignment, type Root, rootScript } from '../../folder/root.ts';
@@ -49,7 +49,7 @@ export class SlurmLoad implements LoadDriver {
     ].join('');
   }
 
-  async rehearse(signal?: AbortSignal): Promise<void> {
+  async objections(signal?: AbortSignal): Promise<void> {
     const reply = await this.ask(
       `unset $overruled\ncd "\${submit_dir:-.}" || exit\nmark said\nsend "$id" --test-only 2>&1 || mark refused`,
       signal,

@@ -1,5 +1,5 @@
-import { type LoadPlan, workloadIn } from '../../../job/load-plan.ts';
-import type { ObservedStage, Sighting } from '../../../job/stages.ts';
+import { type LoadPlan, workloadIn } from '../../../model/load-plan.ts';
+import type { ObservedStage, Sighting } from '../../../model/stages.ts';
 import { ENDED_STATES } from '../states.ts';
 
 export const STAGE_FIELDS =

@@ -1,4 +1,4 @@
-import { formatDuration } from '../../../job/format.ts';
+import { formatDuration } from '../../../text/format.ts';
 import { formatMs, formatNumber } from '../wording.ts';
 import { type Content, html, type Markup } from './markup.ts';
 

@@ -1,4 +1,4 @@
-import { countOf } from '../../../job/format.ts';
+import { countOf } from '../../../text/format.ts';
 import { formatMs, formatNumber } from '../wording.ts';
 import { histogramChart } from './charts.ts';
 import { documentOf } from './document.ts';

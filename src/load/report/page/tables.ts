@@ -1,4 +1,4 @@
-import { countOf } from '../../../job/format.ts';
+import { countOf } from '../../../text/format.ts';
 import { type RunSummary, STAGES, STATISTICS, type Stage, type Verdict } from '../model.ts';
 import { describeClock, formatMs, formatNumber, formatRate, formatShare } from '../wording.ts';
 import { type Content, html, type Markup } from './markup.ts';

@@ -1,4 +1,4 @@
-import { usageError } from './errors.ts';
+import { usageError } from '../errors.ts';
 
 /** A port of this machine, and the port in the job that it leads to. A `local` of 0 means any free one. */
 export interface PortPair {

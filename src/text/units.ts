@@ -1,5 +1,4 @@
-import { usageError } from './errors.ts';
-import type { Gpus } from './spec.ts';
+import { usageError } from '../errors.ts';
 
 const NUMBER = String.raw`(?:\d+(?:\.\d+)?|\.\d+)`;
 const BARE_NUMBER = new RegExp(`^${NUMBER}$`);
@@ -70,7 +69,7 @@ export function parseSize(text: string, { bareIsBytes = false } = {}): number {
 }
 
 /** From `2`, `H100:8`, `h100` (one) or `0.5`. Gives `undefined` for `0` and `none`. */
-export function parseGpus(text: string): Gpus | undefined {
+export function parseGpus(text: string): { type?: string; count: number } | undefined {
   const written = text.trim().toLowerCase();
   if (written === 'none') return undefined;
   // Slurm's own spelling, gpu:a100:2, is what many hands type.

@@ -1,5 +1,5 @@
-import { SortieError } from './errors.ts';
-import type { Submission } from './record.ts';
+import { SortieError } from '../errors.ts';
+import type { Submission } from './run.ts';
 import type { JobSpec } from './spec.ts';
 
 /** What the scheduler calls a job. */

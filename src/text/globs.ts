@@ -1,6 +1,5 @@
 import picomatch from 'picomatch/posix.js';
 import { selfAndParents } from './paths.ts';
-import { addingGlobs } from './spec.ts';
 
 /** A glob names the files that match it, and all that is in the folders that do. `!` takes away. No globs name all. */
 export function globMatcher(globs: string[]): (path: string) => boolean {
@@ -17,4 +16,9 @@ export function globMatcher(globs: string[]): (path: string) => boolean {
   const added = adding.length ? compile(adding) : () => true;
   const taken = compile(globs.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1)));
   return (path) => added(path) && !taken(path);
+}
+
+/** The globs that name files. The others start with `!`, and take files away. */
+export function addingGlobs(globs: string[]): string[] {
+  return globs.filter((glob) => !glob.startsWith('!'));
 }

@@ -206,8 +206,3 @@ export interface Pack {
   name: string;
   bytes: number;
 }
-
-/** The globs that name files. The others start with `!`, and take files away. */
-export function addingGlobs(globs: string[]): string[] {
-  return globs.filter((glob) => !glob.startsWith('!'));
-}

@@ -1,7 +1,8 @@
-import { countOf } from './format.ts';
-import { formatRanges, parseRanges } from './ranges.ts';
+import { countOf } from '../text/format.ts';
+import { formatRanges, parseRanges } from '../text/ranges.ts';
+import { partId, splitId } from './id.ts';
 import { nodeCount } from './ranks.ts';
-import type { JobRecord, Placement } from './record.ts';
+import type { Placement, Run } from './run.ts';
 import { isFinal, type JobState, type Status, supersedes, type TaskGroup } from './status.ts';
 import { isArray, taskCount, taskIds } from './sweep.ts';
 import { formatSpans, parseSpans, type Span, secondsOf, timeOf } from './task-times.ts';
@@ -11,30 +12,30 @@ const SHARED_FILES = 20_000;
 const SHARED_BYTES = 256 * 1024 ** 2;
 const COUNTED: JobState[] = ['running', 'starting', 'queued', 'succeeded', 'failed', 'cancelled', 'lost'];
 
-export function isSweep({ spec, task }: Pick<JobRecord, 'spec' | 'task'>): boolean {
+export function isSweep({ spec, task }: Pick<Run, 'spec' | 'task'>): boolean {
   return spec.sweep !== undefined && task === undefined;
 }
 
 /** Whether each task unpacks on its node's own disk, and not beside its log. */
-export function unpacksOnNode({ spec, snapshot }: Pick<JobRecord, 'spec' | 'snapshot'>): boolean {
+export function unpacksOnNode({ spec, snapshot }: Pick<Run, 'spec' | 'snapshot'>): boolean {
   return spec.sweep?.taskFolder === 'node' && snapshot !== undefined && nodeCount(spec) === 1;
 }
 
 /** Whether each task, at its end, removes the snapshot's files that it has left unchanged. */
-export function trimsTaskFolders({ spec, snapshot }: Pick<JobRecord, 'spec' | 'snapshot'>): boolean {
+export function trimsTaskFolders({ spec, snapshot }: Pick<Run, 'spec' | 'snapshot'>): boolean {
   if (!spec.sweep || isArray(spec) || spec.sweep.taskFolder || !snapshot || nodeCount(spec) > 1) return false;
   const count = taskCount(spec);
   return snapshot.files * count > SHARED_FILES || snapshot.bytes * count > SHARED_BYTES;
 }
 
 /** The first task that no array holds yet, if there is one. */
-export function firstUnsent({ spec, placement }: Pick<JobRecord, 'spec' | 'placement'>): number | undefined {
+export function firstUnsent({ spec, placement }: Pick<Run, 'spec' | 'placement'>): number | undefined {
   const next = (placement?.arrays?.at(-1)?.last ?? -1) + 1;
   return placement?.arrays && next < taskCount(spec) ? next : undefined;
 }
 
-/** By task, ascending. Many tasks share one status, so one that has started has the sweep's time; `taskRecords` gives its own. */
-export function taskStatuses({ spec, status }: Pick<JobRecord, 'spec' | 'status'>): Map<number, Status> {
+/** By task, ascending. Many tasks share one status, so one that has started has the sweep's time; `taskRuns` gives its own. */
+export function taskStatuses({ spec, status }: Pick<Run, 'spec' | 'status'>): Map<number, Status> {
   const { state, reason, startedAt, endedAt } = status;
   const untold: Status = isFinal(state)
     ? { state, reason, attempt: 1, endedAt }
@@ -49,7 +50,7 @@ export function taskStatuses({ spec, status }: Pick<JobRecord, 'spec' | 'status'
   return statuses;
 }
 
-function taskSpans({ spec, status }: Pick<JobRecord, 'spec' | 'status'>): Map<number, Span> {
+function taskSpans({ spec, status }: Pick<Run, 'spec' | 'status'>): Map<number, Span> {
   const ids = taskIds(spec);
   const spans = new Map<number, Span>();
   for (const [at, span] of parseSpans(status.taskTimes).entries()) if (span) spans.set(ids[at] as number, span);
@@ -57,12 +58,11 @@ function taskSpans({ spec, status }: Pick<JobRecord, 'spec' | 'status'>): Map<nu
 }
 
 /** Gives stand-ins for a sweep's tasks, which pass for jobs of their own wherever one is read or followed. */
-export function taskRecords(sweep: JobRecord): (task: number) => JobRecord {
+export function taskRuns<T extends Run>(sweep: T): (task: number) => T {
   const statuses = taskStatuses(sweep);
   const spans = taskSpans(sweep);
   const cancelled = new Set(parseRanges(sweep.cancelledTasks));
   const collected = new Set(parseRanges(sweep.collectedTasks));
-  const lost = new Set(parseRanges(sweep.lostTasks));
   return (task) => {
     const status = statuses.get(task) as Status;
     const { start, end } = spans.get(task) ?? {};
@@ -71,20 +71,18 @@ export function taskRecords(sweep: JobRecord): (task: number) => JobRecord {
     const endedAt = isFinal(status.state) ? (timeOf(end) ?? sweep.status.endedAt) : undefined;
     return {
       ...sweep,
-      id: `${sweep.id}.${task}`,
+      id: partId(sweep.id, task),
       task,
       status: startedAt || endedAt ? { ...status, startedAt, endedAt } : status,
       placement: placementOf(sweep, task),
       cancelRequested: sweep.cancelRequested || cancelled.has(task),
-      logHomeBytes: undefined,
       collected: collected.has(task),
-      lostResults: lost.has(task) ? sweep.lostResults : undefined,
     };
   };
 }
 
 /** On Slurm, a task has a native id of its own. */
-function placementOf({ cluster, spec, placement }: JobRecord, task: number): Placement | undefined {
+function placementOf({ cluster, spec, placement }: Run, task: number): Placement | undefined {
   if (!placement) return undefined;
   if (isArray(spec) && cluster.type === 'slurm') return { ...placement, nativeId: `${placement.nativeId}_${task}` };
   const array = placement.arrays?.find(({ first, last }) => first <= task && task <= last);
@@ -93,12 +91,12 @@ function placementOf({ cluster, spec, placement }: JobRecord, task: number): Pla
 
 /** The id of the record that is stored. */
 export function sweepIdOf(id: string): string {
-  return id.split('.')[0] as string;
+  return splitId(id).whole;
 }
 
 /** The sweep's status after news of some of its tasks. A task only moves forward, as a job does. */
 export function withTaskNews(
-  sweep: Pick<JobRecord, 'spec' | 'status' | 'cancelRequested'>,
+  sweep: Pick<Run, 'spec' | 'status' | 'cancelRequested'>,
   news: Iterable<[number, Status]>,
 ): Status {
   const byTask = taskStatuses(sweep);
@@ -126,11 +124,12 @@ export function withTaskNews(
   const open = statuses.filter(({ state }) => !isFinal(state));
   if (open.length) {
     const isActive = open.some(({ state }) => state !== 'queued' && state !== 'submitting');
-    const why = isActive ? undefined : open.find(({ detail }) => detail)?.detail;
+    const why = isActive ? undefined : open.find(({ detail }) => detail);
     return {
       ...common,
       state: common.startedAt ? 'running' : isActive ? 'starting' : 'queued',
-      detail: why ? `${common.detail} ${why}` : common.detail,
+      detail: why ? `${common.detail} ${why.detail}` : common.detail,
+      waitReason: why?.waitReason,
     };
   }
   const worst = ['failed', 'lost', 'cancelled']
@@ -145,7 +144,7 @@ export function withTaskNews(
 }
 
 /** The sweep's status when all of its unfinished tasks end in one way. */
-export function endingAllTasks(sweep: JobRecord, ending: Status): Status {
+export function endingAllTasks(sweep: Run, ending: Status): Status {
   const open = tasksWhere(sweep, ({ state }) => !isFinal(state));
   const status = withTaskNews(
     sweep,
@@ -154,20 +153,20 @@ export function endingAllTasks(sweep: JobRecord, ending: Status): Status {
   return { ...status, detail: [status.detail, ending.detail].filter(Boolean).join(' ') };
 }
 
-/** What a change to a task's stand-in makes of the sweep. Its other marks are not kept. */
-export function changeOfSweep(sweep: JobRecord, task: number, { status }: Partial<JobRecord>): Partial<JobRecord> {
-  return status && !isFinal(sweep.status.state) ? { status: withTaskNews(sweep, [[task, status]]) } : {};
-}
-
 function groupTasks(statuses: Map<number, Status>): TaskGroup[] {
   const groups = new Map<string, number[]>();
-  for (const [task, { state, attempt, reason, commandCode, detail, overSince, instance, startedAt }] of statuses) {
+  for (const [
+    task,
+    { state, attempt, reason, commandCode, detail, waitReason, isLogCut, overSince, instance, startedAt },
+  ] of statuses) {
     const key = JSON.stringify({
       state,
       attempt,
       reason,
       commandCode,
       detail,
+      waitReason,
+      isLogCut,
       overSince,
       instance,
       hasStarted: startedAt ? true : undefined,
@@ -188,7 +187,7 @@ export function withTasks(ranges: string | undefined, tasks: number[]): string {
 
 /** The ids of the tasks whose status fits. */
 export function tasksWhere(
-  sweep: Pick<JobRecord, 'spec' | 'status'>,
+  sweep: Pick<Run, 'spec' | 'status'>,
   fits: (status: Status, task: number) => unknown,
 ): number[] {
   const tasks: number[] = [];
@@ -197,7 +196,7 @@ export function tasksWhere(
 }
 
 /** How many tasks the scheduler has that are not over. */
-export function openSentTasks(sweep: JobRecord): number {
+export function openSentTasks(sweep: Run): number {
   const unsent = firstUnsent(sweep) ?? Number.POSITIVE_INFINITY;
   return tasksWhere(sweep, ({ state }, task) => task < unsent && !isFinal(state)).length;
 }

@@ -4,14 +4,30 @@ export type JobState = 'submitting' | 'queued' | 'starting' | 'running' | 'succe
 export type FailureReason =
   'exit' | 'timeout' | 'oom' | 'preempted' | 'node' | 'image' | 'dependency' | 'rejected' | 'setup';
 
+/**
+ * Why a job waits.
+ * - `resources`, `priority`: no node is free; other jobs are ahead.
+ * - `limit`: a quota, or a limit of the site's or the job's own.
+ * - `dependency`: for another job. `hold`: for someone to release it, or for its start time.
+ * - `image`, `volume`: its container is being set up.
+ * - `impossible`: waiting will not help.
+ * - `gate`: no entrant of its race may start at present. `client`: for a sortie command with its environment.
+ */
+export type WaitReason =
+  'resources' | 'priority' | 'limit' | 'dependency' | 'hold' | 'image' | 'volume' | 'impossible' | 'gate' | 'client';
+
 export interface Status {
   state: JobState;
   attempt: number;
   reason?: FailureReason;
   /** The command's own exit status, once it is known. */
   commandCode?: number;
-  /** Why the job waits, or how it ended, in words. */
+  /** Left out if none of the codes fits. */
+  waitReason?: WaitReason;
+  /** Why the job waits, or how it ended, in words. They are for people: code goes by the reasons. */
   detail?: string;
+  /** The runner could not write the whole log. */
+  isLogCut?: boolean;
   startedAt?: string;
   endedAt?: string;
   /** The length of the whole log, once the job has recorded it. */
@@ -31,7 +47,7 @@ export interface Status {
 /** `indices` is as `0-3,7`. */
 export type TaskGroup = { indices: string; hasStarted?: boolean } & Pick<
   Status,
-  'state' | 'attempt' | 'reason' | 'commandCode' | 'detail' | 'overSince' | 'instance'
+  'state' | 'attempt' | 'reason' | 'commandCode' | 'waitReason' | 'detail' | 'isLogCut' | 'overSince' | 'instance'
 >;
 
 export const EXIT = { usage: 2, timeout: 124, failure: 125, interrupted: 130, cancelled: 143 } as const;

@@ -1,6 +1,6 @@
-import { keysIn, type Piece, piecesOf, type Use } from './placeholders.ts';
-import { evaluatorOf, hazardsOf, isPosixShell, scriptIndex } from './shell-calls.ts';
-import { fillShell } from './shell-filling.ts';
+import { keysIn, type Piece, piecesOf, type Use } from '../text/placeholders.ts';
+import { evaluatorOf, hazardsOf, isPosixShell, scriptIndex } from '../text/shell-calls.ts';
+import { fillShell } from '../text/shell-filling.ts';
 import type { BatchScript, Command } from './spec.ts';
 
 /** A command, cut at its placeholders. */

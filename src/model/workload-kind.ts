@@ -1,4 +1,4 @@
-import type { RunaiDialect, WorkloadKind } from './cluster.ts';
+import type { RunaiDialect, WorkloadKind } from './kubernetes-cluster.ts';
 import { nodeCount } from './ranks.ts';
 import type { JobSpec } from './spec.ts';
 

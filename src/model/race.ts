@@ -1,5 +1,5 @@
-import type { ErrorKind } from './errors.ts';
-import type { Submission } from './record.ts';
+import type { ErrorKind } from '../errors.ts';
+import type { Submission } from './run.ts';
 
 const DEFAULT_GATE_SECONDS = 60;
 export const GATE_STAYED_SHUT = "It started, but the race's gate stayed shut, so it gave its resources back.";

@@ -1,6 +1,6 @@
 /** Finds the programs in a command that decide how many processes it becomes. It reads shell text only roughly. */
 
-import { isPosixShell, scriptIndex } from './shell-calls.ts';
+import { isPosixShell, scriptIndex } from '../text/shell-calls.ts';
 
 /** Launchers that start a node's processes, and those that start a whole job's. */
 export const NODE_LAUNCHERS = ['torchrun', 'accelerate launch', 'deepspeed', 'fabric run'];

@@ -25,6 +25,17 @@ export function idStem(name: string): string {
   return stem || 'job';
 }
 
+/** The id of a sweep's task, or of a job's rank. */
+export function partId(id: string, index: number): string {
+  return `${id}.${index}`;
+}
+
+/** Undoes `partId`. A rank of a task has two `indices`, and a whole job none. */
+export function splitId(id: string): { whole: string; indices: number[] } {
+  const [whole = '', ...indices] = id.split('.');
+  return { whole, indices: indices.map(Number) };
+}
+
 /** A short, stable file name for any JSON values. */
 export function shortHash(...values: unknown[]): string {
   return createHash('sha256').update(JSON.stringify(values)).digest('hex').slice(0, 16);

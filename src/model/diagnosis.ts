@@ -1,4 +1,4 @@
-import { nearest } from './suggest.ts';
+import { nearest } from '../text/suggest.ts';
 
 /** Whether waiting will help. `blocked` means not until someone acts, as on a hold or a drained node. */
 export type Outlook = 'yes' | 'no' | 'blocked' | 'unknown';

@@ -1,6 +1,6 @@
-import { parseExactJson } from './exact-json.ts';
-import { keyOf } from './hydra.ts';
-import { lookUp, type Table, toJson, withValue } from './param-tree.ts';
+import { parseExactJson } from '../text/exact-json.ts';
+import { keyOf } from '../text/hydra.ts';
+import { lookUp, type Table, toJson, withValue } from '../text/param-tree.ts';
 import type { JobSpec } from './spec.ts';
 import { pointOf, sweptKeys } from './sweep.ts';
 

@@ -1,4 +1,4 @@
-import { usageError } from './errors.ts';
+import { usageError } from '../errors.ts';
 import { itemsOf, parseExactJson } from './exact-json.ts';
 import { textOf, type Value } from './param-tree.ts';
 

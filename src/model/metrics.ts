@@ -1,6 +1,6 @@
-import type { Leaves } from './as-written.ts';
-import { JsonError, parseExactJson } from './exact-json.ts';
-import { type Table, toJson } from './param-tree.ts';
+import type { Leaves } from '../text/as-written.ts';
+import { JsonError, parseExactJson } from '../text/exact-json.ts';
+import { type Table, toJson } from '../text/param-tree.ts';
 
 /** Strings come first, so that a word inside one is passed over. */
 const NOT_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"?|(-?Infinity|NaN)/gs;

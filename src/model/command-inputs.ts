@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { programIndex, scriptIndex } from './shell-calls.ts';
+import { programIndex, scriptIndex } from '../text/shell-calls.ts';
 import type { JobSpec } from './spec.ts';
 
 const HERE_DOCUMENT = /(?<!<)<<-?[ \t]*(['"]?)(\w{1,40})\1([^\n]*)\n(?:.*?\n)??[ \t]*\2$/gms;

@@ -10,16 +10,21 @@
  */
 export type ErrorKind = 'usage' | 'unreachable' | 'login' | 'rejected' | 'cluster' | 'storage' | 'interrupted';
 
+/** What tells one error of a kind from the others, where a caller needs that. */
+export type ErrorCode = 'unknown-host';
+
 /** Every failure that sortie expects. `message` gives the cause and `hint` the fix. */
 export class SortieError extends Error {
   override readonly name = 'SortieError';
   readonly kind: ErrorKind;
   readonly hint: string | undefined;
+  readonly reason: ErrorCode | undefined;
 
-  constructor(kind: ErrorKind, message: string, hint?: string, options?: ErrorOptions) {
+  constructor(kind: ErrorKind, message: string, hint?: string, options?: ErrorOptions & { reason?: ErrorCode }) {
     super(message, options);
     this.kind = kind;
     this.hint = hint;
+    this.reason = options?.reason;
   }
 }
 

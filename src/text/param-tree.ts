@@ -1,4 +1,4 @@
-import { usageError } from './errors.ts';
+import { usageError } from '../errors.ts';
 import { lazy } from './lazy.ts';
 
 /** Parameters as a tree. A leaf, which may be a list, is JSON text, so that no number is ever respelled. */

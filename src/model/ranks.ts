@@ -1,5 +1,5 @@
-import { usageError } from './errors.ts';
-import type { Submission } from './record.ts';
+import { usageError } from '../errors.ts';
+import type { Submission } from './run.ts';
 import type { JobSpec } from './spec.ts';
 
 const LABEL = /^ *(\d+): /;

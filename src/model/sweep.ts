@@ -1,4 +1,4 @@
-import { formatRanges, parseRanges } from './ranges.ts';
+import { formatRanges, parseRanges } from '../text/ranges.ts';
 import type { JobSpec } from './spec.ts';
 
 /** The points are the product of the axes, and the last axis changes fastest. */

@@ -1,0 +1,4 @@
+/** A run that was found on its cluster. */
+export interface Discovered {
+  id: string;
+}
