@@ -62,7 +62,7 @@ rmSync(dist, { recursive: true, force: true });
 // The command is one function for start.cjs to call, which is sooner done than loading a module.
 const command = await build({
   ...common,
-  entryPoints: ['src/cli/main.ts'],
+  entryPoints: ['src/main.ts'],
   format: 'cjs',
   outfile: join(dist, 'main.js'),
   banner: { js: '(function(module,exports,require,__dirname){' },

@@ -3,6 +3,7 @@ export type { ListedJob } from './backends/all-jobs.ts';
 export type { Finding } from './backends/backend.ts';
 export type { ConfigTables, JobRequest, SecretRequest } from './config/index.ts';
 export type { Guarded, GuardedFile } from './config/trust/store.ts';
+export type { SubmitOptions } from './engine/admit/options.ts';
 export { type Adopted, type AdoptOptions, adopt } from './engine/adopt/index.ts';
 export { cancel } from './engine/cancel.ts';
 export { type ClusterReport, type ClustersOptions, clusters } from './engine/capacity.ts';
@@ -21,18 +22,20 @@ export {
 export type { Options } from './engine/context.ts';
 export { type Copied, type CopyOptions, copy } from './engine/copy/index.ts';
 export { type DryRun, dryRun } from './engine/dry-run.ts';
+export { type EventsOptions, events, type SortieEvent } from './engine/events.ts';
 export { type ForwardOptions, forward } from './engine/forward.ts';
 export { type GcOptions, type GcResult, gc } from './engine/gc.ts';
 export { type InitOptions, init, type Written } from './engine/init.ts';
 export { type ExecOptions, exec, type InsideOptions, waitUntilRunning } from './engine/inside.ts';
 export type { Job } from './engine/job.ts';
+export { keeper } from './engine/keeper/main.ts';
 export { type LoginRunOptions, loginRun, type ResolvePathsOptions, resolvePaths } from './engine/login-node.ts';
 export { type NamespaceJobs, namespaceJobs } from './engine/namespace-jobs.ts';
 export { type JobPod, pods } from './engine/pods.ts';
-export type { Entrant } from './engine/race/entrants.ts';
+export type { Entrant } from './engine/race/describe.ts';
 export { type WinnerOptions, waitForWinner } from './engine/race/wait.ts';
 export { type RerunRequest, rerun } from './engine/rerun.ts';
-export type { Pulled } from './engine/results/bring-home.ts';
+export type { Pulled } from './engine/results/fetch.ts';
 export {
   type LogsOptions,
   logs,
@@ -44,7 +47,6 @@ export {
 export { type SecretOptions, type StoredSecret, syncSecret } from './engine/secrets.ts';
 export { type ListOptions, list, recentIds, type StatusOptions, status } from './engine/status.ts';
 export { submit } from './engine/submit.ts';
-export type { SubmitOptions } from './engine/submit-options.ts';
 export { tasksCsv } from './engine/task-table/csv.ts';
 export type { Task } from './engine/task-table/tasks.ts';
 export { type TrustOptions, trust } from './engine/trust.ts';

@@ -8,9 +8,6 @@ import { buildProgram } from './program.ts';
 import type { Session } from './session.ts';
 import { Terminal } from './terminal.ts';
 
-// The same bundle serves the process that tends a job in the background.
-export { keeperMain } from '../engine/background/main.ts';
-
 /** What a shell reports for a program that SIGPIPE ended. */
 const EXIT_BROKEN_PIPE = 141;
 

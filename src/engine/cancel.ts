@@ -1,11 +1,12 @@
 import type { JobRecord } from '../model/record.ts';
+import { isRun } from '../model/record.ts';
 import { isFinal } from '../model/status.ts';
 import { countOf } from '../text/format.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { type Job, toJob } from './job.ts';
-import { callOff } from './race/call-off.ts';
-import { isRace, winnerOr } from './race/field.ts';
-import { bringHome, type Pulled } from './results/bring-home.ts';
+import { cancelRace } from './race/cancel.ts';
+import { winnerOr } from './race/entrants.ts';
+import { fetchResults, type Pulled } from './results/fetch.ts';
 import { stop } from './stop.ts';
 
 /** Stops jobs, and waits a bounded time to see them end. A job that is already over stays as it is. */
@@ -19,15 +20,17 @@ export function cancel(ids: string[], options: Options = {}): Promise<Job[]> {
     const outcomes = await Promise.allSettled([
       stop(
         context,
-        found.filter((record) => !isRace(record)),
+        found.filter((record) => record.kind !== 'race'),
       ),
       // A race may have found its winner just now.
-      ...found.filter(isRace).map(async (race) =>
-        stop(
-          context,
-          [await callOff(context, race)].filter(({ entrant }) => entrant),
+      ...found
+        .filter((record) => record.kind === 'race')
+        .map(async (race) =>
+          stop(
+            context,
+            [await cancelRace(context, race)].filter(({ entrant }) => entrant),
+          ),
         ),
-      ),
     ]);
     for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
     const now = (): JobRecord[] => ledger.rereadAll(found).map((record) => winnerOr(ledger, record));
@@ -39,10 +42,10 @@ export function cancel(ids: string[], options: Options = {}): Promise<Job[]> {
 
 /** Where a cluster keeps no files they would soon be lost, and a pod that holds them holds its GPUs too. */
 async function rescueOutputs(context: Context, record: JobRecord): Promise<void> {
-  if (!isFinal(record.status.state) || !record.status.startedAt) return;
+  if (!isRun(record) || !isFinal(record.status.state) || !record.status.startedAt) return;
   if ((await context.backend(record.cluster)).supports.keepsFiles) return;
   const onPulled = ({ files, outputDir }: Pulled): void => {
     if (files.length) context.note(`Pulled ${countOf(files.length, 'file')} to ${outputDir}.`);
   };
-  await bringHome(context, record, { onPulled });
+  await fetchResults(context, record, { onPulled });
 }

@@ -8,7 +8,7 @@ import { type ClusterResult, resolveAll } from './clusters.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { withDeadline } from './deadline.ts';
 import { reach } from './reach.ts';
-import { refresh } from './refresh.ts';
+import { refresh } from './reconcile/observe.ts';
 
 const TIMEOUT_SECONDS = 5;
 

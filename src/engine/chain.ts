@@ -1,16 +1,16 @@
 import { SortieError, usageError } from '../errors.ts';
-import type { Ledger } from '../ledger/ledger.ts';
 import { publicId } from '../model/race.ts';
 import type { JobRecord } from '../model/record.ts';
+import { isRun, type Lookup } from '../model/record.ts';
 import type { Predecessor, Submission } from '../model/run.ts';
 import type { JobSpec } from '../model/spec.ts';
-import { isFinal, type Status } from '../model/status.ts';
+import { isFinal } from '../model/status.ts';
 import { isArray, taskCount, taskIds } from '../model/sweep.ts';
 import { isSweep, sweepIdOf } from '../model/tasks.ts';
 import { projectPrefix } from '../runner/job-files.ts';
 import { formatRanges } from '../text/ranges.ts';
 import type { Context } from './context.ts';
-import { isRace, winnerOr } from './race/field.ts';
+import { winnerOr } from './race/entrants.ts';
 
 type Wait = { record: JobRecord; isAnyEnd: boolean };
 
@@ -48,7 +48,7 @@ export async function linkChain(
   if (source && hasFailed(source)) context.note(`${failureText(source)}. This job gets its folder as it was left.`);
   const awaited = earlier.filter(({ record }) => !isFinal(record.status.state));
   const nativeIds = awaited.map(({ record }) =>
-    mayBeLeftToScheduler(record, job) ? backend.scheduler.dependableIds?.(record) : undefined,
+    isRun(record) && mayBeLeftToScheduler(record, job) ? backend.scheduler.dependableIds?.(record) : undefined,
   );
   const after = awaited.map(
     ({ record, isAnyEnd }, index): Predecessor => ({
@@ -72,7 +72,7 @@ function mayBeLeftToScheduler({ cluster, status }: JobRecord, job: Submission): 
 
 function refuseAsSource(source: JobRecord, { cluster }: Submission, keepsFiles: boolean): void {
   const id = publicId(source);
-  if (isRace(source))
+  if (source.kind === 'race')
     throw usageError(`${id} is a race with no winner, so it has no folder.`, `See: sortie status ${id}`);
   if (isSweep(source) && !isArray(source.spec))
     throw usageError(`${id} is a sweep, and each of its tasks has a folder.`, `Name one, as in --from ${id}.0`);
@@ -96,7 +96,7 @@ export function mustBeHeld({ after }: Pick<Submission, 'after'>): boolean {
 }
 
 export function predecessorsOf(
-  ledger: Ledger,
+  ledger: Lookup,
   { after = [] }: Submission,
 ): (Predecessor & { record: JobRecord | undefined })[] {
   return after.map((earlier) => {
@@ -105,18 +105,17 @@ export function predecessorsOf(
   });
 }
 
-/** How a job ends if one that it waits for has not succeeded, and had to. */
-export function brokenPromise(ledger: Ledger, job: Submission): Status | undefined {
+/** Why a job will never run, if one that it waits for has not succeeded, and had to. */
+export function brokenDependency(ledger: Lookup, job: Submission): string | undefined {
   const failed = predecessorsOf(ledger, job).find(
     ({ record, isAnyEnd }) => !record || (!isAnyEnd && hasFailed(record)),
   );
   if (!failed) return undefined;
-  const detail = failed.record ? `${failureText(failed.record)}.` : `The record of ${failed.id} is gone.`;
-  return { state: 'failed', reason: 'dependency', attempt: 1, detail, endedAt: new Date().toISOString(), logBytes: 0 };
+  return failed.record ? `${failureText(failed.record)}.` : `The record of ${failed.id} is gone.`;
 }
 
 /** Why a held job waits, or `undefined` if its turn has come. */
-export function heldDetail(ledger: Ledger, job: Submission): string | undefined {
+export function heldDetail(ledger: Lookup, job: Submission): string | undefined {
   const awaited = predecessorsOf(ledger, job).flatMap(({ record, isAnyEnd }) =>
     record && !isFinal(record.status.state)
       ? `${publicId(record)} has ${isAnyEnd ? 'ended' : 'succeeded'}${record.staleBecause ? ` (${record.cluster.name} does not answer)` : ''}`

@@ -3,8 +3,8 @@ import { type Config, loadConfig, requireProjectFolder, resolveCluster, resolveU
 import { isSetback, type SortieError, usageError } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { takeSnapshot } from '../snapshot/index.ts';
+import { snapshotRequest } from './admit/freeze.ts';
 import { type Options, withContext } from './context.ts';
-import { snapshotRequest } from './freeze.ts';
 import { reach } from './reach.ts';
 import { repointJobs } from './repoint.ts';
 

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
+import { delimiter, join, resolve } from 'node:path';
 import type { Backend } from '../backends/backend.ts';
-import { openBackend } from '../backends/index.ts';
 import { findPlaces, type Places, type Surroundings } from '../config/places.ts';
 import { messageOf, SortieError, systemCode } from '../errors.ts';
 import { Ledger } from '../ledger/ledger.ts';
@@ -10,7 +10,10 @@ import { shortHash } from '../model/id.ts';
 import type { Watcher } from '../model/progress.ts';
 import type { JobRecord } from '../model/record.ts';
 import type { JobSpec } from '../model/spec.ts';
-import { takeOver } from './background/summon.ts';
+import type { NamedLock } from '../system/lock.ts';
+import type { Clock } from '../system/time.ts';
+import { briefKeeper } from './keeper/brief.ts';
+import { type Runtime, realRuntime } from './runtime.ts';
 
 /** What every function of the library takes. */
 export interface Options extends Watcher, Surroundings {
@@ -22,7 +25,21 @@ export interface Options extends Watcher, Surroundings {
   detached?: boolean;
 }
 
-type Settings = Options & { login?: boolean; changesNothing?: boolean };
+/** `log` gets what is worth a line in the keeper's log, but no note to a user. */
+type Settings = Options & {
+  login?: boolean;
+  changesNothing?: boolean;
+  runtime?: Runtime;
+  log?: (text: string) => void;
+};
+
+/**
+ * - `send`: held while a process sends the job. If it is free and the job is still `submitting`, that process died.
+ * - `keeper`: by the keeper that has the job. `service`: by a machine's `keeper --foreground`.
+ * - `attached`: by a command that follows or downloads the job. `fetch`: by the keeper, while it does.
+ * - `query`: while a cluster is asked. `pull`, `on-pull`: while the job's outputs are written, or `on_pull` runs.
+ */
+type LockKind = 'send' | 'keeper' | 'service' | 'attached' | 'fetch' | 'query' | 'pull' | 'on-pull';
 
 /** What one call of the library works with. */
 export class Context {
@@ -32,10 +49,14 @@ export class Context {
   readonly watcher: Watcher;
   readonly signal: AbortSignal | undefined;
   readonly options: Settings;
+  readonly runtime: Runtime;
+  readonly clock: Clock;
   private readonly backends: Map<string, Promise<Backend>>;
 
   constructor(options: Settings, parent?: Context) {
     this.options = options;
+    this.runtime = options.runtime ?? realRuntime;
+    this.clock = this.runtime.clock;
     this.env = options.env ?? process.env;
     this.places = parent?.places ?? findPlaces(options);
     this.backends = parent?.backends ?? new Map();
@@ -43,7 +64,7 @@ export class Context {
     // Every request in flight listens to it.
     if (this.signal) setMaxListeners(0, this.signal);
     this.watcher = { onNote: options.onNote, onProgress: options.onProgress, signal: options.signal };
-    this.ledger = new Ledger(this.places.home, (note) => this.note(note));
+    this.ledger = new Ledger(this.places.home, (note) => this.note(note), this.runtime);
   }
 
   /** The same context, for work that can also be stopped apart from the whole. */
@@ -77,6 +98,14 @@ export class Context {
     this.options.onNote?.(text);
   }
 
+  log(text: string): void {
+    this.options.log?.(text);
+  }
+
+  lock(kind: LockKind, name: string): NamedLock {
+    return this.runtime.lockAt(join(this.places.home, 'locks', `${kind}-${name}`));
+  }
+
   find(id: string | undefined): JobRecord {
     return findJob(this.ledger, this.places.project, id);
   }
@@ -96,9 +125,9 @@ export class Context {
     const key = clusterKey(cluster);
     const known = this.backends.get(key);
     if (known) return known;
-    const backend = openBackend(cluster, {
+    const backend = this.runtime.openBackend(cluster, {
       home: this.places.home,
-      env: this.env,
+      env: 'queues' in cluster ? withAbsolutePaths(this.env, this.places.cwd) : this.env,
       prompting: { allowed: this.mayPrompt, login: this.options.login },
       isDetached: this.options.detached,
       onNote: (note) => this.note(note),
@@ -114,19 +143,29 @@ export class Context {
 export async function withContext<T>(options: Settings, work: (context: Context) => Promise<T>): Promise<T> {
   try {
     const context = new Context(options);
-    if (!options.changesNothing) takeOver(context);
+    if (!options.changesNothing) await briefKeeper(context, context.ledger.tended());
     return await work(context);
   } catch (error) {
     throw asStorageError(error) ?? error;
   }
 }
 
+/** The keeper serves commands from many folders, so its own says nothing of where relative entries lead. */
+function withAbsolutePaths(env: NodeJS.ProcessEnv, cwd: string): NodeJS.ProcessEnv {
+  const absolute = (list?: string): string | undefined =>
+    list
+      ?.split(delimiter)
+      .map((path) => path && resolve(cwd, path))
+      .join(delimiter);
+  return { ...env, PATH: absolute(env.PATH), KUBECONFIG: absolute(env.KUBECONFIG) };
+}
+
 export function clusterKey(cluster: Cluster): string {
   return shortHash(cluster);
 }
 
-export function groupByCluster(records: JobRecord[]): { cluster: Cluster; records: JobRecord[] }[] {
-  const groups = new Map<string, { cluster: Cluster; records: JobRecord[] }>();
+export function groupByCluster<T extends JobRecord>(records: T[]): { cluster: Cluster; records: T[] }[] {
+  const groups = new Map<string, { cluster: Cluster; records: T[] }>();
   for (const record of records) {
     const key = clusterKey(record.cluster);
     if (!groups.has(key)) groups.set(key, { cluster: record.cluster, records: [] });

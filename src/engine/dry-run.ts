@@ -1,11 +1,4 @@
-import {
-  type Config,
-  type JobRequest,
-  loadConfig,
-  type ResolvedJob,
-  requireHonoured,
-  resolveContenders,
-} from '../config/index.ts';
+import { type Config, type JobRequest, loadConfig, type ResolvedJob } from '../config/index.ts';
 import { isKind } from '../errors.ts';
 import { paramsJson } from '../model/params.ts';
 import { entrantId } from '../model/race.ts';
@@ -14,12 +7,13 @@ import type { JobSpec } from '../model/spec.ts';
 import { pointOf, type Sweep, taskIds } from '../model/sweep.ts';
 import { previewSnapshot } from '../snapshot/index.ts';
 import { type Values, valuesFrom, valuesFromLeaves } from '../text/as-written.ts';
+import { readSource, snapshotRequest } from './admit/freeze.ts';
+import type { ResolvedLane } from './admit/lanes.ts';
+import type { SubmitOptions } from './admit/options.ts';
+import { draft, planOn } from './admit/preflight.ts';
 import { heldDetail, linkChain, mustBeHeld } from './chain.ts';
 import { type Context, withContext } from './context.ts';
-import { readSource, snapshotRequest } from './freeze.ts';
-import { draft, planOn } from './preflight.ts';
-import { type ResolvedLane, resolveLanes } from './race/lanes.ts';
-import { refuseForSeveral, resolveSingle, type SubmitOptions } from './submit-options.ts';
+import { resolveRequest } from './submit.ts';
 
 /** What `submit` would do. */
 export interface DryRun {
@@ -43,9 +37,9 @@ export function dryRun(request: JobRequest, options: SubmitOptions = {}): Promis
   return withContext({ ...options, changesNothing: true }, async (outer) => {
     const context = outer.notingOnce();
     const config = loadConfig(options);
-    const contenders = resolveContenders(config, request);
-    if (!contenders) {
-      const resolved = resolveSingle(config, request, options);
+    const admission = await resolveRequest(context, config, request, options);
+    if ('resolved' in admission) {
+      const { resolved } = admission;
       const job = draft(config, resolved);
       const text = await requestOf(context, job, resolved);
       return {
@@ -56,9 +50,7 @@ export function dryRun(request: JobRequest, options: SubmitOptions = {}): Promis
         upload: await uploadOf(context, config, resolved),
       };
     }
-    refuseForSeveral(options, 'a race');
-    const { lanes, excluded } = await resolveLanes(context, config, request, contenders);
-    for (const note of requireHonoured(lanes)) context.note(note);
+    const { lanes, excluded } = admission;
     for (const { name, refusal } of excluded) context.note(`${name} is left out: ${refusal.message}`);
     const { id, submittedAt } = draft(config, lanes[0] as ResolvedLane);
     const describe = async (lane: ResolvedLane, index: number): Promise<string> => {

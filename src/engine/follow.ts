@@ -1,16 +1,14 @@
 import type { Backend } from '../backends/backend.ts';
 import { isKind, type SortieError } from '../errors.ts';
-import type { JobRecord } from '../model/record.ts';
-import { isFinal, type Status } from '../model/status.ts';
-import { backoff, sleep, throwIfInterrupted } from '../system/time.ts';
+import type { RunRecord } from '../model/record.ts';
+import { isFinal } from '../model/status.ts';
+import { Bell, backoff, throwIfInterrupted } from '../system/time.ts';
 import type { Context } from './context.ts';
-import { refresh } from './refresh.ts';
+import { poll } from './poll.ts';
 import { lagWindow } from './results/lag.ts';
-import { advance } from './transitions.ts';
 
 /** The least time between two queries, even when a job has just been queued or has just failed. */
 const URGENT_MS = 1000;
-const TICK_MS = 100;
 
 /** Where a log goes. `offset` is how much of it has arrived. */
 export interface LogSink {
@@ -26,20 +24,21 @@ export interface LogSink {
  */
 export async function follow(
   context: Context,
-  start: JobRecord,
+  start: RunRecord,
   sink: LogSink,
-  onChange: (record: JobRecord) => void,
-): Promise<JobRecord> {
+  onChange: (record: RunRecord) => void,
+): Promise<RunRecord> {
   if (isFinal(start.status.state)) return start;
   const backend = await context.backend(start.cluster);
   const done = new AbortController();
   const inner = context.alsoStoppedBy(done.signal);
   const signal = inner.signal as AbortSignal;
   let record = start;
+  const bell = new Bell(context.clock);
   let ending = false;
   let told: string | undefined;
 
-  const adopt = (next: JobRecord): void => {
+  const adopt = (next: RunRecord): void => {
     if (isFinal(record.status.state)) return;
     // The first news counts as a change, so that a job that was waiting already says why.
     const news = JSON.stringify([next.status, next.staleBecause]);
@@ -50,7 +49,7 @@ export async function follow(
   };
 
   const watch = () =>
-    persist(inner, ['unreachable', 'login', 'cluster'], async (recovered) => {
+    retrying(inner, ['unreachable', 'login', 'cluster'], async (recovered) => {
       for await (const event of backend.files.watch(record, sink.offset, { ...inner.watcher, signal })) {
         recovered();
         if ('log' in event) await sink.write(event.log);
@@ -58,26 +57,31 @@ export async function follow(
         if ('status' in event) {
           // A job's files repeat that it is ending, and would each time wipe out what the scheduler says of that.
           if (!(ending && event.ending && event.status.state === record.status.state))
-            adopt(await context.ledger.update(record, (current) => advanceByFiles(current, event.status)));
+            adopt(await context.ledger.apply(record, { type: 'reported', status: event.status }));
           ending = event.ending;
+          if (ending) bell.ring();
         }
       }
     });
 
-  const poll = async (): Promise<void> => {
-    const intervalMs = start.cluster.pollSeconds * 1000;
+  const intervalMs = start.cluster.pollSeconds * 1000;
+  const freshness = (): number => {
+    const { state, detail } = record.status;
+    const isUrgent = ending || state === 'submitting' || (state === 'queued' && !detail);
+    return isUrgent ? Math.min(intervalMs, URGENT_MS) : intervalMs;
+  };
+  const ask = async (): Promise<void> => {
     // Most jobs start, or fail, before the first query would be of any use.
-    for (let due = performance.now() + Math.min(intervalMs, 2 * URGENT_MS); ; await sleep(TICK_MS, signal)) {
-      if (performance.now() < due && !ending) continue;
-      const { state, detail } = record.status;
-      const urgent = ending || state === 'submitting' || (state === 'queued' && !detail);
-      await refresh(inner, [record], urgent ? Math.min(intervalMs, URGENT_MS) : intervalMs);
-      adopt(context.ledger.reread(record));
-      due = performance.now() + Math.min(intervalMs, URGENT_MS) * (0.75 + Math.random() / 2);
-    }
+    await bell.wait(Math.min(intervalMs, 2 * URGENT_MS), signal);
+    for await (const [now] of poll(inner, () => [context.ledger.reread(record)], {
+      bell,
+      freshness,
+      pauseMs: Math.min(intervalMs, URGENT_MS) / 2,
+    }))
+      adopt(now as RunRecord);
   };
 
-  const outcomes = await Promise.allSettled([watch, poll].map((loop) => loop().finally(() => done.abort())));
+  const outcomes = await Promise.allSettled([watch, ask].map((loop) => loop().finally(() => done.abort())));
   for (const outcome of outcomes) {
     if (outcome.status === 'rejected' && !isKind(outcome.reason, 'interrupted')) throw outcome.reason;
   }
@@ -85,27 +89,21 @@ export async function follow(
   return record;
 }
 
-/** A job that died still reads as running in its files. That must not undo the scheduler's word that it is over. */
-function advanceByFiles(current: JobRecord, status: Status): Partial<JobRecord> {
-  const isOutdated = current.status.overSince && !isFinal(status.state) && status.attempt <= current.status.attempt;
-  return isOutdated ? {} : advance(current, status);
-}
-
 /** Reads the rest of a log. A finished job has recorded its length, and a lagging disk gets time to show it all. */
-export async function drainLog(context: Context, backend: Backend, record: JobRecord, sink: LogSink): Promise<boolean> {
+export async function drainLog(context: Context, backend: Backend, record: RunRecord, sink: LogSink): Promise<boolean> {
   const { logBytes } = record.status;
   const mayStillLag = lagWindow(backend, record);
   for (let tries = 0; logBytes === undefined || sink.offset < logBytes; tries++) {
     for await (const chunk of backend.files.readLog(record, sink.offset, context.signal)) await sink.write(chunk);
     if (logBytes === undefined || sink.offset >= logBytes) break;
     if (!mayStillLag()) return false;
-    await sleep(backoff(tries, 200, 5000), context.signal);
+    await context.clock.sleep(backoff(tries, 200, 5000), context.signal);
   }
   return true;
 }
 
 /** Tries until it works or is interrupted, and says once that it is waiting, and why. */
-export async function persist<T>(
+export async function retrying<T>(
   context: Context,
   kinds: SortieError['kind'][],
   work: (recovered: () => void) => Promise<T>,
@@ -125,7 +123,7 @@ export async function persist<T>(
       if (toldKind !== error.kind)
         context.note(`${error.message}\n${error.kind === 'login' ? error.hint : 'Nothing is lost. Trying again.'}`);
       toldKind = error.kind;
-      await sleep(backoff(failures++, 500, 15_000), context.signal);
+      await context.clock.sleep(backoff(failures++, 500, 15_000), context.signal);
     }
   }
 }

@@ -5,12 +5,11 @@ import { messageOf, systemCode, usageError } from '../errors.ts';
 import { type PortPair, parsePorts } from '../model/ports.ts';
 import { publicId } from '../model/race.ts';
 import { isFinal } from '../model/status.ts';
-import { sleep } from '../system/time.ts';
 import { withContext } from './context.ts';
+import { decided } from './current.ts';
 import { type InsideOptions, running } from './inside.ts';
 import { type Job, toJob } from './job.ts';
-import { decided } from './race/spectate.ts';
-import { refresh } from './refresh.ts';
+import { waitFor } from './poll.ts';
 
 const HALF_CLOSED_MS = 30_000;
 
@@ -59,16 +58,19 @@ export function forward(id: string | undefined, options: ForwardOptions = {}): P
         (servers[carried.indexOf(pair)]?.address() as AddressInfo | undefined)?.port ?? pair.local;
       options.onListening?.(pairs.map((pair) => ({ ...pair, local: portOf(pair) })));
 
-      while (!isFinal(record.status.state)) {
-        await sleep(1000, context.signal);
-        await refresh(context, [record], record.cluster.pollSeconds * 1000);
-        const next = context.ledger.reread(record);
-        if (next.status.state === 'running' && next.status.attempt !== record.status.attempt) {
-          opener = backend.inside.portOpener(next, options.rank ?? 0);
-          opener.catch(() => {});
-        }
-        if (next.status.state === 'running' || isFinal(next.status.state)) record = next;
-      }
+      await waitFor(
+        context,
+        record,
+        (next) => {
+          if (next.status.state === 'running' && next.status.attempt !== record.status.attempt) {
+            opener = backend.inside.portOpener(next, options.rank ?? 0);
+            opener.catch(() => {});
+          }
+          if (next.status.state === 'running' || isFinal(next.status.state)) record = next;
+          return isFinal(next.status.state);
+        },
+        { freshness: () => 'interval' },
+      );
       return toJob(context.ledger, record);
     } finally {
       for (const server of servers) server.close();

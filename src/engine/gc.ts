@@ -2,21 +2,21 @@ import type { Backend } from '../backends/backend.ts';
 import { isConfigured, loadConfig, resolveCluster } from '../config/index.ts';
 import { isKind, isSetback, usageError } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
+import { needsQueries } from '../model/needs.ts';
 import { publicId } from '../model/race.ts';
-import type { JobRecord } from '../model/record.ts';
+import type { RunRecord } from '../model/record.ts';
+import { asRun } from '../model/record.ts';
 import { isFinal, type Status } from '../model/status.ts';
-import { isSweep, sweepIdOf, tasksWhere } from '../model/tasks.ts';
+import { sweepIdOf } from '../model/tasks.ts';
 import { removeUnusedPacks } from '../snapshot/index.ts';
-import { formatRanges } from '../text/ranges.ts';
 import { type Context, groupByCluster, type Options, withContext } from './context.ts';
 import { forgetFacts } from './race/course.ts';
-import { fieldOf, isDecided, isLoserSoFar, isRace } from './race/field.ts';
+import { isDecided, raceOf, runsOf } from './race/entrants.ts';
 import { reach } from './reach.ts';
-import { refresh } from './refresh.ts';
+import { refresh } from './reconcile/observe.ts';
 import { logCopyBytes, publishLog } from './results/log-copy.ts';
 import { OutputFolder } from './results/output-folder.ts';
-import { type Clearance, clearForRemoval, type Hold, isAllPulled, withLosses } from './results/removal.ts';
-import { advance } from './transitions.ts';
+import { type Clearance, clearForRemoval, type Hold, isAllPulled } from './results/removal.ts';
 
 export interface GcOptions extends Options {
   /** Only these jobs. By default, those of all projects. */
@@ -42,22 +42,26 @@ export interface GcResult {
 /** Frees space. A job's folder goes only once the job is over and all that it wrote is verified to be home. */
 export function gc(options: GcOptions = {}): Promise<GcResult> {
   return withContext(options, async (context) => {
-    const everything = (): JobRecord[] => context.ledger.readAll(context.ledger.entries().map(({ file }) => file));
-    const withEntrants = (record: JobRecord): JobRecord[] => {
+    const { ledger } = context;
+    const runsNamed = (id: string): RunRecord[] => {
+      const record = context.find(id);
       if (record.task !== undefined)
         throw usageError('gc takes a whole sweep.', `Try: sortie gc ${sweepIdOf(record.id)}`);
-      return isRace(record) ? fieldOf(context.ledger, record).flatMap(({ record }) => record ?? []) : [record];
+      return record.kind === 'held' ? [asRun(record)] : runsOf(ledger, record);
     };
-    const named = options.ids?.length ? options.ids.flatMap((id) => withEntrants(context.find(id))) : everything();
-    // A race's referee removes its losers, and until the decision it needs their folders.
-    const undecided = context.ledger.tended().filter((race) => isRace(race) && !isDecided(race));
-    const isLeftToReferee = (record: JobRecord): boolean =>
-      isRace(record) || (!options.force && isLoserSoFar(context.ledger, record));
+    const named = options.ids?.length
+      ? options.ids.flatMap(runsNamed)
+      : ledger
+          .all()
+          .flatMap((record) => (record.kind === 'race' ? [] : record.kind === 'held' ? asRun(record) : record));
+    // The keeper removes a race's losers, and until the decision it needs their folders.
+    const undecided = ledger.tended().flatMap((job) => (job.kind === 'race' && !isDecided(job) ? job.race.lanes : []));
+    const isLeftToKeeper = (run: RunRecord): boolean =>
+      !options.force && (raceOf(ledger, run)?.race ?? { winner: run.id }).winner !== run.id;
     const chosen = named.filter(
-      (record) =>
-        !record.removed && !isLeftToReferee(record) && (options.on ?? record.cluster.name) === record.cluster.name,
+      (run) => !run.removed && !isLeftToKeeper(run) && (options.on ?? run.cluster.name) === run.cluster.name,
     );
-    const isForced = (record: JobRecord): boolean =>
+    const isForced = (record: RunRecord): boolean =>
       Boolean(options.force || (options.forceIfPulled && isAllPulled(record)));
     const groups = [true, false].flatMap((force) =>
       groupByCluster(chosen.filter((record) => isForced(record) === force)).map((group) => ({ ...group, force })),
@@ -77,10 +81,7 @@ export function gc(options: GcOptions = {}): Promise<GcResult> {
       ),
     );
     const gone = new Set(result.removed.map(({ id }) => id));
-    const needed = [
-      ...everything().filter((record) => !record.removed && !gone.has(publicId(record))),
-      ...undecided.flatMap(({ race }) => race?.lanes ?? []),
-    ];
+    const needed = [...ledger.all().filter((record) => !record.removed && !gone.has(publicId(record))), ...undecided];
     const packs = new Set(needed.flatMap(({ snapshot }) => snapshot?.packs.map(({ name }) => name) ?? []));
     result.localBytes = (
       await removeUnusedPacks(context.places.home, packs, { dryRun: Boolean(options.dryRun) })
@@ -92,20 +93,20 @@ export function gc(options: GcOptions = {}): Promise<GcResult> {
 async function cleanCluster(
   context: Context,
   cluster: Cluster,
-  records: JobRecord[],
+  records: RunRecord[],
   options: GcOptions,
   result: GcResult,
 ): Promise<void> {
   try {
     const backend = await context.backend(cluster);
     await refresh(context, records);
-    const current: JobRecord[] = [];
+    const current: RunRecord[] = [];
     for (const known of records)
       current.push(
         options.force ? await giveUpIfOver(context, backend, known, options.dryRun) : context.ledger.reread(known),
       );
     const clearances = await clearForRemoval(context, backend, current, { force: options.force });
-    if (!options.dryRun && !options.force) for (const clearance of clearances) await noteAllHome(context, clearance);
+    if (!options.dryRun && !options.force) for (const clearance of clearances) await noteVerified(context, clearance);
     if (!options.dryRun) await removeCleared(backend, clearances);
     for (const { record, hold, losses } of clearances) {
       if (hold) {
@@ -118,13 +119,10 @@ async function cleanCluster(
       result.removed.push({ id: publicId(record), cluster: cluster.name });
       if (options.dryRun) continue;
       // Unless forced, the log was just seen to be home, though no `wait` may have said so.
-      const logHomeBytes = options.force
-        ? (record.logHomeBytes ?? record.status.logBytes)
-        : (logCopyBytes(record) ?? 0);
-      await context.ledger.update(record, (now) => ({ removed: true, logHomeBytes, ...withLosses(now, losses) }));
+      const logBytes = options.force ? (record.logHomeBytes ?? record.status.logBytes) : (logCopyBytes(record) ?? 0);
+      await context.ledger.apply(record, { type: 'removed', logBytes, losses });
       new OutputFolder(context.places.home, record).forget();
-      if (record.entrant && context.ledger.related(record, record.entrant)?.race?.isSettled)
-        forgetFacts(context, record.entrant.id);
+      if (record.entrant && raceOf(context.ledger, record)?.race.isSettled) forgetFacts(context, record.entrant.id);
     }
   } catch (error) {
     if (!isSetback(error)) throw error;
@@ -133,35 +131,31 @@ async function cleanCluster(
 }
 
 /** Before the removal, or a command that finds the folder gone a moment later would take that for a loss. */
-async function noteAllHome({ ledger }: Context, { record, hold, losses }: Clearance): Promise<void> {
+async function noteVerified({ ledger }: Context, { record, hold, losses }: Clearance): Promise<void> {
   if (hold || losses?.lostResults || record.lostResults || (record.collected && record.logHomeBytes !== undefined))
     return;
   await publishLog(record);
-  await ledger.update(record, () => ({
-    collected: true,
-    logHomeBytes: logCopyBytes(record) ?? 0,
-    ...(isSweep(record) && { collectedTasks: formatRanges(tasksWhere(record, () => true)) }),
-  }));
+  await ledger.apply(record, { type: 'verified', logBytes: logCopyBytes(record) ?? 0 });
 }
 
 /** A job that no longer runs, and whose end its cluster can no longer tell, would otherwise stay stale for ever. */
 async function giveUpIfOver(
   context: Context,
   backend: Backend,
-  known: JobRecord,
+  known: RunRecord,
   dryRun?: boolean,
-): Promise<JobRecord> {
+): Promise<RunRecord> {
   const record = context.ledger.reread(known);
-  if (isFinal(record.status.state) || !record.staleBecause) return record;
+  if (!needsQueries(record) || isFinal(record.status.state) || !record.staleBecause) return record;
   const [seen] = await backend.scheduler.observe([record], context.signal);
   if (!seen?.isOver) return record;
   const status: Status = {
     ...record.status,
     state: 'lost',
     detail: 'Its folder went before its end was read.',
-    endedAt: new Date().toISOString(),
+    endedAt: context.clock.time(),
   };
-  return dryRun ? { ...record, status } : context.ledger.update(record, (current) => advance(current, status));
+  return dryRun ? { ...record, status } : context.ledger.apply(record, { type: 'reported', status });
 }
 
 /** Gives a hold to each clearance whose job stays after all. One job's failure does not keep the others. */
@@ -169,7 +163,7 @@ async function removeCleared(backend: Backend, clearances: Clearance[]): Promise
   const cleared = new Map(clearances.flatMap((each) => (each.hold ? [] : [[each.record.id, each] as const])));
   const seals = new Map([...cleared].flatMap(([id, { seal }]) => (seal ? [[id, seal] as const] : [])));
   const keep = (id: string, hold: Hold): unknown => Object.assign(cleared.get(id) ?? {}, { hold });
-  const remove = async (records: JobRecord[]): Promise<void> => {
+  const remove = async (records: RunRecord[]): Promise<void> => {
     try {
       await backend.files.remove(records, { seals, onKept: (id, why, error) => keep(id, { why, error }) });
     } catch (error) {

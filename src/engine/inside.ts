@@ -3,16 +3,15 @@ import { PAST_THE_LOG } from '../backends/backend.ts';
 import { isKind, SortieError, usageError } from '../errors.ts';
 import { publicId } from '../model/race.ts';
 import { checkRank } from '../model/ranks.ts';
-import type { JobRecord } from '../model/record.ts';
+import type { JobRecord, RunRecord } from '../model/record.ts';
 import { isFinal } from '../model/status.ts';
 import { taskIds } from '../model/sweep.ts';
 import { isSweep } from '../model/tasks.ts';
-import { sleep } from '../system/time.ts';
 import { type Context, type Options, withContext } from './context.ts';
+import { decided } from './current.ts';
 import { follow } from './follow.ts';
 import { type Job, toJob } from './job.ts';
-import { decided } from './race/spectate.ts';
-import { refresh } from './refresh.ts';
+import { refresh } from './reconcile/observe.ts';
 
 const KILLED_OR_TERMINATED = [137, 143];
 
@@ -49,7 +48,7 @@ export function exec(id: string | undefined, command: string[], options: ExecOpt
     const code = await (await context.backend(record.cluster)).inside.enter(record, rank, command, attachment);
     if (KILLED_OR_TERMINATED.includes(code)) {
       // It may have gone with the job.
-      await sleep(1000, context.signal);
+      await context.clock.sleep(1000, context.signal);
       await refresh(context, [record]);
       refuseIfOver(context.ledger.reread(record));
     }
@@ -62,8 +61,9 @@ export async function running(
   context: Context,
   found: JobRecord,
   { rank = 0, onChange }: InsideOptions,
-): Promise<JobRecord> {
+): Promise<RunRecord> {
   const start = await decided(context, found, onChange);
+  if (start.kind === 'race') throw overError(start);
   if (isSweep(start))
     throw usageError(`${start.id} is a sweep.`, `Name one of its tasks, as in ${start.id}.${taskIds(start.spec)[0]}`);
   checkRank(start, rank);
@@ -84,8 +84,11 @@ export async function running(
 }
 
 function refuseIfOver(record: JobRecord): void {
+  if (isFinal(record.status.state)) throw overError(record);
+}
+
+function overError(record: JobRecord): SortieError {
   const id = publicId(record);
   const { state, detail = '' } = record.status;
-  if (isFinal(state))
-    throw new SortieError('cluster', `${id} is over (${state}). ${detail}`.trim(), `See: sortie logs ${id}`);
+  return new SortieError('cluster', `${id} is over (${state}). ${detail}`.trim(), `See: sortie logs ${id}`);
 }

@@ -3,14 +3,15 @@ import { paramsJson } from '../model/params.ts';
 import type { PortPair } from '../model/ports.ts';
 import { publicId } from '../model/race.ts';
 import type { JobRecord } from '../model/record.ts';
+import { isRun, type RunRecord } from '../model/record.ts';
 import type { Command } from '../model/spec.ts';
 import { EXIT, exitCodeOf, type FailureReason, isFinal, type JobState, type WaitReason } from '../model/status.ts';
 import { taskCount } from '../model/sweep.ts';
 import { isSweep } from '../model/tasks.ts';
 import { type Values, valuesFrom } from '../text/as-written.ts';
 import { quoteAll } from '../text/shell-words.ts';
-import { type Entrant, entrantsOf, standingOfRace } from './race/entrants.ts';
-import { isRace, winnerOr } from './race/field.ts';
+import { describeEntrants, type Entrant, standingOfRace } from './race/describe.ts';
+import { raceOf, winnerOr } from './race/entrants.ts';
 import { filesDirOf } from './results/output-dir.ts';
 import { type Task, tasksOf } from './task-table/tasks.ts';
 
@@ -71,16 +72,18 @@ export interface Job {
 
 /** A race and its winner are the same job. */
 export function toJob(ledger: Ledger, record: JobRecord): Job {
-  const race = record.entrant ? ledger.related(record, record.entrant) : record;
-  if (!race || !isRace(race)) return plainJob(record);
+  const race = raceOf(ledger, record);
+  if (!race) return plainJob(record);
   const shown = record.entrant ? record : winnerOr(ledger, race);
-  const entrants = entrantsOf(ledger, race);
+  const entrants = describeEntrants(ledger, race);
   const job = { ...plainJob(shown), submittedAt: race.submittedAt, entrants };
   return shown.entrant ? job : { ...job, ...standingOfRace(race, entrants) };
 }
 
 function plainJob(record: JobRecord): Job {
-  const { status, placement } = record;
+  const { status } = record;
+  const { placement, lostResults, collected = false }: Partial<RunRecord> = isRun(record) ? record : {};
+  const { snapshot } = (record.kind === 'race' && record.race.lanes[0]) || record;
   let tasks: Task[] | undefined;
   return {
     id: publicId(record),
@@ -91,14 +94,14 @@ function plainJob(record: JobRecord): Job {
     state: status.state,
     reason: status.reason ?? null,
     waitReason: status.waitReason ?? null,
-    exitCode: record.lostResults && isFinal(status.state) ? EXIT.failure : exitCodeOf(status),
+    exitCode: lostResults && isFinal(status.state) ? EXIT.failure : exitCodeOf(status),
     stale: record.staleBecause !== undefined,
     attempt: status.attempt,
     gitCommit: record.git?.commit ?? null,
-    gitEdited: Boolean(record.git && (record.snapshot ?? record.race?.lanes[0]?.snapshot)?.isEdited),
+    gitEdited: Boolean(record.git && snapshot?.isEdited),
     outputDir: filesDirOf(record),
-    collected: record.collected ?? false,
-    lostResults: record.lostResults ?? null,
+    collected,
+    lostResults: lostResults ?? null,
     removed: record.removed ?? false,
     submittedAt: record.submittedAt,
     startedAt: status.startedAt ?? null,

@@ -4,7 +4,7 @@ import type { Submission } from '../model/run.ts';
 import { sweepIdOf } from '../model/tasks.ts';
 import { readTextIfAny, writeAtomically } from '../system/files.ts';
 import type { Context } from './context.ts';
-import { fieldOf, isRace, latestOf } from './race/field.ts';
+import { entrantsOf, latestOf } from './race/entrants.ts';
 
 /** Keeps the exact request of a job that is about to be sent. It has a file of its own, which `ls` need not read. */
 export function keepRequest(context: Context, { id, spec: { command } }: Submission, text: string): void {
@@ -15,8 +15,8 @@ export function keepRequest(context: Context, { id, spec: { command } }: Submiss
 
 /** A task has its sweep's, and a race with no winner those of its entrants. `null` if none has been sent. */
 export function keptRequest(context: Context, record: JobRecord): string | null {
-  if (!isRace(record)) return readTextIfAny(pathOf(context, sweepIdOf(record.id))) ?? null;
-  const texts = latestOf(fieldOf(context.ledger, record)).flatMap(({ entry, lane }) => {
+  if (record.kind !== 'race') return readTextIfAny(pathOf(context, sweepIdOf(record.id))) ?? null;
+  const texts = latestOf(entrantsOf(context.ledger, record)).flatMap(({ entry, lane }) => {
     const text = readTextIfAny(pathOf(context, entry.id));
     return text === undefined ? [] : `# Entrant ${lane.name}\n${text}`;
   });

@@ -2,13 +2,13 @@ import type { Backend, LoginNodeAccess, ResolvedPath } from '../backends/backend
 import { requireFitForLoginNode } from '../config/honoured.ts';
 import { type Config, type JobRequest, loadConfig, resolveCluster, resolveJob } from '../config/index.ts';
 import { SortieError, usageError } from '../errors.ts';
-import type { JobRecord } from '../model/record.ts';
+import type { RunRecord } from '../model/record.ts';
 import type { Submission } from '../model/run.ts';
 import { takeSnapshot } from '../snapshot/index.ts';
 import { countOf } from '../text/format.ts';
+import { readSource, snapshotRequest } from './admit/freeze.ts';
+import { checkNames, draft } from './admit/preflight.ts';
 import { type Context, type Options, withContext } from './context.ts';
-import { readSource, snapshotRequest } from './freeze.ts';
-import { checkNames, draft } from './preflight.ts';
 import { reach } from './reach.ts';
 import { fetchOutputs } from './results/collect.ts';
 import { outputDirOf } from './results/output-dir.ts';
@@ -66,11 +66,16 @@ export function loginRun(request: JobRequest, options: LoginRunOptions): Promise
     await checkNames(context, backend, job);
 
     const root = await loginNode.install(job, resolved.secrets, context.watcher);
-    const record: JobRecord = { ...job, status: { state: 'running', attempt: 1 }, placement: { nativeId: '', root } };
+    const record: RunRecord = {
+      ...job,
+      kind: 'single',
+      status: { state: 'running', attempt: 1 },
+      placement: { nativeId: '', root },
+    };
     const whereLeft = `The command's files stay in ${cluster.name}:${root}/jobs/${job.id}/work.`;
     try {
       const exitCode = await loginNode.run(record, options);
-      const ended: JobRecord = { ...record, status: { state: 'succeeded', attempt: 1 } };
+      const ended: RunRecord = { ...record, status: { state: 'succeeded', attempt: 1 } };
       const why = await bringOutputsHome(context, backend, ended);
       if (why) context.note(`${whereLeft} That is because ${why}. \`sortie copy\` fetches them.`);
       else await loginNode.uninstall(record);
@@ -91,7 +96,7 @@ export async function reachLoginNode(context: Context, config: Config, name: str
 }
 
 /** Gives the reason, if the command's folder has to stay. */
-async function bringOutputsHome(context: Context, backend: Backend, record: JobRecord): Promise<string | undefined> {
+async function bringOutputsHome(context: Context, backend: Backend, record: RunRecord): Promise<string | undefined> {
   const outputs = await backend.files.openOutputs(record, context.signal);
   const folder = new OutputFolder(context.places.home, record);
   if (outputs.files.length) {

@@ -17,9 +17,7 @@ export function namespaceJobs(name: string, options: Options = {}): Promise<Name
     const { ledger } = context;
     const isHere = (its: Cluster): boolean =>
       its.type === 'kubernetes' && its.server === all.server && its.namespace === all.namespace;
-    const elsewhere = ledger
-      .readAll(ledger.entries().map(({ file }) => file))
-      .filter((record) => record.cluster.name === name && !isHere(record.cluster));
+    const elsewhere = ledger.all().filter((record) => record.cluster.name === name && !isHere(record.cluster));
     return { ...all, elsewhere: elsewhere.map(({ id }) => id) };
   });
 }

@@ -1,9 +1,10 @@
 import type { ListedPod } from '../backends/backend.ts';
 import { usageError } from '../errors.ts';
 import { publicId } from '../model/race.ts';
+import { isRun } from '../model/record.ts';
 import { sweepIdOf } from '../model/tasks.ts';
 import { groupByCluster, type Options, withContext } from './context.ts';
-import { winnerOr } from './race/field.ts';
+import { winnerOr } from './race/entrants.ts';
 
 /** `job` is the id of the pod's job. */
 export type JobPod = ListedPod;
@@ -14,7 +15,7 @@ export function pods(ids: string[], options: Options = {}): Promise<JobPod[]> {
     const records = ids.map((id) => winnerOr(context.ledger, context.find(id)));
     const task = records.find(({ task }) => task !== undefined);
     if (task) throw usageError('Pods are listed for a whole sweep.', `Name ${sweepIdOf(publicId(task))}.`);
-    const groups = groupByCluster(records.filter(({ placement, removed }) => placement && !removed));
+    const groups = groupByCluster(records.filter(isRun).filter(({ placement, removed }) => placement && !removed));
     const lists = await Promise.all(
       groups.map(async (group) => {
         const backend = await context.backend(group.cluster);

@@ -2,6 +2,7 @@ import type { Backend } from '../backends/backend.ts';
 import { PAST_THE_LOG } from '../backends/backend.ts';
 import { isKind } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
+import { isRun } from '../model/record.ts';
 import { type Context, clusterKey } from './context.ts';
 
 /**
@@ -11,7 +12,7 @@ import { type Context, clusterKey } from './context.ts';
 export async function repointJobs(context: Context, backend: Backend, cluster: Cluster): Promise<void> {
   // Such a backend pins more into a record than its settings say.
   if (backend.connection.survey) return;
-  const records = context.ledger.readAll(context.ledger.entries().map(({ file }) => file));
+  const records = context.ledger.all().filter(isRun);
   for (const record of records) {
     const { name, type } = record.cluster;
     const isOutdated =
@@ -25,6 +26,6 @@ export async function repointJobs(context: Context, backend: Backend, cluster: C
       if (isKind(error, 'cluster')) continue;
       throw error;
     }
-    await context.ledger.update(record, () => ({ cluster }));
+    await context.ledger.apply(record, { type: 'repointed', cluster });
   }
 }

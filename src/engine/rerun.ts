@@ -3,20 +3,15 @@ import { type JobRequest, loadConfig, requireHonoured, resolveRerun } from '../c
 import { usageError } from '../errors.ts';
 import { publicId } from '../model/race.ts';
 import type { JobRecord } from '../model/record.ts';
-import { checkoutOf, type Submission } from '../model/run.ts';
 import { isFinal } from '../model/status.ts';
 import { onlyTasks } from '../model/sweep.ts';
 import { isSweep, tasksWhere } from '../model/tasks.ts';
-import { packPath, snapshotCommit } from '../snapshot/index.ts';
+import { packPath } from '../snapshot/index.ts';
 import { formatRanges } from '../text/ranges.ts';
-import { checkAndConfirm } from './checks/index.ts';
+import { admit } from './admit/index.ts';
 import { type Context, type Options, withContext } from './context.ts';
-import { sendsCommitAsSnapshot, snapshotRequest } from './freeze.ts';
+import { refreshed } from './current.ts';
 import { type Job, toJob } from './job.ts';
-import { checkNames, draft, planOn } from './preflight.ts';
-import { refreshed } from './race/spectate.ts';
-import { reach } from './reach.ts';
-import { send } from './send.ts';
 
 /** What a rerun may change. */
 export interface RerunRequest
@@ -40,7 +35,7 @@ export function rerun(id?: string, { failed, ...changes }: RerunRequest = {}, op
     if (failed && !isSweep(earlier) && !isFinal(earlier.status.state))
       throw usageError(`${publicId(earlier)} is not over.`, 'To run a second copy, leave out --failed.');
     // A race that had no winner goes to its first place.
-    const source = earlier.race ? { ...earlier, ...earlier.race.lanes[0] } : earlier;
+    const source = earlier.kind === 'race' ? { ...earlier, ...earlier.race.lanes[0] } : earlier;
     const { project, git, prepareDigests } = source;
     if (source.snapshot?.packs.some((pack) => !existsSync(packPath(context.places.home, pack))))
       throw usageError(
@@ -63,25 +58,8 @@ export function rerun(id?: string, { failed, ...changes }: RerunRequest = {}, op
     // The earlier job was content with its source's folder, however that job ended.
     if (source.from && source.spec.after?.some(({ isAnyEnd }) => isAnyEnd))
       resolved.spec.after = [{ job: source.from.id, isAnyEnd: true }];
-    const { cluster, spec } = resolved;
-    const drafted: Submission = {
-      ...draft(config, resolved),
-      git,
-      prepareDigests: spec.prepare && prepareDigests,
-      snapshot: source.snapshot,
-    };
-    await planOn(context, drafted);
-    await checkAndConfirm(context, [drafted]);
-    const backend = await reach(context, config, cluster);
-    await checkNames(context, backend, drafted);
-    const surveyed = { ...drafted, cluster: await context.survey(cluster, spec) };
-    for (const note of [...resolved.notes, ...(await planOn(context, surveyed)).notes]) context.note(note);
-    const checkout = sendsCommitAsSnapshot(backend, spec) && checkoutOf(drafted);
-    const snapshot = checkout
-      ? await snapshotCommit(snapshotRequest(config, cluster, spec), checkout, context.signal)
-      : drafted.snapshot;
-    const frozen = { ...surveyed, snapshot };
-    return toJob(context.ledger, await send(context, backend, frozen, resolved.secrets, () => {}));
+    const frozen = { git, prepareDigests: resolved.spec.prepare && prepareDigests, snapshot: source.snapshot };
+    return toJob(context.ledger, await admit(context, config, { resolved, earlier: frozen }));
   });
 }
 

@@ -3,11 +3,11 @@ import { entryOf } from '../ledger/ledger.ts';
 import { publicId } from '../model/race.ts';
 import type { JobRecord } from '../model/record.ts';
 import { isFinal } from '../model/status.ts';
-import { type Options, withContext } from './context.ts';
+import { type Context, type Options, withContext } from './context.ts';
+import { caughtUp, refreshed } from './current.ts';
 import { type Job, toJob } from './job.ts';
 import { keptRequest } from './kept-request.ts';
-import { caughtUp, refreshed } from './race/spectate.ts';
-import { refresh } from './refresh.ts';
+import { refresh } from './reconcile/observe.ts';
 import { sortTasks } from './task-table/columns.ts';
 import { withMetrics } from './task-table/metrics.ts';
 
@@ -31,27 +31,27 @@ export interface StatusOptions extends Options {
 /** This user's jobs in all projects, oldest first. It never prompts: a cluster that needs a login gives stale jobs. */
 export function list(options: ListOptions = {}): Promise<Job[]> {
   return withContext({ ...options, interactive: false }, async (context) => {
-    const open = context.ledger.open();
-    const races = context.ledger.tended();
+    const [open, tended] = [context.ledger.open(), context.ledger.tended()];
+    const active = [...open, ...tended].filter(({ status }) => !isFinal(status.state)).map(publicId);
     await refresh(context, open, options.relaxed ? 'interval' : 0);
-    await Promise.all(races.map((race) => caughtUp(context, race)));
-    const active = activeIds([...open, ...races]);
-    const { files, leftOut } = context.ledger.latest(options.all ? Number.POSITIVE_INFINITY : RECENT_JOBS, active);
-    if (leftOut) context.note(`${leftOut} older jobs are left out. --all shows them.`);
-    return context.ledger.readAll(files).map((record) => toJob(context.ledger, record));
+    await Promise.all(tended.map((race) => caughtUp(context, race)));
+    return listed(context, options.all, active).map((record) => toJob(context.ledger, record));
   });
+}
+
+/** The latest jobs, and those with these ids. */
+export function listed(context: Context, all: boolean | undefined, ids: string[]): JobRecord[] {
+  const { files, leftOut } = context.ledger.latest(all ? Number.POSITIVE_INFINITY : RECENT_JOBS, new Set(ids));
+  if (leftOut) context.note(`${leftOut} older jobs are left out. --all shows them.`);
+  return context.ledger.readAll(files);
 }
 
 /** The ids of the jobs that `list` would give, newest first. It asks no cluster. */
 export function recentIds(options: Options = {}): Promise<string[]> {
   return withContext({ ...options, changesNothing: true }, async ({ ledger }) => {
-    const { files } = ledger.latest(RECENT_JOBS, activeIds([...ledger.open(), ...ledger.tended()]));
+    const { files } = ledger.latest(RECENT_JOBS, new Set(ledger.unfinished().map(publicId)));
     return files.map((file) => entryOf(file).id).reverse();
   });
-}
-
-function activeIds(records: JobRecord[]): Set<string> {
-  return new Set(records.filter(({ status }) => !isFinal(status.state)).map(publicId));
 }
 
 /** One job, as it is now. `id` is an id, a unique prefix of one, or a name; without it, the project's latest job. */

@@ -1,9 +1,11 @@
 import { SortieError } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
-import type { Entry, Lane } from '../model/race.ts';
+import type { Entry, Lane, Race } from '../model/race.ts';
 import type { JobRecord } from '../model/record.ts';
+import { asRun, type RunRecord } from '../model/record.ts';
 import type { Predecessor } from '../model/run.ts';
 import type { Command } from '../model/spec.ts';
+import { isFinal } from '../model/status.ts';
 
 /** Raise it, with a migration in `decodeRecord`, for any change that an older sortie would misread. */
 const LEDGER_FORMAT = 2;
@@ -11,8 +13,11 @@ const LEDGER_FORMAT = 2;
 const READABLE_FORMATS: unknown[] = [1, LEDGER_FORMAT];
 const CLUSTER_TYPES: Record<Cluster['type'], true> = { local: true, slurm: true, kubernetes: true, runai: true };
 
-export function encodeRecord(record: JobRecord): string {
-  return `${JSON.stringify({ format: LEDGER_FORMAT, ...record }, null, 2)}\n`;
+/** A record's kind is not stored: it follows from these fields, and from `spec.sweep`. */
+type Stored = Omit<RunRecord, 'kind'> & { race?: Race; isHeld?: boolean };
+
+export function encodeRecord({ kind, ...record }: JobRecord): string {
+  return `${JSON.stringify({ format: LEDGER_FORMAT, ...record, isHeld: kind === 'held' || undefined }, null, 2)}\n`;
 }
 
 /** Gives `undefined` for a damaged record, and refuses one that a newer sortie wrote. */
@@ -29,7 +34,7 @@ export function decodeRecord(text: string, path: string): JobRecord | undefined 
   const strange = [record, ...(record.race?.lanes ?? [])].find(
     ({ cluster }) => !Object.hasOwn(CLUSTER_TYPES, cluster.type),
   );
-  if (!strange) return record;
+  if (!strange) return withKind(record);
   throw new SortieError(
     'storage',
     `${path} names the cluster type ${JSON.stringify(strange.cluster.type)}, which this sortie does not know.`,
@@ -37,7 +42,12 @@ export function decodeRecord(text: string, path: string): JobRecord | undefined 
   );
 }
 
-function isWhole(record: Partial<JobRecord>): record is JobRecord {
+function withKind({ isHeld, race, ...record }: Stored): JobRecord {
+  if (race) return { ...record, kind: 'race', race };
+  return isHeld && !isFinal(record.status.state) ? { ...record, kind: 'held' } : asRun(record);
+}
+
+function isWhole(record: Partial<Stored>): record is Stored {
   const { id, project, submittedAt, cluster, spec, status, race, after } = record;
   const texts = [
     id,
@@ -67,7 +77,7 @@ function listed<T>(items: unknown, textOf = (item: T): unknown => item): unknown
   return Array.isArray(items) ? items.map((item) => textOf(item)) : [undefined];
 }
 
-function parse(text: string): Partial<JobRecord> & { format?: unknown } {
+function parse(text: string): Partial<Stored> & { format?: unknown } {
   try {
     return JSON.parse(text) ?? {};
   } catch {

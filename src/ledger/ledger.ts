@@ -1,16 +1,19 @@
 import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, SortieError, systemCode } from '../errors.ts';
+import { apply, applyToTask } from '../model/apply.ts';
 import { shortHash } from '../model/id.ts';
+import type { JobEvent } from '../model/job-event.ts';
+import { needsKeeper, needsQueries } from '../model/needs.ts';
 import { isEntrantId } from '../model/race.ts';
 import type { JobRecord } from '../model/record.ts';
-import { changeOfSweep, taskRecords } from '../model/record.ts';
+import { isRun, type JobRef, type Lookup, type RaceRecord, type RunRecord, taskRecords } from '../model/record.ts';
 import { isFinal } from '../model/status.ts';
 import { sweepIdOf } from '../model/tasks.ts';
-import { needsTending } from '../model/tending.ts';
 import { listIfAny, readTextIfAny, removeIfAny, unlessMissing, writeAtomically } from '../system/files.ts';
 import { makePrivateFolder } from '../system/folders.ts';
-import { withLock } from '../system/lock.ts';
+import { lockAt } from '../system/lock.ts';
+import { type Clock, systemClock } from '../system/time.ts';
 import { decodeRecord, encodeRecord } from './format.ts';
 import { inOrder, rankLast, timeKey } from './order.ts';
 
@@ -19,6 +22,10 @@ const EXTENSION = '.json';
 
 const MARKERS = ['open', 'tended'] as const;
 type Marker = (typeof MARKERS)[number];
+
+type System = { clock: Clock; lockAt: typeof lockAt };
+/** What a record can have become. Only a held job changes its kind. */
+type Later<T> = T extends RaceRecord ? RaceRecord : T extends RunRecord ? RunRecord : JobRecord;
 
 /** What a record's file name tells without reading it. */
 export interface Entry {
@@ -32,11 +39,13 @@ export interface Entry {
  * `open/` has an empty file of the same name for each job that still needs watching, so that the rest cost nothing.
  * `tended/` is the same for jobs that need a process on this machine.
  */
-export class Ledger {
+export class Ledger implements Lookup {
+  private readonly system: System;
   private readonly home: string;
   private readonly onNote: (note: string) => void;
 
-  constructor(home: string, onNote: (note: string) => void) {
+  constructor(home: string, onNote: (note: string) => void, system: System = { clock: systemClock, lockAt }) {
+    this.system = system;
     this.home = home;
     this.onNote = onNote;
   }
@@ -47,43 +56,48 @@ export class Ledger {
     writeAtomically(this.path('jobs', fileOf(record)), encodeRecord(record), { durable: true });
   }
 
-  /** Changes a record as it stands now, which may be newer than the caller's copy. */
-  async update(known: JobRecord, change: (current: JobRecord) => Partial<JobRecord>): Promise<JobRecord> {
+  /** Applies an event to a record as it stands now, which may be newer than the caller's copy. */
+  async apply<T extends JobRecord>(known: T, event: JobEvent): Promise<Later<T>> {
     const { task } = known;
-    if (task !== undefined) {
-      const sweep = this.read(fileOf(known));
-      if (!sweep) return known;
-      const changed = await this.update(sweep, (current) =>
-        changeOfSweep(current, task, change(taskRecords(current)(task))),
-      );
-      return taskRecords(changed)(task);
-    }
     const file = fileOf(known);
-    return withLock(join(this.home, 'locks', `record-${known.id}`), () => {
-      const current = this.reread(known);
-      const next = { ...current, ...change(current) };
+    const changed = await this.system.lockAt(join(this.home, 'locks', `record-${sweepIdOf(known.id)}`)).hold(() => {
+      const current = this.read(file) ?? (task === undefined ? known : undefined);
+      if (!current) return known;
+      const now = this.system.clock.time();
+      const next = task === undefined ? apply(current, event, now) : applyToTask(current, task, event, now);
       const [before, after] = [markersOf(current), markersOf(next)];
       for (const marker of after) if (!before.includes(marker)) writeAtomically(this.path(marker, file), '');
       const text = encodeRecord(next);
       if (text !== encodeRecord(current)) writeAtomically(this.path('jobs', file), text, { durable: true });
       for (const marker of MARKERS) if (!after.includes(marker)) removeIfAny(this.path(marker, file));
-      return next;
+      return task === undefined ? next : taskRecords(next)(task);
     });
+    return changed as Later<T>;
   }
 
-  reread(known: JobRecord): JobRecord {
-    return this.related(known, known) ?? known;
+  /** As `apply`. Most answers to a query change nothing, and then cost no lock. */
+  async applyIfNews(known: RunRecord, event: JobEvent): Promise<RunRecord> {
+    const isNews = JSON.stringify(apply(known, event, this.system.clock.time())) !== JSON.stringify(known);
+    return isNews ? this.apply(known, event) : known;
+  }
+
+  reread<T extends JobRecord>(known: T): Later<T> {
+    return (this.related(known, known) ?? known) as Later<T>;
   }
 
   /** As `reread`, with one reading of a sweep for any number of its tasks. */
-  rereadAll(records: JobRecord[]): JobRecord[] {
+  rereadAll<T extends JobRecord>(records: T[]): Later<T>[] {
     const sweeps = new Map<string, (task: number) => JobRecord>();
     return records.map((known) => {
       if (known.task === undefined) return this.reread(known);
       const id = sweepIdOf(known.id);
       if (!sweeps.has(id)) sweeps.set(id, taskRecords(this.reread({ ...known, id, task: undefined })));
-      return sweeps.get(id)?.(known.task) ?? known;
+      return (sweeps.get(id)?.(known.task) ?? known) as Later<T>;
     });
+  }
+
+  all(): JobRecord[] {
+    return this.readAll(this.filesIn('jobs').reverse());
   }
 
   /** Newest first. */
@@ -100,8 +114,8 @@ export class Ledger {
   }
 
   /** The jobs that are not over, or may yet have a twin in a queue. */
-  open(): JobRecord[] {
-    return this.marked('open');
+  open(): RunRecord[] {
+    return this.marked('open').filter(isRun);
   }
 
   /** The jobs that need a process on this machine: unsettled races, held jobs, sweeps that are not all sent, and background fetches. */
@@ -109,11 +123,11 @@ export class Ledger {
     return this.marked('tended');
   }
 
-  /** The record of a job, an entrant or a task in the same project as `known`. */
-  related(
-    known: Pick<JobRecord, 'project'>,
-    { id, submittedAt, task }: Pick<JobRecord, 'id' | 'submittedAt' | 'task'>,
-  ): JobRecord | undefined {
+  unfinished(): JobRecord[] {
+    return [...this.open(), ...this.tended()].filter(({ status }) => !isFinal(status.state));
+  }
+
+  related(known: Pick<JobRecord, 'project'>, { id, submittedAt, task }: JobRef): JobRecord | undefined {
     const record = this.read(fileOf({ id, submittedAt, project: known.project }));
     return record && task !== undefined ? taskRecords(record)(task) : record;
   }
@@ -167,7 +181,7 @@ export class Ledger {
       }
       return submit(first, bind);
     };
-    return withLock(join(this.home, 'locks', `key-${name}`), work, signal);
+    return this.system.lockAt(join(this.home, 'locks', `key-${name}`)).hold(work, signal);
   }
 
   private marked(folder: Marker): JobRecord[] {
@@ -203,7 +217,5 @@ function fileOf({ submittedAt, project, id }: Pick<JobRecord, 'submittedAt' | 'p
 }
 
 function markersOf(record: JobRecord): Marker[] {
-  const { status, straysUntil, race, isHeld } = record;
-  const isOpen = !race && !isHeld && (!isFinal(status.state) || straysUntil !== undefined);
-  return MARKERS.filter((marker) => (marker === 'open' ? isOpen : needsTending(record)));
+  return MARKERS.filter((marker) => (marker === 'open' ? needsQueries : needsKeeper)(record));
 }

@@ -1,8 +1,8 @@
 import { type SortieError, usageError } from '../errors.ts';
-import { idStem } from '../model/id.ts';
-import { isEntrantId } from '../model/race.ts';
+import { asTaskName, hasStem, idStem, isMoreThanName } from '../model/id.ts';
+import { isEntrantId, raceIdOf } from '../model/race.ts';
 import type { JobRecord } from '../model/record.ts';
-import { taskRecords } from '../model/record.ts';
+import { isRun, taskRecords } from '../model/record.ts';
 import { taskIds } from '../model/sweep.ts';
 import { nearest } from '../text/suggest.ts';
 import { nameTasks } from '../text/task-names.ts';
@@ -11,12 +11,10 @@ import { type Entry, type Ledger, projectHash } from './ledger.ts';
 const SHOWN_CANDIDATES = 5;
 /** How far back a suggestion looks. */
 const RECENT_JOBS = 200;
-/** A prefix with fewer of an id's random characters, such as `prep-2`, may be meant as a name. */
-const RANDOM_CHARACTERS_NEEDED = 3;
 
 /** As `findWhole`, and `WORD.INDEX` gives the stand-in for one task of a sweep. */
 export function findJob(ledger: Ledger, project: string, word: string | undefined): JobRecord {
-  const [, whole, index] = /^(.+)\.(\d+)$/s.exec(word ?? '') ?? [];
+  const [whole, index] = asTaskName(word ?? '') ?? [];
   // A job may have a name such as `llama-3.1`.
   if (!whole || latestNamed(ledger, inProject(ledger.entries(), project), String(word)))
     return findWhole(ledger, project, word);
@@ -45,12 +43,13 @@ function findWhole(ledger: Ledger, project: string, word: string | undefined): J
   }
   const here = projectHash(project);
   const prefixed = entries.filter(
-    (entry) => word !== '' && entry.id.startsWith(word) && (entry.projectHash === here || isMoreThanName(word, entry)),
+    (entry) =>
+      word !== '' && entry.id.startsWith(word) && (entry.projectHash === here || isMoreThanName(word, entry.id)),
   );
   const exact = firstRecord(
     ledger,
     // A scheduler shows an entrant's id, which stands for its race.
-    entries.filter(({ id }) => id === word || (isEntrantId(word) && id === word.slice(0, word.lastIndexOf('-')))),
+    entries.filter(({ id }) => id === raceIdOf(word)),
   );
   const found =
     exact ?? latestNamed(ledger, ours, word) ?? (prefixed.length === 1 ? firstRecord(ledger, prefixed) : undefined);
@@ -61,7 +60,11 @@ function findWhole(ledger: Ledger, project: string, word: string | undefined): J
 function noSuchJob(ledger: Ledger, entries: Entry[], prefixed: Entry[], word: string): SortieError {
   const recent = entries.slice(0, RECENT_JOBS);
   const read = (some: Entry[]): JobRecord[] => ledger.readAll(some.map(({ file }) => file));
-  const byNativeId = /^\d+$/.test(word) && read(recent).find(({ placement }) => placement?.nativeId === word);
+  const byNativeId =
+    /^\d+$/.test(word) &&
+    read(recent)
+      .filter(isRun)
+      .find(({ placement }) => placement?.nativeId === word);
   // Two clusters can give the same number, so it is not taken for an id.
   if (byNativeId)
     return usageError(`${word} is ${byNativeId.cluster.name}'s own id for a job.`, `Did you mean ${byNativeId.id}?`);
@@ -85,15 +88,11 @@ function inProject(entries: Entry[], project: string): Entry[] {
   return entries.filter((entry) => entry.projectHash === here);
 }
 
-function isMoreThanName(prefix: string, { id }: Entry): boolean {
-  return prefix.length > id.lastIndexOf('-') + RANDOM_CHARACTERS_NEEDED;
-}
-
 function latestNamed(ledger: Ledger, entries: Entry[], name: string): JobRecord | undefined {
-  const stem = `${idStem(name)}-`;
+  const stem = idStem(name);
   return firstRecord(
     ledger,
-    entries.filter(({ id }) => id.startsWith(stem) && !id.includes('-', stem.length)),
+    entries.filter(({ id }) => hasStem(id, stem)),
     ({ spec }) => spec.name === name,
   );
 }

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { LoadDriver, Spectator } from '../backends/load/driver.ts';
 import type { Context } from '../engine/context.ts';
-import { persist } from '../engine/follow.ts';
+import { retrying } from '../engine/follow.ts';
 import { isKind, SortieError } from '../errors.ts';
 import { sleep } from '../system/time.ts';
 import { countOf, formatDuration } from '../text/format.ts';
@@ -168,7 +168,7 @@ export class LoadTest {
       await driver.watch(spectator, context.signal as AbortSignal);
     };
     // Submitting waits for the watch, so one that never began is not tried for ever.
-    return persist(context, ['unreachable', 'cluster'], () =>
+    return retrying(context, ['unreachable', 'cluster'], () =>
       follow().catch((error) => {
         if (hasBegun || !isKind(error, 'unreachable', 'cluster')) throw error;
         throw new SortieError(

@@ -5,6 +5,8 @@ const ALPHABET = 'bcdfghjkmnpqrstvwxz23456789';
 const SUFFIX_LENGTH = 6;
 /** An id is also a Slurm job name and a DNS label, with room under 63 characters for suffixes. */
 const LONGEST_STEM = 33;
+/** A prefix with fewer of an id's random characters, such as `prep-2`, may be meant as a name. */
+const RANDOM_CHARACTERS_NEEDED = 3;
 
 export function newJobId(name: string): string {
   const suffix = Array.from({ length: SUFFIX_LENGTH }, () => ALPHABET[randomInt(ALPHABET.length)]).join('');
@@ -23,6 +25,19 @@ export function idStem(name: string): string {
     .slice(0, LONGEST_STEM)
     .replace(/-$/, '');
   return stem || 'job';
+}
+
+export function hasStem(id: string, stem: string): boolean {
+  return id.startsWith(stem) && id.lastIndexOf('-') === stem.length;
+}
+
+export function isMoreThanName(prefix: string, id: string): boolean {
+  return prefix.length > id.lastIndexOf('-') + RANDOM_CHARACTERS_NEEDED;
+}
+
+/** Reads a user's `JOB.INDEX`, where `JOB` may be a name with dots of its own. */
+export function asTaskName(word: string): [job: string, index: string] | undefined {
+  return /^(.+)\.(\d+)$/s.exec(word)?.slice(1) as [string, string] | undefined;
 }
 
 /** The id of a sweep's task, or of a job's rank. */

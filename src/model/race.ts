@@ -22,7 +22,7 @@ export interface Race {
   isKeptOpen?: boolean;
   /** Why no gate can open at present. */
   blockedBecause?: string;
-  /** The last referee to have looked at every entrant, by the text of its lock. */
+  /** The last keeper to have looked at every entrant, by the holder of its lock. */
   caughtUpBy?: string;
   /** It is decided, and nothing is left of the losers. */
   isSettled?: boolean;
@@ -78,6 +78,23 @@ export function entrantId(raceId: string, number: number): string {
 
 export function isEntrantId(id: string): boolean {
   return /-e\d+$/.test(id);
+}
+
+/** An entrant's id gives its race's, and any other itself. */
+export function raceIdOf(id: string): string {
+  return id.replace(/-e\d+$/, '');
+}
+
+export function newEntry(raceId: string, index: number, lane: number, submittedAt: string): Entry {
+  return { id: entrantId(raceId, index + 1), submittedAt, lane };
+}
+
+export function claimName(raceId: string, round: number): string {
+  return `${raceId}.round-${round}`;
+}
+
+export function refusalOf({ kind, message, hint }: Refusal): Refusal {
+  return { kind, message, hint };
 }
 
 /** The id that the user knows a job by. */

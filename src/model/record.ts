@@ -1,62 +1,103 @@
 import { parseRanges } from '../text/ranges.ts';
 import type { Race } from './race.ts';
-import type { Run } from './run.ts';
-import { isFinal } from './status.ts';
-import { taskRuns, withTaskNews } from './tasks.ts';
-import type { Fingerprint } from './tending.ts';
+import type { Run, Submission } from './run.ts';
+import type { Status } from './status.ts';
+import { taskRuns } from './tasks.ts';
 
-/** All that the ledger knows of one job. */
-export interface JobRecord extends Run {
-  /** Set on a race's own record, which no cluster knows. Its `cluster` and `spec` are those of the first lane. */
-  race?: Race;
+/** What the ledger knows of a job. Only `apply` changes one. */
+export type JobRecord = RunRecord | HeldRecord | RaceRecord;
+export type RunRecord = SingleRecord | SweepRecord;
+
+/** One run: a job of its own, a race's entrant, or a view of one task of a sweep. */
+export interface SingleRecord extends Run, Tracking, Results {
+  kind: 'single';
+}
+
+/** One run with many tasks. */
+export interface SweepRecord extends Run, Tracking, Results {
+  kind: 'sweep';
+}
+
+/** It waits on this machine for the jobs in `after`, and no cluster knows it yet. */
+export interface HeldRecord extends Submission, Tracking {
+  kind: 'held';
+}
+
+/** No cluster knows it: its entrants have records of their own. Its `cluster` and `spec` are those of the first lane. */
+export interface RaceRecord extends Submission, Tracking {
+  kind: 'race';
+  race: Race;
+}
+
+interface Tracking {
+  status: Status;
   /** Why the last query failed. While it is set, `status` may be out of date. */
   staleBecause?: string;
-  /** Set before a cancel is sent, so that a later command sends it again if it did not arrive. */
   cancelRequested?: boolean;
-  cancelSent?: boolean;
-  /** The tasks of a sweep that were cancelled by themselves, as `0-3,7`; and whether the cluster has been told of all. */
-  cancelledTasks?: string;
-  areTaskCancelsSent?: boolean;
-  /** The tasks of a sweep that have ended, and whose log and outputs are home. */
-  collectedTasks?: string;
-  /** It waits on this machine for the jobs in `after`, and no cluster knows it yet. */
-  isHeld?: boolean;
-  /** Kept for as long as a keeper may have to send the job. */
+  /** Kept for as long as the keeper may have to send the job. */
   fingerprint?: Fingerprint;
-  /** Whether a keeper downloads its log and outputs: its cluster does not keep them, or it has `autoPull`. */
+  /** Whether the keeper downloads its log and outputs: its cluster does not keep them, or it has `autoPull`. */
   fetchesInBackground?: boolean;
   /** When this machine learned that it had ended, by this machine's clock. */
   endSeenAt?: string;
-  /** What the last process that tended it died of. */
+  /** The last fault of the keeper's own while it worked on this job. */
   keeperCrash?: { at: string; message: string };
-  /** A request whose reply was lost may still reach the scheduler. Until this time, queries look out for it. */
-  straysUntil?: string;
-  /** The length of the log, once the whole of it is home. */
-  logHomeBytes?: number;
-  /** Whether the log and all outputs have come home since the job ended. */
-  collected?: boolean;
-  /** Which of its results went from the cluster before they came home; and of a sweep, the tasks that those were of. */
-  lostResults?: string;
-  lostTasks?: string;
-  /** False once `on_pull` has been started, and true once it has succeeded. */
-  hasRunOnPull?: boolean;
-  /** Whether the scheduler's own objects have been removed, as they are once the results are home. */
-  released?: boolean;
-  /** Whether `gc` has removed the job's folder from the cluster. */
+  /** Whether nothing of it is on a cluster, as `gc` has removed it or it never got there. */
   removed?: boolean;
 }
 
-/** What a change to a task's stand-in makes of the sweep. Its other marks are not kept. */
-export function changeOfSweep(sweep: JobRecord, task: number, { status }: Partial<JobRecord>): Partial<JobRecord> {
-  return status && !isFinal(sweep.status.state) ? { status: withTaskNews(sweep, [[task, status]]) } : {};
+interface Results extends Losses {
+  /** Whether the cluster has been told of all `cancelledTasks`. */
+  areTaskCancelsSent?: boolean;
+  /** A request whose reply was lost may still reach the scheduler. Until this time, queries look out for it. */
+  straysUntil?: string;
+  /** The length of the log, once the whole of it is downloaded. */
+  logHomeBytes?: number;
+  /** False once `on_pull` has been started, and true once it has succeeded. */
+  hasRunOnPull?: boolean;
 }
 
-export function taskRecords(sweep: JobRecord): (task: number) => JobRecord {
+/** Which results went from the cluster before they were downloaded; and of a sweep, the tasks that those were of. */
+export interface Losses {
+  lostResults?: string;
+  lostTasks?: string;
+}
+
+/** Salted digests of what a job was submitted with, by name. They tell whether a later command has the same values. */
+export interface Fingerprint {
+  salt: string;
+  variables: Record<string, string>;
+  /** Of the path that PATH gave for each. */
+  programs: Record<string, string>;
+  /** For each of a race's lanes, or for the one job. */
+  secrets: Record<string, string>[];
+}
+
+/** What names a record within its project. */
+export type JobRef = Pick<Submission, 'id' | 'submittedAt' | 'task'>;
+
+export interface Lookup {
+  /** The record of a job, an entrant or a task in the same project as `known`. */
+  related(known: Pick<Submission, 'project'>, ref: JobRef): JobRecord | undefined;
+}
+
+export function isRun(record: JobRecord): record is RunRecord {
+  return record.kind === 'single' || record.kind === 'sweep';
+}
+
+export function asRun(run: Run & Tracking): RunRecord {
+  return { ...run, kind: run.spec.sweep ? 'sweep' : 'single' };
+}
+
+/** Gives views of a sweep's tasks, which pass for jobs of their own wherever one is read or followed. */
+export function taskRecords(sweep: JobRecord): (task: number) => SingleRecord {
   const runOf = taskRuns(sweep);
-  const lost = new Set(parseRanges(sweep.lostTasks));
+  const { lostTasks, lostResults }: Losses = isRun(sweep) ? sweep : {};
+  const lost = new Set(parseRanges(lostTasks));
   return (task) => ({
     ...runOf(task),
+    kind: 'single',
     logHomeBytes: undefined,
-    lostResults: lost.has(task) ? sweep.lostResults : undefined,
+    lostResults: lost.has(task) ? lostResults : undefined,
   });
 }

@@ -98,10 +98,10 @@ export function sweepIdOf(id: string): string {
 export function withTaskNews(
   sweep: Pick<Run, 'spec' | 'status' | 'cancelRequested'>,
   news: Iterable<[number, Status]>,
+  now = new Date().toISOString(),
 ): Status {
   const byTask = taskStatuses(sweep);
   const spans = taskSpans(sweep);
-  const now = new Date().toISOString();
   for (const [task, status] of news) {
     const known = byTask.get(task);
     if (!known || !supersedes(status, known)) continue;

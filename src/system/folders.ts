@@ -1,4 +1,4 @@
-import { lstatSync, mkdirSync, statSync } from 'node:fs';
+import { lstatSync, mkdirSync, statSync, watch } from 'node:fs';
 import { dirname } from 'node:path';
 
 const MOST_TRIES = 20;
@@ -32,6 +32,16 @@ export function ownTemporaryFolder(mayMake = true): { path: string; isPrivate: b
   if (mayMake) makePrivateFolder(path);
   const info = lstatSync(path);
   return { path, isPrivate: info.isDirectory() && info.uid === uid && !(info.mode & 0o077) };
+}
+
+/** Calls `onChange` when this machine changes a folder's entries, if the system can tell. Gives a function that stops it. */
+export function watchFolder(path: string, onChange: () => void): () => void {
+  try {
+    const watcher = watch(path, { persistent: false }, onChange).on('error', () => {});
+    return () => watcher.close();
+  } catch {
+    return () => {};
+  }
 }
 
 function isFolder(path: string): boolean {

@@ -17,6 +17,27 @@ export interface Lock {
   release(): void;
 }
 
+export interface NamedLock {
+  /** If a live process holds it, a text that is new each time it is taken. */
+  holder(): string | undefined;
+  try(): Lock | undefined;
+  hold<T>(work: () => T | Promise<T>, signal?: AbortSignal): Promise<T>;
+  /** As `hold`, for a lock that only saves work: it does not wait for a suspended holder, but works beside it. */
+  takeTurn<T>(work: () => T | Promise<T>, signal?: AbortSignal): Promise<T>;
+}
+
+export function lockAt(path: string): NamedLock {
+  return {
+    holder() {
+      const holder = holderOf(path);
+      return holder?.liveness === 'gone' ? undefined : holder && `held ${holder.line}`;
+    },
+    try: () => tryLock(path),
+    hold: (work, signal) => withLock(path, work, signal),
+    takeTurn: (work, signal) => takingTurns(path, work, signal),
+  };
+}
+
 let tellOfSuspended: ((note: string) => void) | undefined;
 const toldPids = new Set<number>();
 
@@ -44,8 +65,7 @@ export function tryLock(path: string): Lock | undefined {
 
 /** Whether a live process holds it. */
 export function isLocked(path: string): boolean {
-  const holder = holderOf(path);
-  return holder !== undefined && holder.liveness !== 'gone';
+  return lockAt(path).holder() !== undefined;
 }
 
 export async function withLock<T>(path: string, work: () => T | Promise<T>, signal?: AbortSignal): Promise<T> {
@@ -56,7 +76,6 @@ export async function withLock<T>(path: string, work: () => T | Promise<T>, sign
   }
 }
 
-/** As `withLock`, for a lock that only saves work: it does not wait for a suspended holder, but works beside it. */
 export async function takingTurns<T>(path: string, work: () => T | Promise<T>, signal?: AbortSignal): Promise<T> {
   for (let tries = 0; ; tries++) {
     const lock = take(path);

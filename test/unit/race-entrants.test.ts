@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { entrantsOf } from '../../src/engine/race/entrants.ts';
+import { describeEntrants } from '../../src/engine/race/describe.ts';
 
 test.for([
   ['a refusal is shown as one', { status: { state: 'failed', reason: 'rejected' } }, 'refused'],
@@ -11,5 +11,5 @@ test.for([
   ];
   const race = { entries, lanes: [{ name: 'alpha' }, { name: 'beta' }], excluded: [], winner: 'job-e1' };
   const ledger = { related: (_, { id }) => (id === 'job-e2' ? loser : undefined) };
-  expect(entrantsOf(ledger, { race, status: { state: 'running' } })).toMatchObject([{ name: 'beta', state }]);
+  expect(describeEntrants(ledger, { race, status: { state: 'running' } })).toMatchObject([{ name: 'beta', state }]);
 });

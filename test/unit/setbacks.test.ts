@@ -1,7 +1,7 @@
 import { vi } from 'vitest';
 import { tend } from '../../src/engine/background/tend.ts';
 import { Context } from '../../src/engine/context.ts';
-import { refresh } from '../../src/engine/refresh.ts';
+import { refresh } from '../../src/engine/reconcile/observe.ts';
 import { lagWindow } from '../../src/engine/results/lag.ts';
 import { advance } from '../../src/engine/transitions.ts';
 import { SortieError } from '../../src/errors.ts';

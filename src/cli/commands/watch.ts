@@ -1,14 +1,11 @@
 import { isKind } from '../../errors.ts';
-import { type Job, list } from '../../index.ts';
+import { events, type Job } from '../../index.ts';
 import { EXIT } from '../../model/status.ts';
-import { sleep } from '../../system/time.ts';
 import { jobTable, oneLine } from '../render.ts';
 import { newsLine } from '../render-why.ts';
 import type { Session } from '../session.ts';
 import type { Terminal } from '../terminal.ts';
 
-/** How often the ledger is read. Each scheduler is asked only at its own interval. */
-const TICK_MS = 1000;
 const NO_JOBS = 'No jobs yet.';
 
 type Show = (jobs: Job[], notes: string[]) => Promise<void> | void;
@@ -19,12 +16,17 @@ export async function watchCommand({ terminal, options }: Session, all: boolean)
   const show = terminal.canRedraw(stream) ? liveTable(terminal, stream) : changeLog(terminal);
   let jobs: Job[] | undefined;
   try {
-    for (; ; await sleep(TICK_MS, options.signal)) {
-      const notes: string[] = [];
-      const choice = { ...options, all, relaxed: true, onNote: (note: string) => void notes.push(note) };
-      jobs = await list(choice);
-      await show(jobs, notes);
+    const latest = new Map<string, Job>();
+    const notes: string[] = [];
+    for await (const event of events({ ...options, all, onNote: (note) => void notes.push(note) })) {
+      if (event.type !== 'synced') {
+        latest.set(event.job.id, event.job);
+        continue;
+      }
+      jobs = [...latest.values()];
+      await show(jobs, notes.splice(0));
     }
+    return 0;
   } catch (error) {
     terminal.keepLive();
     if (!jobs || !isKind(error, 'interrupted')) throw error;

@@ -10,9 +10,9 @@ import {
 import { isKind, isSetback } from '../../errors.ts';
 import type { Submission } from '../../model/run.ts';
 import { previewSnapshot } from '../../snapshot/index.ts';
+import { readSource, snapshotRequest } from '../admit/freeze.ts';
+import { checkNames, draft, planOn } from '../admit/preflight.ts';
 import { type Context, type Options, withContext } from '../context.ts';
-import { readSource, snapshotRequest } from '../freeze.ts';
-import { checkNames, draft, planOn } from '../preflight.ts';
 import { reach } from '../reach.ts';
 import { nowhereToLook, pathProblems, schedulerProblems } from './cluster.ts';
 import { summaryOf, whyConfirm } from './cost.ts';

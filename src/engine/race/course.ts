@@ -2,17 +2,13 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Gates } from '../../backends/gates.ts';
 import { isKind } from '../../errors.ts';
-import type { Gate } from '../../model/race.ts';
-import type { JobRecord } from '../../model/record.ts';
+import { claimName, type Gate } from '../../model/race.ts';
+import type { RaceRecord, RunRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
 import { readTextIfAny, writeOnce } from '../../system/files.ts';
 import type { Context } from '../context.ts';
-import { type Contestant, fieldOf, type RaceRecord, updateEntry } from './field.ts';
+import { type EntrantState, entrantsOf } from './entrants.ts';
 import type { Course, Sighting } from './protocol.ts';
-
-export function claimName(raceId: string, round: number): string {
-  return `${raceId}.round-${round}`;
-}
 
 export function forgetFacts({ places }: Context, raceId: string): void {
   rmSync(join(places.home, 'races', raceId), { recursive: true, force: true });
@@ -37,28 +33,32 @@ export class RealCourse implements Course {
   }
 
   async claim(home: string, round: number, candidate: string): Promise<string> {
-    const { lane, record } = this.contestant(home);
+    const { lane, record } = this.entrant(home);
     if (record && showsSignsOfRunning(record)) return home;
     const { gates } = await this.context.backend(lane.cluster);
     try {
       return (await gates.claim?.(record, claimName(this.record.id, round), candidate, this.context.signal)) ?? home;
     } catch (error) {
       // Perhaps it was refused for its very disk. As it will never run, the ledger's facts are enough.
-      const now = this.contestant(home).record;
+      const now = this.entrant(home).record;
       if (now?.removed && !now.placement && isKind(error, 'cluster', 'unreachable', 'login')) return candidate;
       if (!now?.placement || !isKind(error, 'cluster')) throw error;
       // The home could not take the claim either. This throws if the root has gone, and the claim with it.
       const { at, isOver } = await this.look(home);
-      if (at === 'passed' || showsSignsOfRunning(this.contestant(home).record ?? now)) return home;
+      if (at === 'passed' || showsSignsOfRunning(this.entrant(home).record ?? now)) return home;
       if (isOver) return candidate;
       if (now.status.state === 'queued')
-        await updateEntry(this.context.ledger, this.record, home, () => ({ withdrawnBecause: error.message }));
+        await this.context.ledger.apply(this.record, {
+          type: 'entrant-changed',
+          id: home,
+          withdrawnBecause: error.message,
+        });
       throw error;
     }
   }
 
   async look(entrant: string): Promise<Sighting> {
-    const { record } = this.contestant(entrant);
+    const { record } = this.entrant(entrant);
     const isOver = record !== undefined && isFinal(record.status.state);
     const away: Gate = { at: 'away', instance: '' };
     const gate =
@@ -68,18 +68,18 @@ export class RealCourse implements Course {
   }
 
   async open(entrant: string, instance: string): Promise<Gate> {
-    const { record } = this.contestant(entrant);
+    const { record } = this.entrant(entrant);
     if (!record || this.context.ledger.reread(this.record).cancelRequested) return this.look(entrant);
     return (await this.gatesOf(record)).open(record, instance, this.context.signal);
   }
 
-  private async gatesOf({ cluster }: JobRecord): Promise<Gates> {
+  private async gatesOf({ cluster }: RunRecord): Promise<Gates> {
     return (await this.context.backend(cluster)).gates;
   }
 
-  private contestant(id: string): Contestant {
+  private entrant(id: string): EntrantState {
     const { ledger } = this.context;
-    return fieldOf(ledger, ledger.reread(this.record) as RaceRecord).find(({ entry }) => entry.id === id) as Contestant;
+    return entrantsOf(ledger, ledger.reread(this.record)).find(({ entry }) => entry.id === id) as EntrantState;
   }
 
   private pathOf(fact: string): string {
@@ -88,6 +88,6 @@ export class RealCourse implements Course {
 }
 
 /** A scratch disk may have been purged since a home ran by itself, claim and all. */
-function showsSignsOfRunning({ status: { state, reason } }: JobRecord): boolean {
+function showsSignsOfRunning({ status: { state, reason } }: RunRecord): boolean {
   return state === 'succeeded' || state === 'lost' || reason === 'timeout' || reason === 'oom' || reason === 'exit';
 }

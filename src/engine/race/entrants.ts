@@ -1,125 +1,61 @@
-import type { Ledger } from '../../ledger/ledger.ts';
-import type { Race, Refusal } from '../../model/race.ts';
+import type { Entry, Lane } from '../../model/race.ts';
+import type { JobRecord, Lookup, RaceRecord, RunRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
-import type { Job } from '../job.ts';
-import { type Contestant, fieldOf, isDecided, isLive, latestOf, type RaceRecord } from './field.ts';
 
-/** One place in which a race's job is, or was, queued. */
-export interface Entrant {
-  /** As `--on` has it, such as `alpha/urgent`. */
-  name: string;
-  nativeId: string | null;
-  /** `waiting` is at its gate. `withdrawn` is confirmed; `withdrawing` is not yet. `ended` is by itself, unrun. */
-  state:
-    | 'submitting'
-    | 'queued'
-    | 'starting'
-    | 'waiting'
-    | 'withdrawing'
-    | 'withdrawn'
-    | 'refused'
-    | 'skipped'
-    | 'ended';
-  detail: string | null;
-  stale: boolean;
-  /** Whether it can win with no client running. */
-  home: boolean;
+/** An entry with all that the ledger knows of it. It has a `record` once its cluster has answered. */
+export interface EntrantState {
+  entry: Entry;
+  lane: Lane;
+  record: RunRecord | undefined;
 }
 
-export const AT_GATE = 'It has started, and waits at its gate.';
-const LIVE: Entrant['state'][] = ['submitting', 'queued', 'starting', 'waiting', 'withdrawing'];
-
-/** All but the winner. Of a lane's earlier entrants, only those that are still on their cluster. */
-export function entrantsOf(ledger: Ledger, record: RaceRecord): Entrant[] {
-  const { race } = record;
-  const field = fieldOf(ledger, record);
-  const latest = latestOf(field);
-  const shown = field.filter((each) => each.entry.id !== race.winner && (latest.includes(each) || isLive(each)));
-  const absent = { nativeId: null, stale: false, home: false };
-  return [
-    ...shown.map((contestant) => ({
-      name: contestant.lane.name,
-      nativeId: contestant.record?.placement?.nativeId ?? null,
-      ...standingOf(record, contestant),
-      stale: contestant.record?.staleBecause !== undefined,
-      home: contestant.record?.entrant?.claim !== undefined,
-    })),
-    ...race.excluded.map(({ name, refusal }) => ({ name, ...absent, ...refused(race, name, refusal) })),
-    ...(race.switchedOff ?? []).map((name) => ({
-      name,
-      ...absent,
-      state: 'skipped' as const,
-      detail: 'It has enabled = false.',
-    })),
-  ];
+export function entrantsOf(ledger: Lookup, record: RaceRecord): EntrantState[] {
+  const { entries, lanes } = record.race;
+  return entries.map((entry) => ({
+    entry,
+    lane: lanes[entry.lane] as Lane,
+    record: ledger.related(record, entry) as RunRecord | undefined,
+  }));
 }
 
-/** What stands for a job's own state while a race has no winner. */
-export function standingOfRace({ race, status, cancelRequested }: RaceRecord, entrants: Entrant[]): Partial<Job> {
-  const cluster = race.lanes.map(({ name }) => name).join(',');
-  if (isFinal(status.state)) return { cluster };
-  const live = entrants.filter(({ state }) => LIVE.includes(state));
-  const reasons = live.flatMap(({ name, detail }) => (detail ? [`${name}: ${detail}`] : []));
-  const stale = live.length > 0 && live.every((entrant) => entrant.stale);
-  return {
-    cluster,
-    state: entrants.some(({ nativeId }) => nativeId) ? 'queued' : 'submitting',
-    detail: cancelRequested
-      ? 'Its entrants are being withdrawn.'
-      : whyHeldUp(race, entrants) || reasons.join(' ') || null,
-    waitReason: !cancelRequested && whyHeldUp(race, entrants) ? 'gate' : null,
-    stale,
-    staleBecause: stale ? reasons.join(' ') : null,
-  };
+/** The entrant on the cluster that its lane led to before, whatever the kubeconfig's current context is by now. */
+export function pinned(entrant: EntrantState, entrants: EntrantState[]): EntrantState {
+  const earlier = entrants.find(({ entry, record }) => record && entry.lane === entrant.entry.lane)?.record;
+  return earlier ? { ...entrant, lane: { ...entrant.lane, cluster: earlier.cluster } } : entrant;
 }
 
-export function isOut({ state }: Entrant): boolean {
-  return state === 'refused' || state === 'skipped' || state === 'ended';
+/** The winner's record if this is a race that has one, and else the record itself. */
+export function winnerOr(ledger: Lookup, record: JobRecord): JobRecord {
+  const entry = record.kind === 'race' ? record.race.entries.find(({ id }) => id === record.race.winner) : undefined;
+  return (entry && ledger.related(record, entry)) ?? record;
 }
 
-export function whyHeldUp({ blockedBecause }: Race, entrants: Entrant[]): string | undefined {
-  const home = entrants.find((entrant) => entrant.home && LIVE.includes(entrant.state));
-  if (home?.stale) return `No gate can open while the race's home, ${home.name}, is out of reach. ${home.detail}`;
-  return blockedBecause && `No gate can open: ${blockedBecause}`;
+/** The race that a record is, or is an entrant of. */
+export function raceOf(ledger: Lookup, record: JobRecord): RaceRecord | undefined {
+  const race = record.entrant ? ledger.related(record, record.entrant) : record;
+  return race?.kind === 'race' ? race : undefined;
 }
 
-type Standing = Pick<Entrant, 'state' | 'detail'>;
-
-function standingOf(raceRecord: RaceRecord, { entry, lane, record }: Contestant): Standing {
-  const isClosed = isDecided(raceRecord) || raceRecord.cancelRequested;
-  if (!record || isFinal(record.status.state)) {
-    // A withdrawal makes a submission that is under way fail.
-    const isRefused = !record?.placement && record?.status.state !== 'cancelled';
-    if (entry.refusal && isRefused) return refused(raceRecord.race, lane.name, entry.refusal);
-    if (!record)
-      return isClosed
-        ? { state: 'withdrawn', detail: 'It was never sent.' }
-        : { state: 'submitting', detail: entry.needs ?? null };
-    const { state, reason, detail } = record.status;
-    const mayStillLand = record.straysUntil && !raceRecord.race.isSettled;
-    if (record.cancelRequested && state === 'cancelled')
-      return { state: mayStillLand ? 'withdrawing' : 'withdrawn', detail: entry.withdrawnBecause ?? null };
-    // It has won, which the referee is about to see.
-    if (!isClosed && (state === 'succeeded' || reason === 'exit')) return { state: 'starting', detail: null };
-    // A home that finds the claim taken leaves by itself.
-    if (reason === 'rejected' && record.entrant?.claim && raceRecord.race.winner)
-      return { state: 'withdrawn', detail: null };
-    return {
-      state: 'ended',
-      detail: detail ?? `It ${state === 'failed' ? `failed (${reason})` : `was ${state}`} before it could run.`,
-    };
-  }
-  const { state, detail } = record.status;
-  if (isClosed || record.cancelRequested) return { state: 'withdrawing', detail: record.staleBecause ?? null };
-  if (entry.gate === 'waiting') return { state: 'waiting', detail: record.staleBecause ?? AT_GATE };
-  return {
-    state: state === 'submitting' || state === 'queued' ? state : 'starting',
-    detail: record.staleBecause ?? detail ?? (record.placement ? null : (entry.refusal?.message ?? null)),
-  };
+/** The runs of a job: a race's entrants, or the job itself. */
+export function runsOf(ledger: Lookup, record: JobRecord): RunRecord[] {
+  if (record.kind === 'race') return entrantsOf(ledger, record).flatMap((each) => each.record ?? []);
+  return record.kind === 'held' ? [] : [record];
 }
 
-function refused({ switchedOff }: Race, name: string, { kind, message, hint }: Refusal): Standing {
-  const isSkipped = switchedOff && (kind === 'unreachable' || kind === 'login');
-  const cause = message.startsWith(`${name}: `) ? message.slice(name.length + 2) : message;
-  return { state: isSkipped ? 'skipped' : 'refused', detail: hint ? `${cause}\n${hint}` : cause };
+export function isDecided({ race, status }: RaceRecord): boolean {
+  return race.winner !== undefined || isFinal(status.state);
+}
+
+/** Whether its cluster has it, or may have it. */
+export function isLive({ record }: EntrantState): boolean {
+  return record !== undefined && !isFinal(record.status.state);
+}
+
+export function isUnsent({ entry, record }: EntrantState): boolean {
+  return !record && !entry.refusal;
+}
+
+/** Each lane's latest entry. */
+export function latestOf(entrants: EntrantState[]): EntrantState[] {
+  return [...new Map(entrants.map((entrant) => [entrant.entry.lane, entrant])).values()];
 }

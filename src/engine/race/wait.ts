@@ -1,9 +1,8 @@
 import { isKind } from '../../errors.ts';
 import { type Options, withContext } from '../context.ts';
+import { decided } from '../current.ts';
 import { type Job, toJob } from '../job.ts';
-import { withdrawAll } from './call-off.ts';
-import { isRace } from './field.ts';
-import { decided } from './spectate.ts';
+import { withdrawAll } from './cancel.ts';
 
 export interface WinnerOptions extends Options {
   /** Gets the job whenever an entrant's state or reason changes. */
@@ -19,7 +18,7 @@ export function waitForWinner(id: string | undefined, options: WinnerOptions = {
     try {
       return toJob(context.ledger, await decided(context, found, options.onChange));
     } catch (error) {
-      const withdraws = isKind(error, 'interrupted') && options.withdrawIfInterrupted && isRace(found);
+      const withdraws = isKind(error, 'interrupted') && options.withdrawIfInterrupted && found.kind === 'race';
       throw withdraws ? await withdrawAll(context, found) : error;
     }
   });

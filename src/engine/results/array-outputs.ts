@@ -1,14 +1,14 @@
 import { type Backend, FolderMissing, type Outputs } from '../../backends/backend.ts';
 import { noOutputs } from '../../backends/outputs/listing.ts';
 import { joinedTree, type Origin, taskLogPath, writtenOf } from '../../backends/outputs/tree.ts';
-import type { JobRecord } from '../../model/record.ts';
+import type { RunRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
 import { isArray, taskIds } from '../../model/sweep.ts';
 
 /** An array's results are its one folder as sbatch would have left it, with each task's log in `TASK/`. */
 export async function withArrayFolder(
   backend: Backend,
-  array: JobRecord,
+  array: RunRecord,
   logs: Outputs,
   signal: AbortSignal | undefined,
 ): Promise<Outputs> {
@@ -59,7 +59,7 @@ export function isTaskLog(path: string): boolean {
 }
 
 /** The tasks that these files of a sweep's results are of. What lies in an array's folder is of them all. */
-export function tasksOfFiles({ spec }: JobRecord, files: { path: string }[]): readonly number[] {
+export function tasksOfFiles({ spec }: RunRecord, files: { path: string }[]): readonly number[] {
   if (isArray(spec) && !files.every(({ path }) => isTaskLog(path))) return taskIds(spec);
   return files.map(({ path }) => Number.parseInt(path, 10));
 }

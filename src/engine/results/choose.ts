@@ -3,7 +3,7 @@ import { noOutputs } from '../../backends/outputs/listing.ts';
 import { joinedTree, type Origin, type Tree } from '../../backends/outputs/tree.ts';
 import { usageError } from '../../errors.ts';
 import { publicId } from '../../model/race.ts';
-import type { JobRecord } from '../../model/record.ts';
+import type { RunRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
 import { isArray } from '../../model/sweep.ts';
 import { isSweep, tasksWhere } from '../../model/tasks.ts';
@@ -29,7 +29,7 @@ export interface Choice {
 export async function openOutputs(
   { signal }: Context,
   backend: Backend,
-  record: JobRecord,
+  record: RunRecord,
   { tasks, onlyLogs }: Pick<Choice, 'tasks' | 'onlyLogs'> = {},
 ): Promise<Outputs> {
   if (!isSweep(record)) return backend.files.openOutputs(record, signal);
@@ -56,7 +56,7 @@ export function together(first: Tree, more: Tree): Tree {
 /** The files that a choice names, and why there may be more. */
 export async function chooseFiles(
   context: Context,
-  record: JobRecord,
+  record: RunRecord,
   outputs: Outputs,
   { globs = [], all }: Choice,
 ): Promise<Tree & { gaps: string[] }> {
@@ -84,7 +84,7 @@ export async function chooseFiles(
   );
 }
 
-function noteIfNothingMatches(context: Context, record: JobRecord, outputs: Outputs, all: boolean | undefined): void {
+function noteIfNothingMatches(context: Context, record: RunRecord, outputs: Outputs, all: boolean | undefined): void {
   const asked = addingGlobs(record.spec.outputs);
   const isOutput = ({ path }: OutputFile): boolean => !isSweep(record) || !isTaskLog(path);
   const isWhole = !isSweep(record) || isFinal(record.status.state);

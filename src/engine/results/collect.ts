@@ -1,15 +1,13 @@
-import { join } from 'node:path';
 import { type Backend, FolderMissing, type OutputFile, type Outputs } from '../../backends/backend.ts';
 import { noOutputs } from '../../backends/outputs/listing.ts';
 import { type Tree, taskLogPath } from '../../backends/outputs/tree.ts';
 import { isSetback } from '../../errors.ts';
 import { publicId } from '../../model/race.ts';
-import type { JobRecord } from '../../model/record.ts';
+import type { RunRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
-import { isArray, taskCount } from '../../model/sweep.ts';
-import { isSweep, sweepIdOf, tasksWhere, withTasks } from '../../model/tasks.ts';
-import { withLock } from '../../system/lock.ts';
-import { backoff, sleep } from '../../system/time.ts';
+import { isArray } from '../../model/sweep.ts';
+import { isSweep, sweepIdOf, tasksWhere } from '../../model/tasks.ts';
+import { backoff } from '../../system/time.ts';
 import { countOf, formatBytes } from '../../text/format.ts';
 import { parseRanges } from '../../text/ranges.ts';
 import type { Context } from '../context.ts';
@@ -41,16 +39,14 @@ export interface Collected {
 export async function collectOutputs(
   context: Context,
   backend: Backend,
-  record: JobRecord,
+  record: RunRecord,
   choice: Choice,
 ): Promise<Collected> {
   const { task, submittedAt } = record;
   const sweep =
     task === undefined ? undefined : context.ledger.related(record, { id: sweepIdOf(record.id), submittedAt });
-  if (task === undefined || !sweep) {
-    const lock = join(context.places.home, 'locks', `pull-${record.id}`);
-    return withLock(lock, () => collect(context, backend, record, choice), context.signal);
-  }
+  if (task === undefined || sweep?.kind !== 'sweep')
+    return context.lock('pull', record.id).hold(() => collect(context, backend, record, choice), context.signal);
   // As a part of its sweep, so that one journal knows what is home, and what the user has edited.
   const { files, left, ...rest } = await collectOutputs(context, backend, sweep, { ...choice, tasks: [task] });
   const own = (path: string): string => (isArray(record.spec) ? path : path.replace(`${task}/`, ''));
@@ -62,7 +58,7 @@ export async function collectOutputs(
   };
 }
 
-async function collect(context: Context, backend: Backend, known: JobRecord, choice: Choice): Promise<Collected> {
+async function collect(context: Context, backend: Backend, known: RunRecord, choice: Choice): Promise<Collected> {
   // Another process may have fetched the results meanwhile, and let the cluster drop them.
   const record = { ...known, released: context.ledger.reread(known).released };
   const isOver = isFinal(record.status.state);
@@ -80,21 +76,16 @@ async function collect(context: Context, backend: Backend, known: JobRecord, cho
   const hasGaps = collected.left.some(({ path }) => path === '.');
   const incomplete = new Set(tasksOfFiles(record, collected.left));
   const asked = choice.tasks && new Set(choice.tasks);
-  const { lostResults } = await context.ledger.update(record, (current) => {
-    // A cluster that has let go of a job knows nothing more of it.
-    if (current.released && current.lostResults) return {};
-    const losses = lossesOf(current, outputs, folder.vanished(), choice.tasks);
-    if (!isSweep(record))
-      return { ...losses, collected: !losses.lostResults && (current.collected || !collected.left.length) };
-    const lost = new Set(parseRanges(losses.lostTasks));
-    const home = tasksWhere(
-      record,
-      ({ state }, task) =>
-        isFinal(state) && !hasGaps && !incomplete.has(task) && !lost.has(task) && (!asked || asked.has(task)),
-    );
-    const collectedTasks = withTasks(current.collectedTasks, home);
-    const isWhole = parseRanges(collectedTasks).length === taskCount(record.spec);
-    return { ...losses, collectedTasks, collected: isWhole && !lost.size };
+  const losses = lossesOf(context.ledger.reread(record), outputs, folder.vanished(), choice.tasks);
+  const lost = new Set(parseRanges(losses.lostTasks));
+  const isWhole = (task: number): boolean =>
+    !hasGaps && !incomplete.has(task) && !lost.has(task) && (!asked || asked.has(task));
+  const tasks = isSweep(record) ? tasksWhere(record, ({ state }, task) => isFinal(state) && isWhole(task)) : [];
+  const { lostResults } = await context.ledger.apply(record, {
+    type: 'outputs-downloaded',
+    losses,
+    tasks,
+    isWhole: !collected.left.length,
   });
   return { ...collected, ...(lostResults && { lost: lostResults }) };
 }
@@ -103,7 +94,7 @@ async function collect(context: Context, backend: Backend, known: JobRecord, cho
 export async function fetchOutputs(
   context: Context,
   backend: Backend,
-  record: JobRecord,
+  record: RunRecord,
   outputs: Outputs,
   choice: Choice,
   folder: OutputFolder,
@@ -157,7 +148,7 @@ export async function fetchOutputs(
 /** Gives the files that came. Those that did not are added to `failed`, or noted in the journal as gone. */
 async function fetchPatiently(
   context: Context,
-  { cluster }: JobRecord,
+  { cluster }: RunRecord,
   tree: Tree,
   wanted: OutputFile[],
   folder: OutputFolder,
@@ -167,7 +158,7 @@ async function fetchPatiently(
   let came: OutputFile[] = [];
   for (let pending = wanted, tries = 0; pending.length; tries++) {
     if (tries === 1) context.note(`${pending[0]?.path} is not whole on ${cluster.name}'s disk yet. Waiting for it.`);
-    if (tries) await sleep(backoff(tries, 200, 5000), context.signal);
+    if (tries) await context.clock.sleep(backoff(tries, 200, 5000), context.signal);
     const isLastTry = !mayStillLag();
     if (isLastTry) pending = pending.map((file) => file.shrunkTo ?? file);
     const failures = await download(tree, pending, folder, context.watcher);
@@ -185,7 +176,7 @@ async function fetchPatiently(
   return came;
 }
 
-function noteExtras(context: Context, { cluster }: JobRecord, outputs: Outputs, fetched: OutputFile[]): void {
+function noteExtras(context: Context, { cluster }: RunRecord, outputs: Outputs, fetched: OutputFile[]): void {
   const named = new Set(outputs.files.map(({ path }) => path));
   const extras = fetched.filter(({ path }) => !named.has(path));
   if (!extras.length) return;
@@ -193,7 +184,7 @@ function noteExtras(context: Context, { cluster }: JobRecord, outputs: Outputs, 
   context.note(`${cluster.name} keeps no files, so all that the job wrote came home: ${what} beside its outputs.`);
 }
 
-function noteWhatDiffers(context: Context, { spec }: JobRecord, folder: OutputFolder, fetched: OutputFile[]): void {
+function noteWhatDiffers(context: Context, { spec }: RunRecord, folder: OutputFolder, fetched: OutputFile[]): void {
   const renamed = fetched.filter(({ path }) => folder.placeOf(path) !== path);
   const where = spec.sync === 'none' ? 'the workdir' : "the job's folder";
   const notes = [
@@ -213,7 +204,7 @@ function noteWhatDiffers(context: Context, { spec }: JobRecord, folder: OutputFo
 
 function noteWhatIsLeft(
   context: Context,
-  { id, entrant, cluster }: JobRecord,
+  { id, entrant, cluster }: RunRecord,
   failed: Map<OutputFile, string>,
   tooLarge: OutputFile[],
   gaps: string[],

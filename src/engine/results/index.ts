@@ -1,28 +1,28 @@
 import { SortieError } from '../../errors.ts';
 import { publicId } from '../../model/race.ts';
 import { checkRank, isSpread, rankFilter } from '../../model/ranks.ts';
-import type { JobRecord } from '../../model/record.ts';
+import type { JobRecord, RunRecord } from '../../model/record.ts';
+import { isRun } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
 import { taskIds } from '../../model/sweep.ts';
 import { isSweep, tasksWhere } from '../../model/tasks.ts';
-import { whileAttached } from '../background/attached.ts';
 import { type Context, type Options, withContext } from '../context.ts';
-import { drainLog, follow, persist } from '../follow.ts';
+import { caughtUp, decided, withdrawalsSent } from '../current.ts';
+import { drainLog, follow, retrying } from '../follow.ts';
 import { type Job, toJob } from '../job.ts';
-import { isRace } from '../race/field.ts';
-import { caughtUp, decided, refreshed, withdrawalsSent } from '../race/spectate.ts';
-import { refresh } from '../refresh.ts';
+import { whileAttached } from '../keeper/attached.ts';
+import { refresh } from '../reconcile/observe.ts';
+import { collectOutputs } from './collect.ts';
 import {
-  bringHome,
   drainOrReplayLog,
+  fetchResults,
   finishLogCopy,
-  isLogHome,
+  isLogDownloaded,
   type Listeners,
   OUTAGE,
   type Pulled,
-  releaseIfHome,
-} from './bring-home.ts';
-import { collectOutputs } from './collect.ts';
+  releaseIfDownloaded,
+} from './fetch.ts';
 import { logCopyBytes, type OnLog, replayLogCopy, withLogCopy } from './log-copy.ts';
 import { runOnPull } from './on-pull.ts';
 import { filesDirOf, logNameOf, outputDirOf } from './output-dir.ts';
@@ -52,7 +52,8 @@ export interface PullOptions extends Options {
 export function wait(id: string | undefined, options: WaitOptions = {}): Promise<Job> {
   return withContext(options, async (context) => {
     const found = context.find(id);
-    const record = await bringHome(context, await decided(context, found, options.onChange), options);
+    const start = await decided(context, found, options.onChange);
+    const record = start.kind === 'race' ? start : await fetchResults(context, start, options);
     await withdrawalsSent(context, found);
     return toJob(context.ledger, record);
   });
@@ -63,10 +64,10 @@ export function logs(id: string | undefined, options: LogsOptions): Promise<Job>
   return withContext(options, async (context) => {
     const found = context.find(id);
     const start = await (options.follow ? decided(context, found, options.onChange) : caughtUp(context, found));
-    if (isRace(start) || start.isHeld) return toJob(context.ledger, start);
+    if (start.kind === 'race' || start.kind === 'held') return toJob(context.ledger, start);
     if (isSweep(start)) return toJob(context.ledger, await sweepLogs(context, start, options));
     const onLog = forRank(start, options);
-    if (isLogHome(start) || (start.removed && (!start.placement || start.logHomeBytes === 0))) {
+    if (isLogDownloaded(start) || (start.removed && (!start.placement || start.logHomeBytes === 0))) {
       await replayLogCopy(start, start.logHomeBytes ?? logCopyBytes(start) ?? 0, onLog);
       return toJob(context.ledger, start);
     }
@@ -87,7 +88,7 @@ export function logs(id: string | undefined, options: LogsOptions): Promise<Job>
       return toJob(context.ledger, context.ledger.reread(start));
     }
     const record = await follow(context, start, sink, (changed) => options.onChange?.(toJob(context.ledger, changed)));
-    await persist(context, OUTAGE, () => drainOrReplayLog(context, backend, record, sink));
+    await retrying(context, OUTAGE, () => drainOrReplayLog(context, backend, record, sink));
     return toJob(context.ledger, record);
   });
 }
@@ -97,7 +98,7 @@ export function pull(id: string | undefined, options: PullOptions = {}): Promise
   return withContext(options, async (context) => {
     const found = await caughtUp(context, context.find(id));
     if (found.removed) throw removedError(found);
-    if (isRace(found) || found.isHeld)
+    if (found.kind === 'race' || found.kind === 'held')
       throw new SortieError(
         'usage',
         `${found.id} has not started, so there is nothing to fetch.`,
@@ -107,7 +108,7 @@ export function pull(id: string | undefined, options: PullOptions = {}): Promise
   });
 }
 
-async function pullStarted(context: Context, found: JobRecord, { globs, all: repairs }: PullOptions): Promise<Pulled> {
+async function pullStarted(context: Context, found: RunRecord, { globs, all: repairs }: PullOptions): Promise<Pulled> {
   await refresh(context, [found]);
   const record = context.ledger.reread(found);
   const backend = await context.backend(record.cluster);
@@ -123,15 +124,15 @@ async function pullStarted(context: Context, found: JobRecord, { globs, all: rep
   const all = repairs || (takesAll && (isFinal(record.status.state) || isSweep(record)));
   const collected = await collectOutputs(context, backend, record, { globs, all, repairs });
   if (collected.lost) context.note(collected.lost);
-  await runOnPull(context, await releaseIfHome(context, backend, record), { isAsked: true });
+  await runOnPull(context, await releaseIfDownloaded(context, backend, record), { isAsked: true });
   return { id: publicId(record), outputDir: filesDirOf(record), ...collected };
 }
 
 async function sweepLogs(
   context: Context,
-  start: JobRecord,
+  start: RunRecord,
   { follow, rank, onLog, onChange }: LogsOptions,
-): Promise<JobRecord> {
+): Promise<RunRecord> {
   if (rank !== undefined)
     throw new SortieError(
       'usage',
@@ -146,7 +147,8 @@ async function sweepLogs(
       await readTaskLogs(context, backend, sweep, tasks, onLog);
     return context.ledger.reread(start);
   }
-  const sweep = await refreshed(context, start);
+  await refresh(context, [start]);
+  const sweep = context.ledger.reread(start);
   await readTaskLogs(
     context,
     backend,
@@ -157,7 +159,7 @@ async function sweepLogs(
   return sweep;
 }
 
-function forRank(record: JobRecord, { rank, onLog }: LogsOptions): OnLog {
+function forRank(record: RunRecord, { rank, onLog }: LogsOptions): OnLog {
   if (rank !== undefined) checkRank(record, rank);
   if (rank === undefined || !isSpread(record)) return onLog;
   const filter = rankFilter(rank);
@@ -168,7 +170,8 @@ function forRank(record: JobRecord, { rank, onLog }: LogsOptions): OnLog {
 }
 
 function removedError(record: JobRecord): SortieError {
-  if (!record.placement) return new SortieError('usage', `${publicId(record)} never ran.`, record.status.detail);
+  if (!isRun(record) || !record.placement)
+    return new SortieError('usage', `${publicId(record)} never ran.`, record.status.detail);
   const hint = `What came home went to ${outputDirOf(record)}.`;
   return new SortieError('usage', `gc has removed ${publicId(record)} from ${record.cluster.name}.`, hint);
 }

@@ -1,5 +1,5 @@
 import type { Backend } from '../../backends/backend.ts';
-import type { JobRecord } from '../../model/record.ts';
+import type { RunRecord } from '../../model/record.ts';
 import { isSweep } from '../../model/tasks.ts';
 
 /**
@@ -8,7 +8,7 @@ import { isSweep } from '../../model/tasks.ts';
  */
 export function lagWindow(
   { supports: { lagSeconds } }: Backend,
-  record: JobRecord,
+  record: RunRecord,
   clusterNowMs?: number,
 ): () => boolean {
   const end = clusterNowMs ? record.status.endedAt : (record.endSeenAt ?? record.status.endedAt);

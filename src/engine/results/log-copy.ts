@@ -10,7 +10,7 @@ import {
   writeSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { JobRecord } from '../../model/record.ts';
+import type { RunRecord } from '../../model/record.ts';
 import { removeIfAny, temporaryBeside, unlessMissing } from '../../system/files.ts';
 import type { LogSink } from '../follow.ts';
 import { flush } from './flush.ts';
@@ -18,18 +18,18 @@ import { logNameOf, logPathOf, makeOutputDir, outputDirOf } from './output-dir.t
 
 export type OnLog = (chunk: Buffer) => void | Promise<void>;
 
-export function logCopyBytes(record: JobRecord): number | undefined {
+export function logCopyBytes(record: RunRecord): number | undefined {
   return unlessMissing(() => statSync(logPathOf(record)).size);
 }
 
-export async function flushLogCopy(record: JobRecord): Promise<void> {
+export async function flushLogCopy(record: RunRecord): Promise<void> {
   const dir = outputDirOf(record);
   if (logCopyBytes(record) !== undefined)
     await flush(record.spec.outputDir ? dirname(dir) : record.project, [{ path: logPathOf(record) }]);
 }
 
 /** Gives a finished job's log the name that `autoPull` asks for. It is a copy, so the user may edit or move it. */
-export async function publishLog(record: JobRecord): Promise<void> {
+export async function publishLog(record: RunRecord): Promise<void> {
   if (!record.spec.autoPull || logCopyBytes(record) === undefined) return;
   const path = join(outputDirOf(record), record.spec.autoPull.logName);
   if (lstatSync(path, { throwIfNoEntry: false })) return;
@@ -43,7 +43,7 @@ export async function publishLog(record: JobRecord): Promise<void> {
   }
 }
 
-export async function replayLogCopy(record: JobRecord, bytes: number, onLog: OnLog, start = 0): Promise<void> {
+export async function replayLogCopy(record: RunRecord, bytes: number, onLog: OnLog, start = 0): Promise<void> {
   if (bytes <= start) return;
   for await (const chunk of createReadStream(logPathOf(record), { start, end: bytes - 1 })) await onLog(chunk);
 }
@@ -53,7 +53,7 @@ export async function replayLogCopy(record: JobRecord, bytes: number, onLog: OnL
  * Every byte goes to its own offset, so two processes that follow one job cannot double a line.
  */
 export async function withLogCopy<T>(
-  record: JobRecord,
+  record: RunRecord,
   onLog: OnLog | undefined,
   work: (sink: LogSink) => Promise<T>,
 ): Promise<T> {

@@ -1,5 +1,5 @@
 import type { OutputFile, Outputs } from '../../backends/backend.ts';
-import type { JobRecord } from '../../model/record.ts';
+import type { Losses, RunRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
 import { isArray } from '../../model/sweep.ts';
 import { isSweep, tasksWhere } from '../../model/tasks.ts';
@@ -11,11 +11,10 @@ import { logCopyBytes } from './log-copy.ts';
 const NAMED_FILES = 3;
 
 export type Sized = Pick<OutputFile, 'path' | 'bytes'>;
-export type Losses = Pick<JobRecord, 'lostResults' | 'lostTasks'>;
 
 /** What went from the cluster before it came home, as the record keeps it. `asked` are the tasks that were listed. */
 export function lossesOf(
-  record: JobRecord,
+  record: RunRecord,
   outputs: Pick<Outputs, 'lost' | 'lostTasks'>,
   vanished: Sized[],
   asked?: number[],

@@ -1,13 +1,11 @@
 import { spawn } from 'node:child_process';
-import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { stripVTControlCharacters } from 'node:util';
 import { systemCode } from '../../errors.ts';
 import { publicId } from '../../model/race.ts';
-import type { JobRecord } from '../../model/record.ts';
+import type { RunRecord } from '../../model/record.ts';
 import { exitCodeOf, type FailureReason, isFinal, type Status } from '../../model/status.ts';
 import { isSweep, taskStatuses } from '../../model/tasks.ts';
-import { tryLock } from '../../system/lock.ts';
 import type { Context } from '../context.ts';
 import { outputDirOf } from './output-dir.ts';
 
@@ -19,10 +17,10 @@ const LINGER_MS = 500;
  * Called after every fetch of outputs. `hasRunOnPull` is false from the command's start until it has succeeded,
  * and only `isAsked`, an explicit pull, starts it again then.
  */
-export async function runOnPull(context: Context, known: JobRecord, { isAsked = false } = {}): Promise<void> {
+export async function runOnPull(context: Context, known: RunRecord, { isAsked = false } = {}): Promise<void> {
   const { onPull } = known.spec;
   if (!onPull || known.task !== undefined) return;
-  const lock = tryLock(join(context.places.home, 'locks', `on-pull-${known.id}`));
+  const lock = context.lock('on-pull', known.id).try();
   if (!lock) return;
   try {
     const record = context.ledger.reread(known);
@@ -33,16 +31,16 @@ export async function runOnPull(context: Context, known: JobRecord, { isAsked = 
         context.note(`on_pull waits until all outputs are home. ${again} fetches them.`);
       return;
     }
-    await context.ledger.update(record, () => ({ hasRunOnPull: false }));
+    await context.ledger.apply(record, { type: 'on-pull', hasSucceeded: false });
     const failure = await run(context, record, onPull.kind === 'argv' ? onPull.argv : ['/bin/sh', '-c', onPull.line]);
     if (failure) context.note(`on_pull ${failure}. The outputs are home. ${again} runs it again.`);
-    else await context.ledger.update(record, () => ({ hasRunOnPull: true }));
+    else await context.ledger.apply(record, { type: 'on-pull', hasSucceeded: true });
   } finally {
     lock.release();
   }
 }
 
-function hasRun(record: JobRecord): boolean {
+function hasRun(record: RunRecord): boolean {
   const ran = ({ state, startedAt, reason }: Status): boolean =>
     (state === 'succeeded' || reason === 'exit' || startedAt !== undefined) && !NEVER_RAN.includes(reason);
   return (
@@ -51,7 +49,7 @@ function hasRun(record: JobRecord): boolean {
 }
 
 /** Gives the failure in words, if there is one. */
-function run(context: Context, record: JobRecord, [program = '', ...args]: string[]): Promise<string | undefined> {
+function run(context: Context, record: RunRecord, [program = '', ...args]: string[]): Promise<string | undefined> {
   const cwd = outputDirOf(record);
   const env = {
     ...context.env,

@@ -12,7 +12,7 @@ import {
 import { dirname, join, posix } from 'node:path';
 import type { OutputFile } from '../../backends/backend.ts';
 import { PARTIAL_FOLDER } from '../../backends/outputs/tree.ts';
-import type { JobRecord } from '../../model/record.ts';
+import type { RunRecord } from '../../model/record.ts';
 import { RESULTS_MARK } from '../../model/results-mark.ts';
 import { removeIfAny, unlessMissing } from '../../system/files.ts';
 import { makeFolder } from '../../system/folders.ts';
@@ -66,7 +66,7 @@ export class OutputFolder implements Destination {
   readonly growing = new Set<string>();
   private readonly realFolders = new Set(['.']);
 
-  constructor(home: string, record: JobRecord) {
+  constructor(home: string, record: RunRecord) {
     this.dir = outputDirOf(record);
     this.isChosen = chosenDirOf(record) !== undefined;
     this.logNames = [logNameOf(record), record.spec.autoPull?.logName ?? []].flat();

@@ -2,7 +2,7 @@ import { type Backend, FolderMissing } from '../../backends/backend.ts';
 import { writtenOf } from '../../backends/outputs/tree.ts';
 import { isKind, isSetback, type SortieError } from '../../errors.ts';
 import { publicId } from '../../model/race.ts';
-import type { JobRecord } from '../../model/record.ts';
+import type { Losses, RunRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
 import { isSweep } from '../../model/tasks.ts';
 import { inTurns } from '../../system/turns.ts';
@@ -11,7 +11,7 @@ import { openOutputs, together } from './choose.ts';
 import { folderUsers, usersInLedger } from './folder-users.ts';
 import { lagWindow } from './lag.ts';
 import { flushLogCopy } from './log-copy.ts';
-import { type Losses, lossesOf, nameFiles, sizeOf } from './losses.ts';
+import { lossesOf, nameFiles, sizeOf } from './losses.ts';
 import { OutputFolder } from './output-folder.ts';
 import { checkCopies, checkLogCopy } from './verify.ts';
 
@@ -31,7 +31,7 @@ export interface Hold {
 }
 
 export interface Clearance {
-  record: JobRecord;
+  record: RunRecord;
   /** Without it, the files may go. */
   hold?: Hold;
   /** For `Backend.remove`. */
@@ -48,7 +48,7 @@ export interface Clearance {
 export async function clearForRemoval(
   context: Context,
   backend: Backend,
-  records: JobRecord[],
+  records: RunRecord[],
   { force = false, hasLog = true } = {},
 ): Promise<Clearance[]> {
   const finished = records.filter(({ status }) => isFinal(status.state));
@@ -79,7 +79,7 @@ export async function clearForRemoval(
   });
 }
 
-async function checkFiles(context: Context, backend: Backend, record: JobRecord, hasLog: boolean): Promise<Clearance> {
+async function checkFiles(context: Context, backend: Backend, record: RunRecord, hasLog: boolean): Promise<Clearance> {
   const { signal } = context;
   const outputs = await openOutputs(context, backend, record);
   const written = await writtenOf(outputs, signal);
@@ -117,15 +117,10 @@ async function checkFiles(context: Context, backend: Backend, record: JobRecord,
 }
 
 /** Whether a verified copy of all that the job wrote has been here. For other jobs, `collected` covers only outputs. */
-export function isAllPulled({ spec, collected }: JobRecord): boolean {
+export function isAllPulled({ spec, collected }: RunRecord): boolean {
   return Boolean(spec.autoPull && collected);
 }
 
-function forceCommand(record: JobRecord): string {
+function forceCommand(record: RunRecord): string {
   return `sortie gc --force ${publicId(record)}`;
-}
-
-/** Notes in the record what a clearance found to be gone, unless that is known already. */
-export function withLosses(current: JobRecord, losses: Losses | undefined): Partial<JobRecord> {
-  return losses?.lostResults && !current.lostResults ? { ...losses, collected: false } : {};
 }

@@ -3,15 +3,12 @@ import { join } from 'node:path';
 import type { Backend, OutputFile } from '../../backends/backend.ts';
 import { LOG_LOSS } from '../../backends/log-loss.ts';
 import { taskLogPath } from '../../backends/outputs/tree.ts';
-import type { JobRecord } from '../../model/record.ts';
+import type { RunRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
 import { taskStatuses, tasksWhere } from '../../model/tasks.ts';
-import { needsTending } from '../../model/tending.ts';
-import { sleep } from '../../system/time.ts';
 import { formatRanges, parseRanges } from '../../text/ranges.ts';
-import { summonUnlessSending } from '../background/summon.ts';
 import type { Context } from '../context.ts';
-import { refresh } from '../refresh.ts';
+import { poll } from '../poll.ts';
 import { openOutputs } from './choose.ts';
 import type { OnLog } from './log-copy.ts';
 import { outputDirOf } from './output-dir.ts';
@@ -21,12 +18,14 @@ const BATCH_BYTES = 4 * 1024 ** 2;
 /** Yields the sweep whenever tasks have ended, with those tasks, until all have. */
 export async function* endedTasks(
   context: Context,
-  start: JobRecord,
-  onChange: (record: JobRecord) => void,
-): AsyncGenerator<{ sweep: JobRecord; tasks: number[] }, void> {
+  start: RunRecord,
+  onChange: (record: RunRecord) => void,
+): AsyncGenerator<{ sweep: RunRecord; tasks: number[] }, void> {
   const told = new Set<number>();
   let last: string | undefined;
-  for (let sweep = start; ; sweep = context.ledger.reread(start)) {
+  const read = (): RunRecord[] => [context.ledger.reread(start)];
+  // What is known already is told before any query.
+  for await (const [sweep = start] of poll(context, read, { freshness: () => (last ? 'interval' : undefined) })) {
     const news = JSON.stringify([sweep.status.state, sweep.status.detail, sweep.staleBecause]);
     if (news !== last) onChange(sweep);
     last = news;
@@ -37,9 +36,6 @@ export async function* endedTasks(
     if (cut.length) context.note(`${sweep.id}.${formatRanges(cut)}: ${LOG_LOSS}`);
     if (tasks.length) yield { sweep, tasks };
     if (isFinal(sweep.status.state)) return;
-    if (needsTending(sweep)) summonUnlessSending(context, sweep);
-    await sleep(Math.min(sweep.cluster.pollSeconds * 250, 1000), context.signal);
-    await refresh(context, [sweep], 'interval');
   }
 }
 
@@ -47,7 +43,7 @@ export async function* endedTasks(
 export async function readTaskLogs(
   context: Context,
   backend: Backend,
-  sweep: JobRecord,
+  sweep: RunRecord,
   tasks: number[],
   onLog: OnLog,
 ): Promise<void> {

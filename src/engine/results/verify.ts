@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type Backend, FolderMissing, type OutputFile } from '../../backends/backend.ts';
 import type { Tree } from '../../backends/outputs/tree.ts';
-import type { JobRecord } from '../../model/record.ts';
+import type { RunRecord } from '../../model/record.ts';
 import { throwIfInterrupted } from '../../system/time.ts';
 import { digestOf, localDigest } from './digest.ts';
 import { remoteDigests } from './download.ts';
@@ -41,7 +41,7 @@ export async function checkCopies(tree: Tree, folder: OutputFolder, signal: Abor
 /** How `sortie.log` stands to what the cluster still has of the log. `knownDigest` may save reading that. */
 export async function checkLogCopy(
   backend: Backend,
-  record: JobRecord,
+  record: RunRecord,
   knownDigest: string | undefined,
   signal: AbortSignal | undefined,
 ): Promise<'home' | 'away' | 'changed'> {

@@ -1,14 +1,13 @@
 import { isSetback } from '../../errors.ts';
 import type { Diagnosis, Outlook, Position } from '../../model/diagnosis.ts';
 import type { JobRecord } from '../../model/record.ts';
-import { taskRecords } from '../../model/record.ts';
+import { isRun, taskRecords } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
 import { isSweep, tasksWhere } from '../../model/tasks.ts';
 import { type Context, type Options, withContext } from '../context.ts';
+import { refreshed } from '../current.ts';
 import { withDeadline } from '../deadline.ts';
 import { type Job, toJob } from '../job.ts';
-import { isRace } from '../race/field.ts';
-import { refreshed } from '../race/spectate.ts';
 import { accountOf } from './account.ts';
 import { logTail } from './log-tail.ts';
 import { missingFiles } from './missing-files.ts';
@@ -41,7 +40,7 @@ export interface Explanation {
 export function why(id?: string, options: Options = {}): Promise<Explanation> {
   return withContext({ ...options, interactive: false }, async (context) => {
     const record = await refreshed(context, context.find(id));
-    return isRace(record) ? explainRace(context, record, explain) : explain(context, record);
+    return record.kind === 'race' ? explainRace(context, record, explain) : explain(context, record);
   });
 }
 
@@ -70,8 +69,7 @@ async function explain(context: Context, record: JobRecord): Promise<Explanation
     };
   }
   if (record.cancelRequested && !isFinal(status.state)) return { ...known, facts: ['It has been told to stop.'] };
-  if (status.state === 'submitting' || (record.isHeld && !isFinal(status.state)))
-    return { ...known, waitingHelps: 'yes' };
+  if (status.state === 'submitting' || !isRun(record)) return { ...known, waitingHelps: 'yes' };
   if (status.state === 'queued' || status.state === 'starting') return explainWait(context, record, known);
   if (status.state !== 'failed' && status.state !== 'lost') return known;
 

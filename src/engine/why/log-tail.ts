@@ -1,14 +1,14 @@
 import { createReadStream } from 'node:fs';
-import type { JobRecord } from '../../model/record.ts';
+import type { RunRecord } from '../../model/record.ts';
 import type { Context } from '../context.ts';
-import { isLogHome } from '../results/bring-home.ts';
+import { isLogDownloaded } from '../results/fetch.ts';
 import { logPathOf } from '../results/output-dir.ts';
 
 const BYTES = 16_384;
 
 /** The last lines of a finished job's log, from its copy at home if that is whole. */
-export async function logTail(context: Context, record: JobRecord): Promise<string[]> {
-  const isHome = isLogHome(record);
+export async function logTail(context: Context, record: RunRecord): Promise<string[]> {
+  const isHome = isLogDownloaded(record);
   if (!isHome && (record.removed || !record.placement)) return [];
   const start = Math.max(0, ((isHome ? record.logHomeBytes : record.status.logBytes) ?? 0) - BYTES);
   const chunks: AsyncIterable<Buffer> = isHome

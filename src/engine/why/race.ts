@@ -1,9 +1,9 @@
 import type { Outlook } from '../../model/diagnosis.ts';
-import type { JobRecord } from '../../model/record.ts';
+import type { JobRecord, RaceRecord } from '../../model/record.ts';
 import type { Context } from '../context.ts';
 import { toJob } from '../job.ts';
-import { AT_GATE, isOut, whyHeldUp } from '../race/entrants.ts';
-import { type Contestant, fieldOf, isLive, latestOf, type RaceRecord } from '../race/field.ts';
+import { AT_GATE, isOut, whyHeldUp } from '../race/describe.ts';
+import { type EntrantState, entrantsOf, isLive, latestOf } from '../race/entrants.ts';
 import type { Explanation } from './index.ts';
 
 const BEST_FIRST: Outlook[] = ['yes', 'unknown', 'blocked', 'no'];
@@ -14,7 +14,11 @@ export async function explainRace(
   record: RaceRecord,
   explain: (context: Context, record: JobRecord) => Promise<Explanation>,
 ): Promise<Explanation> {
-  const explainEntrant = async ({ entry, lane, record: own }: Contestant): Promise<Explanation['entrants'][number]> => {
+  const explainEntrant = async ({
+    entry,
+    lane,
+    record: own,
+  }: EntrantState): Promise<Explanation['entrants'][number]> => {
     const { status, ...rest } = own as JobRecord;
     // A pod that waits at its gate looks like any other that runs.
     const isAtGate = entry.gate === 'waiting' || status.state === 'running';
@@ -32,7 +36,7 @@ export async function explainRace(
     };
   };
   const job = toJob(context.ledger, record);
-  const entrants = await Promise.all(latestOf(fieldOf(context.ledger, record)).filter(isLive).map(explainEntrant));
+  const entrants = await Promise.all(latestOf(entrantsOf(context.ledger, record)).filter(isLive).map(explainEntrant));
   const isBlocked = job.exitCode === null && whyHeldUp(record.race, job.entrants);
   const best = BEST_FIRST.find((outlook) => entrants.some(({ waitingHelps }) => waitingHelps === outlook));
   const out = job.exitCode === null ? job.entrants.filter(isOut) : [];

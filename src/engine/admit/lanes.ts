@@ -1,0 +1,46 @@
+import { type Config, type Contenders, type JobRequest, type ResolvedJob, resolveJob } from '../../config/index.ts';
+import { isKind, SortieError, usageError } from '../../errors.ts';
+import { type Race, refusalOf } from '../../model/race.ts';
+import type { Context } from '../context.ts';
+import { noWinnerText } from '../race/describe.ts';
+import { draft, planOn } from './preflight.ts';
+
+export type ResolvedLane = ResolvedJob & { name: string };
+export type Lanes = { lanes: ResolvedLane[] } & Pick<Race, 'excluded' | 'switchedOff'>;
+
+/** Settles the request for each place. One that cannot run the job is left out, unless that leaves none. */
+export async function resolveLanes(
+  context: Context,
+  config: Config,
+  request: JobRequest,
+  { names, switchedOff }: Contenders,
+): Promise<Lanes> {
+  const lanes: ResolvedLane[] = [];
+  const excluded: Race['excluded'] = [];
+  for (const name of names) {
+    try {
+      const resolved = resolveJob(config, { ...request, on: name });
+      const { sweep, after, from } = resolved.spec;
+      const alone =
+        (sweep && (sweep.array ? 'An array' : 'A sweep')) ||
+        (after && 'A job with --after') ||
+        (from && 'A job with --from');
+      if (alone) throw usageError(`${alone} cannot race.`, 'Name one cluster with --on.');
+      await planOn(context, draft(config, resolved));
+      lanes.push({ ...resolved, name });
+    } catch (error) {
+      if (!isKind(error, 'usage')) throw error;
+      excluded.push({ name, refusal: refusalOf(error) });
+    }
+  }
+  if (lanes.length) return { lanes, excluded, switchedOff };
+  const { message, hint } = excluded[0]?.refusal ?? {};
+  // The same words from all are about the request, and not about any cluster.
+  if (message && excluded.every(({ refusal }) => refusal.message === message))
+    throw new SortieError('usage', message, hint);
+  const reasons = excluded.map(({ name, refusal }) => ({
+    name,
+    detail: `${refusal.message} ${refusal.hint ?? ''}`.trim(),
+  }));
+  throw new SortieError('rejected', noWinnerText(reasons));
+}

@@ -1,0 +1,97 @@
+import { isKind, SortieError } from '../../errors.ts';
+import { newEntry } from '../../model/race.ts';
+import type { JobRecord, RaceRecord } from '../../model/record.ts';
+import type { Submission } from '../../model/run.ts';
+import type { Secrets } from '../../model/spec.ts';
+import type { Context } from '../context.ts';
+import { takeFingerprint } from '../keeper/fingerprint.ts';
+import { waitFor } from '../poll.ts';
+import { withdrawAll } from '../race/cancel.ts';
+import { describeEntrants, noWinnerText } from '../race/describe.ts';
+import { type EntrantState, entrantsOf, isDecided, isLive, latestOf } from '../race/entrants.ts';
+import type { Frozen } from './freeze.ts';
+import type { Lanes } from './lanes.ts';
+import { type Bind, enroll } from './run.ts';
+
+/** After the first cluster has taken the job, the others get this long to be in the first report. */
+const STRAGGLERS_MS = 1500;
+
+/** Records a race, hands it to the keeper, and returns once some cluster has accepted an entrant. */
+export async function admitRace(
+  context: Context,
+  drafted: Submission,
+  { lanes, excluded, switchedOff }: Lanes,
+  frozen: Frozen[],
+  bind: Bind,
+): Promise<JobRecord> {
+  const secrets = lanes.map((lane) => lane.secrets);
+  const record: RaceRecord = {
+    ...drafted,
+    kind: 'race',
+    git: frozen[0]?.git,
+    status: { state: 'submitting', attempt: 1 },
+    fingerprint: takeFingerprint(context, secrets),
+    race: {
+      lanes: lanes.map(({ name, cluster, spec }, index) => ({ name, cluster, spec, ...frozen[index] })),
+      excluded,
+      switchedOff,
+      isDetached: context.options.detached,
+      entries: lanes.map((_, index) => newEntry(drafted.id, index, index, context.clock.time())),
+    },
+  };
+  try {
+    return await enroll(context, record, secrets, bind, () => awaitAcceptance(context, record, secrets));
+  } catch (error) {
+    throw isKind(error, 'interrupted') ? await withdrawAll(context, record) : error;
+  }
+}
+
+async function awaitAcceptance(context: Context, start: RaceRecord, secrets: Secrets[]): Promise<JobRecord> {
+  const notesTold = new Map<string, number>();
+  const { ledger } = context;
+  const askedToLogIn = new Set<number>();
+  let deadline = Number.POSITIVE_INFINITY;
+  const isEnough = async (record: RaceRecord): Promise<boolean> => {
+    const entrants = latestOf(entrantsOf(ledger, record));
+    for (const { id, notes = [] } of record.race.entries) {
+      for (const note of notes.slice(notesTold.get(id))) context.note(note);
+      notesTold.set(id, notes.length);
+    }
+    // The keeper ends a cancelled race only once this process has let go of it.
+    if (isDecided(record) || record.cancelRequested) return true;
+    const locked = entrants.find(({ entry }) => entry.refusal?.kind === 'login' && !askedToLogIn.has(entry.lane));
+    if (locked && context.mayPrompt && !record.race.switchedOff) {
+      askedToLogIn.add(locked.entry.lane);
+      if (await logIn(context, locked)) await ledger.apply(record, { type: 'entered-again', id: locked.entry.id });
+      deadline = Number.POSITIVE_INFINITY;
+      return false;
+    }
+    if (entrants.some(({ record }) => record?.placement))
+      deadline = Math.min(deadline, context.clock.elapsed() + STRAGGLERS_MS);
+    return (
+      context.clock.elapsed() > deadline || entrants.every(({ entry, record }) => entry.refusal || record?.placement)
+    );
+  };
+  const record = await waitFor(context, start, isEnough, { secrets });
+
+  const entrants = entrantsOf(ledger, record);
+  if (record.cancelRequested || entrants.some(({ record }) => record?.placement)) return record;
+  const unsure = entrants.findLast(isLive)?.entry.refusal;
+  if (unsure) throw new SortieError(unsure.kind, unsure.message, unsure.hint);
+  const { status } = await ledger.apply(record, {
+    type: 'never-ran',
+    detail: noWinnerText(describeEntrants(ledger, record)),
+  });
+  throw new SortieError('rejected', String(status.detail));
+}
+
+/** The keeper has no terminal, and shares the connection that this opens. */
+async function logIn(context: Context, { lane }: EntrantState): Promise<boolean> {
+  try {
+    await (await context.backend(lane.cluster)).connection.connect(context.signal);
+    return true;
+  } catch (error) {
+    if (!isKind(error, 'login', 'unreachable')) throw error;
+    return false;
+  }
+}

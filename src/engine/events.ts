@@ -1,0 +1,82 @@
+import { publicId } from '../model/race.ts';
+import type { JobRecord } from '../model/record.ts';
+import { isFinal } from '../model/status.ts';
+import { asStorageError, Context, type Options } from './context.ts';
+import { type Job, toJob } from './job.ts';
+import { poll } from './poll.ts';
+import { runsOf } from './race/entrants.ts';
+import { listed } from './status.ts';
+
+/**
+ * News of a job, with the job as it is now.
+ * - `found`: it was there when the stream began. `submitted`: it is new since.
+ * - `started`: an attempt has begun. `ended`: it is over.
+ * - `changed`: anything else, such as why it waits, whether it is stale, or that its results are downloaded.
+ *
+ * `synced` follows each look at the ledger, also one that brought no news.
+ */
+export type SortieEvent =
+  { type: 'found' | 'submitted' | 'started' | 'changed' | 'ended'; job: Job } | { type: 'synced' };
+
+export interface EventsOptions extends Options {
+  /** Only these jobs, and the stream ends once they all have. By default, those that `list` gives, without end. */
+  ids?: string[];
+  /** As for `list`. */
+  all?: boolean;
+}
+
+/** Tells what happens to jobs, whichever process learns of it. Each cluster is asked at its own interval. It never prompts. */
+export async function* events(options: EventsOptions = {}): AsyncGenerator<SortieEvent, void> {
+  try {
+    yield* eventsIn(new Context({ ...options, interactive: false }), options);
+  } catch (error) {
+    throw asStorageError(error) ?? error;
+  }
+}
+
+async function* eventsIn(context: Context, { ids, all }: EventsOptions): AsyncGenerator<SortieEvent, void> {
+  const { ledger } = context;
+  const chosen = ids?.map((id) => context.find(id));
+  const unfinished = (): JobRecord[] =>
+    chosen
+      ? ledger.rereadAll(chosen).flatMap((job) => [job, ...runsOf(ledger, job)])
+      : [...ledger.open(), ...ledger.tended()];
+  let known: Map<string, Job> | undefined;
+  for await (const records of poll(context, unfinished, { freshness: () => 'interval', pauseMs: 1000 })) {
+    // A job that has just ended may be too old for the list.
+    const active = [...(known?.values() ?? [])].flatMap(({ id, exitCode }) => (exitCode === null ? id : []));
+    const jobs = (
+      chosen
+        ? ledger.rereadAll(chosen)
+        : listed(context, all, [...active, ...records.filter(({ status }) => !isFinal(status.state)).map(publicId)])
+    ).map((record) => toJob(ledger, record));
+    for (const job of jobs) {
+      const earlier = known?.get(job.id);
+      for (const type of known ? newsOf(earlier, job) : (['found'] as const)) yield { type, job };
+    }
+    yield { type: 'synced' };
+    known = new Map(jobs.map((job) => [job.id, job]));
+    if (chosen && jobs.every(({ exitCode }) => exitCode !== null)) return;
+  }
+}
+
+/** A short job can be submitted, start and end between two looks. */
+function newsOf(earlier: Job | undefined, job: Job): Exclude<SortieEvent['type'], 'synced'>[] {
+  const hasStarted = job.startedAt !== null && (job.state === 'running' || job.exitCode !== null);
+  const wasUnderWay =
+    earlier &&
+    earlier.attempt === job.attempt &&
+    earlier.startedAt !== null &&
+    !/^(queued|starting)$/.test(earlier.state);
+  const news = [
+    ...(earlier ? [] : (['submitted'] as const)),
+    ...(hasStarted && !wasUnderWay ? (['started'] as const) : []),
+    ...(job.exitCode !== null && (earlier?.exitCode ?? null) === null ? (['ended'] as const) : []),
+  ];
+  return news.length || summaryOf(earlier as Job) === summaryOf(job) ? news : ['changed'];
+}
+
+/** It leaves out `tasks`, which are costly to make, and whose counts are in `detail`. */
+function summaryOf(job: Job): string {
+  return JSON.stringify(Object.keys(job).map((key) => key !== 'tasks' && job[key as keyof Job]));
+}

@@ -1,0 +1,58 @@
+import { SortieError } from '../../errors.ts';
+import type { JobRecord, RaceRecord, RunRecord } from '../../model/record.ts';
+import type { Context } from '../context.ts';
+import { waitFor } from '../poll.ts';
+import { stop } from '../stop.ts';
+import { describeEntrants } from './describe.ts';
+import { entrantsOf, isDecided, isLive, winnerOr } from './entrants.ts';
+
+/** For the keeper to see that no entrant is left. */
+const CONCLUDE_MS = 10_000;
+
+/**
+ * Ends a race that has no winner yet: no gate opens from now on, and every entrant is withdrawn.
+ * It gives the winner if there is one after all, and else the race. It throws if an entrant cannot be reached.
+ */
+export async function cancelRace(context: Context, start: RaceRecord): Promise<JobRecord> {
+  const { ledger } = context;
+  const record = await ledger.apply(start, { type: 'cancel-requested' });
+  if (!record.cancelRequested) return winnerOr(ledger, record);
+  const live = (): RunRecord[] =>
+    entrantsOf(ledger, ledger.reread(record)).flatMap((each) => (isLive(each) && each.record) || []);
+  await stop(context, live()).catch((error) => {
+    const home = live().find(({ entrant, cancelSent }) => entrant?.claim && !cancelSent);
+    if (!home || !(error instanceof SortieError)) throw error;
+    throw new SortieError(
+      error.kind,
+      `${error.message}\nUntil the cancel reaches ${home.cluster.name}, ${start.id} can still run there.`,
+      error.hint,
+    );
+  });
+  return winnerOr(ledger, await waitFor(context, record, isDecided, { timeoutMs: CONCLUDE_MS }));
+}
+
+/** For Ctrl-C before there is a winner. Gives the error that tells what came of it. */
+export async function withdrawAll(interrupted: Context, start: RaceRecord): Promise<SortieError> {
+  const context = interrupted.unstoppable();
+  context.note('Withdrawing every entrant.');
+  const outcome = await cancelRace(context, start).catch((error) => {
+    throw error instanceof SortieError ? new SortieError('interrupted', error.message, error.hint) : error;
+  });
+  if (outcome.kind !== 'race') {
+    const fate = context.ledger.reread(start).cancelRequested ? 'is being cancelled' : 'goes on';
+    const hint = `Get its results: sortie wait ${start.id}\nStop it: sortie cancel ${start.id}`;
+    return new SortieError(
+      'interrupted',
+      `${start.id} had just started on ${outcome.cluster.name}, and ${fate}.`,
+      hint,
+    );
+  }
+  const left = describeEntrants(context.ledger, outcome).filter(({ state }) => state === 'withdrawing');
+  if (!left.length) return new SortieError('interrupted', `${start.id} is withdrawn everywhere, and never ran.`);
+  const names = left.map(({ name }) => name).join(', ');
+  return new SortieError(
+    'interrupted',
+    `${start.id} is not yet confirmed to be gone from ${names}.`,
+    'sortie keeps trying, and so does any later command.',
+  );
+}

@@ -1,0 +1,50 @@
+import type { JobEvent } from '../../model/job-event.ts';
+import type { JobRecord, Lookup, RunRecord } from '../../model/record.ts';
+import type { Sighting } from '../race/protocol.ts';
+
+/** What `next` asks for. Each is safe to repeat, and to die in. */
+export type Action =
+  /** Ask the cluster of this run. */
+  | { type: 'observe'; run: RunRecord }
+  /** Write down what follows from the records alone. */
+  | { type: 'record'; job: JobRecord; event: JobEvent }
+  /** Find out whether a later command has what the job was submitted with. */
+  | { type: 'recover' | 'send' | 'send-rest' | 'fetch' }
+  | { type: 'withdraw' | 'cancel'; run: RunRecord }
+  | { type: 'enter'; entrant: string }
+  | { type: 'watch-gate' | 'look-at-gate' | 'launch' | 'discard'; run: RunRecord }
+  | { type: 'open-gate'; run: RunRecord; instance: string }
+  | { type: 'decide'; sightings: string }
+  /** Leave the job to a later command: now, or after a while. */
+  | { type: 'leave' | 'linger' };
+
+/** All that `next` goes by besides the job itself. */
+export interface View extends Lookup {
+  memory: Memory;
+  /** Whether some process is sending this job, or is attached to it. */
+  isLocked(kind: 'send' | 'attached', id: string): boolean;
+  /** Whether this reconciler is carrying out such an action for the job, or for this entrant of it. */
+  isBusy(type: Action['type'], entrant?: string): boolean;
+}
+
+/** What a reconciler has found out about one job. It can all be found out again. */
+export interface Memory {
+  /** Differs each time that a keeper takes the job. */
+  token: string;
+  /** Whether it was briefed by the submission itself, and so has the secrets. */
+  isOriginal: boolean;
+  /** By lane, or under 0: `true` if it has what sending takes, or else what it needs. */
+  provided: Map<number, true | string>;
+  /** How many tasks of a sweep were open when the scheduler was last offered more. */
+  openAtLastOffer?: number;
+  failedFetches: number;
+  /** The claim of a race's present round. */
+  claim?: string;
+  /** The entrants' gates, in order of arrival. One that is out of reach is in `outOfSight` instead. */
+  seen: Map<string, Sighting>;
+  outOfSight: Set<string>;
+  /** The sightings that the last finished attempt at a decision went by, and when that was. */
+  weighed?: { sightings: string; at: number };
+  failingSince?: number;
+  openedInstance?: string;
+}

@@ -1,0 +1,118 @@
+import type { JobEvent } from '../../model/job-event.ts';
+import { claimName, type Race } from '../../model/race.ts';
+import type { RaceRecord, RunRecord } from '../../model/record.ts';
+import { isFinal } from '../../model/status.ts';
+import { describeEntrants, noWinnerText } from '../race/describe.ts';
+import { type EntrantState, entrantsOf, isDecided, isLive, isUnsent, latestOf } from '../race/entrants.ts';
+import type { Action, View } from './action.ts';
+import { owedForCancel } from './cancel.ts';
+
+/** With no news of any gate, a decision is tried again after this long. */
+const REWEIGH_MS = 500;
+/** So that a lane whose gates keep expiring does not take GPUs for ever. */
+const MOST_ENTRIES_IN_A_LANE = 4;
+
+export function nextForRace(job: RaceRecord, view: View, now: number): Action[] {
+  const entrants = entrantsOf(view, job);
+  const { winner, isKeptOpen } = job.race;
+  const observed = entrants.filter((each) => isLive(each) && !(each.entry.id === winner && isKeptOpen));
+  return [
+    ...observed.map(({ record }): Action => ({ type: 'observe', run: record as RunRecord })),
+    ...(isDecided(job) ? afterDecision(job, entrants, view) : beforeDecision(job, entrants, view, now)),
+  ];
+}
+
+function beforeDecision(job: RaceRecord, entrants: EntrantState[], view: View, now: number): Action[] {
+  const { claim = claimName(job.id, 1), seen, outOfSight, weighed, isOriginal, provided, token } = view.memory;
+  const record = (event: JobEvent): Action => ({ type: 'record', job, event });
+  const actions: Action[] = job.cancelRequested ? [{ type: 'linger' }] : [];
+  let hasNewlySpent = false;
+  for (const entrant of entrants) {
+    const { entry, record: run } = entrant;
+    const gate = seen.get(entry.id)?.at ?? entry.gate;
+    const isSpent = entry.isSpent || hasLostItsChance(job, entrant, view, claim) || undefined;
+    hasNewlySpent ||= isSpent !== entry.isSpent;
+    if (gate !== entry.gate || isSpent !== entry.isSpent)
+      actions.push(record({ type: 'entrant-changed', id: entry.id, gate, isSpent }));
+    actions.push(...watching(run, view));
+    if (entry.isSpent || entry.withdrawnBecause || job.cancelRequested) actions.push(...cancelling(run));
+  }
+  const sightings = JSON.stringify([claim, ...seen]);
+  if (sightings !== weighed?.sightings || now - weighed.at > REWEIGH_MS) actions.push({ type: 'decide', sightings });
+
+  // As with any job, a submission that was cut off before a cluster took it is not taken up again.
+  const mayEnter = !job.cancelRequested && (isOriginal || entrants.some((each) => each.record?.placement));
+  // The home may have run the job already, or be out of reach, and then an entrant would only hold GPUs at its gate.
+  const home = entrants.find((each) => each.record?.entrant?.claim === claim)?.record;
+  const isHomeInSight = !home?.placement || seen.get(home.id)?.at === 'away';
+  const unsent = mayEnter ? entrants.filter(isUnsent) : [];
+  const sendable = unsent.filter(({ entry }) => typeof provided.get(entry.lane) !== 'string');
+  if (isHomeInSight || isOriginal) for (const { entry } of sendable) actions.push({ type: 'enter', entrant: entry.id });
+  if (weighed?.sightings !== sightings || job.race.blockedBecause) return actions;
+
+  const hasLooked = entrants.every(({ record: run }) => !run?.placement || seen.has(run.id) || outOfSight.has(run.id));
+  if (hasLooked && job.race.caughtUpBy !== token) actions.push(record({ type: 'caught-up', by: token }));
+  const again = mayEnter ? latestOf(entrants).filter((each) => mayEnterAgain(each, job.race)) : [];
+  if (isHomeInSight) for (const { entry } of again) actions.push(record({ type: 'entered-again', id: entry.id }));
+  const isOut = ({ record: run, entry }: EntrantState): boolean =>
+    (job.cancelRequested || !view.isBusy('enter', entry.id)) && (!run || Boolean(seen.get(entry.id)?.isOver));
+  // While the submission goes on, it may still log in and enter a lane again.
+  if (sendable.length || again.length || hasNewlySpent || !entrants.every(isOut) || view.isLocked('send', job.id))
+    return actions;
+  // A later command may have what the unsent entrants need.
+  if (unsent.length) return [...actions, { type: 'leave' }];
+  return [...actions, record({ type: 'never-ran', detail: noWinnerText(describeEntrants(view, job)) })];
+}
+
+function afterDecision(job: RaceRecord, entrants: EntrantState[], view: View): Action[] {
+  const { race, cancelRequested } = job;
+  const winner = entrants.find(({ entry }) => entry.id === race.winner)?.record;
+  const losers = entrants.filter(({ entry }) => entry.id !== race.winner);
+  const actions = losers.flatMap(({ record: run }): Action[] =>
+    run && isFinal(run.status.state) && !run.removed ? [{ type: 'discard', run }] : cancelling(run),
+  );
+  const owed = cancelRequested ? cancelling(winner) : [];
+  const needsKeeper = winner && !(race.isLaunched && (race.isKeptOpen || isFinal(winner.status.state)));
+  if (needsKeeper) {
+    const gate = view.memory.seen.get(winner.id);
+    actions.push(...watching(winner, view));
+    if (!race.isLaunched) actions.push({ type: 'launch', run: winner });
+    else if (gate?.at === 'waiting' && gate.instance !== view.memory.openedInstance)
+      actions.push({ type: 'open-gate', run: winner, instance: gate.instance });
+  }
+  if (!needsKeeper || winner.staleBecause) actions.push({ type: 'linger' });
+  // The lock comes first, as a sender adds its record before it lets go of that.
+  const isGone = ({ entry }: EntrantState): boolean =>
+    !view.isLocked('send', entry.id) && Boolean((view.related(job, entry) ?? { removed: true }).removed);
+  if (!needsKeeper && !owed.length && losers.every(isGone))
+    return [{ type: 'record', job, event: { type: 'settled' } }];
+  return [...actions, ...owed];
+}
+
+/** An entrant's gate is watched until it is over, and then looked at once more. */
+function watching(run: RunRecord | undefined, { memory }: View): Action[] {
+  if (!run || !isFinal(run.status.state)) return run?.placement ? [{ type: 'watch-gate', run }] : [];
+  return memory.seen.get(run.id)?.isOver ? [] : [{ type: 'look-at-gate', run }];
+}
+
+function cancelling(run: RunRecord | undefined): Action[] {
+  if (!run || isFinal(run.status.state)) return [];
+  if (!run.cancelRequested) return [{ type: 'record', job: run, event: { type: 'cancel-requested' } }];
+  const type = owedForCancel(run);
+  return type ? [{ type, run }] : [];
+}
+
+/** Whether it can no longer win, through no fault of its cluster. */
+function hasLostItsChance(job: RaceRecord, { entry, record }: EntrantState, view: View, claim: string): boolean {
+  if (!record) return false;
+  if (view.memory.seen.get(entry.id)?.at === 'expired') return true;
+  if (!isFinal(record.status.state)) return record.entrant?.claim !== undefined && record.entrant.claim !== claim;
+  if (record.placement || entry.refusal || view.isLocked('send', entry.id)) return false;
+  // The sender writes a refusal before it lets go of its lock, which may be after `job` was read.
+  const { race } = (view.related(job, job) ?? job) as RaceRecord;
+  return !race.entries.find(({ id }) => id === entry.id)?.refusal;
+}
+
+function mayEnterAgain({ entry }: EntrantState, { entries }: Race): boolean {
+  return Boolean(entry.isSpent) && entries.filter(({ lane }) => lane === entry.lane).length < MOST_ENTRIES_IN_A_LANE;
+}

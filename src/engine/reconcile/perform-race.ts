@@ -1,0 +1,107 @@
+import { isKind, isSetback } from '../../errors.ts';
+import { nodeCount } from '../../model/ranks.ts';
+import type { RaceRecord, RunRecord } from '../../model/record.ts';
+import { keepsFiles } from '../../model/workspace.ts';
+import { admitEntrant } from '../admit/entrant.ts';
+import { handOver } from '../admit/hand-over.ts';
+import type { Context } from '../context.ts';
+import { briefKeeper } from '../keeper/brief.ts';
+import { RealCourse } from '../race/course.ts';
+import { type EntrantState, entrantsOf, pinned } from '../race/entrants.ts';
+import { decide, type Sighting } from '../race/protocol.ts';
+import type { Action } from './action.ts';
+import type { KeptJob } from './kept-job.ts';
+
+/** How long a decision may keep failing before the user is told. */
+const PATIENCE_MS = 3000;
+
+export async function performForRace(context: Context, job: KeptJob, action: Action): Promise<unknown> {
+  const course = new RealCourse(context, job.record as RaceRecord);
+  switch (action.type) {
+    case 'enter':
+      return enter(job, action.entrant);
+    case 'watch-gate':
+      return orLoseSight(job, action.run, async (note) => {
+        const { gates } = await context.backend(action.run.cluster);
+        const signal = context.signal as AbortSignal;
+        for await (const gate of gates.watch(action.run, signal)) if (!signal.aborted) note({ ...gate, isOver: false });
+      });
+    case 'look-at-gate':
+      return orLoseSight(job, action.run, async (note) => note(await course.look(action.run.id)));
+    case 'decide':
+      return weigh(job, course, action.sightings);
+    case 'launch':
+      return launch(job, course, action.run);
+    case 'open-gate':
+      return open(job, course, action.run, action.instance);
+    case 'discard':
+      await (await context.backend(action.run.cluster)).gates.discard(action.run);
+      return context.ledger.apply(action.run, { type: 'removed' });
+  }
+}
+
+async function enter(job: KeptJob, id: string): Promise<void> {
+  const { ledger } = job.context;
+  const race = job.record as RaceRecord;
+  const entrants = entrantsOf(ledger, race);
+  const entrant = pinned(entrants.find(({ entry }) => entry.id === id) as EntrantState, entrants);
+  const provisions = await job.provide(entrant.entry.lane);
+  const needs = provisions ? undefined : String(job.memory.provided.get(entrant.entry.lane));
+  if (needs !== entrant.entry.needs) await ledger.apply(race, { type: 'entrant-changed', id, needs });
+  if (provisions) await admitEntrant(provisions, race, entrant);
+}
+
+async function orLoseSight(
+  job: KeptJob,
+  { id }: RunRecord,
+  look: (note: (sighting: Sighting) => void) => Promise<void>,
+): Promise<void> {
+  const { seen, outOfSight } = job.memory;
+  try {
+    await look((sighting) => {
+      if (seen.get(id)?.at !== sighting.at) seen.delete(id);
+      seen.set(id, sighting);
+      job.onNews();
+    });
+  } catch (error) {
+    if (isKind(error, 'interrupted')) return;
+    seen.delete(id);
+    outOfSight.add(id);
+    throw error;
+  }
+}
+
+async function weigh({ context, record, memory }: KeptJob, course: RealCourse, sightings: string): Promise<void> {
+  const { ledger, clock } = context;
+  const seen = [...memory.seen].filter(([, { at }]) => !(record.cancelRequested && at === 'waiting'));
+  try {
+    const winner = await decide(course, new Map(seen));
+    memory.failingSince = undefined;
+    if (winner || (record as RaceRecord).race.blockedBecause) await ledger.apply(record, { type: 'weighed', winner });
+    if (!winner) memory.weighed = { sightings, at: clock.elapsed() };
+  } catch (error) {
+    // A pod that ends at once takes the exec with it, and is soon seen to have passed.
+    memory.failingSince ??= clock.elapsed();
+    if (isSetback(error) && clock.elapsed() - memory.failingSince > PATIENCE_MS)
+      await ledger.apply(record, { type: 'weighed', blockedBecause: error.message });
+    throw error;
+  }
+}
+
+/** Gives the winner all that it needs from a client. */
+async function launch(job: KeptJob, course: RealCourse, winner: RunRecord): Promise<void> {
+  const { context, record } = job;
+  const isKeptOpen = await (await context.backend(winner.cluster)).gates.keepOpen(winner);
+  // The decision needed only the first rank of one attempt.
+  const { at, instance, isOver } = await course.look(winner.id);
+  if (!isOver && (at === 'waiting' || (at === 'passed' && nodeCount(winner.spec) > 1)))
+    await open(job, course, winner, instance);
+  await handOver(context, winner);
+  if (!keepsFiles(winner.cluster))
+    await briefKeeper(context, [await context.ledger.apply(winner, { type: 'background-fetch', isWanted: true })]);
+  await context.ledger.apply(record, { type: 'launched', isKeptOpen });
+}
+
+async function open({ memory }: KeptJob, course: RealCourse, { id }: RunRecord, instance: string): Promise<void> {
+  if ((await course.open(id, instance)).at !== 'waiting') memory.openedInstance = instance;
+}

@@ -1,0 +1,203 @@
+import { formatRanges, parseRanges } from '../text/ranges.ts';
+import type { JobEvent } from './job-event.ts';
+import { needsSending } from './needs.ts';
+import { type Entry, newEntry, type Race } from './race.ts';
+import { asRun, type HeldRecord, isRun, type JobRecord, type Losses, type RunRecord, taskRecords } from './record.ts';
+import type { Placement } from './run.ts';
+import { isFinal, type Status, supersedes } from './status.ts';
+import { taskCount, taskIds } from './sweep.ts';
+import { firstUnsent, withTaskNews, withTasks } from './tasks.ts';
+
+/** sbatch retries for about two minutes, and a busy controller can sit on a request for longer. */
+const STRAY_MS = 300_000;
+
+/** The only writer of a record. It is pure: `now` is this machine's time, in ISO 8601. */
+export function apply(job: JobRecord, event: JobEvent, now: string): JobRecord {
+  const changed = applyToAny(job, event, now);
+  const maySend =
+    changed.kind === 'race' ? !changed.race.isSettled : needsSending(changed) || changed.status.state === 'submitting';
+  return changed.fingerprint && !maySend ? { ...changed, fingerprint: undefined } : changed;
+}
+
+/** What an event of one task makes of its sweep, which keeps only the task's status. */
+export function applyToTask(sweep: JobRecord, task: number, event: JobEvent, now: string): JobRecord {
+  const before = taskRecords(sweep)(task);
+  const { status } = apply(before, event, now);
+  if (status === before.status || sweep.kind !== 'sweep' || isFinal(sweep.status.state)) return sweep;
+  return { ...sweep, status: withTaskNews(sweep, [[task, status]], now) };
+}
+
+function applyToAny(job: JobRecord, event: JobEvent, now: string): JobRecord {
+  const isOver = isFinal(job.status.state) || (job.kind === 'race' && job.race.winner !== undefined);
+  switch (event.type) {
+    case 'keeper-failed':
+      return { ...job, keeperCrash: { at: now, message: event.message } };
+    case 'stale':
+      return isOver ? job : { ...job, staleBecause: event.because };
+    case 'cancel-requested':
+      return isOver ? job : cancelling(job, event.tasks, now);
+    case 'never-ran':
+      return job.kind === 'race' && isOver ? job : neverRan(job, event, now);
+  }
+  if (job.kind === 'race') return { ...job, race: applyToRace(job.id, job.race, event, now) };
+  return job.kind === 'held' ? applyToHeld(job, event) : applyToRun(job, event, now);
+}
+
+function cancelling(job: JobRecord, tasks: number[] | undefined, now: string): JobRecord {
+  if (job.kind === 'race') return { ...job, cancelRequested: true };
+  if (job.kind === 'held') return neverRan({ ...job, cancelRequested: true }, { detail: '' }, now);
+  if (tasks) return { ...job, cancelledTasks: withTasks(job.cancelledTasks, tasks), areTaskCancelsSent: false };
+  // An array that is on its way may turn up in the queue after the sweep has ended.
+  return { ...job, cancelRequested: true, cancelSent: undefined, ...strays(firstUnsent(job) !== undefined, now) };
+}
+
+function neverRan(
+  job: JobRecord,
+  { detail, reason, isCancelled, mayLeaveStrays }: Omit<Extract<JobEvent, { type: 'never-ran' }>, 'type'>,
+  now: string,
+): JobRecord {
+  const common = { attempt: 1, endedAt: now, logBytes: 0 };
+  const status: Status =
+    job.cancelRequested || isCancelled
+      ? { ...common, state: 'cancelled' }
+      : { ...common, state: 'failed', reason: reason ?? 'rejected', detail };
+  const ended = { ...advance(job.kind === 'held' ? asRun(job) : job, status, now), removed: true };
+  return isRun(ended) ? { ...ended, ...strays(mayLeaveStrays, now) } : ended;
+}
+
+function applyToHeld(job: HeldRecord, event: JobEvent): JobRecord {
+  if (event.type === 'due')
+    return asRun({ ...job, staleBecause: undefined, status: { state: 'submitting', attempt: 1 } });
+  if (event.type !== 'waits') return job;
+  return { ...job, status: { ...job.status, detail: event.detail, waitReason: event.waitReason } };
+}
+
+function applyToRun(run: RunRecord, event: JobEvent, now: string): JobRecord {
+  switch (event.type) {
+    case 'accepted':
+      return {
+        ...advance(run, { state: 'queued', attempt: 1 }, now),
+        placement: event.placement.arrays ? event.placement : (run.placement ?? event.placement),
+        staleBecause: undefined,
+        ...strays(event.wasInDoubt, now),
+      };
+    case 'held-again':
+      return run.cancelRequested || run.status.state !== 'submitting'
+        ? run
+        : { ...run, kind: 'held', status: event.status };
+    case 'withdrawn': {
+      const placement = event.placement && (run.placement ?? event.placement);
+      if (!placement)
+        return neverRan(run, { detail: 'Its submission was cut off. It never ran.', mayLeaveStrays: true }, now);
+      return { ...advance(run, { state: 'starting', attempt: 1 }, now), placement, ...strays(true, now) };
+    }
+    case 'observed': {
+      const { status, placement, staleBecause, askedAt } = event;
+      return {
+        ...advance({ ...run, staleBecause: isFinal(run.status.state) ? undefined : staleBecause }, status, now),
+        ...(placement && { placement: latestPlacement(run.placement, placement) }),
+        // The sender did not live to confirm it, and may have sent it twice.
+        ...strays(placement && !run.placement, now),
+        ...(!staleBecause && run.straysUntil && run.straysUntil < askedAt && { straysUntil: undefined }),
+      };
+    }
+    case 'reported': {
+      // A job that died still reads as running in its files. That must not undo the scheduler's word that it is over.
+      const { state, attempt } = event.status;
+      return run.status.overSince && !isFinal(state) && attempt <= run.status.attempt
+        ? run
+        : advance(run, event.status, now);
+    }
+    case 'cancel-sent':
+      return event.tasks === undefined
+        ? { ...run, cancelSent: true }
+        : { ...run, areTaskCancelsSent: event.tasks === run.cancelledTasks };
+    case 'rest-offered':
+      return { ...run, placement: event.placement };
+    case 'rest-blocked':
+      return { ...run, placement: run.placement && { ...run.placement, unsentBecause: event.because } };
+    case 'repointed':
+      return { ...run, cluster: event.cluster };
+    default:
+      return { ...run, ...changeOfResults(run, event) };
+  }
+}
+
+function changeOfResults(run: RunRecord, event: JobEvent): Partial<Omit<RunRecord, 'kind'>> {
+  const unlessKnown = (losses?: Losses) => losses?.lostResults && !run.lostResults && { ...losses, collected: false };
+  switch (event.type) {
+    case 'background-fetch':
+      return { fetchesInBackground: event.isWanted || undefined };
+    case 'log-downloaded':
+      return { logHomeBytes: event.bytes };
+    case 'outputs-downloaded': {
+      const { losses, isWhole, tasks } = event;
+      // A cluster that has let go of a job knows nothing more of it.
+      if (run.released && run.lostResults) return {};
+      if (run.kind === 'single') return { ...losses, collected: !losses.lostResults && (run.collected || isWhole) };
+      const collectedTasks = withTasks(run.collectedTasks, tasks);
+      const hasAll = parseRanges(collectedTasks).length === taskCount(run.spec);
+      return { ...losses, collectedTasks, collected: hasAll && !losses.lostTasks };
+    }
+    case 'verified': {
+      const collectedTasks = run.kind === 'sweep' ? formatRanges(taskIds(run.spec)) : undefined;
+      return { collected: true, logHomeBytes: event.logBytes, collectedTasks };
+    }
+    case 'on-pull':
+      return { hasRunOnPull: event.hasSucceeded };
+    case 'released':
+      return { released: true, ...unlessKnown(event.losses) };
+    case 'removed':
+      return { removed: true, logHomeBytes: event.logBytes, ...unlessKnown(event.losses) };
+    default:
+      return {};
+  }
+}
+
+function applyToRace(raceId: string, race: Race, event: JobEvent, now: string): Race {
+  const { entries } = race;
+  const changing = (id: string, change: (entry: Entry) => Partial<Entry>): Race => ({
+    ...race,
+    entries: entries.map((entry) => (entry.id === id ? { ...entry, ...change(entry) } : entry)),
+  });
+  switch (event.type) {
+    case 'entrant-changed': {
+      const { type: _, ...change } = event;
+      return changing(event.id, () => change);
+    }
+    case 'entrant-noted':
+      return changing(event.id, ({ notes = [] }) => ({ notes: [...notes, event.note] }));
+    case 'entered-again': {
+      const lane = entries.find(({ id }) => id === event.id)?.lane;
+      if (lane === undefined || entries.findLast((entry) => entry.lane === lane)?.id !== event.id) return race;
+      return { ...race, entries: [...entries, newEntry(raceId, entries.length, lane, now)] };
+    }
+    case 'caught-up':
+      return { ...race, caughtUpBy: event.by };
+    case 'weighed':
+      return { ...race, winner: race.winner ?? event.winner, blockedBecause: event.blockedBecause };
+    case 'launched':
+      return { ...race, isLaunched: true, isKeptOpen: event.isKeptOpen };
+    case 'settled':
+      return { ...race, isSettled: true };
+    default:
+      return race;
+  }
+}
+
+/** The job with a new status, unless it is ahead of that. */
+function advance<T extends JobRecord>(job: T, status: Status, now: string): T {
+  if (!supersedes(status, job.status)) return job;
+  if (!isFinal(status.state)) return { ...job, status };
+  const attempt = Math.max(status.attempt, job.status.attempt);
+  return { ...job, status: { ...status, attempt }, staleBecause: undefined, endSeenAt: now };
+}
+
+function strays(arePossible: boolean | undefined, now: string): { straysUntil?: string } {
+  return arePossible ? { straysUntil: new Date(Date.parse(now) + STRAY_MS).toISOString() } : {};
+}
+
+/** More of a sweep may have been sent since the query began. */
+function latestPlacement(known: Placement | undefined, seen: Placement): Placement {
+  return (known?.arrays?.length ?? 0) > (seen.arrays?.length ?? 0) ? { ...seen, ...known } : { ...known, ...seen };
+}
