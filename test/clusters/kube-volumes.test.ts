@@ -59,7 +59,7 @@ describe.concurrent('with nothing set but the image, and no client', () => {
     const line = `head -c 200000000 /dev/urandom >model.pt; echo token >small; sha256sum model.pt
       yes $(printf %0999d 0) | head -n 24000; echo last`;
     const id = await world.submit(['--gpus', '1', ...sh(line)]);
-    expect(commandLinesWith(`keeper.cjs\0${id}`)).toEqual([]);
+    expect(commandLinesWith(`keeper.cjs\0${world.home}`)).toEqual([]);
     await kube.podEnds(id);
     expect(await kube.admin(['logs', `job/${id}`])).not.toMatch(/token|dG9rZW4/);
     await kube.admin(['delete', 'job', id]);

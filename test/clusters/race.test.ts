@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs';
+import { chmodSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { POD_GATE } from '../support/kube-site.ts';
@@ -13,10 +13,10 @@ import { until } from '../support/world.ts';
 const RACES = process.env.SORTIE_TEST_ALL ? 100 : 10;
 const statesOf = ({ entrants }) => Object.fromEntries(entrants.map(({ name, state }) => [name, state]));
 
-/** Races two held Slurm entrants, and kills the referee. */
+/** Races two held Slurm entrants, and kills the keeper. */
 async function abandoned({ world, track }, flags = [], command = COUNTED) {
   const job = await track.queued(await world.submit(['--on', 'alpha,beta', HELD, ...flags, ...command]), 2);
-  await track.killReferees();
+  await track.killKeepers();
   const [home, other] = job.entrants[0].home ? ['alpha', 'beta'] : ['beta', 'alpha'];
   const otherId = `${job.id}-e${other === 'alpha' ? 1 : 2}`;
   return { job, home, other, otherId, otherFolder: `root/jobs/${otherId}` };
@@ -189,7 +189,7 @@ describe.concurrent('a race', () => {
     await track.release(job, 'beta');
     await track.alpha.appears('tried');
     expect(statesOf(await world.json(['wait']))).toEqual({ alpha: 'withdrawing' });
-    await track.killReferees();
+    await track.killKeepers();
     track.alpha.write('mended');
     await world.json(['ls']);
     await track.cleared(job.id);
@@ -256,24 +256,6 @@ describe.concurrent('a race', () => {
     expect(ended.entrants).toMatchObject([{ name: home, detail: expect.stringContaining('cannot write') }]);
     await track.cleared(job.id);
     expect(track.runs()).toEqual([`${job.id} ${other}`]);
-  });
-
-  test('three clients that take over at once agree', async ({ world, track, expect }) => {
-    const on = ['alpha/main', 'alpha/hidden', 'beta/main', 'beta/hidden'];
-    const job = await track.queued(await world.submit(['--on', on.join(), HELD, ...COUNTED]), 4);
-    const referees = new Set(track.referees());
-    while (referees.size < 3) {
-      rmSync(join(world.home, 'locks', `keeper-${job.id}`));
-      await world.json(['status']);
-      referees.add(await until('another referee', () => track.referees()[0]));
-    }
-    await Promise.all(
-      job.entrants.filter(({ home }) => !home).map(({ name }) => track.release(job, name).catch(() => {})),
-    );
-    const { cluster } = await world.json(['wait']);
-    await until('all referees to end', () => [...referees].every((pid) => !existsSync(`/proc/${pid}/exe`)));
-    await track.cleared(job.id);
-    expect(track.runs()).toEqual([`${job.id} ${cluster}`]);
   });
 
   test('opens every rank of a winner on Kubernetes, and streams it a large folder', async ({

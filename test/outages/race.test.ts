@@ -69,7 +69,7 @@ test(`R3 never runs twice in ${ROUNDS} races with clients killed and links cut`,
     // However slow this machine is, one race gets far enough to be taken up again.
     if (round === 0) await until('an entrant to be accepted', async () => (await world.json(['ls'])).some(isAccepted));
     run.child.kill('SIGKILL');
-    await Promise.all([track.killReferees(), cutting]);
+    await Promise.all([track.killKeepers(), cutting]);
   }
 
   const jobs = [];

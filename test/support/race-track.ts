@@ -72,7 +72,7 @@ export class Track {
   }
 
   /** The ids of the background processes that this world's commands have started. */
-  referees() {
+  keepers() {
     const locks = join(this.world.home, 'locks');
     return (existsSync(locks) ? readdirSync(locks) : [])
       .filter((name) => /^keeper-[^.]*$/.test(name) && !/-e\d+$/.test(name))
@@ -86,8 +86,8 @@ export class Track {
       });
   }
 
-  killReferees() {
-    for (const pid of this.referees()) {
+  killKeepers() {
+    for (const pid of this.keepers()) {
       try {
         process.kill(pid, 'SIGKILL');
       } catch {
@@ -98,11 +98,11 @@ export class Track {
   }
 
   settled() {
-    return until('the referees to end', () => this.referees().length === 0);
+    return until('the keepers to end', () => this.keepers().length === 0);
   }
 
   async dispose() {
-    await this.world.dispose(() => this.killReferees());
+    await this.world.dispose(() => this.killKeepers());
     this.world.dispose = async () => {};
     await this.kube.dispose();
     for (const folder of [this.alpha.path(''), this.beta.path(''), this.volume])

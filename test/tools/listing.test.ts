@@ -6,15 +6,16 @@ import { test } from '../support/folder.ts';
 import { test as worldTest } from '../support/world.ts';
 
 const FUNCTIONS = join(import.meta.dirname, '../../src/runner/folder.sh');
-const BUSYBOX_TOOLS = ['sh', 'awk', 'find', 'stat', 'xargs'];
+/** The tools that each program stands in for. mawk refuses programs that other awks run. */
+const PROGRAMS = { busybox: ['sh', 'awk', 'find', 'stat', 'xargs'], mawk: ['awk'], gawk: ['awk'] };
 
-test.for([{ tools: [] }, { tools: BUSYBOX_TOOLS }])(
-  'lists what a job wrote from another time zone, with busybox as $tools',
-  ({ tools }, { folder, expect }) => {
+test.for(Object.entries(PROGRAMS))(
+  'lists what a job wrote from another time zone, with %s',
+  ([program, tools], { folder, expect }) => {
     const dir = join(folder, 'jobs/job');
     for (const path of [join(dir, 'work/.cache'), join(folder, 'bin')]) mkdirSync(path, { recursive: true });
-    const busybox = execFileSync('sh', ['-c', 'command -v busybox'], { encoding: 'utf8' }).trim();
-    for (const tool of tools) symlinkSync(busybox, join(folder, 'bin', tool));
+    const path = execFileSync('sh', ['-c', `command -v ${program}`], { encoding: 'utf8' }).trim();
+    for (const tool of tools) symlinkSync(path, join(folder, 'bin', tool));
     const run = (TZ, line) => {
       const env = { PATH: `${folder}/bin:${process.env.PATH}`, TZ, dir };
       return execFileSync('sh', ['-c', `. ${FUNCTIONS}; cd "$dir/work"; ${line}`], { env, encoding: 'utf8' });

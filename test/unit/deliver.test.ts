@@ -1,5 +1,5 @@
-import { Context } from '../../src/engine/context.ts';
 import { deliver } from '../../src/engine/admit/deliver.ts';
+import { Context } from '../../src/engine/context.ts';
 import { test } from '../support/folder.ts';
 
 const FULL = Object.assign(new Error('no space left on device'), { code: 'ENOSPC', syscall: 'write' });
