@@ -141,7 +141,7 @@ test('two downloads of one file that overlap both give it whole', async ({ folde
 
 test('a clock that is an hour behind does not lengthen the wait for a lagging disk', async ({ expect }) => {
   const record = { spec: {}, status: { endedAt: new Date(Date.now() + 3_600_000).toISOString() } };
-  const mayStillLag = lagWindow({ lagSeconds: 0.05 }, record);
+  const mayStillLag = lagWindow({ supports: { lagSeconds: 0.05 } }, record);
   await setTimeout(100);
-  expect([mayStillLag(), lagWindow({ lagSeconds: 3600 }, record)()]).toEqual([false, true]);
+  expect([mayStillLag(), lagWindow({ supports: { lagSeconds: 3600 } }, record)()]).toEqual([false, true]);
 });

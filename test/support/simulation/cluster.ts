@@ -60,7 +60,14 @@ export class FakeCluster {
         plan: () => ({ text: '', notes: [] }),
         submit: call('submit', (run) => (run.spec.sweep ? this.offer(run) : { nativeId: this.enqueue(run).nativeId })),
         sendRest: call('sendRest', (sweep) => this.offer(sweep)),
-        observe: call('observe', (runs) => runs.map((run) => this.observe(run, call('cancel', (job) => this.end(job, 'cancelled'))))),
+        observe: call('observe', (runs) =>
+          runs.map((run) =>
+            this.observe(
+              run,
+              call('cancel', (job) => this.end(job, 'cancelled')),
+            ),
+          ),
+        ),
         withdraw: call('withdraw', (run) => this.withdraw(run)),
         cancel: call('cancel', (runs) => runs.map((run) => this.cancel(run))),
       },
@@ -86,7 +93,7 @@ export class FakeCluster {
     const isLost = !isPolling && world.strikes('reply lost', world.odds.lostReply);
     const isLate = isLost && name === 'submit' && world.strikes('request late', 0.5);
     const takesMs = world.between(5, 60);
-    let outcome;
+    let outcome = {};
     world.after(isLate ? world.between(1000, 12_000) : takesMs, () => {
       try {
         outcome = { value: effect() };
@@ -101,7 +108,13 @@ export class FakeCluster {
   }
 
   private enqueue(run, task?) {
-    const job = { run, task, nativeId: String(this.jobs.length + 1), gate: 'away', status: { state: 'queued', attempt: 1 } };
+    const job = {
+      run,
+      task,
+      nativeId: String(this.jobs.length + 1),
+      gate: 'away',
+      status: { state: 'queued', attempt: 1 },
+    };
     this.jobs.push(job);
     this.world.after(this.queuedMs(), () => isOver(job) || this.begin(job));
     return job;
@@ -168,7 +181,10 @@ export class FakeCluster {
     if (!placement) return { status: run.status, absent: true, repair };
     if (!run.spec.sweep) return { status: own.status, placement, repair };
     const unsent = { state: this.cancelled.has(run.id) ? 'cancelled' : 'queued', attempt: 1 };
-    const news = Array.from({ length: taskCount(run.spec) }, (_, task) => [task, this.jobsOf(run)[task]?.status ?? unsent]);
+    const news = Array.from({ length: taskCount(run.spec) }, (_, task) => [
+      task,
+      this.jobsOf(run)[task]?.status ?? unsent,
+    ]);
     return { status: withTaskNews(run, news, this.world.time()), placement };
   }
 

@@ -5,7 +5,10 @@ import { vi } from 'vitest';
 import { Simulation, seeded } from './world.ts';
 
 // The project is no repository, and a real process would not keep to simulated time.
-vi.mock('../../../src/snapshot/git-state.ts', async (original) => ({ ...(await original()), readGitState: async () => undefined }));
+vi.mock('../../../src/snapshot/git-state.ts', async (original) => ({
+  ...(await original()),
+  readGitState: async () => undefined,
+}));
 
 /** Runs `work` in a world that `seed` decides. */
 export async function simulate<T>(seed: number, work: (world: Simulation) => Promise<T>): Promise<T> {

@@ -12,7 +12,8 @@ export async function play(world: Simulation, kind: (typeof KINDS)[number], { is
   const pick = (some) => some[Math.floor(random() * some.length)];
   const anywhere = () => ({ machine: pick(['one', 'two']), env: ENV });
   const command = () => [pick(['true', 'true', 'false'])];
-  const first = kind === 'held' ? await world.run((options) => submit({ on: 'b', command: command() }, options)) : undefined;
+  const first =
+    kind === 'held' ? await world.run((options) => submit({ on: 'b', command: command() }, options)) : undefined;
   const request = {
     ...{ name: 'job', key: 'once', on: 'a', command: command(), secret: ['TOKEN'] },
     ...{
@@ -37,10 +38,12 @@ export async function play(world: Simulation, kind: (typeof KINDS)[number], { is
       });
     // So that two keepers have the same job.
     sometime(() => {
-      for (const path of world.locks.keys()) if (path.includes('/keeper-') && world.strikes('lock lost', 0.5)) world.locks.delete(path);
+      for (const path of world.locks.keys())
+        if (path.includes('/keeper-') && world.strikes('lock lost', 0.5)) world.locks.delete(path);
       world.start(list, anywhere());
     });
-    const stop = async (options) => cancels.push(...(await cancel(['job'], options)).map((job) => ({ job, at: world.now })));
+    const stop = async (options) =>
+      cancels.push(...(await cancel(['job'], options)).map((job) => ({ job, at: world.now })));
     sometime(() => world.strikes('cancel', 0.3) && world.start(stop, anywhere()));
     await world.pass(FAULTY_MS);
     world.odds = { crash: 0, lostReply: 0 };
@@ -48,7 +51,8 @@ export async function play(world: Simulation, kind: (typeof KINDS)[number], { is
 
   // Requests that are late arrive by then.
   const quietAt = world.now + (isFaulty ? 13_000 : 0);
-  const isIdle = () => [...clients, ...[...world.keepers.values()].map(({ process }) => process)].every(({ isAlive }) => !isAlive);
+  const isIdle = () =>
+    [...clients, ...[...world.keepers.values()].map(({ process }) => process)].every(({ isAlive }) => !isAlive);
   let jobs = [];
   for (let rounds = 0; rounds < 30; rounds++) {
     await world.pass(4000);
@@ -56,7 +60,8 @@ export async function play(world: Simulation, kind: (typeof KINDS)[number], { is
     jobs = await world.run(list, { env: ENV });
     if (wasQuiet && isIdle() && jobs.every(({ exitCode }) => exitCode !== null)) break;
   }
-  for (const [index, { id, taskCount }] of jobs.entries()) if (taskCount) jobs[index] = await world.run((options) => status(id, options));
+  for (const [index, { id, taskCount }] of jobs.entries())
+    if (taskCount) jobs[index] = await world.run((options) => status(id, options));
   return { jobs, broken: audit(world, { jobs, first, clients, cancels, isIdle: isIdle() }) };
 }
 
@@ -70,7 +75,10 @@ function audit(world, { jobs, first, clients, cancels, isIdle }) {
     start ? state === start.job.status.state : state === 'cancelled' || state === 'failed';
   const isTrue = (job) =>
     (job.taskCount ? job.tasks : [job]).every((part) =>
-      isTold(part, starts.find(({ id, task }) => id === job.id && task === part.index)),
+      isTold(
+        part,
+        starts.find(({ id, task }) => id === job.id && task === part.index),
+      ),
     );
   // A held job or a race whose keeper dies as it sends it may fail, and says so.
   const isOwed = (job) => job.nativeId && job.state !== 'cancelled' && !job.entrants.length;
@@ -79,10 +87,17 @@ function audit(world, { jobs, first, clients, cancels, isIdle }) {
     'a job ran that the ledger lacks': starts.some(({ id }) => !jobs.some((job) => job.id === id)),
     'a job never ended': jobs.some(({ exitCode }) => exitCode === null),
     'a state is untrue': !jobs.every((job) => job.exitCode === null || isTrue(job)),
-    'an accepted job never ran': jobs.filter(isOwed).some((job) => starts.filter(({ id }) => id === job.id).length < (job.taskCount || 1)),
-    'a job ran before its turn': first && own.some(({ at }) => !(endOfFirst?.status.state === 'succeeded' && endOfFirst.endedAt <= at)),
-    'a job started after its cancel': cancels.some(({ job, at }) => job.exitCode !== null && own.some((start) => start.id === job.id && start.at > at)),
-    'a client was given a job that the ledger lacks': clients.some(({ result }) => result && !jobs.some(({ id }) => id === result.id)),
+    'an accepted job never ran': jobs
+      .filter(isOwed)
+      .some((job) => starts.filter(({ id }) => id === job.id).length < (job.taskCount || 1)),
+    'a job ran before its turn':
+      first && own.some(({ at }) => !(endOfFirst?.status.state === 'succeeded' && endOfFirst.endedAt <= at)),
+    'a job started after its cancel': cancels.some(
+      ({ job, at }) => job.exitCode !== null && own.some((start) => start.id === job.id && start.at > at),
+    ),
+    'a client was given a job that the ledger lacks': clients.some(
+      ({ result }) => result && !jobs.some(({ id }) => id === result.id),
+    ),
     'something is left in a queue': clusters.some(({ busy }) => busy.length),
     'a process never ended': !isIdle,
     'sortie crashed': world.bugs.length || world.log.some((line) => /\n +at /.test(line)),

@@ -105,7 +105,9 @@ export class Simulation {
     const running = this.keepers.get(machine);
     if (running?.process.isAlive) return running.reconciler.take(briefing);
     const process = new Process(this, machine, 'keeper');
-    const reconciler = new Reconciler(new Context(process.options()), (line) => this.log.push(`${this.time()} ${line}`));
+    const reconciler = new Reconciler(new Context(process.options()), (line) =>
+      this.log.push(`${this.time()} ${line}`),
+    );
     this.keepers.set(machine, { process, reconciler });
     reconciler.take(briefing);
     reconciler
