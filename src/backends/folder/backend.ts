@@ -5,7 +5,7 @@ import type { Status } from '../../model/status.ts';
 import type { FolderUser, Following, LoginNodeAccess, Outputs, RemovalGuard, RunEvent, Support } from '../backend.ts';
 import type { Gates } from '../gates.ts';
 import { openFolderOutputs, openFolderTaskOutputs, removeFolders } from './files.ts';
-import { FolderGates } from './gates.ts';
+import { folderGates } from './gates.ts';
 import { missingSecretFiles, storeSecretFile } from './lasting-secrets.ts';
 import { missingPathsOn } from './paths.ts';
 import type { Report } from './reports.ts';
@@ -32,7 +32,7 @@ export abstract class FolderBackend {
   protected listQueue?(jobs: Run[]): string;
 
   get gates(): Gates {
-    return new FolderGates(this.root);
+    return folderGates(this.root);
   }
 
   get lagSeconds(): number {

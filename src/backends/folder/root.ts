@@ -4,7 +4,7 @@ import type { Run } from '../../model/run.ts';
 import { FOLDER_FORMAT } from '../../runner/job-files.ts';
 import shellFunctions from '../../runner/shell-functions.sh?raw';
 import { assignments, expandingWord, quote, variablesIn } from '../../text/shell-words.ts';
-import { compact, type Shell } from '../../transport/shell.ts';
+import { ask, compact, type Section, type Shell } from '../../transport/shell.ts';
 import lib from './lib.sh?raw';
 import login from './login.sh?raw';
 import loginScan from './login-scan.awk?raw';
@@ -35,6 +35,10 @@ export interface Root {
 export type RootPlace = Pick<Root, 'template' | 'loginSetup' | 'access'>;
 
 type Variables = Parameters<typeof assignments>[0];
+
+export async function askRoot(root: Root, script: string, signal?: AbortSignal): Promise<Section[]> {
+  return ask(await root.shell(), { script, signal });
+}
 
 /** A script with the shared functions, these variables, and `$root`: the job's own if it has one by now. */
 export function rootScript(root: RootPlace, job: Pick<Run, 'placement'> | undefined, variables: Variables): string {

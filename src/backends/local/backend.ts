@@ -22,7 +22,7 @@ import { ask, compact, sectionNamed } from '../../transport/shell.ts';
 import type { Finding, Observation, Plan, Surroundings } from '../backend.ts';
 import { FolderBackend } from '../folder/backend.ts';
 import { describeDisk, diskFindings } from '../folder/disk.ts';
-import { removeLeftSecrets } from '../folder/left-secrets.ts';
+import { withSecretsRemoval } from '../folder/left-secrets.ts';
 import { parseReports, type Report, reportScript, rootOutage } from '../folder/reports.ts';
 import { rootScript } from '../folder/root.ts';
 import { sendJob } from '../folder/send.ts';
@@ -114,8 +114,7 @@ export class LocalBackend extends FolderBackend {
       return { ...seen, placement: { nativeId: String(report.claim), root: sectionNamed(reply, 'root')?.text } };
     };
     const observations = await Promise.all(jobs.map(observe));
-    await removeLeftSecrets(this.root, jobs, observations, signal);
-    return observations;
+    return withSecretsRemoval(this.root, jobs, observations, signal);
   }
 
   async cancel(jobs: Run[]): Promise<void> {

@@ -17,8 +17,8 @@ import { ask, type Section, sectionNamed } from '../../transport/shell.ts';
 import { type Finding, type Observation, type Plan, type Surroundings, Unconfirmed } from '../backend.ts';
 import { FolderBackend } from '../folder/backend.ts';
 import { describeDisk, diskFindings, scratchRoot } from '../folder/disk.ts';
-import { SharedDiskGates } from '../folder/gates.ts';
-import { removeLeftSecrets } from '../folder/left-secrets.ts';
+import { sharedDiskGates } from '../folder/gates.ts';
+import { withSecretsRemoval } from '../folder/left-secrets.ts';
 import type { Report } from '../folder/reports.ts';
 import { SUBMIT_PATIENCE_MS, sendJob } from '../folder/send.ts';
 import { type SchedulerView, verdict, WITHDRAWN } from '../folder/verdict.ts';
@@ -72,7 +72,7 @@ export class SlurmBackend extends FolderBackend {
   }
 
   override get gates(): Gates {
-    return new SharedDiskGates(this.root);
+    return sharedDiskGates(this.root);
   }
 
   plan(job: Submission): Plan {
@@ -152,8 +152,7 @@ export class SlurmBackend extends FolderBackend {
     const { observations, twins, strays } = hasSent ? await look() : first;
     if (twins.length) await this.ask(scripts.cancelTwinsScript(this.root, twins), signal);
     if (strays.length) await this.ask(cancelScript(this.root, strays), signal);
-    await removeLeftSecrets(this.root, jobs, observations, signal);
-    return observations;
+    return withSecretsRemoval(this.root, jobs, observations, signal);
   }
 
   async cancel(jobs: Run[]): Promise<void> {
