@@ -11,6 +11,6 @@ export async function openBackend(cluster: Cluster, surroundings: Surroundings):
     case 'runai':
       return (await import('./runai/index.ts')).open(cluster, surroundings);
     case 'slurm':
-      return (await import('./slurm/index.ts')).open(cluster, surroundings);
+      return (await import('./batch/slurm/index.ts')).open(cluster, surroundings);
   }
 }

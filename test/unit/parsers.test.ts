@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { parseGpuTypes } from '../../src/backends/batch/slurm/answers.ts';
+import { parseGres, parseLayout } from '../../src/backends/batch/slurm/insight/layout.ts';
+import { parsePending, positionIn } from '../../src/backends/batch/slurm/insight/line.ts';
 import { parseReports } from '../../src/backends/folder/reports.ts';
 import { parsePodExit } from '../../src/backends/kubernetes/exit-record.ts';
 import { parseListing } from '../../src/backends/outputs/listing.ts';
 import { parseListing as parseWorkloads } from '../../src/backends/runai/listing.ts';
-import { parseGpuTypes } from '../../src/backends/slurm/answers.ts';
-import { parseGres, parseLayout } from '../../src/backends/slurm/insight/layout.ts';
-import { parsePending, positionIn } from '../../src/backends/slurm/insight/line.ts';
 import { parsePlace } from '../../src/config/on.ts';
 import { parseAssignment } from '../../src/config/params/keys.ts';
 import { readDirectives } from '../../src/config/sbatch/directives.ts';

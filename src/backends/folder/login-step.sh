@@ -26,7 +26,7 @@ sortie_write_login() {
   while IFS=' =' read -r _ sortie_name _; do
     [[ ! $sortie_name =~ ^[A-Z][A-Z0-9_]*$ ]] || [ -n "${!sortie_name+set}" ] || sortie_gone+=" $sortie_name"
   done <"$sortie_draft/before"
-  # sbatch passes these on too. Its sizes are in the units of sh.
+  # A scheduler passes these on too. Its sizes are in the units of sh.
   sortie_limits=$(set -o posix && echo "umask $(umask)" && for sortie_name in c d f l m n s t v; do
     printf 'ulimit -S -%s ' "$sortie_name" && ulimit -S "-$sortie_name"
   done)

@@ -44,7 +44,7 @@ export interface ExitRecord {
   attempt: number;
   code: number;
   /**
-   * `exit`; why the runner stopped the command: `timeout`, `signal` or `setup`; what Slurm did: `preempted` or `requeued`;
+   * `exit`; why the runner stopped the command: `timeout`, `signal` or `setup`; what the scheduler did: `preempted` or `requeued`;
    * or why none ran: `gate`, `dependency` or `spent`.
    */
   cause: string;

@@ -19,7 +19,7 @@ import withdrawScript from './withdraw.sh?raw';
 
 /** Up to this much rides with the submission itself, which is then one round trip. */
 const INLINE_BYTES = 2 * 1024 * 1024;
-/** A busy Slurm controller makes sbatch retry for about two minutes. */
+/** A busy scheduler makes its submit command retry for about two minutes. */
 export const SUBMIT_PATIENCE_MS = 180_000;
 /** Once as is, once after missing packs, once after `prepare`, and once more in case a `gc` came between. */
 const MOST_ROUNDS = 4;

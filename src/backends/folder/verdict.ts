@@ -1,6 +1,6 @@
 import { GATE_STAYED_SHUT } from '../../model/race.ts';
 import type { Run } from '../../model/run.ts';
-import type { Status } from '../../model/status.ts';
+import type { Status, WaitReason } from '../../model/status.ts';
 import { tellingOfLoss } from '../log-loss.ts';
 import type { ExitRecord, Report } from './reports.ts';
 
@@ -12,7 +12,7 @@ export type Outcome = 'completed' | 'failed' | 'cancelled' | 'timeout' | 'oom' |
 /** What the scheduler says of a job. `unknown` is no answer; `gone` is an answer without the job in it. */
 export type SchedulerView =
   | { kind: 'unknown' | 'gone' }
-  | { kind: 'queued'; why: string; restarts: number }
+  | { kind: 'queued'; why: string; waitReason?: WaitReason; restarts: number }
   | { kind: 'active'; detail?: string }
   | { kind: 'ended'; outcome: Outcome; code?: number; endedAt?: number };
 
@@ -40,7 +40,7 @@ export function verdict(evidence: Evidence): Status {
   if (report.claim === WITHDRAWN) return job.status;
   if (report.isConcluded && exit && view.kind !== 'gone') return verdict({ ...evidence, view: { kind: 'gone' } });
   if (view.kind === 'queued' && view.restarts + (report.resubmittedAfter ?? 0) >= (started?.attempt ?? 0)) {
-    return { state: 'queued', attempt: (started?.attempt ?? 0) + 1, detail: view.why };
+    return { state: 'queued', attempt: (started?.attempt ?? 0) + 1, detail: view.why, waitReason: view.waitReason };
   }
   if (exit && wasRequeued(exit, job.status)) {
     // All that its files say is of an attempt that was requeued since.

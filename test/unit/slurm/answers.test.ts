@@ -1,12 +1,13 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { lookalikeWarnings, parseGpuTypes, parseSbatchAnswer } from '../../../src/backends/slurm/answers.ts';
+import { readAnswer } from '../../../src/backends/batch/answers.ts';
+import { acceptedIn, lookalikeWarnings, parseGpuTypes, setbackIn } from '../../../src/backends/batch/slurm/answers.ts';
 
 function answer(status, stdout, stderr = '') {
-  return parseSbatchAnswer([
+  return readAnswer({ submitCommand: 'sbatch', acceptedIn, setbackIn }, [
     { name: 'messages', words: [], text: stderr },
     { name: 'answer', words: [`${status}`], text: stdout },
-    { name: 'config', words: [], text: 'ClusterName             = own\n' },
+    { name: 'ownsite', words: ['own'], text: '' },
   ]);
 }
 
@@ -48,7 +49,7 @@ test.each([
   'sbatch: error: Batch job submission failed: Unable to contact slurm controller (connect failure)',
   'sbatch: error: To receive GPUs, send a request to the help desk',
 ])('B6 %j is a refusal, in the same words', (message) => {
-  expect(answer(1, '', `${message}\n`)).toEqual({ kind: 'refused', message });
+  expect(answer(1, '', `${message}\n`)).toMatchObject({ kind: 'refused', message });
 });
 
 test('B5 only names that Slurm ignores are warned of', () => {

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { readCapacity } from '../../../src/backends/slurm/insight/capacity.ts';
-import { readDiagnosis } from '../../../src/backends/slurm/insight/diagnosis.ts';
-import { parseGres } from '../../../src/backends/slurm/insight/layout.ts';
-import { positionIn } from '../../../src/backends/slurm/insight/line.ts';
+import { readCapacity } from '../../../src/backends/batch/slurm/insight/capacity.ts';
+import { readDiagnosis } from '../../../src/backends/batch/slurm/insight/diagnosis.ts';
+import { parseGres } from '../../../src/backends/batch/slurm/insight/layout.ts';
+import { positionIn } from '../../../src/backends/batch/slurm/insight/line.ts';
 
 const CLUSTER = { gpuFlag: 'gres', gpuTypes: {}, memoryFlag: 'mem' };
 const LAYOUT = {

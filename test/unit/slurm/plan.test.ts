@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { planSbatch } from '../../../src/backends/slurm/plan.ts';
+import { planSbatch } from '../../../src/backends/batch/slurm/plan.ts';
 import { makeProject } from '../config/project.ts';
 
 const SCRIPT =

@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { loggedOutcome } from '../../../src/backends/slurm/scheduler-log.ts';
-import { parseHistory, parseQueue } from '../../../src/backends/slurm/states.ts';
+import { loggedOutcome, parseHistory, parseQueue } from '../../../src/backends/batch/slurm/states.ts';
 
 const viewOf = (state, code = '0', reason = 'None') => parseQueue(`7|${state}|${code}|0|10|20|${reason}|job\n`)[0].view;
 
@@ -45,6 +44,23 @@ test.each([
   ['EXPEDITING', 'SomethingNew', 'Slurm says SomethingNew'],
 ])('B11 %s for %j says why', (state, reason, words) => {
   expect(viewOf(state, '0:0', reason)).toMatchObject({ kind: 'queued', why: expect.stringContaining(words) });
+});
+
+test.each([
+  ['Resources', 'resources'],
+  ['ReqNodeNotAvail, Reserved for maintenance', 'resources'],
+  ['Priority', 'priority'],
+  ['QOSMaxGRESPerUser', 'limit'],
+  ['JobArrayTaskLimit', 'limit'],
+  ['Dependency', 'dependency'],
+  ['JobHeldUser', 'hold'],
+  ['BeginTime', 'hold'],
+  ['DependencyNeverSatisfied', 'impossible'],
+  ['QOSMaxWallDurationPerJobLimit', 'impossible'],
+  ['None', undefined],
+  ['SomethingNew', undefined],
+])('the reason %j has the code %s', (reason, code) => {
+  expect(viewOf('PENDING', '0:0', reason).waitReason).toBe(code);
 });
 
 test('T2 T8 accounting gives only ends, however a release words them', () => {

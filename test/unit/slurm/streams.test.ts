@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { declaredOptions, headerOf } from '../../../src/backends/slurm/header.ts';
-import { readsOwnOutput } from '../../../src/backends/slurm/own-output.ts';
-import { planSbatch } from '../../../src/backends/slurm/plan.ts';
-import { streamFunctions } from '../../../src/backends/slurm/streams.ts';
+import { declaredOptions, headerOf } from '../../../src/backends/batch/slurm/header.ts';
+import { readsOwnOutput } from '../../../src/backends/batch/slurm/own-output.ts';
+import { planSbatch } from '../../../src/backends/batch/slurm/plan.ts';
+import { streamFunctions } from '../../../src/backends/batch/slurm/streams.ts';
 import { readDirectives } from '../../../src/config/sbatch/directives.ts';
 import { makeProject } from '../config/project.ts';
 

@@ -1,0 +1,110 @@
+import { partId } from '../../model/id.ts';
+import { ownNameOf } from '../../model/native-name.ts';
+import type { Run } from '../../model/run.ts';
+import type { Status } from '../../model/status.ts';
+import { isSweep, tasksWhere } from '../../model/tasks.ts';
+import { type Section, sectionNamed } from '../../transport/shell.ts';
+import type { Observation } from '../backend.ts';
+import type { FolderOwner } from '../folder/parts.ts';
+import { parseReports, type Report, rootOutage } from '../folder/reports.ts';
+import { judgeTasks } from '../folder/sweeps.ts';
+import { WITHDRAWN } from '../folder/verdict.ts';
+import { ArrayQueue, isCutIntoArrays, joinArrays, recordedArrays, unsentStatus } from './arrays.ts';
+import type { Twins } from './cancel.ts';
+import type { Dialect, Listing, Row } from './dialect.ts';
+
+/** A submit command that has not returned for this long is taken for dead. If it is not, the claim stops its job. */
+const SENDING_SECONDS = 30;
+
+type Site = Listing & { rowsByName: Map<string, Row[]> };
+
+/** Weighs jobs' folders against the queue, both from one reply. */
+export class Weighing {
+  readonly twins = new Map<Run, Twins>();
+  /** Sweeps that were cancelled or withdrawn, of which an array has reached the queue since. */
+  readonly strays = new Set<Run>();
+  private readonly dialect: Dialect;
+  private readonly reply: Section[];
+  private readonly reports: Map<string, Report>;
+  private readonly root: string | undefined;
+  private readonly sites = new Map<string | undefined, Site>();
+
+  constructor(dialect: Dialect, reply: Section[]) {
+    this.dialect = dialect;
+    this.reply = reply;
+    this.reports = parseReports(reply);
+    this.root = sectionNamed(reply, 'root')?.text;
+  }
+
+  async weigh(job: Run, judge: FolderOwner['judge']): Promise<Observation> {
+    const report = this.reports.get(job.id) as Report;
+    const { rowsByName, staleBecause, historyOutage } = this.site(job.placement?.site);
+    const known = report.claim ?? job.placement?.nativeId;
+    const rows = rowsOf(job, rowsByName, known);
+    const unlisted = { kind: staleBecause ? 'unknown' : 'gone' } as const;
+    const unplaced = (owner: string | undefined): Observation => {
+      const isSettled = Boolean(owner) || report.now - (report.sendingSince ?? 0) >= SENDING_SECONDS;
+      return { status: job.status, staleBecause, absent: !staleBecause && isSettled };
+    };
+    const noteTwins = (keep: string, live: string[]): unknown =>
+      live.some((nativeId) => nativeId !== keep) && this.twins.set(job, { keep, live });
+
+    if (isSweep(job)) {
+      const queue = new ArrayQueue(job, rowsByName, rows);
+      if ((report.claim === WITHDRAWN || report.isCancelled || job.cancelSent) && queue.hasWaiting)
+        this.strays.add(job);
+      const isCut = isCutIntoArrays(job.spec);
+      const arrays = isCut
+        ? joinArrays(recordedArrays(this.reply, job.id), job.placement?.arrays, queue.arrays)
+        : undefined;
+      const nativeId = arrays ? (arrays[0]?.nativeId ?? report.claim) : (known ?? queue.arrays[0]?.nativeId);
+      if (!nativeId || report.claim === WITHDRAWN) return unplaced(report.claim);
+      // A task that has started may wait in an array of its own for its next attempt.
+      const isNew = ({ startedAt }: Status, task: number) =>
+        !startedAt && !this.reports.get(partId(job.id, task))?.claim;
+      if (!isCut) noteTwins(nativeId, queue.holding(tasksWhere(job, isNew)));
+      const placement = { root: this.root, ...job.placement, nativeId, arrays };
+      const outage = rootOutage(job, report, { kind: 'gone' });
+      if (outage)
+        return { status: job.status, placement, staleBecause: outage, isOver: !staleBecause && !queue.arrays.length };
+      const judgeTask = (task: Run, own: Report): Status =>
+        (!own.claim && unsentStatus(this.dialect, task)) ||
+        judge(
+          { ...task, cancelRequested: task.cancelRequested || report.isCancelled },
+          own,
+          queue.viewOf(Number(task.task), own) ?? unlisted,
+        );
+      return { ...(await judgeTasks({ ...job, placement }, this.reports, judgeTask)), placement, staleBecause };
+    }
+
+    const owner = known ?? rows[0]?.nativeId;
+    const live = rows.filter(({ view }) => view.kind !== 'ended').map(({ nativeId }) => nativeId);
+    if (owner) noteTwins(owner, live);
+    if (!owner || owner === WITHDRAWN) return unplaced(owner);
+    const view = rows.find(({ nativeId }) => nativeId === owner)?.view ?? unlisted;
+    const placement = { root: this.root, ...job.placement, nativeId: owner };
+    const outage = rootOutage(job, report, view);
+    if (outage) return { status: job.status, placement, staleBecause: outage, isOver: true };
+    const status = judge(job, report, view);
+    // "Lost" is for good, and the history may know better once it is back.
+    if (status.state === 'lost' && historyOutage) return { status: job.status, placement, staleBecause: historyOutage };
+    return { status, placement, staleBecause };
+  }
+
+  private site(name: string | undefined): Site {
+    const known = this.sites.get(name);
+    if (known) return known;
+    const site: Site = { ...this.dialect.readQueue(this.reply, name), rowsByName: new Map() };
+    for (const row of site.rows) if (!site.rowsByName.get(row.name)?.push(row)) site.rowsByName.set(row.name, [row]);
+    this.sites.set(name, site);
+    return site;
+  }
+}
+
+/** A history has no path that tells a script from others of its name, so there its id must agree too. */
+function rowsOf({ id, spec }: Run, rowsByName: Site['rowsByName'], nativeId: string | undefined): Row[] {
+  const name = ownNameOf(spec);
+  if (!name) return rowsByName.get(id) ?? [];
+  const namesakes = rowsByName.get(name.split('|/')[0] as string) ?? [];
+  return [...(rowsByName.get(`/${id}`) ?? []), ...namesakes.filter((row) => row.nativeId === nativeId)];
+}
