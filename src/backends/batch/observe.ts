@@ -9,10 +9,10 @@ import { askRoot, expandedAssignment, rootScript, rootWord } from '../folder/roo
 import { type SchedulerView, verdict } from '../folder/verdict.ts';
 import type { Answer } from './answers.ts';
 import { cancelScript, cancelTwinsScript } from './cancel.ts';
-import type { Batch, Owed } from './dialect.ts';
+import type { Batch, Dialect, Owed } from './dialect.ts';
 import { isOwed, whileOwed } from './owed-attempts.ts';
 import { sendMore } from './submit.ts';
-import { Weighing } from './weighing.ts';
+import { type Findings, weighing } from './weighing.ts';
 
 export function judge({ root, dialect }: Batch, job: Run, report: Report, view: SchedulerView): Status {
   const said = dialect.loggedOutcome?.(report.schedulerLog);
@@ -29,13 +29,14 @@ export async function observe(
   answers?: Map<string, Answer | undefined>,
 ): Promise<Observation[]> {
   const { root, dialect } = batch;
-  const weighing = new Weighing(dialect, await askRoot(root, observeScript(batch, jobs), signal));
+  const { twins, strays }: Findings = { twins: new Map(), strays: new Set() };
+  const weigh = weighing(dialect, await askRoot(root, observeScript(batch, jobs), signal), { twins, strays });
   const once = (script: () => string) => lazy(() => askRoot(root, script(), signal).then(() => undefined));
-  const cancelTwins = once(() => cancelTwinsScript(batch, weighing.twins));
-  const cancelStrays = once(() => cancelScript(batch, [...weighing.strays]));
+  const cancelTwins = once(() => cancelTwinsScript(batch, twins));
+  const cancelStrays = once(() => cancelScript(batch, [...strays]));
   const observeOne = async (job: Run): Promise<Observation> => {
     const owed: Owed[] = [];
-    const seen = await weighing.weigh(job, (part, report, view) => {
+    const seen = await weigh(job, (part, report, view) => {
       const status = judge(batch, part, report, view);
       if (!report.claim || !isOwed(dialect, part, report, view, status)) return status;
       const amended = whileOwed(dialect, part, report, status, answers?.get(part.id));
@@ -45,13 +46,12 @@ export async function observe(
     });
     if (owed.length) {
       // What looks like a twin may be the next attempt, so that is judged only afterwards.
-      weighing.twins.delete(job);
+      twins.delete(job);
       return { ...seen, repair: { what: 'submit its next attempt', run: () => resubmit(batch, job, owed, signal) } };
     }
     // The cancel of a stray takes its twins too.
-    if (weighing.strays.has(job))
-      return { ...seen, repair: { what: 'cancel an array that came late', run: cancelStrays } };
-    return weighing.twins.has(job) ? { ...seen, repair: { what: 'cancel a duplicate', run: cancelTwins } } : seen;
+    if (strays.has(job)) return { ...seen, repair: { what: 'cancel an array that came late', run: cancelStrays } };
+    return twins.has(job) ? { ...seen, repair: { what: 'cancel a duplicate', run: cancelTwins } } : seen;
   };
   return withSecretsRemoval(root, jobs, await Promise.all(jobs.map(observeOne)), signal);
 }
@@ -60,13 +60,8 @@ async function resubmit(batch: Batch, job: Run, owed: Owed[], signal: AbortSigna
   const { isRemote } = await batch.root.shell();
   const answers = new Map<string, Answer | undefined>();
   for (const each of owed) {
-    const sent = await sendMore(
-      batch,
-      each.job,
-      ({ requeue }) => requeue?.nextAttemptScript(each, isRemote) ?? '',
-      signal,
-    );
-    answers.set(each.job.id, sent.answer);
+    const steps = ({ requeue }: Dialect): string => requeue?.nextAttemptScript(each, isRemote) ?? '';
+    answers.set(each.job.id, (await sendMore(batch, each.job, steps, signal)).answer);
   }
   const [{ repair, ...seen }] = (await observe(batch, [job], signal, answers)) as [Observation];
   await repair?.run();

@@ -102,9 +102,8 @@ function preamble({ cluster, dialect }: Batch): string {
 }
 
 function arraysScript({ spec }: Submission, isBusy: boolean): string {
-  return (
-    assignments({ tasks: taskCount(spec), throttle: spec.sweep?.maxParallel, is_busy: isBusy }) + compact(submitArrays)
-  );
+  const variables = { tasks: taskCount(spec), throttle: spec.sweep?.maxParallel, is_busy: isBusy };
+  return assignments(variables) + compact(submitArrays);
 }
 
 function whyUnsent({ submitCommand }: Dialect, answer: Answer | undefined): string | undefined {

@@ -16,29 +16,23 @@ import type { Dialect, Listing, Row } from './dialect.ts';
 /** A submit command that has not returned for this long is taken for dead. If it is not, the claim stops its job. */
 const SENDING_SECONDS = 30;
 
-type Site = Listing & { rowsByName: Map<string, Row[]> };
-
-/** Weighs jobs' folders against the queue, both from one reply. */
-export class Weighing {
-  readonly twins = new Map<Run, Twins>();
+/** What weighing finds in the queue that should not be there. */
+export interface Findings {
+  twins: Map<Run, Twins>;
   /** Sweeps that were cancelled or withdrawn, of which an array has reached the queue since. */
-  readonly strays = new Set<Run>();
-  private readonly dialect: Dialect;
-  private readonly reply: Section[];
-  private readonly reports: Map<string, Report>;
-  private readonly root: string | undefined;
-  private readonly sites = new Map<string | undefined, Site>();
+  strays: Set<Run>;
+}
 
-  constructor(dialect: Dialect, reply: Section[]) {
-    this.dialect = dialect;
-    this.reply = reply;
-    this.reports = parseReports(reply);
-    this.root = sectionNamed(reply, 'root')?.text;
-  }
-
-  async weigh(job: Run, judge: FolderOwner['judge']): Promise<Observation> {
-    const report = this.reports.get(job.id) as Report;
-    const { rowsByName, staleBecause, historyOutage } = this.site(job.placement?.site);
+/** Gives a function that weighs a job's folder against the queue, both from this reply. */
+export function weighing(dialect: Dialect, reply: Section[], findings: Findings) {
+  const reports = parseReports(reply);
+  const root = sectionNamed(reply, 'root')?.text;
+  const sites = new Map<string | undefined, Site>();
+  return async (job: Run, judge: FolderOwner['judge']): Promise<Observation> => {
+    const report = reports.get(job.id) as Report;
+    const site = job.placement?.site;
+    if (!sites.has(site)) sites.set(site, indexed(dialect.readQueue(reply, site)));
+    const { rowsByName, staleBecause, historyOutage } = sites.get(site) as Site;
     const known = report.claim ?? job.placement?.nativeId;
     const rows = rowsOf(job, rowsByName, known);
     const unlisted = { kind: staleBecause ? 'unknown' : 'gone' } as const;
@@ -47,34 +41,31 @@ export class Weighing {
       return { status: job.status, staleBecause, absent: !staleBecause && isSettled };
     };
     const noteTwins = (keep: string, live: string[]): unknown =>
-      live.some((nativeId) => nativeId !== keep) && this.twins.set(job, { keep, live });
+      live.some((nativeId) => nativeId !== keep) && findings.twins.set(job, { keep, live });
 
     if (isSweep(job)) {
       const queue = new ArrayQueue(job, rowsByName, rows);
       if ((report.claim === WITHDRAWN || report.isCancelled || job.cancelSent) && queue.hasWaiting)
-        this.strays.add(job);
+        findings.strays.add(job);
       const isCut = isCutIntoArrays(job.spec);
-      const arrays = isCut
-        ? joinArrays(recordedArrays(this.reply, job.id), job.placement?.arrays, queue.arrays)
-        : undefined;
+      const arrays = isCut ? joinArrays(recordedArrays(reply, job.id), job.placement?.arrays, queue.arrays) : undefined;
       const nativeId = arrays ? (arrays[0]?.nativeId ?? report.claim) : (known ?? queue.arrays[0]?.nativeId);
       if (!nativeId || report.claim === WITHDRAWN) return unplaced(report.claim);
       // A task that has started may wait in an array of its own for its next attempt.
-      const isNew = ({ startedAt }: Status, task: number) =>
-        !startedAt && !this.reports.get(partId(job.id, task))?.claim;
+      const isNew = ({ startedAt }: Status, task: number) => !startedAt && !reports.get(partId(job.id, task))?.claim;
       if (!isCut) noteTwins(nativeId, queue.holding(tasksWhere(job, isNew)));
-      const placement = { root: this.root, ...job.placement, nativeId, arrays };
+      const placement = { root: root, ...job.placement, nativeId, arrays };
       const outage = rootOutage(job, report, { kind: 'gone' });
       if (outage)
         return { status: job.status, placement, staleBecause: outage, isOver: !staleBecause && !queue.arrays.length };
       const judgeTask = (task: Run, own: Report): Status =>
-        (!own.claim && unsentStatus(this.dialect, task)) ||
+        (!own.claim && unsentStatus(dialect, task)) ||
         judge(
           { ...task, cancelRequested: task.cancelRequested || report.isCancelled },
           own,
           queue.viewOf(Number(task.task), own) ?? unlisted,
         );
-      return { ...(await judgeTasks({ ...job, placement }, this.reports, judgeTask)), placement, staleBecause };
+      return { ...(await judgeTasks({ ...job, placement }, reports, judgeTask)), placement, staleBecause };
     }
 
     const owner = known ?? rows[0]?.nativeId;
@@ -82,23 +73,22 @@ export class Weighing {
     if (owner) noteTwins(owner, live);
     if (!owner || owner === WITHDRAWN) return unplaced(owner);
     const view = rows.find(({ nativeId }) => nativeId === owner)?.view ?? unlisted;
-    const placement = { root: this.root, ...job.placement, nativeId: owner };
+    const placement = { root: root, ...job.placement, nativeId: owner };
     const outage = rootOutage(job, report, view);
     if (outage) return { status: job.status, placement, staleBecause: outage, isOver: true };
     const status = judge(job, report, view);
     // "Lost" is for good, and the history may know better once it is back.
     if (status.state === 'lost' && historyOutage) return { status: job.status, placement, staleBecause: historyOutage };
     return { status, placement, staleBecause };
-  }
+  };
+}
 
-  private site(name: string | undefined): Site {
-    const known = this.sites.get(name);
-    if (known) return known;
-    const site: Site = { ...this.dialect.readQueue(this.reply, name), rowsByName: new Map() };
-    for (const row of site.rows) if (!site.rowsByName.get(row.name)?.push(row)) site.rowsByName.set(row.name, [row]);
-    this.sites.set(name, site);
-    return site;
-  }
+type Site = Listing & { rowsByName: Map<string, Row[]> };
+
+function indexed(listing: Listing): Site {
+  const rowsByName = new Map<string, Row[]>();
+  for (const row of listing.rows) if (!rowsByName.get(row.name)?.push(row)) rowsByName.set(row.name, [row]);
+  return { ...listing, rowsByName };
 }
 
 /** A history has no path that tells a script from others of its name, so there its id must agree too. */

@@ -1,17 +1,15 @@
 import { formatBytes } from '../../text/format.ts';
-import { ask, compact, type Section, sectionNamed } from '../../transport/shell.ts';
+import { compact, type Section, sectionNamed } from '../../transport/shell.ts';
 import type { Finding } from '../backend.ts';
 import script from './disk.sh?raw';
-import { type Root, rootScript } from './root.ts';
+import { askRoot, type Root, rootScript } from './root.ts';
 
 const GIB = 1024 ** 3;
 /** Homes up to this size fill with a few checkpoints. */
 const SMALL_HOME_BYTES = 100 * GIB;
 
 export function describeDisk(root: Root, signal?: AbortSignal): Promise<Section[]> {
-  return root
-    .shell()
-    .then((shell) => ask(shell, { script: rootScript(root, undefined, {}) + compact(script), signal }));
+  return askRoot(root, rootScript(root, undefined, {}) + compact(script), signal);
 }
 
 /** A root on the cluster's scratch disk, if it has one. */
@@ -27,7 +25,7 @@ export function diskFindings(disk: Section[], homeIsScarce: boolean): Finding[] 
   const freeBytes = Number(free) * 1024;
   const scratch = scratchRoot(disk);
   const elsewhere = `Set root = "${scratch ?? '/a/larger/disk/sortie'}" for this cluster.`;
-  const finding = (level: Finding['level'], message: string, hint?: string): Finding => ({
+  const finding = (level: Finding['level'], message: string, hint?: string) => ({
     subject: 'root',
     level,
     message,
@@ -49,12 +47,11 @@ export function diskFindings(disk: Section[], homeIsScarce: boolean): Finding[] 
     findings.push(finding('warning', `${mount} is mounted noexec: a job cannot run its own programs.`, elsewhere));
   }
   const lacking = disk.filter(({ name }) => name === 'lacks').map(({ words }) => words[0]);
-  if (lacking.length) {
+  if (lacking.length)
     findings.push({
       subject: 'tools',
       level: 'error',
       message: `Jobs need ${lacking.join(', ')}, which the PATH lacks.`,
     });
-  }
   return findings;
 }

@@ -30,13 +30,8 @@ export async function openFolderTaskOutputs(
 ): Promise<Outputs> {
   const { openShellTaskOutputs } = await import('../outputs/tasks-over-shell.ts');
   const tidy = isFinal(sweep.status.state) ? `rm -f "$root"/jobs/${sweep.id}/secrets.sh\n` : '';
-  return openShellTaskOutputs(
-    await root.shell(),
-    `${rootScript(root, sweep, {})}need_root\n${tidy}`,
-    sweep,
-    tasks,
-    signal,
-  );
+  const locate = `${rootScript(root, sweep, {})}need_root\n${tidy}`;
+  return openShellTaskOutputs(await root.shell(), locate, sweep, tasks, signal);
 }
 
 /** Removes these jobs' folders, and then all that no job uses. */
@@ -48,11 +43,8 @@ export async function removeFolders(root: Root, jobs: Run[], guard?: RemovalGuar
     const removals = here.map(({ id }) => `is_unchanged() {\n${guard?.seals.get(id) ?? 'true'}\n}\nremove_job ${id}\n`);
     const functions = (guard?.seals.size ? SURVEY_FUNCTIONS : '') + compact(removal);
     const script = `${rootScript(root, here[0], {})}${functions}${removals.join('')}remove_unused\nexit 0\n`;
-    for (const {
-      name,
-      words: [id = ''],
-      text,
-    } of await ask(shell, { script, patienceMs: REMOVE_PATIENCE_MS })) {
+    for (const { name, words, text } of await ask(shell, { script, patienceMs: REMOVE_PATIENCE_MS })) {
+      const [id = ''] = words;
       if (name === 'changed') guard?.onKept(id, 'its folder has changed since it was listed');
       if (name !== 'stuck') continue;
       const error = new SortieError('cluster', `${root.cluster}: ${text.trim()}`);

@@ -1,7 +1,6 @@
 import { expandingWord, variablesIn } from '../../text/shell-words.ts';
-import { ask } from '../../transport/shell.ts';
 import type { ResolvedPath } from '../backend.ts';
-import { expandedAssignment, type Root, rootlessScript } from './root.ts';
+import { askRoot, expandedAssignment, type Root, rootlessScript } from './root.ts';
 
 /** A path that names a variable which is not set is missing too. */
 export async function missingPathsOn(root: Root, paths: string[], signal?: AbortSignal): Promise<string[]> {
@@ -9,8 +8,7 @@ export async function missingPathsOn(root: Root, paths: string[], signal?: Abort
     (path, index) =>
       `(need_variables ${variablesIn(path).join(' ')}; [ -e ${expandingWord(path)} ]) 2>/dev/null || mark missing ${index}\n`,
   );
-  const script = `${rootlessScript(root)}${tests.join('')}`;
-  const reply = await ask(await root.shell(), { script, signal });
+  const reply = await askRoot(root, rootlessScript(root) + tests.join(''), signal);
   return reply.flatMap(({ name, words }) => (name === 'missing' && paths[Number(words[0])]) || []);
 }
 
@@ -28,7 +26,7 @@ export async function resolvePathsOn(
     ...create.map((path) => expandedAssignment('path', path) + make),
     ...paths.map((path) => expandedAssignment('path', path) + tell),
   ].join('');
-  const reply = await ask(await root.shell(), { script, signal });
+  const reply = await askRoot(root, script, signal);
   return paths.map((_, index) => ({
     expanded: reply[2 * index]?.text ?? '',
     real: reply[2 * index + 1]?.text || null,

@@ -13,12 +13,8 @@ import { type Root, type RootPlace, rootScript } from './root.ts';
 /** Builds the environment of a job whose folder is in place. The command's output arrives as notes. */
 export function prepareEnvironment(root: Root, job: Submission, prepare: Prepare, watcher: Watcher): Promise<void> {
   const heading = `Preparing the environment on ${root.cluster}: ${prepare.run}`;
-  return runBuild(
-    root,
-    prepareScript(root, job, prepare, 'Its output is above. The job did not run.'),
-    heading,
-    watcher,
-  );
+  const advice = 'Its output is above. The job did not run.';
+  return runBuild(root, prepareScript(root, job, prepare, advice), heading, watcher);
 }
 
 /** The job's own `prepare.sh`, with which its runner replaces an environment that was damaged while it queued. */

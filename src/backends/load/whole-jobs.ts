@@ -2,6 +2,7 @@ import { SortieError } from '../../errors.ts';
 import { type LoadPlan, workloadName } from '../../model/load-plan.ts';
 import type { Run } from '../../model/run.ts';
 import type { Secrets } from '../../model/spec.ts';
+import type { ObservedStage } from '../../model/stages.ts';
 import { isFinal, supersedes } from '../../model/status.ts';
 import { sleep } from '../../system/time.ts';
 import type { Backend } from '../backend.ts';
@@ -14,7 +15,7 @@ export class WholeJobs implements LoadDriver {
   private readonly backend: Backend;
   private readonly plan: LoadPlan;
   private readonly secrets: () => Secrets;
-  private readonly records = new Map<number, Run>();
+  private readonly runs = new Map<number, Run>();
 
   constructor(backend: Backend, plan: LoadPlan, secrets: () => Secrets) {
     this.backend = backend;
@@ -23,7 +24,7 @@ export class WholeJobs implements LoadDriver {
   }
 
   async objections(signal?: AbortSignal): Promise<void> {
-    const job = this.recordOf(0);
+    const job = this.runOf(0);
     this.backend.scheduler.plan(job);
     if (this.backend.scheduler.stillNeedsClient?.(job))
       throw new SortieError(
@@ -36,16 +37,16 @@ export class WholeJobs implements LoadDriver {
   }
 
   async submit(index: number, signal: AbortSignal): Promise<Acceptance> {
-    const record = this.recordOf(index);
-    record.submittedAt = new Date().toISOString();
-    record.placement = await this.backend.scheduler.submit(record, this.secrets(), { signal });
-    return record.placement;
+    const run = this.runOf(index);
+    run.submittedAt = new Date().toISOString();
+    run.placement = await this.backend.scheduler.submit(run, this.secrets(), { signal });
+    return run.placement;
   }
 
   async lookUp(indices: number[], signal?: AbortSignal): Promise<Map<number, string>> {
-    const records = await this.observe(indices, signal);
+    const runs = await this.observe(this.runsOf(indices), signal);
     return new Map(
-      records.flatMap(({ placement }, at) => (placement ? [[indices[at] as number, placement.nativeId]] : [])),
+      runs.flatMap(({ placement }, at) => (placement ? [[indices[at] as number, placement.nativeId]] : [])),
     );
   }
 
@@ -53,59 +54,58 @@ export class WholeJobs implements LoadDriver {
     spectator.onReady();
     for (; ; await sleep(this.plan.job.cluster.pollSeconds * 1000, signal)) {
       const open = [...spectator.open];
-      for (const [at, { status, placement }] of (await this.observe(open, signal)).entries()) {
+      for (const [at, { status, placement }] of (await this.observe(this.runsOf(open), signal)).entries()) {
         const index = open[at] as number;
-        if (status.startedAt)
-          spectator.onSighting({ index, stage: 'started', at: Date.parse(status.startedAt), clock: 'cluster' });
-        if (status.startedAt && status.endedAt && status.state !== 'lost')
+        const sight = (stage: ObservedStage, time: string, hasFailed?: boolean): void =>
           spectator.onSighting({
             index,
-            stage: 'finished',
-            at: Date.parse(status.endedAt),
+            stage,
+            at: Date.parse(time),
             clock: 'cluster',
-            ...(status.state !== 'succeeded' && { hasFailed: true }),
+            ...(hasFailed && { hasFailed }),
           });
-        else if (isFinal(status.state) || !placement) spectator.onGone(index);
+        const { state, startedAt, endedAt } = status;
+        if (startedAt) sight('started', startedAt);
+        if (startedAt && endedAt && state !== 'lost') sight('finished', endedAt, state !== 'succeeded');
+        else if (isFinal(state) || !placement) spectator.onGone(index);
       }
     }
   }
 
   async clean(sent: number[], signal?: AbortSignal): Promise<number> {
     const isLive = ({ placement, status }: Run): boolean => Boolean(placement) && !isFinal(status.state);
-    const records = await this.observe(sent, signal);
-    const live = records.filter(isLive);
-    for (const record of live) record.cancelRequested = true;
+    const runs = await this.observe(this.runsOf(sent), signal);
+    const live = runs.filter(isLive);
+    for (const run of live) run.cancelRequested = true;
     if (live.length) await this.backend.scheduler.cancel(live);
-    const left = async (): Promise<number> =>
-      (
-        await this.observe(
-          sent.filter((index) => isLive(this.recordOf(index))),
-          signal,
-        )
-      ).filter(isLive).length;
+    const left = async (): Promise<number> => (await this.observe(live.filter(isLive), signal)).filter(isLive).length;
     await untilNoneIsLeft(this.plan.job.cluster.name, left, signal);
-    await this.backend.files.remove(records);
-    return records.filter(({ placement }) => placement).length;
+    await this.backend.files.remove(runs);
+    return runs.filter(({ placement }) => placement).length;
   }
 
-  private async observe(indices: number[], signal: AbortSignal | undefined): Promise<Run[]> {
-    const records = indices.map((index) => this.recordOf(index));
-    for (const [at, seen] of (records.length ? await this.backend.scheduler.observe(records, signal) : []).entries()) {
+  private async observe(runs: Run[], signal: AbortSignal | undefined): Promise<Run[]> {
+    for (const [at, first] of (runs.length ? await this.backend.scheduler.observe(runs, signal) : []).entries()) {
+      const seen = (await first.repair?.run()) ?? first;
       if (seen.staleBecause) throw new SortieError('unreachable', seen.staleBecause);
-      const record = records[at] as Run;
-      record.placement = seen.placement ?? record.placement;
-      if (supersedes(seen.status, record.status)) record.status = seen.status;
+      const run = runs[at] as Run;
+      run.placement = seen.placement ?? run.placement;
+      if (supersedes(seen.status, run.status)) run.status = seen.status;
     }
-    return records;
+    return runs;
   }
 
-  private recordOf(index: number): Run {
-    const record = this.records.get(index) ?? {
+  private runsOf(indices: number[]): Run[] {
+    return indices.map((index) => this.runOf(index));
+  }
+
+  private runOf(index: number): Run {
+    const run = this.runs.get(index) ?? {
       ...this.plan.job,
       id: workloadName(this.plan, index),
       status: { state: 'submitting', attempt: 1 },
     };
-    this.records.set(index, record);
-    return record;
+    this.runs.set(index, run);
+    return run;
   }
 }

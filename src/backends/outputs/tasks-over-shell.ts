@@ -1,3 +1,4 @@
+import { partId } from '../../model/id.ts';
 import type { Run } from '../../model/run.ts';
 import { isFinal, type Status } from '../../model/status.ts';
 import { isArray } from '../../model/sweep.ts';
@@ -34,33 +35,23 @@ export async function openShellTaskOutputs(
     const found = await survey(shell, surveyed, { locate: enter, folders, of }, signal);
     const origins = new Map<string, Origin>();
     for (const task of chosen) {
-      const folder = found?.folders.get(`${sweep.id}.${task}`);
+      const folder = found?.folders.get(partId(sweep.id, task));
       if (!found || !folder) continue;
       const add = (path: string, file: OutputFile, source: string): unknown =>
-        origins.set(path, { part, file: { ...file, path: `${sweep.id}.${task}/${source}` } });
+        origins.set(path, { part, file: { ...file, path: `${partId(sweep.id, task)}/${source}` } });
       const log = Array.isArray(of) ? undefined : folder.own.get('log');
       if (log) add(taskLogPath(task), log, 'log');
       for (const [file, source] of choose(folder, statuses.get(task) ?? sweep.status, found.nowSeconds))
         add(taskOutputPath(task, file.path), file, source);
     }
-    return {
-      origins,
-      gaps: found?.gaps ?? [],
-      seal: found?.seal,
-      folders: found?.folders,
-      nowSeconds: found?.nowSeconds,
-    };
+    return { ...found, origins, gaps: found?.gaps ?? [] };
   }
 
-  const {
-    origins,
-    gaps,
-    folders,
-    nowSeconds = 0,
-  } = await list(tasks, undefined, (folder, status, now) => inProject(outputsIn(folder, sweep, status, now)), signal);
+  const ofOutputs: Choose = (folder, status, now) => inProject(outputsIn(folder, sweep, status, now));
+  const { origins, gaps, folders, nowSeconds = 0 } = await list(tasks, undefined, ofOutputs, signal);
   const lostTasks = tasks.filter((task) => {
     const { state, startedAt } = statuses.get(task) ?? sweep.status;
-    return isFinal(state) && startedAt && !gaps.length && !folders?.get(`${sweep.id}.${task}`)?.own.has('log');
+    return isFinal(state) && startedAt && !gaps.length && !folders?.get(partId(sweep.id, task))?.own.has('log');
   });
   return {
     ...joinedTree(origins),

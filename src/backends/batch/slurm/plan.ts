@@ -24,6 +24,9 @@ const RIVALS: [RegExp, string[]][] = [
   [/^--mem(=|-per)/, ['MEM_PER_CPU', 'MEM_PER_GPU', 'MEM_PER_NODE']],
 ];
 
+/** For a call whose script works out what the job waits for. */
+export const DEPENDENCY = `\${dependency:+"--dependency=$dependency"}`;
+
 export interface SbatchPlan {
   /** sbatch's arguments, as shell words that need `$dir`. */
   words: string[];
@@ -76,11 +79,7 @@ export function planSbatch(cluster: SlurmCluster, job: Submission): SbatchPlan {
     ...(job.after?.some(({ nativeIds }) => nativeIds) ? ['--kill-on-invalid-dep=yes'] : []),
     ...passed,
     ...rootMount(options),
-    ...(isCut
-      ? [`\${dependency:+"--dependency=$dependency"}`]
-      : dependency
-        ? [quote(`--dependency=${dependency}`)]
-        : []),
+    ...(isCut ? [DEPENDENCY] : dependency ? [quote(`--dependency=${dependency}`)] : []),
   ];
   const start = spec.sweep
     ? ['"$dir/sweep-task.sh"', '"$dir"', isCut ? '"$first"' : '0', 'array']
@@ -95,19 +94,8 @@ export function planSbatch(cluster: SlurmCluster, job: Submission): SbatchPlan {
     const first = spec.sweep ? 'sweep-task.sh' : 'runner.sh';
     files[first] = withHeader(header, files[first] ?? RUNNER_FILES['runner.sh']);
   }
-  return {
-    words: [...optionWords, ...(entry ? [entry.file] : start)],
-    optionWords,
-    header,
-    entry,
-    start,
-    options,
-    dependency,
-    overruled,
-    files,
-    container,
-    launcher,
-  };
+  const words = [...optionWords, ...(entry ? [entry.file] : start)];
+  return { words, optionWords, header, entry, start, options, dependency, overruled, files, container, launcher };
 }
 
 /** Shell text that defines `send`, which calls sbatch with these words and then its own. */

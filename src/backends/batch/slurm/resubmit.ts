@@ -8,14 +8,12 @@ import { arrayName } from '../arrays.ts';
 import type { Owed } from '../dialect.ts';
 import { FIND_SLURM } from './commands.ts';
 import { withHeader } from './header.ts';
-import { planSbatch, sendFunction } from './plan.ts';
+import { DEPENDENCY, planSbatch, sendFunction } from './plan.ts';
 import resubmit from './resubmit.sh?raw';
 import takeOver from './take-over.sh?raw';
 
 /** What held back the first attempt has been met. */
 const isMet = (word: string): boolean => /^--(dependency=|hold$)/.test(word);
-
-const DEPENDENCY = `\${dependency:+"--dependency=$dependency"}`;
 
 /** Submits a job's next attempt as a new Slurm job in the same folder. A task goes as an array of one. */
 export function resubmitScript(cluster: SlurmCluster, owed: Owed, isRemote: boolean): string {

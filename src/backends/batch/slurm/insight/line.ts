@@ -27,18 +27,9 @@ export function parsePending(text: string, ...nativeIds: string[]): Pending | un
   const rows = new Map(rowsOf(text, 10).map((cells) => [cells[0], cells]));
   const [cells] = nativeIds.flatMap((id) => (rows.has(id) ? [rows.get(id)] : []));
   if (!cells) return undefined;
-  const [
-    nativeId = '',
-    partitions = '',
-    start,
-    time = '',
-    nodes = '',
-    gres = '',
-    account,
-    reservation,
-    dependency,
-    ...reason
-  ] = cells.map((cell) => (/^(\(null\)|N\/A)$/.test(cell) ? '' : cell));
+  const known = cells.map((cell) => (/^(\(null\)|N\/A)$/.test(cell) ? undefined : cell || undefined));
+  const [nativeId = '', partitions = '', start, time = '', nodes = '', gres = '', account, reservation, dependency] =
+    known;
   return {
     nativeId,
     partitions: partitions.split(','),
@@ -46,10 +37,10 @@ export function parsePending(text: string, ...nativeIds: string[]): Pending | un
     timeSeconds: parseSlurmTime(time),
     nodes: Number.parseInt(nodes, 10) || 1,
     gpus: parseGres(gres)[0],
-    account: account || undefined,
-    reservation: reservation || undefined,
-    dependency: dependency || undefined,
-    reason: reason.join('|'),
+    account,
+    reservation,
+    dependency,
+    reason: known.slice(9).join('|'),
   };
 }
 
