@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2086
+# shellcheck shell=sh disable=SC2154,SC2086,SC2034
 # A load test's side on the login node. `send` calls sbatch for $name. $dir has a file for each workload that sbatch was
 # called for: empty until it has answered, and then the job id or "unclear". So no workload is sent twice, though Slurm forgets it.
 
