@@ -7,12 +7,13 @@ import { Ledger } from '../ledger/ledger.ts';
 import { findJob } from '../ledger/lookup.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { shortHash } from '../model/id.ts';
+import { needsKeeper } from '../model/needs.ts';
 import type { Watcher } from '../model/progress.ts';
 import type { JobRecord } from '../model/record.ts';
-import type { JobSpec } from '../model/spec.ts';
+import type { JobSpec, Secrets } from '../model/spec.ts';
+import { sweepIdOf } from '../model/tasks.ts';
 import type { NamedLock } from '../system/lock.ts';
 import type { Clock } from '../system/time.ts';
-import { briefKeeper } from './keeper/brief.ts';
 import { type Runtime, realRuntime } from './runtime.ts';
 
 /** What every function of the library takes. */
@@ -106,6 +107,17 @@ export class Context {
     return this.runtime.lockAt(join(this.places.home, 'locks', `${kind}-${name}`));
   }
 
+  /** Sees to it that the keeper has those of these jobs that need it. Only a job's submission gives `secrets`. */
+  async briefKeeper(records: JobRecord[], secrets?: Secrets[]): Promise<void> {
+    const { runtime, env, places } = this;
+    const jobs = records
+      .filter(needsKeeper)
+      .map(({ id, submittedAt, project }) => ({ id: sweepIdOf(id), submittedAt, project }))
+      // A submission that is under way briefs the keeper itself.
+      .filter(({ id }) => !this.lock('keeper', id).holder() && (secrets || !this.lock('send', id).holder()));
+    if (jobs.length) await runtime.brief(places.home, { jobs, env, cwd: places.cwd, project: places.project, secrets });
+  }
+
   find(id: string | undefined): JobRecord {
     return findJob(this.ledger, this.places.project, id);
   }
@@ -143,7 +155,7 @@ export class Context {
 export async function withContext<T>(options: Settings, work: (context: Context) => Promise<T>): Promise<T> {
   try {
     const context = new Context(options);
-    if (!options.changesNothing) await briefKeeper(context, context.ledger.tended());
+    if (!options.changesNothing) await context.briefKeeper(context.ledger.tended());
     return await work(context);
   } catch (error) {
     throw asStorageError(error) ?? error;

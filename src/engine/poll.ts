@@ -3,7 +3,6 @@ import { isRun, type JobRecord } from '../model/record.ts';
 import type { Secrets } from '../model/spec.ts';
 import { Bell } from '../system/time.ts';
 import type { Context } from './context.ts';
-import { briefKeeper } from './keeper/brief.ts';
 import { type Freshness, refresh } from './reconcile/observe.ts';
 
 const BRIEF_MS = 500;
@@ -35,7 +34,7 @@ export async function* poll<T extends JobRecord>(
     records = read();
     yield records;
     if (waited - briefedAt >= BRIEF_MS) {
-      await briefKeeper(context, records, secrets);
+      await context.briefKeeper(records, secrets);
       briefedAt = waited;
     }
     const freshMs = fresh === 'interval' ? (records[0]?.cluster.pollSeconds ?? 4) * 1000 : fresh;

@@ -24,7 +24,8 @@ test.concurrent('one keeper sends jobs that come at once, each with its own envi
   release(world);
   await exited([...keepers][0]);
   for (const [word, id] of ids.entries()) {
-    expect((await world.sortie(['wait', id])).stdout).toBe(`token-${word} plain-${word} [${word ? '' : 'yes'}]\n`);
+    await world.json(['wait', id]);
+    expect(world.output(id, 'sortie.log')).toBe(`token-${word} plain-${word} [${word ? '' : 'yes'}]\n`);
     expect(logOf(world)).toContain(`${id}: send`);
   }
   expect(logOf(world)).not.toContain('token-');
@@ -47,7 +48,8 @@ test.concurrent('keeper --foreground takes the jobs that it finds and new ones, 
   });
   release(world);
   await until('both to be sent', () => [found, later].every((id) => service.stderr.includes(`${id}: Left`)));
-  expect((await world.sortie(['wait', later])).stdout).toBe('token-1 plain-1 []\n');
+  await world.json(['wait', later]);
+  expect(world.output(later, 'sortie.log')).toBe('token-1 plain-1 []\n');
   expect(await world.json(['wait', found])).toMatchObject({ state: 'succeeded' });
   service.child.kill('SIGTERM');
   expect((await service.done).code).toBe(0);

@@ -11,7 +11,6 @@ import { heldDetail, linkChain, mustBeHeld, waitsOf } from '../chain.ts';
 import type { Context } from '../context.ts';
 import { refreshed } from '../current.ts';
 import { whileAttached } from '../keeper/attached.ts';
-import { briefKeeper } from '../keeper/brief.ts';
 import { type Provisions, takeFingerprint } from '../keeper/fingerprint.ts';
 import { keepRequest } from '../kept-request.ts';
 import { deliver } from './deliver.ts';
@@ -34,7 +33,7 @@ export function enroll<T>(
     bind(record);
     context.ledger.add(record);
     // Before it is sent, so that a job whose sender is killed has a keeper too.
-    await briefKeeper(context, [record], secrets);
+    await context.briefKeeper([record], secrets);
     return send();
   });
 }
@@ -106,5 +105,5 @@ async function leaveRestToKeeper(context: Context, sent: RunRecord): Promise<voi
   context.note(
     `${sent.cluster.name} has taken ${countOf(unsent, 'task')} so far${why ? `: ${why}` : '.'}\nThis machine must be on to send the other ${rest} as there is room. ${STAY_ON}`,
   );
-  await briefKeeper(context, [sent], [{}]);
+  await context.briefKeeper([sent], [{}]);
 }

@@ -5,7 +5,6 @@ import { keepsFiles } from '../../model/workspace.ts';
 import { admitEntrant } from '../admit/entrant.ts';
 import { handOver } from '../admit/hand-over.ts';
 import type { Context } from '../context.ts';
-import { briefKeeper } from '../keeper/brief.ts';
 import { RealCourse } from '../race/course.ts';
 import { type EntrantState, entrantsOf, pinned } from '../race/entrants.ts';
 import { decide, type Sighting } from '../race/protocol.ts';
@@ -98,7 +97,7 @@ async function launch(job: KeptJob, course: RealCourse, winner: RunRecord): Prom
     await open(job, course, winner, instance);
   await handOver(context, winner);
   if (!keepsFiles(winner.cluster))
-    await briefKeeper(context, [await context.ledger.apply(winner, { type: 'background-fetch', isWanted: true })]);
+    await context.briefKeeper([await context.ledger.apply(winner, { type: 'background-fetch', isWanted: true })]);
   await context.ledger.apply(record, { type: 'launched', isKeptOpen });
 }
 
