@@ -9,7 +9,7 @@ import type { Placement, Run, Submission } from '../model/run.ts';
 import type { JobSpec, Secrets, Snapshot } from '../model/spec.ts';
 import type { SampledTimes } from '../model/stages.ts';
 import type { Status } from '../model/status.ts';
-import type { Attachment } from '../transport/attach.ts';
+import type { Attachment } from '../transport/shell.ts';
 import type { Prompting } from '../transport/ssh/master.ts';
 import type { AllJobs } from './all-jobs.ts';
 import type { Discovered } from './discovered.ts';

@@ -1,8 +1,7 @@
 import { parseExactJson } from '../text/exact-json.ts';
 import { keyOf } from '../text/hydra.ts';
 import { lookUp, type Table, toJson, withValue } from '../text/param-tree.ts';
-import type { JobSpec } from './spec.ts';
-import { pointOf, sweptKeys } from './sweep.ts';
+import { pointOf, type Sweep, sweptKeys } from './sweep.ts';
 
 /** A job's frozen parameters. */
 export interface Parameters {
@@ -15,7 +14,7 @@ export interface Parameters {
 /** JSON text with gaps. A number is the place of a swept value, by its position in `pointOf`. */
 export type Form = (string | number)[];
 
-type Parameterised = Pick<JobSpec, 'params' | 'sweep'>;
+type Parameterised = { params?: Parameters; sweep?: Sweep };
 
 /** JSON never holds this character bare. */
 const GAP = '\0';
@@ -23,7 +22,7 @@ const GAP = '\0';
 const known = new WeakMap<Parameterised, { tree: Table; whole: Form }>();
 
 /** What the job, or this task of a sweep, finds in `SORTIE_PARAMS`. */
-export function paramsJson(spec: JobSpec, task?: number): string {
+export function paramsJson(spec: Parameterised, task?: number): string {
   if (!spec.sweep || task === undefined) return spec.params?.json ?? '{}';
   const point = pointOf(spec.sweep, task);
   return wholeForm(spec)

@@ -55,15 +55,6 @@ export interface Refusal {
   hint?: string;
 }
 
-/** On an entrant's record. */
-export interface EntrantOf {
-  /** These name the race's record. */
-  id: string;
-  submittedAt: string;
-  /** For a home: the claim that it must take in order to run. */
-  claim?: string;
-}
-
 /** `passed` is the entrant's own word that it goes on. An `expired` instance will never run the command. */
 export interface Gate {
   at: 'away' | 'waiting' | 'passed' | 'expired';

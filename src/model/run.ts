@@ -1,5 +1,4 @@
 import type { Cluster } from './cluster.ts';
-import type { EntrantOf } from './race.ts';
 import type { JobSpec, Snapshot } from './spec.ts';
 import type { Status } from './status.ts';
 
@@ -22,6 +21,15 @@ export interface Submission {
   from?: { id: string; prefix?: string };
   /** Set on the stand-in for one task of a sweep, whose id is `ID.INDEX`. No such record is stored. */
   task?: number;
+}
+
+/** On an entrant's record. */
+export interface EntrantOf {
+  /** These name the race's record. */
+  id: string;
+  submittedAt: string;
+  /** For a home: the claim that it must take in order to run. */
+  claim?: string;
 }
 
 export interface Predecessor extends Pick<Submission, 'id' | 'project' | 'submittedAt' | 'task'> {

@@ -1,5 +1,4 @@
 import { formatRanges, parseRanges } from '../text/ranges.ts';
-import type { JobSpec } from './spec.ts';
 
 /** The points are the product of the axes, and the last axis changes fastest. */
 export interface Sweep {
@@ -17,10 +16,12 @@ export interface Sweep {
   };
 }
 
+type Swept = { sweep?: Sweep };
+
 /** A sweep is asked for its ids once for each task. */
 const knownIds = new WeakMap<Sweep, number[]>();
 
-export function isArray({ sweep }: Pick<JobSpec, 'sweep'>): boolean {
+export function isArray({ sweep }: Swept): boolean {
   return sweep?.array !== undefined;
 }
 
@@ -30,7 +31,7 @@ export function idsIn(ranges: string): number[] {
 }
 
 /** The numbers that the tasks go by, ascending: an array's own ids, or else those from 0. */
-export function taskIds({ sweep }: Pick<JobSpec, 'sweep'>): readonly number[] {
+export function taskIds({ sweep }: Swept): readonly number[] {
   if (!sweep) return [];
   const { array } = sweep;
   const ids =
@@ -40,12 +41,12 @@ export function taskIds({ sweep }: Pick<JobSpec, 'sweep'>): readonly number[] {
   return ids;
 }
 
-export function taskCount({ sweep }: Pick<JobSpec, 'sweep'>): number {
+export function taskCount({ sweep }: Swept): number {
   if (sweep?.array) return taskIds({ sweep }).length;
   return sweep ? sweep.axes.reduce((count, { rows }) => count * rows.length, 1) : 0;
 }
 
-export function sweptKeys({ sweep }: Pick<JobSpec, 'sweep'>): string[] {
+export function sweptKeys({ sweep }: Swept): string[] {
   return sweep?.axes.flatMap(({ keys }) => keys) ?? [];
 }
 

@@ -3,19 +3,9 @@ import { Duplex, PassThrough, type Readable, Writable } from 'node:stream';
 import { interrupted } from '../system/time.ts';
 import { type CarrierProcess, CutShort } from './exchange.ts';
 import { encodeAttachedScript, FrameReader, newToken } from './frames.ts';
-import type { Shell } from './shell.ts';
+import type { Attachment, Shell } from './shell.ts';
 
 const START_PATIENCE_MS = 30_000;
-
-/** The streams that a script is joined to. */
-export interface Attachment {
-  stdin: Readable;
-  stdout: Writable;
-  stderr: Writable;
-  /** Give the script a terminal. The streams must then be this process's own terminal. */
-  terminal?: boolean;
-  signal?: AbortSignal;
-}
 
 /** Joins a script to streams through a carrier that runs `LOGIN_LINE`, and gives the carrier's exit code. */
 export function attachThrough(

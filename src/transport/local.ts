@@ -2,10 +2,10 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { constants } from 'node:os';
-import { type Attachment, attachThrough } from './attach.ts';
+import { attachThrough } from './attach.ts';
 import { exchange } from './exchange.ts';
 import { evalLine, LOGIN_LINE } from './frames.ts';
-import type { Shell } from './shell.ts';
+import type { Attachment, Shell } from './shell.ts';
 
 /** Tells a script that it has the environment of the user's own terminal. */
 const HERE = 'is_here=yes\n';

@@ -1,5 +1,5 @@
+import type { Readable, Writable } from 'node:stream';
 import { textFromBytes } from '../text/bytes.ts';
-import type { Attachment } from './attach.ts';
 import type { Part } from './frames.ts';
 
 /** Runs POSIX shell scripts on one machine. */
@@ -30,6 +30,16 @@ export interface Call {
   inputBytes?: number;
   /** How long nothing may move in either direction before the machine counts as unreachable. */
   patienceMs?: number;
+  signal?: AbortSignal;
+}
+
+/** The streams that a script is joined to. */
+export interface Attachment {
+  stdin: Readable;
+  stdout: Writable;
+  stderr: Writable;
+  /** Give the script a terminal. The streams must then be this process's own terminal. */
+  terminal?: boolean;
   signal?: AbortSignal;
 }
 

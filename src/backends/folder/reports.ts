@@ -7,7 +7,6 @@ import { CUT } from '../log-loss.ts';
 import taskFolders from '../outputs/tasks.sh?raw';
 import report from './report.sh?raw';
 import { expandedAssignment, type Root, rootWord } from './root.ts';
-import type { SchedulerView } from './verdict.ts';
 
 /** What a job's files on the cluster say. Times are seconds on the cluster's clock. */
 export interface Report {
@@ -104,12 +103,4 @@ export function parseReports(sections: Section[]): Map<string, Report> {
   for (const each of reports.values())
     if (each.exit && each.exit.attempt <= (each.resubmittedAfter ?? 0)) each.exit = undefined;
   return reports;
-}
-
-/** Why a job's end cannot be told now, if its files are needed for that and their disk is out of sight. */
-export function rootOutage({ placement }: Run, report: Report, view: SchedulerView): string | undefined {
-  const isUntold = report.rootMissing && placement?.root && (view.kind === 'gone' || view.kind === 'ended');
-  return isUntold
-    ? `${placement.root} is not there. If it is gone for good, \`sortie gc --force ID\` forgets the job.`
-    : undefined;
 }

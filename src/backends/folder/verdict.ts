@@ -63,6 +63,14 @@ export function verdict(evidence: Evidence): Status {
   return view.kind === 'active' ? { ...known, state: 'starting', detail } : job.status;
 }
 
+/** Why a job's end cannot be told now, if its files are needed for that and their disk is out of sight. */
+export function rootOutage({ placement }: Run, report: Report, view: SchedulerView): string | undefined {
+  const isUntold = report.rootMissing && placement?.root && (view.kind === 'gone' || view.kind === 'ended');
+  return isUntold
+    ? `${placement.root} is not there. If it is gone for good, \`sortie gc --force ID\` forgets the job.`
+    : undefined;
+}
+
 function wasRequeued({ cause, attempt }: ExitRecord, status: Status): boolean {
   return cause === 'requeued' || (['signal', 'preempted'].includes(cause) && attempt < status.attempt);
 }

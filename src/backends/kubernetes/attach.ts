@@ -1,8 +1,7 @@
 import { Writable } from 'node:stream';
 import { SortieError } from '../../errors.ts';
-import type { Attachment } from '../../transport/attach.ts';
 import { FrameReader, newToken } from '../../transport/frames.ts';
-import type { Shell } from '../../transport/shell.ts';
+import type { Attachment, Shell } from '../../transport/shell.ts';
 
 /** So that the node does not close the connection, which can drop the last output, before the marks have been read. */
 const LINGER_SECONDS = 5;

@@ -13,7 +13,7 @@ import type { JobSpec, Secrets, Snapshot } from '../../model/spec.ts';
 import { keepsFiles } from '../../model/workspace.ts';
 import { formatBytes } from '../../text/format.ts';
 import { quoteAll } from '../../text/shell-words.ts';
-import type { Attachment } from '../../transport/attach.ts';
+import type { Attachment } from '../../transport/shell.ts';
 import type { AllJobs } from '../all-jobs.ts';
 import type {
   Finding,

@@ -1,129 +1,65 @@
-import { isSetback } from '../../errors.ts';
-import type { Diagnosis, Outlook, Position } from '../../model/diagnosis.ts';
-import type { JobRecord } from '../../model/record.ts';
-import { isRun, taskRecords } from '../../model/record.ts';
-import { isFinal } from '../../model/status.ts';
-import { isSweep, tasksWhere } from '../../model/tasks.ts';
+import type { Outlook } from '../../model/diagnosis.ts';
+import type { JobRecord, RaceRecord } from '../../model/record.ts';
 import { type Context, type Options, withContext } from '../context.ts';
 import { refreshed } from '../current.ts';
-import { withDeadline } from '../deadline.ts';
-import { type Job, toJob } from '../job.ts';
-import { accountOf } from './account.ts';
-import { logTail } from './log-tail.ts';
-import { missingFiles } from './missing-files.ts';
-import { explainRace } from './race.ts';
+import { toJob } from '../job.ts';
+import { AT_GATE, isOut, whyHeldUp } from '../race/describe.ts';
+import { type EntrantState, entrantsOf, isLive, latestOf } from '../race/entrants.ts';
+import { type Explanation, explain } from './explain.ts';
 
-/** The state and its cause are known by then, and should not wait long for the rest. */
-const DETAILS_SECONDS = 15;
-const LOG_LINES = 10;
+export type { Explanation };
 
-/** Why a job is in its state. All text is for people. */
-export interface Explanation {
-  job: Job;
-  /** While the job waits, this is its `detail`, if it has one. */
-  cause: string;
-  /** `null` for a job that runs, succeeded or was cancelled. */
-  waitingHelps: Outlook | null;
-  position: Position | null;
-  /** The scheduler's own guess, in ISO 8601. */
-  estimatedStart: string | null;
-  facts: string[];
-  /** What to change. */
-  advice: string[];
-  /** The last lines of a failed job's log. */
-  logTail: string[];
-  /** For a race with no winner yet: each entrant that is still in it, as if it were a job of its own. */
-  entrants: ({ name: string } & Explanation)[];
-}
+const BEST_FIRST: Outlook[] = ['yes', 'unknown', 'blocked', 'no'];
 
 /** Why a job waits or failed, and what would help. `id` is as for `status`. It never prompts. */
 export function why(id?: string, options: Options = {}): Promise<Explanation> {
   return withContext({ ...options, interactive: false }, async (context) => {
     const record = await refreshed(context, context.find(id));
-    return record.kind === 'race' ? explainRace(context, record, explain) : explain(context, record);
+    return record.kind === 'race' ? explainRace(context, record) : explain(context, record);
   });
 }
 
-/** For one record as it stands, so refresh it first. If the cluster does not answer, the explanation says so. */
-async function explain(context: Context, record: JobRecord): Promise<Explanation> {
-  const { cluster, status, staleBecause } = record;
-  const { meaning, advice } = accountOf(record);
-  const known: Explanation = {
-    job: toJob(context.ledger, record),
-    cause: status.detail ?? meaning,
-    waitingHelps: null,
-    position: null,
-    estimatedStart: null,
-    facts: [],
-    advice,
-    logTail: [],
-    entrants: [],
+/** A race with no winner is as hopeful as its best entrant. */
+async function explainRace(context: Context, record: RaceRecord): Promise<Explanation> {
+  const explainEntrant = async ({
+    entry,
+    lane,
+    record: own,
+  }: EntrantState): Promise<Explanation & { name: string }> => {
+    const { status, ...rest } = own as JobRecord;
+    // A pod that waits at its gate looks like any other that runs.
+    const isAtGate = entry.gate === 'waiting' || status.state === 'running';
+    const shown = { ...rest, status: isAtGate ? { ...status, state: 'submitting' as const, detail: AT_GATE } : status };
+    const { job, ...explanation } = await explain(context, shown);
+    // A queue that is part of the place's name beats --queue.
+    const advice = explanation.advice.map((line) =>
+      line.replaceAll('--queue', `queue (--on ${lane.cluster.name}/QUEUE)`),
+    );
+    return {
+      name: lane.name,
+      ...explanation,
+      advice,
+      job: { ...job, ...(isAtGate && { state: 'starting' }), entrants: [] },
+    };
   };
-  if (staleBecause !== undefined) {
-    return {
-      ...known,
-      cause: staleBecause,
-      waitingHelps: 'unknown',
-      facts: [`It was ${status.state} when ${cluster.name} last answered, and may have moved on since.`],
-      advice: [`See what is wrong: sortie check ${cluster.name}`],
-    };
-  }
-  if (record.cancelRequested && !isFinal(status.state)) return { ...known, facts: ['It has been told to stop.'] };
-  if (status.state === 'submitting' || !isRun(record)) return { ...known, waitingHelps: 'yes' };
-  if (status.state === 'queued' || status.state === 'starting') return explainWait(context, record, known);
-  if (status.state !== 'failed' && status.state !== 'lost') return known;
-
-  const [task] = isSweep(record) && status.startedAt ? tasksWhere(record, ({ state }) => state === status.state) : [];
-  if (task !== undefined) {
-    const first = await explain(context, taskRecords(record)(task));
-    const again = `Run those that did not succeed again: sortie rerun ${record.id} --failed`;
-    return {
-      ...first,
-      job: known.job,
-      cause: `${status.detail} The first is task ${task}. ${first.cause}`,
-      advice: [...first.advice, again],
-    };
-  }
-  const failed: Explanation = { ...known, waitingHelps: 'no' };
-  // The scheduler's words for a refusal are the cause. For other failures they only add to it.
-  if (status.reason !== 'rejected') {
-    const cause = status.state === 'lost' ? known.cause : [meaning, status.detail].filter(Boolean).join(' ');
-    return withDetails(context, record, { ...failed, cause }, async (inner) => {
-      const log = status.startedAt ? await logTail(inner, record) : [];
-      const missing = missingFiles(record, log);
-      return { logTail: log.slice(-LOG_LINES), facts: missing.facts, advice: [...missing.advice, ...advice] };
-    });
-  }
-  return withDetails(context, record, failed, async (inner) => {
-    const { facts, advice } = await diagnose(inner, record);
-    return { facts, advice: advice.length ? advice : ['Put that right, and submit it again.'] };
-  });
-}
-
-function explainWait(context: Context, record: JobRecord, known: Explanation): Promise<Explanation> {
-  return withDetails(context, record, { ...known, waitingHelps: 'unknown' }, async (inner) => {
-    const { outlook, facts, advice, position = null, estimatedStart = null } = await diagnose(inner, record);
-    const cancel = outlook === 'no' ? [`It will not leave the queue by itself: sortie cancel ${record.id}`] : [];
-    const lingers = record.status.state === 'queued' && !record.status.stuckSince && !record.entrant;
-    return { waitingHelps: outlook, facts, advice: [...advice, ...(lingers ? cancel : [])], position, estimatedStart };
-  });
-}
-
-async function diagnose(context: Context, record: JobRecord): Promise<Diagnosis> {
-  return (await context.backend(record.cluster)).insight.diagnose(record, context.signal);
-}
-
-async function withDetails(
-  context: Context,
-  { cluster }: JobRecord,
-  known: Explanation,
-  ask: (context: Context) => Promise<Partial<Explanation>>,
-): Promise<Explanation> {
-  try {
-    return { ...known, ...(await withDeadline(context, cluster.name, DETAILS_SECONDS, ask)) };
-  } catch (error) {
-    if (!isSetback(error)) throw error;
-    const advice = error.kind === 'login' && error.hint ? [...known.advice, error.hint] : known.advice;
-    return { ...known, facts: [...known.facts, `No more could be found out. ${error.message}`], advice };
-  }
+  const job = toJob(context.ledger, record);
+  const entrants = await Promise.all(latestOf(entrantsOf(context.ledger, record)).filter(isLive).map(explainEntrant));
+  const isBlocked = job.exitCode === null && whyHeldUp(record.race, job.entrants);
+  const best = BEST_FIRST.find((outlook) => entrants.some(({ waitingHelps }) => waitingHelps === outlook));
+  const out = job.exitCode === null ? job.entrants.filter(isOut) : [];
+  const hopeless = best === 'no' ? [`No entrant will start by itself: sortie cancel ${job.id}`] : [];
+  return {
+    job,
+    cause:
+      job.detail ??
+      (job.state === 'cancelled' ? 'It was cancelled before any entrant had started.' : 'No entrant has started yet.'),
+    waitingHelps:
+      job.state === 'cancelled' ? null : job.exitCode !== null ? 'no' : isBlocked ? 'unknown' : (best ?? 'yes'),
+    position: null,
+    estimatedStart: entrants.flatMap(({ estimatedStart }) => estimatedStart ?? []).sort()[0] ?? null,
+    facts: out.map(({ name, state, detail }) => `${name} is out (${state}): ${detail}`),
+    advice: job.state === 'failed' ? ['Put that right for one of them, and submit it again.'] : hopeless,
+    logTail: [],
+    entrants,
+  };
 }

@@ -4,10 +4,10 @@ import { PassThrough, Readable, Writable } from 'node:stream';
 import type { ReadStream, WriteStream } from 'node:tty';
 import type WebSocket from 'ws';
 import { SortieError } from '../../errors.ts';
-import { type Attachment, attachThrough } from '../attach.ts';
+import { attachThrough } from '../attach.ts';
 import { type CarrierProcess, exchange } from '../exchange.ts';
 import { evalLine, LOGIN_LINE, type Part } from '../frames.ts';
-import type { Call, Shell } from '../shell.ts';
+import type { Attachment, Call, Shell } from '../shell.ts';
 import type { KubeApi } from './api.ts';
 import { openChannels, sendOn } from './channels.ts';
 

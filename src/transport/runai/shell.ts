@@ -1,10 +1,10 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
-import { type Attachment, attachThrough, withoutNotice } from '../attach.ts';
+import { attachThrough, withoutNotice } from '../attach.ts';
 import { CutShort, exchange } from '../exchange.ts';
 import { evalLine, LOGIN_LINE, type Part } from '../frames.ts';
 import { withCountedInput } from '../kube/pod-shell.ts';
 import { onTerminal } from '../local.ts';
-import type { Call, Shell } from '../shell.ts';
+import type { Attachment, Call, Shell } from '../shell.ts';
 import type { RunaiCommand } from './command.ts';
 
 /** How Kubernetes' client library tells of a command's own exit code. */

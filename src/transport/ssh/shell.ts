@@ -5,11 +5,11 @@ import { SortieError } from '../../errors.ts';
 import { runProgram } from '../../system/processes.ts';
 import { backoff, sleep } from '../../system/time.ts';
 import { bytesFromText } from '../../text/bytes.ts';
-import { type Attachment, attachThrough } from '../attach.ts';
+import { attachThrough } from '../attach.ts';
 import { CutShort, exchange } from '../exchange.ts';
 import { type Part, SSH_LOGIN_LINE } from '../frames.ts';
 import { onTerminal } from '../local.ts';
-import { ask, type Call, type Shell, sectionNamed } from '../shell.ts';
+import { type Attachment, ask, type Call, type Shell, sectionNamed } from '../shell.ts';
 import type { SshHost } from './host.ts';
 import type { Master } from './master.ts';
 

@@ -1,7 +1,6 @@
 import { isKind } from '../../../errors.ts';
-import type { Attachment } from '../../../transport/attach.ts';
 import type { Part } from '../../../transport/frames.ts';
-import type { Call, Shell } from '../../../transport/shell.ts';
+import type { Attachment, Call, Shell } from '../../../transport/shell.ts';
 import { SCRATCH_WORD } from '../objects.ts';
 
 /**
