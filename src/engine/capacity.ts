@@ -2,9 +2,10 @@ import { type Config, loadConfig } from '../config/index.ts';
 import { isSetback } from '../errors.ts';
 import type { ClusterQueueLoad, GpuCount, JobCounts, NodeLoad, QueueLoad } from '../model/capacity.ts';
 import type { Cluster } from '../model/cluster.ts';
+import { refusalOf } from '../model/race.ts';
 import type { JobRecord } from '../model/record.ts';
 import { isFinal } from '../model/status.ts';
-import { type ClusterResult, resolveAll } from './clusters.ts';
+import { type ClusterResult, namedOrConfigured } from './clusters.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { withDeadline } from './deadline.ts';
 import { reach } from './reach.ts';
@@ -33,9 +34,8 @@ export interface ClusterReport extends ClusterResult {
 export function clusters(names: string[] = [], options: ClustersOptions = {}): Promise<ClusterReport[]> {
   return withContext({ ...options, interactive: false }, (context) => {
     const config = loadConfig(options);
-    const chosen = names.length ? names : config.clusterNames.length ? config.clusterNames : ['local'];
     return Promise.all(
-      resolveAll(config, chosen).map((cluster) => reportOn(context, config, cluster, options.timeoutSeconds)),
+      namedOrConfigured(config, names).map((cluster) => reportOn(context, config, cluster, options.timeoutSeconds)),
     );
   });
 }
@@ -56,8 +56,7 @@ async function reportOn(
     return await withDeadline(context, cluster.name, seconds, ask, 'If it is only slow, give it a longer --timeout.');
   } catch (error) {
     if (!isSetback(error)) throw error;
-    const { kind, message, hint } = error;
-    return { ...head, ok: false, error: { kind, message, hint }, ...unseen, jobs: null, notes: [] };
+    return { ...head, ok: false, error: refusalOf(error), ...unseen, jobs: null, notes: [] };
   }
 }
 

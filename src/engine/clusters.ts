@@ -1,7 +1,8 @@
 import type { Finding } from '../backends/backend.ts';
 import { type Config, loadConfig, requireProjectFolder, resolveCluster, resolveUpload } from '../config/index.ts';
-import { isSetback, type SortieError, usageError } from '../errors.ts';
+import { isSetback, usageError } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
+import { type Refusal, refusalOf } from '../model/race.ts';
 import { takeSnapshot } from '../snapshot/index.ts';
 import { snapshotRequest } from './admit/freeze.ts';
 import { type Options, withContext } from './context.ts';
@@ -12,7 +13,7 @@ import { repointJobs } from './repoint.ts';
 export interface ClusterResult {
   cluster: string;
   ok: boolean;
-  error?: { kind: SortieError['kind']; message: string; hint?: string };
+  error?: Refusal;
 }
 
 export interface CheckResult extends ClusterResult {
@@ -64,8 +65,7 @@ export function logout(names: string[] = [], options: Options = {}): Promise<(Cl
 export function check(names: string[] = [], options: Options = {}): Promise<CheckResult[]> {
   return withContext(options, async (context) => {
     const config = loadConfig(options);
-    const chosen = names.length ? names : config.clusterNames.length ? config.clusterNames : ['local'];
-    return onEach(resolveAll(config, chosen), async (cluster) => {
+    return onEach(namedOrConfigured(config, names), async (cluster) => {
       const findings = await (await reach(context, config, cluster)).insight.check(context.signal);
       return { ok: findings.every(({ level }) => level !== 'error'), findings };
     });
@@ -102,6 +102,10 @@ export function resolveAll(config: Config, names: string[]): Cluster[] {
   return [...new Set(names.flatMap((name) => name.split(',')))].map((name) => resolveCluster(config, name));
 }
 
+export function namedOrConfigured(config: Config, names: string[]): Cluster[] {
+  return resolveAll(config, names.length ? names : config.clusterNames.length ? config.clusterNames : ['local']);
+}
+
 function remoteClusters(config: Config, names: string[]): Cluster[] {
   const chosen = names.length ? names : config.clusterNames.filter((name) => name !== 'local');
   if (!chosen.length)
@@ -119,8 +123,7 @@ function onEach<T>(
         return { cluster: cluster.name, ok: true, ...(await work(cluster)) };
       } catch (error) {
         if (!isSetback(error)) throw error;
-        const { kind, message, hint } = error;
-        return { cluster: cluster.name, ok: false, error: { kind, message, hint } } as ClusterResult & Partial<T>;
+        return { cluster: cluster.name, ok: false, error: refusalOf(error) } as ClusterResult & Partial<T>;
       }
     }),
   );

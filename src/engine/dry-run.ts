@@ -3,7 +3,6 @@ import { isKind } from '../errors.ts';
 import { paramsJson } from '../model/params.ts';
 import { entrantId } from '../model/race.ts';
 import type { Submission } from '../model/run.ts';
-import type { JobSpec } from '../model/spec.ts';
 import { pointOf, type Sweep, taskIds } from '../model/sweep.ts';
 import { previewSnapshot } from '../snapshot/index.ts';
 import { type Values, valuesFrom, valuesFromLeaves } from '../text/as-written.ts';
@@ -46,8 +45,7 @@ export function dryRun(request: JobRequest, options: SubmitOptions = {}): Promis
         id: job.id,
         cluster: job.cluster.name,
         request: text,
-        ...valuesOf(job.spec),
-        upload: await uploadOf(context, config, resolved),
+        ...(await contentOf(context, config, [resolved])),
       };
     }
     const { lanes, excluded } = admission;
@@ -61,22 +59,21 @@ export function dryRun(request: JobRequest, options: SubmitOptions = {}): Promis
       id,
       cluster: lanes.map(({ name }) => name).join(','),
       request: (await Promise.all(lanes.map(describe))).join('\n'),
-      ...valuesOf((lanes[0] as ResolvedLane).spec),
-      upload: await uploadOf(
-        context,
-        config,
-        lanes.find(({ spec }) => spec.sync === 'snapshot'),
-      ),
+      ...(await contentOf(context, config, lanes)),
     };
   });
 }
 
-function valuesOf(spec: JobSpec): Pick<DryRun, 'params' | 'points' | 'taskIds'> {
-  const pointAt = (task: number): Values => valuesFromLeaves(pointOf(spec.sweep as Sweep, task));
+/** The first target's parameters, and the first snapshot that any target takes. */
+async function contentOf(context: Context, config: Config, targets: ResolvedJob[]) {
+  const { spec } = targets[0] as ResolvedJob;
+  const uploader = targets.find((target) => target.spec.sync === 'snapshot');
+  const request = uploader && snapshotRequest(config, uploader.cluster, uploader.spec);
   return {
     params: valuesFrom(paramsJson(spec)),
-    points: taskIds(spec).map(pointAt),
+    points: taskIds(spec).map((task) => valuesFromLeaves(pointOf(spec.sweep as Sweep, task))),
     taskIds: [...taskIds(spec)],
+    upload: request ? await previewSnapshot(request, context.watcher) : null,
   };
 }
 
@@ -90,10 +87,4 @@ async function requestOf(context: Context, drafted: Submission, { notes }: Resol
   const plan = await planOn(context, job);
   for (const note of [...notes, ...plan.notes]) context.note(note);
   return plan.text;
-}
-
-async function uploadOf(context: Context, config: Config, job: ResolvedJob | undefined): Promise<DryRun['upload']> {
-  return job?.spec.sync === 'snapshot'
-    ? previewSnapshot(snapshotRequest(config, job.cluster, job.spec), context.watcher)
-    : null;
 }

@@ -40,7 +40,7 @@ export function resolvePaths(
 
 /**
  * Runs a command on a cluster's login node, in the folder and environment that a job would get, and gives its exit
- * code. What it writes there comes home. No scheduler is involved, so it is not a job, and asks for no resources.
+ * code. What it writes there is downloaded. No scheduler is involved, so it is not a job, and asks for no resources.
  */
 export function loginRun(request: JobRequest, options: LoginRunOptions): Promise<number> {
   return withContext(options, async (context) => {
@@ -76,7 +76,7 @@ export function loginRun(request: JobRequest, options: LoginRunOptions): Promise
     try {
       const exitCode = await loginNode.run(record, options);
       const ended: RunRecord = { ...record, status: { state: 'succeeded', attempt: 1 } };
-      const why = await bringOutputsHome(context, backend, ended);
+      const why = await downloadOutputs(context, backend, ended);
       if (why) context.note(`${whereLeft} That is because ${why}. \`sortie copy\` fetches them.`);
       else await loginNode.uninstall(record);
       return exitCode;
@@ -96,7 +96,7 @@ export async function reachLoginNode(context: Context, config: Config, name: str
 }
 
 /** Gives the reason, if the command's folder has to stay. */
-async function bringOutputsHome(context: Context, backend: Backend, record: RunRecord): Promise<string | undefined> {
+async function downloadOutputs(context: Context, backend: Backend, record: RunRecord): Promise<string | undefined> {
   const outputs = await backend.files.openOutputs(record, context.signal);
   const folder = new OutputFolder(context.places.home, record);
   if (outputs.files.length) {

@@ -47,13 +47,7 @@ export async function removeWorkloads(
     return removed;
   } catch (error) {
     if (!(error instanceof SortieError)) throw error;
-    throw new SortieError(
-      error.kind,
-      error.message,
-      `Workloads may be left. Remove them: sortie load clean ${quote(dir)}`,
-      {
-        cause: error,
-      },
-    );
+    const hint = `Workloads may be left. Remove them: sortie load clean ${quote(dir)}`;
+    throw new SortieError(error.kind, error.message, hint, { cause: error });
   }
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { readTextFile } from '../config/index.ts';
 import { SortieError, usageError } from '../errors.ts';
-import { listIfAny } from '../system/files.ts';
+import { listIfAny, unlessFailing } from '../system/files.ts';
 import { makeFolder } from '../system/folders.ts';
 import { LOAD_FORMAT, type LoadEvent, type LoadRun } from './format.ts';
 
@@ -15,6 +15,10 @@ export const SAMPLED_FILE = 'sampled.json';
 
 export function hasRun(dir: string): boolean {
   return existsSync(join(dir, RUN_FILE));
+}
+
+export function hasJournal(dir: string): boolean {
+  return existsSync(join(dir, JOURNAL_FILE));
 }
 
 /** Moves a test's files to the next free `earlier/N`, and gives that folder, if there are any. */
@@ -49,16 +53,13 @@ export function readRun(dir: string): LoadRun {
   throw new SortieError('storage', `${path} is damaged.`, 'Restore it from a copy.');
 }
 
-/** In order. A line that a crash cut short is passed over. */
-export async function* readJournal(dir: string): AsyncGenerator<LoadEvent, void> {
-  if (!existsSync(join(dir, JOURNAL_FILE))) return;
+/** In order. A line that is no event, as when a crash cut it short, is passed over. `onDamaged` hears of it, unless it is blank. */
+export async function* readJournal(dir: string, onDamaged?: () => void): AsyncGenerator<LoadEvent, void> {
+  if (!hasJournal(dir)) return;
   for await (const line of createInterface({ input: createReadStream(join(dir, JOURNAL_FILE)), crlfDelay: Infinity })) {
-    try {
-      const event = JSON.parse(line.replace(/^\ufeff/, ''));
-      if (typeof event?.event === 'string' && typeof event.at === 'number') yield event;
-    } catch (error) {
-      if (!(error instanceof SyntaxError)) throw error;
-    }
+    const event = unlessFailing(() => JSON.parse(line.replace(/^\ufeff/, '')));
+    if (typeof event?.event === 'string' && typeof event.at === 'number') yield event;
+    else if (/[!-~]/.test(line)) onDamaged?.();
   }
 }
 

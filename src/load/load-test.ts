@@ -35,21 +35,16 @@ export interface LoadResult extends LoadProgress {
 
 /** A run that has been agreed to, from its first submission to its clean-up. */
 export class LoadTest {
-  private readonly context: Context;
-  private readonly dir: string;
-  private readonly run: LoadRun;
-  private readonly tally: Tally;
-  private readonly driver: LoadDriver;
-  private readonly request: LoadRequest;
   private readonly journal: Journal;
 
-  constructor(context: Context, dir: string, run: LoadRun, tally: Tally, driver: LoadDriver, request: LoadRequest) {
-    this.context = context;
-    this.dir = dir;
-    this.run = run;
-    this.tally = tally;
-    this.driver = driver;
-    this.request = request;
+  constructor(
+    private readonly context: Context,
+    private readonly dir: string,
+    private readonly run: LoadRun,
+    private readonly tally: Tally,
+    private readonly driver: LoadDriver,
+    private readonly request: LoadRequest,
+  ) {
     this.journal = new Journal(dir);
   }
 

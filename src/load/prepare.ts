@@ -1,17 +1,17 @@
-import type { Backend } from '../backends/backend.ts';
 import type { LoadDriver } from '../backends/load/driver.ts';
 import { WholeJobs } from '../backends/load/whole-jobs.ts';
 import { loadConfig, readSecretsAgain, requireHonoured, resolveJob } from '../config/index.ts';
-import type { Context } from '../engine/context.ts';
 import { readSource, sendsCommitAsSnapshot, snapshotRequest } from '../engine/admit/freeze.ts';
 import { checkNames, draft } from '../engine/admit/preflight.ts';
+import type { Context } from '../engine/context.ts';
 import { reach } from '../engine/reach.ts';
 import { usageError } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { newJobId } from '../model/id.ts';
 import type { Workload } from '../model/load-plan.ts';
-import type { JobSpec, Secrets } from '../model/spec.ts';
+import type { JobSpec } from '../model/spec.ts';
 import { snapshotCommit, takeSnapshot } from '../snapshot/index.ts';
+import { lazy } from '../text/lazy.ts';
 import { LOAD_FORMAT, type LoadRun } from './format.ts';
 import {
   arrivalsOf,
@@ -109,14 +109,10 @@ function bareSpec(spec: JobSpec, workload: Workload): JobSpec {
 }
 
 export async function driverOf(context: Context, run: LoadRun): Promise<LoadDriver> {
-  const backend: Backend = await context.backend(run.job.cluster);
+  const backend = await context.backend(run.job.cluster);
   await backend.connection.connect(context.signal);
-  let secrets: Secrets | undefined;
-  const readOnce = (): Secrets => {
-    secrets ??= readSecretsAgain(run.job.spec, { project: run.job.project, env: context.env });
-    return secrets;
-  };
-  const driver = (await backend.load?.loadDriver?.(run)) ?? new WholeJobs(backend, run, readOnce);
+  const secrets = lazy(() => readSecretsAgain(run.job.spec, { project: run.job.project, env: context.env }));
+  const driver = (await backend.load?.loadDriver?.(run)) ?? new WholeJobs(backend, run, secrets);
   const { arrivals } = run;
   if (arrivals.kind === 'concurrency' && arrivals.concurrency > driver.mostAtOnce)
     throw usageError(

@@ -89,13 +89,9 @@ export function arrivalsOf({ concurrency, batch, rate, delay, burst }: LoadReque
   );
 }
 
-export function goalOf(
-  { until, wait = '5m' }: LoadRequest,
-  workload?: Workload,
-): {
-  stage: (typeof GOALS)[number];
-  seconds: number;
-} {
+type Goal = { stage: (typeof GOALS)[number]; seconds: number };
+
+export function goalOf({ until, wait = '5m' }: LoadRequest, workload?: Workload): Goal {
   const usual = workload && isEndless(workload) ? 'started' : 'finished';
   return { stage: choice('--until', until ?? usual, GOALS), seconds: secondsOf('--wait', wait, true) };
 }
@@ -196,7 +192,7 @@ function wholeNumber(flag: string, value: string | number): number {
 function choice<T extends string>(flag: string, word: string, choices: readonly T[]): T {
   const found = choices.find((each) => each === word);
   if (found) return found;
-  const close = nearest(word, [...choices]);
+  const close = nearest(word, choices);
   throw usageError(
     `${flag}: ${JSON.stringify(word)} is not a choice.`,
     close ? `Did you mean ${close}?` : `The choices are: ${choices.join(', ')}.`,

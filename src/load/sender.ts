@@ -9,19 +9,18 @@ const LOOKS = 3;
 
 /** Submits one workload at a time for any number of callers, and records every attempt. */
 export class Sender {
-  private readonly driver: LoadDriver;
   private readonly timeoutMs: number;
-  private readonly record: (event: LoadEvent) => void;
-  /** Fires when no more is to be sent. What is under way is still seen through, so that it can be removed. */
-  private readonly stopping: AbortSignal;
   private pausedUntil = 0;
   private nextLook: { indices: number[]; found: Promise<Map<number, string> | undefined> } | undefined;
 
-  constructor(driver: LoadDriver, timeoutSeconds: number, record: (event: LoadEvent) => void, stopping: AbortSignal) {
-    this.driver = driver;
+  constructor(
+    private readonly driver: LoadDriver,
+    timeoutSeconds: number,
+    private readonly record: (event: LoadEvent) => void,
+    /** Fires when no more is to be sent. What is under way is still seen through, so that it can be removed. */
+    private readonly stopping: AbortSignal,
+  ) {
     this.timeoutMs = timeoutSeconds * 1000;
-    this.record = record;
-    this.stopping = stopping;
   }
 
   /** It throws only if no later workload could fare better. */

@@ -14,12 +14,10 @@ export class Tally {
   /** Accepted, and not seen to finish or go. */
   readonly open = new Set<number>();
   isCleaned = false;
-  private readonly run: LoadRun;
   /** A bit for each stage. */
   private readonly stages: Uint16Array;
 
-  constructor(run: LoadRun) {
-    this.run = run;
+  constructor(private readonly run: LoadRun) {
     this.stages = new Uint16Array(run.count);
   }
 

@@ -40,8 +40,8 @@ export function asTaskName(word: string): [job: string, index: string] | undefin
   return /^(.+)\.(\d+)$/s.exec(word)?.slice(1) as [string, string] | undefined;
 }
 
-/** The id of a sweep's task, or of a job's rank. */
-export function partId(id: string, index: number): string {
+/** The id of a sweep's task, or of a job's rank. A message may name several, as `0-3,7`. */
+export function partId(id: string, index: number | string): string {
   return `${id}.${index}`;
 }
 

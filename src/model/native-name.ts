@@ -12,6 +12,19 @@ export function ownNameOf({ nativeName, command }: JobSpec): string | undefined 
   return nativeName ?? (command.kind === 'script' ? command.jobName : undefined);
 }
 
+type TaskRange = { first: number; last: number };
+
+/** Each array's indices start at 0, so its name says which tasks it holds. */
+export function arrayName(id: string, { first, last }: TaskRange): string {
+  return `${id}.${first}-${last}`;
+}
+
+/** Undoes `arrayName`, if the name is that of one of this sweep's arrays. */
+export function tasksInArrayName(id: string, name: string): TaskRange | undefined {
+  const [, first, last] = (name.startsWith(`${id}.`) && /^(\d+)-(\d+)$/.exec(name.slice(id.length + 1))) || [];
+  return first ? { first: Number(first), last: Number(last) } : undefined;
+}
+
 export class NameInUse extends SortieError {
   constructor(cluster: string, name: string) {
     super(

@@ -43,7 +43,7 @@ export interface Predecessor extends Pick<Submission, 'id' | 'project' | 'submit
 
 export interface GitSource {
   commit: string;
-  /** The project, relative to the repository's root. */
+  /** The project, relative to the repository's root, with no slash at either end. Empty at the root. */
   prefix: string;
 }
 

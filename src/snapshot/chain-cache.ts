@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { writeAtomically } from '../system/files.ts';
+import { unlessFailing, writeAtomically } from '../system/files.ts';
 import { type Chain, EMPTY_CHAIN, type PackedFile } from './chain.ts';
 import { chainsFolder, isStored } from './store.ts';
 
@@ -45,7 +45,7 @@ export class ChainCache {
 
   /** Gives the same object for as long as the file is the same. A damaged cache, or one that lost a pack, is empty. */
   read(): Chain {
-    const bytes = readIfPossible(this.path);
+    const bytes = unlessFailing(() => readFileSync(this.path));
     if (!bytes) return EMPTY_CHAIN;
     if (!this.last?.bytes.equals(bytes)) this.last = { bytes, chain: decode(bytes)?.chain ?? EMPTY_CHAIN };
     const { chain } = this.last;
@@ -59,16 +59,8 @@ export class ChainCache {
 
 /** Gives `undefined` for a file that is missing, damaged or of another version. */
 export function readChainFile(path: string): { folder: string; chain: Chain } | undefined {
-  const bytes = readIfPossible(path);
+  const bytes = unlessFailing(() => readFileSync(path));
   return bytes && decode(bytes);
-}
-
-function readIfPossible(path: string): Buffer | undefined {
-  try {
-    return readFileSync(path);
-  } catch {
-    return undefined;
-  }
 }
 
 function encode(folder: string, { layers, files, dead }: Chain): Buffer {

@@ -21,14 +21,11 @@ export async function chooseByGit(selection: Selection): Promise<void> {
 }
 
 class GitChooser {
-  private readonly selection: Selection;
   /** Sorted like git's list, so that one cursor finds each in turn. */
   private readonly seenAhead: FileState[] = [];
   private readonly realFolders = new Map([['', true]]);
 
-  constructor(selection: Selection) {
-    this.selection = selection;
-  }
+  constructor(private readonly selection: Selection) {}
 
   list(repository: string): Promise<Listing> {
     return listWithGit(join(this.selection.root, repository), childOf(repository, ''));

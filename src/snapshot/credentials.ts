@@ -1,3 +1,4 @@
+import { unlessFailing } from '../system/files.ts';
 import { readFileBytes } from '../system/text-file.ts';
 import { type FileState, isRegular } from './file-state.ts';
 import { nameOf } from './paths.ts';
@@ -118,9 +119,6 @@ function holdsCredential(text: string): boolean {
 }
 
 function textOf(root: string, path: string, mostBytes = LARGEST_BYTES): string {
-  try {
-    return readFileBytes(`${root}/${path}`, 'file', mostBytes).toString('latin1');
-  } catch {
-    return ''; // Packing reports what cannot be read.
-  }
+  // Packing reports what cannot be read.
+  return unlessFailing(() => readFileBytes(`${root}/${path}`, 'file', mostBytes).toString('latin1')) ?? '';
 }

@@ -1,5 +1,6 @@
 import { constants, lstatSync, type Stats } from 'node:fs';
 import { messageOf, SortieError, systemCode } from '../errors.ts';
+import { unlessFailing } from '../system/files.ts';
 import { diskPath } from '../text/bytes.ts';
 import { showPath } from './paths.ts';
 
@@ -63,11 +64,7 @@ export function readState(root: string, path: string): FileState | undefined {
 
 /** Like `readState`, for a path that need not be readable. */
 export function peekState(root: string, path: string): FileState | undefined {
-  try {
-    return readState(root, path);
-  } catch {
-    return undefined;
-  }
+  return unlessFailing(() => readState(root, path));
 }
 
 /** Whether a call failed because its path was removed, or replaced by another kind of thing. */

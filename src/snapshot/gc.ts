@@ -34,17 +34,14 @@ export async function removeUnusedPacks(
       freed.files++;
     };
     if (dryRun) removeIfOld();
-    else await withStoreLock(home, removeIfOld).catch(onFullDisk(removeIfOld));
+    else
+      await withStoreLock(home, removeIfOld).catch((error) => {
+        // A full disk has no room for a lock, and is when `gc` is needed most. Nobody can be making a pack then.
+        if (!isDiskFull(error)) throw error;
+        removeIfOld();
+      });
   }
   return freed;
-}
-
-/** A full disk has no room for a lock, and is when `gc` is needed most. Nobody can be making a pack then. */
-function onFullDisk(work: () => void): (error: unknown) => void {
-  return (error) => {
-    if (!isDiskFull(error)) throw error;
-    work();
-  };
 }
 
 function surveyChains(home: string): { packsInUse: Set<string>; unusedCaches: string[] } {

@@ -1,14 +1,9 @@
+import type { GitSource } from '../model/run.ts';
 import { textFromBytes } from '../text/bytes.ts';
 import { askGit, mayBeInRepository, runGit, splitRecords } from './git.ts';
 
-export interface GitState {
-  commit: string;
-  /** The folder, relative to the repository's root, with no slash at either end. Empty at the root. */
-  prefix: string;
-}
-
 /** Gives `undefined` outside git, before the first commit, or if git is not installed. */
-export async function readGitState(folder: string): Promise<GitState | undefined> {
+export async function readGitState(folder: string): Promise<GitSource | undefined> {
   if (!mayBeInRepository(folder)) return undefined;
   const result = await runGit(folder, ['rev-parse', '--show-prefix', '--verify', '--quiet', 'HEAD']);
   if (result?.code !== 0) return undefined;

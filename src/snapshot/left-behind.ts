@@ -12,8 +12,6 @@ const ENVIRONMENT_MARKS = ['pyvenv.cfg', 'conda-meta', 'CACHEDIR.TAG'];
 /** Past this, a folder's entries with one ending count as one, `FOLDER/*`. They are a dataset or a build's products. */
 const MOST_ALIKE = 30;
 const MOST_LOOKED_AT = 300;
-/** They are kept in the job's record. */
-const MOST_KEPT = 60;
 const SHOWN = 5;
 
 export function isLitter(path: string): boolean {
@@ -72,11 +70,6 @@ export class Remainder {
       return false;
     }
   }
-}
-
-/** What a job's record keeps, for `why`. */
-export function worthKeeping(left: LeftBehind[]): LeftBehind[] {
-  return left.slice(0, MOST_KEPT);
 }
 
 /** What `.sortieignore` lists is the user's own wish, and is not told back. */

@@ -1,6 +1,7 @@
 import { type SortieError, usageError } from '../errors.ts';
 import type { Limits } from '../model/spec.ts';
 import { countOf, formatBytes } from '../text/format.ts';
+import { groupBy } from '../text/groups.ts';
 import { type FileState, totalSize } from './file-state.ts';
 import { showPath } from './paths.ts';
 
@@ -37,13 +38,7 @@ export function largestShares(files: FileState[], measure: Measure = totalSize):
 }
 
 function sharesOf(folder: string, files: FileState[], measure: Measure): Share[] {
-  const groups = new Map<string, FileState[]>();
-  for (const file of files) {
-    const path = file.path.slice(0, file.path.indexOf('/', folder.length) + 1) || file.path;
-    const group = groups.get(path);
-    if (group) group.push(file);
-    else groups.set(path, [file]);
-  }
+  const groups = groupBy(files, ({ path }) => path.slice(0, path.indexOf('/', folder.length) + 1) || path);
   return Array.from(groups, ([path, files]) => ({ path, files, amount: measure(files) })).sort(
     (a, b) => b.amount - a.amount,
   );

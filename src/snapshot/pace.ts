@@ -8,12 +8,9 @@ const BUSY_MS = 5;
  * A long loop of them runs `if (pace.due) await pace.rest()`.
  */
 export class Pace {
-  readonly signal: AbortSignal | undefined;
   private restedAt = Date.now();
 
-  constructor(signal: AbortSignal | undefined) {
-    this.signal = signal;
-  }
+  constructor(readonly signal: AbortSignal | undefined) {}
 
   get due(): boolean {
     return Math.abs(Date.now() - this.restedAt) > BUSY_MS;

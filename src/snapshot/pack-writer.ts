@@ -1,12 +1,12 @@
 import { createHash, type Hash } from 'node:crypto';
-import { closeSync, ftruncateSync, openSync, writeSync } from 'node:fs';
+import { closeSync, ftruncateSync, openSync, renameSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { constants, gzipSync } from 'node:zlib';
 import type { Pack } from '../model/spec.ts';
 import { removeIfAny, temporaryBeside } from '../system/files.ts';
 import { makePrivateFolder } from '../system/folders.ts';
 import { throwIfInterrupted } from '../system/time.ts';
-import { packsFolder, publishPack } from './store.ts';
+import { packPath, packsFolder, withStoreLock } from './store.ts';
 
 /** A larger pack is mostly data that does not shrink, and gzip would be slower than the network. */
 const LARGEST_GZIPPED_BYTES = 16 * 1024 ** 2;
@@ -78,7 +78,7 @@ export class PackWriter {
     const rest = this.buffer.subarray(0, this.buffered);
     this.write(gzipped ? gzipSync(rest, { level: constants.Z_BEST_SPEED }) : rest);
     const pack = { name: `${this.hash.digest('hex')}.${gzipped ? 'tgz' : kind}`, bytes: this.written };
-    await publishPack(this.home, this.temporary, pack, signal);
+    await withStoreLock(this.home, () => renameSync(this.temporary, packPath(this.home, pack)), signal);
     return pack;
   }
 

@@ -2,6 +2,7 @@ import { realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import type { LeftBehind } from '../model/left-behind.ts';
 import { RESULTS_MARK } from '../model/results-mark.ts';
+import { unlessFailing } from '../system/files.ts';
 import { credentialFolderOf, hasCredentialName } from './credentials.ts';
 import { peekState } from './file-state.ts';
 import { isEnvironment } from './left-behind.ts';
@@ -113,23 +114,11 @@ function pathsWithin(folder: string, paths: string[]): Set<string> {
     relative(folder, path),
     relative(realFolder, join(realPath(dirname(path)), basename(path))),
     // An env file may be a link to the file that holds the secrets.
-    ...(leadsToFile(path) ? [relative(realFolder, realPath(path))] : []),
+    ...(unlessFailing(() => statSync(path).isFile()) ? [relative(realFolder, realPath(path))] : []),
   ]);
   return new Set(spellings.filter((path) => path !== '..' && !path.startsWith('../')));
 }
 
 function realPath(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return path;
-  }
-}
-
-function leadsToFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
+  return unlessFailing(() => realpathSync.native(path)) ?? path;
 }

@@ -26,7 +26,6 @@ export interface Choice {
 export class Selection {
   readonly root: string;
   readonly rules: Rules;
-  readonly pace: Pace;
   readonly emptySubmodules: string[] = [];
   /** Why git would not list a repository, one sentence each. */
   readonly gitRefusals: string[] = [];
@@ -45,12 +44,11 @@ export class Selection {
   /** `expected` gives the last snapshot's files, sorted. */
   constructor(
     request: SnapshotRequest,
-    pace: Pace,
+    readonly pace: Pace,
     readonly expected: () => readonly FileState[],
   ) {
     this.root = request.folder;
     this.rules = new Rules(request);
-    this.pace = pace;
     this.limits = request.limits;
     this.remainder = new Remainder(request.folder);
   }

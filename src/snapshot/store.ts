@@ -1,4 +1,4 @@
-import { renameSync, statSync, utimesSync } from 'node:fs';
+import { statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { systemCode } from '../errors.ts';
 import type { Pack } from '../model/spec.ts';
@@ -26,10 +26,6 @@ export function isStored(home: string, pack: Pack): boolean {
 /** Keeps `gc` from removing a pack that was made anew just after it judged the old one. */
 export function withStoreLock<T>(home: string, work: () => T, signal?: AbortSignal): Promise<T> {
   return withLock(join(chainsFolder(home), 'packs.lock'), work, signal);
-}
-
-export function publishPack(home: string, temporary: string, pack: Pack, signal?: AbortSignal): Promise<void> {
-  return withStoreLock(home, () => renameSync(temporary, packPath(home, pack)), signal);
 }
 
 /** Makes `gc` spare a pack for a while longer. */

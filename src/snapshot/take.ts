@@ -8,7 +8,6 @@ import { type Changes, findChanges } from './changes.ts';
 import { chooseFiles } from './choose.ts';
 import { canTravel, type FileState, totalSize } from './file-state.ts';
 import { addLayer } from './layer.ts';
-import { worthKeeping } from './left-behind.ts';
 import { Pace } from './pace.ts';
 import { byPath } from './paths.ts';
 import type { SnapshotRequest } from './request.ts';
@@ -16,6 +15,8 @@ import { isDiskFull, markRecent } from './store.ts';
 
 /** Past this, rewriting the cache costs less than reading the same unchanged files on every run. */
 const WORTH_SETTLING = { files: 200, bytes: 4 * 1024 ** 2 };
+/** The job's record keeps this many, for `why`. */
+const MOST_LEFT_BEHIND = 60;
 
 /** Freezes a folder as packs in the state folder. Only what changed since its last snapshot is read and written. */
 export async function takeSnapshot(request: SnapshotRequest, watcher: Watcher = {}): Promise<Snapshot> {
@@ -25,7 +26,7 @@ export async function takeSnapshot(request: SnapshotRequest, watcher: Watcher = 
   return {
     ...(await pack(request, cache, entries, watcher)),
     ...(isEdited && { isEdited }),
-    ...(left.length > 0 && { leftBehind: worthKeeping(left) }),
+    ...(left.length > 0 && { leftBehind: left.slice(0, MOST_LEFT_BEHIND) }),
   };
 }
 

@@ -1,5 +1,6 @@
 import { readlinkSync } from 'node:fs';
 import { posix } from 'node:path';
+import { unlessFailing } from '../system/files.ts';
 import { readFileBytes } from '../system/text-file.ts';
 import { formatBytes } from '../text/format.ts';
 import { type FileState, isSymlink, locate, totalSize } from './file-state.ts';
@@ -59,18 +60,12 @@ function environmentWarning(folder: string, files: FileState[]): string[] {
 
 /** An absolute link counts wherever it points, since the job's folder has another path. */
 function pointsOutside(root: string, path: string): boolean {
-  try {
-    const target = readlinkSync(locate(root, path));
-    return posix.isAbsolute(target) || /^\.\.(?:\/|$)/.test(posix.join(parentOf(path), target));
-  } catch {
-    return false; // Packing reports what cannot be read.
-  }
+  // Packing reports what cannot be read.
+  const target = unlessFailing(() => readlinkSync(locate(root, path)));
+  if (target === undefined) return false;
+  return posix.isAbsolute(target) || /^\.\.(?:\/|$)/.test(posix.join(parentOf(path), target));
 }
 
 function holdsPointer(root: string, path: string): boolean {
-  try {
-    return isPointer(readFileBytes(`${root}/${path}`, 'file', 1024));
-  } catch {
-    return false;
-  }
+  return unlessFailing(() => isPointer(readFileBytes(`${root}/${path}`, 'file', 1024))) ?? false;
 }

@@ -24,6 +24,15 @@ export function unlessMissing<T>(operation: () => T): T | undefined {
   }
 }
 
+/** For a look that may fail in any way, and then gives `undefined`. */
+export function unlessFailing<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
+
 export function readTextIfAny(path: string): string | undefined {
   return unlessMissing(() => readFileSync(path, 'utf8'));
 }
@@ -75,11 +84,7 @@ export function writeOnce(path: string, content: string): string {
 
 /** Reads a cache that sortie wrote. A damaged one counts as empty. */
 export function readCache<T>(path: string): T | undefined {
-  try {
-    return JSON.parse(readFileSync(path, 'utf8')) as T;
-  } catch {
-    return undefined;
-  }
+  return unlessFailing(() => JSON.parse(readFileSync(path, 'utf8')));
 }
 
 function syncFolder(folder: string): void {

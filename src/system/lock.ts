@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { statSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { systemCode } from '../errors.ts';
-import { readTextIfAny, removeIfAny, unlessMissing } from './files.ts';
+import { readTextIfAny, removeIfAny, unlessFailing, unlessMissing } from './files.ts';
 import { makePrivateFolder } from './folders.ts';
 import { type Liveness, livenessOf, ownIdentity, type ProcessIdentity } from './process-identity.ts';
 import { backoff, sleep } from './time.ts';
@@ -85,7 +85,7 @@ export async function takingTurns<T>(path: string, work: () => T | Promise<T>, s
   }
 }
 
-async function holding<T>(lock: Lock, work: () => T | Promise<T>): Promise<T> {
+export async function holding<T>(lock: Lock, work: () => T | Promise<T>): Promise<T> {
   try {
     return await work();
   } finally {
@@ -97,7 +97,9 @@ function take(path: string): Lock | undefined {
   makePrivateFolder(dirname(path));
   const owner = ownerLine();
   if (!createExclusive(path, owner) && !(removeIfAbandoned(path) && createExclusive(path, owner))) return undefined;
-  const heartbeat = setInterval(() => touch(path), HEARTBEAT_MS).unref();
+  // The holder's own work will meet whatever is wrong with the disk, and report it.
+  const touch = () => unlessFailing(() => utimesSync(path, new Date(), new Date()));
+  const heartbeat = setInterval(touch, HEARTBEAT_MS).unref();
   return {
     release() {
       clearInterval(heartbeat);
@@ -162,12 +164,4 @@ function parseOwner(line: string, touchedAt: number): ProcessIdentity | undefine
     .split(' ');
   const kernel = boot ? { boot, namespace, startTicks: Number(startTicks) } : undefined;
   return { pid: Number(pid), host, aliveAt: Number(aliveAt), kernel, container };
-}
-
-function touch(path: string): void {
-  try {
-    utimesSync(path, new Date(), new Date());
-  } catch {
-    // The holder's own work will meet whatever is wrong with the disk, and report it.
-  }
 }

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { systemCode } from '../errors.ts';
+import { unlessFailing } from './files.ts';
 
 export interface Finished {
   /** `null` if a signal ended the program. */
@@ -18,15 +19,7 @@ export interface RunOptions {
 
 /** Runs a program on this machine to its end. Gives `undefined` if the program is not installed. */
 export function runProgram(program: string, args: string[], options: RunOptions = {}): Promise<Finished | undefined> {
-  return finishedRun(program, args, options).catch((error) => {
-    // A search also ends in the last two if the PATH names a closed folder, or a file.
-    if (['ENOENT', 'EACCES', 'ENOTDIR'].includes(systemCode(error) ?? '')) return undefined;
-    throw error;
-  });
-}
-
-function finishedRun(program: string, args: string[], options: RunOptions): Promise<Finished> {
-  return new Promise((resolve, reject) => {
+  return new Promise<Finished>((resolve, reject) => {
     const child = spawn(program, args, { cwd: options.cwd, env: options.env });
     const timer = options.timeoutMs ? setTimeout(() => child.kill('SIGKILL'), options.timeoutMs) : undefined;
     const stdout: Buffer[] = [];
@@ -39,6 +32,10 @@ function finishedRun(program: string, args: string[], options: RunOptions): Prom
       clearTimeout(timer);
       resolve({ code, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr).toString() });
     });
+  }).catch((error) => {
+    // A search also ends in the last two if the PATH names a closed folder, or a file.
+    if (['ENOENT', 'EACCES', 'ENOTDIR'].includes(systemCode(error) ?? '')) return undefined;
+    throw error;
   });
 }
 
@@ -48,10 +45,6 @@ export function isProcessAlive(pid: number): boolean {
   } catch (error) {
     return systemCode(error) === 'EPERM';
   }
-  try {
-    // In a container with no init, a dead process stays listed as a zombie.
-    return !/\) Z [^)]*$/.test(readFileSync(`/proc/${pid}/stat`, 'latin1'));
-  } catch {
-    return true;
-  }
+  // In a container with no init, a dead process stays listed as a zombie.
+  return !/\) Z [^)]*$/.test(unlessFailing(() => readFileSync(`/proc/${pid}/stat`, 'latin1')) ?? '');
 }

@@ -49,7 +49,7 @@ export function ifPresent<T>(read: () => T): T | undefined {
 }
 
 /** Text is UTF-8, unless its byte order mark declares UTF-16. Stray bytes are kept, as a shell and git keep them. */
-export function decodeText(bytes: Buffer, what: string): string {
+function decodeText(bytes: Buffer, what: string): string {
   const declared = BYTE_ORDER_MARKS[bytes.toString('hex', 0, 2)];
   const text = declared ? new TextDecoder(declared).decode(bytes) : textFromBytes(bytes);
   if (!text.includes('\0')) return text.replace(/^\ufeff+/, '');

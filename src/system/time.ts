@@ -38,12 +38,9 @@ export const systemClock: Clock = {
 
 /** Lets news end a pause early. A ring that nobody waits for ends the next pause. */
 export class Bell {
-  private readonly clock: Clock;
   private rung = new AbortController();
 
-  constructor(clock: Clock) {
-    this.clock = clock;
-  }
+  constructor(private readonly clock: Clock) {}
 
   ring(): void {
     this.rung.abort();

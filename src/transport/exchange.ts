@@ -22,15 +22,14 @@ export interface CarrierProcess {
 
 /** The carrier ended, or fell silent, before the reply was whole. */
 export class CutShort extends SortieError {
-  /** Whether the script is known to have started. */
-  readonly begun: boolean;
-  /** What the carrier and the login shell printed. */
-  readonly stderr: string;
-
-  constructor(message: string, begun: boolean, stderr: string) {
+  constructor(
+    message: string,
+    /** Whether the script is known to have started. */
+    readonly begun: boolean,
+    /** What the carrier and the login shell printed. */
+    readonly stderr: string,
+  ) {
     super('unreachable', message);
-    this.begun = begun;
-    this.stderr = stderr;
   }
 }
 
@@ -68,19 +67,17 @@ function checkStatus(machine: string, status: string | undefined, complaints: st
 
 class Carrier {
   begun = false;
-  private readonly machine: string;
-  private readonly child: CarrierProcess;
-  private readonly call: Call;
   private readonly chunks: AsyncIterator<Buffer>;
   private readonly closed: Promise<unknown>;
   private stderr = '';
   private silence: NodeJS.Timeout | undefined;
   private failure: unknown;
 
-  constructor(machine: string, child: CarrierProcess, call: Call) {
-    this.machine = machine;
-    this.child = child;
-    this.call = call;
+  constructor(
+    private readonly machine: string,
+    private readonly child: CarrierProcess,
+    private readonly call: Call,
+  ) {
     this.chunks = child.stdout[Symbol.asyncIterator]();
     this.closed = new Promise((resolve) => child.on('close', resolve));
     child.on('error', (error) => this.fail(this.cutShort(error.message)));

@@ -1,3 +1,4 @@
+import { tasksInArrayName } from '../../model/native-name.ts';
 import type { Placement, Run } from '../../model/run.ts';
 import type { JobSpec } from '../../model/spec.ts';
 import type { Status } from '../../model/status.ts';
@@ -14,11 +15,6 @@ type SentArray = NonNullable<Placement['arrays']>[number];
 /** Whether sortie cuts the job into arrays. A script's own array goes whole or not at all, as any single job does. */
 export function isCutIntoArrays(spec: JobSpec): boolean {
   return spec.sweep !== undefined && !isArray(spec);
-}
-
-/** Each array's indices start at 0, so its name says which tasks it holds. */
-export function arrayName(id: string, { first, last }: Pick<SentArray, 'first' | 'last'>): string {
-  return `${id}.${first}-${last}`;
 }
 
 /** Reads a sweep's `arrays` file from a reply. */
@@ -44,8 +40,8 @@ export class ArrayQueue {
   constructor({ id, spec }: Run, rowsByName: Map<string, Row[]>, ownRows: Row[]) {
     if (isArray(spec)) this.add(ownRows, 0, Number(taskIds(spec).at(-1)));
     for (const [name, rows] of isArray(spec) ? [] : rowsByName) {
-      const [, first, last] = (name.startsWith(`${id}.`) && /^(\d+)-(\d+)$/.exec(name.slice(id.length + 1))) || [];
-      if (first) this.add(rows, Number(first), Number(last));
+      const held = tasksInArrayName(id, name);
+      if (held) this.add(rows, held.first, held.last);
     }
   }
 

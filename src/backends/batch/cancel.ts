@@ -1,6 +1,7 @@
 import type { Run } from '../../model/run.ts';
 import { sweepIdOf } from '../../model/tasks.ts';
 import claim from '../../runner/claim.sh?raw';
+import { groupBy } from '../../text/groups.ts';
 import { assignments, quote } from '../../text/shell-words.ts';
 import { compact } from '../../transport/shell.ts';
 import { rootScript, rootWord } from '../folder/root.ts';
@@ -21,9 +22,7 @@ export function cancelFunctions({ prelude, arrays = '' }: Dialect): string {
 
 /** Each job gets its mark first, which keeps it from starting, and from starting again. */
 export function cancelScript(batch: Batch, jobs: Run[]): string {
-  const groups = new Map<string, [Run, ...Run[]]>();
-  for (const job of jobs) if (!groups.get(sweepIdOf(job.id))?.push(job)) groups.set(sweepIdOf(job.id), [job]);
-  const calls = [...groups].map(([id, parts]) => {
+  const calls = [...groupBy(jobs, ({ id }) => sweepIdOf(id))].map(([id, parts]) => {
     const whole = parts.find(({ task }) => task === undefined);
     return `${siteLine(parts[0])}${whole ? wholeLines(batch.dialect, whole) : taskLines(id, parts)}mark sent\n`;
   });

@@ -3,6 +3,7 @@ import { ownNameOf } from '../../model/native-name.ts';
 import type { Run } from '../../model/run.ts';
 import type { Status } from '../../model/status.ts';
 import { isSweep, tasksWhere } from '../../model/tasks.ts';
+import { groupBy } from '../../text/groups.ts';
 import { type Section, sectionNamed } from '../../transport/shell.ts';
 import type { Observation } from '../backend.ts';
 import type { FolderOwner } from '../folder/parts.ts';
@@ -54,7 +55,7 @@ export function weighing(dialect: Dialect, reply: Section[], findings: Findings)
       // A task that has started may wait in an array of its own for its next attempt.
       const isNew = ({ startedAt }: Status, task: number) => !startedAt && !reports.get(partId(job.id, task))?.claim;
       if (!isCut) noteTwins(nativeId, queue.holding(tasksWhere(job, isNew)));
-      const placement = { root: root, ...job.placement, nativeId, arrays };
+      const placement = { root, ...job.placement, nativeId, arrays };
       const outage = rootOutage(job, report, { kind: 'gone' });
       if (outage)
         return { status: job.status, placement, staleBecause: outage, isOver: !staleBecause && !queue.arrays.length };
@@ -73,7 +74,7 @@ export function weighing(dialect: Dialect, reply: Section[], findings: Findings)
     if (owner) noteTwins(owner, live);
     if (!owner || owner === WITHDRAWN) return unplaced(owner);
     const view = rows.find(({ nativeId }) => nativeId === owner)?.view ?? unlisted;
-    const placement = { root: root, ...job.placement, nativeId: owner };
+    const placement = { root, ...job.placement, nativeId: owner };
     const outage = rootOutage(job, report, view);
     if (outage) return { status: job.status, placement, staleBecause: outage, isOver: true };
     const status = judge(job, report, view);
@@ -86,9 +87,7 @@ export function weighing(dialect: Dialect, reply: Section[], findings: Findings)
 type Site = Listing & { rowsByName: Map<string, Row[]> };
 
 function indexed(listing: Listing): Site {
-  const rowsByName = new Map<string, Row[]>();
-  for (const row of listing.rows) if (!rowsByName.get(row.name)?.push(row)) rowsByName.set(row.name, [row]);
-  return { ...listing, rowsByName };
+  return { ...listing, rowsByName: groupBy(listing.rows, ({ name }) => name) };
 }
 
 /** A history has no path that tells a script from others of its name, so there its id must agree too. */

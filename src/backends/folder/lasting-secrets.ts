@@ -2,7 +2,7 @@ import type { Secrets } from '../../model/spec.ts';
 import { secretsFile } from '../../runner/job-files.ts';
 import { bytesFromText } from '../../text/bytes.ts';
 import { ask } from '../../transport/shell.ts';
-import { type Root, rootScript } from './root.ts';
+import { askRoot, type Root, rootScript } from './root.ts';
 
 const STORE = `create_root
 umask 077
@@ -24,5 +24,5 @@ export async function storeSecretFile(root: Root, name: string, secrets: Secrets
 
 export async function missingSecretFiles(root: Root, names: string[], signal?: AbortSignal): Promise<string[]> {
   const script = rootScript(root, undefined, { names: names.join(' ') }) + FIND_MISSING;
-  return (await ask(await root.shell(), { script, signal })).map(({ name }) => name);
+  return (await askRoot(root, script, signal)).map(({ name }) => name);
 }

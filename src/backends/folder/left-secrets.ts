@@ -5,9 +5,8 @@ import { isSweep, taskStatuses, tasksWhere } from '../../model/tasks.ts';
 import { lazy } from '../../text/lazy.ts';
 import { quote } from '../../text/shell-words.ts';
 import { compact } from '../../transport/shell.ts';
-import type { Observation } from '../backend.ts';
+import type { Observation, Repair } from '../backend.ts';
 import functions from './left-secrets.sh?raw';
-import { withRepair } from './repairs.ts';
 import { askRoot, type Root } from './root.ts';
 
 /**
@@ -28,6 +27,17 @@ export function withSecretsRemoval(
   return observations.map((seen, index) =>
     lines[index] ? withRepair(seen, { what: 'remove the secrets that it left', run }) : seen,
   );
+}
+
+/** Adds a repair to an observation, to follow the one that it has. */
+function withRepair(seen: Observation, next: Repair): Observation {
+  const first = seen.repair;
+  if (!first) return { ...seen, repair: next };
+  const run = async (): Promise<Observation | undefined> => {
+    const repaired = await first.run();
+    return (await next.run()) ?? repaired;
+  };
+  return { ...seen, repair: { what: `${first.what}, and ${next.what}`, run } };
 }
 
 function removalOf(job: Run, seen: Observation): string {

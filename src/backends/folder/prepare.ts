@@ -23,7 +23,7 @@ export function rebuildScript({ loginSetup }: RootPlace, job: Submission, prepar
 }
 
 /** The script that builds the environment. In a pod, it is the pod that runs it. `advice` follows a failure. */
-export function prepareScript(root: RootPlace, job: Submission, prepare: Prepare, advice = ''): string {
+function prepareScript(root: RootPlace, job: Submission, prepare: Prepare, advice = ''): string {
   const checks = prepare.files.map((file, index) => `check_file ${quote(file)} ${job.prepareDigests?.[index]}\n`);
   const { env, passed } = buildVariables(job.spec);
   const recipe = [

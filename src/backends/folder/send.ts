@@ -12,7 +12,7 @@ import { payload } from './payload.ts';
 import { prepareEnvironment, rebuildScript } from './prepare.ts';
 import { pushCommit, repositoryName } from './push.ts';
 import receive from './receive.sh?raw';
-import { expandedAssignment, type Root, rootScript } from './root.ts';
+import { askRoot, expandedAssignment, type Root, rootScript } from './root.ts';
 import { forgetPacks, packsToSend, rememberPacks, totalBytes, uploadPacks } from './upload.ts';
 import { WITHDRAWN } from './verdict.ts';
 import withdrawScript from './withdraw.sh?raw';
@@ -99,6 +99,6 @@ async function sendOnce(root: Root, delivery: Delivery, { signal }: Watcher): Pr
 /** Takes the job's claim so that it never runs. If the job was quicker, gives its placement. */
 export async function withdrawJob(root: Root, job: Submission): Promise<Placement | undefined> {
   const script = rootScript(root, undefined, { id: job.id }) + compact(claim) + compact(withdrawScript);
-  const owner = sectionNamed(await ask(await root.shell(), { script }), 'owner')?.words[0];
+  const owner = sectionNamed(await askRoot(root, script), 'owner')?.words[0];
   return owner && owner !== WITHDRAWN ? { nativeId: owner } : undefined;
 }

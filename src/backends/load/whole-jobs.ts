@@ -1,4 +1,4 @@
-import { SortieError } from '../../errors.ts';
+import { SortieError, usageError } from '../../errors.ts';
 import { type LoadPlan, workloadName } from '../../model/load-plan.ts';
 import type { Run } from '../../model/run.ts';
 import type { Secrets } from '../../model/spec.ts';
@@ -12,23 +12,19 @@ import { untilNoneIsLeft } from './dwindle.ts';
 /** Each workload is a job as `sortie run` sends it, with its folder and runner, but in no ledger. Any backend can do that. */
 export class WholeJobs implements LoadDriver {
   readonly mostAtOnce = 64;
-  private readonly backend: Backend;
-  private readonly plan: LoadPlan;
-  private readonly secrets: () => Secrets;
   private readonly runs = new Map<number, Run>();
 
-  constructor(backend: Backend, plan: LoadPlan, secrets: () => Secrets) {
-    this.backend = backend;
-    this.plan = plan;
-    this.secrets = secrets;
-  }
+  constructor(
+    private readonly backend: Backend,
+    private readonly plan: LoadPlan,
+    private readonly secrets: () => Secrets,
+  ) {}
 
   async objections(signal?: AbortSignal): Promise<void> {
     const job = this.runOf(0);
     this.backend.scheduler.plan(job);
     if (this.backend.scheduler.stillNeedsClient?.(job))
-      throw new SortieError(
-        'usage',
+      throw usageError(
         `${job.cluster.name} would need this process to stream the folder to each pod.`,
         'Set a workspace, or use a smaller folder.',
       );

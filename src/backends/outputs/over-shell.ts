@@ -6,14 +6,14 @@ import digests from '../../runner/digest.sh?raw';
 import { bytesFromText } from '../../text/bytes.ts';
 import { assignments, quote } from '../../text/shell-words.ts';
 import { ask, type Call, compact, type Shell, sectionNamed } from '../../transport/shell.ts';
-import type { FilePiece, OutputFile, Outputs, Writer } from '../backend.ts';
+import type { OutputFile, Outputs, Writer } from '../backend.ts';
 import { noOutputs, QUIET_SECONDS, selectOutputs } from './listing.ts';
 import read from './read.sh?raw';
 import { emptySurvey, outputsIn, projectFolder, type SurveyRequest, survey, writtenIn } from './survey.ts';
 import { joinedTree, type Origin, type Readers } from './tree.ts';
 
 const READ_PATIENCE_MS = 60_000;
-const SLOWEST_DIGEST_BYTES_PER_MS = 20_000;
+export const SLOWEST_DIGEST_BYTES_PER_MS = 20_000;
 const SHA256_LENGTH = 64;
 const SEND_LOG_DIGEST = '[ ! -e "$dir/log" ] || { digest=$(sha256 <"$dir/log") && mark log "$digest"; }';
 
@@ -63,9 +63,49 @@ export function shellReaders(shell: Shell, locate: string, { followLinks = false
   const prelude = locate + assignments({ follow_links: followLinks }) + compact(digests + read);
   const room = new Room();
   return {
-    readSmall: (files, signal) => readSmall(shell, prelude, files, room, signal),
-    readLarge: (file, offset, signal) => readLarge(shell, prelude, file, offset, signal),
-    readDigests: (files, signal) => readDigests(shell, prelude, files, signal),
+    async readSmall(files, signal) {
+      const call = callOnFiles(`${prelude}send_small`, files, signal);
+      const wanted = new Map(files.map((file) => [file.path, file]));
+      const contents = new Map<string, Buffer>();
+      room.clear(files.reduce((sum, { bytes }) => sum + bytes, 0));
+      let archive: Parser | undefined;
+      let digests = '';
+      for await (const part of shell.stream(call)) {
+        if ('mark' in part) {
+          archive?.end();
+          archive =
+            part.mark[0] === 'tar'
+              ? new Parser({ onReadEntry: (entry) => keep(entry, wanted, contents, room) })
+              : undefined;
+          // A file that the archive loses is missed by the caller, who then asks for it alone.
+          archive?.on('error', () => {});
+        } else if (archive) archive.write(part.data);
+        else digests += part.data.toString('latin1');
+      }
+      const expected = new Set(digests.match(/(?<=^\\?)[0-9a-f]{64}/gm));
+      for (const [path, content] of contents) {
+        if (!wanted.get(path)?.isLink && !expected.has(createHash('sha256').update(content).digest('hex')))
+          contents.delete(path);
+      }
+      return contents;
+    },
+    async *readLarge(file, offset, signal) {
+      const script = `${prelude}send_large ${quote(`./${file.path}`)} ${offset} ${file.mayChange ? QUIET_SECONDS : 0}`;
+      for await (const part of shell.stream({ script, patienceMs: patienceFor(file.bytes), signal })) {
+        const [name, digest = '', writer, age] = 'mark' in part ? part.mark : [];
+        if ('data' in part) yield part;
+        else if (name === 'unreadable') yield { unreadable: true };
+        else if (name === 'missing') yield { missing: true };
+        else if (name === 'digest') yield { digest, writer: writer as Writer | undefined, ageSeconds: Number(age) };
+      }
+    },
+    async readDigests(files, signal) {
+      // Programs differ in how they print a name with a line break or a backslash, so such files are left out.
+      const plain = files.filter(({ path, isLink }) => !isLink && !/[\n\r\\]/.test(path));
+      const reply = plain.length ? await ask(shell, callOnFiles(`${prelude}send_digests`, plain, signal)) : [];
+      const lines = sectionNamed(reply, 'digests')?.text.split('\n') ?? [];
+      return new Map(lines.map((line) => [line.slice(SHA256_LENGTH + '  ./'.length), line.slice(0, SHA256_LENGTH)]));
+    },
   };
 }
 
@@ -96,52 +136,6 @@ function patienceFor(bytes: number): number {
   return READ_PATIENCE_MS + Math.round(bytes / SLOWEST_DIGEST_BYTES_PER_MS);
 }
 
-/** Programs differ in how they print a name with a line break or a backslash, so such files are left out. */
-async function readDigests(
-  shell: Shell,
-  prelude: string,
-  files: OutputFile[],
-  signal: AbortSignal | undefined,
-): Promise<Map<string, string>> {
-  const plain = files.filter(({ path, isLink }) => !isLink && !/[\n\r\\]/.test(path));
-  const reply = plain.length ? await ask(shell, callOnFiles(`${prelude}send_digests`, plain, signal)) : [];
-  const lines = sectionNamed(reply, 'digests')?.text.split('\n') ?? [];
-  return new Map(lines.map((line) => [line.slice(SHA256_LENGTH + '  ./'.length), line.slice(0, SHA256_LENGTH)]));
-}
-
-async function readSmall(
-  shell: Shell,
-  prelude: string,
-  files: OutputFile[],
-  room: Room,
-  signal: AbortSignal | undefined,
-): Promise<Map<string, Buffer>> {
-  const call = callOnFiles(`${prelude}send_small`, files, signal);
-  const wanted = new Map(files.map((file) => [file.path, file]));
-  const contents = new Map<string, Buffer>();
-  room.clear(files.reduce((sum, { bytes }) => sum + bytes, 0));
-  let archive: Parser | undefined;
-  let digests = '';
-  for await (const part of shell.stream(call)) {
-    if ('mark' in part) {
-      archive?.end();
-      archive =
-        part.mark[0] === 'tar'
-          ? new Parser({ onReadEntry: (entry) => keep(entry, wanted, contents, room) })
-          : undefined;
-      // A file that the archive loses is missed by the caller, who then asks for it alone.
-      archive?.on('error', () => {});
-    } else if (archive) archive.write(part.data);
-    else digests += part.data.toString('latin1');
-  }
-  const expected = new Set(digests.match(/(?<=^\\?)[0-9a-f]{64}/gm));
-  for (const [path, content] of contents) {
-    if (!wanted.get(path)?.isLink && !expected.has(createHash('sha256').update(content).digest('hex')))
-      contents.delete(path);
-  }
-  return contents;
-}
-
 /** Takes only what was asked for, at the size that was listed, so an archive can neither stray nor swell. */
 function keep(entry: ReadEntry, wanted: Map<string, OutputFile>, contents: Map<string, Buffer>, room: Room): void {
   const file = wanted.get(entry.path.replace(/^\.\//, ''));
@@ -161,21 +155,4 @@ function keep(entry: ReadEntry, wanted: Map<string, OutputFile>, contents: Map<s
 
 function isAsListed({ size, mtime }: ReadEntry, { bytes, modifiedSeconds, mayChange }: OutputFile): boolean {
   return size === bytes && (!mayChange || Math.floor(Number(mtime) / 1000) === modifiedSeconds);
-}
-
-async function* readLarge(
-  shell: Shell,
-  prelude: string,
-  file: OutputFile,
-  offset: number,
-  signal: AbortSignal | undefined,
-): AsyncGenerator<FilePiece, void> {
-  const script = `${prelude}send_large ${quote(`./${file.path}`)} ${offset} ${file.mayChange ? QUIET_SECONDS : 0}`;
-  for await (const part of shell.stream({ script, patienceMs: patienceFor(file.bytes), signal })) {
-    const [name, digest = '', writer, age] = 'mark' in part ? part.mark : [];
-    if ('data' in part) yield part;
-    else if (name === 'unreadable') yield { unreadable: true };
-    else if (name === 'missing') yield { missing: true };
-    else if (name === 'digest') yield { digest, writer: writer as Writer | undefined, ageSeconds: Number(age) };
-  }
 }

@@ -57,7 +57,9 @@ export async function openShellTaskOutputs(
     ...joinedTree(origins),
     gaps,
     nowMs: nowSeconds * 1000 || undefined,
-    lost: lostTasks.length ? `The folder or the log of ${sweep.id}.${formatRanges(lostTasks)} is gone.` : undefined,
+    lost: lostTasks.length
+      ? `The folder or the log of ${partId(sweep.id, formatRanges(lostTasks))} is gone.`
+      : undefined,
     lostTasks,
     async search(globs, signal) {
       const matching: Choose = ({ asListed, unlisted }) =>

@@ -1,4 +1,5 @@
 import { inTurns } from '../../system/turns.ts';
+import { groupBy } from '../../text/groups.ts';
 import type { OutputFile, Outputs, Written } from '../backend.ts';
 
 export const LOG_NAME = 'sortie.log';
@@ -59,7 +60,7 @@ export async function writtenOf(outputs: Outputs, signal?: AbortSignal): Promise
 }
 
 /** Files from several places, or under other names. */
-export function joinedTree(origins: Map<string, Origin>, lost: string[] = []): Outputs {
+export function joinedTree(origins: Map<string, Origin>): Outputs {
   const originOf = (file: OutputFile): Origin => {
     const origin = origins.get(file.path) as Origin;
     return { part: origin.part, file: { ...file, path: origin.file.path } };
@@ -68,15 +69,11 @@ export function joinedTree(origins: Map<string, Origin>, lost: string[] = []): O
     files: OutputFile[],
     read: (part: Readers, own: OutputFile[]) => Promise<Map<string, T>> | undefined,
   ): Promise<Map<string, T>> {
-    const byPart = new Map<Readers, Map<string, OutputFile>>();
-    for (const file of files) {
-      const { part, file: own } = originOf(file);
-      byPart.set(part, (byPart.get(part) ?? new Map()).set(file.path, own));
-    }
     const results = new Map<string, T>();
-    for (const [part, here] of byPart) {
-      const found = await read(part, [...here.values()]);
-      for (const [path, own] of here) if (found?.has(own.path)) results.set(path, found.get(own.path) as T);
+    for (const [part, here] of groupBy(files, (file) => originOf(file).part)) {
+      const own = new Map(here.map((file) => [file.path, originOf(file).file]));
+      const found = await read(part, [...own.values()]);
+      for (const [path, file] of own) if (found?.has(file.path)) results.set(path, found.get(file.path) as T);
     }
     return results;
   }
@@ -86,7 +83,6 @@ export function joinedTree(origins: Map<string, Origin>, lost: string[] = []): O
       path,
       shrunkTo: file.shrunkTo && { ...file.shrunkTo, path },
     })),
-    lost: lost.join('\n') || undefined,
     readSmall: (files, signal) =>
       fromEachPart(files, async (part, own) => {
         const contents = await part.readSmall(own, signal);

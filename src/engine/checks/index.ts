@@ -9,7 +9,7 @@ import { errorOf, type Problem } from './problems.ts';
 import { schemaProblems } from './schema.ts';
 
 export { problemsOnCluster } from './cluster.ts';
-export { errorOf, type Problem } from './problems.ts';
+export { errorOf } from './problems.ts';
 
 /**
  * Runs a job's checks, and asks for confirmation if it needs that. A race has one submission for each place,

@@ -126,14 +126,11 @@ async function checkRequest(
 
 /** Gathers the outcomes of one place's checks, so that no failure hides the next. */
 class Sheet {
-  name: string;
   private readonly made = new Set<CheckName>();
   private readonly problems: Problem[] = [];
   private readonly unchecked: PlaceValidation['unchecked'] = [];
 
-  constructor(name: string) {
-    this.name = name;
-  }
+  constructor(public name: string) {}
 
   /** An error that sortie expects is a problem, and gives `undefined`. */
   async attempt<T>(check: CheckName, work: () => Promise<T>, maySkip = false): Promise<T | undefined> {

@@ -58,8 +58,8 @@ export function copy(source: string, target: string, options: CopyOptions = {}):
     const work = (): Promise<Copied> => {
       const ends = { here: real, there, pairs: new Pairs(context.places.home, [real, cluster, path]) };
       return isUpload
-        ? copyOut(context, ends, listLocalFiles(here, exclude), open, options)
-        : copyHome(context, ends, options);
+        ? copyUp(context, ends, listLocalFiles(here, exclude), open, options)
+        : copyDown(context, ends, options);
     };
     if (isUpload || options.dryRun) return work();
     return withLock(join(context.places.home, 'locks', `copy-${shortHash(real)}`), work, context.signal);
@@ -92,7 +92,7 @@ interface Ends {
   pairs: Pairs;
 }
 
-async function copyOut(
+async function copyUp(
   context: Context,
   ends: Ends,
   files: OutputFile[],
@@ -122,7 +122,7 @@ async function copyOut(
   return account(wanted, same.size, setAside);
 }
 
-async function copyHome(context: Context, ends: Ends, { dryRun }: CopyOptions): Promise<Copied> {
+async function copyDown(context: Context, ends: Ends, { dryRun }: CopyOptions): Promise<Copied> {
   const { here, there, pairs } = ends;
   const same = await findSame(
     context,

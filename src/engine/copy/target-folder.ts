@@ -22,16 +22,14 @@ import type { Pairs } from './pairs.ts';
 
 /** The folder on this machine that a copy goes to. It makes no link and follows none, so nothing lands outside it. */
 export class TargetFolder implements Destination {
-  private readonly dir: string;
-  private readonly pairs: Pairs;
   private readonly unflushed: { path: string }[] = [];
   /** The new names of the files that were in the way. */
   readonly setAside = new Map<string, string>();
 
-  constructor(dir: string, pairs: Pairs) {
-    this.dir = dir;
-    this.pairs = pairs;
-  }
+  constructor(
+    private readonly dir: string,
+    private readonly pairs: Pairs,
+  ) {}
 
   copyOf({ path }: OutputFile): LocalCopy | undefined {
     const found = localFile(this.dir, path);

@@ -1,5 +1,5 @@
 import { usageError } from '../../errors.ts';
-import { leavesIn, type Values } from '../../text/as-written.ts';
+import { leavesIn } from '../../text/as-written.ts';
 import { isJsonNumber } from '../../text/exact-json.ts';
 import { textOf } from '../../text/param-tree.ts';
 import { nearest } from '../../text/suggest.ts';
@@ -25,10 +25,10 @@ export function columnsOf(tasks: Task[]): Column[] {
   };
   // The columns keep their order however the rows are sorted.
   const byIndex = tasks.toSorted((a, b) => a.index - b.index);
-  const metricKeys = new Set(byIndex.flatMap(({ metrics }) => keysOf(metrics)));
+  const metricKeys = new Set(byIndex.flatMap(({ metrics }) => Object.keys(metrics ?? {})));
   return [
     ...OWN.map((key) => named('task', key)),
-    ...keysOf(tasks[0]?.params).map((key) => named('params', key)),
+    ...Object.keys(tasks[0]?.params ?? {}).map((key) => named('params', key)),
     ...[...metricKeys].map((key) => named('metrics', key)),
   ];
 }
@@ -79,8 +79,4 @@ function compareNumbers(one: string, other: string): number {
   const difference = Number(one) - Number(other) || 0;
   if (difference || one === other || !/^-?\d+$/.test(one) || !/^-?\d+$/.test(other)) return difference;
   return Number(BigInt(one) - BigInt(other));
-}
-
-function keysOf(values: Values | null | undefined): string[] {
-  return values ? Object.keys(values) : [];
 }

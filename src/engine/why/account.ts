@@ -18,11 +18,12 @@ const EXIT_CODES: Record<number, string> = {
   143: 'That is signal TERM: something told it to stop.',
 };
 
+const plain = (meaning: string, ...advice: string[]): Account => ({ meaning, advice });
+
 /** What the record alone says of a job. */
 export function accountOf(record: JobRecord): Account {
   const { cluster, status, cancelRequested } = record;
   const id = publicId(record);
-  const plain = (meaning: string, ...advice: string[]): Account => ({ meaning, advice });
   switch (status.state) {
     case 'submitting':
       return plain(`It is being sent, and ${cluster.name} has not confirmed it yet.`);
@@ -48,7 +49,6 @@ export function accountOf(record: JobRecord): Account {
 
 function failureOf(record: JobRecord): Account {
   const { cluster, spec, status } = record;
-  const plain = (meaning: string, ...advice: string[]): Account => ({ meaning, advice });
   const readLog = `Read the whole log: sortie logs ${publicId(record)}`;
   const { commandCode: code } = status;
   switch (status.reason ?? 'exit') {

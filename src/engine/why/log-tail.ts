@@ -6,12 +6,12 @@ import { logPathOf } from '../results/output-dir.ts';
 
 const BYTES = 16_384;
 
-/** The last lines of a finished job's log, from its copy at home if that is whole. */
+/** The last lines of a finished job's log, from its downloaded copy if that is whole. */
 export async function logTail(context: Context, record: RunRecord): Promise<string[]> {
-  const isHome = isLogDownloaded(record);
-  if (!isHome && (record.removed || !record.placement)) return [];
-  const start = Math.max(0, ((isHome ? record.logHomeBytes : record.status.logBytes) ?? 0) - BYTES);
-  const chunks: AsyncIterable<Buffer> = isHome
+  const isDownloaded = isLogDownloaded(record);
+  if (!isDownloaded && (record.removed || !record.placement)) return [];
+  const start = Math.max(0, ((isDownloaded ? record.logHomeBytes : record.status.logBytes) ?? 0) - BYTES);
+  const chunks: AsyncIterable<Buffer> = isDownloaded
     ? createReadStream(logPathOf(record), { start })
     : (await context.backend(record.cluster)).files.readLog(record, start, context.signal);
   let tail = Buffer.alloc(0);

@@ -3,19 +3,19 @@ import { dirname, resolve } from 'node:path';
 import { messageOf, SortieError, systemCode, usageError } from '../../errors.ts';
 import { unlessMissing } from '../../system/files.ts';
 import { readEntries } from '../entries.ts';
-import { hasRun, SAMPLED_FILE, SUBMITTED_FILE } from '../folder.ts';
+import { hasJournal, hasRun, SAMPLED_FILE, SUBMITTED_FILE } from '../folder.ts';
 import type { LoadReport, Recording, RunReport, RunSummary } from './model.ts';
-import { hasJournal, readOwnFolder } from './read-journal.ts';
+import { readOwnFolder } from './read-journal.ts';
 import { addSamples, scaleTestRecording } from './scale-test.ts';
 import { summarize } from './summarize.ts';
 import { parseThresholds } from './thresholds.ts';
 import { judge } from './verdicts.ts';
 
 export { reportCsv, workloadsCsv } from './csv.ts';
-export type { LoadReport, RunReport, RunSummary, Stage, StageSummary, Verdict, WorkloadReport } from './model.ts';
+export type { LoadReport } from './model.ts';
 export { reportHtml } from './page/page.ts';
 export { type Series, seriesHtml } from './page/series-page.ts';
-export { parseThresholds, type Threshold } from './thresholds.ts';
+export { parseThresholds } from './thresholds.ts';
 
 export interface LoadReportOptions {
   /** Thresholds such as `scheduled.p99>5s`. Of two runs, they apply to the second. */

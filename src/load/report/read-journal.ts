@@ -1,17 +1,12 @@
-import { createReadStream, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { SortieError } from '../../errors.ts';
 import { countOf } from '../../text/format.ts';
-import { JOURNAL_FILE, RUN_FILE, readJournal, readRun } from '../folder.ts';
+import { hasJournal, JOURNAL_FILE, RUN_FILE, readJournal, readRun } from '../folder.ts';
 import type { Recording } from './model.ts';
 import { Replay } from './replay.ts';
 
 /** Far above any real run. It keeps a damaged count from exhausting memory. */
 const MOST_WORKLOADS = 10_000_000;
-
-export function hasJournal(dir: string): boolean {
-  return existsSync(join(dir, JOURNAL_FILE));
-}
 
 /** Reads a folder that `sortie load run` made. */
 export async function readOwnFolder(dir: string): Promise<Recording> {
@@ -23,39 +18,20 @@ export async function readOwnFolder(dir: string): Promise<Recording> {
   const replay = new Replay(run);
   const path = join(dir, JOURNAL_FILE);
   if (!hasJournal(dir)) return replay.recording(['There is no journal.jsonl, so no workload counts as sent.']);
-  // Counted first, so that what a live run appends meanwhile does not look like damage.
-  const lines = await countLines(path);
-  let events = 0;
-  for await (const event of readJournal(dir)) {
+  let [events, unreadable] = [0, 0];
+  for await (const event of readJournal(dir, () => unreadable++)) {
     replay.add(event);
     events++;
   }
   // One line alone may have been cut short by a crash.
-  if (events === 0 && lines > 1) {
+  if (events === 0 && unreadable > 1) {
     const fix = 'Restore it from a copy. It must be UTF-8 text, with one JSON object on each line.';
     throw new SortieError('storage', `No line of ${path} is an event.`, fix);
   }
-  const damaged = Math.max(0, lines - events) + replay.damaged;
+  const damaged = unreadable + replay.damaged;
   const notes = [
     damaged > 0 && `Passed over ${countOf(damaged, 'damaged line')} of the journal.`,
     replay.unknown > 0 && `Passed over ${countOf(replay.unknown, 'event')} of a kind that this sortie does not know.`,
   ];
   return replay.recording(notes.filter((note) => note !== false));
-}
-
-/** Those that hold any visible ASCII. `readJournal` does not tell how many it passes over. */
-async function countLines(path: string): Promise<number> {
-  let lines = 0;
-  let isCounted = false;
-  for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) {
-    for (let at = 0; at < chunk.length; at++) {
-      const byte = chunk[at] as number;
-      if (byte === 0x0a || byte === 0x0d) isCounted = false;
-      else if (!isCounted && byte > 0x20 && byte < 0x7f) {
-        isCounted = true;
-        lines++;
-      }
-    }
-  }
-  return lines;
 }

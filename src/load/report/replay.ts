@@ -26,7 +26,6 @@ export class Replay {
   damaged = 0;
   /** Events and stages that only a newer sortie knows. */
   unknown = 0;
-  private readonly run: LoadRun;
   private readonly traces: Trace[];
   /** The workloads that this process of the run has sent and not given up: a further `sending` is only a retry. */
   private readonly inFlight = new Set<number>();
@@ -35,8 +34,7 @@ export class Replay {
   private span: { from: number; to: number } | undefined;
   private earlierSpansMs = 0;
 
-  constructor(run: LoadRun) {
-    this.run = run;
+  constructor(private readonly run: LoadRun) {
     this.traces = Array.from({ length: run.count }, (_, index) => ({
       index,
       name: workloadName(run, index),

@@ -1,4 +1,5 @@
 import { countOf } from '../../text/format.ts';
+import { groupBy } from '../../text/groups.ts';
 import { latenciesOf } from './latencies.ts';
 import type { ErrorGroup, Outcome, Recording, RunReport } from './model.ts';
 import { stepsOf } from './steps.ts';
@@ -49,19 +50,14 @@ export function summarize(dir: string, recording: Recording): RunReport {
 
 function errorsOf({ id, traces }: Recording): ErrorGroup[] {
   const anyName = new RegExp(`${id}-\\d+`, 'g');
-  const kinds = new Map<string, Map<string, ErrorGroup['samples'][number]>>();
-  for (const { name, error } of traces) {
-    if (!error) continue;
-    const samples = kinds.get(error.kind) ?? new Map();
-    const key = error.message.replace(anyName, '').replaceAll(name, '');
-    const sample = samples.get(key) ?? { message: error.message, count: 0 };
-    sample.count++;
-    kinds.set(error.kind, samples.set(key, sample));
-  }
+  const failures = traces.flatMap(({ name, error }) => (error ? { name, ...error } : []));
   const byCount = (one: { count: number }, other: { count: number }) => other.count - one.count;
-  return Array.from(kinds, ([kind, byMessage]) => {
-    const samples = [...byMessage.values()].sort(byCount);
-    const count = samples.reduce((sum, sample) => sum + sample.count, 0);
-    return { kind, count, samples: samples.slice(0, SAMPLES_PER_KIND) };
-  }).sort(byCount);
+  return Array.from(
+    groupBy(failures, ({ kind }) => kind),
+    ([kind, ofKind]) => {
+      const alike = groupBy(ofKind, ({ name, message }) => message.replace(anyName, '').replaceAll(name, ''));
+      const samples = Array.from(alike.values(), (same) => ({ message: same[0].message, count: same.length }));
+      return { kind, count: ofKind.length, samples: samples.sort(byCount).slice(0, SAMPLES_PER_KIND) };
+    },
+  ).sort(byCount);
 }

@@ -1,8 +1,9 @@
 import type { SlurmCluster } from '../../../model/cluster.ts';
+import { arrayName } from '../../../model/native-name.ts';
 import type { Submission } from '../../../model/run.ts';
 import { taskCount } from '../../../model/sweep.ts';
 import { assignments, expandingWord, quote } from '../../../text/shell-words.ts';
-import { arrayName, isCutIntoArrays } from '../arrays.ts';
+import { isCutIntoArrays } from '../arrays.ts';
 import type { Request } from '../dialect.ts';
 import { planSbatch, sendFunction } from './plan.ts';
 

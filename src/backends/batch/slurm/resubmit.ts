@@ -1,10 +1,10 @@
 import type { SlurmCluster } from '../../../model/cluster.ts';
+import { arrayName } from '../../../model/native-name.ts';
 import type { JobSpec } from '../../../model/spec.ts';
 import { isArray } from '../../../model/sweep.ts';
 import { sweepIdOf } from '../../../model/tasks.ts';
 import { assignments } from '../../../text/shell-words.ts';
 import { compact } from '../../../transport/shell.ts';
-import { arrayName } from '../arrays.ts';
 import type { Owed } from '../dialect.ts';
 import { FIND_SLURM } from './commands.ts';
 import { withHeader } from './header.ts';

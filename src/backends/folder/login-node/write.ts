@@ -8,6 +8,7 @@ import { bytesFromText, diskPath } from '../../../text/bytes.ts';
 import { quoteAll } from '../../../text/shell-words.ts';
 import { ask, compact, type Shell } from '../../../transport/shell.ts';
 import type { OutputFile } from '../../backend.ts';
+import { SLOWEST_DIGEST_BYTES_PER_MS } from '../../outputs/over-shell.ts';
 import { tarOf } from '../payload.ts';
 import { UPLOAD_PATIENCE_MS } from '../upload.ts';
 import receive from './receive.sh?raw';
@@ -15,7 +16,6 @@ import receive from './receive.sh?raw';
 /** A batch is what a lost connection costs. */
 const BATCH_BYTES = 256 * 1024 ** 2;
 const BATCH_FILES = 2000;
-const SLOWEST_DIGEST_BYTES_PER_MS = 20_000;
 
 /** `locate` sets `$base`, the folder that they go to. */
 export async function writeFiles(

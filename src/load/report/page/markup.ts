@@ -1,10 +1,6 @@
 /** Text that is already HTML. Only `html` makes it, so nothing reaches the page unescaped by oversight. */
 class Markup {
-  readonly source: string;
-
-  constructor(source: string) {
-    this.source = source;
-  }
+  constructor(readonly source: string) {}
 }
 
 export type { Markup };

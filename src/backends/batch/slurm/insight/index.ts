@@ -1,12 +1,11 @@
 import type { SlurmCluster } from '../../../../model/cluster.ts';
-import { ownNameOf } from '../../../../model/native-name.ts';
+import { arrayName, ownNameOf } from '../../../../model/native-name.ts';
 import type { Run } from '../../../../model/run.ts';
 import { sweepIdOf } from '../../../../model/tasks.ts';
 import { assignments } from '../../../../text/shell-words.ts';
 import { compact, type Section, sectionNamed } from '../../../../transport/shell.ts';
 import type { Finding } from '../../../backend.ts';
 import type { Root } from '../../../folder/root.ts';
-import { arrayName } from '../../arrays.ts';
 import type { Dialect } from '../../dialect.ts';
 import { askSlurm, siteOption } from '../commands.ts';
 import functions from './ask.sh?raw';

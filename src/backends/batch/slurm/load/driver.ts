@@ -23,16 +23,15 @@ const CLEAN_PATIENCE_MS = 600_000;
 export class SlurmLoad implements LoadDriver {
   /** Each is a process on the login node. */
   readonly mostAtOnce = 128;
-  private readonly cluster: SlurmCluster;
-  private readonly root: Root;
-  private readonly plan: LoadPlan;
   private readonly preamble: string;
   private channel: SbatchChannel | undefined;
 
-  constructor(cluster: SlurmCluster, root: Root, plan: LoadPlan, seconds: number) {
-    this.cluster = cluster;
-    this.root = root;
-    this.plan = plan;
+  constructor(
+    private readonly cluster: SlurmCluster,
+    private readonly root: Root,
+    private readonly plan: LoadPlan,
+    seconds: number,
+  ) {
     const { options, overruled } = planSbatch(cluster, { ...plan.job, spec: { ...plan.job.spec, image: undefined } });
     if (options.some((word) => word.startsWith('--clusters')))
       throw usageError("A load test goes to the login node's own Slurm cluster.", 'Leave out --clusters.');
