@@ -119,7 +119,7 @@ export interface SecretStore {
 /** What serves `check`, `validate`, `why`, `clusters` and `init`. All of it only reads. */
 export interface Insight {
   check(signal?: AbortSignal): Promise<Finding[]>;
-  /** The scheduler's objections to a job, which is not queued. `undefined` if it cannot be asked in this way. */
+  /** The scheduler's objections to a job, as whole messages. `undefined` if it cannot judge one without queueing it. */
   objections(job: Submission, signal?: AbortSignal): Promise<string[] | undefined>;
   /** Those of these paths that the job would not find. `undefined` if there is no place to look from. */
   missingPaths(job: Submission, paths: string[], signal?: AbortSignal): Promise<string[] | undefined>;

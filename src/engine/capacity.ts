@@ -1,6 +1,6 @@
 import { type Config, loadConfig } from '../config/index.ts';
 import { isSetback } from '../errors.ts';
-import type { ClusterQueueLoad, GpuCount, JobCounts, NodeLoad, QueueLoad } from '../model/capacity.ts';
+import type { Capacity, JobCounts } from '../model/capacity.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { refusalOf } from '../model/race.ts';
 import type { JobRecord } from '../model/record.ts';
@@ -18,16 +18,10 @@ export interface ClustersOptions extends Options {
   timeoutSeconds?: number;
 }
 
-/** What is `null` could not be seen: `error` or `notes` says why. */
-export interface ClusterReport extends ClusterResult {
+/** What is `null` could not be seen: `error` or `notes` says why. Only Kubernetes has `clusterQueues` and `nodes`. */
+export interface ClusterReport extends ClusterResult, Required<Omit<Capacity, 'jobs'>> {
   type: Cluster['type'];
-  gpus: GpuCount[] | null;
-  queues: QueueLoad[] | null;
-  /** These two are `null` for any cluster but Kubernetes. */
-  clusterQueues: ClusterQueueLoad[] | null;
-  nodes: NodeLoad[] | null;
   jobs: JobCounts | null;
-  notes: string[];
 }
 
 /** How busy each cluster is, by default every configured one. It never prompts. */

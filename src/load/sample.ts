@@ -5,6 +5,7 @@ import { usageError } from '../errors.ts';
 import type { WorkloadKind } from '../model/kubernetes-cluster.ts';
 import { SAMPLED_EVENTS, type SampledTimes } from '../model/stages.ts';
 import { writeAtomically } from '../system/files.ts';
+import { groupBy } from '../text/groups.ts';
 import { type Entry, isFromOriginal, measuredIn } from './entries.ts';
 import { SAMPLED_FILE } from './folder.ts';
 import type { LoadRun } from './format.ts';
@@ -62,24 +63,16 @@ async function readCluster(
   wanted: Entry[],
 ): Promise<Map<string, SampledTimes>> {
   const cluster = run?.job.cluster ?? resolveUpload(loadConfig(context.options), on).cluster;
-  const backend = await context.backend(cluster);
-  if (!backend.load?.sampleLoad)
+  const { load } = await context.backend(cluster);
+  if (!load?.sampleLoad)
     throw usageError(
       `${cluster.name} is a ${cluster.type} cluster, which cannot be sampled.`,
       run ? 'See `sortie load report` for what the run saw.' : 'Name a Run:ai cluster with --on.',
     );
   const found = new Map<string, SampledTimes>();
-  for (const namespace of new Set(wanted.map((entry) => entry.text('jobNamespace')))) {
-    const here = wanted.filter((entry) => entry.text('jobNamespace') === namespace);
+  for (const [namespace, here] of groupBy(wanted, (entry) => entry.text('jobNamespace'))) {
     const names = here.map(({ name }) => name);
-    const byName = await backend.load?.sampleLoad({
-      namespace,
-      names,
-      type,
-      events,
-      plan: run,
-      signal: context.signal,
-    });
+    const byName = await load.sampleLoad({ namespace, names, type, events, plan: run, signal: context.signal });
     for (const { name, key } of here) if (byName.has(name)) found.set(key, byName.get(name) as SampledTimes);
   }
   return found;

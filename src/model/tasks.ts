@@ -1,4 +1,5 @@
 import { countOf } from '../text/format.ts';
+import { groupBy } from '../text/groups.ts';
 import { formatRanges, parseRanges } from '../text/ranges.ts';
 import { partId, splitId } from './id.ts';
 import { nodeCount } from './ranks.ts';
@@ -154,26 +155,14 @@ export function endingAllTasks(sweep: Run, ending: Status): Status {
 }
 
 function groupTasks(statuses: Map<number, Status>): TaskGroup[] {
-  const groups = new Map<string, number[]>();
-  for (const [
-    task,
-    { state, attempt, reason, commandCode, detail, waitReason, isLogCut, overSince, instance, startedAt },
-  ] of statuses) {
-    const key = JSON.stringify({
-      state,
-      attempt,
-      reason,
-      commandCode,
-      detail,
-      waitReason,
-      isLogCut,
-      overSince,
-      instance,
-      hasStarted: startedAt ? true : undefined,
-    });
-    if (!groups.get(key)?.push(task)) groups.set(key, [task]);
-  }
+  const groups = groupBy(statuses.keys(), (task) => JSON.stringify(sharedPart(statuses.get(task) as Status)));
   return [...groups].map(([key, tasks]) => ({ indices: formatRanges(tasks), ...JSON.parse(key) }));
+}
+
+function sharedPart(status: Status): Omit<TaskGroup, 'indices'> {
+  const { state, attempt, reason, commandCode, detail, waitReason, isLogCut, overSince, instance } = status;
+  const hasStarted = status.startedAt ? true : undefined;
+  return { state, attempt, reason, commandCode, detail, waitReason, isLogCut, overSince, instance, hasStarted };
 }
 
 function tally(statuses: Status[]): string {

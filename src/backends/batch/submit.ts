@@ -82,7 +82,7 @@ export async function objections(batch: Batch, job: Submission, signal?: AbortSi
   if (!answer || answer.kind === 'accepted' || !answer.hasFailed) return [];
   if (answer.setback && answer.setback !== 'limit')
     throw new SortieError('cluster', `${cluster.name}: ${answer.message}`);
-  return [answer.message];
+  return [`${cluster.name} would refuse the job: ${answer.message}`];
 }
 
 /** Calls `send`, and after a refusal again, if the dialect has another wording. */

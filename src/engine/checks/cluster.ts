@@ -17,11 +17,7 @@ export async function pathProblems(context: Context, job: Submission): Promise<P
 /** The scheduler's objections. `undefined` if it cannot be asked without queueing the job. */
 export async function schedulerProblems(context: Context, job: Submission): Promise<Problem[] | undefined> {
   const objections = await (await context.backend(job.cluster)).insight.objections(job, context.signal);
-  const { name } = job.cluster;
-  return objections?.map((objection) => ({
-    check: 'scheduler',
-    message: objection.startsWith(name) ? objection : `${name} would refuse the job: ${objection}`,
-  }));
+  return objections?.map((message) => ({ check: 'scheduler', message }));
 }
 
 export function nowhereToLook({ cluster }: Submission): string {

@@ -6,18 +6,6 @@ import { type Recording, stageBit, type Trace } from './model.ts';
 /** The range of a `Date`. */
 const LATEST_MS = 8.64e15;
 
-/** A record, so that a kind that is added to the format must be added here. */
-const KINDS: Record<LoadEvent['event'], true> = {
-  sending: true,
-  accepted: true,
-  throttled: true,
-  failed: true,
-  stage: true,
-  clock: true,
-  resumed: true,
-  cleaned: true,
-};
-
 type WorkloadEvent = Extract<LoadEvent, { index: number }>;
 
 /** Folds a journal into one trace for each workload, so that memory does not grow with the number of events. */
@@ -45,8 +33,9 @@ export class Replay {
   }
 
   add(event: LoadEvent): void {
-    if (!isFamiliar(event)) this.unknown++;
-    else if (!isSound(event, this.traces.length)) this.damaged++;
+    const sound = isSound(event, this.traces.length);
+    if (sound === undefined) this.unknown++;
+    else if (!sound) this.damaged++;
     else if (event.event === 'clock') this.clock = { offsetMs: event.offsetMs, errorMs: event.errorMs };
     else if (event.event === 'resumed') {
       this.earlierSpansMs = this.submittingMs();
@@ -109,11 +98,8 @@ export class Replay {
   }
 }
 
-function isFamiliar(event: LoadEvent): boolean {
-  return event.event === 'stage' ? OBSERVED_STAGES.includes(event.stage) : Object.hasOwn(KINDS, event.event);
-}
-
-function isSound(event: LoadEvent, count: number): boolean {
+/** `undefined` for an event or a stage that only a newer sortie knows. */
+function isSound(event: LoadEvent, count: number): boolean | undefined {
   const isTime = (time: number) => Number.isFinite(time) && Math.abs(time) <= LATEST_MS;
   const isKnown = ({ index, at }: WorkloadEvent) =>
     Number.isInteger(index) && index >= 0 && index < count && isTime(at);
@@ -127,10 +113,15 @@ function isSound(event: LoadEvent, count: number): boolean {
     case 'throttled':
       return isKnown(event) && isTime(event.waitMs);
     case 'stage':
+      if (!OBSERVED_STAGES.includes(event.stage)) return undefined;
       return isKnown(event) && ['client', 'cluster'].includes(event.clock);
     case 'clock':
       return isTime(event.offsetMs) && isTime(event.errorMs);
-    default:
+    case 'resumed':
+    case 'cleaned':
       return true;
   }
+  // A kind that is added to the format must get a case.
+  event satisfies never;
+  return undefined;
 }
