@@ -37,7 +37,8 @@ function applyToAny(job: JobRecord, event: JobEvent, now: string): JobRecord {
     case 'cancel-requested':
       return isOver ? job : cancelling(job, event.tasks, now);
     case 'never-ran':
-      return job.kind === 'race' && isOver ? job : neverRan(job, event, now);
+      // Another keeper may have found the race's winner, or sent the held job, since this was concluded.
+      return (job.kind === 'race' ? isOver : event.reason && job.kind !== 'held') ? job : neverRan(job, event, now);
   }
   if (job.kind === 'race') return { ...job, race: applyToRace(job.id, job.race, event, now) };
   return job.kind === 'held' ? applyToHeld(job, event) : applyToRun(job, event, now);

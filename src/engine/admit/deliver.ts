@@ -17,7 +17,7 @@ const GIVE_UP_MS = 60_000;
 
 /**
  * Sends a job that is in the ledger, and records the outcome. After a lost reply it looks before it sends again.
- * If the cluster was not reached, a job that was held is held again, with the status `heldAs`.
+ * If the cluster was not reached, or the keeper was stopped, a job that was held is held again, with the status `heldAs`.
  */
 export async function deliver(
   context: Context,
@@ -54,7 +54,7 @@ export async function deliver(
     if (placement) return accept(placement);
   }
 
-  if (heldAs && !doubt && isKind(failure, 'unreachable', 'login')) {
+  if (heldAs && !doubt && isKind(failure, 'unreachable', 'login', 'interrupted')) {
     await context.ledger.apply(record, { type: 'held-again', status: heldAs });
     throw failure;
   }

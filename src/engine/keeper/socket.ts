@@ -70,8 +70,9 @@ export async function listen(
   briefing?: Briefing,
 ): Promise<Listener | undefined> {
   const path = socketOf(home);
-  // With no private place for a socket, each keeper has just the jobs that it was started for.
-  if (!path) return { isBusy: () => false, close() {} };
+  // With no socket, as when /tmp is full, each keeper has just the jobs that it was started for.
+  const alone = { isBusy: () => false, close() {} };
+  if (!path) return alone;
   return withLock(`${path}.lock`, async () => {
     if (briefing && (await tell(path, briefing))) return undefined;
     let callers = 0;
@@ -92,7 +93,7 @@ export async function listen(
     // `server.close` would remove the socket of a keeper that has taken this one's place.
     const close = (): void => void (statSync(path, { throwIfNoEntry: false })?.ino === ino && removeIfAny(path));
     return { isBusy: () => callers > 0, close };
-  });
+  }).catch(() => alone);
 }
 
 /** Gives false if no keeper is there, or if it exits before it has taken the jobs. */

@@ -67,11 +67,11 @@ export class Reconciler {
         });
         this.works.set(ref.id, { job, tasks });
         log(`Taken (${record.kind}).`);
+        this.noteChange();
       } catch (error) {
         log(`It could not be taken: ${messageOf(error)}`);
       }
     }
-    this.noteChange();
   }
 
   /** Goes on until no job is left and `mustStay` gives false, or until the context's signal fires. */

@@ -140,3 +140,14 @@ test('the stream of events tells each step of each job once, and ends with the j
     for (const name of ['race', 'held']) expect(of(name)).toEqual(['submitted', 'started', 'ended']);
     expect(endless.isAlive).toBe(true);
   }));
+
+test('a held job stays held if its keeper is stopped while it uploads', () =>
+  simulate(1, async (world) => {
+    let sends = 0;
+    const first = await submitted(world, { on: 'b' });
+    world.clusters.get('a').onCall = (call) =>
+      call === 'submit' && ++sends === 1 && fail('interrupted', 'Interrupted.');
+    const held = await submitted(world, { after: [first.id] });
+    await world.pass(30_000);
+    expect([sends, await stateOf(world, held)]).toMatchObject([2, { state: 'succeeded' }]);
+  }));
