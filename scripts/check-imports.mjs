@@ -1,31 +1,95 @@
-// Fails if a file of src/ imports against the table in docs/architecture.md.
+// Fails if the code under src/, or under the folder given, breaks a rule of the architecture.
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-const pathsIn = (cell) => [...cell.matchAll(/`(.*?)`/g)].map(([, path]) => path);
+const SHARED = ['errors.ts', 'text/', 'model/', 'system/'];
+const BACKEND = [...SHARED, 'backends/', 'backends/folder/', 'runner/', 'snapshot/', 'transport/'];
+const KINDS_OF_BACKEND = ['batch/', 'batch/slurm/', 'process/', 'kubernetes/', 'runai/', 'slurm/', 'local/'];
 
-const [table] = /^\| Folder +\| May import.*?\n\n/ms.exec(readFileSync('docs/architecture.md', 'utf8'));
-const rows = table.trim().split('\n').slice(2);
-const mayImport = new Map(
-  rows.flatMap((row) => {
-    const [, parts, allowed] = row.split('|').map(pathsIn);
-    return parts.map((part) => [part, [part, ...allowed, 'model/', 'text/', 'errors.ts', 'system/']]);
-  }),
-);
-const longestFirst = [...mayImport.keys()].sort((one, other) => other.length - one.length);
+/** What each part may import, beside its own files. A file belongs to the longest part that starts its path. */
+const MAY_IMPORT = {
+  'cli/': [...SHARED, 'index.ts', 'compat/'],
+  'compat/': [...SHARED, 'index.ts'],
+  'index.ts': [...SHARED, 'load/', 'engine/', 'config/', 'backends/'],
+  'load/': [...SHARED, 'engine/', 'config/', 'backends/', 'snapshot/'],
+  'engine/': [...SHARED, 'config/', 'ledger/', 'backends/index.ts', 'backends/', 'runner/', 'snapshot/'],
+  'backends/index.ts': [...SHARED, 'backends/', ...KINDS_OF_BACKEND.map((kind) => `backends/${kind}`)],
+  'backends/batch/slurm/': [...BACKEND, 'backends/batch/'],
+  'backends/batch/': BACKEND,
+  'backends/process/': BACKEND,
+  'backends/runai/': [...BACKEND, 'backends/kubernetes/'],
+  'backends/kubernetes/': BACKEND,
+  'backends/slurm/': BACKEND,
+  'backends/local/': BACKEND,
+  'backends/folder/': BACKEND,
+  'backends/': [...SHARED, 'runner/', 'snapshot/', 'transport/'],
+  'config/': SHARED,
+  'ledger/': SHARED,
+  'runner/': SHARED,
+  'snapshot/': SHARED,
+  'transport/': SHARED,
+  'model/': ['errors.ts', 'text/'],
+  'system/': ['errors.ts', 'text/'],
+  'text/': ['errors.ts'],
+  'errors.ts': [],
+};
+
+/** What a part must not know of, in its code, its comments or its files' names. */
+const MAY_NOT_NAME = {
+  'backends/kubernetes/': ['Run:ai', /run[:.]?ai(?![a-z])/i],
+  'backends/batch/': ['Slurm', /slurm/i],
+};
+
+const root = process.argv[2] ?? 'src';
+const longestFirst = Object.keys(MAY_IMPORT).sort((one, other) => other.length - one.length);
 const partOf = (file) => longestFirst.find((part) => file.startsWith(part));
 
-const sources = readdirSync('src', { recursive: true }).filter((file) => /(?<!\.d)\.ts$/.test(file));
-const faults = sources.flatMap((file) => {
-  const allowed = mayImport.get(partOf(file));
-  if (!allowed) return `src/${file} is in no row of the table.`;
-  const imports = [...readFileSync(join('src', file), 'utf8').matchAll(/(?:from |import[ (])'(\.[^']*)'/g)];
-  return imports
-    .map(([, path]) => join(dirname(file), path))
-    .filter((target) => target !== '../package.json' && !allowed.includes(partOf(target)))
-    .map((target) => `src/${file} may not import src/${target}.`);
-});
+const files = readdirSync(root, { recursive: true }).filter((file) => /(?<!\.d)\.(ts|sh|py|awk)$/.test(file));
+const texts = new Map(files.sort().map((file) => [file, readFileSync(join(root, file), 'utf8')]));
+const imports = new Map(files.map((file) => [file, file.endsWith('.ts') ? importsOf(file) : []]));
+
+/** Type imports and lazy ones count. */
+function importsOf(file) {
+  const paths = [...texts.get(file).matchAll(/(?:from |import[ (]\s*)'(\.[^'?]*)(?:\?raw)?'/g)];
+  return [...new Set(paths.map(([, path]) => join(dirname(file), path)))].filter((path) => path !== '../package.json');
+}
+
+function wrongImports(file) {
+  const part = partOf(file);
+  if (!part) return `${file} is in no part.`;
+  const allowed = [part, ...MAY_IMPORT[part]];
+  const wrong = imports.get(file).filter((target) => !allowed.includes(partOf(target)));
+  return wrong.map((target) => `${file} may not import ${target}.`);
+}
+
+function wrongNames(file) {
+  const [name, pattern] = MAY_NOT_NAME[partOf(file)] ?? [];
+  // A word in camel case ends where the next one starts.
+  const lines = [file, ...texts.get(file).split('\n')].map((line) => line.replace(/(?<=ai)(?=[A-Z])/g, ' '));
+  const line = name ? lines.findIndex((text) => pattern.test(text)) : -1;
+  return line < 0 ? [] : `${file}:${line || 1} may not name ${name}.`;
+}
+
+/** The shortest circle through each file that is on one, and on none that was found before. */
+function circles() {
+  const found = [];
+  for (const start of files) {
+    if (found.some((circle) => circle.includes(start))) continue;
+    const paths = new Map([[start, [start]]]);
+    for (const [file, path] of paths) {
+      const targets = imports.get(file) ?? [];
+      if (targets.includes(start)) {
+        found.push([...path, start]);
+        break;
+      }
+      for (const target of targets) if (!paths.has(target)) paths.set(target, [...path, target]);
+    }
+  }
+  return found.map((circle) => `An import circle: ${circle.join(' -> ')}.`);
+}
+
+const faults = [...files.flatMap(wrongImports), ...files.flatMap(wrongNames), ...circles()];
 if (faults.length) {
-  console.error(`${faults.join('\n')}\nSee "May import" in docs/architecture.md.`);
+  console.error(`${faults.join('\n')}\nThe rules are in scripts/check-imports.mjs.`);
   process.exit(1);
 }
