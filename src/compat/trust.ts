@@ -1,7 +1,8 @@
-import { findPlaces, realPathIfAny, type Surroundings } from '../config/index.ts';
-import { localPath } from '../config/places.ts';
+import { findPlaces, type Surroundings } from '../config/index.ts';
 import { type GuardedFile, setTrust } from '../config/trust/store.ts';
 import type { TrustOptions } from '../index.ts';
+import { realPathIfAny } from '../system/local-paths.ts';
+import { localPath } from '../text/paths.ts';
 import { findGuards as cluv } from './cluv/guards.ts';
 import { findGuards as csub } from './csub/guards.ts';
 import { findGuards as maester } from './maester/guards.ts';

@@ -1,8 +1,8 @@
 import { isAbsolute, resolve } from 'node:path';
 import type { Cluster } from '../model/cluster.ts';
+import type { Input } from '../text/input.ts';
+import { text } from '../text/readers.ts';
 import { literalTemplate } from '../text/shell-words.ts';
-import type { Input } from './input.ts';
-import { text } from './readers.ts';
 
 /** A path on a cluster. Whether it may be relative depends on the cluster, which is chosen after it is read. */
 export type ClusterPath = (type: Cluster['type']) => string;

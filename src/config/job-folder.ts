@@ -3,8 +3,8 @@ import { join, posix, relative, resolve } from 'node:path';
 import { usageError } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
 import type { JobSpec, Prepare, SyncMode } from '../model/spec.ts';
+import type { Input } from '../text/input.ts';
 import { literalTemplate } from '../text/shell-words.ts';
-import type { Input } from './input.ts';
 import { type Layer, latest } from './layers.ts';
 import type { Places } from './places.ts';
 

@@ -2,12 +2,7 @@ import { posix } from 'node:path';
 import { usageError } from '../errors.ts';
 import { parsePorts } from '../model/ports.ts';
 import type { BatchScript, Command } from '../model/spec.ts';
-import { parseDuration, parseGpus, parseSize } from '../text/units.ts';
-import { clusterPath } from './cluster-path.ts';
-import type { Input } from './input.ts';
-import { placeNames } from './on.ts';
-import { paramsSource, sweepSources } from './params/keys.ts';
-import { POD_KEYS } from './pod-keys.ts';
+import type { Input } from '../text/input.ts';
 import {
   anyText,
   count,
@@ -22,7 +17,12 @@ import {
   text,
   variableName,
   yesOrNo,
-} from './readers.ts';
+} from '../text/readers.ts';
+import { parseDuration, parseGpus, parseSize } from '../text/units.ts';
+import { clusterPath } from './cluster-path.ts';
+import { placeNames } from './on.ts';
+import { paramsSource, sweepSources } from './params/keys.ts';
+import { POD_KEYS } from './pod-keys.ts';
 import type { ScriptSource } from './sbatch/batch-script.ts';
 import { readSbatchEntries } from './sbatch/entries.ts';
 import { lastingSecretName, secretFile, secretKey } from './secrets.ts';

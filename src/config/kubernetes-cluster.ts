@@ -1,11 +1,11 @@
 import { usageError } from '../errors.ts';
 import type { KubernetesCluster } from '../model/kubernetes-cluster.ts';
 import { accountName } from '../system/account.ts';
+import type { Input } from '../text/input.ts';
+import { label, listOf, localFile, oneOf, parsed, type Reader, tableOf, yesOrNo } from '../text/readers.ts';
 import { parseDuration, parseSize } from '../text/units.ts';
 import type { ClusterKeys } from './cluster-types.ts';
-import type { Input } from './input.ts';
 import { mountPath, POD_KEYS, textTable } from './pod-keys.ts';
-import { label, listOf, localFile, oneOf, parsed, type Reader, tableOf, yesOrNo } from './readers.ts';
 
 /** Not `/workspace`, where many images have files of their own. */
 const AUTO_MOUNT = '/.sortie/volume';

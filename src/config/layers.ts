@@ -1,6 +1,6 @@
-import type { Input } from './input.ts';
+import type { Input } from '../text/input.ts';
+import { unknownKey } from '../text/readers.ts';
 import { JOB_KEYS, type JobKeyName, type JobValue, jobKeysIn, type Scope } from './job-keys.ts';
-import { unknownKey } from './readers.ts';
 
 export interface Setting<T> {
   value: T;

@@ -1,10 +1,10 @@
 import type { KeptLayer, KeptValue, Origin } from '../model/origin.ts';
-import { Input } from './input.ts';
+import { Input } from '../text/input.ts';
+import type { Location } from '../text/toml-locator.ts';
 import { type Layer, readLayer, type Setting } from './layers.ts';
 import type { Config, JobTable } from './load.ts';
 import { parseOptions } from './sbatch/options.ts';
 import { sbatchWords } from './settings.ts';
-import type { Location } from './toml-locator.ts';
 
 /** The spec has these for good, or a rerun does not take them over. */
 const NOT_KEPT = [

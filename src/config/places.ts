@@ -1,12 +1,9 @@
 import { realpathSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 import { messageOf, usageError } from '../errors.ts';
-import { isWithin, realPathIfAny } from './local-paths.ts';
+import { isWithin, realPathIfAny } from '../system/local-paths.ts';
+import { localPath } from '../text/paths.ts';
 import { nearestProject } from './project-folder.ts';
-
-export { isPresent, realPathIfAny } from './local-paths.ts';
-export { PROJECT_FILE } from './project-folder.ts';
 
 /** The sections of a configuration file, with the same keys. */
 export interface ConfigTables {
@@ -50,11 +47,6 @@ export function findPlaces({ cwd: given, env = process.env, project }: Surroundi
     home: chosen(env.SORTIE_HOME) ?? xdg(env.XDG_STATE_HOME, '~/.local/state'),
     userFile: chosen(env.SORTIE_CONFIG) ?? join(xdg(env.XDG_CONFIG_HOME, '~/.config'), 'config.toml'),
   };
-}
-
-/** The absolute form of a path on this machine, which may start with `~`. */
-export function localPath(path: string, folder: string, env: NodeJS.ProcessEnv): string {
-  return resolve(folder, /^~(\/|$)/.test(path) ? join(env.HOME || homedir(), path.slice(1)) : path);
 }
 
 function realFolder(folder = '.'): string {

@@ -2,9 +2,7 @@ import { posix } from 'node:path';
 import { usageError } from '../errors.ts';
 import type { PodSettings, Volume } from '../model/pod-settings.ts';
 import { parsePorts } from '../model/ports.ts';
-import { parseSize } from '../text/units.ts';
-import type { Input } from './input.ts';
-import type { Layer } from './layers.ts';
+import type { Input } from '../text/input.ts';
 import {
   anyText,
   label,
@@ -16,7 +14,9 @@ import {
   text,
   variableName,
   yesOrNo,
-} from './readers.ts';
+} from '../text/readers.ts';
+import { parseSize } from '../text/units.ts';
+import type { Layer } from './layers.ts';
 
 const PULL_POLICIES = { always: 'Always', ifnotpresent: 'IfNotPresent', never: 'Never' } as const;
 const TAINT_EFFECTS = ['NoSchedule', 'PreferNoSchedule', 'NoExecute'];

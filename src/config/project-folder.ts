@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { usageError } from '../errors.ts';
-import { isPresent, isWithin, realPathIfAny } from './local-paths.ts';
+import { isPresent, isWithin, realPathIfAny } from '../system/local-paths.ts';
 
 export const PROJECT_FILE = 'sortie.toml';
 

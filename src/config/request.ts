@@ -1,8 +1,8 @@
-import { Input } from './input.ts';
+import { Input } from '../text/input.ts';
+import { variableName } from '../text/readers.ts';
 import { SCALAR_JOB_KEYS } from './job-keys.ts';
 import { type Layer, readLayer } from './layers.ts';
 import type { Config } from './load.ts';
-import { variableName } from './readers.ts';
 
 /** What to run. Each field beats the configuration; `undefined` means "not given". Paths start from `cwd`. */
 export interface JobRequest extends PodRequest {

@@ -1,11 +1,11 @@
 import { usageError } from '../errors.ts';
 import type { RunaiCluster } from '../model/kubernetes-cluster.ts';
+import type { Input } from '../text/input.ts';
+import { label, listOf, localFile, oneOf, parsed, tableOf, text, yesOrNo } from '../text/readers.ts';
 import { parseDuration } from '../text/units.ts';
 import type { ClusterKeys } from './cluster-types.ts';
-import type { Input } from './input.ts';
 import { podCluster } from './kubernetes-cluster.ts';
 import { poolName } from './pod-keys.ts';
-import { label, listOf, localFile, oneOf, parsed, tableOf, text, yesOrNo } from './readers.ts';
 
 export function runaiCluster(name: string, keys: ClusterKeys): RunaiCluster {
   const project = keys.latest('project', projectName);

@@ -1,8 +1,8 @@
 import type { Cluster } from '../model/cluster.ts';
+import { Input } from '../text/input.ts';
+import { type Reader, yesOrNo } from '../text/readers.ts';
 import { CLUSTER_TYPES, ClusterKeys } from './cluster-types.ts';
-import { Input } from './input.ts';
 import { JOB_KEYS, type JobKeyName, jobKeysIn, type Scope } from './job-keys.ts';
-import { type Reader, yesOrNo } from './readers.ts';
 
 type Schema = Record<string, unknown>;
 

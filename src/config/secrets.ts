@@ -1,12 +1,13 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { usageError } from '../errors.ts';
+import { isPresent } from '../system/local-paths.ts';
 import { readFileBytes } from '../system/text-file.ts';
 import { textFromBytes } from '../text/bytes.ts';
+import type { Input } from '../text/input.ts';
+import { label, localFile, refuseUnknownKeys, yesOrNo } from '../text/readers.ts';
 import { readEnvFile } from './env-file.ts';
-import type { Input } from './input.ts';
-import { isPresent, type Places } from './places.ts';
-import { label, localFile, refuseUnknownKeys, yesOrNo } from './readers.ts';
+import type { Places } from './places.ts';
 
 /** Linux refuses to start a program with a longer variable. */
 const LARGEST_SECRET_BYTES = 127 * 1024;

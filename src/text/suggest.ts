@@ -8,6 +8,11 @@ export function nearest(word: string, candidates: Iterable<string>): string | un
   return (misspelt ?? ranked.find(({ candidate }) => sharesStart(typed, candidate.toLowerCase())))?.candidate;
 }
 
+export function suggestion(word: string, candidates: string[], plural: string): string {
+  const meant = nearest(word, candidates);
+  return meant ? `Did you mean "${meant}"?` : `The ${plural} are: ${candidates.join(', ')}.`;
+}
+
 function sharesStart(one: string, other: string): boolean {
   return Math.min(one.length, other.length) >= 3 && (one.startsWith(other) || other.startsWith(one));
 }

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { dirname, join } from 'node:path';
-import { findPlaces, realPathIfAny, requireProjectFolder } from '../../config/index.ts';
+import { findPlaces, requireProjectFolder } from '../../config/index.ts';
 import { isKind } from '../../errors.ts';
 import { dryRun, SortieError, type SubmitOptions, submit } from '../../index.ts';
 import { makeFolder, makePrivateFolder } from '../../system/folders.ts';
+import { realPathIfAny } from '../../system/local-paths.ts';
 import type { Invocation, Outcome } from '../front-end.ts';
 import { follow, runDirOf } from './follow.ts';
 import { readSettings, type Settings } from './settings.ts';

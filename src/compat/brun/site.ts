@@ -1,6 +1,6 @@
 import { readConfig } from '../../config/load.ts';
-import { readTomlFile } from '../../config/toml-file.ts';
 import type { ConfigTables, Options } from '../../index.ts';
+import { readTomlFile } from '../../system/toml-file.ts';
 import type { Invocation } from '../front-end.ts';
 import { type Target, targetOf } from '../target.ts';
 

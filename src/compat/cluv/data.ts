@@ -1,12 +1,12 @@
 import { symlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { findPlaces, loadConfig } from '../../config/index.ts';
-import { isPresent } from '../../config/places.ts';
 import { requireTrustedSetup } from '../../config/stack.ts';
 import { usageError } from '../../errors.ts';
 import { type CopyOptions, copy, resolvePaths } from '../../index.ts';
 import { shortHash } from '../../model/id.ts';
 import { makeFolder } from '../../system/folders.ts';
+import { isPresent } from '../../system/local-paths.ts';
 import { countOf, formatBytes } from '../../text/format.ts';
 import { expand } from '../../text/shell-words.ts';
 import { noteState } from './cache.ts';

@@ -1,7 +1,7 @@
 import { relative, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { readTomlFile } from '../../config/toml-file.ts';
 import { isKind, messageOf } from '../../errors.ts';
+import { readTomlFile } from '../../system/toml-file.ts';
 import { variablesIn } from '../../text/shell-words.ts';
 import type { Importer } from '../front-end.ts';
 import { layoutOf } from './layout.ts';

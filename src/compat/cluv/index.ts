@@ -1,6 +1,6 @@
 import manifest from '../../../package.json' with { type: 'json' };
-import { suggestion } from '../../config/readers.ts';
 import { usageError } from '../../errors.ts';
+import { suggestion } from '../../text/suggest.ts';
 import type { FrontEnd } from '../front-end.ts';
 import { disableCommand, enableCommand, loginCommand } from './access.ts';
 import { cleanCommand } from './clean.ts';

@@ -1,6 +1,6 @@
 import { homedir, hostname } from 'node:os';
 import { basename, posix, relative } from 'node:path';
-import { realPathIfAny } from '../../config/index.ts';
+import { realPathIfAny } from '../../system/local-paths.ts';
 import { literalTemplate } from '../../text/shell-words.ts';
 import type { ClusterSettings, Settings } from './settings.ts';
 

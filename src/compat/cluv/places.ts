@@ -1,8 +1,8 @@
-import type { Input } from '../../config/input.ts';
-import { anyText } from '../../config/readers.ts';
 import { formatOption, parseOptions, type SbatchOption } from '../../config/sbatch/options.ts';
 import { refuseIfHarmful } from '../../config/sbatch/refusals.ts';
 import { usageError } from '../../errors.ts';
+import type { Input } from '../../text/input.ts';
+import { anyText } from '../../text/readers.ts';
 import { readSbatchVariable } from './sbatch-variables.ts';
 import { type ClusterSettings, isEarlyForm, spelledValue } from './settings.ts';
 

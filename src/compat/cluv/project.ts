@@ -1,8 +1,8 @@
 import { findPlaces, loadConfig } from '../../config/index.ts';
-import { suggestion } from '../../config/readers.ts';
-import { requireOwnFile } from '../../config/trust/ownership.ts';
 import { isSetback, usageError } from '../../errors.ts';
 import { type ConfigTables, connected } from '../../index.ts';
+import { requireOwnFile } from '../../system/ownership.ts';
+import { suggestion } from '../../text/suggest.ts';
 import type { Invocation, Screen } from '../front-end.ts';
 import { pauseOf, pauseText } from './disabled.ts';
 import { requireTrusted } from './guards.ts';

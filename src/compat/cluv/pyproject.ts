@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import type { Input } from '../../config/input.ts';
-import { text } from '../../config/readers.ts';
-import { readTomlFile } from '../../config/toml-file.ts';
-import { requireOwnFile } from '../../config/trust/ownership.ts';
+import { requireOwnFile } from '../../system/ownership.ts';
+import { readTomlFile } from '../../system/toml-file.ts';
 import { globMatcher } from '../../text/globs.ts';
+import type { Input } from '../../text/input.ts';
+import { text } from '../../text/readers.ts';
 
 export function nearestPyproject(folder: string): string | undefined {
   const found = foldersAbove(folder).find((above) => existsSync(join(above, 'pyproject.toml')));

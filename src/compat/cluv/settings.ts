@@ -1,8 +1,8 @@
 import { dirname, relative } from 'node:path';
-import type { Input } from '../../config/input.ts';
-import { anyText, refuseUnknownKeys, text, unknownKey, variableName } from '../../config/readers.ts';
-import { readTomlFile } from '../../config/toml-file.ts';
 import { usageError } from '../../errors.ts';
+import { readTomlFile } from '../../system/toml-file.ts';
+import type { Input } from '../../text/input.ts';
+import { anyText, refuseUnknownKeys, text, unknownKey, variableName } from '../../text/readers.ts';
 import { cluvTableOf, repositoryOf, workspaceOf } from './pyproject.ts';
 
 /** Keys that stand in `[tool.cluv]` or in a cluster's table, which wins. `job_script` is the oldest files' spelling. */

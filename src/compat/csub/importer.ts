@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { readTextFile } from '../../config/index.ts';
+import { readTextFile } from '../../system/text-file.ts';
 import { quoteAll } from '../../text/shell-words.ts';
 import type { Importer } from '../front-end.ts';
 import { CLUSTER, podKeys, projectKeys, SITE_HABITS } from './cluster.ts';

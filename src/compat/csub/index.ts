@@ -1,9 +1,9 @@
 import { loadConfig } from '../../config/index.ts';
-import { localPath } from '../../config/places.ts';
 import { usageError } from '../../errors.ts';
 import { dryRun, type Job, type JobRequest, type Options, type StoredSecret, submit, syncSecret } from '../../index.ts';
 import type { RunaiSettings } from '../../model/kubernetes-cluster.ts';
 import { NameInUse } from '../../model/native-name.ts';
+import { localPath } from '../../text/paths.ts';
 import type { FrontEnd, Invocation, Outcome } from '../front-end.ts';
 import { targetOf } from '../target.ts';
 import { CLUSTER, podKeys, projectKeys, SITE_HABITS } from './cluster.ts';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { localPath } from '../../config/places.ts';
 import { lastingSecretName, readSecretFile } from '../../config/secrets.ts';
+import { localPath } from '../../text/paths.ts';
 import type { Settings } from './settings.ts';
 
 const KEYS = [

@@ -1,11 +1,11 @@
-import type { Input } from '../../config/input.ts';
-import { lineAt, readDataFile } from '../../config/params/data-file.ts';
-import { tableFromToml } from '../../config/params/values.ts';
-import { isPresent } from '../../config/places.ts';
-import { tomlInput } from '../../config/toml-file.ts';
 import { usageError } from '../../errors.ts';
+import { lineAt, readDataFile } from '../../system/data-file.ts';
+import { isPresent } from '../../system/local-paths.ts';
 import { readTextFile } from '../../system/text-file.ts';
+import { tomlInput } from '../../system/toml-file.ts';
+import type { Input } from '../../text/input.ts';
 import { toJson } from '../../text/param-tree.ts';
+import { tableFromToml } from '../../text/param-values.ts';
 
 const LIMIT_BYTES = 1024 ** 2;
 

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { findPlaces, realPathIfAny } from '../../config/index.ts';
-import { requireOwnFile } from '../../config/trust/ownership.ts';
+import { findPlaces } from '../../config/index.ts';
 import { guarded } from '../../config/trust/project-file.ts';
 import { type GuardedFile, requireTrust } from '../../config/trust/store.ts';
+import { realPathIfAny } from '../../system/local-paths.ts';
+import { requireOwnFile } from '../../system/ownership.ts';
 import { ifPresent, readTextFile } from '../../system/text-file.ts';
 import type { FindGuards } from '../trust.ts';
 import { CONFIG_PY, notTheRoot } from './config-class.ts';

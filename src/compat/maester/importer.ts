@@ -1,10 +1,10 @@
 import { readdirSync } from 'node:fs';
 import { basename, join, relative, resolve } from 'node:path';
-import { isPresent } from '../../config/places.ts';
 import { formatOption } from '../../config/sbatch/options.ts';
-import { readTomlFile } from '../../config/toml-file.ts';
 import { isKind, type SortieError, usageError } from '../../errors.ts';
 import { listIfAny, unlessMissing } from '../../system/files.ts';
+import { isPresent } from '../../system/local-paths.ts';
+import { readTomlFile } from '../../system/toml-file.ts';
 import { literalTemplate } from '../../text/shell-words.ts';
 import { parseSlurmTime } from '../../text/units.ts';
 import type { BatchImporter, Converted } from '../front-end.ts';

@@ -1,10 +1,10 @@
 import { appendFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { isPresent } from '../../config/places.ts';
 import { messageOf, SortieError, usageError } from '../../errors.ts';
 import type { Job, Options } from '../../index.ts';
 import { temporaryBeside } from '../../system/files.ts';
 import { makeFolder } from '../../system/folders.ts';
+import { isPresent } from '../../system/local-paths.ts';
 import { withLock } from '../../system/lock.ts';
 import { ifPresent, readTextFile } from '../../system/text-file.ts';
 import type { Known } from './known.ts';

@@ -1,5 +1,5 @@
-import { realPathIfAny } from '../../config/index.ts';
 import { list, type Options } from '../../index.ts';
+import { realPathIfAny } from '../../system/local-paths.ts';
 import { runProgram } from '../../system/processes.ts';
 import { quote } from '../../text/shell-words.ts';
 

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { isPresent } from '../../config/places.ts';
 import { parseBatchScript, readScriptText } from '../../config/sbatch/batch-script.ts';
 import { readDirectives } from '../../config/sbatch/directives.ts';
 import type { SbatchOption } from '../../config/sbatch/options.ts';
+import { isPresent } from '../../system/local-paths.ts';
 import { notTheRoot } from './config-class.ts';
 import { renderScript, TEMPLATE } from './template.ts';
 

@@ -1,5 +1,5 @@
-import { localPath } from '../../config/places.ts';
 import { usageError } from '../../errors.ts';
+import { localPath } from '../../text/paths.ts';
 import { nearest } from '../../text/suggest.ts';
 import { badFlags, type CommandLine, flagOf, keysOfFlags } from './command-line.ts';
 import {

@@ -1,7 +1,7 @@
-import { lineAt } from '../../config/params/data-file.ts';
 import { readDirectives } from '../../config/sbatch/directives.ts';
 import { formatOption, type SbatchOption } from '../../config/sbatch/options.ts';
 import { usageError } from '../../errors.ts';
+import { lineAt } from '../../system/data-file.ts';
 import { fill, keysIn, type Piece, piecesOf } from '../../text/placeholders.ts';
 import { isPosixShell } from '../../text/shell-calls.ts';
 import { fillShell } from '../../text/shell-filling.ts';

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
-import { findPlaces, realPathIfAny, type Surroundings } from '../../config/index.ts';
-import { isPresent } from '../../config/places.ts';
+import { findPlaces, type Surroundings } from '../../config/index.ts';
 import { RUNS_HERE } from '../../config/trust/key-effects.ts';
-import { requireOwnFile } from '../../config/trust/ownership.ts';
 import { guarded } from '../../config/trust/project-file.ts';
 import { type GuardedFile, requireTrust } from '../../config/trust/store.ts';
 import { isKind } from '../../errors.ts';
+import { isPresent, realPathIfAny } from '../../system/local-paths.ts';
+import { requireOwnFile } from '../../system/ownership.ts';
 import type { FindGuards } from '../trust.ts';
 import { Settings } from './settings.ts';
 

@@ -1,7 +1,7 @@
 import { usageError } from '../../errors.ts';
 import { toJson } from '../../text/param-tree.ts';
+import { numberFromFile, valueFromText } from '../../text/param-values.ts';
 import { NO_VALUE } from './columns.ts';
-import { numberFromFile, valueFromText } from './values.ts';
 
 const DECIMAL_COMMA = /^-?\d+,\d+([eE][+-]?\d+)?$/;
 const DECIMAL_POINT = /^-?\d*\.\d+([eE][+-]?\d+)?$/;

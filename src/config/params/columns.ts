@@ -1,6 +1,6 @@
 /** What a CSV file's columns mean to pandas. */
 import { isJsonNumber } from '../../text/exact-json.ts';
-import { INFINITY } from './values.ts';
+import { INFINITY } from '../../text/param-values.ts';
 
 /** The words of `read_csv`'s `na_values`. A spreadsheet's `#N/A` is an error, and is refused. */
 export const NO_VALUE = /^(NA|N\/A|n\/a|<NA>|NULL|None|-?(NaN|nan)|-?1\.#(IND|QNAN))$/;

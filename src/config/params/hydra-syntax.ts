@@ -2,8 +2,8 @@
 import { usageError } from '../../errors.ts';
 import { JsonError, parseExactJson } from '../../text/exact-json.ts';
 import { DEEPEST, listOfValues, type Value } from '../../text/param-tree.ts';
+import { INFINITY, numberFromFile, valueFromText } from '../../text/param-values.ts';
 import { halfOpenRange, type Range } from './range.ts';
-import { INFINITY, numberFromFile, valueFromText } from './values.ts';
 
 const FUNCTIONS = 'range|choice|interval|glob|sort|shuffle|tag|int|float|str|bool|json_str|extend_list';
 const CALL = new RegExp(String.raw`^(${FUNCTIONS})\s*\((.*)\)$`, 's');

@@ -1,12 +1,12 @@
+import type { Input } from '../../text/input.ts';
 import { lazy } from '../../text/lazy.ts';
 import { isKey, KEY, type Table } from '../../text/param-tree.ts';
-import type { Input } from '../input.ts';
-import { localPath } from '../places.ts';
-import { anyText, localFile, text } from '../readers.ts';
+import { tableFromToml, valueFromToml } from '../../text/param-values.ts';
+import { localPath } from '../../text/paths.ts';
+import { anyText, localFile, text } from '../../text/readers.ts';
 import { type Axis, axisFromText, axisFromValues } from './axis.ts';
 import { readParamsFile } from './params-file.ts';
 import { readPointsFile } from './points-file.ts';
-import { tableFromToml, valueFromToml } from './values.ts';
 
 export interface AxisSource {
   input: Input;

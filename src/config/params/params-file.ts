@@ -1,10 +1,10 @@
 import { extname } from 'node:path';
 import { usageError } from '../../errors.ts';
+import { readDataFile, readingJson } from '../../system/data-file.ts';
+import { tomlInput } from '../../system/toml-file.ts';
 import { parseExactJson } from '../../text/exact-json.ts';
 import type { Table, Value } from '../../text/param-tree.ts';
-import { tomlInput } from '../toml-file.ts';
-import { readDataFile, readingJson } from './data-file.ts';
-import { tableFromToml } from './values.ts';
+import { tableFromToml } from '../../text/param-values.ts';
 import { valueFromYaml } from './yaml.ts';
 
 const LIMIT_BYTES = 1024 ** 2;

@@ -1,10 +1,10 @@
 import { extname } from 'node:path';
 import { usageError } from '../../errors.ts';
+import { lineAt, readDataFile, readingJson } from '../../system/data-file.ts';
 import { parseExactJson } from '../../text/exact-json.ts';
 import type { Table, Value } from '../../text/param-tree.ts';
 import { type Axis, axisFromPoints, MOST_POINTS, tooManyPoints } from './axis.ts';
 import { axisFromCsv } from './csv.ts';
-import { lineAt, readDataFile, readingJson } from './data-file.ts';
 
 const LIMIT_BYTES = 16 * 1024 ** 2;
 

@@ -3,6 +3,7 @@ import type { Parameters } from '../../model/params.ts';
 import type { Sweep } from '../../model/sweep.ts';
 import { JsonError, parseExactJson } from '../../text/exact-json.ts';
 import { keyOf } from '../../text/hydra.ts';
+import { Input } from '../../text/input.ts';
 import {
   checkDepth,
   leavesOf,
@@ -13,9 +14,9 @@ import {
   type Value,
   withValue,
 } from '../../text/param-tree.ts';
-import { Input } from '../input.ts';
+import { valueFromText } from '../../text/param-values.ts';
+import { anyText } from '../../text/readers.ts';
 import { type Layer, latest } from '../layers.ts';
-import { anyText } from '../readers.ts';
 import { asWritten, holdsDeferred } from './deferred.ts';
 import { parseItem } from './hydra-syntax.ts';
 import { parseAssignment } from './keys.ts';
@@ -23,7 +24,6 @@ import { KnownKeys } from './known-keys.ts';
 import type { Override } from './overrides.ts';
 import { checkNotInsideReference, mergedAsOmegaConf, settle } from './settle.ts';
 import { resolveAxes } from './sweep.ts';
-import { valueFromText } from './values.ts';
 
 const VARIABLE_PREFIX = 'SORTIE_PARAM_';
 

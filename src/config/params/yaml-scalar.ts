@@ -1,4 +1,4 @@
-import { INFINITY, numberFromFile } from './values.ts';
+import { INFINITY, numberFromFile } from '../../text/param-values.ts';
 
 // PyYAML's resolvers for YAML 1.1, and OmegaConf's addition for floats like 1e-4.
 const NULL = /^(|~|null|Null|NULL)$/;

@@ -1,5 +1,5 @@
 import { usageError } from '../../errors.ts';
-import { Input, type Source } from '../input.ts';
+import { Input, type Source } from '../../text/input.ts';
 import { DIALECTS, translate } from './foreign-directives.ts';
 import { parseOptions, type SbatchOption } from './options.ts';
 

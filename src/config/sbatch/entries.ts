@@ -1,5 +1,5 @@
-import type { Input } from '../input.ts';
-import { text } from '../readers.ts';
+import type { Input } from '../../text/input.ts';
+import { text } from '../../text/readers.ts';
 import { parseOptions, type SbatchOption } from './options.ts';
 import { refuseIfHarmful } from './refusals.ts';
 

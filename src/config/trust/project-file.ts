@@ -1,10 +1,9 @@
-import { relative } from 'node:path';
-import type { Input } from '../input.ts';
+import { outsideOf } from '../../system/local-paths.ts';
+import type { Input } from '../../text/input.ts';
+import { localPath } from '../../text/paths.ts';
 import { JOB_KEYS } from '../job-keys.ts';
-import { destinationOf, isWithin } from '../local-paths.ts';
 import { ALL, parsePlace, placeNames } from '../on.ts';
 import { parseAssignment } from '../params/keys.ts';
-import { localPath } from '../places.ts';
 import {
   CONNECTS,
   effectOf,
@@ -64,12 +63,6 @@ export function guardsOf(file: string, document: Input, known: Known): ProjectGu
         settings.push(guarded(['jobs', name, key], value, RUNS_BESIDE));
   const outsideJobs = settings.filter(({ effect }) => effect !== RUNS_BESIDE);
   return { file, folder: document.source.folder, settings, outsideJobs, ownJobs };
-}
-
-/** Where a path leads, if that is not among the project's own files. A link may lead out too. */
-export function outsideOf(project: string, path: string): string | undefined {
-  const real = destinationOf(path);
-  return isWithin(real, project) && !/(^|\/)\.git(\/|$)/i.test(relative(project, real)) ? undefined : real;
 }
 
 function ofClusterKeys(name: string, table: Entries, known: Known): Guarded[] {

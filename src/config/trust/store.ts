@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { SortieError } from '../../errors.ts';
 import { shortHash } from '../../model/id.ts';
 import { readCache, removeIfAny, writeAtomically } from '../../system/files.ts';
+import { Input } from '../../text/input.ts';
+import { yesOrNo } from '../../text/readers.ts';
 import { quote } from '../../text/shell-words.ts';
-import { Input } from '../input.ts';
-import { yesOrNo } from '../readers.ts';
 
 /** A setting of a project's file that has no effect until the user trusts it. */
 export interface Guarded {

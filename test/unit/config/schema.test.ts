@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import Ajv from 'ajv';
 import { parse } from 'smol-toml';
 import { expect, inject, test } from 'vitest';
-import { Input } from '../../../src/config/input.ts';
 import { JOB_KEYS } from '../../../src/config/job-keys.ts';
+import { Input } from '../../../src/text/input.ts';
 
 const CHECKOUT = join(import.meta.dirname, '../../..');
 const schema = JSON.parse(readFileSync(join(inject('dist'), 'sortie.schema.json'), 'utf8'));

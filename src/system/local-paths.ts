@@ -1,5 +1,5 @@
 import { lstatSync, realpathSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 
 /** True for a dangling link too, so that reading it fails aloud. */
 export function isPresent(path: string): boolean {
@@ -27,4 +27,10 @@ export function destinationOf(path: string): string {
 /** True for the folder itself too. */
 export function isWithin(path: string, folder: string): boolean {
   return join(path, '/').startsWith(join(folder, '/'));
+}
+
+/** Where a path leads, if that is not among the project's own files. A link may lead out too. */
+export function outsideOf(project: string, path: string): string | undefined {
+  const real = destinationOf(path);
+  return isWithin(real, project) && !/(^|\/)\.git(\/|$)/i.test(relative(project, real)) ? undefined : real;
 }

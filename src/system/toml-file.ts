@@ -1,11 +1,11 @@
 import { dirname } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
 import { usageError } from '../errors.ts';
-import { readTextFile } from '../system/text-file.ts';
+import { Input } from '../text/input.ts';
 import { DEEPEST } from '../text/param-tree.ts';
 import { copyingFix } from '../text/syntax-hint.ts';
-import { Input } from './input.ts';
-import { locateKeys } from './toml-locator.ts';
+import { locateKeys } from '../text/toml-locator.ts';
+import { readTextFile } from './text-file.ts';
 
 const LIMIT_BYTES = 1024 ** 2;
 

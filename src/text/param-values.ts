@@ -1,6 +1,6 @@
-import { isJsonNumber, JsonError, parseExactJson } from '../../text/exact-json.ts';
-import { listOfValues, type Table, type Value } from '../../text/param-tree.ts';
-import type { Input } from '../input.ts';
+import { isJsonNumber, JsonError, parseExactJson } from './exact-json.ts';
+import type { Input } from './input.ts';
+import { listOfValues, type Table, type Value } from './param-tree.ts';
 
 /** JSON has no word for infinity, but this is a number that its readers take for it. */
 export const INFINITY = '1e999';

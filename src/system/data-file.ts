@@ -1,10 +1,10 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { usageError } from '../../errors.ts';
-import { readTextFile } from '../../system/text-file.ts';
-import { JsonError } from '../../text/exact-json.ts';
-import { nearest } from '../../text/suggest.ts';
-import { isPresent } from '../places.ts';
+import { usageError } from '../errors.ts';
+import { JsonError } from '../text/exact-json.ts';
+import { nearest } from '../text/suggest.ts';
+import { isPresent } from './local-paths.ts';
+import { readTextFile } from './text-file.ts';
 
 /** Reads a file of parameters or points. Its text ends up in JSON, so it must be Unicode. */
 export function readDataFile(path: string, kind: string, limitBytes: number): string {

@@ -1,7 +1,7 @@
 import { type SortieError, usageError } from '../errors.ts';
-import { nearest } from '../text/suggest.ts';
 import type { Input } from './input.ts';
-import { localPath } from './places.ts';
+import { localPath } from './paths.ts';
+import { suggestion } from './suggest.ts';
 
 /** Checks one value, and gives it in the form that the rest of sortie uses. */
 export type Reader<T> = ((input: Input) => T) & {
@@ -98,11 +98,6 @@ export function refuseUnknownKeys(entries: Map<string, Input>, known: string[]):
 export function unknownKey(key: string, input: Input, known: string[]): SortieError {
   const synonym = known.find((candidate) => candidate === SYNONYMS.get(key));
   return input.refuse('Unknown key.', suggestion(synonym ?? key, known, 'keys here'));
-}
-
-export function suggestion(word: string, candidates: string[], plural: string): string {
-  const meant = nearest(word, candidates);
-  return meant ? `Did you mean "${meant}"?` : `The ${plural} are: ${candidates.join(', ')}.`;
 }
 
 export function variableName(name: string): string {

@@ -1,5 +1,5 @@
 import { lstatSync, statSync } from 'node:fs';
-import { usageError } from '../../errors.ts';
+import { usageError } from '../errors.ts';
 
 /** On a shared disk, anyone may put a file above the user's folder, and change it later. Root can do anything as it is. */
 export function requireOwnFile(file: string): void {
