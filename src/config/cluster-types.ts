@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { usageError } from '../errors.ts';
 import type { Cluster, LocalCluster, SlurmCluster } from '../model/cluster.ts';
+import type { Input } from '../text/input.ts';
+import { label, listOf, localFile, oneOf, parsed, type Reader, tableOf, text } from '../text/readers.ts';
 import { literalTemplate } from '../text/shell-words.ts';
 import { parseDuration } from '../text/units.ts';
 import { clusterPath } from './cluster-path.ts';
-import type { Input } from './input.ts';
 import { kubernetesCluster } from './kubernetes-cluster.ts';
-import { label, listOf, localFile, oneOf, parsed, type Reader, tableOf, text } from './readers.ts';
 import { runaiCluster } from './runai-cluster.ts';
 
 /** A cluster's table from every file that has one. The keys that its type asks for are the valid ones. */

@@ -1,10 +1,10 @@
 import { usageError } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
+import type { Input } from '../text/input.ts';
+import { oneOf, yesOrNo } from '../text/readers.ts';
 import { CLUSTER_TYPES, ClusterKeys, isSshDestination } from './cluster-types.ts';
-import type { Input } from './input.ts';
 import { type Layer, readLayer } from './layers.ts';
 import type { Config } from './load.ts';
-import { oneOf, yesOrNo } from './readers.ts';
 
 export const LOCAL = 'local';
 

@@ -1,6 +1,6 @@
 import { usageError } from '../errors.ts';
-import type { Input } from './input.ts';
-import { label } from './readers.ts';
+import type { Input } from '../text/input.ts';
+import { label } from '../text/readers.ts';
 
 export const ALL = 'all';
 /** Each entrant costs a submission and a watch. */

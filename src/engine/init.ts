@@ -4,9 +4,9 @@ import { stringify } from 'smol-toml';
 import { appendToConfig } from '../config/append.ts';
 import { type Config, isConfigured, resolveCluster } from '../config/index.ts';
 import { readUserConfig } from '../config/load.ts';
-import { isPresent } from '../config/local-paths.ts';
 import { PROJECT_FILE, whyNoProject } from '../config/project-folder.ts';
 import { usageError } from '../errors.ts';
+import { isPresent } from '../system/local-paths.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { reach } from './reach.ts';
 

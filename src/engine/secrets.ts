@@ -1,6 +1,6 @@
 import { loadConfig, resolveSecretSync, type SecretRequest } from '../config/index.ts';
-import { variableName } from '../config/readers.ts';
 import { usageError } from '../errors.ts';
+import { variableName } from '../text/readers.ts';
 import { type Options, withContext } from './context.ts';
 import { reach } from './reach.ts';
 
