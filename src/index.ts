@@ -1,8 +1,8 @@
 /** sortie as a library. The command line acts on jobs and clusters through this alone. */
 export type { ListedJob } from './backends/all-jobs.ts';
 export type { Finding } from './backends/backend.ts';
+export { type JobFlag, jobFlags, requestFromFlags } from './config/flags.ts';
 export type { ConfigTables, JobRequest, SecretRequest } from './config/index.ts';
-export type { Guarded, GuardedFile } from './config/trust/store.ts';
 export { type Adopted, type AdoptOptions, adopt } from './engine/adopt/index.ts';
 export { cancel } from './engine/cancel.ts';
 export { type ClusterReport, type ClustersOptions, clusters } from './engine/capacity.ts';
@@ -69,6 +69,7 @@ export { loadSample, type SampleRequest, type SampleResult } from './load/sample
 export { loadTimes, type WorkloadTimes } from './load/times.ts';
 export type { ClusterQueueLoad, GpuCount, JobCounts, NodeLoad, QueueLoad } from './model/capacity.ts';
 export type { Outlook, Position } from './model/diagnosis.ts';
+export type { Guarded, GuardedFile } from './model/guarded.ts';
 export type { PortPair } from './model/ports.ts';
 export type { Progress } from './model/progress.ts';
 export type { FailureReason, JobState, WaitReason } from './model/status.ts';

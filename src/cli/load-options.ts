@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { loadCleanCommand, loadRunCommand, loadSampleCommand } from './commands/load.ts';
 import { addLoadReport } from './load-report-options.ts';
-import { type Perform, repeatable, withResourceOptions } from './options.ts';
+import { type Perform, repeatable, withJobFlags } from './options.ts';
 
 const YES = 'go ahead without asking';
 
@@ -33,7 +33,7 @@ export function addLoadCommands(load: Command, perform: Perform, afterDashes: st
     .option('--resume', 'complete the run in --out')
     .option('--set-aside', "move an earlier test's files from --out to earlier/N in it")
     .option('--fail-if <threshold>', "exit 1 if it holds, as in 'scheduled.p99>5s' (repeatable)", repeatable);
-  withResourceOptions(run)
+  withJobFlags(run, ({ isResource, help }) => isResource && help)
     .option('-y, --yes', YES)
     .action((job, flags) => perform((session) => loadRunCommand(session, { job, command: afterDashes, ...flags })));
   load

@@ -23,7 +23,7 @@ import { statusCommand } from './commands/status.ts';
 import { addTrustCommand } from './commands/trust.ts';
 import { watchCommand } from './commands/watch.ts';
 import { addLoadCommands } from './load-options.ts';
-import { type Perform, repeatable, withResourceOptions } from './options.ts';
+import { type Perform, repeatable, withJobFlags } from './options.ts';
 import { refuseRepeats } from './single-valued.ts';
 
 const ID = "a job's id, a unique prefix of it, its name, or ID.INDEX for one task (default: this project's latest job)";
@@ -31,7 +31,18 @@ const ID = "a job's id, a unique prefix of it, its name, or ID.INDEX for one tas
 const YES = 'submit a job that needs confirming without asking';
 const DETACH = 'print the id, and return once the job is accepted';
 const RANK = 'which rank of several (default: 0)';
-const SECRET_FILE = "a file's content as a secret; K=base64:PATH encodes it (repeatable)";
+
+const RERUN_HELP: Record<string, string> = {
+  gpus: 'other GPUs per node',
+  perGpu: 'a rank for each GPU',
+  tasksPerNode: 'another number of ranks on each node',
+  cpus: 'other CPUs per node',
+  memory: 'other memory per node',
+  time: 'another time limit',
+  queue: 'another partition or LocalQueue',
+  account: 'another account',
+  image: 'another container image',
+};
 
 const RUN_EXAMPLES = `
 Examples:
@@ -50,50 +61,8 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
 
   const run = command('run', 'submit a job, stream its log, pull its outputs, and exit as it did')
     .usage('[JOB] [options] [-- COMMAND...]')
-    .argument('[JOB...]', 'a [jobs.JOB] table of the configuration')
-    .option('--on <c[,c...]|all>', 'a cluster or an ssh host that has Slurm; several race (default: local)')
-    .option('-n, --name <name>', "the job's name (default: the folder's)");
-  withResourceOptions(run)
-    .option('--per-gpu', 'start the command once for each GPU, as the ranks of one run')
-    .option('--no-per-gpu', 'turn off a configured per_gpu')
-    .option('--tasks-per-node <n>', 'start the command this many times on each node, as the ranks of one run')
-    .option('--bind <src[:dst[:ro]]>', 'mount a folder in the image, on Slurm (repeatable)', repeatable)
-    .option('--retries <n>', 'run again after a failure, at most this often')
-    .option('--requeue', 'go on as a new attempt after the time limit or a preemption')
-    .option('--max-attempts <n>', 'with --requeue: attempts in all (default: 10)')
-    .option('--warn-signal <name>', 'with --requeue: the signal that asks for a checkpoint (default: USR1)')
-    .option('--warn-before <duration>', 'with --requeue: how long before the limit it comes (default: 2m)')
-    .option('--after <id>', 'start once this job has succeeded (repeatable)', repeatable)
-    .option('--after-any <id>', 'start once this job has ended, in any way (repeatable)', repeatable)
-    .option('--from <id>', "set SORTIE_FROM to this job's folder on the cluster")
-    .option('--params <file>', 'parameters from a TOML, YAML or JSON file (repeatable)', repeatable)
-    .option('--set <a.b=V>', 'set one parameter; +a.b=V adds a new one (repeatable)', repeatable)
-    .option('--sweep <k=a,b|file>', 'a task for each value, range step or row; several make a grid', repeatable)
-    .option('--hydra', 'pass the parameters to the command as key=value arguments')
-    .option('--max-parallel <n>', "how many of a sweep's tasks may run at once")
-    .option('--task-folder <node|shared>', "where a sweep's tasks unpack")
-    .option('--template <file>', 'as --script, with {{a.b}} filled from the parameters')
-    .option('--params-schema <file>', 'a JSON Schema that the parameters must meet')
-    .option('--must-exist <path>', 'a path that must exist on the cluster (repeatable)', repeatable)
-    .option('--on-pull <command>', 'a shell line to run here, in the output folder, once the outputs are home')
-    .option('--keep', 'leave the Kubernetes Job in place once its results are home')
-    .option('-e, --env <K[=V]>', 'set a variable; K alone passes yours on, as a secret (repeatable)', repeatable)
-    .option('--env-file <file>', 'set variables from a file, as secrets (repeatable)', repeatable)
-    .option('--secret <K>', 'pass a variable of your environment or .env, as a secret (repeatable)', repeatable)
-    .option('--secret-file <K=PATH>', SECRET_FILE, repeatable)
-    .option('--secrets-from <name>', 'set variables from a secret that `secret sync` stored (repeatable)', repeatable)
-    .option('--interactive', 'hold the resources until the time limit, and open a shell')
-    .option('--port <[local:]remote>', 'carry a port of the job to localhost (repeatable)', repeatable)
-    .option('--script <file>', 'run an #SBATCH script, with the words after -- as its arguments')
-    .option('--sync <snapshot|git|none>', 'how the code gets there (default: snapshot)')
-    .option('--workdir <folder>', 'run in this folder of the cluster, and upload nothing')
-    .option('--outputs <glob>', 'bring home these files, not all new and changed ones (repeatable)', repeatable)
-    .option('--output-dir <folder>', 'bring the results to this folder (default: sortie-runs/ID)')
-    .option('--upload-ignored', 'upload the files that git ignores too')
-    .option('--native-name <name>', "the job's name for its scheduler (default: its id)")
-    .option('--require-clean', 'refuse to run if tracked files have changed')
-    .option('--gate-time <duration>', 'how long a started entrant of a race waits for a decision (default: 60s)')
-    .option('--key <key>', 'submit once: the same key again yields the first job')
+    .argument('[JOB...]', 'a [jobs.JOB] table of the configuration');
+  withJobFlags(run, ({ help }) => help)
     .option('-d, --detach', DETACH)
     .option('--dry-run', 'print the exact request, and change nothing')
     .addOption(new Option('--validate-only', 'list every problem, and submit nothing').conflicts('dryRun'))
@@ -101,19 +70,11 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .addHelpText('after', RUN_EXAMPLES)
     .action((operands, flags) => perform((session) => runCommand(session, operands, afterDashes, flags)));
 
-  command('rerun', 'run a job again, with the files and settings that it had')
+  const rerun = command('rerun', 'run a job again, with the files and settings that it had')
     .argument('[ID]', ID)
     .option('--on <cluster>', 'on another cluster')
-    .option('--failed', "only a sweep's tasks that did not succeed")
-    .option('-g, --gpus <[type:]n>', 'other GPUs per node')
-    .option('--per-gpu', 'a rank for each GPU')
-    .option('--tasks-per-node <n>', 'another number of ranks on each node')
-    .option('--cpus <n>', 'other CPUs per node')
-    .option('--memory <size>', 'other memory per node')
-    .option('-t, --time <duration>', 'another time limit')
-    .option('--queue <name>', 'another partition or LocalQueue')
-    .option('--account <name>', 'another account')
-    .option('-i, --image <image>', 'another container image')
+    .option('--failed', "only a sweep's tasks that did not succeed");
+  withJobFlags(rerun, ({ field }) => RERUN_HELP[field])
     .option('-d, --detach', DETACH)
     .option('-y, --yes', YES)
     .action((id, flags) => perform((session) => rerunCommand(session, id, flags)));
@@ -149,10 +110,10 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
   command('cancel', 'stop jobs')
     .argument('<ID...>', 'ids, unique prefixes of them, or names')
     .action((ids) => perform((session) => cancelCommand(session, ids)));
-  command('gc', 'remove finished jobs from their clusters, once their results are home')
+  command('gc', 'remove finished jobs from their clusters, once their results are downloaded')
     .argument('[ID...]', 'only these jobs')
     .option('--on <cluster>', 'only on this cluster')
-    .option('--force', 'also those whose log or outputs are not home')
+    .option('--force', 'also those whose log or outputs are not downloaded')
     .option('--dry-run', 'say what would go')
     .action((ids, flags) => perform((session) => gcCommand(session, { ids, ...flags })));
 
@@ -182,8 +143,8 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
     .argument('[KEY...]', 'variables of your environment, an env file or .env (default: the configured secrets)')
     .option('--on <cluster>', 'where to store it')
     .option('--job <name>', 'take the configured secrets of this job table')
-    .option('--env-file <file>', 'look for the keys in this file too (repeatable)', repeatable)
-    .option('--secret-file <K=PATH>', SECRET_FILE, repeatable)
+    .option('--env-file <file>', 'look for the keys in this file too (repeatable)', repeatable);
+  withJobFlags(secretSync, ({ field, help }) => field === 'secretFiles' && help)
     .option('--force', 'also replace a Kubernetes Secret that sortie did not make')
     .option('--dry-run', 'say which keys would be stored')
     .action((name, keys, flags) => perform((session) => secretSyncCommand(session, name, keys, flags)));

@@ -100,7 +100,7 @@ export function pulledText({ files, bytes, alreadyHome, outputDir }: Pulled): st
   const where = relative(process.cwd(), outputDir) || '.';
   const before = alreadyHome ? `${countOf(alreadyHome, 'file')} already there` : '';
   if (!files.length)
-    return before ? `Nothing new for ${where}: ${before}.` : `No outputs came home. The log is in ${where}.`;
+    return before ? `Nothing new for ${where}: ${before}.` : `No outputs were downloaded. The log is in ${where}.`;
   return `Pulled ${countOf(files.length, 'file')} (${formatBytes(bytes)}) to ${where}${before && `; ${before}`}.`;
 }
 

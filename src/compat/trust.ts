@@ -1,6 +1,7 @@
 import { findPlaces, type Surroundings } from '../config/index.ts';
-import { type GuardedFile, setTrust } from '../config/trust/store.ts';
+import { setTrust } from '../config/trust/store.ts';
 import type { TrustOptions } from '../index.ts';
+import type { GuardedFile } from '../model/guarded.ts';
 import { realPathIfAny } from '../system/local-paths.ts';
 import { localPath } from '../text/paths.ts';
 import { findGuards as cluv } from './cluv/guards.ts';

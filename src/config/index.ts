@@ -5,7 +5,7 @@ export { requireHonoured } from './honoured.ts';
 export { type Config, loadConfig } from './load.ts';
 export { type ConfigTables, findPlaces, type Places, type Surroundings } from './places.ts';
 export { requireProjectFolder } from './project-folder.ts';
-export { type JobRequest, parseEnvFlags } from './request.ts';
+export type { JobRequest } from './request.ts';
 export { resolveRerun } from './rerun.ts';
 export {
   type ResolvedJob,

@@ -2,34 +2,41 @@ import { usageError } from '../errors.ts';
 import type { KubernetesCluster } from '../model/kubernetes-cluster.ts';
 import { accountName } from '../system/account.ts';
 import type { Input } from '../text/input.ts';
-import { label, listOf, localFile, oneOf, parsed, type Reader, tableOf, yesOrNo } from '../text/readers.ts';
+import {
+  label,
+  listOf,
+  localFile,
+  oneOf,
+  parsed,
+  type Reader,
+  schemaOf,
+  tableOf,
+  withSchema,
+  yesOrNo,
+} from '../text/readers.ts';
 import { parseDuration, parseSize } from '../text/units.ts';
 import type { ClusterKeys } from './cluster-types.ts';
-import { mountPath, POD_KEYS, textTable } from './pod-keys.ts';
+import { JOB_KEYS } from './job-keys.ts';
+import { mountPath, textTable } from './pod-readers.ts';
 
 /** Not `/workspace`, where many images have files of their own. */
 const AUTO_MOUNT = '/.sortie/volume';
 
+const selector = withSchema(schemaOf(textTable), (input) => Object.fromEntries(textTable(input)));
+
 export function kubernetesCluster(name: string, keys: ClusterKeys): KubernetesCluster {
-  const byGpuType = <T>(key: string, read: Reader<T>): Record<string, T> =>
-    Object.fromEntries(
-      keys
-        .all(
-          key,
-          tableOf((type) => type.toLowerCase(), read),
-        )
-        .flatMap((table) => [...table]),
-    );
   return {
     type: 'kubernetes',
     pollSeconds: keys.latest('poll', parsed(parseDuration)) ?? 2,
     ...podCluster(name, keys),
-    queues: byGpuType('queues', label),
-    gpuSelectors: byGpuType(
-      'gpu_selectors',
-      Object.assign((input: Input) => Object.fromEntries(textTable(input)), { shape: textTable.shape }),
-    ),
+    queues: byGpuType(keys, 'queues', label),
+    gpuSelectors: byGpuType(keys, 'gpu_selectors', selector),
   };
+}
+
+export function byGpuType<T>(keys: ClusterKeys, key: string, read: Reader<T>): Record<string, T> {
+  const table = tableOf((type) => type.toLowerCase(), read);
+  return Object.fromEntries(keys.all(key, table).flatMap((each) => [...each]));
 }
 
 /** The keys of every cluster that runs pods. */
@@ -53,7 +60,7 @@ export function podCluster(
     storageClass: keys.latest('workspace_class', label),
   };
   const table = (key: 'labels' | 'annotations'): Record<string, string> | undefined => {
-    const entries = keys.all(key, POD_KEYS[key].read).flatMap((each) => [...each]);
+    const entries = keys.all(key, JOB_KEYS[key].read).flatMap((each) => [...each]);
     return entries.length ? Object.fromEntries(entries) : undefined;
   };
   if (keys.latest('outputs_in_log', yesOrNo))
@@ -74,10 +81,10 @@ export function podCluster(
     workspaceImage:
       keys.latest('workspace_image', label) ?? (workspace === 'auto' ? undefined : keys.latest('image', label)),
     workspaceAccess: {
-      uid: keys.latest('uid', POD_KEYS.uid.read),
-      gid: keys.latest('gid', POD_KEYS.gid.read),
-      fsGroup: keys.latest('fs_group', POD_KEYS.fs_group.read),
-      pullSecrets: keys.all('pull_secrets', POD_KEYS.pull_secrets.read).flat(),
+      uid: keys.latest('uid', JOB_KEYS.uid.read),
+      gid: keys.latest('gid', JOB_KEYS.gid.read),
+      fsGroup: keys.latest('fs_group', JOB_KEYS.fs_group.read),
+      pullSecrets: keys.all('pull_secrets', JOB_KEYS.pull_secrets.read).flat(),
       labels: table('labels'),
       annotations: table('annotations'),
     },

@@ -1,6 +1,7 @@
 import type { Input } from '../text/input.ts';
 import { unknownKey } from '../text/readers.ts';
-import { JOB_KEYS, type JobKeyName, type JobValue, jobKeysIn, type Scope } from './job-keys.ts';
+import { isJobKey, JOB_KEYS, type JobKeyName, type JobValue, jobKeysIn } from './job-keys.ts';
+import type { Scope } from './key.ts';
 
 export interface Setting<T> {
   value: T;
@@ -26,8 +27,7 @@ export function readLayer(entries: Map<string, Input>, scope: Scope, otherKeys: 
     const key = allowed.find((candidate) => candidate === name);
     if (key) layer[key] = { value: JOB_KEYS[key].read(input), input, inherited };
     else if (name === MULTI_NODE) layer[name] = readMultiNode(input, inherited);
-    else if (Object.hasOwn(JOB_KEYS, name))
-      throw input.refuse('This key cannot stand here.', 'Move it to [jobs.NAME].');
+    else if (isJobKey(name)) throw input.refuse('This key cannot stand here.', 'Move it to [jobs.NAME].');
     else if (!otherKeys.includes(name)) throw unknownKey(name, input, [...allowed, MULTI_NODE, ...otherKeys]);
   }
   return layer as Layer;

@@ -6,7 +6,7 @@ import { readTomlFile } from '../system/toml-file.ts';
 import { Input } from '../text/input.ts';
 import { unknownKey } from '../text/readers.ts';
 import { type ConfiguredCluster, readCluster } from './clusters.ts';
-import { JOB_KEYS } from './job-keys.ts';
+import { isJobKey } from './job-keys.ts';
 import { type Layer, readLayer, withMultiNode } from './layers.ts';
 import { findPlaces, type Places, type Surroundings } from './places.ts';
 import { PROJECT_FILE } from './project-folder.ts';
@@ -109,7 +109,7 @@ function knownFrom(own: Input[], given: Input): Known {
 function readSections(document: Input): Map<string, Input> {
   const sections = document.entries();
   for (const [name, input] of sections) {
-    if (Object.hasOwn(JOB_KEYS, name)) {
+    if (isJobKey(name)) {
       throw input.refuse('This key is outside any table.', 'Put it under [defaults] or [jobs.NAME].');
     }
     if (!SECTIONS.includes(name)) throw unknownKey(name, input, SECTIONS);

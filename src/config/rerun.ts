@@ -18,27 +18,18 @@ import { rankLayers, resolveSettings, sbatchWords } from './settings.ts';
 import { onePlace, requireTrustedSetup, stackOn } from './stack.ts';
 import { digestPassedOn, readSecretsAgain, typedNamesOf } from './variables.ts';
 
+const CHANGEABLE = ['on', 'gpus', 'perGpu', 'tasksPerNode', 'cpus', 'memory', 'time', 'queue', 'account', 'image'];
+
 type Stored = Pick<Run, 'cluster' | 'spec'>;
 type Settled = Omit<ResolvedJob, 'unhonoured'>;
 
 /** A stored job's settings, with `changes` on top and its secrets read afresh. `changes.on` may name another cluster. */
 export function resolveRerun(config: Config, stored: Stored, changes: JobRequest): ResolvedJob {
-  const { on, gpus, perGpu, tasksPerNode, cpus, memory, time, queue, account, image, ...others } = changes;
-  const [fixed] = Object.entries(others).find(([, value]) => value !== undefined) ?? [];
+  const [fixed] =
+    Object.entries(changes).find(([key, value]) => value !== undefined && !CHANGEABLE.includes(key)) ?? [];
   if (fixed) throw usageError(`A rerun cannot change ${fixed}.`, 'Submit the job afresh.');
   if (stored.spec.sync !== 'none') requireProjectFolder(config);
-  const { on: place, ...changed } = layerFromRequest(config, {
-    on,
-    gpus,
-    perGpu,
-    tasksPerNode,
-    cpus,
-    memory,
-    time,
-    queue,
-    account,
-    image,
-  });
+  const { on: place, ...changed } = layerFromRequest(config, changes);
   const part = place && parsePlace(onePlace(place));
   // Only Slurm lets two jobs have one name.
   const nativeName = stored.cluster.type === 'slurm' ? stored.spec.nativeName : undefined;

@@ -1,11 +1,13 @@
 import { usageError } from '../errors.ts';
 import type { RunaiCluster } from '../model/kubernetes-cluster.ts';
 import type { Input } from '../text/input.ts';
-import { label, listOf, localFile, oneOf, parsed, tableOf, text, yesOrNo } from '../text/readers.ts';
+import { label, listOf, localFile, oneOf, parsed, text, yesOrNo } from '../text/readers.ts';
 import { parseDuration } from '../text/units.ts';
 import type { ClusterKeys } from './cluster-types.ts';
-import { podCluster } from './kubernetes-cluster.ts';
-import { poolName } from './pod-keys.ts';
+import { byGpuType, podCluster } from './kubernetes-cluster.ts';
+import { poolName } from './pod-readers.ts';
+
+const pools = listOf((input) => poolName(input));
 
 export function runaiCluster(name: string, keys: ClusterKeys): RunaiCluster {
   const project = keys.latest('project', projectName);
@@ -13,13 +15,7 @@ export function runaiCluster(name: string, keys: ClusterKeys): RunaiCluster {
   const common = podCluster(name, keys);
   const scheduler = keys.latest('scheduler', oneOf('runai', 'kai')) ?? 'runai';
   const command = keys.latest('command', (input) => (text(input).includes('/') ? localFile(input) : label(input)));
-  const gpuPools = keys.all(
-    'gpu_pools',
-    tableOf(
-      (type) => type.toLowerCase(),
-      listOf((input) => poolName(input)),
-    ),
-  );
+  const gpuPools = byGpuType(keys, 'gpu_pools', pools);
   return {
     ...common,
     type: 'runai',
@@ -34,12 +30,8 @@ export function runaiCluster(name: string, keys: ClusterKeys): RunaiCluster {
       route: keys.latest('route', oneOf('cli', 'api')) ?? (scheduler === 'kai' ? 'api' : command ? 'cli' : undefined),
       command: command ?? 'runai',
       usesApi: keys.latest('use_api', yesOrNo) ?? (common.kubeconfig || common.context ? true : undefined),
-      gpuPools: Object.fromEntries(gpuPools.flatMap((table) => [...table])),
-      preemptiblePools:
-        keys.latest(
-          'preemptible_pools',
-          listOf((input) => poolName(input)),
-        ) ?? [],
+      gpuPools,
+      preemptiblePools: keys.latest('preemptible_pools', pools) ?? [],
       nodePoolLabel: keys.latest('node_pool_label', label),
     },
   };

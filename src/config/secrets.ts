@@ -5,7 +5,8 @@ import { isPresent } from '../system/local-paths.ts';
 import { readFileBytes } from '../system/text-file.ts';
 import { textFromBytes } from '../text/bytes.ts';
 import type { Input } from '../text/input.ts';
-import { label, localFile, refuseUnknownKeys, yesOrNo } from '../text/readers.ts';
+import { either, SCALAR } from '../text/json-schema.ts';
+import { fieldsOf, label, localFile, type Reader, schemaOf, withSchema, yesOrNo } from '../text/readers.ts';
 import { readEnvFile } from './env-file.ts';
 import type { Places } from './places.ts';
 
@@ -36,14 +37,16 @@ export function lastingSecretName(name: string): string {
   );
 }
 
-export function secretFile(input: Input): SecretFile {
-  if (typeof input.value === 'string') return { path: localFile(input), base64: false };
-  const entries = input.entries();
-  refuseUnknownKeys(entries, ['file', 'base64']);
-  const [file, base64] = [entries.get('file'), entries.get('base64')];
-  if (!file) throw input.refuse('This names no file.', 'Write { file = "~/.ssh/id_ed25519", base64 = true }.');
-  return { path: localFile(file), base64: base64 !== undefined && yesOrNo(base64) };
-}
+const fileFields = fieldsOf({ file: localFile, base64: yesOrNo });
+
+export const secretFile: Reader<SecretFile, string | { file: string; base64?: boolean }> = withSchema(
+  either(SCALAR, schemaOf(fileFields)),
+  (input) => {
+    const { file, base64 = false } = typeof input.value === 'string' ? { file: localFile(input) } : fileFields(input);
+    if (file) return { path: file, base64 };
+    throw input.refuse('This names no file.', 'Write { file = "~/.ssh/id_ed25519", base64 = true }.');
+  },
+);
 
 export function readSecretFile({ path, base64 }: SecretFile): string {
   // A variable holds three bytes in four characters of base64.

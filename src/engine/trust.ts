@@ -1,8 +1,9 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { readConfig } from '../config/load.ts';
-import { type GuardedFile, setTrust } from '../config/trust/store.ts';
+import { setTrust } from '../config/trust/store.ts';
 import { usageError } from '../errors.ts';
+import type { GuardedFile } from '../model/guarded.ts';
 import { unlessMissing } from '../system/files.ts';
 import { type Options, withContext } from './context.ts';
 

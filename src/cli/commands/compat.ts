@@ -1,4 +1,4 @@
-import { guardedText } from '../../config/trust/store.ts';
+import { guardedText } from '../../model/guarded.ts';
 import { exactEnvironment } from '../arguments.ts';
 import type { Session } from '../session.ts';
 import { announcer } from './follow.ts';

@@ -1,11 +1,10 @@
-import { parseEnvFlags } from '../../config/index.ts';
 import { usageError } from '../../errors.ts';
 import {
   type DryRun,
   dryRun,
   type Job,
-  type JobRequest,
   type RerunRequest,
+  requestFromFlags,
   rerun,
   submit,
   validate,
@@ -22,7 +21,6 @@ import type { Session } from '../session.ts';
 import { attach } from './follow.ts';
 import { holdInteractive, withPorts } from './inside.ts';
 import { sayWhereRaceStands, watchRace } from './race.ts';
-import { parseSecretFiles } from './secrets.ts';
 
 const LISTED_FILES = 20;
 
@@ -32,11 +30,7 @@ interface SubmitFlags {
   json?: boolean;
 }
 
-export interface RunFlags extends Omit<JobRequest, 'job' | 'command' | 'env'>, SubmitFlags {
-  env?: string[];
-  secret?: string[];
-  secretFile?: string[];
-  bind?: string[];
+export interface RunFlags extends SubmitFlags {
   dryRun?: boolean;
   validateOnly?: boolean;
 }
@@ -53,15 +47,8 @@ export async function runCommand(
   if (operands.length > 1) {
     throw usageError('A command goes after `--`.', `Try: sortie run -- ${quoteAll([...operands, ...command])}`);
   }
-  const { env, secretFile, bind, detach, dryRun: isDry, validateOnly, yes, json: _json, ...settings } = flags;
-  const request = {
-    ...settings,
-    binds: bind,
-    secretFiles: parseSecretFiles(secretFile),
-    job: operands[0],
-    command,
-    env: env && parseEnvFlags(env, options.env),
-  };
+  const { detach, dryRun: isDry, validateOnly, yes } = flags;
+  const request = { ...requestFromFlags(flags, options.env), job: operands[0], command };
   if (isDry) {
     const planned = await dryRun(request, { ...options, detached: detach });
     terminal.result(planned, () => planned.request + pointsText(planned) + uploadText(planned));

@@ -1,9 +1,8 @@
 import { resolve } from 'node:path';
 import type { Surroundings } from '../../config/index.ts';
 import { readUserConfig } from '../../config/load.ts';
-import { CONNECTS, SENDS_FILE, WRITES_OUTSIDE } from '../../config/trust/key-effects.ts';
-import { guarded } from '../../config/trust/project-file.ts';
-import { type Guarded, type GuardedFile, requireTrust } from '../../config/trust/store.ts';
+import { requireTrust } from '../../config/trust/store.ts';
+import { CONNECTS, type Guarded, type GuardedFile, guarded, SENDS_FILE, WRITES_OUTSIDE } from '../../model/guarded.ts';
 import { outsideOf } from '../../system/local-paths.ts';
 import { expand } from '../../text/shell-words.ts';
 import type { FindGuards } from '../trust.ts';

@@ -1,9 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { basename, dirname } from 'node:path';
 import { findPlaces, type Surroundings } from '../../config/index.ts';
-import { CONNECTS } from '../../config/trust/key-effects.ts';
-import { guarded } from '../../config/trust/project-file.ts';
-import { type GuardedFile, requireTrust } from '../../config/trust/store.ts';
+import { requireTrust } from '../../config/trust/store.ts';
+import { CONNECTS, type GuardedFile, guarded } from '../../model/guarded.ts';
 import { requireOwnFile } from '../../system/ownership.ts';
 import type { FindGuards } from '../trust.ts';
 import { importer } from './importer.ts';

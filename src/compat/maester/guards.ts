@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { findPlaces } from '../../config/index.ts';
-import { guarded } from '../../config/trust/project-file.ts';
-import { type GuardedFile, requireTrust } from '../../config/trust/store.ts';
+import { requireTrust } from '../../config/trust/store.ts';
+import { type GuardedFile, guarded } from '../../model/guarded.ts';
 import { realPathIfAny } from '../../system/local-paths.ts';
 import { requireOwnFile } from '../../system/ownership.ts';
 import { ifPresent, readTextFile } from '../../system/text-file.ts';

@@ -1,9 +1,8 @@
 import { join } from 'node:path';
 import { findPlaces, type Surroundings } from '../../config/index.ts';
-import { RUNS_HERE } from '../../config/trust/key-effects.ts';
-import { guarded } from '../../config/trust/project-file.ts';
-import { type GuardedFile, requireTrust } from '../../config/trust/store.ts';
+import { requireTrust } from '../../config/trust/store.ts';
 import { isKind } from '../../errors.ts';
+import { type GuardedFile, guarded, RUNS_HERE } from '../../model/guarded.ts';
 import { isPresent, realPathIfAny } from '../../system/local-paths.ts';
 import { requireOwnFile } from '../../system/ownership.ts';
 import type { FindGuards } from '../trust.ts';

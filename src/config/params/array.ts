@@ -1,6 +1,5 @@
 import { usageError } from '../../errors.ts';
 import { idsIn } from '../../model/sweep.ts';
-import type { Layer } from '../layers.ts';
 import type { SbatchOption } from '../sbatch/options.ts';
 import { MOST_POINTS, tooManyPoints } from './axis.ts';
 
@@ -43,10 +42,4 @@ export function parseArray(written: string): ArrayOption {
 
 export function isArrayOption({ name }: SbatchOption): boolean {
   return name === 'array';
-}
-
-/** As for sbatch, the last `--array` counts. */
-export function arrayIn(layers: Layer[]): ArrayOption | undefined {
-  const option = layers.flatMap(({ sbatch }) => sbatch?.value ?? []).findLast(isArrayOption);
-  return option && parseArray(option.value ?? '');
 }

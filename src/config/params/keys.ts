@@ -1,9 +1,10 @@
 import type { Input } from '../../text/input.ts';
+import { either, oneOrMore, SCALAR, TABLE } from '../../text/json-schema.ts';
 import { lazy } from '../../text/lazy.ts';
 import { isKey, KEY, type Table } from '../../text/param-tree.ts';
 import { tableFromToml, valueFromToml } from '../../text/param-values.ts';
 import { localPath } from '../../text/paths.ts';
-import { anyText, localFile, text } from '../../text/readers.ts';
+import { anyText, localFile, type Reader, text, withSchema } from '../../text/readers.ts';
 import { type Axis, axisFromText, axisFromValues } from './axis.ts';
 import { readParamsFile } from './params-file.ts';
 import { readPointsFile } from './points-file.ts';
@@ -15,21 +16,24 @@ export interface AxisSource {
   read(notes: string[], forHydra: boolean): Axis;
 }
 
+const TEXT_OR_TABLE = either(SCALAR, TABLE);
 const assignmentPattern = lazy(() => new RegExp(String.raw`^\s*(\+?)(${KEY})\s*=(.*)$`, 'su'));
 
 /** A file is read only when its job is the one to run. */
-export function paramsSource(input: Input): (notes: string[]) => Table {
+export const paramsSource: Reader<(notes: string[]) => Table, string> = withSchema(TEXT_OR_TABLE, (input) => {
   if (typeof input.value !== 'string') {
     const table = tableFromToml(input);
     return () => table;
   }
   const path = localFile(input);
   return (notes) => input.blame(() => readParamsFile(path, notes));
-}
+});
 
-export function sweepSources(input: Input): AxisSource[] {
-  return input.items().flatMap((item) => (typeof item.value === 'string' ? fromWord(item) : fromTable(item, '')));
-}
+export const sweepSources: Reader<AxisSource[], string[]> = withSchema(
+  oneOrMore(TEXT_OR_TABLE),
+  (input) => input.items().flatMap((item) => (typeof item.value === 'string' ? fromWord(item) : fromTable(item, ''))),
+  true,
+);
 
 /** Reads `KEY=TEXT` or `+KEY=TEXT`. */
 export function parseAssignment(word: string): { key: string; text: string; mayAdd: boolean } | undefined {

@@ -2,7 +2,7 @@ import { usageError } from '../../errors.ts';
 import type { Sweep } from '../../model/sweep.ts';
 import { checkDepth, lookUp, overlap, type Table, toJson } from '../../text/param-tree.ts';
 import { type Layer, latest } from '../layers.ts';
-import { arrayIn } from './array.ts';
+import { isArrayOption, parseArray } from './array.ts';
 import { type Axis, MOST_POINTS, tooManyPoints } from './axis.ts';
 import type { AxisSource } from './keys.ts';
 import type { KnownKeys } from './known-keys.ts';
@@ -55,7 +55,9 @@ export function checkSize(values: number): void {
 
 /** How the tasks run. Unlike the axes, this may come from a cluster's table. */
 export function sweepOf(axes: Sweep['axes'], layers: Layer[]): Sweep | undefined {
-  const array = arrayIn(layers);
+  // As for sbatch, the last `--array` counts.
+  const option = layers.flatMap(({ sbatch }) => sbatch?.value ?? []).findLast(isArrayOption);
+  const array = option && parseArray(option.value ?? '');
   const limit = latest(layers, 'max_parallel');
   if (!array)
     return axes.length

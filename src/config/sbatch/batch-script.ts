@@ -6,6 +6,7 @@ import { Input } from '../../text/input.ts';
 import { fill, piecesOf, tightened } from '../../text/placeholders.ts';
 import { label, text } from '../../text/readers.ts';
 import { parseSlurmTime } from '../../text/units.ts';
+import type { ScriptSource } from '../key-readers.ts';
 import type { Layer, Setting } from '../layers.ts';
 import { type Directive, readDirectives } from './directives.ts';
 import { formatOption, type SbatchOption } from './options.ts';
@@ -26,16 +27,6 @@ export interface ScriptFile {
   /** Its other directives. Those that have no job key are the layer's `sbatch`. */
   layer: Layer;
   notes: string[];
-}
-
-export interface ScriptSource {
-  file: string;
-  path: string;
-  /** In place of the file's. */
-  text?: string;
-  /** In place of its `--chdir`. */
-  chdir?: string;
-  prolog?: string;
 }
 
 export type ScriptText = ScriptSource & { text: string };

@@ -1,10 +1,13 @@
 import type { Input } from '../../text/input.ts';
-import { text } from '../../text/readers.ts';
+import { oneOrMore, SCALAR } from '../../text/json-schema.ts';
+import { type Reader, text, withSchema } from '../../text/readers.ts';
 import { parseOptions, type SbatchOption } from './options.ts';
 import { refuseIfHarmful } from './refusals.ts';
 
-/** Reads the `sbatch` key: each entry is one option, or the value of the option before it. */
-export function readSbatchEntries(input: Input): SbatchOption[] {
+/** Each entry is one option, or the value of the option before it. */
+export const sbatchEntries: Reader<SbatchOption[], string[]> = withSchema(oneOrMore(SCALAR), readEntries, true);
+
+function readEntries(input: Input): SbatchOption[] {
   const words = input.items().flatMap(wordsOf);
   return input.blame(() => {
     const options = parseOptions(words);

@@ -1,22 +1,10 @@
-import { outsideOf } from '../../system/local-paths.ts';
+import { type Guarded, type GuardedFile, guarded } from '../../model/guarded.ts';
 import type { Input } from '../../text/input.ts';
-import { localPath } from '../../text/paths.ts';
-import { JOB_KEYS } from '../job-keys.ts';
-import { ALL, parsePlace, placeNames } from '../on.ts';
-import { parseAssignment } from '../params/keys.ts';
-import {
-  CONNECTS,
-  effectOf,
-  HARMLESS_CLUSTER_KEYS,
-  HARMLESS_JOB_KEYS,
-  OFF,
-  RUNS_BESIDE,
-  SENDS_FILE,
-  STEERING_VARIABLE,
-} from './key-effects.ts';
-import type { Guarded, GuardedFile } from './store.ts';
+import { isJobKey, JOB_KEYS } from '../job-keys.ts';
+import { ALL } from '../on.ts';
+import { RUNS_BESIDE } from './guards.ts';
+import { effectOf, HARMLESS_CLUSTER_KEYS } from './key-effects.ts';
 
-const PATH_KEYS = ['script', 'template', 'params', 'sweep', 'params_schema', 'output_dir'];
 const COMMAND_KEYS = ['run', 'script', 'template'];
 
 export interface ProjectGuards extends GuardedFile {
@@ -67,9 +55,10 @@ export function guardsOf(file: string, document: Input, known: Known): ProjectGu
 
 function ofClusterKeys(name: string, table: Entries, known: Known): Guarded[] {
   return [...table].flatMap(([key, { value }]) => {
-    if (Object.hasOwn(JOB_KEYS, key) || key === 'multi_node' || HARMLESS_CLUSTER_KEYS.has(key)) return [];
-    if (value === OFF[key] || (key === 'type' && (name === 'local' || value === known.clusters.get(name)))) return [];
-    return guarded(['clusters', name, key], value, effectOf(key, CONNECTS));
+    if (isJobKey(key) || key === 'multi_node' || HARMLESS_CLUSTER_KEYS.has(key)) return [];
+    if (key === 'enabled' && value === false) return [];
+    if (key === 'type' && (name === 'local' || value === known.clusters.get(name))) return [];
+    return guarded(['clusters', name, key], value, effectOf(key));
   });
 }
 
@@ -79,51 +68,6 @@ function ofJobKeys(path: string[], table: Entries, clusters: Set<string>): Guard
     if (key === 'multi_node') return ofJobKeys(here, input.entries(), clusters);
     if (key === 'on_cluster')
       return [...input.entries()].flatMap(([name, inner]) => ofJobKeys([...here, name], inner.entries(), clusters));
-    return Object.hasOwn(JOB_KEYS, key) ? ofJobKey(here, key, input, clusters) : [];
+    return isJobKey(key) ? JOB_KEYS[key].guard(here, input, clusters) : [];
   });
-}
-
-function ofJobKey(path: string[], key: string, input: Input, clusters: Set<string>): Guarded[] {
-  const { value } = input;
-  if (!HARMLESS_JOB_KEYS.has(key))
-    return value === OFF[key] ? [] : [guarded(path, value, effectOf(key, 'reaches outside the job'))];
-  if (PATH_KEYS.includes(key))
-    return pathsIn(key, input).flatMap((file) => {
-      const outside = outsideOf(input.source.folder, file);
-      return outside ? guarded(path, outside, effectOf(key, SENDS_FILE)) : [];
-    });
-  switch (key) {
-    case 'on':
-      return placeNames(input).every((place) => clusters.has(parsePlace(place).cluster))
-        ? []
-        : [guarded(path, value, CONNECTS)];
-    case 'volumes':
-      return [...input.entries()]
-        .filter(([, volume]) => typeof volume.value !== 'string' && volume.entries().has('secret'))
-        .map(([mount, volume]) => guarded([...path, mount], volume.value, effectOf(key, '')));
-    case 'setup':
-    case 'prepare':
-      return value === '' ? [] : [guarded(path, value, RUNS_BESIDE)];
-    case 'env':
-    case 'paths':
-      return [...input.entries()]
-        .filter(([name]) => STEERING_VARIABLE.test(name))
-        .map(([name, variable]) => guarded([...path, name], variable.value, RUNS_BESIDE));
-    default:
-      return [];
-  }
-}
-
-function pathsIn(key: string, input: Input): string[] {
-  const isTable = key === 'script' && typeof input.value === 'object' && !Array.isArray(input.value);
-  const named = (isTable && input.entries().get('file')) || input;
-  const words = named.items().flatMap(({ value, written }) => (typeof value === 'string' ? value : (written ?? [])));
-  const files =
-    key === 'sweep' ? words.filter((word) => !parseAssignment(word)).map((word) => word.replace(/^\+/, '')) : words;
-  return files.map((file) => localPath(file, input.source.folder, input.source.env));
-}
-
-export function guarded(path: string[], value: unknown, effect: string): Guarded {
-  const key = path.map((part) => (/^[\w-]+$/.test(part) ? part : JSON.stringify(part))).join('.');
-  return { key, value: JSON.stringify(value, (_, item) => (typeof item === 'bigint' ? String(item) : item)), effect };
 }

@@ -1,28 +1,12 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { SortieError } from '../../errors.ts';
+import { type Guarded, type GuardedFile, guardedText } from '../../model/guarded.ts';
 import { shortHash } from '../../model/id.ts';
 import { readCache, removeIfAny, writeAtomically } from '../../system/files.ts';
 import { Input } from '../../text/input.ts';
 import { yesOrNo } from '../../text/readers.ts';
 import { quote } from '../../text/shell-words.ts';
-
-/** A setting of a project's file that has no effect until the user trusts it. */
-export interface Guarded {
-  /** Such as `clusters.lab.ssh`. */
-  key: string;
-  /** As JSON. */
-  value: string;
-  /** What it does, as in "runs a command on this machine". */
-  effect: string;
-}
-
-/** `folder` is what `sortie trust` takes to find `file`. */
-export interface GuardedFile {
-  file: string;
-  folder: string;
-  settings: Guarded[];
-}
 
 /** `home` is sortie's state folder. */
 export interface TrustState {
@@ -68,13 +52,6 @@ export function setTrust(guarded: GuardedFile, state: TrustState): void {
 /** Trusts these settings as well. */
 export function addTrust(guarded: GuardedFile, state: TrustState): void {
   store(guarded, state, [...storedDigests(guarded, state), ...guarded.settings.map(digestOf)]);
-}
-
-/** No value is cut short, and invisible characters are spelled out, so that nothing can hide from the reader. */
-export function guardedText(settings: Guarded[]): string {
-  const visible = (text: string): string =>
-    text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (sign) => `\\u{${sign.codePointAt(0)?.toString(16)}}`);
-  return settings.map(({ key, value, effect }) => visible(`  ${key} = ${value}  (${effect})`)).join('\n');
 }
 
 function trustsEverything(env: NodeJS.ProcessEnv): boolean {

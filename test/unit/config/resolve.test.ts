@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { type JobRequest, parseEnvFlags, resolveUpload } from '../../../src/config/index.ts';
+import { parseEnvFlags } from '../../../src/config/flag-values.ts';
+import { type JobRequest, resolveUpload } from '../../../src/config/index.ts';
 import { makeProject, refusal, USER_FILE } from './project.ts';
 
 test('with no configuration, a command runs locally and asks for nothing', () => {
