@@ -11,7 +11,7 @@
 export type ErrorKind = 'usage' | 'unreachable' | 'login' | 'rejected' | 'cluster' | 'storage' | 'interrupted';
 
 /** What tells one error of a kind from the others, where a caller needs that. */
-export type ErrorCode = 'unknown-host';
+export type ErrorCode = 'unknown-host' | 'unknown-queue' | 'output-dir-taken' | 'output-dir-unusable';
 
 /** Every failure that sortie expects. `message` gives the cause and `hint` the fix. */
 export class SortieError extends Error {
@@ -28,8 +28,8 @@ export class SortieError extends Error {
   }
 }
 
-export function usageError(message: string, hint?: string): SortieError {
-  return new SortieError('usage', message, hint);
+export function usageError(message: string, hint?: string, reason?: ErrorCode): SortieError {
+  return new SortieError('usage', message, hint, { reason });
 }
 
 export function isKind(error: unknown, ...kinds: ErrorKind[]): error is SortieError {

@@ -1,8 +1,17 @@
 /** sortie as a library. The command line acts on jobs and clusters through this alone. */
 export type { ListedJob } from './backends/all-jobs.ts';
 export type { Finding } from './backends/backend.ts';
+export { readEnvFile } from './config/env-file.ts';
 export { type JobFlag, jobFlags, requestFromFlags } from './config/flags.ts';
 export type { ConfigTables, JobRequest, SecretRequest } from './config/index.ts';
+export { parseManifest } from './config/manifest-file.ts';
+export { findPlaces, type Places, type Surroundings } from './config/places.ts';
+export { requireProjectFolder } from './config/project-folder.ts';
+export { addToProjectFile, type Configuration, checkConfiguration, configuration } from './config/public.ts';
+export * as sbatch from './config/sbatch/index.ts';
+export type { SbatchOption } from './config/sbatch/options.ts';
+export { lastingSecretName as checkSecretName, readSecretFile } from './config/secrets.ts';
+export { requireTrust, setTrust, Untrusted } from './config/trust/store.ts';
 export { type Adopted, type AdoptOptions, adopt } from './engine/adopt/index.ts';
 export { cancel } from './engine/cancel.ts';
 export { type ClusterReport, type ClustersOptions, clusters } from './engine/capacity.ts';
@@ -45,11 +54,16 @@ export { type SecretOptions, type StoredSecret, syncSecret } from './engine/secr
 export { type ListOptions, list, recentIds, type StatusOptions, status } from './engine/status.ts';
 export { submit } from './engine/submit.ts';
 export type { SubmitOptions } from './engine/submit-options.ts';
+export {
+  type Column as TaskColumn,
+  cellsOf as taskCells,
+  columnsOf as taskColumns,
+} from './engine/task-table/columns.ts';
 export { tasksCsv } from './engine/task-table/csv.ts';
 export type { Task } from './engine/task-table/tasks.ts';
 export { type TrustOptions, trust } from './engine/trust.ts';
 export { type Explanation, why } from './engine/why/index.ts';
-export { type ErrorKind, SortieError } from './errors.ts';
+export { type ErrorCode, type ErrorKind, SortieError } from './errors.ts';
 export { loadClean } from './load/clean.ts';
 export type { LoadProgress, LoadResult } from './load/load-test.ts';
 export {
@@ -63,6 +77,7 @@ export {
   withoutWorkloads,
   workloadsCsv,
 } from './load/report/index.ts';
+export { reportText } from './load/report/text.ts';
 export type { LoadRequest } from './load/request.ts';
 export { type LoadOptions, loadRun } from './load/run.ts';
 export { loadSample, type SampleRequest, type SampleResult } from './load/sample.ts';

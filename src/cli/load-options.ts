@@ -1,9 +1,14 @@
 import type { Command } from 'commander';
 import { loadCleanCommand, loadRunCommand, loadSampleCommand } from './commands/load.ts';
-import { addLoadReport } from './load-report-options.ts';
+import { loadReportCommand } from './commands/load-report.ts';
 import { type Perform, repeatable, withJobFlags } from './options.ts';
 
 const YES = 'go ahead without asking';
+const REPORT_EXAMPLES = `
+Examples:
+  sortie load report results
+  sortie load report before after --html report.html
+  sortie load report results --fail-if 'scheduled.p99>5s' --fail-if 'failed>0'`;
 
 export function addLoadCommands(load: Command, perform: Perform, afterDashes: string[]): Command {
   const run = load
@@ -43,7 +48,23 @@ export function addLoadCommands(load: Command, perform: Perform, afterDashes: st
     .option('--on <cluster>', 'the cluster, for a folder of the scale test')
     .option('--events', "also read evictions and the provisioning of volumes from the namespace's events")
     .action((dir, { on, events }) => perform((session) => loadSampleCommand(session, { dir, on, events })));
-  addLoadReport(load, perform);
+  load
+    .command('report')
+    .description("show a load test's latency at each stage, its rate and its errors")
+    .argument('<DIR>', 'a result folder of `load run`, or of the Run:ai scale test')
+    .argument('[DIR2]', 'a second run, to compare with the first')
+    .option('--csv', 'print a row for each stage, as CSV')
+    .option('--workloads', 'print a row for each workload, as CSV or in --json')
+    .option('--html <file>', 'also write a self-contained page with charts')
+    .option(
+      '--fail-if <threshold>',
+      "exit with 1 if this holds of the last run, such as 'scheduled.p99>5s' (repeatable)",
+      repeatable,
+    )
+    .addHelpText('after', REPORT_EXAMPLES)
+    .action((dir, second, flags) =>
+      perform((session) => loadReportCommand(session, second === undefined ? [dir] : [dir, second], flags)),
+    );
   load
     .command('clean')
     .description("remove a run's workloads")

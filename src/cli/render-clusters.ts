@@ -1,9 +1,6 @@
 import type { ClusterReport, GpuCount, JobCounts, QueueLoad } from '../index.ts';
 import { formatDuration } from '../text/format.ts';
-import { oneLine, table } from './render.ts';
-import type { Terminal } from './terminal.ts';
-
-type Colors = Terminal['out'];
+import { type Colors, oneLine, titledTable } from '../text/layout.ts';
 
 /** A table of the clusters, one of their queues, and then what could not be seen. */
 export function clustersText(reports: ClusterReport[], colors: Colors): string {
@@ -21,11 +18,9 @@ export function clustersText(reports: ClusterReport[], colors: Colors): string {
     ...(error ? [colors.red(oneLine(`${error.message} ${error.hint ?? ''}`.trim()))] : []),
     ...notes.map((note) => colors.dim(oneLine(`${cluster}: ${note}`))),
   ]);
-  const titled = (titles: string[], rows: string[][]): string =>
-    rows.length ? table([titles.map(colors.bold), ...rows]) : '';
   return [
-    titled(['CLUSTER', 'TYPE', 'ACCESS', 'FREE GPUS', 'YOUR JOBS'], clusters),
-    titled(['CLUSTER', 'QUEUE', 'RUNNING', 'WAITING', 'GPUS', 'MAX TIME'], queues),
+    titledTable(['CLUSTER', 'TYPE', 'ACCESS', 'FREE GPUS', 'YOUR JOBS'], clusters, colors),
+    titledTable(['CLUSTER', 'QUEUE', 'RUNNING', 'WAITING', 'GPUS', 'MAX TIME'], queues, colors),
     remarks.map((remark) => `${remark}\n`).join(''),
   ]
     .filter(Boolean)

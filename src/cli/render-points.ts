@@ -1,8 +1,8 @@
 import type { DryRun } from '../index.ts';
 import { jsonOf, leavesIn } from '../text/as-written.ts';
 import { countOf } from '../text/format.ts';
+import { printable } from '../text/layout.ts';
 import { nameTasks } from '../text/task-names.ts';
-import { printable } from './terminal.ts';
 
 const LISTED_POINTS = 100;
 

@@ -1,9 +1,8 @@
-import { type Column, cellsOf, columnsOf, findColumn } from '../engine/task-table/columns.ts';
-import type { Task } from '../index.ts';
+import { type Task, type TaskColumn, taskCells, taskColumns } from '../index.ts';
 import { countOf } from '../text/format.ts';
+import { type Colors, oneLine, table } from '../text/layout.ts';
 import { nameTasks } from '../text/task-names.ts';
-import { oneLine, statePaint, stateText, table } from './render.ts';
-import type { Terminal } from './terminal.ts';
+import { statePaint, stateText } from './render.ts';
 
 const SHOWN_TASKS = 50;
 const SHOWN_METRICS = 8;
@@ -13,19 +12,19 @@ const LONGEST_CELL = 32;
 export function taskTable(
   tasks: Task[],
   { all, sort }: { all?: boolean; sort?: string },
-  colors: Terminal['out'],
+  colors: Colors,
 ): { text: string; leftOut?: string } {
-  const every = columnsOf(tasks);
-  const sorted = sort === undefined ? undefined : findColumn(every, sort);
-  const inGroup = (name: Column['group']): Column[] => every.filter(({ group }) => group === name);
-  const metrics = inGroup('metrics').filter((column, index) => all || index < SHOWN_METRICS || column === sorted);
+  const every = taskColumns(tasks);
+  const inGroup = (name: TaskColumn['group']): TaskColumn[] => every.filter(({ group }) => group === name);
+  const isSorted = ({ name, key }: TaskColumn): boolean => sort === name || sort === `metrics.${key}`;
+  const metrics = inGroup('metrics').filter((column, index) => all || index < SHOWN_METRICS || isSorted(column));
   const columns = [...inGroup('params'), ...metrics];
   const shown = all ? tasks : tasks.slice(0, SHOWN_TASKS);
   const short = (text = '-'): string => oneLine(text.replaceAll('\t', ' '), all ? undefined : LONGEST_CELL);
   const rows = shown.map((task) => [
     String(task.index),
     statePaint(task, colors)(stateText(task)),
-    ...cellsOf(task, columns).map((cell) => short(cell)),
+    ...taskCells(task, columns).map((cell) => short(cell)),
   ]);
   const header = ['TASK', 'STATE', ...columns.map(({ name }) => short(name))].map(colors.bold);
   const hidden = [

@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Explanation, Job, Outlook } from '../index.ts';
 import { formatDuration } from '../text/format.ts';
-import { headline, oneLine, statePaint, stateText, table } from './render.ts';
-import type { Terminal } from './terminal.ts';
+import { type Colors, oneLine, table } from '../text/layout.ts';
+import { headline, statePaint, stateText } from './render.ts';
 
 const OUTLOOKS: Record<Outlook, string> = {
   yes: 'will help',
@@ -17,7 +17,7 @@ export function newsLine(job: Job): string {
   return oneLine(job.stale ? `${headline(job)} ${job.staleBecause}` : headline(job));
 }
 
-export function explanationText(explanation: Explanation, colors: Terminal['out']): string {
+export function explanationText(explanation: Explanation, colors: Colors): string {
   const { job, entrants } = explanation;
   const parts = entrants.map((entrant) => {
     const line = oneLine(`${entrant.name}: ${stateText(entrant.job)}. ${entrant.cause}`);
@@ -27,7 +27,7 @@ export function explanationText(explanation: Explanation, colors: Terminal['out'
 }
 
 /** All but the first line, indented. */
-function explanationDetails(explanation: Explanation, colors: Terminal['out']): string {
+function explanationDetails(explanation: Explanation, colors: Colors): string {
   const { job, cause, waitingHelps, position, estimatedStart, facts, advice, logTail } = explanation;
   // The first line has said this much.
   const unsaid = cause.replace((job.stale ? job.staleBecause : job.detail) ?? '', '').trim();

@@ -2,10 +2,7 @@ import { relative } from 'node:path';
 import type { Job, Pulled } from '../index.ts';
 import { leavesIn } from '../text/as-written.ts';
 import { countOf, formatBytes, formatDuration } from '../text/format.ts';
-import { padded, widthOf } from '../text/text-width.ts';
-import { printable, type Terminal } from './terminal.ts';
-
-type Colors = Terminal['out'];
+import { type Colors, oneLine, table } from '../text/layout.ts';
 
 /** What a job and a task have in common. */
 type Standing = Pick<Job, 'state' | 'reason' | 'exitCode' | 'attempt'> & Partial<Pick<Job, 'stale' | 'lostResults'>>;
@@ -102,19 +99,6 @@ export function pulledText({ files, bytes, alreadyHome, outputDir }: Pulled): st
   if (!files.length)
     return before ? `Nothing new for ${where}: ${before}.` : `No outputs were downloaded. The log is in ${where}.`;
   return `Pulled ${countOf(files.length, 'file')} (${formatBytes(bytes)}) to ${where}${before && `; ${before}`}.`;
-}
-
-export function table(rows: string[][]): string {
-  const widths: number[] = [];
-  for (const row of rows)
-    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, widthOf(cell));
-  const pad = (cell: string, column: number): string => padded(cell, widths[column] ?? 0);
-  return rows.map((row) => `${row.map(pad).join('  ').trimEnd()}\n`).join('');
-}
-
-export function oneLine(text: string, longest = Number.POSITIVE_INFINITY): string {
-  const line = printable(text.replace(/\s*\n\s*/g, ' '));
-  return line.length > longest ? `${line.slice(0, longest - 3)}...` : line;
 }
 
 /** The task table has those that are swept. */

@@ -11,8 +11,7 @@ export function sweepAnnouncer(terminal: Terminal): (job: Job) => void {
     if (job.exitCode !== null || !(job.detail || job.stale)) return;
     const line = newsLine(job);
     if (terminal.canRedraw('stderr')) return terminal.live('stderr', terminal.err.dim(line));
-    // The tally ends at its full stop. What follows says why the tasks wait.
-    const standing = JSON.stringify([job.state, job.stale, job.detail?.replace(/^[\d,]+ tasks?:[^.]*\./, '')]);
+    const standing = [job.state, job.stale, job.waitReason].join();
     if (line === told.line || (standing === told.standing && Date.now() - told.at < QUIET_MS)) return;
     told = { standing, line, at: Date.now() };
     terminal.say(line, terminal.err.dim);

@@ -8,14 +8,13 @@ import { SortieError } from '../errors.ts';
 import type { Progress } from '../model/progress.ts';
 import { jsonOf } from '../text/as-written.ts';
 import { formatBytes } from '../text/format.ts';
+import { type Colors, printable } from '../text/layout.ts';
 
 const STEP_LABELS = { pack: 'Packing', upload: 'Uploading', download: 'Downloading' };
 /** A step that ends sooner shows no bar. */
 const FIRST_DRAW_MS = 200;
 const REDRAW_MS = 80;
 const BAR_WIDTH = 24;
-
-type Colors = ReturnType<typeof createColors>;
 
 /** The one owner of stdout and stderr. stdout carries the log or the data asked for; the rest goes to stderr. */
 export class Terminal {
@@ -81,19 +80,23 @@ export class Terminal {
     this.logEndsMidLine = false;
   }
 
-  /** Only a plain yes is one. The end of the input is a no. */
+  /** The end of the input is a no. */
   async askYesOrNo(question: string, signal?: AbortSignal): Promise<boolean> {
+    const answer = await this.answerTo(question, signal);
+    if (signal?.aborted) throw new SortieError('interrupted', 'Interrupted. Nothing was submitted.');
+    return answer ?? false;
+  }
+
+  /** Only a plain yes is one. With no answer it gives `undefined`. */
+  async answerTo(question: string, signal?: AbortSignal): Promise<boolean | undefined> {
     this.clearBar();
     process.stderr.write(`${question} [y/N] `);
     // The terminal itself edits the line, and so Ctrl-C stays a signal.
     const lines = createInterface({ input: process.stdin, terminal: false, signal });
-    const answer = await new Promise<string | undefined>((resolve) => {
-      lines.once('line', resolve).once('close', () => resolve(undefined));
-    });
+    const { done, value } = await lines[Symbol.asyncIterator]().next();
     lines.close();
-    if (answer === undefined) process.stderr.write('\n');
-    if (signal?.aborted) throw new SortieError('interrupted', 'Interrupted. Nothing was submitted.');
-    return /^y(es)?$/i.test(answer?.trim() ?? '');
+    if (done) process.stderr.write('\n');
+    return done ? undefined : /^y(es)?$/i.test(value.trim());
   }
 
   progress({ step, bytes, total }: Progress): void {
@@ -142,11 +145,6 @@ export class Terminal {
     if (this.bar?.drawnAt) process.stderr.write('\r\x1b[K');
     this.bar = undefined;
   }
-}
-
-/** File names and a scheduler's messages must not steer the terminal. */
-export function printable(text: string): string {
-  return text.replace(/[^\P{Cc}\n\t]/gu, (sign) => `\\x${sign.charCodeAt(0).toString(16).padStart(2, '0')}`);
 }
 
 function colorsFor(stream: NodeJS.WriteStream): Colors {

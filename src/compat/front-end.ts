@@ -1,5 +1,5 @@
 import type { Readable, Writable } from 'node:stream';
-import type { ConfigTables, Job, Options } from '../index.ts';
+import type { ConfigTables, GuardedFile, Job, Options, Surroundings } from '../index.ts';
 
 /** Where a front end prints. Each tool has its own rules for what goes to stdout. */
 export interface Screen {
@@ -8,6 +8,8 @@ export interface Screen {
   /** A line to stderr. */
   say(text: string): void;
   log(chunk: Buffer): Promise<void>;
+  /** Asks on stderr. Only a plain yes is one, and with no answer it gives `undefined`. */
+  answerTo(question: string, signal?: AbortSignal): Promise<boolean | undefined>;
   /** The streams for a remote command. */
   lend(): { stdin: Readable; stdout: Writable; stderr: Writable; terminal: boolean };
 }
@@ -37,14 +39,21 @@ export interface Importer {
   find(folder: string, env: NodeJS.ProcessEnv): string[];
   /** Whether a file that the user named is this tool's. */
   recognises(file: string, env: NodeJS.ProcessEnv, project: string): boolean;
-  /** For a `sortie.toml` in `folder`. `leftOut` has a sentence for each thing that is not carried over. */
-  convert(file: string, folder: string, env: NodeJS.ProcessEnv): { config: ConfigTables; leftOut: string[] };
+  /**
+   * For a `sortie.toml` in `folder`. It may pass over a file that was found and not named, and then says so in
+   * another's `leftOut`.
+   */
+  convert(files: string[], folder: string, env: NodeJS.ProcessEnv, areNamed: boolean): Converted[];
 }
 
-export type Converted = { file: string } & ReturnType<Importer['convert']>;
-
-/** For a tool whose files are read by a program that is slow to start. */
-export interface BatchImporter extends Omit<Importer, 'convert'> {
-  /** It may pass over a file that was found and not named, and then says so in another's `leftOut`. */
-  convertAll(files: string[], folder: string, env: NodeJS.ProcessEnv, areNamed: boolean): Converted[];
+export interface Converted {
+  file: string;
+  config: ConfigTables;
+  /** A sentence for each thing that is not carried over. */
+  leftOut: string[];
 }
+
+export type Where = Surroundings & { env: NodeJS.ProcessEnv };
+
+/** The guarded settings of a tool's file that belongs to `folder`, if there is one. */
+export type FindGuards = (folder: string, where: Where) => GuardedFile[];

@@ -1,22 +1,18 @@
 import { dirname, join, relative, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { parse, stringify, TomlError } from 'smol-toml';
-import { appendToConfig } from '../config/append.ts';
-import { findPlaces } from '../config/index.ts';
-import { readConfig } from '../config/load.ts';
-import { PROJECT_FILE } from '../config/project-folder.ts';
-import { addTrust } from '../config/trust/store.ts';
 import { isKind, usageError } from '../errors.ts';
-import type { ConfigTables } from '../index.ts';
+import { addToProjectFile, type ConfigTables, checkConfiguration, findPlaces } from '../index.ts';
 import type { Guarded } from '../model/guarded.ts';
 import { isPresent } from '../system/local-paths.ts';
 import { readTextFile } from '../system/text-file.ts';
 import { importer as cluv } from './cluv/importer.ts';
 import { importer as csub } from './csub/importer.ts';
-import type { BatchImporter, Importer } from './front-end.ts';
+import type { Importer } from './front-end.ts';
 import { importer as maester } from './maester/importer.ts';
 
-const IMPORTERS: (Importer | BatchImporter)[] = [csub, cluv, maester];
+const IMPORTERS: Importer[] = [csub, cluv, maester];
+const PROJECT_FILE = 'sortie.toml';
 const KINDS = 'a csub .env, a pyproject.toml with [tool.cluv] or a config of the maester repository that you are in';
 
 export interface Imported {
@@ -33,18 +29,15 @@ export function importSettings(
   named: string[],
   { cwd, env, dryRun }: { cwd: string; env: NodeJS.ProcessEnv; dryRun?: boolean },
 ): Imported {
+  const given = [...new Set(named.map((file) => resolve(cwd, file)))];
   const found = named.length
-    ? [...new Set(named.map((file) => resolve(cwd, file)))].map((file) => ({
-        file,
-        importer: importerOf(file, cwd, env),
-      }))
+    ? given.map((file) => ({ file, importer: importerOf(file, cwd, env) }))
     : IMPORTERS.flatMap((importer) => importer.find(cwd, env).map((file) => ({ file, importer })));
   if (!found.length) throw usageError(`${cwd} has nothing to import.`, `Name ${KINDS}.`);
   const folder = projectFolder(cwd, env, named.length ? [] : found.map(({ file }) => dirname(file)));
   const converted = IMPORTERS.flatMap((importer) => {
     const files = found.filter((each) => each.importer === importer).map(({ file }) => file);
-    if ('convert' in importer) return files.map((file) => ({ file, ...importer.convert(file, folder, env) }));
-    return files.length ? importer.convertAll(files, folder, env, named.length > 0) : [];
+    return files.length ? importer.convert(files, folder, env, named.length > 0) : [];
   });
   for (const { file, config } of converted) checkTables(config, file, folder, env);
 
@@ -59,20 +52,13 @@ export function importSettings(
       return Object.keys(fresh).length ? `${heading}\n${stringify(fresh).trimEnd()}\n` : [];
     })
     .join('\n');
-  let trusted: Guarded[] = [];
-  if (!dryRun && text) {
-    refuseClash(file, `${before}\n${text}`);
-    const earlier = readConfig({ cwd: folder, env }).guards?.settings ?? [];
-    appendToConfig(file, text);
-    // What the file held already may have come with a clone.
-    const { guards, home } = readConfig({ cwd: folder, env });
-    trusted = guards?.settings.filter((setting) => !earlier.some((old) => isDeepStrictEqual(old, setting))) ?? [];
-    addTrust({ file, folder, settings: trusted }, { home, env });
-  }
+  const writes = !dryRun && text;
+  if (writes) refuseClash(file, `${before}\n${text}`);
+  const trusted = writes ? addToProjectFile(text, { cwd: folder, env }) : [];
   return { file, text, trusted, sources: converted.map(({ file, leftOut }) => ({ file, leftOut })) };
 }
 
-function importerOf(file: string, cwd: string, env: NodeJS.ProcessEnv): Importer | BatchImporter {
+function importerOf(file: string, cwd: string, env: NodeJS.ProcessEnv): Importer {
   const { project } = findPlaces({ cwd, env });
   const importer = IMPORTERS.find((each) => each.recognises(file, env, project));
   if (importer) return importer;
@@ -87,9 +73,9 @@ function projectFolder(cwd: string, env: NodeJS.ProcessEnv, sourceFolders: strin
 }
 
 function checkTables(config: ConfigTables, source: string, folder: string, env: NodeJS.ProcessEnv): void {
-  readConfig({ cwd: folder, env });
+  checkConfiguration({ cwd: folder, env });
   try {
-    readConfig({ cwd: folder, env, config });
+    checkConfiguration({ cwd: folder, env, config });
   } catch (error) {
     throw isKind(error, 'usage') ? usageError(`${source} gives a bad ${error.message}`, error.hint) : error;
   }

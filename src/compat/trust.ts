@@ -1,6 +1,4 @@
-import { findPlaces, type Surroundings } from '../config/index.ts';
-import { setTrust } from '../config/trust/store.ts';
-import type { TrustOptions } from '../index.ts';
+import { findPlaces, setTrust, type TrustOptions } from '../index.ts';
 import type { GuardedFile } from '../model/guarded.ts';
 import { realPathIfAny } from '../system/local-paths.ts';
 import { localPath } from '../text/paths.ts';
@@ -9,15 +7,12 @@ import { findGuards as csub } from './csub/guards.ts';
 import { findGuards as maester } from './maester/guards.ts';
 import { findGuards as scaleTest } from './scale-test/guards.ts';
 
-/** The guarded settings of a tool's file that belongs to `folder`, if there is one. */
-export type FindGuards = (folder: string, where: Surroundings & { env: NodeJS.ProcessEnv }) => GuardedFile[];
-
 /** As the library's `trust`, for the files of other launchers that their drop-ins read. */
 export function trustDropIns(folder: string | undefined, options: TrustOptions): GuardedFile[] {
   const { env = process.env, dryRun, revoke } = options;
-  const { cwd, home } = findPlaces(options);
+  const { cwd } = findPlaces(options);
   const start = realPathIfAny(localPath(folder ?? '.', cwd, env));
   const files = [cluv, csub, maester, scaleTest].flatMap((find) => find(start, { ...options, env }));
-  if (!dryRun) for (const each of files) setTrust(revoke ? { ...each, settings: [] } : each, { home, env });
+  if (!dryRun) for (const each of files) setTrust(revoke ? { ...each, settings: [] } : each, options);
   return files;
 }

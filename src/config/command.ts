@@ -2,8 +2,8 @@ import { usageError } from '../errors.ts';
 import type { BatchScript, Command } from '../model/spec.ts';
 import { keysIn, piecesOf } from '../text/placeholders.ts';
 import { suggestion } from '../text/suggest.ts';
+import type { Config } from './config.ts';
 import type { Layer } from './layers.ts';
-import type { Config } from './load.ts';
 import { readScriptText, type ScriptText } from './sbatch/batch-script.ts';
 
 export type ChosenCommand =

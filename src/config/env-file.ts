@@ -21,8 +21,12 @@ const ESCAPES: Record<string, string> = { a: '\x07', b: '\b', f: '\f', n: '\n', 
 /** A name with no `=` has no value. */
 type Assignment = [name: string, value: string | undefined];
 
-/** As python-dotenv's `dotenv_values`: `${NAME}` and `${NAME:-default}` come from earlier lines, and else from `env`. */
-export function readEnvFile(path: string, env: NodeJS.ProcessEnv): Map<string, string> {
+/**
+ * As python-dotenv's `dotenv_values`: `${NAME}` and `${NAME:-default}` come from earlier lines, and else from `env`.
+ * Without `env`, references and backslashes stay as they are.
+ */
+export function readEnvFile(path: string, env?: NodeJS.ProcessEnv): Map<string, string> {
+  if (!env) return withValues(assignmentsIn(path, { isLiteral: true }));
   const values = new Map<string, string | undefined>();
   let size = 0;
   const fill = (whole: string, name: string, fallback = '', closing?: string): string => {
@@ -34,11 +38,6 @@ export function readEnvFile(path: string, env: NodeJS.ProcessEnv): Map<string, s
   };
   for (const [name, value] of assignmentsIn(path)) values.set(name, value?.replace(REFERENCE, fill));
   return withValues(values);
-}
-
-/** For the files of a tool that leaves `${NAME}` and backslashes as they are. */
-export function readEnvFileLiterally(path: string): Map<string, string> {
-  return withValues(assignmentsIn(path, { isLiteral: true }));
 }
 
 function withValues(assignments: Iterable<Assignment>): Map<string, string> {

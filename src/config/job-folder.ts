@@ -1,9 +1,10 @@
-import { statSync } from 'node:fs';
 import { join, posix, relative, resolve } from 'node:path';
 import { usageError } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
 import type { JobSpec, Prepare, SyncMode } from '../model/spec.ts';
+import { isFile } from '../system/local-paths.ts';
 import type { Input } from '../text/input.ts';
+import { leadsOut } from '../text/paths.ts';
 import { literalTemplate } from '../text/shell-words.ts';
 import { type Layer, latest } from './layers.ts';
 import type { Places } from './places.ts';
@@ -75,7 +76,7 @@ export function resolveOutputs(outputs: Layer['outputs'], start: string): string
   return outputs.value.map((written) => {
     const [, sign = '', glob = ''] = /^(!?)(.*)$/s.exec(written) ?? [];
     const path = posix.join(literalStart, glob).replace(/\/$/, '');
-    if (/^(\/|~\/)/.test(glob) || leavesFolder(path)) {
+    if (/^(\/|~\/)/.test(glob) || leadsOut(path)) {
       throw outputs.input.refuse(
         `${JSON.stringify(written)} is outside the job's folder.`,
         'Give a relative glob, such as "results/*.json".',
@@ -113,23 +114,11 @@ function prepare(layers: Layer[], { project, cwd }: Places): Prepare | undefined
   const folder = setting.input.source.folder === cwd ? cwd : project;
   const inProject = (file: string) => {
     const path = relative(project, resolve(folder, file));
-    if (!leavesFolder(path) && isFile(join(project, path))) return path;
+    if (!leadsOut(path) && isFile(join(project, path))) return path;
     throw setting.input.refuse(
       `${JSON.stringify(file)} is not a file in the project ${project}.`,
       'List the files that define the environment, such as a lockfile.',
     );
   };
   return { run, files: [...new Set(files.map(inProject))] };
-}
-
-function leavesFolder(path: string): boolean {
-  return path === '..' || path.startsWith('../');
-}
-
-function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }

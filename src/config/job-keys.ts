@@ -19,7 +19,7 @@ import {
 import { parseSize } from '../text/units.ts';
 import { clusterPath } from './cluster-path.ts';
 import { parseEnvFlags, parseSecretFiles } from './flag-values.ts';
-import { type Key, key, podKey, type Scope, type SnakeCase, snakeCase } from './key.ts';
+import { type Key, key, ownKey, podKey, type Scope, type SnakeCase, snakeCase } from './key.ts';
 import * as read from './key-readers.ts';
 import { paramsSource, sweepSources } from './params/keys.ts';
 import * as pod from './pod-readers.ts';
@@ -37,9 +37,6 @@ import {
   ifUnknownCluster,
   never,
 } from './trust/guards.ts';
-
-/** For a key that would make no sense for all jobs. */
-const ONE_JOB = { scopes: ['job', 'on_cluster'] satisfies Scope[] };
 
 export const RESOURCE_KEYS = {
   /** Per node: `2`, `"h100:8"`, `0.5`, or `0` for none. */
@@ -86,7 +83,7 @@ export const RESOURCE_KEYS = {
 
 /** In the order of the help. */
 export const KEYS = {
-  run: key(read.command, never, ONE_JOB),
+  run: ownKey(read.command, never),
   /** A configured cluster, `local` (the default), or an ssh alias of a Slurm cluster. Several, or `all`, race. */
   on: key(read.targets, ifUnknownCluster, {
     scopes: ['defaults', 'job'],
@@ -94,7 +91,7 @@ export const KEYS = {
     help: 'a cluster or an ssh host that has Slurm; several race (default: local)',
   }),
   /** By default the job table's name, else the script's `--job-name`, else the project folder's name. */
-  name: key(label, never, { ...ONE_JOB, short: 'n', value: 'name', help: "the job's name (default: the folder's)" }),
+  name: ownKey(label, never, { short: 'n', value: 'name', help: "the job's name (default: the folder's)" }),
   ...RESOURCE_KEYS,
   /** Start the command once for each GPU, or this many times on each node, as the ranks of one distributed run. */
   perGpu: key(yesOrNo, never, {
@@ -127,22 +124,19 @@ export const KEYS = {
     help: 'with --requeue: how long before the limit it comes (default: 2m)',
   }),
   /** Jobs that must have succeeded first; and jobs that must have ended, in any way. */
-  after: key(listOf(label), never, { ...ONE_JOB, value: 'id', help: 'start once this job has succeeded (repeatable)' }),
-  afterAny: key(listOf(label), never, {
-    ...ONE_JOB,
+  after: ownKey(listOf(label), never, { value: 'id', help: 'start once this job has succeeded (repeatable)' }),
+  afterAny: ownKey(listOf(label), never, {
     value: 'id',
     help: 'start once this job has ended, in any way (repeatable)',
   }),
   /** The job whose folder on the cluster becomes `SORTIE_FROM`. */
-  from: key(label, never, {
-    ...ONE_JOB,
+  from: ownKey(label, never, {
     noVariable: true,
     value: 'id',
     help: "set SORTIE_FROM to this job's folder on the cluster",
   }),
   /** Files of parameters: TOML, YAML or JSON. */
-  params: key(listOf(paramsSource), ifOutside(), {
-    ...ONE_JOB,
+  params: ownKey(listOf(paramsSource), ifOutside(), {
     value: 'file',
     help: 'parameters from a TOML, YAML or JSON file (repeatable)',
   }),
@@ -153,19 +147,17 @@ export const KEYS = {
     help: 'set one parameter; +a.b=V adds a new one (repeatable)',
   }),
   /** Each is `KEY=VALUES`, or a CSV or JSON Lines file of points. The job has a task for each combination. */
-  sweep: key(sweepSources, ifPointsOutside, {
-    ...ONE_JOB,
+  sweep: ownKey(sweepSources, ifPointsOutside, {
     value: 'k=a,b|file',
     help: 'a task for each value, range step or row; several make a grid',
   }),
   /** Pass the parameters to the command as Hydra's `key=value` arguments. */
-  hydra: key(yesOrNo, never, { ...ONE_JOB, help: 'pass the parameters to the command as key=value arguments' }),
+  hydra: ownKey(yesOrNo, never, { help: 'pass the parameters to the command as key=value arguments' }),
   maxParallel: key(count, never, { value: 'n', help: "how many of a sweep's tasks may run at once" }),
   /** Where a sweep's tasks unpack: `node` or `shared`. */
   taskFolder: key(oneOf('node', 'shared'), never, { value: 'node|shared', help: "where a sweep's tasks unpack" }),
   /** As `script`, with placeholders that the parameters fill. */
-  template: key(read.scriptFile, ifOutside(), {
-    ...ONE_JOB,
+  template: ownKey(read.scriptFile, ifOutside(), {
     value: 'file',
     help: 'as --script, with {{a.b}} filled from the parameters',
   }),
@@ -226,12 +218,11 @@ export const KEYS = {
   /** A command that builds one lasting environment for each content of `files` (by default, Python's lockfiles). */
   prepare: key(read.unlessEmpty(read.prepare), forSetup),
   /** Hold the resources until the time limit, with no command needed. */
-  interactive: key(yesOrNo, never, { ...ONE_JOB, help: 'hold the resources until the time limit, and open a shell' }),
+  interactive: ownKey(yesOrNo, never, { help: 'hold the resources until the time limit, and open a shell' }),
   /** The ports that `forward` carries by default: `LOCAL:REMOTE`, or one number for both. */
   port: key(read.ports, never, { value: '[local:]remote', help: 'carry a port of the job to localhost (repeatable)' }),
   /** An existing `#SBATCH` script. */
-  script: key(read.script, ifScriptOutside, {
-    ...ONE_JOB,
+  script: ownKey(read.script, ifScriptOutside, {
     value: 'file',
     help: 'run an #SBATCH script, with the words after -- as its arguments',
   }),
@@ -258,8 +249,7 @@ export const KEYS = {
     help: 'upload the files that git ignores too',
   }),
   /** The job's name for its scheduler. By default, its id. */
-  nativeName: key(label, never, {
-    ...ONE_JOB,
+  nativeName: ownKey(label, never, {
     value: 'name',
     help: "the job's name for its scheduler (default: its id)",
   }),
@@ -271,7 +261,7 @@ export const KEYS = {
     help: 'how long a started entrant of a race waits for a decision (default: 60s)',
   }),
   /** Submitting the same key again, in the same project, yields the first job. */
-  key: key(text, never, { ...ONE_JOB, value: 'key', help: 'submit once: the same key again yields the first job' }),
+  key: ownKey(text, never, { value: 'key', help: 'submit once: the same key again yields the first job' }),
   /** The largest folder to upload: a size, or a number of bytes. 1 GiB by default. */
   maxUpload: key(read.sizeLimit, never),
   /** The most files to upload. 200,000 by default. */

@@ -33,6 +33,9 @@ export function key<T, Given = string>(read: Reader<T, Given>, guard: Guard, tra
   return { read, guard, ...traits };
 }
 
+/** A key that would make no sense for all jobs. */
+export const ownKey: typeof key = (...row) => ({ ...key(...row), scopes: ['job', 'on_cluster'] });
+
 /** A key that describes a pod. A request with one is refused unless it may run as a pod. */
 export const podKey: typeof key = (...row) => ({ ...key(...row), isPod: true });
 

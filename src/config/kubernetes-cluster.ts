@@ -15,7 +15,7 @@ import {
   yesOrNo,
 } from '../text/readers.ts';
 import { parseDuration, parseSize } from '../text/units.ts';
-import type { ClusterKeys } from './cluster-types.ts';
+import type { ClusterKeys } from './cluster-keys.ts';
 import { JOB_KEYS } from './job-keys.ts';
 import { mountPath, textTable } from './pod-readers.ts';
 

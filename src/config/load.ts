@@ -5,39 +5,17 @@ import { requireOwnFile } from '../system/ownership.ts';
 import { readTomlFile } from '../system/toml-file.ts';
 import { Input } from '../text/input.ts';
 import { unknownKey } from '../text/readers.ts';
-import { type ConfiguredCluster, readCluster } from './clusters.ts';
+import { readCluster } from './clusters.ts';
+import type { Config, JobTable } from './config.ts';
 import { isJobKey } from './job-keys.ts';
-import { type Layer, readLayer, withMultiNode } from './layers.ts';
+import { readLayer, withMultiNode } from './layers.ts';
 import { findPlaces, type Places, type Surroundings } from './places.ts';
 import { PROJECT_FILE } from './project-folder.ts';
-import { guardsOf, type Known, type ProjectGuards } from './trust/project-file.ts';
+import { guardsOf, type Known } from './trust/project-file.ts';
 import { requireTrust } from './trust/store.ts';
 import { envFilesOf } from './variables.ts';
 
 const SECTIONS = ['defaults', 'clusters', 'jobs'];
-
-export interface Config extends Places {
-  env: NodeJS.ProcessEnv;
-  /** The files that were read, the user's first. */
-  files: string[];
-  /** What the project's file needs trust for. */
-  guards?: ProjectGuards;
-  /** `local` is among them only if a file has a table for it. */
-  clusterNames: string[];
-  jobNames: string[];
-  /** Every env file that any table names. None should be uploaded, whichever job runs. */
-  envFiles: string[];
-  /** The checked tables. Read them through `resolveJob`, `resolveUpload` and `resolveCluster`. */
-  defaults: Layer[];
-  clusters: Map<string, ConfiguredCluster>;
-  jobs: Map<string, JobTable[]>;
-}
-
-/** `[jobs.NAME]` in one file. */
-export interface JobTable {
-  layer: Layer;
-  onCluster: Map<string, Layer>;
-}
 
 /** Reads the user's file and the nearest `sortie.toml`, checks all of both, and refuses settings that lack trust. */
 export function loadConfig(surroundings: Surroundings = {}): Config {
@@ -76,7 +54,10 @@ function readFiles(surroundings: Surroundings, places: Places, projectFile: stri
   const section = (name: string) => documents.flatMap((sections) => sections.get(name) ?? []);
 
   const defaults = section('defaults').map((table) => readLayer(table.entries(), 'defaults'));
-  const clusters = readByName(section('clusters'), (tables, name) => readCluster(name, tables, places.home));
+  const clusters = readByName(section('clusters'), (tables, name) => ({
+    ...readCluster(name, tables, places.home),
+    keys: tables.flatMap((table) => [...table.entries().keys()]),
+  }));
   const jobs = readByName(section('jobs'), (tables) => tables.map(readJobTable));
   const everyLayer = [
     ...defaults,

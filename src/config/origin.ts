@@ -1,8 +1,8 @@
 import type { KeptLayer, KeptValue, Origin } from '../model/origin.ts';
 import { Input } from '../text/input.ts';
 import type { Location } from '../text/toml-locator.ts';
+import type { Config, JobTable } from './config.ts';
 import { type Layer, readLayer, type Setting } from './layers.ts';
-import type { Config, JobTable } from './load.ts';
 import { parseOptions } from './sbatch/options.ts';
 import { sbatchWords } from './settings.ts';
 

@@ -2,9 +2,9 @@ import { join } from 'node:path';
 import { usageError } from '../errors.ts';
 import { hasRanks, isSpread, type Placed, rankLayout, taskOption } from '../model/ranks.ts';
 import type { JobSpec } from '../model/spec.ts';
+import type { Config } from './config.ts';
 import { findLaunches, jobLauncherIn, type Launches, nameOf, nodeLauncherIn, requireOneRun } from './launchers.ts';
 import type { Layer, Setting } from './layers.ts';
-import type { Config } from './load.ts';
 
 const TASK_OPTION = /^(--)?(ntasks|n?tasks-per-node|ntasks-per-gpu)(=|$)/;
 

@@ -1,8 +1,8 @@
 import { Input } from '../text/input.ts';
+import type { Config } from './config.ts';
 import { isJobKey, JOB_KEYS, type KEYS, SCALAR_JOB_KEYS } from './job-keys.ts';
 import { flagName, snakeCase } from './key.ts';
 import { type Layer, readLayer } from './layers.ts';
-import type { Config } from './load.ts';
 
 type Fields = { [Field in keyof typeof KEYS]?: (typeof KEYS)[Field]['read']['given'] };
 

@@ -2,10 +2,10 @@ import { usageError } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
 import type { Run } from '../model/run.ts';
 import type { Command, JobSpec } from '../model/spec.ts';
+import type { Config } from './config.ts';
 import { requireGpuShare, unhonouredFlags } from './honoured.ts';
 import { resolveFrozenFolder, resolveOutputs } from './job-folder.ts';
 import { type Layer, latest } from './layers.ts';
-import type { Config } from './load.ts';
 import { parsePlace } from './on.ts';
 import { restoreOrigin, sbatchLayer, withChanges } from './origin.ts';
 import { sweepOf } from './params/sweep.ts';
@@ -15,7 +15,7 @@ import { type JobRequest, layerFromRequest } from './request.ts';
 import type { ResolvedJob } from './resolve.ts';
 import { withoutOverridden } from './sbatch/precedence.ts';
 import { rankLayers, resolveSettings, sbatchWords } from './settings.ts';
-import { onePlace, requireTrustedSetup, stackOn } from './stack.ts';
+import { oneTarget, requireTrustedSetup, stackOn } from './stack.ts';
 import { digestPassedOn, readSecretsAgain, typedNamesOf } from './variables.ts';
 
 const CHANGEABLE = ['on', 'gpus', 'perGpu', 'tasksPerNode', 'cpus', 'memory', 'time', 'queue', 'account', 'image'];
@@ -29,15 +29,15 @@ export function resolveRerun(config: Config, stored: Stored, changes: JobRequest
     Object.entries(changes).find(([key, value]) => value !== undefined && !CHANGEABLE.includes(key)) ?? [];
   if (fixed) throw usageError(`A rerun cannot change ${fixed}.`, 'Submit the job afresh.');
   if (stored.spec.sync !== 'none') requireProjectFolder(config);
-  const { on: place, ...changed } = layerFromRequest(config, changes);
-  const part = place && parsePlace(onePlace(place));
+  const { on: target, ...changed } = layerFromRequest(config, changes);
+  const part = target && parsePlace(oneTarget(target));
   // Only Slurm lets two jobs have one name.
   const nativeName = stored.cluster.type === 'slurm' ? stored.spec.nativeName : undefined;
   const spec = { ...stored.spec, key: undefined, after: undefined, nativeName, outputDir: undefined };
   const ofPart = layerFromRequest(config, { queue: part?.queue, account: part?.account });
   const moves = part && part.cluster !== stored.cluster.name;
   const resolved = moves
-    ? elsewhere(config, spec, place, changed)
+    ? elsewhere(config, spec, target, changed)
     : inPlace(config, { ...stored, spec }, { ...changed, ...ofPart });
   Object.assign(resolved.spec, settleRanksAgain(stored, changed, resolved, config));
   const unhonoured = unhonouredFlags(
@@ -90,7 +90,7 @@ function elsewhere(config: Config, old: JobSpec, on: Layer['on'], changed: Layer
   // The other cluster's table is today's.
   requireTrustedSetup(config, undefined);
   const kept = restoreOrigin(old.origin, config);
-  const { cluster, place, inherited, own } = stackOn(config, on, {
+  const { cluster, target, inherited, own } = stackOn(config, on, {
     ...kept,
     last: [kept.variables, kept.flags, ...kept.changes, changed],
   });
@@ -113,7 +113,7 @@ function elsewhere(config: Config, old: JobSpec, on: Layer['on'], changed: Layer
     typedNames: folder.prepare && typedNamesOf(layers, kept.flags),
     outputs: resolveOutputs(latest(layers, 'outputs'), kept.flags.outputs ? old.subfolder : ''),
   };
-  requireGpuShare(layers, { cluster, spec }, place);
+  requireGpuShare(layers, { cluster, spec }, target);
   return { cluster, spec, secrets, notes };
 }
 

@@ -5,10 +5,10 @@ import type { JobSpec, Secrets } from '../model/spec.ts';
 import type { Input } from '../text/input.ts';
 import { variableName } from '../text/readers.ts';
 import { type ChosenCommand, chooseCommand, nothingToRun, placeholdersIn } from './command.ts';
+import type { Config } from './config.ts';
 import { requireGpuShare, type Unhonoured, unhonouredFlags, unhonouredScript } from './honoured.ts';
 import { type JobFolder, resolveFolder, resolveOutputs } from './job-folder.ts';
 import { type Layer, latest } from './layers.ts';
-import type { Config } from './load.ts';
 import { keepOrigin } from './origin.ts';
 import { withOverrides } from './params/overrides.ts';
 import { checkPlaceholders, sharedText } from './params/placeholders.ts';
@@ -57,7 +57,7 @@ export function resolveJob(
   request: JobRequest,
   { sendsFolder = true, isScheduled = true } = {},
 ): ResolvedJob {
-  const { cluster, place, inherited, own, tables, variables, flags } = stackLayers(config, request);
+  const { cluster, target, inherited, own, tables, variables, flags } = stackLayers(config, request);
   requireTrustedSetup(config, request.job);
   const interactive = latest(own, 'interactive');
   const written = chooseCommand(own) ?? (interactive?.value ? IDLE : undefined);
@@ -104,8 +104,8 @@ export function resolveJob(
   const [placeholder] = placeholdersIn(chosen);
   if (spec.params) checkPlaceholders(spec);
   else if (placeholder) notes.push(`The job has no parameters, so {{${placeholder}}} stays as it is.`);
-  requireGpuShare(layers, { cluster, spec }, place);
-  const unhonoured = [...unhonouredFlags(flags, { cluster, spec }, place), ...unhonouredScript(script?.layer, place)];
+  requireGpuShare(layers, { cluster, spec }, target);
+  const unhonoured = [...unhonouredFlags(flags, { cluster, spec }, target), ...unhonouredScript(script?.layer, target)];
   const { note, doubt } = findUnused(spec, given, join(config.project, subfolder));
   return { cluster, spec, secrets, notes: note ? [...notes, note] : notes, doubt, unhonoured };
 }

@@ -3,7 +3,7 @@ import type { RunaiCluster } from '../model/kubernetes-cluster.ts';
 import type { Input } from '../text/input.ts';
 import { label, listOf, localFile, oneOf, parsed, text, yesOrNo } from '../text/readers.ts';
 import { parseDuration } from '../text/units.ts';
-import type { ClusterKeys } from './cluster-types.ts';
+import type { ClusterKeys } from './cluster-keys.ts';
 import { byGpuType, podCluster } from './kubernetes-cluster.ts';
 import { poolName } from './pod-readers.ts';
 

@@ -2,7 +2,8 @@ import type { Cluster } from '../model/cluster.ts';
 import { Input } from '../text/input.ts';
 import { each, either, only, type Schema } from '../text/json-schema.ts';
 import { schemaOf, yesOrNo } from '../text/readers.ts';
-import { CLUSTER_TYPES, ClusterKeys } from './cluster-types.ts';
+import { ClusterKeys } from './cluster-keys.ts';
+import { CLUSTER_TYPES } from './cluster-types.ts';
 import { JOB_KEYS, jobKeysIn } from './job-keys.ts';
 import type { Scope } from './key.ts';
 

@@ -1,7 +1,6 @@
-import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { usageError } from '../errors.ts';
-import { isPresent } from '../system/local-paths.ts';
+import { isFolder, isPresent } from '../system/local-paths.ts';
 import { readFileBytes } from '../system/text-file.ts';
 import { textFromBytes } from '../text/bytes.ts';
 import type { Input } from '../text/input.ts';
@@ -63,9 +62,9 @@ export function findSecret(
   { project, env }: Pick<Places, 'project'> & { env: NodeJS.ProcessEnv },
 ): string {
   const dotEnv = join(project, '.env');
-  const hasDotEnv = (): boolean => isPresent(dotEnv) && !statSync(dotEnv, { throwIfNoEntry: false })?.isDirectory();
+  const hasDotEnv = isPresent(dotEnv) && !isFolder(dotEnv);
   const value =
-    (Object.hasOwn(env, key) && env[key]) || fromEnvFile || (hasDotEnv() && readEnvFile(dotEnv, env).get(key));
+    (Object.hasOwn(env, key) && env[key]) || fromEnvFile || (hasDotEnv && readEnvFile(dotEnv, env).get(key));
   if (value) return value;
   // Many a token would pass for a name, and the shell may have put one where the name should be.
   if (Object.values(env).includes(key) || (key.length >= 20 && /[a-z]/.test(key) && /\d/.test(key))) {

@@ -1,8 +1,8 @@
 import type { Cluster } from '../model/cluster.ts';
 import type { Limits } from '../model/spec.ts';
+import type { Config } from './config.ts';
 import { resolveExperiment } from './experiment.ts';
 import { type Layer, latest, withMultiNode } from './layers.ts';
-import type { Config } from './load.ts';
 import { isArrayOption } from './params/array.ts';
 import { resolvePod } from './pod-keys.ts';
 import { formatOption } from './sbatch/options.ts';

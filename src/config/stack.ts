@@ -1,8 +1,8 @@
 import { usageError } from '../errors.ts';
 import { LOCAL, resolveCluster } from './clusters.ts';
 import { noSuchJob } from './command.ts';
+import type { Config, JobTable } from './config.ts';
 import { type Layer, latest } from './layers.ts';
-import type { Config, JobTable } from './load.ts';
 import { ALL, parsePlace } from './on.ts';
 import { type JobRequest, layerFromRequest, layerFromVariables } from './request.ts';
 import { requireTrust } from './trust/store.ts';
@@ -13,7 +13,7 @@ export interface Contenders {
   switchedOff?: string[];
 }
 
-/** Where a job is to race, or `undefined` if it goes to one place. */
+/** Where a job is to race, or `undefined` if it goes to one target. */
 export function resolveContenders(config: Config, request: JobRequest): Contenders | undefined {
   const { on, flags } = ownLayers(config, request);
   // A race would take the refusal for one cluster's, and go on without it.
@@ -50,10 +50,10 @@ export function stackOn(
   on: Layer['on'],
   { defaults, tables, last }: { defaults: Layer[]; tables: JobTable[]; last: Layer[] },
 ) {
-  const name = onePlace(on);
-  const place = parsePlace(name);
-  const { queue, account } = place;
-  const resolve = () => resolveCluster(config, place.cluster);
+  const name = oneTarget(on);
+  const target = parsePlace(name);
+  const { queue, account } = target;
+  const resolve = () => resolveCluster(config, target.cluster);
   const cluster = on ? on.input.blame(resolve) : resolve();
   const overrides = [...new Set([cluster.name, name])].flatMap((key) =>
     tables.flatMap(({ onCluster }) => onCluster.get(key) ?? []),
@@ -61,10 +61,10 @@ export function stackOn(
   const part: Layer[] = queue || account ? [layerFromRequest(config, { queue, account })] : [];
   const inherited = [...defaults, ...(config.clusters.get(cluster.name)?.layers ?? [])];
   const own = [...tables.map(({ layer }) => layer), ...overrides, ...last, ...part];
-  return { cluster, inherited, own, place: on && place };
+  return { cluster, inherited, own, target: on && target };
 }
 
-export function onePlace(on: Layer['on']): string {
+export function oneTarget(on: Layer['on']): string {
   const [name = LOCAL, ...others] = on?.value ?? [];
   if (others.length || name === ALL) throw usageError('This works on one cluster at a time.', 'Name one with --on.');
   return name;

@@ -2,9 +2,9 @@ import { scryptSync } from 'node:crypto';
 import { usageError } from '../errors.ts';
 import type { JobSpec, SecretSource, Secrets } from '../model/spec.ts';
 import { realPathIfAny } from '../system/local-paths.ts';
+import type { Config } from './config.ts';
 import { readEnvFile } from './env-file.ts';
 import type { Layer } from './layers.ts';
-import type { Config } from './load.ts';
 import { findSecret, readSecretFile } from './secrets.ts';
 
 /** A `listed` variable is a secret that was asked for by name, unlike the rest of an env file. */

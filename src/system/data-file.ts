@@ -12,11 +12,15 @@ export function readDataFile(path: string, kind: string, limitBytes: number): st
   if (meant) throw usageError(`Cannot read the ${kind} ${path}: it does not exist.`, `Did you mean "${meant}"?`);
   const text = readTextFile(path, kind, limitBytes);
   if (text.trim() === '') throw usageError(`The ${kind} ${path} is empty.`, 'Check that this is the right file.');
-  const stray = text.search(/[\udc80-\udcff]/u);
-  if (stray >= 0) throw usageError(`${path}:${lineAt(text, stray)}: This is not UTF-8.`, 'Save the file as UTF-8.');
+  requireUnicode(text, path);
   if (/^\s*```/.test(text)) throw usageError(`${path} starts with a Markdown fence.`, 'Remove the lines with ```.');
   // Old Windows programs end a file with Ctrl-Z.
   return text.endsWith('\x1a') ? text.slice(0, -1) : text;
+}
+
+export function requireUnicode(text: string, path: string): void {
+  const stray = text.search(/[\udc80-\udcff]/u);
+  if (stray >= 0) throw usageError(`${path}:${lineAt(text, stray)}: This is not UTF-8.`, 'Save the file as UTF-8.');
 }
 
 /** Runs a reader of JSON, and gives its complaint a file and a line. */

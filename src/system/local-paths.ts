@@ -1,4 +1,4 @@
-import { lstatSync, realpathSync } from 'node:fs';
+import { lstatSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 
 /** True for a dangling link too, so that reading it fails aloud. */
@@ -7,6 +7,17 @@ export function isPresent(path: string): boolean {
     return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
   } catch {
     return false;
+  }
+}
+
+export const isFile = (path: string): boolean => statIfAny(path)?.isFile() ?? false;
+export const isFolder = (path: string): boolean => statIfAny(path)?.isDirectory() ?? false;
+
+function statIfAny(path: string): Stats | undefined {
+  try {
+    return statSync(path);
+  } catch {
+    return undefined;
   }
 }
 

@@ -1,8 +1,8 @@
 import { isJsonNumber } from './exact-json.ts';
+import { printable } from './layout.ts';
 
 /** Where a formula could start. A spreadsheet may also split at semicolons and tabs, whatever the quotes say. */
 const FORMULA_START = /(^|[;\t\n])(?=[\s"]*[=+\-@＝＋－＠])/g;
-const CONTROL = /[^\P{Cc}\n\t]/gu;
 
 /** One row of CSV. No cell can become a spreadsheet's formula. */
 export function csvLine(cells: (string | number | null | undefined)[]): string {
@@ -11,8 +11,6 @@ export function csvLine(cells: (string | number | null | undefined)[]): string {
 
 function field(cell: string): string {
   if (isJsonNumber(cell)) return cell;
-  const text = cell
-    .replace(CONTROL, (sign) => `\\x${sign.charCodeAt(0).toString(16).padStart(2, '0')}`)
-    .replace(FORMULA_START, "$1'");
+  const text = printable(cell).replace(FORMULA_START, "$1'");
   return /[",;\t\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }

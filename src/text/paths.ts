@@ -9,3 +9,8 @@ export function localPath(path: string, folder: string, env: NodeJS.ProcessEnv):
 export function selfAndParents(path: string): string[] {
   return [path, ...[...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))];
 }
+
+/** Whether a normalised relative path leaves the folder that it starts from. */
+export function leadsOut(path: string): boolean {
+  return /^\.\.(\/|$)/.test(path);
+}

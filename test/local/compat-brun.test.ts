@@ -101,7 +101,7 @@ describe.concurrent('brun', () => {
     world.write({ 'jobs/stuck/d': 'in the way', '../gate': '' });
     expect(await tool(world, ['bwait', 'stuck'])).toMatchObject({
       code: 125,
-      stderr: expect.stringContaining('stuck is not deleted: d/f is not home'),
+      stderr: expect.stringContaining('stuck is not deleted: d/f is not downloaded'),
     });
     expect((await tool(world, ['bjobs'])).stdout).toMatch(/^stuck +Fetching +0\/1/m);
     expect((await tool(world, ['bdel', 'stuck'])).code).toBe(125);

@@ -274,7 +274,7 @@ test.concurrent('stops at changed tracked files, unless told to skip or commit t
 test.concurrent('imports settings that ask sbatch for the same, with no secret value', async ({ world, expect }) => {
   const cluv = cluvIn(world, CURRENT);
   const [file] = importer.find(join(world.project, 'scripts'), world.env);
-  const { config, leftOut } = importer.convert(file as string, world.project, world.env);
+  const [{ config, leftOut }] = importer.convert([file as string], world.project, world.env, false);
   expect(config).toMatchObject({
     clusters: {
       north: {

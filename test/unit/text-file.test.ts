@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { parseManifest } from '../../src/config/manifest-file.ts';
 import { parseMetrics } from '../../src/model/metrics.ts';
 import { ifPresent, readTextFile } from '../../src/system/text-file.ts';
-import { padded } from '../../src/text/text-width.ts';
+import { table } from '../../src/text/layout.ts';
 import { pemOf } from '../../src/transport/kube/kubeconfig.ts';
 import { readKubeconfig } from '../../src/transport/kube/kubeconfig-file.ts';
 import { makeProject, refusal } from './config/project.ts';
@@ -70,5 +70,13 @@ test.each([
   ['e\u0301', 3],
   ['\x1b[1m👩‍🔬\x1b[0m', 2],
 ])('%j needs %i spaces to fill four columns', (text, spaces) =>
-  expect(padded(text, 4)).toBe(text + ' '.repeat(spaces)),
+  expect(
+    table(
+      [
+        [text, '|'],
+        ['abcd', '|'],
+      ],
+      0,
+    ),
+  ).toBe(`${text}${' '.repeat(spaces)}|\nabcd|\n`),
 );

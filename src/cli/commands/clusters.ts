@@ -11,8 +11,8 @@ import {
 } from '../../index.ts';
 import { EXIT } from '../../model/status.ts';
 import { countOf, formatBytes } from '../../text/format.ts';
+import { type Colors, oneLine, table } from '../../text/layout.ts';
 import { parseDuration } from '../../text/units.ts';
-import { oneLine, table } from '../render.ts';
 import { clustersText } from '../render-clusters.ts';
 import type { Session } from '../session.ts';
 import type { Terminal } from '../terminal.ts';
@@ -73,7 +73,7 @@ export async function initCommand(
   return 0;
 }
 
-function checkRows({ cluster, error, findings = [] }: CheckResult, colors: Terminal['out']): string[][] {
+function checkRows({ cluster, error, findings = [] }: CheckResult, colors: Colors): string[][] {
   const paint = { ok: colors.green, warning: colors.yellow, error: colors.red };
   const all = error ? [{ subject: 'access', level: 'error' as const, ...error }] : findings;
   return all.flatMap(({ subject, level, message, hint }) => [

@@ -1,9 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { loadConfig } from '../../config/index.ts';
 import { SortieError, usageError } from '../../errors.ts';
-import { recentIds } from '../../index.ts';
+import { configuration, recentIds } from '../../index.ts';
 import { candidates, type Names } from '../completion/candidates.ts';
 import { SHELL_SCRIPTS } from '../completion/scripts.ts';
 import type { Session } from '../session.ts';
@@ -29,8 +28,8 @@ export async function completeCommand(
   words: string[],
 ): Promise<number> {
   const names: Names = {
-    clusters: async () => [...new Set(['local', ...loadConfig(options).clusterNames])],
-    jobs: async () => loadConfig(options).jobNames,
+    clusters: async () => [...new Set(['local', ...configuration(options).clusters.keys()])],
+    jobs: async () => configuration(options).jobNames,
     ids: () => recentIds(options),
     tools: async () => (await import('../../compat/index.ts')).toolNames(),
   };

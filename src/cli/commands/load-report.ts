@@ -1,9 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { messageOf, SortieError, systemCode, usageError } from '../../errors.ts';
-import { loadReport, reportCsv, reportHtml, withoutWorkloads, workloadsCsv } from '../../index.ts';
+import { loadReport, reportCsv, reportHtml, reportText, withoutWorkloads, workloadsCsv } from '../../index.ts';
 import { makeFolder } from '../../system/folders.ts';
-import { loadReportText } from '../render-load.ts';
 import type { Session } from '../session.ts';
 
 export const EXIT_BREACHED = 1;
@@ -25,7 +24,7 @@ export async function loadReportCommand(
   if (flags.html !== undefined) writePage(resolve(options.cwd ?? '', flags.html), reportHtml(report));
   const toCsv = flags.workloads ? workloadsCsv : flags.csv ? reportCsv : undefined;
   terminal.result(flags.workloads ? report : withoutWorkloads(report), () =>
-    toCsv ? toCsv(report) : loadReportText(report, terminal.out),
+    toCsv ? toCsv(report) : reportText(report, terminal.out),
   );
   const breaches = report.thresholds.filter(({ isBreached }) => isBreached);
   // CSV has no room for these, and JSON often goes to a file.

@@ -6,13 +6,13 @@ import {
   loadRun,
   loadSample,
   parseThresholds,
+  reportText,
   type SampleRequest,
   withoutWorkloads,
 } from '../../index.ts';
 import { EXIT } from '../../model/status.ts';
 import { countOf } from '../../text/format.ts';
 import { confirming } from '../confirming.ts';
-import { loadReportText } from '../render-load.ts';
 import type { Session } from '../session.ts';
 import { EXIT_BREACHED } from './load-report.ts';
 
@@ -45,7 +45,7 @@ export async function loadRunCommand(
     onCounts,
   });
   const report = await loadReport([result.dir], { failIf });
-  terminal.result({ ...result, report: withoutWorkloads(report) }, () => loadReportText(report, terminal.out));
+  terminal.result({ ...result, report: withoutWorkloads(report) }, () => reportText(report, terminal.out));
   if (result.removed === null)
     terminal.say(`The workloads are still there. To remove them: sortie load clean ${request.out}`);
   const unanswered = report.runs[0]?.unanswered ?? 0;

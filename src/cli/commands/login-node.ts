@@ -3,9 +3,9 @@ import { usageError } from '../../errors.ts';
 import { type CopyOptions, copy, loginRun } from '../../index.ts';
 import { EXIT } from '../../model/status.ts';
 import { countOf, formatBytes } from '../../text/format.ts';
+import { oneLine } from '../../text/layout.ts';
 import { exactEnvironment } from '../arguments.ts';
 import { type Perform, repeatable } from '../options.ts';
-import { oneLine } from '../render.ts';
 import type { Session } from '../session.ts';
 
 export function addLoginNodeCommands(program: Command, perform: Perform, afterDashes: string[]): void {

@@ -1,5 +1,6 @@
 import { type Entrant, type Job, waitForWinner } from '../../index.ts';
-import { entrantTable, oneLine } from '../render.ts';
+import { oneLine } from '../../text/layout.ts';
+import { entrantTable } from '../render.ts';
 import type { Session } from '../session.ts';
 
 const OUT: Entrant['state'][] = ['refused', 'skipped', 'ended'];

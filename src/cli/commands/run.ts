@@ -11,10 +11,10 @@ import {
 } from '../../index.ts';
 import { EXIT } from '../../model/status.ts';
 import { countOf, formatBytes } from '../../text/format.ts';
+import { oneLine } from '../../text/layout.ts';
 import { quoteAll } from '../../text/shell-words.ts';
 import { exactEnvironment } from '../arguments.ts';
 import { confirming } from '../confirming.ts';
-import { oneLine } from '../render.ts';
 import { pointsText } from '../render-points.ts';
 import { validationText } from '../render-validation.ts';
 import type { Session } from '../session.ts';

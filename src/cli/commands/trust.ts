@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
-import { Untrusted } from '../../config/trust/store.ts';
 import { usageError } from '../../errors.ts';
-import { type TrustOptions, trust } from '../../index.ts';
+import { type TrustOptions, trust, Untrusted } from '../../index.ts';
 import { guardedText } from '../../model/guarded.ts';
 import type { Perform } from '../options.ts';
 import type { Session } from '../session.ts';

@@ -12,7 +12,7 @@ import type { Waiting } from './settings.ts';
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const POLL_MS = 1000;
 
-/** Streams a job's log, brings its results home, and exits as it did. */
+/** Streams a job's log, downloads its results, and exits as it did. */
 export async function follow(
   invocation: Invocation,
   submitted: Job,

@@ -1,5 +1,5 @@
 const WAITING = `  JOB_WAIT_TMOUT  seconds to follow the job once it runs; it then goes on alone (no limit)
-  JOB_DELETE      delete the Job once its results are home (1)`;
+  JOB_DELETE      delete the Job once its results are downloaded (1)`;
 
 export const HELP = {
   brun: `Usage: [VARIABLE=VALUE...] brun COMMAND...
@@ -22,8 +22,8 @@ ${WAITING}
   bjobs: 'Usage: bjobs [JOB...]\n\nLists the jobs of the namespace. With WATCH=1 it goes on to print each change.',
   bpods: 'Usage: bpods [JOB...]\n\nLists the pods of these jobs, or of all.',
   blog: 'Usage: blog [JOB...]\n\nPrints the logs of these jobs, or of all.',
-  bwait: `Usage: bwait JOB\n\nFollows a job, brings its results home, and exits as it did.\n\n${WAITING}`,
-  bdel: 'Usage: bdel [JOB...]\n\nStops these jobs, or all yours, brings their results home, and deletes them.',
+  bwait: `Usage: bwait JOB\n\nFollows a job, downloads its results, and exits as it did.\n\n${WAITING}`,
+  bdel: 'Usage: bdel [JOB...]\n\nStops these jobs, or all yours, downloads their results, and deletes them.',
   bqstat: "Usage: bqstat\n\nShows each of Kueue's ClusterQueues.",
   bps: 'Usage: bps [NODE...]\n\nShows the pods that hold GPUs, by node. VERBOSE=1 adds idle nodes. GPU_NODES replaces the arguments.',
 };

@@ -1,5 +1,4 @@
 import { hostname } from 'node:os';
-import { createInterface } from 'node:readline';
 import { isKind, usageError } from '../../errors.ts';
 import { type Job, type JobPod, type ListedJob, logs, pods, SortieError } from '../../index.ts';
 import { EXIT } from '../../model/status.ts';
@@ -129,12 +128,8 @@ async function confirmStopping({ screen, options }: Invocation, jobs: Entry[]): 
     .filter(({ own, listed }) => (own ? own.exitCode === null : !listed.endedAt))
     .map(({ name }) => name);
   if (!names.length || !options.interactive) return;
-  const { stdin, stderr } = screen.lend();
-  stderr.write(`Stop ${names.join(', ')}? [y/N] `);
-  const reader = createInterface({ input: stdin, terminal: false, signal: options.signal });
-  const { value = '' } = await reader[Symbol.asyncIterator]().next();
-  reader.close();
-  if (!/^y(es)?$/i.test(value.trim())) throw new SortieError('interrupted', 'Nothing was deleted.');
+  if (!(await screen.answerTo(`Stop ${names.join(', ')}?`, options.signal)))
+    throw new SortieError('interrupted', 'Nothing was deleted.');
 }
 
 async function podsOf(

@@ -1,5 +1,5 @@
 import type { Job } from '../../index.ts';
-import { padded, widthOf } from '../../text/text-width.ts';
+import { table } from '../../text/layout.ts';
 import type { Entry } from './job-list.ts';
 import { awaitsResults } from './own-jobs.ts';
 
@@ -40,15 +40,7 @@ export function statusOf({ own, listed }: Entry): string {
 
 /** The line of titles, and a line for each job. */
 export function jobLines(jobs: Entry[]): string[] {
-  const rows = [TITLES, ...jobs.map(rowOf)];
-  const widths = TITLES.map((_, column) => Math.max(...rows.map((row) => widthOf(row[column] ?? ''))));
-  return rows.map(
-    (row) =>
-      `${row
-        .map((cell, at) => padded(cell, (widths[at] ?? 0) + 3))
-        .join('')
-        .trimEnd()}\n`,
-  );
+  return table([TITLES, ...jobs.map(rowOf)], 3).split(/(?<=\n)/);
 }
 
 function rowOf(entry: Entry): string[] {

@@ -1,8 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { dirname, join } from 'node:path';
-import { findPlaces, requireProjectFolder } from '../../config/index.ts';
 import { isKind } from '../../errors.ts';
-import { dryRun, SortieError, type SubmitOptions, submit } from '../../index.ts';
+import {
+  dryRun,
+  type ErrorCode,
+  findPlaces,
+  requireProjectFolder,
+  SortieError,
+  type SubmitOptions,
+  submit,
+} from '../../index.ts';
 import { makeFolder, makePrivateFolder } from '../../system/folders.ts';
 import { realPathIfAny } from '../../system/local-paths.ts';
 import type { Invocation, Outcome } from '../front-end.ts';
@@ -91,17 +98,11 @@ function logsFolder(options: SubmitOptions): string {
 /** The library's hints name its own settings, and for a missing queue may suggest that of another GPU. */
 function withOwnHint(error: unknown, variables: Variables): never {
   if (!isKind(error, 'usage', 'rejected')) throw error;
-  const hints: [RegExp, string][] = [
-    [
-      /^The results cannot go to .*: (it is not empty|those of)/s,
-      'Give the job another name, or delete it and move its folder away.',
-    ],
-    [/^The results cannot go to /, 'Run it from a folder that you can write, or with brun set JOBS_DIR.'],
-    [
-      / has no queue "/,
-      `Set another ${variables.spell('GPU')}, or name one of \`oc get localqueues\` in SORTIE_QUEUE.`,
-    ],
-  ];
-  const hint = hints.find(([cause]) => cause.test(error.message))?.[1];
+  const hints: Partial<Record<ErrorCode, string>> = {
+    'output-dir-taken': 'Give the job another name, or delete it and move its folder away.',
+    'output-dir-unusable': 'Run it from a folder that you can write, or with brun set JOBS_DIR.',
+    'unknown-queue': `Set another ${variables.spell('GPU')}, or name one of \`oc get localqueues\` in SORTIE_QUEUE.`,
+  };
+  const hint = error.reason && hints[error.reason];
   throw hint ? new SortieError(error.kind, error.message, hint, { cause: error }) : error;
 }

@@ -1,9 +1,8 @@
 import { randomInt } from 'node:crypto';
-import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { usageError } from '../../errors.ts';
 import type { JobRequest } from '../../index.ts';
-import { unlessMissing } from '../../system/files.ts';
+import { isFolder } from '../../system/local-paths.ts';
 import { QUEUES } from './site.ts';
 import type { Variables } from './variables.ts';
 
@@ -95,6 +94,6 @@ function gpuCount(variables: Variables): number {
 
 function contextFolder(variables: Variables, cwd: string): string {
   const folder = resolve(cwd, variables.text('CONTEXT_DIR') ?? '.');
-  if (unlessMissing(() => statSync(folder))?.isDirectory()) return folder;
+  if (isFolder(folder)) return folder;
   throw variables.refuse('CONTEXT_DIR', 'is not a folder', 'Name the folder to send, or set CONTEXT=0.');
 }

@@ -1,6 +1,4 @@
-import { readConfig } from '../../config/load.ts';
-import type { ConfigTables, Options } from '../../index.ts';
-import { readTomlFile } from '../../system/toml-file.ts';
+import { configuration, type Options } from '../../index.ts';
 import type { Invocation } from '../front-end.ts';
 import { type Target, targetOf } from '../target.ts';
 
@@ -34,9 +32,6 @@ export function siteOf(options: Invocation['options']): Site {
 /** Adds brun's own default for `hold`, unless the user's table has one. */
 export function withHold(options: Options): Options {
   const own = options.config?.clusters?.[OWN_CLUSTER];
-  if (!own) return options;
-  const { files, env } = readConfig(options);
-  const tables = files.map((file) => (readTomlFile(file, env).value as ConfigTables).clusters?.[OWN_CLUSTER]);
-  if (tables.some((table) => table?.hold !== undefined)) return options;
+  if (!own || configuration(options).clusters.get(OWN_CLUSTER)?.keys.includes('hold')) return options;
   return { ...options, config: { ...options.config, clusters: { [OWN_CLUSTER]: { ...own, hold: HOLD } } } };
 }

@@ -12,7 +12,7 @@ export function readMaxWait(text: string): number {
   throw usageError(`--max-wait is ${text}, and can be ${LONGEST_WAIT_DAYS}d at most.`, 'Leave it out for no limit.');
 }
 
-/** The job once a race has its winner. A job in one place is given at once. */
+/** The job once a race has its winner. A job with one target is given at once. */
 export async function winnerOf(queued: Job, options: WinnerOptions): Promise<Job> {
   if (!queued.entrants.length) return queued;
   const job = await waitForWinner(queued.id, options);

@@ -2,16 +2,23 @@ import { appendFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
 import { parse, stringify } from 'yaml';
-import { findPlaces } from '../../config/index.ts';
 import { messageOf, usageError } from '../../errors.ts';
+import { findPlaces } from '../../index.ts';
 import { shortHash } from '../../model/id.ts';
 import { readTextIfAny, writeAtomically } from '../../system/files.ts';
 import { makePrivateFolder } from '../../system/folders.ts';
 import { withLock } from '../../system/lock.ts';
-import type { Project } from './project.ts';
+import type { Where } from '../front-end.ts';
+import type { Settings } from './settings.ts';
 
 /** PyYAML's dialect, in which a time is not a text. */
 const DIALECT = { version: '1.1' } as const;
+
+/** The project whose cache it is. */
+export interface Owner {
+  settings: Settings;
+  options: Where;
+}
 
 type Time = Date | string;
 type ByCluster<T> = Record<string, T | undefined> | null;
@@ -41,7 +48,7 @@ export interface JobLine {
   n_chunks: number | null;
 }
 
-export function readCache(project: Project): Cache {
+export function readCache(project: Owner): Cache {
   const file = join(folderOf(project), 'cluv_cache.yaml');
   try {
     const cache = parse(readTextIfAny(file) ?? '', DIALECT) ?? {};
@@ -52,9 +59,9 @@ export function readCache(project: Project): Cache {
   }
 }
 
-export function changeCache(project: Project, change: (cache: Cache) => Cache): Promise<void> {
+export function changeCache(project: Owner, change: (cache: Cache) => Cache): Promise<void> {
   const file = join(folderOf(project), 'cluv_cache.yaml');
-  return withLock(join(findPlaces(project.options).home, 'locks', `cluv-${shortHash(file)}`), () => {
+  return withLock(lockFor(project, file), () => {
     const cache = readCache(project);
     // The dialect writes some times without their zone, and cluv cannot compare those.
     const zoned = (_: unknown, value: unknown) => (value instanceof Date ? value.toISOString() : value);
@@ -62,14 +69,14 @@ export function changeCache(project: Project, change: (cache: Cache) => Cache): 
   });
 }
 
-export function noteState(project: Project, cluster: string, state: ClusterState): Promise<void> {
+export function noteState(project: Owner, cluster: string, state: ClusterState): Promise<void> {
   return changeCache(project, ({ project_states: states }) => ({
     project_states: { ...states, [cluster]: { ...states?.[cluster], ...state } },
   }));
 }
 
 /** As in cluv, a line that cannot be read is passed over. */
-export function readJobLines(project: Project): JobLine[] {
+export function readJobLines(project: Owner): JobLine[] {
   return (readTextIfAny(join(folderOf(project), 'jobs.jsonl')) ?? '').split('\n').flatMap((line) => {
     try {
       const job = JSON.parse(line);
@@ -81,12 +88,16 @@ export function readJobLines(project: Project): JobLine[] {
   });
 }
 
-export function addJobLine(project: Project, job: JobLine): void {
+export function addJobLine(project: Owner, job: JobLine): void {
   makePrivateFolder(folderOf(project));
   appendFileSync(join(folderOf(project), 'jobs.jsonl'), `${JSON.stringify(job)}\n`, { mode: 0o600 });
 }
 
-function folderOf({ settings, options: { env } }: Project): string {
+export function lockFor({ options }: Owner, ...subject: string[]): string {
+  return join(findPlaces(options).home, 'locks', `cluv-${shortHash(...subject)}`);
+}
+
+function folderOf({ settings, options: { env } }: Owner): string {
   const usual = join(env.HOME || homedir(), process.platform === 'darwin' ? 'Library/Caches' : '.cache');
   return join(env.XDG_CACHE_HOME || usual, 'cluv', basename(join(settings.folder, settings.member)));
 }

@@ -1,10 +1,8 @@
-import { join, posix } from 'node:path';
+import { posix } from 'node:path';
 import type { Readable } from 'node:stream';
-import { findPlaces } from '../../config/index.ts';
-import { shortHash } from '../../model/id.ts';
 import { withLock } from '../../system/lock.ts';
 import { assignments } from '../../text/shell-words.ts';
-import { noteState } from './cache.ts';
+import { lockFor, noteState } from './cache.ts';
 import script from './checkout.sh?raw';
 import handBack from './hand-back.sh?raw';
 import { askInHome } from './login-shell.ts';
@@ -68,11 +66,7 @@ export async function syncCheckout(
     return askInHome(project, cluster.name, text, { stdin, paths, mayPrompt }).finally(() => stdin?.destroy());
   };
   // trillium and trillium-gpu share their homes.
-  const lock = join(
-    findPlaces(options).home,
-    'locks',
-    `cluv-${shortHash(cluster.name.replace(/-gpu$/, ''), repository)}`,
-  );
+  const lock = lockFor(project, cluster.name.replace(/-gpu$/, ''), repository);
   const { reply, stderr } = await withLock(
     lock,
     async () => {

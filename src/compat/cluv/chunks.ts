@@ -1,8 +1,8 @@
-import type { SbatchOption } from '../../config/sbatch/options.ts';
 import { usageError } from '../../errors.ts';
+import { type SbatchOption, sbatch } from '../../index.ts';
 import { parseSlurmTime } from '../../text/units.ts';
-import type { JobScript } from './job-script.ts';
-import type { Flag } from './places.ts';
+import { hasArray, type JobScript } from './job-script.ts';
+import type { Flag } from './targets.ts';
 
 export const USUAL_CHUNK_HOURS = 3;
 
@@ -13,9 +13,10 @@ export function readChunkHours(text: string): number {
 
 /** Cuts the time limit into an array whose tasks run one after the other, and cover all of it. */
 export function chunked(flags: Flag[], script: JobScript, hours: number): Flag[] {
-  if (script.isArray || flags.some(({ name }) => name === 'array'))
+  const asked = [...script.directives, ...flags];
+  if (hasArray(asked))
     throw usageError('--chunking makes an array, and this job is one already.', 'Leave out one of the two.');
-  const time = flags.find(({ name }) => name === 'time')?.value ?? script.time;
+  const time = sbatch.valueIn(asked, 'time');
   const seconds = parseSlurmTime(time ?? '');
   if (!seconds)
     throw usageError(

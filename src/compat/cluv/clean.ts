@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
 import { usageError } from '../../errors.ts';
 import { EXIT } from '../../model/status.ts';
 import { throwIfInterrupted } from '../../system/time.ts';
@@ -56,10 +55,8 @@ export const cleanCommand: FrontEnd = async (invocation) => {
 };
 
 async function agrees({ screen, options }: Project, question: string): Promise<boolean> {
-  const { stdin, stderr } = screen.lend();
-  stderr.write(`${question} [y/N] `);
-  for await (const answer of createInterface({ input: stdin, terminal: false, signal: options.signal }))
-    return /^y(es)?$/i.test(answer.trim());
+  const answer = await screen.answerTo(question, options.signal);
+  if (answer !== undefined) return answer;
   throwIfInterrupted(options.signal);
   throw usageError('cluv clean: the input ended before an answer came.', 'Add --force.');
 }

@@ -1,9 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { findPlaces, loadConfig } from '../../config/index.ts';
-import { requireTrustedSetup } from '../../config/stack.ts';
 import { usageError } from '../../errors.ts';
-import { type CopyOptions, copy, resolvePaths } from '../../index.ts';
+import { type CopyOptions, configuration, copy, findPlaces, resolvePaths } from '../../index.ts';
 import { shortHash } from '../../model/id.ts';
 import { makeFolder } from '../../system/folders.ts';
 import { isPresent } from '../../system/local-paths.ts';
@@ -30,7 +28,7 @@ export class DataSync {
   constructor(project: Project, { syncDatasets, mayPrompt }: { syncDatasets: boolean; mayPrompt: boolean }) {
     requireTrusted(project.settings, project.options, 'files');
     // `cluv sync` runs the project's `setup`, and must be refused before it copies anything.
-    requireTrustedSetup(loadConfig(project.options), undefined);
+    configuration({ ...project.options, forCommand: true });
     this.project = project;
     this.options = { ...project.options, interactive: mayPrompt && project.options.interactive };
     this.sendsDatasets = syncDatasets;

@@ -1,10 +1,9 @@
 import { join } from 'node:path';
-import { findPlaces } from '../../config/index.ts';
+import { findPlaces } from '../../index.ts';
 import { shortHash } from '../../model/id.ts';
 import { readCache as readJson, removeIfAny } from '../../system/files.ts';
 import { parseDuration } from '../../text/units.ts';
-import { changeCache, readCache } from './cache.ts';
-import type { Project } from './project.ts';
+import { changeCache, type Owner, readCache } from './cache.ts';
 
 const SECONDS_A_DAY = 86_400;
 
@@ -13,7 +12,7 @@ export interface Pause {
   until?: number;
 }
 
-export function pauseOf(cluster: string, project: Project): Pause | undefined {
+export function pauseOf(cluster: string, project: Owner): Pause | undefined {
   const entry = readCache(project).disabled_clusters?.[cluster];
   const pause = entry
     ? { until: entry.disabled_until ? new Date(entry.disabled_until).getTime() : undefined }
@@ -22,7 +21,7 @@ export function pauseOf(cluster: string, project: Project): Pause | undefined {
 }
 
 /** `period` is a number of days, a Slurm time, or like `1d 6h`. */
-export async function disable(cluster: string, period: string | undefined, project: Project): Promise<Pause> {
+export async function disable(cluster: string, period: string | undefined, project: Owner): Promise<Pause> {
   const isDays = /^0*[1-9]\d{0,5}$/.test(period ?? '');
   const seconds = period === undefined ? undefined : isDays ? Number(period) * SECONDS_A_DAY : parseDuration(period);
   const until = seconds && Date.now() + seconds * 1000;
@@ -32,7 +31,7 @@ export async function disable(cluster: string, period: string | undefined, proje
   return { until };
 }
 
-export function enable(cluster: string, project: Project): Promise<void> {
+export function enable(cluster: string, project: Owner): Promise<void> {
   removeIfAny(earlierFileOf(cluster, project));
   return changeCache(project, (cache) => ({ disabled_clusters: { ...cache.disabled_clusters, [cluster]: undefined } }));
 }
@@ -42,7 +41,7 @@ export function pauseText(cluster: string, { until }: Pause): string {
 }
 
 /** Where earlier versions of sortie stored a pause. */
-function earlierFileOf(cluster: string, { options }: Project): string {
+function earlierFileOf(cluster: string, { options }: Owner): string {
   const { home, project } = findPlaces(options);
   return join(home, 'compat', 'cluv', `disabled-${shortHash(project, cluster)}.json`);
 }

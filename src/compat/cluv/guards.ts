@@ -1,16 +1,12 @@
 import { resolve } from 'node:path';
-import type { Surroundings } from '../../config/index.ts';
-import { readUserConfig } from '../../config/load.ts';
-import { requireTrust } from '../../config/trust/store.ts';
+import { configuration, requireTrust } from '../../index.ts';
 import { CONNECTS, type Guarded, type GuardedFile, guarded, SENDS_FILE, WRITES_OUTSIDE } from '../../model/guarded.ts';
 import { outsideOf } from '../../system/local-paths.ts';
 import { expand } from '../../text/shell-words.ts';
-import type { FindGuards } from '../trust.ts';
+import type { FindGuards, Where } from '../front-end.ts';
 import { importer } from './importer.ts';
 import { clusterHere } from './layout.ts';
 import { readSettings, type Settings } from './settings.ts';
-
-type Where = Surroundings & { env: NodeJS.ProcessEnv };
 
 export const findGuards: FindGuards = (folder, where) =>
   importer.find(folder, where.env).map((file) => guardsOf(readSettings(file, where.env), where).all);
@@ -18,17 +14,17 @@ export const findGuards: FindGuards = (folder, where) =>
 /** `hosts` is for a command that goes to clusters which the user did not name, and `files` for one that sends or fetches. */
 export function requireTrusted(settings: Settings, where: Where, part: 'hosts' | 'files'): void {
   const guards = guardsOf(settings, where);
-  requireTrust(guards.all, guards.state, guards[part]);
+  requireTrust(guards.all, where, guards[part]);
 }
 
 function guardsOf(settings: Settings, where: Where) {
-  const config = readUserConfig({ ...where, config: undefined });
+  const config = configuration({ ...where, config: undefined, userOnly: true });
   const hosts = [...settings.clusters.keys()]
     .filter((name) => !config.clusters.has(name))
     .map((name) => guarded(['tool', 'cluv', 'clusters'], name, CONNECTS));
   const files = fileGuards(settings, where.env);
   const all: GuardedFile = { file: settings.file, folder: settings.folder, settings: [...hosts, ...files] };
-  return { all, hosts, files, state: config };
+  return { all, hosts, files };
 }
 
 function fileGuards(settings: Settings, ambient: NodeJS.ProcessEnv): Guarded[] {

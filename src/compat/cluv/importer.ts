@@ -3,12 +3,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { isKind, messageOf } from '../../errors.ts';
 import { readTomlFile } from '../../system/toml-file.ts';
 import { variablesIn } from '../../text/shell-words.ts';
-import type { Importer } from '../front-end.ts';
+import type { Converted, Importer } from '../front-end.ts';
 import { layoutOf } from './layout.ts';
-import { type Listener, placesOf, sbatchEntry } from './places.ts';
 import { cluvTableOf, nearestPyproject, settingsFileFor } from './pyproject.ts';
 import { type ClusterSettings, readSettings, type Settings } from './settings.ts';
 import { accessTables, projectKeys, variablesOf } from './tables.ts';
+import { type Listener, sbatchEntry, targetsOf } from './targets.ts';
 
 type Table = Record<string, unknown>;
 
@@ -29,26 +29,28 @@ export const importer: Importer = {
     }
   },
 
-  convert(file, folder, env) {
-    const settings = readSettings(resolve(file), env);
-    const leftOut = new Set<string>();
-    const listener: Listener = { warn: (text) => leftOut.add(text), refuse: (error) => leftOut.add(messageOf(error)) };
-    const all = settings.clusters.size ? [...settings.clusters.values()] : [settings.common];
-    const siteTables = all.map((cluster) => siteTable(settings, cluster, env, listener));
-    const places = all.flatMap((cluster) => jobTables(settings, cluster, folder, listener));
-    // Not in [defaults], which the file may have already, and which would also hold on other clusters.
-    const everywhere = { ...projectKeys(settings), require_clean: true };
-    const defaults = settings.clusters.size ? {} : { ...everywhere, ...siteTables[0] };
-    const job = takeCommon(places.map(([, table]) => table));
-    const access = Object.entries(accessTables(settings, { cwd: folder, env }));
-    const clusters = Object.fromEntries(
-      access.map(([name, table], at) => [name, { ...table, ...everywhere, ...siteTables[at] }]),
-    );
-    const named = places.filter(([name]) => name);
-    const jobs = { cluv: { on: named.map(([name]) => name), ...job, on_cluster: Object.fromEntries(named) } };
-    return { config: pruned({ defaults, clusters, jobs }), leftOut: [...leftOut, ...copiesLeftOut(settings)] };
-  },
+  convert: (files, folder, env) => files.map((file) => convert(file, folder, env)),
 };
+
+function convert(file: string, folder: string, env: NodeJS.ProcessEnv): Converted {
+  const settings = readSettings(resolve(file), env);
+  const leftOut = new Set<string>();
+  const listener: Listener = { warn: (text) => leftOut.add(text), refuse: (error) => leftOut.add(messageOf(error)) };
+  const all = settings.clusters.size ? [...settings.clusters.values()] : [settings.common];
+  const siteTables = all.map((cluster) => siteTable(settings, cluster, env, listener));
+  const targets = all.flatMap((cluster) => jobTables(settings, cluster, folder, listener));
+  // Not in [defaults], which the file may have already, and which would also hold on other clusters.
+  const everywhere = { ...projectKeys(settings), require_clean: true };
+  const defaults = settings.clusters.size ? {} : { ...everywhere, ...siteTables[0] };
+  const job = takeCommon(targets.map(([, table]) => table));
+  const access = Object.entries(accessTables(settings, { cwd: folder, env }));
+  const clusters = Object.fromEntries(
+    access.map(([name, table], at) => [name, { ...table, ...everywhere, ...siteTables[at] }]),
+  );
+  const named = targets.filter(([name]) => name);
+  const jobs = { cluv: { on: named.map(([name]) => name), ...job, on_cluster: Object.fromEntries(named) } };
+  return { file, config: pruned({ defaults, clusters, jobs }), leftOut: [...leftOut, ...copiesLeftOut(settings)] };
+}
 
 function hasCluvTable(file: string, env: NodeJS.ProcessEnv): boolean {
   return cluvTableOf(readTomlFile(file, env)) !== undefined;
@@ -72,20 +74,20 @@ function jobTables(
   listener: Listener,
 ): [string, Table][] {
   const script = cluster.script && relative(folder, resolve(settings.folder, cluster.script));
-  const places = placesOf(cluster, [], listener);
-  const apart = places.filter(({ name }, index) => index === places.findIndex((other) => other.name === name));
-  if (apart.length < places.length)
+  const targets = targetsOf(cluster, [], listener);
+  const apart = targets.filter(({ name }, index) => index === targets.findIndex((other) => other.name === name));
+  if (apart.length < targets.length)
     listener.warn(`A further sbatch_args table of ${cluster.name} with the same partition and account.`);
   return apart.map(({ name, flags, jobName, output, error, input, chdir, waits, isTest }) => {
     if (input || chdir || waits || isTest) listener.warn("sbatch's --input, --chdir, --wait and --test-only.");
     for (const file of [output, error].filter(Boolean))
-      listener.warn(`The output file ${file}: the log comes home as sortie-runs/ID/sortie.log.`);
-    const sbatch = flags.flatMap((flag) => {
+      listener.warn(`The output file ${file}: the log is downloaded as sortie-runs/ID/sortie.log.`);
+    const entries = flags.flatMap((flag) => {
       if (!variablesIn(flag.value ?? '').length) return sbatchEntry(flag);
       listener.warn(`${flag.input?.where}: sortie does not expand variables in sbatch's options. Spell this one out.`);
       return [];
     });
-    return [name, { script, native_name: jobName, sbatch }];
+    return [name, { script, native_name: jobName, sbatch: entries }];
   });
 }
 

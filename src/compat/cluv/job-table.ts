@@ -1,23 +1,22 @@
 import { join, posix } from 'node:path';
-import type { SbatchOption } from '../../config/sbatch/options.ts';
 import { usageError } from '../../errors.ts';
-import { resolvePaths } from '../../index.ts';
+import { resolvePaths, type SbatchOption, sbatch } from '../../index.ts';
 import { expand, literalTemplate, variablesIn } from '../../text/shell-words.ts';
 import { chunked } from './chunks.ts';
-import { type JobScript, readJobScript } from './job-script.ts';
+import { hasArray, type JobScript, readJobScript } from './job-script.ts';
 import type { Layout } from './layout.ts';
 import { type OwnCopy, type Site, startOf } from './own-copy.ts';
-import { type Place, placesOf, sbatchEntry } from './places.ts';
 import type { Project } from './project.ts';
 import { type ClusterSettings, isEarlyForm } from './settings.ts';
 import { type Variables, variablesOf } from './tables.ts';
+import { sbatchEntry, type Target, targetsOf } from './targets.ts';
 
 /** The job as one cluster would get it. */
 export interface Entry {
   cluster: ClusterSettings;
   script: JobScript;
   variables: Variables;
-  places: Place[];
+  targets: Target[];
   /** What the cluster made of the paths that must be known before sbatch is called. */
   expansions?: Map<string, string>;
   site?: Site;
@@ -48,34 +47,30 @@ export function entryFor(
     throw error;
   };
   const layout = project.layout(cluster);
-  const ownOutput = script.output && literalTemplate(script.output);
+  const ownOutput = literalTemplate(sbatch.valueIn(script.directives, 'output') ?? '') || undefined;
   const keepsOutput = isEarlyForm(cluster);
-  const places = placesOf(cluster, typed.flags, { warn, refuse }).map((place) => {
-    const flags = typed.chunkHours ? chunked(place.flags, script, typed.chunkHours) : place.flags;
-    if (ownOutput && !keepsOutput && !place.output)
+  const targets = targetsOf(cluster, typed.flags, { warn, refuse }).map((target) => {
+    const flags = typed.chunkHours ? chunked(target.flags, script, typed.chunkHours) : target.flags;
+    if (ownOutput && !keepsOutput && !target.output)
       warn(`The log goes under results_path, where sync finds it, and not to the --output of ${file}.`);
-    const given = place.output ?? (keepsOutput ? ownOutput : undefined);
-    return { ...place, flags, output: outputOf(cluster.name, layout, given, hasArray(flags)) };
+    const given = target.output ?? (keepsOutput ? ownOutput : undefined);
+    return { ...target, flags, output: outputOf(cluster.name, layout, given, hasArray(flags)) };
   });
   const variables = variablesOf(cluster);
   return {
     cluster,
     script,
     variables: { ...variables, env: { ...variables.env, CLUV_CLUSTER: cluster.name } },
-    places,
+    targets,
   };
-}
-
-export function hasArray(flags: SbatchOption[]): boolean {
-  return flags.some(({ name }) => name === 'array');
 }
 
 /** Expands variables in sbatch's flags, and fixes the image that `current.sif` leads to now. */
 export async function settled(project: Project, entry: Entry): Promise<Entry> {
-  const { cluster, variables, places } = entry;
+  const { cluster, variables, targets } = entry;
   const { CONTAINER_PATH: imagePath, ...paths } = variables.paths;
   const image = imagePath ?? literalTemplate(variables.env.CONTAINER_PATH ?? '');
-  const templates = places.flatMap(({ flags, output, error, input, chdir }) => [
+  const templates = targets.flatMap(({ flags, output, error, input, chdir }) => [
     ...flags.flatMap(({ input, value = '' }) => (input && variablesIn(value).length ? value : [])),
     ...[output, error, input, chdir].flatMap((pattern) => pattern || []),
   ]);
@@ -88,18 +83,18 @@ export async function settled(project: Project, entry: Entry): Promise<Entry> {
   return { ...entry, expansions, variables: pinned };
 }
 
-/** A place's flags, with their variables expanded if the entry is settled. */
-export function flagsOf({ expansions }: Entry, { flags }: Place): SbatchOption[] {
+/** A target's flags, with their variables expanded if the entry is settled. */
+export function flagsOf({ expansions }: Entry, { flags }: Target): SbatchOption[] {
   return flags.map(({ name, value, input }) => ({ name, value: (value && input && expansions?.get(value)) ?? value }));
 }
 
-/** The `on_cluster` table of a place. Before the cluster has been asked, there is no `own`. */
-export function placeTable(project: Project, entry: Entry, place: Place, own: Partial<OwnCopy>): object {
+/** The `on_cluster` table of a target. Before the cluster has been asked, there is no `own`. */
+export function targetTable(project: Project, entry: Entry, target: Target, own: Partial<OwnCopy>): object {
   const { script, variables, expansions, site } = entry;
-  const { jobName = script.jobName } = place;
+  const { jobName = script.jobName } = target;
   const expanded = (value: string | undefined): string | undefined => value && (expansions?.get(value) ?? value);
   // Where a path that leaves the project leads is known only once the cluster has been asked.
-  const chdir = site || !place.chdir?.includes('..') ? expanded(place.chdir) : undefined;
+  const chdir = site || !target.chdir?.includes('..') ? expanded(target.chdir) : undefined;
   return {
     script: {
       file: script.path,
@@ -110,13 +105,13 @@ export function placeTable(project: Project, entry: Entry, place: Place, own: Pa
     run: own.args,
     name: jobName,
     native_name: jobName,
-    sbatch: flagsOf(entry, place).map(sbatchEntry),
+    sbatch: flagsOf(entry, target).map(sbatchEntry),
     env: {
       ...variables.env,
-      SBATCH_OUTPUT: expanded(place.output),
-      SBATCH_ERROR: expanded(place.error),
-      SBATCH_INPUT: expanded(place.input),
-      SBATCH_OPEN_MODE: place.openMode,
+      SBATCH_OUTPUT: expanded(target.output),
+      SBATCH_ERROR: expanded(target.error),
+      SBATCH_INPUT: expanded(target.input),
+      SBATCH_OPEN_MODE: target.openMode,
     },
     paths: variables.paths,
     secrets: Object.keys(variables.secrets),

@@ -2,13 +2,15 @@ import { randomBytes } from 'node:crypto';
 import { lstatSync } from 'node:fs';
 import { join, posix, relative } from 'node:path';
 import { readTextIfAny } from '../../system/files.ts';
+import { leadsOut } from '../../text/paths.ts';
 import { assignments, expandingWord, quoteAll } from '../../text/shell-words.ts';
 import { type Checkout, STAND_INS } from './checkout.ts';
 import handBack from './hand-back.sh?raw';
-import type { Entry } from './job-table.ts';
+import type { JobScript } from './job-script.ts';
 import prolog from './prolog.sh?raw';
 import { Redirector } from './redirect.ts';
 import type { Settings } from './settings.ts';
+import type { Variables } from './tables.ts';
 
 /** What makes uv change an environment, or want other packages than a plain `uv sync` installs. */
 const SYNCS =
@@ -31,7 +33,13 @@ export interface Site {
   files: string[];
 }
 
-export function ownCopyOf(settings: Settings, entry: Entry, site: Site, command: string[], isGated: boolean): OwnCopy {
+export function ownCopyOf(
+  settings: Settings,
+  entry: { script: JobScript; variables: Variables },
+  site: Site,
+  command: string[],
+  isGated: boolean,
+): OwnCopy {
   const { checkout, files } = site;
   const folder = `${STAND_INS}/${randomBytes(6).toString('hex')}`;
   // `git clone` names its folder after the last part of the path.
@@ -112,5 +120,5 @@ export function startOf(settings: Settings, checkout: Checkout | undefined, chdi
   if (!checkout) return posix.isAbsolute(chdir) ? chdir : posix.join(settings.member, chdir);
   const path = posix.resolve(checkout.top, settings.prefix, settings.member, chdir);
   const inProject = [checkout.top, checkout.real].map((top) => posix.relative(posix.join(top, settings.prefix), path));
-  return inProject.map((inner) => inner || '.').find((inner) => !/^\.\.(\/|$)/.test(inner)) ?? path;
+  return inProject.map((inner) => inner || '.').find((inner) => !leadsOut(inner)) ?? path;
 }

@@ -1,6 +1,5 @@
-import { findPlaces, loadConfig } from '../../config/index.ts';
 import { isSetback, usageError } from '../../errors.ts';
-import { type ConfigTables, connected } from '../../index.ts';
+import { type ConfigTables, configuration, connected, findPlaces } from '../../index.ts';
 import { requireOwnFile } from '../../system/ownership.ts';
 import { suggestion } from '../../text/suggest.ts';
 import type { Invocation, Screen } from '../front-end.ts';
@@ -84,7 +83,7 @@ export class Project {
   /** Those named, or else all, without the disabled ones. */
   enabledClusters(words: string[]): ClusterSettings[] {
     if (!words.length) requireTrusted(this.settings, this.options, 'hosts');
-    const configured = loadConfig(this.options).clusters;
+    const configured = configuration(this.options).clusters;
     const names = words.length
       ? [...new Set(words.flatMap((word) => word.split(',')).filter(Boolean))]
       : [...this.settings.clusters.keys()].filter((name) => configured.get(name)?.isEnabled);

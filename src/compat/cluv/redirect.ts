@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { usageError } from '../../errors.ts';
+import { leadsOut } from '../../text/paths.ts';
 
 const PIECE = String.raw`\$\{\w+(?::?[-=?](?:[^{}]|\{\w+\})*)?\}|\$\w+|\$\((?:whoami|id -un)\)|["']|[\w./~+@%-]+`;
 /** A word that may be a path, and the variable that it is given to. Comment lines are matched to be passed over. */
@@ -66,7 +67,7 @@ export class Redirector {
     if (!found) return pieces.join('');
     const { expansion, checkout, end, isOwn, inner } = found;
     // The copy has other neighbours than the checkout.
-    const belongs = !/^\.\.(\/|$)/.test(inner) && (isOwn || (only?.(inner) ?? true));
+    const belongs = !leadsOut(inner) && (isOwn || (only?.(inner) ?? true));
     if (belongs === isOwn) return pieces.join('');
     const index = expansion.ends.findIndex((reached) => reached >= end);
     const piece = pieces[index] as string;

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { resolve } from 'node:path';
 import { PassThrough, type Readable } from 'node:stream';
 import { readTextIfAny } from '../../system/files.ts';
-import { runProgram } from '../../system/processes.ts';
+import { type Finished, runProgram } from '../../system/processes.ts';
 import type { Project } from './project.ts';
 
 /** What a checkout needs to know to be as this repository is. Each is empty if there is none. */
@@ -58,7 +58,11 @@ export async function packOf(project: Project, commit: string, known: string[]):
   return packing.stdout.pipe(new PassThrough()).on('close', () => packing.kill());
 }
 
-async function git({ settings, options }: Project, args: string[], input?: string): Promise<string> {
-  const done = await runProgram('git', args, { cwd: settings.folder, env: options.env, input });
+export function runGit({ settings, options }: Project, args: string[], input?: string): Promise<Finished | undefined> {
+  return runProgram('git', args, { cwd: settings.folder, env: options.env, input });
+}
+
+async function git(project: Project, args: string[], input?: string): Promise<string> {
+  const done = await runGit(project, args, input);
   return done?.code === 0 ? done.stdout.toString() : '';
 }

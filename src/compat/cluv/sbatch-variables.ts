@@ -1,4 +1,4 @@
-import type { SbatchOption } from '../../config/sbatch/options.ts';
+import type { SbatchOption } from '../../index.ts';
 import { nearest } from '../../text/suggest.ts';
 
 /** The variables that sbatch reads, without `SBATCH_`. `=OPTION` follows where the option has another name. */

@@ -2,7 +2,7 @@ import { Argument } from 'commander';
 import { isSetback } from '../../errors.ts';
 import { type ClusterReport, clusters, type Job, list } from '../../index.ts';
 import { formatDuration } from '../../text/format.ts';
-import { padded, widthOf } from '../../text/text-width.ts';
+import { table } from '../../text/layout.ts';
 import type { FrontEnd } from '../front-end.ts';
 import { type JobLine, readJobLines } from './cache.ts';
 import { open, subcommand } from './command-line.ts';
@@ -39,9 +39,9 @@ export const statusCommand: FrontEnd = async (invocation) => {
   ]);
   const rows = shown.map((job) => ('id' in job ? jobRow(job) : earlierRow(earlier[asked.indexOf(job)] as EarlierJob)));
   const tables = [
-    reports && columns([['CLUSTER', 'FREE GPUS', 'RUNNING', 'WAITING'], ...reports.map(clusterRow)]),
+    reports && table([['CLUSTER', 'FREE GPUS', 'RUNNING', 'WAITING'], ...reports.map(clusterRow)]),
     ...storage,
-    showsJobs && columns([['CLUSTER', 'JOB', 'SORTIE ID', 'COMMIT', 'STATE', 'WAITED', 'ELAPSED'], ...rows]),
+    showsJobs && table([['CLUSTER', 'JOB', 'SORTIE ID', 'COMMIT', 'STATE', 'WAITED', 'ELAPSED'], ...rows]),
   ];
   screen.print(tables.filter(Boolean).join('\n'));
   for (const { error } of reports ?? []) if (error) project.complain(error);
@@ -80,9 +80,4 @@ function earlierRow({ cluster, job_id, git_commit, state, submitted_at, startedA
 function spans(submitted: number, started: number | undefined, ended = Date.now()): string[] {
   const span = (from: number, to: number): string => formatDuration(Math.max(0, to - from) / 1000);
   return [span(submitted, started ?? ended), started ? span(started, ended) : ''];
-}
-
-function columns(rows: string[][]): string {
-  const pad = (cell: string, at: number) => padded(cell, Math.max(...rows.map((row) => widthOf(row[at] ?? ''))));
-  return rows.map((row) => `${row.map(pad).join('  ').trimEnd()}\n`).join('');
 }

@@ -1,5 +1,6 @@
 import type { Submission } from './gated-race.ts';
-import { type Entry, hasArray, placeTable } from './job-table.ts';
+import { hasArray } from './job-script.ts';
+import { type Entry, targetTable } from './job-table.ts';
 import { ownCopyOf } from './own-copy.ts';
 import type { Project } from './project.ts';
 
@@ -10,12 +11,12 @@ const JOB_TABLE = 'cluv submit';
 export function submissionsOf(project: Project, entries: Entry[], command: string[]): Submission[] {
   const isGated = needsGates(entries);
   const entrants = entries.flatMap((entry) =>
-    entry.places.map((place) => {
+    entry.targets.map((target) => {
       const own = entry.site ? ownCopyOf(project.settings, entry, entry.site, command, isGated) : { args: command };
       const gate = 'gate' in own ? own.gate : undefined;
       return {
-        name: place.name,
-        table: placeTable(project, entry, place, own),
+        name: target.name,
+        table: targetTable(project, entry, target, own),
         secrets: entry.variables.secrets,
         gate,
       };
@@ -38,13 +39,13 @@ export function submissionsOf(project: Project, entries: Entry[], command: strin
 
 /** sortie's own race takes no array, tells entrants apart by their names, and has one value for each secret. */
 function needsGates(entries: Entry[]): boolean {
-  const places = entries.flatMap(({ places }) => places);
+  const targets = entries.flatMap(({ targets }) => targets);
   const secrets: Record<string, string> = Object.assign({}, ...entries.map(({ variables }) => variables.secrets));
   return (
-    places.length > 1 &&
-    (entries.some(({ script }) => script.isArray) ||
-      places.some(({ flags }) => hasArray(flags)) ||
-      new Set(places.map(({ name }) => name)).size < places.length ||
+    targets.length > 1 &&
+    (entries.some(({ script }) => hasArray(script.directives)) ||
+      targets.some(({ flags }) => hasArray(flags)) ||
+      new Set(targets.map(({ name }) => name)).size < targets.length ||
       entries.some(({ variables }) => Object.entries(variables.secrets).some(([key, value]) => secrets[key] !== value)))
   );
 }

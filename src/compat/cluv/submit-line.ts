@@ -1,5 +1,5 @@
-import { parseOptions } from '../../config/sbatch/options.ts';
 import { usageError } from '../../errors.ts';
+import { sbatch } from '../../index.ts';
 import type { Invocation } from '../front-end.ts';
 import { readMaxWait } from './await-start.ts';
 import { readChunkHours, USUAL_CHUNK_HOURS } from './chunks.ts';
@@ -66,7 +66,7 @@ export function readSubmitLine(invocation: Invocation): SubmitLine {
       `cluv submit: ${JSON.stringify(stray)} is not an sbatch option.`,
       "Put the script straight after the cluster, and the program's arguments after --.",
     );
-  const typed = { script, flags: parseOptions(words), chunkHours: flags.chunking };
+  const typed = { script, flags: sbatch.parseOptions(words), chunkHours: flags.chunking };
   return { project, flags, target: operands[0] as string, typed, command: args.slice(dashes + 1) };
 }
 

@@ -1,7 +1,6 @@
 import { relative } from 'node:path';
-import { formatOption } from '../../config/sbatch/options.ts';
 import { usageError } from '../../errors.ts';
-import { dryRun, type Job, submit, type WinnerOptions, wait } from '../../index.ts';
+import { dryRun, type Job, sbatch, submit, type WinnerOptions, wait } from '../../index.ts';
 import { EXIT } from '../../model/status.ts';
 import { formatDuration } from '../../text/format.ts';
 import type { FrontEnd, Outcome } from '../front-end.ts';
@@ -54,7 +53,7 @@ export const submitCommand: FrontEnd = async (invocation) => {
     project.screen.print(plans.map(({ request }) => request).join('\n'));
     return { exitCode: 0, value: plans.length > 1 ? plans : plans[0] };
   }
-  if (entries.some(({ places }) => places.some(({ isTest }) => isTest))) return testOnly(project, entries, mayPrompt);
+  if (entries.some(({ targets }) => targets.some(({ isTest }) => isTest))) return testOnly(project, entries, mayPrompt);
   if (changes && flags.autocommit) await commitChanges(project, invocation.args);
 
   const [commit, files] = await Promise.all([headCommit(project), committedFiles(project)]);
@@ -98,7 +97,7 @@ async function start({ project, flags }: SubmitLine, submissions: Submission[], 
 
 async function finish(line: SubmitLine, entries: Entry[], job: Job, options: WinnerOptions): Promise<Outcome> {
   const { project, flags, target, typed, command } = line;
-  const { script, places } = entries.find(({ cluster }) => cluster.name === job.cluster) as Entry;
+  const { script, targets } = entries.find(({ cluster }) => cluster.name === job.cluster) as Entry;
   if (flags.parsable) project.screen.print(`${target === FIRST ? `${job.cluster}:` : ''}${job.nativeId}\n`);
   project.tell(`Submitted job ${job.nativeId} on ${job.cluster}.`);
   project.tell(
@@ -111,11 +110,11 @@ async function finish(line: SubmitLine, entries: Entry[], job: Job, options: Win
     git_commit: job.gitCommit ?? '',
     // cluv keeps the local time, with no zone.
     submitted_at: new Date(job.submittedAt).toLocaleString('sv').replace(' ', 'T'),
-    sbatch_args: typed.flags.map(formatOption),
+    sbatch_args: typed.flags.map(sbatch.formatOption),
     program_args: command,
     n_chunks: typed.chunkHours ? job.taskCount : null,
   });
-  if (!places.some(({ waits }) => waits)) return { exitCode: 0, value: job };
+  if (!targets.some(({ waits }) => waits)) return { exitCode: 0, value: job };
   const ended = await wait(job.id, options);
   return { exitCode: ended.exitCode ?? EXIT.failure, value: ended };
 }

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { loadConfig, type Surroundings } from '../../config/index.ts';
+import { configuration, type Surroundings } from '../../index.ts';
 import { quote, variablesIn } from '../../text/shell-words.ts';
 import { type ClusterSettings, type Settings, spelledValue } from './settings.ts';
 
@@ -15,7 +15,7 @@ export function accessTables(
   { clusters }: Settings,
   where: Surroundings,
 ): Record<string, { type: string; ssh?: string }> {
-  const configured = loadConfig(where).clusters;
+  const configured = configuration(where).clusters;
   return Object.fromEntries(
     [...clusters.keys()].map((name) => {
       const known = configured.get(name)?.cluster ?? { type: 'slurm', ssh: name };

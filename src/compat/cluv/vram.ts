@@ -1,6 +1,5 @@
-import type { SbatchOption } from '../../config/sbatch/options.ts';
-import { resourceOf } from '../../config/sbatch/precedence.ts';
 import { usageError } from '../../errors.ts';
+import { type SbatchOption, sbatch } from '../../index.ts';
 import type { Entry } from './job-table.ts';
 import { askInHome } from './login-shell.ts';
 import type { Project } from './project.ts';
@@ -28,13 +27,13 @@ export function readVram(text: string): number {
   throw usageError(`--vram=${text} is not an amount of memory.`, 'Write it like --vram=10GB.');
 }
 
-/** Gives each place of a job on one GPU a twin for every type that is large enough, MIG slices included. */
+/** Gives each target of a job on one GPU a twin for every type that is large enough, MIG slices included. */
 export async function forVram(project: Project, entry: Entry, leastGb: number, mayPrompt: boolean): Promise<Entry> {
   const { cluster, script } = entry;
   const sizes = sizesIn((await askInHome(project, cluster.name, LIST_TYPES, { mayPrompt })).reply('node'));
-  const isGpus = (option: SbatchOption): boolean => resourceOf(option) === 'gpus';
-  const places = entry.places.flatMap((place) => {
-    const { name, value = '' } = [...script.directives, ...place.flags].findLast(isGpus) ?? {
+  const isGpus = (option: SbatchOption): boolean => sbatch.resourceOf(option) === 'gpus';
+  const targets = entry.targets.flatMap((target) => {
+    const { name, value = '' } = [...script.directives, ...target.flags].findLast(isGpus) ?? {
       name: 'gpus',
       value: '1',
     };
@@ -45,14 +44,14 @@ export async function forVram(project: Project, entry: Entry, leastGb: number, m
       ? 'the job has several GPUs'
       : !types.length && 'no GPU there fits';
     if (why) {
-      project.warn(`--vram has no effect on ${place.name}, as ${why}.`);
-      return place;
+      project.warn(`--vram has no effect on ${target.name}, as ${why}.`);
+      return target;
     }
-    const others = place.flags.filter((flag) => flag.name !== name);
+    const others = target.flags.filter((flag) => flag.name !== name);
     const gpus = (type: string) => value.replace(form, () => `${name === 'gres' ? 'gpu:' : ''}${type}:1`);
-    return types.map(([type]) => ({ ...place, flags: [...others, { name, value: gpus(type) }] }));
+    return types.map(([type]) => ({ ...target, flags: [...others, { name, value: gpus(type) }] }));
   });
-  return { ...entry, places };
+  return { ...entry, targets };
 }
 
 /** Each type's memory in GB, from lines of a node's resources and features. Where nodes differ, the least counts. */

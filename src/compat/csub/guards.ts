@@ -1,10 +1,9 @@
 import { spawnSync } from 'node:child_process';
 import { basename, dirname } from 'node:path';
-import { findPlaces, type Surroundings } from '../../config/index.ts';
-import { requireTrust } from '../../config/trust/store.ts';
+import { requireTrust, type Surroundings } from '../../index.ts';
 import { CONNECTS, type GuardedFile, guarded } from '../../model/guarded.ts';
 import { requireOwnFile } from '../../system/ownership.ts';
-import type { FindGuards } from '../trust.ts';
+import type { FindGuards } from '../front-end.ts';
 import { importer } from './importer.ts';
 import { Settings } from './settings.ts';
 
@@ -15,9 +14,9 @@ const DESTINATION = ['RUNAI_PROJECT', 'K8S_NAMESPACE', 'RUNAI_SECRET_NAME', 'RUN
 export const findGuards: FindGuards = (folder, { env }) => importer.find(folder, env).map(guardsOf);
 
 /** For the `.env` that csub finds by itself. */
-export function requireTrusted(file: string, where: Surroundings & { env: NodeJS.ProcessEnv }): void {
+export function requireTrusted(file: string, where: Surroundings): void {
   requireOwnFile(file);
-  requireTrust(guardsOf(file), { home: findPlaces(where).home, env: where.env });
+  requireTrust(guardsOf(file), where);
 }
 
 /** A `.env` is the user's own as a rule. One that git tracks may have come with a clone. */

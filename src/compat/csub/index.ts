@@ -1,6 +1,14 @@
-import { loadConfig } from '../../config/index.ts';
 import { usageError } from '../../errors.ts';
-import { dryRun, type Job, type JobRequest, type Options, type StoredSecret, submit, syncSecret } from '../../index.ts';
+import {
+  configuration,
+  dryRun,
+  type Job,
+  type JobRequest,
+  type Options,
+  type StoredSecret,
+  submit,
+  syncSecret,
+} from '../../index.ts';
 import type { RunaiSettings } from '../../model/kubernetes-cluster.ts';
 import { NameInUse } from '../../model/native-name.ts';
 import { localPath } from '../../text/paths.ts';
@@ -73,7 +81,7 @@ async function csub({ args, screen, options }: Invocation): Promise<Outcome> {
 }
 
 function configured(name: string, options: Options): RunaiSettings | undefined {
-  const cluster = loadConfig(options).clusters.get(name)?.cluster;
+  const cluster = configuration(options).clusters.get(name)?.cluster;
   if (cluster?.type === 'runai') return cluster.runai;
   if (!cluster && name === CLUSTER) return undefined;
   throw usageError(`csub needs Run:ai, and ${name} is not such a cluster.`, 'Unset SORTIE_ON, or name one that is.');

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { lastingSecretName, readSecretFile } from '../../config/secrets.ts';
+import { checkSecretName, readSecretFile } from '../../index.ts';
 import { localPath } from '../../text/paths.ts';
 import type { Settings } from './settings.ts';
 
@@ -28,7 +28,7 @@ export interface Secret {
 
 /** Only the keys that a job gets, and an ssh key only if the settings name it. */
 export function readSecret(settings: Settings, cwd: string, env: NodeJS.ProcessEnv): Secret {
-  const name = lastingSecretName(settings.required('RUNAI_SECRET_NAME', '--secret-name'));
+  const name = checkSecretName(settings.required('RUNAI_SECRET_NAME', '--secret-name'));
   const kept = (settings.optional('EXTRA_SECRET_KEYS') ?? '').split(/[\s,]+/).filter(Boolean);
   const values: Record<string, string> = {};
   for (const key of [...KEYS, ...kept].sort()) {

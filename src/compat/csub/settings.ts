@@ -1,5 +1,5 @@
-import { readEnvFileLiterally } from '../../config/env-file.ts';
 import { usageError } from '../../errors.ts';
+import { readEnvFile } from '../../index.ts';
 
 /** The keys of a csub `.env`, with its flags on top. It notes which ones were asked for. */
 export class Settings {
@@ -9,7 +9,7 @@ export class Settings {
 
   constructor(file: string, overrides: Record<string, string | undefined> = {}) {
     this.file = file;
-    this.values = readEnvFileLiterally(file);
+    this.values = readEnvFile(file);
     for (const [key, value] of Object.entries(overrides)) if (value) this.values.set(key, value);
   }
 

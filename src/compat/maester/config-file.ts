@@ -1,5 +1,4 @@
-import { usageError } from '../../errors.ts';
-import { lineAt, readDataFile } from '../../system/data-file.ts';
+import { readDataFile, requireUnicode } from '../../system/data-file.ts';
 import { isPresent } from '../../system/local-paths.ts';
 import { readTextFile } from '../../system/text-file.ts';
 import { tomlInput } from '../../system/toml-file.ts';
@@ -20,8 +19,7 @@ export class ConfigFile {
     this.path = path;
     // Read once, as it may be a pipe. For a missing file, the stricter reader names the nearest one.
     const text = (isPresent(path) ? readTextFile : readDataFile)(path, 'config file', LIMIT_BYTES);
-    const stray = text.search(/[\udc80-\udcff]/u);
-    if (stray >= 0) throw usageError(`${path}:${lineAt(text, stray)}: This is not UTF-8.`, 'Save the file as UTF-8.');
+    requireUnicode(text, path);
     this.#root = tomlInput(text, path, {});
     this.json = toJson(tableFromToml(this.#root));
   }
@@ -37,4 +35,10 @@ export class ConfigFile {
     }
     return input;
   }
+}
+
+/** What the user gave, beside variables. */
+export interface Given {
+  args: string[];
+  file?: ConfigFile;
 }

@@ -1,12 +1,11 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { findPlaces } from '../../config/index.ts';
-import { requireTrust } from '../../config/trust/store.ts';
+import { findPlaces, requireTrust } from '../../index.ts';
 import { type GuardedFile, guarded } from '../../model/guarded.ts';
 import { realPathIfAny } from '../../system/local-paths.ts';
 import { requireOwnFile } from '../../system/ownership.ts';
 import { ifPresent, readTextFile } from '../../system/text-file.ts';
-import type { FindGuards } from '../trust.ts';
+import type { FindGuards } from '../front-end.ts';
 import { CONFIG_PY, notTheRoot } from './config-class.ts';
 
 export const findGuards: FindGuards = (folder, where) => {
@@ -19,7 +18,7 @@ export function requireTrusted(folder: string, env: NodeJS.ProcessEnv): void {
   const guards = guardsOf(realPathIfAny(folder));
   if (!guards) throw notTheRoot(folder, CONFIG_PY);
   requireOwnFile(guards.file);
-  requireTrust(guards, { home: findPlaces({ cwd: folder, env }).home, env });
+  requireTrust(guards, { cwd: folder, env });
 }
 
 export function readConfigSource(folder: string): string | undefined {

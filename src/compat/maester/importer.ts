@@ -1,19 +1,19 @@
 import { readdirSync } from 'node:fs';
 import { basename, join, relative, resolve } from 'node:path';
-import { formatOption } from '../../config/sbatch/options.ts';
 import { isKind, type SortieError, usageError } from '../../errors.ts';
+import { sbatch } from '../../index.ts';
 import { listIfAny, unlessMissing } from '../../system/files.ts';
 import { isPresent } from '../../system/local-paths.ts';
 import { readTomlFile } from '../../system/toml-file.ts';
 import { literalTemplate } from '../../text/shell-words.ts';
 import { parseSlurmTime } from '../../text/units.ts';
-import type { BatchImporter, Converted } from '../front-end.ts';
+import type { Converted, Importer } from '../front-end.ts';
 import { CLUSTER, OWN_SLURM } from './cluster.ts';
 import { askConfigClass, CONFIG_PY } from './config-class.ts';
 import { ConfigFile } from './config-file.ts';
 import { readConfigSource, requireTrusted } from './guards.ts';
 import type { Known } from './known.ts';
-import { lastValue, prepareScript, readTemplate, type Script } from './script.ts';
+import { prepareScript, readTemplate, type Script } from './script.ts';
 import { runOf, type Settings, settingsOf } from './settings.ts';
 import { fieldsIn, TEMPLATE } from './template.ts';
 
@@ -32,7 +32,7 @@ const RUN = [
 const TRANSLATED =
   /^(job-name|nodes|partition|account|time|cpus-per-task|ntasks(-per-node)?|output|error|open-mode|parsable)$/;
 
-export const importer: BatchImporter = {
+export const importer: Importer = {
   find(folder, env) {
     if (!isPresent(join(folder, CONFIG_PY))) return [];
     const nested = unlessMissing(() => readdirSync(join(folder, CONFIGS), { recursive: true, encoding: 'utf8' })) ?? [];
@@ -54,7 +54,7 @@ export const importer: BatchImporter = {
     }
   },
 
-  convertAll(paths, folder, env, areNamed) {
+  convert(paths, folder, env, areNamed) {
     requireTrusted(folder, env);
     const template = isPresent(join(folder, TEMPLATE)) ? readTemplate(folder) : undefined;
     const givens = paths.map((path) => ({ args: [], file: new ConfigFile(path) }));
@@ -113,10 +113,10 @@ function tableName(path: string, folder: string): string {
 }
 
 function requestOfScript({ directives, nodes, gpus }: Script) {
-  const value = (name: string): string | undefined => lastValue(directives, name);
+  const value = (name: string): string | undefined => sbatch.valueIn(directives, name);
   const passed = directives.filter(({ name }) => !TRANSLATED.test(name));
   // A type of GPU, or another resource beside them, stays in Slurm's own words.
-  const plainGpus = passed.find((option) => /^--(gpus-per-node=|gres=gpu:)\d+$/.test(formatOption(option)));
+  const plainGpus = passed.find((option) => /^--(gpus-per-node=|gres=gpu:)\d+$/.test(sbatch.formatOption(option)));
   const tasks = Number(value('ntasks-per-node') ?? 1);
   return {
     nodes,
@@ -125,7 +125,7 @@ function requestOfScript({ directives, nodes, gpus }: Script) {
     queue: value('partition'),
     account: value('account'),
     time: duration(value('time')),
-    sbatch: passed.filter((option) => option !== plainGpus).map(formatOption),
+    sbatch: passed.filter((option) => option !== plainGpus).map(sbatch.formatOption),
   };
 }
 

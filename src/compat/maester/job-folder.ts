@@ -1,7 +1,7 @@
 import { appendFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { messageOf, SortieError, usageError } from '../../errors.ts';
-import type { Job, Options } from '../../index.ts';
+import { type Job, type Options, sbatch } from '../../index.ts';
 import { temporaryBeside } from '../../system/files.ts';
 import { makeFolder } from '../../system/folders.ts';
 import { isPresent } from '../../system/local-paths.ts';
@@ -9,7 +9,7 @@ import { withLock } from '../../system/lock.ts';
 import { ifPresent, readTextFile } from '../../system/text-file.ts';
 import type { Known } from './known.ts';
 import { readerOf } from './reader.ts';
-import { lastValue, type Script } from './script.ts';
+import type { Script } from './script.ts';
 
 const CONFIG_BYTES = 16 * 1024 ** 2;
 
@@ -37,7 +37,7 @@ export class JobFolder {
   /** The template may call the job something other than `job_name`. */
   get jobName(): string {
     const { script, known } = this.#contents;
-    return lastValue(script.directives, 'job-name') ?? known.jobName;
+    return sbatch.valueIn(script.directives, 'job-name') ?? known.jobName;
   }
 
   get exists(): boolean {

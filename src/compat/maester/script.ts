@@ -1,7 +1,5 @@
 import { join } from 'node:path';
-import { parseBatchScript, readScriptText } from '../../config/sbatch/batch-script.ts';
-import { readDirectives } from '../../config/sbatch/directives.ts';
-import type { SbatchOption } from '../../config/sbatch/options.ts';
+import { type SbatchOption, sbatch } from '../../index.ts';
 import { isPresent } from '../../system/local-paths.ts';
 import { notTheRoot } from './config-class.ts';
 import { renderScript, TEMPLATE } from './template.ts';
@@ -18,25 +16,21 @@ export interface Script {
 export function readTemplate(folder: string): string {
   const path = join(folder, TEMPLATE);
   if (!isPresent(path)) throw notTheRoot(folder, TEMPLATE);
-  return readScriptText({ file: TEMPLATE, path }).text;
+  return sbatch.readScript(path, TEMPLATE);
 }
 
 export function prepareScript(template: string, fields: Record<string, string>, folder: string): Script {
   const text = renderScript(template, fields);
   // Refuses what a submission would, before any file is written.
-  parseBatchScript({ file: TEMPLATE, path: join(folder, TEMPLATE), text }, folder);
-  const { directives } = readDirectives(text, { folder, env: {}, describe: () => TEMPLATE });
-  const nodes = Number.parseInt(lastValue(directives, 'nodes') ?? '1', 10);
+  sbatch.checkScript(text, TEMPLATE, folder);
+  const directives = sbatch.optionsOfScript(text, TEMPLATE);
+  const nodes = Number.parseInt(sbatch.valueIn(directives, 'nodes') ?? '1', 10);
   return { text, directives, nodes, gpus: gpusIn(directives, nodes) };
-}
-
-export function lastValue(directives: SbatchOption[], name: string): string | undefined {
-  return directives.findLast((directive) => directive.name === name)?.value;
 }
 
 function gpusIn(directives: SbatchOption[], nodes: number): number | undefined {
   const count = (name: string, pattern = /^(?:[^:,]+:)?(\d+)$/): number =>
-    Number(pattern.exec(lastValue(directives, name) ?? '')?.[1]);
+    Number(pattern.exec(sbatch.valueIn(directives, name) ?? '')?.[1]);
   const perNode =
     count('gpus-per-node') ||
     count('gres', /(?:^|,)gpu:(?:[^:,]+:)?(\d+)(?:,|$)/) ||

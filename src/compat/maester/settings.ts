@@ -11,15 +11,9 @@ import {
   type Request,
   type Resolved,
 } from './config-class.ts';
-import { ConfigFile } from './config-file.ts';
+import { ConfigFile, type Given } from './config-file.ts';
 import { type Known, knownOf } from './known.ts';
 import { variableFor, variableNotes } from './variables.ts';
-
-/** What the user gave, beside variables. */
-export interface Given {
-  args: string[];
-  file?: ConfigFile;
-}
 
 export interface Settings extends Omit<Resolved, 'values'> {
   known: Known;

@@ -110,14 +110,14 @@ async function submitFolder(folder: JobFolder, given: Invocation['options']): Pr
   // The user has agreed already.
   const options = { ...given, config: isOwn ? OWN_SLURM : undefined, confirm: () => true };
   const names = { name: folder.jobName, nativeName: folder.jobName };
-  const place: JobRequest = { on, sync: 'none', workdir: literalTemplate(given.cwd), ...names };
+  const request: JobRequest = { on, sync: 'none', workdir: literalTemplate(given.cwd), ...names };
   // Finds a mistake in the name or in sortie's own configuration while the folder is still untouched.
-  await dryRun({ ...place, command: ['true'] }, { ...options, onNote: undefined });
+  await dryRun({ ...request, command: ['true'] }, { ...options, onNote: undefined });
   return folder.writeThen(async () => {
     const script = folder.scriptPath;
     // Nothing is uploaded, so a cluster that is not this machine must see the same disk.
     const mustExist = isOwn ? undefined : [literalTemplate(script)];
-    const job = await submit({ ...place, script, mustExist }, options);
+    const job = await submit({ ...request, script, mustExist }, options);
     folder.record(job);
     return job;
   });

@@ -1,8 +1,7 @@
-import { readDirectives } from '../../config/sbatch/directives.ts';
-import { formatOption, type SbatchOption } from '../../config/sbatch/options.ts';
 import { usageError } from '../../errors.ts';
+import { type SbatchOption, sbatch } from '../../index.ts';
 import { lineAt } from '../../system/data-file.ts';
-import { fill, keysIn, type Piece, piecesOf } from '../../text/placeholders.ts';
+import { fill, keysIn, type Piece } from '../../text/placeholders.ts';
 import { isPosixShell } from '../../text/shell-calls.ts';
 import { fillShell } from '../../text/shell-filling.ts';
 import { quote } from '../../text/shell-words.ts';
@@ -66,22 +65,15 @@ function headerLine(pieces: Piece[], line: number, textFor: TextFor): string {
   const isPlain = keysIn(pieces).every((key) => textFor(key) !== '' && PLAIN.test(textFor(key)));
   if (isPlain || !filled.startsWith('#SBATCH')) return filled;
   // The line is split into options first, so that a value cannot add one.
-  const source = { folder: '', env: {}, describe: () => `${TEMPLATE}:${line}` };
-  const { directives } = readDirectives(withPlaceholders(pieces), source, (option) => filledOption(option, textFor));
+  const directives = sbatch.optionsOfScript('\n'.repeat(line - 1) + withPlaceholders(pieces), TEMPLATE, textFor);
   const words = directives.filter(({ value }) => value !== '').map(directiveWord);
   if (words.length) return `#SBATCH ${words.join(' ')}\n`;
   return `# No ${directives.map(({ name }) => name).join(' or ')} is set.\n`;
 }
 
-function filledOption({ name, value }: SbatchOption, textFor: TextFor): SbatchOption {
-  const isPattern = ['output', 'error', 'input'].includes(name);
-  const asData: TextFor = (key) => (isPattern ? textFor(key).replaceAll('%', '%%') : textFor(key));
-  return { name, value: value && fill(piecesOf(value), asData) };
-}
-
 function directiveWord({ name, value }: SbatchOption): string {
   const isBare = value === undefined || !/[\s"'\\#]/.test(value);
-  return formatOption({ name, value: isBare ? value : `"${value.replace(/["\\]/g, '\\$&')}"` });
+  return sbatch.formatOption({ name, value: isBare ? value : `"${value.replace(/["\\]/g, '\\$&')}"` });
 }
 
 function body(pieces: Piece[], header: string, textFor: TextFor): string {

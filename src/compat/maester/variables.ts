@@ -1,7 +1,7 @@
 import { nearest } from '../../text/suggest.ts';
 import { flagOf, keysOfFlags } from './command-line.ts';
 import type { Reply } from './config-class.ts';
-import type { Given } from './settings.ts';
+import type { Given } from './config-file.ts';
 
 /** The name under which the variable for a dotted key is set, in any case. */
 export function variableFor(key: string, env: NodeJS.ProcessEnv): string | undefined {

@@ -1,7 +1,7 @@
-import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { usageError } from '../../errors.ts';
+import { isFolder } from '../../system/local-paths.ts';
 import { parseFlags, toolCommand } from '../flags.ts';
 import type { Invocation } from '../front-end.ts';
 import { Settings } from './settings.ts';
@@ -48,8 +48,4 @@ export function readInput<Flags>(
   if (!isFolder(toolDir)) throw usageError(`${toolDir} is not a folder.`, 'Check --tool-dir.');
   const settings = new Settings(toolDir);
   return { flags, settings, toolDir, dir: flags.outputDir ?? settings.text('DEFAULT_OUTPUT_DIR') ?? 'logs' };
-}
-
-export function isFolder(path: string): boolean {
-  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 }

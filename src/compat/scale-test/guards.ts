@@ -1,11 +1,10 @@
 import { join } from 'node:path';
-import { findPlaces, type Surroundings } from '../../config/index.ts';
-import { requireTrust } from '../../config/trust/store.ts';
 import { isKind } from '../../errors.ts';
+import { requireTrust, type Surroundings } from '../../index.ts';
 import { type GuardedFile, guarded, RUNS_HERE } from '../../model/guarded.ts';
 import { isPresent, realPathIfAny } from '../../system/local-paths.ts';
 import { requireOwnFile } from '../../system/ownership.ts';
-import type { FindGuards } from '../trust.ts';
+import type { FindGuards } from '../front-end.ts';
 import { Settings } from './settings.ts';
 
 export const findGuards: FindGuards = (folder) => {
@@ -21,14 +20,10 @@ export const findGuards: FindGuards = (folder) => {
 };
 
 /** `program` is what the `settings.py` in `folder` would have sortie run in place of runai. */
-export function requireTrusted(
-  folder: string,
-  program: string,
-  where: Surroundings & { env: NodeJS.ProcessEnv },
-): void {
+export function requireTrusted(folder: string, program: string, where: Surroundings): void {
   const guards = guardsOf(realPathIfAny(folder), program);
   if (guards.settings.length) requireOwnFile(guards.file);
-  requireTrust(guards, { home: findPlaces(where).home, env: where.env });
+  requireTrust(guards, where);
 }
 
 function guardsOf(folder: string, program = 'runai'): GuardedFile {

@@ -4,10 +4,11 @@ import { Option } from 'commander';
 import { messageOf, SortieError, usageError } from '../../errors.ts';
 import { loadTimes, type Series, seriesHtml, type WorkloadTimes } from '../../index.ts';
 import { writeAtomically } from '../../system/files.ts';
+import { isFolder } from '../../system/local-paths.ts';
 import { countOf } from '../../text/format.ts';
 import { quote } from '../../text/shell-words.ts';
 import type { FrontEnd } from '../front-end.ts';
-import { EXIT_NO_FOLDER, isFolder, readInput, scriptCommand, wholeNumber } from './flags.ts';
+import { EXIT_NO_FOLDER, readInput, scriptCommand, wholeNumber } from './flags.ts';
 import { flawOf, INTERVAL_NAMES, secondsOf, timesCsv, titleOf } from './intervals.ts';
 
 interface Flags {

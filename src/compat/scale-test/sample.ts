@@ -2,10 +2,11 @@ import { resolve } from 'node:path';
 import { usageError } from '../../errors.ts';
 import { loadSample } from '../../index.ts';
 import type { WorkloadKind } from '../../model/kubernetes-cluster.ts';
+import { isFolder } from '../../system/local-paths.ts';
 import { countOf } from '../../text/format.ts';
 import type { FrontEnd } from '../front-end.ts';
 import { clusterWith } from './cluster.ts';
-import { EXIT_NO_FOLDER, isFolder, readInput, scriptCommand, typeOption } from './flags.ts';
+import { EXIT_NO_FOLDER, readInput, scriptCommand, typeOption } from './flags.ts';
 import { logTo } from './log.ts';
 
 /** `sampler.py`. */

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { parseManifest, readManifestText } from '../../config/manifest-file.ts';
 import { usageError } from '../../errors.ts';
+import { parseManifest } from '../../index.ts';
 import type { WorkloadKind } from '../../model/kubernetes-cluster.ts';
 import type { Manifest } from '../../model/load-plan.ts';
+import { readTextFile } from '../../system/text-file.ts';
 
 export const IMAGE = 'gcr.io/run-ai-lab/ubuntu:loop';
 export const VOLUME = { path: '/path-new', size: '1Mi', storageClass: 'openebs-lvmpv' };
@@ -27,7 +28,7 @@ export async function manifestOf(
 ): Promise<{ manifest: Manifest; lacks: { gpus: boolean; workers: boolean } }> {
   const [path, volumePath] = [join(toolDir, 'yaml', `${wish.type}.yaml`), join(toolDir, 'yaml', 'pvc.yaml')];
   const isEdited = existsSync(path);
-  const template = isEdited ? readManifestText(path) : stringify(usualWorkload(wish), { version: '1.1' });
+  const template = isEdited ? readYaml(path) : stringify(usualWorkload(wish), { version: '1.1' });
   const volume = wish.hasVolume && (existsSync(volumePath) ? fragmentIn(volumePath) : usualVolume());
   const file = `${isEdited ? path : 'the built-in template'}${volume ? ' with its volume' : ''}`;
   const whole = volume ? withVolume(template, volume) : template;
@@ -43,8 +44,12 @@ export async function manifestOf(
   return { manifest: { file, object: await parseManifest(text, file), nameMark: NAME }, lacks };
 }
 
+function readYaml(path: string): string {
+  return readTextFile(path, 'manifest', 1024 ** 2);
+}
+
 function fragmentIn(path: string): string {
-  const fragment = readManifestText(path).replace(/^(---|\.\.\.) *$/gm, '');
+  const fragment = readYaml(path).replace(/^(---|\.\.\.) *$/gm, '');
   if (/^\s*[^#\s]/m.test(fragment)) return fragment;
   throw usageError(`${path} is empty, so --pvc would add nothing.`, 'Remove the file to get the usual volume.');
 }

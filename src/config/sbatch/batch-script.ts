@@ -2,13 +2,13 @@ import { basename, dirname, resolve } from 'node:path';
 import { usageError } from '../../errors.ts';
 import type { BatchScript } from '../../model/spec.ts';
 import { readTextFile } from '../../system/text-file.ts';
-import { Input } from '../../text/input.ts';
+import { Input, type Source } from '../../text/input.ts';
 import { fill, piecesOf, tightened } from '../../text/placeholders.ts';
 import { label, text } from '../../text/readers.ts';
 import { parseSlurmTime } from '../../text/units.ts';
 import type { ScriptSource } from '../key-readers.ts';
 import type { Layer, Setting } from '../layers.ts';
-import { type Directive, readDirectives } from './directives.ts';
+import { type Directive, type Directives, readDirectives } from './directives.ts';
 import { formatOption, type SbatchOption } from './options.ts';
 import { refuseIfHarmful } from './refusals.ts';
 
@@ -43,10 +43,8 @@ export function parseBatchScript(
   cwd: string,
   textFor?: (key: string) => string,
 ): ScriptFile {
-  const source = { folder: dirname(path), env: {}, describe: (_: string[], line = 1) => `${file}:${line}` };
-  const { directives, components, notes } = textFor
-    ? readDirectives(tightened(content), source, (option) => filledOption(option, textFor))
-    : readDirectives(content, source);
+  const source = sourceOf(file, dirname(path));
+  const { directives, components, notes } = directivesIn(content, source, textFor);
   const passed = forSbatch(directives, cwd).filter(({ name }) => !KEY_OPTIONS.includes(name));
 
   const last = (name: string) => directives.findLast((directive) => directive.name === name);
@@ -88,6 +86,20 @@ export function parseBatchScript(
     },
     notes,
   };
+}
+
+/** The options of a script's directives, in their order. `file` is for messages, and `textFor` makes it a template. */
+export function optionsOfScript(text: string, file: string, textFor?: (key: string) => string): SbatchOption[] {
+  return directivesIn(text, sourceOf(file, ''), textFor).directives.map(({ name, value }) => ({ name, value }));
+}
+
+function sourceOf(file: string, folder: string): Source {
+  return { folder, env: {}, describe: (_, line = 1) => `${file}:${line}` };
+}
+
+function directivesIn(text: string, source: Source, textFor?: (key: string) => string): Directives {
+  if (!textFor) return readDirectives(text, source);
+  return readDirectives(tightened(text), source, (option) => filledOption(option, textFor));
 }
 
 function forSbatch(directives: Directive[], cwd: string): Directive[] {

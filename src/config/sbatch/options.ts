@@ -63,6 +63,11 @@ export function formatOption({ name, value }: SbatchOption): string {
   return value === undefined ? `--${name}` : `--${name}=${value}`;
 }
 
+/** As for sbatch, the last option of a name counts. */
+export function valueIn(options: SbatchOption[], name: string): string | undefined {
+  return options.findLast((option) => option.name === name)?.value;
+}
+
 /** Takes the value from `pending` if it was not attached. */
 function complete({ name, takes }: KnownOption, attached: string | undefined, pending: string[]): SbatchOption {
   if (attached !== undefined && takes === 'nothing') throw usageError(`--${name} takes no value.`, `Write --${name}.`);

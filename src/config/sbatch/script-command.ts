@@ -1,8 +1,9 @@
 import { basename, isAbsolute, posix, relative } from 'node:path';
 import { usageError } from '../../errors.ts';
 import type { BatchScript, SyncMode } from '../../model/spec.ts';
+import { leadsOut } from '../../text/paths.ts';
+import type { Config } from '../config.ts';
 import { type Layer, latest } from '../layers.ts';
-import type { Config } from '../load.ts';
 import type { ScriptFile, ScriptText } from './batch-script.ts';
 
 interface Surroundings {
@@ -49,8 +50,4 @@ function startFolder(file: string, chdir: string, { config, subfolder, sync }: S
     `${file}: --chdir=${chdir} leads out of the project, and the job has a copy of the project alone.`,
     "Give the folder's whole path on the cluster.",
   );
-}
-
-function leadsOut(path: string): boolean {
-  return /^\.\.(\/|$)/.test(path);
 }

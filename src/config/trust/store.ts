@@ -7,12 +7,7 @@ import { readCache, removeIfAny, writeAtomically } from '../../system/files.ts';
 import { Input } from '../../text/input.ts';
 import { yesOrNo } from '../../text/readers.ts';
 import { quote } from '../../text/shell-words.ts';
-
-/** `home` is sortie's state folder. */
-export interface TrustState {
-  home: string;
-  env: NodeJS.ProcessEnv;
-}
+import { findPlaces, type Surroundings } from '../places.ts';
 
 interface Stored {
   format: 1;
@@ -37,36 +32,36 @@ export class Untrusted extends SortieError {
 }
 
 /** Refuses unless all of `needed` is trusted. It then shows all that the file lacks, so that the user is asked once. */
-export function requireTrust(guarded: GuardedFile, state: TrustState, needed = guarded.settings): void {
-  if (!needed.length || trustsEverything(state.env)) return;
-  const digests = new Set(storedDigests(guarded, state));
+export function requireTrust(guarded: GuardedFile, where: Surroundings, needed = guarded.settings): void {
+  if (!needed.length || trustsEverything(where)) return;
+  const digests = new Set(storedDigests(guarded, where));
   const isNew = (setting: Guarded): boolean => !digests.has(digestOf(setting));
-  if (needed.some(isNew)) throw new Untrusted(guarded, guarded.settings.filter(isNew), () => setTrust(guarded, state));
+  if (needed.some(isNew)) throw new Untrusted(guarded, guarded.settings.filter(isNew), () => setTrust(guarded, where));
 }
 
 /** Trusts just these settings of the file. */
-export function setTrust(guarded: GuardedFile, state: TrustState): void {
-  store(guarded, state, guarded.settings.map(digestOf));
+export function setTrust(guarded: GuardedFile, where: Surroundings): void {
+  store(guarded, where, guarded.settings.map(digestOf));
 }
 
 /** Trusts these settings as well. */
-export function addTrust(guarded: GuardedFile, state: TrustState): void {
-  store(guarded, state, [...storedDigests(guarded, state), ...guarded.settings.map(digestOf)]);
+export function addTrust(guarded: GuardedFile, where: Surroundings): void {
+  store(guarded, where, [...storedDigests(guarded, where), ...guarded.settings.map(digestOf)]);
 }
 
-function trustsEverything(env: NodeJS.ProcessEnv): boolean {
+function trustsEverything({ env = process.env }: Surroundings): boolean {
   return yesOrNo(new Input(env.SORTIE_TRUST || 'no', { folder: '', env, describe: () => 'SORTIE_TRUST' }));
 }
 
-function store(guarded: GuardedFile, state: TrustState, digests: string[]): void {
+function store(guarded: GuardedFile, where: Surroundings, digests: string[]): void {
   const stored: Stored = { format: 1, file: guarded.file, digests: [...new Set(digests)] };
-  if (digests.length) writeAtomically(pathOf(guarded, state), JSON.stringify(stored), { durable: true });
-  else removeIfAny(pathOf(guarded, state));
+  if (digests.length) writeAtomically(pathOf(guarded, where), JSON.stringify(stored), { durable: true });
+  else removeIfAny(pathOf(guarded, where));
 }
 
 /** A damaged record, or one of another version, trusts nothing. */
-function storedDigests(guarded: GuardedFile, state: TrustState): string[] {
-  const stored = readCache<Stored | null>(pathOf(guarded, state));
+function storedDigests(guarded: GuardedFile, where: Surroundings): string[] {
+  const stored = readCache<Stored | null>(pathOf(guarded, where));
   return stored?.format === 1 && stored.file === guarded.file && Array.isArray(stored.digests) ? stored.digests : [];
 }
 
@@ -76,6 +71,6 @@ function digestOf({ key, value }: Guarded): string {
     .digest('hex');
 }
 
-function pathOf({ file }: GuardedFile, { home }: TrustState): string {
-  return join(home, 'trust', `${shortHash(file)}.json`);
+function pathOf({ file }: GuardedFile, where: Surroundings): string {
+  return join(findPlaces(where).home, 'trust', `${shortHash(file)}.json`);
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Command } from 'commander';
 import { createColors } from 'picocolors';
 import { expect } from 'vitest';
-import { addLoadReport } from '../../../src/cli/load-report-options.ts';
+import { addLoadCommands } from '../../../src/cli/load-options.ts';
 import { test } from '../../support/folder.ts';
 import { accepted, failed, sending, writeResults } from '../../support/load-results.ts';
 
@@ -24,9 +24,10 @@ async function report(cwd, args, json = false) {
     say: (text) => Object.assign(ended, { stderr: `${ended.stderr}${text}\n` }),
   };
   const load = new Command('load').exitOverride();
-  addLoadReport(load, async (work) => {
+  const perform = async (work) => {
     ended.code = await work({ terminal, options: { cwd } });
-  });
+  };
+  addLoadCommands(load, perform, []);
   await load.parseAsync(['report', ...args], { from: 'user' });
   return ended;
 }

@@ -1,4 +1,6 @@
-import { type LoadReport, type RunSummary, STAGES, STATISTICS, type Verdict } from '../load/report/model.ts';
+import { countOf } from '../../text/format.ts';
+import { type Colors, oneLine, table, titledTable } from '../../text/layout.ts';
+import { type LoadReport, type RunSummary, STAGES, STATISTICS, type Verdict } from './model.ts';
 import {
   describeClock,
   describeRun,
@@ -8,17 +10,13 @@ import {
   formatShare,
   METHOD,
   remarksOn,
-} from '../load/report/wording.ts';
-import { countOf } from '../text/format.ts';
-import { oneLine, table } from './render.ts';
-import type { Terminal } from './terminal.ts';
-
-type Colors = Terminal['out'];
+} from './wording.ts';
 
 const LONGEST_MESSAGE = 160;
 const BAR_WIDTH = 20;
 
-export function loadReportText({ runs, thresholds }: LoadReport<RunSummary>, colors: Colors): string {
+/** The report as `load report` prints it. */
+export function reportText({ runs, thresholds }: LoadReport<RunSummary>, colors: Colors): string {
   const [first, second] = runs;
   return paragraphs([
     ...runs.map((run) => runText(run, colors)),
@@ -62,7 +60,7 @@ function stagesText({ stages }: RunSummary, colors: Colors): string {
     const latencies = STATISTICS.map((statistic) => formatMs(summary[`${statistic}Ms`]));
     return [stage, formatNumber(summary.count), missing, ...latencies, describeClock(summary)];
   });
-  return headed(['STAGE', 'COUNT', 'MISSING', 'P50', 'P90', 'P99', 'MAX', 'CLOCK'], rows, colors);
+  return titledTable(['STAGE', 'COUNT', 'MISSING', 'P50', 'P90', 'P99', 'MAX', 'CLOCK'], rows, colors);
 }
 
 function stepsText({ steps }: RunSummary, colors: Colors): string {
@@ -72,7 +70,7 @@ function stepsText({ steps }: RunSummary, colors: Colors): string {
     formatMs(p99Ms),
     `${formatShare(share).padStart(4)} ${'#'.repeat(Math.round(share * BAR_WIDTH))}`,
   ]);
-  return headed(['WHERE THE TIME GOES', 'MEAN', 'P99', 'SHARE'], rows, colors);
+  return titledTable(['WHERE THE TIME GOES', 'MEAN', 'P99', 'SHARE'], rows, colors);
 }
 
 function errorsText({ errors }: RunSummary, colors: Colors): string {
@@ -82,7 +80,7 @@ function errorsText({ errors }: RunSummary, colors: Colors): string {
       oneLine(message, LONGEST_MESSAGE),
     ]),
   );
-  return headed(['ERROR', 'COUNT', 'SUCH AS'], rows, colors);
+  return titledTable(['ERROR', 'COUNT', 'SUCH AS'], rows, colors);
 }
 
 function comparisonText(first: RunSummary, second: RunSummary, colors: Colors): string {
@@ -97,15 +95,11 @@ function comparisonText(first: RunSummary, second: RunSummary, colors: Colors): 
     ),
   );
   const rows = [...row('rate', first.rate, second.rate, formatRate), ...latencies];
-  return headed(['COMPARED', oneLine(first.dir), oneLine(second.dir), 'CHANGE'], rows, colors);
+  return titledTable(['COMPARED', oneLine(first.dir), oneLine(second.dir), 'CHANGE'], rows, colors);
 }
 
 function verdictRow({ threshold, isBreached, reason }: Verdict, colors: Colors): string[] {
   return [isBreached ? colors.red('BREACHED') : colors.green('passed'), oneLine(threshold), reason];
-}
-
-function headed(header: string[], rows: string[][], colors: Colors): string {
-  return rows.length ? table([header.map((name) => colors.bold(name)), ...rows]) : '';
 }
 
 function paragraphs(texts: string[]): string {

@@ -1,6 +1,5 @@
-import { formatOption, parseOptions, type SbatchOption } from '../../config/sbatch/options.ts';
-import { refuseIfHarmful } from '../../config/sbatch/refusals.ts';
 import { usageError } from '../../errors.ts';
+import { type SbatchOption, sbatch } from '../../index.ts';
 import type { Input } from '../../text/input.ts';
 import { anyText } from '../../text/readers.ts';
 import { readSbatchVariable } from './sbatch-variables.ts';
@@ -17,7 +16,7 @@ export interface Flag extends SbatchOption {
 }
 
 /** One allocation of one cluster: a word of `on`, and what sbatch is asked there. */
-export interface Place {
+export interface Target {
   name: string;
   flags: Flag[];
   jobName?: string;
@@ -38,7 +37,7 @@ export interface Listener {
 }
 
 /** As sbatch ranks them: variables, then configured flags, then those that were `typed`. */
-export function placesOf(cluster: ClusterSettings, typed: SbatchOption[], listener: Listener): Place[] {
+export function targetsOf(cluster: ClusterSettings, typed: SbatchOption[], listener: Listener): Target[] {
   const variables = flagsOfVariables(cluster, listener);
   const isEarly = isEarlyForm(cluster);
   const named = (flag: Flag): Flag =>
@@ -48,16 +47,18 @@ export function placesOf(cluster: ClusterSettings, typed: SbatchOption[], listen
   const ranked = cluster.allocations.map((table) =>
     lastOfEach([...exported, ...variables, ...[...flagsOfTable(table), ...typed].map(named)]),
   );
-  const distinct = [...new Map(ranked.map((flags) => [JSON.stringify(flags.map(formatOption)), flags])).values()];
+  const distinct = [
+    ...new Map(ranked.map((flags) => [JSON.stringify(flags.map(sbatch.formatOption)), flags])).values(),
+  ];
   return distinct.map((flags) => ({
     name: distinct.length > 1 ? partName(cluster.name, flags) : cluster.name,
     flags: flags.filter((flag) => isPassedOn(flag, listener)),
-    jobName: valueIn(flags, 'job-name'),
-    output: valueIn(flags, 'output'),
-    error: valueIn(flags, 'error'),
-    openMode: valueIn(flags, 'open-mode'),
-    input: valueIn(flags, 'input'),
-    chdir: valueIn(flags, 'chdir'),
+    jobName: sbatch.valueIn(flags, 'job-name'),
+    output: sbatch.valueIn(flags, 'output'),
+    error: sbatch.valueIn(flags, 'error'),
+    openMode: sbatch.valueIn(flags, 'open-mode'),
+    input: sbatch.valueIn(flags, 'input'),
+    chdir: sbatch.valueIn(flags, 'chdir'),
     waits: flags.some(({ name }) => name === 'wait'),
     isTest: flags.some(({ name }) => name === 'test-only'),
   }));
@@ -65,7 +66,7 @@ export function placesOf(cluster: ClusterSettings, typed: SbatchOption[], listen
 
 /** An entry of the `sbatch` key. Quotes keep spaces and dashes in a value from being read as another option. */
 export function sbatchEntry({ name, value }: SbatchOption): string {
-  if (value === undefined || !/[\s'"]/.test(value)) return formatOption({ name, value });
+  if (value === undefined || !/[\s'"]/.test(value)) return sbatch.formatOption({ name, value });
   const mark = ['"', "'"].find((candidate) => !value.includes(candidate)) ?? '';
   return `--${name}=${mark}${value}${mark}`;
 }
@@ -84,7 +85,7 @@ function flagsOfTable(table: Map<string, Input>): Flag[] {
     if (input.value === false || input.value === '') return [];
     const value = input.value === true ? [] : [anyText(input)];
     const words = key.length === 1 ? [`-${key}`, ...value] : [[`--${key.replaceAll('_', '-')}`, ...value].join('=')];
-    return input.blame(() => parseOptions(words)).map((option) => ({ ...option, input }));
+    return input.blame(() => sbatch.parseOptions(words)).map((option) => ({ ...option, input }));
   });
 }
 
@@ -101,8 +102,8 @@ function isPassedOn(flag: Flag, { refuse }: Listener): boolean {
         'sbatch takes no --wrap with a job script, and cluv always has one.',
         'Put the command after --.',
       );
-    if (input) input.blame(() => refuseIfHarmful(flag));
-    else refuseIfHarmful(flag);
+    if (input) input.blame(() => sbatch.checkOption(flag));
+    else sbatch.checkOption(flag);
     return true;
   } catch (error) {
     refuse(error);
@@ -111,10 +112,8 @@ function isPassedOn(flag: Flag, { refuse }: Listener): boolean {
 }
 
 function partName(cluster: string, flags: Flag[]): string {
-  const [queue = '', account] = ['partition', 'account'].map((name) => valueIn(flags, name)?.match(/^[^,/@$]+$/)?.[0]);
+  const [queue = '', account] = ['partition', 'account'].map(
+    (name) => sbatch.valueIn(flags, name)?.match(/^[^,/@$]+$/)?.[0],
+  );
   return queue || account ? `${cluster}/${queue}${account ? `@${account}` : ''}` : cluster;
-}
-
-function valueIn(flags: Flag[], name: string): string | undefined {
-  return flags.find((flag) => flag.name === name)?.value;
 }
