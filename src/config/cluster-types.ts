@@ -1,32 +1,13 @@
 import { join } from 'node:path';
 import { usageError } from '../errors.ts';
 import type { Cluster, LocalCluster, SlurmCluster } from '../model/cluster.ts';
-import type { Input } from '../text/input.ts';
-import { label, listOf, localFile, oneOf, parsed, type Reader, tableOf, text } from '../text/readers.ts';
+import { label, listOf, localFile, oneOf, parsed, tableOf, text } from '../text/readers.ts';
 import { literalTemplate } from '../text/shell-words.ts';
 import { parseDuration } from '../text/units.ts';
+import type { ClusterKeys } from './cluster-keys.ts';
 import { clusterPath } from './cluster-path.ts';
 import { kubernetesCluster } from './kubernetes-cluster.ts';
 import { runaiCluster } from './runai-cluster.ts';
-
-/** A cluster's table from every file that has one. The keys that its type asks for are the valid ones. */
-export class ClusterKeys {
-  readonly asked = new Map<string, Reader<unknown>>();
-  readonly #tables: Map<string, Input>[];
-
-  constructor(tables: Map<string, Input>[]) {
-    this.#tables = tables;
-  }
-
-  all<T>(key: string, read: Reader<T>): T[] {
-    this.asked.set(key, read);
-    return this.#tables.flatMap((table) => table.get(key) ?? []).map(read);
-  }
-
-  latest<T>(key: string, read: Reader<T>): T | undefined {
-    return this.all(key, read).at(-1);
-  }
-}
 
 type ClusterReader = (name: string, keys: ClusterKeys, home: string) => Cluster;
 

@@ -2,19 +2,12 @@ import { usageError } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
 import type { Input } from '../text/input.ts';
 import { oneOf, yesOrNo } from '../text/readers.ts';
-import { CLUSTER_TYPES, ClusterKeys, isSshDestination } from './cluster-types.ts';
-import { type Layer, readLayer } from './layers.ts';
-import type { Config } from './load.ts';
+import { ClusterKeys } from './cluster-keys.ts';
+import { CLUSTER_TYPES, isSshDestination } from './cluster-types.ts';
+import type { Config, ConfiguredCluster } from './config.ts';
+import { readLayer } from './layers.ts';
 
 export const LOCAL = 'local';
-
-export interface ConfiguredCluster {
-  cluster: Cluster;
-  /** The job keys of its tables. */
-  layers: Layer[];
-  /** Whether `--on all` includes it. */
-  isEnabled: boolean;
-}
 
 /** True for `local` too. Any other name is taken for an ssh alias. */
 export function isConfigured(config: Config, name: string): boolean {

@@ -25,7 +25,7 @@ export function trust(folder = '.', options: TrustOptions = {}): Promise<Guarded
     const { guards } = readConfig({ cwd, env: anchored, config: options.config });
     if (!guards) return [];
     const { file, settings } = guards;
-    if (!options.dryRun) setTrust({ ...guards, settings: options.revoke ? [] : settings }, { home: places.home, env });
+    if (!options.dryRun) setTrust({ ...guards, settings: options.revoke ? [] : settings }, options);
     return [{ file, folder: guards.folder, settings }];
   });
 }

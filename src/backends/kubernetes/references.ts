@@ -38,6 +38,7 @@ export async function checkReferences(
       'rejected',
       `${cluster.name}: the namespace ${namespace.name} has no ${what} "${name}".`,
       hint,
+      { reason: what === 'queue' ? 'unknown-queue' : undefined },
     );
   };
   const checkQueue = async (queue: string): Promise<unknown> => {
@@ -47,6 +48,7 @@ export async function checkReferences(
       'rejected',
       `${cluster.name} has no Kueue, so it has no queue "${queue}".`,
       'Leave out queue and queues.',
+      { reason: 'unknown-queue' },
     );
   };
   const secretEnv = spec.pod?.secretEnv ?? {};

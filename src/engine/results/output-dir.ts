@@ -60,14 +60,23 @@ export function makeOutputDir(record: JobRecord): string {
 /** Refuses an `output_dir` that a new job could not have to itself. */
 export function requireFreeOutputDir(ledger: Ledger, dir: string): void {
   const obstacle = obstacleTo(dir);
-  if (obstacle) throw usageError(`The results cannot go to ${dir}: ${obstacle}.`, 'Name another folder.');
+  if (obstacle)
+    throw usageError(`The results cannot go to ${dir}: ${obstacle}.`, 'Name another folder.', 'output-dir-unusable');
   if (listIfAny(dir).length)
-    throw usageError(`The results cannot go to ${dir}: it is not empty.`, 'Move it away, or name another folder.');
+    throw usageError(
+      `The results cannot go to ${dir}: it is not empty.`,
+      'Move it away, or name another folder.',
+      'output-dir-taken',
+    );
   const rival = [...ledger.open(), ...ledger.tended()].find(
     ({ spec, status }) => spec.outputDir === dir && !isFinal(status.state),
   );
   if (rival)
-    throw usageError(`The results cannot go to ${dir}: those of ${publicId(rival)} will.`, 'Name another folder.');
+    throw usageError(
+      `The results cannot go to ${dir}: those of ${publicId(rival)} will.`,
+      'Name another folder.',
+      'output-dir-taken',
+    );
 }
 
 /** Asked before the job runs, since a pod's outputs may not outlast a failed pull. */
