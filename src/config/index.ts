@@ -16,5 +16,5 @@ export {
   resolveUpload,
   type SecretRequest,
 } from './resolve.ts';
-export { type Contenders, resolveContenders } from './stack.ts';
+export { resolveTargets, type Targets } from './stack.ts';
 export { readSecretsAgain } from './variables.ts';

@@ -7,14 +7,14 @@ import { ALL, parsePlace } from './on.ts';
 import { type JobRequest, layerFromRequest, layerFromVariables } from './request.ts';
 import { requireTrust } from './trust/store.ts';
 
-export interface Contenders {
+export interface Targets {
   names: string[];
   /** Under `all`: the clusters that are configured, and switched off. */
   switchedOff?: string[];
 }
 
 /** Where a job is to race, or `undefined` if it goes to one target. */
-export function resolveContenders(config: Config, request: JobRequest): Contenders | undefined {
+export function resolveTargets(config: Config, request: JobRequest): Targets | undefined {
   const { on, flags } = ownLayers(config, request);
   // A race would take the refusal for one cluster's, and go on without it.
   requireTrustedSetup(config, request.job);

@@ -4,7 +4,7 @@ import {
   loadConfig,
   type ResolvedJob,
   requireHonoured,
-  resolveContenders,
+  resolveTargets,
 } from '../config/index.ts';
 import { isKind } from '../errors.ts';
 import { paramsJson } from '../model/params.ts';
@@ -43,7 +43,7 @@ export function dryRun(request: JobRequest, options: SubmitOptions = {}): Promis
   return withContext({ ...options, changesNothing: true }, async (outer) => {
     const context = outer.notingOnce();
     const config = loadConfig(options);
-    const contenders = resolveContenders(config, request);
+    const contenders = resolveTargets(config, request);
     if (!contenders) {
       const resolved = resolveSingle(config, request, options);
       const job = draft(config, resolved);

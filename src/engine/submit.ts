@@ -4,7 +4,7 @@ import {
   loadConfig,
   type ResolvedJob,
   requireHonoured,
-  resolveContenders,
+  resolveTargets,
 } from '../config/index.ts';
 import { SortieError, usageError } from '../errors.ts';
 import type { JobRecord } from '../model/record.ts';
@@ -51,7 +51,7 @@ async function prepare(
   request: JobRequest,
   options: SubmitOptions,
 ): Promise<{ targets: ResolvedJob[]; start(bind: Bind): Promise<JobRecord> }> {
-  const contenders = resolveContenders(config, request);
+  const contenders = resolveTargets(config, request);
   if (!contenders) {
     const resolved = resolveSingle(config, request, options);
     return { targets: [resolved], start: (bind) => submitNew(context, config, resolved, bind) };

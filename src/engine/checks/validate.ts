@@ -4,8 +4,8 @@ import {
   loadConfig,
   type ResolvedJob,
   requireHonoured,
-  resolveContenders,
   resolveJob,
+  resolveTargets,
 } from '../../config/index.ts';
 import { isKind, isSetback } from '../../errors.ts';
 import type { Submission } from '../../model/run.ts';
@@ -44,7 +44,7 @@ export function validate(request: JobRequest, options: Options = {}): Promise<Va
   return withContext({ ...options, changesNothing: true }, async (outer) => {
     const context = outer.notingOnce();
     const config = loadConfig(options);
-    const contenders = resolveContenders(config, request);
+    const contenders = resolveTargets(config, request);
     const requests = contenders?.names.map((on) => ({ ...request, on })) ?? [request];
     // `--on all` passes over a cluster that is out of reach.
     const maySkip = contenders?.switchedOff !== undefined;

@@ -1,4 +1,4 @@
-import { type Config, type Contenders, type JobRequest, type ResolvedJob, resolveJob } from '../../config/index.ts';
+import { type Config, type JobRequest, type ResolvedJob, resolveJob, type Targets } from '../../config/index.ts';
 import { isKind, SortieError, usageError } from '../../errors.ts';
 import type { Race } from '../../model/race.ts';
 import type { Context } from '../context.ts';
@@ -13,7 +13,7 @@ export async function resolveLanes(
   context: Context,
   config: Config,
   request: JobRequest,
-  { names }: Contenders,
+  { names }: Targets,
 ): Promise<{ lanes: ResolvedLane[]; excluded: Race['excluded'] }> {
   const lanes: ResolvedLane[] = [];
   const excluded: Race['excluded'] = [];

@@ -1,4 +1,4 @@
-import { type Config, type Contenders, realPathIfAny } from '../../config/index.ts';
+import { type Config, realPathIfAny, type Targets } from '../../config/index.ts';
 import { isKind, SortieError } from '../../errors.ts';
 import type { Lane, Race } from '../../model/race.ts';
 import type { JobRecord } from '../../model/record.ts';
@@ -34,11 +34,7 @@ const STRAGGLERS_MS = 1500;
 export async function startRace(
   context: Context,
   config: Config,
-  {
-    lanes,
-    excluded,
-    switchedOff,
-  }: { lanes: ResolvedLane[] } & Pick<Race, 'excluded'> & Pick<Contenders, 'switchedOff'>,
+  { lanes, excluded, switchedOff }: { lanes: ResolvedLane[] } & Pick<Race, 'excluded'> & Pick<Targets, 'switchedOff'>,
   bind: (record: JobRecord) => void,
 ): Promise<JobRecord> {
   await checkAndConfirm(

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { requireFitForLoginNode } from '../../../src/config/honoured.ts';
-import { type JobRequest, requireHonoured, resolveContenders, resolveRerun } from '../../../src/config/index.ts';
+import { type JobRequest, requireHonoured, resolveRerun, resolveTargets } from '../../../src/config/index.ts';
 import { makeProject, refusal, USER_FILE } from './project.ts';
 
 const CLUSTERS = `[clusters]
@@ -77,7 +77,7 @@ test("a file's keys may have no effect, except for a job's share of a GPU", () =
 
 test('a gate time needs a race, and a rerun refuses what it cannot change', () => {
   const { load, adHoc } = makeProject(FILES);
-  expect(refusal(() => resolveContenders(load(), { gateTime: '5s' }))).toContain('without a race');
+  expect(refusal(() => resolveTargets(load(), { gateTime: '5s' }))).toContain('without a race');
   expect(refusal(() => resolveRerun(load(), adHoc(), { nodes: 2 }))).toContain('cannot change nodes');
   const shared = adHoc({ on: 'runai', gpuMemory: '1G' });
   expect(refusal(() => resolveRerun(load(), shared, { on: 'slurm' }))).toContain('would have none');
