@@ -1,4 +1,4 @@
-import { type Config, type JobRequest, loadConfig, requireHonoured, resolveContenders } from '../config/index.ts';
+import { type Config, type JobRequest, loadConfig, requireHonoured, resolveTargets } from '../config/index.ts';
 import { SortieError } from '../errors.ts';
 import { isRun, type JobRecord, type RaceRecord } from '../model/record.ts';
 import { type Admission, admit } from './admit/index.ts';
@@ -37,10 +37,10 @@ export async function resolveRequest(
   request: JobRequest,
   options: SubmitOptions,
 ): Promise<Admission> {
-  const contenders = resolveContenders(config, request);
-  if (!contenders) return { resolved: resolveSingle(config, request, options) };
+  const targets = resolveTargets(config, request);
+  if (!targets) return { resolved: resolveSingle(config, request, options) };
   refuseForSeveral(options, 'a race');
-  const lanes = await resolveLanes(context, config, request, contenders);
+  const lanes = await resolveLanes(context, config, request, targets);
   for (const note of requireHonoured(lanes.lanes)) context.note(note);
   return lanes;
 }
