@@ -4,10 +4,11 @@ import { dirname, join } from 'node:path';
 
 const SHARED = ['errors.ts', 'text/', 'model/', 'system/'];
 const BACKEND = [...SHARED, 'backends/', 'backends/folder/', 'runner/', 'snapshot/', 'transport/'];
-const KINDS_OF_BACKEND = ['batch/', 'batch/slurm/', 'process/', 'kubernetes/', 'runai/', 'slurm/', 'local/'];
+const KINDS_OF_BACKEND = ['batch/', 'batch/slurm/', 'process/', 'kubernetes/', 'runai/', 'local/'];
 
 /** What each part may import, beside its own files. A file belongs to the longest part that starts its path. */
 const MAY_IMPORT = {
+  'main.ts': ['cli/', 'engine/'],
   'cli/': [...SHARED, 'index.ts', 'compat/'],
   'compat/': [...SHARED, 'index.ts'],
   'index.ts': [...SHARED, 'load/', 'engine/', 'config/', 'backends/'],
@@ -19,7 +20,6 @@ const MAY_IMPORT = {
   'backends/process/': BACKEND,
   'backends/runai/': [...BACKEND, 'backends/kubernetes/'],
   'backends/kubernetes/': BACKEND,
-  'backends/slurm/': BACKEND,
   'backends/local/': BACKEND,
   'backends/folder/': BACKEND,
   'backends/': [...SHARED, 'runner/', 'snapshot/', 'transport/'],
