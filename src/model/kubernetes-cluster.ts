@@ -1,9 +1,12 @@
 import type { PodSettings } from './pod-settings.ts';
 import type { RootAccess } from './root-access.ts';
 
-export interface KubernetesCluster {
-  type: 'kubernetes' | 'runai';
-  runai?: RunaiSettings;
+export interface KubernetesCluster extends PodCluster {
+  type: 'kubernetes';
+}
+
+/** The settings of any cluster whose jobs run in pods. */
+export interface PodCluster {
   name: string;
   pollSeconds: number;
   /** These default as in kubectl. A job's record has them filled in, with the `server` that they led to. */
@@ -59,31 +62,3 @@ export interface AutoWorkspace {
   /** Set once the namespace has been asked, as in a job's record. */
   isSettled?: boolean;
 }
-
-/** Run:ai runs on Kubernetes, and so has all of its settings but Kueue's. */
-export interface RunaiCluster extends KubernetesCluster {
-  type: 'runai';
-  runai: RunaiSettings;
-}
-
-export interface RunaiSettings {
-  project: string;
-  scheduler: 'runai' | 'kai';
-  /** By default `cli` where `command` is installed. A job's record has this, `usesApi` and `dialect` filled in. */
-  route?: 'cli' | 'api';
-  command: string;
-  /** Whether pods are reached through the Kubernetes API. By default, if the kubeconfig leads to the project. */
-  usesApi?: boolean;
-  dialect?: RunaiDialect;
-  /** The node pools for each GPU type. By default, the pool has the type's name. */
-  gpuPools: Record<string, string[]>;
-  /** The pools in which the site lets interactive jobs run only as preemptible ones. */
-  preemptiblePools: string[];
-  nodePoolLabel?: string;
-}
-
-export type WorkloadKind = 'interactive' | 'training' | 'distributed';
-
-/** Which `runai` is installed. `flags` are those that its submit commands have, of the ones that vary. */
-export type RunaiDialect =
-  { generation: 1; flags?: Record<WorkloadKind, string[]> } | { generation: 2; flags: Record<WorkloadKind, string[]> };

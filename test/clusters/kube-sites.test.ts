@@ -11,7 +11,7 @@ const ISTIO = `[JSONPatch{op: "add", path: "/spec/containers/-", value: Object.s
   name: "istio-proxy", image: "${BUSYBOX}", command: ["sh", "-c", "trap exit TERM; sleep 1000 & wait"]}}]`;
 
 describe.concurrent("a site's habits", () => {
-  test('a job and its porter fit a LimitRange, and more than its most is refused', async ({
+  test('a job and its helper pod fit a LimitRange, and more than its most is refused', async ({
     world,
     kubeWith,
     expect,
@@ -62,7 +62,7 @@ describe.concurrent("a site's habits", () => {
     await kube.podEnds(id);
     await world.json(['wait', id]);
     expect(world.output(id, 'result')).toBe('42\n');
-    // The job's pod and its porter.
+    // The job's pod and its helper pod.
     expect(await kube.admin(['get', 'pods', '-o', 'jsonpath={.items[*].spec.containers[*].name}'])).toBe('job job');
   });
 

@@ -1,10 +1,14 @@
 import { usageError } from '../../errors.ts';
+import type { Run } from '../../model/run.ts';
 import { ANSWER_PATIENCE_MS } from '../../transport/kube/http.ts';
 import type { AllJobs, ListedJob } from '../all-jobs.ts';
+import type { ListedPod } from '../backend.ts';
 import { QUEUE_LABEL } from './manifest.ts';
 import type { Namespace } from './namespace.ts';
 import { conditionOf, containerOf, idOf, inOrder, type KubeJob, type Pod, startOf, stateOf } from './objects.ts';
-import { PORTER_PREFIX } from './workspace/porter.ts';
+import type { PodAccess } from './pod-access.ts';
+import { isFiller } from './ranks/parts.ts';
+import { HELPER_PREFIX } from './workspace/helper-pod.ts';
 
 /** What is read of a Job that anyone may have made. */
 type AnyJob = KubeJob & {
@@ -24,7 +28,7 @@ export function allJobsOf(namespace: Namespace, signal: AbortSignal | undefined)
     namespace: namespace.name,
     async list() {
       const { items } = await api.list<AnyJob>(namespace.path('jobs'), {}, signal);
-      return items.filter((job) => !idOf(job).startsWith(PORTER_PREFIX)).map(listed);
+      return items.filter((job) => !idOf(job).startsWith(HELPER_PREFIX)).map(listed);
     },
     async reread({ name, uid }) {
       const job = await namespace.getJob(name, signal);
@@ -50,6 +54,16 @@ export function allJobsOf(namespace: Namespace, signal: AbortSignal | undefined)
       await namespace.deleteJob(name, undefined, uid);
     },
   };
+}
+
+export async function listPods(access: PodAccess, jobs: Run[], signal?: AbortSignal): Promise<ListedPod[]> {
+  const pods = (await access.podsOfAll(jobs, signal)).filter((pod) => !isFiller(pod));
+  return pods.map((pod) => ({
+    job: idOf(pod),
+    name: pod.metadata.name,
+    node: pod.spec?.nodeName ?? null,
+    phase: pod.status?.phase ?? null,
+  }));
 }
 
 function listed(job: AnyJob): ListedJob {

@@ -1,14 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { usageError } from '../../errors.ts';
-import type { KubernetesCluster } from '../../model/kubernetes-cluster.ts';
+import { splitId } from '../../model/id.ts';
 import { nativeNameOf } from '../../model/native-name.ts';
 import { gateSeconds } from '../../model/race.ts';
 import { nodeCount } from '../../model/ranks.ts';
-import type { Submission } from '../../model/run.ts';
-import type { JobSpec, Secrets } from '../../model/spec.ts';
+import type { Placement, Submission } from '../../model/run.ts';
+import type { Secrets } from '../../model/spec.ts';
 import { isArray, taskCount } from '../../model/sweep.ts';
-import { kindOf, secretFlagOf } from '../../model/workload-kind.ts';
-import { keepsFiles } from '../../model/workspace.ts';
 import { FOLDER_FORMAT, jobFiles, RUNNER_FILES, secretsFile } from '../../runner/job-files.ts';
 import pod from '../../runner/pod.sh?raw';
 import podEnd from '../../runner/pod-end.sh?raw';
@@ -23,7 +21,8 @@ import type { Root } from '../folder/root.ts';
 import { totalBytes } from '../folder/upload.ts';
 import { graceSecondsOf } from './grace.ts';
 import { COMMAND_POD_HOME, SCRATCH_MOUNT } from './objects.ts';
-import { hasRootPerRank, hasSeveralPods, SOURCE_MOUNT } from './workspace/layout.ts';
+import type { KubeCluster } from './traits.ts';
+import { hasRootPerRank, hasSeveralPods, keepsFiles, SOURCE_MOUNT } from './workspace/layout.ts';
 
 /** The API takes 1 MiB in a Secret. */
 const SECRET_BYTES = 1000 * 1024;
@@ -31,47 +30,35 @@ const SECRET_BYTES = 1000 * 1024;
 export const SMALL_SNAPSHOT_BYTES = 2 * 1024 ** 2;
 const UPLOAD_WAIT_SECONDS = 600;
 
-export type Sender = Pick<Surroundings, 'home' | 'isDetached'>;
-
 /** How the snapshot reaches the pod. */
 export type Route = 'secrets' | 'workspace' | 'stream';
 
-export function routeOf(cluster: KubernetesCluster, { snapshot, spec }: Submission): Route {
-  if (totalBytes(snapshot?.packs ?? []) <= smallSnapshotBytes(cluster, spec)) return 'secrets';
+export function routeOf(cluster: KubeCluster, { snapshot, spec }: Submission): Route {
+  const small = cluster.command?.smallSnapshotBytes(spec) ?? SMALL_SNAPSHOT_BYTES;
+  if (totalBytes(snapshot?.packs ?? []) <= small) return 'secrets';
   return cluster.workspace ? 'workspace' : 'stream';
 }
 
 /** `job` may be one rank, named `ID.RANK`. */
-export function rootPathOf(cluster: KubernetesCluster, job?: Pick<Submission, 'id' | 'spec'>): string {
-  if (job && hasRootPerRank(cluster, job.spec)) return `${cluster.root}-${job.id.split('.')[1] ?? 0}`;
+export function rootPathOf(cluster: KubeCluster, job?: Pick<Submission, 'id' | 'spec'>): string {
+  if (job && hasRootPerRank(cluster, job.spec)) return `${cluster.root}-${splitId(job.id).indices[0] ?? 0}`;
   return keepsFiles(cluster) ? cluster.root : `${scratchOf(cluster)}/root`;
 }
 
+export function placementOf(cluster: KubeCluster, job: Submission): Placement {
+  return { nativeId: nativeNameOf(job), root: keepsFiles(cluster) ? rootPathOf(cluster, job) : undefined };
+}
+
 /** A volume that only the job's own pods mount needs no guarding. */
-export function accessToRoot({ workspace, rootAccess = 'owner' }: KubernetesCluster): Root['access'] {
+export function accessToRoot({ workspace, rootAccess = 'owner' }: KubeCluster): Root['access'] {
   return workspace ? rootAccess : 'volume';
 }
 
-function scratchOf({ runai }: KubernetesCluster): string {
-  return runai?.route === 'cli' ? `${COMMAND_POD_HOME}/pod` : SCRATCH_MOUNT;
+function scratchOf({ command }: KubeCluster): string {
+  return command ? `${COMMAND_POD_HOME}/pod` : SCRATCH_MOUNT;
 }
 
-/** Through runai, files travel as variables: from one Secret, or else in the workload itself. */
-function smallSnapshotBytes({ runai }: KubernetesCluster, spec: JobSpec): number {
-  if (runai?.route !== 'cli') return SMALL_SNAPSHOT_BYTES;
-  const canRefer = !runai.dialect || secretFlagOf(runai.dialect, spec);
-  return runai.usesApi && canRefer ? 512 * 1024 : 48 * 1024;
-}
-
-/** runai cannot be told which failures are final. After these causes the pod exits 0, and only its record has the code. */
-export function causesToHide({ runai }: KubernetesCluster, spec: JobSpec): string {
-  if (runai?.route !== 'cli') return '';
-  // v1 takes no limit on the retries of an interactive job.
-  if (kindOf(spec) === 'interactive') return 'timeout setup gate cancel exit oom';
-  return spec.retries ? 'timeout setup gate cancel' : '';
-}
-
-export function filesOf(job: Submission): Record<string, string> {
+export function filesOf(cluster: KubeCluster, job: Submission): Record<string, string> {
   return jobFiles(job, {
     // Kubernetes allows one Job of a name, and runs its pods one after the other.
     nativeId: job.id,
@@ -79,7 +66,7 @@ export function filesOf(job: Submission): Record<string, string> {
     graceSeconds: graceSecondsOf(job.spec),
     mayRequeue: true,
     isPastGate: true,
-    nodeFolder: keepsFiles(job.cluster) ? scratchOf(job.cluster as KubernetesCluster) : undefined,
+    nodeFolder: keepsFiles(cluster) ? scratchOf(cluster) : undefined,
     echoesLog: true,
     secretsAreFiles: false,
     onEachNode: '',
@@ -91,8 +78,8 @@ export function filesOf(job: Submission): Record<string, string> {
 
 /** The contents of the job's Secrets, in base64. A file is in parts `NAME.000` and on, which `pod.sh` joins. */
 export function secretContents(
-  cluster: KubernetesCluster,
-  { home, isDetached }: Sender,
+  cluster: KubeCluster,
+  { home, isDetached }: Surroundings,
   job: Submission,
   secrets: Secrets,
 ): Record<string, string>[] {
@@ -101,7 +88,7 @@ export function secretContents(
   const packs = job.snapshot?.packs ?? [];
   const files = {
     ...RUNNER_FILES,
-    ...filesOf(job),
+    ...filesOf(cluster, job),
     ...(spec.prepare && { 'prepare.sh': rebuildScript({ template: '/' }, job, spec.prepare) }),
   };
   const settings = assignments({
@@ -127,7 +114,7 @@ export function secretContents(
     source_mount: SOURCE_MOUNT,
     lingers: keepsFiles(cluster) && !isDetached && !hasSeveralPods(spec),
     upload_wait: route === 'stream' ? UPLOAD_WAIT_SECONDS : 0,
-    hidden_causes: causesToHide(cluster, spec),
+    hidden_causes: cluster.command?.hiddenCauses(spec) ?? '',
     gate_seconds: gateSeconds(job),
     hold: Math.ceil(cluster.holdSeconds),
   });

@@ -3,44 +3,44 @@ import { isFinal } from '../../model/status.ts';
 import { isSweep, sweepIdOf } from '../../model/tasks.ts';
 import { sleep } from '../../system/time.ts';
 import { stopPods } from './control.ts';
-import type { Namespace } from './namespace.ts';
 import { hasNeverRun } from './never-ran.ts';
 import { isRunning, mayHaveStarted, type Pod, startOf } from './objects.ts';
-import type { Parts } from './parts.ts';
 import { verdictOfRanks } from './ranks/verdict.ts';
+import type { Site } from './site.ts';
 import { cancelSweep, cancelTasks } from './sweeps/cancel.ts';
+import { deleteClaims } from './workspace/claims.ts';
 
 const STOP_TRIES = 3;
 const STOP_PAUSE_MS = 500;
 
-/** Stops jobs, sweeps and tasks. Only the latter two need the API, which `open` gives. */
-export async function cancelJobs(parts: Parts, open: () => Namespace, jobs: Run[]): Promise<void> {
-  for (const id of new Set(jobs.flatMap((job) => (job.task === undefined ? [] : sweepIdOf(job.id)))))
-    await cancelTasks(
-      open(),
-      jobs.filter((job) => job.task !== undefined && sweepIdOf(job.id) === id),
-    );
+/** Stops jobs, sweeps and tasks. Only the latter two need the API. */
+export async function cancelJobs(site: Site, jobs: Run[]): Promise<void> {
+  const tasks = jobs.filter(({ task }) => task !== undefined);
+  for (const id of new Set(tasks.map((task) => sweepIdOf(task.id)))) {
+    const own = tasks.filter((task) => sweepIdOf(task.id) === id);
+    await cancelTasks(site.namespace, own);
+  }
   for (const job of jobs.filter(({ task }) => task === undefined)) {
-    const wasWaiting = await isWaitingForItsFirstPod(parts, job);
-    await (isSweep(job) ? cancelSweep(open(), parts.launcher, job) : cancelJob(parts, job));
-    if (wasWaiting && !(await parts.access.podsOf(job.id)).some(isPastWaiting)) await parts.dropClaims(job);
+    const wasWaiting = await isWaitingForItsFirstPod(site, job);
+    await (isSweep(job) ? cancelSweep(site, job) : cancelJob(site, job));
+    if (wasWaiting && !(await site.access.podsOf(job.id)).some(isPastWaiting)) await deleteClaims(site, job);
   }
 }
 
-async function cancelJob(parts: Parts, job: Run): Promise<void> {
-  const { access, launcher, store } = parts;
-  let outcome = await stopFromWithin(parts, job);
+async function cancelJob(site: Site, job: Run): Promise<void> {
+  const { access, launcher, store } = site;
+  let outcome = await stopFromWithin(site, job);
   // Deleting a pod can take its outputs, and an exec can fail for a moment, or after it has done its work.
   for (let tries = 1; outcome === 'unreached' && tries < STOP_TRIES; tries++) {
     await sleep(STOP_PAUSE_MS);
-    outcome = await stopFromWithin(parts, job);
+    outcome = await stopFromWithin(site, job);
   }
   if (outcome === 'stopped') return;
   if (!store.keepsFiles) await store.settle(job, { ...job.status, state: 'cancelled' }, await access.podsOf(job.id));
   await launcher.delete(job);
 }
 
-async function stopFromWithin({ access, store }: Parts, job: Run): Promise<'stopped' | 'unreached' | 'idle'> {
+async function stopFromWithin({ access, store }: Site, job: Run): Promise<'stopped' | 'unreached' | 'idle'> {
   const pods = await access.podsOf(job.id);
   // Read once, as another process may copy a pod's exit record at any moment.
   const exits = new Map(pods.map((pod) => [pod, store.loggedExit(job, pod)]));
@@ -54,12 +54,12 @@ async function stopFromWithin({ access, store }: Parts, job: Run): Promise<'stop
 }
 
 /** The volume of such a job is empty, and would only use up the quota. */
-async function isWaitingForItsFirstPod(parts: Parts, record: Run): Promise<boolean> {
-  const { cluster, access, launcher } = parts;
+async function isWaitingForItsFirstPod(site: Site, record: Run): Promise<boolean> {
+  const { cluster, access, launcher } = site;
   if (!cluster.autoWorkspace || record.status.startedAt) return false;
   const jobs = await launcher.list([record]);
-  const [pods, workloads] = await Promise.all([access.podsOf(record.id), launcher.admissionOf(jobs)]);
-  return !pods.some(isPastWaiting) && hasNeverRun(parts, record, jobs[0], pods, workloads ? workloads[0] : 'hidden');
+  const [pods, workloads] = await Promise.all([access.podsOf(record.id), site.admissionOf(jobs)]);
+  return !pods.some(isPastWaiting) && hasNeverRun(site, record, jobs[0], pods, workloads ? workloads[0] : 'hidden');
 }
 
 function isPastWaiting(pod: Pod): boolean {

@@ -1,13 +1,12 @@
-import type { KubernetesCluster } from '../../model/kubernetes-cluster.ts';
 import { formatBytes } from '../../text/format.ts';
 import { hasStatus, tolerate } from '../../transport/kube/api.ts';
 import type { Finding } from '../backend.ts';
 import { complaintOfVersion } from './job-fields.ts';
-import type { Namespace } from './namespace.ts';
+import type { Namespace, Scope } from './namespace.ts';
 import type { Metadata } from './objects.ts';
 import { lackingRights, type Right } from './rights.ts';
 import { plainTemplate, sidecarRefusal } from './sidecars.ts';
-import { readSecurity } from './site.ts';
+import { readSecurity } from './survey.ts';
 
 const NEEDED_RIGHTS: Right[] = [
   ['create', 'batch', 'jobs'],
@@ -34,37 +33,29 @@ const FURTHER_RIGHTS: Record<string, Right[]> = {
   'secret sync': [['update', '', 'secrets']],
 };
 
-export async function siteFindings(
-  cluster: KubernetesCluster,
-  namespace: Namespace,
-  signal?: AbortSignal,
-): Promise<Finding[]> {
-  const [{ gitVersion }, { restricted }, rights, queues, workspace, sidecars] = await Promise.all([
+export function finding(subject: string, level: Finding['level'], message: string, hint?: string): Finding {
+  return { subject, level, message, hint };
+}
+
+export async function siteFindings(scope: Scope, signal?: AbortSignal): Promise<Finding[]> {
+  const { cluster, namespace } = scope;
+  const [{ gitVersion }, { restricted }, ...others] = await Promise.all([
     namespace.api.call<{ gitVersion: string }>('/version', { signal }),
     readSecurity(cluster, namespace, signal),
     rightsFinding(namespace, signal),
-    queueFinding(cluster, namespace, signal),
-    workspaceFinding(cluster, namespace, signal),
-    sidecarFindings(cluster, namespace, signal),
+    cluster.hasOwnScheduler ? [] : queueFinding(scope, signal),
+    workspaceFinding(scope, signal),
+    sidecarFindings(scope, signal),
   ]);
-  const message = `${gitVersion}, namespace ${namespace.name}${restricted ? ', restricted pods' : ''}`;
   const complaint = complaintOfVersion(gitVersion);
-  return [
-    { subject: 'kubernetes', ...(complaint ? { level: 'error', ...complaint } : { level: 'ok', message }) },
-    rights,
-    queues,
-    workspace,
-    ...sidecars,
-  ];
+  const message =
+    complaint?.message ?? `${gitVersion}, namespace ${namespace.name}${restricted ? ', restricted pods' : ''}`;
+  return [finding('kubernetes', complaint ? 'error' : 'ok', message, complaint?.hint), ...others.flat()];
 }
 
-export async function sidecarFindings(
-  cluster: KubernetesCluster,
-  namespace: Namespace,
-  signal: AbortSignal | undefined,
-): Promise<Finding[]> {
-  const refusal = await sidecarRefusal(cluster, namespace, plainTemplate(cluster), signal);
-  return refusal ? [{ subject: 'sidecars', level: 'error', message: refusal.message, hint: refusal.hint }] : [];
+export async function sidecarFindings(scope: Scope, signal: AbortSignal | undefined): Promise<Finding[]> {
+  const refusal = await sidecarRefusal(scope, plainTemplate(scope.cluster), signal);
+  return refusal ? [finding('sidecars', 'error', refusal.message, refusal.hint)] : [];
 }
 
 async function rightsFinding(namespace: Namespace, signal: AbortSignal | undefined): Promise<Finding> {
@@ -83,66 +74,47 @@ async function rightsFinding(namespace: Namespace, signal: AbortSignal | undefin
   return { subject: 'rights', level: 'ok', message: 'all that jobs need' };
 }
 
-async function queueFinding(
-  { queues }: KubernetesCluster,
-  namespace: Namespace,
-  signal: AbortSignal | undefined,
-): Promise<Finding> {
-  const finding = (level: Finding['level'], message: string, hint?: string): Finding => ({
-    subject: 'queues',
-    level,
-    message,
-    hint,
-  });
-  const wanted = Object.values(queues);
+async function queueFinding({ cluster, namespace }: Scope, signal: AbortSignal | undefined): Promise<Finding> {
+  const found = finding.bind(null, 'queues');
+  const wanted = Object.values(cluster.queues);
   const path = await namespace.kueuePath('localqueues', signal);
   if (!path)
-    return wanted.length ? finding('error', 'There is no Kueue here.', 'Leave out queues.') : finding('ok', 'no Kueue');
+    return wanted.length ? found('error', 'There is no Kueue here.', 'Leave out queues.') : found('ok', 'no Kueue');
   const listed = await namespace.api.list<{ metadata: Metadata }>(path, {}, signal).catch(tolerate(403));
   if (!listed)
-    return finding('warning', 'You may not read LocalQueues, so a wrong name shows only as a job that never starts.');
+    return found('warning', 'You may not read LocalQueues, so a wrong name shows only as a job that never starts.');
   const names = listed.items.map(({ metadata }) => metadata.name);
   const missing = wanted.filter((queue) => !names.includes(queue));
   if (missing.length)
-    return finding('error', `There is no ${missing.join(', ')}.`, `The queues are: ${names.join(', ')}.`);
-  return finding('ok', names.join(', ') || 'none');
+    return found('error', `There is no ${missing.join(', ')}.`, `The queues are: ${names.join(', ')}.`);
+  return found('ok', names.join(', ') || 'none');
 }
 
-export async function workspaceFinding(
-  { workspace, autoWorkspace, lacksStorage }: KubernetesCluster,
-  namespace: Namespace,
-  signal: AbortSignal | undefined,
-): Promise<Finding> {
-  const finding = (level: Finding['level'], message: string, hint?: string): Finding => ({
-    subject: 'workspace',
-    level,
-    message,
-    hint,
-  });
+export async function workspaceFinding({ cluster, namespace }: Scope, signal?: AbortSignal): Promise<Finding> {
+  const { workspace, autoWorkspace, lacksStorage } = cluster;
+  const found = finding.bind(null, 'workspace');
   if (autoWorkspace?.bytes)
-    return finding(
+    return found(
       'ok',
       `a volume of ${formatBytes(autoWorkspace.bytes)} for each job, of the class ${autoWorkspace.storageClass}`,
     );
   if (!workspace)
-    return finding(
+    return found(
       'warning',
       `There is none${lacksStorage ? `, as ${lacksStorage}` : ''}. A job's log and files last only as long as its pod.`,
       'Set workspace to a volume claim.',
     );
   type Claim = { spec: { accessModes: string[] }; status: { phase: string } };
   try {
-    const { spec, status } = await namespace.api.call<Claim>(namespace.path('persistentvolumeclaims', workspace), {
-      signal,
-    });
-    if (spec.accessModes.includes('ReadWriteMany')) return finding('ok', `${workspace}, ${status.phase.toLowerCase()}`);
-    return finding(
+    const { spec, status } = await namespace.get<Claim>('persistentvolumeclaims', workspace, signal);
+    if (spec.accessModes.includes('ReadWriteMany')) return found('ok', `${workspace}, ${status.phase.toLowerCase()}`);
+    return found(
       'warning',
       `${workspace} is ${spec.accessModes.join(', ')}, so jobs on different nodes wait for each other.`,
       'Use a ReadWriteMany claim.',
     );
   } catch (error) {
     if (!hasStatus(error, 403, 404)) throw error;
-    return finding(error.status === 404 ? 'error' : 'warning', error.message);
+    return found(error.status === 404 ? 'error' : 'warning', error.message);
   }
 }

@@ -7,17 +7,19 @@ import { routeOf } from './bundle.ts';
 import { stopPods } from './control.ts';
 import { feedPod } from './in-pod/feed.ts';
 import { isRunning } from './objects.ts';
-import type { Parts } from './parts.ts';
 import { PodTracker } from './pod-tracker.ts';
 import { verdictOfRanks } from './ranks/verdict.ts';
+import type { Site } from './site.ts';
+import { adoptClaims } from './workspace/claims.ts';
 
 /** Follows a job by its pods and their logs. It also does for them what only a client can: feed them, and stop them. */
 export async function* followPods(
-  { cluster, access, store, home, keepClaims }: Parts,
+  site: Site,
   job: Run,
   offset: number,
   watcher: Following,
 ): AsyncGenerator<RunEvent, void> {
+  const { cluster, access, store } = site;
   const done = new AbortController();
   const signal = AbortSignal.any([watcher.signal, done.signal]);
   setMaxListeners(0, signal);
@@ -29,10 +31,10 @@ export async function* followPods(
       if (log) yield { log };
       const { pods } = tracker;
       if (log || !pods) continue;
-      await keepClaims(pods, signal);
+      if (cluster.autoWorkspace) await adoptClaims(site.namespace, pods, signal);
       for (const pod of routeOf(cluster, job) === 'stream' ? pods.filter(isRunning) : []) {
         if (fed.has(pod.metadata.uid)) continue;
-        await feedPod(cluster, access, home, job, pod, { ...watcher, signal });
+        await feedPod(site, job, pod, { ...watcher, signal });
         if (fed.add(pod.metadata.uid).size >= nodeCount(job.spec)) yield { handedOver: true };
       }
 

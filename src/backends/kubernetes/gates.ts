@@ -4,10 +4,10 @@ import claim from '../../runner/claim.sh?raw';
 import { ask, compact, sectionNamed } from '../../transport/shell.ts';
 import type { Gates } from '../gates.ts';
 import { exitOf } from './exit-record.ts';
-import type { Launcher } from './launcher.ts';
+import { deleteObjects, removeUnusedFolder } from './files.ts';
 import { isOver, isRunning, type Pod, SCRATCH_WORD } from './objects.ts';
-import type { PodAccess } from './pod-access.ts';
 import { latestOfEachRank } from './ranks/parts.ts';
+import type { Site } from './site.ts';
 
 /** A pod that has come later may be past its gate already, without a gate file. */
 const OPEN = `${compact(claim)}mkdir -p ${SCRATCH_WORD} && cd ${SCRATCH_WORD} && claim gate open || exit
@@ -19,44 +19,34 @@ if [ -e passed ]; then mark passed; elif [ "$owner" != open ]; then mark expired
 const CAUSES_PAST_THE_GATE = ['exit', 'oom', 'timeout', 'setup'];
 
 /** Each pod has a gate in its own scratch folder, and counts as waiting there from the moment that it runs. */
-export class PodGates implements Gates {
-  private readonly access: PodAccess;
-  private readonly launcher: Launcher;
-  readonly discard: Gates['discard'];
-
-  constructor(access: PodAccess, launcher: Launcher, discard: Gates['discard']) {
-    this.access = access;
-    this.launcher = launcher;
-    this.discard = discard;
-  }
-
-  async *watch(job: Run, signal: AbortSignal): AsyncGenerator<Gate, void> {
-    for await (const pods of this.access.watchPodsOf(job.id, signal)) yield gateOf(job, pods);
-  }
-
-  async look(job: Run, signal?: AbortSignal): Promise<Gate> {
-    return gateOf(job, await this.access.podsOf(job.id, signal));
-  }
-
-  /** Rank 0's gate is the one that counts. */
-  async open(job: Run, instance: string, signal?: AbortSignal): Promise<Gate> {
-    const pods = await this.access.podsOf(job.id, signal);
-    const [first, ...others] = latestOfEachRank(job, pods);
-    if (first?.metadata.uid !== instance) return gateOf(job, pods);
-    const at = isRunning(first) ? await this.openPod(first, signal) : gateOf(job, pods).at;
-    if (at === 'passed') await Promise.all(others.map((pod) => pod && isRunning(pod) && this.openPod(pod, signal)));
-    return { at, instance };
-  }
-
-  async keepOpen(job: Run): Promise<boolean> {
-    await this.launcher.markWon?.(job);
-    return this.launcher.markWon !== undefined;
-  }
-
-  private async openPod(pod: Pod, signal: AbortSignal | undefined): Promise<Gate['at']> {
-    const reply = await ask(this.access.shellIn(pod), { script: OPEN, signal });
+export function gatesAt(site: Site): Gates {
+  const openPod = async (pod: Pod, signal: AbortSignal | undefined): Promise<Gate['at']> => {
+    const reply = await ask(site.access.shellIn(pod), { script: OPEN, signal });
     return sectionNamed(reply, 'passed') ? 'passed' : sectionNamed(reply, 'expired') ? 'expired' : 'waiting';
-  }
+  };
+  return {
+    async *watch(job, signal) {
+      for await (const pods of site.access.watchPodsOf(job.id, signal)) yield gateOf(job, pods);
+    },
+    look: async (job, signal) => gateOf(job, await site.access.podsOf(job.id, signal)),
+    /** Rank 0's gate is the one that counts. */
+    async open(job, instance, signal) {
+      const pods = await site.access.podsOf(job.id, signal);
+      const [first, ...others] = latestOfEachRank(job, pods);
+      if (first?.metadata.uid !== instance) return gateOf(job, pods);
+      const at = isRunning(first) ? await openPod(first, signal) : gateOf(job, pods).at;
+      if (at === 'passed') await Promise.all(others.map((pod) => pod && isRunning(pod) && openPod(pod, signal)));
+      return { at, instance };
+    },
+    async keepOpen(job) {
+      await site.launcher.markWon?.(job);
+      return site.launcher.markWon !== undefined;
+    },
+    async discard(job) {
+      await deleteObjects(site, job);
+      await (site.cluster.workspace ? removeUnusedFolder(site, job) : site.store.remove([job]));
+    },
+  };
 }
 
 function gateOf(job: Run, pods: Pod[]): Gate {

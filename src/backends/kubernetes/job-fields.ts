@@ -16,9 +16,7 @@ const WITHOUT = {
 export async function requireJobFields(namespace: Namespace, body: Json, signal?: AbortSignal): Promise<void> {
   const sent = body.spec as Json;
   if (sent.backoffLimitPerIndex === undefined && !sent.suspend) return;
-  const kept = await namespace.api
-    .call<{ spec: Json }>(namespace.path('jobs'), { method: 'POST', body, query: { dryRun: 'All' }, signal })
-    .catch(tolerate(400, 403, 404, 409, 422));
+  const kept = await namespace.dryRun<{ spec: Json }>('jobs', body, signal).catch(tolerate(400, 403, 404, 409, 422));
   for (const [field, outcome] of Object.entries(WITHOUT))
     if (kept && sent[field] !== undefined && kept.spec[field] === undefined)
       throw new SortieError('rejected', `${namespace.cluster} ignores a Job's ${field}, so ${outcome}.`, ADVICE);

@@ -1,11 +1,11 @@
 import { usageError } from '../../errors.ts';
-import type { Bounds, KubernetesCluster } from '../../model/kubernetes-cluster.ts';
+import type { Bounds } from '../../model/kubernetes-cluster.ts';
 import type { JobSpec } from '../../model/spec.ts';
 import { formatBytes } from '../../text/format.ts';
-import { tolerate } from '../../transport/kube/api.ts';
 import { type Amounts, amountOf } from './insight/objects.ts';
 import type { Namespace } from './namespace.ts';
 import type { Json } from './pod-spec.ts';
+import type { KubeCluster } from './traits.ts';
 
 /** Fits containers to the namespace's LimitRanges. The server takes any Job, and refuses only its pods. */
 
@@ -15,13 +15,12 @@ export interface LimitRange {
   spec: { limits: { type: string; min?: Amounts; max?: Amounts; default?: Amounts; maxLimitRequestRatio?: Amounts }[] };
 }
 
-export async function readBounds(namespace: Namespace, signal?: AbortSignal): Promise<KubernetesCluster['bounds']> {
-  const found = await namespace.api.list<LimitRange>(namespace.path('limitranges'), {}, signal).catch(tolerate(403));
-  return boundsOf(found?.items ?? []);
+export async function readBounds(namespace: Namespace, signal?: AbortSignal): Promise<KubeCluster['bounds']> {
+  return boundsOf((await namespace.listIfAllowed<LimitRange>('limitranges', {}, signal)) ?? []);
 }
 
 /** A job's pod has one container, so the bounds of a pod are that container's too. */
-export function boundsOf(ranges: LimitRange[]): KubernetesCluster['bounds'] {
+export function boundsOf(ranges: LimitRange[]): KubeCluster['bounds'] {
   const bounds: Record<string, Bounds> = {};
   const narrow = (key: keyof Bounds, amounts: Amounts = {}): void => {
     for (const [resource, text] of Object.entries(amounts)) {
@@ -42,7 +41,7 @@ export function boundsOf(ranges: LimitRange[]): KubernetesCluster['bounds'] {
 
 /** The limits of a job's container. A request has none of its own, unless the namespace's would not do for it. */
 export function limitsOf(
-  cluster: KubernetesCluster,
+  cluster: KubeCluster,
   { cpus, memoryBytes, gpus, pod }: JobSpec,
 ): { cpus?: number; memoryBytes?: number } {
   const { bounds = {}, gpuResource } = cluster;
@@ -61,7 +60,7 @@ export function limitsOf(
   };
 }
 
-function refuseOutOfBounds({ name, bounds, gpuResource }: KubernetesCluster, resource: string, amount: number): void {
+function refuseOutOfBounds({ name, bounds, gpuResource }: KubeCluster, resource: string, amount: number): void {
   const { min = 0, max = amount } = bounds?.[resource] ?? {};
   if (amount >= min && amount <= max) return;
   const words = (each: number): string => (/memory|storage/.test(resource) ? formatBytes(each) : String(each));
@@ -73,7 +72,7 @@ function refuseOutOfBounds({ name, bounds, gpuResource }: KubernetesCluster, res
 }
 
 /** For a container of sortie's own. With limits, as a ResourceQuota may demand them. */
-export function helperResources({ bounds }: KubernetesCluster): Json {
+export function helperResources({ bounds }: KubeCluster): Json {
   const within = (request: number, limit: number, { min = 0, max = Number.POSITIVE_INFINITY, ratio }: Bounds = {}) => {
     const most = Math.min(Math.max(limit, min), max);
     return { request: Math.min(Math.max(request, min, ratio ? most / ratio : 0), most), limit: most };

@@ -1,6 +1,5 @@
 import { usageError } from '../../errors.ts';
 import { mostAttempts } from '../../model/attempts.ts';
-import type { KubernetesCluster } from '../../model/kubernetes-cluster.ts';
 import { nativeNameOf } from '../../model/native-name.ts';
 import { nodeCount } from '../../model/ranks.ts';
 import type { Submission } from '../../model/run.ts';
@@ -24,6 +23,7 @@ import {
 } from './pod-spec.ts';
 import { idAnnotations } from './sweeps/array-ids.ts';
 import { fillersOf } from './sweeps/fillers.ts';
+import type { KubeCluster } from './traits.ts';
 import { ownVolumeParts } from './workspace/pod-parts.ts';
 
 export const QUEUE_LABEL = 'kueue.x-k8s.io/queue-name';
@@ -42,7 +42,7 @@ export const STAYS_ON_ITS_NODE = {
 };
 
 /** The Job. The command and its environment are not in it: they reach the pod as files, where `$(NAME)` is just text. */
-export function jobManifest(cluster: KubernetesCluster, job: Submission, secretNames: string[]): Json {
+export function jobManifest(cluster: KubeCluster, job: Submission, secretNames: string[]): Json {
   const { spec } = job;
   const { pod = {}, timeSeconds, priority } = spec;
   const queue = queueOf(cluster, spec);
@@ -101,7 +101,7 @@ export function parallelismOf(spec: JobSpec): number {
   return Math.min(taskCount(spec), spec.sweep?.maxParallel ?? DEFAULT_PARALLELISM);
 }
 
-function refuseForSeveralNodes({ name }: KubernetesCluster, { retries, requeue, sweep }: JobSpec): void {
+function refuseForSeveralNodes({ name }: KubeCluster, { retries, requeue, sweep }: JobSpec): void {
   if (retries) throw usageError('A job on several nodes cannot be retried.', 'Leave out --retries.');
   if (requeue) throw usageError(`${name} cannot requeue a job on several nodes.`, 'Leave out --requeue.');
   if (sweep)
@@ -139,7 +139,7 @@ export function withPatches(manifest: Json, patches: Json[] = []): Json {
   );
 }
 
-export function imageOf({ name }: KubernetesCluster, { image }: JobSpec): string {
+export function imageOf({ name }: KubeCluster, { image }: JobSpec): string {
   if (image) return image;
   throw usageError(`A job on ${name} needs an image.`, `Add --image, or set image in [clusters.${name}].`);
 }
@@ -167,11 +167,12 @@ export function serviceManifest({ id, spec }: Submission): Json | undefined {
   };
 }
 
-/** A job that matches none of a cluster's queues is refused, as it would otherwise run past Kueue. */
+/** Kueue's queue. A job that matches none of the cluster's is refused, as it would otherwise run past Kueue. */
 export function queueOf(
-  { name, queues, gpuSelectors }: KubernetesCluster,
+  { name, queues, gpuSelectors, hasOwnScheduler }: KubeCluster,
   { queue, gpus }: JobSpec,
 ): string | undefined {
+  if (hasOwnScheduler) return undefined;
   const types = Object.keys(queues).filter((type) => type !== 'none');
   const queueFor = (type: string | undefined): string | undefined =>
     type && Object.hasOwn(queues, type) ? queues[type] : undefined;
@@ -194,18 +195,13 @@ export function queueOf(
   );
 }
 
-function podSpec(
-  cluster: KubernetesCluster,
-  job: Submission,
-  secretNames: string[],
-  own?: Record<string, string>,
-): Json {
+function podSpec(cluster: KubeCluster, job: Submission, secretNames: string[], own?: Record<string, string>): Json {
   const { id, spec, entrant } = job;
   const { pod = {} } = spec;
   const image = imageOf(cluster, spec);
   const variables = {
-    // A CUDA image would otherwise see all of its node's GPUs. Run:ai sets this itself, also for a share of one.
-    ...(!asksForGpus(cluster, spec) && !cluster.runai && { NVIDIA_VISIBLE_DEVICES: 'void' }),
+    // A CUDA image would otherwise see all of its node's GPUs.
+    ...(!asksForGpus(cluster, spec) && !cluster.assignsGpus && { NVIDIA_VISIBLE_DEVICES: 'void' }),
     ...(pod.entrypoint && plainVariables(spec)),
     ...own,
   };
@@ -258,12 +254,12 @@ function podSpec(
   };
 }
 
-export function nodeSelectorOf({ gpuSelectors }: KubernetesCluster, { gpus, pod }: JobSpec): Record<string, string> {
+export function nodeSelectorOf({ gpuSelectors }: KubeCluster, { gpus, pod }: JobSpec): Record<string, string> {
   return { ...(gpus?.type && Object.hasOwn(gpuSelectors, gpus.type) && gpuSelectors[gpus.type]), ...pod?.nodeSelector };
 }
 
 /** Besides `gpus`: a MIG slice or another share of a GPU in `resources` or a patch, or a claim to a device. */
-function asksForGpus({ gpuResource }: KubernetesCluster, { gpus, pod }: JobSpec): boolean {
+function asksForGpus({ gpuResource }: KubeCluster, { gpus, pod }: JobSpec): boolean {
   type Patch = { spec?: { template?: { spec?: { containers?: { resources?: Record<string, object> }[] } } } };
   const patched = ((pod?.patches ?? []) as Patch[])
     .flatMap(({ spec }) => spec?.template?.spec?.containers ?? [])
@@ -278,7 +274,7 @@ function asksForGpus({ gpuResource }: KubernetesCluster, { gpus, pod }: JobSpec)
   );
 }
 
-function resourcesOf(cluster: KubernetesCluster, spec: JobSpec): Json {
+function resourcesOf(cluster: KubeCluster, spec: JobSpec): Json {
   const { gpus, cpus, memoryBytes, pod } = spec;
   if (pod?.gpuMemoryBytes || (gpus && !Number.isInteger(gpus.count)))
     throw usageError(`${cluster.name} gives out whole GPUs only.`, 'Ask for 1.');

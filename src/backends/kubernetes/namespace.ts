@@ -1,14 +1,18 @@
 import type { Duplex } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { splitId } from '../../model/id.ts';
 import type { Run } from '../../model/run.ts';
-import { type KubeApi, tolerate } from '../../transport/kube/api.ts';
+import { type KubeApi, type Query, tolerate } from '../../transport/kube/api.ts';
 import { ANSWER_PATIENCE_MS } from '../../transport/kube/http.ts';
 import { PodShell } from '../../transport/kube/pod-shell.ts';
 import { connectToPod } from '../../transport/kube/port-forward.ts';
 import { watchObjects } from '../../transport/kube/watch.ts';
+import type { Surroundings } from '../backend.ts';
 import { containerOf, ID_LABEL, inOrder, type KubeEvent, type KubeJob, type Pod, type Workload } from './objects.ts';
 import type { LogRequest, PodAccess } from './pod-access.ts';
 import { isFiller, podsOfRank } from './ranks/parts.ts';
 import { asOnePerStart } from './restarts.ts';
+import type { KubeCluster } from './traits.ts';
 
 const KUEUE = '/apis/kueue.x-k8s.io';
 /** Keeps a selector well inside the limits that proxies set on a URL. */
@@ -16,6 +20,13 @@ const SELECTOR_VALUES = 80;
 
 type Kind =
   'jobs' | 'pods' | 'secrets' | 'services' | 'events' | 'persistentvolumeclaims' | 'resourcequotas' | 'limitranges';
+
+/** What work in the namespace takes. Reading `namespace` opens it, so a plan, which needs no kubeconfig, must not. */
+export interface Scope {
+  readonly cluster: KubeCluster;
+  readonly namespace: Namespace;
+  readonly surroundings: Surroundings;
+}
 
 /** The one namespace that sortie works in. Nothing here needs a cluster-wide right. */
 export class Namespace implements PodAccess {
@@ -34,6 +45,32 @@ export class Namespace implements PodAccess {
   path(kind: Kind, name?: string): string {
     const group = kind === 'jobs' ? '/apis/batch/v1' : '/api/v1';
     return `${group}/namespaces/${encodeURIComponent(this.name)}/${kind}${name ? `/${encodeURIComponent(name)}` : ''}`;
+  }
+
+  get<T>(kind: Kind, name: string, signal?: AbortSignal): Promise<T> {
+    return this.api.call(this.path(kind, name), { signal });
+  }
+
+  /** Gives `undefined` if the user may not list them. */
+  async listIfAllowed<T>(kind: Kind, query: Query, signal?: AbortSignal): Promise<T[] | undefined> {
+    return (await this.api.list<T>(this.path(kind), query, signal).catch(tolerate(403)))?.items;
+  }
+
+  create<T>(kind: Kind, body: unknown, signal?: AbortSignal): Promise<T> {
+    return this.api.call(this.path(kind), { method: 'POST', body, signal });
+  }
+
+  /** Gives the object as the server would store it. */
+  dryRun<T>(kind: Kind, body: unknown, signal?: AbortSignal): Promise<T> {
+    return this.api.call(this.path(kind), { method: 'POST', body, query: { dryRun: 'All' }, signal });
+  }
+
+  patch(kind: Kind, name: string, body: unknown, signal?: AbortSignal): Promise<unknown> {
+    return this.api.call(this.path(kind, name), { method: 'PATCH', body, signal });
+  }
+
+  delete(kind: Kind, name: string): Promise<unknown> {
+    return this.api.call(this.path(kind, name), { method: 'DELETE' });
   }
 
   /** Gives `undefined` on a cluster without Kueue. */
@@ -64,36 +101,24 @@ export class Namespace implements PodAccess {
     return `/apis/kubeflow.org/v1/namespaces/${encodeURIComponent(this.name)}/pytorchjobs`;
   }
 
-  listByIds<T>(kind: Kind, ids: string[], signal?: AbortSignal): Promise<T[]> {
+  listOfJobs<T>(kind: Kind, jobs: { id: string }[], signal?: AbortSignal): Promise<T[]> {
+    const ids = jobs.map(({ id }) => splitId(id).whole);
     return this.listByLabel(this.path(kind), ID_LABEL, ids, signal);
   }
 
-  async podsOf(name: string, signal?: AbortSignal): Promise<Pod[]> {
-    const [id = '', rank] = name.split('.');
-    const pods = startsOf(await this.listByIds<Pod>('pods', [id], signal));
-    return rank ? podsOfRank(pods, Number(rank)) : pods.filter((pod) => !isFiller(pod));
+  async podsOf(id: string, signal?: AbortSignal): Promise<Pod[]> {
+    return ofPart(id, await this.podsOfAll([{ id }], signal));
   }
 
   /** With the fillers of sweeps, as one that cannot start holds the tasks up. */
-  async podsOfAll(jobs: Run[], signal?: AbortSignal): Promise<Pod[]> {
-    return startsOf(
-      await this.listByIds<Pod>(
-        'pods',
-        jobs.map(({ id }) => id),
-        signal,
-      ),
-    );
+  async podsOfAll(jobs: { id: string }[], signal?: AbortSignal): Promise<Pod[]> {
+    return startsOf(await this.listOfJobs<Pod>('pods', jobs, signal));
   }
 
-  async *watchPodsOf(name: string, signal?: AbortSignal): AsyncGenerator<Pod[], void> {
-    const [id, index] = name.split('.');
-    for await (const pods of watchObjects<Pod>(
-      this.api,
-      this.path('pods'),
-      { labelSelector: `${ID_LABEL}=${id}` },
-      signal,
-    ))
-      yield startsOf(index ? podsOfRank(pods, Number(index)) : pods.filter((pod) => !isFiller(pod)));
+  async *watchPodsOf(id: string, signal?: AbortSignal): AsyncGenerator<Pod[], void> {
+    const query = { labelSelector: `${ID_LABEL}=${splitId(id).whole}` };
+    for await (const pods of watchObjects<Pod>(this.api, this.path('pods'), query, signal))
+      yield startsOf(ofPart(id, pods));
   }
 
   /** Gives `undefined` if there is no Kueue, or its Workloads are hidden from this user. */
@@ -109,12 +134,10 @@ export class Namespace implements PodAccess {
 
   /** Oldest first. */
   async eventsOf(uid: string, signal?: AbortSignal): Promise<KubeEvent[]> {
-    const found = await this.api
-      .list<KubeEvent>(this.path('events'), { fieldSelector: `involvedObject.uid=${uid}` }, signal)
-      .catch(tolerate(403));
+    const found = await this.listIfAllowed<KubeEvent>('events', { fieldSelector: `involvedObject.uid=${uid}` }, signal);
     const timeOf = (event: KubeEvent): number =>
       Date.parse(event.series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime ?? '');
-    return found?.items.sort((a, b) => timeOf(a) - timeOf(b)) ?? [];
+    return found?.sort((a, b) => timeOf(a) - timeOf(b)) ?? [];
   }
 
   logOf(pod: Pod, { sinceTime, follow, signal }: LogRequest, patienceMs: number): AsyncGenerator<Buffer, void> {
@@ -126,16 +149,10 @@ export class Namespace implements PodAccess {
     return connectToPod(this.api, this.path('pods', pod.metadata.name), port);
   }
 
-  async tailOf(pod: Pod, signal?: AbortSignal): Promise<string> {
+  tailOf(pod: Pod, signal?: AbortSignal): Promise<string> {
     const query = { container: containerOf(pod), tailLines: 1, limitBytes: 65_536 };
-    let text = '';
-    for await (const chunk of this.api.stream(
-      `${this.path('pods', pod.metadata.name)}/log`,
-      { query, signal },
-      ANSWER_PATIENCE_MS,
-    ))
-      text += chunk;
-    return text;
+    const path = `${this.path('pods', pod.metadata.name)}/log`;
+    return text(this.api.stream(path, { query, signal }, ANSWER_PATIENCE_MS));
   }
 
   shellIn(pod: Pod): PodShell {
@@ -153,6 +170,12 @@ export class Namespace implements PodAccess {
     const labelSelector = values.length > SELECTOR_VALUES ? label : `${label} in (${values.join(',')})`;
     return (await this.api.list<T>(path, { labelSelector }, signal)).items;
   }
+}
+
+/** Those of the rank or task that `id` names, or else all that do the job's work. */
+function ofPart(id: string, pods: Pod[]): Pod[] {
+  const [index] = splitId(id).indices;
+  return index === undefined ? pods.filter((pod) => !isFiller(pod)) : podsOfRank(pods, index);
 }
 
 function startsOf(pods: Pod[]): Pod[] {

@@ -1,34 +1,37 @@
 import type { Run } from '../../model/run.ts';
 import { QUEUE_LABEL } from './manifest.ts';
+import type { Scope } from './namespace.ts';
 import { isOver, type KubeJob, type Pod, startOf, type Workload } from './objects.ts';
-import type { Parts } from './parts.ts';
+import { getClaim } from './workspace/claims.ts';
+import { claimName } from './workspace/layout.ts';
 
 /** A controller makes a Job's first pod within this time. */
 const FIRST_POD_MS = 10_000;
-/** The same from the making of its volume claim, which comes before the calls of `runai`. */
+/** The same from the making of its volume claim, which comes before the calls of a scheduler's command. */
 const FIRST_POD_AFTER_CLAIM_MS = 30_000;
 
 /**
  * Whether it is certain that no pod of the job has started, not even one that went while nobody looked.
- * A Job counts such a pod as failed, unless a queue or Run:ai's scheduler evicted it.
+ * A Job counts such a pod as failed, unless a queue or the cluster's own scheduler evicted it.
  */
 export async function hasNeverRun(
-  { claimMadeAt }: Pick<Parts, 'claimMadeAt'>,
+  scope: Scope,
   record: Run,
   job: KubeJob | undefined,
   pods: Pod[],
   workload: Workload | 'hidden' | undefined,
 ): Promise<boolean> {
-  const { status, cluster } = record;
+  const { status } = record;
+  const { autoWorkspace, hasOwnScheduler } = scope.cluster;
   if (!job || status.startedAt || status.attempt > 1 || pods.some(startOf)) return false;
   const { failed = 0, completedIndexes, terminating } = job.status ?? {};
   if (failed > pods.filter(isOver).length || completedIndexes || terminating) return false;
   if (typeof workload === 'object') return !workload.status?.schedulingStats?.evictions?.length;
-  if (cluster.type !== 'runai' && !(job.metadata.labels?.[QUEUE_LABEL] && workload === 'hidden')) return true;
+  if (!hasOwnScheduler && !(job.metadata.labels?.[QUEUE_LABEL] && workload === 'hidden')) return true;
   if (!pods.length) return false;
-  // The lists of `runai` give no time on the cluster's clock.
-  const [since, within] = job.metadata.creationTimestamp
-    ? [job.metadata.creationTimestamp, FIRST_POD_MS]
-    : [(await claimMadeAt(record)) ?? '', FIRST_POD_AFTER_CLAIM_MS];
+  // A command's lists give no time on the cluster's clock.
+  const made = job.metadata.creationTimestamp;
+  const claim = !made && autoWorkspace ? await getClaim(scope.namespace, claimName(record.id)) : undefined;
+  const [since, within] = claim ? [claim.metadata.creationTimestamp, FIRST_POD_AFTER_CLAIM_MS] : [made, FIRST_POD_MS];
   return pods.every(({ metadata }) => Math.abs(Date.parse(metadata.creationTimestamp) - Date.parse(since)) < within);
 }

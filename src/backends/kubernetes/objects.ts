@@ -1,3 +1,5 @@
+import type { Status } from '../../model/status.ts';
+
 /** The parts of Kubernetes objects that sortie reads, and the names that it gives its own. */
 
 export const ID_LABEL = 'sortie/id';
@@ -46,8 +48,8 @@ export interface Condition {
 export interface KubeJob {
   apiVersion?: string;
   kind?: string;
-  /** Why it has no pod, where a scheduler other than Kueue says so. */
-  waiting?: string;
+  /** Why it has no pod, where a scheduler other than Kueue says so. `said` is that one's own words. */
+  waiting?: Pick<Status, 'detail' | 'waitReason'> & { said?: string };
   /** Its pod exits 0 after some failures too, so `Complete` is no proof of success. */
   hidesOutcome?: boolean;
   metadata: Metadata;
@@ -113,7 +115,7 @@ export function conditionOf(
   return object?.status?.conditions?.find((condition) => condition.type === type && condition.status === status);
 }
 
-/** The container that runs the job. Run:ai names it itself. */
+/** The container that runs the job. A scheduler's command names it itself. */
 export function containerOf({ spec }: Pod): string {
   const names = spec?.containers?.map(({ name }) => name) ?? [];
   return names.find((name) => name === CONTAINER || name === PYTORCH_CONTAINER) ?? names[0] ?? CONTAINER;

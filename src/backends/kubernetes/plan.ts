@@ -1,34 +1,39 @@
 import { usageError } from '../../errors.ts';
 import { mostAttempts } from '../../model/attempts.ts';
-import type { KubernetesCluster } from '../../model/kubernetes-cluster.ts';
 import type { Submission } from '../../model/run.ts';
 import { slurmOnlyDirectives } from '../../model/script-directives.ts';
 import { isArray, taskCount } from '../../model/sweep.ts';
-import { keepsFiles } from '../../model/workspace.ts';
 import { formatBytes, formatDuration } from '../../text/format.ts';
 import type { Plan } from '../backend.ts';
 import { filesOf, routeOf, SMALL_SNAPSHOT_BYTES } from './bundle.ts';
-import type { Launcher } from './launcher.ts';
 import { parallelismOf } from './manifest.ts';
+import type { Site } from './site.ts';
+import type { KubeCluster } from './traits.ts';
 import { DEFAULT_VOLUME_BYTES } from './workspace/claims.ts';
-import { accessModeOf, claimName, hasSeveralPods, hasVolumePerPod, isTiedToOneNode } from './workspace/layout.ts';
+import {
+  accessModeOf,
+  claimName,
+  hasSeveralPods,
+  hasVolumePerPod,
+  isTiedToOneNode,
+  keepsFiles,
+} from './workspace/layout.ts';
 import { refuseFleetingWorkdir } from './workspace/workdir.ts';
 
 /** They travel in Secrets. */
 const MOST_POINTS_BYTES = 4 * 1024 ** 2;
 const IN_SECRETS = 'The Secret holds the runner, a small snapshot (which may add a Secret or two)';
-const IN_VARIABLES = 'SORTIE_PART_0 holds the runner, a small snapshot (which may add more parts)';
 
 /** The text is the request, and in comments what travels beside it. */
-export function planJob(cluster: KubernetesCluster, launcher: Launcher, job: Submission, isDetached = false): Plan {
+export function planJob({ cluster, launcher, surroundings }: Site, job: Submission): Plan {
   const { command } = job.spec;
   refuseFleetingWorkdir(cluster, job.spec);
-  if (isDetached && cluster.lacksStorage && !job.spec.autoPull) throw cannotDetach(cluster);
+  if (surroundings.isDetached && cluster.lacksStorage && !job.spec.autoPull) throw cannotDetach(cluster);
   const manifest = launcher.describe(job);
-  const files = filesOf(job);
+  const files = filesOf(cluster, job);
   if (job.spec.sweep) refuseUnfitSweep(cluster, job, files.points ?? '');
   const start = String(files['command.sh']).trimEnd().replace(/^/gm, '#   ');
-  const text = `${manifest}\n${describeClaim(cluster, job)}# ${cluster.runai?.route === 'cli' ? IN_VARIABLES : IN_SECRETS}, and command.sh:\n${start}\n`;
+  const text = `${manifest}\n${describeClaim(cluster, job)}# ${cluster.command?.carrier ?? IN_SECRETS}, and command.sh:\n${start}\n`;
   const ignored = slurmOnlyDirectives(command);
   const parallelism = parallelismOf(job.spec);
   const writesNothing = job.spec.sync === 'none' && !job.spec.outputs.length;
@@ -50,7 +55,7 @@ export function planJob(cluster: KubernetesCluster, launcher: Launcher, job: Sub
   return { text, notes };
 }
 
-function describeClaim(cluster: KubernetesCluster, { id, spec }: Submission): string {
+function describeClaim(cluster: KubeCluster, { id, spec }: Submission): string {
   const { autoWorkspace } = cluster;
   if (!autoWorkspace) return '';
   const isOpen = autoWorkspace.isShareable === undefined && hasSeveralPods(spec);
@@ -62,7 +67,7 @@ function describeClaim(cluster: KubernetesCluster, { id, spec }: Submission): st
   return `# The claim ${claimName(id)} is made first: ${size}, ${accessModeOf(cluster, spec)}.\n${later}`;
 }
 
-function refuseUnfitSweep(cluster: KubernetesCluster, job: Submission, points: string): void {
+function refuseUnfitSweep(cluster: KubeCluster, job: Submission, points: string): void {
   if (isArray(job.spec) && !keepsFiles(cluster))
     throw usageError(
       `An array's tasks work in one folder, and ${cluster.name} has no workspace for it.`,
@@ -80,14 +85,14 @@ function refuseUnfitSweep(cluster: KubernetesCluster, job: Submission, points: s
   );
 }
 
-function cannotDetach({ name, lacksStorage }: KubernetesCluster): Error {
+function cannotDetach({ name, lacksStorage }: KubeCluster): Error {
   return usageError(
     `Nothing on ${name} can keep a detached job's log and files: ${lacksStorage}.`,
     'Leave out -d, or set workspace to a volume claim. With workspace = "none", a background process fetches them as the job ends, if this machine is on.',
   );
 }
 
-function whatLasts({ name, lacksStorage, holdSeconds }: KubernetesCluster, { spec }: Submission): string {
+function whatLasts({ name, lacksStorage, holdSeconds }: KubeCluster, { spec }: Submission): string {
   const why = lacksStorage
     ? `Nothing on ${name} can keep the job's files: ${lacksStorage}.`
     : `${name} has no workspace.`;

@@ -1,8 +1,8 @@
 import { usageError } from '../../errors.ts';
-import type { KubernetesCluster } from '../../model/kubernetes-cluster.ts';
 import type { PodSettings, Volume } from '../../model/pod-settings.ts';
 import type { Submission } from '../../model/run.ts';
 import { SCRATCH_MOUNT } from './objects.ts';
+import type { KubeCluster } from './traits.ts';
 import { workspaceVolumes } from './workspace/layout.ts';
 
 /** The user `nonroot` of distroless images. Any uid but 0 would do. */
@@ -11,10 +11,7 @@ export const UNPRIVILEGED_UID = 65_532;
 export type Json = { [key: string]: unknown };
 
 /** Who a pod runs as. Outside a restricted namespace the image decides, since many keep their software in /root. */
-export function securityOf(
-  cluster: KubernetesCluster,
-  { uid, gid, fsGroup }: PodSettings,
-): { pod: Json; container?: Json } {
+export function securityOf(cluster: KubeCluster, { uid, gid, fsGroup }: PodSettings): { pod: Json; container?: Json } {
   const identity = {
     runAsUser: uid,
     runAsGroup: gid,
@@ -35,7 +32,7 @@ export function securityOf(
 }
 
 /** The job's own volumes and those of its workspace, by path. */
-export function volumesOf(cluster: KubernetesCluster, job: Submission): Record<string, Volume> {
+export function volumesOf(cluster: KubeCluster, job: Submission): Record<string, Volume> {
   const own = job.spec.pod?.volumes ?? {};
   const taken = Object.keys(own).find(
     (path) => /^\/\.sortie(\/|$)/.test(path) || (cluster.workspace && path === cluster.workspacePath),

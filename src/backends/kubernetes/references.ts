@@ -1,23 +1,18 @@
 import { SortieError } from '../../errors.ts';
-import type { KubernetesCluster } from '../../model/kubernetes-cluster.ts';
 import { nodeCount } from '../../model/ranks.ts';
 import type { Submission } from '../../model/run.ts';
 import type { JobSpec } from '../../model/spec.ts';
 import { nearest } from '../../text/suggest.ts';
 import { hasStatus, tolerate } from '../../transport/kube/api.ts';
 import { queueOf } from './manifest.ts';
-import type { Namespace } from './namespace.ts';
+import type { Scope } from './namespace.ts';
 import type { Metadata } from './objects.ts';
 import { getClaim } from './workspace/claims.ts';
 import { claimName } from './workspace/layout.ts';
 
 /** Refuses a job whose queue, claim or Secret key does not exist, where the user may look. It would wait for ever. */
-export async function checkReferences(
-  cluster: KubernetesCluster,
-  namespace: Namespace,
-  { spec, from }: Submission,
-  signal?: AbortSignal,
-): Promise<void> {
+export async function checkReferences(scope: Scope, { spec, from }: Submission, signal?: AbortSignal): Promise<void> {
+  const { cluster, namespace } = scope;
   /** Gives the object, or `undefined` if the user may not read it. */
   const mustExist = async <T extends object>(what: string, path: string, name: string): Promise<T | undefined> => {
     try {
@@ -67,7 +62,7 @@ export async function checkReferences(
   const claims = new Set([cluster.workspace, ...Object.values(spec.pod?.volumes ?? {}).map(({ claim }) => claim)]);
   await Promise.all([
     queue && checkQueue(queue),
-    from && cluster.autoWorkspace && checkSource(cluster, namespace, spec, from.id, signal),
+    from && cluster.autoWorkspace && checkSource(scope, spec, from.id, signal),
     ...[...new Set(Object.values(secretEnv))].map(checkSecret),
     ...[...claims].map((claim) => claim && mustExist('volume claim', namespace.path('persistentvolumeclaims'), claim)),
   ]);
@@ -75,8 +70,7 @@ export async function checkReferences(
 
 /** The folder that `--from` names is on that job's own volume. */
 async function checkSource(
-  { name }: KubernetesCluster,
-  namespace: Namespace,
+  { namespace }: Scope,
   spec: JobSpec,
   id: string,
   signal: AbortSignal | undefined,
@@ -86,7 +80,7 @@ async function checkSource(
   if (!claim || claim.metadata.deletionTimestamp)
     throw new SortieError(
       'rejected',
-      `${name} has no volume with the folder of ${id}: it goes once the job's files are home, and ranks may have one each.`,
+      `${namespace.cluster} has no volume with the folder of ${id}: it goes once the job's files are home, and ranks may have one each.`,
       `Copy what this job needs from that one's results into the project. Next time, give the first job --keep. ${shared}`,
     );
   if (nodeCount(spec) > 1 && !claim.spec.accessModes.includes('ReadWriteMany'))

@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { shortHash } from '../../model/id.ts';
-import { hasStatus, tolerate } from '../../transport/kube/api.ts';
-import { secretName, wonSecretName } from './bundle.ts';
+import { tolerate } from '../../transport/kube/api.ts';
+import { secretName } from './bundle.ts';
 import type { Namespace } from './namespace.ts';
 import { ID_LABEL, idOf, type KubeJob, MANAGED_BY, type Metadata, ownedBy } from './objects.ts';
 
@@ -24,54 +24,35 @@ export async function createSecrets(
   const create = (data: Record<string, string>, index: number): Promise<unknown> => {
     const metadata = { name: secretName(id, index), labels, annotations };
     const body = { apiVersion: 'v1', kind: 'Secret', metadata, immutable: true, data };
-    return namespace.api.call(namespace.path('secrets'), { method: 'POST', body, signal }).catch(tolerate(409));
+    return namespace.create('secrets', body, signal).catch(tolerate(409));
   };
   // All must have answered before a failure is acted on, or a late one would be left behind.
   for (const outcome of await Promise.allSettled(contents.map(create)))
     if (outcome.status === 'rejected') throw outcome.reason;
 }
 
-export function adoptSecrets(namespace: Namespace, owner: KubeJob, names: string[]): Promise<unknown> {
+export function adoptSecret(namespace: Namespace, owner: KubeJob, index: number): Promise<unknown> {
   const body = { metadata: { ownerReferences: ownedBy(owner), labels: { [SENDER_LABEL]: null } } };
-  return Promise.all(
-    names.map((name) => namespace.api.call(namespace.path('secrets', name), { method: 'PATCH', body })),
-  );
+  return namespace.patch('secrets', secretName(idOf(owner), index), body);
 }
 
-/** Lets the Job's later pods pass their gates with no client. */
-export async function createWonSecret(namespace: Namespace, owner: KubeJob): Promise<void> {
-  const id = idOf(owner);
-  const metadata = {
-    name: wonSecretName(id),
-    labels: { ...MANAGED_BY, [ID_LABEL]: id },
-    ownerReferences: ownedBy(owner),
-  };
-  const body = { apiVersion: 'v1', kind: 'Secret', metadata, immutable: true, stringData: { won: 'yes' } };
-  await namespace.api.call(namespace.path('secrets'), { method: 'POST', body }).catch(tolerate(409));
+/** Word for a Job's later pods, which goes with the Job. */
+export function ownedSecret(owner: KubeJob, name: string, stringData: Record<string, string>): object {
+  const metadata = { name, labels: { ...MANAGED_BY, [ID_LABEL]: idOf(owner) }, ownerReferences: ownedBy(owner) };
+  return { apiVersion: 'v1', kind: 'Secret', metadata, stringData };
 }
 
 export async function deleteSecrets(namespace: Namespace, id: string): Promise<void> {
-  await namespace.api
-    .call(namespace.path('secrets'), { method: 'DELETE', query: { labelSelector: `${ID_LABEL}=${id}` } })
-    .catch(async (error) => {
-      if (!hasStatus(error, 403)) throw error;
-      // A role may allow deleting only by name.
-      for (
-        let index = 0;
-        await namespace.api
-          .call(namespace.path('secrets', secretName(id, index)), { method: 'DELETE' })
-          .catch(tolerate(403, 404));
-      )
-        index++;
-    });
+  const request = { method: 'DELETE', query: { labelSelector: `${ID_LABEL}=${id}` } } as const;
+  if (await namespace.api.call(namespace.path('secrets'), request).catch(tolerate(403))) return;
+  // A role may allow deleting only by name.
+  for (let index = 0; await namespace.delete('secrets', secretName(id, index)).catch(tolerate(403, 404)); ) index++;
 }
 
 /** Deletes the Secrets of this state folder's submissions that never became a Job, as when a login expired midway. */
 export async function deleteOrphanedSecrets(namespace: Namespace, home: string): Promise<void> {
-  const unowned = await namespace.api
-    .list<{ metadata: Metadata }>(namespace.path('secrets'), { labelSelector: `${SENDER_LABEL}=${senderOf(home)}` })
-    .catch(tolerate(403));
-  const old = unowned?.items.filter(
+  const query = { labelSelector: `${SENDER_LABEL}=${senderOf(home)}` };
+  const old = (await namespace.listIfAllowed<{ metadata: Metadata }>('secrets', query))?.filter(
     ({ metadata }) => Date.now() - Date.parse(metadata.annotations?.[SENT_AT] ?? '') > ORPHAN_AFTER_MS,
   );
   for (const id of new Set(old?.map(({ metadata }) => metadata.labels?.[ID_LABEL])))
@@ -79,7 +60,7 @@ export async function deleteOrphanedSecrets(namespace: Namespace, home: string):
 }
 
 async function hasWorkload(namespace: Namespace, id: string): Promise<boolean> {
-  if ((await namespace.listByIds('jobs', [id])).length) return true;
+  if ((await namespace.listOfJobs('jobs', [{ id }])).length) return true;
   const spread = await namespace.api
     .list(namespace.pytorchJobsPath, { labelSelector: `${ID_LABEL}=${id}` })
     .catch(tolerate(403, 404));

@@ -1,11 +1,11 @@
 import { SortieError } from '../../errors.ts';
-import type { KubernetesCluster } from '../../model/kubernetes-cluster.ts';
 import type { PodSettings } from '../../model/pod-settings.ts';
 import { tolerate } from '../../transport/kube/api.ts';
 import { helperResources } from './limit-ranges.ts';
-import type { Namespace } from './namespace.ts';
+import type { Scope } from './namespace.ts';
 import { CONTAINER, MANAGED_BY, type Pod } from './objects.ts';
 import { type Json, securityOf, withoutBlanks } from './pod-spec.ts';
+import type { KubeCluster } from './traits.ts';
 
 /** A container that the cluster adds to a pod keeps it running, and its GPUs taken, after the job has ended. */
 
@@ -21,8 +21,7 @@ export interface PodTemplate {
 
 /** Has the server show the pod that it would make. One that it refuses, or that the user may not make, tells nothing. */
 export async function sidecarRefusal(
-  cluster: KubernetesCluster,
-  namespace: Namespace,
+  { cluster, namespace }: Scope,
   { metadata, spec }: PodTemplate,
   signal?: AbortSignal,
 ): Promise<SortieError | undefined> {
@@ -35,9 +34,7 @@ export async function sidecarRefusal(
     metadata: { ...metadata, generateName: 'sortie-trial-' },
     spec: { ...spec, containers, initContainers: spec.initContainers?.map(small) },
   };
-  const made = await namespace.api
-    .call<Pod>(namespace.path('pods'), { method: 'POST', body, query: { dryRun: 'All' }, signal })
-    .catch(tolerate(400, 403, 404, 409, 422));
+  const made = await namespace.dryRun<Pod>('pods', body, signal).catch(tolerate(400, 403, 404, 409, 422));
   const known = [...containers.map(({ name }) => name), ...(cluster.sidecars ?? [])];
   const added = made?.spec?.containers?.map(({ name }) => name).filter((name) => !known.includes(name)) ?? [];
   if (!added.length) return undefined;
@@ -50,7 +47,7 @@ export async function sidecarRefusal(
 }
 
 /** For want of a job's own template: a pod with a job's settings, or with those of the cluster's table. */
-export function plainTemplate(cluster: KubernetesCluster, settings = cluster.workspaceAccess): PodTemplate {
+export function plainTemplate(cluster: KubeCluster, settings = cluster.workspaceAccess): PodTemplate {
   const { labels, annotations } = settings;
   const security = securityOf(cluster, settings);
   const container = {

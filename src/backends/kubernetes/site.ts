@@ -1,69 +1,94 @@
-import { SortieError } from '../../errors.ts';
-import type { KubernetesCluster } from '../../model/kubernetes-cluster.ts';
-import { hasStatus, KubeApi, tolerate } from '../../transport/kube/api.ts';
-import { loadContext } from '../../transport/kube/kubeconfig.ts';
+import type { SortieError } from '../../errors.ts';
+import type { PodCluster } from '../../model/kubernetes-cluster.ts';
 import type { Surroundings } from '../backend.ts';
-import { readBounds } from './limit-ranges.ts';
-import { Namespace } from './namespace.ts';
-import type { Metadata } from './objects.ts';
+import { InPodStore } from './in-pod/store.ts';
+import type { Launcher } from './launcher.ts';
+import type { Namespace, Scope } from './namespace.ts';
+import type { KubeJob, Workload } from './objects.ts';
+import type { PodAccess } from './pod-access.ts';
+import { RankedStore } from './ranks/store.ts';
+import type { Store } from './store.ts';
+import { openNamespace } from './survey.ts';
+import type { Traits } from './traits.ts';
+import { keepsFiles } from './workspace/layout.ts';
+import { PodVolumesStore } from './workspace/pod-volumes.ts';
+import { WorkspaceStore } from './workspace/store.ts';
 
-export function openNamespace(cluster: KubernetesCluster, { env, home, prompting }: Surroundings): Namespace {
-  const context = loadContext(cluster.kubeconfig, cluster.context, env);
-  const api = KubeApi.shared({ cluster: cluster.name, context, env, home, interactive: prompting.allowed });
-  const { server } = api.context.server.entry;
-  // Another cluster would not know the job, and it would be taken for lost.
-  if (cluster.server && cluster.server !== server) {
-    throw new SortieError(
-      'login',
-      `The job is on ${cluster.server}, and the context ${cluster.context} now leads to ${server}.`,
-      'Log in to that cluster under this context.',
-    );
+/** What plain Kubernetes, or a platform on top of it, does in its own way. */
+export interface Platform<Settings extends PodCluster> {
+  /** Finds out what the settings leave open. It settles each finding at once: a dry run goes by those if it fails. */
+  survey(site: Site<Settings>, signal?: AbortSignal): Promise<void>;
+  launcher(site: Site<Settings>): Launcher;
+  traits?(settings: Settings): Traits;
+  /** If these settings rule out the Kubernetes API: the other way to the pods, and the error for all else. */
+  withoutApi?(settings: Settings): { access: PodAccess; error: SortieError } | undefined;
+}
+
+/** What the backend's parts share. All of it follows the settings, which a survey fills in. */
+export class Site<Settings extends PodCluster = PodCluster> implements Scope {
+  /** As a job's record keeps them. */
+  settings: Settings;
+  readonly surroundings: Surroundings;
+  readonly workspace = new WorkspaceStore(this);
+  /** Submissions that have put no folder on the workspace, which may be the very thing that is out of reach. */
+  readonly unsent = new Set<string>();
+  private readonly platform: Platform<Settings>;
+  private surveyed: Promise<void> | undefined;
+  private opened: Namespace | undefined;
+
+  constructor(settings: Settings, surroundings: Surroundings, platform: Platform<Settings>) {
+    this.settings = settings;
+    this.surroundings = surroundings;
+    this.platform = platform;
   }
-  return new Namespace(api, cluster.namespace ?? api.context.namespace);
-}
 
-/** The cluster with the kubeconfig's defaults filled in, so that a later change of context does not lose a job. */
-export function pinDefaults(cluster: KubernetesCluster, { api, name }: Namespace): KubernetesCluster {
-  return {
-    ...cluster,
-    kubeconfig: api.context.files,
-    context: api.context.name,
-    server: api.context.server.entry.server,
-    namespace: name,
-  };
-}
+  get cluster(): Settings & Traits {
+    return { ...this.settings, ...this.platform.traits?.(this.settings) };
+  }
 
-/** What the namespace demands of pods. */
-export async function readDemands(
-  cluster: KubernetesCluster,
-  namespace: Namespace,
-  signal?: AbortSignal,
-): Promise<Partial<KubernetesCluster>> {
-  // In turn, so that a login takes one connection.
-  const security = await readSecurity(cluster, namespace, signal);
-  return { ...security, bounds: await readBounds(namespace, signal) };
-}
+  get hasApi(): boolean {
+    return !this.platform.withoutApi?.(this.settings);
+  }
 
-/** Kueue puts a Job that names no queue in the LocalQueue `default`, if there is one. */
-export async function hasDefaultQueue(namespace: Namespace, signal?: AbortSignal): Promise<boolean> {
-  const path = await namespace.kueuePath('localqueues', signal);
-  return Boolean(path && (await namespace.api.call(`${path}/default`, { signal }).catch(tolerate(403, 404))));
-}
+  get namespace(): Namespace {
+    const without = this.platform.withoutApi?.(this.settings);
+    if (without) throw without.error;
+    this.opened ??= openNamespace(this.settings, this.surroundings);
+    return this.opened;
+  }
 
-/** `edit` includes reading one's own namespace. */
-export async function readSecurity(
-  cluster: KubernetesCluster,
-  { api, name }: Namespace,
-  signal?: AbortSignal,
-): Promise<Partial<KubernetesCluster>> {
-  const found = await api
-    .call<{ metadata: Metadata }>(`/api/v1/namespaces/${encodeURIComponent(name)}`, { signal })
-    .catch((error) => {
-      if (hasStatus(error, 404))
-        throw new SortieError('usage', `${cluster.name} has no namespace "${name}".`, 'Set namespace for it.');
-      return tolerate(403)(error);
+  get access(): PodAccess {
+    return this.platform.withoutApi?.(this.settings)?.access ?? this.namespace;
+  }
+
+  get launcher(): Launcher {
+    return this.platform.launcher(this);
+  }
+
+  get store(): Store {
+    const { cluster, workspace } = this;
+    const { home } = this.surroundings;
+    if (!keepsFiles(cluster)) return new RankedStore(new InPodStore(cluster, this.access, home), home);
+    if (!cluster.autoWorkspace) return new RankedStore(workspace, home, { shareFolder: true });
+    const ofRanks = cluster.autoWorkspace.isShareable ? workspace : new PodVolumesStore(this);
+    return new RankedStore(workspace, home, { ofRanks });
+  }
+
+  /** Kueue's Workloads, or `undefined` if there are none to read. */
+  async admissionOf(jobs: KubeJob[], signal?: AbortSignal): Promise<Workload[] | undefined> {
+    return this.cluster.hasOwnScheduler ? undefined : this.namespace.workloadsOf(jobs, signal);
+  }
+
+  settle(found: Partial<PodCluster> | Partial<Settings>): void {
+    this.settings = { ...this.settings, ...found };
+  }
+
+  /** A failure is not remembered: the next caller asks again. */
+  surveyOnce(signal?: AbortSignal): Promise<void> {
+    this.surveyed ??= this.platform.survey(this, signal).catch((error) => {
+      this.surveyed = undefined;
+      throw error;
     });
-  const assignsUid = found?.metadata.annotations?.['openshift.io/sa.scc.uid-range'] !== undefined;
-  const enforced = found?.metadata.labels?.['pod-security.kubernetes.io/enforce'] === 'restricted';
-  return { assignsUid, restricted: cluster.restricted ?? (enforced || assignsUid) };
+    return this.surveyed;
+  }
 }

@@ -24,7 +24,7 @@ import {
 import { type Wait, whyNoPod, whyNotStarted, whySuspended } from './waiting.ts';
 
 type Known = Pick<Run, 'id' | 'status' | 'spec' | 'cancelRequested'>;
-type Ending = Pick<Status, 'state' | 'reason' | 'commandCode' | 'detail'>;
+type Ending = Pick<Status, 'state' | 'reason' | 'commandCode' | 'detail' | 'isLogCut'>;
 
 export interface Evidence {
   known: Known;
@@ -81,7 +81,7 @@ export function verdict(evidence: Evidence): Verdict {
 
   const going =
     pod && !isOver(pod) && (pod.metadata.deletionTimestamp || isRunning(pod) || (!job && mayHaveStarted(pod)));
-  if (going) return { ...known.status, detail: 'Its pod is being stopped.' };
+  if (going) return { ...known.status, waitReason: undefined, detail: 'Its pod is being stopped.' };
   const untold = (detail: string): Ending =>
     known.cancelRequested ? { state: 'cancelled' } : { state: 'lost', detail };
   if (!job) return ended(untold('Someone deleted its Job.'));
@@ -105,7 +105,11 @@ export function verdict(evidence: Evidence): Verdict {
   // So too if the pod went between the two reads.
   if (!pod && known.status.instance && !job.spec.suspend && (job.status?.active || job.status?.terminating))
     return known.status;
-  const wait = job.spec.suspend
+  const {
+    outlook: _,
+    said: __,
+    ...wait
+  } = job.spec.suspend
     ? whySuspended(job, workload, events)
     : pending
       ? whyNotStarted(pod, events)

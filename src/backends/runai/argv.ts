@@ -1,10 +1,10 @@
 import { usageError } from '../../errors.ts';
-import type { RunaiCluster, RunaiDialect, WorkloadKind } from '../../model/kubernetes-cluster.ts';
 import { nativeNameOf } from '../../model/native-name.ts';
 import type { PodSettings, Volume } from '../../model/pod-settings.ts';
 import type { PortPair } from '../../model/ports.ts';
 import { nodeCount } from '../../model/ranks.ts';
 import type { Submission } from '../../model/run.ts';
+import type { RunaiCluster, RunaiDialect, WorkloadKind } from '../../model/runai-cluster.ts';
 import { keepsFiles } from '../../model/workspace.ts';
 import { V2_GROUPS } from '../../transport/runai/detect.ts';
 import { limitsOf } from '../kubernetes/limit-ranges.ts';

@@ -1,29 +1,30 @@
 import { join } from 'node:path';
 import { isKind, type SortieError, usageError } from '../../errors.ts';
-import type { RunaiCluster, RunaiDialect } from '../../model/kubernetes-cluster.ts';
 import { NameInUse, nativeNameOf } from '../../model/native-name.ts';
 import type { Watcher } from '../../model/progress.ts';
 import { nodeCount } from '../../model/ranks.ts';
 import type { Run, Submission } from '../../model/run.ts';
+import type { RunaiCluster, RunaiDialect } from '../../model/runai-cluster.ts';
 import type { Secrets } from '../../model/spec.ts';
 import { isFinal } from '../../model/status.ts';
-import { kindOf, secretFlagOf } from '../../model/workload-kind.ts';
 import { readTextIfAny, removeIfAny, writeAtomically } from '../../system/files.ts';
 import { isProcessAlive } from '../../system/processes.ts';
 import { quote } from '../../text/shell-words.ts';
 import { isTrouble, isTroubleOf, RunaiError } from '../../transport/runai/command.ts';
 import { UnclearRefusal, Unconfirmed } from '../backend.ts';
-import { causesToHide, type Sender, secretContents, secretName } from '../kubernetes/bundle.ts';
+import { secretContents, secretName } from '../kubernetes/bundle.ts';
 import type { Launcher } from '../kubernetes/launcher.ts';
-import type { Namespace } from '../kubernetes/namespace.ts';
 import { idOf, type KubeJob, type Pod } from '../kubernetes/objects.ts';
 import { checkReferences } from '../kubernetes/references.ts';
 import { createSecrets, deleteSecrets } from '../kubernetes/secrets.ts';
 import { plainTemplate, sidecarRefusal } from '../kubernetes/sidecars.ts';
+import type { Site } from '../kubernetes/site.ts';
 import { type Boot, submitArgv } from './argv.ts';
 import { bootFrom, LOADER, packVariables, partName, withMountedSecrets } from './boot.ts';
 import { asJob, podNameIn } from './listing.ts';
 import type { Project } from './project.ts';
+import { hiddenCauses } from './traits.ts';
+import { kindOf, secretFlagOf } from './workload.ts';
 
 /** v2 waits a minute for its workload to appear. */
 const SUBMIT_PATIENCE_MS = 120_000;
@@ -32,23 +33,21 @@ const LIST_LAG_MS = 60_000;
 
 type Known = Submission & Partial<Run>;
 
-/** Route `cli`: native workloads, to which the site's policies apply. `open` is left out where there is no kubeconfig. */
+/** Route `cli`: native workloads, to which the site's policies apply. */
 export class CliLauncher implements Launcher {
+  private readonly site: Site<RunaiCluster>;
   private readonly cluster: RunaiCluster;
   private readonly project: Project;
-  private readonly open: (() => Namespace) | undefined;
-  private readonly sender: Sender;
 
-  constructor(cluster: RunaiCluster, project: Project, open: (() => Namespace) | undefined, sender: Sender) {
-    this.cluster = cluster;
+  constructor(site: Site<RunaiCluster>, project: Project) {
+    this.site = site;
+    this.cluster = site.cluster;
     this.project = project;
-    this.open = open;
-    this.sender = sender;
   }
 
   describe(job: Submission): string {
     const dialect = this.cluster.runai.dialect ?? { generation: 1 };
-    if (!this.open) this.refuseWhatNeedsTheApi(job);
+    if (!this.site.hasApi) this.refuseWhatNeedsTheApi(job);
     if (chosenKeys(job).length && !secretFlagOf(dialect, job.spec)) {
       throw usageError(
         `${this.cluster.name}: this runai has neither --env-secret nor --secret-volume for ${kindOf(job.spec)} jobs, so they cannot get variables from a Secret.`,
@@ -61,20 +60,17 @@ export class CliLauncher implements Launcher {
   }
 
   async checkReferences(job: Submission, signal?: AbortSignal): Promise<void> {
-    const { cluster } = this;
-    const namespace = this.open?.();
-    if (!namespace) return;
+    if (!this.site.hasApi) return;
     const [refusal] = await Promise.all([
-      sidecarRefusal(cluster, namespace, plainTemplate(cluster, job.spec.pod), signal),
-      checkReferences(cluster, namespace, { ...job, spec: { ...job.spec, gpus: undefined } }, signal),
+      sidecarRefusal(this.site, plainTemplate(this.cluster, job.spec.pod), signal),
+      checkReferences(this.site, job, signal),
     ]);
     if (refusal) throw refusal;
   }
 
   async create(job: Submission, secrets: Secrets, { signal }: Watcher): Promise<void> {
     const dialect = await this.project.dialect(signal);
-    const parts = packVariables(secretContents(this.cluster, this.sender, job, secrets));
-    const inSecret = this.usesSecret(job, dialect);
+    const parts = packVariables(secretContents(this.cluster, this.site.surroundings, job, secrets));
     const boot = this.bootOf(job, dialect, parts, await this.storedKeys(job, signal));
     const argv = submitArgv(this.cluster, dialect, job, boot);
     const onStart = (pid: number): void => writeAtomically(this.senderFile(job), String(pid));
@@ -82,7 +78,7 @@ export class CliLauncher implements Launcher {
       const texts = parts.map((part, index): [string, string] => [partName(index), part]);
       if (boot.loader) texts.push([LOADER, boot.loader]);
       const data = Object.fromEntries(texts.map(([key, text]) => [key, Buffer.from(text).toString('base64')]));
-      if (this.open && inSecret) await createSecrets(this.open(), undefined, job.id, [data], signal);
+      if (this.usesSecret(job, dialect)) await createSecrets(this.site.namespace, undefined, job.id, [data], signal);
       await this.project.command.run(argv, { signal, patienceMs: SUBMIT_PATIENCE_MS, onStart });
     } catch (error) {
       if (isKind(error, 'unreachable', 'interrupted')) throw new Unconfirmed(error.message);
@@ -113,12 +109,8 @@ export class CliLauncher implements Launcher {
       const isNew = placement && !cancelRequested && Date.now() - Date.parse(submittedAt) < LIST_LAG_MS;
       const found = listed.get(nativeNameOf(known)) ?? (isNew ? { phase: 'not listed yet' } : undefined);
       const job = found && !displaced.has(known) && asJob({ ...found, name: id });
-      return job ? { ...job, hidesOutcome: causesToHide(this.cluster, spec) !== '' } : [];
+      return job ? { ...job, hidesOutcome: hiddenCauses(spec) !== '' } : [];
     });
-  }
-
-  async admissionOf(): Promise<undefined> {
-    return undefined;
   }
 
   async exists(job: Submission): Promise<boolean> {
@@ -143,12 +135,10 @@ export class CliLauncher implements Launcher {
       });
   }
 
+  /** A job's Secret has no owner here, so an old one is no orphan: only its record removes it. */
   async deleteCompanions({ id }: Submission): Promise<void> {
-    if (this.open) await deleteSecrets(this.open(), id);
+    if (this.site.hasApi) await deleteSecrets(this.site.namespace, id);
   }
-
-  /** A job's Secret has no owner here, so an old one is no sign of a failed submission. Its record removes it. */
-  async deleteOrphans(): Promise<void> {}
 
   /** A name that the user chose may have passed to another workload. Without a sign, it is taken for a waiting job's own. */
   private async hasItsName(job: Known, signal?: AbortSignal): Promise<boolean> {
@@ -174,8 +164,7 @@ export class CliLauncher implements Launcher {
   }
 
   private async podsOf(jobs: Submission[], signal: AbortSignal | undefined): Promise<Pod[]> {
-    const ids = jobs.map(({ id }) => id);
-    return (await this.open?.().listByIds<Pod>('pods', ids, signal)) ?? [];
+    return this.site.hasApi ? this.site.namespace.listOfJobs<Pod>('pods', jobs, signal) : [];
   }
 
   private bootOf(
@@ -194,16 +183,13 @@ export class CliLauncher implements Launcher {
 
   /** Where it can be avoided, the job's files are not put in the workload, which the whole project can read. */
   private usesSecret(job: Submission, dialect: RunaiDialect): boolean {
-    return (
-      this.open !== undefined && (secretFlagOf(dialect, job.spec) !== undefined || job.spec.secretNames.length > 0)
-    );
+    return this.site.hasApi && (secretFlagOf(dialect, job.spec) !== undefined || job.spec.secretNames.length > 0);
   }
 
   private async storedKeys({ spec }: Submission, signal: AbortSignal | undefined): Promise<Boot['fromSecrets']> {
-    const namespace = this.open?.();
     const read = async (secret: string): Promise<Boot['fromSecrets']> => {
-      const found = await namespace?.api.call<{ data?: object }>(namespace.path('secrets', secret), { signal });
-      const keys = Object.keys(found?.data ?? {}).filter(
+      const found = await this.site.namespace.get<{ data?: object }>('secrets', secret, signal);
+      const keys = Object.keys(found.data ?? {}).filter(
         (key) => /^[A-Za-z_]\w*$/.test(key) && !Object.hasOwn(spec.env, key),
       );
       return keys.map((key) => ({ variable: key, secret, key }));
@@ -223,7 +209,7 @@ export class CliLauncher implements Launcher {
   }
 
   private senderFile({ id }: Submission): string {
-    return join(this.sender.home, 'locks', `runai-submit-${id}`);
+    return join(this.site.surroundings.home, 'locks', `runai-submit-${id}`);
   }
 }
 

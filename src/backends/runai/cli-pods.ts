@@ -2,7 +2,6 @@ import { once } from 'node:events';
 import type { Duplex } from 'node:stream';
 import type { Run } from '../../model/run.ts';
 import { EXIT } from '../../model/status.ts';
-import { kindOf } from '../../model/workload-kind.ts';
 import { interrupted, sleep } from '../../system/time.ts';
 import { Silence } from '../../transport/kube/http.ts';
 import { isTrouble, type Trouble } from '../../transport/runai/command.ts';
@@ -14,6 +13,7 @@ import { CONTAINER, type ContainerState, ID_LABEL, type KubeEvent, type Pod } fr
 import type { LogRequest, PodAccess } from '../kubernetes/pod-access.ts';
 import { type Listed, podNameIn, stageOf } from './listing.ts';
 import type { Project } from './project.ts';
+import { kindOf } from './workload.ts';
 
 interface Named {
   listed: Listed | undefined;
@@ -41,7 +41,7 @@ export class CliPods implements PodAccess {
 
   /** The launcher has just listed the workloads. A pod that runs goes by the record, which other processes also write. */
   async podsOfAll(jobs: Run[], signal?: AbortSignal): Promise<Pod[]> {
-    const all = byName(await this.project.lastListed(signal));
+    const all = byName(await this.project.list(Number.POSITIVE_INFINITY, signal));
     const unnamed = jobs.filter(({ id, status }) => !status.instance && runs(all.get(id))).map(({ id }) => id);
     const named = await this.nameRunning(unnamed, signal);
     const pods: Pod[] = [];
@@ -192,10 +192,7 @@ export class CliPods implements PodAccess {
   }
 
   private async tail(id: string, signal: AbortSignal | undefined): Promise<string> {
-    return this.outputOf([...(await this.project.verbs()).logs(id), '--tail', '1'], signal);
-  }
-
-  private async outputOf(argv: string[], signal: AbortSignal | undefined): Promise<string> {
+    const argv = [...(await this.project.verbs()).logs(id), '--tail', '1'];
     return (await this.project.command.run(argv, { signal })).stdout;
   }
 }

@@ -1,55 +1,68 @@
-import type { JobCounts, QueueLoad } from '../../model/capacity.ts';
-import type { Diagnosis } from '../../model/diagnosis.ts';
-import type { Pod } from '../kubernetes/objects.ts';
-import { type Listed, stageOf } from './listing.ts';
+import type { JobCounts } from '../../model/capacity.ts';
+import type { RunaiCluster } from '../../model/runai-cluster.ts';
+import type { Insight } from '../backend.ts';
+import { survey } from '../kubernetes/connection.ts';
+import { finding, sidecarFindings, siteFindings, workspaceFinding } from '../kubernetes/findings.ts';
+import { capacityOf, look } from '../kubernetes/insight/capacity.ts';
+import { diagnoseJob } from '../kubernetes/insight/diagnosis.ts';
+import { Reader } from '../kubernetes/insight/reader.ts';
+import type { Site } from '../kubernetes/site.ts';
+import { needsKubeconfig } from './cli-launcher.ts';
+import { ofRunaiWait } from './diagnosis.ts';
+import { stageOf } from './listing.ts';
+import { projectAt } from './project.ts';
+import { wishOf } from './workload.ts';
 
-const NUMBER = String.raw`([\d.]+(?:e[+-]?\d+)?)`;
-const REQUESTED = new RegExp(`orkload requested ${NUMBER}`);
-const ALLOWED = new RegExp(`(?:quota|Limit) is ${NUMBER}`);
-
-/** For a reason of Run:ai's or KAI's own, which they give for a workload and for its pods. */
-export function ofRunaiReason(detail = ''): Diagnosis | undefined {
-  if (/NonPreemptibleOverQuota/.test(detail))
-    return ofBound(detail, "A job that cannot be preempted must fit its queue's quota.", [
-      'With --preemptible it may use idle GPUs beyond the quota.',
-    ]);
-  if (/OverLimit/.test(detail))
-    return ofBound(detail, 'It would take its queue past its limit.', ['Ask for less, or use other --node-pools.']);
-  if (/QueueDoesNotExist/.test(detail))
-    return { outlook: 'blocked', facts: [], advice: ["Check the cluster's project, and --queue."] };
-  if (/says it is stopped/.test(detail)) return { outlook: 'blocked', facts: [], advice: ['Resume it in Run:ai.'] };
-  return undefined;
-}
-
-/** Not every release gives the figures. */
-function ofBound(detail: string, rule: string, advice: string[]): Diagnosis {
-  const spare = Number(ALLOWED.exec(detail)?.[1]) - Number(REQUESTED.exec(detail)?.[1]);
-  if (spare < 0) return { outlook: 'no', facts: [`${rule} It asks for more than all of that.`], advice };
-  const facts = [`${rule} It starts if other jobs free enough of that.`];
-  return { outlook: spare >= 0 ? 'yes' : 'unknown', facts, advice };
-}
-
-/** Each node pool has a scheduler of its own, so nothing answers a pod that names a wrong one. */
-export function ofSilentScheduler([pool]: string[], detail = ''): Diagnosis | undefined {
-  if (!pool || !/^It waits for \S+-scheduler/.test(detail)) return undefined;
-  const facts = [`No scheduler has looked at it yet. None will, unless the cluster has a node pool ${pool}.`];
-  return { outlook: 'unknown', facts, advice: ['Check --node-pools, or gpu_pools for the type in --gpus.'] };
-}
-
-export function countWorkloads(listed: Listed[]): JobCounts {
+export function runaiInsight(site: Site<RunaiCluster>, plain: Insight): Insight {
   return {
-    running: listed.filter((each) => stageOf(each) === 'active' || stageOf(each) === 'starting').length,
-    waiting: listed.filter(({ phase }) => ['creating', 'pending', 'resuming'].includes(phase)).length,
+    ...plain,
+    diagnose: (job, signal) =>
+      diagnoseJob(site, job, signal, (wait) => ofRunaiWait(wait, wishOf(site.settings, job.spec).nodePools)),
+
+    async check(signal) {
+      await survey(site, signal);
+      const { route, dialect, project, scheduler } = site.settings.runai;
+      if (route === 'api')
+        return [
+          finding('route', 'ok', `api, for the ${scheduler} scheduler, queue ${project}`),
+          ...(await siteFindings(site, signal)),
+        ];
+      const head = finding('route', 'ok', `cli, runai v${dialect?.generation}, logged in, project ${project}`);
+      if (site.hasApi) {
+        const namespace = finding('kubernetes', 'ok', `namespace ${site.namespace.name}`);
+        return [head, namespace, await workspaceFinding(site, signal), ...(await sidecarFindings(site, signal))];
+      }
+      const { message, hint } = needsKubeconfig(site.settings, 'secrets, several nodes, retries and a workspace');
+      return [head, finding('kubernetes', site.settings.workspace ? 'error' : 'warning', message, hint)];
+    },
+
+    async capacity(signal) {
+      await site.surveyOnce(signal);
+      const { runai, gpuResource } = site.settings;
+      const [sight, counts] = await Promise.all([
+        site.hasApi ? look(site, signal) : undefined,
+        countJobs(site, signal),
+      ]);
+      const { gpus, notes } = sight
+        ? capacityOf(sight, gpuResource)
+        : { gpus: null, notes: ['It is reached through runai alone, so the GPUs are not known.'] };
+      if (sight?.pods) notes.push('A GPU that jobs share in fractions counts as free.');
+      // A project is Run:ai's queue. Only the control plane knows its quota.
+      const unknown = { maxSeconds: null, usedGpus: null, freeGpus: null, totalGpus: null };
+      return { gpus, queues: counts ? [{ name: runai.project, open: true, ...counts, ...unknown }] : null, notes };
+    },
   };
 }
 
-/** `pods` are those that have not ended. */
-export function countPods(pods: Pod[]): JobCounts {
-  const running = pods.filter(({ spec }) => spec?.nodeName).length;
-  return { running, waiting: pods.length - running };
-}
-
-/** A project is Run:ai's queue. Only the control plane knows its quota. */
-export function projectLoad(name: string, counts: JobCounts): QueueLoad {
-  return { name, open: true, ...counts, maxSeconds: null, usedGpus: null, freeGpus: null, totalGpus: null };
+async function countJobs(site: Site<RunaiCluster>, signal: AbortSignal | undefined): Promise<JobCounts | undefined> {
+  if (site.settings.runai.route === 'cli') {
+    const listed = await projectAt(site).list(site.settings.pollSeconds * 1000, signal);
+    return {
+      running: listed.filter((each) => stageOf(each) === 'active' || stageOf(each) === 'starting').length,
+      waiting: listed.filter(({ phase }) => ['creating', 'pending', 'resuming'].includes(phase)).length,
+    };
+  }
+  const pods = await new Reader(site.namespace, signal).livePods();
+  const running = pods?.filter(({ spec }) => spec?.nodeName).length ?? 0;
+  return pods && { running, waiting: pods.length - running };
 }

@@ -54,11 +54,10 @@ export function stageOf({ phase }: Listed): Stage | undefined {
 
 /** A phase that is not known counts as waiting. */
 export function asJob(listed: Listed): KubeJob | undefined {
-  const { name, phase, message } = listed;
+  const { name, phase } = listed;
   if (phase === 'deleted') return undefined;
   const stage = stageOf(listed) ?? 'waiting';
   const failed = stage === 'failed' || phase === 'timedout' || phase === 'preempted';
-  const advice = phase === 'stopped' ? ` Resume it in Run:ai, or: sortie cancel ${name}` : '';
   const type = stage === 'succeeded' ? 'Complete' : failed ? 'Failed' : undefined;
   return {
     metadata: { name, uid: name, creationTimestamp: '', labels: { [ID_LABEL]: name } },
@@ -66,8 +65,15 @@ export function asJob(listed: Listed): KubeJob | undefined {
     status: {
       conditions: type ? [{ type, status: 'True', reason: phase === 'timedout' ? 'DeadlineExceeded' : phase }] : [],
     },
-    waiting: stage === 'waiting' ? `Run:ai says it is ${phase}${message ? `: ${message}` : '.'}${advice}` : undefined,
+    waiting: stage === 'waiting' ? whyWaiting(listed) : undefined,
   };
+}
+
+function whyWaiting({ name, phase, message }: Listed): KubeJob['waiting'] {
+  const detail = `Run:ai says it is ${phase}${message ? `: ${message}` : '.'}`;
+  if (phase === 'stopped')
+    return { detail: `${detail} Resume it in Run:ai, or: sortie cancel ${name}`, waitReason: 'hold' };
+  return { detail, said: message, waitReason: /OverQuota|OverLimit/.test(message ?? '') ? 'limit' : undefined };
 }
 
 function fromJson(item: Record<string, unknown> | null): Listed {

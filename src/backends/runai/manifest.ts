@@ -1,10 +1,11 @@
 import { usageError } from '../../errors.ts';
-import type { RunaiCluster } from '../../model/kubernetes-cluster.ts';
 import { nodeCount } from '../../model/ranks.ts';
 import type { Submission } from '../../model/run.ts';
+import type { RunaiCluster } from '../../model/runai-cluster.ts';
 import { EVICTED_CODE, jobManifest, withPatches } from '../kubernetes/manifest.ts';
 import { CONTAINER, KILLED, PULL_CONTAINER, PYTORCH_CONTAINER } from '../kubernetes/objects.ts';
 import { type Json, mergePatch, withoutBlanks } from '../kubernetes/pod-spec.ts';
+import type { Traits } from '../kubernetes/traits.ts';
 import { wishOf } from './workload.ts';
 
 const SCHEDULERS = {
@@ -30,7 +31,7 @@ interface PlainJob {
 }
 
 /** A Job, or a PyTorchJob for several nodes: these schedulers would start a Job's pods one by one. */
-export function schedulerManifest(cluster: RunaiCluster, job: Submission, secretNames: string[]): Json {
+export function schedulerManifest(cluster: RunaiCluster & Traits, job: Submission, secretNames: string[]): Json {
   const { spec } = job;
   const { pod = {} } = spec;
   const wish = wishOf(cluster, spec);
@@ -56,17 +57,13 @@ export function schedulerManifest(cluster: RunaiCluster, job: Submission, secret
     ...spec,
     timeSeconds: undefined,
     gpus: devices ? { count: devices } : undefined,
-    queue: undefined,
     priority: undefined,
     pod: { ...pod, labels, patches: undefined, gpuMemoryBytes: undefined },
   };
   const forScheduler = {
     spec: { template: { metadata: { annotations: share }, spec: { schedulerName: scheduler.name } } },
   };
-  const plain = mergePatch(
-    jobManifest({ ...cluster, queues: {} }, { ...job, spec: inner }, secretNames),
-    forScheduler,
-  ) as PlainJob;
+  const plain = mergePatch(jobManifest(cluster, { ...job, spec: inner }, secretNames), forScheduler) as PlainJob;
   const patched = (manifest: unknown): Json => withPatches(withoutBlanks(manifest) as Json, pod.patches);
   if (nodeCount(spec) > 1) return patched(asPyTorchJob(plain, nodeCount(spec)));
   return wish.preemptible ? withPullContainer(patched(survivingPreemption(plain))) : patched(plain);

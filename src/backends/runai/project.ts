@@ -1,10 +1,11 @@
 import { join } from 'node:path';
 import { shortHash } from '../../model/id.ts';
-import type { RunaiCluster, RunaiDialect } from '../../model/kubernetes-cluster.ts';
+import type { RunaiCluster, RunaiDialect } from '../../model/runai-cluster.ts';
 import { readCache, writeAtomically } from '../../system/files.ts';
 import { isTrouble, RunaiCommand, RunaiError } from '../../transport/runai/command.ts';
 import { detectDialect } from '../../transport/runai/detect.ts';
 import type { Surroundings } from '../backend.ts';
+import type { Site } from '../kubernetes/site.ts';
 import { verbArgv } from './argv.ts';
 import { type Listed, parseListing } from './listing.ts';
 
@@ -14,6 +15,10 @@ interface Answer {
   /** When the question was put. */
   at: number;
   listed: Listed[];
+}
+
+export function projectAt({ settings, surroundings }: Site<RunaiCluster>): Project {
+  return new Project(settings, surroundings);
 }
 
 /** One project, through the `runai` that is installed now: it may be another generation than submitted the job. */
@@ -61,11 +66,6 @@ export class Project {
       if (isTrouble(error, 'missing', 'other')) return '';
       throw error;
     }
-  }
-
-  /** The last answer, however old. */
-  lastListed(signal?: AbortSignal): Promise<Listed[]> {
-    return this.list(Number.POSITIVE_INFINITY, signal);
   }
 
   private lastAnswer(): Answer | undefined {

@@ -1,7 +1,7 @@
 import { usageError } from '../../errors.ts';
-import type { RunaiCluster, WorkloadKind } from '../../model/kubernetes-cluster.ts';
+import { nodeCount } from '../../model/ranks.ts';
+import type { RunaiCluster, RunaiDialect, WorkloadKind } from '../../model/runai-cluster.ts';
 import type { JobSpec } from '../../model/spec.ts';
-import { kindOf } from '../../model/workload-kind.ts';
 
 /** What a job means to Run:ai, by either route. */
 export interface WorkloadWish {
@@ -11,6 +11,16 @@ export interface WorkloadWish {
   preemptible: boolean;
   /** Whole GPUs; or a fraction of one; or so much of one's memory. */
   gpus: { devices?: number; portion?: number; memoryBytes?: number };
+}
+
+export function kindOf(spec: JobSpec): WorkloadKind {
+  return nodeCount(spec) > 1 ? 'distributed' : spec.interactive ? 'interactive' : 'training';
+}
+
+/** The flag with which this runai can hand a Secret to such a workload. */
+export function secretFlagOf(dialect: RunaiDialect, spec: JobSpec): string | undefined {
+  if (dialect.generation === 1) return 'environment';
+  return ['env-secret', 'secret-volume'].find((flag) => dialect.flags[kindOf(spec)].includes(flag));
 }
 
 export function wishOf({ name, runai }: RunaiCluster, spec: JobSpec): WorkloadWish {

@@ -26,9 +26,8 @@ export async function* watchObjects<T extends Identified>(
     const objects = new Map(items.map((item) => [item.metadata.uid, item]));
     yield items;
     const began = Date.now();
-    const watch = { ...query, watch: true, resourceVersion: version, timeoutSeconds: WATCH_SECONDS };
     try {
-      for await (const { type, object } of eventsOf<T>(api.stream(path, { query: watch, signal }, PATIENCE_MS))) {
+      for await (const { type, object } of eventsOf<T>(api, path, { ...query, resourceVersion: version }, signal)) {
         if (type === 'ERROR') break;
         if (type === 'DELETED') objects.delete(object.metadata.uid);
         else if (type === 'ADDED' || type === 'MODIFIED') objects.set(object.metadata.uid, object);
@@ -58,15 +57,9 @@ export async function watchChanges<T extends { metadata: { resourceVersion?: str
     onListed();
     try {
       while (version) {
-        const watch: Query = {
-          ...query,
-          watch: true,
-          allowWatchBookmarks: true,
-          resourceVersion: version,
-          timeoutSeconds: WATCH_SECONDS,
-        };
+        const from: Query = { ...query, allowWatchBookmarks: true, resourceVersion: version };
         const began = Date.now();
-        for await (const { type, object } of eventsOf<T>(api.stream(path, { query: watch, signal }, PATIENCE_MS))) {
+        for await (const { type, object } of eventsOf<T>(api, path, from, signal)) {
           version = type === 'ERROR' ? undefined : object.metadata.resourceVersion;
           if (type !== 'ERROR' && type !== 'BOOKMARK') onChange(object, type as Change);
         }
@@ -80,10 +73,13 @@ export async function watchChanges<T extends { metadata: { resourceVersion?: str
   }
 }
 
-async function* eventsOf<T>(chunks: AsyncIterable<Buffer>): AsyncGenerator<{ type: string; object: T }, void> {
+type Event<T> = { type: string; object: T };
+
+async function* eventsOf<T>(api: KubeApi, path: string, from: Query, signal?: AbortSignal): AsyncGenerator<Event<T>> {
+  const query = { ...from, watch: true, timeoutSeconds: WATCH_SECONDS };
   const decoder = new StringDecoder();
   let rest = '';
-  for await (const chunk of chunks) {
+  for await (const chunk of api.stream(path, { query, signal }, PATIENCE_MS)) {
     const lines = (rest + decoder.write(chunk)).split('\n');
     rest = lines.pop() ?? '';
     for (const line of lines) if (line) yield JSON.parse(line);

@@ -1,7 +1,7 @@
 import { accessSync, constants, realpathSync, statSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { shortHash } from '../../model/id.ts';
-import type { RunaiDialect } from '../../model/kubernetes-cluster.ts';
+import type { RunaiDialect } from '../../model/runai-cluster.ts';
 import { readCache, writeAtomically } from '../../system/files.ts';
 import { type RunaiCommand, RunaiError } from './command.ts';
 

@@ -27,7 +27,7 @@ async function cancel({ exits = [], failedExecs = 0 }) {
     launcher: { delete: async () => done.push('delete') },
     store: { keepsFiles: false, loggedExit: () => exits.shift(), settle: async () => {} },
   };
-  await cancelJobs(parts, undefined, [record]);
+  await cancelJobs(parts, [record]);
   return done;
 }
 

@@ -4,7 +4,9 @@ import { capacityOf } from '../../../src/backends/kubernetes/insight/capacity.ts
 import { ofWait } from '../../../src/backends/kubernetes/insight/diagnosis.ts';
 import { amountOf } from '../../../src/backends/kubernetes/insight/objects.ts';
 import { ofUnscheduled } from '../../../src/backends/kubernetes/insight/placement.ts';
-import { ofRunaiReason } from '../../../src/backends/runai/insight.ts';
+import { whyNoPod, whyNotStarted } from '../../../src/backends/kubernetes/waiting.ts';
+import { ofRunaiWait } from '../../../src/backends/runai/diagnosis.ts';
+import { asJob } from '../../../src/backends/runai/listing.ts';
 
 const GPU = 'nvidia.com/gpu';
 const node = (name, { ready = 'True', unschedulable = false, gpus = '8' } = {}) => ({
@@ -86,20 +88,33 @@ test('tells a full node from a small one, and sees that one is being added', () 
   ]);
 });
 
+const unstarted = (reason, message, events = []) =>
+  whyNotStarted({ status: { containerStatuses: [{ name: 'job', state: { waiting: { reason, message } } }] } }, events);
+const overQuota = (cpus) =>
+  whyNoPod([
+    { reason: 'FailedCreate', message: `exceeded quota: q, requested: cpu=${cpus}, used: cpu=2, limited: cpu=2` },
+  ]);
+const PULLING = { type: 'Normal', reason: 'Pulling', message: 'Pulling image' };
+
 test.each([
-  [{ state: 'starting' }, 'yes'],
-  [{ state: 'starting', detail: 'Its image cannot be pulled: x: not found', trouble: { reason: 'image' } }, 'no'],
-  [{ state: 'starting', detail: 'Its image cannot be pulled: i/o timeout', trouble: { reason: 'image' } }, 'unknown'],
-  [{ state: 'starting', detail: 'Its image cannot be pulled: Back-off' }, 'unknown'],
-  [{ state: 'starting', detail: 'secret "s" not found', trouble: { reason: 'setup' } }, 'blocked'],
-  [{ state: 'queued', detail: 'Its pod was refused: exceeded quota' }, 'yes'],
-  [{ state: 'queued', detail: 'Waiting will not help: Its pod was refused: exceeded quota' }, 'no'],
+  [whyNoPod([]), 'yes'],
+  [unstarted('ContainerCreating', '', [PULLING]), 'yes'],
+  [unstarted('ErrImagePull', 'x: not found'), 'no'],
+  [unstarted('ErrImagePull', 'i/o timeout'), 'unknown'],
+  [unstarted('ImagePullBackOff', 'Back-off', [PULLING]), 'unknown'],
+  [unstarted('CreateContainerConfigError', 'secret "s" not found'), 'blocked'],
+  [overQuota(1), 'yes'],
+  [overQuota(3), 'no'],
 ])('judges the wait %j', (wait, outlook) => {
   expect(ofWait({ startGraceSeconds: 120 }, wait).outlook).toBe(outlook);
 });
 
 test("knows Run:ai's own reasons, and leaves the rest to Kubernetes", () => {
-  expect(ofRunaiReason('Run:ai says it is pending: NonPreemptibleOverQuota').advice[0]).toContain('--preemptible');
-  expect(ofRunaiReason('Run:ai says it is stopped.').outlook).toBe('blocked');
-  expect(ofRunaiReason('Run:ai says it is pending.')).toBeUndefined();
+  const ofListed = (phase, message) =>
+    ofRunaiWait(whyNoPod([], asJob({ name: 'a', phase, message }).waiting), ['a100']);
+  expect(ofListed('pending', 'NonPreemptibleOverQuota').advice[0]).toContain('--preemptible');
+  expect(ofListed('stopped').outlook).toBe('blocked');
+  expect(ofListed('pending')).toBeUndefined();
+  const unanswered = whyNotStarted({ spec: { schedulerName: 'kai-scheduler' } }, []);
+  expect(ofRunaiWait(unanswered, ['a100']).facts[0]).toContain('a node pool a100');
 });

@@ -21,10 +21,11 @@ test.for([
 ])('a cancel deletes the volume only of a job that cannot have started: its pod %s', async ([_, pod, expected]) => {
   const record = cancelled();
   const dropped = [];
-  const launcher = { list: async () => [job], admissionOf: async () => undefined, delete: async () => {} };
+  const launcher = { list: async () => [job], delete: async () => {} };
   const store = { keepsFiles: true, loggedExit: () => undefined };
-  const parts = { cluster: record.cluster, access: { podsOf: async () => [pod] }, launcher, store };
-  await cancelJobs({ ...parts, dropClaims: async ({ id }) => dropped.push(id) }, undefined, [record]);
+  const namespace = { delete: async (_, name) => dropped.push(name), path: String, api: { call: async () => {} } };
+  const site = { cluster: record.cluster, access: { podsOf: async () => [pod] }, launcher, store, namespace };
+  await cancelJobs({ ...site, admissionOf: async () => undefined }, [record]);
   expect(dropped).toHaveLength(expected);
 });
 

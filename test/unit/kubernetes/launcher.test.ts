@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { JobLauncher } from '../../../src/backends/kubernetes/launcher.ts';
+import { jobLauncher } from '../../../src/backends/kubernetes/launcher.ts';
 import { submission } from './job.ts';
 
 test.for([
@@ -11,8 +11,8 @@ test.for([
   const namespace = {
     path: (...parts) => parts.join('/'),
     getJob: async (name) => ({ metadata: { name, labels: { 'sortie/id': holder } } }),
-    api: { call: async (path) => patched.push(path) },
+    patch: async (kind, name) => patched.push(`${kind}/${name}`),
   };
-  await new JobLauncher(job.cluster, () => namespace, { home: job.project }).giveUp(job, 'image: not found');
+  await jobLauncher({ cluster: job.cluster, namespace }).giveUp(job, 'image: not found');
   expect(patched).toEqual(expected);
 });

@@ -1,8 +1,7 @@
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { JobLauncher } from '../../../src/backends/kubernetes/launcher.ts';
+import { open } from '../../../src/backends/kubernetes/index.ts';
 import { jobManifest, queueOf } from '../../../src/backends/kubernetes/manifest.ts';
-import { planJob } from '../../../src/backends/kubernetes/plan.ts';
 import { mergePatch } from '../../../src/backends/kubernetes/pod-spec.ts';
 import { refusal } from '../config/project.ts';
 import { submission } from './job.ts';
@@ -38,9 +37,9 @@ const CASES = {
 
 test.each(Object.keys(CASES))('the Job for %s is as its golden file says', async (name) => {
   const job = submission(...CASES[name]);
-  await expect(
-    stringify(parse(planJob(job.cluster, new JobLauncher(job.cluster, undefined, ''), job).text)),
-  ).toMatchFileSnapshot(`golden/${name}.yaml`);
+  await expect(stringify(parse(open(job.cluster, {}).scheduler.plan(job).text))).toMatchFileSnapshot(
+    `golden/${name}.yaml`,
+  );
 });
 
 test('leaves the uid to a cluster that assigns one', () => {
@@ -89,7 +88,7 @@ test.each([
 ])('refuses %j with %j as bad usage', (settings, request, words) => {
   const plan = () => {
     const job = submission(settings, request);
-    planJob(job.cluster, new JobLauncher(job.cluster, undefined, ''), job);
+    open(job.cluster, {}).scheduler.plan(job);
   };
   expect(refusal(plan)).toContain(words);
 });

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { Namespace } from '../../../src/backends/kubernetes/namespace.ts';
 import { createSecrets, deleteOrphanedSecrets } from '../../../src/backends/kubernetes/secrets.ts';
 
 /** A namespace that holds the Secrets that are made in it, and one workload of this kind. */
@@ -11,18 +12,14 @@ function namespaceWith(kind) {
   };
   const list = async (path, { labelSelector }) => {
     const [label, value] = labelSelector.split('=');
-    return { items: objects[path].filter(({ metadata }) => metadata.labels[label] === value) };
+    return { items: objects[path.split('/').at(-1)].filter(({ metadata }) => metadata.labels[label] === value) };
   };
   const call = async (path, { method, body }) => {
     objects[path] = method === 'POST' ? [body] : [];
+    return {};
   };
-  return {
-    objects,
-    api: { list, call },
-    path: String,
-    pytorchJobsPath: 'pytorchjobs',
-    listByIds: async () => objects.jobs,
-  };
+  const own = { objects, path: String, listOfJobs: async () => objects.jobs };
+  return Object.assign(new Namespace({ list, call }, 'ours'), own);
 }
 
 test.for([

@@ -52,7 +52,7 @@ test.each([
   expect(refusal(() => jobUnder(bounded(limit), '', request))).toContain(words);
 });
 
-test("a porter keeps within several LimitRanges' bounds and ratios", () => {
+test("a helper pod keeps within several LimitRanges' bounds and ratios", () => {
   const cluster = bounded({ min: { cpu: '2' }, max: { memory: '500M' } }, { maxLimitRequestRatio: { memory: '4' } });
   expect(helperResources(cluster)).toEqual({
     requests: { cpu: '2', memory: '125000000' },

@@ -19,7 +19,8 @@ test.each([
 ])('K11: shows "%s", and whether it is for good (%s)', (message, isForGood) => {
   const workload = { spec: {}, status: { conditions: [{ type: 'QuotaReserved', status: 'False', message }] } };
   const detail = `${isForGood ? `${NEVER} ` : ''}Kueue says: ${message}`;
-  expect(whySuspended(JOB, workload, [])).toEqual({ state: 'queued', detail });
+  const waitReason = isForGood ? 'impossible' : message.includes(FULL) ? 'limit' : undefined;
+  expect(whySuspended(JOB, workload, [])).toEqual({ state: 'queued', detail, waitReason });
 });
 
 test.each([
@@ -41,7 +42,8 @@ test.each([
 ])('K13: reads the refusal "%s"', (words, trouble, isForGood) => {
   const refused = { reason: 'FailedCreate', message: `Error creating: pods "p" is forbidden: ${words}` };
   const detail = `${isForGood ? `${NEVER} ` : ''}Its pod was refused: ${words}`;
-  expect(whyNoPod([refused])).toEqual({ state: 'queued', detail, trouble });
+  const codes = isForGood ? { waitReason: 'impossible' } : !trouble && { waitReason: 'limit', outlook: 'yes' };
+  expect(whyNoPod([refused])).toEqual({ state: 'queued', detail, trouble, ...codes });
   expect(whyNoPod([refused, { reason: 'SuccessfulCreate' }])).toEqual({ state: 'starting' });
 });
 
@@ -49,14 +51,24 @@ const PULLING = { type: 'Normal', reason: 'Pulling', message: 'Pulling image' };
 const mountFailed = (message) => ({ type: 'Warning', reason: 'FailedMount', message });
 
 test.each([
-  ['ImagePullBackOff', [], { reason: 'image', hopeless: false }],
-  ['ImagePullBackOff', [PULLING], undefined],
-  ['InvalidImageName', [], { reason: 'image', hopeless: true }],
-  ['CreateContainerConfigError', [], { reason: 'setup' }],
-  ['ContainerCreating', [PULLING], undefined],
-  ['ContainerCreating', [mountFailed('secret "s" not found')], { reason: 'setup' }],
-  ['ContainerCreating', [mountFailed('timed out waiting for the condition')], undefined],
-])('K4: %s with the events %j has the trouble %j', (reason, events, trouble) => {
+  ['ImagePullBackOff', [], { reason: 'image', hopeless: false }, 'image'],
+  ['ImagePullBackOff', [PULLING], undefined, 'image'],
+  ['InvalidImageName', [], { reason: 'image', hopeless: true }, 'image'],
+  ['CreateContainerConfigError', [], { reason: 'setup' }, undefined],
+  ['ContainerCreating', [PULLING], undefined, 'image'],
+  ['ContainerCreating', [mountFailed('secret "s" not found')], { reason: 'setup' }, 'volume'],
+  ['ContainerCreating', [mountFailed('timed out waiting for the condition')], undefined, 'volume'],
+])('K4: %s with the events %j has the trouble %j', (reason, events, trouble, waitReason) => {
   const pod = { status: { containerStatuses: [{ name: 'job', state: { waiting: { reason } } }] } };
-  expect(whyNotStarted(pod, events)).toEqual({ state: 'starting', detail: expect.any(String), trouble });
+  const { outlook: _, ...wait } = whyNotStarted(pod, events);
+  expect(wait).toEqual({ state: 'starting', detail: expect.any(String), trouble, waitReason });
+});
+
+test.each([
+  ['0/2 nodes are available: 2 Insufficient nvidia.com/gpu.', 'resources'],
+  ['0/2 nodes are available: pod has unbound immediate PersistentVolumeClaims.', 'volume'],
+  ["0/2 nodes are available: 2 node(s) didn't match Pod's node affinity/selector.", undefined],
+])('codes the scheduler\'s "%s" as %s', (message, waitReason) => {
+  const pod = { status: { conditions: [{ type: 'PodScheduled', status: 'False', message }] } };
+  expect(whyNotStarted(pod, [])).toEqual({ state: 'queued', detail: expect.stringContaining(message), waitReason });
 });

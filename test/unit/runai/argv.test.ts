@@ -58,7 +58,7 @@ test.each([1, 2].flatMap((generation) => Object.keys(KINDS).map((kind) => [gener
     const [settings, request] = KINDS[kind];
     const job = submission(settings, { ...request, priority: generation === 2 ? 'medium' : undefined });
     const cluster = { ...job.cluster, runai: { ...job.cluster.runai, dialect } };
-    const text = new CliLauncher(cluster, undefined, () => undefined, '').describe(job);
+    const text = new CliLauncher({ cluster, hasApi: true }).describe(job);
     await expect(text).toMatchFileSnapshot(`golden/v${generation}-${kind}.txt`);
     expect(text).toContain("-e 'MODE=a b=c,d'");
     expect(text).not.toMatch(/--environment|hunter2/);
@@ -130,7 +130,7 @@ test('a job on several nodes is retried only where it works in place', () => {
 test('a runai that can hand over no Secret is refused a job that needs one', () => {
   const job = submission('secret_env = { TOKEN = "tokens" }');
   const cluster = { ...job.cluster, runai: { ...job.cluster.runai, dialect: v2With() } };
-  const describe = () => new CliLauncher(cluster, undefined, () => undefined, '').describe(job);
+  const describe = () => new CliLauncher({ cluster, hasApi: true }).describe(job);
   expect(refusal(describe)).toContain('neither --env-secret nor --secret-volume');
 });
 

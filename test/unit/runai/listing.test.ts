@@ -57,7 +57,7 @@ test("a wait has Run:ai's words, also for a phase that is new", () => {
     { name: 'b', phase: 'Hibernating' },
     { name: 'c' },
   ];
-  expect(parseListing(pretty(items)).listed.map((each) => asJob(each).waiting)).toEqual([
+  expect(parseListing(pretty(items)).listed.map((each) => asJob(each).waiting.detail)).toEqual([
     'Run:ai says it is pending: OverLimit: Too many',
     'Run:ai says it is hibernating.',
     'Run:ai says it is unknown.',

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { ApiLauncher } from '../../../src/backends/runai/api-launcher.ts';
+import { apiLauncher } from '../../../src/backends/runai/api-launcher.ts';
+import { traitsOf } from '../../../src/backends/runai/traits.ts';
 import { refusal } from '../config/project.ts';
 import { submission } from './job.ts';
 
@@ -14,7 +15,7 @@ const CASES = {
 
 function manifestOf(settings, request) {
   const job = submission(settings, request);
-  return new ApiLauncher(job.cluster, undefined, '').describe(job);
+  return apiLauncher({ cluster: { ...job.cluster, ...traitsOf(job.cluster) } }).describe(job);
 }
 
 test.each(Object.keys(CASES))('the manifest for %s is as its golden file says', async (name) => {

@@ -26,12 +26,12 @@ function replying(reply, request = {}) {
     if (answer instanceof Error) throw command.failure(answer.message);
     return { stdout: JSON.stringify(answer), stderr: '' };
   });
-  const launcher = new CliLauncher(job.cluster, project, undefined, { home });
+  const launcher = new CliLauncher({ cluster: job.cluster, hasApi: false, surroundings: { home } }, project);
   const pods = new CliPods(project, 1);
   const observeFrom = (status, ...ids) => {
     const records = ids.map((id) => ({ ...job, id, placement: {}, status }));
     const store = { keepsFiles: true, settle: async (_, settled) => settled };
-    return observeJobs({ cluster: job.cluster, access: pods, launcher, store, keepClaims: async () => {} }, records);
+    return observeJobs({ cluster: job.cluster, access: pods, launcher, store, admissionOf: async () => {} }, records);
   };
   const observe = (...ids) => observeFrom({ state: 'running', attempt: 1 }, ...ids);
   return { job, project, launcher, pods, observe, observeFrom };
@@ -123,5 +123,5 @@ test('a slow answer does not replace that of a later question', async () => {
   await project.list(0);
   slow[0](page(['a']));
   await first;
-  expect(await project.lastListed()).toMatchObject([{ phase: 'pending' }]);
+  expect(await project.list(Number.POSITIVE_INFINITY)).toMatchObject([{ phase: 'pending' }]);
 });

@@ -85,6 +85,10 @@ export class Mirror {
     if (size > offset) yield* createReadStream(this.file('log'), { start: offset, end: size - 1 });
   }
 
+  readSaved(offset: number): AsyncGenerator<Buffer, void> {
+    return this.readLog(offset, this.cursor().bytes);
+  }
+
   outputs(): Buffer | undefined {
     return unlessMissing(() => readFileSync(this.file('outputs')));
   }

@@ -1,5 +1,4 @@
 import { mostAttempts } from '../../../model/attempts.ts';
-import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
 import type { Run } from '../../../model/run.ts';
 import { isFinal, type Status } from '../../../model/status.ts';
 import { tryLock } from '../../../system/lock.ts';
@@ -14,6 +13,7 @@ import { isRunning, type Pod, SCRATCH_WORD, startOf } from '../objects.ts';
 import type { PodAccess } from '../pod-access.ts';
 import type { Tracking } from '../pod-tracker.ts';
 import type { Store } from '../store.ts';
+import type { KubeCluster } from '../traits.ts';
 import { endingOfExit } from '../verdict.ts';
 import { type CopyRequest, copyPodLogs, hasMoreToCopy } from './copy-log.ts';
 import { inlineOutputs } from './inline-outputs.ts';
@@ -26,11 +26,11 @@ const KEEP_WANTING = `(while : >${SCRATCH_WORD}/wanted && sleep 1 && kill -0 $$;
 /** With no workspace, the log comes from the API, and the outputs from the log's end or from the pod while it lives. */
 export class InPodStore implements Store {
   readonly keepsFiles = false;
-  private readonly cluster: KubernetesCluster;
+  private readonly cluster: KubeCluster;
   private readonly access: PodAccess;
   private readonly home: string;
 
-  constructor(cluster: KubernetesCluster, access: PodAccess, home: string) {
+  constructor(cluster: KubeCluster, access: PodAccess, home: string) {
     this.cluster = cluster;
     this.access = access;
     this.home = home;

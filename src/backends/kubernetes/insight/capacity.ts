@@ -1,5 +1,6 @@
 import { type Capacity, type GpuCount, type QueueLoad, sum, sumByType } from '../../../model/capacity.ts';
 import { countOf } from '../../../text/format.ts';
+import type { Scope } from '../namespace.ts';
 import { conditionOf } from '../objects.ts';
 import { clusterQueueLoads, nodeLoads } from './loads.ts';
 import {
@@ -13,7 +14,7 @@ import {
   reservedIn,
   type SizedPod,
 } from './objects.ts';
-import type { Reader } from './reader.ts';
+import { Reader } from './reader.ts';
 
 /** Where NVIDIA's and AMD's node labellers, and GKE, put the model. */
 const TYPE_LABELS = ['nvidia.com/gpu.product', 'amd.com/gpu.product-name', 'cloud.google.com/gke-accelerator'];
@@ -30,12 +31,13 @@ export interface Sight {
   clusterQueues?: ClusterQueue[];
 }
 
-export async function look(reader: Reader, withKueue: boolean): Promise<Sight> {
-  const hasKueue = withKueue && (await reader.hasKueue());
+export async function look({ cluster, namespace }: Scope, signal: AbortSignal | undefined): Promise<Sight> {
+  const reader = new Reader(namespace, signal);
+  const hasKueue = !cluster.hasOwnScheduler && (await namespace.kueuePath('localqueues', signal)) !== undefined;
   const [nodes, pods, quotas, localQueues, clusterQueues] = await Promise.all([
     reader.nodes(),
     reader.allLivePods(),
-    reader.resourceQuotas(),
+    namespace.listIfAllowed<ResourceQuota>('resourcequotas', {}, signal),
     hasKueue ? reader.localQueues() : undefined,
     hasKueue ? reader.clusterQueues() : undefined,
   ]);

@@ -1,7 +1,7 @@
 import { type Query, tolerate } from '../../../transport/kube/api.ts';
 import type { Namespace } from '../namespace.ts';
 import type { KubeEvent } from '../objects.ts';
-import type { ClusterQueue, KubeNode, LocalQueue, QueuedWorkload, ResourceQuota, SizedPod } from './objects.ts';
+import type { ClusterQueue, KubeNode, LocalQueue, QueuedWorkload, SizedPod } from './objects.ts';
 
 const NOT_OVER = 'status.phase!=Succeeded,status.phase!=Failed';
 
@@ -15,10 +15,6 @@ export class Reader {
     this.signal = signal;
   }
 
-  async hasKueue(): Promise<boolean> {
-    return (await this.namespace.kueuePath('localqueues', this.signal)) !== undefined;
-  }
-
   nodes(): Promise<KubeNode[] | undefined> {
     return this.list('/api/v1/nodes');
   }
@@ -30,10 +26,6 @@ export class Reader {
 
   livePods(): Promise<SizedPod[] | undefined> {
     return this.list(this.namespace.path('pods'), { fieldSelector: NOT_OVER });
-  }
-
-  resourceQuotas(): Promise<ResourceQuota[] | undefined> {
-    return this.list(`/api/v1/namespaces/${encodeURIComponent(this.namespace.name)}/resourcequotas`);
   }
 
   async localQueues(): Promise<LocalQueue[] | undefined> {

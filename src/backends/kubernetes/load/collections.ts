@@ -12,13 +12,16 @@ export function podsOfRun(plan: LoadPlan): Query {
   return plan.workload.kind === 'sleeper' ? ofRun(plan) : {};
 }
 
-/** The group's preferred version is that of its Queues, and has no PodGroups. */
-export async function podGroupsOf(namespace: Namespace): Promise<string | undefined> {
-  const group = await namespace.api
-    .call<{ versions: { groupVersion: string }[] }>('/apis/scheduling.run.ai')
-    .catch(tolerate(403, 404));
-  const paths = group?.versions.map(({ groupVersion }) => collectionOf(namespace, groupVersion, 'PodGroup')) ?? [];
-  return (await Promise.all(paths)).find(Boolean);
+/** The PodGroups of any gang scheduler. A group's preferred version may have none, so all are asked. */
+export async function podGroupsOf(namespace: Namespace): Promise<string[]> {
+  type Served = { groups: { name: string; versions: { groupVersion: string }[] }[] };
+  const served = await namespace.api.call<Served>('/apis').catch(tolerate(403, 404));
+  const groups = served?.groups.filter(({ name }) => name.startsWith('scheduling.')) ?? [];
+  const found = groups.map(async ({ versions }) => {
+    const paths = versions.map(({ groupVersion }) => collectionOf(namespace, groupVersion, 'PodGroup'));
+    return (await Promise.all(paths)).find(Boolean) ?? [];
+  });
+  return (await Promise.all(found)).flat();
 }
 
 export async function collectionOf(

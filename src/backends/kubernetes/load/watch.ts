@@ -3,14 +3,14 @@ import { nodeCount } from '../../../model/ranks.ts';
 import { hasStatus, type Query } from '../../../transport/kube/api.ts';
 import { type Change, watchChanges } from '../../../transport/kube/watch.ts';
 import type { Spectator } from '../../load/driver.ts';
-import type { Namespace } from '../namespace.ts';
+import type { Scope } from '../namespace.ts';
 import type { Metadata } from '../objects.ts';
 import { ofRun, podGroupsOf, podsOfRun } from './collections.ts';
 import { StageReader } from './stages.ts';
 
 /** Reports stages until the signal fires. `path` is the collection of the workloads themselves, if that is known. */
 export async function watchStages(
-  namespace: Namespace,
+  { cluster, namespace }: Scope,
   plan: LoadPlan,
   path: string | undefined,
   spectator: Spectator,
@@ -19,7 +19,7 @@ export async function watchStages(
   const isSleeper = plan.workload.kind === 'sleeper';
   const reader = new StageReader(plan, spectator, isSleeper ? nodeCount(plan.job.spec) : undefined);
   const hasVolumes = !isSleeper || Object.values(plan.job.spec.pod?.volumes ?? {}).some(({ bytes }) => bytes);
-  const groups = plan.job.cluster.type === 'runai' || !isSleeper ? await podGroupsOf(namespace) : undefined;
+  const groups = cluster.hasOwnScheduler || !isSleeper ? await podGroupsOf(namespace) : [];
   const stop = new AbortController();
   const signal = AbortSignal.any([outer, stop.signal]);
   let unlisted = 0;
@@ -45,7 +45,7 @@ export async function watchStages(
       path && follow(path, ofRun(plan), reader.workload.bind(reader)),
       follow(namespace.path('pods'), podsOfRun(plan), reader.pod.bind(reader)),
       hasVolumes && follow(namespace.path('persistentvolumeclaims'), {}, reader.claim.bind(reader), true),
-      groups && follow(groups, {}, reader.podGroup.bind(reader), true),
+      ...groups.map((each) => follow(each, {}, reader.podGroup.bind(reader), true)),
     ]);
   } finally {
     stop.abort();

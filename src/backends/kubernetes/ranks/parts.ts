@@ -1,3 +1,4 @@
+import { partId } from '../../../model/id.ts';
 import { nodeCount } from '../../../model/ranks.ts';
 import type { Run, Submission } from '../../../model/run.ts';
 import type { Pod } from '../objects.ts';
@@ -11,7 +12,7 @@ export function ranksOf({ spec }: Pick<Submission, 'spec'>): number[] {
 }
 
 export function partName({ id, spec }: Submission, rank: number): string {
-  return nodeCount(spec) > 1 ? `${id}.${rank}` : id;
+  return nodeCount(spec) > 1 ? partId(id, rank) : id;
 }
 
 export function partOf(job: Run, rank: number): Run {

@@ -68,7 +68,7 @@ export class RankedStore implements Store {
         await tracker.pause(TICK_MS);
     });
     for (let offset = from; ; await tracker.pause(TICK_MS)) {
-      for await (const chunk of this.readMerged(job, offset)) {
+      for await (const chunk of this.mirror(job).readSaved(offset)) {
         offset += chunk.length;
         yield chunk;
       }
@@ -88,7 +88,7 @@ export class RankedStore implements Store {
         break;
       await sleep(TICK_MS, signal);
     }
-    yield* this.readMerged(job, offset);
+    yield* this.mirror(job).readSaved(offset);
   }
 
   async openOutputs(job: Run, signal?: AbortSignal): Promise<Outputs> {
@@ -170,11 +170,6 @@ export class RankedStore implements Store {
       log?.close();
       lock.release();
     }
-  }
-
-  private readMerged(job: Run, offset: number): AsyncGenerator<Buffer, void> {
-    const mirror = this.mirror(job);
-    return mirror.readLog(offset, mirror.cursor().bytes);
   }
 
   private mirror({ id }: Run): Mirror {

@@ -6,10 +6,11 @@ import { tolerate } from '../../../transport/kube/api.ts';
 import { skipSecretName } from '../bundle.ts';
 import { stopPods } from '../control.ts';
 import { graceSecondsOf } from '../grace.ts';
-import type { Launcher } from '../launcher.ts';
 import type { Namespace } from '../namespace.ts';
-import { ID_LABEL, isOver, isRunning, MANAGED_BY, ownedBy, type Pod } from '../objects.ts';
+import { isOver, isRunning, type Pod } from '../objects.ts';
 import { rankOf } from '../ranks/parts.ts';
+import { ownedSecret } from '../secrets.ts';
+import type { Site } from '../site.ts';
 
 /** What a pod needs to end, after its command's grace. */
 const WIND_UP_SECONDS = 5;
@@ -23,11 +24,11 @@ export async function cancelTasks(namespace: Namespace, tasks: Run[]): Promise<v
   await stopPods(namespace, pods.filter(isRunning));
   // These may have mounted their Secrets already.
   for (const { metadata } of pods.filter((pod) => !isRunning(pod)))
-    await namespace.api.call(namespace.path('pods', metadata.name), { method: 'DELETE' }).catch(tolerate(403, 404));
+    await namespace.delete('pods', metadata.name).catch(tolerate(403, 404));
 }
 
 /** Running tasks are stopped from within first, as ending the Job deletes their pods with their logs. */
-export async function cancelSweep(namespace: Namespace, launcher: Launcher, sweep: Run): Promise<void> {
+export async function cancelSweep({ namespace, launcher }: Site, sweep: Run): Promise<void> {
   if (!(await writeSkipList(namespace, sweep.id, 'all'))) return;
   const running = (await namespace.podsOf(sweep.id)).filter(isRunning);
   await stopPods(namespace, running);
@@ -47,13 +48,8 @@ export async function cancelSweep(namespace: Namespace, launcher: Launcher, swee
 async function writeSkipList(namespace: Namespace, id: string, skip: string): Promise<boolean> {
   const owner = await namespace.getJob(id);
   if (!owner) return false;
-  const metadata = {
-    name: skipSecretName(id),
-    labels: { ...MANAGED_BY, [ID_LABEL]: id },
-    ownerReferences: ownedBy(owner),
-  };
-  const body = { apiVersion: 'v1', kind: 'Secret', metadata, stringData: { skip: `${skip}\n` } };
-  const created = await namespace.api.call(namespace.path('secrets'), { method: 'POST', body }).catch(tolerate(409));
-  if (!created) await namespace.api.call(namespace.path('secrets', metadata.name), { method: 'PATCH', body });
+  const body = ownedSecret(owner, skipSecretName(id), { skip: `${skip}\n` });
+  const created = await namespace.create('secrets', body).catch(tolerate(409));
+  if (!created) await namespace.patch('secrets', skipSecretName(id), body);
   return true;
 }

@@ -1,7 +1,7 @@
-import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
 import type { JobSpec } from '../../../model/spec.ts';
 import { taskCount } from '../../../model/sweep.ts';
 import type { Metadata } from '../objects.ts';
+import type { KubeCluster } from '../traits.ts';
 import { isTiedToOneNode } from '../workspace/layout.ts';
 import { idAt } from './array-ids.ts';
 
@@ -21,7 +21,7 @@ export interface Fillers {
   variables: Record<string, string>;
 }
 
-export function fillersOf(cluster: KubernetesCluster, spec: JobSpec, parallelism: number): Fillers | undefined {
+export function fillersOf(cluster: KubeCluster, spec: JobSpec, parallelism: number): Fillers | undefined {
   const needed = parallelism - 1;
   if (needed < 1) return undefined;
   // Last, they delay no task. But one node may never have room for all tasks at once, and so for a filler behind them.

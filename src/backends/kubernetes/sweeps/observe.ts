@@ -1,10 +1,12 @@
 import { mostAttempts } from '../../../model/attempts.ts';
+import { partId } from '../../../model/id.ts';
 import type { Run } from '../../../model/run.ts';
 import { isFinal, type Status } from '../../../model/status.ts';
 import { taskRuns, tasksWhere, withTaskNews } from '../../../model/tasks.ts';
 import { inTurns } from '../../../system/turns.ts';
 import { parseRanges } from '../../../text/ranges.ts';
 import type { Observation } from '../../backend.ts';
+import type { Chores } from '../chores.ts';
 import { endHolds, stopPods } from '../control.ts';
 import { metricsOf, type PodExit } from '../exit-record.ts';
 import { exitInMark, lastMark, takeTurns } from '../last-mark.ts';
@@ -16,6 +18,7 @@ import { type Evidence, type Verdict, verdict, verdictOfPods } from '../verdict.
 import { taskAt } from './fillers.ts';
 
 const AT_ONCE = 8;
+const NO_WAIT = { detail: undefined, waitReason: undefined };
 
 /** Judges each task of an Indexed Job as a job of one pod. */
 export async function observeSweep(
@@ -23,6 +26,7 @@ export async function observeSweep(
   store: Store,
   sweep: Run,
   { job, pods: allPods, workload, now }: Pick<Evidence, 'job' | 'pods' | 'workload' | 'now'>,
+  chores: Chores,
 ): Promise<Verdict & Pick<Observation, 'metrics'>> {
   const recordOf = taskRuns(sweep);
   const pods = allPods.filter((pod) => !isFiller(pod));
@@ -48,7 +52,7 @@ export async function observeSweep(
     const settled = verdictOfPods(known, own, last && logged.get(last));
     if (settled) return settled;
     if (known.cancelRequested && !own.some(isRunning))
-      return own.some(mayHaveStarted) ? known.status : { ...known.status, state: 'cancelled', detail: undefined };
+      return own.some(mayHaveStarted) ? known.status : { ...known.status, state: 'cancelled', ...NO_WAIT };
     const seen = verdict({
       known,
       job: jobOf(index, own),
@@ -58,7 +62,7 @@ export async function observeSweep(
       now,
     });
     return seen.state === 'starting' && (last ? isOver(last) : !(standIns.length && seen.detail))
-      ? { ...seen, state: 'queued', detail: 'It waits for its turn.' }
+      ? { ...seen, state: 'queued', waitReason: 'limit', detail: 'It waits for its turn.' }
       : seen;
   };
   const verdicts = tasksWhere(sweep, ({ state }) => !isFinal(state)).map((index) => [index, judge(index)] as const);
@@ -83,11 +87,10 @@ export async function observeSweep(
   const isOpen = new Set(news.flatMap(([index, { state }]) => (isFinal(state) ? [] : index)));
   const holdsInVain = (pod: Pod): boolean =>
     Boolean(recordOf(rankOf(pod)).collected) || (logged.get(pod)?.outputs === 'held' && isOpen.has(rankOf(pod)));
-  await endHolds(access, running.filter(holdsInVain));
-  await stopPods(
-    access,
-    running.filter((pod) => recordOf(rankOf(pod)).cancelRequested && !logged.has(pod)),
-  );
+  const holding = running.filter(holdsInVain);
+  if (holding.length) chores.add('end holds', () => endHolds(access, holding));
+  const cancelled = running.filter((pod) => recordOf(rankOf(pod)).cancelRequested && !logged.has(pod));
+  if (cancelled.length) chores.add('stop cancelled tasks', () => stopPods(access, cancelled));
 
   const stuck = verdicts.find(([, { trouble }]) => trouble)?.[1];
   // While any task runs, the trouble is not the whole sweep's.
@@ -105,8 +108,7 @@ export async function observeSweep(
 async function loggedExits(access: PodAccess, sweep: Run, running: Pod[]): Promise<Map<Pod, PodExit>> {
   const exits = new Map<Pod, PodExit>();
   const look = async (pod: Pod): Promise<void> => {
-    const mark = await lastMark(access, `${sweep.id}.${rankOf(pod)}`, pod, undefined);
-    const exit = exitInMark(mark);
+    const exit = exitInMark(await lastMark(access, partId(sweep.id, rankOf(pod)), pod, undefined));
     if (exit) exits.set(pod, exit);
   };
   await Promise.all(takeTurns(running).now.map(look));

@@ -1,13 +1,13 @@
 import { SortieError } from '../../../errors.ts';
-import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
+import { splitId } from '../../../model/id.ts';
 import { nodeCount } from '../../../model/ranks.ts';
 import type { Submission } from '../../../model/run.ts';
-import { sweepIdOf } from '../../../model/tasks.ts';
 import { sleep } from '../../../system/time.ts';
 import { hasStatus, tolerate } from '../../../transport/kube/api.ts';
-import type { Namespace } from '../namespace.ts';
+import type { Namespace, Scope } from '../namespace.ts';
 import { ID_LABEL, isOver, MANAGED_BY, type Metadata, type Pod } from '../objects.ts';
 import { type Json, quantity, withoutBlanks } from '../pod-spec.ts';
+import type { KubeCluster } from '../traits.ts';
 import { accessModeOf, claimName, hasVolumePerPod, POD_VOLUME, VOLUME_FINALIZER, VOLUME_LABEL } from './layout.ts';
 
 /** The volume claims that sortie makes under `workspace = "auto"`. */
@@ -23,7 +23,7 @@ export interface Claim {
   status?: { phase?: string };
 }
 
-export function claimSpec({ autoWorkspace }: KubernetesCluster, accessMode: string): Json {
+export function claimSpec({ autoWorkspace }: KubeCluster, accessMode: string): Json {
   return {
     accessModes: [accessMode],
     storageClassName: autoWorkspace?.storageClass,
@@ -36,7 +36,7 @@ export function claimLabels({ id, spec }: Submission): Record<string, string> {
 }
 
 /** It has no owner: it must outlast a Job that someone deletes. */
-export function claimManifest(cluster: KubernetesCluster, job: Submission): Json | undefined {
+export function claimManifest(cluster: KubeCluster, job: Submission): Json | undefined {
   if (!cluster.autoWorkspace || hasVolumePerPod(cluster, job.spec)) return undefined;
   return withoutBlanks({
     apiVersion: 'v1',
@@ -49,7 +49,7 @@ export function claimManifest(cluster: KubernetesCluster, job: Submission): Json
 /** Doing it twice makes one. */
 export async function createClaim(namespace: Namespace, body: Json, signal?: AbortSignal): Promise<void> {
   try {
-    await namespace.api.call(namespace.path('persistentvolumeclaims'), { method: 'POST', body, signal });
+    await namespace.create('persistentvolumeclaims', body, signal);
   } catch (error) {
     if (!hasStatus(error, 403, 409, 422)) throw error;
     // A quota that the first request has filled refuses the second before its name is compared.
@@ -63,7 +63,7 @@ export async function createClaim(namespace: Namespace, body: Json, signal?: Abo
 }
 
 export function getClaim(namespace: Namespace, name: string, signal?: AbortSignal): Promise<Claim | undefined> {
-  return namespace.api.call<Claim>(namespace.path('persistentvolumeclaims', name), { signal }).catch(tolerate(404));
+  return namespace.get<Claim>('persistentvolumeclaims', name, signal).catch(tolerate(404));
 }
 
 /** `late` is a class that makes the volume only where a pod is to run. */
@@ -85,8 +85,8 @@ export async function awaitBinding(
 
 /** The claims that one rank's pods have had, oldest first. A Job names a pod `NAME-RANK-XXXXX`. */
 export async function claimsOfRank(namespace: Namespace, part: string, signal?: AbortSignal): Promise<Claim[]> {
-  const ofRank = new RegExp(`-${part.split('.')[1]}-[a-z0-9]{5}-${POD_VOLUME}$`);
-  return (await namespace.listByIds<Claim>('persistentvolumeclaims', [sweepIdOf(part)], signal))
+  const ofRank = new RegExp(`-${splitId(part).indices[0]}-[a-z0-9]{5}-${POD_VOLUME}$`);
+  return (await namespace.listOfJobs<Claim>('persistentvolumeclaims', [{ id: part }], signal))
     .filter(({ metadata }) => ofRank.test(metadata.name))
     .sort((a, b) => a.metadata.creationTimestamp.localeCompare(b.metadata.creationTimestamp));
 }
@@ -105,9 +105,7 @@ export async function adoptClaims(namespace: Namespace, pods: Pod[], signal?: Ab
       const { name, uid, ownerReferences = [] } = claim.metadata;
       const itself = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', name, uid };
       const body = { metadata: { ownerReferences: [...ownerReferences.filter((owner) => owner.uid !== uid), itself] } };
-      await namespace.api
-        .call(namespace.path('persistentvolumeclaims', name), { method: 'PATCH', body, signal })
-        .catch(tolerate(404));
+      await namespace.patch('persistentvolumeclaims', name, body, signal).catch(tolerate(404));
     }
     await letGo(namespace, pod, signal);
   };
@@ -130,37 +128,39 @@ export async function whyUnbound(namespace: Namespace, name: string): Promise<st
   return (await namespace.eventsOf(claim.metadata.uid)).findLast(({ type }) => type === 'Warning')?.message;
 }
 
-/** After the Job has been deleted. A claim stays for as long as any pod names it, so its porters go too. */
-export async function deleteClaims(namespace: Namespace, cluster: KubernetesCluster, job: Submission): Promise<void> {
+/** After the Job has been deleted. A claim stays for as long as any pod names it, so its helper pods go too. */
+export async function deleteClaims(scope: Scope, job: Submission): Promise<void> {
+  if (!scope.cluster.autoWorkspace) return;
+  const { cluster, namespace } = scope;
   const isPerPod = hasVolumePerPod(cluster, job.spec);
   if (isPerPod) await Promise.all((await namespace.podsOf(job.id)).filter(isHeld).map((pod) => letGo(namespace, pod)));
   const names = isPerPod
-    ? (await namespace.listByIds<Claim>('persistentvolumeclaims', [job.id])).map(({ metadata }) => metadata.name)
+    ? (await namespace.listOfJobs<Claim>('persistentvolumeclaims', [job])).map(({ metadata }) => metadata.name)
     : [claimName(job.id)];
-  await Promise.all([...names.map((name) => deleteClaim(namespace, name)), dismissPorters(namespace, job.id)]);
+  await Promise.all([...names.map((name) => deleteClaim(namespace, name)), dismissHelperPods(namespace, job.id)]);
 }
 
 export async function deleteClaim(namespace: Namespace, name: string): Promise<void> {
-  await namespace.api.call(namespace.path('persistentvolumeclaims', name), { method: 'DELETE' }).catch(tolerate(404));
+  await namespace.delete('persistentvolumeclaims', name).catch(tolerate(404));
 }
 
 /** Without the right to do so, they leave by themselves once idle. */
-export async function dismissPorters(namespace: Namespace, id: string): Promise<void> {
+export async function dismissHelperPods(namespace: Namespace, id: string): Promise<void> {
   const query = { labelSelector: `${VOLUME_LABEL}=${id}`, propagationPolicy: 'Background' };
   await namespace.api.call(namespace.path('jobs'), { method: 'DELETE', query }).catch(tolerate(403));
 }
 
-function isHeld({ metadata }: Pod): boolean {
+export function isHeld({ metadata }: Pod): boolean {
   return Boolean(metadata.finalizers?.includes(VOLUME_FINALIZER));
 }
 
 /** The version guards the Job controller's own finalizer, which it may be removing just now. */
 async function letGo(namespace: Namespace, seen: Pod, signal?: AbortSignal): Promise<void> {
-  const path = namespace.path('pods', seen.metadata.name);
+  const { name } = seen.metadata;
   for (let pod: Pod | undefined = seen; pod && isHeld(pod); ) {
     const { resourceVersion, finalizers } = pod.metadata;
-    const body = { metadata: { resourceVersion, finalizers: finalizers?.filter((name) => name !== VOLUME_FINALIZER) } };
-    if (await namespace.api.call(path, { method: 'PATCH', body, signal }).catch(tolerate(404, 409))) return;
-    pod = await namespace.api.call<Pod>(path, { signal }).catch(tolerate(404));
+    const body = { metadata: { resourceVersion, finalizers: finalizers?.filter((each) => each !== VOLUME_FINALIZER) } };
+    if (await namespace.patch('pods', name, body, signal).catch(tolerate(404, 409))) return;
+    pod = await namespace.get<Pod>('pods', name, signal).catch(tolerate(404));
   }
 }

@@ -1,13 +1,13 @@
-import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
 import type { Volume } from '../../../model/pod-settings.ts';
 import { nodeCount } from '../../../model/ranks.ts';
 import type { Submission } from '../../../model/run.ts';
 import type { JobSpec } from '../../../model/spec.ts';
 import { sweepIdOf } from '../../../model/tasks.ts';
+import type { KubeCluster } from '../traits.ts';
 
 /** Which claims keep a job's files, and where its pods have them. */
 
-/** On the pods that mount a claim of sortie's own, and on their porters: the id of the claim's job. */
+/** On the pods that mount a claim of sortie's own, and on their helper pods: the id of the claim's job. */
 export const VOLUME_LABEL = 'sortie/volume';
 /** Keeps a pod, and so the claim that it owns, until sortie has made that claim outlast it. */
 export const VOLUME_FINALIZER = 'sortie/volume';
@@ -15,22 +15,27 @@ export const POD_VOLUME = 'sortie-volume';
 /** Where a pod has the volume of the job that `--from` names. */
 export const SOURCE_MOUNT = '/.sortie/from';
 
+/** Whether a job's log and files outlast its pods. It is certain only after a survey. */
+export function keepsFiles({ workspace, autoWorkspace }: KubeCluster): boolean {
+  return Boolean(workspace || autoWorkspace);
+}
+
 /** The claim that sortie makes for a job, which its tasks or ranks share. */
 export function claimName(id: string): string {
   return `${sweepIdOf(id)}-files`;
 }
 
 /** Pods on several nodes cannot share a ReadWriteOnce volume, and a Job can give each its own only as the pod's. */
-export function hasVolumePerPod({ autoWorkspace, runai }: KubernetesCluster, spec: JobSpec): boolean {
-  return autoWorkspace !== undefined && !autoWorkspace.isShareable && !runai && nodeCount(spec) > 1;
+export function hasVolumePerPod({ autoWorkspace, reusesPodNames }: KubeCluster, spec: JobSpec): boolean {
+  return autoWorkspace !== undefined && !autoWorkspace.isShareable && !reusesPodNames && nodeCount(spec) > 1;
 }
 
 /** A sweep's tasks share one volume, so they go to one node unless several can mount it. */
-export function isTiedToOneNode({ autoWorkspace }: KubernetesCluster, { sweep }: JobSpec): boolean {
+export function isTiedToOneNode({ autoWorkspace }: KubeCluster, { sweep }: JobSpec): boolean {
   return autoWorkspace !== undefined && !autoWorkspace.isShareable && sweep !== undefined;
 }
 
-export function accessModeOf({ autoWorkspace }: KubernetesCluster, spec: JobSpec): string {
+export function accessModeOf({ autoWorkspace }: KubeCluster, spec: JobSpec): string {
   return autoWorkspace?.isShareable && hasSeveralPods(spec) ? 'ReadWriteMany' : 'ReadWriteOnce';
 }
 
@@ -39,12 +44,12 @@ export function hasSeveralPods(spec: JobSpec): boolean {
 }
 
 /** Whether each rank has a root of its own. On a claim that the user named, they all work in one folder. */
-export function hasRootPerRank({ autoWorkspace }: KubernetesCluster, spec: JobSpec): boolean {
+export function hasRootPerRank({ autoWorkspace }: KubeCluster, spec: JobSpec): boolean {
   return autoWorkspace !== undefined && nodeCount(spec) > 1;
 }
 
 /** The claims of the workspace that a job's pods mount, by path. */
-export function workspaceVolumes(cluster: KubernetesCluster, { id, spec, from }: Submission): Record<string, Volume> {
+export function workspaceVolumes(cluster: KubeCluster, { id, spec, from }: Submission): Record<string, Volume> {
   const { workspace, autoWorkspace, workspacePath } = cluster;
   if (!autoWorkspace) return workspace ? { [workspacePath]: { claim: workspace } } : {};
   return {

@@ -8,7 +8,7 @@ import { routeOf } from '../bundle.ts';
 import { nodeSelectorOf } from '../manifest.ts';
 import { partName } from '../ranks/parts.ts';
 import type { WorkspaceAccess } from './access.ts';
-import { awaitBinding, claimManifest, claimsOfRank, createClaim, dismissPorters } from './claims.ts';
+import { awaitBinding, claimManifest, claimsOfRank, createClaim, dismissHelperPods } from './claims.ts';
 import { claimName, hasVolumePerPod } from './layout.ts';
 
 /** Too little time for a job to run and be swept away. */
@@ -16,7 +16,7 @@ const JUST_SUBMITTED_MS = 60_000;
 
 /** Makes a job's claim ahead of its Job. Gives whether a large snapshot is on it, so that the job starts with no client. */
 export async function makeVolume(access: WorkspaceAccess, job: Submission, watcher: Watcher): Promise<boolean> {
-  const { cluster, namespace, surroundings } = access;
+  const { cluster, namespace, surroundings } = access.scope;
   const { spec } = job;
   const claim = claimManifest(cluster, job);
   if (!claim) return false;
@@ -32,13 +32,13 @@ export async function makeVolume(access: WorkspaceAccess, job: Submission, watch
   const nodeSelector = spec.sweep && nodeSelectorOf(cluster, spec);
   await uploadPacks(access.root(job, { nodeSelector }), job.snapshot?.packs ?? [], watcher);
   // It would keep a ReadWriteOnce volume from the job's node.
-  await dismissPorters(namespace, job.id);
+  await dismissHelperPods(namespace, job.id);
   return true;
 }
 
 /** Whether a job whose sender died has run, and lost its Job, before anyone looked. */
 export async function hasRunUnseen(access: WorkspaceAccess, job: Submission): Promise<boolean> {
   if (Math.abs(Date.now() - Date.parse(job.submittedAt)) < JUST_SUBMITTED_MS) return false;
-  if (!hasVolumePerPod(access.cluster, job.spec)) return access.hasFolder(job);
-  return (await claimsOfRank(access.namespace, partName(job, 0))).length > 0;
+  if (!hasVolumePerPod(access.scope.cluster, job.spec)) return (await access.hasVolume(job)) && access.hasFolder(job);
+  return (await claimsOfRank(access.scope.namespace, partName(job, 0))).length > 0;
 }

@@ -1,13 +1,13 @@
-import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
 import type { Submission } from '../../../model/run.ts';
 import { helperResources } from '../limit-ranges.ts';
 import { CONTAINER, ID_LABEL } from '../objects.ts';
 import { type Json, UNPRIVILEGED_UID } from '../pod-spec.ts';
+import type { KubeCluster } from '../traits.ts';
 import { claimLabels, claimSpec } from './claims.ts';
 import { hasVolumePerPod, isTiedToOneNode, POD_VOLUME, VOLUME_FINALIZER, VOLUME_LABEL } from './layout.ts';
 
 /** What a volume of sortie's own adds to a job's pod template, as a patch. */
-export function ownVolumeParts(cluster: KubernetesCluster, job: Submission, template: Json): Json {
+export function ownVolumeParts(cluster: KubeCluster, job: Submission, template: Json): Json {
   if (!cluster.autoWorkspace) return {};
   const metadata = { labels: { [VOLUME_LABEL]: job.id } };
   const spec = {
@@ -36,7 +36,7 @@ export function besidePodsWith(matchLabels: Record<string, string>): Json {
  * A new disk belongs to root. `fsGroup` lets any user write to it, but would also change the owner of every file on
  * the job's other claims. OpenShift sets it by itself.
  */
-function writeAccess(cluster: KubernetesCluster, { spec }: Submission, template: Json): Json {
+function writeAccess(cluster: KubeCluster, { spec }: Submission, template: Json): Json {
   const { uid, gid, fsGroup, pullPolicy } = spec.pod ?? {};
   if (cluster.assignsUid || fsGroup !== undefined || uid === 0) return {};
   const hasOtherClaims = Object.values(spec.pod?.volumes ?? {}).some(({ claim }) => claim) || spec.pod?.patches?.length;

@@ -1,9 +1,8 @@
-import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
 import type { Run } from '../../../model/run.ts';
 import { isFinal, type Status } from '../../../model/status.ts';
-import type { Outputs, Surroundings } from '../../backend.ts';
+import type { Outputs } from '../../backend.ts';
 import { noOutputs } from '../../outputs/listing.ts';
-import type { Namespace } from '../namespace.ts';
+import type { Scope } from '../namespace.ts';
 import { isRunning, type Pod } from '../objects.ts';
 import type { Tracking } from '../pod-tracker.ts';
 import { mergeOutputs } from '../ranks/outputs.ts';
@@ -14,14 +13,10 @@ import { WorkspaceStore } from './store.ts';
 /** The store of one rank whose every pod had a volume of its own. Its log is theirs, one after the other. */
 export class PodVolumesStore implements Store {
   readonly keepsFiles = true;
-  private readonly cluster: KubernetesCluster;
-  private readonly namespace: Namespace;
-  private readonly surroundings: Surroundings;
+  private readonly scope: Scope;
 
-  constructor(cluster: KubernetesCluster, namespace: Namespace, surroundings: Surroundings) {
-    this.cluster = cluster;
-    this.namespace = namespace;
-    this.surroundings = surroundings;
+  constructor(scope: Scope) {
+    this.scope = scope;
   }
 
   async settle(rank: Run, status: Status, pods: Pod[]): Promise<Status> {
@@ -42,8 +37,7 @@ export class PodVolumesStore implements Store {
       if (!claim) continue;
       const claims = await this.claims(rank, signal);
       const read = { bytes: 0 };
-      for await (const chunk of this.readWhole(rank, claims.slice(0, claims.indexOf(claim)), offset, read, signal))
-        yield chunk;
+      yield* this.readWhole(rank, claims.slice(0, claims.indexOf(claim)), offset, read, signal);
       offset = Math.max(offset, read.bytes);
       for await (const chunk of this.storeOf(claim).followLog(rank, offset - read.bytes, tracker, signal)) {
         offset += chunk?.length ?? 0;
@@ -96,11 +90,11 @@ export class PodVolumesStore implements Store {
   }
 
   private async claims(rank: Run, signal?: AbortSignal): Promise<string[]> {
-    const claims = await claimsOfRank(this.namespace, rank.id, signal);
+    const claims = await claimsOfRank(this.scope.namespace, rank.id, signal);
     return claims.flatMap(({ metadata }) => (metadata.deletionTimestamp ? [] : metadata.name));
   }
 
   private storeOf(claim: string): WorkspaceStore {
-    return new WorkspaceStore(this.cluster, this.namespace, this.surroundings, claim);
+    return new WorkspaceStore(this.scope, claim);
   }
 }

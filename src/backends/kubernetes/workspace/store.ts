@@ -1,14 +1,12 @@
 import { isKind } from '../../../errors.ts';
-import { shortHash } from '../../../model/id.ts';
-import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
+import { shortHash, splitId } from '../../../model/id.ts';
 import { nodeCount } from '../../../model/ranks.ts';
 import type { Run } from '../../../model/run.ts';
 import { isFinal, type Status } from '../../../model/status.ts';
-import { sweepIdOf } from '../../../model/tasks.ts';
 import { backoff } from '../../../system/time.ts';
 import { hasStatus } from '../../../transport/kube/api.ts';
 import { ask, sectionNamed } from '../../../transport/shell.ts';
-import type { Outputs, RemovalGuard, Surroundings } from '../../backend.ts';
+import type { Outputs, RemovalGuard } from '../../backend.ts';
 import { openFolderOutputs, openFolderTaskOutputs, removeFolders } from '../../folder/files.ts';
 import { parseReports, reportScript } from '../../folder/reports.ts';
 import { type Root, rootScript } from '../../folder/root.ts';
@@ -17,7 +15,7 @@ import { readFolderLog, watchFolder } from '../../folder/watch.ts';
 import { noOutputs } from '../../outputs/listing.ts';
 import { routeOf } from '../bundle.ts';
 import { exitOf, type PodExit, parsePodExit } from '../exit-record.ts';
-import type { Namespace } from '../namespace.ts';
+import type { Scope } from '../namespace.ts';
 import { isRunning, type Pod, SCRATCH_WORD } from '../objects.ts';
 import type { Tracking } from '../pod-tracker.ts';
 import { isHearsay } from '../ranks/recorded-ends.ts';
@@ -26,8 +24,8 @@ import { WorkspaceAccess } from './access.ts';
 import { attended } from './attended.ts';
 import { claimOfPod } from './claims.ts';
 import { parseFileTime } from './file-time.ts';
-import { NoPorter } from './porter.ts';
-import { Visit } from './visit.ts';
+import { NoHelperPod } from './helper-pod.ts';
+import { visit } from './visit.ts';
 import { workdirVolumes } from './workdir.ts';
 
 /** `pod.sh` adds to the runner's exit record, and needs a moment for that. */
@@ -35,24 +33,18 @@ const READ_POD_EXIT = `cd ${SCRATCH_WORD} && [ -d visits ] || exit 0
 for _ in 1 2 3 4 5 6 7 8 9 10; do [ -e exit ] || sleep 0.03; done
 : >wanted; mark exit; cat exit 2>/dev/null || :`;
 
-/** With a workspace, a job has a folder like one on Slurm. Its own pod, or else a porter, gives a shell there. */
+/** With a workspace, a job has a folder like one on Slurm. Its own pod, or else a helper pod, gives a shell there. */
 export class WorkspaceStore implements Store {
   readonly keepsFiles = true;
   readonly access: WorkspaceAccess;
-  private readonly cluster: KubernetesCluster;
-  private readonly namespace: Namespace;
-  private readonly surroundings: Surroundings;
-  private readonly podClaim: string | undefined;
+  private readonly scope: Scope;
   /** By job: the pod that a follower found lingering after its command. */
   private readonly lingering = new Map<string, { pod: Pod; exit: PodExit }>();
 
   /** `podClaim` makes it the store of one pod that has a volume of its own. */
-  constructor(cluster: KubernetesCluster, namespace: Namespace, surroundings: Surroundings, podClaim?: string) {
-    this.cluster = cluster;
-    this.namespace = namespace;
-    this.surroundings = surroundings;
-    this.podClaim = podClaim;
-    this.access = new WorkspaceAccess(cluster, namespace, surroundings, podClaim);
+  constructor(scope: Scope, podClaim?: string) {
+    this.scope = scope;
+    this.access = new WorkspaceAccess(scope, podClaim);
   }
 
   /** The job's folder still knows how it ended when its Job or pod has been deleted. */
@@ -60,7 +52,7 @@ export class WorkspaceStore implements Store {
     const exit = pods.slice(-1).map((pod) => exitOf(pod) ?? this.loggedExit(job, pod))[0];
     if (exit) return { ...status, logBytes: exit.logBytes };
     if (pods.some(isRunning)) return { ...status, logBytes: undefined };
-    if (!isHearsay(status, 0, 1) && (status.startedAt || !this.cluster.autoWorkspace)) return status;
+    if (!isHearsay(status, 0, 1) && (status.startedAt || !this.scope.cluster.autoWorkspace)) return status;
     if (!(await this.access.hasVolume(job))) return status;
     const root = this.access.root(job);
     // The exit record can come seconds after the command's end, and only that end tells which rank was first.
@@ -104,7 +96,7 @@ export class WorkspaceStore implements Store {
         await tracker.pause(1000);
         continue;
       }
-      const root = this.access.rootThrough(job, attended(this.namespace.shellIn(pod)));
+      const root = this.access.rootThrough(job, attended(this.scope.namespace.shellIn(pod)));
       try {
         for await (const event of watchFolder(root, this.access.placed(job), offset, signal)) {
           failures = 0;
@@ -138,19 +130,21 @@ export class WorkspaceStore implements Store {
   }
 
   async openTaskOutputs(sweep: Run, tasks: number[], signal?: AbortSignal): Promise<Outputs> {
-    if (this.hasGoneHome(sweep)) return noOutputs();
+    if (this.isVolumeReleased(sweep)) return noOutputs();
     const root = this.access.root(sweep);
     return this.ofWholeVolume(sweep, root, await openFolderTaskOutputs(root, sweep, tasks, signal));
   }
 
   /** The volumes that sortie made go whole, with the job's other objects. */
   async remove(jobs: Run[], guard?: RemovalGuard): Promise<void> {
-    if (this.cluster.autoWorkspace) return;
-    // One porter for each identity that the jobs ran as. A job that never started may have an image that cannot.
+    if (this.scope.cluster.autoWorkspace) return;
+    // One helper pod for each identity that the jobs ran as. A job that never started may have an image that cannot.
     const groups = new Map<string, Run[]>();
     for (const job of jobs.filter((job) => this.mayHaveFolder(job))) {
       const identity =
-        job.status.startedAt || !this.cluster.workspaceImage ? shortHash(job.spec.pod?.uid, job.spec.pod?.gid) : '';
+        job.status.startedAt || !this.scope.cluster.workspaceImage
+          ? shortHash(job.spec.pod?.uid, job.spec.pod?.gid)
+          : '';
       groups.set(identity, [...(groups.get(identity) ?? []), job]);
     }
     if (!jobs.length) await removeFolders(this.access.root(), []);
@@ -168,67 +162,69 @@ export class WorkspaceStore implements Store {
   /** A job that is given up by force has no seal, and is forgotten even if no pod may remove its folder. */
   private lettingGo(guard: RemovalGuard): RemovalGuard {
     const onKept: RemovalGuard['onKept'] = (id, why, error) => {
-      if (guard.seals.has(id) || !(error instanceof NoPorter)) return guard.onKept(id, why, error);
-      this.surroundings.onNote(`${error.message}\nThe folder ${this.cluster.root}/jobs/${id} stays.`);
+      if (guard.seals.has(id) || !(error instanceof NoHelperPod)) return guard.onKept(id, why, error);
+      this.scope.surroundings.onNote(`${error.message}\nThe folder ${this.scope.cluster.root}/jobs/${id} stays.`);
     };
     return { ...guard, onKept };
   }
 
-  /** Unless it was sent there, a job's folder is made by its pod. The image that failed may be the porter's too. */
+  /** Unless it was sent there, a job's folder is made by its pod. The image that failed may be the helper pod's too. */
   private mayHaveFolder(job: Run): boolean {
     const { reason, attempt } = job.status;
-    return routeOf(this.cluster, job) === 'workspace' || attempt > 1 || (reason !== 'image' && reason !== 'rejected');
+    return (
+      routeOf(this.scope.cluster, job) === 'workspace' || attempt > 1 || (reason !== 'image' && reason !== 'rejected')
+    );
   }
 
   /** Gives `undefined` for a job that has written nothing, or has nothing left there. */
   private async rootOf(job: Run, signal: AbortSignal | undefined): Promise<Root | undefined> {
-    if (this.hasGoneHome(job)) return undefined;
+    if (this.isVolumeReleased(job)) return undefined;
     const { state, reason, startedAt, attempt } = job.status;
-    const pods = isFinal(state) ? [] : await this.namespace.podsOf(job.id, signal);
+    const pods = isFinal(state) ? [] : await this.scope.namespace.podsOf(job.id, signal);
     const running = pods.findLast((pod) => this.isAtHand(pod));
-    const porter = this.access.porter(job, { volumes: workdirVolumes(job.spec) });
-    if (running) return this.access.rootThrough(job, new Visit(this.namespace.shellIn(running), porter, false));
+    const helperPod = this.access.helperPod(job, { volumes: workdirVolumes(job.spec) });
+    if (running) return this.access.rootThrough(job, visit(this.scope.namespace.shellIn(running), helperPod, false));
     const hasStarted = Boolean(startedAt) || attempt > 1 || pods.some(exitOf);
     // Pods that ran and went while nobody looked leave no trace but on the volume.
     const couldNotStart =
-      !this.cluster.autoWorkspace && ['image', 'rejected', 'setup', 'dependency'].includes(reason ?? '');
+      !this.scope.cluster.autoWorkspace && ['image', 'rejected', 'setup', 'dependency'].includes(reason ?? '');
     if (!hasStarted && (!isFinal(state) || couldNotStart)) return undefined;
-    const mayLackVolume = !startedAt || this.podClaim;
+    const mayLackVolume = !startedAt || this.access.podClaim;
     if (mayLackVolume && !this.mustHaveFolder(job) && !(await this.access.hasVolume(job, signal))) return undefined;
-    if (!this.mustHaveFolder(job) && !(await this.access.lookForFolder(job, signal))) return undefined;
+    if (!this.mustHaveFolder(job) && !(await this.access.hasFolder(job, signal))) return undefined;
     const lingering = this.lingering.get(job.id);
     return this.access.rootThrough(
       job,
-      lingering ? new Visit(this.namespace.shellIn(lingering.pod), porter, true) : porter,
+      lingering ? visit(this.scope.namespace.shellIn(lingering.pod), helperPod, true) : helperPod,
     );
   }
 
   /** Where it must, the lack of one is a loss. A pod may end before it makes one: in its entrypoint, or for its peer. */
   private mustHaveFolder({ spec, status: { state, reason, startedAt, logBytes } }: Run): boolean {
-    if (reason === 'setup' || this.podClaim) return false;
+    if (reason === 'setup' || this.access.podClaim) return false;
     if (state === 'succeeded' || logBytes) return true;
     return Boolean(startedAt) && nodeCount(spec) === 1 && !spec.pod?.entrypoint && reason !== 'image';
   }
 
   private async ofWholeVolume(job: Run, root: Root, outputs: Outputs): Promise<Outputs> {
-    const { autoWorkspace, workspacePath } = this.cluster;
+    const { autoWorkspace, workspacePath } = this.scope.cluster;
     // Ranks that share a volume would each find the same files.
-    const isFirstOnVolume = this.podClaim || !/\.[1-9]/.test(job.id);
+    const isFirstOnVolume = this.access.podClaim || !splitId(job.id).indices.some(Boolean);
     if (!autoWorkspace || !isFirstOnVolume) return outputs;
-    return (await import('./strays.ts')).withStrays(outputs, await root.shell(), workspacePath, sweepIdOf(job.id));
+    return (await import('./strays.ts')).withStrays(outputs, await root.shell(), workspacePath, splitId(job.id).whole);
   }
 
-  private hasGoneHome({ released, spec }: Run): boolean {
-    return Boolean(this.cluster.autoWorkspace && released && !spec.pod?.keep);
+  private isVolumeReleased({ released, spec }: Run): boolean {
+    return Boolean(this.scope.cluster.autoWorkspace && released && !spec.pod?.keep);
   }
 
   private isAtHand(pod: Pod): boolean {
-    return isRunning(pod) && (!this.podClaim || claimOfPod(pod) === this.podClaim);
+    return isRunning(pod) && (!this.access.podClaim || claimOfPod(pod) === this.access.podClaim);
   }
 
   private async readPodExit(job: Run, pod: Pod, signal: AbortSignal): Promise<void> {
-    if (this.loggedExit(job, pod) || job.id !== sweepIdOf(job.id)) return;
-    const reply = await ask(this.namespace.shellIn(pod), { script: READ_POD_EXIT, signal });
+    if (this.loggedExit(job, pod) || splitId(job.id).indices.length) return;
+    const reply = await ask(this.scope.namespace.shellIn(pod), { script: READ_POD_EXIT, signal });
     const exit = parsePodExit(sectionNamed(reply, 'exit')?.text ?? '');
     if (exit) this.lingering.set(job.id, { pod, exit });
   }

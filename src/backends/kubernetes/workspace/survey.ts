@@ -2,7 +2,6 @@ import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { usageError } from '../../../errors.ts';
 import { shortHash } from '../../../model/id.ts';
-import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
 import { nodeCount } from '../../../model/ranks.ts';
 import type { JobSpec } from '../../../model/spec.ts';
 import { readCache, writeAtomically } from '../../../system/files.ts';
@@ -11,10 +10,11 @@ import { hasStatus, tolerate } from '../../../transport/kube/api.ts';
 import { isDeniedByRoles } from '../../../transport/kube/api-error.ts';
 import { amountOf, type ResourceQuota } from '../insight/objects.ts';
 import type { LimitRange } from '../limit-ranges.ts';
-import type { Namespace } from '../namespace.ts';
+import type { Namespace, Scope } from '../namespace.ts';
 import { MANAGED_BY } from '../objects.ts';
 import type { Json } from '../pod-spec.ts';
 import { lackingRights, type Right } from '../rights.ts';
+import type { KubeCluster } from '../traits.ts';
 import { awaitBinding, type Claim, claimSpec, DEFAULT_VOLUME_BYTES, deleteClaim } from './claims.ts';
 import { hasSeveralPods } from './layout.ts';
 import { hasFleetingOutputs } from './workdir.ts';
@@ -31,70 +31,53 @@ const ADOPTION_RIGHTS: Right[] = [
   ['list', '', 'persistentvolumeclaims'],
 ];
 
-type Found = Pick<KubernetesCluster, 'autoWorkspace' | 'lacksStorage'>;
+type Found = Pick<KubeCluster, 'autoWorkspace' | 'lacksStorage'>;
 
 export function lacking(why: string): Found {
   return { autoWorkspace: undefined, lacksStorage: why };
 }
 
 /** Has the server judge a claim and store nothing, which needs no right to read storage classes. */
-export async function surveyStorage(
-  cluster: KubernetesCluster,
-  namespace: Namespace,
-  home: string,
-  signal?: AbortSignal,
-): Promise<Found> {
+export async function surveyStorage(scope: Scope, signal?: AbortSignal): Promise<Found> {
+  const { cluster, namespace } = scope;
   const wanted = cluster.autoWorkspace;
   // A job's record has the answer already.
   if (!wanted || wanted.isSettled) return {};
-  const rehearse = (bytes: number): Promise<Claim | string> => rehearseClaim(cluster, namespace, bytes, signal);
   const usual = wanted.bytes ?? DEFAULT_VOLUME_BYTES;
-  const [first, quotas, ranges] = await Promise.all([
-    rehearse(usual),
-    wanted.bytes ? [] : listOf<ResourceQuota>(namespace, 'resourcequotas', signal),
-    wanted.bytes ? [] : listOf<LimitRange>(namespace, 'limitranges', signal),
+  const [first, quotas = [], ranges = []] = await Promise.all([
+    dryRunClaim(scope, usual, signal),
+    wanted.bytes ? [] : namespace.listIfAllowed<ResourceQuota>('resourcequotas', {}, signal),
+    wanted.bytes ? [] : namespace.listIfAllowed<LimitRange>('limitranges', {}, signal),
   ]);
   const bytes = wanted.bytes ?? fittingBytes(quotas, ranges, first);
-  const answer = bytes === usual ? first : await rehearse(bytes);
+  const answer = bytes === usual ? first : await dryRunClaim(scope, bytes, signal);
   if (typeof answer === 'string') return lacking(answer);
   const storageClass = answer.spec.storageClassName;
   if (!storageClass) return lacking('it has no default storage class');
-  if (wanted.storageClass) await requireClass(cluster, namespace, storageClass, signal);
-  const isShareable = readCache<boolean>(sharingFile(namespace, home, storageClass));
+  if (wanted.storageClass) await requireClass(namespace, storageClass, signal);
+  const isShareable = readCache<boolean>(sharingFile(scope, storageClass));
   return { autoWorkspace: { bytes, storageClass, isShareable, isSettled: true } };
 }
 
 /** The server takes a claim of any class. Not every user may look at classes. */
-async function requireClass(
-  { name }: KubernetesCluster,
-  { api }: Namespace,
-  storageClass: string,
-  signal?: AbortSignal,
-): Promise<void> {
+async function requireClass({ api, cluster }: Namespace, storageClass: string, signal?: AbortSignal): Promise<void> {
   await api
     .call(`/apis/storage.k8s.io/v1/storageclasses/${encodeURIComponent(storageClass)}`, { signal })
     .catch((error) => {
       if (hasStatus(error, 404))
-        throw usageError(`${name} has no storage class "${storageClass}".`, 'Check workspace_class.');
+        throw usageError(`${cluster} has no storage class "${storageClass}".`, 'Check workspace_class.');
       tolerate(403)(error);
     });
 }
 
 /** Gives the claim as it would be stored, or why it is refused. */
-function rehearseClaim(
-  cluster: KubernetesCluster,
-  namespace: Namespace,
-  bytes: number | undefined,
-  signal: AbortSignal | undefined,
-): Promise<Claim | string> {
+function dryRunClaim({ cluster, namespace }: Scope, bytes?: number, signal?: AbortSignal): Promise<Claim | string> {
   const body = trialClaim({ ...cluster, autoWorkspace: { ...cluster.autoWorkspace, bytes } }, 'ReadWriteOnce');
-  return namespace.api
-    .call<Claim>(namespace.path('persistentvolumeclaims'), { method: 'POST', body, query: { dryRun: 'All' }, signal })
-    .catch((error) => {
-      if (isDeniedByRoles(error)) return `you may not make volume claims in ${namespace.name}`;
-      if (!hasStatus(error, 400, 403, 422)) throw error;
-      return `a volume is refused: ${error.message.replace(/^.*?: (persistentvolumeclaims "[^"]*" is forbidden: )?/, '')}`;
-    });
+  return namespace.dryRun<Claim>('persistentvolumeclaims', body, signal).catch((error) => {
+    if (isDeniedByRoles(error)) return `you may not make volume claims in ${namespace.name}`;
+    if (!hasStatus(error, 400, 403, 422)) throw error;
+    return `a volume is refused: ${error.message.replace(/^.*?: (persistentvolumeclaims "[^"]*" is forbidden: )?/, '')}`;
+  });
 }
 
 /** The usual size, within what the namespace allows. `answer` names the class whose own quota counts. */
@@ -111,26 +94,20 @@ export function fittingBytes(quotas: ResourceQuota[], ranges: LimitRange[], answ
 }
 
 /** What this job needs beyond one volume on one node. It may try out a claim, so a dry run does not ask. */
-export async function surveyStorageFor(
-  cluster: KubernetesCluster,
-  namespace: Namespace,
-  home: string,
-  spec: JobSpec,
-  signal?: AbortSignal,
-): Promise<Found> {
+export async function surveyStorageFor(scope: Scope, spec: JobSpec, signal?: AbortSignal): Promise<Found> {
+  const { cluster, namespace } = scope;
   const found = cluster.autoWorkspace;
   if (!found) return {};
   if (hasFleetingOutputs(spec)) return lacking(`the workdir ${spec.workdir} is on no volume claim`);
   if (!hasSeveralPods(spec)) return {};
   // The volume that `--from` names may be for one node only.
   if (spec.sweep && spec.from) return { autoWorkspace: { ...found, isShareable: false } };
-  const isShareable = found.isShareable ?? (await tryToShare(cluster, namespace, home, signal));
+  const isShareable = found.isShareable ?? (await tryToShare(scope, signal));
   const ranks = nodeCount(spec);
   if (isShareable || ranks === 1) return { autoWorkspace: { ...found, isShareable } };
-  // The pods of a PyTorchJob have fixed names, so a second one could not get a claim of its own.
-  if (cluster.runai) return lacking(`several nodes cannot share a volume of the class ${found.storageClass}`);
-  const [quotas, denied] = await Promise.all([
-    listOf<ResourceQuota>(namespace, 'resourcequotas', signal),
+  if (cluster.reusesPodNames) return lacking(`several nodes cannot share a volume of the class ${found.storageClass}`);
+  const [quotas = [], denied] = await Promise.all([
+    namespace.listIfAllowed<ResourceQuota>('resourcequotas', {}, signal),
     lackingRights(namespace, ADOPTION_RIGHTS, signal),
   ]);
   if (denied) return lacking(`you may not ${denied}, which a volume for each node needs`);
@@ -149,37 +126,35 @@ export async function surveyStorageFor(
 }
 
 /** Nothing tells which access modes a class has but asking for one. A class that is slow to answer is asked again. */
-async function tryToShare(
-  cluster: KubernetesCluster,
-  namespace: Namespace,
-  home: string,
-  signal: AbortSignal | undefined,
-): Promise<boolean> {
+async function tryToShare(scope: Scope, signal: AbortSignal | undefined): Promise<boolean> {
+  const { cluster, namespace } = scope;
   const body = trialClaim(cluster, 'ReadWriteMany');
-  const made = await namespace.api
-    .call<Claim>(namespace.path('persistentvolumeclaims'), { method: 'POST', body, signal })
-    .catch(tolerate(400, 403, 422));
+  const made = await namespace.create<Claim>('persistentvolumeclaims', body, signal).catch(tolerate(400, 403, 422));
   if (!made) return false;
   try {
     const outcome = await awaitBinding(namespace, made.metadata.name, signal);
-    const file = sharingFile(namespace, home, made.spec.storageClassName ?? '');
+    const file = sharingFile(scope, made.spec.storageClassName ?? '');
     if (outcome !== 'slow') writeAtomically(file, JSON.stringify(outcome === 'bound'));
     return outcome === 'bound';
   } finally {
     await deleteClaim(namespace, made.metadata.name);
     // Until it has gone, it may fill the quota that the job's own claim needs.
     for (let looks = 0; looks < 50; looks++, await sleep(100, signal))
-      if (typeof (await rehearseClaim(cluster, namespace, cluster.autoWorkspace?.bytes, signal)) !== 'string') break;
+      if (typeof (await dryRunClaim(scope, cluster.autoWorkspace?.bytes, signal)) !== 'string') break;
   }
 }
 
-function trialClaim(cluster: KubernetesCluster, accessMode: string): Json {
+function trialClaim(cluster: KubeCluster, accessMode: string): Json {
   const metadata = { name: `sortie-trial-${randomBytes(4).toString('hex')}`, labels: MANAGED_BY };
   return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata, spec: claimSpec(cluster, accessMode) };
 }
 
-function sharingFile({ api, name }: Namespace, home: string, storageClass: string): string {
-  return join(home, 'cache', `sharing-${shortHash(api.context.server.entry.server, name, storageClass)}.json`);
+function sharingFile({ namespace: { api, name }, surroundings }: Scope, storageClass: string): string {
+  return join(
+    surroundings.home,
+    'cache',
+    `sharing-${shortHash(api.context.server.entry.server, name, storageClass)}.json`,
+  );
 }
 
 /** A quota is for all classes, or for the one that is named in a claim, or in the text of a refusal. */
@@ -190,12 +165,4 @@ function isQuotaFor(key: string, resource: string, naming: Claim | string): bool
 
 function classPrefix(storageClass: string | undefined): string {
   return `${storageClass}.storageclass.storage.k8s.io/`;
-}
-
-async function listOf<T>(
-  namespace: Namespace,
-  kind: 'resourcequotas' | 'limitranges',
-  signal?: AbortSignal,
-): Promise<T[]> {
-  return (await namespace.api.list<T>(namespace.path(kind), {}, signal).catch(tolerate(403)))?.items ?? [];
 }

@@ -1,10 +1,10 @@
 import { usageError } from '../../../errors.ts';
-import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
 import type { Volume } from '../../../model/pod-settings.ts';
 import type { JobSpec } from '../../../model/spec.ts';
 import { addingGlobs } from '../../../text/globs.ts';
+import type { KubeCluster } from '../traits.ts';
 
-/** The claims that a porter needs, besides the workspace, to read the outputs of a job that ran in a workdir. */
+/** The claims that a helper pod needs, besides the workspace, to read the outputs of a job that ran in a workdir. */
 export function workdirVolumes({ workdir, outputs, pod }: JobSpec): Record<string, Volume> {
   if (!workdir || !addingGlobs(outputs).length) return {};
   return Object.fromEntries(
@@ -18,7 +18,7 @@ export function hasFleetingOutputs(spec: JobSpec): boolean {
 }
 
 /** With a workspace, outputs are read after the job's pod has ended, so they must be on a volume that outlasts it. */
-export function refuseFleetingWorkdir({ workspace, workspacePath }: KubernetesCluster, spec: JobSpec): void {
+export function refuseFleetingWorkdir({ workspace, workspacePath }: KubeCluster, spec: JobSpec): void {
   const { workdir = '' } = spec;
   if (!workspace || !hasFleetingOutputs(spec) || mayLieUnder(workdir, workspacePath)) return;
   throw usageError(

@@ -1,7 +1,5 @@
 import { isKind, SortieError } from '../../../errors.ts';
-import { NEVER } from '../../../model/diagnosis.ts';
 import { shortHash } from '../../../model/id.ts';
-import type { KubernetesCluster } from '../../../model/kubernetes-cluster.ts';
 import type { PodSettings } from '../../../model/pod-settings.ts';
 import type { Submission } from '../../../model/run.ts';
 import { backoff, sleep } from '../../../system/time.ts';
@@ -9,10 +7,9 @@ import type { Attachment } from '../../../transport/attach.ts';
 import type { Part } from '../../../transport/frames.ts';
 import { hasStatus, tolerate } from '../../../transport/kube/api.ts';
 import type { Call, Shell } from '../../../transport/shell.ts';
-import type { Surroundings } from '../../backend.ts';
 import { helperResources } from '../limit-ranges.ts';
 import { QUEUE_LABEL } from '../manifest.ts';
-import type { Namespace } from '../namespace.ts';
+import type { Namespace, Scope } from '../namespace.ts';
 import {
   CONTAINER,
   conditionOf,
@@ -28,11 +25,12 @@ import {
 } from '../objects.ts';
 import { accessOf, type Json, securityOf, storageOf, withoutBlanks } from '../pod-spec.ts';
 import { injectorSettings } from '../sidecars.ts';
+import type { KubeCluster } from '../traits.ts';
 import { type Wait, whyNoPod, whyNotStarted, whySuspended } from '../waiting.ts';
 import { isTiedToOneNode, VOLUME_LABEL } from './layout.ts';
 import { besidePodsWith } from './pod-parts.ts';
 
-export const PORTER_PREFIX = 'sortie-files-';
+export const HELPER_PREFIX = 'sortie-files-';
 const IDLE_SECONDS = 30;
 const START_PATIENCE_MS = 600_000;
 const TROUBLE_PATIENCE_MS = 20_000;
@@ -57,7 +55,7 @@ export interface Errand {
 const IMAGE_HINT = "Check the name and tag of image, or of workspace_image if that is set, and the registry's access.";
 
 /** No pod can be started just now, so nothing is known of the files. */
-export class NoPorter extends SortieError {
+export class NoHelperPod extends SortieError {
   constructor(message: string, hint = 'Check workspace and workspace_image, and try again.') {
     super('cluster', message, hint);
   }
@@ -67,7 +65,7 @@ export class NoPorter extends SortieError {
  * A shell on the workspace when no pod of the job's own runs: a small pod without GPUs,
  * which commands share and which removes itself once it has been idle for a while.
  */
-export class Porter implements Shell {
+export class HelperPod implements Shell {
   readonly isRemote = false;
   private readonly namespace: Namespace;
   private readonly name: string;
@@ -75,15 +73,15 @@ export class Porter implements Shell {
   /** Those still to try. Some sites admit no Job outside a queue, and the job's own is then the last resort. */
   private readonly queues: (string | undefined)[];
   private readonly onNote: (note: string) => void;
-  private readonly requireVolume: ((signal?: AbortSignal) => Promise<void>) | undefined;
+  private readonly ownVolume: Errand['ownVolume'];
   private pod: Pod | undefined;
 
-  constructor(cluster: KubernetesCluster, namespace: Namespace, { home, onNote }: Surroundings, errand: Errand) {
-    const spec = porterSpec(cluster, errand);
+  constructor({ cluster, namespace, surroundings: { home, onNote } }: Scope, errand: Errand) {
+    const spec = helperPodSpec(cluster, errand);
     this.namespace = namespace;
     this.onNote = onNote;
-    this.requireVolume = errand.ownVolume?.require;
-    this.name = `${PORTER_PREFIX}${shortHash(spec, cluster.root, home).slice(0, 10)}`;
+    this.ownVolume = errand.ownVolume;
+    this.name = `${HELPER_PREFIX}${shortHash(spec, cluster.root, home).slice(0, 10)}`;
     const labels = { ...MANAGED_BY, [ID_LABEL]: this.name, [VOLUME_LABEL]: errand.ownVolume?.job.id };
     const forInjectors = injectorSettings(errand.settings);
     const metadata = { ...forInjectors, labels: { ...forInjectors.labels, ...labels } };
@@ -141,26 +139,23 @@ export class Porter implements Shell {
     for (let looks = 0; ; await sleep(looks++ < 30 ? 100 : backoff(looks, 500, 2000), signal)) {
       const pod = (await namespace.podsOf(name, signal)).at(-1);
       if (pod && isRunning(pod) && !pod.metadata.deletionTimestamp) return pod;
-      const [job] = await Promise.all([namespace.getJob(name, signal), this.requireVolume?.(signal)]);
+      const [job] = await Promise.all([namespace.getJob(name, signal), this.ownVolume?.require(signal)]);
       if (!job) await this.create(signal);
       const waited = Date.now() - began;
       const { terminated } = stateOf(pod);
       if (terminated?.reason === 'StartError') throw await this.giveUp(`its image needs sh. ${terminated.message}`);
       if (job && pod && isKeptBySidecar(job, pod)) await namespace.deleteJob(name, undefined, job.metadata.uid);
       if (!job || waited < 3000) continue;
-      const { detail, trouble, isHidden } = await this.whyWaiting(job, pod, signal);
+      const { detail, waitReason, trouble, isHidden } = await this.whyWaiting(job, pod, signal);
       const queue = job.metadata.labels?.[QUEUE_LABEL];
       const isOverdue = isHidden && queue === this.queues[0] && waited > HIDDEN_QUEUE_PATIENCE_MS;
-      if (job.spec.suspend && (!queue || isOverdue || detail?.startsWith(NEVER)) && this.passOver(queue)) {
+      if (job.spec.suspend && (!queue || isOverdue || waitReason === 'impossible') && this.passOver(queue)) {
         await namespace.deleteJob(name);
         continue;
       }
-      const isRefused = trouble || /exceeded quota/.test(detail ?? '');
-      if (
-        trouble?.hopeless ||
-        detail?.startsWith(NEVER) ||
-        waited > (isRefused ? TROUBLE_PATIENCE_MS : START_PATIENCE_MS)
-      )
+      const isRefused = trouble || (waitReason === 'limit' && !job.spec.suspend);
+      const isTooLate = waited > (isRefused ? TROUBLE_PATIENCE_MS : START_PATIENCE_MS);
+      if (trouble?.hopeless || waitReason === 'impossible' || isTooLate)
         throw await this.giveUp(detail ?? 'it did not start.', trouble?.reason === 'image' ? IMAGE_HINT : undefined);
       if (detail && detail !== told) this.onNote(`Starting a pod to reach the workspace. ${detail}`);
       told = detail ?? told;
@@ -168,10 +163,8 @@ export class Porter implements Shell {
   }
 
   private async create(signal: AbortSignal | undefined): Promise<void> {
-    const { namespace } = this;
     const [queue] = this.queues;
-    const body = this.manifestIn(queue);
-    await namespace.api.call(namespace.path('jobs'), { method: 'POST', body, signal }).catch((error) => {
+    await this.namespace.create('jobs', this.manifestIn(queue), signal).catch((error) => {
       if (!hasStatus(error, 400, 403, 422)) tolerate(409)(error);
       else if (!this.passOver(queue)) throw this.failure(error.message);
     });
@@ -202,18 +195,18 @@ export class Porter implements Shell {
     return this.failure(why, hint);
   }
 
-  private failure(why: string, hint?: string): NoPorter {
-    return new NoPorter(`${this.namespace.cluster}: no pod could be started to reach the workspace. ${why}`, hint);
+  private failure(why: string, hint?: string): NoHelperPod {
+    return new NoHelperPod(`${this.namespace.cluster}: no pod could be started to reach the workspace. ${why}`, hint);
   }
 }
 
-/** Such a Job never ends, and so never makes way for the next porter. */
+/** Such a Job never ends, and so never makes way for the next helper pod. */
 function isKeptBySidecar(job: KubeJob, pod: Pod): boolean {
   const isOwn = pod.metadata.ownerReferences?.some(({ uid }) => uid === job.metadata.uid);
   return Boolean(isOwn && isOver(pod) && (pod.spec?.containers?.length ?? 1) > 1);
 }
 
-function porterSpec(cluster: KubernetesCluster, { image, settings, ownVolume }: Errand): Json {
+function helperPodSpec(cluster: KubeCluster, { image, settings, ownVolume }: Errand): Json {
   const security = securityOf(cluster, settings);
   const { volumes, mounts } = storageOf(settings.volumes ?? {});
   const isBesideTasks = ownVolume && isTiedToOneNode(cluster, ownVolume.job.spec);
@@ -227,12 +220,11 @@ function porterSpec(cluster: KubernetesCluster, { image, settings, ownVolume }: 
     securityContext: security.container,
     volumeMounts: mounts,
   };
-  const access = accessOf(settings);
   return {
     restartPolicy: 'Never',
     enableServiceLinks: false,
     automountServiceAccountToken: false,
-    ...access,
+    ...accessOf(settings),
     nodeSelector: settings.nodeSelector,
     affinity: isBesideTasks ? besidePodsWith({ [VOLUME_LABEL]: ownVolume.job.id }) : undefined,
     securityContext: security.pod,

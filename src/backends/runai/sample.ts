@@ -1,19 +1,20 @@
-import type { WorkloadKind } from '../../../model/kubernetes-cluster.ts';
-import type { SampledTimes } from '../../../model/stages.ts';
-import { hasStatus, type Query } from '../../../transport/kube/api.ts';
-import type { Wanted } from '../../load/sampling.ts';
-import type { Namespace } from '../namespace.ts';
-import { collectionOf, podGroupsOf } from './collections.ts';
+import type { WorkloadKind } from '../../model/runai-cluster.ts';
+import type { SampledTimes } from '../../model/stages.ts';
+import { hasStatus, type Query } from '../../transport/kube/api.ts';
+import { collectionOf, podGroupsOf } from '../kubernetes/load/collections.ts';
+import type { Scope } from '../kubernetes/namespace.ts';
+import { openNamespace } from '../kubernetes/survey.ts';
+import type { Wanted } from '../load/sampling.ts';
 import { EVENT_REASONS, SampleReader } from './sample-reader.ts';
 
 const TYPES: WorkloadKind[] = ['training', 'interactive', 'distributed'];
 
 /** Lists each kind once. A kind that the cluster lacks or hides leaves its times out, but the pods must be readable. */
 export async function sampleNamespace(
-  namespace: Namespace,
-  { names, type, events, plan, signal }: Wanted,
-  onNote: (note: string) => void,
+  { cluster, surroundings }: Scope,
+  { namespace: name, names, type, events, plan, signal }: Wanted,
 ): Promise<Map<string, SampledTimes>> {
+  const namespace = openNamespace({ ...cluster, namespace: name }, surroundings);
   const reader = new SampleReader(names);
   const pathOf = (version: string, plural: string) =>
     `/apis/${version}/namespaces/${encodeURIComponent(namespace.name)}/${plural}`;
@@ -28,7 +29,7 @@ export async function sampleNamespace(
 
   await namespace.api.forEach(namespace.path('pods'), {}, reader.pod.bind(reader), signal);
   // Owners are read after what they make, so that a running test shows no pod without its workload.
-  await read(await podGroupsOf(namespace), reader.podGroup);
+  for (const path of await podGroupsOf(namespace)) await read(path, reader.podGroup);
   const jobs = [pathOf('run.ai/v1', 'runaijobs'), pathOf('kubeflow.org/v1', 'pytorchjobs'), namespace.path('jobs')];
   await Promise.all(jobs.map((path) => read(path, reader.job)));
   const model = plan?.workload.kind === 'manifest' ? plan.workload.object : undefined;
@@ -41,6 +42,6 @@ export async function sampleNamespace(
     await read(namespace.path('events'), reader.event, { fieldSelector: `reason=${reason}` });
 
   if (hidden.size)
-    onNote(`You may not list ${[...hidden].join(', ')} in ${namespace.name}, so their times are missing.`);
+    surroundings.onNote(`You may not list ${[...hidden].join(', ')} in ${namespace.name}, so their times are missing.`);
   return reader.times;
 }

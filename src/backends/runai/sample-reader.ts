@@ -1,6 +1,6 @@
-import type { SampledEvent, SampledTimes } from '../../../model/stages.ts';
-import { conditionOf, type KubeEvent, type Metadata, type Pod } from '../objects.ts';
-import { LOAD_LABEL } from './manifests.ts';
+import type { SampledEvent, SampledTimes } from '../../model/stages.ts';
+import { LOAD_LABEL } from '../kubernetes/load/manifests.ts';
+import { conditionOf, type KubeEvent, type Metadata, type Pod } from '../kubernetes/objects.ts';
 
 type Found = { metadata: Metadata };
 type Happening = KubeEvent & { firstTimestamp?: string | null; involvedObject?: { name?: string } };
