@@ -1,5 +1,5 @@
 import { usageError } from '../errors.ts';
-import type { RunaiCluster } from '../model/kubernetes-cluster.ts';
+import type { RunaiCluster } from '../model/runai-cluster.ts';
 import { parseDuration } from '../text/units.ts';
 import type { ClusterKeys } from './cluster-types.ts';
 import type { Input } from './input.ts';

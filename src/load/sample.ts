@@ -2,7 +2,7 @@ import { join, resolve } from 'node:path';
 import { loadConfig, resolveUpload } from '../config/index.ts';
 import { type Context, type Options, withContext } from '../engine/context.ts';
 import { usageError } from '../errors.ts';
-import type { WorkloadKind } from '../model/kubernetes-cluster.ts';
+import type { WorkloadKind } from '../model/runai-cluster.ts';
 import { SAMPLED_EVENTS, type SampledTimes } from '../model/stages.ts';
 import { writeAtomically } from '../system/files.ts';
 import { type Entry, isFromOriginal, measuredIn } from './entries.ts';

@@ -1,8 +1,9 @@
 import type { KubernetesCluster } from './kubernetes-cluster.ts';
 import type { RootAccess } from './root-access.ts';
+import type { RunaiCluster } from './runai-cluster.ts';
 
 /** How to reach a cluster, and its site's habits. Each job's record keeps a copy, so it outlives the config file. */
-export type Cluster = LocalCluster | SlurmCluster | KubernetesCluster;
+export type Cluster = LocalCluster | SlurmCluster | KubernetesCluster | RunaiCluster;
 
 export interface LocalCluster {
   type: 'local';

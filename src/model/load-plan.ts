@@ -1,5 +1,5 @@
-import type { WorkloadKind } from './kubernetes-cluster.ts';
 import type { Submission } from './run.ts';
+import type { WorkloadKind } from './runai-cluster.ts';
 
 /** A Kubernetes object. `file` is for messages. With `nameMark`, that text stands for the name, and nothing else is filled in. */
 export interface Manifest {

@@ -1,7 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { JobLauncher } from '../../src/backends/kubernetes/launcher.ts';
-import { planJob } from '../../src/backends/kubernetes/plan.ts';
-import { ApiLauncher } from '../../src/backends/runai/api-launcher.ts';
+import { openBackend } from '../../src/backends/index.ts';
 import type { JobRecord } from '../../src/model/run.ts';
 import type { Status } from '../../src/model/status.ts';
 import { taskIds } from '../../src/model/sweep.ts';
@@ -54,16 +52,17 @@ describe("sbatch's --array", () => {
   });
 
   test.each([
-    ['type = "runai"\nproject = "ada"', ApiLauncher, 'Run:ai has no arrays'],
-    ['type = "kubernetes"\nworkspace = "none"', JobLauncher, 'has no workspace for it'],
-  ])('is refused with %s', (settings, Launcher, why) => {
+    ['type = "runai"\nproject = "ada"\nroute = "api"', 'Run:ai has no arrays'],
+    ['type = "kubernetes"\nworkspace = "none"', 'has no workspace for it'],
+  ])('is refused with %s', async (settings, why) => {
     const project = makeProject({
       'job.sh': '#!/bin/sh\n#SBATCH --array=1-2\ntrue\n',
       'sortie.toml': `[clusters.there]\nimage = "app:1"\n${settings}\n`,
     });
     const { cluster, spec } = project.resolve({ script: 'job.sh', on: 'there' });
     const job = { id: 'job-abc123', project: project.root, cluster, spec };
-    expect(refusal(() => planJob(cluster, new Launcher(cluster, undefined, ''), job))).toContain(why);
+    const { scheduler } = await openBackend(cluster, {});
+    expect(refusal(() => scheduler.plan(job))).toContain(why);
   });
 });
 

@@ -1,5 +1,5 @@
-import type { WorkloadKind } from '../../model/kubernetes-cluster.ts';
 import type { LoadPlan } from '../../model/load-plan.ts';
+import type { WorkloadKind } from '../../model/runai-cluster.ts';
 
 /** The workloads whose times are to be read. Another tool may have sent them. */
 export interface Wanted {

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { usageError } from '../../errors.ts';
 import type { ConfigTables, LoadRequest } from '../../index.ts';
-import type { WorkloadKind } from '../../model/kubernetes-cluster.ts';
+import type { WorkloadKind } from '../../model/runai-cluster.ts';
 import type { Invocation } from '../front-end.ts';
 import { clusterWith, USUAL_PROJECT } from './cluster.ts';
 import { amount, readInput, scriptCommand, typeOption, wholeNumber } from './flags.ts';

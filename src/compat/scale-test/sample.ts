@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { usageError } from '../../errors.ts';
 import { loadSample } from '../../index.ts';
-import type { WorkloadKind } from '../../model/kubernetes-cluster.ts';
+import type { WorkloadKind } from '../../model/runai-cluster.ts';
 import { countOf } from '../../text/format.ts';
 import type { FrontEnd } from '../front-end.ts';
 import { clusterWith } from './cluster.ts';

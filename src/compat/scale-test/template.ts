@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { parseManifest, readManifestText } from '../../config/manifest-file.ts';
 import { usageError } from '../../errors.ts';
-import type { WorkloadKind } from '../../model/kubernetes-cluster.ts';
 import type { Manifest } from '../../model/load-plan.ts';
+import type { WorkloadKind } from '../../model/runai-cluster.ts';
 
 export const IMAGE = 'gcr.io/run-ai-lab/ubuntu:loop';
 export const VOLUME = { path: '/path-new', size: '1Mi', storageClass: 'openebs-lvmpv' };

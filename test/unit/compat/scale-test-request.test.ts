@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { objectFor } from '../../../src/backends/kubernetes/load/manifests.ts';
-import { CliSleepers } from '../../../src/backends/runai/load.ts';
+import { cliSleepers } from '../../../src/backends/runai/load.ts';
 import { requestOf } from '../../../src/compat/scale-test/request.ts';
 import { Settings } from '../../../src/compat/scale-test/settings.ts';
 import { arrivalsOf, stemOf } from '../../../src/load/request.ts';
@@ -163,6 +163,6 @@ test("through runai, a workload whose name only contains one of the run's is not
     verbs: async () => ({ delete: (name) => name }),
     command: { run: async (name) => names.delete(name) },
   };
-  expect(await new CliSleepers({ name: 'lab' }, project, undefined, plan).clean([0])).toBe(1);
+  expect(await cliSleepers({ settings: { name: 'lab' } }, project, plan).clean([0])).toBe(1);
   expect([...names]).toEqual([`${own}-copy`, `debug-${own}`]);
 });

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { expect } from 'vitest';
-import { SampleReader } from '../../../src/backends/kubernetes/load/sample-reader.ts';
+import { SampleReader } from '../../../src/backends/runai/sample-reader.ts';
 import { commands } from '../../../src/compat/scale-test/index.ts';
 import { SAMPLED_EVENTS } from '../../../src/model/stages.ts';
 import { test } from '../../support/folder.ts';
