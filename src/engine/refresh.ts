@@ -79,8 +79,9 @@ async function observeAll(context: Context, cluster: Cluster, records: JobRecord
     for (const [index, record] of some.entries()) observations.push([record, seen[index] as Observation]);
   });
   const updated: JobRecord[] = [];
-  for (const [record, seen] of observations) {
+  for (const [record, first] of observations) {
     const takeIn = async (): Promise<void> => {
+      const seen = (await first.repair?.run()) ?? first;
       if (seen.metrics?.length) saveMetrics(context.places.home, record.id, seen.metrics);
       const isOrphan = seen.absent && !isFinal(record.status.state);
       updated.push(

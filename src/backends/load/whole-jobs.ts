@@ -90,7 +90,8 @@ export class WholeJobs implements LoadDriver {
 
   private async observe(indices: number[], signal: AbortSignal | undefined): Promise<Run[]> {
     const records = indices.map((index) => this.recordOf(index));
-    for (const [at, seen] of (records.length ? await this.backend.scheduler.observe(records, signal) : []).entries()) {
+    for (const [at, first] of (records.length ? await this.backend.scheduler.observe(records, signal) : []).entries()) {
+      const seen = (await first.repair?.run()) ?? first;
       if (seen.staleBecause) throw new SortieError('unreachable', seen.staleBecause);
       const record = records[at] as Run;
       record.placement = seen.placement ?? record.placement;
