@@ -1,5 +1,5 @@
 import { usageError } from '../errors.ts';
-import type { RunaiCluster } from '../model/kubernetes-cluster.ts';
+import type { RunaiCluster } from '../model/runai-cluster.ts';
 import type { Input } from '../text/input.ts';
 import { label, listOf, localFile, oneOf, parsed, text, yesOrNo } from '../text/readers.ts';
 import { parseDuration } from '../text/units.ts';

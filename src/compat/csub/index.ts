@@ -9,8 +9,8 @@ import {
   submit,
   syncSecret,
 } from '../../index.ts';
-import type { RunaiSettings } from '../../model/kubernetes-cluster.ts';
 import { NameInUse } from '../../model/native-name.ts';
+import type { RunaiSettings } from '../../model/runai-cluster.ts';
 import { localPath } from '../../text/paths.ts';
 import type { FrontEnd, Invocation, Outcome } from '../front-end.ts';
 import { targetOf } from '../target.ts';

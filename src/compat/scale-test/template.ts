@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { usageError } from '../../errors.ts';
 import { parseManifest } from '../../index.ts';
-import type { WorkloadKind } from '../../model/kubernetes-cluster.ts';
 import type { Manifest } from '../../model/load-plan.ts';
+import type { WorkloadKind } from '../../model/runai-cluster.ts';
 import { readTextFile } from '../../system/text-file.ts';
 
 export const IMAGE = 'gcr.io/run-ai-lab/ubuntu:loop';
