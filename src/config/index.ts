@@ -1,10 +1,12 @@
+export { realPathIfAny } from '../system/local-paths.ts';
 export { readTextFile } from '../system/text-file.ts';
 export { isConfigured, resolveCluster } from './clusters.ts';
+export type { Config } from './config.ts';
 export { requireHonoured } from './honoured.ts';
-export { type Config, loadConfig } from './load.ts';
-export { type ConfigTables, findPlaces, type Places, realPathIfAny, type Surroundings } from './places.ts';
+export { loadConfig } from './load.ts';
+export { type ConfigTables, findPlaces, type Places, type Surroundings } from './places.ts';
 export { requireProjectFolder } from './project-folder.ts';
-export { type JobRequest, parseEnvFlags } from './request.ts';
+export type { JobRequest } from './request.ts';
 export { resolveRerun } from './rerun.ts';
 export {
   type ResolvedJob,
@@ -14,5 +16,5 @@ export {
   resolveUpload,
   type SecretRequest,
 } from './resolve.ts';
-export { type Contenders, resolveContenders } from './stack.ts';
+export { resolveTargets, type Targets } from './stack.ts';
 export { readSecretsAgain } from './variables.ts';

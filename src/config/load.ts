@@ -1,41 +1,21 @@
 import { join } from 'node:path';
 import { usageError } from '../errors.ts';
-import { type ConfiguredCluster, readCluster } from './clusters.ts';
-import { Input } from './input.ts';
-import { JOB_KEYS } from './job-keys.ts';
-import { type Layer, readLayer, withMultiNode } from './layers.ts';
-import { findPlaces, isPresent, type Places, PROJECT_FILE, realPathIfAny, type Surroundings } from './places.ts';
-import { unknownKey } from './readers.ts';
-import { readTomlFile } from './toml-file.ts';
-import { requireOwnFile } from './trust/ownership.ts';
-import { guardsOf, type Known, type ProjectGuards } from './trust/project-file.ts';
+import { isPresent, realPathIfAny } from '../system/local-paths.ts';
+import { requireOwnFile } from '../system/ownership.ts';
+import { readTomlFile } from '../system/toml-file.ts';
+import { Input } from '../text/input.ts';
+import { unknownKey } from '../text/readers.ts';
+import { readCluster } from './clusters.ts';
+import type { Config, JobTable } from './config.ts';
+import { isJobKey } from './job-keys.ts';
+import { readLayer, withMultiNode } from './layers.ts';
+import { findPlaces, type Places, type Surroundings } from './places.ts';
+import { PROJECT_FILE } from './project-folder.ts';
+import { guardsOf, type Known } from './trust/project-file.ts';
 import { requireTrust } from './trust/store.ts';
 import { envFilesOf } from './variables.ts';
 
 const SECTIONS = ['defaults', 'clusters', 'jobs'];
-
-export interface Config extends Places {
-  env: NodeJS.ProcessEnv;
-  /** The files that were read, the user's first. */
-  files: string[];
-  /** What the project's file needs trust for. */
-  guards?: ProjectGuards;
-  /** `local` is among them only if a file has a table for it. */
-  clusterNames: string[];
-  jobNames: string[];
-  /** Every env file that any table names. None should be uploaded, whichever job runs. */
-  envFiles: string[];
-  /** The checked tables. Read them through `resolveJob`, `resolveUpload` and `resolveCluster`. */
-  defaults: Layer[];
-  clusters: Map<string, ConfiguredCluster>;
-  jobs: Map<string, JobTable[]>;
-}
-
-/** `[jobs.NAME]` in one file. */
-export interface JobTable {
-  layer: Layer;
-  onCluster: Map<string, Layer>;
-}
 
 /** Reads the user's file and the nearest `sortie.toml`, checks all of both, and refuses settings that lack trust. */
 export function loadConfig(surroundings: Surroundings = {}): Config {
@@ -74,7 +54,10 @@ function readFiles(surroundings: Surroundings, places: Places, projectFile: stri
   const section = (name: string) => documents.flatMap((sections) => sections.get(name) ?? []);
 
   const defaults = section('defaults').map((table) => readLayer(table.entries(), 'defaults'));
-  const clusters = readByName(section('clusters'), (tables, name) => readCluster(name, tables, places.home));
+  const clusters = readByName(section('clusters'), (tables, name) => ({
+    ...readCluster(name, tables, places.home),
+    keys: tables.flatMap((table) => [...table.entries().keys()]),
+  }));
   const jobs = readByName(section('jobs'), (tables) => tables.map(readJobTable));
   const everyLayer = [
     ...defaults,
@@ -107,7 +90,7 @@ function knownFrom(own: Input[], given: Input): Known {
 function readSections(document: Input): Map<string, Input> {
   const sections = document.entries();
   for (const [name, input] of sections) {
-    if (Object.hasOwn(JOB_KEYS, name)) {
+    if (isJobKey(name)) {
       throw input.refuse('This key is outside any table.', 'Put it under [defaults] or [jobs.NAME].');
     }
     if (!SECTIONS.includes(name)) throw unknownKey(name, input, SECTIONS);

@@ -1,8 +1,9 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { readConfig } from '../config/load.ts';
-import { type GuardedFile, setTrust } from '../config/trust/store.ts';
+import { setTrust } from '../config/trust/store.ts';
 import { usageError } from '../errors.ts';
+import type { GuardedFile } from '../model/guarded.ts';
 import { unlessMissing } from '../system/files.ts';
 import { type Options, withContext } from './context.ts';
 
@@ -24,7 +25,7 @@ export function trust(folder = '.', options: TrustOptions = {}): Promise<Guarded
     const { guards } = readConfig({ cwd, env: anchored, config: options.config });
     if (!guards) return [];
     const { file, settings } = guards;
-    if (!options.dryRun) setTrust({ ...guards, settings: options.revoke ? [] : settings }, { home: places.home, env });
+    if (!options.dryRun) setTrust({ ...guards, settings: options.revoke ? [] : settings }, options);
     return [{ file, folder: guards.folder, settings }];
   });
 }

@@ -1,7 +1,8 @@
 import { isKind } from '../../errors.ts';
 import { events, type Job } from '../../index.ts';
 import { EXIT } from '../../model/status.ts';
-import { jobTable, oneLine } from '../render.ts';
+import { oneLine } from '../../text/layout.ts';
+import { jobTable } from '../render.ts';
 import { newsLine } from '../render-why.ts';
 import type { Session } from '../session.ts';
 import type { Terminal } from '../terminal.ts';

@@ -1,10 +1,10 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { usageError } from '../../errors.ts';
-import { readTextFile } from '../../system/text-file.ts';
-import { JsonError } from '../../text/exact-json.ts';
-import { nearest } from '../../text/suggest.ts';
-import { isPresent } from '../places.ts';
+import { usageError } from '../errors.ts';
+import { JsonError } from '../text/exact-json.ts';
+import { nearest } from '../text/suggest.ts';
+import { isPresent } from './local-paths.ts';
+import { readTextFile } from './text-file.ts';
 
 /** Reads a file of parameters or points. Its text ends up in JSON, so it must be Unicode. */
 export function readDataFile(path: string, kind: string, limitBytes: number): string {
@@ -12,11 +12,15 @@ export function readDataFile(path: string, kind: string, limitBytes: number): st
   if (meant) throw usageError(`Cannot read the ${kind} ${path}: it does not exist.`, `Did you mean "${meant}"?`);
   const text = readTextFile(path, kind, limitBytes);
   if (text.trim() === '') throw usageError(`The ${kind} ${path} is empty.`, 'Check that this is the right file.');
-  const stray = text.search(/[\udc80-\udcff]/u);
-  if (stray >= 0) throw usageError(`${path}:${lineAt(text, stray)}: This is not UTF-8.`, 'Save the file as UTF-8.');
+  requireUnicode(text, path);
   if (/^\s*```/.test(text)) throw usageError(`${path} starts with a Markdown fence.`, 'Remove the lines with ```.');
   // Old Windows programs end a file with Ctrl-Z.
   return text.endsWith('\x1a') ? text.slice(0, -1) : text;
+}
+
+export function requireUnicode(text: string, path: string): void {
+  const stray = text.search(/[\udc80-\udcff]/u);
+  if (stray >= 0) throw usageError(`${path}:${lineAt(text, stray)}: This is not UTF-8.`, 'Save the file as UTF-8.');
 }
 
 /** Runs a reader of JSON, and gives its complaint a file and a line. */
