@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { type ErrorKind, SortieError } from '../../errors.ts';
-import { readBody } from './http.ts';
+import { fieldsIn, readBody } from './http.ts';
 
 /** An answer that is not a success. A server in trouble counts as unreachable, since it says nothing of any job. */
 export class ApiError extends SortieError {
@@ -55,7 +55,7 @@ export async function errorOf(
         : 'Check HTTPS_PROXY, NO_PROXY and proxy-url.',
     );
   }
-  const { kind, message } = parseStatus(await readBody(cluster, response, signal));
+  const { kind, message } = fieldsIn<Record<string, unknown>>(await readBody(cluster, response, signal));
   // An API group that is not installed is the one thing that Kubernetes denies without a Status.
   const isUnknownGroup = status === 404 && (headers['audit-id'] || /\/apis\/[^/]+$/.test(url.pathname));
   if (kind !== 'Status' && !isUnknownGroup && status !== 401 && status !== 429) return notKubernetes(url, status);
@@ -72,12 +72,4 @@ export function notKubernetes(url: URL, status: number): SortieError {
     `${url.host} does not answer as Kubernetes does (HTTP ${status}).`,
     'A proxy or a login page may be in the way.',
   );
-}
-
-function parseStatus(body: string): { kind?: unknown; message?: unknown } {
-  try {
-    return JSON.parse(body) ?? {};
-  } catch {
-    return {};
-  }
 }

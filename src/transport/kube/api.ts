@@ -3,9 +3,10 @@ import type { RequestOptions } from 'node:https';
 import { SortieError, usageError } from '../../errors.ts';
 import { sleep } from '../../system/time.ts';
 import { errorOf, hasStatus, isDeniedByRoles, notKubernetes } from './api-error.ts';
-import { type Credential, Credentials } from './credentials.ts';
+import type { ApiSettings, Credential } from './credential.ts';
+import { Credentials } from './credentials.ts';
 import { agentFor, chunksOf, readBody, send } from './http.ts';
-import { type KubeContext, pemOf, reloadContext, type UserEntry } from './kubeconfig.ts';
+import { authorityOf, type KubeContext, reloadContext, type UserEntry } from './kubeconfig.ts';
 import { FIX_KUBECONFIG } from './kubeconfig-file.ts';
 import { tlsOptions } from './tls.ts';
 
@@ -30,15 +31,6 @@ export interface Request {
   patienceMs?: number;
   /** The caller sees each 429, and does its own waiting. */
   reportsThrottling?: boolean;
-}
-
-export interface ApiSettings {
-  /** The cluster's name, for messages. */
-  cluster: string;
-  context: KubeContext;
-  env: NodeJS.ProcessEnv;
-  home: string;
-  interactive: boolean;
 }
 
 const latestClients = new Map<string, { key: string; api: KubeApi }>();
@@ -78,7 +70,7 @@ export class KubeApi {
     if (!/^https?:/i.test(address) || !URL.canParse(address))
       throw usageError(`${file}: "${entry.server}" is not a server's address.`, FIX_KUBECONFIG);
     this.base = new URL(address);
-    this.ca = pemOf(file, entry['certificate-authority-data'], entry['certificate-authority']);
+    this.ca = authorityOf(context.server);
     this.agent = agentFor(this.base, { proxy: entry['proxy-url'], ca: this.ca }, env);
     this.agent.catch(() => {});
     let isFirst = true;

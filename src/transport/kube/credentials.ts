@@ -2,51 +2,25 @@ import { dirname, resolve } from 'node:path';
 import { isKind, messageOf, SortieError, usageError } from '../../errors.ts';
 import { readTextFile } from '../../system/text-file.ts';
 import { interrupted } from '../../system/time.ts';
-import { type KubeContext, pemOf } from './kubeconfig.ts';
+import { type ApiSettings, bearer, type Credential, type CredentialRequest, isLive } from './credential.ts';
+import { pemOf } from './kubeconfig.ts';
 import { KUBE_FILE_BYTES } from './kubeconfig-file.ts';
 
-/** A token is renewed this long before it ends, so that it outlives the request that it is used for. */
-export const EXPIRY_MARGIN_MS = 5000;
 /** The kubelet replaces a pod's token file well before the token ends. */
 const TOKEN_FILE_MS = 60_000;
 
-export interface Credential {
-  authorization?: string;
-  cert?: Buffer | string;
-  key?: Buffer | string;
-  expiresAt?: number;
-}
-
-export interface CredentialRequest {
-  /** The cluster's name, for messages. */
-  cluster: string;
-  context: KubeContext;
-  env: NodeJS.ProcessEnv;
-  /** sortie's state folder. */
-  home: string;
-  /** Whether a plugin may talk to the user. */
-  interactive: boolean;
-  /** The credential that the server has just refused. */
-  refused: Credential | undefined;
-}
-
 /** One credential for all of a process's requests: many at once start one plugin, and one refusal renews it once. */
 export class Credentials {
-  private readonly request: () => Omit<CredentialRequest, 'refused'>;
   private current: Credential | undefined;
   private hasWorked = false;
   private pending: Promise<Credential> | undefined;
 
   /** `request` is called for each renewal, so that a login in another terminal is picked up. */
-  constructor(request: () => Omit<CredentialRequest, 'refused'>) {
-    this.request = request;
-  }
+  constructor(private readonly request: () => ApiSettings) {}
 
   get(refused?: Credential, signal?: AbortSignal): Promise<Credential> {
     const { current } = this;
-    const usable =
-      current && current !== refused && Date.now() < (current.expiresAt ?? Number.POSITIVE_INFINITY) - EXPIRY_MARGIN_MS;
-    if (usable) return Promise.resolve(current);
+    if (current && current !== refused && isLive(current)) return Promise.resolve(current);
     this.current = undefined;
     this.pending ??= this.renew(refused).finally(() => {
       this.pending = undefined;
@@ -82,15 +56,6 @@ function unlessInterrupted<T>(work: Promise<T>, signal: AbortSignal | undefined)
     if (signal?.aborted) onAbort();
     work.then(done, fail).finally(stopWaiting);
   });
-}
-
-/** The header for a token. `source` says where it came from. */
-export function bearer(token: string, source: string): string {
-  if (!/[^ -~]/.test(token.trim())) return `Bearer ${token.trim()}`;
-  throw usageError(
-    `The token from ${source} has a line break or an odd character in it.`,
-    'Copy it anew, on one line.',
-  );
 }
 
 function readTokenFile(path: string, hasFallback: boolean): string | undefined {

@@ -2,8 +2,9 @@ import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { dirname, resolve } from 'node:path';
 import { SortieError, systemCode } from '../../errors.ts';
-import { bearer, type Credential, type CredentialRequest } from './credentials.ts';
-import { type ExecPlugin, pemOf } from './kubeconfig.ts';
+import { bearer, type Credential, type CredentialRequest } from './credential.ts';
+import { fieldsIn } from './http.ts';
+import { authorityOf, type ExecPlugin } from './kubeconfig.ts';
 
 /** Without a terminal, a plugin that takes this long is waiting for a person. */
 const UNATTENDED_MS = 20_000;
@@ -70,12 +71,8 @@ export async function runPlugin(plugin: ExecPlugin, request: CredentialRequest):
     const cause = `${cluster}'s kubeconfig needs ${plugin.command}, which cannot be run: ${systemCode(outcome)}`;
     throw new SortieError('login', cause, 'Check that it is an executable file.');
   }
-  const {
-    token,
-    clientCertificateData: cert,
-    clientKeyData: key,
-    expirationTimestamp,
-  } = parseReply(stdout).status ?? {};
+  const status = fieldsIn<PluginReply>(stdout).status ?? {};
+  const { token, clientCertificateData: cert, clientKeyData: key, expirationTimestamp } = status;
   if (outcome !== 0 || !(typeof token === 'string' ? token : cert && key)) {
     const said = withoutTokens(stderr).trim().split('\n').slice(-3).join('\n') || 'it gave no credential';
     throw new SortieError('login', `${cluster} needs a login. ${plugin.command}: ${said}`, loginHint);
@@ -97,25 +94,13 @@ function withoutTokens(text: string): string {
 }
 
 function clusterInfo({ context }: CredentialRequest): Record<string, unknown> {
-  const { file, entry } = context.server;
+  const { entry } = context.server;
   return {
     server: entry.server,
     'tls-server-name': entry['tls-server-name'],
     'insecure-skip-tls-verify': entry['insecure-skip-tls-verify'],
-    'certificate-authority-data': pemOf(
-      file,
-      entry['certificate-authority-data'],
-      entry['certificate-authority'],
-    )?.toString('base64'),
+    'certificate-authority-data': authorityOf(context.server)?.toString('base64'),
     'proxy-url': entry['proxy-url'],
     config: entry.extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension,
   };
-}
-
-function parseReply(text: string): PluginReply {
-  try {
-    return JSON.parse(text) ?? {};
-  } catch {
-    return {};
-  }
 }

@@ -1,6 +1,7 @@
 import http, { type IncomingMessage } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
 import { messageOf, SortieError, systemCode, usageError } from '../../errors.ts';
+import { unlessFailing } from '../../system/files.ts';
 import { interrupted } from '../../system/time.ts';
 import { proxyFromEnvironment } from './proxy.ts';
 
@@ -104,6 +105,11 @@ export async function readBody(machine: string, response: IncomingMessage, signa
   const chunks: Buffer[] = [];
   for await (const chunk of chunksOf(machine, response, ANSWER_PATIENCE_MS, signal)) chunks.push(chunk);
   return Buffer.concat(chunks).toString();
+}
+
+/** The fields of a JSON reply. Any other text has none. */
+export function fieldsIn<T>(reply: string): Partial<T> {
+  return unlessFailing(() => JSON.parse(reply)) ?? {};
 }
 
 export class Silence extends SortieError {

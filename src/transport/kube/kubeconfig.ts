@@ -135,6 +135,10 @@ export function pemOf(file: string, data: string | undefined, path: string | und
   }
 }
 
+export function authorityOf({ file, entry }: Located<ServerEntry>): Buffer | undefined {
+  return pemOf(file, entry['certificate-authority-data'], entry['certificate-authority']);
+}
+
 function podContext({
   KUBERNETES_SERVICE_HOST: host,
   KUBERNETES_SERVICE_PORT: port,

@@ -4,8 +4,8 @@ import { isMap, isSeq } from 'yaml';
 import { messageOf, SortieError } from '../../errors.ts';
 import { writeAtomically } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
-import { bearer, type Credential, type CredentialRequest, EXPIRY_MARGIN_MS } from './credentials.ts';
-import { agentFor, readBody, send } from './http.ts';
+import { bearer, type Credential, type CredentialRequest, isLive } from './credential.ts';
+import { agentFor, fieldsIn, readBody, send } from './http.ts';
 import { pemOf } from './kubeconfig.ts';
 import { readKubeconfig } from './kubeconfig-file.ts';
 import { tlsOptions } from './tls.ts';
@@ -21,8 +21,7 @@ export function oidcToken(request: CredentialRequest): Promise<Credential> {
   const usable = (settings: Settings): Credential | undefined => {
     if (!settings['id-token']) return undefined;
     const credential = credentialOf(settings['id-token'], user.file);
-    const live = Date.now() < (credential.expiresAt ?? Number.POSITIVE_INFINITY) - EXPIRY_MARGIN_MS;
-    return live && credential.authorization !== request.refused?.authorization ? credential : undefined;
+    return isLive(credential) && credential.authorization !== request.refused?.authorization ? credential : undefined;
   };
   const known = usable(user.entry['auth-provider']?.config ?? {});
   if (known) return Promise.resolve(known);
@@ -39,13 +38,8 @@ export function oidcToken(request: CredentialRequest): Promise<Credential> {
 }
 
 function credentialOf(token: string, file: string): Credential {
-  const authorization = bearer(token, file);
-  try {
-    const { exp } = JSON.parse(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString());
-    return { authorization, expiresAt: exp * 1000 || undefined };
-  } catch {
-    return { authorization };
-  }
+  const { exp } = fieldsIn<{ exp: number }>(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString());
+  return { authorization: bearer(token, file), expiresAt: Number(exp) * 1000 || undefined };
 }
 
 function openSettings(file: string, userName: string): { settings: Settings; save(changes: Settings): void } {
@@ -116,11 +110,7 @@ async function refresh(
         `Cannot refresh the login to ${cluster}: ${issuer} answers HTTP ${status}.`,
         'Try again later.',
       );
-    try {
-      return JSON.parse(text) ?? {};
-    } catch {
-      return {};
-    }
+    return fieldsIn<Settings>(text);
   }
 
   const { token_endpoint = '' } = await fetchJson(`${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`);

@@ -10,6 +10,7 @@ import { evalLine, LOGIN_LINE, type Part } from '../frames.ts';
 import type { Attachment, Call, Shell } from '../shell.ts';
 import type { KubeApi } from './api.ts';
 import { openChannels, sendOn } from './channels.ts';
+import { fieldsIn } from './http.ts';
 
 const PROTOCOLS = ['v5.channel.k8s.io', 'v4.channel.k8s.io'];
 const CHANNEL = { stdin: 0, stdout: 1, stderr: 2, status: 3, resize: 4, close: 255 };
@@ -18,15 +19,12 @@ const CHANNEL = { stdin: 0, stdout: 1, stderr: 2, status: 3, resize: 4, close: 2
 export class PodShell implements Shell {
   /** A container has no login files to read. */
   readonly isRemote = false;
-  private readonly api: KubeApi;
-  private readonly podPath: string;
-  private readonly container: string;
 
-  constructor(api: KubeApi, podPath: string, container: string) {
-    this.api = api;
-    this.podPath = podPath;
-    this.container = container;
-  }
+  constructor(
+    private readonly api: KubeApi,
+    private readonly podPath: string,
+    private readonly container: string,
+  ) {}
 
   async *stream(call: Call): AsyncGenerator<Part, void> {
     const counted = await withCountedInput(call);
@@ -40,12 +38,8 @@ export class PodShell implements Shell {
 
   async attach(script: string, attachment: Attachment): Promise<number> {
     if (!attachment.terminal) {
-      return attachThrough(
-        this.api.cluster,
-        await this.start(LOGIN_LINE, { passesEnd: true }, attachment.signal),
-        script,
-        attachment,
-      );
+      const process = await this.start(LOGIN_LINE, { passesEnd: true }, attachment.signal);
+      return attachThrough(this.api.cluster, process, script, attachment);
     }
     const [keyboard, screen] = [attachment.stdin as ReadStream, attachment.stdout as WriteStream];
     const process = await this.start(evalLine(script), { tty: true }, attachment.signal);
@@ -87,14 +81,8 @@ export class PodShell implements Shell {
       stderr: !tty,
       tty,
     };
-    return openChannels(
-      this.api,
-      `${this.podPath}/exec`,
-      query,
-      PROTOCOLS,
-      (socket) => new ExecProcess(socket, passesEnd),
-      signal,
-    );
+    const wrap = (socket: WebSocket): ExecProcess => new ExecProcess(socket, passesEnd);
+    return openChannels(this.api, `${this.podPath}/exec`, query, PROTOCOLS, wrap, signal);
   }
 }
 
@@ -154,17 +142,9 @@ class ExecProcess extends EventEmitter implements CarrierProcess {
     if (channel === CHANNEL.stdout && !this.stdout.push(data)) this.socket.pause();
     if (channel === CHANNEL.stderr) this.stderr.write(data);
     if (channel !== CHANNEL.status) return;
-    const { status, message, details } = parseStatus(data.toString());
+    const { status, message = data.toString(), details } = fieldsIn<ExecStatus>(data.toString());
     const code = status === 'Success' ? '0' : details?.causes?.find(({ reason }) => reason === 'ExitCode')?.message;
     if (code === undefined) this.stderr.write(`\n${message}\n`);
     else this.code = Number(code);
-  }
-}
-
-function parseStatus(text: string): ExecStatus {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return { status: 'Failure', message: text };
   }
 }

@@ -2,6 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import type { RequestOptions } from 'node:https';
 import { checkServerIdentity, createSecureContext, rootCertificates } from 'node:tls';
 import { usageError } from '../../errors.ts';
+import { unlessFailing } from '../../system/files.ts';
 import { readTextFile } from '../../system/text-file.ts';
 import { KUBE_FILE_BYTES } from './kubeconfig-file.ts';
 import { hostOf } from './proxy.ts';
@@ -55,11 +56,7 @@ function secureContextOf({ file, ca, cert, key, insecure }: TlsSettings, env: No
 }
 
 function isCertificate(pem: Buffer): boolean {
-  try {
-    return pem.includes('-----BEGIN') && Boolean(new X509Certificate(pem));
-  } catch {
-    return false;
-  }
+  return pem.includes('-----BEGIN') && Boolean(unlessFailing(() => new X509Certificate(pem)));
 }
 
 /** Node has a list of its own, which lacks the authority that an institute has added to its machines. */
@@ -70,11 +67,9 @@ function systemAuthorities(env: NodeJS.ProcessEnv): string[] {
 
 function firstReadable(files: string[]): [string] | undefined {
   for (const file of files) {
-    try {
-      return [readTextFile(file, 'certificates', KUBE_FILE_BYTES)];
-    } catch {
-      // Each system has only one of them.
-    }
+    // Each system has only one of them.
+    const text = unlessFailing(() => readTextFile(file, 'certificates', KUBE_FILE_BYTES));
+    if (text !== undefined) return [text];
   }
   return undefined;
 }

@@ -34,8 +34,7 @@ export async function* watchObjects<T extends Identified>(
         yield [...objects.values()];
       }
     } catch (error) {
-      // Without the right to watch, this becomes polling.
-      if (!isKind(error, 'unreachable') && !hasStatus(error, 403, 410) && !(error instanceof SyntaxError)) throw error;
+      if (!needsNewList(error)) throw error;
     }
     briefWatches = Date.now() - began < 5000 ? briefWatches + 1 : 0;
     if (briefWatches) await sleep(backoff(briefWatches, 100, 3000), signal);
@@ -67,10 +66,15 @@ export async function watchChanges<T extends { metadata: { resourceVersion?: str
         if (Date.now() - began < (WATCH_SECONDS - 1) * 1000) break;
       }
     } catch (error) {
-      if (!isKind(error, 'unreachable') && !hasStatus(error, 403, 410) && !(error instanceof SyntaxError)) throw error;
+      if (!needsNewList(error)) throw error;
     }
     await sleep(2000, signal);
   }
+}
+
+/** Whether a watch broke or expired. Without the right to watch, listing again becomes polling. */
+function needsNewList(error: unknown): boolean {
+  return isKind(error, 'unreachable') || hasStatus(error, 403, 410) || error instanceof SyntaxError;
 }
 
 type Event<T> = { type: string; object: T };

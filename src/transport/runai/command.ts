@@ -60,17 +60,12 @@ export interface RunaiCall {
 
 /** The user's own `runai`. */
 export class RunaiCommand {
-  readonly cluster: string;
-  readonly program: string;
-  readonly project: string;
-  readonly env: NodeJS.ProcessEnv;
-
-  constructor(cluster: string, program: string, project: string, env: NodeJS.ProcessEnv) {
-    this.cluster = cluster;
-    this.program = program;
-    this.project = project;
-    this.env = env;
-  }
+  constructor(
+    readonly cluster: string,
+    readonly program: string,
+    readonly project: string,
+    readonly env: NodeJS.ProcessEnv,
+  ) {}
 
   /** Detached, so that it cannot prompt, and Ctrl-C does not cut a submission in half. */
   start(args: string[]): ChildProcessWithoutNullStreams {

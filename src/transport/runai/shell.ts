@@ -13,13 +13,11 @@ const EXIT_NOTICE = '(Error: )?command terminated with exit code [0-9]+';
 /** Runs scripts in a workload's pod through `runai exec`. `words` gives that command, up to its flags for a terminal. */
 export class RunaiShell implements Shell {
   readonly isRemote = false;
-  private readonly command: RunaiCommand;
-  private readonly words: () => Promise<string[]>;
 
-  constructor(command: RunaiCommand, words: () => Promise<string[]>) {
-    this.command = command;
-    this.words = words;
-  }
+  constructor(
+    private readonly command: RunaiCommand,
+    private readonly words: () => Promise<string[]>,
+  ) {}
 
   async *stream(call: Call): AsyncGenerator<Part, void> {
     const words = await this.words();

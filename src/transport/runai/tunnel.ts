@@ -9,16 +9,14 @@ const IDLE_MS = 30_000;
 
 /** One `runai port-forward`, which is slow to start, and so serves every connection to its port until it has long had none. */
 export class Tunnel {
-  private readonly command: RunaiCommand;
-  private readonly wordsFor: (localPort: number) => string[];
   private running: Promise<{ port: number; stop(): void; failure(): Error | undefined }> | undefined;
   private connections = 0;
   private idle: NodeJS.Timeout | undefined;
 
-  constructor(command: RunaiCommand, wordsFor: (localPort: number) => string[]) {
-    this.command = command;
-    this.wordsFor = wordsFor;
-  }
+  constructor(
+    private readonly command: RunaiCommand,
+    private readonly wordsFor: (localPort: number) => string[],
+  ) {}
 
   async connect(): Promise<Socket> {
     clearTimeout(this.idle);
