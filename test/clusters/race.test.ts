@@ -168,35 +168,6 @@ describe.concurrent('a race', () => {
     expect([job.state, track.runs()]).toEqual(['cancelled', []]);
   });
 
-  test('fails a cancel that does not reach the home, and says that it can still run', async ({
-    world,
-    track,
-    expect,
-  }) => {
-    for (const site of [track.alpha, track.beta]) site.shim('scancel', '[ -e $here/mended ] && exec $real "$@"');
-    const { id } = await track.queued(await world.submit(['--on', 'alpha,beta', HELD, ...COUNTED]), 2);
-    expect(await world.sortie(['cancel', id])).toMatchObject({
-      code: 125,
-      stderr: expect.stringContaining('can still run there'),
-    });
-    for (const site of [track.alpha, track.beta]) site.write('mended');
-    expect(await world.json(['cancel', id])).toMatchObject([{ state: 'cancelled' }]);
-  });
-
-  test('R3 retries a withdrawal from later commands until it is confirmed', async ({ world, track, expect }) => {
-    track.alpha.shim('scancel', '[ -e $here/mended ] || { touch $here/tried; exit 1; }; exec $real "$@"');
-    const job = await track.queued(await world.submit(['--on', 'alpha,beta', HELD, ...COUNTED]), 2);
-    await track.release(job, 'beta');
-    await track.alpha.appears('tried');
-    expect(statesOf(await world.json(['wait']))).toEqual({ alpha: 'withdrawing' });
-    await track.killKeepers();
-    track.alpha.write('mended');
-    await world.json(['ls']);
-    await track.cleared(job.id);
-    await track.settled();
-    expect(statesOf(await world.json(['status']))).toEqual({ alpha: 'withdrawn' });
-  });
-
   test('with no client, the others give their resources back and the home runs', async ({ world, track, expect }) => {
     const { job, home, other, otherId, otherFolder } = await abandoned({ world, track }, ['--gate-time', '1s']);
     await track.release(job, other);

@@ -112,7 +112,8 @@ test.for(Object.entries(WAYS))(
         const aimed = JSON.parse(JSON.stringify(entries).replaceAll('OUT', top));
         const outputs = await open(aimed, join(top, 'victim'));
         const here = new OutputFolder(context.places.home, record);
-        arrived += (await fetchOutputs(context, { supports: { lagSeconds: 0 } }, record, outputs, {}, here)).files.length;
+        arrived += (await fetchOutputs(context, { supports: { lagSeconds: 0 } }, record, outputs, {}, here)).files
+          .length;
       }
       expect(outside()).toEqual(before);
       expect(readdirSync(join(dir, '..')).filter((name) => name !== '.partial')).toEqual([

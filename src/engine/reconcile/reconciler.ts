@@ -154,9 +154,8 @@ export class Reconciler {
     const known = error instanceof SortieError ? error : asStorageError(error);
     const message = known?.message ?? String((error as Error)?.stack ?? error);
     if (failures === 1 || !known) job.context.note(`${name} failed: ${message}`);
-    if (known === error) return;
     // Commands that wait for the job tell of it.
-    await job.context.ledger.apply(job.record, { type: 'keeper-failed', message }).catch(() => {});
+    if (known !== error) await job.context.ledger.apply(job.record, { type: 'keeper-failed', message }).catch(() => {});
     if (!known || name === 'next') job.left.abort();
   }
 
