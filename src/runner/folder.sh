@@ -126,7 +126,7 @@ compare() {
       }
       close(folder "/" inner path)
     }
-    function can_be_remade(path, head,  top, rest, f) {
+    function can_be_remade(path, head,  top, rest, f, installed) {
       if (("/" path) ~ /\/__pycache__\/[^\/]*\.pyc$/) return 1
       if (path in packaged) { split(head, f, "|"); return packaged[path] == "" || packaged[path] == f[2] }
       for (top in environments) {
@@ -140,14 +140,14 @@ compare() {
       # npm writes its list last.
       top = substr(path, 1, index(path, "node_modules/") + 12) ".package-lock.json"
       if (!(top in now)) return 0
-      parse(now[top]); f = modified; parse(head)
-      return modified <= f
+      parse(now[top]); installed = modified; parse(head)
+      return modified <= installed
     }
     # By exact names, also those of older runners: whatever else lies beside `work`, the job wrote.
     function is_ours(path) {
       if (path ~ /^(runner|launch|shell-functions|signals|claim|folder|unpack|renew|mend|gate|attempts|dependencies|(work|node|array)-folder|log|enter|job|command)\.sh$/) return 1
       if (path ~ /^(environment|python|prepared?|image|point|pool|task|sweep-task|take-over|secrets(-[0-9]+|-inherited)?)\.sh$/) return 1
-      if (path ~ /^(script|image|points|arrays|unclear|said|sending|cancelled|failures|owed|waiting|trimmed|canary|sums|checkout|removed(\.new)?|now|params\.json)$/) return 1
+      if (path ~ /^(script|image|points|arrays|unclear|said|sending|cancelled|failures|owed|waiting|trimmed|canary|sums|checkout|removed(\.new)?|now|placed|(params|job-record)\.json)$/) return 1
       if (path ~ /^(metrics(-before)?|login(-pid|-stopped)?|(started|exit|ready|before|outputs)\.new|(before|outputs|keeping)\.failed)$/) return 1
       if (path ~ /^(unheard|fruitless|given-up|graced|concluded|requeued|input|bin\/scontrol)$/) return 1
       if (path ~ /^(claim|gate|(failed|resubmitted)-[0-9]+)(\.([0-9_]+|open|expired|withdrawn)\.[0-9]+)?$/) return 1
