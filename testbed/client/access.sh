@@ -34,6 +34,10 @@ write_access_files() {
       ssh_alias "$host" "$host" 22 ada
       for account in "${SHELLS[@]}" exec "${SPARES[@]}"; do ssh_alias "$host-$account" "$host" 22 "ada-$account"; done
     done
+    for host in box{1..3}; do
+      ssh_alias "$host" "$host" 22 ada
+      ssh_alias "$host-bob" "$host" 22 bob
+    done
     ssh_alias alpha-2fa alpha 2201 ada
     ssh_alias alpha-narrow alpha 2202 ada
     ssh_alias alpha-login2 alpha 2203 ada

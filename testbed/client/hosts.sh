@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Starts, enters and stops hosts: sets of namespaces on one bridge.
 NET=10.213.0
-declare -A ADDRESS=([alpha]=$NET.11 [beta]=$NET.12 [kube]=$NET.20)
+declare -A ADDRESS=([alpha]=$NET.11 [beta]=$NET.12 [kube]=$NET.20 [box1]=$NET.31 [box2]=$NET.32 [box3]=$NET.33)
 
 # Prints the pid of a running host's first process; fails if the host is down.
 host_pid() {
@@ -20,9 +20,10 @@ remove_cgroups() {
   done <"$list"
 }
 
-start_host() {
+start_host() { # host, and any word to keep its disks
   local host=$1 dir=$STATE/$1 kind=slurm pid
   [[ $host == kube ]] && kind=kube
+  [[ $host == box? ]] && kind=box
   if host_pid "$host" >/dev/null; then
     [[ $kind == kube && ${SORTIE_TEST_ALL-} && ! -e $dir/full ]] || return 0
     echo 'kube is up without KAI and the training operator. First run: testbed down kube' >&2
@@ -33,10 +34,11 @@ start_host() {
     ip address add "$NET.1/24" dev tb0
   fi
   remove_cgroups "$host"
-  rm -rf "$dir"
+  if (($# > 1)); then rm -rf "$dir"/{ready,daemons,recipe}; else rm -rf "$dir"; fi
   mkdir -p "$dir"/{log,recipe}
   [[ ! ${SORTIE_TEST_ALL-} ]] || touch "$dir/full"
   cp -r "$HERE/host" "$HERE/$kind" "$dir/recipe/" # a host may not be able to see the checkout
+  [[ $kind != box ]] || cp "$HERE/../test/support/stand-ins/nvidia-smi" "$dir/recipe/"
   env -i PATH="/usr/sbin:/usr/bin:/sbin:/bin:$TOOLS/$kind/bin:$TOOLS/bin" STATE="$STATE" TOOLS="$TOOLS" \
     NAME="$host" DIR="$dir" ADDRESS="${ADDRESS[$host]}" CLIENT_ROOT="$(cut -d/ -f1-2 <<<"$HERE")" \
     setsid unshare --net --mount --uts --ipc --pid --fork --mount-proc --kill-child \
@@ -48,6 +50,8 @@ start_host() {
   done
   [[ $pid ]] || { cat "$dir/log/boot" >&2 && return 1; }
   ip link add "tb-$host" master tb0 up type veth peer name eth0 netns "$pid"
+  # The host has a new hardware address.
+  ip neighbour flush to "${ADDRESS[$host]}"
 }
 
 await_host() {

@@ -47,6 +47,7 @@ install_for() { # hosts
     install_release trixie "${debian[@]}" "${site[@]}" slurmdbd mariadb-server busybox-static
   fi
   if [[ $* =~ beta ]]; then debian+=("${site[@]}"); fi
+  if [[ $* =~ box ]]; then debian+=(openssh-server git python3 busybox-static); fi
   if [[ $* =~ kube ]]; then
     debian+=(etcd-server containerd runc containernetworking-plugins busybox-static socat sshfs openssh-sftp-server)
     install_conda kube kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 coredns
