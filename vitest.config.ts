@@ -16,6 +16,7 @@ const SLOW = [
   'test/clusters/differential-shells.test.ts',
   'test/clusters/{contract-fuse,network-disk}.test.ts',
   'test/clusters/{contract-beta,contract-kube-workspace,kube-access-*,kube-pods-ready,kube-signals,why-kube}.test.ts',
+  'test/clusters/{contract-ssh-several,machines-mishaps}.test.ts',
   'test/clusters/{inside,kai,runai-inside,runai-workloads}.test.ts',
   'test/clusters/compat-{brun-results,brun-workbench,cluv,cluv-checkout,csub}.test.ts',
 ];

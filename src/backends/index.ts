@@ -5,7 +5,9 @@ import type { Backend, Surroundings } from './backend.ts';
 export async function openBackend(cluster: Cluster, surroundings: Surroundings): Promise<Backend> {
   switch (cluster.type) {
     case 'local':
-      return (await import('./local/index.ts')).open(cluster, surroundings);
+      return (await import('./process/local.ts')).open(cluster, surroundings);
+    case 'ssh':
+      return (await import('./process/ssh/index.ts')).open(cluster, surroundings);
     case 'kubernetes':
       return (await import('./kubernetes/index.ts')).open(cluster, surroundings);
     case 'runai':

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { usageError } from '../errors.ts';
-import type { Cluster, LocalCluster, SlurmCluster } from '../model/cluster.ts';
+import type { Cluster, LocalCluster, SlurmCluster, SshCluster } from '../model/cluster.ts';
 import { literalTemplate } from '../text/shell-words.ts';
 import { parseDuration } from '../text/units.ts';
 import { clusterPath } from './cluster-path.ts';
@@ -36,12 +36,21 @@ export const CLUSTER_TYPES = {
   slurm: slurmCluster,
   kubernetes: kubernetesCluster,
   runai: runaiCluster,
+  ssh: sshCluster,
 } satisfies Record<Cluster['type'], ClusterReader>;
 
 const duration = parsed(parseDuration);
 const durationOrZero = parsed((written) => parseDuration(written, { allowZero: true }));
 const rootAccess = oneOf('owner', 'group', 'all');
 const gpuTypeNames = tableOf((type) => type.toLowerCase(), label);
+const destinations = listOf(parsed(sshDestination));
+const machines: Reader<string[]> = Object.assign(
+  (input: Input) => {
+    if (input.items().length) return [...new Set(destinations(input))];
+    throw input.refuse('This names no machine.', 'Write it like "box", or ["box1", "box2"].');
+  },
+  { shape: destinations.shape },
+);
 
 function localCluster(name: string, keys: ClusterKeys, home: string): LocalCluster {
   return {
@@ -50,6 +59,19 @@ function localCluster(name: string, keys: ClusterKeys, home: string): LocalClust
     root: keys.latest('root', clusterPath)?.('local') ?? literalTemplate(join(home, 'local')),
     rootAccess: keys.latest('root_access', rootAccess),
     pollSeconds: keys.latest('poll', duration) ?? 1,
+  };
+}
+
+function sshCluster(name: string, keys: ClusterKeys): SshCluster {
+  return {
+    type: 'ssh',
+    name,
+    root: keys.latest('root', clusterPath)?.('ssh') ?? '~/.sortie',
+    rootAccess: keys.latest('root_access', rootAccess),
+    pollSeconds: keys.latest('poll', duration) ?? 3,
+    ssh: keys.latest('ssh', machines) ?? [name],
+    sshConfig: keys.latest('ssh_config', localFile),
+    loginSetup: keys.latest('login_setup', text),
   };
 }
 

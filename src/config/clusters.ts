@@ -1,6 +1,7 @@
 import { usageError } from '../errors.ts';
-import type { Cluster } from '../model/cluster.ts';
+import type { Cluster, SlurmCluster, SshCluster } from '../model/cluster.ts';
 import { CLUSTER_TYPES, ClusterKeys, isSshDestination } from './cluster-types.ts';
+import { type HostType, knownHostType } from './host-types.ts';
 import type { Input } from './input.ts';
 import { type Layer, readLayer } from './layers.ts';
 import type { Config } from './load.ts';
@@ -24,13 +25,18 @@ export function isConfigured(config: Config, name: string): boolean {
 export function resolveCluster(config: Config, name: string): Cluster {
   const configured = config.clusters.get(name);
   if (configured) return configured.cluster;
-  const defaults = new ClusterKeys([]);
-  if (name === LOCAL) return CLUSTER_TYPES.local(name, defaults, config.home);
-  if (isSshDestination(name)) return { ...CLUSTER_TYPES.slurm(name, defaults), ssh: name };
+  if (name === LOCAL) return CLUSTER_TYPES.local(name, new ClusterKeys([]), config.home);
+  if (isSshDestination(name)) return hostCluster(name, knownHostType(config.home, name) ?? 'slurm');
   throw usageError(
     `${JSON.stringify(name)} is neither a configured cluster nor an ssh host.`,
     `Name an ssh alias, user@host, or one of: ${[...new Set([LOCAL, ...config.clusterNames])].join(', ')}.`,
   );
+}
+
+/** An ssh host that has no table, as a cluster with the defaults of its type. */
+export function hostCluster(host: string, type: HostType): SlurmCluster | SshCluster {
+  const defaults = new ClusterKeys([]);
+  return type === 'ssh' ? CLUSTER_TYPES.ssh(host, defaults) : { ...CLUSTER_TYPES.slurm(host, defaults), ssh: host };
 }
 
 /** Reads `[clusters.NAME]`, given its table in each file that has one. */

@@ -18,6 +18,7 @@ type Type = Cluster['type'];
 
 const TYPE_NAMES: Record<Type, string> = {
   local: 'this machine',
+  ssh: 'a machine with no scheduler',
   slurm: 'Slurm',
   kubernetes: 'Kubernetes',
   runai: 'Run:ai',

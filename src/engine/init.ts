@@ -2,13 +2,15 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { stringify } from 'smol-toml';
 import { appendToConfig } from '../config/append.ts';
+import { hostCluster } from '../config/clusters.ts';
 import { type Config, isConfigured, resolveCluster } from '../config/index.ts';
 import { readUserConfig } from '../config/load.ts';
 import { isPresent } from '../config/local-paths.ts';
 import { PROJECT_FILE, whyNoProject } from '../config/project-folder.ts';
 import { usageError } from '../errors.ts';
 import { type Context, type Options, withContext } from './context.ts';
-import { reach } from './reach.ts';
+import { identify } from './identify.ts';
+import { explainingSlips } from './reach.ts';
 
 const STARTER = `# Run a job of this file with: sortie run NAME
 
@@ -36,7 +38,7 @@ export interface Written {
 }
 
 /**
- * Adds each ssh host to the user's file as a Slurm cluster, with its root on scratch if it has such a disk.
+ * Adds each ssh host to the user's file as a plain machine, or as a Slurm cluster with its root on any scratch disk.
  * With no host, it starts a `sortie.toml` if the project has none. It only ever adds.
  */
 export function init(hosts: string[] = [], options: InitOptions = {}): Promise<Written[]> {
@@ -79,16 +81,20 @@ async function tableFor(
     context.note(`${name} is configured already.`);
     return [];
   }
-  const cluster = { ...resolveCluster(config, host), sshConfig };
-  const backend = await reach(context, config, cluster);
-  // This also refuses a host that has no Slurm.
+  // This refuses a word that is no ssh host.
+  resolveCluster(config, host);
+  const type = await explainingSlips(config, host, () => identify(context, host, host, sshConfig));
+  const cluster = { ...hostCluster(host, type), sshConfig };
+  const backend = await context.backend(cluster);
+  // This also refuses a host that may be a cluster, and has no Slurm that sortie can find.
   await backend.insight.check(context.signal);
+  if (type === 'ssh') context.note(`${name} has no scheduler, so jobs will run on that machine itself.`);
   const suggested = (await backend.insight.suggestSettings?.(context.signal)) ?? {};
-  if (!suggested.root)
+  if (type === 'slurm' && !suggested.root)
     context.note(
       `${name} shows no scratch folder, so jobs will live in ${cluster.root}. Set root if that disk is small.`,
     );
-  const table = { type: 'slurm', ssh: host, ...(sshConfig && { ssh_config: sshConfig }), ...suggested };
+  const table = { type, ssh: host, ...(sshConfig && { ssh_config: sshConfig }), ...suggested };
   return [stringify({ clusters: { [name]: table } })];
 }
 

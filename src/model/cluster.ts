@@ -2,7 +2,7 @@ import type { KubernetesCluster } from './kubernetes-cluster.ts';
 import type { RootAccess } from './root-access.ts';
 
 /** How to reach a cluster, and its site's habits. Each job's record keeps a copy, so it outlives the config file. */
-export type Cluster = LocalCluster | SlurmCluster | KubernetesCluster;
+export type Cluster = LocalCluster | SshCluster | SlurmCluster | KubernetesCluster;
 
 export interface LocalCluster {
   type: 'local';
@@ -11,6 +11,13 @@ export interface LocalCluster {
   root: string;
   rootAccess?: RootAccess;
   pollSeconds: number;
+}
+
+/** Machines with no scheduler. */
+export interface SshCluster extends Omit<LocalCluster, 'type'>, Pick<SlurmCluster, 'sshConfig' | 'loginSetup'> {
+  type: 'ssh';
+  /** An ssh alias or `user@host` for each machine. There is at least one. */
+  ssh: string[];
 }
 
 export interface SlurmCluster {

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sh } from '../contract/jobs.ts';
-import { test } from '../support/world.ts';
+import { test, until } from '../support/world.ts';
 
 const STAND_INS = join(import.meta.dirname, '../support/stand-ins');
 const SHOW = 'echo "gpus $CUDA_VISIBLE_DEVICES of $PET_NPROC_PER_NODE"';
@@ -23,10 +23,10 @@ test.concurrent('picks free devices, by type and among the visible ones', async 
   expect((await run('H100:2')).stdout).toBe('gpus 0,2 of 2\n');
   expect((await run('rtx4090')).stdout).toBe('gpus 3 of 1\n');
   expect((await run('1', { CUDA_VISIBLE_DEVICES: '1,2' })).stdout).toBe('gpus 2 of 1\n');
-  expect(await run('h100:3')).toMatchObject({ code: 125, stderr: expect.stringContaining('HBM3 (busy)') });
+  expect(await run('h100:4')).toMatchObject({ code: 125, stderr: expect.stringContaining('HBM3 (busy)') });
 });
 
-test.concurrent('never gives one device to two jobs', async ({ world, expect }) => {
+test.concurrent('never gives one device to two jobs, and lets a job wait for one', async ({ world, expect }) => {
   putFirstOnPath(world, STAND_INS);
   const submit = () => world.sortie(['run', '-d', '--gpus', '1', ...sh(`${SHOW}; sleep 100`)]);
   const deviceOf = async (id) => {
@@ -34,11 +34,16 @@ test.concurrent('never gives one device to two jobs', async ({ world, expect }) 
     return (await world.sortie(['logs', id])).stdout.split(' ')[1];
   };
   const runs = await Promise.all([1, 2, 3, 4].map(submit));
-  expect(runs.map(({ code }) => code).sort()).toEqual([0, 0, 0, 125]);
-  const ids = runs.flatMap(({ stdout }) => stdout.trim() || []);
-  const devices = await Promise.all(ids.map(deviceOf));
+  const ids = runs.map(({ stdout }) => stdout.trim());
+  const waiting = await until('one job to wait', async () => {
+    const jobs = await world.json(['ls']);
+    const others = jobs.filter(({ state }) => state !== 'running');
+    return others.length === 1 && /hold 3 GPUs/.test(others[0].detail) && others[0].id;
+  });
+  const running = ids.filter((id) => id !== waiting);
+  const devices = await Promise.all(running.map(deviceOf));
   expect(devices.toSorted()).toEqual(['0', '2', '3']);
 
-  await world.json(['cancel', ids[0]]);
-  expect(await deviceOf((await submit()).stdout.trim())).toBe(devices[0]);
+  await world.json(['cancel', running[0]]);
+  expect(await deviceOf(waiting)).toBe(devices[0]);
 });

@@ -70,20 +70,21 @@ test.concurrent("clusters and why know this machine's GPUs", async ({ world, exp
     { running: 0, waiting: 0 },
     [],
   ]);
-  await world.sortie(['run', '--gpus', '4', '--', 'true']);
-  expect(await world.json(['why'])).toMatchObject({ advice: [expect.stringContaining('once the GPUs are free')] });
+  await world.sortie(['run', '--gpus', '5', '--', 'true']);
+  expect(await world.json(['why'])).toMatchObject({ advice: [expect.stringContaining('--gpus 4 or fewer')] });
 });
 
 test.concurrent('clusters exits while nvidia-smi hangs', async ({ world, expect }) => {
   const bin = join(world.root, 'bin');
   mkdirSync(bin);
   // It leaves word if it is still there when the command has gone.
-  const script = `#!/bin/sh\nwhile kill -0 $PPID 2>/dev/null; do sleep 0.1; done\ntouch ${bin}/outlived\n`;
+  const script = `#!/bin/sh\nuntil [ -e ${bin}/gone ]; do sleep 0.1; done\ntouch ${bin}/outlived\n`;
   writeFileSync(join(bin, 'nvidia-smi'), script, { mode: 0o755 });
   const env = { PATH: `${bin}:${world.env.PATH}` };
   expect(await world.json(['clusters', '--timeout', '1s'], { env })).toMatchObject([
     { ok: false, error: { kind: 'unreachable' } },
   ]);
+  writeFileSync(join(bin, 'gone'), '');
   await until('nvidia-smi to outlive the command', () => existsSync(join(bin, 'outlived')));
 });
 

@@ -1,0 +1,53 @@
+import type { Watcher } from '../../model/progress.ts';
+import type { Placement, Submission } from '../../model/run.ts';
+import type { Secrets } from '../../model/spec.ts';
+import { quoteAll } from '../../text/shell-words.ts';
+import type { Backend } from '../backend.ts';
+import { folderParts } from '../folder/parts.ts';
+import { rootScript } from '../folder/root.ts';
+import { withdrawJob } from '../folder/send.ts';
+import { filesOf, planOf } from './files.ts';
+import { insightOf } from './insight.ts';
+import type { Machine } from './machine.ts';
+import { cancel, judge, observe } from './processes.ts';
+import { withoutUnexplainedEnd } from './restart.ts';
+import { type Survey, startWords, survey } from './survey.ts';
+
+export function backendOf(machine: Machine): Backend {
+  const { root, site } = machine;
+  return {
+    supports: { keepsFiles: true, checksOutGit: true, lagSeconds: 0, isThisMachine: machine.isLocal },
+    connection: machine.connection,
+    scheduler: {
+      plan: planOf,
+      submit: (job, secrets, watcher) => submit(machine, job, secrets, watcher),
+      observe: (jobs, signal) => observe(machine, jobs, signal),
+      withdraw: (job) => withdrawJob(root, job).then((placement) => placement && { ...placement, site }),
+      cancel: (jobs) => cancel(machine, jobs),
+      discover: async (signal) => (await import('../folder/discover.ts')).discoverInRoot(root, signal),
+    },
+    inside: {
+      async enter(job, rank, command, attachment) {
+        const call = `exec sh "$root/jobs/$id/enter.sh" "$root/jobs/$id" ${quoteAll([String(rank), ...command])}`;
+        return (await root.shell()).attach(rootScript(root, job, { id: job.id }) + call, attachment);
+      },
+      portOpener: async () => machine.openPort,
+    },
+    insight: insightOf(machine),
+    ...folderParts(root, { judge: (job, report) => judge(job, withoutUnexplainedEnd(job, report), 'unknown') }),
+  };
+}
+
+export async function submit(
+  machine: Machine,
+  job: Submission,
+  secrets: Secrets,
+  watcher: Watcher,
+  known?: Survey,
+): Promise<Placement> {
+  const { gpus, sweep, cpus, memoryBytes } = job.spec;
+  const needsSurvey = gpus || sweep || (!machine.isLocal && (cpus || memoryBytes));
+  // Before the copy, so that a machine that can never run the job says so at once.
+  const words = needsSurvey ? startWords(known ?? (await survey(machine, watcher.signal)), job.spec) : ['0', '0'];
+  return machine.start({ job, secrets, files: filesOf(job) }, words, watcher);
+}
