@@ -9,7 +9,13 @@ import type { Command } from '../model/spec.ts';
 const LEDGER_FORMAT = 2;
 /** Format 2 only adds fields, such as `cluster.autoWorkspace`, `lostResults` and `sweep.array`, so both are read alike. */
 const READABLE_FORMATS: unknown[] = [1, LEDGER_FORMAT];
-const CLUSTER_TYPES: Record<Cluster['type'], true> = { local: true, slurm: true, kubernetes: true, runai: true };
+const CLUSTER_TYPES: Record<Cluster['type'], true> = {
+  local: true,
+  ssh: true,
+  slurm: true,
+  kubernetes: true,
+  runai: true,
+};
 
 export function encodeRecord(record: JobRecord): string {
   return `${JSON.stringify({ format: LEDGER_FORMAT, ...record }, null, 2)}\n`;

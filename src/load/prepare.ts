@@ -36,7 +36,8 @@ export async function prepareRun(context: Context, request: LoadRequest, dir: st
     throw usageError('A load test takes no sweep, --after or --from.', 'Use a plain job.');
   if (
     (request.volume ?? request.manifest ?? stem) !== undefined &&
-    (cluster.type === 'slurm' || cluster.type === 'local')
+    cluster.type !== 'kubernetes' &&
+    cluster.type !== 'runai'
   )
     throw usageError(
       `--volume, --manifest and --name-prefix are for Kubernetes, and ${cluster.name} is not that.`,

@@ -51,7 +51,7 @@ alarm() {
       left=$((step > 1 ? end - $(date +%s) : left - 1))
     done
     kill -ALRM $$
-  ) </dev/null >/dev/null 2>&1 7>&- 8>&- 9>&- &
+  ) </dev/null >/dev/null 2>&1 6>&- 7>&- 8>&- 9>&- &
   timer=$!
 }
 

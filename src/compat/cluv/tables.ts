@@ -19,7 +19,7 @@ export function accessTables(
   return Object.fromEntries(
     [...clusters.keys()].map((name) => {
       const known = configured.get(name)?.cluster ?? { type: 'slurm', ssh: name };
-      return [name, { type: known.type, ssh: 'ssh' in known ? known.ssh : undefined }];
+      return [name, { type: known.type, ssh: 'ssh' in known ? [known.ssh].flat()[0] : undefined }];
     }),
   );
 }

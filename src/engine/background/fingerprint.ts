@@ -94,12 +94,12 @@ function needsText(names: string[]): string {
 
 /** A record names its kubeconfig once the cluster has been surveyed, which a race's lane has not. */
 function directsAccess(cluster: Cluster, name: string): boolean {
-  if (cluster.type === 'local' || cluster.type === 'slurm') return false;
+  if (cluster.type !== 'kubernetes' && cluster.type !== 'runai') return false;
   return CHOOSES_IDENTITY.test(name) || (name === 'KUBECONFIG' && !cluster.kubeconfig);
 }
 
 function programOf(cluster: Cluster): string | undefined {
-  return cluster.type === 'slurm' ? cluster.ssh && 'ssh' : cluster.type === 'runai' ? 'runai' : undefined;
+  return 'ssh' in cluster ? cluster.ssh && 'ssh' : cluster.type === 'runai' ? 'runai' : undefined;
 }
 
 /** Where PATH leads for the programs that reach a cluster. The rest of it changes with each virtual environment. */
