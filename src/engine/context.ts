@@ -11,6 +11,7 @@ import type { Watcher } from '../model/progress.ts';
 import type { JobRecord } from '../model/record.ts';
 import type { JobSpec } from '../model/spec.ts';
 import { takeOver } from './background/summon.ts';
+import { retryingForHostTypes } from './host-changed.ts';
 
 /** What every function of the library takes. */
 export interface Options extends Watcher, Surroundings {
@@ -115,7 +116,7 @@ export async function withContext<T>(options: Settings, work: (context: Context)
   try {
     const context = new Context(options);
     if (!options.changesNothing) takeOver(context);
-    return await work(context);
+    return await retryingForHostTypes(() => work(context));
   } catch (error) {
     throw asStorageError(error) ?? error;
   }

@@ -2,6 +2,7 @@ import { type Config, type Contenders, type JobRequest, type ResolvedJob, resolv
 import { isKind, SortieError, usageError } from '../../errors.ts';
 import type { Race } from '../../model/race.ts';
 import type { Context } from '../context.ts';
+import { identifyPlaces } from '../identify.ts';
 import { draft, planOn } from '../preflight.ts';
 import { noWinnerText } from './conclude.ts';
 import { refusalOf } from './enter.ts';
@@ -17,6 +18,7 @@ export async function resolveLanes(
 ): Promise<{ lanes: ResolvedLane[]; excluded: Race['excluded'] }> {
   const lanes: ResolvedLane[] = [];
   const excluded: Race['excluded'] = [];
+  await identifyPlaces(context, config, names);
   for (const name of names) {
     try {
       const resolved = resolveJob(config, { ...request, on: name });
