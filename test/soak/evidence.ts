@@ -6,7 +6,7 @@ import { kubectl } from '../support/kube-admin.ts';
 import { admin, testbedEnv } from '../support/testbed.ts';
 import { pathsIn } from '../support/tree.ts';
 import { nameOf, type Run } from './audit.ts';
-import { type Grounds, SLURM_HOSTS } from './grounds.ts';
+import { BOXES, type Grounds, SLURM_HOSTS } from './grounds.ts';
 
 /** How job.sh ends the name of each file. */
 const RUN_SUFFIX = /-\d+\.\d+\.\d+\.\d+$/;
@@ -34,7 +34,11 @@ export function runsOf(grounds: Grounds): Run[] {
 }
 
 /** The name of every job that a scheduler took, from its own records, which outlast the job. */
-export async function acceptedJobs({ name }: Grounds) {
+export async function acceptedJobs({ name, disks }: Grounds) {
+  // With no scheduler, the record is the claim that a job's first process takes.
+  const claimed = BOXES.map((host) => join(disks[host].clientPath, 'root/claims')).flatMap((claims) =>
+    listIfAny(claims).filter((id) => !id.includes('.') && /^\d/.test(textOf(join(claims, id)) ?? '')),
+  );
   const ended = SLURM_HOSTS.flatMap((host) => hostLog(host, 'jobs').map((line) => / Name=(\S+)/.exec(line)?.[1]));
   const created = hostLog('kube', 'jobs')
     .filter((line) => line.includes(name))
@@ -42,17 +46,19 @@ export async function acceptedJobs({ name }: Grounds) {
     // A create whose client went away is logged as 504, and may have been stored all the same.
     .filter(({ responseStatus }) => [201, 504].includes(responseStatus?.code))
     .map(({ objectRef }) => objectRef.name);
-  return [...ended, ...(await queued()), ...created].filter((each) => each?.startsWith(`${name}-`));
+  return [...ended, ...claimed, ...(await queued()), ...created].filter((each) => each?.startsWith(`${name}-`));
 }
 
 /** What a scheduler still runs, or may yet run. */
-export async function liveJobs({ name }: Grounds) {
+export async function liveJobs(grounds: Grounds) {
+  const { name } = grounds;
+  const processes = (await Promise.all(BOXES.map((host) => grounds.processesOn(host)))).flat().map(({ job }) => job);
   const { items } = JSON.parse(await kubectl(['get', '-n', 'research', 'jobs,pods', '-o', 'json']));
   const isOver = ({ status }) =>
     /Succeeded|Failed/.test(status.phase) ||
     status.conditions?.some((each) => /^(Complete|Failed)$/.test(each.type) && each.status === 'True');
   const objects = items.filter((item) => !isOver(item)).map(({ metadata }) => metadata.name);
-  return [...(await queued()), ...objects].filter((each) => each.startsWith(`${name}-`));
+  return [...(await queued()), ...processes, ...objects].filter((each) => each.startsWith(`${name}-`));
 }
 
 export function ledgerIds({ home }: Grounds) {

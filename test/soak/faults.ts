@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { testbed } from '../support/testbed.ts';
 import { type Clients, within } from './clients.ts';
-import type { Grounds } from './grounds.ts';
+import { BOXES, type Grounds } from './grounds.ts';
 import type { Fault } from './plan.ts';
 
 /** On a real cluster the controllers lose their leases with the API server, and start afresh. Here they have none. */
@@ -61,7 +61,10 @@ export class Faults {
         await testbed('cut', host);
         // Otherwise TCP rides out a brief cut, and no reply is lost.
         if (dropsConnection && host !== 'kube')
-          await this.clients.sortie(['logout', host], within(10_000, this.over.signal));
+          await this.clients.sortie(
+            ['logout', BOXES.includes(host) ? 'boxes' : host],
+            within(10_000, this.over.signal),
+          );
       };
       return { harm, mend: () => testbed('mend', host) };
     }

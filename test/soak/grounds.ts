@@ -4,10 +4,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'smol-toml';
 import { kubeCluster, kubectl, unique, volumePath } from '../support/kube-admin.ts';
+import { sshCluster } from '../support/ssh-target.ts';
 import { admin, hostPath, slurmCluster } from '../support/testbed.ts';
 import { Disk } from './disks.ts';
 
 export const SLURM_HOSTS = ['alpha', 'beta'];
+/** The machines of the cluster `boxes`. */
+export const BOXES = ['box1', 'box2'];
 
 /** What a soak has on this machine and on the clusters. All of it, jobs too, has `name` in its own name. */
 export class Grounds {
@@ -17,13 +20,15 @@ export class Grounds {
     here: new Disk('here', join(this.folder, 'disk')),
     alpha: new Disk('alpha', `/mnt/${this.name}`),
     beta: new Disk('beta', `/mnt/${this.name}`),
+    box1: new Disk('box1', `/mnt/${this.name}`),
+    box2: new Disk('box2', `/mnt/${this.name}`),
     kube: new Disk('kube', volumePath(this.name)),
   };
   readonly home = join(this.disks.here.path, 'state');
   readonly configFile = join(this.folder, 'config.toml');
   /** The folders in which the commands tell what they did, as the client sees them. */
   readonly witnesses = [
-    ...SLURM_HOSTS.map((host) => hostPath(host, `/scratch/${this.name}`)),
+    ...[...SLURM_HOSTS, ...BOXES].map((host) => hostPath(host, `/scratch/${this.name}`)),
     join(volumePath('datasets'), this.name),
   ];
 
@@ -33,7 +38,7 @@ export class Grounds {
 
   /** Where the client sees the folders that hold jobs: the clusters' roots, and the volumes of these claims. */
   roots(claims: string[]) {
-    const named = [...SLURM_HOSTS, 'kube'].map((host) => join(this.disks[host].clientPath, 'root'));
+    const named = [...SLURM_HOSTS, ...BOXES, 'kube'].map((host) => join(this.disks[host].clientPath, 'root'));
     return [...named, ...claims.map((claim) => volumePath(claim))];
   }
 
@@ -43,6 +48,12 @@ export class Grounds {
     return items
       .map(({ metadata }) => metadata)
       .filter(({ labels }) => labels['sortie/id'].startsWith(`${this.name}-`));
+  }
+
+  /** The processes that wait for, or run, the soak's jobs on a box. */
+  async processesOn(host: string) {
+    const pattern = new RegExp(`^ *(\\d+) .*/mnt/${this.name}/root/jobs/([^/ ]+)/(?:start|runner)\\.sh`, 'gm');
+    return [...(await admin(host, 'ps -ww -e -o pid,args')).matchAll(pattern)].map(([, pid, job]) => ({ pid, job }));
   }
 
   async lay(count: number) {
@@ -67,6 +78,10 @@ export class Grounds {
     const jobs = `squeue --all -h -o '%F %j' | awk '$2 ~ /^${this.name}-/ { print $1 }' | xargs -r scancel`;
     const steps = [
       ...SLURM_HOSTS.map((host) => () => admin(host, jobs)),
+      ...BOXES.map(
+        (host) => async () =>
+          admin(host, `kill -KILL ${(await this.processesOn(host)).map(({ pid }) => pid).join(' ')} 2>/dev/null; true`),
+      ),
       () => this.deleteObjects(),
       ...Object.values(this.disks).map((disk) => () => disk.remove()),
       () => kubectl(['delete', '-n', 'research', 'pvc', this.name, '--wait=false']),
@@ -93,6 +108,11 @@ export class Grounds {
     return {
       alpha: onSlurm('alpha'),
       beta: onSlurm('beta'),
+      boxes: sshCluster(BOXES, {
+        root: `/mnt/${this.name}/root`,
+        poll: '1s',
+        env: { WITNESS: `/scratch/${this.name}/witness` },
+      }),
       kube: kubeCluster(pods),
       'kube-ws': kubeCluster({ ...pods, workspace: this.name, root: '/workspace/root' }),
     };

@@ -1,8 +1,8 @@
 import { seeded } from '../support/race-model.ts';
 
-/** On `kube` sortie makes a volume for each job, and `kube-ws` names a workspace. */
-const CLUSTERS = ['alpha', 'beta', 'kube', 'kube-ws'];
-const RACES = ['alpha,beta', 'beta,kube', 'alpha,beta,kube', 'kube-ws,alpha', 'kube,kube-ws'];
+/** On `kube` sortie makes a volume for each job, and `kube-ws` names a workspace. `boxes` is two ssh machines. */
+const CLUSTERS = ['alpha', 'beta', 'kube', 'kube-ws', 'boxes'];
+const RACES = ['alpha,beta', 'beta,kube', 'alpha,beta,kube', 'kube-ws,alpha', 'kube,kube-ws', 'boxes,alpha'];
 const SHAPES = [
   ...[...CLUSTERS, 'alpha', 'beta'].map((on) => ({ kind: 'plain', on })),
   ...RACES.map((on) => ({ kind: 'raced', on })),
@@ -12,10 +12,10 @@ const SHAPES = [
 const TARGETS = {
   'API server restarted': ['kube'],
   'keeper killed': ['here'],
-  'link cut': ['alpha', 'beta', 'kube'],
+  'link cut': ['alpha', 'beta', 'kube', 'box1'],
   'slurmctld restarted': ['alpha', 'beta'],
   'local disk filled': ['here'],
-  'remote disk filled': ['alpha', 'beta', 'kube'],
+  'remote disk filled': ['alpha', 'beta', 'kube', 'box1'],
 };
 export const FAULTS = ['client killed', ...Object.keys(TARGETS)];
 const SUBMISSIONS_PER_FAULT = 4;
@@ -59,7 +59,7 @@ export function plan(seed: number, count: number, kinds = FAULTS) {
       kind,
       on,
       tasks: kind === 'swept' ? between(2, 3) : 0,
-      nodes: twist === 'two nodes' ? 2 : 1,
+      nodes: twist === 'two nodes' && on !== 'boxes' ? 2 : 1,
       retries: twist === 'retried' ? 1 : 0,
       /** How many attempts fail before one ends with `code`. */
       failures: twist === 'retried' ? 1 : 0,

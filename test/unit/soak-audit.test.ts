@@ -147,10 +147,10 @@ test('shows lost bytes by their number, and fails a long soak that lacks one of 
 });
 
 test('a seed gives one plan, and a short plan has every kind of submission and of fault', () => {
-  const { submissions, faults } = plan(1, 15);
-  expect(plan(1, 15)).toEqual({ submissions, faults });
-  expect(plan(2, 15)).not.toEqual({ submissions, faults });
-  expect(new Set(submissions.map(({ kind, on }) => `${kind} ${on}`)).size).toBe(13);
+  const { submissions, faults } = plan(1, 18);
+  expect(plan(1, 18)).toEqual({ submissions, faults });
+  expect(plan(2, 18)).not.toEqual({ submissions, faults });
+  expect(new Set(submissions.map(({ kind, on }) => `${kind} ${on}`)).size).toBe(16);
   const has = ({ nodes, retries, cancel, tidy, cleansAllAfterMs, extras }) => [
     nodes > 1,
     retries,
