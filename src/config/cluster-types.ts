@@ -33,10 +33,11 @@ type ClusterReader = (name: string, keys: ClusterKeys, home: string) => Cluster;
 /** Every type of cluster, with its keys and their defaults. */
 export const CLUSTER_TYPES = {
   local: localCluster,
+  // Before Slurm, whose `ssh` is no list: the schema gives a key the shape that it has in the first type.
+  ssh: sshCluster,
   slurm: slurmCluster,
   kubernetes: kubernetesCluster,
   runai: runaiCluster,
-  ssh: sshCluster,
 } satisfies Record<Cluster['type'], ClusterReader>;
 
 const duration = parsed(parseDuration);

@@ -1,5 +1,8 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { placeOn } from '../../src/backends/process/ssh/discover.ts';
+import { sshMachine } from '../../src/backends/process/ssh/machine.ts';
+import type { SshCluster } from '../../src/model/cluster.ts';
 import { linesIn } from '../contract/experiments.ts';
 import { sh } from '../contract/jobs.ts';
 import { HOLD, placeOf, test, waitsFor } from '../support/machines.ts';
@@ -35,7 +38,7 @@ test.concurrent('a machine that is down makes only its own jobs stale', async ({
   expect([await placeOf(world, first), await placeOf(world, second)]).toEqual(['box1 0,1', 'box2 0,1']);
 
   // As when it is switched off: ssh hears nothing until it gives up.
-  writeFileSync(config, `Host box1\n  ProxyCommand sleep 30\n  ConnectTimeout 6\n${aliases}`);
+  writeFileSync(config, `Host box1\n  ProxyCommand sleep 30\n  ConnectTimeout 4\n${aliases}`);
   await until('a stale job', async () => (await world.json(['status', first])).stale);
   expect(await world.json(['status', first])).toMatchObject({
     state: 'running',
@@ -43,7 +46,10 @@ test.concurrent('a machine that is down makes only its own jobs stale', async ({
   });
   expect(await world.json(['status', second])).toMatchObject({ state: 'running', stale: false });
   expect(await placeOf(world, await submit())).toBe('box2 2,3');
-  expect(await world.json(['clusters'])).toMatchObject([{ ok: true, notes: [expect.stringMatching(/^box1: /)] }]);
+  writeFileSync(config, `Host box1\n  ProxyCommand sleep 60\n  ConnectTimeout 60\n${aliases}`);
+  expect(await world.json(['clusters', '--timeout', '15s'])).toMatchObject([
+    { ok: true, jobs: { running: 2, waiting: 0 }, notes: [expect.stringMatching(/^box1: /)] },
+  ]);
   writeFileSync(config, aliases);
   expect(await world.json(['cancel', first])).toMatchObject([{ state: 'cancelled' }]);
 });
@@ -134,4 +140,16 @@ test.concurrent('a job starts where setsid cannot fork', async ({ world, expect 
   await world.json(['logout']);
   expect(await placeOf(world, id)).toBe('box1 ');
   expect(await world.json(['status', id])).toMatchObject({ state: 'running' });
+});
+
+test.concurrent('a job that is found on a shared disk is placed only on its own machine', async ({ world, expect }) => {
+  const root = `${sharedFolder().path}/root`;
+  world.use('lab', sshCluster('box2', { root }));
+  const { id, nativeId } = await world.json(['run', '--', 'true']);
+  const sshConfig = testbedEnv.TESTBED_SSH_CONFIG;
+  const cluster: SshCluster = { type: 'ssh', name: 'lab', ssh: ['box1', 'box2'], sshConfig, root, pollSeconds: 1 };
+  const surroundings = { home: world.home, env: world.env, prompting: { allowed: false }, onNote: () => {} };
+  const found = [{ id }, { id: 'never-started' }];
+  const [first, second] = cluster.ssh.map((alias) => placeOn(sshMachine(cluster, alias, surroundings), found));
+  expect([await first, await second]).toEqual([[], [{ id, placement: { nativeId, root, site: 'box2' } }]]);
 });

@@ -32,7 +32,11 @@ test.concurrent('jobs of two users wait their turn, in order, with both laptops 
     cause: expect.stringMatching(/behind 2 jobs/),
   });
   expect(await world.json(['clusters'])).toMatchObject([
-    { type: 'ssh', queues: [{ name: 'box1', running: 1, waiting: 3, freeGpus: 2, totalGpus: 4 }] },
+    {
+      type: 'ssh',
+      jobs: { running: 1, waiting: 2 },
+      queues: [{ name: 'box1', running: 1, waiting: 3, freeGpus: 2, totalGpus: 4 }],
+    },
   ]);
   expect(await world.json(['cancel', dropped])).toMatchObject([{ state: 'cancelled', startedAt: null }]);
   expect(await admin('box1', 'ls -R /tmp/sortie-gpus.*')).not.toContain('project');

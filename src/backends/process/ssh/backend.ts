@@ -4,6 +4,7 @@ import { backendOf } from '../backend.ts';
 import type { Machine } from '../machine.ts';
 import { placeOn } from './discover.ts';
 import { checkHost, sshMachine } from './machine.ts';
+import { countOwnJobs } from './own-jobs.ts';
 
 export type Member = Backend & { machine: Machine };
 
@@ -17,6 +18,10 @@ export function openMember(cluster: SshCluster, alias: string, surroundings: Sur
     scheduler: { ...scheduler, discover: async (signal) => placeOn(machine, await scheduler.discover(signal), signal) },
     insight: {
       ...insight,
+      async capacity(signal) {
+        const [capacity, jobs] = await Promise.all([insight.capacity(signal), countOwnJobs(machine.root, signal)]);
+        return { ...capacity, jobs };
+      },
       check: async (signal) => [...(await insight.check(signal)), ...(await checkHost(machine.root, signal))],
     },
   };

@@ -1,5 +1,5 @@
 import { isSetback, type SortieError } from '../../../errors.ts';
-import { sumByType } from '../../../model/capacity.ts';
+import { type JobCounts, sum, sumByType } from '../../../model/capacity.ts';
 import type { Run } from '../../../model/run.ts';
 import {
   type Backend,
@@ -157,7 +157,9 @@ function insightOf(fleet: Fleet): Insight {
     },
     async capacity(signal) {
       const { answers, errors } = await fleet.askBriefly(({ insight }, own) => insight.capacity(own), signal);
+      const count = (state: keyof JobCounts): number => sum(answers.map(({ jobs }) => jobs?.[state] ?? 0));
       return {
+        jobs: { running: count('running'), waiting: count('waiting') },
         gpus: sumByType(answers.flatMap(({ gpus }) => gpus ?? [])),
         queues: answers.flatMap(({ queues }) => queues ?? []),
         notes: errors.map(({ message }) => message),
