@@ -9,6 +9,7 @@ const NEED_PYTHON = ['test/unit/runai/{argv,replies}.test.ts'];
 const PORTABLE = [
   'test/unit/{runner,signals,filling,rank-lines,frames}.test.ts',
   'test/unit/snapshot/{take,edits}.test.ts',
+  'test/unit/process/queue.test.ts',
 ];
 
 /** Cluster tests that CI has no time for. */

@@ -71,7 +71,7 @@ try_for_gpus() (
   shift 5
   if [ "$indices" = - ]; then
     note_gpus wants "$@"
-    { read -r told <"$sortie_job/turn" && [ "$told" = "$turn" ]; } || echo "$turn" >"$sortie_job/turn"
+    { read -r told <"$sortie_job/turn" && [ "$told" = "$turn" ]; } 2>/dev/null || echo "$turn" >"$sortie_job/turn"
   elif take_gpus "$@"; then
     rm -f "$sortie_job/turn"
     echo "$indices"
