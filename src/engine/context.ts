@@ -14,6 +14,7 @@ import type { JobSpec, Secrets } from '../model/spec.ts';
 import { sweepIdOf } from '../model/tasks.ts';
 import type { NamedLock } from '../system/lock.ts';
 import type { Clock } from '../system/time.ts';
+import { retryingForHostTypes } from './host-changed.ts';
 import { type Runtime, realRuntime } from './runtime.ts';
 
 /** What every function of the library takes. */
@@ -156,7 +157,7 @@ export async function withContext<T>(options: Settings, work: (context: Context)
   try {
     const context = new Context(options);
     if (!options.changesNothing) await context.briefKeeper(context.ledger.tended());
-    return await work(context);
+    return await retryingForHostTypes(() => work(context));
   } catch (error) {
     throw asStorageError(error) ?? error;
   }

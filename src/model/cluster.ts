@@ -3,7 +3,7 @@ import type { RootAccess } from './root-access.ts';
 import type { RunaiCluster } from './runai-cluster.ts';
 
 /** How to reach a cluster, and its site's habits. Each job's record keeps a copy, so it outlives the config file. */
-export type Cluster = LocalCluster | SlurmCluster | KubernetesCluster | RunaiCluster;
+export type Cluster = LocalCluster | SshCluster | SlurmCluster | KubernetesCluster | RunaiCluster;
 
 export interface LocalCluster {
   type: 'local';
@@ -12,6 +12,13 @@ export interface LocalCluster {
   root: string;
   rootAccess?: RootAccess;
   pollSeconds: number;
+}
+
+/** Machines with no scheduler. */
+export interface SshCluster extends Omit<LocalCluster, 'type'>, Pick<SlurmCluster, 'sshConfig' | 'loginSetup'> {
+  type: 'ssh';
+  /** An ssh alias or `user@host` for each machine. There is at least one. */
+  ssh: string[];
 }
 
 export interface SlurmCluster {
