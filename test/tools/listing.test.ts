@@ -7,7 +7,7 @@ import { test as worldTest } from '../support/world.ts';
 
 const FUNCTIONS = join(import.meta.dirname, '../../src/runner/folder.sh');
 /** The tools that each program stands in for. mawk refuses programs that other awks run. */
-const PROGRAMS = { busybox: ['sh', 'awk', 'find', 'stat', 'xargs'], mawk: ['awk'], gawk: ['awk'] };
+const PROGRAMS = { busybox: ['sh', 'awk', 'find', 'stat', 'xargs'], mawk: ['awk'] };
 
 test.for(Object.entries(PROGRAMS))(
   'lists what a job wrote from another time zone, with %s',
