@@ -9,6 +9,7 @@ const NEED_PYTHON = ['test/unit/runai/{argv,replies}.test.ts'];
 const PORTABLE = [
   'test/unit/{runner,signals,filling,rank-lines,frames}.test.ts',
   'test/unit/snapshot/{take,edits}.test.ts',
+  'test/unit/process/queue.test.ts',
 ];
 
 /** Cluster tests that CI has no time for. */
@@ -16,6 +17,7 @@ const SLOW = [
   'test/clusters/differential-shells.test.ts',
   'test/clusters/{contract-fuse,network-disk}.test.ts',
   'test/clusters/{contract-beta,contract-kube-workspace,kube-access-*,kube-pods-ready,kube-signals,why-kube}.test.ts',
+  'test/clusters/{contract-ssh-several,machines-mishaps}.test.ts',
   'test/clusters/{inside,kai,runai-inside,runai-workloads}.test.ts',
   'test/clusters/compat-{brun-results,brun-workbench,cluv,cluv-checkout,csub}.test.ts',
 ];

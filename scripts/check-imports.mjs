@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 
 const SHARED = ['errors.ts', 'text/', 'model/', 'system/'];
 const BACKEND = [...SHARED, 'backends/', 'backends/folder/', 'runner/', 'snapshot/', 'transport/'];
-const KINDS_OF_BACKEND = ['batch/', 'batch/slurm/', 'process/', 'kubernetes/', 'runai/', 'local/'];
+const KINDS_OF_BACKEND = ['batch/', 'batch/slurm/', 'process/', 'kubernetes/', 'runai/'];
 
 /** What each part may import, beside its own files. A file belongs to the longest part that starts its path. */
 const MAY_IMPORT = {
@@ -20,7 +20,6 @@ const MAY_IMPORT = {
   'backends/process/': BACKEND,
   'backends/runai/': [...BACKEND, 'backends/kubernetes/'],
   'backends/kubernetes/': BACKEND,
-  'backends/local/': BACKEND,
   'backends/folder/': BACKEND,
   'backends/': [...SHARED, 'runner/', 'snapshot/', 'transport/'],
   'config/': SHARED,

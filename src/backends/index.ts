@@ -5,7 +5,9 @@ import type { Backend, Surroundings } from './backend.ts';
 export async function openBackend(cluster: Cluster, surroundings: Surroundings): Promise<Backend> {
   switch (cluster.type) {
     case 'local':
-      return (await import('./local/index.ts')).open(cluster, surroundings);
+      return (await import('./process/local.ts')).open(cluster, surroundings);
+    case 'ssh':
+      return (await import('./process/ssh/index.ts')).open(cluster, surroundings);
     case 'kubernetes':
       return (await import('./kubernetes/index.ts')).open(cluster, surroundings);
     case 'runai':
@@ -14,3 +16,6 @@ export async function openBackend(cluster: Cluster, surroundings: Surroundings):
       return (await import('./batch/slurm/index.ts')).open(cluster, surroundings);
   }
 }
+
+/** What tells a plain ssh machine from a cluster's login node. */
+export const loadHostProbe = () => import('./process/ssh/identify.ts');

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { usageError } from '../errors.ts';
-import type { Cluster, LocalCluster, SlurmCluster } from '../model/cluster.ts';
-import { label, listOf, localFile, oneOf, parsed, tableOf, text } from '../text/readers.ts';
+import type { Cluster, LocalCluster, SlurmCluster, SshCluster } from '../model/cluster.ts';
+import type { Input } from '../text/input.ts';
+import { label, listOf, localFile, oneOf, parsed, type Reader, tableOf, text } from '../text/readers.ts';
 import { literalTemplate } from '../text/shell-words.ts';
 import { parseDuration } from '../text/units.ts';
 import type { ClusterKeys } from './cluster-keys.ts';
@@ -14,6 +15,8 @@ type ClusterReader = (name: string, keys: ClusterKeys, home: string) => Cluster;
 /** Every type of cluster, with its keys and their defaults. */
 export const CLUSTER_TYPES = {
   local: localCluster,
+  // Before Slurm, whose `ssh` is no list: the schema gives a key the shape that it has in the first type.
+  ssh: sshCluster,
   slurm: slurmCluster,
   kubernetes: kubernetesCluster,
   runai: runaiCluster,
@@ -23,6 +26,14 @@ const duration = parsed(parseDuration);
 const durationOrZero = parsed((written) => parseDuration(written, { allowZero: true }));
 const rootAccess = oneOf('owner', 'group', 'all');
 const gpuTypeNames = tableOf((type) => type.toLowerCase(), label);
+const destinations = listOf(parsed(sshDestination));
+const machines: Reader<string[]> = Object.assign(
+  (input: Input) => {
+    if (input.items().length) return [...new Set(destinations(input))];
+    throw input.refuse('This names no machine.', 'Write it like "box", or ["box1", "box2"].');
+  },
+  { schema: destinations.schema },
+);
 
 function localCluster(name: string, keys: ClusterKeys, home: string): LocalCluster {
   return {
@@ -31,6 +42,19 @@ function localCluster(name: string, keys: ClusterKeys, home: string): LocalClust
     root: keys.latest('root', clusterPath)?.('local') ?? literalTemplate(join(home, 'local')),
     rootAccess: keys.latest('root_access', rootAccess),
     pollSeconds: keys.latest('poll', duration) ?? 1,
+  };
+}
+
+function sshCluster(name: string, keys: ClusterKeys): SshCluster {
+  return {
+    type: 'ssh',
+    name,
+    root: keys.latest('root', clusterPath)?.('ssh') ?? '~/.sortie',
+    rootAccess: keys.latest('root_access', rootAccess),
+    pollSeconds: keys.latest('poll', duration) ?? 3,
+    ssh: keys.latest('ssh', machines) ?? [name],
+    sshConfig: keys.latest('ssh_config', localFile),
+    loginSetup: keys.latest('login_setup', text),
   };
 }
 

@@ -11,7 +11,13 @@ import { isFinal } from '../model/status.ts';
 const LEDGER_FORMAT = 2;
 /** Format 2 only adds fields, such as `cluster.autoWorkspace`, `lostResults` and `sweep.array`, so both are read alike. */
 const READABLE_FORMATS: unknown[] = [1, LEDGER_FORMAT];
-const CLUSTER_TYPES: Record<Cluster['type'], true> = { local: true, slurm: true, kubernetes: true, runai: true };
+const CLUSTER_TYPES: Record<Cluster['type'], true> = {
+  local: true,
+  ssh: true,
+  slurm: true,
+  kubernetes: true,
+  runai: true,
+};
 
 /** A record's kind is not stored: it follows from these fields, and from `spec.sweep`. */
 type Stored = Omit<RunRecord, 'kind'> & { race?: Race; isHeld?: boolean };

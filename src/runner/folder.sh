@@ -155,6 +155,7 @@ compare() {
       if (path ~ /^(unpack(er|ed)(\.[0-9]+\.[0-9]+)?|over\/[0-9]+)$/ || path ~ /^unpacking\//) return 1
       if (path ~ /^(rendezvous|supervise|lines|frameworks)\.sh$|^guard\/srun(\.[0-9.]+)?$|^frameworks\/(__pycache__\/)?(sitecustomize|sortie_[a-z]+)\.[^\/]*$/) return 1
       if (path ~ /^(scheduler-[0-9_]+\.log|(point|prepared|take-over)\.[0-9]+|done\/[0-9]+|packs\/(order|[0-9a-f]+\.(tar|tgz|del)))$/) return 1
+      if (path ~ /^((start|queue)\.sh|machine|turn)$/) return 1
       return path ~ /^python\/(sitecustomize\.pyc?|[0-9]+\.[0-9]+|__pycache__\/sitecustomize\.[^\/]*\.pyc)$/
     }
     function from_project(line,  up) { up = substr(inner, 6); gsub(/[^\/]+/, "..", up); return up substr(line, length(head_of(line)) + 6) }

@@ -26,7 +26,7 @@ has_few_outputs() {
   [ -e "$dir/outputs" ] && awk -F '|' '{ total += $2 } END { exit !(total <= 8388608 && NR <= 1000) }' "$dir/outputs"
 }
 
-# linger EXIT_RECORD: gives a client that is waiting two seconds to come for a few small files, which spares it a porter.
+# linger EXIT_RECORD: gives a client that is waiting two seconds to come for a few small files, which spares it a helper pod.
 linger() {
   if [ -z "$stopped" ] && has_few_outputs; then
     printf %s "$1" >"$scratch/exit.new" && mv "$scratch/exit.new" "$scratch/exit"

@@ -2,6 +2,7 @@ import { type Config, type JobRequest, type ResolvedJob, resolveJob, type Target
 import { isKind, SortieError, usageError } from '../../errors.ts';
 import { type Race, refusalOf } from '../../model/race.ts';
 import type { Context } from '../context.ts';
+import { identifyTargets } from '../identify.ts';
 import { noWinnerText } from '../race/describe.ts';
 import { draft, planOn } from './preflight.ts';
 
@@ -17,6 +18,7 @@ export async function resolveLanes(
 ): Promise<Lanes> {
   const lanes: ResolvedLane[] = [];
   const excluded: Race['excluded'] = [];
+  await identifyTargets(context, config, names);
   for (const name of names) {
     try {
       const resolved = resolveJob(config, { ...request, on: name });
