@@ -82,9 +82,11 @@ export function startWords(seen: Survey, spec: JobSpec): string[] {
   return [String(slots), String(gpus?.count ?? 0), ...uuids];
 }
 
+/** Case and punctuation do not count. A number must be whole: an RTX A1000 is no `a100`. */
 export function ofType(devices: Device[], { type = '' }: Gpus): Device[] {
-  const squeeze = (text: string): string => text.toLowerCase().replace(/[^a-z0-9]/g, '');
-  return devices.filter(({ name }) => squeeze(name).includes(squeeze(type)));
+  const characters = (type.match(/[a-z0-9]/gi) ?? []).join('[^a-z0-9]*');
+  const pattern = new RegExp(/\d$/.test(characters) ? `${characters}(?!\\d)` : characters, 'i');
+  return devices.filter(({ name }) => pattern.test(name));
 }
 
 export function listOf(devices: Device[]): string {

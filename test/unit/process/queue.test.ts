@@ -7,6 +7,7 @@ import listing from '../../../src/backends/process/gpus.sh?raw';
 import type { Machine } from '../../../src/backends/process/machine.ts';
 import queue from '../../../src/backends/process/queue.sh?raw';
 import { waitingStatus } from '../../../src/backends/process/queue.ts';
+import { type Device, ofType } from '../../../src/backends/process/survey.ts';
 import tickets from '../../../src/backends/process/tickets.sh?raw';
 import type { Run } from '../../../src/model/run.ts';
 
@@ -38,4 +39,15 @@ test.each(inject('shells'))('%s takes free GPUs, and its ticket counts only whil
     SORTIE_HOME: folder,
   };
   expect(execFileSync(program, [...words, '-c', script], { env, encoding: 'utf8' })).toBe('0,2\n2 1 0\n0,2,3\n');
+});
+
+test.each([
+  ['a100', 'NVIDIA A100-SXM4-80GB', 'NVIDIA RTX A1000'],
+  ['a10', 'NVIDIA A10G', 'NVIDIA A100 80GB PCIe'],
+  ['a40', 'NVIDIA A40', 'NVIDIA RTX A4000'],
+  ['L4', 'NVIDIA L4', 'NVIDIA L40S'],
+  ['h100_80gb', 'NVIDIA H100 80GB HBM3', 'NVIDIA H100 NVL'],
+  ['rtx4090', 'NVIDIA GeForce RTX 4090', 'NVIDIA GeForce RTX 3090'],
+])('the type %s is an %s, and no %s', (type, name, other) => {
+  expect(ofType([{ name }, { name: other }] as Device[], { type, count: 1 })).toEqual([{ name }]);
 });
