@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sh } from '../contract/jobs.ts';
 import { test, until } from '../support/world.ts';
@@ -46,4 +46,31 @@ test.concurrent('never gives one device to two jobs, and lets a job wait for one
 
   await world.json(['cancel', running[0]]);
   expect(await deviceOf(waiting)).toBe(devices[0]);
+});
+
+test.concurrent('refuses a job that would overrule the devices that it is given', async ({ world, expect }) => {
+  putFirstOnPath(world, STAND_INS);
+  world.write({ 'job.env': 'CUDA_VISIBLE_DEVICES=1\n' });
+  for (const flags of [
+    ['--env', 'CUDA_VISIBLE_DEVICES=1'],
+    ['--env-file', 'job.env'],
+  ]) {
+    const run = await world.sortie(['run', '--gpus', '1', ...flags, ...sh(SHOW)]);
+    expect(run).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining('sets CUDA_VISIBLE_DEVICES') });
+  }
+});
+
+test.concurrent('a command that has entered a job loses its GPU with the job', async ({ world, expect }) => {
+  putFirstOnPath(world, STAND_INS);
+  const id = await world.submit(['--gpus', '1', '--', 'sleep', '300']);
+  expect(await world.sortie(['exec', id, ...sh('exit 7')])).toMatchObject({
+    code: 7,
+    stderr: expect.not.stringContaining('ended'),
+  });
+  const entered = join(world.root, 'entered');
+  // The child has a session of its own, and would keep the output open.
+  const exec = world.sortie(['exec', id, ...sh(`setsid sh -c ': >${entered}; sleep 200; echo outlived' & wait`)]);
+  await until('the command to start', () => existsSync(entered));
+  await world.json(['cancel', id]);
+  expect(await exec).toMatchObject({ code: 125, stdout: '', stderr: expect.stringContaining('is over') });
 });

@@ -1,11 +1,10 @@
 import type { Watcher } from '../../model/progress.ts';
 import type { Placement, Submission } from '../../model/run.ts';
 import type { Secrets } from '../../model/spec.ts';
-import { quoteAll } from '../../text/shell-words.ts';
 import type { Backend } from '../backend.ts';
 import { folderParts } from '../folder/parts.ts';
-import { rootScript } from '../folder/root.ts';
 import { withdrawJob } from '../folder/send.ts';
+import { enterScript } from './enter.ts';
 import { filesOf, planOf } from './files.ts';
 import { insightOf } from './insight.ts';
 import type { Machine } from './machine.ts';
@@ -27,10 +26,8 @@ export function backendOf(machine: Machine): Backend {
       discover: async (signal) => (await import('../folder/discover.ts')).discoverInRoot(root, signal),
     },
     inside: {
-      async enter(job, rank, command, attachment) {
-        const call = `exec sh "$root/jobs/$id/enter.sh" "$root/jobs/$id" ${quoteAll([String(rank), ...command])}`;
-        return (await root.shell()).attach(rootScript(root, job, { id: job.id }) + call, attachment);
-      },
+      enter: async (job, rank, command, attachment) =>
+        (await root.shell()).attach(enterScript(root, job, rank, command), attachment),
       portOpener: async () => machine.openPort,
     },
     insight: insightOf(machine),

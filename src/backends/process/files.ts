@@ -24,11 +24,16 @@ export function planOf(job: Submission): Plan {
 }
 
 export function filesOf(job: Submission): Record<string, string> {
-  const { nodes = 1, gpus, timeSeconds, sweep } = job.spec;
+  const { nodes = 1, gpus, timeSeconds, sweep, env, secretNames } = job.spec;
   if (nodes > 1)
     throw usageError(`A job on ${placeOf(job)} gets one node, not ${nodes}.`, 'Name another cluster with --on.');
   if (gpus && !Number.isInteger(gpus.count))
     throw usageError(`A job on ${placeOf(job)} gets whole GPUs only.`, 'Ask for 1.');
+  if (gpus && [...Object.keys(env), ...secretNames].includes('CUDA_VISIBLE_DEVICES'))
+    throw usageError(
+      `The job sets CUDA_VISIBLE_DEVICES, so on ${placeOf(job)} it could take GPUs that others hold.`,
+      'Take that out of its variables and env files: --gpus sets it.',
+    );
   const files = jobFiles(job, {
     nativeId: '$$',
     timeLimitSeconds: timeSeconds,

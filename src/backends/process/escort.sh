@@ -1,0 +1,29 @@
+# shellcheck shell=sh disable=SC2046,SC2086
+# Ends a command that has entered a job once the job is over, as its GPUs then go to the next. Needs processes.sh.
+
+# family PID: prints it and its descendants. Its process group may be the user's own.
+family() {
+  cat /proc/[0-9]*/stat | awk -v top="$1" '
+    { pid = $1; sub(/.*\) /, ""); parent[pid] = $2 }
+    END { for (pid in parent) { for (at = pid; at != top && (at in parent); ) at = parent[at]; if (at == top) print pid } }'
+}
+
+# escort FOLDER: for a process of its own, beside the shell that becomes the command.
+escort() {
+  trap '' HUP INT QUIT TSTP
+  read -r runner <"$1/claim" || read -r runner <"$1/../../claims/${1##*/}"
+  is_alive "$runner" "$1" || return
+  while kill -0 $$ && is_alive "$runner" "$1"; do sleep 1; done
+  kill -0 $$ || return
+  printf '\nsortie: the job has ended.\n' >>"/proc/$$/fd/2"
+  set -- $(family $$)
+  # An interactive shell ignores TERM.
+  kill -TERM "$@"
+  kill -HUP $$
+  for _ in 1 2 3 4 5 6 7 8 9 10; do
+    sleep 1
+    set -- $(for pid do ! kill -0 $pid || echo $pid; done)
+    [ $# -gt 0 ] || return
+  done
+  kill -KILL "$@"
+}
