@@ -43,13 +43,13 @@ export function statePaint({ state, stale, lostResults }: Standing, colors: Colo
 /** One line of news about a job. */
 export function headline(job: Job): string {
   const took = job.endedAt && job.startedAt ? ` after ${runTime(job)}` : '';
-  return `${job.id}: ${stateText(job)} on ${job.cluster}${took}.${job.detail ? ` ${job.detail}` : ''}`;
+  return `${job.id}: ${stateText(job)} on ${whereText(job)}${took}.${job.detail ? ` ${job.detail}` : ''}`;
 }
 
 export function jobTable(jobs: Job[], colors: Colors): string {
   const rows = jobs.map((job) => [
     job.id,
-    job.cluster,
+    whereText(job),
     statePaint(job, colors)(stateText(job)),
     `${formatDuration((Date.now() - Date.parse(job.submittedAt)) / 1000)} ago`,
     runTime(job),
@@ -76,7 +76,7 @@ export function jobDetails(job: Job, colors: Colors, isWhole = false): string {
     ['Lost', job.lostResults],
     ['Exit code', job.exitCode],
     ['Name', job.name],
-    ['Cluster', job.cluster],
+    ['Cluster', whereText(job)],
     ['Native id', job.nativeId],
     ['Command', job.command],
     ...parameterLines(job, isWhole).map((line, index): [string, string] => [index ? '' : 'Parameters', line]),
@@ -112,4 +112,8 @@ function parameterLines({ params, tasks }: Job, isWhole: boolean): string[] {
 
 function runTime({ startedAt, endedAt }: Job): string {
   return startedAt ? formatDuration(((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt)) / 1000) : '';
+}
+
+export function whereText({ cluster, machine }: Job): string {
+  return machine && machine !== cluster ? `${cluster} (${machine})` : cluster;
 }

@@ -13,7 +13,8 @@ import { follow } from './follow.ts';
 import { type Job, toJob } from './job.ts';
 import { refresh } from './reconcile/observe.ts';
 
-const KILLED_OR_TERMINATED = [137, 143];
+/** HUP, KILL and TERM; and what ssh gives for a command that a signal ended. */
+const KILLED_OR_TERMINATED = [129, 137, 143, 255];
 
 export interface InsideOptions extends Options {
   /** Which rank of several. By default, the first. */

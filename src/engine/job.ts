@@ -21,6 +21,8 @@ export interface Job {
   name: string;
   /** For a race, the winner; or while there is none, its places with commas between them. */
   cluster: string;
+  /** On a cluster of the type `ssh`, the machine that has the job. */
+  machine: string | null;
   /** The scheduler's own id. On this machine, the runner's pid. */
   nativeId: string | null;
   /** The `native_name` that it was given, if any. */
@@ -89,6 +91,7 @@ function plainJob(record: JobRecord): Job {
     id: publicId(record),
     name: record.spec.name,
     cluster: record.cluster.name,
+    machine: (record.cluster.type === 'ssh' && placement?.site) || null,
     nativeId: placement?.nativeId ?? null,
     nativeName: record.spec.nativeName ?? null,
     state: status.state,

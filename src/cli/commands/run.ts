@@ -15,6 +15,7 @@ import { oneLine } from '../../text/layout.ts';
 import { quoteAll } from '../../text/shell-words.ts';
 import { exactEnvironment } from '../arguments.ts';
 import { confirming } from '../confirming.ts';
+import { whereText } from '../render.ts';
 import { pointsText } from '../render-points.ts';
 import { validationText } from '../render-validation.ts';
 import type { Session } from '../session.ts';
@@ -88,7 +89,8 @@ async function seeThrough(session: Session, job: Job, detach: boolean | undefine
     return 0;
   }
   if (job.entrants.length) await watchRace(session, job);
-  else if (job.nativeId) terminal.say(`${job.id}: submitted to ${job.cluster} as ${job.nativeId}.`, terminal.err.dim);
+  else if (job.nativeId)
+    terminal.say(`${job.id}: submitted to ${whereText(job)} as ${job.nativeId}.`, terminal.err.dim);
   if (job.interactive) return holdInteractive(session, job);
   return withPorts(session, job, () => attach(session, job.id, true));
 }

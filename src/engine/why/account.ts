@@ -81,6 +81,8 @@ function failureOf(record: JobRecord): Account {
         'Submit it again, if you can in a queue or at a priority that is not preempted.',
       );
     case 'node':
+      if (cluster.type === 'ssh' || cluster.type === 'local')
+        return plain('It did not outlast its machine.', `Run it again: sortie rerun ${publicId(record)}`);
       return plain(
         'Its node failed, could not start it, or evicted it.',
         'Submit it again. If that ends the same way, tell the administrators.',
