@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
+import { usageError } from '../errors.ts';
 import { type JobFlag, jobFlags } from '../index.ts';
-import type { Session } from './session.ts';
+import type { Work } from './session.ts';
 
-/** Runs a command's work, which gives the exit code. */
-export type Perform = (work: (session: Session) => Promise<number>) => Promise<void>;
+export type Perform = (work: Work) => Promise<void>;
 
 export const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
@@ -19,4 +19,22 @@ export function withJobFlags(command: Command, helpOf: (flag: JobFlag) => string
     if (negation && help === flag.help) command.option(`--no-${name}`, negation);
   }
   return command;
+}
+
+/** commander keeps the last value of a flag that is typed twice. This refuses two that differ, in every subcommand. */
+export function refuseRepeats(command: Command): void {
+  const typed = new Map<string, string>();
+  for (const option of command.options.filter(({ parseArg }) => parseArg !== repeatable)) {
+    command.on(`option:${option.name()}`, (value: string | undefined) => {
+      const words = value === undefined ? `${option.long}` : `${option.long} ${value}`;
+      const earlier = typed.get(option.attributeName()) ?? words;
+      typed.set(option.attributeName(), words);
+      if (earlier === words) return;
+      throw usageError(
+        `${earlier} and ${words} cannot both hold.`,
+        option.long === '--on' && command.name() === 'run' ? 'For a race, write --on A,B.' : 'Give one of the two.',
+      );
+    });
+  }
+  for (const subcommand of command.commands) refuseRepeats(subcommand);
 }

@@ -23,8 +23,7 @@ import { statusCommand } from './commands/status.ts';
 import { addTrustCommand } from './commands/trust.ts';
 import { watchCommand } from './commands/watch.ts';
 import { addLoadCommands } from './load-options.ts';
-import { type Perform, repeatable, withJobFlags } from './options.ts';
-import { refuseRepeats } from './single-valued.ts';
+import { type Perform, refuseRepeats, repeatable, withJobFlags } from './options.ts';
 
 const ID = "a job's id, a unique prefix of it, its name, or ID.INDEX for one task (default: this project's latest job)";
 

@@ -31,25 +31,22 @@ function explanationDetails(explanation: Explanation, colors: Colors): string {
   const { job, cause, waitingHelps, position, estimatedStart, facts, advice, logTail } = explanation;
   // The first line has said this much.
   const unsaid = cause.replace((job.stale ? job.staleBecause : job.detail) ?? '', '').trim();
-  const fields: [string, (string | null | false)[]][] = [
-    ['Why', [unsaid, ...facts]],
-    ['Waiting', [waitingHelps && job.exitCode === null && OUTLOOKS[waitingHelps]]],
-    ['Place', [position && `${position.place} of ${position.of} in ${position.queue}`]],
-    ['Start', [estimatedStart && startText(estimatedStart)]],
-    ['To do', advice],
-  ];
-  const rowsOf = (label: string, lines: string[]): string[][] =>
-    lines.map((line, index) => ['', index ? '' : colors.bold(label), line]);
   const log = logTail.map((line) => colors.dim(oneLine(stripVTControlCharacters(line), LONGEST_LOG_LINE)));
-  return table([
-    ...fields.flatMap(([label, values]) =>
-      rowsOf(
-        label,
-        values.flatMap((value) => (value ? oneLine(value) : [])),
-      ),
+  const lines = (...values: (string | null | false)[]): string[] =>
+    values.flatMap((value) => (value ? oneLine(value) : []));
+  const fields = {
+    Why: lines(unsaid, ...facts),
+    Waiting: lines(waitingHelps && job.exitCode === null && OUTLOOKS[waitingHelps]),
+    Place: lines(position && `${position.place} of ${position.of} in ${position.queue}`),
+    Start: lines(estimatedStart && startText(estimatedStart)),
+    'To do': lines(...advice),
+    Log: log,
+  };
+  return table(
+    Object.entries(fields).flatMap(([label, texts]) =>
+      texts.map((text, index) => ['', index ? '' : colors.bold(label), text]),
     ),
-    ...rowsOf('Log', log),
-  ]);
+  );
 }
 
 function startText(time: string): string {

@@ -18,7 +18,6 @@ const BAR_WIDTH = 24;
 
 /** The one owner of stdout and stderr. stdout carries the log or the data asked for; the rest goes to stderr. */
 export class Terminal {
-  readonly json: boolean;
   /** Colours for stdout, and for stderr. */
   readonly out = colorsFor(process.stdout);
   readonly err = colorsFor(process.stderr);
@@ -28,12 +27,10 @@ export class Terminal {
   private logEndsMidLine = false;
   private jsonLog: StringDecoder | undefined;
 
-  constructor(json: boolean) {
-    this.json = json;
-  }
+  constructor(readonly json: boolean) {}
 
   /** Prints a command's result: the value under `--json`, else its text. */
-  result(value: unknown, text: () => string): void {
+  result(value: unknown, text = (): string => ''): void {
     this.clearBar();
     if (this.jsonLog)
       process.stdout.write(`${JSON.stringify(this.jsonLog.end()).slice(1)},${jsonOf(value).slice(1)}\n`);

@@ -1,34 +1,24 @@
 import { usageError } from '../errors.ts';
 import { nearest } from '../text/suggest.ts';
+import { brunTools } from './brun/index.ts';
+import { cluv } from './cluv/index.ts';
+import { csub } from './csub/index.ts';
 import type { FrontEnd } from './front-end.ts';
+import { maester } from './maester/submit.ts';
+import { scaleTest } from './scale-test/index.ts';
 
-export type { Invocation } from './front-end.ts';
+const FRONT_ENDS = new Map<string, FrontEnd>(
+  Object.entries({ csub, 'scale-test': scaleTest, maester, cluv, ...brunTools }),
+);
 
-/** Each folder names the commands that it stands in for. */
-const FOLDERS = [
-  () => import('./csub/index.ts'),
-  () => import('./scale-test/index.ts'),
-  () => import('./maester/index.ts'),
-  () => import('./cluv/index.ts'),
-  () => import('./brun/index.ts'),
-];
+export const TOOL_NAMES = [...FRONT_ENDS.keys()];
 
-async function loadFrontEnds(): Promise<Map<string, FrontEnd>> {
-  const folders = await Promise.all(FOLDERS.map((load) => load()));
-  return new Map(folders.flatMap(({ commands }) => Object.entries(commands)));
-}
-
-export async function toolNames(): Promise<string[]> {
-  return [...(await loadFrontEnds()).keys()];
-}
-
-export async function frontEndOf(tool: string): Promise<FrontEnd> {
-  const frontEnds = await loadFrontEnds();
-  const found = frontEnds.get(tool);
+export function frontEndOf(tool: string): FrontEnd {
+  const found = FRONT_ENDS.get(tool);
   if (found) return found;
-  const close = nearest(tool, frontEnds.keys());
+  const close = nearest(tool, TOOL_NAMES);
   throw usageError(
     `sortie does not stand in for ${JSON.stringify(tool)}.`,
-    close ? `Did you mean ${close}?` : `The tools are: ${[...frontEnds.keys()].join(', ')}.`,
+    close ? `Did you mean ${close}?` : `The tools are: ${TOOL_NAMES.join(', ')}.`,
   );
 }

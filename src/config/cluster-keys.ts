@@ -4,15 +4,12 @@ import type { Reader } from '../text/readers.ts';
 /** A cluster's table from every file that has one. The keys that its type asks for are the valid ones. */
 export class ClusterKeys {
   readonly asked = new Map<string, Reader<unknown>>();
-  readonly #tables: Map<string, Input>[];
 
-  constructor(tables: Map<string, Input>[]) {
-    this.#tables = tables;
-  }
+  constructor(private readonly tables: Map<string, Input>[]) {}
 
   all<T>(key: string, read: Reader<T>): T[] {
     this.asked.set(key, read);
-    return this.#tables.flatMap((table) => table.get(key) ?? []).map(read);
+    return this.tables.flatMap((table) => table.get(key) ?? []).map(read);
   }
 
   latest<T>(key: string, read: Reader<T>): T | undefined {

@@ -11,12 +11,8 @@ export type ChosenCommand =
 
 /** A later script or shell line replaces all before it. A later argv does too, unless it is a script's arguments. */
 export function chooseCommand(layers: Layer[]): ChosenCommand | undefined {
-  const current = layers.slice(
-    Math.max(
-      0,
-      layers.findLastIndex(({ script, template, run }) => script || template || isShellLine(run)),
-    ),
-  );
+  const start = layers.findLastIndex(({ script, template, run }) => script || template || run?.value.kind === 'shell');
+  const current = layers.slice(Math.max(0, start));
   const { template, script = template } = current[0] ?? {};
   if (template && script !== template)
     throw template.input.refuse('A template cannot go with a script.', 'Give one of the two.');
@@ -38,14 +34,15 @@ export function chooseCommand(layers: Layer[]): ChosenCommand | undefined {
   return run?.value;
 }
 
+/** The pieces of text that a command is made of. */
+export function textsOf(command: Command | ChosenCommand): string[] {
+  if (command.kind === 'script') return [command.text, ...command.args];
+  return command.kind === 'argv' ? command.argv : [command.line];
+}
+
 /** The keys of all that looks like a placeholder in the command. */
 export function placeholdersIn(command: ChosenCommand): string[] {
-  const texts =
-    command.kind === 'script'
-      ? [command.isTemplate ? command.text : '', ...command.args]
-      : command.kind === 'argv'
-        ? command.argv
-        : [command.line];
+  const texts = command.kind === 'script' && !command.isTemplate ? command.args : textsOf(command);
   return texts.flatMap((text) => keysIn(piecesOf(text)));
 }
 
@@ -66,8 +63,4 @@ export function noSuchJob({ jobNames }: Config, job: string): Error {
     hints.push(`To run a command, put it after --: sortie run -- ${job}`);
   }
   return usageError(`There is no job table [jobs.${job}].`, hints.join(' '));
-}
-
-function isShellLine(run: Layer['run']): boolean {
-  return run?.value.kind === 'shell';
 }

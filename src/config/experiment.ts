@@ -1,6 +1,6 @@
 import type { Cluster } from '../model/cluster.ts';
 import type { Checks, JobSpec, Requeue } from '../model/spec.ts';
-import { type Layer, latest } from './layers.ts';
+import { gathered, type Layer, latest } from './layers.ts';
 
 const DEFAULT_REQUEUE: Requeue = { mostAttempts: 10, warnSignal: 'USR1', warnSeconds: 120 };
 
@@ -25,7 +25,7 @@ export function resolveExperiment(
   const mustExist = layers.flatMap(({ must_exist }) => must_exist?.value ?? []).map((path) => path(cluster.type));
   const checks: Checks = {
     schemaFile: latest(layers, 'params_schema')?.value,
-    mustExist: mustExist.length ? [...new Set(mustExist)] : undefined,
+    mustExist: gathered(mustExist),
     confirm: latest(layers, 'confirm')?.value,
     confirmAboveGpuHours: latest(layers, 'confirm_above')?.value,
   };

@@ -8,13 +8,6 @@ export { type ConfigTables, findPlaces, type Places, type Surroundings } from '.
 export { requireProjectFolder } from './project-folder.ts';
 export type { JobRequest } from './request.ts';
 export { resolveRerun } from './rerun.ts';
-export {
-  type ResolvedJob,
-  type ResolvedUpload,
-  resolveJob,
-  resolveSecretSync,
-  resolveUpload,
-  type SecretRequest,
-} from './resolve.ts';
+export { type ResolvedJob, resolveJob, resolveSecretSync, resolveUpload, type SecretRequest } from './resolve.ts';
 export { resolveTargets, type Targets } from './stack.ts';
 export { readSecretsAgain } from './variables.ts';

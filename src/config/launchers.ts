@@ -5,6 +5,7 @@ import { type Call, callsInText, callsInWords, JOB_LAUNCHERS, NODE_LAUNCHERS } f
 import { askedPerNode, isSpread, type Placed, rankLayout, taskOption } from '../model/ranks.ts';
 import type { JobSpec } from '../model/spec.ts';
 import { readTextFile } from '../system/text-file.ts';
+import { textsOf } from './command.ts';
 
 const SCRIPT_BYTES = 256 * 1024;
 const PLAIN = 'python train.py';
@@ -18,18 +19,17 @@ export interface Launches {
 
 export function findLaunches({ command, setup = '', env }: JobSpec, folder: string): Launches {
   if (command.kind === 'script') return { calls: [], text: '' };
-  const texts = [command.kind === 'shell' ? command.line : command.argv.join(' '), setup, ...Object.keys(env)];
+  const texts = [textsOf(command).join(' '), setup, ...Object.keys(env)];
   const read = (name: string): string | undefined => {
     const text = readIfText(resolve(folder, name));
     if (text !== undefined) texts.push(text);
     return text;
   };
   const calls = command.kind === 'shell' ? callsInText(command.line, read) : callsInWords(command.argv, read);
-  for (const {
-    program,
-    args: [name = ''],
-  } of calls)
-    if (program === 'python') read(name.endsWith('.py') ? name : `${name.replaceAll('.', '/')}.py`);
+  for (const { args } of calls.filter(({ program }) => program === 'python')) {
+    const [name = ''] = args;
+    read(name.endsWith('.py') ? name : `${name.replaceAll('.', '/')}.py`);
+  }
   return { calls, text: texts.join('\n') };
 }
 

@@ -50,3 +50,8 @@ export function withMultiNode(layers: Layer[]): Layer[] {
 export function latest<Key extends JobKeyName>(layers: Layer[], key: Key): Layer[Key] | undefined {
   return layers.findLast((layer) => layer[key])?.[key];
 }
+
+/** Each item once, or `undefined` if there is none. */
+export function gathered<T>(items: T[]): T[] | undefined {
+  return items.length ? [...new Set(items)] : undefined;
+}

@@ -96,20 +96,16 @@ function keepValue(input: Input): KeptValue {
   const { value } = input;
   if (typeof value === 'string' || typeof value === 'boolean' || value === null) return value;
   if (Array.isArray(value)) return input.items().map(keepValue);
-  if (typeof value === 'object' && !(value instanceof Date))
-    return { table: [...input.entries()].map(([key, child]) => [key, keepValue(child)]) };
+  if (input.isTable) return { table: [...input.entries()].map(([key, child]) => [key, keepValue(child)]) };
   const written = input.written ?? String(value);
   if (typeof value !== 'number' || !Number.isFinite(value)) return written;
   return written === String(value) ? value : { number: value, written };
 }
 
 function restoreValue(kept: KeptValue): [value: unknown, location: Location] {
-  const leaf = (value: unknown, written: string): [unknown, Location] => [
-    value,
-    { line: 0, written, children: new Map() },
-  ];
-  if (typeof kept !== 'object' || kept === null) return leaf(kept, String(kept));
-  if ('number' in kept) return leaf(kept.number, kept.written);
+  const leaf = (written: string): Location => ({ line: 0, written, children: new Map() });
+  if (typeof kept !== 'object' || kept === null) return [kept, leaf(String(kept))];
+  if ('number' in kept) return [kept.number, leaf(kept.written)];
   const entries = Array.isArray(kept) ? [...kept.entries()] : kept.table;
   const children = entries.map(([key, child]) => [String(key), ...restoreValue(child)] as const);
   const value = Array.isArray(kept)

@@ -1,6 +1,6 @@
 import type { PodSettings } from '../model/pod-settings.ts';
 import { JOB_KEYS, type JobKeyName, type JobValue } from './job-keys.ts';
-import type { Layer } from './layers.ts';
+import { gathered, type Layer } from './layers.ts';
 
 /** The job keys that describe a pod. */
 export const POD_KEYS = Object.fromEntries(Object.entries(JOB_KEYS).filter(([, { isPod }]) => isPod));
@@ -11,10 +11,9 @@ export function resolvePod(layers: Layer[]): PodSettings | undefined {
     layers.flatMap((layer) => (layer[key] ? [layer[key].value as JobValue<Key>] : []));
   const merged = <T>(tables: Map<string, T>[]) =>
     tables.length ? Object.fromEntries(tables.flatMap((table) => [...table])) : undefined;
-  const added = <T>(items: T[]) => (items.length ? [...new Set(items)] : undefined);
   const pod: PodSettings = {
     nodeSelector: merged(all('node_selector')),
-    tolerations: added(all('tolerations').flat()),
+    tolerations: gathered(all('tolerations').flat()),
     volumes: merged(all('volumes')),
     shm: all('shm').at(-1),
     hostIpc: all('host_ipc').at(-1),
@@ -27,7 +26,7 @@ export function resolvePod(layers: Layer[]): PodSettings | undefined {
     secretEnv: merged(all('secret_env')),
     limitsMemory: all('limit_memory').at(-1),
     pullPolicy: all('pull_policy').at(-1),
-    pullSecrets: added(all('pull_secrets').flat()),
+    pullSecrets: gathered(all('pull_secrets').flat()),
     serviceAccount: all('service_account').at(-1),
     privilegeEscalation: all('privilege_escalation').at(-1),
     gpuMemoryBytes: all('gpu_memory').at(-1),
@@ -37,7 +36,7 @@ export function resolvePod(layers: Layer[]): PodSettings | undefined {
     servicePorts: all('service_ports').at(-1),
     entrypoint: all('entrypoint').at(-1),
     keep: all('keep').at(-1),
-    patches: added(all('patch')),
+    patches: gathered(all('patch')),
   };
   return Object.values(pod).some((value) => value !== undefined) ? pod : undefined;
 }

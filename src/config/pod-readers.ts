@@ -93,16 +93,9 @@ export const volume: Reader<Volume, string | Record<string, string | boolean>> =
   (input) => {
     if (typeof input.value === 'string') return { claim: label(input) };
     const { claim, secret, config_map: configMap, size: bytes, ...how } = volumeFields(input);
-    if ([claim, secret, configMap, bytes].filter(Boolean).length === 1)
-      return {
-        claim,
-        secret,
-        configMap,
-        bytes,
-        storageClass: how.class,
-        readOnly: how.read_only,
-        subPath: how.sub_path,
-      };
+    const access = { storageClass: how.class, readOnly: how.read_only, subPath: how.sub_path };
+    const sources = { claim, secret, configMap, bytes };
+    if (Object.values(sources).filter(Boolean).length === 1) return { ...sources, ...access };
     throw input.refuse(
       'A volume has exactly one of claim, secret, config_map, size.',
       'Write { claim = "datasets" }, or { size = "100G" } for a new one.',
@@ -118,5 +111,5 @@ function json(input: Input): unknown {
   const { value } = input;
   if (Array.isArray(value)) return input.items().map(json);
   if (typeof value === 'bigint' || value instanceof Date) return anyText(input);
-  return typeof value === 'object' && value !== null ? jsonTable(input) : value;
+  return input.isTable ? jsonTable(input) : value;
 }

@@ -40,11 +40,8 @@ export function resolveRerun(config: Config, stored: Stored, changes: JobRequest
     ? elsewhere(config, spec, target, changed)
     : inPlace(config, { ...stored, spec }, { ...changed, ...ofPart });
   Object.assign(resolved.spec, settleRanksAgain(stored, changed, resolved, config));
-  const unhonoured = unhonouredFlags(
-    changed,
-    resolved,
-    part ?? { name: stored.cluster.name, cluster: stored.cluster.name },
-  );
+  const place = part ?? { name: stored.cluster.name, cluster: stored.cluster.name };
+  const unhonoured = unhonouredFlags(changed, resolved, place);
   // A rerun of this rerun keeps the changes, wherever it goes.
   return {
     ...resolved,

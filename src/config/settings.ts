@@ -2,7 +2,7 @@ import type { Cluster } from '../model/cluster.ts';
 import type { Limits } from '../model/spec.ts';
 import type { Config } from './config.ts';
 import { resolveExperiment } from './experiment.ts';
-import { type Layer, latest, withMultiNode } from './layers.ts';
+import { gathered, type Layer, latest, withMultiNode } from './layers.ts';
 import { isArrayOption } from './params/array.ts';
 import { resolvePod } from './pod-keys.ts';
 import { formatOption } from './sbatch/options.ts';
@@ -71,10 +71,6 @@ export function resolveLimits(layers: Layer[]): Limits {
 
 export function sbatchWords(layers: Layer[]): string[] {
   return layers.flatMap(({ sbatch }) => sbatch?.value ?? []).map(formatOption);
-}
-
-function gathered(words: string[]): string[] | undefined {
-  return words.length ? [...new Set(words)] : undefined;
 }
 
 /** On Slurm, a script's directive or an sbatch option can ask for them too. */

@@ -4,18 +4,14 @@ import type { JobSpec, SecretSource, Secrets } from '../model/spec.ts';
 import { realPathIfAny } from '../system/local-paths.ts';
 import type { Config } from './config.ts';
 import { readEnvFile } from './env-file.ts';
-import type { Layer } from './layers.ts';
+import { gathered, type Layer } from './layers.ts';
 import { findSecret, readSecretFile } from './secrets.ts';
 
 /** A `listed` variable is a secret that was asked for by name, unlike the rest of an env file. */
 type Kind = 'secret' | 'listed' | 'path' | 'literal';
 
-export type Variables = Pick<
-  JobSpec,
-  'env' | 'paths' | 'envFiles' | 'secretNames' | 'secretSources' | 'passedVariables'
-> & {
-  secrets: Secrets;
-};
+type Field = 'env' | 'paths' | 'envFiles' | 'secretNames' | 'secretSources' | 'passedVariables';
+export type Variables = Pick<JobSpec, Field> & { secrets: Secrets };
 
 /** Env files, secrets, `paths` and `env` share one set of names, and each name keeps only its latest value. */
 export function resolveVariables(layers: Layer[], config: Config): Variables {
@@ -50,8 +46,7 @@ export function digestPassedOn(
 export function typedNamesOf(layers: Layer[], flags: Layer): string[] | undefined {
   const isConfigured = (name: string): boolean =>
     layers.some(({ env, paths }) => (env !== flags.env && env?.value.has(name)) || paths?.value.has(name));
-  const names = [...(flags.env?.value.keys() ?? [])].filter((name) => !isConfigured(name));
-  return names.length ? names : undefined;
+  return gathered([...(flags.env?.value.keys() ?? [])].filter((name) => !isConfigured(name)));
 }
 
 /** Only the secrets that are asked for by name. */

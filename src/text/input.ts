@@ -33,16 +33,20 @@ export class Input {
     return this.#location ? this.#location.written : isScalar(this.value) ? String(this.value) : undefined;
   }
 
+  get isTable(): boolean {
+    const { value } = this;
+    return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
+  }
+
   /** The entries of a table, without those that are `undefined`. */
   entries(): Map<string, Input> {
-    const { value } = this;
-    if (typeof value !== 'object' || value === null || Array.isArray(value) || value instanceof Date) {
+    if (!this.isTable) {
       throw this.refuse(
         'This must be a table.',
         'Write { key = "value" }, or keys under a [header] in single brackets.',
       );
     }
-    const given = Object.entries(value).filter(([, child]) => child !== undefined);
+    const given = Object.entries(this.value as object).filter(([, child]) => child !== undefined);
     return new Map(given.map(([key, child]) => [key, this.#child(key, child, [...this.#path, key])]));
   }
 

@@ -57,11 +57,7 @@ export async function checkCommand({ terminal, options }: Session, names: string
   return exitCodeOf(results);
 }
 
-export async function initCommand(
-  { terminal, options }: Session,
-  hosts: string[],
-  choice: InitOptions,
-): Promise<number> {
+export async function initCommand({ terminal, options }: Session, hosts: string[], choice: InitOptions): Promise<void> {
   const written = await init(hosts, { ...options, ...choice });
   terminal.result(written, () =>
     choice.dryRun ? written.map(({ file, text }) => `# ${file}\n${text.trimEnd()}\n`).join('\n') : '',
@@ -70,7 +66,6 @@ export async function initCommand(
     for (const { file, text } of written)
       terminal.say(`Added to ${file}:\n${text.trimEnd().replace(/^(?=.)/gm, '  ')}`);
   if (!hosts.length) terminal.say('`sortie init HOST` adds a Slurm cluster that you reach with `ssh HOST`.');
-  return 0;
 }
 
 function checkRows({ cluster, error, findings = [] }: CheckResult, colors: Colors): string[][] {
@@ -88,7 +83,7 @@ function report<T extends ClusterResult>(terminal: Terminal, results: T[], descr
     if (error) terminal.say([error.message, error.hint].filter(Boolean).join('\n'), terminal.err.red);
     else terminal.say(`${cluster}: ${describe(result)}.`);
   }
-  terminal.result(results, () => '');
+  terminal.result(results);
   return exitCodeOf(results);
 }
 

@@ -5,14 +5,14 @@ import { announcer } from './follow.ts';
 
 export async function compatCommand(session: Session, tool: string, args: string[]): Promise<number> {
   const { terminal } = session;
-  const frontEnd = await (await import('../../compat/index.ts')).frontEndOf(tool);
+  const frontEnd = (await import('../../compat/index.ts')).frontEndOf(tool);
   const options = { ...session.options, cwd: process.cwd(), env: exactEnvironment() };
   const { exitCode, value = null } = await frontEnd({ args, screen: terminal, options, announce: announcer(session) });
-  terminal.result(value, () => '');
+  terminal.result(value);
   return exitCode;
 }
 
-export async function importCommand({ terminal }: Session, files: string[], dryRun?: boolean): Promise<number> {
+export async function importCommand({ terminal }: Session, files: string[], dryRun?: boolean): Promise<void> {
   const { importSettings } = await import('../../compat/import.ts');
   const imported = importSettings(files, { cwd: process.cwd(), env: process.env, dryRun });
   terminal.result(imported, () => (dryRun ? imported.text : ''));
@@ -22,5 +22,4 @@ export async function importCommand({ terminal }: Session, files: string[], dryR
     if (leftOut.length) terminal.say(`Not carried over:\n${leftOut.map((line) => `  ${line}`).join('\n')}`);
   }
   if (imported.trusted.length) terminal.say(`Now trusted:\n${guardedText(imported.trusted)}`);
-  return 0;
 }

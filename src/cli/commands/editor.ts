@@ -7,18 +7,16 @@ import { candidates, type Names } from '../completion/candidates.ts';
 import { SHELL_SCRIPTS } from '../completion/scripts.ts';
 import type { Session } from '../session.ts';
 
-export async function schemaCommand({ terminal }: Session): Promise<number> {
+export async function schemaCommand({ terminal }: Session): Promise<void> {
   const text = readFileSync(join(import.meta.dirname, 'sortie.schema.json'), 'utf8');
   terminal.result(JSON.parse(text), () => text);
-  return 0;
 }
 
-export async function completionCommand({ terminal }: Session, shell: string): Promise<number> {
-  const script = SHELL_SCRIPTS.get(shell);
+export async function completionCommand({ terminal }: Session, shell: string): Promise<void> {
+  const script = Object.hasOwn(SHELL_SCRIPTS, shell) && SHELL_SCRIPTS[shell];
   if (!script)
-    throw usageError(`There is no completion for ${shell}.`, `Name one of: ${[...SHELL_SCRIPTS.keys()].join(', ')}.`);
+    throw usageError(`There is no completion for ${shell}.`, `Name one of: ${Object.keys(SHELL_SCRIPTS).join(', ')}.`);
   terminal.result({ script }, () => script);
-  return 0;
 }
 
 /** What those scripts call. It asks no cluster, and a broken configuration only gives fewer words. */
@@ -26,17 +24,16 @@ export async function completeCommand(
   { terminal, options }: Session,
   program: Command,
   words: string[],
-): Promise<number> {
+): Promise<void> {
   const names: Names = {
     clusters: async () => [...new Set(['local', ...configuration(options).clusters.keys()])],
     jobs: async () => configuration(options).jobNames,
     ids: () => recentIds(options),
-    tools: async () => (await import('../../compat/index.ts')).toolNames(),
+    tools: async () => (await import('../../compat/index.ts')).TOOL_NAMES,
   };
   const found = await candidates(program, words, names).catch((error) => {
     if (error instanceof SortieError) return [];
     throw error;
   });
   terminal.print(found.map((word) => `${word}\n`).join(''));
-  return 0;
 }

@@ -8,16 +8,13 @@ import { sweepAnnouncer } from '../sweep-news.ts';
 import { hasNoWinnerYet, raceAnnouncer, sayWhoIsLeft } from './race.ts';
 
 /** Waits for a job, and exits as it did. */
-export async function attach(
-  { terminal, options }: Session,
-  id: string | undefined,
-  showsLog: boolean,
-): Promise<number> {
+export async function attach(session: Session, id: string | undefined, showsLog: boolean): Promise<number> {
+  const { terminal, options } = session;
   let pulled: Pulled | undefined;
   const job = await wait(id, {
     ...options,
     onLog: showsLog ? (chunk) => terminal.log(chunk) : undefined,
-    onChange: announcer({ terminal, options }),
+    onChange: announcer(session),
     onPulled: (result) => {
       pulled = result;
     },
@@ -26,8 +23,8 @@ export async function attach(
   });
   terminal.say(headline(job), statePaint(job, terminal.err));
   if (pulled && (pulled.files.length || pulled.alreadyHome)) terminal.say(pulledText(pulled), terminal.err.dim);
-  sayWhoIsLeft({ terminal, options }, job);
-  terminal.result(job, () => '');
+  sayWhoIsLeft(session, job);
+  terminal.result(job);
   return job.exitCode ?? EXIT.failure;
 }
 
@@ -35,7 +32,7 @@ export async function logsCommand(
   session: Session,
   id: string | undefined,
   { follow, rank }: { follow?: boolean; rank?: number },
-): Promise<number> {
+): Promise<void> {
   const { terminal, options } = session;
   let isEmpty = true;
   const onLog = (chunk: Buffer): Promise<void> => {
@@ -43,9 +40,8 @@ export async function logsCommand(
     return terminal.json ? terminal.logAsJson(chunk) : terminal.log(chunk);
   };
   const job = await logs(id, { ...options, follow, rank, onLog, onChange: announcer(session) });
-  terminal.result(isEmpty ? { log: '', job } : { job }, () => '');
+  terminal.result(isEmpty ? { log: '', job } : { job });
   if (isEmpty || follow) terminal.say(headline(job), terminal.err.dim);
-  return 0;
 }
 
 export async function pullCommand(
@@ -59,7 +55,7 @@ export async function pullCommand(
     ? pull(undefined, { ...options, all, globs: [id, ...globs] })
     : pull(id, { ...options, all, globs }));
   terminal.say(pulledText(pulled));
-  terminal.result(pulled, () => '');
+  terminal.result(pulled);
   return pulled.left.length || pulled.lost ? EXIT.failure : 0;
 }
 

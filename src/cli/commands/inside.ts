@@ -1,12 +1,8 @@
 import { isKind, messageOf, usageError } from '../../errors.ts';
-import { exec, forward, type Job, SortieError, waitUntilRunning } from '../../index.ts';
+import { exec, forward, type InsideOptions, type Job, SortieError, waitUntilRunning } from '../../index.ts';
 import { headline } from '../render.ts';
 import type { Session } from '../session.ts';
 import { announcer } from './follow.ts';
-
-export interface InsideFlags {
-  rank?: number;
-}
 
 export function parseRank(text: string): number {
   if (/^\d+$/.test(text)) return Number(text);
@@ -18,11 +14,11 @@ export async function execCommand(
   session: Session,
   id: string | undefined,
   command: string[],
-  { rank }: InsideFlags,
+  { rank }: InsideOptions,
 ): Promise<number> {
   const { terminal, options } = session;
   const exitCode = await exec(id, command, { ...options, ...terminal.lend(), rank, onChange: announcer(session) });
-  terminal.result({ exitCode }, () => '');
+  terminal.result({ exitCode });
   return exitCode;
 }
 
@@ -30,8 +26,8 @@ export async function forwardCommand(
   session: Session,
   id: string,
   ports: string[],
-  { rank }: InsideFlags,
-): Promise<number> {
+  { rank }: InsideOptions,
+): Promise<void> {
   const { terminal, options } = session;
   const job = await forward(id, {
     ...options,
@@ -41,8 +37,7 @@ export async function forwardCommand(
     onListening: sayWhere(session),
   });
   terminal.say(headline(job));
-  terminal.result(job, () => '');
-  return 0;
+  terminal.result(job);
 }
 
 /** Carries a job's ports for as long as `work` takes. If that fails, the work goes on. */

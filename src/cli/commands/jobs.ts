@@ -5,30 +5,27 @@ import { headline, jobTable } from '../render.ts';
 import { explanationText } from '../render-why.ts';
 import type { Session } from '../session.ts';
 
-export async function lsCommand({ terminal, options }: Session, all: boolean): Promise<number> {
+export async function lsCommand({ terminal, options }: Session, all: boolean): Promise<void> {
   const jobs = await list({ ...options, all });
   terminal.result(jobs, () => (jobs.length ? jobTable(jobs, terminal.out) : ''));
   if (!jobs.length && !terminal.json) terminal.say('No jobs yet. Try: sortie run -- echo hello');
   for (const cause of new Set(jobs.flatMap((job) => job.staleBecause ?? [])))
     terminal.say(`Stale: ${cause}`, terminal.err.yellow);
-  return 0;
 }
 
-export async function whyCommand({ terminal, options }: Session, id: string | undefined): Promise<number> {
+export async function whyCommand({ terminal, options }: Session, id: string | undefined): Promise<void> {
   const explanation = await why(id, options);
   terminal.result(explanation, () => explanationText(explanation, terminal.out));
-  return 0;
 }
 
-export async function cancelCommand({ terminal, options }: Session, ids: string[]): Promise<number> {
+export async function cancelCommand({ terminal, options }: Session, ids: string[]): Promise<void> {
   const jobs = await cancel(ids, options);
   for (const job of jobs) {
     const remark =
       job.exitCode === null ? ' It has been told to stop.' : job.state === 'cancelled' ? '' : ' It was over already.';
     terminal.say(headline(job) + remark);
   }
-  terminal.result(jobs, () => '');
-  return 0;
+  terminal.result(jobs);
 }
 
 export async function gcCommand({ terminal, options }: Session, choice: GcOptions): Promise<number> {
@@ -43,6 +40,6 @@ export async function gcCommand({ terminal, options }: Session, choice: GcOption
   for (const { error } of result.failed) terminal.say(error, terminal.err.red);
   const snapshots = result.localBytes ? `, and ${formatBytes(result.localBytes)} of snapshots on this machine` : '';
   terminal.say(`${verb} ${countOf(result.removed.length, 'job')}${snapshots}.`);
-  terminal.result(result, () => '');
+  terminal.result(result);
   return result.failed.length ? EXIT.failure : 0;
 }

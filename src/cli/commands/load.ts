@@ -12,8 +12,7 @@ import {
 } from '../../index.ts';
 import { EXIT } from '../../model/status.ts';
 import { countOf } from '../../text/format.ts';
-import { confirming } from '../confirming.ts';
-import type { Session } from '../session.ts';
+import { confirming, type Session } from '../session.ts';
 import { EXIT_BREACHED } from './load-report.ts';
 
 const QUESTION = 'Go ahead?';
@@ -57,20 +56,18 @@ export async function loadRunCommand(
   return EXIT.failure;
 }
 
-export async function loadSampleCommand({ terminal, options }: Session, request: SampleRequest): Promise<number> {
+export async function loadSampleCommand({ terminal, options }: Session, request: SampleRequest): Promise<void> {
   const result = await loadSample(request, options);
   terminal.say(
     `Found ${result.found} of ${countOf(result.count, 'workload')}, and ${result.scheduled} scheduled. See: sortie load report ${request.dir}`,
   );
-  terminal.result(result, () => '');
-  return 0;
+  terminal.result(result);
 }
 
-export async function loadCleanCommand(session: Session, dir: string, yes: boolean | undefined): Promise<number> {
+export async function loadCleanCommand(session: Session, dir: string, yes: boolean | undefined): Promise<void> {
   const result = await loadClean(dir, confirming(session, yes, QUESTION));
   session.terminal.say(`Removed ${countOf(result.removed, 'workload')}. Nothing of ${result.id} is left.`);
-  session.terminal.result(result, () => '');
-  return 0;
+  session.terminal.result(result);
 }
 
 /** A cancelled CI job or a closed terminal must not leave thousands of workloads behind. */

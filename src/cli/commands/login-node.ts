@@ -46,6 +46,6 @@ async function copyCommand(
 async function loginRunCommand({ terminal, options }: Session, on: string, command: string[]): Promise<number> {
   if (!command.length) throw usageError('There is nothing to run.', `Try: sortie login-run ${on} -- hostname`);
   const exitCode = await loginRun({ on, command }, { ...options, env: exactEnvironment(), ...terminal.lend() });
-  terminal.result({ exitCode }, () => '');
+  terminal.result({ exitCode });
   return exitCode;
 }

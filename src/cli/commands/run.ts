@@ -14,10 +14,9 @@ import { countOf, formatBytes } from '../../text/format.ts';
 import { oneLine } from '../../text/layout.ts';
 import { quoteAll } from '../../text/shell-words.ts';
 import { exactEnvironment } from '../arguments.ts';
-import { confirming } from '../confirming.ts';
 import { pointsText } from '../render-points.ts';
 import { validationText } from '../render-validation.ts';
-import type { Session } from '../session.ts';
+import { confirming, type Session } from '../session.ts';
 import { attach } from './follow.ts';
 import { holdInteractive, withPorts } from './inside.ts';
 import { sayWhereRaceStands, watchRace } from './race.ts';
@@ -59,11 +58,8 @@ export async function runCommand(
     terminal.result(validation, () => validationText(validation, terminal.out));
     return validation.ok ? 0 : EXIT.usage;
   }
-  return seeThrough(
-    session,
-    await submit(request, { ...confirming({ terminal, options }, yes), detached: detach }),
-    detach,
-  );
+  const job = await submit(request, { ...confirming({ terminal, options }, yes), detached: detach });
+  return seeThrough(session, job, detach);
 }
 
 export async function rerunCommand(
@@ -72,11 +68,8 @@ export async function rerunCommand(
   flags: RerunRequest & SubmitFlags,
 ): Promise<number> {
   const { detach, yes, json: _json, ...request } = flags;
-  return seeThrough(
-    session,
-    await rerun(id, request, { ...confirming(session, yes), env: exactEnvironment(), detached: detach }),
-    detach,
-  );
+  const job = await rerun(id, request, { ...confirming(session, yes), env: exactEnvironment(), detached: detach });
+  return seeThrough(session, job, detach);
 }
 
 async function seeThrough(session: Session, job: Job, detach: boolean | undefined): Promise<number> {

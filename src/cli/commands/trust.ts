@@ -3,7 +3,7 @@ import { usageError } from '../../errors.ts';
 import { type TrustOptions, trust, Untrusted } from '../../index.ts';
 import { guardedText } from '../../model/guarded.ts';
 import type { Perform } from '../options.ts';
-import type { Session } from '../session.ts';
+import type { Session, Work } from '../session.ts';
 
 export function addTrustCommand(program: Command, perform: Perform): void {
   program
@@ -16,10 +16,10 @@ export function addTrustCommand(program: Command, perform: Perform): void {
 }
 
 /** On a terminal, offers to trust the settings that stopped a command, and then starts the command again. */
-export async function offeringTrust(session: Session, work: (session: Session) => Promise<number>): Promise<number> {
+export async function offeringTrust(session: Session, work: Work): Promise<number> {
   const { terminal, options } = session;
   try {
-    return await work(session);
+    return (await work(session)) ?? 0;
   } catch (error) {
     if (!(error instanceof Untrusted) || !terminal.canPrompt) throw error;
     terminal.say(error.message);
@@ -40,5 +40,4 @@ async function trustCommand({ terminal, options }: Session, folder: string | und
     .map(({ file, settings }) => `${flags.dryRun ? would : did} in ${file}:\n${guardedText(settings)}\n`);
   terminal.result(files, () => lists.join(''));
   if (!lists.length) terminal.say('No setting here needs trust.');
-  return 0;
 }

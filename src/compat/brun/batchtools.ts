@@ -69,8 +69,7 @@ function br(invocation: Invocation, common: Record<string, string>): Promise<Out
     const value = flags[new Option(flag).attributeName()];
     if (value !== undefined) values[variable] = typeof value === 'string' ? value : String(Number(value));
   }
-  const tellRunDir = (line: string): void => invocation.screen.print(`${line}\n`);
-  const brun: Tool = (given, variables) => run(given, variables, { shell: '/bin/bash', tellRunDir });
+  const brun: Tool = (given, variables) => run(given, variables, { isPort: true });
   return thenFetching(brun)({ ...invocation, args }, new Variables(values, spellings));
 }
 

@@ -8,11 +8,8 @@ import { thenFetching } from './own-jobs.ts';
 import { run } from './run.ts';
 import { type Tool, Variables } from './variables.ts';
 
-const brun: Tool = (invocation, variables) =>
-  run(invocation, variables, { tellRunDir: (line) => invocation.screen.say(line) });
-
-export const commands: Record<string, FrontEnd> = {
-  ...named('brun', 'br', thenFetching(brun)),
+export const brunTools: Record<string, FrontEnd> = {
+  ...named('brun', 'br', thenFetching(run)),
   ...named('bjobs', 'bj', bjobs),
   ...named('bpods', 'bp', bpods),
   ...named('blog', 'bl', blog),

@@ -40,7 +40,7 @@ export async function bjobs(
     const changed = [...watched].filter((job) => shown.get(keyOf(job)) !== statusOf(job));
     screen.print(jobLines(changed).slice(1).join(''));
   }
-  return { exitCode: reasons.size ? EXIT.failure : 0, value: jobs.map(jobOf) };
+  return { exitCode: reasons.size ? EXIT.failure : 0, value: jobs.map(({ own, listed }) => own ?? listed) };
 }
 
 export async function bpods({ args, screen, options }: Invocation): Promise<Outcome> {
@@ -91,10 +91,8 @@ export async function bdel(invocation: Invocation, variables: Variables, sees: F
     if (keptBecause) screen.say(`${name} is not deleted: ${keptBecause}`);
     else screen.print(`job.batch "${name}" deleted\n`);
   };
-  const deletions = await deleteJobs(
-    jobs.flatMap(({ own }) => own ?? []),
-    options,
-  );
+  const ownJobs = jobs.flatMap(({ own }) => own ?? []);
+  const deletions = await deleteJobs(ownJobs, options);
   for (const { job, keptBecause } of deletions) tell(job.name, keptBecause);
   for (const entry of jobs) {
     if (entry.own) continue;
@@ -136,10 +134,8 @@ async function podsOf(
   entries: Entry[],
   options: Invocation['options'],
 ): Promise<{ entry: Entry; pod: Pick<JobPod, 'job' | 'name'> }[]> {
-  const ofOwn = await pods(
-    entries.flatMap(({ own }) => own?.id ?? []),
-    options,
-  );
+  const ownIds = entries.flatMap(({ own }) => own?.id ?? []);
+  const ofOwn = await pods(ownIds, options);
   const found = [];
   for (const entry of entries) {
     const its = entry.own
@@ -154,10 +150,6 @@ async function printLog({ screen, options }: Invocation, entry: Entry, pod?: str
   if (entry.own) return logs(entry.own.id, { ...options, onLog: (chunk) => screen.log(chunk) });
   for await (const chunk of entry.all.log(entry.listed, pod)) await screen.log(chunk);
   return entry.listed;
-}
-
-function jobOf({ own, listed }: Entry): Job | ListedJob {
-  return own ?? listed;
 }
 
 function keyOf({ own, listed }: Entry): string {

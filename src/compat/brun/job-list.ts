@@ -60,10 +60,8 @@ export function choose({ present, past, failure }: JobList, words: string[]): En
     const entry = known.findLast(({ name, own }) => wanted === name || wanted === own?.id);
     if (entry) return entry;
     if (wanted.includes('/')) throw usageError(`${word} is not a job.`, 'For any other kind of object, use oc.');
-    const close = nearest(
-      wanted,
-      known.map(({ name }) => name),
-    );
+    const names = known.map(({ name }) => name);
+    const close = nearest(wanted, names);
     throw failure ?? usageError(`There is no job ${word}.`, close ? `Did you mean ${close}?` : 'bjobs lists them.');
   });
   return [...new Set(named)];

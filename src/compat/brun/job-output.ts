@@ -11,12 +11,9 @@ const LABELS = {
 
 /** A job's log on stdout, and there too the report of its failure: scripts written for the original look for that. */
 export class JobOutput {
-  private readonly screen: Screen;
   private endsMidLine = false;
 
-  constructor(screen: Screen) {
-    this.screen = screen;
-  }
+  constructor(private readonly screen: Screen) {}
 
   log(chunk: Buffer): Promise<void> {
     if (chunk.length) this.endsMidLine = chunk.at(-1) !== 0x0a;

@@ -14,7 +14,7 @@ import { makeFolder, makePrivateFolder } from '../../system/folders.ts';
 import { realPathIfAny } from '../../system/local-paths.ts';
 import type { Invocation, Outcome } from '../front-end.ts';
 import { follow, runDirOf } from './follow.ts';
-import { readSettings, type Settings } from './settings.ts';
+import { isVerbose, readSettings, type Settings } from './settings.ts';
 import { IMAGE, OWN_CLUSTER, type Site, siteOf, withHold } from './site.ts';
 import type { Variables } from './variables.ts';
 
@@ -25,34 +25,30 @@ const NO_LIMITS = { max_upload: Number.MAX_SAFE_INTEGER, max_upload_files: 999_9
 /** At the top of a volume, as a workbench's home is. Often only root may read it. */
 const VOLUME_LITTER = 'lost+found';
 
-/** Where brun and its port differ. */
-export interface Dialect {
-  /** What reads the command, if not the image's `sh`. */
-  shell?: string;
-  tellRunDir(line: string): void;
-}
-
-/** Submits `args` as a job. */
-export async function run(invocation: Invocation, variables: Variables, dialect: Dialect): Promise<Outcome> {
+/** Submits `args` as a job. The port has bash read them, and not the image's `sh`, and prints RUNDIR on stdout. */
+export async function run(invocation: Invocation, variables: Variables, { isPort = false } = {}): Promise<Outcome> {
   const { args, screen } = invocation;
   const { cwd } = invocation.options;
-  const settings = readSettings(variables, args, cwd, dialect.shell);
-  const { context, waiting, isVerbose } = settings;
+  const settings = readSettings(variables, args, cwd, isPort ? '/bin/bash' : undefined);
+  const { context, waiting } = settings;
   const site = siteOf(invocation.options);
   const options = optionsFor(settings, site, invocation.options);
   const request = { ...settings.request, job: JOB_TABLE, on: site.on };
   // With no context the original makes no folder, so the log is kept among sortie's own files.
   if (!context) request.outputDir = join(logsFolder(options), randomUUID());
-  if (isVerbose || variables.isOn('DEBUG', false))
+  if (isVerbose(variables) || variables.isOn('DEBUG', false))
     for (const [key, value] of Object.entries({ ...request, context }))
       if (value !== undefined) screen.say(`${key}: ${value}`);
   const explain = (error: unknown): never => withOwnHint(error, variables);
-  if (isVerbose) screen.print((await dryRun(request, { ...options, onNote: undefined }).catch(explain)).request);
+  if (isVerbose(variables))
+    screen.print((await dryRun(request, { ...options, onNote: undefined }).catch(explain)).request);
 
   const job = await submit(request, options).catch(explain);
   if (waiting) {
     const outcome = await follow(invocation, job, waiting);
-    if (context) dialect.tellRunDir(`RUNDIR: ${runDirOf(outcome.value, cwd)}`);
+    const runDir = `RUNDIR: ${runDirOf(outcome.value, cwd)}`;
+    if (context && isPort) screen.print(`${runDir}\n`);
+    else if (context) screen.say(runDir);
     return outcome;
   }
   if (context) makeFolder(job.outputDir);

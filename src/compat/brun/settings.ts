@@ -25,7 +25,6 @@ export interface Settings {
   jobsDir: string;
   /** Left out under `WAIT=0`. */
   waiting?: Waiting;
-  isVerbose: boolean;
 }
 
 /** Checks all of brun's variables, and turns them into a request. Its words are one line for `shell`, by default `sh`. */
@@ -57,7 +56,6 @@ export function readSettings(variables: Variables, words: string[], cwd: string,
     context,
     jobsDir,
     waiting: variables.isOn('WAIT', true) ? waiting : undefined,
-    isVerbose: isVerbose(variables),
   };
 }
 

@@ -22,11 +22,9 @@ export interface Site extends Target {
 /** The cluster that `SORTIE_ON` names; else the current context's namespace, or in a pod the pod's own. */
 export function siteOf(options: Invocation['options']): Site {
   const { on, cluster } = targetOf('brun', options.env, OWN_CLUSTER);
-  if (cluster === OWN_CLUSTER) {
-    const config = { clusters: { [OWN_CLUSTER]: { type: 'kubernetes', queues: QUEUES } } };
-    return { on, cluster, options: { ...options, config } };
-  }
-  return { on, cluster, options };
+  if (cluster !== OWN_CLUSTER) return { on, cluster, options };
+  const config = { clusters: { [OWN_CLUSTER]: { type: 'kubernetes', queues: QUEUES } } };
+  return { on, cluster, options: { ...options, config } };
 }
 
 /** Adds brun's own default for `hold`, unless the user's table has one. */

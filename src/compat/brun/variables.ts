@@ -6,14 +6,11 @@ export type Tool = (invocation: Invocation, variables: Variables) => Promise<Out
 
 /** brun's settings, by the names of its variables. As in a shell's `${NAME:-default}`, an empty one is not set. */
 export class Variables {
-  private readonly values: NodeJS.ProcessEnv;
-  private readonly spellings: Record<string, string>;
-
   /** `spellings` has the flag that stood for a variable, for messages. */
-  constructor(values: NodeJS.ProcessEnv, spellings: Record<string, string> = {}) {
-    this.values = values;
-    this.spellings = spellings;
-  }
+  constructor(
+    private readonly values: NodeJS.ProcessEnv,
+    private readonly spellings: Record<string, string> = {},
+  ) {}
 
   text(name: string): string | undefined {
     return this.values[name] || undefined;

@@ -36,10 +36,8 @@ export const disableCommand: FrontEnd = async (invocation) => {
 };
 
 export const enableCommand: FrontEnd = async (invocation) => {
-  const { project, operands } = open(
-    invocation,
-    subcommand('enable', 'use a disabled cluster again').argument('<cluster>'),
-  );
+  const parser = subcommand('enable', 'use a disabled cluster again').argument('<cluster>');
+  const { project, operands } = open(invocation, parser);
   const { name } = project.cluster(operands[0] as string);
   await enable(name, project);
   project.tell(`${name} is enabled.`);

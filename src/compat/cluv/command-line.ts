@@ -10,8 +10,9 @@ export function subcommand(name: string, summary: string): Command {
     .option('-q, --quiet', 'report only warnings and errors');
 }
 
-export function withDatasetFlags(command: Command): Command {
-  return command
+/** A subcommand that syncs. */
+export function syncingSubcommand(name: string, summary: string): Command {
+  return subcommand(name, summary)
     .option('--sync-datasets', 'copy data_source to the clusters', true)
     .option('--no-sync-datasets', 'leave the datasets as they are');
 }

@@ -27,12 +27,9 @@ export interface Submission {
  */
 export class GatedRace {
   private readonly gates = new Map<string, string>();
-  private readonly project: Project;
   readonly jobs: Job[] = [];
 
-  constructor(project: Project) {
-    this.project = project;
-  }
+  constructor(private readonly project: Project) {}
 
   async enter(submissions: Submission[]): Promise<void> {
     try {

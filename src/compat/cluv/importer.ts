@@ -1,11 +1,10 @@
 import { relative, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { isKind, messageOf } from '../../errors.ts';
-import { readTomlFile } from '../../system/toml-file.ts';
 import { variablesIn } from '../../text/shell-words.ts';
 import type { Converted, Importer } from '../front-end.ts';
 import { layoutOf } from './layout.ts';
-import { cluvTableOf, nearestPyproject, settingsFileFor } from './pyproject.ts';
+import { hasCluvTable, nearestPyproject, settingsFileFor } from './pyproject.ts';
 import { type ClusterSettings, readSettings, type Settings } from './settings.ts';
 import { accessTables, projectKeys, variablesOf } from './tables.ts';
 import { type Listener, sbatchEntry, targetsOf } from './targets.ts';
@@ -50,10 +49,6 @@ function convert(file: string, folder: string, env: NodeJS.ProcessEnv): Converte
   const named = targets.filter(([name]) => name);
   const jobs = { cluv: { on: named.map(([name]) => name), ...job, on_cluster: Object.fromEntries(named) } };
   return { file, config: pruned({ defaults, clusters, jobs }), leftOut: [...leftOut, ...copiesLeftOut(settings)] };
-}
-
-function hasCluvTable(file: string, env: NodeJS.ProcessEnv): boolean {
-  return cluvTableOf(readTomlFile(file, env)) !== undefined;
 }
 
 /** What any job on the cluster gets. */

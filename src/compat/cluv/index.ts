@@ -29,7 +29,7 @@ const REFUSED = new Map([
   ['sweep', 'Use `sortie run --sweep`.'],
 ]);
 
-const cluv: FrontEnd = async (invocation) => {
+export const cluv: FrontEnd = async (invocation) => {
   const [own, rest] = splitAfterOperand(invocation.args);
   const refused = own.find((word) => REFUSED.has(word));
   if (refused) throw usageError(`cluv: sortie does not cover ${refused}.`, REFUSED.get(refused));
@@ -50,5 +50,3 @@ const cluv: FrontEnd = async (invocation) => {
     suggestion(name ?? '', names, 'commands'),
   );
 };
-
-export const commands: Record<string, FrontEnd> = { cluv };

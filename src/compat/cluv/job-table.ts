@@ -2,8 +2,7 @@ import { join, posix } from 'node:path';
 import { usageError } from '../../errors.ts';
 import { resolvePaths, type SbatchOption, sbatch } from '../../index.ts';
 import { expand, literalTemplate, variablesIn } from '../../text/shell-words.ts';
-import { chunked } from './chunks.ts';
-import { hasArray, type JobScript, readJobScript } from './job-script.ts';
+import { chunked, hasArray, type JobScript, readJobScript } from './job-script.ts';
 import type { Layout } from './layout.ts';
 import { type OwnCopy, type Site, startOf } from './own-copy.ts';
 import type { Project } from './project.ts';
@@ -43,13 +42,10 @@ export function entryFor(
       'Put one after the cluster, or set job_script_path.',
     );
   const script = readJobScript(file, [join(settings.folder, settings.member), settings.folder, options.cwd]);
-  const refuse = (error: unknown): never => {
-    throw error;
-  };
   const layout = project.layout(cluster);
   const ownOutput = literalTemplate(sbatch.valueIn(script.directives, 'output') ?? '') || undefined;
   const keepsOutput = isEarlyForm(cluster);
-  const targets = targetsOf(cluster, typed.flags, { warn, refuse }).map((target) => {
+  const targets = targetsOf(cluster, typed.flags, { warn }).map((target) => {
     const flags = typed.chunkHours ? chunked(target.flags, script, typed.chunkHours) : target.flags;
     if (ownOutput && !keepsOutput && !target.output)
       warn(`The log goes under results_path, where sync finds it, and not to the --output of ${file}.`);
@@ -57,12 +53,8 @@ export function entryFor(
     return { ...target, flags, output: outputOf(cluster.name, layout, given, hasArray(flags)) };
   });
   const variables = variablesOf(cluster);
-  return {
-    cluster,
-    script,
-    variables: { ...variables, env: { ...variables.env, CLUV_CLUSTER: cluster.name } },
-    targets,
-  };
+  variables.env.CLUV_CLUSTER = cluster.name;
+  return { cluster, script, variables, targets };
 }
 
 /** Expands variables in sbatch's flags, and fixes the image that `current.sif` leads to now. */

@@ -14,19 +14,13 @@ export interface LoginCall {
   mayPrompt?: boolean;
 }
 
-export interface Said {
-  code: number;
-  stdout: string;
-  stderr: string;
-}
-
 /** Runs shell text in the user's home on a login node, with their login's environment. Nothing is uploaded. */
 export async function runInHome(
   project: Project,
   cluster: string,
   script: string,
   call: LoginCall = {},
-): Promise<Said> {
+): Promise<{ code: number; stdout: string; stderr: string }> {
   const { shell = 'sh', stdin = Readable.from([]), paths, mayPrompt } = call;
   const [out, err]: [Buffer[], Buffer[]] = [[], []];
   const into = (chunks: Buffer[]): Writable =>
@@ -51,20 +45,17 @@ export async function runInHome(
   return { code, stdout: Buffer.concat(out).toString(), stderr: Buffer.concat(err).toString() };
 }
 
-/** A script's reply: for each word, what follows it on the lines that start with `@word`. */
-export type Reply = (word: string) => string[];
-
-/** As `runInHome`, for a script that must succeed. */
+/** As `runInHome`, for a script that must succeed. `reply` gives what follows `@word` on the lines that start with it. */
 export async function askInHome(
   project: Project,
   cluster: string,
   script: string,
   call?: LoginCall,
-): Promise<{ reply: Reply; stderr: string }> {
+): Promise<{ reply(word: string): string[]; stderr: string }> {
   const { code, stdout, stderr } = await runInHome(project, cluster, `${UNFILTER}${script}`, call);
   if (code !== 0) throw new SortieError('cluster', `${cluster}: ${stderr.trim() || `a step ended with ${code}.`}`);
   const lines = stdout.split('\n');
-  const reply: Reply = (word) =>
+  const reply = (word: string): string[] =>
     lines.filter((line) => `${line} `.startsWith(`@${word} `)).map((line) => line.slice(word.length + 2));
   return { reply, stderr };
 }

@@ -13,9 +13,9 @@ export function nearestPyproject(folder: string): string | undefined {
 
 /** The file whose settings hold for this one: itself, or its workspace's if only that has any. */
 export function settingsFileFor(file: string, env: NodeJS.ProcessEnv): string {
-  const root = cluvTableOf(readTomlFile(file, env)) ? undefined : workspaceOf(dirname(file), env);
+  const root = hasCluvTable(file, env) ? undefined : workspaceOf(dirname(file), env);
   const shared = root && join(root, 'pyproject.toml');
-  return shared && cluvTableOf(readTomlFile(shared, env)) ? shared : file;
+  return shared && hasCluvTable(shared, env) ? shared : file;
 }
 
 /** The root of the uv workspace that a project is, or is a member of. */
@@ -48,4 +48,8 @@ function foldersAbove(folder: string): string[] {
 
 export function cluvTableOf(document: Input): Input | undefined {
   return document.entries().get('tool')?.entries().get('cluv');
+}
+
+export function hasCluvTable(file: string, env: NodeJS.ProcessEnv): boolean {
+  return cluvTableOf(readTomlFile(file, env)) !== undefined;
 }

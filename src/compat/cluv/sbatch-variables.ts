@@ -28,10 +28,8 @@ export function readSbatchVariable(variable: string, value: string): { option?: 
     return { warning: 'sortie does not pass this on. Use switches = "COUNT@TIME" in sbatch_args.' };
   const known = OPTIONS.get(variable);
   if (!known) {
-    const meant = nearest(
-      variable.slice('SBATCH_'.length),
-      [...OPTIONS.keys()].map((name) => name.slice('SBATCH_'.length)),
-    );
+    const bare = (name: string): string => name.slice('SBATCH_'.length);
+    const meant = nearest(bare(variable), [...OPTIONS.keys()].map(bare));
     const fix = meant ? `Did you mean SBATCH_${meant}?` : 'Give the option in sbatch_args.';
     return { warning: `Slurm reads no such variable, so it has no effect. ${fix}` };
   }

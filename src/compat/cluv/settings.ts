@@ -2,7 +2,7 @@ import { dirname, relative } from 'node:path';
 import { usageError } from '../../errors.ts';
 import { readTomlFile } from '../../system/toml-file.ts';
 import type { Input } from '../../text/input.ts';
-import { anyText, refuseUnknownKeys, text, unknownKey, variableName } from '../../text/readers.ts';
+import { anyText, listOf, refuseUnknownKeys, text, unknownKey, variableName } from '../../text/readers.ts';
 import { cluvTableOf, repositoryOf, workspaceOf } from './pyproject.ts';
 
 /** Keys that stand in `[tool.cluv]` or in a cluster's table, which wins. `job_script` is the oldest files' spelling. */
@@ -101,13 +101,7 @@ export function spelledValue(input: Input): string {
 }
 
 function readClusters(input: Input | undefined, common: ClusterSettings): Settings['clusters'] {
-  if (Array.isArray(input?.value))
-    return new Map(
-      input
-        .items()
-        .map(text)
-        .map((name) => [name, { ...common, name }]),
-    );
+  if (Array.isArray(input?.value)) return new Map(listOf(text)(input).map((name) => [name, { ...common, name }]));
   return new Map([...entriesOf(input)].map(([name, table]) => [name, readCluster(table, { ...common, name })]));
 }
 

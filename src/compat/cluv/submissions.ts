@@ -1,7 +1,7 @@
 import type { Submission } from './gated-race.ts';
 import { hasArray } from './job-script.ts';
 import { type Entry, targetTable } from './job-table.ts';
-import { ownCopyOf } from './own-copy.ts';
+import { type OwnCopy, ownCopyOf } from './own-copy.ts';
 import type { Project } from './project.ts';
 
 /** Not a name that a user's own table has, with which it would merge. */
@@ -12,14 +12,11 @@ export function submissionsOf(project: Project, entries: Entry[], command: strin
   const isGated = needsGates(entries);
   const entrants = entries.flatMap((entry) =>
     entry.targets.map((target) => {
-      const own = entry.site ? ownCopyOf(project.settings, entry, entry.site, command, isGated) : { args: command };
-      const gate = 'gate' in own ? own.gate : undefined;
-      return {
-        name: target.name,
-        table: targetTable(project, entry, target, own),
-        secrets: entry.variables.secrets,
-        gate,
-      };
+      const own: Partial<OwnCopy> = entry.site
+        ? ownCopyOf(project.settings, entry, entry.site, command, isGated)
+        : { args: command };
+      const table = targetTable(project, entry, target, own);
+      return { name: target.name, table, secrets: entry.variables.secrets, gate: own.gate };
     }),
   );
   const { options } = project;

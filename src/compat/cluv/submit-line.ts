@@ -2,8 +2,8 @@ import { usageError } from '../../errors.ts';
 import { sbatch } from '../../index.ts';
 import type { Invocation } from '../front-end.ts';
 import { readMaxWait } from './await-start.ts';
-import { readChunkHours, USUAL_CHUNK_HOURS } from './chunks.ts';
-import { open, splitAfterOperand, subcommand, withDatasetFlags } from './command-line.ts';
+import { open, splitAfterOperand, syncingSubcommand } from './command-line.ts';
+import { readChunkHours, USUAL_CHUNK_HOURS } from './job-script.ts';
 import type { Typed } from './job-table.ts';
 import type { Project } from './project.ts';
 import { readVram } from './vram.ts';
@@ -38,9 +38,7 @@ export function readSubmitLine(invocation: Invocation): SubmitLine {
   const dashes = args.includes('--') ? args.indexOf('--') : args.length;
   const before = withValuesJoined(args.slice(0, dashes));
   const [own, rest] = splitAfterOperand(before);
-  const parser = withDatasetFlags(
-    subcommand('submit', 'submit a job script to a cluster, or to the first that starts it'),
-  )
+  const parser = syncingSubcommand('submit', 'submit a job script to a cluster, or to the first that starts it')
     .usage('[options] <cluster|first> [script] [sbatch flags...] [-- program arguments...]')
     .argument('<cluster>')
     .option('--autocommit', 'commit changes to tracked files first')

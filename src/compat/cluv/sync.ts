@@ -5,17 +5,13 @@ import { EXIT } from '../../model/status.ts';
 import { literalTemplate } from '../../text/shell-words.ts';
 import type { FrontEnd } from '../front-end.ts';
 import { syncCheckout } from './checkout.ts';
-import { open, splitAfterOperand, subcommand, withDatasetFlags } from './command-line.ts';
+import { open, splitAfterOperand, syncingSubcommand } from './command-line.ts';
 import { DataSync } from './data.ts';
 
 export const syncCommand: FrontEnd = async (invocation) => {
-  const parser = withDatasetFlags(
-    subcommand('sync', 'send the code and datasets to clusters, and fetch their results'),
-  );
-  const { project, flags, operands } = open<{ syncDatasets: boolean }>(
-    invocation,
-    parser.argument('[clusters...]', 'default: all that are connected'),
-  );
+  const parser = syncingSubcommand('sync', 'send the code and datasets to clusters, and fetch their results');
+  parser.argument('[clusters...]', 'default: all that are connected');
+  const { project, flags, operands } = open<{ syncDatasets: boolean }>(invocation, parser);
   const mayPrompt = operands.length > 0;
   const clusters = mayPrompt ? project.enabledClusters(operands) : await project.connectedClusters();
   const data = new DataSync(project, { ...flags, mayPrompt });
@@ -34,7 +30,7 @@ export const syncCommand: FrontEnd = async (invocation) => {
 
 export const runCommand: FrontEnd = async (invocation) => {
   const [own, rest] = splitAfterOperand(invocation.args);
-  const parser = withDatasetFlags(subcommand('run', "sync, and then run a command with uv on a cluster's login node"))
+  const parser = syncingSubcommand('run', "sync, and then run a command with uv on a cluster's login node")
     .usage('[options] <cluster> <command...>')
     .argument('<cluster>');
   // stdout is the command's.

@@ -32,8 +32,8 @@ export interface Target {
 
 export interface Listener {
   warn(text: string): void;
-  /** Gets the refusal of a flag that sortie cannot pass on. The flag is dropped if this returns. */
-  refuse(error: unknown): void;
+  /** Gets the refusal of a flag that sortie cannot pass on. The flag is then dropped. Without this, the refusal is thrown. */
+  refuse?(error: unknown): void;
 }
 
 /** As sbatch ranks them: variables, then configured flags, then those that were `typed`. */
@@ -106,6 +106,7 @@ function isPassedOn(flag: Flag, { refuse }: Listener): boolean {
     else sbatch.checkOption(flag);
     return true;
   } catch (error) {
+    if (!refuse) throw error;
     refuse(error);
     return false;
   }

@@ -12,7 +12,7 @@ import {
 import { NameInUse } from '../../model/native-name.ts';
 import type { RunaiSettings } from '../../model/runai-cluster.ts';
 import { localPath } from '../../text/paths.ts';
-import type { FrontEnd, Invocation, Outcome } from '../front-end.ts';
+import type { Invocation, Outcome } from '../front-end.ts';
 import { targetOf } from '../target.ts';
 import { CLUSTER, podKeys, projectKeys, SITE_HABITS } from './cluster.ts';
 import { readFlags } from './flags.ts';
@@ -24,9 +24,7 @@ import { Settings } from './settings.ts';
 /** How many jobs may be given a default name in one second. */
 const MOST_NAMESAKES = 50;
 
-export const commands: Record<string, FrontEnd> = { csub };
-
-async function csub({ args, screen, options }: Invocation): Promise<Outcome> {
+export async function csub({ args, screen, options }: Invocation): Promise<Outcome> {
   const flags = readFlags(args);
   const { cwd, env } = options;
   if (flags.envFile === '.env') requireTrusted(localPath(flags.envFile, cwd, env), options);

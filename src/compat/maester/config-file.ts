@@ -10,13 +10,11 @@ const LIMIT_BYTES = 1024 ** 2;
 
 /** A TOML file of keys. Their names and values are for config.py to judge. */
 export class ConfigFile {
-  readonly path: string;
   /** Numbers keep their digits, so that `1.0` stays a float and a 64-bit seed stays whole. */
   readonly json: string;
   readonly #root: Input;
 
-  constructor(path: string) {
-    this.path = path;
+  constructor(readonly path: string) {
     // Read once, as it may be a pipe. For a missing file, the stricter reader names the nearest one.
     const text = (isPresent(path) ? readTextFile : readDataFile)(path, 'config file', LIMIT_BYTES);
     requireUnicode(text, path);
@@ -27,12 +25,7 @@ export class ConfigFile {
   /** The entry for a dotted key. */
   entry(key: string): Input | undefined {
     let input: Input | undefined = this.#root;
-    for (const name of key.split('.')) {
-      const { value } = input;
-      if (typeof value !== 'object' || Array.isArray(value) || value instanceof Date) return undefined;
-      input = input.entries().get(name);
-      if (!input) return undefined;
-    }
+    for (const name of key.split('.')) input = input?.isTable ? input.entries().get(name) : undefined;
     return input;
   }
 }

@@ -4,37 +4,34 @@ import type { Screen } from '../front-end.ts';
 
 /** The original's prompts, on stdout. One reader serves them all, as a pipe may bring several answers at once. */
 export class Questions {
-  readonly #screen: Screen;
-  readonly #signal: AbortSignal | undefined;
-  readonly #allYes: boolean;
-  #input: { reader: Interface; lines: AsyncIterator<string>; echoes: boolean } | undefined;
+  private input: { reader: Interface; lines: AsyncIterator<string>; echoes: boolean } | undefined;
 
-  constructor(screen: Screen, allYes: boolean, signal: AbortSignal | undefined) {
-    this.#screen = screen;
-    this.#allYes = allYes;
-    this.#signal = signal;
-  }
+  constructor(
+    private readonly screen: Screen,
+    private readonly allYes: boolean,
+    private readonly signal: AbortSignal | undefined,
+  ) {}
 
   /** Only `y` or `Y` accepts. */
   async accepts(question: string): Promise<boolean> {
-    if (this.#allYes) return true;
-    this.#screen.print(`${question} (y/N): `);
-    this.#input ??= this.#open();
-    const { done, value } = await this.#input.lines.next();
-    if (done || !this.#input.echoes) this.#screen.print('\n');
-    if (this.#signal?.aborted) throw new SortieError('interrupted', 'Interrupted. Nothing was submitted.');
+    if (this.allYes) return true;
+    this.screen.print(`${question} (y/N): `);
+    this.input ??= this.open();
+    const { done, value } = await this.input.lines.next();
+    if (done || !this.input.echoes) this.screen.print('\n');
+    if (this.signal?.aborted) throw new SortieError('interrupted', 'Interrupted. Nothing was submitted.');
     if (done) throw usageError('maester: The input ended before an answer came.', 'Add --yes to skip the questions.');
     return value.trim().toLowerCase() === 'y';
   }
 
   close(): void {
-    this.#input?.reader.close();
+    this.input?.reader.close();
   }
 
-  #open() {
-    const { stdin, terminal } = this.#screen.lend();
+  private open() {
+    const { stdin, terminal } = this.screen.lend();
     // The terminal itself edits the line, and so Ctrl-C stays a signal.
-    const reader = createInterface({ input: stdin, terminal: false, signal: this.#signal });
+    const reader = createInterface({ input: stdin, terminal: false, signal: this.signal });
     return { reader, lines: reader[Symbol.asyncIterator](), echoes: terminal };
   }
 }

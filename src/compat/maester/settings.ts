@@ -20,11 +20,7 @@ export interface Settings extends Omit<Resolved, 'values'> {
   notes: string[];
 }
 
-export function resolveSettings(
-  { args, configFile }: Pick<CommandLine, 'args' | 'configFile'>,
-  fields: string[],
-  checkout: Checkout,
-): Settings {
+export function resolveSettings({ args, configFile }: CommandLine, fields: string[], checkout: Checkout): Settings {
   const { cwd, env } = checkout;
   const path = configFile ?? env.SUBMIT_CONFIG_FILE;
   const given = { args, file: path ? new ConfigFile(localPath(path, cwd, env)) : undefined };

@@ -9,9 +9,8 @@ import { Settings } from './settings.ts';
 
 export const findGuards: FindGuards = (folder) => {
   try {
-    return isPresent(join(folder, 'settings.py'))
-      ? [guardsOf(folder, new Settings(folder).text('RUNAI_CLI_PATH'))]
-      : [];
+    if (!isPresent(join(folder, 'settings.py'))) return [];
+    return [guardsOf(folder, new Settings(folder).text('RUNAI_CLI_PATH'))];
   } catch (error) {
     // Many a project has a settings.py of another kind. The drop-in itself refuses one that it cannot read.
     if (isKind(error, 'usage')) return [];

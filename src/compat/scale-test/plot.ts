@@ -54,10 +54,8 @@ export const plot: FrontEnd = async (invocation) => {
   const isDetailed = flags.plot === 'detailed';
   const [csv, page] = [join(folder, 'times.csv'), join(folder, `${flags.plot}.html`)];
   save(csv, timesCsv(rows));
-  save(
-    page,
-    seriesHtml(`Scale test of ${countOf(rows.length, 'workload')}`, seriesOf(rows, isDetailed), { isDetailed }),
-  );
+  const title = `Scale test of ${countOf(rows.length, 'workload')}`;
+  save(page, seriesHtml(title, seriesOf(rows, isDetailed), { isDetailed }));
   screen.print(rows.length ? `${csv}\n${page}\n` : 'no data\n');
   return { exitCode: 0, value: { csv, page, workloads: rows.length, skipped: sampled.length - sound.length } };
 };

@@ -33,10 +33,8 @@ export const submit: FrontEnd = async (invocation) => {
     else log('ERROR', `${name}: ${error?.message ?? 'There was no answer, so it may exist.'}`);
   }
   const dir = quote(request.out);
-  log(
-    'INFO',
-    `Submitted ${result.accepted} of ${countOf(result.count, 'workload')}. To remove them: sortie load clean ${dir}`,
-  );
+  const total = countOf(result.count, 'workload');
+  log('INFO', `Submitted ${result.accepted} of ${total}. To remove them: sortie load clean ${dir}`);
   if (result.accepted === result.count) return { exitCode: 0, value: result };
   log('ERROR', `To send the others again: sortie load run --resume --submit-only --out ${dir}`);
   return { exitCode: EXIT.failure, value: result };

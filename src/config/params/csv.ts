@@ -47,10 +47,8 @@ export function axisFromCsv(text: string, path: string, notes: string[]): Axis {
     rows(own) {
       const written = rows.map(valuesOf);
       const typed = columns.map(({ key, index }, column) => {
-        const values = typedColumn(
-          written.map((point) => point[column]),
-          own[column],
-        );
+        const untyped = written.map((point) => point[column]);
+        const values = typedColumn(untyped, own[column]);
         const [stray, worded] = [strayText(values), rows.find(({ cells }) => NO_VALUE.test(cells[index] ?? ''))];
         if (stray >= 0)
           notes.push(`${path}:${rows[stray]?.line}: ${key} is the text ${values[stray]}, and a number in other rows.`);

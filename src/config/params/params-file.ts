@@ -20,14 +20,9 @@ export function readParamsFile(path: string, notes: string[]): Table {
 }
 
 function parse(path: string, text: string, notes: string[]): Value {
-  switch (formatOf(path, text)) {
-    case 'json':
-      return readingJson(path, text, () => parseExactJson(text));
-    case 'toml':
-      return tableFromToml(tomlInput(text, path, {}));
-    default:
-      return valueFromYaml(text, path, notes);
-  }
+  const format = formatOf(path, text);
+  if (format === 'json') return readingJson(path, text, () => parseExactJson(text));
+  return format === 'toml' ? tableFromToml(tomlInput(text, path, {})) : valueFromYaml(text, path, notes);
 }
 
 /** By its name; or, as a pipe has no telling one, by its first line. */

@@ -25,14 +25,11 @@ export function halfOpenRange(call: string, numbers: string[]): Range {
   if (numbers.length > 3 || !numbers.every((number) => new RegExp(`^${NUMBER}$`).test(number)))
     throw usageError(`${JSON.stringify(call)} is not a range.`, fix);
   const [start = '', stop = '', step = '1'] = numbers.length > 1 ? numbers : ['0', ...numbers];
-  const { places, from, to, given } = scaled(
-    [start, stop, step],
-    numbers.some((number) => /[.eE]/.test(number)) ? 1 : 0,
-  );
+  const hasFloat = numbers.some((number) => /[.eE]/.test(number));
+  const { places, from, to, given } = scaled([start, stop, step], hasFloat ? 1 : 0);
   if ((to - from) * given <= 0n) throw usageError(`${call} has no values.`, fix);
   const count = Number((to - from - (given > 0n ? 1n : -1n)) / given + 1n);
-  const format = (value: bigint): string => (places ? withPoint(value, places) : String(value));
-  return { count, at: (index) => format(from + given * BigInt(index)) };
+  return { count, at: (index) => withPoint(from + given * BigInt(index), places) };
 }
 
 /** In whole multiples of the smallest decimal place, so that 0.1 + 0.2 is 0.3 and a 64-bit seed stays exact. */
@@ -52,10 +49,8 @@ function stepRange(first: string, last: string, step: string | undefined): Range
   const stride = given > 0n && to < from ? -given : given;
   // As in a shell's {001..010}.
   const width = places === 0 && [first, last].some((end) => /^0\d+$/.test(end)) && from >= 0n && to >= 0n;
-  const format = (value: bigint): string => {
-    if (width) return JSON.stringify(String(value).padStart(Math.max(first.length, last.length), '0'));
-    return places ? withPoint(value, places) : String(value);
-  };
+  const format = (value: bigint): string =>
+    width ? JSON.stringify(String(value).padStart(Math.max(first.length, last.length), '0')) : withPoint(value, places);
   return { count: Number((to - from) / stride + 1n), at: (index) => format(from + stride * BigInt(index)) };
 }
 
@@ -80,8 +75,9 @@ function decimal(written: string): { digits: bigint; places: number } {
   return { digits: BigInt(whole + fraction), places: fraction.length - Number(exponent) };
 }
 
-/** One decimal place always stays, so that a program reads every value as the same type. */
+/** With `places`, one of them always stays, so that a program reads every value as the same type. */
 function withPoint(value: bigint, places: number): string {
+  if (!places) return String(value);
   const digits = String(value < 0n ? -value : value).padStart(places + 1, '0');
   return `${value < 0n ? '-' : ''}${digits.slice(0, -places)}.${digits.slice(-places).replace(/(?<=\d)0+$/, '')}`;
 }

@@ -93,12 +93,8 @@ export function resolveParams({ own, flags, set, env, placeholders: written }: P
   const hasAny = assignments.length || axes.length || own.some((layer) => layer.params?.value.length);
   const swept = given.flatMap(({ keys }) => keys);
   const isUnplaced = (key: string): boolean => !placeholders.some((other) => overlap(key, other));
-  const overridden = forHydra
-    ? keysWith(
-        settled,
-        axes.flatMap(({ keys }) => keys),
-      ).filter(isUnplaced)
-    : undefined;
+  const varying = axes.flatMap(({ keys }) => keys);
+  const overridden = forHydra ? keysWith(settled, varying).filter(isUnplaced) : undefined;
   return {
     params: hasAny ? { json: checkedJson(settled), changed: changes(ofJob, params, settled) } : undefined,
     axes,

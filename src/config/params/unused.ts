@@ -6,6 +6,7 @@ import type { JobSpec } from '../../model/spec.ts';
 import { readFileBytes, UnreadableFile } from '../../system/text-file.ts';
 import { keyOf } from '../../text/hydra.ts';
 import { overlap } from '../../text/param-tree.ts';
+import { textsOf } from '../command.ts';
 import type { ResolvedParams } from './resolve.ts';
 
 const VARIABLE = 'SORTIE_PARAMS';
@@ -41,13 +42,7 @@ export function findUnused(spec: JobSpec, { swept, unplaced }: ResolvedParams, f
 
 /** Looks in the command, and in the files and Python modules that it names. */
 function mentionsVariable({ command, setup = '' }: JobSpec, folder: string): boolean {
-  const words =
-    command.kind === 'shell'
-      ? [command.line]
-      : command.kind === 'argv'
-        ? command.argv
-        : [command.text, ...command.args];
-  const text = [...words, setup].join(' ');
+  const text = [...textsOf(command), setup].join(' ');
   if (text.includes(VARIABLE)) return true;
   const modules = [...text.matchAll(/ -m +([\w.]+)/g)].map(([, name = '']) => `${name.replaceAll('.', '/')}.py`);
   const names = new Set([...modules, ...(text.match(/[\w./-]+/g) ?? []).filter((word) => /[./]/.test(word))]);

@@ -103,18 +103,16 @@ function directivesIn(text: string, source: Source, textFor?: (key: string) => s
 }
 
 function forSbatch(directives: Directive[], cwd: string): Directive[] {
+  // The --gres of several layers are joined, while sbatch reads only a script's last.
   const lastGres = directives.findLast(({ name }) => name === 'gres');
-  return (
-    directives
-      .filter(({ name }) => !RUNNER_OPTIONS.includes(name) && !CALLER_OPTIONS.includes(name))
-      // The --gres of several layers are joined, while sbatch reads only a script's last.
-      .filter((directive) => directive.name !== 'gres' || directive === lastGres)
-      .map((directive) =>
-        directive.input.blame(() => {
-          if (directive.name !== 'job-name') refuseIfHarmful(directive);
-          return { ...directive, ...withoutLocalFile(directive, cwd) };
-        }),
-      )
+  const passed = directives
+    .filter(({ name }) => !RUNNER_OPTIONS.includes(name) && !CALLER_OPTIONS.includes(name))
+    .filter((directive) => directive.name !== 'gres' || directive === lastGres);
+  return passed.map((directive) =>
+    directive.input.blame(() => {
+      if (directive.name !== 'job-name') refuseIfHarmful(directive);
+      return { ...directive, ...withoutLocalFile(directive, cwd) };
+    }),
   );
 }
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { expect } from 'vitest';
 import { SampleReader } from '../../../src/backends/runai/sample-reader.ts';
-import { commands } from '../../../src/compat/scale-test/index.ts';
+import { scaleTest } from '../../../src/compat/scale-test/index.ts';
 import { SAMPLED_EVENTS } from '../../../src/model/stages.ts';
 import { test } from '../../support/folder.ts';
 
@@ -25,7 +25,7 @@ const SAMPLED = [
 async function run(cwd, ...args) {
   const said = [];
   const screen = { say: (text) => said.push(text), print: (text) => said.push(text) };
-  const { exitCode } = await commands['scale-test']({ args, screen, options: { cwd, env: { SORTIE_HOME: cwd } } });
+  const { exitCode } = await scaleTest({ args, screen, options: { cwd, env: { SORTIE_HOME: cwd } } });
   return { exitCode, said: said.join('\n') };
 }
 
