@@ -48,7 +48,12 @@ test.concurrent('every command prints one JSON value under --json', async ({ wor
   await world.json(['cancel', id]);
   expect(JSON.parse((await forward.done).stdout)).toMatchObject({ id, state: 'cancelled' });
 
-  const tried = ['load', 'secret', 'exec', 'shell', 'forward', ...commands.map(([[name]]) => name)];
+  const keeper = world.start(['keeper', '--json', '--foreground']);
+  await until('the keeper to start', () => keeper.stderr);
+  keeper.child.kill('SIGINT');
+  expect(JSON.parse((await keeper.done).stdout)).toEqual({});
+
+  const tried = ['keeper', 'load', 'secret', 'exec', 'shell', 'forward', ...commands.map(([[name]]) => name)];
   const listed = (await world.sortie(['--help'])).stdout.match(/(?<=^ {2})[a-z][a-z-]+(?= )/gm);
   expect(new Set(listed)).toEqual(new Set(['help', ...tried]));
 });

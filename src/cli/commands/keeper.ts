@@ -19,7 +19,7 @@ export function addKeeperCommand(program: Command, perform: Perform): void {
         process.once('SIGTERM', () => stopped.abort());
         const signal = AbortSignal.any([stopped.signal, options.signal ?? []].flat());
         await keeper({ signal, onNote: (note) => terminal.say(note) });
-        return 0;
+        terminal.result({});
       }),
     );
 }
