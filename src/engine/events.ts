@@ -1,10 +1,12 @@
 import { publicId } from '../model/race.ts';
 import type { JobRecord } from '../model/record.ts';
 import { isFinal } from '../model/status.ts';
-import { asStorageError, Context, type Options } from './context.ts';
+import { asStorageError, Context, clusterKey, groupByCluster, type Options } from './context.ts';
 import { type Job, toJob } from './job.ts';
 import { poll } from './poll.ts';
 import { runsOf } from './race/entrants.ts';
+import { refresh } from './reconcile/observe.ts';
+import { Tasks } from './reconcile/tasks.ts';
 import { listed } from './status.ts';
 
 /**
@@ -27,10 +29,13 @@ export interface EventsOptions extends Options {
 
 /** Tells what happens to jobs, whichever process learns of it. Each cluster is asked at its own interval. It never prompts. */
 export async function* events(options: EventsOptions = {}): AsyncGenerator<SortieEvent, void> {
+  const over = new AbortController();
   try {
-    yield* eventsIn(new Context({ ...options, interactive: false }), options);
+    yield* eventsIn(new Context({ ...options, interactive: false }).alsoStoppedBy(over.signal), options);
   } catch (error) {
     throw asStorageError(error) ?? error;
+  } finally {
+    over.abort();
   }
 }
 
@@ -41,22 +46,32 @@ async function* eventsIn(context: Context, { ids, all }: EventsOptions): AsyncGe
     chosen
       ? ledger.rereadAll(chosen).flatMap((job) => [job, ...runsOf(ledger, job)])
       : [...ledger.open(), ...ledger.tended()];
+  const everyId = (): string[] => (chosen ? [] : ledger.entries().map(({ id }) => id));
+  const met = new Set(everyId());
   let known: Map<string, Job> | undefined;
-  for await (const records of poll(context, unfinished, { freshness: () => 'interval', pauseMs: 1000 })) {
-    // A job that has just ended may be too old for the list.
-    const active = [...(known?.values() ?? [])].flatMap(({ id, exitCode }) => (exitCode === null ? id : []));
-    const jobs = (
-      chosen
-        ? ledger.rereadAll(chosen)
-        : listed(context, all, [...active, ...records.filter(({ status }) => !isFinal(status.state)).map(publicId)])
-    ).map((record) => toJob(ledger, record));
-    for (const job of jobs) {
-      const earlier = known?.get(job.id);
-      for (const type of known ? newsOf(earlier, job) : (['found'] as const)) yield { type, job };
-    }
+  let failure: unknown;
+  const queries = new Tasks(context.clock, (_, error) => {
+    failure ??= error;
+  });
+  // Only the first look waits for the clusters, so that one which hangs holds up no news from the others.
+  const freshness = () => (known ? undefined : 'interval');
+  for await (const records of poll(context, unfinished, { freshness, pauseMs: 1000 })) {
+    if (failure) throw failure;
+    for (const group of groupByCluster(records))
+      queries.ensure(clusterKey(group.cluster), () => refresh(context, group.records, 'interval'));
+    // A job that is new, or has just ended, may be too old for the list.
+    const wanted = [
+      ...everyId().filter((id) => !met.has(id) && met.add(id)),
+      ...[...(known?.values() ?? [])].flatMap(({ id, exitCode }) => (exitCode === null ? id : [])),
+      ...records.filter(({ status }) => !isFinal(status.state)).map(publicId),
+    ];
+    const shown = chosen ? ledger.rereadAll(chosen) : listed(context, all, wanted);
+    const jobs = new Map(shown.map((record) => [publicId(record), toJob(ledger, record)]));
+    for (const [id, job] of jobs)
+      for (const type of known ? newsOf(known.get(id), job) : (['found'] as const)) yield { type, job };
     yield { type: 'synced' };
-    known = new Map(jobs.map((job) => [job.id, job]));
-    if (chosen && jobs.every(({ exitCode }) => exitCode !== null)) return;
+    known = jobs;
+    if (chosen && [...jobs.values()].every(({ exitCode }) => exitCode !== null)) return;
   }
 }
 

@@ -5,7 +5,8 @@ import { Bell } from '../system/time.ts';
 import type { Context } from './context.ts';
 import { type Freshness, refresh } from './reconcile/observe.ts';
 
-const BRIEF_MS = 500;
+/** For this long, a wait looks more often. */
+const EAGER_MS = 5000;
 
 export interface Polling {
   /** How old an answer of the clusters may be. While it gives `undefined`, or without it, only the ledger is read. */
@@ -28,17 +29,18 @@ export async function* poll<T extends JobRecord>(
   const { clock } = context;
   const start = clock.elapsed();
   let records = read();
-  for (let waited = 0, briefedAt = -BRIEF_MS; waited < timeoutMs; waited = clock.elapsed() - start) {
+  for (let waited = 0, briefAt = 0; waited < timeoutMs; waited = clock.elapsed() - start) {
     const fresh = freshness?.(waited);
     if (fresh !== undefined) await refresh(context, records, fresh);
     records = read();
     yield records;
-    if (waited - briefedAt >= BRIEF_MS) {
+    if (waited >= briefAt) {
       await context.briefKeeper(records, secrets);
-      briefedAt = waited;
+      // A keeper leaves a job that lacks its secrets at once, so each briefing may cost a process.
+      briefAt = waited + (waited < EAGER_MS ? 500 : 4000);
     }
     const freshMs = fresh === 'interval' ? (records[0]?.cluster.pollSeconds ?? 4) * 1000 : fresh;
-    const usualMs = freshness ? Math.min(1000, Math.max(100, (freshMs ?? 0) / 4)) : waited < 5000 ? 25 : 200;
+    const usualMs = freshness ? Math.min(1000, Math.max(100, (freshMs ?? 0) / 4)) : waited < EAGER_MS ? 25 : 200;
     await bell.wait(pauseMs ?? usualMs, context.signal);
   }
 }

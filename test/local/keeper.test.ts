@@ -54,3 +54,16 @@ test.concurrent('keeper --foreground takes the jobs that it finds and new ones, 
   service.child.kill('SIGTERM');
   expect((await service.done).code).toBe(0);
 });
+
+test.concurrent('a held job gets the umask and the limits of its own submission', async ({ world, expect }) => {
+  const first = await blocker(world);
+  const ids = [];
+  for (const setting of ['umask 022; ulimit -t 5000', 'umask 077; ulimit -t 6000']) {
+    const through = ['sh', '-c', `${setting}; exec "$@"`, 'sh'];
+    ids.push(await world.submit(['--after', first, ...sh('umask; ulimit -t')], { through }));
+    await keeperOf(world, ids.at(-1));
+  }
+  release(world);
+  for (const id of ids) await world.json(['wait', id]);
+  expect(ids.map((id) => world.output(id, 'sortie.log'))).toEqual(['0022\n5000\n', '0077\n6000\n']);
+});

@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import { json } from 'node:stream/consumers';
-import { isKind, usageError } from '../../errors.ts';
+import { isKind, messageOf, usageError } from '../../errors.ts';
 import { shortHash } from '../../model/id.ts';
 import { Context, type Options, withContext } from '../context.ts';
 import { Reconciler } from '../reconcile/reconciler.ts';
@@ -32,7 +32,7 @@ export async function keeperMain(): Promise<never> {
 /** Runs this state folder's keeper in this process, until `signal` fires. Each line of its log also goes to `onNote`. */
 export function keeper(options: Options = {}): Promise<void> {
   return withContext({ ...options, interactive: false, changesNothing: true }, async (context) => {
-    const { env, places, ledger, clock, signal } = context;
+    const { env, places, ledger } = context;
     const lock = context.lock('service', shortHash(hostname())).try();
     if (!lock) throw usageError(`A keeper runs in the foreground for ${places.home} already.`, 'Stop that one first.');
     const log = (text: string): void => {
@@ -41,20 +41,25 @@ export function keeper(options: Options = {}): Promise<void> {
     };
     const reconciler = new Reconciler(context, log);
     const listener = await listen(places.home, (heard) => reconciler.take(heard));
-    const scan = async (): Promise<never> => {
-      for (; ; await clock.sleep(SCAN_MS, signal)) {
+    const scan = (): void => {
+      try {
         const jobs = ledger.tended().filter(({ id }) => !context.lock('send', id).holder());
         reconciler.take({ jobs, env, cwd: places.cwd, project: places.project });
+      } catch (error) {
+        log(`The jobs could not be listed: ${messageOf(error)}`);
       }
     };
+    const scanning = setInterval(scan, SCAN_MS);
     log(`Keeping the jobs of ${places.home}.`);
+    scan();
     try {
-      await Promise.all([reconciler.run(() => true), scan()]);
+      await reconciler.run(() => true);
     } catch (error) {
       if (!isKind(error, 'interrupted')) throw error;
     } finally {
+      clearInterval(scanning);
       listener?.close();
-      lock.release();
+      await reconciler.stop().finally(() => lock.release());
     }
   });
 }

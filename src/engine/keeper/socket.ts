@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, statSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
@@ -39,11 +39,14 @@ export interface Listener {
 
 /** When this process last started a keeper for each job. */
 const startedAt = new Map<string, number>();
+/** What this process passes on to its children, other than its environment. */
+let inherited: string | undefined;
 
 export async function sendBriefing(home: string, briefing: Briefing): Promise<void> {
   const isStarting = ({ id }: { id: string }): boolean =>
     performance.now() < (startedAt.get(id) ?? -STARTING_MS) + STARTING_MS;
-  if ((await tell(socketOf(home), briefing)) || briefing.jobs.every(isStarting)) return;
+  for (const kind of ['service', 'started'] as const) if (await tell(socketOf(home, kind), briefing)) return;
+  if (briefing.jobs.every(isStarting)) return;
   // The library's code lies a folder below the command's.
   const program = ['.', '..'].map((folder) => join(import.meta.dirname, folder, PROGRAM)).find(existsSync);
   if (!program)
@@ -69,7 +72,7 @@ export async function listen(
   take: (briefing: Briefing) => void,
   briefing?: Briefing,
 ): Promise<Listener | undefined> {
-  const path = socketOf(home);
+  const path = socketOf(home, briefing ? 'started' : 'service');
   // With no socket, as when /tmp is full, each keeper has just the jobs that it was started for.
   const alone = { isBusy: () => false, close() {} };
   if (!path) return alone;
@@ -113,8 +116,14 @@ function tell(path: string | undefined, briefing: Briefing): Promise<boolean> | 
   });
 }
 
-/** Each machine that shares a state folder has its own keeper, and so has each version of sortie. */
-function socketOf(home: string): string | undefined {
+/**
+ * Each machine that shares a state folder has its own keeper, and so has each version of sortie. Jobs and downloads
+ * inherit a keeper's umask, limits and group, so one that a command has started serves only commands with the same.
+ */
+function socketOf(home: string, kind: 'service' | 'started'): string | undefined {
   const { path, isPrivate } = ownTemporaryFolder();
-  return isPrivate ? join(path, `keeper-${shortHash(home, manifest.version)}`) : undefined;
+  if (kind === 'started')
+    inherited ??= `${process.getgid?.()} ${spawnSync('/bin/sh', ['-c', 'umask; ulimit -a'], { env: {} }).stdout}`;
+  const name = shortHash(home, manifest.version, kind === 'started' && inherited);
+  return isPrivate ? join(path, `keeper-${name}`) : undefined;
 }

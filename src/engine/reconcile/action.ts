@@ -21,16 +21,14 @@ export type Action =
 /** All that `next` goes by besides the job itself. */
 export interface View extends Lookup {
   memory: Memory;
-  /** Whether some process is sending this job, or is attached to it. */
-  isLocked(kind: 'send' | 'attached', id: string): boolean;
+  /** If some process is sending this job, is attached to it or keeps it: a text that is new each time. */
+  holder(kind: 'send' | 'attached' | 'keeper', id: string): string | undefined;
   /** Whether this reconciler is carrying out such an action for the job, or for this entrant of it. */
   isBusy(type: Action['type'], entrant?: string): boolean;
 }
 
 /** What a reconciler has found out about one job. It can all be found out again. */
 export interface Memory {
-  /** Differs each time that a keeper takes the job. */
-  token: string;
   /** Whether it was briefed by the submission itself, and so has the secrets. */
   isOriginal: boolean;
   /** By lane, or under 0: `true` if it has what sending takes, or else what it needs. */

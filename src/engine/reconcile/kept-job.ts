@@ -2,7 +2,6 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { SortieError } from '../../errors.ts';
 import type { JobRecord } from '../../model/record.ts';
-import type { Lock } from '../../system/lock.ts';
 import { Context } from '../context.ts';
 import { type Provisions, recoverProvisions } from '../keeper/fingerprint.ts';
 import type { Briefing } from '../keeper/socket.ts';
@@ -12,7 +11,6 @@ import type { Memory } from './action.ts';
 export class KeptJob {
   readonly context: Context;
   readonly memory: Memory;
-  readonly lock: Lock;
   /** Fires when the reconciler leaves the job. */
   readonly left = new AbortController();
   /** Has the reconciler look at the job again. */
@@ -21,14 +19,7 @@ export class KeptJob {
   private readonly callersProject: string;
   private readonly provisions = new Map<number, Provisions>();
 
-  constructor(
-    keeper: Context,
-    record: JobRecord,
-    briefing: Briefing,
-    lock: Lock,
-    log: (text: string) => void,
-    onNews: () => void,
-  ) {
+  constructor(keeper: Context, record: JobRecord, briefing: Briefing, log: (text: string) => void, onNews: () => void) {
     this.onNews = onNews;
     const { project, spec } = record;
     const { env, secrets } = briefing;
@@ -45,12 +36,10 @@ export class KeptJob {
     };
     this.context = new Context({ ...options, runtime: keeper.runtime });
     this.record = record;
-    this.lock = lock;
     this.callersProject = briefing.project;
     for (const [lane, own] of secrets?.entries() ?? [])
       this.provisions.set(lane, { context: this.context, secrets: own });
     this.memory = {
-      token: keeper.lock('keeper', record.id).holder() ?? '',
       isOriginal: secrets !== undefined,
       provided: new Map(secrets?.map((_, lane) => [lane, true])),
       failedFetches: 0,

@@ -23,7 +23,7 @@ export function nextForRace(job: RaceRecord, view: View, now: number): Action[] 
 }
 
 function beforeDecision(job: RaceRecord, entrants: EntrantState[], view: View, now: number): Action[] {
-  const { claim = claimName(job.id, 1), seen, outOfSight, weighed, isOriginal, provided, token } = view.memory;
+  const { claim = claimName(job.id, 1), seen, outOfSight, weighed, isOriginal, provided } = view.memory;
   const record = (event: JobEvent): Action => ({ type: 'record', job, event });
   const actions: Action[] = job.cancelRequested ? [{ type: 'linger' }] : [];
   let hasNewlySpent = false;
@@ -51,13 +51,15 @@ function beforeDecision(job: RaceRecord, entrants: EntrantState[], view: View, n
   if (weighed?.sightings !== sightings || job.race.blockedBecause) return actions;
 
   const hasLooked = entrants.every(({ record: run }) => !run?.placement || seen.has(run.id) || outOfSight.has(run.id));
-  if (hasLooked && job.race.caughtUpBy !== token) actions.push(record({ type: 'caught-up', by: token }));
+  // Not this reconciler's own name: two that have the race would overwrite each other's without end.
+  const by = view.holder('keeper', job.id);
+  if (hasLooked && by && job.race.caughtUpBy !== by) actions.push(record({ type: 'caught-up', by }));
   const again = mayEnter ? latestOf(entrants).filter((each) => mayEnterAgain(each, job.race)) : [];
   if (isHomeInSight) for (const { entry } of again) actions.push(record({ type: 'entered-again', id: entry.id }));
   const isOut = ({ record: run, entry }: EntrantState): boolean =>
     (job.cancelRequested || !view.isBusy('enter', entry.id)) && (!run || Boolean(seen.get(entry.id)?.isOver));
   // While the submission goes on, it may still log in and enter a lane again.
-  if (sendable.length || again.length || hasNewlySpent || !entrants.every(isOut) || view.isLocked('send', job.id))
+  if (sendable.length || again.length || hasNewlySpent || !entrants.every(isOut) || view.holder('send', job.id))
     return actions;
   // A later command may have what the unsent entrants need.
   if (unsent.length) return [...actions, { type: 'leave' }];
@@ -83,7 +85,7 @@ function afterDecision(job: RaceRecord, entrants: EntrantState[], view: View): A
   if (!needsKeeper || winner.staleBecause) actions.push({ type: 'linger' });
   // The lock comes first, as a sender adds its record before it lets go of that.
   const isGone = ({ entry }: EntrantState): boolean =>
-    !view.isLocked('send', entry.id) && Boolean((view.related(job, entry) ?? { removed: true }).removed);
+    !view.holder('send', entry.id) && Boolean((view.related(job, entry) ?? { removed: true }).removed);
   if (!needsKeeper && !owed.length && losers.every(isGone))
     return [{ type: 'record', job, event: { type: 'settled' } }];
   return [...actions, ...owed];
@@ -107,7 +109,7 @@ function hasLostItsChance(job: RaceRecord, { entry, record }: EntrantState, view
   if (!record) return false;
   if (view.memory.seen.get(entry.id)?.at === 'expired') return true;
   if (!isFinal(record.status.state)) return record.entrant?.claim !== undefined && record.entrant.claim !== claim;
-  if (record.placement || entry.refusal || view.isLocked('send', entry.id)) return false;
+  if (record.placement || entry.refusal || view.holder('send', entry.id)) return false;
   // The sender writes a refusal before it lets go of its lock, which may be after `job` was read.
   const { race } = (view.related(job, job) ?? job) as RaceRecord;
   return !race.entries.find(({ id }) => id === entry.id)?.refusal;

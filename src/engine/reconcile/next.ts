@@ -47,6 +47,6 @@ function nextForRest(sweep: RunRecord, { memory }: View): Action[] {
 
 /** The keeper stands by while a command sends or follows the job. A fetch goes on until it has released the job. */
 function nextForFetch(run: RunRecord, view: View): Action[] {
-  const isInOtherHands = view.isLocked('attached', run.id) || view.isLocked('send', run.id);
+  const isInOtherHands = view.holder('attached', run.id) || view.holder('send', run.id);
   return !isInOtherHands && (needsFetching(run) || view.isBusy('fetch')) ? [{ type: 'fetch' }] : [];
 }

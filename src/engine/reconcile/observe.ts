@@ -26,16 +26,18 @@ interface LastQuery {
 /**
  * One round of reconciling for the clusters of these jobs: one query each for all of their open runs, unless some
  * process has a fresh answer; then the repairs, withdrawals and cancels that are owed. A failure makes jobs stale.
+ * It gives false if it has asked a cluster and got no answer.
  */
-export async function refresh(context: Context, records: JobRecord[], freshness: Freshness = 0): Promise<void> {
-  await Promise.all(
+export async function refresh(context: Context, records: JobRecord[], freshness: Freshness = 0): Promise<boolean> {
+  const answers = await Promise.all(
     groupByCluster(records.filter(needsQueries)).map(({ cluster }) =>
       refreshCluster(context, cluster, freshness === 'interval' ? cluster.pollSeconds * 1000 : freshness),
     ),
   );
+  return answers.every(Boolean);
 }
 
-async function refreshCluster(context: Context, cluster: Cluster, freshMs: number): Promise<void> {
+async function refreshCluster(context: Context, cluster: Cluster, freshMs: number): Promise<boolean> {
   const { clock, ledger } = context;
   const key = clusterKey(cluster);
   const stampFile = join(context.places.home, 'cache', `query-${key}.json`);
@@ -43,18 +45,19 @@ async function refreshCluster(context: Context, cluster: Cluster, freshMs: numbe
   const lastQuery = (): LastQuery => readCache<LastQuery>(stampFile) ?? { at: 0, failures: 0 };
   const isFresh = ({ at, failures }: LastQuery): boolean =>
     at <= clock.now() && at > asked - freshMs * Math.min(2 ** failures, LONGEST_BACKOFF);
-  if (isFresh(lastQuery())) return;
+  if (isFresh(lastQuery())) return true;
 
   // Only its sender can tell whether such a run is accepted: Slurm lists some jobs that it has refused.
   const isBeingSent = ({ id, placement }: RunRecord): boolean =>
     !placement && Boolean(context.lock('send', id).holder());
-  await context.lock('query', key).takeTurn(async () => {
+  return context.lock('query', key).takeTurn(async () => {
     const last = lastQuery();
-    if (isFresh(last)) return;
+    if (isFresh(last)) return true;
     const at = clock.now();
     const runs = ledger.open().filter((run) => clusterKey(run.cluster) === key && !isBeingSent(run));
     const answered = runs.length === 0 || (await observeAll(context, cluster, runs));
     writeAtomically(stampFile, JSON.stringify({ at, failures: answered ? 0 : last.failures + 1 }));
+    return answered;
   }, context.signal);
 }
 

@@ -1,7 +1,9 @@
 import { join } from 'node:path';
 import { isKind, messageOf, SortieError } from '../../errors.ts';
 import { claimName } from '../../model/race.ts';
+import type { RunRecord } from '../../model/record.ts';
 import { makePrivateFolder } from '../../system/folders.ts';
+import type { Lock } from '../../system/lock.ts';
 import { Bell } from '../../system/time.ts';
 import { asStorageError, type Context, clusterKey } from '../context.ts';
 import type { Briefing } from '../keeper/socket.ts';
@@ -17,6 +19,7 @@ import { Tasks } from './tasks.ts';
 const TICK_MS = 250;
 /** While only held jobs wait and nothing changes, the pause is a tenth of the time since the last change, up to this. */
 const SLOWEST_TICK_MS = 10_000;
+const STOP_MS = 10_000;
 /** These go on until `next` no longer asks for them. All others run to their end. */
 const LASTING = /^(fetch|watch-gate|linger)\b/;
 /** These come too often to be worth a line in the log, unless they fail. */
@@ -25,6 +28,7 @@ const ROUTINE = /^(recover|watch-gate|look-at-gate|decide|linger)\b/;
 interface Work {
   job: KeptJob;
   tasks: Tasks;
+  lock: Lock;
 }
 
 /**
@@ -58,14 +62,15 @@ export class Reconciler {
       try {
         if (earlier) this.leave(earlier);
         const record = this.context.ledger.related(ref, ref);
-        const lock = record && this.context.lock('keeper', ref.id).try();
+        if (!record) continue;
+        const job = new KeptJob(this.context, record, briefing, log, () => this.bell.ring());
+        const lock = this.context.lock('keeper', ref.id).try();
         if (!lock) continue;
-        const job = new KeptJob(this.context, record, briefing, lock, log, () => this.bell.ring());
         const tasks = new Tasks(this.context.clock, (name, error, failures) => {
           if (failures) void this.fail(job, name, error, failures);
           this.bell.ring();
         });
-        this.works.set(ref.id, { job, tasks });
+        this.works.set(ref.id, { job, tasks, lock });
         log(`Taken (${record.kind}).`);
         this.noteChange();
       } catch (error) {
@@ -88,8 +93,16 @@ export class Reconciler {
       }
     } finally {
       stopWatching();
-      for (const work of this.works.values()) this.leave(work);
     }
+  }
+
+  /** Leaves every job. One that was on its way gets a moment to be held again, or it would count as cut off. */
+  async stop(): Promise<void> {
+    const { clock } = this.context;
+    const works = [...this.works.values()];
+    for (const work of works) this.leave(work);
+    const deadline = clock.elapsed() + STOP_MS;
+    while (works.some(({ tasks }) => tasks.isRunning('send')) && clock.elapsed() < deadline) await clock.sleep(20);
   }
 
   private async step(work: Work): Promise<void> {
@@ -107,7 +120,7 @@ export class Reconciler {
     const view: View = {
       memory,
       related: (known, ref) => ledger.related(known, ref),
-      isLocked: (kind, id) => context.lock(kind, id).holder() !== undefined,
+      holder: (kind, id) => context.lock(kind, id).holder(),
       isBusy: (type, entrant) => tasks.isRunning(entrant ? `${type} ${entrant}` : type),
     };
     const actions = next(record, view, clock.elapsed());
@@ -117,9 +130,7 @@ export class Reconciler {
     if (notes.length) tasks.ensure('record', () => this.record(job, notes));
     for (const action of actions) {
       if (action.type === 'observe') {
-        const { cluster } = action.run;
-        const query = () => refresh(context, [action.run], Math.max(cluster.pollSeconds * 1000, this.pauseMs() * 0.9));
-        this.queries.ensure(clusterKey(cluster), query, TICK_MS / 2);
+        this.queries.ensure(clusterKey(action.run.cluster), () => this.query(work, action.run), TICK_MS / 2);
       } else if (!notes.includes(action)) {
         const name = nameOf(action);
         const start = (signal: AbortSignal): Promise<unknown> => {
@@ -129,6 +140,15 @@ export class Reconciler {
         tasks.ensure(name, start, action.type === 'decide' ? 0 : TICK_MS);
       }
     }
+  }
+
+  /** The first job that asks lends its environment. That may be what lacks the login, so after a failure it goes last. */
+  private async query(work: Work, run: RunRecord): Promise<void> {
+    const { context, record } = work.job;
+    const hasAnswered = await refresh(context, [run], Math.max(run.cluster.pollSeconds * 1000, this.pauseMs() * 0.9));
+    if (hasAnswered || this.works.get(record.id) !== work) return;
+    this.works.delete(record.id);
+    this.works.set(record.id, work);
   }
 
   /** In order, as a later one may rest on an earlier. */
@@ -141,9 +161,9 @@ export class Reconciler {
     }
   }
 
-  private leave({ job }: Work): void {
+  private leave({ job, lock }: Work): void {
     job.left.abort();
-    job.lock.release();
+    lock.release();
     this.works.delete(job.record.id);
     job.context.note(`Left (${job.record.status.state}).`);
   }

@@ -16,12 +16,16 @@ const isOver = ({ status }) => !['queued', 'starting', 'running'].includes(statu
  */
 export class FakeCluster {
   isDown = false;
+  /** How long a call hangs while it is down. */
+  timeoutMs = 0;
+  /** A variable without which a process cannot log in. */
+  loginVariable?: string;
   /** Every start of a command. */
   readonly starts = [];
   /** All that the scheduler has accepted, duplicates too. A sweep has one for each task. */
   readonly jobs = [];
   readonly claims = new Map();
-  /** Called with each call's name and arguments, and may throw. */
+  /** Called with each call's name and arguments, and with the caller's `process` and `env` as `this`. It may throw. */
   onCall = (..._) => {};
   queuedMs = () => this.world.between(0, 5000);
   private readonly cancelled = new Set();
@@ -43,12 +47,13 @@ export class FakeCluster {
     return this.claims.get(name);
   }
 
-  backendFor(process) {
+  backendFor(process, env) {
     const call =
       (name, effect) =>
       (...args) =>
         this.call(process, name, () => {
-          this.onCall(name, ...args);
+          if (this.loginVariable && !env[this.loginVariable]) throw new SortieError('login', 'No login.');
+          this.onCall.call({ process, env }, name, ...args);
           return effect(...args);
         });
     const look = call('look', (run) => this.gateOf(run));
@@ -89,8 +94,10 @@ export class FakeCluster {
     const { world } = this;
     const isPolling = name === 'look' || name === 'observe';
     await (isPolling ? process.sleep(0) : process.step(0));
+    if (this.isDown && this.timeoutMs) await process.sleep(this.timeoutMs);
     if (this.isDown) throw new SortieError('unreachable', `Cannot reach ${this.name}.`);
-    const isLost = !isPolling && world.strikes('reply lost', world.odds.lostReply);
+    // A submission is one call among many, and the one whose reply matters most.
+    const isLost = !isPolling && world.strikes('reply lost', world.odds.lostReply * (name === 'submit' ? 2 : 1));
     const isLate = isLost && name === 'submit' && world.strikes('request late', 0.5);
     const takesMs = world.between(5, 60);
     let outcome = {};

@@ -176,7 +176,7 @@ export class Process {
           world.watchers.add(onChange);
           return () => world.watchers.delete(onChange);
         },
-        openBackend: async ({ name }) => world.clusters.get(name).backendFor(this),
+        openBackend: async ({ name }, { env }) => world.clusters.get(name).backendFor(this, env),
         brief: async (_, briefing) => {
           await this.step(1);
           world.brief(this.machine, structuredClone(briefing));

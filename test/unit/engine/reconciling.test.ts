@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { SortieError } from '../../../src/errors.ts';
-import { cancel, events, list, status, submit, waitForWinner } from '../../../src/index.ts';
+import { cancel, list, status, submit, waitForWinner } from '../../../src/index.ts';
 import { simulate } from '../../support/simulation/index.ts';
 
 const FULL = Object.assign(new Error('no space left on device'), { code: 'ENOSPC', syscall: 'write' });
@@ -120,34 +120,13 @@ test('a job that is accepted but cannot be noted is named, and is found later', 
     expect(await world.run(list)).toMatchObject([{ state: 'succeeded' }]);
   }));
 
-test('the stream of events tells each step of each job once, and ends with the jobs that it was given', () =>
-  simulate(2, async (world) => {
-    const hear = (into, ids?) => async (options) => {
-      for await (const { type, job } of events({ ...options, ids }))
-        if (job && type !== 'changed') into.push(`${job.name} ${type}`);
-    };
-    const [all, chosen] = [[], []];
-    const old = await submitted(world, { name: 'old' });
-    const endless = world.start(hear(all));
-    await world.pass(500);
-    const race = await submitted(world, { name: 'race', on: 'a,b', command: ['false'] });
-    await submitted(world, { name: 'held', on: 'b', after: [old.id] });
-    await world.run(hear(chosen, [race.id]));
-    await world.pass(30_000);
-    const of = (name) => all.filter((line) => line.startsWith(name)).map((line) => line.split(' ')[1]);
-    expect(chosen).toEqual(['race found', 'race started', 'race ended']);
-    expect(of('old')).toEqual(['found', 'started', 'ended']);
-    for (const name of ['race', 'held']) expect(of(name)).toEqual(['submitted', 'started', 'ended']);
-    expect(endless.isAlive).toBe(true);
-  }));
-
-test('a held job stays held if its keeper is stopped while it uploads', () =>
+test('only its sender asks about a job that is on its way', () =>
   simulate(1, async (world) => {
-    let sends = 0;
-    const first = await submitted(world, { on: 'b' });
-    world.clusters.get('a').onCall = (call) =>
-      call === 'submit' && ++sends === 1 && fail('interrupted', 'Interrupted.');
-    const held = await submitted(world, { after: [first.id] });
-    await world.pass(30_000);
-    expect([sends, await stateOf(world, held)]).toMatchObject([2, { state: 'succeeded' }]);
+    const cluster = world.clusters.get('a');
+    const calls = [];
+    cluster.onCall = (call) => calls.push(call) === 1 && Object.assign(cluster, { isDown: true, timeoutMs: 10_000 });
+    world.start((options) => submit({ on: 'a', command: ['true'] }, options));
+    await world.pass(1000);
+    cluster.isDown = false;
+    expect([await world.run(list), calls]).toMatchObject([[{ state: 'submitting' }], ['connect']]);
   }));
