@@ -17,14 +17,10 @@ export async function watchCommand({ terminal, options }: Session, all: boolean)
   const show = terminal.canRedraw(stream) ? liveTable(terminal, stream) : changeLog(terminal);
   let jobs: Job[] | undefined;
   try {
-    const latest = new Map<string, Job>();
     const notes: string[] = [];
     for await (const event of events({ ...options, all, onNote: (note) => void notes.push(note) })) {
-      if (event.type !== 'synced') {
-        latest.set(event.job.id, event.job);
-        continue;
-      }
-      jobs = [...latest.values()];
+      if (event.type !== 'synced') continue;
+ jobs = event.jobs;
       await show(jobs, notes.splice(0));
     }
     return 0;
