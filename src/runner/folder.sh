@@ -147,7 +147,7 @@ compare() {
     function is_ours(path) {
       if (path ~ /^(runner|launch|shell-functions|signals|claim|folder|unpack|renew|mend|gate|attempts|dependencies|(work|node|array)-folder|log|enter|job|command)\.sh$/) return 1
       if (path ~ /^(environment|python|prepared?|image|point|pool|task|sweep-task|take-over|secrets(-[0-9]+|-inherited)?)\.sh$/) return 1
-      if (path ~ /^(script|image|points|arrays|unclear|said|sending|cancelled|failures|owed|waiting|trimmed|canary|sums|checkout|removed(\.new)?|now|params\.json)$/) return 1
+      if (path ~ /^(script|image|points|arrays|unclear|said|sending|cancelled|failures|owed|waiting|trimmed|canary|sums|checkout|removed(\.new)?|now|placed|(params|job-record)\.json)$/) return 1
       if (path ~ /^(metrics(-before)?|login(-pid|-stopped)?|(started|exit|ready|before|outputs)\.new|(before|outputs|keeping)\.failed)$/) return 1
       if (path ~ /^(unheard|fruitless|given-up|graced|concluded|requeued|input|bin\/scontrol)$/) return 1
       if (path ~ /^(claim|gate|(failed|resubmitted)-[0-9]+)(\.([0-9_]+|open|expired|withdrawn)\.[0-9]+)?$/) return 1

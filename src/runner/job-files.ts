@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { mostAttempts } from '../model/attempts.ts';
+import { CARRIED_FILE, carriedText } from '../model/carried.ts';
 import { gateSeconds, publicId } from '../model/race.ts';
 import { provenByRunner, type Submission } from '../model/run.ts';
 import type { JobSpec, Secrets } from '../model/spec.ts';
@@ -93,12 +94,13 @@ export interface RunnerSettings {
   exports: string;
 }
 
-/** The files that make one job out of the runner: its settings, its command, and the user's script if there is one. */
+/** The files that make one job out of the runner: its settings, command and record, and the user's script if there is one. */
 export function jobFiles(job: Submission, settings: RunnerSettings): Record<string, string> {
   const { command } = job.spec;
   return {
     'job.sh': settingsFile(job, settings),
     'command.sh': commandFile(job, settings),
+    [CARRIED_FILE]: carriedText(job),
     ...environmentFiles(job),
     ...rankFiles(job),
     ...frameworkFiles(job),

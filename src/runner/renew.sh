@@ -10,7 +10,7 @@ renew_job() (
   cd "$dir" && { is_older 1 renew.sh || is_older 1 point.sh; } || exit 0
   name=${dir##*/} name=${name%%.*}
   touch -c ./*.sh script login claim params.json started failures log checkout before removed packs/* \
-    "../$name/points" "../$name/arrays" "../../claims/$name" ../../format
+    "../$name/points" "../$name/arrays" "../$name/job-record.json" "../$name/placed" "../../claims/$name" ../../format
   # Slurm enters and opens a batch script's paths through these before the runner starts.
   [ ! -d entry-0 ] || { find entry-* -exec touch -c {} + && find work work-* -prune -type l -exec touch -ch {} +; }
   # Only a converted image is sortie's to touch.

@@ -1,0 +1,62 @@
+import type { ValidateFunction } from 'ajv';
+import { parseArray } from '../../config/params/array.ts';
+import { MOST_POINTS } from '../../config/params/axis.ts';
+import { CARRIED_FORMAT, type Carried, isEntrantOf } from '../../model/carried.ts';
+import { paramsJson } from '../../model/params.ts';
+import { isEntrantId } from '../../model/race.ts';
+import { taskCount } from '../../model/sweep.ts';
+import { parseExactJson } from '../../text/exact-json.ts';
+import { lazy } from '../../text/lazy.ts';
+import { CARRIED_SCHEMA } from './schema.ts';
+
+const validator = lazy(async (): Promise<ValidateFunction<Carried>> => {
+  const { Ajv } = (await import('ajv')).default;
+  return new Ajv({ removeAdditional: true, discriminator: true, strictTypes: false }).compile<Carried>(CARRIED_SCHEMA);
+});
+
+/** Checks the record that was found under `id`, and drops what a cluster has no say in. `why` tells what is wrong. */
+export async function readCarried(id: string, text: string): Promise<Carried | { why: string }> {
+  const damaged = (how: string) => ({ why: `its record is damaged (${how})` });
+  let value: { format?: unknown } | null;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    return damaged('it is not JSON');
+  }
+  const format = value?.format;
+  if (typeof format === 'number' && format > CARRIED_FORMAT)
+    return {
+      why: `its record has format ${format}, and this sortie knows none past ${CARRIED_FORMAT}. Upgrade sortie`,
+    };
+  const validate = await validator();
+  if (!validate(value)) {
+    const { instancePath, message } = validate.errors?.[0] ?? {};
+    return damaged(`${instancePath?.slice(1).replace(/[^\w/]/g, '?') || 'it'} ${message}`);
+  }
+  const fault = faultIn(id, value);
+  return fault ? damaged(fault) : value;
+}
+
+/** What a schema cannot tell, and would break every later listing. */
+function faultIn(id: string, carried: Carried): string | undefined {
+  const { entrant, submittedAt } = carried;
+  const spec = { ...carried.spec, envFiles: [] };
+  if (carried.id !== id) return `it is that of ${carried.id}`;
+  if (entrant ? !isEntrantOf(id, entrant.id) || isEntrantId(entrant.id) : isEntrantId(id))
+    return 'it names no race of its own';
+  if ([submittedAt, entrant?.submittedAt ?? submittedAt].some((time) => !Date.parse(time))) return 'its date is none';
+  try {
+    const { axes = [], array } = spec.sweep ?? {};
+    for (const ids of [array?.ids, array?.only]) if (ids) parseArray(ids);
+    if (taskCount(spec) > MOST_POINTS) return 'it has too many tasks';
+    for (const { keys, rows } of axes)
+      for (const row of rows) {
+        if (row.length !== keys.length) return 'a point of its sweep lacks values';
+        for (const json of row) parseExactJson(json);
+      }
+    if (!(parseExactJson(paramsJson(spec, 0)) instanceof Map)) return 'its parameters are no table';
+    return undefined;
+  } catch {
+    return 'its parameters or tasks cannot be read';
+  }
+}

@@ -1,0 +1,86 @@
+import type { Cluster } from './cluster.ts';
+import type { KubernetesCluster } from './kubernetes-cluster.ts';
+import type { Submission } from './run.ts';
+import type { JobSpec } from './spec.ts';
+
+/** Raise it for any change that an older sortie would misread. One that only adds fields needs none. */
+export const CARRIED_FORMAT = 1;
+export const CARRIED_FILE = 'job-record.json';
+
+/** These name the submitting machine's files, commands or secrets. They are neither sent, nor taken from a cluster. */
+const MACHINE_KEYS = [
+  'onPull',
+  'autoPull',
+  'envFiles',
+  'secretSources',
+  'passedVariables',
+  'typedNames',
+  'checks',
+  'wholeFolder',
+  'key',
+  'origin',
+] as const;
+
+/** Where a job's files are on Kubernetes, and what a helper pod needs to reach them. None of it gives access. */
+const STORAGE_KEYS = [
+  'workspace',
+  'workspacePath',
+  'root',
+  'rootAccess',
+  'autoWorkspace',
+  'lacksStorage',
+  'holdSeconds',
+  'queues',
+  'gpuSelectors',
+  'gpuResource',
+] as const;
+
+export type CarriedSpec = Omit<JobSpec, (typeof MACHINE_KEYS)[number]>;
+export type Storage = Pick<KubernetesCluster, (typeof STORAGE_KEYS)[number]>;
+
+/** What a run carries of its record on its cluster, so that a machine that did not submit it can adopt it. */
+export interface Carried extends Omit<Submission, 'cluster' | 'spec' | 'task'> {
+  format: typeof CARRIED_FORMAT;
+  spec: CarriedSpec;
+  /** `name` is the submitting machine's. `owner` stands for the user where files and objects have no owner of their own. */
+  cluster: Pick<Cluster, 'type' | 'name'> & { storage?: Storage; route?: 'cli' | 'api'; owner?: string };
+}
+
+/** One line of JSON. A sweep is there as its axes, not point by point. */
+export function carriedText(job: Submission): string {
+  const { id, project, submittedAt, snapshot, git, prepareDigests, entrant, after, from } = job;
+  const carried: Carried = {
+    format: CARRIED_FORMAT,
+    ...{ id, project, submittedAt, snapshot, git, prepareDigests, entrant, after, from },
+    cluster: carriedCluster(job.cluster),
+    spec: { ...job.spec, ...Object.fromEntries(MACHINE_KEYS.map((key) => [key, undefined])) },
+  };
+  return `${JSON.stringify(carried)}\n`;
+}
+
+function carriedCluster(cluster: Cluster): Carried['cluster'] {
+  const { type, name } = cluster;
+  if (!hasPods(cluster)) return { type, name };
+  const storage = Object.fromEntries(STORAGE_KEYS.map((key) => [key, cluster[key]])) as Storage;
+  return { type, name, storage, route: cluster.runai?.route };
+}
+
+/** This machine's way to a cluster, with the storage that the job was given. */
+export function clusterOfCarried(here: Cluster, { storage, route }: Carried['cluster']): Cluster {
+  if (!hasPods(here) || !storage) return here;
+  const stored = Object.fromEntries(STORAGE_KEYS.map((key) => [key, storage[key]])) as Storage;
+  // The API is open to any machine that has found the job. Whether `runai` is run is this machine's choice alone.
+  return { ...here, ...stored, ...(here.runai && route === 'api' && { runai: { ...here.runai, route } }) };
+}
+
+export function hasPods(cluster: Cluster): cluster is KubernetesCluster {
+  return cluster.type === 'kubernetes' || cluster.type === 'runai';
+}
+
+/** The source of a pattern that a job's or an entrant's id matches. */
+export const WHOLE_ID = '[a-z][a-z0-9-]{0,62}';
+
+/** Whether this entrant's id is one that the race gives. */
+export function isEntrantOf(id: string, raceId: string): boolean {
+  return id.startsWith(raceId) && /^-e\d+$/.test(id.slice(raceId.length));
+}
