@@ -126,7 +126,7 @@ compare() {
       }
       close(folder "/" inner path)
     }
-    function can_be_remade(path, head,  top, rest, f) {
+    function can_be_remade(path, head,  top, rest, f, installed) {
       if (("/" path) ~ /\/__pycache__\/[^\/]*\.pyc$/) return 1
       if (path in packaged) { split(head, f, "|"); return packaged[path] == "" || packaged[path] == f[2] }
       for (top in environments) {
@@ -140,8 +140,8 @@ compare() {
       # npm writes its list last.
       top = substr(path, 1, index(path, "node_modules/") + 12) ".package-lock.json"
       if (!(top in now)) return 0
-      parse(now[top]); f = modified; parse(head)
-      return modified <= f
+      parse(now[top]); installed = modified; parse(head)
+      return modified <= installed
     }
     # By exact names, also those of older runners: whatever else lies beside `work`, the job wrote.
     function is_ours(path) {
