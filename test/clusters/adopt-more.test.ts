@@ -22,7 +22,7 @@ describe.concurrent('adopt on Slurm', () => {
     });
     const script = await world.json(['run', '-d', '--script', 'one.sh']);
     const array = await world.submit(['--script', 'many.sh']);
-    const spread = await world.submit(['--nodes', '2', ...sh('echo $SORTIE_NODE_RANK >rank-$SORTIE_NODE_RANK')]);
+    const spread = await world.submit(['--nodes', '2', ...sh('echo $NODE_RANK >rank-$NODE_RANK')]);
     const other = otherLaptop(world, onTestFinished);
     other.use('lab', slurmCluster('alpha', { root: `${site.dir}/root` }));
     const { jobs } = await other.json(['adopt']);
@@ -46,7 +46,7 @@ describe.concurrent('adopt on Slurm', () => {
     const site = siteOn('beta');
     const ids = [
       await world.submit([HELD, '--', 'true']),
-      await world.submit([HELD, '--sweep', 'x=1,2', '--', 'echo', '{x}']),
+      await world.submit([HELD, '--sweep', 'x=1,2', '--', 'echo', '{{x}}']),
     ];
     const other = otherLaptop(world, onTestFinished);
     await adopted(other);
@@ -76,7 +76,7 @@ describe.concurrent('adopt on Slurm', () => {
     const other = otherLaptop(world, onTestFinished);
     const full = `echo 'sbatch: error: AssocMaxSubmitJobLimit' >&2; exit 1`;
     site.shim('sbatch', `case "$* " in *.0-1\\ *) exec $real "$@" ;; esac; ${full}`);
-    const id = await world.submit(['--sweep', 'n=0..3', ...sh(`echo {n} >>${site.dir}/runs`)]);
+    const id = await world.submit(['--sweep', 'n=0..3', ...sh(`echo {{n}} >>${site.dir}/runs`)]);
     await killKeeper(world, id);
     expect(await adopted(other)).toEqual([id]);
     expect(await other.json(['wait', id])).toMatchObject({ state: 'succeeded' });

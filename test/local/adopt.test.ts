@@ -28,7 +28,7 @@ test.concurrent('another machine lists, follows, pulls and cancels, and adopting
   expect,
 }) => {
   const id = await world.submit(sh(`echo one; ${gate(world)}; echo two; echo 7 >result; exit 3`));
-  const sweep = await world.submit(['--sweep', 'x=1,2', ...sh('echo {x} >point')]);
+  const sweep = await world.submit(['--sweep', 'x=1,2', ...sh('echo {{x}} >point')]);
   const endless = await world.submit(['--', 'sleep', '600']);
   await world.prints(id, 'one');
 
@@ -73,7 +73,7 @@ test.concurrent('the record is private, names no secret but by its variable, and
   const env = { TOKEN: 'value-of-the-token', SEED: 'value-passed-on' };
   const flags = ['--secret', 'TOKEN', '-e', 'SEED', '--env-file', 'keys.env', '--max-parallel', '1'];
   const axes = ['--sweep', 'a=range(0,100)', '--sweep', 'b=range(0,100)'];
-  const id = await world.submit([...flags, ...axes, ...sh(`: {a} {b}; ${gate(world)}`)], { env });
+  const id = await world.submit([...flags, ...axes, ...sh(`: {{a}} {{b}}; ${gate(world)}`)], { env });
   const text = readFileSync(recordPath(root, id), 'utf8');
   expect(JSON.parse(text)).toMatchObject({ format: 1, spec: { secretNames: ['FROM_FILE', 'TOKEN', 'SEED'] } });
   expect(text).not.toMatch(/value-|keys\.env|passedVariables|fingerprint|salt/);
@@ -160,7 +160,7 @@ test.concurrent('gc keeps what only the other machine has, and tells that one wh
 }) => {
   const { id: pulled } = await world.json(['run', ...sh('echo 7 >result')]);
   const late = await world.submit(sh(`${gate(world)}; echo 8 >result; exit 3`));
-  const sweep = await world.submit(['--sweep', 'x=0,4', ...sh(`${gate(world)}; exit {x}`)]);
+  const sweep = await world.submit(['--sweep', 'x=0,4', ...sh(`${gate(world)}; exit {{x}}`)]);
   expect(await adopted(other)).toEqual([pulled, late, sweep]);
   const { removed, kept } = await other.json(['gc', pulled]);
   expect({ removed, kept }).toMatchObject({ removed: [], kept: [{ id: pulled, fetch: `sortie pull ${pulled} --all` }] });
