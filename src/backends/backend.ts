@@ -76,8 +76,13 @@ export interface Scheduler {
   stillNeedsClient?(job: Run): string | undefined;
   /** For a job that is not sent yet, where no two jobs may have one native name. */
   isNameInUse?(job: Submission, signal?: AbortSignal): Promise<boolean>;
-  /** What this user's runs on the cluster carry of their records, whichever machine submitted them. It only reads. */
-  discover(signal?: AbortSignal): Promise<Discovered[]>;
+  /**
+   * What this user's runs on the cluster carry of their records, whichever machine submitted them. It only reads.
+   * For `unfinished` it may leave out runs that are over, and gives none where it cannot look.
+   */
+  discover(signal?: AbortSignal, wanted?: 'unfinished'): Promise<Discovered[]>;
+  /** Where end notes cost an object each: has one kept for these runs, as two machines know them now. */
+  markAdopted?(jobs: Run[], signal?: AbortSignal): Promise<void>;
 }
 
 /** A run's snapshot, log and outputs. */
@@ -95,6 +100,8 @@ export interface JobFiles {
   release?(job: Run): Promise<void>;
   /** Removes these finished jobs' data, and whatever no other job uses. */
   remove(jobs: Run[], guard?: RemovalGuard): Promise<void>;
+  /** The text of the `EndNote` that the machine which removed this job has left. */
+  readEndNote?(job: Run, signal?: AbortSignal): Promise<string | undefined>;
   /** What the cluster shows to be using these finished jobs' folders. `live` are the ledger's unfinished jobs here. */
   folderUsers?(jobs: Run[], live: Run[], signal?: AbortSignal): Promise<FolderUser[]>;
 }

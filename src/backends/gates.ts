@@ -6,6 +6,8 @@ export interface Gates {
   /** Yields the gate as it is now, and again whenever it may have changed. It ends only by throwing. */
   watch(job: Run, signal: AbortSignal): AsyncGenerator<Gate, void>;
   look(job: Run, signal?: AbortSignal): Promise<Gate>;
+  /** Where `look` cannot tell an entrant that runs from one that waits: whether it is certain to have passed. */
+  hasPassed?(job: Run, signal?: AbortSignal): Promise<boolean>;
   /** Opens the gate of this one instance, unless it has expired, and waits a moment for the entrant to pass. */
   open(job: Run, instance: string, signal?: AbortSignal): Promise<Gate>;
   /** Lets the winner's later attempts pass with no client. It gives `false` if they will need one. */

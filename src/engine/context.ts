@@ -38,8 +38,9 @@ type Settings = Options & {
  * - `keeper`: by the keeper that has the job. `service`: by a machine's `keeper --foreground`.
  * - `attached`: by a command that follows or downloads the job. `fetch`: by the keeper, while it does.
  * - `query`: while a cluster is asked. `pull`, `on-pull`: while the job's outputs are written, or `on_pull` runs.
+ * - `adopt`: while jobs that were found on clusters are recorded.
  */
-type LockKind = 'send' | 'keeper' | 'service' | 'attached' | 'fetch' | 'query' | 'pull' | 'on-pull';
+type LockKind = 'send' | 'keeper' | 'service' | 'attached' | 'fetch' | 'query' | 'pull' | 'on-pull' | 'adopt';
 
 /** What one call of the library works with. */
 export class Context {

@@ -1,8 +1,7 @@
-import type { Ledger } from '../ledger/ledger.ts';
 import { paramsJson } from '../model/params.ts';
 import type { PortPair } from '../model/ports.ts';
 import { publicId } from '../model/race.ts';
-import type { JobRecord } from '../model/record.ts';
+import type { JobRecord, Lookup } from '../model/record.ts';
 import { isRun, type RunRecord } from '../model/record.ts';
 import type { Command } from '../model/spec.ts';
 import { EXIT, exitCodeOf, type FailureReason, isFinal, type JobState, type WaitReason } from '../model/status.ts';
@@ -71,7 +70,7 @@ export interface Job {
 }
 
 /** A race and its winner are the same job. */
-export function toJob(ledger: Ledger, record: JobRecord): Job {
+export function toJob(ledger: Lookup, record: JobRecord): Job {
   const race = raceOf(ledger, record);
   if (!race) return plainJob(record);
   const shown = record.entrant ? record : winnerOr(ledger, race);

@@ -39,8 +39,16 @@ export function rerun(id?: string, { failed, ...changes }: RerunRequest = {}, op
     const { project, git, prepareDigests } = source;
     if (source.snapshot?.packs.some((pack) => !existsSync(packPath(context.places.home, pack))))
       throw usageError(
-        `gc has removed the snapshot of ${publicId(earlier)}.`,
+        earlier.isAdopted
+          ? `${publicId(earlier)} is adopted, and this machine does not have its snapshot.`
+          : `gc has removed the snapshot of ${publicId(earlier)}.`,
         'Submit the folder as it is now, with sortie run.',
+      );
+    // A record from a cluster does not get to choose which secrets leave this machine.
+    if (earlier.isAdopted && source.spec.secretNames.length)
+      throw usageError(
+        `${publicId(earlier)} is adopted, and a rerun would send this machine's ${source.spec.secretNames.join(', ')}.`,
+        'Submit it with sortie run, and name its secrets there.',
       );
 
     const config = {

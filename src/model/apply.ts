@@ -1,4 +1,5 @@
 import { formatRanges, parseRanges } from '../text/ranges.ts';
+import { applyToAdoptedRace } from './adopted-race.ts';
 import type { JobEvent } from './job-event.ts';
 import { needsSending } from './needs.ts';
 import { type Entry, newEntry, type Race } from './race.ts';
@@ -38,6 +39,9 @@ function applyToAny(job: JobRecord, event: JobEvent, now: string): JobRecord {
       return isOver ? job : cancelling(job, event.tasks, now);
     case 'never-ran':
       return job.kind === 'race' && isOver ? job : neverRan(job, event, now);
+    case 'entrant-adopted':
+    case 'entrants-over':
+      return job.kind === 'race' && job.isAdopted ? applyToAdoptedRace(job, event, now) : job;
   }
   if (job.kind === 'race') return { ...job, race: applyToRace(job.id, job.race, event, now) };
   return job.kind === 'held' ? applyToHeld(job, event) : applyToRun(job, event, now);

@@ -79,8 +79,3 @@ export function hasPods(cluster: Cluster): cluster is KubernetesCluster {
 
 /** The source of a pattern that a job's or an entrant's id matches. */
 export const WHOLE_ID = '[a-z][a-z0-9-]{0,62}';
-
-/** Whether this entrant's id is one that the race gives. */
-export function isEntrantOf(id: string, raceId: string): boolean {
-  return id.startsWith(raceId) && /^-e\d+$/.test(id.slice(raceId.length));
-}

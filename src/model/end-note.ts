@@ -1,11 +1,12 @@
 import type { Run } from './run.ts';
-import type { FailureReason, JobState, Status, TaskGroup } from './status.ts';
+import { type FailureReason, isFinal, type JobState, type Status, type TaskGroup } from './status.ts';
 
-/** What a machine leaves on a cluster as it removes a job, for any other machine that knows the job. */
+/** What a machine leaves on a cluster as it removes a job, or deletes it in a cancel, for any other machine that knows the job. */
 export interface EndNote {
-  /** The host name of the machine that removed it. */
+  /** The host name of the machine that did so. */
   by: string;
-  status: Status;
+  /** How the job had ended. The note of a cancel has none. */
+  status?: Status;
 }
 
 const ENDS: unknown[] = ['succeeded', 'failed', 'cancelled', 'lost'] satisfies JobState[];
@@ -23,14 +24,14 @@ const REASONS: Record<FailureReason, true> = {
 
 /** One line of JSON, with no word of the job's own. */
 export function endNoteText({ status }: Pick<Run, 'status'>, by: string): string {
-  return JSON.stringify({ by, status: checked(status) });
+  return JSON.stringify({ by, status: isFinal(status.state) ? checked(status) : undefined });
 }
 
 /** Gives `undefined` for anything that `endNoteText` did not write. */
 export function parseEndNote(text: string | undefined): EndNote | undefined {
   try {
     const { by, status } = JSON.parse(text ?? '');
-    return { by: by.replace(/[^\w.-]/g, '?'), status: checked(status) };
+    return { by: by.replace(/[^\w.-]/g, '?'), status: status && checked(status) };
   } catch {
     return undefined;
   }
@@ -38,13 +39,16 @@ export function parseEndNote(text: string | undefined): EndNote | undefined {
 
 function checked(status: Status): Status {
   const time = (text: string | undefined): string | undefined => text && new Date(text).toISOString();
-  const tasks = status.tasks?.map(
-    (group): TaskGroup => ({
-      ...ending(group),
-      indices: group.indices.replace(/[^\d,-]/g, ''),
-      hasStarted: group.hasStarted && true,
-    }),
-  );
+  // A task that is in no group has the sweep's end.
+  const tasks = status.tasks
+    ?.filter(({ state }) => isFinal(state))
+    .map(
+      (group): TaskGroup => ({
+        ...ending(group),
+        indices: group.indices.replace(/[^\d,-]/g, ''),
+        hasStarted: group.hasStarted && true,
+      }),
+    );
   return { ...ending(status), startedAt: time(status.startedAt), endedAt: time(status.endedAt), tasks };
 }
 

@@ -1,3 +1,4 @@
+import type { AdoptedRaceEvent } from './adopted-race.ts';
 import type { Cluster } from './cluster.ts';
 import type { Entry } from './race.ts';
 import type { Losses } from './record.ts';
@@ -5,7 +6,7 @@ import type { Placement } from './run.ts';
 import type { Status, WaitReason } from './status.ts';
 
 /** All that can happen to a job. An event that does not fit the job as it is by then changes nothing. */
-export type JobEvent = CommonEvent | HeldEvent | SendingEvent | ResultsEvent | RaceEvent;
+export type JobEvent = CommonEvent | HeldEvent | SendingEvent | ResultsEvent | RaceEvent | AdoptedRaceEvent;
 
 export type CommonEvent =
   /** Of the whole job, or of these tasks. The cluster is told afresh. */

@@ -69,6 +69,8 @@ export interface Gate {
   at: 'away' | 'waiting' | 'passed' | 'expired';
   /** Where each attempt has a gate of its own, this tells them apart. */
   instance: string;
+  /** Some machine has cancelled the entrant. */
+  isCancelled?: boolean;
 }
 
 /** A job's own id never ends like this, as its suffix has no vowel. */

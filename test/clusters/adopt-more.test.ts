@@ -1,12 +1,9 @@
-import { chownSync, cpSync, existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { chownSync, readFileSync, statSync } from 'node:fs';
 import { describe } from 'vitest';
 import { killKeeper } from '../support/keeper.ts';
-import { POD_GATE } from '../support/kube-site.ts';
 import { adopted, otherLaptop } from '../support/other-laptop.ts';
-import { COUNT, COUNTED, test as raceTest } from '../support/race-track.ts';
-import { becomes, ends, HELD, sh, test } from '../support/site.ts';
+import { ends, HELD, sh, test } from '../support/site.ts';
 import { slurmCluster } from '../support/testbed.ts';
-import { until } from '../support/world.ts';
 
 describe.concurrent('adopt on Slurm', () => {
   test('takes a script, an array and a job on two nodes, under another name for the cluster', async ({

@@ -1,4 +1,13 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { adopted, otherLaptop } from '../support/other-laptop.ts';
 import { ends, sh } from '../support/site.ts';
@@ -131,7 +140,10 @@ test.concurrent('a damaged, newer or missing record gets a note, and hides no ot
     foreign: [(record) => ({ ...record, cluster: { type: 'slurm', name: 'x' } }), 'cluster of type slurm'],
     garbled: [(record) => ({ ...record, spec: { ...record.spec, params: { json: '{' } } }), 'cannot be read'],
     huge: [
-      (record) => ({ ...record, spec: { ...record.spec, sweep: { axes: [...'ab'].map((key) => ({ keys: [key], rows })) } } }),
+      (record) => ({
+        ...record,
+        spec: { ...record.spec, sweep: { axes: [...'ab'].map((key) => ({ keys: [key], rows })) } },
+      }),
       'too many tasks',
     ],
     unsent: [(record) => record, 'not in the queue, and has not started'],
@@ -146,7 +158,8 @@ test.concurrent('a damaged, newer or missing record gets a note, and hides no ot
 
   const { code, stdout, stderr } = await other.sortie(['adopt', 'local']);
   expect({ code, ids: stdout.match(/^[a-z]\S*/gm) }).toEqual({ code: 0, ids: [id] });
-  for (const [name, [, why]] of Object.entries(cases)) expect(stderr).toMatch(new RegExp(`Skipped ${name} on local: .*${why}`));
+  for (const [name, [, why]] of Object.entries(cases))
+    expect(stderr).toMatch(new RegExp(`Skipped ${name} on local: .*${why}`));
   expect(stderr).toContain('Skipped 1 job with no record');
   expect(stderr).not.toContain('linked');
   expect(readdirSync(join(root, 'claims'))).toEqual([id]);
@@ -163,7 +176,10 @@ test.concurrent('gc keeps what only the other machine has, and tells that one wh
   const sweep = await world.submit(['--sweep', 'x=0,4', ...sh(`${gate(world)}; exit {{x}}`)]);
   expect(await adopted(other)).toEqual([pulled, late, sweep]);
   const { removed, kept } = await other.json(['gc', pulled]);
-  expect({ removed, kept }).toMatchObject({ removed: [], kept: [{ id: pulled, fetch: `sortie pull ${pulled} --all` }] });
+  expect({ removed, kept }).toMatchObject({
+    removed: [],
+    kept: [{ id: pulled, fetch: `sortie pull ${pulled} --all` }],
+  });
 
   writeFileSync(join(world.root, 'go'), '');
   for (const id of [late, sweep]) await world.sortie(['wait', id]);

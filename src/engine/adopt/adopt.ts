@@ -2,14 +2,14 @@ import { join } from 'node:path';
 import { type Config, loadConfig } from '../../config/index.ts';
 import { type ErrorKind, isSetback } from '../../errors.ts';
 import type { Cluster } from '../../model/cluster.ts';
-import { withLock } from '../../system/lock.ts';
+import { publicId, raceIdOf } from '../../model/race.ts';
 import { countOf } from '../../text/format.ts';
 import { resolveAll } from '../clusters.ts';
 import { type Context, type Options, withContext } from '../context.ts';
 import type { Job } from '../job.ts';
 import { reach } from '../reach.ts';
 import { RUNS_FOLDER } from '../results/output-dir.ts';
-import { recordFinds } from './records.ts';
+import { recordRuns } from './records.ts';
 import { confirm, type Find, readFinds, type Skip, type Skipped } from './search.ts';
 
 export interface Adopted {
@@ -38,15 +38,17 @@ export function adoptFrom(names: string[], options: Options & { dryRun?: boolean
     const tally: Tally = { known: new Set(), withoutRecord: new Set(), skipped: [], failed: [] };
     const found = await Promise.all(clusters.map((cluster) => search(context, config, cluster, tally)));
     const finds = onceEach(found.flat());
-    const record = (): Promise<Job[]> => recordFinds(context, finds, Boolean(options.dryRun));
-    const jobs = await withLock(join(context.places.home, 'locks', 'adopt'), record, context.signal);
+    const runs = finds.map(({ run }) => run);
+    const record = (): Promise<Job[]> => recordRuns(context, runs, Boolean(options.dryRun));
+    const jobs = await context.lock('adopt', 'all').hold(record, context.signal);
 
-    const moved = finds.filter(({ run, carried }) => run.project !== carried.project).length;
+    const moved = new Set(finds.flatMap(({ run, carried }) => (run.project === carried.project ? [] : publicId(run))))
+      .size;
     if (moved)
       context.note(
         `This machine lacks the project of ${countOf(moved, 'job')}. Results go to ${join(context.places.project, RUNS_FOLDER)}.`,
       );
-    const taken = new Set(finds.map(({ run }) => run.id));
+    const taken = new Set(runs.map(({ id }) => id));
     return {
       jobs,
       known: tally.known.size,
@@ -66,7 +68,7 @@ async function search(context: Context, config: Config, cluster: Cluster, tally:
     // After the search: a job is in the ledger before it is on its cluster.
     const known = new Set(context.ledger.entries().map(({ id }) => id));
     for (const { id, record } of found) {
-      if (known.has(id)) tally.known.add(id);
+      if (known.has(id)) tally.known.add(raceIdOf(id));
       else if (record === undefined) tally.withoutRecord.add(id);
     }
     const unknown = found.filter(({ id }) => !known.has(id));

@@ -1,9 +1,9 @@
 import type { ValidateFunction } from 'ajv';
 import { parseArray } from '../../config/params/array.ts';
 import { MOST_POINTS } from '../../config/params/axis.ts';
-import { CARRIED_FORMAT, type Carried, isEntrantOf } from '../../model/carried.ts';
+import { CARRIED_FORMAT, type Carried } from '../../model/carried.ts';
 import { paramsJson } from '../../model/params.ts';
-import { isEntrantId } from '../../model/race.ts';
+import { isEntrantId, raceIdOf } from '../../model/race.ts';
 import { taskCount } from '../../model/sweep.ts';
 import { parseExactJson } from '../../text/exact-json.ts';
 import { lazy } from '../../text/lazy.ts';
@@ -42,7 +42,7 @@ function faultIn(id: string, carried: Carried): string | undefined {
   const { entrant, submittedAt } = carried;
   const spec = { ...carried.spec, envFiles: [] };
   if (carried.id !== id) return `it is that of ${carried.id}`;
-  if (entrant ? !isEntrantOf(id, entrant.id) || isEntrantId(entrant.id) : isEntrantId(id))
+  if (raceIdOf(id) !== (entrant?.id ?? id) || (entrant && isEntrantId(entrant.id)) || entrant?.id === id)
     return 'it names no race of its own';
   if ([submittedAt, entrant?.submittedAt ?? submittedAt].some((time) => !Date.parse(time))) return 'its date is none';
   try {

@@ -7,7 +7,7 @@ import type { Cluster } from '../../model/cluster.ts';
 import type { Run } from '../../model/run.ts';
 import { isFinal, type Status } from '../../model/status.ts';
 import { type Context, clusterKey } from '../context.ts';
-import { isolatingFailures } from '../isolate.ts';
+import { isolatingFailures } from '../reconcile/isolate.ts';
 import { readCarried } from './read.ts';
 import { outputDirHere, projectHere } from './results-place.ts';
 

@@ -15,6 +15,8 @@ export type Action =
   | { type: 'watch-gate' | 'look-at-gate' | 'launch' | 'discard'; run: RunRecord }
   | { type: 'open-gate'; run: RunRecord; instance: string }
   | { type: 'decide'; sightings: string }
+  /** Of an adopted race, in place of deciding it. */
+  | { type: 'look-for-winner' }
   /** Leave the job to a later command: now, or after a while. */
   | { type: 'leave' | 'linger' };
 

@@ -16,9 +16,11 @@ export function nextForRace(job: RaceRecord, view: View, now: number): Action[] 
   const entrants = entrantsOf(view, job);
   const { winner, isKeptOpen } = job.race;
   const observed = entrants.filter((each) => isLive(each) && !(each.entry.id === winner && isKeptOpen));
+  const queries = observed.map(({ record }): Action => ({ type: 'observe', run: record as RunRecord }));
+  if (isDecided(job)) return [...queries, ...afterDecision(job, entrants, view)];
   return [
-    ...observed.map(({ record }): Action => ({ type: 'observe', run: record as RunRecord })),
-    ...(isDecided(job) ? afterDecision(job, entrants, view) : beforeDecision(job, entrants, view, now)),
+    ...queries,
+    ...(job.isAdopted ? [{ type: 'look-for-winner' as const }] : beforeDecision(job, entrants, view, now)),
   ];
 }
 
@@ -61,7 +63,10 @@ function beforeDecision(job: RaceRecord, entrants: EntrantState[], view: View, n
     return actions;
   // A later command may have what the unsent entrants need.
   if (unsent.length) return [...actions, { type: 'leave' }];
-  return [...actions, record({ type: 'never-ran', detail: noWinnerText(describeEntrants(view, job)) })];
+  // Another machine, or the scheduler's own command, has cancelled all that were still in the running.
+  const last = latestOf(entrants).flatMap(({ record: run }) => (run?.placement ? run : []));
+  const isCancelled = last.length > 0 && last.every((run) => run.status.state === 'cancelled' && !run.cancelRequested);
+  return [...actions, record({ type: 'never-ran', detail: noWinnerText(describeEntrants(view, job)), isCancelled })];
 }
 
 function afterDecision(job: RaceRecord, entrants: EntrantState[], view: View): Action[] {
@@ -105,7 +110,9 @@ function cancelling(run: RunRecord | undefined): Action[] {
 /** Whether it can no longer win, through no fault of its cluster. */
 function hasLostItsChance(job: RaceRecord, { entry, record }: EntrantState, view: View, claim: string): boolean {
   if (!record) return false;
-  if (view.memory.seen.get(entry.id)?.at === 'expired') return true;
+  const gate = view.memory.seen.get(entry.id);
+  // A cancel from another machine shuts the gate too, and must not have the lane entered again.
+  if (gate?.at === 'expired') return !gate.isCancelled || Boolean(record.cancelRequested);
   if (!isFinal(record.status.state)) return record.entrant?.claim !== undefined && record.entrant.claim !== claim;
   if (record.placement || entry.refusal || view.isLocked('send', entry.id)) return false;
   // The sender writes a refusal before it lets go of its lock, which may be after `job` was read.

@@ -7,6 +7,7 @@ import { needsQueries } from '../../model/needs.ts';
 import type { JobRecord, RunRecord } from '../../model/record.ts';
 import { isFinal, type Status } from '../../model/status.ts';
 import { readCache, writeAtomically } from '../../system/files.ts';
+import { withEndNote } from '../adopt/end-notes.ts';
 import { brokenDependency } from '../chain.ts';
 import { type Context, clusterKey, groupByCluster } from '../context.ts';
 import { owedForCancel, sendCancels, withdraw } from './cancel.ts';
@@ -88,7 +89,7 @@ async function takeIn(context: Context, run: RunRecord, found: Observation, aske
   const { placement, staleBecause, metrics = found.metrics } = seen;
   if (metrics?.length) saveMetrics(context.places.home, run.id, metrics);
   if (seen.absent && !isFinal(run.status.state)) return settleOrphan(context, run);
-  const status = withCause(context, run, seen.status);
+  const status = withCause(context, run, await withEndNote(context, run, seen.status));
   return context.ledger.applyIfNews(run, { type: 'observed', askedAt, status, placement, staleBecause });
 }
 

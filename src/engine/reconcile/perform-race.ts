@@ -4,6 +4,7 @@ import type { RaceRecord, RunRecord } from '../../model/record.ts';
 import { keepsFiles } from '../../model/workspace.ts';
 import { admitEntrant } from '../admit/entrant.ts';
 import { handOver } from '../admit/hand-over.ts';
+import { lookForWinner } from '../adopt/race.ts';
 import type { Context } from '../context.ts';
 import { briefKeeper } from '../keeper/brief.ts';
 import { RealCourse } from '../race/course.ts';
@@ -30,6 +31,8 @@ export async function performForRace(context: Context, job: KeptJob, action: Act
       return orLoseSight(job, action.run, async (note) => note(await course.look(action.run.id)));
     case 'decide':
       return weigh(job, course, action.sightings);
+    case 'look-for-winner':
+      return lookForWinner(context, job.record as RaceRecord, job.memory);
     case 'launch':
       return launch(job, course, action.run);
     case 'open-gate':

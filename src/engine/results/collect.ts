@@ -10,6 +10,7 @@ import { isSweep, sweepIdOf, tasksWhere } from '../../model/tasks.ts';
 import { backoff } from '../../system/time.ts';
 import { countOf, formatBytes } from '../../text/format.ts';
 import { parseRanges } from '../../text/ranges.ts';
+import { whoRemoved } from '../adopt/end-notes.ts';
 import type { Context } from '../context.ts';
 import { tasksOfFiles } from './array-outputs.ts';
 import { type Choice, chooseFiles, openOutputs } from './choose.ts';
@@ -76,7 +77,8 @@ async function collect(context: Context, backend: Backend, known: RunRecord, cho
   const hasGaps = collected.left.some(({ path }) => path === '.');
   const incomplete = new Set(tasksOfFiles(record, collected.left));
   const asked = choice.tasks && new Set(choice.tasks);
-  const losses = lossesOf(context.ledger.reread(record), outputs, folder.vanished(), choice.tasks);
+  const why = outputs.lost && ((await whoRemoved(context, record)) ?? outputs.lost);
+  const losses = lossesOf(context.ledger.reread(record), { ...outputs, lost: why }, folder.vanished(), choice.tasks);
   const lost = new Set(parseRanges(losses.lostTasks));
   const isWhole = (task: number): boolean =>
     !hasGaps && !incomplete.has(task) && !lost.has(task) && (!asked || asked.has(task));

@@ -4,6 +4,7 @@ import { publicId } from '../../model/race.ts';
 import type { JobRecord } from '../../model/record.ts';
 import { provenByRunner } from '../../model/run.ts';
 import { sweepIdOf } from '../../model/tasks.ts';
+import { unknownUsers } from '../adopt/unknown-users.ts';
 import type { Context } from '../context.ts';
 import { refresh } from '../reconcile/observe.ts';
 
@@ -14,8 +15,11 @@ export async function folderUsers(context: Context, backend: Backend, records: J
   // The ledger may not have heard of their end.
   if (users.length) await refresh(context, users);
   const here = context.ledger.unfinished().filter(({ cluster }) => cluster.name === records[0]?.cluster.name);
-  const seen = (await backend.files.folderUsers?.(records, here, context.signal)) ?? [];
-  return [...usersInLedger(context), ...seen];
+  const [seen = [], unknown] = await Promise.all([
+    backend.files.folderUsers?.(records, here, context.signal),
+    unknownUsers(context, backend, records, foldersUsedBy),
+  ]);
+  return [...usersInLedger(context), ...unknown, ...seen];
 }
 
 /** It asks no cluster, so it can be repeated just before a removal. */

@@ -1,0 +1,65 @@
+import { isSetback } from '../../errors.ts';
+import type { Gate } from '../../model/race.ts';
+import { isRun, type JobRecord, type RaceRecord, type RunRecord } from '../../model/record.ts';
+import type { Run } from '../../model/run.ts';
+import { isFinal } from '../../model/status.ts';
+import { keepsFiles } from '../../model/workspace.ts';
+import type { Context } from '../context.ts';
+import { briefKeeper } from '../keeper/brief.ts';
+import { entrantsOf, runsOf, winnerOr } from '../race/entrants.ts';
+import type { Memory } from '../reconcile/action.ts';
+
+/** Only the machine that started a race decides it. Another one only looks at the gates, and so finds the winner. */
+export async function lookForWinner(context: Context, race: RaceRecord, { seen, token }: Memory): Promise<void> {
+  const { ledger, clock, signal } = context;
+  const runs = runsOf(ledger, race);
+  const asked = runs.filter((run) => !seen.get(run.id)?.isOver && !run.staleBecause && mayBeAtGate(run));
+  for (const run of asked) {
+    const gate = await gateOf(context, run);
+    if (gate?.at === 'passed')
+      return fetchIfFleeting(context, await ledger.apply(race, { type: 'weighed', winner: run.id }));
+    if (gate) seen.set(run.id, { ...gate, isOver: isFinal(run.status.state) });
+  }
+  for (const { entry } of entrantsOf(ledger, race)) {
+    const gate = seen.get(entry.id)?.at;
+    if (gate !== entry.gate) await ledger.apply(race, { type: 'entrant-changed', id: entry.id, gate });
+  }
+  // An entrant's record follows its entry by a moment.
+  if (runs.length === race.race.entries.length && runs.every(({ id }) => seen.get(id)?.isOver)) {
+    const winner = runs.find((run) => seen.get(run.id)?.at !== 'expired' && mayHaveRun(run))?.id;
+    const wereCancelled = runs.every(({ status }) => status.state === 'cancelled');
+    return fetchIfFleeting(context, await ledger.apply(race, { type: 'entrants-over', winner, wereCancelled }));
+  }
+  if (race.race.caughtUpBy !== token) await ledger.apply(race, { type: 'caught-up', by: token });
+  if (asked.some(({ id }) => !seen.get(id)?.isOver)) await clock.sleep(race.cluster.pollSeconds * 1000, signal);
+}
+
+/** Has the keeper download a job, or a race's winner, whose files last only as long as its pods. */
+export async function fetchIfFleeting(context: Context, job: JobRecord): Promise<void> {
+  const run = winnerOr(context.ledger, job);
+  if (!isRun(run) || keepsFiles(run.cluster)) return;
+  await briefKeeper(context, [await context.ledger.apply(run, { type: 'background-fetch', isWanted: true })]);
+}
+
+/** `passed` is only ever the entrant's own word. It gives `undefined` if the gate is out of reach. */
+export async function gateOf(context: Context, run: Run): Promise<Gate | undefined> {
+  try {
+    const { gates } = await context.backend(run.cluster);
+    const gate = await gates.look(run, context.signal);
+    const hasPassed = gate.at !== 'passed' && gate.at !== 'expired' && (await gates.hasPassed?.(run, context.signal));
+    return hasPassed ? { ...gate, at: 'passed' } : gate;
+  } catch (error) {
+    if (!isSetback(error)) throw error;
+    context.log(error.message);
+    return undefined;
+  }
+}
+
+export function mayBeAtGate({ status }: Run): boolean {
+  return status.state !== 'queued' || status.attempt > 1;
+}
+
+/** Its gate may have gone with its pod or its folder. */
+function mayHaveRun({ status: { state, reason, startedAt } }: RunRecord): boolean {
+  return state === 'succeeded' || reason === 'exit' || (startedAt !== undefined && reason !== 'rejected');
+}
