@@ -123,3 +123,54 @@ describe.concurrent('adopt on Slurm', () => {
     });
   });
 });
+
+describe.concurrent('adopt of a race', () => {
+  const statesOf = ({ entrants }) => Object.fromEntries(entrants.map(({ name, state }) => [name, state]));
+
+  /** Races two held entrants, and switches the first machine off. */
+  async function abandoned({ world, track }, command = COUNTED) {
+    const job = await track.queued(await world.submit(['--on', 'alpha,beta', HELD, ...command]), 2);
+    await track.killReferees();
+    const [home, guest] = job.entrants[0].home ? ['alpha', 'beta'] : ['beta', 'alpha'];
+    const folder = `root/jobs/${job.id}-e${guest === 'alpha' ? 1 : 2}`;
+    return { job, home, guest, folder };
+  }
+
+  raceTest('finds the home as it wins, and withdraws the rest', async ({ world, track, onTestFinished, expect }) => {
+    const { job, home, guest } = await abandoned({ world, track }, sh(`${COUNT}; echo 7 >result; exit 3`));
+    const other = otherLaptop(world, onTestFinished);
+    expect(await adopted(other, guest)).toEqual([job.id]);
+    expect(await adopted(other, home)).toEqual([job.id]);
+    expect(statesOf(await other.json(['status', job.id]))).toEqual({ alpha: 'queued', beta: 'queued' });
+    await track.release(job, home);
+    expect(await other.json(['wait', job.id])).toMatchObject({ id: job.id, cluster: home, exitCode: 3 });
+    expect(other.output(job.id, 'result')).toBe('7\n');
+    await track.cleared(job.id);
+    expect(await world.json(['wait', job.id])).toMatchObject({ cluster: home, exitCode: 3 });
+    expect(track.runs()).toEqual([`${job.id} ${home}`]);
+  });
+
+  raceTest('opens no gate, and its cancel ends the race on both', async ({ world, track, onTestFinished, expect }) => {
+    const { job, guest, folder } = await abandoned({ world, track });
+    const other = otherLaptop(world, onTestFinished);
+    await adopted(other, 'alpha', 'beta');
+    await track.release(job, guest);
+    await becomes(other, job.id, (seen) => statesOf(seen)[guest] === 'waiting');
+    expect(existsSync(track[guest].path(`${folder}/gate`))).toBe(false);
+    expect(await other.json(['cancel', job.id])).toMatchObject([{ id: job.id, state: 'cancelled' }]);
+    expect(await ends(world, job.id)).toMatchObject({ state: 'cancelled' });
+    expect(track.runs()).toEqual([]);
+  });
+
+  raceTest('takes a winner in a pod for the job', async ({ world, track, onTestFinished, expect }) => {
+    const id = await world.submit(['--on', 'alpha,kube', HELD, ...sh(`echo on; ${POD_GATE}; echo 7 >result`)]);
+    await world.prints(id, 'on');
+    await track.settled();
+    const other = otherLaptop(world, onTestFinished);
+    const { jobs } = await other.json(['adopt', 'alpha', 'kube']);
+    expect(jobs.find((job) => job.id === id)).toMatchObject({ cluster: 'kube', state: 'running' });
+    await track.kube.openGate(`${id}-e2`);
+    expect(await other.json(['wait', id])).toMatchObject({ state: 'succeeded' });
+    expect(other.output(id, 'result')).toBe('7\n');
+  });
+});

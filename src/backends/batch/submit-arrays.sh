@@ -12,6 +12,7 @@ note_array() {
 # An array that the scheduler has must reach the client even if the disk is full. `unclear` still names it for the next call.
 keep_array() {
   echo "$*" 2>/dev/null >>"$dir/arrays" || unkept=$*
+  case $1:$3 in 0:*';'*) echo "${3%;*} ${3#*;}" 2>/dev/null >"$dir/placed" ;; esac
   note_array "$@"
 }
 

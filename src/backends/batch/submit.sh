@@ -18,6 +18,8 @@ mark messages
 status=$?
 rm -f "$dir/sending"
 accepted=$(accepted_in "$answer")
+# Another machine could not tell by itself which site to ask.
+case $accepted in *';'*) echo "${accepted%;*} ${accepted#*;}" 2>/dev/null >"$dir/placed" ;; esac
 # A cancel that came meanwhile did not find the job in the queue.
 [ -d "$dir" ] && [ ! -e "$dir/cancelled" ] || where_accepted cancel_ids ${accepted%;*}
 mark answer "$status"

@@ -60,11 +60,7 @@ export function weighing(dialect: Dialect, reply: Section[], findings: Findings)
         return { status: job.status, placement, staleBecause: outage, isOver: !staleBecause && !queue.arrays.length };
       const judgeTask = (task: Run, own: Report): Status =>
         (!own.claim && unsentStatus(dialect, task)) ||
-        judge(
-          { ...task, cancelRequested: task.cancelRequested || report.isCancelled },
-          own,
-          queue.viewOf(Number(task.task), own) ?? unlisted,
-        );
+        judge(task, own, queue.viewOf(Number(task.task), own) ?? unlisted);
       return { ...(await judgeTasks({ ...job, placement }, reports, judgeTask)), placement, staleBecause };
     }
 

@@ -7,11 +7,12 @@ import { askRoot, type Root, rootScript } from './root.ts';
 
 /** A job's end note is the second line of its claim, which outlasts its folder by months. */
 
-/** Shell text, for the root as the current folder. A job that never started has no claim yet. */
+/** A line of shell, for just before the folder is removed. A job that never started has no claim yet. */
 export function writeEndNote(job: Run): string {
-  const claim = `claims/${job.id}`;
-  const owner = quote(job.placement?.nativeId ?? 'removed');
-  return `{ [ -s ${claim} ] || echo ${owner}; printf '%s\\n' ${quote(endNoteText(job, hostname()))}; } >>${claim}`;
+  const claim = `"$root/claims/${job.id}"`;
+  const owner = quote(job.placement?.nativeId ?? '');
+  const lines = `[ -s ${claim} ] || echo ${owner}; printf '%s\\n' ${quote(endNoteText(job, hostname()))}`;
+  return `[ ! -d "$root/jobs/${job.id}" ] || { { ${lines}; } >>${claim}; } 2>/dev/null\n`;
 }
 
 export async function readEndNote(root: Root, job: Run, signal?: AbortSignal): Promise<string | undefined> {

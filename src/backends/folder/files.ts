@@ -4,6 +4,7 @@ import { isFinal } from '../../model/status.ts';
 import { quote } from '../../text/shell-words.ts';
 import { ask, compact } from '../../transport/shell.ts';
 import type { Outputs, RemovalGuard } from '../backend.ts';
+import { writeEndNote } from './end-note.ts';
 import removal from './remove.sh?raw';
 import { type Root, rootScript } from './root.ts';
 import { forgetPacks } from './upload.ts';
@@ -40,7 +41,10 @@ export async function removeFolders(root: Root, jobs: Run[], guard?: RemovalGuar
   const { SURVEY_FUNCTIONS } = await import('../outputs/survey.ts');
   for (const path of new Set([undefined, ...jobs.map(({ placement }) => placement?.root)])) {
     const here = jobs.filter(({ placement }) => placement?.root === path);
-    const removals = here.map(({ id }) => `is_unchanged() {\n${guard?.seals.get(id) ?? 'true'}\n}\nremove_job ${id}\n`);
+    const removals = here.map(
+      (job) =>
+        `is_unchanged() {\n${guard?.seals.get(job.id) ?? 'true'}\n}\nnote_end() {\n${writeEndNote(job)}}\nremove_job ${job.id}\n`,
+    );
     const functions = (guard?.seals.size ? SURVEY_FUNCTIONS : '') + compact(removal);
     const script = `${rootScript(root, here[0], {})}${functions}${removals.join('')}remove_unused\nexit 0\n`;
     for (const { name, words, text } of await ask(shell, { script, patienceMs: REMOVE_PATIENCE_MS })) {

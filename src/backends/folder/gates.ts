@@ -5,6 +5,7 @@ import { quote } from '../../text/shell-words.ts';
 import { compact, sectionNamed } from '../../transport/shell.ts';
 import { PAST_THE_LOG } from '../backend.ts';
 import type { Gates } from '../gates.ts';
+import { writeEndNote } from './end-note.ts';
 import openGate from './open-gate.sh?raw';
 import { parseReports, type Report, reportScript } from './reports.ts';
 import { askRoot, type Root, rootScript } from './root.ts';
@@ -28,7 +29,10 @@ export function folderGates(root: Root): Gates {
     open: (job, _instance, signal) => reportAfter(compact(claim) + compact(openGate), job, signal),
     keepOpen: async () => true,
     async discard(job) {
-      await askRoot(root, `${rootScript(root, job, {})}need_root\nrm -rf "$root/jobs/"${quote(job.id)}\n`);
+      await askRoot(
+        root,
+        `${rootScript(root, job, {})}need_root\n${writeEndNote(job)}rm -rf "$root/jobs/"${quote(job.id)}\n`,
+      );
     },
   };
 }
@@ -50,7 +54,7 @@ export function sharedDiskGates(root: Root): Gates {
   };
 }
 
-function gateOf({ started, exit, waiting }: Report): Gate {
+function gateOf({ started, exit, waiting, isCancelled }: Report): Gate {
   const at = started ? 'passed' : exit?.cause === 'gate' ? 'expired' : waiting ? 'waiting' : 'away';
-  return { at, instance: ONLY_INSTANCE };
+  return { at, instance: ONLY_INSTANCE, isCancelled };
 }

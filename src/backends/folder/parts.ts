@@ -1,6 +1,7 @@
 import type { Run } from '../../model/run.ts';
 import type { Status } from '../../model/status.ts';
 import type { Backend, JobFiles } from '../backend.ts';
+import { readEndNote } from './end-note.ts';
 import { openFolderOutputs, openFolderTaskOutputs, removeFolders } from './files.ts';
 import { folderGates } from './gates.ts';
 import { missingSecretFiles, storeSecretFile } from './lasting-secrets.ts';
@@ -47,6 +48,7 @@ function folderFiles(root: Root, owner: FolderOwner): JobFiles {
     readLog: (job, offset, signal) => readFolderLog(root, job, offset, signal),
     openOutputs: (job, signal) => openFolderOutputs(root, job, signal),
     openTaskOutputs: (sweep, tasks, signal) => openFolderTaskOutputs(root, sweep, tasks, signal),
+    readEndNote: (job, signal) => readEndNote(root, job, signal),
     remove: (jobs, guard) => removeFolders(root, jobs, guard),
     folderUsers: async (jobs, live, signal) =>
       (await import('./users.ts')).findFolderUsers(root, jobs, live, owner.listQueue?.(jobs), signal),

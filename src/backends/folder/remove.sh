@@ -15,6 +15,7 @@ remove_job() {
     mark changed "$1"
     return
   fi
+  note_end
   rm -f images/*/"held-$1"
   # A link in the folder is removed, never followed. Some tools leave folders read-only.
   # Ranks and tasks have folders of their own, perhaps more than a command line holds.

@@ -12,12 +12,13 @@ export const SWEEP_FILES = { 'sweep-task.sh': sweepTask };
 
 /** Judges each unfinished task as a job of its own. One that has no folder yet has an empty report. */
 export async function judgeTasks(
-  sweep: Run,
+  known: Run,
   reports: Map<string, Report>,
   judge: (task: Run, report: Report) => Status | Promise<Status>,
 ): Promise<Pick<Observation, 'status' | 'metrics'>> {
+  const { now, isCancelled } = reports.get(known.id) as Report;
+  const sweep = { ...known, cancelRequested: known.cancelRequested || isCancelled };
   const recordOf = taskRuns(sweep);
-  const { now } = reports.get(sweep.id) as Report;
   const news: [number, Status][] = [];
   const metrics: [number, string][] = [];
   for (const index of tasksWhere(sweep, ({ state }) => !isFinal(state))) {

@@ -38,6 +38,9 @@ export function verdict(evidence: Evidence): Status {
   const { job, report, view } = evidence;
   const { started, exit } = report;
   if (report.claim === WITHDRAWN) return job.status;
+  // Another machine may have cancelled it.
+  if (report.isCancelled && !job.cancelRequested)
+    return verdict({ ...evidence, job: { ...job, cancelRequested: true } });
   if (report.isConcluded && exit && view.kind !== 'gone') return verdict({ ...evidence, view: { kind: 'gone' } });
   if (view.kind === 'queued' && view.restarts + (report.resubmittedAfter ?? 0) >= (started?.attempt ?? 0)) {
     return { state: 'queued', attempt: (started?.attempt ?? 0) + 1, detail: view.why, waitReason: view.waitReason };

@@ -52,7 +52,10 @@ export async function* readFolderLog(
 
 export function folderMissing(root: Root, job: Run): FolderMissing {
   const path = `${job.placement?.root ?? root.template}/jobs/${job.id}`;
-  return new FolderMissing(`${root.cluster}: ${path} is gone.`, 'A scratch disk may have been purged.');
+  return new FolderMissing(
+    `${root.cluster}: ${path} is gone.`,
+    'A scratch disk may have been purged, or gc on another machine may have removed it.',
+  );
 }
 
 async function* look(
