@@ -1,8 +1,10 @@
-import { chownSync, readFileSync, statSync } from 'node:fs';
+import { chownSync, existsSync, readFileSync, statSync } from 'node:fs';
 import { describe } from 'vitest';
 import { killKeeper } from '../support/keeper.ts';
+import { POD_GATE } from '../support/kube-site.ts';
 import { adopted, otherLaptop } from '../support/other-laptop.ts';
-import { ends, HELD, sh, test } from '../support/site.ts';
+import { COUNT, COUNTED, test as raceTest } from '../support/race-track.ts';
+import { becomes, ends, HELD, sh, test } from '../support/site.ts';
 import { slurmCluster } from '../support/testbed.ts';
 
 describe.concurrent('adopt on Slurm', () => {
@@ -121,6 +123,7 @@ describe.concurrent('adopt on Slurm', () => {
       jobs: [{ id, cluster: 'alpha' }],
       failed: [{ cluster: 'broken' }],
     });
+    await other.sortie(['cancel', id]);
   });
 });
 
@@ -130,7 +133,7 @@ describe.concurrent('adopt of a race', () => {
   /** Races two held entrants, and switches the first machine off. */
   async function abandoned({ world, track }, command = COUNTED) {
     const job = await track.queued(await world.submit(['--on', 'alpha,beta', HELD, ...command]), 2);
-    await track.killReferees();
+    await track.killKeepers();
     const [home, guest] = job.entrants[0].home ? ['alpha', 'beta'] : ['beta', 'alpha'];
     const folder = `root/jobs/${job.id}-e${guest === 'alpha' ? 1 : 2}`;
     return { job, home, guest, folder };
