@@ -1,12 +1,13 @@
-import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { usageError } from '../errors.ts';
+import { isFolder, isPresent } from '../system/local-paths.ts';
 import { readFileBytes } from '../system/text-file.ts';
 import { textFromBytes } from '../text/bytes.ts';
+import type { Input } from '../text/input.ts';
+import { either, SCALAR } from '../text/json-schema.ts';
+import { fieldsOf, label, localFile, type Reader, schemaOf, withSchema, yesOrNo } from '../text/readers.ts';
 import { readEnvFile } from './env-file.ts';
-import type { Input } from './input.ts';
-import { isPresent, type Places } from './places.ts';
-import { label, localFile, refuseUnknownKeys, yesOrNo } from './readers.ts';
+import type { Places } from './places.ts';
 
 /** Linux refuses to start a program with a longer variable. */
 const LARGEST_SECRET_BYTES = 127 * 1024;
@@ -35,14 +36,16 @@ export function lastingSecretName(name: string): string {
   );
 }
 
-export function secretFile(input: Input): SecretFile {
-  if (typeof input.value === 'string') return { path: localFile(input), base64: false };
-  const entries = input.entries();
-  refuseUnknownKeys(entries, ['file', 'base64']);
-  const [file, base64] = [entries.get('file'), entries.get('base64')];
-  if (!file) throw input.refuse('This names no file.', 'Write { file = "~/.ssh/id_ed25519", base64 = true }.');
-  return { path: localFile(file), base64: base64 !== undefined && yesOrNo(base64) };
-}
+const fileFields = fieldsOf({ file: localFile, base64: yesOrNo });
+
+export const secretFile: Reader<SecretFile, string | { file: string; base64?: boolean }> = withSchema(
+  either(SCALAR, schemaOf(fileFields)),
+  (input) => {
+    const { file, base64 = false } = typeof input.value === 'string' ? { file: localFile(input) } : fileFields(input);
+    if (file) return { path: file, base64 };
+    throw input.refuse('This names no file.', 'Write { file = "~/.ssh/id_ed25519", base64 = true }.');
+  },
+);
 
 export function readSecretFile({ path, base64 }: SecretFile): string {
   // A variable holds three bytes in four characters of base64.
@@ -59,9 +62,9 @@ export function findSecret(
   { project, env }: Pick<Places, 'project'> & { env: NodeJS.ProcessEnv },
 ): string {
   const dotEnv = join(project, '.env');
-  const hasDotEnv = (): boolean => isPresent(dotEnv) && !statSync(dotEnv, { throwIfNoEntry: false })?.isDirectory();
+  const hasDotEnv = isPresent(dotEnv) && !isFolder(dotEnv);
   const value =
-    (Object.hasOwn(env, key) && env[key]) || fromEnvFile || (hasDotEnv() && readEnvFile(dotEnv, env).get(key));
+    (Object.hasOwn(env, key) && env[key]) || fromEnvFile || (hasDotEnv && readEnvFile(dotEnv, env).get(key));
   if (value) return value;
   // Many a token would pass for a name, and the shell may have put one where the name should be.
   if (Object.values(env).includes(key) || (key.length >= 20 && /[a-z]/.test(key) && /\d/.test(key))) {

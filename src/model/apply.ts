@@ -38,7 +38,8 @@ function applyToAny(job: JobRecord, event: JobEvent, now: string): JobRecord {
     case 'cancel-requested':
       return isOver ? job : cancelling(job, event.tasks, now);
     case 'never-ran':
-      return job.kind === 'race' && isOver ? job : neverRan(job, event, now);
+      // Another keeper may have found the race's winner, or sent the held job, since this was concluded.
+      return (job.kind === 'race' ? isOver : event.reason && job.kind !== 'held') ? job : neverRan(job, event, now);
     case 'entrant-adopted':
     case 'entrants-over':
       return job.kind === 'race' && job.isAdopted ? applyToAdoptedRace(job, event, now) : job;
