@@ -1,5 +1,5 @@
 import type { Cluster } from './cluster.ts';
-import type { KubernetesCluster } from './kubernetes-cluster.ts';
+import type { PodCluster } from './kubernetes-cluster.ts';
 import type { Submission } from './run.ts';
 import type { JobSpec } from './spec.ts';
 
@@ -36,14 +36,14 @@ const STORAGE_KEYS = [
 ] as const;
 
 export type CarriedSpec = Omit<JobSpec, (typeof MACHINE_KEYS)[number]>;
-export type Storage = Pick<KubernetesCluster, (typeof STORAGE_KEYS)[number]>;
+export type Storage = Pick<PodCluster, (typeof STORAGE_KEYS)[number]>;
 
 /** What a run carries of its record on its cluster, so that a machine that did not submit it can adopt it. */
-export interface Carried extends Omit<Submission, 'cluster' | 'spec' | 'task'> {
+export interface Carried extends Omit<Submission, 'cluster' | 'spec' | 'task' | 'isAdopted'> {
   format: typeof CARRIED_FORMAT;
   spec: CarriedSpec;
-  /** `name` is the submitting machine's. `owner` stands for the user where files and objects have no owner of their own. */
-  cluster: Pick<Cluster, 'type' | 'name'> & { storage?: Storage; route?: 'cli' | 'api'; owner?: string };
+  /** `name` is the submitting machine's. */
+  cluster: Pick<Cluster, 'type' | 'name'> & { storage?: Storage; route?: 'cli' | 'api' };
 }
 
 /** One line of JSON. A sweep is there as its axes, not point by point. */
@@ -54,6 +54,7 @@ export function carriedText(job: Submission): string {
     ...{ id, project, submittedAt, snapshot, git, prepareDigests, entrant, after, from },
     cluster: carriedCluster(job.cluster),
     spec: { ...job.spec, ...Object.fromEntries(MACHINE_KEYS.map((key) => [key, undefined])) },
+    owner: job.owner,
   };
   return `${JSON.stringify(carried)}\n`;
 }
@@ -62,18 +63,23 @@ function carriedCluster(cluster: Cluster): Carried['cluster'] {
   const { type, name } = cluster;
   if (!hasPods(cluster)) return { type, name };
   const storage = Object.fromEntries(STORAGE_KEYS.map((key) => [key, cluster[key]])) as Storage;
-  return { type, name, storage, route: cluster.runai?.route };
+  return { type, name, storage, route: routeOf(cluster) };
 }
 
 /** This machine's way to a cluster, with the storage that the job was given. */
 export function clusterOfCarried(here: Cluster, { storage, route }: Carried['cluster']): Cluster {
   if (!hasPods(here) || !storage) return here;
   const stored = Object.fromEntries(STORAGE_KEYS.map((key) => [key, storage[key]])) as Storage;
+  if (here.type !== 'runai' || route !== 'api') return { ...here, ...stored };
   // The API is open to any machine that has found the job. Whether `runai` is run is this machine's choice alone.
-  return { ...here, ...stored, ...(here.runai && route === 'api' && { runai: { ...here.runai, route } }) };
+  return { ...here, ...stored, runai: { ...here.runai, route } };
 }
 
-export function hasPods(cluster: Cluster): cluster is KubernetesCluster {
+export function routeOf(cluster: Cluster): Carried['cluster']['route'] {
+  return cluster.type === 'runai' ? cluster.runai.route : undefined;
+}
+
+function hasPods(cluster: Cluster): cluster is Cluster & PodCluster {
   return cluster.type === 'kubernetes' || cluster.type === 'runai';
 }
 

@@ -34,8 +34,6 @@ interface Tracking {
   /** Why the last query failed. While it is set, `status` may be out of date. */
   staleBecause?: string;
   cancelRequested?: boolean;
-  /** Whether it comes from the record that it carries on its cluster, and not from a submission by this machine. */
-  isAdopted?: boolean;
   /** Kept for as long as the keeper may have to send the job. */
   fingerprint?: Fingerprint;
   /** Whether the keeper downloads its log and outputs: its cluster does not keep them, or it has `autoPull`. */

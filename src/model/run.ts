@@ -20,6 +20,10 @@ export interface Submission {
   /** `spec.after` and `spec.from`, as they were looked up. */
   after?: Predecessor[];
   from?: { id: string; prefix?: string };
+  /** Whether it comes from the record that it carries on its cluster, and not from a submission by this machine. */
+  isAdopted?: boolean;
+  /** Stands for the user while the job is sent, where its files and objects will have no owner of their own. */
+  owner?: string;
   /** Set on the stand-in for one task of a sweep, whose id is `ID.INDEX`. No such record is stored. */
   task?: number;
 }

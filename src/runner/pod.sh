@@ -77,6 +77,13 @@ build_folder() {
   mv "$new" "$dir"
 }
 
+# A sweep has one record for all its tasks. The job runs without it too.
+keep_record() {
+  whole=$root/jobs/${job%%.*} draft=$root/incoming-$id.record
+  [ -e "$here/job-record.json.000" ] && [ ! -e "$whole/job-record.json" ] || return 0
+  mkdir -p "$whole" && cat "$here"/job-record.json.[0-9]* >"$draft" && mv -f "$draft" "$whole/job-record.json" || rm -f "$draft"
+} 2>/dev/null
+
 # The tasks of an array work in one folder beside their own.
 link_array_folder() {
   mkdir -p "${dir%.*}" || return
@@ -115,6 +122,7 @@ make_ready() {
     command -v "$tool" >/dev/null || { problem="the image has no $tool, which a job needs. Add it, or busybox." && return 1; }
   done
   if [ -n "$is_guest" ]; then join_first_rank; else [ -d "$dir" ] || build_folder; fi || return
+  keep_record
   [ -e "$root/jobs/$id" ] || ln -s "$job" "$root/jobs/$id" || return
   for source in ${from:+"$source_mount/root/jobs/$from" "$source_mount/root-0/jobs/$from"}; do
     [ ! -d "$source" ] || [ -e "$root/jobs/$from" ] || ln -sn "$source" "$root/jobs/$from" 2>/dev/null

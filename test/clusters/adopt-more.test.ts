@@ -166,12 +166,15 @@ describe.concurrent('adopt of a race', () => {
   });
 
   raceTest('takes a winner in a pod for the job', async ({ world, track, onTestFinished, expect }) => {
+    // Other tests submit as the same user.
+    await track.kube.ownNamespace();
+    track.kube.configure({ volumes: {} });
     const id = await world.submit(['--on', 'alpha,kube', HELD, ...sh(`echo on; ${POD_GATE}; echo 7 >result`)]);
     await world.prints(id, 'on');
     await track.settled();
     const other = otherLaptop(world, onTestFinished);
     const { jobs } = await other.json(['adopt', 'alpha', 'kube']);
-    expect(jobs.find((job) => job.id === id)).toMatchObject({ cluster: 'kube', state: 'running' });
+    expect(jobs).toMatchObject([{ id, cluster: 'kube', state: 'running' }]);
     await track.kube.openGate(`${id}-e2`);
     expect(await other.json(['wait', id])).toMatchObject({ state: 'succeeded' });
     expect(other.output(id, 'result')).toBe('7\n');

@@ -49,7 +49,8 @@ describe.concurrent('the way up', () => {
       const id = await world.submit(sh('sha256sum data; echo 42 >result; exit 3'));
       await kube.podEnds(id);
       const owners = (await kube.objects(id, 'secrets')).map(({ metadata }) => metadata.ownerReferences[0].name);
-      expect(owners).toEqual(Array(secrets).fill(id));
+      // The last is the job's record, which lasts as long as its own volume.
+      expect(owners).toEqual([...Array(secrets).fill(id), 'workspace' in settings ? id : `${id}-files`]);
 
       expect((await world.sortie(['wait', id])).code).toBe(3);
       expect([world.outputs(id), world.output(id, 'result')]).toEqual([['result'], '42\n']);

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { usageError } from '../../errors.ts';
+import { CARRIED_FILE, carriedText } from '../../model/carried.ts';
 import { splitId } from '../../model/id.ts';
 import { nativeNameOf } from '../../model/native-name.ts';
 import { gateSeconds } from '../../model/race.ts';
@@ -25,7 +26,7 @@ import type { KubeCluster } from './traits.ts';
 import { hasRootPerRank, hasSeveralPods, keepsFiles, SOURCE_MOUNT } from './workspace/layout.ts';
 
 /** The API takes 1 MiB in a Secret. */
-const SECRET_BYTES = 1000 * 1024;
+export const SECRET_BYTES = 1000 * 1024;
 /** Secrets live in etcd, which every user of the cluster shares. */
 export const SMALL_SNAPSHOT_BYTES = 2 * 1024 ** 2;
 const UPLOAD_WAIT_SECONDS = 600;
@@ -58,8 +59,9 @@ function scratchOf({ command }: KubeCluster): string {
   return command ? `${COMMAND_POD_HOME}/pod` : SCRATCH_MOUNT;
 }
 
+/** Without the job's record, which is a Secret of its own. */
 export function filesOf(cluster: KubeCluster, job: Submission): Record<string, string> {
-  return jobFiles(job, {
+  const { [CARRIED_FILE]: _, ...files } = jobFiles(job, {
     // Kubernetes allows one Job of a name, and runs its pods one after the other.
     nativeId: job.id,
     timeLimitSeconds: job.spec.timeSeconds,
@@ -74,6 +76,7 @@ export function filesOf(cluster: KubeCluster, job: Submission): Record<string, s
     gpus: String(Math.ceil(job.spec.gpus?.count ?? 1)),
     exports: '',
   });
+  return files;
 }
 
 /** The contents of the job's Secrets, in base64. A file is in parts `NAME.000` and on, which `pod.sh` joins. */
@@ -90,6 +93,8 @@ export function secretContents(
     ...RUNNER_FILES,
     ...filesOf(cluster, job),
     ...(spec.prepare && { 'prepare.sh': rebuildScript({ template: '/' }, job, spec.prepare) }),
+    // A folder on a workspace that the user named outlasts the job's Secrets.
+    ...(cluster.workspace && job.owner && { [CARRIED_FILE]: carriedText(job) }),
   };
   const settings = assignments({
     id: job.id,
@@ -101,7 +106,7 @@ export function secretContents(
     ranks: nodeCount(spec),
     // A task needs only its own line of the points.
     files: Object.keys(files)
-      .filter((name) => name !== 'points')
+      .filter((name) => name !== 'points' && name !== CARRIED_FILE)
       .join(' '),
     tasks: taskCount(spec),
     is_array: isArray(spec),

@@ -6,6 +6,7 @@ import { stopPods } from './control.ts';
 import { hasNeverRun } from './never-ran.ts';
 import { isRunning, mayHaveStarted, type Pod, startOf } from './objects.ts';
 import { verdictOfRanks } from './ranks/verdict.ts';
+import { writeEndNote } from './records.ts';
 import type { Site } from './site.ts';
 import { cancelSweep, cancelTasks } from './sweeps/cancel.ts';
 import { deleteClaims } from './workspace/claims.ts';
@@ -21,7 +22,8 @@ export async function cancelJobs(site: Site, jobs: Run[]): Promise<void> {
     await cancelTasks(site.namespace, own);
   }
   for (const job of jobs.filter(({ task }) => task === undefined)) {
-    const wasWaiting = await isWaitingForItsFirstPod(site, job);
+    const noting = site.hasApi && writeEndNote(site.namespace, job, false);
+    const [wasWaiting] = await Promise.all([isWaitingForItsFirstPod(site, job), noting]);
     await (isSweep(job) ? cancelSweep(site, job) : cancelJob(site, job));
     if (wasWaiting && !(await site.access.podsOf(job.id)).some(isPastWaiting)) await deleteClaims(site, job);
   }

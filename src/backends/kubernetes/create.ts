@@ -8,8 +8,10 @@ import { Unconfirmed } from '../backend.ts';
 import type { Namespace, Scope } from './namespace.ts';
 import { conditionOf, idOf, type KubeJob, ownedBy } from './objects.ts';
 import type { Json } from './pod-spec.ts';
+import { markAccepted } from './records.ts';
 import { adoptSecret, createSecrets } from './secrets.ts';
 import { whySuspended } from './waiting.ts';
+import { claimManifest } from './workspace/claims.ts';
 
 /** Kueue judges a Workload that is first in its queue within milliseconds, or within seconds when it is busy. */
 const FIRST_JUDGEMENT_MS = 3000;
@@ -24,7 +26,7 @@ export interface Creation {
 
 /** The Secrets come before their owner: a pod that finds one missing backs off for seconds. Doing it twice is safe. */
 export async function createJob(
-  { namespace, surroundings }: Scope,
+  { cluster, namespace, surroundings }: Scope,
   job: Submission,
   { path, manifest, service, contents }: Creation,
   watcher: Watcher,
@@ -51,6 +53,7 @@ export async function createJob(
     await Promise.allSettled([
       ...contents.map((_, index) => adoptSecret(namespace, created, index)),
       service && namespace.patch('services', id, { metadata: { ownerReferences: ownedBy(created) } }),
+      job.owner && markAccepted(namespace, job, claimManifest(cluster, job) ? undefined : ownedBy(created)),
       sayIfHopeless(namespace, created, watcher),
     ]);
 }

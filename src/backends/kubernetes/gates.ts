@@ -1,8 +1,10 @@
 import type { Gate } from '../../model/race.ts';
 import type { Run } from '../../model/run.ts';
 import claim from '../../runner/claim.sh?raw';
+import { tolerate } from '../../transport/kube/api.ts';
 import { ask, compact, sectionNamed } from '../../transport/shell.ts';
 import type { Gates } from '../gates.ts';
+import { wonSecretName } from './bundle.ts';
 import { exitOf } from './exit-record.ts';
 import { deleteObjects, removeUnusedFolder } from './files.ts';
 import { isOver, isRunning, type Pod, SCRATCH_WORD } from './objects.ts';
@@ -29,6 +31,13 @@ export function gatesAt(site: Site): Gates {
       for await (const pods of site.access.watchPodsOf(job.id, signal)) yield gateOf(job, pods);
     },
     look: async (job, signal) => gateOf(job, await site.access.podsOf(job.id, signal)),
+    async hasPassed(job, signal) {
+      const [first] = latestOfEachRank(job, await site.access.podsOf(job.id, signal));
+      const script = `[ ! -e ${SCRATCH_WORD}/passed ] || mark passed`;
+      if (first && isRunning(first)) return (await ask(site.access.shellIn(first), { script, signal })).length > 0;
+      const won = site.hasApi && site.namespace.get('secrets', wonSecretName(job.id), signal).catch(tolerate(403, 404));
+      return Boolean(await won);
+    },
     /** Rank 0's gate is the one that counts. */
     async open(job, instance, signal) {
       const pods = await site.access.podsOf(job.id, signal);

@@ -8,10 +8,11 @@ import { cancelJobs } from './cancel.ts';
 import { removeUnusedFolder } from './files.ts';
 import { observeJobs } from './observe.ts';
 import { planJob } from './plan.ts';
+import { markAdopted, storeRecord } from './records.ts';
 import type { Site } from './site.ts';
 import { adoptFirstClaims, deleteClaims } from './workspace/claims.ts';
 import { hasVolumePerPod } from './workspace/layout.ts';
-import { hasRunUnseen, makeVolume } from './workspace/own-volume.ts';
+import { hasRunUnseen, makeVolume, preload } from './workspace/own-volume.ts';
 
 /** A job's object has a fixed name, so creating it twice makes one. */
 export function schedulerAt(site: Site): Scheduler {
@@ -23,20 +24,25 @@ export function schedulerAt(site: Site): Scheduler {
     observe: (jobs, signal) => observeJobs(site, jobs, signal),
     cancel: (jobs) => cancelJobs(site, jobs),
     isNameInUse: (job, signal) => site.launcher.isNameInUse(job, signal),
-    discover: async () => [],
+    discover: async (...call) => (await import('./discover.ts')).discover(site, ...call),
+    markAdopted: (jobs, signal) => markAdopted(site.namespace, jobs, signal),
 
-    async submit(job, secrets, watcher) {
+    async submit(given, secrets, watcher) {
       const { cluster, launcher } = site;
-      unsent.add(job.id);
-      await launcher.checkReferences(job, watcher.signal);
+      unsent.add(given.id);
+      const [owner] = await Promise.all([site.owner(watcher.signal), launcher.checkReferences(given, watcher.signal)]);
+      const job = { ...given, owner };
       if (routeOf(cluster, job) === 'workspace') {
         // The pod makes the environment and reads the secrets, so the folder is sent without either.
         const bare: Submission = { ...job, spec: { ...job.spec, prepare: undefined, secretNames: [] } };
         await sendJob(workspace.access.root(job), { job: bare, secrets: {}, files: filesOf(cluster, job) }, watcher);
       }
       unsent.delete(job.id);
-      if (cluster.autoWorkspace && (await makeVolume(workspace.access, job, watcher))) preloaded.add(job.id);
-      await launcher.create(job, secrets, watcher);
+      const volume = cluster.autoWorkspace && (await makeVolume(site, job, watcher));
+      if (await preload(workspace.access, job, watcher)) preloaded.add(job.id);
+      const storing = owner && storeRecord(site.namespace, job, volume?.metadata, watcher);
+      // A withdrawal must come after it.
+      await launcher.create(job, secrets, watcher).finally(() => storing);
       // The job is accepted, whatever comes of this.
       if (hasVolumePerPod(cluster, job.spec))
         await adoptFirstClaims(site.namespace, job, watcher.signal).catch(() => {});

@@ -4,6 +4,7 @@ import { tolerate } from '../../transport/kube/api.ts';
 import { secretName } from './bundle.ts';
 import type { Namespace } from './namespace.ts';
 import { ID_LABEL, idOf, type KubeJob, MANAGED_BY, type Metadata, ownedBy } from './objects.ts';
+import { RECORD_SUFFIX } from './records.ts';
 
 /** Until its Job owns it, a Secret names the state folder that made it, and the time on that machine's clock. */
 const SENDER_LABEL = 'sortie/sender';
@@ -46,6 +47,7 @@ export async function deleteSecrets(namespace: Namespace, id: string): Promise<v
   const request = { method: 'DELETE', query: { labelSelector: `${ID_LABEL}=${id}` } } as const;
   if (await namespace.api.call(namespace.path('secrets'), request).catch(tolerate(403))) return;
   // A role may allow deleting only by name.
+  await namespace.delete('secrets', id + RECORD_SUFFIX).catch(tolerate(403, 404));
   for (let index = 0; await namespace.delete('secrets', secretName(id, index)).catch(tolerate(403, 404)); ) index++;
 }
 

@@ -7,6 +7,7 @@ import type { Namespace, Scope } from './namespace.ts';
 import type { KubeJob, Workload } from './objects.ts';
 import type { PodAccess } from './pod-access.ts';
 import { RankedStore } from './ranks/store.ts';
+import { ownerIn } from './records.ts';
 import type { Store } from './store.ts';
 import { openNamespace } from './survey.ts';
 import type { Traits } from './traits.ts';
@@ -34,6 +35,7 @@ export class Site<Settings extends PodCluster = PodCluster> implements Scope {
   readonly unsent = new Set<string>();
   private readonly platform: Platform<Settings>;
   private surveyed: Promise<void> | undefined;
+  private knownOwner: string | undefined;
   private opened: Namespace | undefined;
 
   constructor(settings: Settings, surroundings: Surroundings, platform: Platform<Settings>) {
@@ -77,6 +79,12 @@ export class Site<Settings extends PodCluster = PodCluster> implements Scope {
   /** Kueue's Workloads, or `undefined` if there are none to read. */
   async admissionOf(jobs: KubeJob[], signal?: AbortSignal): Promise<Workload[] | undefined> {
     return this.cluster.hasOwnScheduler ? undefined : this.namespace.workloadsOf(jobs, signal);
+  }
+
+  /** What stands for the user on the jobs' records. Without the API, or its word on who that is, there are none. */
+  async owner(signal?: AbortSignal): Promise<string | undefined> {
+    this.knownOwner ??= this.hasApi ? await ownerIn(this.namespace, signal) : undefined;
+    return this.knownOwner;
   }
 
   settle(found: Partial<PodCluster> | Partial<Settings>): void {

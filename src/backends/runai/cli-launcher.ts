@@ -15,6 +15,7 @@ import { UnclearRefusal, Unconfirmed } from '../backend.ts';
 import { secretContents, secretName } from '../kubernetes/bundle.ts';
 import type { Launcher } from '../kubernetes/launcher.ts';
 import { idOf, type KubeJob, type Pod } from '../kubernetes/objects.ts';
+import { markAccepted } from '../kubernetes/records.ts';
 import { checkReferences } from '../kubernetes/references.ts';
 import { createSecrets, deleteSecrets } from '../kubernetes/secrets.ts';
 import { plainTemplate, sidecarRefusal } from '../kubernetes/sidecars.ts';
@@ -80,6 +81,7 @@ export class CliLauncher implements Launcher {
       const data = Object.fromEntries(texts.map(([key, text]) => [key, Buffer.from(text).toString('base64')]));
       if (this.usesSecret(job, dialect)) await createSecrets(this.site.namespace, undefined, job.id, [data], signal);
       await this.project.command.run(argv, { signal, patienceMs: SUBMIT_PATIENCE_MS, onStart });
+      if (job.owner) await markAccepted(this.site.namespace, job);
     } catch (error) {
       if (isKind(error, 'unreachable', 'interrupted')) throw new Unconfirmed(error.message);
       if (isTroubleOf(error, 'exists', nativeNameOf(job))) {

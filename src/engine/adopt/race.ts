@@ -5,7 +5,6 @@ import type { Run } from '../../model/run.ts';
 import { isFinal } from '../../model/status.ts';
 import { keepsFiles } from '../../model/workspace.ts';
 import type { Context } from '../context.ts';
-import { briefKeeper } from '../keeper/brief.ts';
 import { entrantsOf, runsOf, winnerOr } from '../race/entrants.ts';
 import type { Memory } from '../reconcile/action.ts';
 
@@ -38,7 +37,7 @@ export async function lookForWinner(context: Context, race: RaceRecord, { seen, 
 export async function fetchIfFleeting(context: Context, job: JobRecord): Promise<void> {
   const run = winnerOr(context.ledger, job);
   if (!isRun(run) || keepsFiles(run.cluster)) return;
-  await briefKeeper(context, [await context.ledger.apply(run, { type: 'background-fetch', isWanted: true })]);
+  await context.briefKeeper([await context.ledger.apply(run, { type: 'background-fetch', isWanted: true })]);
 }
 
 /** `passed` is only ever the entrant's own word. It gives `undefined` if the gate is out of reach. */

@@ -6,7 +6,6 @@ import type { Run } from '../../model/run.ts';
 import { sweepIdOf } from '../../model/tasks.ts';
 import { type Context, groupByCluster } from '../context.ts';
 import { type Job, toJob } from '../job.ts';
-import { briefKeeper } from '../keeper/brief.ts';
 import { refresh } from '../reconcile/observe.ts';
 import { fetchIfFleeting, gateOf, mayBeAtGate } from './race.ts';
 
@@ -37,7 +36,7 @@ export async function recordRuns(context: Context, runs: Run[], isDryRun: boolea
   for (const run of added) ledger.add(run.placement ? { ...run, status: { state: 'queued', attempt: 1 } } : run);
   await refresh(context, ledger.rereadAll(added));
   for (const job of ledger.rereadAll(jobs)) await fetchIfFleeting(context, job);
-  await briefKeeper(context, ledger.tended());
+  await context.briefKeeper(ledger.tended());
   return ledger.rereadAll(jobs).map((job) => toJob(ledger, job));
 }
 

@@ -1,6 +1,6 @@
 import { lstatSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { PROJECT_FILE } from '../../config/places.ts';
+import { PROJECT_FILE } from '../../config/project-folder.ts';
 import { systemCode } from '../../errors.ts';
 import type { Carried } from '../../model/carried.ts';
 import { publicId } from '../../model/race.ts';

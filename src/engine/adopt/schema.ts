@@ -139,7 +139,6 @@ const record: Record<keyof Carried, Rule> = {
       name: label,
       storage: fields(storage, 'workspacePath', 'root', 'holdSeconds', 'queues', 'gpuSelectors', 'gpuResource'),
       route: { enum: ['cli', 'api'] },
-      owner: text,
     },
     ...['type', 'name'],
   ),
@@ -159,6 +158,7 @@ const record: Record<keyof Carried, Rule> = {
   ),
   git: fields({ commit: matching('[0-9a-f]{40,64}'), prefix: relative }, 'commit', 'prefix'),
   prepareDigests: texts,
+  owner: text,
   entrant: fields({ id, submittedAt: time, claim: matching('[a-z0-9.-]+') }, 'id', 'submittedAt'),
   after: listOf(
     fields(

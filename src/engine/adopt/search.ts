@@ -2,7 +2,7 @@ import type { Backend, Observation } from '../../backends/backend.ts';
 import type { Discovered } from '../../backends/discovered.ts';
 import { messageOf } from '../../errors.ts';
 import { mostAttempts } from '../../model/attempts.ts';
-import { type Carried, clusterOfCarried, hasPods } from '../../model/carried.ts';
+import { type Carried, clusterOfCarried, routeOf } from '../../model/carried.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import type { Run } from '../../model/run.ts';
 import { isFinal, type Status } from '../../model/status.ts';
@@ -44,12 +44,12 @@ export async function readFinds(context: Context, here: Cluster, found: Discover
 function misfit(here: Cluster, { type, route }: Carried['cluster']): string | undefined {
   if (type !== here.type)
     return `it was submitted to a cluster of type ${type}, and ${here.name} has type ${here.type}`;
-  const lacksCommand = route === 'cli' && hasPods(here) && here.runai?.route !== 'cli';
+  const lacksCommand = route === 'cli' && routeOf(here) !== 'cli';
   return lacksCommand ? 'it was submitted through runai. Install that, and leave out route = "api"' : undefined;
 }
 
 function runOf({ places }: Context, here: Cluster, carried: Carried): Run {
-  const { format: _, cluster, spec, submittedAt, ...rest } = carried;
+  const { format: _, owner: __, cluster, spec, submittedAt, ...rest } = carried;
   return {
     ...rest,
     project: projectHere(carried, places.project),

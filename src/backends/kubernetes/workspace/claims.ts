@@ -46,14 +46,14 @@ export function claimManifest(cluster: KubeCluster, job: Submission): Json | und
   }) as Json;
 }
 
-/** Doing it twice makes one. */
-export async function createClaim(namespace: Namespace, body: Json, signal?: AbortSignal): Promise<void> {
+/** Doing it twice makes one. Only the first call gives it. */
+export async function createClaim(namespace: Namespace, body: Json, signal?: AbortSignal): Promise<Claim | undefined> {
   try {
-    await namespace.create('persistentvolumeclaims', body, signal);
+    return await namespace.create<Claim>('persistentvolumeclaims', body, signal);
   } catch (error) {
     if (!hasStatus(error, 403, 409, 422)) throw error;
     // A quota that the first request has filled refuses the second before its name is compared.
-    if (error.status === 409 || (await getClaim(namespace, (body.metadata as Metadata).name, signal))) return;
+    if (error.status === 409 || (await getClaim(namespace, (body.metadata as Metadata).name, signal))) return undefined;
     throw new SortieError(
       'rejected',
       error.message.replace(': ', " refused a volume for the job's files: "),

@@ -6,24 +6,35 @@ import { Unconfirmed } from '../../backend.ts';
 import { uploadPacks } from '../../folder/upload.ts';
 import { routeOf } from '../bundle.ts';
 import { nodeSelectorOf } from '../manifest.ts';
+import type { Scope } from '../namespace.ts';
 import { partName } from '../ranks/parts.ts';
 import type { WorkspaceAccess } from './access.ts';
-import { awaitBinding, claimManifest, claimsOfRank, createClaim, dismissHelperPods } from './claims.ts';
+import { awaitBinding, type Claim, claimManifest, claimsOfRank, createClaim, dismissHelperPods } from './claims.ts';
 import { claimName, hasVolumePerPod } from './layout.ts';
 
 /** Too little time for a job to run and be swept away. */
 const JUST_SUBMITTED_MS = 60_000;
 
-/** Makes a job's claim ahead of its Job. Gives whether a large snapshot is on it, so that the job starts with no client. */
-export async function makeVolume(access: WorkspaceAccess, job: Submission, watcher: Watcher): Promise<boolean> {
+/** Makes a job's claim ahead of its Job, if it is to have one. */
+export async function makeVolume(
+  { cluster, namespace }: Scope,
+  job: Submission,
+  watcher: Watcher,
+): Promise<Claim | undefined> {
+  const claim = claimManifest(cluster, job);
+  return (
+    claim &&
+    createClaim(namespace, claim, watcher.signal).catch((error) => {
+      throw isKind(error, 'unreachable', 'interrupted') ? new Unconfirmed(error.message) : error;
+    })
+  );
+}
+
+/** Gives whether it has put a large snapshot on the job's own volume, so that the job starts with no client. */
+export async function preload(access: WorkspaceAccess, job: Submission, watcher: Watcher): Promise<boolean> {
   const { cluster, namespace, surroundings } = access.scope;
   const { spec } = job;
-  const claim = claimManifest(cluster, job);
-  if (!claim) return false;
-  await createClaim(namespace, claim, watcher.signal).catch((error) => {
-    throw isKind(error, 'unreachable', 'interrupted') ? new Unconfirmed(error.message) : error;
-  });
-  if (routeOf(cluster, job) !== 'stream' || nodeCount(spec) > 1) return false;
+  if (!claimManifest(cluster, job) || routeOf(cluster, job) !== 'stream' || nodeCount(spec) > 1) return false;
   // A volume that is made where its first pod runs must wait for the job's, unless that is one of a sweep's many.
   const isWanted =
     spec.sweep ||
