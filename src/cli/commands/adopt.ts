@@ -2,8 +2,9 @@ import type { Command } from 'commander';
 import { adopt } from '../../index.ts';
 import { EXIT } from '../../model/status.ts';
 import { countOf } from '../../text/format.ts';
+import { oneLine } from '../../text/layout.ts';
 import type { Perform } from '../options.ts';
-import { jobTable, oneLine } from '../render.ts';
+import { jobTable } from '../render.ts';
 import type { Session } from '../session.ts';
 
 export function addAdoptCommand(program: Command, perform: Perform): void {
