@@ -3,6 +3,7 @@ import { describe } from 'vitest';
 import { killKeeper } from '../support/keeper.ts';
 import { POD_GATE, test } from '../support/kube-site.ts';
 import { adopted, otherLaptop } from '../support/other-laptop.ts';
+import { runaiTarget } from '../support/runai-target.ts';
 import { ends, sh } from '../support/site.ts';
 import { testbedEnv } from '../support/testbed.ts';
 
@@ -93,5 +94,30 @@ describe.concurrent('adopt on Kubernetes', () => {
     for (const each of [id, sweep]) await other.json(['wait', each]);
     expect(other.output(id, 'result') + other.output(sweep, '1/point')).toBe('7\n2\n');
     expect((await other.json(['gc'])).removed).toHaveLength(2);
+  });
+});
+
+describe('adopt on Run:ai', () => {
+  // All tests share the project, so the other machine only looks, and takes no job of theirs.
+  for (const way of ['api', 'v2']) {
+    const target = runaiTarget(way);
+    test(`${way}: finds a job that runs`, async ({ world, onTestFinished, expect }) => {
+      const cluster = target.cluster(world);
+      world.use('lab', cluster);
+      const id = await world.submit(['--', 'sleep', '600']);
+      await world.reaches(id, 'running');
+      const other = otherLaptop(world, onTestFinished);
+      const look = () => other.json(['adopt', 'lab', '--dry-run']);
+      expect((await look()).jobs).toContainEqual(expect.objectContaining({ id, state: 'running' }));
+      if (way === 'api') return;
+      other.use('lab', { ...cluster, route: 'api' });
+      expect((await look()).skipped).toContainEqual({ id, cluster: 'lab', why: expect.stringContaining('Install') });
+    });
+  }
+
+  const alone = runaiTarget('v2-alone');
+  test('says that runai alone finds no job', async ({ world, expect }) => {
+    world.use('lab', alone.cluster(world));
+    expect(await world.sortie(['adopt', 'lab'])).toMatchObject({ code: 2, stderr: expect.stringContaining('adopt') });
   });
 });

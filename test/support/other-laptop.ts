@@ -1,4 +1,5 @@
-import { copyFileSync } from 'node:fs';
+import { copyFileSync, existsSync, renameSync } from 'node:fs';
+import { join } from 'node:path';
 import type { TestContext } from 'vitest';
 import { World } from './world.ts';
 
@@ -6,6 +7,14 @@ import { World } from './world.ts';
 export function otherLaptop(world: World, onTestFinished: TestContext['onTestFinished']): World {
   const other = new World();
   copyFileSync(world.configFile, other.configFile);
+  const sortie = other.sortie.bind(other);
+  const runs = join(world.project, 'sortie-runs');
+  // The two share one disk, on which `adopt` would take the first machine's project for this one's too.
+  other.sortie = (args, options) => {
+    if (args[0] !== 'adopt' || !existsSync(runs)) return sortie(args, options);
+    renameSync(runs, `${runs}-hidden`);
+    return sortie(args, options).finally(() => renameSync(`${runs}-hidden`, runs));
+  };
   onTestFinished(() => other.dispose());
   return other;
 }

@@ -24,7 +24,7 @@ export function open(cluster: RunaiCluster, surroundings: Surroundings): Backend
     withoutApi({ runai, pollSeconds }) {
       if (runai.usesApi !== false) return undefined;
       pods ??= new CliPods(projectAt(site), pollSeconds);
-      return { access: pods, error: needsKubeconfig(cluster, 'stored secrets and a workspace') };
+      return { access: pods, error: needsKubeconfig(cluster, 'stored secrets, a workspace and adopt') };
     },
   });
   return assemble(site, ({ connection, scheduler, insight, load }) => ({
