@@ -38,9 +38,9 @@ export class Clients {
     return { args, code, stdout, stderr };
   }
 
-  /** Kills the keepers of this soak's jobs, and gives their number. */
+  /** Kills this soak's keepers, and gives their number. */
   killKeepers() {
-    const own = `${join(this.dist, 'keeper.cjs')}\0${this.grounds.name}-`;
+    const own = `${join(this.dist, 'keeper.cjs')}\0${this.grounds.home}\0`;
     return readdirSync('/proc').filter((pid) => {
       try {
         return readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(own) && process.kill(Number(pid), 'SIGKILL');
