@@ -14,6 +14,7 @@ const PORTABLE = [
 
 /** Cluster tests that CI has no time for. */
 const SLOW = [
+  'test/clusters/adopt-{more,pods-more}.test.ts',
   'test/clusters/differential-shells.test.ts',
   'test/clusters/{contract-fuse,network-disk}.test.ts',
   'test/clusters/{contract-beta,contract-kube-workspace,kube-access-*,kube-pods-ready,kube-signals,why-kube}.test.ts',

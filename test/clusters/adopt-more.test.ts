@@ -2,9 +2,11 @@ import { chownSync, existsSync, readFileSync, statSync } from 'node:fs';
 import { describe } from 'vitest';
 import { killKeeper } from '../support/keeper.ts';
 import { POD_GATE } from '../support/kube-site.ts';
+import { HOLD, placeOf } from '../support/machines.ts';
 import { adopted, otherLaptop } from '../support/other-laptop.ts';
 import { COUNT, COUNTED, test as raceTest } from '../support/race-track.ts';
 import { becomes, ends, HELD, sh, test } from '../support/site.ts';
+import { sharedFolder, sshCluster } from '../support/ssh-target.ts';
 import { slurmCluster } from '../support/testbed.ts';
 
 describe.concurrent('adopt on Slurm', () => {
@@ -111,6 +113,21 @@ describe.concurrent('adopt on Slurm', () => {
     });
   });
 
+  test('asks the Slurm cluster that sbatch named', async ({ world, siteOn, onTestFinished, expect }) => {
+    const site = siteOn('alpha');
+    site.shim('sbatch', 'echo "$($real "$@");far"');
+    // Only a query for that cluster shows any job.
+    for (const command of ['squeue', 'sacct', 'scancel'])
+      site.shim(command, 'case $1 in --clusters=far) shift; exec $real "$@" ;; esac');
+    const ids = [
+      await world.submit([HELD, '--', 'true']),
+      await world.submit([HELD, '--sweep', 'x=1,2', ...sh(': {{x}}')]),
+    ];
+    const other = otherLaptop(world, onTestFinished);
+    expect((await other.json(['adopt'])).jobs).toMatchObject(ids.map((id) => ({ id, state: 'queued' })));
+    await other.sortie(['cancel', ...ids]);
+  });
+
   test('searches the other clusters if one is out of reach', async ({ world, siteOn, onTestFinished, expect }) => {
     const site = siteOn('alpha');
     const id = await world.submit([HELD, '--', 'true']);
@@ -125,6 +142,30 @@ describe.concurrent('adopt on Slurm', () => {
     });
     await other.sortie(['cancel', id]);
   });
+});
+
+test.concurrent('adopt finds each job on its own one of several ssh machines that share a root', async ({
+  world,
+  onTestFinished,
+  expect,
+}) => {
+  const root = `${sharedFolder().path}/root`;
+  world.use('lab', sshCluster('box2', { root }));
+  const endless = await world.submit(HOLD);
+  const { id } = await world.json(['run', ...sh('echo 7 >result')]);
+  await placeOf(world, endless);
+  const other = otherLaptop(world, onTestFinished);
+  other.use('lab', sshCluster(['box1', 'box2'], { root }));
+  expect((await other.json(['adopt', 'lab'])).jobs).toMatchObject([
+    { id: endless, state: 'running' },
+    { id, state: 'succeeded' },
+  ]);
+  expect((await other.sortie(['exec', endless, '--', 'uname', '-n'])).stdout).toBe('box2\n');
+  await other.sortie(['cancel', endless]);
+  expect(await ends(world, endless)).toMatchObject({ state: 'cancelled' });
+  await other.json(['wait', id]);
+  expect(other.output(id, 'result')).toBe('7\n');
+  expect((await other.json(['gc', id])).removed).toHaveLength(1);
 });
 
 describe.concurrent('adopt of a race', () => {

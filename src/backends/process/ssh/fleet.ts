@@ -23,7 +23,7 @@ export interface Answers<T> {
 /** A cluster's machines, and which of them has each job. */
 export class Fleet {
   private readonly cluster: SshCluster;
-  private readonly surroundings: Surroundings;
+  readonly surroundings: Surroundings;
   private readonly members = new Map<string, Member>();
   private readonly outages = new Map<Member, { error: SortieError; until: number }>();
 

@@ -79,7 +79,11 @@ function schedulerOf(fleet: Fleet): Scheduler {
         );
       throwIfAny((await Promise.all([...fleet.group(jobs)].map(send))).flat());
     },
-    discover: async (signal) => (await fleet.ask(({ scheduler }) => scheduler.discover(signal))).answers.flat(),
+    async discover(signal, wanted) {
+      const { answers, errors } = await fleet.ask(({ scheduler }) => scheduler.discover(signal));
+      if (!wanted) for (const { message } of errors) fleet.surroundings.onNote(`${message}\nIts jobs are not found.`);
+      return answers.flat();
+    },
   };
 }
 
