@@ -1,10 +1,11 @@
 import { type Config, loadConfig } from '../config/index.ts';
 import { isSetback } from '../errors.ts';
-import type { ClusterQueueLoad, GpuCount, JobCounts, NodeLoad, QueueLoad } from '../model/capacity.ts';
+import type { Capacity, JobCounts } from '../model/capacity.ts';
 import type { Cluster } from '../model/cluster.ts';
+import { refusalOf } from '../model/race.ts';
 import type { JobRecord } from '../model/record.ts';
 import { isFinal } from '../model/status.ts';
-import { type ClusterResult, resolveAll } from './clusters.ts';
+import { type ClusterResult, namedOrConfigured } from './clusters.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { withDeadline } from './deadline.ts';
 import { reach } from './reach.ts';
@@ -17,25 +18,18 @@ export interface ClustersOptions extends Options {
   timeoutSeconds?: number;
 }
 
-/** What is `null` could not be seen: `error` or `notes` says why. */
-export interface ClusterReport extends ClusterResult {
+/** What is `null` could not be seen: `error` or `notes` says why. Only Kubernetes has `clusterQueues` and `nodes`. */
+export interface ClusterReport extends ClusterResult, Required<Omit<Capacity, 'jobs'>> {
   type: Cluster['type'];
-  gpus: GpuCount[] | null;
-  queues: QueueLoad[] | null;
-  /** These two are `null` for any cluster but Kubernetes. */
-  clusterQueues: ClusterQueueLoad[] | null;
-  nodes: NodeLoad[] | null;
   jobs: JobCounts | null;
-  notes: string[];
 }
 
 /** How busy each cluster is, by default every configured one. It never prompts. */
 export function clusters(names: string[] = [], options: ClustersOptions = {}): Promise<ClusterReport[]> {
   return withContext({ ...options, interactive: false }, (context) => {
     const config = loadConfig(options);
-    const chosen = names.length ? names : config.clusterNames.length ? config.clusterNames : ['local'];
     return Promise.all(
-      resolveAll(config, chosen).map((cluster) => reportOn(context, config, cluster, options.timeoutSeconds)),
+      namedOrConfigured(config, names).map((cluster) => reportOn(context, config, cluster, options.timeoutSeconds)),
     );
   });
 }
@@ -56,8 +50,7 @@ async function reportOn(
     return await withDeadline(context, cluster.name, seconds, ask, 'If it is only slow, give it a longer --timeout.');
   } catch (error) {
     if (!isSetback(error)) throw error;
-    const { kind, message, hint } = error;
-    return { ...head, ok: false, error: { kind, message, hint }, ...unseen, jobs: null, notes: [] };
+    return { ...head, ok: false, error: refusalOf(error), ...unseen, jobs: null, notes: [] };
   }
 }
 

@@ -1,5 +1,4 @@
 import type { Cluster } from './cluster.ts';
-import type { EntrantOf } from './race.ts';
 import type { JobSpec, Snapshot } from './spec.ts';
 import type { Status } from './status.ts';
 
@@ -28,6 +27,15 @@ export interface Submission {
   task?: number;
 }
 
+/** On an entrant's record. */
+export interface EntrantOf {
+  /** These name the race's record. */
+  id: string;
+  submittedAt: string;
+  /** For a home: the claim that it must take in order to run. */
+  claim?: string;
+}
+
 export interface Predecessor extends Pick<Submission, 'id' | 'project' | 'submittedAt' | 'task'> {
   isAnyEnd: boolean;
   /** The scheduler's own ids for it, if the scheduler does the waiting. */
@@ -39,7 +47,7 @@ export interface Predecessor extends Pick<Submission, 'id' | 'project' | 'submit
 
 export interface GitSource {
   commit: string;
-  /** The project, relative to the repository's root. */
+  /** The project, relative to the repository's root, with no slash at either end. Empty at the root. */
   prefix: string;
 }
 

@@ -1,10 +1,10 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
-import { type Attachment, attachThrough, withoutNotice } from '../attach.ts';
+import { attachThrough, withoutNotice } from '../attach.ts';
 import { CutShort, exchange } from '../exchange.ts';
 import { evalLine, LOGIN_LINE, type Part } from '../frames.ts';
 import { withCountedInput } from '../kube/pod-shell.ts';
 import { onTerminal } from '../local.ts';
-import type { Call, Shell } from '../shell.ts';
+import type { Attachment, Call, Shell } from '../shell.ts';
 import type { RunaiCommand } from './command.ts';
 
 /** How Kubernetes' client library tells of a command's own exit code. */
@@ -13,13 +13,11 @@ const EXIT_NOTICE = '(Error: )?command terminated with exit code [0-9]+';
 /** Runs scripts in a workload's pod through `runai exec`. `words` gives that command, up to its flags for a terminal. */
 export class RunaiShell implements Shell {
   readonly isRemote = false;
-  private readonly command: RunaiCommand;
-  private readonly words: () => Promise<string[]>;
 
-  constructor(command: RunaiCommand, words: () => Promise<string[]>) {
-    this.command = command;
-    this.words = words;
-  }
+  constructor(
+    private readonly command: RunaiCommand,
+    private readonly words: () => Promise<string[]>,
+  ) {}
 
   async *stream(call: Call): AsyncGenerator<Part, void> {
     const words = await this.words();
