@@ -15,10 +15,10 @@ import { listed } from './status.ts';
  * - `started`: an attempt has begun. `ended`: it is over.
  * - `changed`: anything else, such as why it waits, whether it is stale, or that its results are downloaded.
  *
- * `synced` follows each look at the ledger, also one that brought no news.
+ * `synced` follows each look at the ledger, also one that brought no news, with all the jobs that it covered.
  */
 export type SortieEvent =
-  { type: 'found' | 'submitted' | 'started' | 'changed' | 'ended'; job: Job } | { type: 'synced' };
+  { type: 'found' | 'submitted' | 'started' | 'changed' | 'ended'; job: Job } | { type: 'synced'; jobs: Job[] };
 
 export interface EventsOptions extends Options {
   /** Only these jobs, and the stream ends once they all have. By default, those that `list` gives, without end. */
@@ -69,7 +69,7 @@ async function* eventsIn(context: Context, { ids, all }: EventsOptions): AsyncGe
     const jobs = new Map(shown.map((record) => [publicId(record), toJob(ledger, record)]));
     for (const [id, job] of jobs)
       for (const type of known ? newsOf(known.get(id), job) : (['found'] as const)) yield { type, job };
-    yield { type: 'synced' };
+    yield { type: 'synced', jobs: [...jobs.values()] };
     known = jobs;
     if (chosen && [...jobs.values()].every(({ exitCode }) => exitCode !== null)) return;
   }

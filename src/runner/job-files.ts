@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { mostAttempts } from '../model/attempts.ts';
+import { CARRIED_FILE, carriedText } from '../model/carried.ts';
 import { gateSeconds, publicId } from '../model/race.ts';
 import { provenByRunner, type Submission } from '../model/run.ts';
 import type { JobSpec, Secrets } from '../model/spec.ts';
@@ -93,12 +94,13 @@ export interface RunnerSettings {
   exports: string;
 }
 
-/** The files that make one job out of the runner: its settings, its command, and the user's script if there is one. */
+/** The files that make one job out of the runner: its settings, command and record, and the user's script if there is one. */
 export function jobFiles(job: Submission, settings: RunnerSettings): Record<string, string> {
   const { command } = job.spec;
   return {
     'job.sh': settingsFile(job, settings),
     'command.sh': commandFile(job, settings),
+    [CARRIED_FILE]: carriedText(job),
     ...environmentFiles(job),
     ...rankFiles(job),
     ...frameworkFiles(job),
@@ -162,7 +164,7 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
       .map(({ id, taskCount, taskIds = taskCount && `0-${taskCount - 1}` }) => (taskIds ? `${id}:${taskIds}` : id))
       .join(' '),
     any_end_of: job.after?.flatMap(({ id, isAnyEnd, nativeIds }) => (isAnyEnd && nativeIds ? id : [])).join(' '),
-    disk_lag: job.cluster.type === 'slurm' ? Math.ceil(job.cluster.diskLagSeconds) : 0,
+    disk_lag: 'diskLagSeconds' in job.cluster ? Math.ceil(job.cluster.diskLagSeconds) : 0,
     race_claim: job.entrant?.claim,
     gate_seconds: settings.isPastGate ? undefined : gateSeconds(job),
     echo_log: settings.echoesLog,
