@@ -36,6 +36,6 @@ export interface AllJobs {
   pods(job: ListedJob): Promise<PodOfJob[]>;
   /** The logs so far of its pods that have started, or of the one with this name. */
   log(job: ListedJob, pod?: string): AsyncGenerator<Buffer, void>;
-  /** Refuses one of sortie's, whose results may not be home. */
+  /** Refuses one of sortie's, whose results may not be downloaded. */
   delete(job: ListedJob): Promise<void>;
 }

@@ -96,7 +96,7 @@ export interface JobFiles {
   openOutputs(job: Run, signal?: AbortSignal): Promise<Outputs>;
   /** These tasks' outputs as one tree, with `INDEX/sortie.log` for each one's log. */
   openTaskOutputs(sweep: Run, tasks: number[], signal?: AbortSignal): Promise<Outputs>;
-  /** Removes what the scheduler holds of a job whose results are home. */
+  /** Removes what the scheduler holds of a job whose results are downloaded. */
   release?(job: Run): Promise<void>;
   /** Removes these finished jobs' data, and whatever no other job uses. */
   remove(jobs: Run[], guard?: RemovalGuard): Promise<void>;

@@ -1,5 +1,4 @@
-import type { JobRecord } from '../model/record.ts';
-import { isRun } from '../model/record.ts';
+import { isRun, type JobRecord } from '../model/record.ts';
 import { isFinal } from '../model/status.ts';
 import { countOf } from '../text/format.ts';
 import { type Context, type Options, withContext } from './context.ts';

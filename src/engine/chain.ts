@@ -1,7 +1,6 @@
 import { SortieError, usageError } from '../errors.ts';
 import { publicId } from '../model/race.ts';
-import type { JobRecord } from '../model/record.ts';
-import { isRun, type Lookup } from '../model/record.ts';
+import { isRun, type JobRecord, type Lookup } from '../model/record.ts';
 import type { Predecessor, Submission } from '../model/run.ts';
 import type { JobSpec } from '../model/spec.ts';
 import { isFinal } from '../model/status.ts';

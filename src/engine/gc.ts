@@ -4,8 +4,7 @@ import { isKind, isSetback, usageError } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { needsQueries } from '../model/needs.ts';
 import { publicId } from '../model/race.ts';
-import type { RunRecord } from '../model/record.ts';
-import { asRun } from '../model/record.ts';
+import { asRun, type RunRecord } from '../model/record.ts';
 import { isFinal, type Status } from '../model/status.ts';
 import { sweepIdOf } from '../model/tasks.ts';
 import { removeUnusedPacks } from '../snapshot/index.ts';
@@ -23,9 +22,9 @@ export interface GcOptions extends Options {
   ids?: string[];
   /** Only on this cluster. */
   on?: string;
-  /** Also remove finished jobs whose files are not all home. */
+  /** Also remove finished jobs whose files are not all downloaded. */
   force?: boolean;
-  /** As `force`, but only for a job with `autoPull` whose files have all come home, whatever became of them since. */
+  /** As `force`, but only for a job with `autoPull` whose files have all been downloaded, whatever became of them since. */
   forceIfPulled?: boolean;
   dryRun?: boolean;
 }
@@ -39,7 +38,7 @@ export interface GcResult {
   localBytes: number;
 }
 
-/** Frees space. A job's folder goes only once the job is over and all that it wrote is verified to be home. */
+/** Frees space. A job's folder goes only once the job is over and all that it wrote is verified to be downloaded. */
 export function gc(options: GcOptions = {}): Promise<GcResult> {
   return withContext(options, async (context) => {
     const { ledger } = context;
@@ -118,7 +117,7 @@ async function cleanCluster(
       }
       result.removed.push({ id: publicId(record), cluster: cluster.name });
       if (options.dryRun) continue;
-      // Unless forced, the log was just seen to be home, though no `wait` may have said so.
+      // Unless forced, the log was just seen to be downloaded, though no `wait` may have said so.
       const logBytes = options.force ? (record.logHomeBytes ?? record.status.logBytes) : (logCopyBytes(record) ?? 0);
       await context.ledger.apply(record, { type: 'removed', logBytes, losses });
       new OutputFolder(context.places.home, record).forget();

@@ -2,11 +2,8 @@ import { usageError } from '../errors.ts';
 
 /** A host with no table is not of the type that a request was settled for. Nothing has been sent. */
 export class HostTypeChanged extends Error {
-  readonly host: string;
-
-  constructor(host: string) {
+  constructor(readonly host: string) {
     super(`${host} is another type of cluster than it was taken for.`);
-    this.host = host;
   }
 }
 

@@ -1,8 +1,7 @@
 import { paramsJson } from '../model/params.ts';
 import type { PortPair } from '../model/ports.ts';
 import { publicId } from '../model/race.ts';
-import type { JobRecord, Lookup } from '../model/record.ts';
-import { isRun, type RunRecord } from '../model/record.ts';
+import { isRun, type JobRecord, type Lookup, type RunRecord } from '../model/record.ts';
 import type { Command } from '../model/spec.ts';
 import { EXIT, exitCodeOf, type FailureReason, isFinal, type JobState, type WaitReason } from '../model/status.ts';
 import { taskCount } from '../model/sweep.ts';
@@ -39,9 +38,9 @@ export interface Job {
   /** Whether it was sent with changes, or new files, that `gitCommit` does not have. */
   gitEdited: boolean;
   outputDir: string;
-  /** Whether all its outputs have come home since it ended. */
+  /** Whether all its outputs have been downloaded since it ended. */
   collected: boolean;
-  /** Which of its results went from the cluster before they came home. `exitCode` is then 125. */
+  /** Which of its results went from the cluster before they were downloaded. `exitCode` is then 125. */
   lostResults: string | null;
   /** Whether `gc` has removed it from its cluster, or it never got there. */
   removed: boolean;

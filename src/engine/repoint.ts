@@ -1,5 +1,4 @@
-import type { Backend } from '../backends/backend.ts';
-import { PAST_THE_LOG } from '../backends/backend.ts';
+import { type Backend, PAST_THE_LOG } from '../backends/backend.ts';
 import { isKind } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { isRun } from '../model/record.ts';

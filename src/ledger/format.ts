@@ -1,8 +1,7 @@
 import { SortieError } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
 import type { Entry, Lane, Race } from '../model/race.ts';
-import type { JobRecord } from '../model/record.ts';
-import { asRun, type RunRecord } from '../model/record.ts';
+import { asRun, type JobRecord, type RunRecord } from '../model/record.ts';
 import type { Predecessor } from '../model/run.ts';
 import type { Command } from '../model/spec.ts';
 import { isFinal } from '../model/status.ts';

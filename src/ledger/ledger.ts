@@ -6,8 +6,15 @@ import { shortHash } from '../model/id.ts';
 import type { JobEvent } from '../model/job-event.ts';
 import { needsKeeper, needsQueries } from '../model/needs.ts';
 import { isEntrantId } from '../model/race.ts';
-import type { JobRecord } from '../model/record.ts';
-import { isRun, type JobRef, type Lookup, type RaceRecord, type RunRecord, taskRecords } from '../model/record.ts';
+import {
+  isRun,
+  type JobRecord,
+  type JobRef,
+  type Lookup,
+  type RaceRecord,
+  type RunRecord,
+  taskRecords,
+} from '../model/record.ts';
 import { isFinal } from '../model/status.ts';
 import { sweepIdOf } from '../model/tasks.ts';
 import { listIfAny, readTextIfAny, removeIfAny, unlessMissing, writeAtomically } from '../system/files.ts';
@@ -40,15 +47,11 @@ export interface Entry {
  * `tended/` is the same for jobs that need a process on this machine.
  */
 export class Ledger implements Lookup {
-  private readonly system: System;
-  private readonly home: string;
-  private readonly onNote: (note: string) => void;
-
-  constructor(home: string, onNote: (note: string) => void, system: System = { clock: systemClock, lockAt }) {
-    this.system = system;
-    this.home = home;
-    this.onNote = onNote;
-  }
+  constructor(
+    private readonly home: string,
+    private readonly onNote: (note: string) => void,
+    private readonly system: System = { clock: systemClock, lockAt },
+  ) {}
 
   add(record: JobRecord): void {
     rankLast(this.home, fileOf(record), this.unsortedFilesIn('jobs'));

@@ -1,8 +1,7 @@
 import { type SortieError, usageError } from '../errors.ts';
 import { asTaskName, hasStem, idStem, isMoreThanName } from '../model/id.ts';
 import { isEntrantId, raceIdOf } from '../model/race.ts';
-import type { JobRecord } from '../model/record.ts';
-import { isRun, taskRecords } from '../model/record.ts';
+import { isRun, type JobRecord, taskRecords } from '../model/record.ts';
 import { taskIds } from '../model/sweep.ts';
 import { nearest } from '../text/suggest.ts';
 import { nameTasks } from '../text/task-names.ts';

@@ -30,7 +30,7 @@ export class NameInUse extends SortieError {
     super(
       'rejected',
       `${cluster} already has a job named ${name}.`,
-      'Choose another name, or delete that job first. `sortie wait` deletes one of its own once the results are home.',
+      'Choose another name, or delete that job first. `sortie wait` deletes one of its own once the results are downloaded.',
     );
   }
 }

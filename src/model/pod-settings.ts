@@ -34,7 +34,7 @@ export interface PodSettings {
   servicePorts?: PortPair[];
   /** Whether the image's entrypoint runs first, with the runner as its arguments. */
   entrypoint?: boolean;
-  /** Whether the Job stays after its results are home. */
+  /** Whether the Job stays after its results are downloaded. */
   keep?: boolean;
   /** Merged into the Job, in order. */
   patches?: Record<string, unknown>[];

@@ -46,7 +46,7 @@ export interface JobSpec {
   params?: Parameters;
   sweep?: Sweep;
   checks?: Checks;
-  /** Runs on this machine, in the output folder, once a finished job's outputs are home. */
+  /** Runs on this machine, in the output folder, once a finished job's outputs are downloaded. */
   onPull?: Exclude<Command, BatchScript>;
   /** How long an entrant of a race that has started waits for a decision. */
   gateSeconds?: number;

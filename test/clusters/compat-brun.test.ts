@@ -87,7 +87,7 @@ describe.concurrent('brun', () => {
     });
     expect(await tool(world, ['bdel', JOB], { SORTIE_HOME: join(world.root, 'other') })).toMatchObject({
       code: 125,
-      stderr: expect.stringContaining('results may not be home'),
+      stderr: expect.stringContaining('results may not be downloaded'),
     });
     world.configure(brunConfig(kube, 'capped'));
     expect(await tool(world, ['bdel'])).toMatchObject({ code: 0, stdout: '' });

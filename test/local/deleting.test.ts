@@ -24,7 +24,7 @@ function spoil(path) {
   utimesSync(path, atime, mtime);
 }
 
-describe.concurrent('gc keeps what is not home', () => {
+describe.concurrent('gc keeps what is not downloaded', () => {
   test.for([
     { flags: ['--outputs', 'metrics.json'], path: 'ckpt/model.pt' },
     { flags: ['--outputs', '!checkpoints'], path: 'checkpoints/model.pt' },
@@ -167,7 +167,7 @@ describe.concurrent('gc keeps a folder that is in use', () => {
     expect((await keptBy(world)).why).toMatch(/^process \d+ uses its folder/);
     writeFileSync(go, '');
     await appears(join(remoteDir, 'work/late'));
-    await until('the process to end', async () => (await keptBy(world)).why.includes('late (5 B) is not home'));
+    await until('the process to end', async () => (await keptBy(world)).why.includes('late (5 B) is not downloaded'));
     await world.json(['pull', id]);
     expect(await removedBy(world)).toEqual([id]);
   });
@@ -201,7 +201,7 @@ describe.concurrent('after a purge', () => {
     expect((await world.sortie(['status', id])).stdout).toMatch(lost);
   });
 
-  test('a file that is home already, or that turns up again, is not lost', async ({ world, expect }) => {
+  test('a file that is downloaded already, or that turns up again, is not lost', async ({ world, expect }) => {
     const { id, work } = await endUnfetched(world, sh('echo 1 >a; echo 2 >b'));
     await world.json(['pull', id, 'a']);
     for (const name of ['a', 'b']) rmSync(join(work, name));

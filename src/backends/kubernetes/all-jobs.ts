@@ -48,7 +48,7 @@ export function allJobsOf(namespace: Namespace, signal: AbortSignal | undefined)
     async delete({ name, uid, id }) {
       if (id)
         throw usageError(
-          `${name} is sortie's job ${id}, and its results may not be home.`,
+          `${name} is sortie's job ${id}, and its results may not be downloaded.`,
           `Where it was submitted: sortie cancel ${id}; sortie gc ${id}`,
         );
       await namespace.deleteJob(name, undefined, uid);

@@ -9,8 +9,7 @@ import { taskCount } from '../../model/sweep.ts';
 import { skipSecretName, wonSecretName } from './bundle.ts';
 import { STOP_BEHIND_ENTRYPOINT } from './grace.ts';
 import { limitsOf } from './limit-ranges.ts';
-import type { Metadata } from './objects.ts';
-import { CONTAINER, ID_LABEL, MANAGED_BY, SECRETS_MOUNT } from './objects.ts';
+import { CONTAINER, ID_LABEL, MANAGED_BY, type Metadata, SECRETS_MOUNT } from './objects.ts';
 import {
   accessOf,
   type Json,

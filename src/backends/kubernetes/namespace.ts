@@ -31,15 +31,14 @@ export interface Scope {
 /** The one namespace that sortie works in. Nothing here needs a cluster-wide right. */
 export class Namespace implements PodAccess {
   readonly cluster: string;
-  readonly api: KubeApi;
-  readonly name: string;
   private kueueVersion: string | null | undefined;
   private mayReadWorkloads = true;
 
-  constructor(api: KubeApi, name: string) {
+  constructor(
+    readonly api: KubeApi,
+    readonly name: string,
+  ) {
     this.cluster = api.cluster;
-    this.api = api;
-    this.name = name;
   }
 
   path(kind: Kind, name?: string): string {

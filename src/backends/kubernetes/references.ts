@@ -82,7 +82,7 @@ async function checkSource(
   if (!claim || claim.metadata.deletionTimestamp)
     throw new SortieError(
       'rejected',
-      `${namespace.cluster} has no volume with the folder of ${id}: it goes once the job's files are home, and ranks may have one each.`,
+      `${namespace.cluster} has no volume with the folder of ${id}: it goes once the job's files are downloaded, and ranks may have one each.`,
       `Copy what this job needs from that one's results into the project. Next time, give the first job --keep. ${shared}`,
     );
   if (nodeCount(spec) > 1 && !claim.spec.accessModes.includes('ReadWriteMany'))

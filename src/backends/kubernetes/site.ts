@@ -27,22 +27,19 @@ export interface Platform<Settings extends PodCluster> {
 
 /** What the backend's parts share. All of it follows the settings, which a survey fills in. */
 export class Site<Settings extends PodCluster = PodCluster> implements Scope {
-  /** As a job's record keeps them. */
-  settings: Settings;
-  readonly surroundings: Surroundings;
   readonly workspace = new WorkspaceStore(this);
   /** Submissions that have put no folder on the workspace, which may be the very thing that is out of reach. */
   readonly unsent = new Set<string>();
-  private readonly platform: Platform<Settings>;
   private surveyed: Promise<void> | undefined;
   private knownOwner: string | undefined;
   private opened: Namespace | undefined;
 
-  constructor(settings: Settings, surroundings: Surroundings, platform: Platform<Settings>) {
-    this.settings = settings;
-    this.surroundings = surroundings;
-    this.platform = platform;
-  }
+  constructor(
+    /** As a job's record keeps them. */
+    public settings: Settings,
+    readonly surroundings: Surroundings,
+    private readonly platform: Platform<Settings>,
+  ) {}
 
   get cluster(): Settings & Traits {
     return { ...this.settings, ...this.platform.traits?.(this.settings) };

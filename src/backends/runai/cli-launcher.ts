@@ -36,14 +36,13 @@ type Known = Submission & Partial<Run>;
 
 /** Route `cli`: native workloads, to which the site's policies apply. */
 export class CliLauncher implements Launcher {
-  private readonly site: Site<RunaiCluster>;
   private readonly cluster: RunaiCluster;
-  private readonly project: Project;
 
-  constructor(site: Site<RunaiCluster>, project: Project) {
-    this.site = site;
+  constructor(
+    private readonly site: Site<RunaiCluster>,
+    private readonly project: Project,
+  ) {
     this.cluster = site.cluster;
-    this.project = project;
   }
 
   describe(job: Submission): string {

@@ -20,7 +20,7 @@ export async function watchCommand({ terminal, options }: Session, all: boolean)
     const notes: string[] = [];
     for await (const event of events({ ...options, all, onNote: (note) => void notes.push(note) })) {
       if (event.type !== 'synced') continue;
- jobs = event.jobs;
+      jobs = event.jobs;
       await show(jobs, notes.splice(0));
     }
     return 0;

@@ -9,7 +9,7 @@ import { entrantsOf, runsOf, winnerOr } from '../race/entrants.ts';
 import type { Memory } from '../reconcile/action.ts';
 
 /** Only the machine that started a race decides it. Another one only looks at the gates, and so finds the winner. */
-export async function lookForWinner(context: Context, race: RaceRecord, { seen, token }: Memory): Promise<void> {
+export async function lookForWinner(context: Context, race: RaceRecord, { seen }: Memory): Promise<void> {
   const { ledger, clock, signal } = context;
   const runs = runsOf(ledger, race);
   const asked = runs.filter((run) => !seen.get(run.id)?.isOver && !run.staleBecause && mayBeAtGate(run));
@@ -29,7 +29,8 @@ export async function lookForWinner(context: Context, race: RaceRecord, { seen, 
     const wereCancelled = runs.every(({ status }) => status.state === 'cancelled');
     return fetchIfFleeting(context, await ledger.apply(race, { type: 'entrants-over', winner, wereCancelled }));
   }
-  if (race.race.caughtUpBy !== token) await ledger.apply(race, { type: 'caught-up', by: token });
+  const by = context.lock('keeper', race.id).holder();
+  if (by && race.race.caughtUpBy !== by) await ledger.apply(race, { type: 'caught-up', by });
   if (asked.some(({ id }) => !seen.get(id)?.isOver)) await clock.sleep(race.cluster.pollSeconds * 1000, signal);
 }
 

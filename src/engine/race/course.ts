@@ -16,13 +16,10 @@ export function forgetFacts({ places }: Context, raceId: string): void {
 
 /** The protocol's steps on the real ledger and clusters. */
 export class RealCourse implements Course {
-  private readonly context: Context;
-  private readonly record: RaceRecord;
-
-  constructor(context: Context, record: RaceRecord) {
-    this.context = context;
-    this.record = record;
-  }
+  constructor(
+    private readonly context: Context,
+    private readonly record: RaceRecord,
+  ) {}
 
   async read(fact: string): Promise<string | undefined> {
     return readTextIfAny(this.pathOf(fact));

@@ -1,7 +1,6 @@
 import type { Race, Refusal } from '../../model/race.ts';
 import type { Lookup, RaceRecord } from '../../model/record.ts';
-import type { JobState, WaitReason } from '../../model/status.ts';
-import { isFinal } from '../../model/status.ts';
+import { isFinal, type JobState, type WaitReason } from '../../model/status.ts';
 import { type EntrantState, entrantsOf, isDecided, isLive, latestOf } from './entrants.ts';
 
 /** One place in which a race's job is, or was, queued. */

@@ -36,17 +36,16 @@ interface Work {
  * so it may die at any moment. A job's lock only saves work: any number of reconcilers would agree.
  */
 export class Reconciler {
-  private readonly context: Context;
-  private readonly log: (text: string) => void;
   private readonly bell: Bell;
   private readonly works = new Map<string, Work>();
   /** One for each cluster, whichever jobs ask for it. */
   private readonly queries: Tasks;
   private changedAt = 0;
 
-  constructor(context: Context, log: (text: string) => void) {
-    this.context = context;
-    this.log = log;
+  constructor(
+    private readonly context: Context,
+    private readonly log: (text: string) => void,
+  ) {
     this.bell = new Bell(context.clock);
     this.queries = new Tasks(context.clock, (_, error, failures) => {
       if (failures === 1 && !isKind(error, 'interrupted')) log(`A query failed: ${messageOf(error)}`);

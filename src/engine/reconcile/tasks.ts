@@ -9,14 +9,12 @@ interface Task {
 /** Named work that goes on side by side, so that a cluster which hangs holds up only what needs it. */
 export class Tasks {
   private readonly tasks = new Map<string, Task>();
-  private readonly clock: Clock;
-  private readonly onEnd: (name: string, error: unknown, failures: number) => void;
 
   /** `onEnd` gets the number of failures in a row, which is 0 after a success. */
-  constructor(clock: Clock, onEnd: Tasks['onEnd']) {
-    this.clock = clock;
-    this.onEnd = onEnd;
-  }
+  constructor(
+    private readonly clock: Clock,
+    private readonly onEnd: (name: string, error: unknown, failures: number) => void,
+  ) {}
 
   /** Starts the work unless it is running, or has ended within `restMs`, or has failed a moment ago. */
   ensure(name: string, work: (signal: AbortSignal) => Promise<unknown>, restMs = 0): void {

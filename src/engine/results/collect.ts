@@ -25,18 +25,18 @@ import { checkCopies } from './verify.ts';
 const SHOWN_FAILURES = 10;
 
 export interface Collected {
-  /** The files that came home this time, and their size. */
+  /** The files that were downloaded this time, and their size. */
   files: string[];
   bytes: number;
-  /** How many were home before. */
+  /** How many were downloaded before. */
   alreadyHome: number;
   /** Those that are only on the cluster. A part of the folder that could not be listed is there as `.`. */
   left: { path: string; bytes: number; why: string }[];
-  /** What went from the cluster before it came home. */
+  /** What went from the cluster before it was downloaded. */
   lost?: string;
 }
 
-/** Brings a job's outputs home, smallest first, without those that are there already, and notes how that went. */
+/** Downloads a job's outputs, smallest first, without those that are there already, and notes how that went. */
 export async function collectOutputs(
   context: Context,
   backend: Backend,
@@ -48,7 +48,7 @@ export async function collectOutputs(
     task === undefined ? undefined : context.ledger.related(record, { id: sweepIdOf(record.id), submittedAt });
   if (task === undefined || sweep?.kind !== 'sweep')
     return context.lock('pull', record.id).hold(() => collect(context, backend, record, choice), context.signal);
-  // As a part of its sweep, so that one journal knows what is home, and what the user has edited.
+  // As a part of its sweep, so that one journal knows what is downloaded, and what the user has edited.
   const { files, left, ...rest } = await collectOutputs(context, backend, sweep, { ...choice, tasks: [task] });
   const own = (path: string): string => (isArray(record.spec) ? path : path.replace(`${task}/`, ''));
   return {
@@ -71,7 +71,7 @@ async function collect(context: Context, backend: Backend, known: RunRecord, cho
   const folder = new OutputFolder(context.places.home, record);
   const collected = await fetchOutputs(context, backend, record, outputs, choice, folder);
   if (choice.globs?.length || !(isOver || isSweep(record))) return collected;
-  // Before the record says that all is home.
+  // Before the record says that all is downloaded.
   await publishLog(record);
 
   const hasGaps = collected.left.some(({ path }) => path === '.');
@@ -114,12 +114,14 @@ export async function fetchOutputs(
     total += isMissing ? 0 : bytes;
     return total > mostBytes;
   });
-  const isHome = (file: OutputFile): boolean => folder.has(file.shrunkTo ?? file);
+  const isDownloaded = (file: OutputFile): boolean => folder.has(file.shrunkTo ?? file);
   const isOnCluster = (file: OutputFile): boolean => !file.isMissing && !failed.has(file);
-  const home = named.filter((file) => isOnCluster(file) && isHome(file));
-  const checked = choice.repairs ? await checkCopies({ ...tree, files: home }, folder, context.signal) : undefined;
+  const downloaded = named.filter((file) => isOnCluster(file) && isDownloaded(file));
+  const checked = choice.repairs
+    ? await checkCopies({ ...tree, files: downloaded }, folder, context.signal)
+    : undefined;
   const spoiled = new Set([...(checked?.changed ?? []), ...(checked?.away ?? [])].map(({ path }) => path));
-  const lacking = named.filter((file) => !failed.has(file) && (!isHome(file) || spoiled.has(file.path)));
+  const lacking = named.filter((file) => !failed.has(file) && (!isDownloaded(file) || spoiled.has(file.path)));
   const past = new Set(beyond < 0 ? [] : named.slice(beyond).filter(isOnCluster));
   const wanted = lacking.filter((file) => !past.has(file));
   const tooLarge = lacking.filter((file) => past.has(file));
@@ -183,7 +185,7 @@ function noteExtras(context: Context, { cluster }: RunRecord, outputs: Outputs, 
   const extras = fetched.filter(({ path }) => !named.has(path));
   if (!extras.length) return;
   const what = `${countOf(extras.length, 'file')} (${formatBytes(sizeOf(extras))})`;
-  context.note(`${cluster.name} keeps no files, so all that the job wrote came home: ${what} beside its outputs.`);
+  context.note(`${cluster.name} keeps no files, so all that the job wrote was downloaded: ${what} beside its outputs.`);
 }
 
 function noteWhatDiffers(context: Context, { spec }: RunRecord, folder: OutputFolder, fetched: OutputFile[]): void {

@@ -32,7 +32,7 @@ export interface Listeners {
   onLog?: OnLog;
   /** Gets the job whenever its state, or the reason for it, changes. */
   onChange?: (job: Job) => void;
-  /** Told what came home. */
+  /** Told what was downloaded. */
   onPulled?: (pulled: Pulled) => void;
 }
 
@@ -63,9 +63,9 @@ async function fetchSweep(
   const all: Collected = { files: [], bytes: 0, alreadyHome: 0, left: [] };
   const onChange = (changed: RunRecord) => listeners.onChange?.(toJob(context.ledger, changed));
   for await (const { sweep, tasks } of endedTasks(context, start, onChange)) {
-    const home = new Set(parseRanges(sweep.collectedTasks));
+    const downloaded = new Set(parseRanges(sweep.collectedTasks));
     const isGone = (task: number): boolean => !existsSync(join(outputDirOf(sweep), String(task)));
-    const wanted = sweep.removed ? [] : tasks.filter((task) => !home.has(task) || isGone(task));
+    const wanted = sweep.removed ? [] : tasks.filter((task) => !downloaded.has(task) || isGone(task));
     const choice = automaticChoice(backend, sweep, Math.max(0, sweep.spec.limits.pullBytes - all.bytes));
     if (wanted.length) {
       const { files, bytes, alreadyHome, left } = await retrying(context, OUTAGE, () =>
@@ -91,18 +91,18 @@ async function fetchSingle(
   start: RunRecord,
   listeners: Listeners,
 ): Promise<RunRecord> {
-  const wasHome = isLogDownloaded(start);
+  const wasDownloaded = isLogDownloaded(start);
   const finish = (ended: RunRecord, sink: LogSink): Promise<RunRecord> =>
     retrying(context, OUTAGE, () => finishLogCopy(context, backend, ended, sink));
   const followed = await withLogCopy(start, listeners.onLog, async (sink) => {
     const ended = await follow(context, start, sink, (changed) => listeners.onChange?.(toJob(context.ledger, changed)));
-    return wasHome || ended.removed ? ended : finish(ended, sink);
+    return wasDownloaded || ended.removed ? ended : finish(ended, sink);
   });
   // If the folder was removed or moved while the job ran, the log has gone to a file that is no longer there.
   const isAstray = !followed.removed && (logCopyBytes(followed) ?? -1) < (followed.logHomeBytes ?? -1);
   const record = isAstray ? await withLogCopy(followed, undefined, (sink) => finish(followed, sink)) : followed;
   // The log of an array's task may have come without the folder.
-  if (!record.removed && !(record.collected && wasHome && !isArray(record.spec))) {
+  if (!record.removed && !(record.collected && wasDownloaded && !isArray(record.spec))) {
     const choice = automaticChoice(backend, record, record.spec.limits.pullBytes);
     const collected = await retrying(context, OUTAGE, () => collectOutputs(context, backend, record, choice));
     listeners.onPulled?.({ id: publicId(record), outputDir: filesDirOf(record), ...collected });

@@ -1,8 +1,7 @@
 import { SortieError } from '../../errors.ts';
 import { publicId } from '../../model/race.ts';
 import { checkRank, isSpread, rankFilter } from '../../model/ranks.ts';
-import type { JobRecord, RunRecord } from '../../model/record.ts';
-import { isRun } from '../../model/record.ts';
+import { isRun, type JobRecord, type RunRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
 import { taskIds } from '../../model/sweep.ts';
 import { isSweep, tasksWhere } from '../../model/tasks.ts';
@@ -48,7 +47,7 @@ export interface PullOptions extends Options {
   all?: boolean;
 }
 
-/** Waits until a job is over, through any outage, and brings its log and outputs home. */
+/** Waits until a job is over, through any outage, and downloads its log and outputs. */
 export function wait(id: string | undefined, options: WaitOptions = {}): Promise<Job> {
   return withContext(options, async (context) => {
     const found = context.find(id);
@@ -93,7 +92,7 @@ export function logs(id: string | undefined, options: LogsOptions): Promise<Job>
   });
 }
 
-/** Fetches a job's log and outputs, also while it runs. It resumes, and skips what is already home. */
+/** Fetches a job's log and outputs, also while it runs. It resumes, and skips what is already downloaded. */
 export function pull(id: string | undefined, options: PullOptions = {}): Promise<Pulled> {
   return withContext(options, async (context) => {
     const found = await caughtUp(context, context.find(id));
@@ -172,6 +171,6 @@ function forRank(record: RunRecord, { rank, onLog }: LogsOptions): OnLog {
 function removedError(record: JobRecord): SortieError {
   if (!isRun(record) || !record.placement)
     return new SortieError('usage', `${publicId(record)} never ran.`, record.status.detail);
-  const hint = `What came home went to ${outputDirOf(record)}.`;
+  const hint = `What was downloaded went to ${outputDirOf(record)}.`;
   return new SortieError('usage', `gc has removed ${publicId(record)} from ${record.cluster.name}.`, hint);
 }

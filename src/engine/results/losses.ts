@@ -12,7 +12,7 @@ const NAMED_FILES = 3;
 
 export type Sized = Pick<OutputFile, 'path' | 'bytes'>;
 
-/** What went from the cluster before it came home, as the record keeps it. `asked` are the tasks that were listed. */
+/** What went from the cluster before it was downloaded, as the record keeps it. `asked` are the tasks that were listed. */
 export function lossesOf(
   record: RunRecord,
   outputs: Pick<Outputs, 'lost' | 'lostTasks'>,
@@ -29,9 +29,9 @@ export function lossesOf(
   const listed = new Set(asked ?? tasksWhere(record, ({ state }) => isFinal(state)));
   // An array's folder comes home after the logs of its first tasks.
   const isFolderLost = isArray(record.spec) && !record.collected && !outputs.lostTasks?.length;
-  const home = new Set(isFolderLost ? [] : parseRanges(record.collectedTasks));
+  const downloaded = new Set(isFolderLost ? [] : parseRanges(record.collectedTasks));
   const reported = (outputs.lost ? (outputs.lostTasks?.length ? outputs.lostTasks : [...listed]) : []).filter(
-    (task) => !home.has(task),
+    (task) => !downloaded.has(task),
   );
   const earlier = parseRanges(record.lostTasks).filter((task) => !listed.has(task));
   const tasks = [...new Set([...earlier, ...reported, ...tasksOfFiles(record, vanished)])];

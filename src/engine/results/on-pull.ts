@@ -28,12 +28,12 @@ export async function runOnPull(context: Context, known: RunRecord, { isAsked = 
     const again = `\`sortie pull ${publicId(record)}\``;
     if (!record.collected) {
       if (!record.removed && !record.lostResults)
-        context.note(`on_pull waits until all outputs are home. ${again} fetches them.`);
+        context.note(`on_pull waits until all outputs are downloaded. ${again} fetches them.`);
       return;
     }
     await context.ledger.apply(record, { type: 'on-pull', hasSucceeded: false });
     const failure = await run(context, record, onPull.kind === 'argv' ? onPull.argv : ['/bin/sh', '-c', onPull.line]);
-    if (failure) context.note(`on_pull ${failure}. The outputs are home. ${again} runs it again.`);
+    if (failure) context.note(`on_pull ${failure}. The outputs are downloaded. ${again} runs it again.`);
     else await context.ledger.apply(record, { type: 'on-pull', hasSucceeded: true });
   } finally {
     lock.release();

@@ -87,7 +87,8 @@ async function checkFiles(context: Context, backend: Backend, record: RunRecord,
   // The later listing decides, as that is the one which the seal vouches for.
   const tree = together(written, { ...outputs, files: outputs.files.filter(({ isMissing }) => !isMissing) });
   const { away, changed } = await checkCopies(tree, folder, signal);
-  const log = hasLog && !isSweep(record) ? await checkLogCopy(backend, record, written.logDigest, signal) : 'home';
+  const log =
+    hasLog && !isSweep(record) ? await checkLogCopy(backend, record, written.logDigest, signal) : 'downloaded';
   const missing = outputs.files.filter((file) => file.isMissing && !folder.has(file));
   const isShort = outputs.files.some(({ shrunkTo }) => shrunkTo);
   const isLogShort = hasLog && lossesOf({ ...record, collected: false }, {}, []).lostResults !== undefined;
@@ -96,10 +97,10 @@ async function checkFiles(context: Context, backend: Backend, record: RunRecord,
 
   const reasons = [
     gap && `its folder could not be listed whole (${gap})`,
-    away.length && `${nameFiles(away)} ${away.length === 1 ? 'is' : 'are'} not home`,
-    log === 'away' && 'its log is not home',
-    log === 'changed' && 'the copy of its log has changed since it came home',
-    changed.length && `the copy of ${nameFiles(changed)} has changed since it came home. Remove it and pull again`,
+    away.length && `${nameFiles(away)} ${away.length === 1 ? 'is' : 'are'} not downloaded`,
+    log === 'away' && 'its log is not downloaded',
+    log === 'changed' && 'the copy of its log has changed since it was downloaded',
+    changed.length && `the copy of ${nameFiles(changed)} has changed since it was downloaded. Remove it and pull again`,
   ].filter(Boolean);
   if (!reasons.length && mayLag) reasons.push(`${record.cluster.name}'s disk does not show all of its files yet`);
   if (reasons.length) {

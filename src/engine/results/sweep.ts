@@ -49,8 +49,9 @@ export async function readTaskLogs(
 ): Promise<void> {
   const pathOf = (task: number): string => join(outputDirOf(sweep), taskLogPath(task));
   const collected = new Set(parseRanges(sweep.collectedTasks));
-  const isHome = (task: number): boolean => (collected.has(task) || Boolean(sweep.removed)) && existsSync(pathOf(task));
-  const away = sweep.removed ? [] : tasks.filter((task) => !isHome(task));
+  const isDownloaded = (task: number): boolean =>
+    (collected.has(task) || Boolean(sweep.removed)) && existsSync(pathOf(task));
+  const away = sweep.removed ? [] : tasks.filter((task) => !isDownloaded(task));
   const outputs = await openOutputs(context, backend, sweep, { tasks: away, onlyLogs: true });
   const files = new Map(outputs.files.map((file) => [file.path, file]));
   const remote = away.flatMap((task) => files.get(taskLogPath(task)) ?? []);
@@ -71,7 +72,8 @@ export async function readTaskLogs(
   }
   for (const task of tasks) {
     const file = files.get(taskLogPath(task));
-    if (file || isHome(task)) await labelled(task, file ? readRemote(file) : createReadStream(pathOf(task)), onLog);
+    if (file || isDownloaded(task))
+      await labelled(task, file ? readRemote(file) : createReadStream(pathOf(task)), onLog);
   }
 }
 

@@ -44,9 +44,9 @@ export async function checkLogCopy(
   record: RunRecord,
   knownDigest: string | undefined,
   signal: AbortSignal | undefined,
-): Promise<'home' | 'away' | 'changed'> {
+): Promise<'downloaded' | 'away' | 'changed'> {
   const digestUpTo = (bytes?: number): string => localDigest(logPathOf(record), bytes) ?? digestOf(Buffer.alloc(0));
-  if (knownDigest && knownDigest === digestUpTo()) return 'home';
+  if (knownDigest && knownDigest === digestUpTo()) return 'downloaded';
   const copied = logCopyBytes(record) ?? 0;
   const hash = createHash('sha256');
   let bytes = 0;
@@ -61,5 +61,5 @@ export async function checkLogCopy(
   } catch (error) {
     if (!(error instanceof FolderMissing)) throw error;
   }
-  return hash.digest('hex') !== digestUpTo(bytes) ? 'changed' : isLonger ? 'away' : 'home';
+  return hash.digest('hex') !== digestUpTo(bytes) ? 'changed' : isLonger ? 'away' : 'downloaded';
 }

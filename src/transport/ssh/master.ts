@@ -37,18 +37,16 @@ const REFUSAL_HOLDS_MS = [30_000, 120_000, 480_000];
 export class Master {
   /** sortie's own control socket. Its lock and notes lie beside it. */
   readonly socket: string;
-  private readonly host: SshHost;
-  private readonly home: string;
-  private readonly prompting: Prompting;
   private refusal: SortieError | undefined;
   private hasConnected = false;
 
-  constructor(host: SshHost, home: string, prompting: Prompting) {
+  constructor(
+    private readonly host: SshHost,
+    private readonly home: string,
+    private readonly prompting: Prompting,
+  ) {
     const identity = ['user', 'hostname', 'port', 'proxyjump', 'proxycommand'].map((key) => host.settings.get(key));
     this.socket = join(socketFolder(), shortHash(home, identity));
-    this.host = host;
-    this.home = home;
-    this.prompting = prompting;
   }
 
   /** Gives a live control socket: the user's own if there is one, else sortie's, after logging in if need be. */

@@ -38,15 +38,14 @@ const NEWER_SETTINGS = { stdinnull: 'no', sessiontype: 'default', forkafterauthe
 /** Runs each script in a channel of the host's shared connection. */
 export class SshShell implements Shell {
   readonly isRemote = true;
-  private readonly host: SshHost;
-  private readonly master: Master;
   private readonly crowdedFile: string;
   private readonly openPorts = new Set<string>();
   private spare: { child: ChildProcessWithoutNullStreams; expiry: NodeJS.Timeout } | undefined;
 
-  constructor(host: SshHost, master: Master) {
-    this.host = host;
-    this.master = master;
+  constructor(
+    private readonly host: SshHost,
+    private readonly master: Master,
+  ) {
     this.crowdedFile = `${master.socket}.crowded`;
   }
 

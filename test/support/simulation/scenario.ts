@@ -12,8 +12,12 @@ export async function play(world: Simulation, kind: (typeof KINDS)[number], { is
   const pick = (some) => some[Math.floor(random() * some.length)];
   const anywhere = () => ({ machine: pick(['one', 'two']), env: ENV });
   const command = () => [pick(['true', 'true', 'false'])];
+  // So that a held job falls due while there are faults.
+  if (kind === 'held') world.clusters.get('b').queuedMs = () => 500;
   const first =
-    kind === 'held' ? await world.run((options) => submit({ on: 'b', command: command() }, options)) : undefined;
+    kind === 'held'
+      ? await world.run((options) => submit({ on: 'b', command: [random() < 0.85 ? 'true' : 'false'] }, options))
+      : undefined;
   const request = {
     ...{ name: 'job', key: 'once', on: 'a', command: command(), secret: ['TOKEN'] },
     ...{

@@ -42,15 +42,13 @@ export async function copyPodLogs(request: CopyRequest): Promise<void> {
 }
 
 class LogCopy {
-  private readonly request: CopyRequest;
   private readonly cursor: Cursor;
   private readonly log: ReturnType<Mirror['openLog']>;
   /** The cursor at the last place from which a new stream can go on: never inside a marker or the outputs. */
   private resumable: Cursor;
   private savedAt = 0;
 
-  constructor(request: CopyRequest) {
-    this.request = request;
+  constructor(private readonly request: CopyRequest) {
     this.cursor = request.mirror.cursor();
     this.resumable = structuredClone(this.cursor);
     this.log = request.mirror.openLog(this.cursor);

@@ -26,15 +26,12 @@ const KEEP_WANTING = `(while : >${SCRATCH_WORD}/wanted && sleep 1 && kill -0 $$;
 /** With no workspace, the log comes from the API, and the outputs from the log's end or from the pod while it lives. */
 export class InPodStore implements Store {
   readonly keepsFiles = false;
-  private readonly cluster: KubeCluster;
-  private readonly access: PodAccess;
-  private readonly home: string;
 
-  constructor(cluster: KubeCluster, access: PodAccess, home: string) {
-    this.cluster = cluster;
-    this.access = access;
-    this.home = home;
-  }
+  constructor(
+    private readonly cluster: KubeCluster,
+    private readonly access: PodAccess,
+    private readonly home: string,
+  ) {}
 
   /** A finished pod can be swept away at any time. If it has been, a follower may still have copied its exit record. */
   async settle(job: Run, status: Status, pods: Pod[]): Promise<Status> {
@@ -100,7 +97,7 @@ export class InPodStore implements Store {
     const logged = last && last.uid === job.status.instance ? last.exit : undefined;
     const bundle = logged?.outputs === 'inline' ? mirror.outputs() : undefined;
     const inline = bundle && inlineOutputs(bundle, job.spec);
-    // A released job's pod may still seem to run, but it is on its way out, and all that it held is home.
+    // A released job's pod may still seem to run, but it is on its way out, and all that it held is downloaded.
     // So is that of a task that has been fetched.
     const isLetGo = job.released || (job.task !== undefined && job.collected);
     if (inline || logged?.outputs === 'none' || isLetGo) return inline ?? noOutputs();

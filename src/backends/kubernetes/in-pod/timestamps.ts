@@ -18,7 +18,6 @@ export interface Position {
  * The API resumes only at a whole second, and lines may well repeat, so the overlap is found by time and count.
  */
 export class TimestampedLog {
-  position: Position | undefined;
   /** Whether the log went on without the line that it was to resume in. Rotation has then taken at least that line. */
   missedOverlap = false;
   /** What came in place of a timestamp. The kubelet reports its own troubles so, with status 200. */
@@ -29,8 +28,7 @@ export class TimestampedLog {
   private mayBeFragment: boolean;
   private skipping = 0;
 
-  constructor(position: Position | undefined) {
-    this.position = position;
+  constructor(public position: Position | undefined) {
     this.mayBeFragment = position !== undefined;
     this.overlap = position && {
       ...position,

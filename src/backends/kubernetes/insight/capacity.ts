@@ -12,24 +12,13 @@ import {
   type ResourceQuota,
   requestedBy,
   reservedIn,
+  type Sight,
   type SizedPod,
 } from './objects.ts';
 import { Reader } from './reader.ts';
 
 /** Where NVIDIA's and AMD's node labellers, and GKE, put the model. */
 const TYPE_LABELS = ['nvidia.com/gpu.product', 'amd.com/gpu.product-name', 'cloud.google.com/gke-accelerator'];
-
-/** Each list is left out if the user may not read it. */
-export interface Sight {
-  hasKueue: boolean;
-  nodes?: KubeNode[];
-  /** Those of every namespace; or failing that, `ownPods`. */
-  pods?: SizedPod[];
-  ownPods?: SizedPod[];
-  quotas?: ResourceQuota[];
-  localQueues?: LocalQueue[];
-  clusterQueues?: ClusterQueue[];
-}
 
 export async function look({ cluster, namespace }: Scope, signal: AbortSignal | undefined): Promise<Sight> {
   const reader = new Reader(namespace, signal);

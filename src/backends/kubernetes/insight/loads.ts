@@ -1,6 +1,5 @@
 import { type ClusterQueueLoad, type NodeLoad, sum } from '../../../model/capacity.ts';
-import type { Sight } from './capacity.ts';
-import { amountOf, type ClusterQueue, type LocalQueue, quotasOf, requestedBy } from './objects.ts';
+import { amountOf, type ClusterQueue, type LocalQueue, quotasOf, requestedBy, type Sight } from './objects.ts';
 
 /** Every ClusterQueue; or failing the right to list those, the namespace's share of each that it has a queue for. */
 export function clusterQueueLoads(

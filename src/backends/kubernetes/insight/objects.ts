@@ -77,3 +77,15 @@ export function quotasOf({ spec }: ClusterQueue, resource: string): { flavor: st
       resources.filter(({ name }) => name === resource).map((each) => ({ flavor, quota: amountOf(each.nominalQuota) })),
     );
 }
+
+/** Each list is left out if the user may not read it. */
+export interface Sight {
+  hasKueue: boolean;
+  nodes?: KubeNode[];
+  /** Those of every namespace; or failing that, `ownPods`. */
+  pods?: SizedPod[];
+  ownPods?: SizedPod[];
+  quotas?: ResourceQuota[];
+  localQueues?: LocalQueue[];
+  clusterQueues?: ClusterQueue[];
+}

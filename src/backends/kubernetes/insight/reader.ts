@@ -7,13 +7,10 @@ const NOT_OVER = 'status.phase!=Succeeded,status.phase!=Failed';
 
 /** Lists that need more rights than jobs do. Each is `undefined` if the user lacks them, or the cluster has no such thing. */
 export class Reader {
-  private readonly namespace: Namespace;
-  private readonly signal: AbortSignal | undefined;
-
-  constructor(namespace: Namespace, signal: AbortSignal | undefined) {
-    this.namespace = namespace;
-    this.signal = signal;
-  }
+  constructor(
+    private readonly namespace: Namespace,
+    private readonly signal: AbortSignal | undefined,
+  ) {}
 
   nodes(): Promise<KubeNode[] | undefined> {
     return this.list('/api/v1/nodes');

@@ -14,20 +14,18 @@ const WITH_OWN_END = /^(batch|kubeflow\.org)\//;
 
 /** Turns changes of objects into stages. A change that a watch brings is timed on arrival, as objects have only whole seconds. */
 export class StageReader {
-  private readonly plan: LoadPlan;
-  private readonly spectator: Spectator;
-  /** A stage of the pods is reached when this many have reached it. With a user's manifest it is not known, and one counts. */
-  private readonly podCount: number | undefined;
   private readonly reached = new Map<string, Map<string, string | undefined>>();
   private readonly wasSuspended = new Set<number>();
   private readonly latestPods = new Map<number, number>();
   private readonly endsWithPod: boolean;
   private leastLagMs = Number.POSITIVE_INFINITY;
 
-  constructor(plan: LoadPlan, spectator: Spectator, podCount: number | undefined) {
-    this.plan = plan;
-    this.spectator = spectator;
-    this.podCount = podCount;
+  constructor(
+    private readonly plan: LoadPlan,
+    private readonly spectator: Spectator,
+    /** A stage of the pods is reached when this many have reached it. With a user's manifest it is not known, and one counts. */
+    private readonly podCount: number | undefined,
+  ) {
     this.endsWithPod = plan.workload.kind === 'manifest' && !WITH_OWN_END.test(String(plan.workload.object.apiVersion));
   }
 

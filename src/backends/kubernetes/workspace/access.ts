@@ -20,13 +20,10 @@ export const WORKSPACE_LAG_SECONDS = 30;
 
 /** The way to a job's root on its volume. `podClaim` is for one pod that has a volume of its own. */
 export class WorkspaceAccess {
-  readonly scope: Scope;
-  readonly podClaim: string | undefined;
-
-  constructor(scope: Scope, podClaim?: string) {
-    this.scope = scope;
-    this.podClaim = podClaim;
-  }
+  constructor(
+    readonly scope: Scope,
+    readonly podClaim?: string,
+  ) {}
 
   /** The root, through a helper pod that runs as this job does, so that it can read what the job wrote. */
   root(job?: Submission, own: PodSettings = { volumes: job && workdirVolumes(job.spec) }): Root {

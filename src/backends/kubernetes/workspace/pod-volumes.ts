@@ -13,11 +13,8 @@ import { WorkspaceStore } from './store.ts';
 /** The store of one rank whose every pod had a volume of its own. Its log is theirs, one after the other. */
 export class PodVolumesStore implements Store {
   readonly keepsFiles = true;
-  private readonly scope: Scope;
 
-  constructor(scope: Scope) {
-    this.scope = scope;
-  }
+  constructor(private readonly scope: Scope) {}
 
   async settle(rank: Run, status: Status, pods: Pod[]): Promise<Status> {
     const last = (await this.claims(rank)).at(-1);

@@ -22,15 +22,13 @@ export interface Answers<T> {
 
 /** A cluster's machines, and which of them has each job. */
 export class Fleet {
-  private readonly cluster: SshCluster;
-  readonly surroundings: Surroundings;
   private readonly members = new Map<string, Member>();
   private readonly outages = new Map<Member, { error: SortieError; until: number }>();
 
-  constructor(cluster: SshCluster, surroundings: Surroundings) {
-    this.cluster = cluster;
-    this.surroundings = surroundings;
-  }
+  constructor(
+    private readonly cluster: SshCluster,
+    readonly surroundings: Surroundings,
+  ) {}
 
   get all(): [Member, ...Member[]] {
     return this.cluster.ssh.map((alias) => this.member(alias)) as [Member, ...Member[]];
