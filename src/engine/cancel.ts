@@ -1,4 +1,4 @@
-import { isRun, type JobRecord } from '../model/record.ts';
+import { isRun, type JobRecord, type RaceRecord } from '../model/record.ts';
 import { isFinal } from '../model/status.ts';
 import { countOf } from '../text/format.ts';
 import { type Context, type Options, withContext } from './context.ts';
@@ -13,24 +13,16 @@ export function cancel(ids: string[], options: Options = {}): Promise<Job[]> {
   return withContext(options, async (context) => {
     const { ledger } = context;
     // All are looked up first, so that a slip in one id cancels none.
-    const found = [
-      ...new Map(ids.map((id) => winnerOr(ledger, context.find(id))).map((record) => [record.id, record])).values(),
-    ];
-    const outcomes = await Promise.allSettled([
-      stop(
-        context,
-        found.filter((record) => record.kind !== 'race'),
-      ),
-      // A race may have found its winner just now.
-      ...found
-        .filter((record) => record.kind === 'race')
-        .map(async (race) =>
-          stop(
-            context,
-            [await cancelRace(context, race)].filter(({ entrant }) => entrant),
-          ),
-        ),
-    ]);
+    const named = ids.map((id) => winnerOr(ledger, context.find(id)));
+    const found = [...new Map(named.map((record) => [record.id, record])).values()];
+    const stopRace = async (race: RaceRecord): Promise<void> => {
+      // It may have found its winner just now.
+      const outcome = await cancelRace(context, race);
+      if (outcome.entrant) await stop(context, [outcome]);
+    };
+    const others = found.filter(({ kind }) => kind !== 'race');
+    const races = found.filter((record) => record.kind === 'race');
+    const outcomes = await Promise.allSettled([stop(context, others), ...races.map(stopRace)]);
     for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
     const now = (): JobRecord[] => ledger.rereadAll(found).map((record) => winnerOr(ledger, record));
     for (const [index, record] of now().entries())

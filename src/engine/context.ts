@@ -14,6 +14,7 @@ import type { JobSpec, Secrets } from '../model/spec.ts';
 import { sweepIdOf } from '../model/tasks.ts';
 import type { NamedLock } from '../system/lock.ts';
 import type { Clock } from '../system/time.ts';
+import { groupBy } from '../text/groups.ts';
 import { retryingForHostTypes } from './host-changed.ts';
 import { type Runtime, realRuntime } from './runtime.ts';
 
@@ -72,10 +73,8 @@ export class Context {
 
   /** The same context, for work that can also be stopped apart from the whole. */
   alsoStoppedBy(signal: AbortSignal): Context {
-    return new Context(
-      { ...this.options, signal: this.signal ? AbortSignal.any([this.signal, signal]) : signal },
-      this,
-    );
+    const either = this.signal ? AbortSignal.any([this.signal, signal]) : signal;
+    return new Context({ ...this.options, signal: either }, this);
   }
 
   /** The same context, for tidying up after an interruption. */
@@ -166,12 +165,11 @@ export async function withContext<T>(options: Settings, work: (context: Context)
 
 /** The keeper serves commands from many folders, so its own says nothing of where relative entries lead. */
 function withAbsolutePaths(env: NodeJS.ProcessEnv, cwd: string): NodeJS.ProcessEnv {
-  const absolute = (list?: string): string | undefined =>
-    list
-      ?.split(delimiter)
-      .map((path) => path && resolve(cwd, path))
-      .join(delimiter);
-  return { ...env, PATH: absolute(env.PATH), KUBECONFIG: absolute(env.KUBECONFIG) };
+  const absolute = (path: string): string => path && resolve(cwd, path);
+  const [PATH, KUBECONFIG] = [env.PATH, env.KUBECONFIG].map((list) =>
+    list?.split(delimiter).map(absolute).join(delimiter),
+  );
+  return { ...env, PATH, KUBECONFIG };
 }
 
 export function clusterKey(cluster: Cluster): string {
@@ -179,13 +177,8 @@ export function clusterKey(cluster: Cluster): string {
 }
 
 export function groupByCluster<T extends JobRecord>(records: T[]): { cluster: Cluster; records: T[] }[] {
-  const groups = new Map<string, { cluster: Cluster; records: T[] }>();
-  for (const record of records) {
-    const key = clusterKey(record.cluster);
-    if (!groups.has(key)) groups.set(key, { cluster: record.cluster, records: [] });
-    groups.get(key)?.records.push(record);
-  }
-  return [...groups.values()];
+  const groups = groupBy(records, ({ cluster }) => clusterKey(cluster));
+  return [...groups.values()].map((own) => ({ cluster: own[0].cluster, records: own }));
 }
 
 export function asStorageError(error: unknown): SortieError | undefined {

@@ -1,41 +1,37 @@
-import type { JobRecord, RaceRecord } from '../model/record.ts';
+import { isRun, type JobRecord, type RaceRecord, type RunRecord } from '../model/record.ts';
 import { isFinal } from '../model/status.ts';
 import type { Context } from './context.ts';
 import { type Job, toJob } from './job.ts';
 import { waitFor } from './poll.ts';
 import { entrantsOf, isDecided, isLive, runsOf, winnerOr } from './race/entrants.ts';
-import { type Freshness, refresh } from './reconcile/observe.ts';
+import { refresh } from './reconcile/observe.ts';
 
 const CATCH_UP_MS = 5000;
 const WITHDRAWAL_MS = 2000;
 
+type Decided = RunRecord | RaceRecord;
+
 /** Waits until a held job is sent, or a race decided. For a race it gives the winner, if there is one. */
-export async function decided(
-  context: Context,
-  start: JobRecord,
-  onChange?: (job: Job) => void,
-): Promise<Exclude<JobRecord, { kind: 'held' }>> {
-  if (start.kind === 'single' || start.kind === 'sweep') return start;
+export async function decided(context: Context, start: JobRecord, onChange?: (job: Job) => void): Promise<Decided> {
+  if (isRun(start)) return start;
   let told: string | undefined;
   const record = await waitFor<JobRecord>(context, start, async (current) => {
     if (current.kind === 'race' && isDecided(current)) return !(await isBeingFed(context, current));
-    if (current.kind === 'single' || current.kind === 'sweep') return true;
+    if (isRun(current)) return true;
     const job = toJob(context.ledger, current);
     if (JSON.stringify(job) !== told) onChange?.(job);
     told = JSON.stringify(job);
     return false;
   });
-  return winnerOr(context.ledger, record) as Exclude<JobRecord, { kind: 'held' }>;
+  return winnerOr(context.ledger, record) as Decided;
 }
 
 /** A second follower would upload the folder again. */
 async function isBeingFed(context: Context, record: RaceRecord): Promise<boolean> {
   if (!record.race.winner || record.race.isLaunched) return false;
   const winner = winnerOr(context.ledger, record);
-  return (
-    !isFinal(winner.status.state) &&
-    (await context.backend(winner.cluster)).scheduler.stillNeedsClient?.(winner) !== undefined
-  );
+  const { scheduler } = await context.backend(winner.cluster);
+  return !isFinal(winner.status.state) && scheduler.stillNeedsClient?.(winner) !== undefined;
 }
 
 /** Gives a new keeper a moment to find out what happened to a race while it had none. Then as `winnerOr`. */
@@ -46,29 +42,23 @@ export async function caughtUp(context: Context, start: JobRecord): Promise<JobR
     const keeper = context.lock('keeper', record.id).holder();
     // The keeper does not stay for a race that only waits for a command with the submission's environment.
     const isLeft = entries.some(({ needs }) => needs) && !entrantsOf(context.ledger, record).some(isLive);
-    return (
-      isDecided(record) || isLeft || (keeper !== undefined && (caughtUpBy === keeper || blockedBecause !== undefined))
-    );
+    return isDecided(record) || isLeft || Boolean(keeper && (caughtUpBy === keeper || blockedBecause));
   };
   return winnerOr(context.ledger, await waitFor(context, start, isEnough, { timeoutMs: CATCH_UP_MS }));
 }
 
 /** Asks about a job, or about all entrants of a race, and gives what then stands for it. */
-export async function refreshed(context: Context, start: JobRecord, freshness: Freshness = 0): Promise<JobRecord> {
+export async function refreshed(context: Context, start: JobRecord): Promise<JobRecord> {
   const winner = start.kind === 'race' && start.race.winner;
   // A loser that is out of reach must not slow down every question about the winner.
-  const asked = runsOf(context.ledger, start).filter(
-    ({ id, staleBecause }) => !winner || id === winner || !staleBecause,
-  );
-  await refresh(context, asked, freshness);
+  const isAsked = ({ id, staleBecause }: RunRecord): boolean => !winner || id === winner || !staleBecause;
+  await refresh(context, runsOf(context.ledger, start).filter(isAsked));
   return context.ledger.reread(await caughtUp(context, start));
 }
 
 /** Waits a moment for a decided race's withdrawals to have gone out. */
 export async function withdrawalsSent(context: Context, start: JobRecord): Promise<void> {
-  const areSent = (race: JobRecord): boolean =>
-    runsOf(context.ledger, race).every(
-      ({ status, cancelSent, staleBecause }) => isFinal(status.state) || cancelSent || staleBecause,
-    );
+  const isTold = (run: RunRecord): boolean => isFinal(run.status.state) || Boolean(run.cancelSent || run.staleBecause);
+  const areSent = (race: JobRecord): boolean => runsOf(context.ledger, race).every(isTold);
   if (start.kind === 'race') await waitFor(context, start, areSent, { timeoutMs: WITHDRAWAL_MS });
 }

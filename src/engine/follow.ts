@@ -73,12 +73,8 @@ export async function follow(
   const ask = async (): Promise<void> => {
     // Most jobs start, or fail, before the first query would be of any use.
     await bell.wait(Math.min(intervalMs, 2 * URGENT_MS), signal);
-    for await (const [now] of poll(inner, () => [context.ledger.reread(record)], {
-      bell,
-      freshness,
-      pauseMs: Math.min(intervalMs, URGENT_MS) / 2,
-    }))
-      adopt(now as RunRecord);
+    const polling = { bell, freshness, pauseMs: Math.min(intervalMs, URGENT_MS) / 2 };
+    for await (const [now = record] of poll(inner, () => [context.ledger.reread(record)], polling)) adopt(now);
   };
 
   const outcomes = await Promise.allSettled([watch, ask].map((loop) => loop().finally(() => done.abort())));

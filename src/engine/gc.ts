@@ -42,17 +42,12 @@ export interface GcResult {
 export function gc(options: GcOptions = {}): Promise<GcResult> {
   return withContext(options, async (context) => {
     const { ledger } = context;
-    const runsNamed = (id: string): RunRecord[] => {
-      const record = context.find(id);
-      if (record.task !== undefined)
-        throw usageError('gc takes a whole sweep.', `Try: sortie gc ${sweepIdOf(record.id)}`);
-      return record.kind === 'held' ? [asRun(record)] : runsOf(ledger, record);
-    };
-    const named = options.ids?.length
-      ? options.ids.flatMap(runsNamed)
-      : ledger
-          .all()
-          .flatMap((record) => (record.kind === 'race' ? [] : record.kind === 'held' ? asRun(record) : record));
+    const asked = options.ids?.length ? options.ids.map((id) => context.find(id)) : undefined;
+    const task = asked?.find((record) => record.task !== undefined);
+    if (task) throw usageError('gc takes a whole sweep.', `Try: sortie gc ${sweepIdOf(task.id)}`);
+    // A race's entrants have records of their own.
+    const jobs = asked ?? ledger.all().filter(({ kind }) => kind !== 'race');
+    const named = jobs.flatMap((job) => (job.kind === 'held' ? asRun(job) : runsOf(ledger, job)));
     // The keeper removes a race's losers, and until the decision it needs their folders.
     const undecided = ledger.tended().flatMap((job) => (job.kind === 'race' && !isDecided(job) ? job.race.lanes : []));
     const isLeftToKeeper = (run: RunRecord): boolean =>
@@ -82,10 +77,8 @@ export function gc(options: GcOptions = {}): Promise<GcResult> {
     const gone = new Set(result.removed.map(({ id }) => id));
     const needed = [...ledger.all().filter((record) => !record.removed && !gone.has(publicId(record))), ...undecided];
     const packs = new Set(needed.flatMap(({ snapshot }) => snapshot?.packs.map(({ name }) => name) ?? []));
-    result.localBytes = (
-      await removeUnusedPacks(context.places.home, packs, { dryRun: Boolean(options.dryRun) })
-    ).bytes;
-    return result;
+    const { bytes } = await removeUnusedPacks(context.places.home, packs, { dryRun: Boolean(options.dryRun) });
+    return { ...result, localBytes: bytes };
   });
 }
 

@@ -56,12 +56,9 @@ export async function waitFor<T extends JobRecord>(
   for await (const [record = start] of poll(context, () => [read()], polling)) {
     if (await isEnough(record)) return record;
     const crash = record.keeperCrash;
-    if (crash && !isRun(record) && crash.at !== start.keeperCrash?.at)
-      throw new SortieError(
-        'storage',
-        `The keeper failed on ${record.id}: ${crash.message}`,
-        `\`sortie status ${record.id}\` tries again.`,
-      );
+    if (!crash || isRun(record) || crash.at === start.keeperCrash?.at) continue;
+    const hint = `\`sortie status ${record.id}\` tries again.`;
+    throw new SortieError('storage', `The keeper failed on ${record.id}: ${crash.message}`, hint);
   }
   return read();
 }

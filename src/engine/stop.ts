@@ -2,6 +2,7 @@ import { isSetback, SortieError, usageError } from '../errors.ts';
 import { isRun, type JobRecord } from '../model/record.ts';
 import { isFinal } from '../model/status.ts';
 import { sweepIdOf } from '../model/tasks.ts';
+import { groupBy } from '../text/groups.ts';
 import { type Context, groupByCluster } from './context.ts';
 import { poll } from './poll.ts';
 import { sendCancels } from './reconcile/cancel.ts';
@@ -20,19 +21,17 @@ export async function stop(context: Context, records: JobRecord[]): Promise<void
       `Try again once it is, or cancel all of it: sortie cancel ${id}`,
     );
   }
+  const byJob = groupBy(records, ({ id }) => sweepIdOf(id));
   const wholes: JobRecord[] = [];
-  for (const id of new Set(records.map((record) => sweepIdOf(record.id)))) {
-    const parts = records.filter((record) => sweepIdOf(record.id) === id);
-    const tasks = parts.flatMap(({ task }) => task ?? []);
-    const whole = ledger.reread({ ...(parts[0] as JobRecord), id, task: undefined });
-    wholes.push(
-      await ledger.apply(whole, { type: 'cancel-requested', tasks: tasks.length === parts.length ? tasks : undefined }),
-    );
+  for (const [id, parts] of byJob) {
+    const tasks = parts.every(({ task }) => task !== undefined) ? parts.map(({ task }) => task as number) : undefined;
+    const whole = ledger.reread({ ...parts[0], id, task: undefined });
+    wholes.push(await ledger.apply(whole, { type: 'cancel-requested', tasks }));
   }
   const outcomes = await Promise.allSettled(
     groupByCluster(wholes.filter(isRun)).map(async ({ records: runs }) => {
       await sendCancels(context, runs);
-      const own = records.filter((record) => runs.some(({ id }) => id === sweepIdOf(record.id)));
+      const own = runs.flatMap(({ id }) => byJob.get(id) ?? []);
       const polling = { freshness: (waitedMs: number) => Math.min(waitedMs / 2, 3000), timeoutMs: CONFIRM_MS };
       for await (const now of poll(context, () => ledger.rereadAll(own), polling)) if (now.every(isOver)) break;
     }),

@@ -58,9 +58,10 @@ function cancelling(job: JobRecord, tasks: number[] | undefined, now: string): J
 
 function neverRan(
   job: JobRecord,
-  { detail, reason, isCancelled, mayLeaveStrays }: Omit<Extract<JobEvent, { type: 'never-ran' }>, 'type'>,
+  event: Omit<Extract<JobEvent, { type: 'never-ran' }>, 'type'>,
   now: string,
 ): JobRecord {
+  const { detail, reason, isCancelled, mayLeaveStrays } = event;
   const common = { attempt: 1, endedAt: now, logBytes: 0 };
   const status: Status =
     job.cancelRequested || isCancelled
@@ -109,9 +110,8 @@ function applyToRun(run: RunRecord, event: JobEvent, now: string): JobRecord {
     case 'reported': {
       // A job that died still reads as running in its files. That must not undo the scheduler's word that it is over.
       const { state, attempt } = event.status;
-      return run.status.overSince && !isFinal(state) && attempt <= run.status.attempt
-        ? run
-        : advance(run, event.status, now);
+      const isOutdated = run.status.overSince && !isFinal(state) && attempt <= run.status.attempt;
+      return isOutdated ? run : advance(run, event.status, now);
     }
     case 'cancel-sent':
       return event.tasks === undefined

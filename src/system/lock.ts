@@ -34,7 +34,13 @@ export function lockAt(path: string): NamedLock {
     },
     try: () => tryLock(path),
     hold: (work, signal) => withLock(path, work, signal),
-    takeTurn: (work, signal) => takingTurns(path, work, signal),
+    async takeTurn(work, signal) {
+      for (let tries = 0; ; await sleep(backoff(tries++, 5, 100), signal)) {
+        const lock = take(path);
+        if (lock) return holding(lock, work);
+        if (holderOf(path)?.liveness === 'suspended') return work();
+      }
+    },
   };
 }
 
@@ -63,24 +69,10 @@ export function tryLock(path: string): Lock | undefined {
   return lock;
 }
 
-/** Whether a live process holds it. */
-export function isLocked(path: string): boolean {
-  return lockAt(path).holder() !== undefined;
-}
-
 export async function withLock<T>(path: string, work: () => T | Promise<T>, signal?: AbortSignal): Promise<T> {
   for (let tries = 0; ; tries++) {
     const lock = tryLock(path);
     if (lock) return holding(lock, work);
-    await sleep(backoff(tries, 5, 100), signal);
-  }
-}
-
-export async function takingTurns<T>(path: string, work: () => T | Promise<T>, signal?: AbortSignal): Promise<T> {
-  for (let tries = 0; ; tries++) {
-    const lock = take(path);
-    if (lock) return holding(lock, work);
-    if (holderOf(path)?.liveness === 'suspended') return work();
     await sleep(backoff(tries, 5, 100), signal);
   }
 }
@@ -122,7 +114,7 @@ function createExclusive(path: string, content: string): boolean {
 }
 
 function removeIfAbandoned(path: string): boolean {
-  if (isLocked(path)) return false;
+  if (lockAt(path).holder()) return false;
   // Only one process may remove it, or a slow one would remove its successor's lock.
   const guard = `${path}.breaking`;
   if (!createExclusive(guard, ownerLine())) {

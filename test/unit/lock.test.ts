@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'no
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
-import { isLocked, onSuspendedHolder, takingTurns, tryLock, withLock } from '../../src/system/lock.ts';
+import { lockAt, onSuspendedHolder, tryLock, withLock } from '../../src/system/lock.ts';
 import { ownIdentity } from '../../src/system/process-identity.ts';
 import { test } from '../support/folder.ts';
 import { until } from '../support/world.ts';
@@ -50,9 +50,9 @@ test('stays with a suspended holder however old it is, and names that holder', a
     await suspend();
     makeOld(path);
     const line = readFileSync(path, 'utf8');
-    expect(await takingTurns(path, () => 'beside it')).toBe('beside it');
+    expect(await lockAt(path).takeTurn(() => 'beside it')).toBe('beside it');
     expect([notes, readFileSync(path, 'utf8')]).toEqual([[], line]);
-    expect([tryLock(path), tryLock(path), isLocked(path)]).toEqual([undefined, undefined, true]);
+    expect([tryLock(path), tryLock(path), Boolean(lockAt(path).holder())]).toEqual([undefined, undefined, true]);
     expect(notes).toEqual([expect.stringContaining(`kill -CONT ${pid}`)]);
     writeFileSync(path, line.replace(` ${hostname()} `, ' renamed '));
     makeOld(path);

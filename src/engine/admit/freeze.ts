@@ -46,19 +46,14 @@ export async function freeze(
     const excluded = request.exclude.filter((path) => realPathIfAny(path).startsWith(config.project));
     const key = JSON.stringify([spec.sync, Object.keys(spec.links), request.limits, request.withIgnored, excluded]);
     const once = (take: () => Promise<Snapshot>) => (taken.has(key) ? taken : taken.set(key, take())).get(key);
+    const isNew = !earlier && spec.sync === 'snapshot';
     const [source, snapshot] = await Promise.all([
       earlier ?? readSource(context, spec),
-      earlier
-        ? earlier.snapshot
-        : spec.sync === 'snapshot'
-          ? once(() => takeSnapshot(request, context.watcher))
-          : undefined,
+      isNew ? once(() => takeSnapshot(request, context.watcher)) : earlier?.snapshot,
     ]);
     const commit = !snapshot && sendsCommitAsSnapshot(await context.backend(cluster), spec) && source.git;
-    frozen.push({
-      ...source,
-      snapshot: commit ? await once(() => snapshotCommit(request, commit, context.signal)) : snapshot,
-    });
+    const ofCommit = commit && (await once(() => snapshotCommit(request, commit, context.signal)));
+    frozen.push({ ...source, snapshot: ofCommit || snapshot });
   }
   return frozen;
 }

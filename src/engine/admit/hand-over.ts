@@ -11,19 +11,12 @@ export async function handOver(context: Context, record: RunRecord): Promise<Run
   context.note(why);
   const done = new AbortController();
   const sink = { offset: PAST_THE_LOG, write: async () => {}, handedOver: () => done.abort() };
-  try {
-    await follow(
-      context.alsoStoppedBy(done.signal),
-      record,
-      sink,
-      ({ status }) => status.detail && context.note(status.detail),
-    );
-  } catch (error) {
+  const tell = ({ status }: RunRecord): unknown => status.detail && context.note(status.detail);
+  await follow(context.alsoStoppedBy(done.signal), record, sink, tell).catch((error) => {
     if (!isKind(error, 'interrupted')) throw error;
-    if (!done.signal.aborted) {
-      const hint = `Send it, and get the results: sortie wait ${record.id}\nStop it: sortie cancel ${record.id}`;
+    const hint = `Send it, and get the results: sortie wait ${record.id}\nStop it: sortie cancel ${record.id}`;
+    if (!done.signal.aborted)
       throw new SortieError('interrupted', `${record.id} is submitted, and still lacks its folder.`, hint);
-    }
-  }
+  });
   return context.ledger.reread(record);
 }

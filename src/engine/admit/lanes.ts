@@ -1,6 +1,6 @@
 import { type Config, type JobRequest, type ResolvedJob, resolveJob, type Targets } from '../../config/index.ts';
 import { isKind, SortieError, usageError } from '../../errors.ts';
-import { type Race, refusalOf } from '../../model/race.ts';
+import { type Race, type Refusal, refusalOf } from '../../model/race.ts';
 import type { Context } from '../context.ts';
 import { identifyTargets } from '../identify.ts';
 import { noWinnerText } from '../race/describe.ts';
@@ -40,9 +40,7 @@ export async function resolveLanes(
   // The same words from all are about the request, and not about any cluster.
   if (message && excluded.every(({ refusal }) => refusal.message === message))
     throw new SortieError('usage', message, hint);
-  const reasons = excluded.map(({ name, refusal }) => ({
-    name,
-    detail: `${refusal.message} ${refusal.hint ?? ''}`.trim(),
-  }));
+  const whyOut = (refusal: Refusal): string => `${refusal.message} ${refusal.hint ?? ''}`.trim();
+  const reasons = excluded.map(({ name, refusal }) => ({ name, detail: whyOut(refusal) }));
   throw new SortieError('rejected', noWinnerText(reasons));
 }

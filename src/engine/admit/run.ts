@@ -52,17 +52,12 @@ export async function admitRun(context: Context, frozen: Submission, secrets: Se
   const { text } = scheduler.plan(job);
   if (mustBeHeld(job)) {
     await scheduler.hold?.(job, context.watcher);
-    const status: Status = {
-      state: 'queued',
-      attempt: 1,
-      waitReason: 'dependency',
-      detail: heldDetail(context.ledger, job),
-    };
+    const detail = heldDetail(context.ledger, job);
+    const status: Status = { state: 'queued', attempt: 1, waitReason: 'dependency', detail };
     const held: HeldRecord = { ...job, kind: 'held', status, fingerprint: takeFingerprint(context, [secrets]) };
     keepRequest(context, held, text);
-    await enroll(context, held, [secrets], bind, async () =>
-      context.note(`${held.id}: ${status.detail ?? 'This machine sends it.'} ${STAY_ON}`),
-    );
+    await enroll(context, held, [secrets], bind, async () => {});
+    context.note(`${held.id}: ${detail ?? 'This machine sends it.'} ${STAY_ON}`);
     return held;
   }
   // The rest of a sweep finds its secrets in the sweep's folder.

@@ -16,8 +16,6 @@ import { withLock } from '../../system/lock.ts';
 const PROGRAM = 'keeper.cjs';
 /** A keeper that is suspended must not hold up a command. It reads the briefing when it goes on. */
 const REPLY_MS = 2000;
-/** A new keeper needs a moment to take its jobs. */
-const STARTING_MS = 3000;
 
 /** What a command tells the keeper. It has secret values, so it is never written to a file. */
 export interface Briefing {
@@ -37,16 +35,14 @@ export interface Listener {
   close(): void;
 }
 
-/** When this process last started a keeper for each job. */
-const startedAt = new Map<string, number>();
+/** The jobs for which this process has started a keeper that still lives. That needs a moment before it listens. */
+const started = new Set<string>();
 /** What this process passes on to its children, other than its environment. */
 let inherited: string | undefined;
 
 export async function sendBriefing(home: string, briefing: Briefing): Promise<void> {
-  const isStarting = ({ id }: { id: string }): boolean =>
-    performance.now() < (startedAt.get(id) ?? -STARTING_MS) + STARTING_MS;
   for (const kind of ['service', 'started'] as const) if (await tell(socketOf(home, kind), briefing)) return;
-  if (briefing.jobs.every(isStarting)) return;
+  if (briefing.jobs.every(({ id }) => started.has(id))) return;
   // The library's code lies a folder below the command's.
   const program = ['.', '..'].map((folder) => join(import.meta.dirname, folder, PROGRAM)).find(existsSync);
   if (!program)
@@ -57,8 +53,8 @@ export async function sendBriefing(home: string, briefing: Briefing): Promise<vo
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
   });
-  for (const { id } of briefing.jobs) startedAt.set(id, performance.now());
-  for (const event of ['exit', 'error']) child.on(event, () => briefing.jobs.map(({ id }) => startedAt.delete(id)));
+  for (const { id } of briefing.jobs) started.add(id);
+  for (const event of ['exit', 'error']) child.on(event, () => briefing.jobs.map(({ id }) => started.delete(id)));
   child.stdin.on('error', () => {}).end(JSON.stringify(briefing));
   child.unref();
 }
@@ -108,11 +104,8 @@ function tell(path: string | undefined, briefing: Briefing): Promise<boolean> | 
       resolve(isTold);
       socket.destroy();
     };
-    socket
-      .setTimeout(REPLY_MS, settle(true))
-      .on('data', settle(true))
-      .on('error', settle(false))
-      .on('close', settle(false));
+    socket.setTimeout(REPLY_MS, settle(true)).on('data', settle(true));
+    socket.on('error', settle(false)).on('close', settle(false));
   });
 }
 

@@ -1,10 +1,11 @@
 import { SortieError } from '../../errors.ts';
 import type { JobRecord, RaceRecord, RunRecord } from '../../model/record.ts';
+import { isFinal } from '../../model/status.ts';
 import type { Context } from '../context.ts';
 import { waitFor } from '../poll.ts';
 import { stop } from '../stop.ts';
 import { describeEntrants } from './describe.ts';
-import { entrantsOf, isDecided, isLive, winnerOr } from './entrants.ts';
+import { isDecided, runsOf, winnerOr } from './entrants.ts';
 
 /** For the keeper to see that no entrant is left. */
 const CONCLUDE_MS = 10_000;
@@ -17,16 +18,12 @@ export async function cancelRace(context: Context, start: RaceRecord): Promise<J
   const { ledger } = context;
   const record = await ledger.apply(start, { type: 'cancel-requested' });
   if (!record.cancelRequested) return winnerOr(ledger, record);
-  const live = (): RunRecord[] =>
-    entrantsOf(ledger, ledger.reread(record)).flatMap((each) => (isLive(each) && each.record) || []);
+  const live = (): RunRecord[] => runsOf(ledger, ledger.reread(record)).filter(({ status }) => !isFinal(status.state));
   await stop(context, live()).catch((error) => {
     const home = live().find(({ entrant, cancelSent }) => entrant?.claim && !cancelSent);
     if (!home || !(error instanceof SortieError)) throw error;
-    throw new SortieError(
-      error.kind,
-      `${error.message}\nUntil the cancel reaches ${home.cluster.name}, ${start.id} can still run there.`,
-      error.hint,
-    );
+    const warning = `Until the cancel reaches ${home.cluster.name}, ${start.id} can still run there.`;
+    throw new SortieError(error.kind, `${error.message}\n${warning}`, error.hint);
   });
   return winnerOr(ledger, await waitFor(context, record, isDecided, { timeoutMs: CONCLUDE_MS }));
 }
@@ -38,21 +35,17 @@ export async function withdrawAll(interrupted: Context, start: RaceRecord): Prom
   const outcome = await cancelRace(context, start).catch((error) => {
     throw error instanceof SortieError ? new SortieError('interrupted', error.message, error.hint) : error;
   });
+  const ending = (what: string, hint?: string) => new SortieError('interrupted', `${start.id} ${what}`, hint);
   if (outcome.kind !== 'race') {
     const fate = context.ledger.reread(start).cancelRequested ? 'is being cancelled' : 'goes on';
     const hint = `Get its results: sortie wait ${start.id}\nStop it: sortie cancel ${start.id}`;
-    return new SortieError(
-      'interrupted',
-      `${start.id} had just started on ${outcome.cluster.name}, and ${fate}.`,
-      hint,
-    );
+    return ending(`had just started on ${outcome.cluster.name}, and ${fate}.`, hint);
   }
   const left = describeEntrants(context.ledger, outcome).filter(({ state }) => state === 'withdrawing');
-  if (!left.length) return new SortieError('interrupted', `${start.id} is withdrawn everywhere, and never ran.`);
+  if (!left.length) return ending('is withdrawn everywhere, and never ran.');
   const names = left.map(({ name }) => name).join(', ');
-  return new SortieError(
-    'interrupted',
-    `${start.id} is not yet confirmed to be gone from ${names}.`,
+  return ending(
+    `is not yet confirmed to be gone from ${names}.`,
     'sortie keeps trying, and so does any later command.',
   );
 }

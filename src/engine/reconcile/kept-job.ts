@@ -17,7 +17,7 @@ export class KeptJob {
   readonly onNews: () => void;
   record: JobRecord;
   private readonly callersProject: string;
-  private readonly provisions = new Map<number, Provisions>();
+  private readonly provisions: Map<number, Provisions>;
 
   constructor(keeper: Context, record: JobRecord, briefing: Briefing, log: (text: string) => void, onNews: () => void) {
     this.onNews = onNews;
@@ -26,19 +26,11 @@ export class KeptJob {
     // KUBECONFIG and PATH may have relative entries, which must not lead into another project.
     const cwd = [secrets ? briefing.cwd : join(project, spec.subfolder), project, '/'].find(existsSync);
     const detached = record.kind === 'race' ? record.race.isDetached : undefined;
-    const options = {
-      env: { ...env, SORTIE_HOME: keeper.places.home },
-      cwd,
-      detached,
-      onNote: log,
-      log,
-      signal: this.left.signal,
-    };
-    this.context = new Context({ ...options, runtime: keeper.runtime });
+    const own = { env: { ...env, SORTIE_HOME: keeper.places.home }, cwd, detached, signal: this.left.signal };
+    this.context = new Context({ ...own, onNote: log, log, runtime: keeper.runtime });
     this.record = record;
     this.callersProject = briefing.project;
-    for (const [lane, own] of secrets?.entries() ?? [])
-      this.provisions.set(lane, { context: this.context, secrets: own });
+    this.provisions = new Map(secrets?.map((each, lane) => [lane, { context: this.context, secrets: each }]));
     this.memory = {
       isOriginal: secrets !== undefined,
       provided: new Map(secrets?.map((_, lane) => [lane, true])),

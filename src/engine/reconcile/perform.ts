@@ -75,17 +75,8 @@ async function sendRest(job: KeptJob): Promise<void> {
 async function fetch(context: Context, job: KeptJob): Promise<void> {
   const { ledger, clock, signal } = context;
   const run = job.record as RunRecord;
-  if (!job.memory.isOriginal) {
-    const connecting = context.backend(run.cluster).then(({ connection }) => connection.connect(signal));
-    if (
-      await connecting.then(
-        () => false,
-        (error) => leavesForLogin(job, error),
-      )
-    )
-      return;
-  }
   try {
+    if (!job.memory.isOriginal) await (await context.backend(run.cluster)).connection.connect(signal);
     await context.lock('fetch', run.id).hold(async () => {
       // A command may have attached before it could see this lock.
       if (context.lock('attached', run.id).holder()) throw interrupted();
@@ -94,6 +85,7 @@ async function fetch(context: Context, job: KeptJob): Promise<void> {
   } catch (error) {
     if (isKind(error, 'interrupted') || !(error instanceof SortieError || systemCode(error))) throw error;
     context.note(messageOf(error));
+    if (leavesForLogin(job, error)) return;
     if (++job.memory.failedFetches < MOST_FAILURES_AFTER_THE_END || !isFinal(ledger.reread(run).status.state))
       return clock.sleep(backoff(job.memory.failedFetches - 1, 1000, 60_000), signal);
   }
