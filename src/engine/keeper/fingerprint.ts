@@ -32,12 +32,10 @@ export interface Provisions {
 /** `secrets` has one entry for each of a race's lanes, or for the one job. */
 export function takeFingerprint({ env, places }: Context, secrets: Secrets[]): Fingerprint {
   const salt = randomBytes(16).toString('hex');
-  const digests = (values: NodeJS.ProcessEnv): Record<string, string> =>
-    Object.fromEntries(
-      Object.entries(values).flatMap(([name, value]) =>
-        value === undefined ? [] : [[name, digest(salt, name, value)]],
-      ),
-    );
+  const digests = (values: NodeJS.ProcessEnv): Record<string, string> => {
+    const names = Object.keys(values).filter((name) => values[name] !== undefined);
+    return Object.fromEntries(names.map((name) => [name, digest(salt, name, values[name])]));
+  };
   return {
     salt,
     variables: digests(only(env, (name) => !OF_THE_SESSION.test(name))),

@@ -1,10 +1,10 @@
-import { SortieError } from '../../errors.ts';
+import { type SortieError, usageError } from '../../errors.ts';
 import { publicId } from '../../model/race.ts';
 import { checkRank, isSpread, rankFilter } from '../../model/ranks.ts';
 import { isRun, type JobRecord, type RunRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
 import { taskIds } from '../../model/sweep.ts';
-import { isSweep, tasksWhere } from '../../model/tasks.ts';
+import { isSweep } from '../../model/tasks.ts';
 import { type Context, type Options, withContext } from '../context.ts';
 import { caughtUp, decided, withdrawalsSent } from '../current.ts';
 import { drainLog, follow, retrying } from '../follow.ts';
@@ -98,11 +98,7 @@ export function pull(id: string | undefined, options: PullOptions = {}): Promise
     const found = await caughtUp(context, context.find(id));
     if (found.removed) throw removedError(found);
     if (found.kind === 'race' || found.kind === 'held')
-      throw new SortieError(
-        'usage',
-        `${found.id} has not started, so there is nothing to fetch.`,
-        `See: sortie why ${found.id}`,
-      );
+      throw usageError(`${found.id} has not started, so there is nothing to fetch.`, `See: sortie why ${found.id}`);
     return whileAttached(context, found, () => pullStarted(context, found, options));
   });
 }
@@ -133,28 +129,17 @@ async function sweepLogs(
   { follow, rank, onLog, onChange }: LogsOptions,
 ): Promise<RunRecord> {
   if (rank !== undefined)
-    throw new SortieError(
-      'usage',
-      '--rank is for one task of a sweep.',
-      `Name one, as in ${start.id}.${taskIds(start.spec)[0]}`,
-    );
+    throw usageError('--rank is for one task of a sweep.', `Name one, as in ${start.id}.${taskIds(start.spec)[0]}`);
   const backend = await context.backend(start.cluster);
   if (follow) {
-    for await (const { sweep, tasks } of endedTasks(context, start, (changed) =>
-      onChange?.(toJob(context.ledger, changed)),
-    ))
+    const tell = (changed: RunRecord) => onChange?.(toJob(context.ledger, changed));
+    for await (const { sweep, tasks } of endedTasks(context, start, tell))
       await readTaskLogs(context, backend, sweep, tasks, onLog);
     return context.ledger.reread(start);
   }
   await refresh(context, [start]);
   const sweep = context.ledger.reread(start);
-  await readTaskLogs(
-    context,
-    backend,
-    sweep,
-    tasksWhere(sweep, () => true),
-    onLog,
-  );
+  await readTaskLogs(context, backend, sweep, [...taskIds(sweep.spec)], onLog);
   return sweep;
 }
 
@@ -169,8 +154,7 @@ function forRank(record: RunRecord, { rank, onLog }: LogsOptions): OnLog {
 }
 
 function removedError(record: JobRecord): SortieError {
-  if (!isRun(record) || !record.placement)
-    return new SortieError('usage', `${publicId(record)} never ran.`, record.status.detail);
+  if (!isRun(record) || !record.placement) return usageError(`${publicId(record)} never ran.`, record.status.detail);
   const hint = `What was downloaded went to ${outputDirOf(record)}.`;
-  return new SortieError('usage', `gc has removed ${publicId(record)} from ${record.cluster.name}.`, hint);
+  return usageError(`gc has removed ${publicId(record)} from ${record.cluster.name}.`, hint);
 }
