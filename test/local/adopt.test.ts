@@ -132,7 +132,12 @@ test.concurrent('a damaged, newer or missing record gets a note, and hides no ot
   const rows = Array(400).fill(['1']);
   const cases = {
     cut: [() => good.slice(0, 50), 'it is not JSON'],
-    empty: [() => '', 'it is not JSON'],
+    empty: [() => '', 'it is empty'],
+    deep: [
+      (record) =>
+        JSON.stringify(record).replace('"spec":{', `$&"pod":{"a":${'['.repeat(20_000)}${']'.repeat(20_000)}},`),
+      'nested too deeply',
+    ],
     newer: [(record) => ({ ...record, format: 2 }), 'format 2, .* Upgrade sortie'],
     copied: [(record) => ({ ...record, id }), `it is that of ${id}`],
     escaping: [(record) => ({ ...record, id: '../../x' }), 'id must match'],
@@ -155,11 +160,13 @@ test.concurrent('a damaged, newer or missing record gets a note, and hides no ot
   }
   for (const name of ['older', 'linked']) mkdirSync(join(root, 'jobs', name));
   symlinkSync(recordPath(root, id), recordPath(root, 'linked'));
+  mkdirSync(recordPath(root, 'folder'), { recursive: true });
 
   const { code, stdout, stderr } = await other.sortie(['adopt', 'local']);
   expect({ code, ids: stdout.match(/^[a-z]\S*/gm) }).toEqual({ code: 0, ids: [id] });
   for (const [name, [, why]] of Object.entries(cases))
     expect(stderr).toMatch(new RegExp(`Skipped ${name} on local: .*${why}`));
+  expect(stderr).toMatch(/Skipped folder on local: .*cannot be read/);
   expect(stderr).toContain('Skipped 1 job with no record');
   expect(stderr).not.toContain('linked');
   expect(readdirSync(join(root, 'claims'))).toEqual([id]);

@@ -13,8 +13,9 @@ for id in *; do
   case $id in *[!a-z0-9-]*) continue ;; esac
   [ -d "$id" ] && is_mine "$id" || continue
   if [ -e "$id/$record" ]; then
-    [ -f "$id/$record" ] && is_mine "$id/$record" || continue
-    records="$records $id/$record"
+    is_mine "$id/$record" || continue
+    # Reading a named pipe would hang. What is not read counts as damaged.
+    [ ! -f "$id/$record" ] || records="$records $id/$record"
     mark job "$id"
   else
     mark older "$id"

@@ -9,6 +9,9 @@ import { parseExactJson } from '../../text/exact-json.ts';
 import { lazy } from '../../text/lazy.ts';
 import { CARRIED_SCHEMA } from './schema.ts';
 
+/** Far more than any pod's manifest has, and far less than overflows the stack as the ledger is written. */
+const MOST_LEVELS = 100;
+
 const validator = lazy(async (): Promise<ValidateFunction<Carried>> => {
   const { Ajv } = (await import('ajv')).default;
   return new Ajv({ removeAdditional: true, discriminator: true, strictTypes: false }).compile<Carried>(CARRIED_SCHEMA);
@@ -17,6 +20,7 @@ const validator = lazy(async (): Promise<ValidateFunction<Carried>> => {
 /** Checks the record that was found under `id`, and drops what a cluster has no say in. `why` tells what is wrong. */
 export async function readCarried(id: string, text: string): Promise<Carried | { why: string }> {
   const damaged = (how: string) => ({ why: `its record is damaged (${how})` });
+  if (!text.trim()) return damaged('it is empty, or cannot be read');
   let value: { format?: unknown } | null;
   try {
     value = JSON.parse(text);
@@ -45,6 +49,7 @@ function faultIn(id: string, carried: Carried): string | undefined {
   if (raceIdOf(id) !== (entrant?.id ?? id) || (entrant && isEntrantId(entrant.id)) || entrant?.id === id)
     return 'it names no race of its own';
   if ([submittedAt, entrant?.submittedAt ?? submittedAt].some((time) => !Date.parse(time))) return 'its date is none';
+  if (isDeeperThan(MOST_LEVELS, spec.pod)) return 'its pod settings are nested too deeply';
   try {
     const { axes = [], array } = spec.sweep ?? {};
     for (const ids of [array?.ids, array?.only]) if (ids) parseArray(ids);
@@ -59,4 +64,9 @@ function faultIn(id: string, carried: Carried): string | undefined {
   } catch {
     return 'its parameters or tasks cannot be read';
   }
+}
+
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((inner) => isDeeperThan(levels - 1, inner));
 }
