@@ -195,7 +195,7 @@ function noteWhatDiffers(context: Context, { spec }: RunRecord, folder: OutputFo
     ...fetched
       .filter(({ changedSince }) => changedSince)
       .map(({ path }) => `${path} has been changed in ${where} since the job ended. This is its present content.`),
-    ...[...folder.setAside].map(([path, aside]) => `You had changed ${path}. Your version is now ${aside}.`),
+    ...[...folder.setAside].map(([path, aside]) => `A different ${path} was here. Your version is now ${aside}.`),
     ...[...folder.growing].map((path) => `${path} is still being written. This is what it held so far.`),
     ...renamed.map(({ path }) => `The job's ${path} is here as ${folder.placeOf(path)}: its own name is taken.`),
     ...[...folder.outwardLinks].map(

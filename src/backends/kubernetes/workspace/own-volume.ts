@@ -32,9 +32,10 @@ export async function makeVolume(
 
 /** Gives whether it has put a large snapshot on the job's own volume, so that the job starts with no client. */
 export async function preload(access: WorkspaceAccess, job: Submission, watcher: Watcher): Promise<boolean> {
-  const { cluster, namespace, surroundings } = access.scope;
+  const { cluster } = access.scope;
   const { spec } = job;
   if (!claimManifest(cluster, job) || routeOf(cluster, job) !== 'stream' || nodeCount(spec) > 1) return false;
+  const { namespace, surroundings } = access.scope;
   // A volume that is made where its first pod runs must wait for the job's, unless that is one of a sweep's many.
   const isWanted =
     spec.sweep ||
