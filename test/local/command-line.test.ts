@@ -24,7 +24,7 @@ test.concurrent('every command prints one JSON value under --json', async ({ wor
     [['pull'], { files: [], alreadyHome: 1 }],
     [['cancel', 'project'], [job]],
     [['run', '--validate-only', '--', 'true'], { ok: true }],
-    [['adopt', 'local'], [{ cluster: 'local' }]],
+    [['adopt', 'local'], { jobs: [], known: 1 }],
     [['gc'], { removed: [{ cluster: 'local' }] }],
     [['run', ...sh('exit 1')], job],
     [['rerun'], job],
