@@ -53,10 +53,12 @@ export async function waitFor<T extends JobRecord>(
   polling?: Polling,
 ): Promise<T> {
   const read = (): T => context.ledger.reread(start as JobRecord) as T;
+  const crashes = new Set([start.keeperCrash?.at]);
   for await (const [record = start] of poll(context, () => [read()], polling)) {
     if (await isEnough(record)) return record;
     const crash = record.keeperCrash;
-    if (!crash || isRun(record) || crash.at === start.keeperCrash?.at) continue;
+    // Another keeper may do better, as after an upgrade. A wait that has a limit is not worth failing a command for.
+    if (!crash || isRun(record) || polling?.timeoutMs || crashes.add(crash.at).size < 3) continue;
     const hint = `\`sortie status ${record.id}\` tries again.`;
     throw new SortieError('storage', `The keeper failed on ${record.id}: ${crash.message}`, hint);
   }

@@ -164,7 +164,7 @@ export class Reconciler {
     job.left.abort();
     lock.release();
     this.works.delete(job.record.id);
-    job.context.note(`Left (${job.record.status.state}).`);
+    job.context.note('Left.');
   }
 
   /** A setback is tried again. A fault of this machine's disk is too, and a fault of sortie's own ends the work on that job alone. */

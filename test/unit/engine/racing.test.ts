@@ -55,3 +55,16 @@ test('later commands retry a withdrawal until it is confirmed', () =>
     expect((await world.run(list)).map(statesOf)).toEqual([{ a: 'withdrawn' }]);
     expect([world.clusters.get('a').busy, world.keepers.get('one').process.isAlive]).toEqual([[], false]);
   }));
+
+test('a keeper that fails once, as one of an older release does, fails no command', () =>
+  simulate(1, async (world) => {
+    const clusters = ['a', 'b'].map((name) => Object.assign(world.clusters.get(name), { queuedMs: () => 8000 }));
+    const { id } = await world.run(race);
+    world.keepers.get('one').process.exit();
+    let faults = 0;
+    clusters[0].onCall = (call) => call === 'look' && faults++ === 0 && null.bug;
+    const commands = [world.start(list), world.start((options) => waitForWinner(id, options))];
+    await world.pass(20_000);
+    expect(world.log.join()).toContain('TypeError');
+    expect(commands.map(({ error, result }) => error ?? [result].flat()[0].id)).toEqual([id, id]);
+  }));
