@@ -8,5 +8,5 @@ mount -t tmpfs -o mode=755 tmpfs /mnt
 mount --make-shared /mnt # so that ssh sessions see a disk that a test mounts there
 mkdir /mnt/{tiny,few-inodes,noexec}
 mount -t tmpfs -o size=1m tmpfs /mnt/tiny
-mount -t tmpfs -o nr_inodes=40 tmpfs /mnt/few-inodes
+mount -t tmpfs -o nr_inodes=60 tmpfs /mnt/few-inodes
 mount -t tmpfs -o noexec tmpfs /mnt/noexec
