@@ -15,11 +15,12 @@ const PORTABLE = [
 /** Cluster tests that CI has no time for. */
 const SLOW = [
   'test/clusters/adopt-{more,pods-more}.test.ts',
-  'test/clusters/differential-shells.test.ts',
+  'test/clusters/differential-{beta,shells}.test.ts',
   'test/clusters/{contract-fuse,network-disk}.test.ts',
   'test/clusters/{contract-beta,contract-kube-workspace,kube-access-*,kube-pods-ready,kube-signals,why-kube}.test.ts',
   'test/clusters/{contract-ssh-several,machines-mishaps}.test.ts',
-  'test/clusters/{inside,kai,runai-inside,runai-workloads}.test.ts',
+  'test/clusters/{contract-runai,inside,kai,runai-inside,runai-workloads}.test.ts',
+  'test/clusters/{experiments-kube,images,kube-queues,kube-routes,nodes,own-code}.test.ts',
   'test/clusters/compat-{brun-results,brun-workbench,cluv,cluv-checkout,csub}.test.ts',
 ];
 
