@@ -1,11 +1,11 @@
 import { isSetback } from '../../errors.ts';
 import type { Gate } from '../../model/race.ts';
-import { isRun, type JobRecord, type RaceRecord, type RunRecord } from '../../model/record.ts';
+import type { RaceRecord, RunRecord } from '../../model/record.ts';
 import type { Run } from '../../model/run.ts';
 import { isFinal } from '../../model/status.ts';
-import { keepsFiles } from '../../model/workspace.ts';
 import type { Context } from '../context.ts';
-import { entrantsOf, runsOf, winnerOr } from '../race/entrants.ts';
+import { fetchIfFleeting } from '../keeper/fleeting.ts';
+import { entrantsOf, runsOf } from '../race/entrants.ts';
 import type { Memory } from '../reconcile/action.ts';
 
 /** Only the machine that started a race decides it. Another one only looks at the gates, and so finds the winner. */
@@ -32,13 +32,6 @@ export async function lookForWinner(context: Context, race: RaceRecord, { seen }
   const by = context.lock('keeper', race.id).holder();
   if (by && race.race.caughtUpBy !== by) await ledger.apply(race, { type: 'caught-up', by });
   if (asked.some(({ id }) => !seen.get(id)?.isOver)) await clock.sleep(race.cluster.pollSeconds * 1000, signal);
-}
-
-/** Has the keeper download a job, or a race's winner, whose files last only as long as its pods. */
-export async function fetchIfFleeting(context: Context, job: JobRecord): Promise<void> {
-  const run = winnerOr(context.ledger, job);
-  if (!isRun(run) || keepsFiles(run.cluster)) return;
-  await context.briefKeeper([await context.ledger.apply(run, { type: 'background-fetch', isWanted: true })]);
 }
 
 /** `passed` is only ever the entrant's own word. It gives `undefined` if the gate is out of reach. */

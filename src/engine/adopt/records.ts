@@ -6,8 +6,9 @@ import type { Run } from '../../model/run.ts';
 import { sweepIdOf } from '../../model/tasks.ts';
 import { type Context, groupByCluster } from '../context.ts';
 import { type Job, toJob } from '../job.ts';
+import { fetchIfFleeting } from '../keeper/fleeting.ts';
 import { refresh } from '../reconcile/observe.ts';
-import { fetchIfFleeting, gateOf, mayBeAtGate } from './race.ts';
+import { gateOf, mayBeAtGate } from './race.ts';
 
 /** Puts runs in the ledger, with a race for each entrant, and gives their jobs. The runs are oldest first. */
 export async function recordRuns(context: Context, runs: Run[], isDryRun: boolean): Promise<Job[]> {

@@ -1,11 +1,11 @@
 import { isKind, isSetback } from '../../errors.ts';
 import { nodeCount } from '../../model/ranks.ts';
 import type { RaceRecord, RunRecord } from '../../model/record.ts';
-import { keepsFiles } from '../../model/workspace.ts';
 import { admitEntrant } from '../admit/entrant.ts';
 import { handOver } from '../admit/hand-over.ts';
 import { lookForWinner } from '../adopt/race.ts';
 import type { Context } from '../context.ts';
+import { fetchIfFleeting } from '../keeper/fleeting.ts';
 import { RealCourse } from '../race/course.ts';
 import { type EntrantState, entrantsOf, pinned } from '../race/entrants.ts';
 import { decide, type Sighting } from '../race/protocol.ts';
@@ -99,8 +99,7 @@ async function launch(job: KeptJob, course: RealCourse, winner: RunRecord): Prom
   if (!isOver && (at === 'waiting' || (at === 'passed' && nodeCount(winner.spec) > 1)))
     await open(job, course, winner, instance);
   await handOver(context, winner);
-  if (!keepsFiles(winner.cluster))
-    await context.briefKeeper([await context.ledger.apply(winner, { type: 'background-fetch', isWanted: true })]);
+  await fetchIfFleeting(context, winner);
   await context.ledger.apply(record, { type: 'launched', isKeptOpen });
 }
 
