@@ -20,7 +20,7 @@ const SLOW = [
   'test/clusters/{contract-beta,contract-kube-workspace,kube-access-*,kube-pods-ready,kube-signals,why-kube}.test.ts',
   'test/clusters/{contract-ssh-several,machines-mishaps}.test.ts',
   'test/clusters/{contract-runai,inside,kai,runai-inside,runai-workloads}.test.ts',
-  'test/clusters/{experiments-kube,images,kube-queues,kube-routes,nodes,own-code}.test.ts',
+  'test/clusters/{experiments-kube,images,kube-late-reports,kube-queues,kube-routes,nodes,own-code}.test.ts',
   'test/clusters/compat-{brun-results,brun-workbench,cluv,cluv-checkout,csub}.test.ts',
 ];
 

@@ -1,5 +1,28 @@
-# shellcheck shell=sh disable=SC2154,SC2034,SC1091
-# What a pod does for a client between its command's end and its own.
+# shellcheck shell=sh disable=SC2154,SC2034,SC1091,SC2030,SC2031
+# What a pod does once its command has ended.
+
+# Kueue may evict a Job between its command's end and the kubelet's report of that. The next pod then has only to repeat
+# the report. Ranks start again together if one of them was cut short.
+has_concluded() (
+  [ -n "$keeps_files" ] || exit
+  set -- "$dir"
+  if [ -n "$root_per_rank" ]; then set -- "${root%-*}"-*/jobs/"$job"; elif [ "$ranks" -gt 1 ]; then set -- "$root/jobs/$job".*; fi
+  for peer; do [ ! -e "$peer/cancelled" ] || exit 0; done
+  [ $# -eq "$ranks" ] || exit
+  for peer; do
+    read -r _ _ cause _ <"$peer/exit" && { [ "$cause" = exit ] || [ "$cause" = timeout ]; } || exit
+  done
+  read -r attempt code cause _ <"$dir/exit"
+  case $cause:$code:$retries in
+    timeout:*) [ -z "$requeues" ] || [ -e "$dir/given-up" ] ;;
+    exit:0:* | *:0) ;;
+    *)
+      # The Job's own count leaves out a pod that was evicted.
+      grep -q "^$attempt " "$dir/failures" || echo "$attempt $code" >>"$dir/failures"
+      [ "$(($(wc -l <"$dir/failures")))" -gt "$retries" ]
+      ;;
+  esac
+) 2>/dev/null
 
 # A pod with no workspace takes its files with it. Sets $outputs_are to none, held or dropped.
 offer_outputs() {

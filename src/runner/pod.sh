@@ -12,7 +12,7 @@ here=${0%/*}
 . "$here/pod-ranks.sh"
 . "$here/claim.sh"
 . "$here/gate.sh"
-attempt=1 code=125 cause=setup runner='' stopped='' outputs_are=none
+attempt=1 code=125 cause=setup runner='' stopped='' recalled='' outputs_are=none
 
 # The client finds these lines in the pod's log, and hides them. With a workspace it reads the log from there.
 marker() { [ -n "$keeps_files" ] || print_marker "$@"; }
@@ -155,6 +155,9 @@ run() {
     kill -0 "$runner" 2>/dev/null
   do :; done
   runner='' cause=exit
+}
+
+read_end() {
   [ ! -e "$dir/exit" ] || read -r attempt code cause _ _ log_is <"$dir/exit"
   # Without a workspace, the log that counts is the pod's own.
   [ -n "$keeps_files" ] || return 0
@@ -192,12 +195,20 @@ fi
 [ -n "${USER-}" ] || USER=$(id -un 2>/dev/null) || USER=sortie
 export USER
 
-if ! pass_gate; then
+if has_concluded; then
+  : >"$scratch/passed"
+  look_out_for_workers
+  cause=signal recalled=yes
+  read_end
+  [ "$cause" != signal ] || cause=cancel
+  [ "$cause" = setup ] || ! read -r _ began 2>/dev/null <"$dir/started" || problem="${problem:+$problem }began=$began"
+elif ! pass_gate; then
   problem='' cause=gate
   [ -z "$stopped" ] || cause=signal
 elif : >"$scratch/passed" && make_ready && [ -z "$stopped" ]; then
   problem=
   run
+  read_end
 elif [ -n "$stopped" ]; then
   problem='' cause=signal
 else
@@ -208,6 +219,7 @@ fi
 
 [ "$code" -eq 0 ] || [ "$cause" != exit ] || ! ran_out_of_memory || cause=oom
 [ "$cause" != signal ] || [ ! -e "$scratch/cancelled" ] || cause=cancel
+[ "$cause" != cancel ] || true 2>/dev/null >"$dir/cancelled"
 [ -n "$keeps_files" ] || offer_outputs
 # Other ranks may still write to the shared folder, so the client lists it itself.
 [ -z "$keeps_files" ] || [ "$ranks" -eq 1 ] || [ -n "$root_per_rank" ] || rm -f "$dir/outputs"
@@ -227,6 +239,7 @@ case $ranks:$code:$cause in 1:* | *:0:*) ;; *:exit | *:oom) fail_in_order ;; esa
 case $ranks:$cause in 1:*) ;; *:timeout | *:cancel) exit 0 ;; esac
 # Where any failure would be retried, one that is final must not look like a failure.
 case " $hidden_causes " in *" $cause "*) exit 0 ;; esac
+[ "$recalled:$cause" != yes:exit ] || [ "$code" -eq 0 ] || exit 125
 # The Job does not retry after 124, 125 or 143, and may take 75 for a preemption and 76 for a requeue.
 # The command's own codes must not pass for those.
 case $cause:$code in

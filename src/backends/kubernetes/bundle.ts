@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { usageError } from '../../errors.ts';
+import { mostAttempts } from '../../model/attempts.ts';
 import { CARRIED_FILE, carriedText } from '../../model/carried.ts';
 import { splitId } from '../../model/id.ts';
 import { nativeNameOf } from '../../model/native-name.ts';
@@ -111,6 +112,7 @@ export function secretContents(
     tasks: taskCount(spec),
     is_array: isArray(spec),
     requeues: Boolean(spec.requeue),
+    retries: spec.retries ? (mostAttempts(spec) ?? 1) - 1 : 0,
     packs: packs.map(({ name }) => name).join(' '),
     has_snapshot: Boolean(job.snapshot),
     keeps_files: keepsFiles(cluster),

@@ -7,13 +7,15 @@ export interface PodExit {
   /** `exit`, `oom`, `timeout`, `cancel`, `setup`, `gate`, or `signal` when the pod was told to go. */
   cause: string;
   endedAt: string;
+  /** When the command began, if that was in an earlier pod whose end this one repeats. */
+  beganAt?: string;
   logLines: number;
   logBytes: number;
   /** `none`, `held` in the waiting pod, or `dropped`. In version 1 of the job folder also `inline`, in the log. */
   outputs: string;
   /**
    * Why `setup` failed. Otherwise any of `cut`, if the log on the workspace is not whole; `full`, if its volume is;
-   * and `given-up`, if attempts have saved nothing, so that none follows.
+   * `given-up`, if attempts have saved nothing, so that none follows; and `began=TIME`.
    */
   problem?: string;
 }
@@ -22,11 +24,13 @@ export function parsePodExit(text: string): PodExit | undefined {
   const [, attempt, code, cause, at, lines, bytes, outputs, problem] =
     /^(\d+) (\d+) (\w+) (\d{1,12}(?:\.\d*)?) (\d+) (\d+) (\w+)(?:[\n ](.*))?$/s.exec(text) ?? [];
   if (!cause || !outputs) return undefined;
+  const began = /\bbegan=(\d{1,12})$/.exec(problem ?? '')?.[1];
   return {
     attempt: Number(attempt),
     code: Number(code),
     cause,
     endedAt: new Date(Number(at) * 1000).toISOString(),
+    beganAt: began && new Date(Number(began) * 1000).toISOString(),
     logLines: Number(lines),
     logBytes: Number(bytes),
     outputs,

@@ -59,7 +59,7 @@ export function verdictOfPods(known: Known, pods: Pod[], logged: PodExit | undef
   if ((!exit && !isOver(pod)) || awaitsKubelet) return { ...common, state: 'running' };
 
   const ending = endingOf(pod, exit);
-  const hasAttemptsLeft = pods.length < (mostAttempts(known.spec) ?? 1) && !isGivenUp(exit);
+  const hasAttemptsLeft = pods.length < (mostAttempts(known.spec) ?? 1) && !isGivenUp(exit) && !exit?.beganAt;
   if (ending.reason && goesOnAfter(known.spec, ending.reason) && hasAttemptsLeft) return undefined;
   return { ...common, ...ending, ...endOf(pod, exit) };
 }
@@ -139,7 +139,7 @@ function aboutPod(
   const isNew = status.instance !== undefined && status.instance !== pod.metadata.uid;
   return {
     attempt: Math.max(status.attempt + Number(isNew), pods.length, exit?.attempt ?? 1),
-    startedAt: status.instance === pod.metadata.uid ? (status.startedAt ?? startedAt) : startedAt,
+    startedAt: exit?.beganAt ?? (status.instance === pod.metadata.uid ? status.startedAt : undefined) ?? startedAt,
     instance: pod.metadata.uid,
   };
 }

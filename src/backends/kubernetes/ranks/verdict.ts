@@ -146,7 +146,8 @@ function aboutAttempt(
   const counted = latest.map((pod) => Math.max((pod && exitOf(pod)?.attempt) ?? 1, 1 + (pod?.restarts ?? 0)));
   return {
     attempt: Math.max(status.attempt + Number(isNew), ...counted),
-    startedAt: latest.flatMap((pod) => startOf(pod) ?? []).sort()[0] ?? status.startedAt,
+    startedAt:
+      latest.flatMap((pod) => (pod && exitOf(pod)?.beganAt) ?? startOf(pod) ?? []).sort()[0] ?? status.startedAt,
     instance: uids.map((uid, rank) => uid || (isNew ? '' : (before[rank] ?? ''))).join(','),
   };
 }
