@@ -1,18 +1,17 @@
 # shellcheck shell=sh disable=SC2154,SC2034,SC1091,SC2030,SC2031
 # What a pod does once its command has ended.
 
-# Kueue may evict a Job between its command's end and the kubelet's report of that. The next pod then has only to repeat
-# the report. Ranks start again together if one of them was cut short.
+# has_concluded RANK_FOLDER... Kueue may evict a Job between its command's end and the kubelet's report of that. The next
+# pod then has only to repeat the report. Ranks start again together if one of them was cut short.
+# shellcheck disable=SC3013
 has_concluded() (
-  [ -n "$keeps_files" ] || exit
-  set -- "$dir"
-  if [ -n "$root_per_rank" ]; then set -- "${root%-*}"-*/jobs/"$job"; elif [ "$ranks" -gt 1 ]; then set -- "$root/jobs/$job".*; fi
   for peer; do [ ! -e "$peer/cancelled" ] || exit 0; done
-  [ $# -eq "$ranks" ] || exit
+  [ $# -eq "$ranks" ] && read -r attempt code cause _ <"$dir/exit" || exit
   for peer; do
-    read -r _ _ cause _ <"$peer/exit" && { [ "$cause" = exit ] || [ "$cause" = timeout ]; } || exit
+    read -r _ _ its_cause _ <"$peer/exit" && { [ "$its_cause" = exit ] || [ "$its_cause" = timeout ]; } || exit
+    # A peer that was cut short may have run again already.
+    [ "$code" -eq 0 ] || [ ! "$peer/started" -nt "$dir/exit" ] || exit
   done
-  read -r attempt code cause _ <"$dir/exit"
   case $cause:$code:$retries in
     timeout:*) [ -z "$requeues" ] || [ -e "$dir/given-up" ] ;;
     exit:0:* | *:0) ;;

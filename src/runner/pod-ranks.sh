@@ -95,19 +95,25 @@ end_in_order() {
   fi
 }
 
-# Only in a shared root can a rank tell that it was not.
+# with_ranks FUNCTION: gives it the folder of each rank that is on this pod's volume.
+with_ranks() {
+  if [ "$ranks" -eq 1 ]; then "$1" "$dir"; elif [ -n "$root_per_rank" ]; then "$1" "${root%-*}"-*/jobs/"$job"; else "$1" "$root/jobs/$job".*; fi
+}
+
 failed_first() (
-  set -- "$dir/ended"
-  for peer in "$root/jobs/$job".*; do
+  for peer; do
+    shift
     { read -r _ its_code _ <"$peer/exit" && [ "$its_code" = 0 ]; } || set -- "$@" "$peer/ended"
   done
-  [ "$1" = "$(stat -c '%y|%n' "$@" | awk -F '|' 'NR == 1 || $1 < least { least = $1; file = $2 } END { print file }')" ]
+  [ "$dir/ended" = "$(stat -c '%y|%n' "$dir/ended" "$@" | awk -F '|' 'NR == 1 || $1 < least { least = $1; file = $2 } END { print file }')" ]
 ) 2>/dev/null
 
 # The first pod to fail has the others deleted, records and all. A rank may take seconds to wind up, and its peers crash
 # meanwhile. So a pod ends a fixed time after its command did, or later if it knows that it was not the first.
 fail_in_order() {
-  if is_stopping || failed_first; then delay=5; else delay=15; fi
+  if is_stopping || with_ranks failed_first; then delay=5; else delay=15; fi
+  # After an eviction, the first one's pod has to start before it can tell.
+  [ "$recalled:$delay" != yes:15 ] || pause 300
   # Beside the other file, as a file server has a clock of its own.
   true >"$dir/now"
   pause "$(awk -v ended="$(time_of "$dir/ended")" -v now="$(time_of "$dir/now")" -v delay="$delay" \

@@ -168,7 +168,7 @@ read_end() {
 
 # The kernel may have killed only a child, which Kubernetes does not always report.
 ran_out_of_memory() {
-  grep -qs '^oom_kill [1-9]' /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control
+  grep -qs '^oom_kill [1-9]' /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control || [ -e "$dir/oom-$attempt" ]
 }
 
 # time_of FILE. With the fraction of a second, where stat gives it: of ranks that fail, it tells which was first.
@@ -195,12 +195,12 @@ fi
 [ -n "${USER-}" ] || USER=$(id -un 2>/dev/null) || USER=sortie
 export USER
 
-if has_concluded; then
+if [ -n "$keeps_files" ] && with_ranks has_concluded; then
   : >"$scratch/passed"
   look_out_for_workers
   cause=signal recalled=yes
   read_end
-  [ "$cause" != signal ] || cause=cancel
+  if [ "$cause" = signal ] || [ -e "$dir/cancelled" ]; then cause=cancel; fi
   [ "$cause" = setup ] || ! read -r _ began 2>/dev/null <"$dir/started" || problem="${problem:+$problem }began=$began"
 elif ! pass_gate; then
   problem='' cause=gate
@@ -219,7 +219,8 @@ fi
 
 [ "$code" -eq 0 ] || [ "$cause" != exit ] || ! ran_out_of_memory || cause=oom
 [ "$cause" != signal ] || [ ! -e "$scratch/cancelled" ] || cause=cancel
-[ "$cause" != cancel ] || true 2>/dev/null >"$dir/cancelled"
+# The runner's record lacks these causes, and a later pod may need them.
+case $cause in cancel) true >"$dir/cancelled" ;; oom) true >"$dir/oom-$attempt" ;; esac 2>/dev/null
 [ -n "$keeps_files" ] || offer_outputs
 # Other ranks may still write to the shared folder, so the client lists it itself.
 [ -z "$keeps_files" ] || [ "$ranks" -eq 1 ] || [ -n "$root_per_rank" ] || rm -f "$dir/outputs"
@@ -239,9 +240,9 @@ case $ranks:$code:$cause in 1:* | *:0:*) ;; *:exit | *:oom) fail_in_order ;; esa
 case $ranks:$cause in 1:*) ;; *:timeout | *:cancel) exit 0 ;; esac
 # Where any failure would be retried, one that is final must not look like a failure.
 case " $hidden_causes " in *" $cause "*) exit 0 ;; esac
-[ "$recalled:$cause" != yes:exit ] || [ "$code" -eq 0 ] || exit 125
 # The Job does not retry after 124, 125 or 143, and may take 75 for a preemption and 76 for a requeue.
 # The command's own codes must not pass for those.
+case $recalled:$cause:$code in yes:exit:[!0]* | yes:oom:*) exit 125 ;; esac
 case $cause:$code in
   timeout:*) if [ -n "$requeues" ]; then exit 76; else exit 124; fi ;;
   setup:* | gate:*) exit 125 ;;

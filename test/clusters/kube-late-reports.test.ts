@@ -7,12 +7,12 @@ import { until } from '../support/world.ts';
 const LAST = 'touch /dev/shm/last';
 const STAY = `sh /.sortie/in/pod.sh & trap 'kill $!' TERM; wait $!; code=$?; trap 'exit $code' TERM
 while [ -e /dev/shm/last ]; do touch /dev/shm/over; sleep 0.3; done; exit $code`;
-const patch = { spec: { template: { spec: { containers: [{ name: 'job', command: ['sh', '-c', STAY] }] } } } };
+const startingWith = (script) => ({ spec: { template: { spec: { containers: [{ name: 'job', command: ['sh', '-c', script] }] } } } });
 const SAY = 'echo "ran $SORTIE_ATTEMPT"; echo data >"result-$SORTIE_ATTEMPT"';
 
 /** Submits a job whose pods stay. `evict` waits for so many of them, and has Kueue evict the Job and admit it again. */
 async function submit({ world, kubeWith }, settings, args) {
-  const kube = kubeWith({ patch, ...settings });
+  const kube = kubeWith({ patch: startingWith(STAY), ...settings });
   const queue = await kube.stoppedQueue();
   await queue.open();
   const id = await world.submit(['--queue', queue.name, ...args]);
@@ -44,6 +44,7 @@ describe.concurrent("an eviction between a command's end and the kubelet's repor
   const ENDS = {
     'a success': [{}, [], LAST, { state: 'succeeded', exitCode: 0 }],
     'a failure, with a workspace': [{ workspace: 'workspace' }, [], `${LAST}; exit 3`, { reason: 'exit', exitCode: 3 }],
+    'a lack of memory': [{}, ['--memory', '32M'], `${LAST}; tail /dev/zero; exit 1`, { reason: 'oom' }],
     'the time limit': [{}, ['--time', '2s'], `${LAST}; sleep 300`, { reason: 'timeout' }],
   };
   for (const [end, [settings, flags, line, expected]] of Object.entries(ENDS)) {
@@ -96,4 +97,14 @@ describe.concurrent("an eviction between a command's end and the kubelet's repor
       expect(runsIn(world.output(id, 'sortie.log'))).toEqual(['ran 1', 'ran 1']);
     });
   }
+
+  test('leaves the exit code to the rank that failed first', async ({ world, kubeWith, expect }) => {
+    // Rank 1 fails first, and its second pod is the later one to start.
+    const late = `[ $JOB_COMPLETION_INDEX = 0 ] || [ ! -e /.sortie/volume/root-1 ] || sleep 10\n${STAY}`;
+    const line = `${SAY}; ${LAST}; [ $NODE_RANK = 1 ] && exit 3; until [ -e /.sortie/volume/root-1/jobs/*.1/exit ]; do sleep 0.3; done; exit 4`;
+    const { id, evict } = await submit({ world, kubeWith }, { patch: startingWith(late) }, ['--nodes', '2', ...sh(line)]);
+    await evict(2);
+    expect(await world.json(['wait', id])).toMatchObject({ exitCode: 3, detail: 'Rank 1 failed first.' });
+    expect(runsIn(world.output(id, 'sortie.log'))).toEqual(['ran 1', 'ran 1']);
+  });
 });
