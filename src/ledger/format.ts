@@ -5,6 +5,7 @@ import { asRun, type JobRecord, type RunRecord } from '../model/record.ts';
 import type { Predecessor } from '../model/run.ts';
 import type { Command } from '../model/spec.ts';
 import { isFinal } from '../model/status.ts';
+import { unlessFailing } from '../system/files.ts';
 
 /** Raise it, with a migration in `decodeRecord`, for any change that an older sortie would misread. */
 const LEDGER_FORMAT = 2;
@@ -83,9 +84,5 @@ function listed<T>(items: unknown, textOf = (item: T): unknown => item): unknown
 }
 
 function parse(text: string): Partial<Stored> & { format?: unknown } {
-  try {
-    return JSON.parse(text) ?? {};
-  } catch {
-    return {};
-  }
+  return unlessFailing(() => JSON.parse(text)) ?? {};
 }

@@ -45,6 +45,6 @@ export function secondsOf(time: string | undefined): number | undefined {
   return time ? Math.floor(Date.parse(time) / 1000) : undefined;
 }
 
-export function timeOf(seconds: number | undefined): string | undefined {
-  return seconds === undefined ? undefined : new Date(seconds * 1000).toISOString();
+export function isoTime(seconds: number | undefined): string | undefined {
+  return seconds ? new Date(seconds * 1000).toISOString() : undefined;
 }

@@ -6,7 +6,7 @@ import { nodeCount } from './ranks.ts';
 import type { Placement, Run } from './run.ts';
 import { isFinal, type JobState, type Status, supersedes, type TaskGroup } from './status.ts';
 import { isArray, taskCount, taskIds } from './sweep.ts';
-import { formatSpans, parseSpans, type Span, secondsOf, timeOf } from './task-times.ts';
+import { formatSpans, isoTime, parseSpans, type Span, secondsOf } from './task-times.ts';
 
 /** What the copies of all of a sweep's tasks may keep on a shared disk. */
 const SHARED_FILES = 20_000;
@@ -68,8 +68,8 @@ export function taskRuns<T extends Run>(sweep: T): (task: number) => T {
     const status = statuses.get(task) as Status;
     const { start, end } = spans.get(task) ?? {};
     // An older record has only the sweep's times.
-    const startedAt = timeOf(start) ?? status.startedAt;
-    const endedAt = isFinal(status.state) ? (timeOf(end) ?? sweep.status.endedAt) : undefined;
+    const startedAt = isoTime(start) ?? status.startedAt;
+    const endedAt = isFinal(status.state) ? (isoTime(end) ?? sweep.status.endedAt) : undefined;
     return {
       ...sweep,
       id: partId(sweep.id, task),
@@ -140,7 +140,7 @@ export function withTaskNews(
     worst && sweep.cancelRequested ? { state: 'cancelled' } : (worst ?? { state: 'succeeded', commandCode: 0 });
   const { state, reason, commandCode } = ending;
   const lastEnd = [...spans.values()].reduce((last, { end = 0 }) => Math.max(last, end), 0);
-  const endedAt = [times('endedAt').at(-1), timeOf(lastEnd || undefined)].filter(Boolean).sort().at(-1) ?? now;
+  const endedAt = [times('endedAt').at(-1), isoTime(lastEnd)].filter(Boolean).sort().at(-1) ?? now;
   return { ...common, state, reason, commandCode, endedAt };
 }
 

@@ -3,7 +3,7 @@ import { mostAttempts } from '../model/attempts.ts';
 import { CARRIED_FILE, carriedText } from '../model/carried.ts';
 import { gateSeconds, publicId } from '../model/race.ts';
 import { provenByRunner, type Submission } from '../model/run.ts';
-import type { JobSpec, Secrets } from '../model/spec.ts';
+import type { JobSpec } from '../model/spec.ts';
 import { isArray, taskCount, taskIds } from '../model/sweep.ts';
 import { trimsTaskFolders, unpacksOnNode } from '../model/tasks.ts';
 import { addingGlobs } from '../text/globs.ts';
@@ -115,10 +115,6 @@ function pointsFile(spec: JobSpec): string {
     .join('');
 }
 
-export function secretsFile(secrets: Secrets): string {
-  return exportLines(secrets);
-}
-
 /** The variables that the job and its `prepare` command share. */
 export function environmentLines({ env, paths }: JobSpec): string {
   const expanded = Object.entries(paths).map(([name, path]) => `export ${name}=${expandingWord(path)}\n`);
@@ -222,7 +218,7 @@ function commandFile(job: Submission, settings: RunnerSettings): string {
 const SHELL_OWNED =
   /^(_|BASH(_[A-Z0-9_]+|OPTS|PID)?|COMP_WORDBREAKS|DIRSTACK|EPOCH(REALTIME|SECONDS)|E?UID|FUNCNAME|GROUPS|HISTCMD|IFS|LINENO|OPTIND|PIPESTATUS|PPID|S?RANDOM|SECONDS|SHELLOPTS|SHLVL|sortie_\w*)$/;
 
-function exportLines(variables: Record<string, string>): string {
+export function exportLines(variables: Record<string, string>): string {
   return Object.entries(variables)
     .map(([name, value]) =>
       SHELL_OWNED.test(name)

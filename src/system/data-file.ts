@@ -3,6 +3,7 @@ import { basename, dirname } from 'node:path';
 import { usageError } from '../errors.ts';
 import { JsonError } from '../text/exact-json.ts';
 import { nearest } from '../text/suggest.ts';
+import { unlessFailing } from './files.ts';
 import { isPresent } from './local-paths.ts';
 import { readTextFile } from './text-file.ts';
 
@@ -41,9 +42,5 @@ export function lineAt(text: string, offset: number): number {
 }
 
 function namesBeside(path: string): string[] {
-  try {
-    return readdirSync(dirname(path));
-  } catch {
-    return [];
-  }
+  return unlessFailing(() => readdirSync(dirname(path))) ?? [];
 }

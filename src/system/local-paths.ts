@@ -1,32 +1,17 @@
-import { lstatSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { lstatSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
+import { unlessFailing } from './files.ts';
 
 /** True for a dangling link too, so that reading it fails aloud. */
 export function isPresent(path: string): boolean {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
-  } catch {
-    return false;
-  }
+  return unlessFailing(() => lstatSync(path, { throwIfNoEntry: false })) !== undefined;
 }
 
-export const isFile = (path: string): boolean => statIfAny(path)?.isFile() ?? false;
-export const isFolder = (path: string): boolean => statIfAny(path)?.isDirectory() ?? false;
-
-function statIfAny(path: string): Stats | undefined {
-  try {
-    return statSync(path);
-  } catch {
-    return undefined;
-  }
-}
+export const isFile = (path: string): boolean => unlessFailing(() => statSync(path).isFile()) ?? false;
+export const isFolder = (path: string): boolean => unlessFailing(() => statSync(path).isDirectory()) ?? false;
 
 export function realPathIfAny(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return path;
-  }
+  return unlessFailing(() => realpathSync.native(path)) ?? path;
 }
 
 /** Where an absolute path leads through links, even if its last parts do not exist yet. */

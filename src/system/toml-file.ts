@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
 import { usageError } from '../errors.ts';
 import { Input } from '../text/input.ts';
-import { DEEPEST } from '../text/param-tree.ts';
+import { DEEPEST, isDeeperThan } from '../text/param-tree.ts';
 import { copyingFix } from '../text/syntax-hint.ts';
 import { locateKeys } from '../text/toml-locator.ts';
 import { readTextFile } from './text-file.ts';
@@ -19,11 +19,6 @@ export function tomlInput(text: string, path: string, env: NodeJS.ProcessEnv): I
   if (isDeeperThan(value, DEEPEST))
     throw usageError(`${path}: A key is nested more than ${DEEPEST} deep.`, 'Give it fewer dotted parts.');
   return new Input(value, { folder: dirname(path), env, describe }, locateKeys(text));
-}
-
-function isDeeperThan(value: unknown, depth: number): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return depth === 0 || Object.values(value).some((child) => isDeeperThan(child, depth - 1));
 }
 
 function parseToml(text: string, path: string): unknown {

@@ -83,3 +83,8 @@ function firstStep(table: Table, key: string): [name: string, rest?: string] {
   const dot = key.indexOf('.');
   return dot < 0 || table.has(key) ? [key] : [key.slice(0, dot), key.slice(dot + 1)];
 }
+
+export function isDeeperThan(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return depth === 0 || Object.values(value).some((child) => isDeeperThan(child, depth - 1));
+}

@@ -1,5 +1,5 @@
 import type { Secrets } from '../../model/spec.ts';
-import { secretsFile } from '../../runner/job-files.ts';
+import { exportLines } from '../../runner/job-files.ts';
 import { bytesFromText } from '../../text/bytes.ts';
 import { ask } from '../../transport/shell.ts';
 import { askRoot, type Root, rootScript } from './root.ts';
@@ -17,7 +17,7 @@ for name in $names; do [ -r "$root/secrets/$name.sh" ] || mark "$name"; done`;
 
 /** Replaces a file in the root that only its owner can read. */
 export async function storeSecretFile(root: Root, name: string, secrets: Secrets, signal?: AbortSignal): Promise<void> {
-  const content = bytesFromText(secretsFile(secrets));
+  const content = bytesFromText(exportLines(secrets));
   const script = rootScript(root, undefined, { name, bytes: content.length }) + STORE;
   await ask(await root.shell(), { script, input: () => [content], signal });
 }

@@ -4,7 +4,7 @@ import { checkoutOf, type Placement, type Submission } from '../../model/run.ts'
 import type { Secrets } from '../../model/spec.ts';
 import claim from '../../runner/claim.sh?raw';
 import { environmentHash } from '../../runner/environment.ts';
-import { RUNNER_FILES, secretsFile } from '../../runner/job-files.ts';
+import { exportLines, RUNNER_FILES } from '../../runner/job-files.ts';
 import { ask, compact, type Section, sectionNamed } from '../../transport/shell.ts';
 import { Unconfirmed } from '../backend.ts';
 import install from './install.sh?raw';
@@ -68,7 +68,7 @@ async function sendOnce(root: Root, delivery: Delivery, { signal }: Watcher): Pr
     ...delivery.files,
     ...(job.spec.prepare && { 'prepare.sh': rebuildScript(root, job, job.spec.prepare) }),
     ...(job.snapshot && { 'packs/order': packs.map(({ name }) => `${name}\n`).join('') }),
-    ...(job.spec.secretNames.length > 0 && { 'secrets.sh': secretsFile(secrets) }),
+    ...(job.spec.secretNames.length > 0 && { 'secrets.sh': exportLines(secrets) }),
     ...(shell.isRemote && { login: '' }),
   };
   const script = [

@@ -1,5 +1,6 @@
 import type { Run } from '../../model/run.ts';
 import { isFinal, type Status } from '../../model/status.ts';
+import { isoTime } from '../../model/task-times.ts';
 import { taskRuns, tasksWhere, withTaskNews } from '../../model/tasks.ts';
 import sweepTask from '../../runner/sweep-task.sh?raw';
 import { quote } from '../../text/shell-words.ts';
@@ -25,7 +26,7 @@ export async function judgeTasks(
     const task = recordOf(index);
     const report = reports.get(task.id) ?? { now };
     const status: Status = report.claim === WITHDRAWN ? { state: 'cancelled', attempt: 1 } : await judge(task, report);
-    const startedAt = status.startedAt ?? (report.started && new Date(report.started.at * 1000).toISOString());
+    const startedAt = status.startedAt ?? isoTime(report.started?.at);
     news.push([index, { ...status, startedAt }]);
     if (isFinal(status.state) && report.metrics) metrics.push([index, report.metrics]);
   }

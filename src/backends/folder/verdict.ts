@@ -1,6 +1,7 @@
 import { GATE_STAYED_SHUT } from '../../model/race.ts';
 import type { Run } from '../../model/run.ts';
 import type { Status, WaitReason } from '../../model/status.ts';
+import { isoTime } from '../../model/task-times.ts';
 import { tellingOfLoss } from '../log-loss.ts';
 import type { ExitRecord, Report } from './reports.ts';
 
@@ -151,8 +152,4 @@ function imposed(outcome: Outcome): Ending {
 
 function byCode(code: number | undefined): Ending {
   return code === 0 ? { state: 'succeeded', commandCode: 0 } : { state: 'failed', reason: 'exit', commandCode: code };
-}
-
-function isoTime(seconds: number | undefined): string | undefined {
-  return seconds ? new Date(seconds * 1000).toISOString() : undefined;
 }

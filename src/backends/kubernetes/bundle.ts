@@ -9,7 +9,7 @@ import { nodeCount } from '../../model/ranks.ts';
 import type { Placement, Submission } from '../../model/run.ts';
 import type { Secrets } from '../../model/spec.ts';
 import { isArray, taskCount } from '../../model/sweep.ts';
-import { FOLDER_FORMAT, jobFiles, RUNNER_FILES, secretsFile } from '../../runner/job-files.ts';
+import { exportLines, FOLDER_FORMAT, jobFiles, RUNNER_FILES } from '../../runner/job-files.ts';
 import pod from '../../runner/pod.sh?raw';
 import podEnd from '../../runner/pod-end.sh?raw';
 import podRanks from '../../runner/pod-ranks.sh?raw';
@@ -134,7 +134,7 @@ export function secretContents(
     'gate.sh': RUNNER_FILES['gate.sh'],
     'pod-end.sh': podEnd,
     'pod-settings.sh': settings + workdir,
-    'secrets.sh': secretsFile(secrets),
+    'secrets.sh': exportLines(secrets),
   };
 
   const first = Object.entries(whole).map(([name, text]): [string, Buffer] => [name, bytesFromText(text)]);

@@ -4,6 +4,7 @@ import type { Run } from '../../model/run.ts';
 import { isFinal } from '../../model/status.ts';
 import { endingAllTasks, isSweep } from '../../model/tasks.ts';
 import { inTurns } from '../../system/turns.ts';
+import { groupBy } from '../../text/groups.ts';
 import type { Observation } from '../backend.ts';
 import { placementOf, routeOf } from './bundle.ts';
 import { Chores } from './chores.ts';
@@ -41,8 +42,7 @@ export async function observeJobs(site: Site, records: Run[], signal?: AbortSign
   const workloadByUid = new Map(
     workloads?.map((workload) => [workload.metadata.labels?.['kueue.x-k8s.io/job-uid'], workload]),
   );
-  const podsById = new Map<string, Pod[]>();
-  for (const pod of pods) if (!podsById.get(idOf(pod))?.push(pod)) podsById.set(idOf(pod), [pod]);
+  const podsById = groupBy(pods, idOf);
 
   const all = records.map((known): Case => {
     const job = jobById.get(known.id);

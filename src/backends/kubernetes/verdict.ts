@@ -163,14 +163,13 @@ function isGivenUp(exit: PodExit | undefined): boolean {
   return exit?.cause === 'timeout' && /\bgiven-up\b/.test(exit.problem ?? '');
 }
 
+function failingWith(commandCode: number | undefined): (reason: FailureReason, detail?: string) => Ending {
+  return (reason, detail) => ({ state: 'failed', reason, commandCode, detail });
+}
+
 function endingOfCause(exit: PodExit): Ending | undefined {
   const { cause, code, problem } = exit;
-  const failed = (reason: FailureReason, detail?: string): Ending => ({
-    state: 'failed',
-    reason,
-    commandCode: code,
-    detail,
-  });
+  const failed = failingWith(code);
   if (cause === 'cancel') return { state: 'cancelled' };
   if (cause === 'gate') return failed('rejected', GATE_STAYED_SHUT);
   if (cause === 'timeout') return failed('timeout', isGivenUp(exit) ? SAVED_NOTHING : undefined);
@@ -187,7 +186,7 @@ function endingOfCause(exit: PodExit): Ending | undefined {
 function endingOf(pod: Pod, exit: PodExit | undefined): Ending {
   const { terminated } = stateOf(pod);
   const commandCode = exit?.code ?? terminated?.exitCode;
-  const failed = (reason: FailureReason, detail?: string): Ending => ({ state: 'failed', reason, commandCode, detail });
+  const failed = failingWith(commandCode);
   const own = exit && endingOfExit(exit);
   if (own && own.reason !== 'exit') return own;
   if (terminated?.reason === 'OOMKilled') return failed('oom', MORE_MEMORY);

@@ -7,6 +7,7 @@ import { isEntrantId, raceIdOf } from '../../model/race.ts';
 import { taskCount } from '../../model/sweep.ts';
 import { parseExactJson } from '../../text/exact-json.ts';
 import { lazy } from '../../text/lazy.ts';
+import { isDeeperThan } from '../../text/param-tree.ts';
 import { CARRIED_SCHEMA } from './schema.ts';
 
 /** Far more than any pod's manifest has, and far less than overflows the stack as the ledger is written. */
@@ -49,7 +50,7 @@ function faultIn(id: string, carried: Carried): string | undefined {
   if (raceIdOf(id) !== (entrant?.id ?? id) || (entrant && isEntrantId(entrant.id)) || entrant?.id === id)
     return 'it names no race of its own';
   if ([submittedAt, entrant?.submittedAt ?? submittedAt].some((time) => !Date.parse(time))) return 'its date is none';
-  if (isDeeperThan(MOST_LEVELS, spec.pod)) return 'its pod settings are nested too deeply';
+  if (isDeeperThan(spec.pod, MOST_LEVELS)) return 'its pod settings are nested too deeply';
   try {
     const { axes = [], array } = spec.sweep ?? {};
     for (const ids of [array?.ids, array?.only]) if (ids) parseArray(ids);
@@ -64,9 +65,4 @@ function faultIn(id: string, carried: Carried): string | undefined {
   } catch {
     return 'its parameters or tasks cannot be read';
   }
-}
-
-function isDeeperThan(levels: number, value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return levels === 0 || Object.values(value).some((inner) => isDeeperThan(levels - 1, inner));
 }

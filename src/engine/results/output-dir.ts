@@ -9,7 +9,7 @@ import { RESULTS_MARK } from '../../model/results-mark.ts';
 import { isFinal } from '../../model/status.ts';
 import { isArray } from '../../model/sweep.ts';
 import { sweepIdOf } from '../../model/tasks.ts';
-import { listIfAny, readTextIfAny, unlessMissing } from '../../system/files.ts';
+import { listIfAny, readTextIfAny, unlessFailing, unlessMissing } from '../../system/files.ts';
 import { makeFolder } from '../../system/folders.ts';
 
 export const RUNS_FOLDER = 'sortie-runs';
@@ -106,9 +106,5 @@ function claim(dir: string, id: string): void {
 
 /** A folder that cannot be read must not keep `ls` from showing its job. */
 function readMark(dir: string): string | undefined {
-  try {
-    return readTextIfAny(join(dir, RESULTS_MARK))?.trim();
-  } catch {
-    return undefined;
-  }
+  return unlessFailing(() => readTextIfAny(join(dir, RESULTS_MARK))?.trim());
 }

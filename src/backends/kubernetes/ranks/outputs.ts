@@ -1,3 +1,4 @@
+import { selfAndParents } from '../../../text/paths.ts';
 import type { Outputs } from '../../backend.ts';
 import { joinOutputs } from '../../outputs/tree.ts';
 
@@ -7,8 +8,7 @@ import { joinOutputs } from '../../outputs/tree.ts';
  */
 export function mergeOutputs(parts: { name: string; outputs: Outputs }[]): Outputs {
   const [files, folders] = [new Set<string>(), new Set<string>()];
-  const isTaken = (path: string): boolean =>
-    files.has(path) || folders.has(path) || parentsOf(path).some((parent) => files.has(parent));
+  const isTaken = (path: string): boolean => folders.has(path) || selfAndParents(path).some((part) => files.has(part));
   return joinOutputs(
     parts.map(({ name, outputs }) => {
       const places = new Map<string, string>();
@@ -18,7 +18,7 @@ export function mergeOutputs(parts: { name: string; outputs: Outputs }[]): Outpu
         path = own;
         for (let tries = 0; isTaken(path); tries++) path = `${name}${tries ? `.${tries}` : ''}/${own}`;
         files.add(path);
-        for (const parent of parentsOf(path)) folders.add(parent);
+        for (const parent of selfAndParents(path).slice(1)) folders.add(parent);
         places.set(own, path);
         return path;
       };
@@ -29,8 +29,4 @@ export function mergeOutputs(parts: { name: string; outputs: Outputs }[]): Outpu
       };
     }),
   );
-}
-
-function parentsOf(path: string): string[] {
-  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
 }

@@ -4,6 +4,7 @@ import type { Run } from '../../../model/run.ts';
 import { isFinal, type Status } from '../../../model/status.ts';
 import { taskRuns, tasksWhere, withTaskNews } from '../../../model/tasks.ts';
 import { inTurns } from '../../../system/turns.ts';
+import { groupBy } from '../../../text/groups.ts';
 import { parseRanges } from '../../../text/ranges.ts';
 import type { Observation } from '../../backend.ts';
 import type { Chores } from '../chores.ts';
@@ -30,8 +31,7 @@ export async function observeSweep(
 ): Promise<Verdict & Pick<Observation, 'metrics'>> {
   const recordOf = taskRuns(sweep);
   const pods = allPods.filter((pod) => !isFiller(pod));
-  const podsOfTask = new Map<number, Pod[]>();
-  for (const pod of pods) if (!podsOfTask.get(rankOf(pod))?.push(pod)) podsOfTask.set(rankOf(pod), [pod]);
+  const podsOfTask = groupBy(pods, rankOf);
   const running = pods.filter(isRunning);
   const isPending = (pod: Pod): boolean => !isRunning(pod) && !isOver(pod);
   const pending = pods.find(isPending) ?? (running.length ? undefined : allPods.find(isPending));

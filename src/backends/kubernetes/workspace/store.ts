@@ -3,7 +3,9 @@ import { shortHash, splitId } from '../../../model/id.ts';
 import { nodeCount } from '../../../model/ranks.ts';
 import type { Run } from '../../../model/run.ts';
 import { isFinal, type Status } from '../../../model/status.ts';
+import { isoTime } from '../../../model/task-times.ts';
 import { backoff } from '../../../system/time.ts';
+import { groupBy } from '../../../text/groups.ts';
 import { hasStatus } from '../../../transport/kube/api.ts';
 import { ask, sectionNamed } from '../../../transport/shell.ts';
 import type { Outputs, RemovalGuard } from '../../backend.ts';
@@ -68,7 +70,7 @@ export class WorkspaceStore implements Store {
       return {
         ...status,
         ...end,
-        startedAt: status.startedAt ?? (report?.started && new Date(report.started.at * 1000).toISOString()),
+        startedAt: status.startedAt ?? isoTime(report?.started?.at),
       };
     }
     const evidence = { job, report: { ...report, rootMissing: false }, mayRequeue: false, lagSeconds: 0 };
@@ -139,17 +141,12 @@ export class WorkspaceStore implements Store {
   async remove(jobs: Run[], guard?: RemovalGuard): Promise<void> {
     if (this.scope.cluster.autoWorkspace) return;
     // One helper pod for each identity that the jobs ran as. A job that never started may have an image that cannot.
-    const groups = new Map<string, Run[]>();
-    for (const job of jobs.filter((job) => this.mayHaveFolder(job))) {
-      const identity =
-        job.status.startedAt || !this.scope.cluster.workspaceImage
-          ? shortHash(job.spec.pod?.uid, job.spec.pod?.gid)
-          : '';
-      groups.set(identity, [...(groups.get(identity) ?? []), job]);
-    }
+    const identityOf = ({ status, spec: { pod } }: Run): string =>
+      status.startedAt || !this.scope.cluster.workspaceImage ? shortHash(pod?.uid, pod?.gid) : '';
+    const withFolders = jobs.filter((job) => this.mayHaveFolder(job));
     if (!jobs.length) await removeFolders(this.access.root(), []);
-    for (const group of groups.values()) {
-      const model = group.find(({ status }) => status.startedAt) ?? (group[0] as Run);
+    for (const group of groupBy(withFolders, identityOf).values()) {
+      const model = group.find(({ status }) => status.startedAt) ?? group[0];
       // Without the claim of a workdir, which is never removed and may be gone by now.
       await removeFolders(
         this.access.root({ ...model, spec: { ...model.spec, workdir: undefined } }),

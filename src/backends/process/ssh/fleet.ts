@@ -4,6 +4,7 @@ import type { SshCluster } from '../../../model/cluster.ts';
 import type { Run } from '../../../model/run.ts';
 import { sweepIdOf } from '../../../model/tasks.ts';
 import { readTextIfAny, removeIfAny, writeAtomically } from '../../../system/files.ts';
+import { groupBy } from '../../../text/groups.ts';
 import type { Surroundings } from '../../backend.ts';
 import { type Member, openMember } from './backend.ts';
 
@@ -46,12 +47,7 @@ export class Fleet {
   }
 
   group<T extends Located>(jobs: T[]): Map<Member, T[]> {
-    const groups = new Map<Member, T[]>();
-    for (const job of jobs) {
-      const member = this.of(job);
-      if (!groups.get(member)?.push(job)) groups.set(member, [job]);
-    }
-    return groups;
+    return groupBy(jobs, (job) => this.of(job));
   }
 
   /** Noted before the job is sent. Machines need not share a disk, so no claim could keep it from running on two. */
