@@ -7,7 +7,9 @@ import { until } from '../support/world.ts';
 const LAST = 'touch /dev/shm/last';
 const STAY = `sh /.sortie/in/pod.sh & trap 'kill $!' TERM; wait $!; code=$?; trap 'exit $code' TERM
 while [ -e /dev/shm/last ]; do touch /dev/shm/over; sleep 0.3; done; exit $code`;
-const startingWith = (script) => ({ spec: { template: { spec: { containers: [{ name: 'job', command: ['sh', '-c', script] }] } } } });
+const startingWith = (script) => ({
+  spec: { template: { spec: { containers: [{ name: 'job', command: ['sh', '-c', script] }] } } },
+});
 const SAY = 'echo "ran $SORTIE_ATTEMPT"; echo data >"result-$SORTIE_ATTEMPT"';
 
 /** Submits a job whose pods stay. `evict` waits for so many of them, and has Kueue evict the Job and admit it again. */
@@ -102,7 +104,11 @@ describe.concurrent("an eviction between a command's end and the kubelet's repor
     // Rank 1 fails first, and its second pod is the later one to start.
     const late = `[ $JOB_COMPLETION_INDEX = 0 ] || [ ! -e /.sortie/volume/root-1 ] || sleep 10\n${STAY}`;
     const line = `${SAY}; ${LAST}; [ $NODE_RANK = 1 ] && exit 3; until [ -e /.sortie/volume/root-1/jobs/*.1/exit ]; do sleep 0.3; done; exit 4`;
-    const { id, evict } = await submit({ world, kubeWith }, { patch: startingWith(late) }, ['--nodes', '2', ...sh(line)]);
+    const { id, evict } = await submit({ world, kubeWith }, { patch: startingWith(late) }, [
+      '--nodes',
+      '2',
+      ...sh(line),
+    ]);
     await evict(2);
     expect(await world.json(['wait', id])).toMatchObject({ exitCode: 3, detail: 'Rank 1 failed first.' });
     expect(runsIn(world.output(id, 'sortie.log'))).toEqual(['ran 1', 'ran 1']);
