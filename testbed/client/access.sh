@@ -51,5 +51,7 @@ write_access_files() {
 print_env() {
   echo "export KUBECONFIG=$STATE/kube/user.kubeconfig TESTBED_ADMIN_KUBECONFIG=$STATE/kube/admin.kubeconfig"
   echo "export TESTBED_CERT_KUBECONFIG=$STATE/kube/cert.kubeconfig"
+  # kubectl's cache goes with the cluster, as the next one at its address may have other kinds.
+  echo "export KUBECACHEDIR=$STATE/kube/kubectl-cache"
   echo "export TESTBED_STATE=$STATE TESTBED_SSH_CONFIG=$STATE/ssh_config PATH=$STATE/bin:\$PATH"
 }
