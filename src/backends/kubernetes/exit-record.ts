@@ -1,3 +1,4 @@
+import { isoTime } from '../../model/task-times.ts';
 import { type Pod, stateOf } from './objects.ts';
 
 /** What `pod.sh` says of its end, in its termination message and on the last line of its log. */
@@ -30,7 +31,7 @@ export function parsePodExit(text: string): PodExit | undefined {
     code: Number(code),
     cause,
     endedAt: new Date(Number(at) * 1000).toISOString(),
-    beganAt: began && new Date(Number(began) * 1000).toISOString(),
+    beganAt: isoTime(Number(began)),
     logLines: Number(lines),
     logBytes: Number(bytes),
     outputs,
