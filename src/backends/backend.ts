@@ -70,6 +70,11 @@ export interface Scheduler {
   hold?(job: Submission, watcher: Watcher): Promise<void>;
   /** Offers the scheduler the tasks of a sweep that it has not taken yet. */
   sendRest?(sweep: Run, signal?: AbortSignal): Promise<Placement>;
+  /**
+   * Makes sure that these tasks never start in this run, and takes them out of its queue. It gives those for which that
+   * is certain, now or since an earlier call. The others have started, or may have. It is safe to repeat, and to die in.
+   */
+  takeBack?(sweep: Run, tasks: number[], signal?: AbortSignal): Promise<number[]>;
   /** The scheduler's ids for an unfinished job, if it can itself make a job of this cluster wait for them. */
   dependableIds?(earlier: Run): string[] | undefined;
   /** Why this accepted job cannot start until `watch` has yielded `handedOver`. */

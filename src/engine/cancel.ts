@@ -6,6 +6,7 @@ import { type Job, toJob } from './job.ts';
 import { cancelRace } from './race/cancel.ts';
 import { winnerOr } from './race/entrants.ts';
 import { fetchResults, type Pulled } from './results/fetch.ts';
+import { cancelSpread } from './spread/verbs.ts';
 import { stop } from './stop.ts';
 
 /** Stops jobs, and waits a bounded time to see them end. A job that is already over stays as it is. */
@@ -20,9 +21,14 @@ export function cancel(ids: string[], options: Options = {}): Promise<Job[]> {
       const outcome = await cancelRace(context, race);
       if (outcome.entrant) await stop(context, [outcome]);
     };
-    const others = found.filter(({ kind }) => kind !== 'race');
+    const others = found.filter(({ kind }) => kind !== 'race' && kind !== 'spread');
+    const spreads = found.filter((record) => record.kind === 'spread');
     const races = found.filter((record) => record.kind === 'race');
-    const outcomes = await Promise.allSettled([stop(context, others), ...races.map(stopRace)]);
+    const outcomes = await Promise.allSettled([
+      stop(context, others),
+      ...races.map(stopRace),
+      ...spreads.map((sweep) => cancelSpread(context, sweep)),
+    ]);
     for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
     const now = (): JobRecord[] => ledger.rereadAll(found).map((record) => winnerOr(ledger, record));
     for (const [index, record] of now().entries())

@@ -4,7 +4,7 @@ import { isKind, isSetback, usageError } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { needsQueries } from '../model/needs.ts';
 import { publicId } from '../model/race.ts';
-import { asRun, type RunRecord } from '../model/record.ts';
+import { asRun, lanesOf, type RunRecord } from '../model/record.ts';
 import { isFinal, type Status } from '../model/status.ts';
 import { sweepIdOf } from '../model/tasks.ts';
 import { removeUnusedPacks } from '../snapshot/index.ts';
@@ -45,11 +45,11 @@ export function gc(options: GcOptions = {}): Promise<GcResult> {
     const asked = options.ids?.length ? options.ids.map((id) => context.find(id)) : undefined;
     const task = asked?.find((record) => record.task !== undefined);
     if (task) throw usageError('gc takes a whole sweep.', `Try: sortie gc ${sweepIdOf(task.id)}`);
-    // A race's entrants have records of their own.
-    const jobs = asked ?? ledger.all().filter(({ kind }) => kind !== 'race');
+    // A race's entrants and a sweep's shards have records of their own.
+    const jobs = asked ?? ledger.all().filter(({ kind }) => kind !== 'race' && kind !== 'spread');
     const named = jobs.flatMap((job) => (job.kind === 'held' ? asRun(job) : runsOf(ledger, job)));
     // The keeper removes a race's losers, and until the decision it needs their folders.
-    const undecided = ledger.tended().flatMap((job) => (job.kind === 'race' && !isDecided(job) ? job.race.lanes : []));
+    const undecided = ledger.tended().flatMap((job) => (job.kind === 'race' && isDecided(job) ? [] : lanesOf(job)));
     const isLeftToKeeper = (run: RunRecord): boolean =>
       !options.force && (raceOf(ledger, run)?.race ?? { winner: run.id }).winner !== run.id;
     const chosen = named.filter(

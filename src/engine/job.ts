@@ -11,6 +11,7 @@ import { quoteAll } from '../text/shell-words.ts';
 import { describeEntrants, type Entrant, standingOfRace } from './race/describe.ts';
 import { raceOf, winnerOr } from './race/entrants.ts';
 import { filesDirOf } from './results/output-dir.ts';
+import { mergedSweep } from './spread/describe.ts';
 import { type Task, tasksOf } from './task-table/tasks.ts';
 
 /** A job, as the library gives it and `--json` prints it. Times are ISO 8601, in UTC. */
@@ -72,6 +73,7 @@ export interface Job {
 
 /** A race and its winner are the same job. */
 export function toJob(ledger: Lookup, record: JobRecord): Job {
+  if (record.kind === 'spread') return plainJob(mergedSweep(ledger, record));
   const race = raceOf(ledger, record);
   if (!race) return plainJob(record);
   const shown = record.entrant ? record : winnerOr(ledger, race);

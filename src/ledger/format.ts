@@ -1,16 +1,17 @@
 import { SortieError } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
 import type { Entry, Lane, Race } from '../model/race.ts';
-import { asRun, type JobRecord, type RunRecord } from '../model/record.ts';
+import { asRun, type JobRecord, type JobRef, type RunRecord } from '../model/record.ts';
 import type { Predecessor } from '../model/run.ts';
 import type { Command } from '../model/spec.ts';
+import type { Spread } from '../model/spread.ts';
 import { isFinal } from '../model/status.ts';
 import { unlessFailing } from '../system/files.ts';
 
 /** Raise it, with a migration in `decodeRecord`, for any change that an older sortie would misread. */
-const LEDGER_FORMAT = 2;
-/** Format 2 only adds fields, such as `cluster.autoWorkspace`, `lostResults` and `sweep.array`, so both are read alike. */
-const READABLE_FORMATS: unknown[] = [1, LEDGER_FORMAT];
+const LEDGER_FORMAT = 3;
+/** Formats 2 and 3 only add fields and kinds, such as `lostResults` and `spread`, so all are read alike. */
+const READABLE_FORMATS: unknown[] = [1, 2, LEDGER_FORMAT];
 const CLUSTER_TYPES: Record<Cluster['type'], true> = {
   local: true,
   ssh: true,
@@ -20,7 +21,7 @@ const CLUSTER_TYPES: Record<Cluster['type'], true> = {
 };
 
 /** A record's kind is not stored: it follows from these fields, and from `spec.sweep`. */
-type Stored = Omit<RunRecord, 'kind'> & { race?: Race; isHeld?: boolean };
+type Stored = Omit<RunRecord, 'kind'> & { race?: Race; spread?: Spread; isHeld?: boolean };
 
 export function encodeRecord({ kind, ...record }: JobRecord): string {
   return `${JSON.stringify({ format: LEDGER_FORMAT, ...record, isHeld: kind === 'held' || undefined }, null, 2)}\n`;
@@ -37,7 +38,7 @@ export function decodeRecord(text: string, path: string): JobRecord | undefined 
     );
   }
   if (!READABLE_FORMATS.includes(format) || !isWhole(record)) return undefined;
-  const strange = [record, ...(record.race?.lanes ?? [])].find(
+  const strange = [record, ...((record.race ?? record.spread)?.lanes ?? [])].find(
     ({ cluster }) => !Object.hasOwn(CLUSTER_TYPES, cluster.type),
   );
   if (!strange) return withKind(record);
@@ -48,13 +49,14 @@ export function decodeRecord(text: string, path: string): JobRecord | undefined 
   );
 }
 
-function withKind({ isHeld, race, ...record }: Stored): JobRecord {
+function withKind({ isHeld, race, spread, ...record }: Stored): JobRecord {
+  if (spread) return { ...record, kind: 'spread', spread };
   if (race) return { ...record, kind: 'race', race };
   return isHeld && !isFinal(record.status.state) ? { ...record, kind: 'held' } : asRun(record);
 }
 
 function isWhole(record: Partial<Stored>): record is Stored {
-  const { id, project, submittedAt, cluster, spec, status, race, after } = record;
+  const { id, project, submittedAt, cluster, spec, status, race, spread, after } = record;
   const texts = [
     id,
     project,
@@ -66,6 +68,8 @@ function isWhole(record: Partial<Stored>): record is Stored {
     ...wordsOf(spec?.command),
     ...(race ? listed(race.lanes, (lane: Lane) => lane?.cluster?.type) : []),
     ...(race ? listed(race.entries, (entry: Entry) => entry?.submittedAt) : []),
+    ...(spread ? listed(spread.lanes, (lane: Lane) => lane?.cluster?.type) : []),
+    ...(spread ? listed(spread.shards, (shard: JobRef) => shard?.submittedAt) : []),
     ...(after ? listed(after, (earlier: Predecessor) => earlier?.submittedAt) : []),
   ];
   const tables = [spec?.links, spec?.outputs, spec?.limits];

@@ -2,7 +2,7 @@ import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, SortieError, systemCode } from '../errors.ts';
 import { apply, applyToTask } from '../model/apply.ts';
-import { shortHash } from '../model/id.ts';
+import { shortHash, withoutShard } from '../model/id.ts';
 import type { JobEvent } from '../model/job-event.ts';
 import { needsKeeper, needsQueries } from '../model/needs.ts';
 import { isEntrantId } from '../model/race.ts';
@@ -13,6 +13,7 @@ import {
   type Lookup,
   type RaceRecord,
   type RunRecord,
+  type SpreadRecord,
   taskRecords,
 } from '../model/record.ts';
 import { isFinal } from '../model/status.ts';
@@ -32,7 +33,13 @@ type Marker = (typeof MARKERS)[number];
 
 type System = { clock: Clock; lockAt: typeof lockAt };
 /** What a record can have become. Only a held job changes its kind. */
-type Later<T> = T extends RaceRecord ? RaceRecord : T extends RunRecord ? RunRecord : JobRecord;
+type Later<T> = T extends RaceRecord
+  ? RaceRecord
+  : T extends SpreadRecord
+    ? SpreadRecord
+    : T extends RunRecord
+      ? RunRecord
+      : JobRecord;
 
 /** What a record's file name tells without reading it. */
 export interface Entry {
@@ -108,9 +115,9 @@ export class Ledger implements Lookup {
     return this.filesIn('jobs').reverse().map(entryOf);
   }
 
-  /** The files of the `count` latest jobs and of those in `ids`, oldest first. Entrants do not count as jobs. */
+  /** The files of the `count` latest jobs and of those in `ids`, oldest first. Entrants and shards do not count as jobs. */
   latest(count: number, ids: Set<string>): { files: string[]; leftOut: number } {
-    const all = this.filesIn('jobs').filter((file) => !isEntrantId(file.slice(0, -EXTENSION.length)));
+    const all = this.filesIn('jobs').filter((file) => !isPartId(file.slice(0, -EXTENSION.length)));
     const older = ids.size ? all.slice(0, -count).filter((file) => ids.has(entryOf(file).id)) : [];
     const files = older.concat(all.slice(-count));
     return { files, leftOut: all.length - files.length };
@@ -202,6 +209,11 @@ export class Ledger implements Lookup {
   private path(folder: 'jobs' | 'damaged' | Marker, file: string): string {
     return join(this.home, folder, file);
   }
+}
+
+/** Whether it is an entrant's or a shard's, which users know by the id of the whole. */
+export function isPartId(id: string): boolean {
+  return isEntrantId(id) || withoutShard(id) !== id;
 }
 
 export function projectHash(project: string): string {

@@ -1,11 +1,12 @@
 import { type SortieError, usageError } from '../errors.ts';
-import { asTaskName, hasStem, idStem, isMoreThanName } from '../model/id.ts';
-import { isEntrantId, raceIdOf } from '../model/race.ts';
+import { asTaskName, hasStem, idStem, isMoreThanName, withoutShard } from '../model/id.ts';
+import { raceIdOf } from '../model/race.ts';
 import { isRun, type JobRecord, taskRecords } from '../model/record.ts';
+import { spreadTaskRecords } from '../model/shards.ts';
 import { taskIds } from '../model/sweep.ts';
 import { nearest } from '../text/suggest.ts';
 import { nameTasks } from '../text/task-names.ts';
-import { type Entry, type Ledger, projectHash } from './ledger.ts';
+import { type Entry, isPartId, type Ledger, projectHash } from './ledger.ts';
 
 const SHOWN_CANDIDATES = 5;
 /** How far back a suggestion looks. */
@@ -19,11 +20,14 @@ export function findJob(ledger: Ledger, project: string, word: string | undefine
     return findWhole(ledger, project, word);
   const sweep = findWhole(ledger, project, whole);
   const ids = taskIds(sweep.spec);
-  if (ids.includes(Number(index))) return taskRecords(sweep)(Number(index));
+  if (ids.includes(Number(index)))
+    return (sweep.kind === 'spread' ? spreadTaskRecords(ledger, sweep) : taskRecords(sweep))(Number(index));
   throw ids.length
     ? usageError(
         `${sweep.id} has no task ${index}.`,
-        sweep.spec.sweep?.array ? `It has ${nameTasks(ids)}.` : `Its tasks are 0 to ${ids.length - 1}.`,
+        sweep.spec.sweep?.array || sweep.spec.sweep?.only
+          ? `It has ${nameTasks(ids)}.`
+          : `Its tasks are 0 to ${ids.length - 1}.`,
       )
     : usageError(`${sweep.id} is not a sweep, so it has no task ${index}.`, `Write ${sweep.id}.`);
 }
@@ -33,7 +37,7 @@ export function findJob(ledger: Ledger, project: string, word: string | undefine
  * A name means this project's latest job of that name. Another project's job needs its id.
  */
 function findWhole(ledger: Ledger, project: string, word: string | undefined): JobRecord {
-  const entries = ledger.entries().filter(({ id }) => !isEntrantId(id));
+  const entries = ledger.entries().filter(({ id }) => !isPartId(id));
   const ours = inProject(entries, project);
   if (word === undefined) {
     const latest = firstRecord(ledger, ours);
@@ -47,8 +51,8 @@ function findWhole(ledger: Ledger, project: string, word: string | undefined): J
   );
   const exact = firstRecord(
     ledger,
-    // A scheduler shows an entrant's id, which stands for its race.
-    entries.filter(({ id }) => id === raceIdOf(word)),
+    // A scheduler shows an entrant's or a shard's id, which stands for the whole.
+    entries.filter(({ id }) => id === raceIdOf(withoutShard(word))),
   );
   const found =
     exact ?? latestNamed(ledger, ours, word) ?? (prefixed.length === 1 ? firstRecord(ledger, prefixed) : undefined);

@@ -1,9 +1,19 @@
 import { formatRanges, parseRanges } from '../text/ranges.ts';
 import { applyToAdoptedRace } from './adopted-race.ts';
+import { applyToRace } from './apply-race.ts';
+import { applyToSpread } from './apply-spread.ts';
 import type { JobEvent } from './job-event.ts';
-import { needsSending } from './needs.ts';
-import { type Entry, newEntry, type Race } from './race.ts';
-import { asRun, type HeldRecord, isRun, type JobRecord, type Losses, type RunRecord, taskRecords } from './record.ts';
+import { needsKeeper, needsSending } from './needs.ts';
+import {
+  asRun,
+  type HeldRecord,
+  isRun,
+  type JobRecord,
+  type Losses,
+  type RunRecord,
+  type SpreadRecord,
+  taskRecords,
+} from './record.ts';
 import type { Placement } from './run.ts';
 import { isFinal, type Status, supersedes } from './status.ts';
 import { taskCount, taskIds } from './sweep.ts';
@@ -15,8 +25,9 @@ const STRAY_MS = 300_000;
 /** The only writer of a record. It is pure: `now` is this machine's time, in ISO 8601. */
 export function apply(job: JobRecord, event: JobEvent, now: string): JobRecord {
   const changed = applyToAny(job, event, now);
-  const maySend =
-    changed.kind === 'race' ? !changed.race.isSettled : needsSending(changed) || changed.status.state === 'submitting';
+  const maySend = isRun(changed)
+    ? needsSending(changed) || changed.status.state === 'submitting'
+    : needsKeeper(changed);
   return changed.fingerprint && !maySend ? { ...changed, fingerprint: undefined } : changed;
 }
 
@@ -30,9 +41,9 @@ export function applyToTask(sweep: JobRecord, task: number, event: JobEvent, now
 
 function applyToAny(job: JobRecord, event: JobEvent, now: string): JobRecord {
   const isOver = isFinal(job.status.state) || (job.kind === 'race' && job.race.winner !== undefined);
+  if (event.type === 'keeper-failed') return { ...job, keeperCrash: { at: now, message: event.message } };
+  if (job.kind === 'spread') return applyToSpread(job, event, now);
   switch (event.type) {
-    case 'keeper-failed':
-      return { ...job, keeperCrash: { at: now, message: event.message } };
     case 'stale':
       return isOver ? job : { ...job, staleBecause: event.because };
     case 'cancel-requested':
@@ -48,7 +59,7 @@ function applyToAny(job: JobRecord, event: JobEvent, now: string): JobRecord {
   return job.kind === 'held' ? applyToHeld(job, event) : applyToRun(job, event, now);
 }
 
-function cancelling(job: JobRecord, tasks: number[] | undefined, now: string): JobRecord {
+function cancelling(job: Exclude<JobRecord, SpreadRecord>, tasks: number[] | undefined, now: string): JobRecord {
   if (job.kind === 'race') return { ...job, cancelRequested: true };
   if (job.kind === 'held') return neverRan({ ...job, cancelRequested: true }, { detail: '' }, now);
   if (tasks) return { ...job, cancelledTasks: withTasks(job.cancelledTasks, tasks), areTaskCancelsSent: false };
@@ -117,6 +128,8 @@ function applyToRun(run: RunRecord, event: JobEvent, now: string): JobRecord {
       return event.tasks === undefined
         ? { ...run, cancelSent: true }
         : { ...run, areTaskCancelsSent: event.tasks === run.cancelledTasks };
+    case 'taken-back':
+      return { ...run, takenBack: withTasks(run.takenBack, event.tasks) };
     case 'rest-offered':
       return { ...run, placement: event.placement };
     case 'rest-blocked':
@@ -156,37 +169,6 @@ function changeOfResults(run: RunRecord, event: JobEvent): Partial<Omit<RunRecor
       return { removed: true, logHomeBytes: event.logBytes, ...unlessKnown(event.losses) };
     default:
       return {};
-  }
-}
-
-function applyToRace(raceId: string, race: Race, event: JobEvent, now: string): Race {
-  const { entries } = race;
-  const changing = (id: string, change: (entry: Entry) => Partial<Entry>): Race => ({
-    ...race,
-    entries: entries.map((entry) => (entry.id === id ? { ...entry, ...change(entry) } : entry)),
-  });
-  switch (event.type) {
-    case 'entrant-changed': {
-      const { type: _, ...change } = event;
-      return changing(event.id, () => change);
-    }
-    case 'entrant-noted':
-      return changing(event.id, ({ notes = [] }) => ({ notes: [...notes, event.note] }));
-    case 'entered-again': {
-      const lane = entries.find(({ id }) => id === event.id)?.lane;
-      if (lane === undefined || entries.findLast((entry) => entry.lane === lane)?.id !== event.id) return race;
-      return { ...race, entries: [...entries, newEntry(raceId, entries.length, lane, now)] };
-    }
-    case 'caught-up':
-      return { ...race, caughtUpBy: event.by };
-    case 'weighed':
-      return { ...race, winner: race.winner ?? event.winner, blockedBecause: event.blockedBecause };
-    case 'launched':
-      return { ...race, isLaunched: true, isKeptOpen: event.isKeptOpen };
-    case 'settled':
-      return { ...race, isSettled: true };
-    default:
-      return race;
   }
 }
 

@@ -48,10 +48,10 @@ export interface Carried extends Omit<Submission, 'cluster' | 'spec' | 'task' | 
 
 /** One line of JSON. A sweep is there as its axes, not point by point. */
 export function carriedText(job: Submission): string {
-  const { id, project, submittedAt, snapshot, git, prepareDigests, entrant, after, from } = job;
+  const { id, project, submittedAt, snapshot, git, prepareDigests, entrant, shard, after, from, handoffs } = job;
   const carried: Carried = {
     format: CARRIED_FORMAT,
-    ...{ id, project, submittedAt, snapshot, git, prepareDigests, entrant, after, from },
+    ...{ id, project, submittedAt, snapshot, git, prepareDigests, entrant, shard, after, from, handoffs },
     cluster: carriedCluster(job.cluster),
     spec: { ...job.spec, ...Object.fromEntries(MACHINE_KEYS.map((key) => [key, undefined])) },
     owner: job.owner,

@@ -51,6 +51,16 @@ export function splitId(id: string): { whole: string; indices: number[] } {
   return { whole, indices: indices.map(Number) };
 }
 
+/** A job's own id never ends like this, as its suffix has no vowel. */
+export function shardId(sweepId: string, number: number): string {
+  return `${sweepId}-shard${number}`;
+}
+
+/** A shard's id gives its sweep's, also within the id of a task. Any other stays as it is. */
+export function withoutShard(id: string): string {
+  return id.replace(/-shard\d+(?=\.|$)/, '');
+}
+
 /** A short, stable file name for any JSON values. */
 export function shortHash(...values: unknown[]): string {
   return createHash('sha256').update(JSON.stringify(values)).digest('hex').slice(0, 16);

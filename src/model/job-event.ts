@@ -1,12 +1,14 @@
 import type { AdoptedRaceEvent } from './adopted-race.ts';
 import type { Cluster } from './cluster.ts';
-import type { Entry } from './race.ts';
+import type { RaceEvent } from './race-event.ts';
 import type { Losses } from './record.ts';
 import type { Placement } from './run.ts';
+import type { SpreadEvent } from './spread.ts';
 import type { Status, WaitReason } from './status.ts';
 
 /** All that can happen to a job. An event that does not fit the job as it is by then changes nothing. */
-export type JobEvent = CommonEvent | HeldEvent | SendingEvent | ResultsEvent | RaceEvent | AdoptedRaceEvent;
+export type JobEvent =
+  CommonEvent | HeldEvent | SendingEvent | ResultsEvent | RaceEvent | AdoptedRaceEvent | SpreadEvent;
 
 export type CommonEvent =
   /** Of the whole job, or of these tasks. The cluster is told afresh. */
@@ -31,6 +33,8 @@ export type SendingEvent =
   | { type: 'reported'; status: Status }
   /** `tasks` is `cancelledTasks` as it was when they were sent. */
   | { type: 'cancel-sent'; tasks?: string }
+  /** These tasks are certain never to start in this run. */
+  | { type: 'taken-back'; tasks: number[] }
   | { type: 'rest-offered'; placement: Placement }
   | { type: 'rest-blocked'; because: string }
   | { type: 'repointed'; cluster: Cluster };
@@ -45,16 +49,3 @@ export type ResultsEvent =
   | { type: 'on-pull'; hasSucceeded: boolean }
   | { type: 'released'; losses?: Losses }
   | { type: 'removed'; losses?: Losses; logBytes?: number };
-
-export type RaceEvent =
-  | ({ type: 'entrant-changed'; id: string } & Pick<
-      Entry,
-      'refusal' | 'needs' | 'withdrawnBecause' | 'isSpent' | 'gate'
-    >)
-  | { type: 'entrant-noted'; id: string; note: string }
-  /** The lane of this spent entrant gets another, unless it has one. */
-  | { type: 'entered-again'; id: string }
-  | { type: 'caught-up'; by: string }
-  | { type: 'weighed'; winner?: string; blockedBecause?: string }
-  | { type: 'launched'; isKeptOpen: boolean }
-  | { type: 'settled' };

@@ -9,6 +9,7 @@ export function needsQueries(record: JobRecord): boolean {
 
 /** Whether the job can get no further without a process on this machine. */
 export function needsKeeper(record: JobRecord): boolean {
+  if (record.kind === 'spread') return !record.spread.isSettled;
   return record.kind === 'race' ? !record.race.isSettled : needsSending(record) || needsFetching(record);
 }
 

@@ -1,4 +1,5 @@
 import type { ErrorKind } from '../errors.ts';
+import { withoutShard } from './id.ts';
 import type { Submission } from './run.ts';
 
 const DEFAULT_GATE_SECONDS = 60;
@@ -92,7 +93,7 @@ export function refusalOf({ kind, message, hint }: Refusal): Refusal {
 
 /** The id that the user knows a job by. */
 export function publicId({ id, entrant }: Pick<Submission, 'id' | 'entrant'>): string {
-  return entrant?.id ?? id;
+  return entrant?.id ?? withoutShard(id);
 }
 
 /** How long this job waits at a gate, if it has one. */

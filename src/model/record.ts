@@ -1,11 +1,12 @@
 import { parseRanges } from '../text/ranges.ts';
-import type { Race } from './race.ts';
+import type { Lane, Race } from './race.ts';
 import type { Run, Submission } from './run.ts';
+import type { Spread } from './spread.ts';
 import type { Status } from './status.ts';
 import { taskRuns } from './tasks.ts';
 
 /** What the ledger knows of a job. Only `apply` changes one. */
-export type JobRecord = RunRecord | HeldRecord | RaceRecord;
+export type JobRecord = RunRecord | HeldRecord | RaceRecord | SpreadRecord;
 export type RunRecord = SingleRecord | SweepRecord;
 
 /** One run: a job of its own, a race's entrant, or a view of one task of a sweep. */
@@ -27,6 +28,12 @@ export interface HeldRecord extends Submission, Tracking {
 export interface RaceRecord extends Submission, Tracking {
   kind: 'race';
   race: Race;
+}
+
+/** A sweep on several clusters. No cluster knows it: its shards have records of their own. Its `cluster` and `spec` are those of the first lane. */
+export interface SpreadRecord extends Submission, Tracking {
+  kind: 'spread';
+  spread: Spread;
 }
 
 interface Tracking {
@@ -83,6 +90,11 @@ export interface Lookup {
 
 export function isRun(record: JobRecord): record is RunRecord {
   return record.kind === 'single' || record.kind === 'sweep';
+}
+
+/** The places of a job that has several. */
+export function lanesOf(record: JobRecord): Lane[] {
+  return record.kind === 'race' ? record.race.lanes : record.kind === 'spread' ? record.spread.lanes : [];
 }
 
 export function asRun(run: Run & Tracking): RunRecord {

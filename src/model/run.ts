@@ -1,4 +1,5 @@
 import type { Cluster } from './cluster.ts';
+import type { Handoff } from './handoff.ts';
 import type { JobSpec, Snapshot } from './spec.ts';
 import type { Status } from './status.ts';
 
@@ -19,6 +20,10 @@ export interface Submission {
   /** `spec.after` and `spec.from`, as they were looked up. */
   after?: Predecessor[];
   from?: { id: string; prefix?: string };
+  /** The earlier jobs' files that it gets. */
+  handoffs?: Handoff[];
+  /** Set if this is a shard. These name the record of its sweep. */
+  shard?: { id: string; submittedAt: string };
   /** Whether it comes from the record that it carries on its cluster, and not from a submission by this machine. */
   isAdopted?: boolean;
   /** Stands for the user while the job is sent, where its files and objects will have no owner of their own. */
@@ -73,6 +78,8 @@ export interface Run extends Submission {
   cancelSent?: boolean;
   /** The tasks of a sweep that were cancelled by themselves, as `0-3,7`. */
   cancelledTasks?: string;
+  /** The tasks of a shard that will never start in it, as they have moved to another. */
+  takenBack?: string;
   /** Whether the log and all outputs have been downloaded since it ended; and of a sweep, the tasks for which that holds. */
   collected?: boolean;
   collectedTasks?: string;

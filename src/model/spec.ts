@@ -43,6 +43,14 @@ export interface JobSpec {
   after?: { job: string; isAnyEnd: boolean }[];
   /** The job whose folder is `SORTIE_FROM`, by the word that the user gave. */
   from?: string;
+  /** The sweep whose points it has. Each task's `SORTIE_FROM` is the folder of that sweep's task with its index. */
+  forEach?: string;
+  /** The job whose files it starts with. */
+  resumes?: string;
+  /** For a step of a pipeline: the id of each job that it needs, by the name of that job's table. */
+  needs?: Record<string, string>;
+  /** Globs, relative to the job's folder, of the files that a later attempt or job must have. By default, all that it wrote. */
+  checkpoint?: string[];
   params?: Parameters;
   sweep?: Sweep;
   checks?: Checks;

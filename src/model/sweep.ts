@@ -4,6 +4,8 @@ import { formatRanges, parseRanges } from '../text/ranges.ts';
 export interface Sweep {
   /** A row has one value for each dotted key, as JSON with each number as the user wrote it. */
   axes: { keys: string[]; rows: string[][] }[];
+  /** The tasks that run, as `0-3,7`, if not all. They keep their indices. */
+  only?: string;
   maxParallel?: number;
   /** Where tasks unpack. By default on the node if their copies would burden the shared disk. */
   taskFolder?: 'node' | 'shared';
@@ -33,16 +35,15 @@ export function idsIn(ranges: string): number[] {
 /** The numbers that the tasks go by, ascending: an array's own ids, or else those from 0. */
 export function taskIds({ sweep }: Swept): readonly number[] {
   if (!sweep) return [];
-  const { array } = sweep;
+  const listed = sweep.array ? (sweep.array.only ?? sweep.array.ids) : sweep.only;
   const ids =
-    knownIds.get(sweep) ??
-    (array ? idsIn(array.only ?? array.ids) : Array.from({ length: taskCount({ sweep }) }, (_, task) => task));
+    knownIds.get(sweep) ?? (listed ? idsIn(listed) : Array.from({ length: taskCount({ sweep }) }, (_, task) => task));
   knownIds.set(sweep, ids);
   return ids;
 }
 
 export function taskCount({ sweep }: Swept): number {
-  if (sweep?.array) return taskIds({ sweep }).length;
+  if (sweep?.array || sweep?.only) return taskIds({ sweep }).length;
   return sweep ? sweep.axes.reduce((count, { rows }) => count * rows.length, 1) : 0;
 }
 
@@ -65,5 +66,5 @@ export function pointOf({ axes }: Sweep, task: number): [key: string, json: stri
 export function onlyTasks(sweep: Sweep, tasks: number[]): Sweep {
   if (sweep.array) return { ...sweep, array: { ids: sweep.array.ids, only: formatRanges(tasks) } };
   const rows = tasks.map((task) => pointOf(sweep, task).map(([, json]) => json));
-  return { ...sweep, axes: [{ keys: sweep.axes.flatMap(({ keys }) => keys), rows }] };
+  return { ...sweep, only: undefined, axes: [{ keys: sweep.axes.flatMap(({ keys }) => keys), rows }] };
 }

@@ -6,14 +6,15 @@ import { linkChain } from '../chain.ts';
 import { checkAndConfirm } from '../checks/index.ts';
 import type { Context } from '../context.ts';
 import { reach } from '../reach.ts';
+import { admitSpread } from '../spread/admit.ts';
 import { type Frozen, freeze } from './freeze.ts';
 import type { Lanes } from './lanes.ts';
 import { draft, fitToCluster, planOn } from './preflight.ts';
 import { admitRace } from './race.ts';
 import { admitRun, type Bind } from './run.ts';
 
-/** A checked request: a race, or one job, which runs today's folder unless it has an `earlier` job's. */
-export type Admission = Lanes | { resolved: ResolvedJob; earlier?: Frozen };
+/** A checked request: for several places, or for one. It runs today's folder unless it has an `earlier` job's. */
+export type Admission = (Lanes | { resolved: ResolvedJob }) & { earlier?: Frozen };
 
 /**
  * The one way from a request into the ledger: check, freeze, fit to the cluster, record, and send or hold.
@@ -43,12 +44,9 @@ export async function admit(
   const connect = async (): Promise<void> =>
     (await reach(step, config, job.cluster)).connection.openAhead?.(over.signal);
   try {
-    const [frozen] = await Promise.all([
-      freeze(step, config, targets, isRace ? undefined : admission.earlier),
-      isRace || connect(),
-    ]);
+    const [frozen] = await Promise.all([freeze(step, config, targets, admission.earlier), isRace || connect()]);
     for (const note of targets.flatMap(({ notes }) => notes)) context.note(note);
-    if (isRace) return await admitRace(outer, job, admission, frozen, bind);
+    if (isRace) return await (job.spec.sweep ? admitSpread : admitRace)(outer, job, admission, frozen, bind);
     return await admitRun(context, { ...(await fitToCluster(context, job)), ...frozen[0] }, first.secrets, bind);
   } finally {
     over.abort();

@@ -23,10 +23,7 @@ export async function resolveLanes(
     try {
       const resolved = resolveJob(config, { ...request, on: name });
       const { sweep, after, from } = resolved.spec;
-      const alone =
-        (sweep && (sweep.array ? 'An array' : 'A sweep')) ||
-        (after && 'A job with --after') ||
-        (from && 'A job with --from');
+      const alone = (sweep?.array && 'An array') || (after && 'A job with --after') || (from && 'A job with --from');
       if (alone) throw usageError(`${alone} cannot race.`, 'Name one cluster with --on.');
       await planOn(context, draft(config, resolved));
       lanes.push({ ...resolved, name });

@@ -82,10 +82,15 @@ const spec: Record<keyof CarriedSpec, Rule> = {
   ),
   after: listOf(fields({ job: text, isAnyEnd: flag }, 'job')),
   from: text,
+  forEach: text,
+  resumes: text,
+  needs: tableOf(id, label),
+  checkpoint: texts,
   params: fields({ json: text, changed: listOf(fields({ key: text, from: text, to: text }, 'key', 'to')) }, 'json'),
   sweep: fields(
     {
       axes: listOf(fields({ keys: texts, rows: { ...listOf(texts), minItems: 1 } }, 'keys', 'rows')),
+      only: ranges,
       maxParallel: count,
       taskFolder: { enum: ['node', 'shared'] },
       array: fields({ ids: ranges, only: ranges }, 'ids'),
@@ -170,6 +175,16 @@ const record: Record<keyof Carried, Rule> = {
     ),
   ),
   from: fields({ id: idOrTask, prefix: relative }, 'id'),
+  handoffs: listOf(
+    fields(
+      {
+        ...{ id: idOrTask, project: absolute, submittedAt: time, task: count },
+        ...{ into: variable, globs: texts, isPerTask: flag, continues: flag },
+      },
+      ...['id', 'project', 'submittedAt', 'into'],
+    ),
+  ),
+  shard: fields({ id, submittedAt: time }, 'id', 'submittedAt'),
 };
 
 export const CARRIED_SCHEMA = fields(record, 'format', 'id', 'project', 'submittedAt', 'cluster', 'spec');

@@ -1,5 +1,6 @@
 import type { Entry, Lane } from '../../model/race.ts';
 import type { JobRecord, Lookup, RaceRecord, RunRecord } from '../../model/record.ts';
+import { shardsOf } from '../../model/shards.ts';
 import { isFinal } from '../../model/status.ts';
 
 /** An entry with all that the ledger knows of it. It has a `record` once its cluster has answered. */
@@ -36,9 +37,10 @@ export function raceOf(ledger: Lookup, record: JobRecord): RaceRecord | undefine
   return race?.kind === 'race' ? race : undefined;
 }
 
-/** The runs of a job: a race's entrants, or the job itself. */
+/** The runs of a job: a race's entrants, a sweep's shards, or the job itself. */
 export function runsOf(ledger: Lookup, record: JobRecord): RunRecord[] {
   if (record.kind === 'race') return entrantsOf(ledger, record).flatMap((each) => each.record ?? []);
+  if (record.kind === 'spread') return shardsOf(ledger, record);
   return record.kind === 'held' ? [] : [record];
 }
 

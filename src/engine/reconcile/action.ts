@@ -1,6 +1,7 @@
 import type { JobEvent } from '../../model/job-event.ts';
 import type { JobRecord, Lookup, RunRecord } from '../../model/record.ts';
-import type { Sighting } from '../race/protocol.ts';
+import type { RaceAction, RaceMemory } from '../race/action.ts';
+import type { SpreadAction, SpreadMemory } from '../spread/action.ts';
 
 /** What `next` asks for. Each is safe to repeat, and to die in. */
 export type Action =
@@ -11,12 +12,8 @@ export type Action =
   /** Find out whether a later command has what the job was submitted with. */
   | { type: 'recover' | 'send' | 'send-rest' | 'fetch' }
   | { type: 'withdraw' | 'cancel'; run: RunRecord }
-  | { type: 'enter'; entrant: string }
-  | { type: 'watch-gate' | 'look-at-gate' | 'launch' | 'discard'; run: RunRecord }
-  | { type: 'open-gate'; run: RunRecord; instance: string }
-  | { type: 'decide'; sightings: string }
-  /** Of an adopted race, in place of deciding it. */
-  | { type: 'look-for-winner' }
+  | RaceAction
+  | SpreadAction
   /** Leave the job to a later command: now, or after a while. */
   | { type: 'leave' | 'linger' };
 
@@ -25,12 +22,12 @@ export interface View extends Lookup {
   memory: Memory;
   /** If some process is sending this job, is attached to it or keeps it: a text that is new each time. */
   holder(kind: 'send' | 'attached' | 'keeper', id: string): string | undefined;
-  /** Whether this reconciler is carrying out such an action for the job, or for this entrant of it. */
-  isBusy(type: Action['type'], entrant?: string): boolean;
+  /** Whether this reconciler is carrying out such an action for the job, or for this entrant, run or subject of it. */
+  isBusy(type: Action['type'], subject?: string): boolean;
 }
 
 /** What a reconciler has found out about one job. It can all be found out again. */
-export interface Memory {
+export interface Memory extends RaceMemory {
   /** Whether it was briefed by the submission itself, and so has the secrets. */
   isOriginal: boolean;
   /** By lane, or under 0: `true` if it has what sending takes, or else what it needs. */
@@ -38,13 +35,5 @@ export interface Memory {
   /** How many tasks of a sweep were open when the scheduler was last offered more. */
   openAtLastOffer?: number;
   failedFetches: number;
-  /** The claim of a race's present round. */
-  claim?: string;
-  /** The entrants' gates, in order of arrival. One that is out of reach is in `outOfSight` instead. */
-  seen: Map<string, Sighting>;
-  outOfSight: Set<string>;
-  /** The sightings that the last finished attempt at a decision went by, and when that was. */
-  weighed?: { sightings: string; at: number };
-  failingSince?: number;
-  openedInstance?: string;
+  spread?: SpreadMemory;
 }

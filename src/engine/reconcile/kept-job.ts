@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { SortieError } from '../../errors.ts';
-import type { JobRecord } from '../../model/record.ts';
+import { type JobRecord, lanesOf } from '../../model/record.ts';
 import { Context } from '../context.ts';
 import { type Provisions, recoverProvisions } from '../keeper/fingerprint.ts';
 import type { Briefing } from '../keeper/socket.ts';
@@ -25,7 +25,8 @@ export class KeptJob {
     const { env, secrets } = briefing;
     // KUBECONFIG and PATH may have relative entries, which must not lead into another project.
     const cwd = [secrets ? briefing.cwd : join(project, spec.subfolder), project, '/'].find(existsSync);
-    const detached = record.kind === 'race' ? record.race.isDetached : undefined;
+    const detached =
+      record.kind === 'race' ? record.race.isDetached : record.kind === 'spread' ? record.spread.isDetached : undefined;
     const own = { env: { ...env, SORTIE_HOME: keeper.places.home }, cwd, detached, signal: this.left.signal };
     this.context = new Context({ ...own, onNote: log, log, runtime: keeper.runtime });
     this.record = record;
@@ -46,7 +47,7 @@ export class KeptJob {
     if (memory.provided.has(lane)) return this.provisions.get(lane);
     // The rest of a sweep finds its secrets in the sweep's folder.
     const own = record.kind === 'held' ? record : { ...record, spec: { ...record.spec, secretNames: [] } };
-    const target = record.kind === 'race' ? record.race.lanes[lane] : undefined;
+    const target = lanesOf(record)[lane];
     const found = await recoverProvisions(context, record, target ?? own, { callersProject, lane }).catch((error) => {
       if (!target || !(error instanceof SortieError)) throw error;
       return { needs: error.message };

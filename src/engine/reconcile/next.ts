@@ -1,37 +1,19 @@
 import { needsFetching, needsKeeper, needsSending } from '../../model/needs.ts';
-import { type HeldRecord, isRun, type JobRecord, type RunRecord } from '../../model/record.ts';
-import { isFinal } from '../../model/status.ts';
+import type { JobRecord, RunRecord } from '../../model/record.ts';
 import { openSentTasks } from '../../model/tasks.ts';
-import { brokenDependency, heldDetail, predecessorsOf } from '../chain.ts';
+import { nextForSpread } from '../spread/next.ts';
 import type { Action, View } from './action.ts';
+import { nextForHeld } from './next-held.ts';
 import { nextForRace } from './next-race.ts';
 
 /** What has to be done for a job now. It is pure: `now` is a steady clock's time, in milliseconds. */
 export function next(job: JobRecord, view: View, now: number): Action[] {
   if (!needsKeeper(job) && !view.isBusy('send') && !view.isBusy('fetch')) return [{ type: 'leave' }];
   if (job.kind === 'race') return nextForRace(job, view, now);
+  if (job.kind === 'spread') return nextForSpread(job, view, now);
   if (job.kind === 'held') return nextForHeld(job, view);
   // A sweep that is cancelled, or over, has nothing more to send.
   return [...(needsSending(job) ? nextForRest(job, view) : []), ...nextForFetch(job, view)];
-}
-
-function nextForHeld(job: HeldRecord, view: View): Action[] {
-  // In this order, as a job that fails between the two readings must not pass for one whose end releases this one.
-  const detail = heldDetail(view, job);
-  const broken = brokenDependency(view, job);
-  if (broken) return [{ type: 'record', job, event: { type: 'never-ran', reason: 'dependency', detail: broken } }];
-  const provided = view.memory.provided.get(0);
-  if (provided === undefined) return [{ type: 'recover' }];
-  if (provided !== true) {
-    const stays = `It stays held. ${provided} Or cancel it, and submit it again.`;
-    return [{ type: 'record', job, event: { type: 'waits', detail: stays, waitReason: 'client' } }, { type: 'leave' }];
-  }
-  if (!detail) return [{ type: 'send' }];
-  const actions = predecessorsOf(view, job).flatMap(({ record }): Action[] =>
-    record && isRun(record) && !isFinal(record.status.state) ? [{ type: 'observe', run: record }] : [],
-  );
-  if (detail === job.status.detail) return actions;
-  return [...actions, { type: 'record', job, event: { type: 'waits', detail, waitReason: 'dependency' } }];
 }
 
 function nextForRest(sweep: RunRecord, { memory }: View): Action[] {

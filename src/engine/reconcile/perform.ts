@@ -7,6 +7,7 @@ import { sendHeld } from '../admit/run.ts';
 import type { Context } from '../context.ts';
 import type { Provisions } from '../keeper/fingerprint.ts';
 import { followAndFetch } from '../results/fetch.ts';
+import { performForSpread } from '../spread/perform.ts';
 import type { Action } from './action.ts';
 import { sendCancels } from './cancel.ts';
 import type { KeptJob } from './kept-job.ts';
@@ -37,7 +38,7 @@ export async function perform(context: Context, job: KeptJob, action: Action): P
       await context.clock.sleep(LINGER_MS, context.signal);
       return job.left.abort();
     default:
-      return performForRace(context, job, action);
+      return (job.record.kind === 'spread' ? performForSpread : performForRace)(context, job, action);
   }
 }
 

@@ -191,6 +191,13 @@ export class Reconciler {
 }
 
 function nameOf(action: Action): string {
-  const subject = 'run' in action ? action.run.id : 'entrant' in action ? action.entrant : undefined;
+  const subject =
+    'subject' in action
+      ? action.subject
+      : 'run' in action
+        ? action.run.id
+        : 'entrant' in action
+          ? action.entrant
+          : undefined;
   return subject ? `${action.type} ${subject}` : action.type;
 }

@@ -1,7 +1,7 @@
 import type { Backend, FolderUser } from '../../backends/backend.ts';
 import { jobsNamedIn } from '../../model/job-paths.ts';
 import { publicId } from '../../model/race.ts';
-import type { JobRecord } from '../../model/record.ts';
+import { type JobRecord, lanesOf } from '../../model/record.ts';
 import { provenByRunner } from '../../model/run.ts';
 import { sweepIdOf } from '../../model/tasks.ts';
 import { unknownUsers } from '../adopt/unknown-users.ts';
@@ -30,7 +30,7 @@ export function usersInLedger(context: Context): FolderUser[] {
 function foldersUsedBy(job: JobRecord): FolderUser[] {
   const by = (how: string, ids: string[]): FolderUser[] =>
     ids.map((of) => ({ of, user: `${publicId(job)} needs its folder, by ${how}`, isJob: true }));
-  const specs = [job.spec, ...(job.kind === 'race' ? job.race.lanes.map(({ spec }) => spec) : [])];
+  const specs = [job.spec, ...lanesOf(job).map(({ spec }) => spec)];
   return [
     ...by('--from', job.from ? [sweepIdOf(job.from.id)] : []),
     // Its runner will look for the exit record.

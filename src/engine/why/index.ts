@@ -5,6 +5,7 @@ import { refreshed } from '../current.ts';
 import { toJob } from '../job.ts';
 import { AT_GATE, isOut, whyHeldUp } from '../race/describe.ts';
 import { type EntrantState, entrantsOf, isLive, latestOf } from '../race/entrants.ts';
+import { explainSpread } from '../spread/verbs.ts';
 import { type Explanation, explain } from './explain.ts';
 
 export type { Explanation };
@@ -15,6 +16,7 @@ const BEST_FIRST: Outlook[] = ['yes', 'unknown', 'blocked', 'no'];
 export function why(id?: string, options: Options = {}): Promise<Explanation> {
   return withContext({ ...options, interactive: false }, async (context) => {
     const record = await refreshed(context, context.find(id));
+    if (record.kind === 'spread') return explainSpread(context, record);
     return record.kind === 'race' ? explainRace(context, record) : explain(context, record);
   });
 }
