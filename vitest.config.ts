@@ -14,6 +14,7 @@ const PORTABLE = [
 
 /** Cluster tests that CI has no time for. */
 const SLOW = [
+  'test/clusters/across-*.test.ts',
   'test/clusters/adopt-{more,pods-more}.test.ts',
   'test/clusters/differential-{beta,shells}.test.ts',
   'test/clusters/{contract-fuse,network-disk}.test.ts',
