@@ -123,6 +123,11 @@ export const KEYS = {
     value: 'duration',
     help: 'with --requeue: how long before the limit it comes (default: 2m)',
   }),
+  /** Globs of the files that a later attempt or a resumed job must have. By default, all that the job wrote. */
+  checkpoint: key(listOf(text), never, {
+    value: 'glob',
+    help: 'the files that must travel for the job to go on elsewhere (repeatable; default: all that it wrote)',
+  }),
   /** Jobs that must have succeeded first; and jobs that must have ended, in any way. */
   after: ownKey(listOf(label), never, { value: 'id', help: 'start once this job has succeeded (repeatable)' }),
   afterAny: ownKey(listOf(label), never, {
@@ -135,6 +140,12 @@ export const KEYS = {
     value: 'id',
     help: "set SORTIE_FROM to this job's folder on the cluster",
   }),
+  /** The job tables that run first, and hand on their folders. */
+  needs: key(listOf(label), never, { scopes: ['job'] }),
+  /** Globs of the files whose content decides whether a step of a pipeline runs again. */
+  inputs: key(listOf(text), never, { scopes: ['job'] }),
+  /** Run every step of a pipeline, and reuse none. */
+  fresh: key(yesOrNo, never, { scopes: [], help: 'run every step of a pipeline, and reuse none' }),
   /** Files of parameters: TOML, YAML or JSON. */
   params: ownKey(listOf(paramsSource), ifOutside(), {
     value: 'file',
@@ -298,8 +309,8 @@ export const KEYS = {
   patch: podKey(pod.jsonTable, always('changes any part of the manifest'), { noVariable: true }),
 };
 
-// `set` stands in no file, and the parameters read it themselves.
-type JobKeys = { [Field in Exclude<keyof typeof KEYS, 'set'> as SnakeCase<Field>]: (typeof KEYS)[Field] };
+// These stand in no file. The parameters read `set` themselves, and a pipeline reads `fresh`.
+type JobKeys = { [Field in Exclude<keyof typeof KEYS, 'set' | 'fresh'> as SnakeCase<Field>]: (typeof KEYS)[Field] };
 export type JobKeyName = keyof JobKeys;
 export type JobValue<Name extends JobKeyName> = ReturnType<JobKeys[Name]['read']>;
 

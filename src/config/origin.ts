@@ -21,6 +21,8 @@ const NOT_KEPT = [
   'after',
   'after_any',
   'sync',
+  'needs',
+  'inputs',
 ];
 const WHERE = 'The job as it was submitted';
 

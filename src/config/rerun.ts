@@ -109,6 +109,7 @@ function elsewhere(config: Config, old: JobSpec, on: Layer['on'], changed: Layer
     ...folder,
     typedNames: folder.prepare && typedNamesOf(layers, kept.flags),
     outputs: resolveOutputs(latest(layers, 'outputs'), kept.flags.outputs ? old.subfolder : ''),
+    checkpoint: old.checkpoint,
   };
   requireGpuShare(layers, { cluster, spec }, target);
   return { cluster, spec, secrets, notes };

@@ -8,7 +8,7 @@ import { type ChosenCommand, chooseCommand, nothingToRun, placeholdersIn } from 
 import type { Config } from './config.ts';
 import { requireGpuShare, type Unhonoured, unhonouredFlags, unhonouredScript } from './honoured.ts';
 import { type JobFolder, resolveFolder, resolveOutputs } from './job-folder.ts';
-import { type Layer, latest } from './layers.ts';
+import { gathered, type Layer, latest } from './layers.ts';
 import { keepOrigin } from './origin.ts';
 import { withOverrides } from './params/overrides.ts';
 import { checkPlaceholders, sharedText } from './params/placeholders.ts';
@@ -43,6 +43,8 @@ export interface ResolvedJob {
   unhonoured: Unhonoured[];
   /** A note that is worth a question, where there is someone to ask. */
   doubt?: string;
+  /** What its job table says of its part in a pipeline. */
+  step?: Pick<Layer, 'needs' | 'inputs'>;
 }
 
 export interface ResolvedUpload
@@ -93,6 +95,7 @@ export function resolveJob(
     ...folder,
     typedNames: folder.prepare && typedNamesOf(layers, flags),
     outputs: resolveOutputs(latest(layers, 'outputs'), flags.outputs ? subfolder : ''),
+    checkpoint: gathered(resolveOutputs(latest(layers, 'checkpoint'), flags.checkpoint ? subfolder : '')),
     outputDir: latest(layers, 'output_dir')?.value,
     uploadIgnored: latest(layers, 'upload_ignored')?.value,
     key: latest(layers, 'key')?.value,
@@ -107,7 +110,8 @@ export function resolveJob(
   requireGpuShare(layers, { cluster, spec }, target);
   const unhonoured = [...unhonouredFlags(flags, { cluster, spec }, target), ...unhonouredScript(script?.layer, target)];
   const { note, doubt } = findUnused(spec, given, join(config.project, subfolder));
-  return { cluster, spec, secrets, notes: note ? [...notes, note] : notes, doubt, unhonoured };
+  const step = { needs: latest(own, 'needs'), inputs: latest(own, 'inputs') };
+  return { cluster, spec, secrets, notes: note ? [...notes, note] : notes, doubt, unhonoured, step };
 }
 
 /** The settings for an upload ahead of time, which has no job. With no name, the cluster is the default one. */
