@@ -32,7 +32,7 @@ export function idsIn(ranges: string): number[] {
   return [...new Set(parseRanges(ranges))].sort((a, b) => a - b);
 }
 
-/** The numbers that the tasks go by, ascending: an array's own ids, or else those from 0. */
+/** The numbers that the tasks go by, ascending: an array's own ids, those in `only`, or else those from 0. */
 export function taskIds({ sweep }: Swept): readonly number[] {
   if (!sweep) return [];
   const listed = sweep.array ? (sweep.array.only ?? sweep.array.ids) : sweep.only;
@@ -40,6 +40,18 @@ export function taskIds({ sweep }: Swept): readonly number[] {
     knownIds.get(sweep) ?? (listed ? idsIn(listed) : Array.from({ length: taskCount({ sweep }) }, (_, task) => task));
   knownIds.set(sweep, ids);
   return ids;
+}
+
+/** A task's place among the run's own, from 0: its line of the points, and what a scheduler counts by. It is -1 for no task of the run. */
+export function placeOf(swept: Swept, task: number): number {
+  const ids = taskIds(swept);
+  let [low, high] = [0, ids.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((ids[middle] as number) < task) low = middle + 1;
+    else high = middle;
+  }
+  return ids[low] === task ? low : -1;
 }
 
 export function taskCount({ sweep }: Swept): number {

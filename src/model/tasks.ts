@@ -5,7 +5,7 @@ import { partId, splitId } from './id.ts';
 import { nodeCount } from './ranks.ts';
 import type { Placement, Run } from './run.ts';
 import { isFinal, type JobState, type Status, supersedes, type TaskGroup } from './status.ts';
-import { isArray, taskCount, taskIds } from './sweep.ts';
+import { isArray, placeOf, taskCount, taskIds } from './sweep.ts';
 import { formatSpans, isoTime, parseSpans, type Span, secondsOf } from './task-times.ts';
 
 /** What the copies of all of a sweep's tasks may keep on a shared disk. */
@@ -29,10 +29,25 @@ export function trimsTaskFolders({ spec, snapshot }: Pick<Run, 'spec' | 'snapsho
   return snapshot.files * count > SHARED_FILES || snapshot.bytes * count > SHARED_BYTES;
 }
 
-/** The first task that no array holds yet, if there is one. */
-export function firstUnsent({ spec, placement }: Pick<Run, 'spec' | 'placement'>): number | undefined {
-  const next = (placement?.arrays?.at(-1)?.last ?? -1) + 1;
-  return placement?.arrays && next < taskCount(spec) ? next : undefined;
+/** The place of the first task that no array holds yet, unless none from there on is still to run here. */
+export function firstUnsent(sweep: Pick<Run, 'spec' | 'placement' | 'takenBack'>): number | undefined {
+  const next = placesSent(sweep);
+  return next < taskCount(sweep.spec) && next < placesToSend(sweep) ? next : undefined;
+}
+
+/** How many places the arrays must cover. The tasks beyond them have all been taken back. */
+export function placesToSend({ spec, takenBack }: Pick<Run, 'spec' | 'takenBack'>): number {
+  const taken = new Set(parseRanges(takenBack));
+  return taskIds(spec).findLastIndex((task) => !taken.has(task)) + 1;
+}
+
+/** Whether the scheduler has been given this task. */
+export function isSent(sweep: Pick<Run, 'spec' | 'placement'>, task: number): boolean {
+  return placeOf(sweep.spec, task) < placesSent(sweep);
+}
+
+function placesSent({ placement }: Pick<Run, 'placement'>): number {
+  return placement?.arrays ? (placement.arrays.at(-1)?.last ?? -1) + 1 : Number.POSITIVE_INFINITY;
 }
 
 /** By task, ascending. Many tasks share one status, so one that has started has the sweep's time; `taskRuns` gives its own. */
@@ -86,8 +101,9 @@ export function taskRuns<T extends Run>(sweep: T): (task: number) => T {
 function placementOf({ cluster, spec, placement }: Run, task: number): Placement | undefined {
   if (!placement) return undefined;
   if (isArray(spec) && cluster.type === 'slurm') return { ...placement, nativeId: `${placement.nativeId}_${task}` };
-  const array = placement.arrays?.find(({ first, last }) => first <= task && task <= last);
-  return array ? { ...placement, nativeId: `${array.nativeId}_${task - array.first}` } : placement;
+  const place = placeOf(spec, task);
+  const array = placement.arrays?.find(({ first, last }) => first <= place && place <= last);
+  return array ? { ...placement, nativeId: `${array.nativeId}_${place - array.first}` } : placement;
 }
 
 /** The id of the record that is stored. */
@@ -186,6 +202,11 @@ export function tasksWhere(
 
 /** How many tasks the scheduler has that are not over. */
 export function openSentTasks(sweep: Run): number {
-  const unsent = firstUnsent(sweep) ?? Number.POSITIVE_INFINITY;
-  return tasksWhere(sweep, ({ state }, task) => task < unsent && !isFinal(state)).length;
+  return tasksWhere(sweep, ({ state }, task) => isSent(sweep, task) && !isFinal(state)).length;
+}
+
+/** Ascending: those of these tasks that are the sweep's own, and are not known to have had an attempt. */
+export function unstartedAmong(sweep: Pick<Run, 'spec' | 'status'>, tasks: number[]): number[] {
+  const asked = new Set(tasks);
+  return tasksWhere(sweep, ({ startedAt, attempt }, task) => asked.has(task) && !startedAt && attempt === 1);
 }

@@ -64,7 +64,9 @@ export function pointLine(spec: JobSpec, task: number): string {
     ...(json.startsWith('"') && json.includes('\\') ? [`sortie_t${column}=${onOneLine(textOf(json))}`] : []),
     ...(layoutOf(spec).variables.has(key + HYDRA_FILTER) ? [`sortie_h${column}=${onOneLine(hydraText(json))}`] : []),
   ]);
-  return assignments.join(' ') || ':';
+  const values = assignments.join(' ') || ':';
+  // So too the indices of a run that has only some tasks.
+  return spec.sweep?.only ? `: ${task} && ${values}` : values;
 }
 
 function onOneLine(text: string): string {

@@ -1,8 +1,10 @@
 #!/bin/sh
 # shellcheck disable=SC1091,SC2154
-# sweep-task.sh SWEEP_DIR FIRST [ARRAY]: makes one task's folder beside the sweep's, and becomes its runner.
-# With ARRAY it is an element of a Slurm array, whose tasks start at FIRST. The ids of a script's own array count from 0.
+# sweep-task.sh SWEEP_DIR PLACE [ARRAY]: makes one task's folder beside the sweep's, and becomes its runner.
+# PLACE counts the lines of `points` from 0. With ARRAY it is that of the first element of a Slurm array.
+# A script's own array has its ids for places.
 
+# Prints the task's index.
 sortie_task() (
   sweep=$1 index=$2 name=${1##*/} files=''
   dir=$sweep
@@ -11,7 +13,13 @@ sortie_task() (
   claim "$sweep/../../claims/$id" "${native_id%_*}" && [ "$owner" != withdrawn ] || exit
   # The tasks of a script's own array must all have one SLURM_ARRAY_JOB_ID, so a twin runs none.
   [ -z "$is_array" ] || [ -z "$3" ] || [ "$owner" = "${native_id%_*}" ] || exit
+  # An array's points set nothing, so any line serves.
+  if [ -n "$is_array" ]; then point=:; else point=$(sed -n "$((index + 1)){p;q;}" "$sweep/points"); fi
+  # A run with only some of a sweep's tasks has their indices in these lines.
+  case $point in '') exit 1 ;; ': '*) index=${point#: } && index=${index%% *} ;; esac
+  echo "$index"
   dir=$sweep.$index
+  if [ -s "$dir/claim" ] && read -r owner <"$dir/claim"; then [ "$owner" != taken-back ] || exit; fi
   [ ! -e "$dir/point.sh" ] || exit 0
   mkdir -p "$dir" && cd "$sweep" || exit
   for file in *.sh script login; do
@@ -24,12 +32,10 @@ sortie_task() (
     [ ! -e "$file" ] || ln -sn "../$name/$file" "$dir/$file" 2>/dev/null
   done
   if [ -L work ]; then ln -sn "$(readlink work)" "$dir/work"; elif [ -n "$is_array" ]; then ln -sn "../$name/work" "$dir/work"; fi 2>/dev/null
-  # An array's points set nothing, so any line serves.
-  [ -z "$is_array" ] || index=0
-  # busybox's sed does not tell of a full disk.
-  sed -n "$((index + 1)){p;q;}" points | cat >"$dir/point.$$" && [ -s "$dir/point.$$" ] && mv -f "$dir/point.$$" "$dir/point.sh"
+  printf '%s\n' "$point" >"$dir/point.$$" && [ -s "$dir/point.$$" ] && mv -f "$dir/point.$$" "$dir/point.sh"
 )
 
 if [ -n "${3-}" ]; then set -- "$1" $(($2 + SLURM_ARRAY_TASK_ID)) "$3"; fi
-sortie_task "$1" "$2" "${3-}" || exit 125
+set -- "$1" "$(sortie_task "$1" "$2" "${3-}" || echo failed)"
+case $2 in *failed) exit 125 ;; esac
 exec sh "$1.$2/runner.sh" "$1.$2"

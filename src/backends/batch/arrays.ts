@@ -2,8 +2,8 @@ import { tasksInArrayName } from '../../model/native-name.ts';
 import type { Placement, Run } from '../../model/run.ts';
 import type { JobSpec } from '../../model/spec.ts';
 import type { Status } from '../../model/status.ts';
-import { isArray, taskIds } from '../../model/sweep.ts';
-import { firstUnsent } from '../../model/tasks.ts';
+import { isArray, placeOf, taskIds } from '../../model/sweep.ts';
+import { isSent } from '../../model/tasks.ts';
 import { parseRanges } from '../../text/ranges.ts';
 import type { Section } from '../../transport/shell.ts';
 import type { Report } from '../folder/reports.ts';
@@ -31,13 +31,15 @@ export function recordedArrays(reply: Section[], id: string): SentArray[] {
 export class ArrayQueue {
   /** Those that the queue shows, which may include one whose acceptance was never recorded. */
   readonly arrays: SentArray[] = [];
-  /** A task has more than one row only if its array was sent twice. */
+  /** By place. A task has more than one row only if its array was sent twice. */
   private readonly rows = new Map<number, Row[]>();
   /** Tasks that were cancelled together while they waited share a row that no longer lists them. */
   private readonly remainders: { first: number; last: number; view: SchedulerView }[] = [];
+  private readonly placeOf: (task: number) => number;
 
-  /** The arrays that a sweep was cut into are found by their names. A script's own has `ownRows`, and its tasks as indices. */
+  /** The arrays that a sweep was cut into are found by their names. A script's own has `ownRows`, and its tasks as places. */
   constructor({ id, spec }: Run, rowsByName: Map<string, Row[]>, ownRows: Row[]) {
+    this.placeOf = (task) => (isArray(spec) ? task : placeOf(spec, task));
     if (isArray(spec)) this.add(ownRows, 0, Number(taskIds(spec).at(-1)));
     for (const [name, rows] of isArray(spec) ? [] : rowsByName) {
       const held = tasksInArrayName(id, name);
@@ -60,8 +62,13 @@ export class ArrayQueue {
 
   /** The ids of the arrays in which any of these tasks waits. */
   holding(tasks: number[]): string[] {
-    const waiting = tasks.flatMap((task) => this.rows.get(task) ?? []).filter(({ view }) => view.kind === 'queued');
-    return [...new Set(waiting.map(({ nativeId }) => nativeId.split('_')[0] as string))];
+    return [...new Set(this.waiting(tasks).map((nativeId) => nativeId.split('_')[0] as string))];
+  }
+
+  /** The native ids under which these tasks wait. */
+  waiting(tasks: number[]): string[] {
+    const rows = tasks.flatMap((task) => this.rows.get(this.placeOf(task)) ?? []);
+    return rows.flatMap(({ nativeId, view }) => (view.kind === 'queued' ? nativeId : []));
   }
 
   /** Whether the scheduler still has a task that waits. */
@@ -71,16 +78,17 @@ export class ArrayQueue {
   }
 
   viewOf(task: number, { claim }: Report): SchedulerView | undefined {
-    const rows = this.rows.get(task) ?? [];
+    const place = this.placeOf(task);
+    const rows = this.rows.get(place) ?? [];
     const row = claim
       ? rows.find(({ nativeId }) => nativeId === claim)
       : (rows.find(({ view }) => view.kind !== 'ended') ?? rows[0]);
-    return (row ?? (claim ? undefined : this.remainders.find(({ first, last }) => first <= task && task <= last)))
+    return (row ?? (claim ? undefined : this.remainders.find(({ first, last }) => first <= place && place <= last)))
       ?.view;
   }
 }
 
-/** The arrays that follow one another from task 0, of all that are known. */
+/** The arrays that follow one another from place 0, of all that are known. */
 export function joinArrays(...sources: (SentArray[] | undefined)[]): SentArray[] {
   const byFirst = new Map(
     sources
@@ -95,7 +103,7 @@ export function joinArrays(...sources: (SentArray[] | undefined)[]): SentArray[]
 
 /** The status of a task that the scheduler has not been given yet. */
 export function unsentStatus(dialect: Dialect, task: Run): Status | undefined {
-  if (Number(task.task) < (firstUnsent(task) ?? Number.POSITIVE_INFINITY)) return undefined;
+  if (isSent(task, Number(task.task))) return undefined;
   if (task.cancelRequested) return { state: 'cancelled', attempt: 1 };
   const why = task.placement?.unsentBecause;
   const detail = `This machine has yet to send it.${why ? ` ${dialect.name} said: ${why}` : ''}`;

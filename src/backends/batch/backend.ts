@@ -17,6 +17,7 @@ import { holdImage } from './images.ts';
 import { findLoginNode, type LoginNode } from './login-node.ts';
 import { judge, observe } from './observe.ts';
 import { objections, sendRest, submit } from './submit.ts';
+import { takeBack } from './take-back.ts';
 
 /** A cluster whose jobs are submitted on a login node, and live in folders on a disk that all nodes share. */
 export function batchBackend(
@@ -74,6 +75,7 @@ function schedulerOf(batch: Batch): Scheduler {
     },
     hold: (job, watcher) => holdImage(batch, job, watcher),
     sendRest: (sweep, signal) => sendRest(batch, sweep, signal),
+    takeBack: (sweep, tasks, signal) => takeBack(batch, sweep, tasks, signal),
     dependableIds: (earlier) => (dialect.hasDependencies ? dependableIds(cluster, earlier) : undefined),
     discover: async (signal) => (await import('../folder/discover.ts')).discoverInRoot(root, signal),
   };

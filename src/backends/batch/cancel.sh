@@ -12,6 +12,17 @@ doom_task() {
   case $owner in *_*) case " $listed" in *" ${owner%_*} "*) doomed="$doomed $owner" ;; esac ;; esac
 }
 
+# dequeue SWEEP ARRAY_[INDICES]...
+dequeue() {
+  find_arrays "$1"
+  shift
+  for part do
+    shift
+    case " $listed" in *" ${part%_*} "*) set -- "$@" "$part" ;; esac
+  done
+  cancel_ids "$@"
+}
+
 # where_accepted COMMAND...: runs it for the site in $accepted, and ignores its failure. The job's folder may be gone.
 where_accepted() (
   cd / || exit

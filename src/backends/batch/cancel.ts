@@ -2,12 +2,16 @@ import type { Run } from '../../model/run.ts';
 import { sweepIdOf } from '../../model/tasks.ts';
 import claim from '../../runner/claim.sh?raw';
 import { groupBy } from '../../text/groups.ts';
+import { formatRanges } from '../../text/ranges.ts';
 import { assignments, quote } from '../../text/shell-words.ts';
 import { compact } from '../../transport/shell.ts';
 import { rootScript, rootWord } from '../folder/root.ts';
 import { markCancelled } from '../folder/sweeps.ts';
 import functions from './cancel.sh?raw';
 import type { Batch, Dialect } from './dialect.ts';
+
+/** Keeps one word of a command line far below the 128 KiB that Linux allows. */
+const TASKS_IN_A_WORD = 5000;
 
 /** A job that was sent more than once. */
 export interface Twins {
@@ -37,6 +41,21 @@ export function cancelTwinsScript(batch: Batch, twins: Map<Run, Twins>): string 
       `[ "$twin" = "$owner" ] || (cancel_ids "$twin") >/dev/null 2>&1\ndone\n`,
   );
   return `${preamble(batch)}${calls.join('')}true`;
+}
+
+/** Takes tasks, by their native ids, out of the arrays that are still their sweep's. */
+export function dequeueScript(batch: Batch, tasks: Map<Run, string[]>): string {
+  const calls = [...tasks].map(([sweep, nativeIds]) => {
+    const pairs = nativeIds.map((nativeId) => nativeId.split('_').map(Number) as [array: number, index: number]);
+    const words = [...groupBy(pairs, ([array]) => array)].flatMap(([array, own]) => {
+      const indices = own.map(([, index]) => index).sort((a, b) => a - b);
+      return Array.from({ length: Math.ceil(indices.length / TASKS_IN_A_WORD) }, (_, part) =>
+        quote(`${array}_[${formatRanges(indices.slice(part * TASKS_IN_A_WORD, (part + 1) * TASKS_IN_A_WORD))}]`),
+      );
+    });
+    return `${siteLine(sweep)}dequeue ${sweep.id} ${words.join(' ')}\n`;
+  });
+  return preamble(batch) + calls.join('');
 }
 
 function wholeLines(dialect: Dialect, job: Run): string {

@@ -48,7 +48,7 @@ export interface Dialect extends Partial<Pick<Backend, 'inside' | 'load'>>, Pick
   logsWarningAsCancel?(spec: JobSpec): boolean;
   /** Whether `render` has the scheduler wait for the `nativeIds` of `job.after`. */
   hasDependencies?: boolean;
-  /** For sweeps: shell text that defines the functions which `submit-arrays.sh` lists. An array's id is a number. */
+  /** For sweeps: shell text that defines the functions which `submit-arrays.sh` lists. An array's id is a number, and `cancel_ids` takes `ID_[0-3,7]`. */
   arrays?: string;
   requeue?: {
     mayRequeue(spec: JobSpec): boolean;

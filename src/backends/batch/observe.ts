@@ -8,7 +8,7 @@ import { type Report, reportScript } from '../folder/reports.ts';
 import { askRoot, expandedAssignment, rootScript, rootWord } from '../folder/root.ts';
 import { type SchedulerView, verdict } from '../folder/verdict.ts';
 import type { Answer } from './answers.ts';
-import { cancelScript, cancelTwinsScript } from './cancel.ts';
+import { cancelScript, cancelTwinsScript, dequeueScript } from './cancel.ts';
 import type { Batch, Dialect, Owed } from './dialect.ts';
 import { isOwed, whileOwed } from './owed-attempts.ts';
 import { sendMore } from './submit.ts';
@@ -29,11 +29,12 @@ export async function observe(
   answers?: Map<string, Answer | undefined>,
 ): Promise<Observation[]> {
   const { root, dialect } = batch;
-  const { twins, strays }: Findings = { twins: new Map(), strays: new Set() };
-  const weigh = weighing(dialect, await askRoot(root, observeScript(batch, jobs), signal), { twins, strays });
+  const { twins, strays, spent }: Findings = { twins: new Map(), strays: new Set(), spent: new Map() };
+  const weigh = weighing(dialect, await askRoot(root, observeScript(batch, jobs), signal), { twins, strays, spent });
   const once = (script: () => string) => lazy(() => askRoot(root, script(), signal).then(() => undefined));
   const cancelTwins = once(() => cancelTwinsScript(batch, twins));
   const cancelStrays = once(() => cancelScript(batch, [...strays]));
+  const cancelSpent = once(() => dequeueScript(batch, spent));
   const observeOne = async (job: Run): Promise<Observation> => {
     const owed: Owed[] = [];
     const seen = await weigh(job, (part, report, view) => {
@@ -51,7 +52,8 @@ export async function observe(
     }
     // The cancel of a stray takes its twins too.
     if (strays.has(job)) return { ...seen, repair: { what: 'cancel an array that came late', run: cancelStrays } };
-    return twins.has(job) ? { ...seen, repair: { what: 'cancel a duplicate', run: cancelTwins } } : seen;
+    if (twins.has(job)) return { ...seen, repair: { what: 'cancel a duplicate', run: cancelTwins } };
+    return spent.has(job) ? { ...seen, repair: { what: 'cancel tasks that cannot start', run: cancelSpent } } : seen;
   };
   return withSecretsRemoval(root, jobs, await Promise.all(jobs.map(observeOne)), signal);
 }

@@ -2,8 +2,8 @@ import { SortieError } from '../../errors.ts';
 import type { Watcher } from '../../model/progress.ts';
 import type { Placement, Run, Submission } from '../../model/run.ts';
 import type { Secrets } from '../../model/spec.ts';
-import { taskCount } from '../../model/sweep.ts';
-import { openSentTasks, sweepIdOf } from '../../model/tasks.ts';
+import { isSent, openSentTasks, placesToSend, sweepIdOf } from '../../model/tasks.ts';
+import { parseRanges } from '../../text/ranges.ts';
 import { assignments } from '../../text/shell-words.ts';
 import { ask, compact, type Section, sectionNamed } from '../../transport/shell.ts';
 import { Unconfirmed } from '../backend.ts';
@@ -17,6 +17,7 @@ import type { Batch, Dialect } from './dialect.ts';
 import { convertImage } from './images.ts';
 import submitOne from './submit.sh?raw';
 import submitArrays from './submit-arrays.sh?raw';
+import { dequeue } from './take-back.ts';
 
 /** A job must not run without the login's environment. A query can do without. */
 const NEED_LOGIN = `[ -n "$login\${is_here-}" ] || fail "a login of \${SHELL-} did not get to the end of its start-up files." "See that they neither exit nor wait, when there is no terminal."\n`;
@@ -54,7 +55,11 @@ export async function sendRest(batch: Batch, sweep: Run, signal?: AbortSignal): 
   const { reply, answer } = await sendMore(batch, sweep, (wording) => wording.render(sweep).sending + steps, signal);
   const placement = sweep.placement as Placement;
   const arrays = joinArrays(recordedArrays(reply, sweep.id), placement.arrays);
-  return { ...placement, arrays, unsentBecause: whyUnsent(batch.dialect, answer) };
+  const sent = { ...sweep, placement: { ...placement, arrays, unsentBecause: whyUnsent(batch.dialect, answer) } };
+  // An array has no gaps, so it may hold tasks that were taken back while they were unsent.
+  const spent = parseRanges(sweep.takenBack).filter((task) => !isSent(sweep, task));
+  await dequeue(batch, sent, spent, signal);
+  return sent.placement;
 }
 
 /** Submits more of a job whose folder is in place. */
@@ -101,8 +106,8 @@ function preamble({ cluster, dialect }: Batch): string {
   return cancelFunctions(dialect) + NEED_LOGIN + expandedAssignment('submit_dir', cluster.submitDir);
 }
 
-function arraysScript({ spec }: Submission, isBusy: boolean): string {
-  const variables = { tasks: taskCount(spec), throttle: spec.sweep?.maxParallel, is_busy: isBusy };
+function arraysScript(sweep: Pick<Run, 'spec' | 'takenBack'>, isBusy: boolean): string {
+  const variables = { tasks: placesToSend(sweep), throttle: sweep.spec.sweep?.maxParallel, is_busy: isBusy };
   return assignments(variables) + compact(submitArrays);
 }
 

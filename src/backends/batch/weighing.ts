@@ -22,6 +22,8 @@ export interface Findings {
   twins: Map<Run, Twins>;
   /** Sweeps that were cancelled or withdrawn, of which an array has reached the queue since. */
   strays: Set<Run>;
+  /** The native ids of a sweep's tasks that still wait, though they can no longer start. */
+  spent: Map<Run, string[]>;
 }
 
 /** Gives a function that weighs a job's folder against the queue, both from this reply. */
@@ -62,7 +64,11 @@ export function weighing(dialect: Dialect, reply: Section[], findings: Findings)
       const judgeTask = (task: Run, own: Report): Status =>
         (!own.claim && unsentStatus(dialect, task)) ||
         judge(task, own, queue.viewOf(Number(task.task), own) ?? unlisted);
-      return { ...(await judgeTasks({ ...job, placement }, reports, judgeTask)), placement, staleBecause };
+      const seen = await judgeTasks({ ...job, placement }, reports, judgeTask);
+      const isSpent = ({ state, startedAt }: Status): boolean => state === 'cancelled' && !startedAt;
+      const spent = queue.waiting(tasksWhere({ spec: job.spec, status: seen.status }, isSpent));
+      if (spent.length) findings.spent.set(job, spent);
+      return { ...seen, placement, staleBecause };
     }
 
     const owner = known ?? rows[0]?.nativeId;

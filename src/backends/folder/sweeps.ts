@@ -8,6 +8,9 @@ import type { Observation } from '../backend.ts';
 import type { Report } from './reports.ts';
 import { WITHDRAWN } from './verdict.ts';
 
+/** The owner of the claim of a task that has been taken back. `sweep-task.sh` knows it too. */
+export const TAKEN_BACK = 'taken-back';
+
 /** What a sweep's folder needs besides a job's files. */
 export const SWEEP_FILES = { 'sweep-task.sh': sweepTask };
 
@@ -25,7 +28,8 @@ export async function judgeTasks(
   for (const index of tasksWhere(sweep, ({ state }) => !isFinal(state))) {
     const task = recordOf(index);
     const report = reports.get(task.id) ?? { now };
-    const status: Status = report.claim === WITHDRAWN ? { state: 'cancelled', attempt: 1 } : await judge(task, report);
+    const isCalledOff = report.claim === WITHDRAWN || report.claim === TAKEN_BACK;
+    const status: Status = isCalledOff ? { state: 'cancelled', attempt: 1 } : await judge(task, report);
     const startedAt = status.startedAt ?? isoTime(report.started?.at);
     news.push([index, { ...status, startedAt }]);
     if (isFinal(status.state) && report.metrics) metrics.push([index, report.metrics]);

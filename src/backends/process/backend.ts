@@ -23,6 +23,7 @@ export function backendOf(machine: Machine): Backend {
       observe: (jobs, signal) => observe(machine, jobs, signal),
       withdraw: (job) => withdrawJob(root, job).then((placement) => placement && { ...placement, site }),
       cancel: (jobs) => cancel(machine, jobs),
+      takeBack: async (...call) => (await import('../folder/take-back.ts')).claimTasks(root, ...call),
       discover: async (signal) => (await import('../folder/discover.ts')).discoverInRoot(root, signal),
     },
     inside: {

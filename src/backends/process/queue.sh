@@ -81,11 +81,11 @@ try_for_gpus() (
   exit 1
 )
 
-# await_gpus FOLDER COUNT UUID...: fails if the job or task of that folder is cancelled first.
+# await_gpus FOLDER COUNT UUID...: fails if the job or task of that folder is cancelled or taken back first.
 await_gpus() {
   sortie_folder=$1 sortie_tries=0
   shift
-  while is_wanted "$sortie_job" && is_wanted "$sortie_folder"; do
+  while is_wanted "$sortie_job" && is_wanted "$sortie_folder" && [ ! -e "$sortie_folder/claim" ]; do
     [ -d "${sortie_ticket-}" ] || join_queue "$@" || return
     if sortie_answer=$(try_for_gpus "$@"); then
       export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES="$sortie_answer"

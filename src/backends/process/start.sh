@@ -11,13 +11,16 @@ take_claim() (
   . "$1/claim.sh" && claim "$file" $$ && echo "$owner" && [ "$owner" = $$ ]
 )
 
-# work COUNT [UUID...]. Making a task's folder is what takes the task.
+# work COUNT [UUID...]. Making `taken` in a task's folder is what takes the task.
 work() {
-  # An array's points are its ids.
-  awk '{ print ($1 == ":" && NF == 2 ? $2 : NR - 1) }' "$sortie_job/points" | while read -r sortie_next && is_wanted "$sortie_job"; do
-    [ ! -d "$sortie_job.$sortie_next" ] && mkdir "$sortie_job.$sortie_next" || continue
-    ({ [ "$1" -eq 0 ] || await_gpus "$sortie_job.$sortie_next" "$@"; } && exec sh "$sortie_job/sweep-task.sh" "$sortie_job" "$sortie_next") </dev/null
-  done
+  # Each task's index and place, as in sweep-task.sh.
+  awk '{ print ($1 == ":" && NF > 1 ? $2 : NR - 1), ($1 == ":" && NF == 2 ? $2 : NR - 1) }' "$sortie_job/points" |
+    while read -r sortie_next sortie_place && is_wanted "$sortie_job"; do
+      sortie_next=$sortie_job.$sortie_next
+      [ ! -d "$sortie_next/taken" ] && [ ! -e "$sortie_next/claim" ] || continue
+      { mkdir "$sortie_next"; mkdir "$sortie_next/taken"; } 2>/dev/null || continue
+      ({ [ "$1" -eq 0 ] || await_gpus "$sortie_next" "$@"; } && exec sh "$sortie_job/sweep-task.sh" "$sortie_job" "$sortie_place") </dev/null
+    done
 }
 
 is_wanted() { [ -d "$1" ] && [ ! -e "$1/cancelled" ] && kill -0 $$; }

@@ -2,7 +2,7 @@ import type { SlurmCluster } from '../../../../model/cluster.ts';
 import { adviceOnQueues, type Diagnosis, someOf } from '../../../../model/diagnosis.ts';
 import type { Run } from '../../../../model/run.ts';
 import type { JobSpec } from '../../../../model/spec.ts';
-import { firstUnsent } from '../../../../model/tasks.ts';
+import { firstUnsent, isSent } from '../../../../model/tasks.ts';
 import { countOf } from '../../../../text/format.ts';
 import { type Section, sectionNamed } from '../../../../transport/shell.ts';
 import { AT_A_LIMIT } from '../answers.ts';
@@ -11,7 +11,7 @@ import { gpuNoun, hasGpusFree, obstacles, outage, type Request, timeLimit } from
 import { countGpus, type Layout, type Partition, parseLayout, UNTYPED } from './layout.ts';
 import { type Pending, parsePending, pendingIds, positionIn } from './line.ts';
 
-type Known = Pick<Run, 'spec' | 'status' | 'placement' | 'task'>;
+type Known = Pick<Run, 'spec' | 'status' | 'placement' | 'task' | 'takenBack'>;
 
 /** Reads the reply to `ask_layout` and `ask_line`. */
 export function readDiagnosis(cluster: SlurmCluster, job: Known, reply: Section[]): Diagnosis {
@@ -25,8 +25,7 @@ export function readDiagnosis(cluster: SlurmCluster, job: Known, reply: Section[
   const ids = job.spec.sweep ? [...sent, ...pendingIds(textOf('own'))] : sent;
   const pending = parsePending(textOf('own'), ...ids);
   if (pending) return ofWait(asked, pending, layout, textOf('line'));
-  const unsent = arrays && firstUnsent(job);
-  if (unsent === undefined || unsent > (job.task ?? unsent))
+  if (job.task === undefined ? firstUnsent(job) === undefined : isSent(job, job.task))
     return { outlook: 'unknown', facts: ['It has just left the queue.'], advice: [] };
   const outlook = !unsentBecause || AT_A_LIMIT.test(unsentBecause) ? 'yes' : 'unknown';
   return { outlook, facts: ['It is sent from this machine, as soon as Slurm takes more tasks.'], advice: [] };
