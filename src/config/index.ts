@@ -10,4 +10,4 @@ export type { JobRequest } from './request.ts';
 export { resolveRerun } from './rerun.ts';
 export { type ResolvedJob, resolveJob, resolveSecretSync, resolveUpload, type SecretRequest } from './resolve.ts';
 export { resolveTargets, type Targets } from './stack.ts';
-export { readSecretsAgain } from './variables.ts';
+export { digestSecret, readSecretsAgain } from './variables.ts';

@@ -31,6 +31,10 @@ export function resolveVariables(layers: Layer[], config: Config): Variables {
 }
 
 /** Equal values must give equal digests in one project, so the salt is fixed, and the hash is a slow one. */
+export function digestSecret(name: string, value: string, project: string): string {
+  return scryptSync(value, `${project}\0${name}`, 16, { N: 1024 }).toString('hex');
+}
+
 export function digestPassedOn(
   sources: JobSpec['secretSources'],
   secrets: Secrets,
@@ -38,7 +42,7 @@ export function digestPassedOn(
 ): JobSpec['passedVariables'] {
   const digests = Object.entries(secrets)
     .filter(([name]) => sources?.[name]?.passedOn)
-    .map(([name, value]) => [name, scryptSync(value, `${project}\0${name}`, 16, { N: 1024 }).toString('hex')]);
+    .map(([name, value]) => [name, digestSecret(name, value, project)]);
   return digests.length ? Object.fromEntries(digests) : undefined;
 }
 

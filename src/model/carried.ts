@@ -14,6 +14,7 @@ const MACHINE_KEYS = [
   'envFiles',
   'secretSources',
   'passedVariables',
+  'secretDigests',
   'typedNames',
   'checks',
   'wholeFolder',

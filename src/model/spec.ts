@@ -75,6 +75,8 @@ export interface JobSpec {
   secretSources?: Record<string, SecretSource>;
   /** A salted digest of each secret that `-e NAME` passed on, as it may be a setting such as a seed. */
   passedVariables?: Record<string, string>;
+  /** In a project with pipelines: a salted digest of every secret, so that a step is not reused after one has changed. */
+  secretDigests?: Record<string, string>;
   /** With `prepare`: the variables that only the request sets, and no file. */
   typedNames?: string[];
   /** Shell text that runs in the job, before the command and in its shell. */

@@ -5,6 +5,7 @@ import { type Config, realPathIfAny } from '../../config/index.ts';
 import { usageError } from '../../errors.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { inputsOf } from '../../model/command-inputs.ts';
+import type { Lane } from '../../model/race.ts';
 import type { GitSource, Submission } from '../../model/run.ts';
 import type { JobSpec, Snapshot } from '../../model/spec.ts';
 import {
@@ -32,12 +33,22 @@ type Upload = Pick<JobSpec, 'envFiles' | 'links' | 'limits' | 'outputDir' | 'upl
 /** What a job runs, as it was at submission. */
 export type Frozen = Pick<Submission, 'git' | 'prepareDigests' | 'snapshot'>;
 
+/** An earlier job's. If that had several places, each may have had a snapshot of its own. */
+export type Earlier = Frozen & { lanes?: Lane[] };
+
+/** What a target takes over from an earlier job. */
+export function frozenFor(earlier: Earlier, { cluster, spec }: Pick<Submission, 'cluster' | 'spec'>): Frozen {
+  const { git, prepareDigests, snapshot } =
+    earlier.lanes?.find((lane) => lane.cluster.name === cluster.name) ?? earlier;
+  return { git, prepareDigests: spec.prepare && prepareDigests, snapshot };
+}
+
 /** Freezes the project for each target, or takes over an earlier job's. Targets with the same settings for their folder share a snapshot. */
 export async function freeze(
   context: Context,
   config: Config,
   targets: Pick<Submission, 'cluster' | 'spec'>[],
-  earlier?: Frozen,
+  earlier?: Earlier,
 ): Promise<Frozen[]> {
   const taken = new Map<string, Promise<Snapshot>>();
   const frozen: Frozen[] = [];
@@ -46,10 +57,11 @@ export async function freeze(
     const excluded = request.exclude.filter((path) => realPathIfAny(path).startsWith(config.project));
     const key = JSON.stringify([spec.sync, Object.keys(spec.links), request.limits, request.withIgnored, excluded]);
     const once = (take: () => Promise<Snapshot>) => (taken.has(key) ? taken : taken.set(key, take())).get(key);
+    const kept = earlier && frozenFor(earlier, { cluster, spec });
     const isNew = !earlier && spec.sync === 'snapshot';
     const [source, snapshot] = await Promise.all([
-      earlier ?? readSource(context, spec),
-      isNew ? once(() => takeSnapshot(request, context.watcher)) : earlier?.snapshot,
+      kept ?? readSource(context, spec),
+      isNew ? once(() => takeSnapshot(request, context.watcher)) : kept?.snapshot,
     ]);
     const commit = !snapshot && sendsCommitAsSnapshot(await context.backend(cluster), spec) && source.git;
     const ofCommit = commit && (await once(() => snapshotCommit(request, commit, context.signal)));

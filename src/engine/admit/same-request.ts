@@ -1,17 +1,25 @@
 import { isDeepStrictEqual } from 'node:util';
 import { usageError } from '../../errors.ts';
-import type { JobRecord } from '../../model/record.ts';
+import { type JobRecord, lanesOf } from '../../model/record.ts';
 import type { Submission } from '../../model/run.ts';
 import type { JobSpec } from '../../model/spec.ts';
 
 type Target = Pick<Submission, 'cluster' | 'spec'>;
 
 /** These say how a job was described or checked, and not what runs. */
-const INCIDENTAL: (keyof JobSpec)[] = ['origin', 'checks', 'limits', 'requireClean', 'secretSources', 'typedNames'];
+const INCIDENTAL: (keyof JobSpec)[] = [
+  'origin',
+  'checks',
+  'limits',
+  'requireClean',
+  'secretSources',
+  'secretDigests',
+  'typedNames',
+];
 
 /** A key stands for one request. The first job's result would pass for that of any other. */
 export function refuseOtherRequest(key: string, first: JobRecord, targets: Target[]): void {
-  const earlier: Target[] = first.kind === 'race' ? first.race.lanes : [first];
+  const earlier: Target[] = lanesOf(first).length ? lanesOf(first) : [first];
   const clustersOf = (some: Target[]): string[] => some.map(({ cluster }) => cluster.name);
   const differences = isDeepStrictEqual(clustersOf(earlier), clustersOf(targets))
     ? targets.flatMap(({ spec }, index) => fieldsThatDiffer((earlier[index] as Target).spec, spec))
@@ -23,7 +31,8 @@ export function refuseOtherRequest(key: string, first: JobRecord, targets: Targe
   );
 }
 
-function fieldsThatDiffer(stored: JobSpec, spec: JobSpec): string[] {
+/** In words, such as `memory`. */
+export function fieldsThatDiffer(stored: JobSpec, spec: JobSpec): string[] {
   // As the ledger would give it back.
   const asked: JobSpec = JSON.parse(JSON.stringify(spec));
   // A script's other fields follow from its text and the job's name, and older records lack them.
