@@ -36,7 +36,7 @@ export { type ForwardOptions, forward } from './engine/forward.ts';
 export { type GcOptions, type GcResult, gc } from './engine/gc.ts';
 export { type InitOptions, init, type Written } from './engine/init.ts';
 export { type ExecOptions, exec, type InsideOptions, waitUntilRunning } from './engine/inside.ts';
-export type { Job } from './engine/job.ts';
+export type { Job, JobStep } from './engine/job.ts';
 export { keeper } from './engine/keeper/main.ts';
 export { type LoginRunOptions, loginRun, type ResolvePathsOptions, resolvePaths } from './engine/login-node.ts';
 export { type NamespaceJobs, namespaceJobs } from './engine/namespace-jobs.ts';

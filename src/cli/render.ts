@@ -53,7 +53,7 @@ export function jobTable(jobs: Job[], colors: Colors): string {
     statePaint(job, colors)(stateText(job)),
     `${formatDuration((Date.now() - Date.parse(job.submittedAt)) / 1000)} ago`,
     runTime(job),
-    oneLine((job.state === 'queued' || job.taskCount) && job.detail ? job.detail : job.command, 70),
+    oneLine((job.state === 'queued' || job.taskCount || job.steps.length) && job.detail ? job.detail : job.command, 70),
   ]);
   return table([['ID', 'CLUSTER', 'STATE', 'SUBMITTED', 'RAN', 'WHAT'].map(colors.bold), ...rows]);
 }
@@ -68,17 +68,28 @@ export function entrantTable(entrants: Job['entrants'], colors: Colors): string 
   return table([['ENTRANT', 'NATIVE ID', 'STATE', 'WHY'].map(colors.bold), ...rows]);
 }
 
+function stepTable(steps: Job['steps'], colors: Colors): string {
+  const rows = steps.map(({ name, reused, because, job }) => [
+    oneLine(name),
+    job.id,
+    whereText(job),
+    statePaint(job, colors)(reused ? 'reused' : stateText(job)),
+    oneLine((job.exitCode !== 0 && job.detail) || because),
+  ]);
+  return table([['STEP', 'JOB', 'CLUSTER', 'STATE', 'WHY'].map(colors.bold), ...rows]);
+}
+
 export function jobDetails(job: Job, colors: Colors, isWhole = false): string {
   const when = (time: string | null): string | null => time && new Date(time).toLocaleString('sv');
   const fields: [string, string | number | null][] = [
-    [job.taskCount ? 'Tally' : 'Why', job.detail],
+    [job.taskCount || job.steps.length ? 'Tally' : 'Why', job.detail],
     ['Stale', job.staleBecause],
     ['Lost', job.lostResults],
     ['Exit code', job.exitCode],
     ['Name', job.name],
     ['Cluster', whereText(job)],
     ['Native id', job.nativeId],
-    ['Command', job.command],
+    ['Command', job.steps.length ? null : job.command],
     ...parameterLines(job, isWhole).map((line, index): [string, string] => [index ? '' : 'Parameters', line]),
     ['Commit', job.gitEdited ? `${job.gitCommit} (edited)` : job.gitCommit],
     ['Submitted', when(job.submittedAt)],
@@ -90,7 +101,11 @@ export function jobDetails(job: Job, colors: Colors, isWhole = false): string {
   ];
   const rows = fields.flatMap(([label, value]) => (value === null ? [] : [[label, oneLine(String(value))]]));
   const entrants = job.entrants.length ? `\n${entrantTable(job.entrants, colors)}` : '';
-  return table([['Id', job.id], ['State', statePaint(job, colors)(stateText(job))], ...rows]) + entrants;
+  return (
+    table([['Id', job.id], ['State', statePaint(job, colors)(stateText(job))], ...rows]) +
+    entrants +
+    (job.steps.length ? `\n${stepTable(job.steps, colors)}` : '')
+  );
 }
 
 export function pulledText({ files, bytes, alreadyHome, outputDir }: Pulled): string {

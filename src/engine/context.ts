@@ -4,10 +4,11 @@ import type { Backend } from '../backends/backend.ts';
 import { findPlaces, type Places, type Surroundings } from '../config/places.ts';
 import { messageOf, SortieError, systemCode } from '../errors.ts';
 import { Ledger } from '../ledger/ledger.ts';
-import { findJob } from '../ledger/lookup.ts';
+import { asOneJob, findJob } from '../ledger/lookup.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { shortHash } from '../model/id.ts';
 import { needsKeeper } from '../model/needs.ts';
+import type { LedgerRecord } from '../model/pipeline.ts';
 import type { Watcher } from '../model/progress.ts';
 import type { JobRecord } from '../model/record.ts';
 import type { JobSpec, Secrets } from '../model/spec.ts';
@@ -119,7 +120,12 @@ export class Context {
     if (jobs.length) await runtime.brief(places.home, { jobs, env, cwd: places.cwd, project: places.project, secrets });
   }
 
+  /** For a pipeline, it gives the last step. */
   find(id: string | undefined): JobRecord {
+    return asOneJob(this.ledger, this.findWhole(id));
+  }
+
+  findWhole(id: string | undefined): LedgerRecord {
     return findJob(this.ledger, this.places.project, id);
   }
 

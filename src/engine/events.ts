@@ -1,8 +1,10 @@
+import { jobsOf } from '../model/pipeline.ts';
 import { publicId } from '../model/race.ts';
 import type { JobRecord } from '../model/record.ts';
 import { isFinal } from '../model/status.ts';
 import { asStorageError, Context, clusterKey, groupByCluster, type Options } from './context.ts';
-import { type Job, toJob } from './job.ts';
+import type { Job } from './job.ts';
+import { describe } from './pipeline/describe.ts';
 import { poll } from './poll.ts';
 import { runsOf } from './race/entrants.ts';
 import { refresh } from './reconcile/observe.ts';
@@ -41,10 +43,10 @@ export async function* events(options: EventsOptions = {}): AsyncGenerator<Sorti
 
 async function* eventsIn(context: Context, { ids, all }: EventsOptions): AsyncGenerator<SortieEvent, void> {
   const { ledger } = context;
-  const chosen = ids?.map((id) => context.find(id));
+  const chosen = ids?.map((id) => context.findWhole(id));
   const unfinished = (): JobRecord[] =>
     chosen
-      ? ledger.rereadAll(chosen).flatMap((job) => [job, ...runsOf(ledger, job)])
+      ? ledger.rereadAll(chosen.flatMap((each) => jobsOf(ledger, each))).flatMap((job) => [job, ...runsOf(ledger, job)])
       : [...ledger.open(), ...ledger.tended()];
   const everyId = (): string[] => (chosen ? [] : ledger.entries().map(({ id }) => id));
   const met = new Set(everyId());
@@ -65,8 +67,10 @@ async function* eventsIn(context: Context, { ids, all }: EventsOptions): AsyncGe
       ...[...(known?.values() ?? [])].flatMap(({ id, exitCode }) => (exitCode === null ? id : [])),
       ...records.filter(({ status }) => !isFinal(status.state)).map(publicId),
     ];
-    const shown = chosen ? ledger.rereadAll(chosen) : listed(context, all, wanted);
-    const jobs = new Map(shown.map((record) => [publicId(record), toJob(ledger, record)]));
+    const shown = chosen
+      ? chosen.map((each) => (each.kind === 'pipeline' ? each : ledger.reread(each)))
+      : listed(context, all, wanted);
+    const jobs = new Map(shown.map((record) => describe(ledger, record)).map((job) => [job.id, job]));
     for (const [id, job] of jobs)
       for (const type of known ? newsOf(known.get(id), job) : (['found'] as const)) yield { type, job };
     yield { type: 'synced', jobs: [...jobs.values()] };
@@ -91,7 +95,7 @@ function newsOf(earlier: Job | undefined, job: Job): Exclude<SortieEvent['type']
   return news.length || summaryOf(earlier as Job) === summaryOf(job) ? news : ['changed'];
 }
 
-/** It leaves out `tasks`, which are costly to make, and whose counts are in `detail`. */
+/** It leaves out `tasks` and `steps`, which are costly to make, and whose states are in `detail`. */
 function summaryOf(job: Job): string {
-  return JSON.stringify(Object.keys(job).map((key) => key !== 'tasks' && job[key as keyof Job]));
+  return JSON.stringify(Object.keys(job).map((key) => key !== 'tasks' && key !== 'steps' && job[key as keyof Job]));
 }

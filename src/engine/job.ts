@@ -67,8 +67,21 @@ export interface Job {
   /** 0 unless the job is a sweep. */
   taskCount: number;
   tasks: Task[];
+  /** For a pipeline, its steps, each after those that it needs. */
+  steps: JobStep[];
   /** The exact script or manifest, or `null` if none has been sent. Only `status` gives it, when asked to. */
   request?: string | null;
+}
+
+export interface JobStep {
+  /** The name of its job table, and of those that it needs. */
+  name: string;
+  needs: string[];
+  /** Whether `job` is an earlier one. */
+  reused: boolean;
+  /** Why it runs or is reused, in words. */
+  because: string;
+  job: Job;
 }
 
 /** A race and its winner are the same job. */
@@ -118,6 +131,7 @@ function plainJob(record: JobRecord): Job {
     interactive: record.spec.interactive ?? false,
     remoteDir: placement?.root && !record.removed ? `${placement.root}/jobs/${record.id}` : null,
     entrants: [],
+    steps: [],
     params: valuesFrom(paramsJson(record.spec, record.task)),
     taskCount: isSweep(record) ? taskCount(record.spec) : 0,
     // A list of jobs, or a line of news, should not pay for 100,000 rows that nobody reads.

@@ -1,13 +1,16 @@
-import { type Config, type JobRequest, loadConfig, requireHonoured, resolveTargets } from '../config/index.ts';
-import { SortieError } from '../errors.ts';
+import { type JobRequest, loadConfig } from '../config/index.ts';
+import { resolveSteps } from '../config/pipeline.ts';
+import { SortieError, usageError } from '../errors.ts';
+import type { LedgerRecord } from '../model/pipeline.ts';
 import { isRun, type JobRecord, type RaceRecord } from '../model/record.ts';
-import { type Admission, admit } from './admit/index.ts';
-import { resolveLanes } from './admit/lanes.ts';
-import { refuseForSeveral, resolveSingle, type SubmitOptions } from './admit/options.ts';
+import { admit, targetsOf } from './admit/index.ts';
+import { refuseForSeveral, type SubmitOptions } from './admit/options.ts';
+import { resolveRequest } from './admit/request.ts';
 import type { Bind } from './admit/run.ts';
 import { refuseOtherRequest } from './admit/same-request.ts';
 import { type Context, withContext } from './context.ts';
 import { type Job, toJob } from './job.ts';
+import { describe } from './pipeline/describe.ts';
 import { waitFor } from './poll.ts';
 import { entrantsOf, isDecided } from './race/entrants.ts';
 
@@ -15,11 +18,19 @@ import { entrantsOf, isDecided } from './race/entrants.ts';
 export function submit(request: JobRequest, options: SubmitOptions = {}): Promise<Job> {
   return withContext(options, async (context) => {
     const config = loadConfig(options);
+    const steps = resolveSteps(config, request);
+    if (steps) {
+      refuseForSeveral(options, 'a pipeline');
+      const { admitPipeline } = await import('./pipeline/admit.ts');
+      return describe(context.ledger, await admitPipeline(context, config, steps, Boolean(request.fresh)));
+    }
     const admission = await resolveRequest(context, config, request, options);
-    const targets = 'lanes' in admission ? admission.lanes : [admission.resolved];
+    const targets = targetsOf(admission);
     const key = targets[0]?.spec.key;
     if (key === undefined) return toJob(context.ledger, await admit(context, config, admission));
-    const once = async (first: JobRecord | undefined, bind: Bind): Promise<JobRecord> => {
+    const once = async (first: LedgerRecord | undefined, bind: Bind): Promise<JobRecord> => {
+      if (first?.kind === 'pipeline')
+        throw usageError(`The key ${key} was used for the pipeline ${first.id}.`, 'Give this job another key.');
       // A submission that no cluster took does not use up its key.
       if (!first || !(await wasAccepted(context, first))) return admit(context, config, admission, bind);
       refuseOtherRequest(key, first, targets);
@@ -30,20 +41,7 @@ export function submit(request: JobRequest, options: SubmitOptions = {}): Promis
   });
 }
 
-/** Settles a request as one job or as a race. */
-export async function resolveRequest(
-  context: Context,
-  config: Config,
-  request: JobRequest,
-  options: SubmitOptions,
-): Promise<Admission> {
-  const targets = resolveTargets(config, request);
-  if (!targets) return { resolved: resolveSingle(config, request, options) };
-  refuseForSeveral(options, 'a race');
-  const lanes = await resolveLanes(context, config, request, targets);
-  for (const note of requireHonoured(lanes.lanes)) context.note(note);
-  return lanes;
-}
+export { resolveRequest };
 
 /** Waits until it is known whether a submission that was cut off went through. */
 async function wasAccepted(context: Context, first: JobRecord): Promise<boolean> {

@@ -1,5 +1,6 @@
 import { SortieError } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
+import type { LedgerRecord, PipelineRecord, Step } from '../model/pipeline.ts';
 import type { Entry, Lane, Race } from '../model/race.ts';
 import { asRun, type JobRecord, type JobRef, type RunRecord } from '../model/record.ts';
 import type { Predecessor } from '../model/run.ts';
@@ -20,15 +21,15 @@ const CLUSTER_TYPES: Record<Cluster['type'], true> = {
   runai: true,
 };
 
-/** A record's kind is not stored: it follows from these fields, and from `spec.sweep`. */
+/** A record's kind is not stored: it follows from these fields, from `spec.sweep`, and for a pipeline from `steps`. */
 type Stored = Omit<RunRecord, 'kind'> & { race?: Race; spread?: Spread; isHeld?: boolean };
 
-export function encodeRecord({ kind, ...record }: JobRecord): string {
+export function encodeRecord({ kind, ...record }: LedgerRecord): string {
   return `${JSON.stringify({ format: LEDGER_FORMAT, ...record, isHeld: kind === 'held' || undefined }, null, 2)}\n`;
 }
 
 /** Gives `undefined` for a damaged record, and refuses one that a newer sortie wrote. */
-export function decodeRecord(text: string, path: string): JobRecord | undefined {
+export function decodeRecord(text: string, path: string): LedgerRecord | undefined {
   const { format, ...record } = parse(text);
   if (typeof format === 'number' && format > LEDGER_FORMAT) {
     throw new SortieError(
@@ -37,7 +38,9 @@ export function decodeRecord(text: string, path: string): JobRecord | undefined 
       'Upgrade sortie.',
     );
   }
-  if (!READABLE_FORMATS.includes(format) || !isWhole(record)) return undefined;
+  if (!READABLE_FORMATS.includes(format)) return undefined;
+  if ('steps' in record) return isWholePipeline(record) ? { ...record, kind: 'pipeline' } : undefined;
+  if (!isWhole(record)) return undefined;
   const strange = [record, ...((record.race ?? record.spread)?.lanes ?? [])].find(
     ({ cluster }) => !Object.hasOwn(CLUSTER_TYPES, cluster.type),
   );
@@ -74,6 +77,12 @@ function isWhole(record: Partial<Stored>): record is Stored {
   ];
   const tables = [spec?.links, spec?.outputs, spec?.limits];
   return texts.every((value) => typeof value === 'string') && tables.every((value) => value instanceof Object);
+}
+
+function isWholePipeline(record: object): record is Omit<PipelineRecord, 'kind'> {
+  const { id, name, project, submittedAt, steps }: Partial<PipelineRecord> = record;
+  const ofStep = (step: Step): unknown[] => [step?.name, step?.id, step?.submittedAt, ...listed(step?.needs)];
+  return [id, name, project, submittedAt, ...listed(steps, ofStep).flat()].every((value) => typeof value === 'string');
 }
 
 /** What must be text for a command to be shown. */

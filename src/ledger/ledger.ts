@@ -5,6 +5,7 @@ import { apply, applyToTask } from '../model/apply.ts';
 import { shortHash, withoutShard } from '../model/id.ts';
 import type { JobEvent } from '../model/job-event.ts';
 import { needsKeeper, needsQueries } from '../model/needs.ts';
+import type { LedgerRecord } from '../model/pipeline.ts';
 import { isEntrantId } from '../model/race.ts';
 import {
   isRun,
@@ -60,7 +61,7 @@ export class Ledger implements Lookup {
     private readonly system: System = { clock: systemClock, lockAt },
   ) {}
 
-  add(record: JobRecord): void {
+  add(record: LedgerRecord): void {
     rankLast(this.home, fileOf(record), this.unsortedFilesIn('jobs'));
     for (const marker of markersOf(record)) writeAtomically(this.path(marker, fileOf(record)), '', { durable: true });
     writeAtomically(this.path('jobs', fileOf(record)), encodeRecord(record), { durable: true });
@@ -142,11 +143,16 @@ export class Ledger implements Lookup {
     return record && task !== undefined ? taskRecords(record)(task) : record;
   }
 
-  /** One record that this sortie cannot read does not hide the others. */
+  /** It leaves out pipelines, which only name other jobs. */
   readAll(files: string[]): JobRecord[] {
+    return this.readAllOfAnyKind(files).filter((record) => record.kind !== 'pipeline');
+  }
+
+  /** One record that this sortie cannot read does not hide the others. */
+  readAllOfAnyKind(files: string[]): LedgerRecord[] {
     return files.flatMap((file) => {
       try {
-        return this.read(file) ?? [];
+        return this.readAnyKind(file) ?? [];
       } catch (error) {
         if (!(error instanceof SortieError || systemCode(error))) throw error;
         this.onNote(
@@ -160,6 +166,11 @@ export class Ledger implements Lookup {
   }
 
   read(file: string): JobRecord | undefined {
+    const record = this.readAnyKind(file);
+    return record?.kind === 'pipeline' ? undefined : record;
+  }
+
+  readAnyKind(file: string): LedgerRecord | undefined {
     const path = this.path('jobs', file);
     const text = readTextIfAny(path);
     if (text === undefined) return undefined;
@@ -173,18 +184,18 @@ export class Ledger implements Lookup {
   }
 
   /** Runs `submit` unless the project has used this key before. `submit` must call `bind` before it sends anything. */
-  withKey(
+  withKey<T>(
     project: string,
     key: string,
-    submit: (first: JobRecord | undefined, bind: (record: JobRecord) => void) => Promise<JobRecord>,
+    submit: (first: LedgerRecord | undefined, bind: (record: LedgerRecord) => void) => Promise<T>,
     signal?: AbortSignal,
-  ): Promise<JobRecord> {
+  ): Promise<T> {
     const name = shortHash(project, key);
     const path = join(this.home, 'keys', name);
-    const bind = (record: JobRecord): void => writeAtomically(path, fileOf(record), { durable: true });
-    const work = (): Promise<JobRecord> => {
+    const bind = (record: LedgerRecord): void => writeAtomically(path, fileOf(record), { durable: true });
+    const work = (): Promise<T> => {
       const file = readTextIfAny(path);
-      const first = file ? this.read(file) : undefined;
+      const first = file ? this.readAnyKind(file) : undefined;
       if (file && !first && existsSync(this.path('damaged', file))) {
         const message = `The key ${key} was used for ${entryOf(file).id}, whose record is damaged.`;
         throw new SortieError('storage', message, 'That job may have run. Use another key to run it again.');
@@ -231,6 +242,7 @@ function fileOf({ submittedAt, project, id }: Pick<JobRecord, 'submittedAt' | 'p
   return `${timeKey(submittedAt)}.${projectHash(project)}.${sweepIdOf(id)}.json`;
 }
 
-function markersOf(record: JobRecord): Marker[] {
+function markersOf(record: LedgerRecord): Marker[] {
+  if (record.kind === 'pipeline') return [];
   return MARKERS.filter((marker) => (marker === 'open' ? needsQueries : needsKeeper)(record));
 }

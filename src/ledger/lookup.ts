@@ -1,5 +1,6 @@
 import { type SortieError, usageError } from '../errors.ts';
 import { asTaskName, hasStem, idStem, isMoreThanName, withoutShard } from '../model/id.ts';
+import { type LedgerRecord, nameOf } from '../model/pipeline.ts';
 import { raceIdOf } from '../model/race.ts';
 import { isRun, type JobRecord, taskRecords } from '../model/record.ts';
 import { spreadTaskRecords } from '../model/shards.ts';
@@ -13,12 +14,12 @@ const SHOWN_CANDIDATES = 5;
 const RECENT_JOBS = 200;
 
 /** As `findWhole`, and `WORD.INDEX` gives the stand-in for one task of a sweep. */
-export function findJob(ledger: Ledger, project: string, word: string | undefined): JobRecord {
+export function findJob(ledger: Ledger, project: string, word: string | undefined): LedgerRecord {
   const [whole, index] = asTaskName(word ?? '') ?? [];
   // A job may have a name such as `llama-3.1`.
   if (!whole || latestNamed(ledger, inProject(ledger.entries(), project), String(word)))
     return findWhole(ledger, project, word);
-  const sweep = findWhole(ledger, project, whole);
+  const sweep = asOneJob(ledger, findWhole(ledger, project, whole));
   const ids = taskIds(sweep.spec);
   if (ids.includes(Number(index)))
     return (sweep.kind === 'spread' ? spreadTaskRecords(ledger, sweep) : taskRecords(sweep))(Number(index));
@@ -32,11 +33,19 @@ export function findJob(ledger: Ledger, project: string, word: string | undefine
     : usageError(`${sweep.id} is not a sweep, so it has no task ${index}.`, `Write ${sweep.id}.`);
 }
 
+/** Where a command takes one job, a pipeline stands for its last step. */
+export function asOneJob(ledger: Ledger, record: LedgerRecord): JobRecord {
+  if (record.kind !== 'pipeline') return record;
+  const last = ledger.related(record, record.steps.at(-1) ?? record);
+  if (last) return last;
+  throw usageError(`The record of the last step of ${record.id} is gone.`, 'Name another of its steps.');
+}
+
 /**
  * Finds a job by its id, its name, or a unique prefix of its id; with no word, the project's latest.
  * A name means this project's latest job of that name. Another project's job needs its id.
  */
-function findWhole(ledger: Ledger, project: string, word: string | undefined): JobRecord {
+function findWhole(ledger: Ledger, project: string, word: string | undefined): LedgerRecord {
   const entries = ledger.entries().filter(({ id }) => !isPartId(id));
   const ours = inProject(entries, project);
   if (word === undefined) {
@@ -91,18 +100,18 @@ function inProject(entries: Entry[], project: string): Entry[] {
   return entries.filter((entry) => entry.projectHash === here);
 }
 
-function latestNamed(ledger: Ledger, entries: Entry[], name: string): JobRecord | undefined {
+function latestNamed(ledger: Ledger, entries: Entry[], name: string): LedgerRecord | undefined {
   const stem = idStem(name);
   return firstRecord(
     ledger,
     entries.filter(({ id }) => hasStem(id, stem)),
-    ({ spec }) => spec.name === name,
+    (record) => nameOf(record) === name,
   );
 }
 
-function firstRecord(ledger: Ledger, entries: Entry[], fits = (_: JobRecord) => true): JobRecord | undefined {
+function firstRecord(ledger: Ledger, entries: Entry[], fits = (_: LedgerRecord) => true): LedgerRecord | undefined {
   for (const { file } of entries) {
-    const record = ledger.read(file);
+    const record = ledger.readAnyKind(file);
     if (record && fits(record)) return record;
   }
   return undefined;

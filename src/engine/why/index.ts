@@ -3,6 +3,7 @@ import type { JobRecord, RaceRecord } from '../../model/record.ts';
 import { type Context, type Options, withContext } from '../context.ts';
 import { refreshed } from '../current.ts';
 import { toJob } from '../job.ts';
+import { explainPipeline } from '../pipeline/why.ts';
 import { AT_GATE, isOut, whyHeldUp } from '../race/describe.ts';
 import { type EntrantState, entrantsOf, isLive, latestOf } from '../race/entrants.ts';
 import { explainSpread } from '../spread/verbs.ts';
@@ -15,10 +16,15 @@ const BEST_FIRST: Outlook[] = ['yes', 'unknown', 'blocked', 'no'];
 /** Why a job waits or failed, and what would help. `id` is as for `status`. It never prompts. */
 export function why(id?: string, options: Options = {}): Promise<Explanation> {
   return withContext({ ...options, interactive: false }, async (context) => {
-    const record = await refreshed(context, context.find(id));
-    if (record.kind === 'spread') return explainSpread(context, record);
-    return record.kind === 'race' ? explainRace(context, record) : explain(context, record);
+    const found = context.findWhole(id);
+    return found.kind === 'pipeline' ? explainPipeline(context, found, explainAny) : explainAny(context, found);
   });
+}
+
+async function explainAny(context: Context, found: JobRecord): Promise<Explanation> {
+  const record = await refreshed(context, found);
+  if (record.kind === 'spread') return explainSpread(context, record);
+  return record.kind === 'race' ? explainRace(context, record) : explain(context, record);
 }
 
 /** A race with no winner is as hopeful as its best entrant. */
