@@ -49,7 +49,8 @@ function checked(status: Status): Status {
         hasStarted: group.hasStarted && true,
       }),
     );
-  return { ...ending(status), startedAt: time(status.startedAt), endedAt: time(status.endedAt), tasks };
+  const hasMoved = status.hasMoved === true || undefined;
+  return { ...ending(status), hasMoved, startedAt: time(status.startedAt), endedAt: time(status.endedAt), tasks };
 }
 
 function ending({ state, attempt, reason, commandCode }: Status): Status {

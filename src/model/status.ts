@@ -38,6 +38,8 @@ export interface Status {
   stuckSince?: string;
   /** What tells this attempt from others, where the job cannot count them itself: its pod's uid. */
   instance?: string;
+  /** Another run has been given the job's next attempt, so this one's end is not the job's. */
+  hasMoved?: boolean;
   /** A sweep's tasks, grouped by status. One that is in no group has the sweep's first status, `queued`. */
   tasks?: TaskGroup[];
   /** When each of them started and ended, from `formatSpans`. */
