@@ -17,7 +17,7 @@ export { type Adopted, type AdoptOptions, adopt } from './engine/adopt/index.ts'
 export { cancel } from './engine/cancel.ts';
 export { type ClusterReport, type ClustersOptions, clusters } from './engine/capacity.ts';
 export type { CheckName, Problem } from './engine/checks/problems.ts';
-export { type PlaceValidation, type Validation, validate } from './engine/checks/validate.ts';
+export type { PlaceValidation, Validation } from './engine/checks/validate.ts';
 export {
   type CheckResult,
   type ClusterResult,
@@ -30,7 +30,7 @@ export {
 } from './engine/clusters.ts';
 export type { Options } from './engine/context.ts';
 export { type Copied, type CopyOptions, copy } from './engine/copy/index.ts';
-export { type DryRun, dryRun } from './engine/dry-run.ts';
+export type { DryRun } from './engine/dry-run.ts';
 export { type EventsOptions, events, type SortieEvent } from './engine/events.ts';
 export { type ForwardOptions, forward } from './engine/forward.ts';
 export { type GcOptions, type GcResult, gc } from './engine/gc.ts';
@@ -40,6 +40,7 @@ export type { Job, JobStep } from './engine/job.ts';
 export { keeper } from './engine/keeper/main.ts';
 export { type LoginRunOptions, loginRun, type ResolvePathsOptions, resolvePaths } from './engine/login-node.ts';
 export { type NamespaceJobs, namespaceJobs } from './engine/namespace-jobs.ts';
+export { dryRun, validate } from './engine/pipeline/preview.ts';
 export { type JobPod, pods } from './engine/pods.ts';
 export type { Entrant } from './engine/race/describe.ts';
 export { type WinnerOptions, waitForWinner } from './engine/race/wait.ts';

@@ -164,7 +164,11 @@ const record: Record<keyof Carried, Rule> = {
   git: fields({ commit: matching('[0-9a-f]{40,64}'), prefix: relative }, 'commit', 'prefix'),
   prepareDigests: texts,
   owner: text,
-  entrant: fields({ id, submittedAt: time, claim: matching('[a-z0-9.-]+'), moves: flag, after: count }, 'id', 'submittedAt'),
+  entrant: fields(
+    { id, submittedAt: time, claim: matching('[a-z0-9.-]+'), moves: flag, after: count },
+    'id',
+    'submittedAt',
+  ),
   after: listOf(
     fields(
       {
