@@ -56,7 +56,10 @@ export async function linkChain(
       submittedAt: record.submittedAt,
       task: record.task,
       taskCount: isSweep(record) ? taskCount(record.spec) : undefined,
-      taskIds: isSweep(record) && isArray(record.spec) ? formatRanges(taskIds(record.spec)) : undefined,
+      taskIds:
+        isSweep(record) && (isArray(record.spec) || record.spec.sweep?.only)
+          ? formatRanges(taskIds(record.spec))
+          : undefined,
       isAnyEnd,
       nativeIds: nativeIds.every(Boolean) ? nativeIds[index] : undefined,
     }),

@@ -6,13 +6,16 @@ import type { Submission } from '../model/run.ts';
 import { pointOf, type Sweep, taskIds } from '../model/sweep.ts';
 import { previewSnapshot } from '../snapshot/index.ts';
 import { type Values, valuesFrom, valuesFromLeaves } from '../text/as-written.ts';
-import { readSource, snapshotRequest } from './admit/freeze.ts';
+import { frozenFor, readSource, snapshotRequest } from './admit/freeze.ts';
+import type { Admission } from './admit/index.ts';
 import type { ResolvedLane } from './admit/lanes.ts';
 import type { SubmitOptions } from './admit/options.ts';
 import { draft, planOn } from './admit/preflight.ts';
 import { heldDetail, linkChain, mustBeHeld } from './chain.ts';
 import { type Context, withContext } from './context.ts';
 import { resolveRequest } from './submit.ts';
+
+type Earlier = Admission['earlier'];
 
 /** What `submit` would do. */
 export interface DryRun {
@@ -36,38 +39,43 @@ export function dryRun(request: JobRequest, options: SubmitOptions = {}): Promis
   return withContext({ ...options, changesNothing: true }, async (outer) => {
     const context = outer.notingOnce();
     const config = loadConfig(options);
-    const admission = await resolveRequest(context, config, request, options);
-    if ('resolved' in admission) {
-      const { resolved } = admission;
-      const job = draft(config, resolved);
-      const text = await requestOf(context, job, resolved);
-      return {
-        id: job.id,
-        cluster: job.cluster.name,
-        request: text,
-        ...(await contentOf(context, config, [resolved])),
-      };
-    }
-    const { lanes, excluded } = admission;
-    for (const { name, refusal } of excluded) context.note(`${name} is left out: ${refusal.message}`);
-    const { id, submittedAt } = draft(config, lanes[0] as ResolvedLane);
-    const describe = async (lane: ResolvedLane, index: number): Promise<string> => {
-      const job = { ...draft(config, lane), id: entrantId(id, index + 1), entrant: { id, submittedAt } };
-      return `# Entrant ${lane.name}\n${await requestOf(context, job, lane)}`;
-    };
-    return {
-      id,
-      cluster: lanes.map(({ name }) => name).join(','),
-      request: (await Promise.all(lanes.map(describe))).join('\n'),
-      ...(await contentOf(context, config, lanes)),
-    };
+    return dryRunOf(context, config, await resolveRequest(context, config, request, options));
   });
 }
 
+/** What `admit` would do. */
+export async function dryRunOf(context: Context, config: Config, admission: Admission): Promise<DryRun> {
+  const { earlier } = admission;
+  if ('resolved' in admission) {
+    const { resolved } = admission;
+    const job = draft(config, resolved);
+    const request = await requestOf(context, job, resolved, earlier);
+    return {
+      id: job.id,
+      cluster: job.cluster.name,
+      request,
+      ...(await contentOf(context, config, [resolved], earlier)),
+    };
+  }
+  const { lanes, excluded } = admission;
+  for (const { name, refusal } of excluded) context.note(`${name} is left out: ${refusal.message}`);
+  const { id, submittedAt } = draft(config, lanes[0] as ResolvedLane);
+  const describe = async (lane: ResolvedLane, index: number): Promise<string> => {
+    const job = { ...draft(config, lane), id: entrantId(id, index + 1), entrant: { id, submittedAt } };
+    return `# Entrant ${lane.name}\n${await requestOf(context, job, lane, earlier)}`;
+  };
+  return {
+    id,
+    cluster: lanes.map(({ name }) => name).join(','),
+    request: (await Promise.all(lanes.map(describe))).join('\n'),
+    ...(await contentOf(context, config, lanes, earlier)),
+  };
+}
+
 /** The first target's parameters, and the first snapshot that any target takes. */
-async function contentOf(context: Context, config: Config, targets: ResolvedJob[]) {
+async function contentOf(context: Context, config: Config, targets: ResolvedJob[], earlier: Earlier) {
   const { spec } = targets[0] as ResolvedJob;
-  const uploader = targets.find((target) => target.spec.sync === 'snapshot');
+  const uploader = !earlier && targets.find((target) => target.spec.sync === 'snapshot');
   const request = uploader && snapshotRequest(config, uploader.cluster, uploader.spec);
   return {
     params: valuesFrom(paramsJson(spec)),
@@ -77,8 +85,14 @@ async function contentOf(context: Context, config: Config, targets: ResolvedJob[
   };
 }
 
-async function requestOf(context: Context, drafted: Submission, { notes }: ResolvedJob): Promise<string> {
-  const job = { ...drafted, ...(await readSource(context, drafted.spec)), ...(await linkChain(context, drafted)) };
+async function requestOf(
+  context: Context,
+  drafted: Submission,
+  { notes }: ResolvedJob,
+  earlier: Earlier,
+): Promise<string> {
+  const source = earlier ? frozenFor(earlier, drafted) : await readSource(context, drafted.spec);
+  const job = { ...drafted, ...source, ...(await linkChain(context, drafted)) };
   if (mustBeHeld(job)) context.note(heldDetail(context.ledger, job) ?? '');
   await context.survey(job.cluster).catch((error) => {
     if (!isKind(error, 'unreachable', 'login', 'usage')) throw error;

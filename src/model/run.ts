@@ -39,6 +39,10 @@ export interface EntrantOf {
   submittedAt: string;
   /** For a home: the claim that it must take in order to run. */
   claim?: string;
+  /** Whether the job may leave this run between two attempts. */
+  moves?: boolean;
+  /** How many attempts other runs have made before it. */
+  after?: number;
 }
 
 export interface Predecessor extends Pick<Submission, 'id' | 'project' | 'submittedAt' | 'task'> {

@@ -150,7 +150,8 @@ compare() {
       if (path ~ /^(script|image|points|arrays|unclear|said|sending|cancelled|failures|owed|waiting|trimmed|canary|sums|checkout|removed(\.new)?|now|placed|(params|job-record)\.json)$/) return 1
       if (path ~ /^(metrics(-before)?|login(-pid|-stopped)?|(started|exit|ready|before|outputs)\.new|(before|outputs|keeping)\.failed)$/) return 1
       if (path ~ /^(unheard|fruitless|given-up|graced|concluded|requeued|input|bin\/scontrol)$/) return 1
-      if (path ~ /^(claim|gate|(failed|oom|resubmitted)-[0-9]+)(\.([0-9_]+|open|expired|withdrawn)\.[0-9]+)?$/) return 1
+      if (path ~ /^(claim|gate|(failed|oom|resubmitted)-[0-9]+)(\.([0-9_]+|open|expired|withdrawn|taken-back)\.[0-9]+)?$/) return 1
+      if (path ~ /^after-[0-9]+(\.[a-z0-9-]+\.[0-9]+)?$/) return 1
       if (path ~ /^entry-[0-9.]+(\/|guard$)/) return 1
       if (path ~ /^(unpack(er|ed)(\.[0-9]+\.[0-9]+)?|over\/[0-9]+)$/ || path ~ /^unpacking\//) return 1
       if (path ~ /^(rendezvous|supervise|lines|frameworks)\.sh$|^guard\/srun(\.[0-9.]+)?$|^frameworks\/(__pycache__\/)?(sitecustomize|sortie_[a-z]+)\.[^\/]*$/) return 1

@@ -49,9 +49,9 @@ is_own_root() {
 # gc removes things under the root, so sortie takes no folder that has other uses.
 is_foreign_root() {
   [ ! -d "$root/claims" ] || [ ! -d "$root/packs" ] || return 1
-  job_name='[a-z][a-z0-9-]*-[b-z2-9]{6}([.].*)?'
+  job_name='[a-z][a-z0-9-]*-[b-z2-9]{6}(-shard[0-9]+|-e[0-9]+)?([.].*)?'
   (cd "$root" && find . -mindepth 1 -maxdepth 2 -name lost+found -prune -o -print) 2>/dev/null |
-    LC_ALL=C grep -Eqvx "[.]/(shared|incoming-$job_name(/.*)?|(jobs|claims|load)(/$job_name)?|(packs|envs|images|git)(/[0-9a-f]{16,64}([.][a-z]{3})?)?|incoming(/.*[.][0-9]+)?|secrets(/.*[.]sh)?)" ||
+    LC_ALL=C grep -Eqvx "[.]/(shared|incoming-$job_name(/.*)?|(jobs|claims|load|staged)(/$job_name)?|(packs|envs|images|git)(/[0-9a-f]{16,64}([.][a-z]{3})?)?|incoming(/.*[.][0-9]+)?|secrets(/.*[.]sh)?)" ||
     return 1
   # Looked at last, as another submission may be making the root just now.
   [ ! -e "$root/format" ]

@@ -4,6 +4,8 @@
 # is_named_in PATTERN FILE: whether that file of any job has a line that matches.
 is_named_in() { printf '%s\n' jobs/*/"$2" | xargs grep -ls -e "$1" /dev/null | grep -q .; }
 
+has_folder() { [ -d "$1" ] || [ -d "$2" ]; }
+
 open_root
 [ -d "$root/claims" ] && [ -d "$root/packs" ] || exit 0
 cd "$root" || exit
@@ -11,7 +13,7 @@ cd "$root" || exit
 # remove_job ID. `is_unchanged` lists its folder once more, so nothing that was written since the client looked is lost.
 remove_job() {
   [ -d jobs ] || return 0
-  if { [ -d "jobs/$1" ] || [ -d "jobs/$1.0" ]; } && ! (cd jobs && is_unchanged) 2>/dev/null; then
+  if has_folder "jobs/$1" "jobs/$1".[0-9]* && ! (cd jobs && is_unchanged) 2>/dev/null; then
     mark changed "$1"
     return
   fi

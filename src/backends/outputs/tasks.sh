@@ -1,13 +1,12 @@
 # shellcheck shell=sh
 # task_folders SWEEP RANGES: the names of the folders in this one that the tasks in `0-3,7` have.
-task_folders() {
-  rest=$2,
-  while [ -n "${rest#,}" ]; do
-    range=${rest%%,*} rest=${rest#*,}
+task_folders() (
+  IFS=,
+  for range in $2; do
     index=${range%-*}
     while [ "$index" -le "${range#*-}" ]; do
       [ ! -d "$1.$index" ] || echo "$1.$index"
       index=$((index + 1))
     done
   done
-}
+)

@@ -71,6 +71,7 @@ function schedulerOf(fleet: Fleet): Scheduler {
       return jobs.map((job) => seen.get(job) ?? { status: job.status, absent: true });
     },
     withdraw: async (job) => fleet.find(job)?.scheduler.withdraw(job),
+    takeBack: async (sweep, ...rest) => (await fleet.find(sweep)?.scheduler.takeBack?.(sweep, ...rest)) ?? [],
     async cancel(jobs) {
       const send = ([member, own]: [Member, Run[]]): Promise<SortieError[]> =>
         member.scheduler.cancel(own).then(
