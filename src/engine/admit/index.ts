@@ -9,14 +9,14 @@ import { checkAndConfirm } from '../checks/index.ts';
 import type { Context } from '../context.ts';
 import { reach } from '../reach.ts';
 import { admitSpread } from '../spread/admit.ts';
-import { type Frozen, freeze } from './freeze.ts';
+import { type Earlier, type Frozen, freeze } from './freeze.ts';
 import type { Lanes } from './lanes.ts';
 import { draft, fitToCluster, planOn } from './preflight.ts';
 import { admitRace } from './race.ts';
 import { admitRun, type Bind } from './run.ts';
 
 /** A checked request: for several places, or for one. It runs today's folder unless it has an `earlier` job's. */
-export type Admission = (Lanes | { resolved: ResolvedJob }) & { earlier?: Frozen };
+export type Admission = (Lanes | { resolved: ResolvedJob }) & { earlier?: Earlier };
 
 export function targetsOf(admission: Admission): ResolvedJob[] {
   return 'lanes' in admission ? admission.lanes : [admission.resolved];

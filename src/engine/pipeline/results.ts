@@ -72,7 +72,7 @@ function nothingPulled(pipeline: PipelineRecord): Pulled {
 
 function addPulled(all: Pulled, step: StepState, { files, bytes, alreadyHome, left, lost }: Pulled): void {
   all.files = all.files.concat(files.map((path) => `${linkName(step)}/${path}`));
-  all.left = all.left.concat(left);
+  all.left = all.left.concat(left.map((file) => ({ ...file, path: `${linkName(step)}/${file.path}` })));
   all.bytes += bytes;
   all.alreadyHome += alreadyHome;
   all.lost ??= lost;
