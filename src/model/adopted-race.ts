@@ -14,19 +14,19 @@ const UNWON = 'No entrant that this machine knows has run it. If it was queued e
 
 /** The race of an entrant, as yet with no entrants. It counts as launched, so that this machine opens no gate. */
 export function adoptedRaceOf({ entrant, project, cluster, spec, git }: Submission): RaceRecord {
-  const { id = '', submittedAt = '' } = entrant ?? {};
-  const race: Race = { lanes: [], excluded: [], entries: [], isLaunched: true, isKeptOpen: true };
+  const { id = '', submittedAt = '', moves } = entrant ?? {};
+  const race: Race = { lanes: [], excluded: [], entries: [], isLaunched: true, isKeptOpen: true, moves };
   return { kind: 'race', isAdopted: true, id, submittedAt, project, cluster, spec, git, status: WAITING, race };
 }
 
 export function applyToAdoptedRace(job: RaceRecord, event: AdoptedRaceEvent, now: string): RaceRecord {
   const { race } = job;
   if (event.type === 'entrant-adopted') {
-    const { id, submittedAt, cluster, spec, snapshot, git, prepareDigests } = event.entrant;
+    const { id, submittedAt, cluster, spec, snapshot, git, prepareDigests, entrant } = event.entrant;
     if (race.entries.some((entry) => entry.id === id)) return job;
     const name = spec.queue ? `${cluster.name}/${spec.queue}` : cluster.name;
     const lanes = [...race.lanes, { name, cluster, spec, snapshot, git, prepareDigests }];
-    const entries = [...race.entries, { id, submittedAt, lane: race.lanes.length }];
+    const entries = [...race.entries, { id, submittedAt, lane: race.lanes.length, after: entrant?.after }];
     // Its end was only that of the entrants known then.
     const reopened = { status: WAITING, cancelRequested: undefined, removed: undefined };
     return { ...job, ...(!race.winner && reopened), race: { ...race, lanes, entries, isSettled: undefined } };

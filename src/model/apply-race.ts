@@ -1,5 +1,5 @@
 import type { JobEvent } from './job-event.ts';
-import { type Entry, newEntry, type Race } from './race.ts';
+import { type Entry, furtherEntries, isInLeg, type Leg, type Race } from './race.ts';
 
 export function applyToRace(raceId: string, race: Race, event: JobEvent, now: string): Race {
   const { entries } = race;
@@ -16,18 +16,48 @@ export function applyToRace(raceId: string, race: Race, event: JobEvent, now: st
       return changing(event.id, ({ notes = [] }) => ({ notes: [...notes, event.note] }));
     case 'entered-again': {
       const lane = entries.find(({ id }) => id === event.id)?.lane;
-      if (lane === undefined || entries.findLast((entry) => entry.lane === lane)?.id !== event.id) return race;
-      return { ...race, entries: [...entries, newEntry(raceId, entries.length, lane, now)] };
+      const latest = entries.findLast((entry) => entry.lane === lane && isInLeg(race, entry));
+      if (lane === undefined || latest?.id !== event.id) return race;
+      return { ...race, entries: [...entries, ...furtherEntries(raceId, race, [lane], now)] };
     }
     case 'caught-up':
       return { ...race, caughtUpBy: event.by };
     case 'weighed':
-      return { ...race, winner: race.winner ?? event.winner, blockedBecause: event.blockedBecause };
+      if (event.round !== race.leg?.round) return race;
+      return { ...withWinner(race, event.winner), blockedBecause: event.blockedBecause };
     case 'launched':
-      return { ...race, isLaunched: true, isKeptOpen: event.isKeptOpen };
+      return event.id === race.winner ? { ...race, isLaunched: true, isKeptOpen: event.isKeptOpen } : race;
+    case 'leg-opened':
+      return withLeg(raceId, race, event.leg, event.gone, now);
     case 'settled':
-      return { ...race, isSettled: true };
+      // Another keeper may have opened a leg since this was concluded.
+      return race.leg && !race.winner ? race : { ...race, isSettled: true };
     default:
       return race;
   }
+}
+
+function withWinner(race: Race, winner: string | undefined): Race {
+  if (!winner) return race;
+  const afterOf = (id: string): number => race.entries.find((entry) => entry.id === id)?.after ?? 0;
+  // A machine that has adopted the job knows of no legs, and may find the runs in any order.
+  if (race.winner && afterOf(winner) <= afterOf(race.winner)) return race;
+  const former = race.winner ?? race.leg?.holder;
+  if (!former || former === winner) return { ...race, winner };
+  const entries = race.entries.map((entry) => (entry.id === former ? { ...entry, hadJob: true } : entry));
+  return { ...race, entries, winner, ...(race.leg && { isLaunched: undefined, isKeptOpen: undefined }) };
+}
+
+function withLeg(raceId: string, race: Race, leg: Leg, gone: string[], now: string): Race {
+  const holder = race.entries.find(({ id }) => id === leg.holder);
+  if (!holder || race.winner !== holder.id || race.isSettled || leg.after <= (race.leg?.after ?? 0)) return race;
+  const others = [...race.lanes.keys()].filter((lane) => lane !== holder.lane);
+  const { id, submittedAt, lane, after } = holder;
+  const entries = [
+    ...race.entries
+      .filter((entry) => !gone.includes(entry.id))
+      .map((entry) => (entry === holder ? { id, submittedAt, lane, after } : entry)),
+    ...furtherEntries(raceId, { ...race, leg }, others, now),
+  ];
+  return { ...race, leg, entries, winner: undefined, caughtUpBy: undefined };
 }

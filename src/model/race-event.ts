@@ -1,14 +1,17 @@
-import type { Entry } from './race.ts';
+import type { Entry, Leg } from './race.ts';
 
 export type RaceEvent =
   | ({ type: 'entrant-changed'; id: string } & Pick<
       Entry,
-      'refusal' | 'needs' | 'withdrawnBecause' | 'isSpent' | 'gate'
+      'refusal' | 'needs' | 'withdrawnBecause' | 'isSpent' | 'gate' | 'stagedOn' | 'setback'
     >)
   | { type: 'entrant-noted'; id: string; note: string }
   /** The lane of this spent entrant gets another, unless it has one. */
   | { type: 'entered-again'; id: string }
   | { type: 'caught-up'; by: string }
-  | { type: 'weighed'; winner?: string; blockedBecause?: string }
-  | { type: 'launched'; isKeptOpen: boolean }
+  /** `round` is the first of the leg that was weighed. */
+  | { type: 'weighed'; winner?: string; blockedBecause?: string; round?: number }
+  | { type: 'launched'; id: string; isKeptOpen: boolean }
+  /** `gone` are earlier losers of which nothing is left. */
+  | { type: 'leg-opened'; leg: Leg; gone: string[] }
   | { type: 'settled' };

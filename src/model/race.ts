@@ -1,9 +1,11 @@
 import type { ErrorKind } from '../errors.ts';
+import type { Cluster } from './cluster.ts';
 import { withoutShard } from './id.ts';
 import type { Submission } from './run.ts';
 
 const DEFAULT_GATE_SECONDS = 60;
 export const GATE_STAYED_SHUT = "It started, but the race's gate stayed shut, so it gave its resources back.";
+export const MOVED_ON = 'Its next attempt has gone to another place.';
 
 /** One job that is queued in several places. Each place is a lane, and each submission to one is an entrant. */
 export interface Race {
@@ -25,8 +27,22 @@ export interface Race {
   blockedBecause?: string;
   /** The last keeper to have looked at every entrant, by the holder of its lock. */
   caughtUpBy?: string;
-  /** It is decided, and nothing is left of the losers. */
+  /** It is decided, nothing is left of the losers, and the job will not move. */
   isSettled?: boolean;
+  /** Whether each next attempt races too. `winner` is then the run that has the job, and unset while a leg is open. */
+  moves?: boolean;
+  /** The latest. */
+  leg?: Leg;
+}
+
+/** The race for one later attempt. */
+export interface Leg {
+  /** The run that made the last attempt, and waits in its own queue. It is the home of the leg's first round. */
+  holder: string;
+  /** How many attempts have been made. */
+  after: number;
+  /** Its first round. The rounds of all legs are counted together. */
+  round: number;
 }
 
 /** `name` is as `--on` has it, such as `alpha/urgent`. */
@@ -48,6 +64,14 @@ export interface Entry {
   isSpent?: boolean;
   /** As last seen. */
   gate?: Gate['at'];
+  /** That of its leg. */
+  after?: number;
+  /** It has run the job, which has since moved on. */
+  hadJob?: boolean;
+  /** Its cluster as that turned out to be, while files may be staged there for it. */
+  stagedOn?: Cluster;
+  /** Why it could not be sent at the last try. It is tried again. */
+  setback?: string;
 }
 
 export interface Refusal {
@@ -81,6 +105,17 @@ export function raceIdOf(id: string): string {
 
 export function newEntry(raceId: string, index: number, lane: number, submittedAt: string): Entry {
   return { id: entrantId(raceId, index + 1), submittedAt, lane };
+}
+
+/** Entries for these lanes, numbered on from the last. */
+export function furtherEntries(raceId: string, { entries, leg }: Race, lanes: number[], submittedAt: string): Entry[] {
+  const last = Math.max(0, ...entries.map(({ id }) => Number(/\d+$/.exec(id))));
+  return lanes.map((lane, index) => ({ ...newEntry(raceId, last + index, lane, submittedAt), after: leg?.after }));
+}
+
+/** Whether an entry takes part in the latest leg, or with none in the first race. */
+export function isInLeg({ leg }: Race, { id, after }: Entry): boolean {
+  return !leg || after === leg.after || id === leg.holder;
 }
 
 export function claimName(raceId: string, round: number): string {

@@ -71,3 +71,15 @@ check_attempt() {
     cause=spent
   fi
 }
+
+# Where a scheduler starts the attempts, its count lacks those that ran elsewhere. So the runner marks the last one.
+conclude_if_last() {
+  [ -n "$moves" ] || return 0
+  case $cause:$code in timeout:* | exit:[!0]*) (was_signalled= && wants_again) || true >"$dir/concluded" ;; esac
+}
+
+# A job that moves races for each next attempt, and this run goes on only if it gets that race's claim.
+claim_next_attempt() {
+  [ -n "$moves" ] && [ "$attempt" -ge "$first_attempt" ] || return 0
+  ! has_moved && claim "$dir/after-$attempt" "$id" && [ "$owner" = "$id" ]
+}

@@ -9,3 +9,11 @@ wait_at_gate() {
   done
   claim "$1/gate" expired && [ "$owner" = open ]
 }
+
+# Whether another run has been given a next attempt of the job in $dir.
+has_moved() {
+  for race_file in "$dir"/after-*; do
+    case ${race_file##*/} in *.*) ;; *) [ -s "$race_file" ] && read -r owner <"$race_file" && [ "$owner" != "$id" ] && return ;; esac
+  done
+  return 1
+}

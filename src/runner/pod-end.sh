@@ -64,3 +64,12 @@ linger() {
 }
 
 is_volume_full() { df -Pk "$root" 2>/dev/null | awk 'NR == 2 && $4 < 1024 { full = 1 } END { exit !full }'; }
+
+# The Job of a run that may move does not know when to stop, so the pod fails it for good.
+heed_moves() {
+  if has_moved; then
+    cause=moved problem=''
+  elif [ "$cause" = spent ] || [ -e "$dir/concluded" ]; then
+    requeues='' recalled=yes problem="last${problem:+ $problem}"
+  fi
+}

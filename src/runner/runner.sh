@@ -207,6 +207,7 @@ finish() {
     [ "$code" -ne 0 ] || code=125
   fi
   count_fruitless
+  command -v go_again >/dev/null || conclude_if_last
   if command -v go_again >/dev/null && wants_again; then
     remove_secrets again
     note_removed
@@ -245,19 +246,23 @@ fi
 # This is a twin of a job that was sent twice, or the job was withdrawn.
 [ "$owner" = "$native_id" ] || exit 125
 if [ -e "$dir/concluded" ] && read -r _ code _ <"$dir/exit"; then exit "$code"; fi
+attempt=${attempts_before:-0} code=125 node=${2:-${SLURMD_NODENAME:-$(uname -n)}}
+first_attempt=$((attempt + 1))
 if ! pass_gate; then
   remove_secrets gate
-  publish exit 1 125 gate "$(date +%s)" 0
+  publish exit "$first_attempt" 125 gate "$(date +%s)" 0
   exit 125
 fi
 
-attempt=0 code=125 node=${2:-${SLURMD_NODENAME:-$(uname -n)}}
 [ ! -e "$dir/started" ] || read -r attempt _ <"$dir/started"
+# The job has moved on, and this folder must stay as it was copied.
+claim_next_attempt || exit 125
+! command -v inherit_history >/dev/null || inherit_history || cause=setup
 check_attempt
 check_dependencies
 if [ -n "$cause" ] && [ -z "$was_signalled" ]; then
   true >>"$dir/log"
-  attempt=$((attempt > 0 ? attempt : 1))
+  attempt=$((attempt > first_attempt ? attempt : first_attempt))
   remove_secrets over
   record_end "$cause"
   exit 125

@@ -6,6 +6,7 @@ import { compact, sectionNamed } from '../../transport/shell.ts';
 import { PAST_THE_LOG } from '../backend.ts';
 import type { Gates } from '../gates.ts';
 import { writeEndNote } from './end-note.ts';
+import { folderLegs } from './legs.ts';
 import openGate from './open-gate.sh?raw';
 import { parseReports, type Report, reportScript } from './reports.ts';
 import { askRoot, type Root, rootScript } from './root.ts';
@@ -41,6 +42,7 @@ export function folderGates(root: Root): Gates {
 export function sharedDiskGates(root: Root): Gates {
   return {
     ...folderGates(root),
+    legs: folderLegs(async () => root),
     async claim(home, name, candidate, signal) {
       const script = [
         rootScript(root, home, { name, candidate }),

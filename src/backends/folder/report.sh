@@ -13,6 +13,8 @@ report_job() {
       metrics) mark metrics && while IFS= read -r line || [ -n "$line" ]; do printf '%s\n' "$line"; done <"$file" ;;
       failures) while read -r line _; do mark failed "$line"; done <"$file" ;;
       resubmitted-*) read -r line <"$file" && [ "$line" = "$owner" ] && mark resubmitted "${file##*-}" ;;
+      after-*.*) ;;
+      after-*) read -r line <"$file" && if [ "$line" = "$2" ]; then mark kept "${file##*-}"; else mark moved; fi ;;
       cancelled) mark cancelled ;;
       waiting | given-up | concluded) mark "${file##*/}" ;;
       "scheduler-$owner.log") [ ! -s "$file" ] || { mark scheduler && tail -c 2000 "$file"; } ;;

@@ -27,6 +27,10 @@ export interface Report {
   failures?: number[];
   /** How many attempts had been made when the claim passed to its present owner. */
   resubmittedAfter?: number;
+  /** Of a job that moves: how many attempts had been made when this run last won the race for the next. */
+  keptAfter?: number;
+  /** Such a race's claim is another run's, so this one never starts again. */
+  hasMoved?: boolean;
   /** Its exit record is the last, even if the scheduler starts it again. */
   isConcluded?: boolean;
   /** Its attempts save nothing, so the runner starts no other. */
@@ -87,6 +91,8 @@ export function parseReports(sections: Section[]): Map<string, Report> {
     else if (name === 'sending') report.sendingSince = first;
     else if (name === 'failed') report.failures = [...(report.failures ?? []), first];
     else if (name === 'resubmitted') report.resubmittedAfter = first;
+    else if (name === 'kept') report.keptAfter = Math.max(first, report.keptAfter ?? 0);
+    else if (name === 'moved') report.hasMoved = true;
     else if (name === 'cancelled') report.isCancelled = true;
     else if (name === 'cached') report.isCached = true;
     else if (name === 'concluded') report.isConcluded = true;

@@ -1,4 +1,4 @@
-import { GATE_STAYED_SHUT } from '../../model/race.ts';
+import { GATE_STAYED_SHUT, MOVED_ON } from '../../model/race.ts';
 import type { Run } from '../../model/run.ts';
 import type { Status, WaitReason } from '../../model/status.ts';
 import { isoTime } from '../../model/task-times.ts';
@@ -18,7 +18,7 @@ export type SchedulerView =
   | { kind: 'ended'; outcome: Outcome; code?: number; endedAt?: number };
 
 export interface Evidence {
-  job: Pick<Run, 'status' | 'cancelRequested'>;
+  job: Pick<Run, 'status' | 'cancelRequested' | 'entrant'>;
   report: Report;
   view: SchedulerView;
   /** What the scheduler wrote into the job's folder, which lasts after it has forgotten the job. */
@@ -39,13 +39,15 @@ export function verdict(evidence: Evidence): Status {
   const { job, report, view } = evidence;
   const { started, exit } = report;
   if (report.claim === WITHDRAWN) return job.status;
+  if (report.hasMoved) return movedStatus(report, view.kind === 'ended' || view.kind === 'gone');
   // Another machine may have cancelled it.
   if (report.isCancelled && !job.cancelRequested)
     return verdict({ ...evidence, job: { ...job, cancelRequested: true } });
   if (report.isConcluded && exit && view.kind !== 'gone') return verdict({ ...evidence, view: { kind: 'gone' } });
-  if (view.kind === 'queued' && view.restarts + (report.resubmittedAfter ?? 0) >= (started?.attempt ?? 0)) {
-    return { state: 'queued', attempt: (started?.attempt ?? 0) + 1, detail: view.why, waitReason: view.waitReason };
-  }
+  const elsewhere = job.entrant?.after ?? 0;
+  const made = started?.attempt ?? elsewhere;
+  if (view.kind === 'queued' && view.restarts + (report.resubmittedAfter ?? elsewhere) >= made)
+    return { state: 'queued', attempt: made + 1, detail: view.why, waitReason: view.waitReason };
   if (exit && wasRequeued(exit, job.status)) {
     // All that its files say is of an attempt that was requeued since.
     const isCurrent = started && started.attempt > exit.attempt;
@@ -54,7 +56,10 @@ export function verdict(evidence: Evidence): Status {
       return { state: 'running', attempt: exit.attempt, startedAt: isoTime(started?.at) };
     return verdict({ ...evidence, report: { now: report.now }, logged: undefined });
   }
-  const known = { attempt: started?.attempt ?? job.status.attempt, startedAt: isoTime(started?.at) };
+  const known = {
+    attempt: started?.attempt ?? Math.max(job.status.attempt, made + 1),
+    startedAt: isoTime(started?.at),
+  };
   if (exit && exit.attempt >= known.attempt && isSettled(exit, evidence)) {
     const ending = tellingOfLoss(fromExitRecord(exit, evidence), exit.isLogCut);
     return { ...known, ...ending, endedAt: isoTime(exit.at), logBytes: exit.logBytes };
@@ -65,6 +70,13 @@ export function verdict(evidence: Evidence): Status {
   const detail = view.kind === 'active' ? view.detail : undefined;
   if (started) return { ...known, state: 'running', detail };
   return view.kind === 'active' ? { ...known, state: 'starting', detail } : job.status;
+}
+
+/** Of a run that has lost the job to another. Whatever its scheduler makes of that, it has not failed. */
+export function movedStatus({ started, exit, now }: Report, hasLeftQueue: boolean): Status {
+  const common = { attempt: (started?.attempt ?? 0) + 1, hasMoved: true, detail: MOVED_ON };
+  if (!hasLeftQueue) return { ...common, state: 'queued' };
+  return { ...common, state: 'cancelled', startedAt: isoTime(started?.at), endedAt: isoTime(exit?.at ?? now) };
 }
 
 /** Why a job's end cannot be told now, if its files are needed for that and their disk is out of sight. */

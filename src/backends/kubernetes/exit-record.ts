@@ -5,7 +5,7 @@ import { type Pod, stateOf } from './objects.ts';
 export interface PodExit {
   attempt: number;
   code: number;
-  /** `exit`, `oom`, `timeout`, `cancel`, `setup`, `gate`, or `signal` when the pod was told to go. */
+  /** `exit`, `oom`, `timeout`, `cancel`, `setup`, `gate`, `moved`, `spent`, or `signal` when the pod was told to go. */
   cause: string;
   endedAt: string;
   /** When the command began, if that was in an earlier pod whose end this one repeats. */
@@ -16,7 +16,8 @@ export interface PodExit {
   outputs: string;
   /**
    * Why `setup` failed. Otherwise any of `cut`, if the log on the workspace is not whole; `full`, if its volume is;
-   * `given-up`, if attempts have saved nothing, so that none follows; and `began=TIME`.
+   * `given-up`, if attempts have saved nothing, so that none follows; `last`, if a job that moves has had all its attempts;
+   * and `began=TIME`.
    */
   problem?: string;
 }

@@ -7,6 +7,7 @@ import type { Gates } from '../gates.ts';
 import { wonSecretName } from './bundle.ts';
 import { exitOf } from './exit-record.ts';
 import { deleteObjects, removeUnusedFolder } from './files.ts';
+import { legsAt } from './legs.ts';
 import { isOver, isRunning, type Pod, SCRATCH_WORD } from './objects.ts';
 import { latestOfEachRank } from './ranks/parts.ts';
 import type { Site } from './site.ts';
@@ -51,6 +52,7 @@ export function gatesAt(site: Site): Gates {
       await site.launcher.markWon?.(job);
       return site.launcher.markWon !== undefined;
     },
+    legs: legsAt(site),
     async discard(job) {
       await deleteObjects(site, job);
       await (site.cluster.workspace ? removeUnusedFolder(site, job) : site.store.remove([job]));

@@ -11,6 +11,7 @@ import { Chores } from './chores.ts';
 import { endHolds, extendHolds, stopPods } from './control.ts';
 import type { PodExit } from './exit-record.ts';
 import { exitInMark, lastMark, takeTurns } from './last-mark.ts';
+import { unlessMoved } from './legs.ts';
 import { hasNeverRun } from './never-ran.ts';
 import { GAVE_UP, idOf, isOver, isRunning, type Pod } from './objects.ts';
 import type { PodAccess } from './pod-access.ts';
@@ -163,5 +164,6 @@ async function conclude(site: Site, evidence: Case, lacksDetail: boolean, chores
     return { status: ended, placement, metrics };
   }
   const mayHaveFiles = isFinal(status.state) && !isSweep(record) && !isUntouched;
-  return { status: mayHaveFiles ? await store.settle(record, status, pods) : status, placement, metrics };
+  if (!mayHaveFiles) return { status, placement, metrics };
+  return { status: await unlessMoved(site, record, await store.settle(record, status, pods)), placement, metrics };
 }

@@ -1,6 +1,6 @@
 import { mostAttempts } from '../../model/attempts.ts';
 import { sum } from '../../model/capacity.ts';
-import { GATE_STAYED_SHUT } from '../../model/race.ts';
+import { GATE_STAYED_SHUT, MOVED_ON } from '../../model/race.ts';
 import type { Run } from '../../model/run.ts';
 import type { FailureReason, Status } from '../../model/status.ts';
 import { SAVED_NOTHING } from '../folder/verdict.ts';
@@ -23,8 +23,8 @@ import {
 } from './objects.ts';
 import { type Wait, whyNoPod, whyNotStarted, whySuspended } from './waiting.ts';
 
-type Known = Pick<Run, 'id' | 'status' | 'spec' | 'cancelRequested'>;
-type Ending = Pick<Status, 'state' | 'reason' | 'commandCode' | 'detail' | 'isLogCut'>;
+type Known = Pick<Run, 'id' | 'status' | 'spec' | 'cancelRequested' | 'entrant'>;
+type Ending = Pick<Status, 'state' | 'reason' | 'commandCode' | 'detail' | 'isLogCut' | 'hasMoved'>;
 
 export interface Evidence {
   known: Known;
@@ -59,7 +59,8 @@ export function verdictOfPods(known: Known, pods: Pod[], logged: PodExit | undef
   if ((!exit && !isOver(pod)) || awaitsKubelet) return { ...common, state: 'running' };
 
   const ending = endingOf(pod, exit);
-  const hasAttemptsLeft = pods.length < (mostAttempts(known.spec) ?? 1) && !isGivenUp(exit) && !exit?.beganAt;
+  const isLast = isGivenUp(exit) || exit?.beganAt || /^last\b/.test(exit?.problem ?? '');
+  const hasAttemptsLeft = pods.length < (mostAttempts(known.spec) ?? 1) && !isLast;
   if (ending.reason && goesOnAfter(known.spec, ending.reason) && hasAttemptsLeft) return undefined;
   return { ...common, ...ending, ...endOf(pod, exit) };
 }
@@ -77,7 +78,8 @@ export function verdict(evidence: Evidence): Verdict {
   const settled = verdictOfPods(known, pods, logged);
   if (settled?.state === 'running' && evidence.lacksFolder)
     return { ...settled, detail: `Its pod waits for the folder. To send it: sortie wait ${known.id}` };
-  if (settled) return { ...settled, attempt: Math.max(settled.attempt, 1 + earlierEvictions(workload)) };
+  const first = (known.entrant?.after ?? 0) + 1;
+  if (settled) return { ...settled, attempt: Math.max(settled.attempt, first + earlierEvictions(workload)) };
 
   const going =
     pod && !isOver(pod) && (pod.metadata.deletionTimestamp || isRunning(pod) || (!job && mayHaveStarted(pod)));
@@ -114,7 +116,7 @@ export function verdict(evidence: Evidence): Verdict {
     : pending
       ? whyNotStarted(pod, events)
       : whyNoPod(events, job.waiting);
-  const attempt = Math.max(known.status.attempt + (known.status.instance ? 1 : 0), 1 + (job.status?.failed ?? 0));
+  const attempt = Math.max(known.status.attempt + (known.status.instance ? 1 : 0), first + (job.status?.failed ?? 0));
   // A pull that is tried again does not start the period of grace afresh.
   const stuckSince = wait.detail ? known.status.stuckSince : undefined;
   return { ...wait, attempt, stuckSince: stuckSince ?? (wait.trouble && new Date(now).toISOString()) };
@@ -129,7 +131,7 @@ function goesOnAfter({ requeue, retries }: Known['spec'], reason: FailureReason)
 
 /** A pod other than the one seen last is a new attempt. */
 function aboutPod(
-  { status }: Known,
+  { status, entrant }: Known,
   pods: Pod[],
   exit: PodExit | undefined,
 ): Pick<Status, 'attempt' | 'startedAt' | 'instance'> {
@@ -138,7 +140,7 @@ function aboutPod(
   if (!pod || !startedAt) return { attempt: status.attempt, startedAt: status.startedAt, instance: status.instance };
   const isNew = status.instance !== undefined && status.instance !== pod.metadata.uid;
   return {
-    attempt: Math.max(status.attempt + Number(isNew), pods.length, exit?.attempt ?? 1),
+    attempt: Math.max(status.attempt + Number(isNew), (entrant?.after ?? 0) + pods.length, exit?.attempt ?? 1),
     startedAt: exit?.beganAt ?? (status.instance === pod.metadata.uid ? status.startedAt : undefined) ?? startedAt,
     instance: pod.metadata.uid,
   };
@@ -171,6 +173,8 @@ function endingOfCause(exit: PodExit): Ending | undefined {
   const { cause, code, problem } = exit;
   const failed = failingWith(code);
   if (cause === 'cancel') return { state: 'cancelled' };
+  if (cause === 'moved') return { state: 'cancelled', hasMoved: true, detail: MOVED_ON };
+  if (cause === 'spent') return failingWith(undefined)('preempted', 'It has used up its attempts.');
   if (cause === 'gate') return failed('rejected', GATE_STAYED_SHUT);
   if (cause === 'timeout') return failed('timeout', isGivenUp(exit) ? SAVED_NOTHING : undefined);
   if (cause === 'setup')

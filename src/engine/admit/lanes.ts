@@ -15,15 +15,19 @@ export async function resolveLanes(
   config: Config,
   request: JobRequest,
   { names, switchedOff }: Targets,
+  resolve = (on: string): ResolvedJob => resolveJob(config, { ...request, on }),
 ): Promise<Lanes> {
   const lanes: ResolvedLane[] = [];
   const excluded: Race['excluded'] = [];
   await identifyTargets(context, config, names);
   for (const name of names) {
     try {
-      const resolved = resolveJob(config, { ...request, on: name });
-      const { sweep, after, from } = resolved.spec;
-      const alone = (sweep?.array && 'An array') || (after && 'A job with --after') || (from && 'A job with --from');
+      const resolved = resolve(name);
+      const { sweep, after, from, resumes, needs, forEach } = resolved.spec;
+      const alone =
+        (sweep?.array && 'An array') ||
+        (after && 'A job with --after') ||
+        ((from || resumes || needs || forEach) && "A job that gets another's files");
       if (alone) throw usageError(`${alone} cannot race.`, 'Name one cluster with --on.');
       await planOn(context, draft(config, resolved));
       lanes.push({ ...resolved, name });

@@ -100,7 +100,7 @@ async function launch(job: KeptJob, course: RealCourse, winner: RunRecord): Prom
     await open(job, course, winner, instance);
   await handOver(context, winner);
   await fetchIfFleeting(context, winner);
-  await context.ledger.apply(record, { type: 'launched', isKeptOpen });
+  await context.ledger.apply(record, { type: 'launched', id: winner.id, isKeptOpen });
 }
 
 async function open({ memory }: KeptJob, course: RealCourse, { id }: RunRecord, instance: string): Promise<void> {
