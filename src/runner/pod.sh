@@ -195,7 +195,9 @@ fi
 [ -n "${USER-}" ] || USER=$(id -un 2>/dev/null) || USER=sortie
 export USER
 
-if [ -n "$keeps_files" ] && with_ranks has_concluded; then
+if has_moved; then
+  cause=moved
+elif [ -n "$keeps_files" ] && with_ranks has_concluded; then
   : >"$scratch/passed"
   look_out_for_workers
   cause=signal recalled=yes
@@ -217,6 +219,7 @@ else
   say "$problem"
 fi
 
+heed_moves
 [ "$code" -eq 0 ] || [ "$cause" != exit ] || ! ran_out_of_memory || cause=oom
 [ "$cause" != signal ] || [ ! -e "$scratch/cancelled" ] || cause=cancel
 # The runner's record lacks these causes, and a later pod may need them.
@@ -245,7 +248,7 @@ case " $hidden_causes " in *" $cause "*) exit 0 ;; esac
 case $recalled:$cause:$code in yes:exit:[!0]* | yes:oom:*) exit 125 ;; esac
 case $cause:$code in
   timeout:*) if [ -n "$requeues" ]; then exit 76; else exit 124; fi ;;
-  setup:* | gate:*) exit 125 ;;
+  setup:* | gate:* | moved:* | spent:*) exit 125 ;;
   cancel:*) exit 143 ;;
   signal:*) exit 75 ;;
   *:75 | *:76 | *:124 | *:125 | *:143) exit 1 ;;
