@@ -42,9 +42,10 @@ type Settings = Options & {
  * - `keeper`: by the keeper that has the job. `service`: by a machine's `keeper --foreground`.
  * - `attached`: by a command that follows or downloads the job. `fetch`: by the keeper, while it does.
  * - `query`: while a cluster is asked. `pull`, `on-pull`: while the job's outputs are written, or `on_pull` runs.
+ * - `stage`: while earlier jobs' files are brought to a job's cluster.
  * - `adopt`: while jobs that were found on clusters are recorded.
  */
-type LockKind = 'send' | 'keeper' | 'service' | 'attached' | 'fetch' | 'query' | 'pull' | 'on-pull' | 'adopt';
+type LockKind = 'send' | 'keeper' | 'service' | 'attached' | 'fetch' | 'query' | 'pull' | 'on-pull' | 'stage' | 'adopt';
 
 /** What one call of the library works with. */
 export class Context {

@@ -46,6 +46,10 @@ function applyToAny(job: JobRecord, event: JobEvent, now: string): JobRecord {
   switch (event.type) {
     case 'stale':
       return isOver ? job : { ...job, staleBecause: event.because };
+    case 'staged':
+      return { ...job, staleBecause: undefined, staged: { uses: event.uses } };
+    case 'unstaged':
+      return { ...job, staged: undefined };
     case 'cancel-requested':
       return isOver ? job : cancelling(job, event.tasks, now);
     case 'never-ran':
@@ -166,7 +170,7 @@ function changeOfResults(run: RunRecord, event: JobEvent): Partial<Omit<RunRecor
     case 'released':
       return { released: true, ...unlessKnown(event.losses) };
     case 'removed':
-      return { removed: true, logHomeBytes: event.logBytes, ...unlessKnown(event.losses) };
+      return { removed: true, staged: undefined, logHomeBytes: event.logBytes, ...unlessKnown(event.losses) };
     default:
       return {};
   }

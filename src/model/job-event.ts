@@ -14,7 +14,16 @@ export type CommonEvent =
   /** Of the whole job, or of these tasks. The cluster is told afresh. */
   | { type: 'cancel-requested'; tasks?: number[] }
   /** The job is certain never to run, and nothing of it is on a cluster. */
-  | { type: 'never-ran'; detail: string; reason?: 'dependency'; isCancelled?: boolean; mayLeaveStrays?: boolean }
+  | {
+      type: 'never-ran';
+      detail: string;
+      reason?: 'dependency' | 'setup';
+      isCancelled?: boolean;
+      mayLeaveStrays?: boolean;
+    }
+  /** Before the first of its `handoffs` is staged; and with `uses`, after the last. */
+  | { type: 'staged'; uses?: string[] }
+  | { type: 'unstaged' }
   | { type: 'stale'; because: string }
   | { type: 'keeper-failed'; message: string };
 

@@ -10,7 +10,14 @@ export function needsQueries(record: JobRecord): boolean {
 /** Whether the job can get no further without a process on this machine. */
 export function needsKeeper(record: JobRecord): boolean {
   if (record.kind === 'spread') return !record.spread.isSettled;
-  return record.kind === 'race' ? !record.race.isSettled : needsSending(record) || needsFetching(record);
+  return record.kind === 'race'
+    ? !record.race.isSettled
+    : needsSending(record) || needsFetching(record) || needsUnstaging(record);
+}
+
+/** Whether files were staged for it, and it will never run. */
+export function needsUnstaging({ staged, removed }: JobRecord): boolean {
+  return Boolean(staged && removed);
 }
 
 /** Whether it is held, or is a sweep that its scheduler has not taken whole. */

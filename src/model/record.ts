@@ -49,6 +49,8 @@ interface Tracking {
   endSeenAt?: string;
   /** The last fault of the keeper's own while it worked on this job. */
   keeperCrash?: { at: string; message: string };
+  /** Set once files may have been staged for it. `uses` comes when all are: the earlier runs whose folders it still needs. */
+  staged?: { uses?: string[] };
   /** Whether nothing of it is on a cluster, as `gc` has removed it or it never got there. */
   removed?: boolean;
 }

@@ -184,6 +184,7 @@ const record: Record<keyof Carried, Rule> = {
       {
         ...{ id: idOrTask, project: absolute, submittedAt: time, task: count },
         ...{ into: variable, globs: texts, isPerTask: flag, continues: flag },
+        inPlace: fields({ prefix: relative, tasks: ranges }),
       },
       ...['id', 'project', 'submittedAt', 'into'],
     ),

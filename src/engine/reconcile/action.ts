@@ -10,7 +10,7 @@ export type Action =
   /** Write down what follows from the records alone. */
   | { type: 'record'; job: JobRecord; event: JobEvent }
   /** Find out whether a later command has what the job was submitted with. */
-  | { type: 'recover' | 'send' | 'send-rest' | 'fetch' }
+  | { type: 'recover' | 'send' | 'send-rest' | 'fetch' | 'unstage' }
   | { type: 'withdraw' | 'cancel'; run: RunRecord }
   | RaceAction
   | SpreadAction

@@ -1,4 +1,4 @@
-import { needsFetching, needsKeeper, needsSending } from '../../model/needs.ts';
+import { needsFetching, needsKeeper, needsSending, needsUnstaging } from '../../model/needs.ts';
 import type { JobRecord, RunRecord } from '../../model/record.ts';
 import { openSentTasks } from '../../model/tasks.ts';
 import { nextForSpread } from '../spread/next.ts';
@@ -12,6 +12,7 @@ export function next(job: JobRecord, view: View, now: number): Action[] {
   if (job.kind === 'race') return nextForRace(job, view, now);
   if (job.kind === 'spread') return nextForSpread(job, view, now);
   if (job.kind === 'held') return nextForHeld(job, view);
+  if (needsUnstaging(job)) return view.isBusy('send') ? [] : [{ type: 'unstage' }, { type: 'linger' }];
   // A sweep that is cancelled, or over, has nothing more to send.
   return [...(needsSending(job) ? nextForRest(job, view) : []), ...nextForFetch(job, view)];
 }
