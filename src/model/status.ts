@@ -40,6 +40,8 @@ export interface Status {
   instance?: string;
   /** Another run has been given the job's next attempt, so this one's end is not the job's. */
   hasMoved?: boolean;
+  /** Of a task that is `cancelled`: it never started in this run and never will, as it was taken back. */
+  isTakenBack?: boolean;
   /** A sweep's tasks, grouped by status. One that is in no group has the sweep's first status, `queued`. */
   tasks?: TaskGroup[];
   /** When each of them started and ended, from `formatSpans`. */
@@ -47,7 +49,7 @@ export interface Status {
 }
 
 /** `indices` is as `0-3,7`. */
-export type TaskGroup = { indices: string; hasStarted?: boolean } & Pick<
+export type TaskGroup = { indices: string; hasStarted?: boolean; isTakenBack?: boolean } & Pick<
   Status,
   'state' | 'attempt' | 'reason' | 'commandCode' | 'waitReason' | 'detail' | 'isLogCut' | 'overSince' | 'instance'
 >;

@@ -9,8 +9,9 @@ if [ "$tasks" -gt 0 ]; then
   task=$JOB_COMPLETION_INDEX
   # Any other index is a filler, which has only to succeed.
   [ "$task" -ge 0 ] && [ "$task" -lt "$tasks" ] || exit 0
-  # An array's points are its ids.
-  [ -z "$is_array" ] || task=$(print_point | tr -cd 0-9)
+  # An array's points are its ids, and those of a run with only some tasks start with their indices.
+  point=$(print_point)
+  case $point in ': '*) task=${point#: } && task=${task%% *} ;; esac
   id=$id.$task
 fi
 
