@@ -7,7 +7,7 @@ const command = { testTimeout: 120_000, hookTimeout: 120_000, maxConcurrency: 3,
 const NEED_PYTHON = ['test/unit/runai/{argv,replies}.test.ts'];
 /** These run once more, with the shells, tars and perl that a cluster may have and this machine need not. */
 const PORTABLE = [
-  'test/unit/{runner,signals,filling,rank-lines,frames}.test.ts',
+  'test/unit/{runner,signals,filling,rank-lines,frames,transfer}.test.ts',
   'test/unit/snapshot/{take,edits}.test.ts',
   'test/unit/process/queue.test.ts',
 ];
