@@ -10,7 +10,7 @@ import { jsonOf } from '../text/as-written.ts';
 import { formatBytes } from '../text/format.ts';
 import { type Colors, printable } from '../text/layout.ts';
 
-const STEP_LABELS = { pack: 'Packing', upload: 'Uploading', download: 'Downloading' };
+const STEP_LABELS = { pack: 'Packing', upload: 'Uploading', download: 'Downloading', transfer: 'Transferring' };
 /** A step that ends sooner shows no bar. */
 const FIRST_DRAW_MS = 200;
 const REDRAW_MS = 80;

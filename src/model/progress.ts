@@ -1,6 +1,6 @@
 /** How far a long step has come. `total` is left out while it is unknown. */
 export interface Progress {
-  step: 'pack' | 'upload' | 'download';
+  step: 'pack' | 'upload' | 'download' | 'transfer';
   bytes: number;
   total?: number;
 }

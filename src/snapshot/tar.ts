@@ -28,7 +28,7 @@ const FIELD = {
   magic: 257,
   end: 265,
 };
-const TYPE = { file: 0x30, symlink: 0x32, folder: 0x35, longLink: 0x4b, longName: 0x4c };
+const TYPE = { file: 0x30, symlink: 0x32, folder: 0x35, longLink: 0x4b, longName: 0x4c, pax: 0x78 };
 const NAME_BYTES = 100;
 const LARGEST_OCTAL = 8 ** 11 - 1;
 const LONG_FIELD_NAME = Buffer.from('././@LongLink');
@@ -46,6 +46,16 @@ export function tarHeader({ path, mode, mtimeSeconds, size, linkTarget }: TarEnt
   const header = headerBlock(type, name, size, mode, mtimeSeconds, linkTarget);
   const longFields = [...longField(TYPE.longLink, linkTarget), ...longField(TYPE.longName, name)];
   return longFields.length > 0 ? Buffer.concat([...longFields, header]) : header;
+}
+
+/** What goes before a header to give its time a fraction of a second. busybox skips it. */
+export function tarTime(seconds: number, nanoseconds: string): Buffer {
+  if (!Number(nanoseconds)) return END_OF_ARCHIVE.subarray(0, 0);
+  const field = ` mtime=${seconds}.${nanoseconds}\n`;
+  // A record starts with its own length, which has two digits here.
+  const record = Buffer.from(`${field.length + 2}${field}`);
+  const header = headerBlock(TYPE.pax, LONG_FIELD_NAME, record.length, 0o644, 0);
+  return Buffer.concat([header, record, tarPadding(record.length)]);
 }
 
 /** The zeros that fill the last block of content. */
