@@ -18,6 +18,9 @@ const VARYING_FLAGS = [
   'secret-volume',
   'configmap-map-volume',
   'configmap-volume',
+  'parallelism',
+  'completions',
+  'runs',
 ];
 
 /** What this process has found, by the file that would keep it. */
