@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC2086
-# What both ends of a transfer do. Paths start with "./". Needs lib.sh, digest.sh, $base and $follow.
+# What both ends of a transfer do. Paths start with "./". Needs digest.sh, $base and $follow.
 
 export LC_ALL=C TZ=UTC0
 unset CDPATH TAR_OPTIONS
@@ -9,6 +9,9 @@ if stat -c %s / >/dev/null 2>&1; then
 else
   stat_flag=-f stat_format='%Xp|%z|%m|%i %c %Fm %Fc|%N//'
 fi
+
+# fail CAUSE FIX
+fail() { printf '%s\nfix: %s\n' "$1" "$2" >&2; exit 1; }
 
 enter_base() {
   cd "$base" 2>/dev/null || fail "$base is not a folder that you can enter." "Check the path and its permissions."

@@ -1,7 +1,6 @@
 import digests from '../../runner/digest.sh?raw';
 import { assignments, quote, quoteAll } from '../../text/shell-words.ts';
 import { ask, type Call, compact, type Section, sectionNamed } from '../../transport/shell.ts';
-import lib from '../folder/lib.sh?raw';
 import { SLOWEST_DIGEST_BYTES_PER_MS } from '../outputs/over-shell.ts';
 import { LIST_PATIENCE_MS } from '../outputs/survey.ts';
 import type { Place } from '../place.ts';
@@ -22,7 +21,7 @@ export interface Listing {
   complaints: string[];
 }
 
-const FUNCTIONS = compact(lib + digests + common);
+const FUNCTIONS = compact(digests + common);
 const PATIENCE_MS = 60_000;
 const PATHS_IN_A_CALL = 20_000;
 const ENTER_IF_THERE = '[ -e "$base" ] || exit 0\nenter_base\n';
