@@ -13,8 +13,16 @@ export function keepRequest(context: Context, { id, spec: { command } }: Submiss
   writeAtomically(pathOf(context, id), text + script);
 }
 
-/** A task has its sweep's, and a race with no winner those of its entrants. `null` if none has been sent. */
+/** A task has its sweep's or its shard's, a sweep on several clusters those of its shards, and a race with no winner those of its entrants. `null` if none has been sent. */
 export function keptRequest(context: Context, record: JobRecord): string | null {
+  if (record.kind === 'spread') {
+    const { shards, lanes } = record.spread;
+    const sent = shards.flatMap(({ id, lane, tasks }) => {
+      const text = readTextIfAny(pathOf(context, id));
+      return text === undefined ? [] : `# Tasks ${tasks} on ${lanes[lane]?.name}\n${text}`;
+    });
+    return sent.join('\n') || null;
+  }
   if (record.kind !== 'race') return readTextIfAny(pathOf(context, sweepIdOf(record.id))) ?? null;
   const texts = latestOf(entrantsOf(context.ledger, record)).flatMap(({ entry, lane }) => {
     const text = readTextIfAny(pathOf(context, entry.id));

@@ -1,7 +1,8 @@
 import type { ListedPod } from '../backends/backend.ts';
 import { usageError } from '../errors.ts';
 import { publicId } from '../model/race.ts';
-import { isRun } from '../model/record.ts';
+import { isRun, type JobRecord, type RunRecord } from '../model/record.ts';
+import { shardsOf } from '../model/shards.ts';
 import { sweepIdOf } from '../model/tasks.ts';
 import { groupByCluster, type Options, withContext } from './context.ts';
 import { winnerOr } from './race/entrants.ts';
@@ -15,7 +16,9 @@ export function pods(ids: string[], options: Options = {}): Promise<JobPod[]> {
     const records = ids.map((id) => winnerOr(context.ledger, context.find(id)));
     const task = records.find(({ task }) => task !== undefined);
     if (task) throw usageError('Pods are listed for a whole sweep.', `Name ${sweepIdOf(publicId(task))}.`);
-    const groups = groupByCluster(records.filter(isRun).filter(({ placement, removed }) => placement && !removed));
+    const runsIn = (record: JobRecord): RunRecord[] =>
+      record.kind === 'spread' ? shardsOf(context.ledger, record) : [record].filter(isRun);
+    const groups = groupByCluster(records.flatMap(runsIn).filter(({ placement, removed }) => placement && !removed));
     const lists = await Promise.all(
       groups.map(async (group) => {
         const backend = await context.backend(group.cluster);
@@ -23,8 +26,8 @@ export function pods(ids: string[], options: Options = {}): Promise<JobPod[]> {
       }),
     );
     const found = lists.flat();
-    return records.flatMap((record) =>
-      found.filter(({ job }) => job === record.id).map((pod) => ({ ...pod, job: publicId(record) })),
-    );
+    return records
+      .flatMap(runsIn)
+      .flatMap((run) => found.filter(({ job }) => job === run.id).map((pod) => ({ ...pod, job: publicId(run) })));
   });
 }

@@ -1,5 +1,6 @@
 import { isSetback, SortieError, usageError } from '../errors.ts';
 import { isRun, type JobRecord } from '../model/record.ts';
+import { spreadOf } from '../model/shards.ts';
 import { isFinal } from '../model/status.ts';
 import { sweepIdOf } from '../model/tasks.ts';
 import { groupBy } from '../text/groups.ts';
@@ -12,6 +13,24 @@ const CONFIRM_MS = 45_000;
 
 /** Records a cancel for each job or task, tells the clusters, and waits a bounded time to see them end. */
 export async function stop(context: Context, records: JobRecord[]): Promise<void> {
+  const wholeOf = (record: JobRecord): JobRecord | undefined =>
+    record.kind === 'spread' ? record : spreadOf(context.ledger, record);
+  const bySweep = groupBy(records, (record) => (record.kind === 'spread' ? record.id : record.shard?.id));
+  const outcomes = await Promise.allSettled(
+    [...bySweep.values()].map(async (parts) => {
+      const sweep = wholeOf(parts[0]);
+      if (sweep?.kind !== 'spread') return stopRuns(context, parts);
+      await (await import('./spread/stop.ts'))
+        .stopSpread(context, sweep, tasksAmong(parts), CONFIRM_MS)
+        .catch((error) => {
+          throw withRetryHint(error);
+        });
+    }),
+  );
+  for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
+}
+
+async function stopRuns(context: Context, records: JobRecord[]): Promise<void> {
   const { ledger } = context;
   const unsent = records.filter(isRun).find((run) => run.task !== undefined && !run.placement && !isOver(run));
   if (unsent) {
@@ -24,9 +43,8 @@ export async function stop(context: Context, records: JobRecord[]): Promise<void
   const byJob = groupBy(records, ({ id }) => sweepIdOf(id));
   const wholes: JobRecord[] = [];
   for (const [id, parts] of byJob) {
-    const tasks = parts.every(({ task }) => task !== undefined) ? parts.map(({ task }) => task as number) : undefined;
     const whole = ledger.reread({ ...parts[0], id, task: undefined });
-    wholes.push(await ledger.apply(whole, { type: 'cancel-requested', tasks }));
+    wholes.push(await ledger.apply(whole, { type: 'cancel-requested', tasks: tasksAmong(parts) }));
   }
   const outcomes = await Promise.allSettled(
     groupByCluster(wholes.filter(isRun)).map(async ({ records: runs }) => {
@@ -37,6 +55,11 @@ export async function stop(context: Context, records: JobRecord[]): Promise<void
     }),
   );
   for (const outcome of outcomes) if (outcome.status === 'rejected') throw withRetryHint(outcome.reason);
+}
+
+/** `undefined` if one of them is the whole. */
+function tasksAmong(parts: JobRecord[]): number[] | undefined {
+  return parts.every(({ task }) => task !== undefined) ? parts.map(({ task }) => task as number) : undefined;
 }
 
 function isOver({ status }: JobRecord): boolean {

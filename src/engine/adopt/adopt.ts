@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { type Config, loadConfig } from '../../config/index.ts';
 import { type ErrorKind, isSetback } from '../../errors.ts';
 import type { Cluster } from '../../model/cluster.ts';
+import { withoutShard } from '../../model/id.ts';
 import { publicId, raceIdOf } from '../../model/race.ts';
 import { countOf } from '../../text/format.ts';
 import { resolveAll } from '../clusters.ts';
@@ -68,7 +69,7 @@ async function search(context: Context, config: Config, cluster: Cluster, tally:
     // After the search: a job is in the ledger before it is on its cluster.
     const known = new Set(context.ledger.entries().map(({ id }) => id));
     for (const { id, record } of found) {
-      if (known.has(id)) tally.known.add(raceIdOf(id));
+      if (known.has(id)) tally.known.add(raceIdOf(withoutShard(id)));
       else if (record === undefined) tally.withoutRecord.add(id);
     }
     const unknown = found.filter(({ id }) => !known.has(id));

@@ -2,6 +2,7 @@ import type { ValidateFunction } from 'ajv';
 import { parseArray } from '../../config/params/array.ts';
 import { MOST_POINTS } from '../../config/params/axis.ts';
 import { CARRIED_FORMAT, type Carried } from '../../model/carried.ts';
+import { withoutShard } from '../../model/id.ts';
 import { paramsJson } from '../../model/params.ts';
 import { isEntrantId, raceIdOf } from '../../model/race.ts';
 import { taskCount } from '../../model/sweep.ts';
@@ -44,17 +45,22 @@ export async function readCarried(id: string, text: string): Promise<Carried | {
 
 /** What a schema cannot tell, and would break every later listing. */
 function faultIn(id: string, carried: Carried): string | undefined {
-  const { entrant, submittedAt } = carried;
+  const { entrant, shard, submittedAt } = carried;
   const spec = { ...carried.spec, envFiles: [] };
   if (carried.id !== id) return `it is that of ${carried.id}`;
   if (raceIdOf(id) !== (entrant?.id ?? id) || (entrant && isEntrantId(entrant.id)) || entrant?.id === id)
     return 'it names no race of its own';
-  if ([submittedAt, entrant?.submittedAt ?? submittedAt].some((time) => !Date.parse(time))) return 'its date is none';
+  if (withoutShard(id) !== (shard?.id ?? id) || (shard && (shard.id === id || entrant || !spec.sweep?.only)))
+    return 'it names no sweep of its own';
+  if ([carried, entrant, shard].some((part) => !Date.parse(part?.submittedAt ?? submittedAt)))
+    return 'its date is none';
   if (isDeeperThan(spec.pod, MOST_LEVELS)) return 'its pod settings are nested too deeply';
   try {
-    const { axes = [], array } = spec.sweep ?? {};
+    const { axes = [], array, only } = spec.sweep ?? {};
     for (const ids of [array?.ids, array?.only]) if (ids) parseArray(ids);
-    if (taskCount(spec) > MOST_POINTS) return 'it has too many tasks';
+    const points = taskCount({ sweep: spec.sweep && { ...spec.sweep, only: undefined } });
+    if (points > MOST_POINTS) return 'it has too many tasks';
+    if (only && !isSubset(only, points)) return 'it has tasks that its sweep has no points for';
     for (const { keys, rows } of axes)
       for (const row of rows) {
         if (row.length !== keys.length) return 'a point of its sweep lacks values';
@@ -65,4 +71,15 @@ function faultIn(id: string, carried: Carried): string | undefined {
   } catch {
     return 'its parameters or tasks cannot be read';
   }
+}
+
+/** Whether these ranges are ascending and apart, and below `count`. It spells none out, as they may be vast. */
+function isSubset(ranges: string, count: number): boolean {
+  let next = 0;
+  for (const range of ranges.split(',')) {
+    const [first = Number.NaN, last = first] = range.split('-').map(Number);
+    if (!(next <= first && first <= last && last < count)) return false;
+    next = last + 1;
+  }
+  return true;
 }

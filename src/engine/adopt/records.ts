@@ -1,4 +1,5 @@
 import { adoptedRaceOf } from '../../model/adopted-race.ts';
+import { adoptedSpreadOf } from '../../model/adopted-spread.ts';
 import { apply } from '../../model/apply.ts';
 import { publicId } from '../../model/race.ts';
 import { asRun, type JobRecord, type RaceRecord, type RunRecord } from '../../model/record.ts';
@@ -10,7 +11,7 @@ import { fetchIfFleeting } from '../keeper/fleeting.ts';
 import { refresh } from '../reconcile/observe.ts';
 import { gateOf, mayBeAtGate } from './race.ts';
 
-/** Puts runs in the ledger, with a race for each entrant, and gives their jobs. The runs are oldest first. */
+/** Puts runs in the ledger, with a race for each entrant and a sweep for each shard, and gives their jobs. The runs are oldest first. */
 export async function recordRuns(context: Context, runs: Run[], isDryRun: boolean): Promise<Job[]> {
   const { ledger } = context;
   const files = new Map(ledger.entries().map(({ id, file }) => [id, file]));
@@ -21,7 +22,10 @@ export async function recordRuns(context: Context, runs: Run[], isDryRun: boolea
   for (const run of runs.filter(({ id }) => !files.has(id))) {
     const race = run.entrant && (find(run.entrant.id) ?? adoptedRaceOf(run));
     if (race && !(race.kind === 'race' && race.isAdopted)) continue;
-    const record = recordOf(run, race, find);
+    const sweep = run.shard && (find(run.shard.id) ?? adoptedSpreadOf(run));
+    if (sweep && !(sweep.kind === 'spread' && sweep.isAdopted)) continue;
+    const record = recordOf(sweep ? asShardOf(sweep, run) : run, race, find);
+    if (sweep) planned.set(sweep.id, apply(sweep, { type: 'shard-adopted', shard: record }, context.clock.time()));
     planned.set(record.id, record);
     added.push(record);
     if (race) planned.set(race.id, await withEntrant(context, race, record));
@@ -33,10 +37,12 @@ export async function recordRuns(context: Context, runs: Run[], isDryRun: boolea
     await (await context.backend(cluster)).scheduler.markAdopted?.(records, context.signal);
   // A race comes first, so that an entrant which a crash has left out is found again by the next `adopt`.
   for (const job of jobs) if (job.kind === 'race') await store(context, job, files.has(job.id), added);
+  for (const job of jobs) if (job.kind === 'spread') await storeSpread(context, job, files.has(job.id), added);
   // As if it had just been queued: the query that follows then also saves its metrics, and tidies up after it.
   for (const run of added) ledger.add(run.placement ? { ...run, status: { state: 'queued', attempt: 1 } } : run);
   await refresh(context, ledger.rereadAll(added));
-  for (const job of ledger.rereadAll(jobs)) await fetchIfFleeting(context, job);
+  const shards = added.filter(({ shard }) => shard);
+  for (const job of ledger.rereadAll([...jobs, ...shards])) await fetchIfFleeting(context, job);
   await context.briefKeeper(ledger.tended());
   return ledger.rereadAll(jobs).map((job) => toJob(ledger, job));
 }
@@ -53,6 +59,16 @@ function recordOf(run: Run, race: JobRecord | undefined, find: (id: string) => J
     after,
     isAdopted: true,
   });
+}
+
+function asShardOf({ id, submittedAt, project }: JobRecord, run: Run): Run {
+  return { ...run, project, shard: { id, submittedAt } };
+}
+
+async function storeSpread({ ledger }: Context, sweep: JobRecord, isKnown: boolean, added: RunRecord[]): Promise<void> {
+  if (!isKnown) return ledger.add(sweep);
+  for (const shard of added.filter((run) => publicId(run) === sweep.id))
+    await ledger.apply(sweep, { type: 'shard-adopted', shard });
 }
 
 async function withEntrant(context: Context, race: JobRecord, entrant: RunRecord): Promise<JobRecord> {

@@ -56,6 +56,7 @@ function runOf({ places }: Context, here: Cluster, carried: Carried): Run {
     // A job with a later date would stay the project's latest.
     submittedAt: notAfterNow(submittedAt),
     entrant: rest.entrant && { ...rest.entrant, submittedAt: notAfterNow(rest.entrant.submittedAt) },
+    shard: rest.shard && { ...rest.shard, submittedAt: notAfterNow(rest.shard.submittedAt) },
     cluster: clusterOfCarried(here, cluster),
     spec: { ...spec, envFiles: [], outputDir: outputDirHere(carried) },
     status: { state: 'queued', attempt: 1 },

@@ -4,12 +4,15 @@ import { isKind, messageOf } from '../../errors.ts';
 import { saveMetrics } from '../../ledger/metrics.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { needsQueries } from '../../model/needs.ts';
+import { publicId } from '../../model/race.ts';
 import type { JobRecord, RunRecord } from '../../model/record.ts';
+import { isBetweenShards, shardsOf } from '../../model/shards.ts';
 import { isFinal, type Status } from '../../model/status.ts';
 import { readCache, writeAtomically } from '../../system/files.ts';
 import { withEndNote } from '../adopt/end-notes.ts';
 import { brokenDependency } from '../chain.ts';
 import { type Context, clusterKey, groupByCluster } from '../context.ts';
+import { concludeAny } from '../spread/conclude.ts';
 import { owedForCancel, sendCancels, withdraw } from './cancel.ts';
 import { isolatingFailures } from './isolate.ts';
 
@@ -30,11 +33,13 @@ interface LastQuery {
  * It gives false if it has asked a cluster and got no answer.
  */
 export async function refresh(context: Context, records: JobRecord[], freshness: Freshness = 0): Promise<boolean> {
+  const runs = records.flatMap((record) => (record.kind === 'spread' ? shardsOf(context.ledger, record) : record));
   const answers = await Promise.all(
-    groupByCluster(records.filter(needsQueries)).map(({ cluster }) =>
+    groupByCluster(runs.filter((run) => needsQueries(run) && !isBetweenShards(run))).map(({ cluster }) =>
       refreshCluster(context, cluster, freshness === 'interval' ? cluster.pollSeconds * 1000 : freshness),
     ),
   );
+  await concludeAny(context, records);
   return answers.every(Boolean);
 }
 
@@ -90,7 +95,7 @@ async function takeIn(context: Context, run: RunRecord, found: Observation, aske
   if (found.repair) context.log(`${run.id}: ${found.repair.what}`);
   const seen = (await found.repair?.run()) ?? found;
   const { placement, staleBecause, metrics = found.metrics } = seen;
-  if (metrics?.length) saveMetrics(context.places.home, run.id, metrics);
+  if (metrics?.length) saveMetrics(context.places.home, publicId(run), metrics);
   if (seen.absent && !isFinal(run.status.state)) return settleOrphan(context, run);
   const status = withCause(context, run, await withEndNote(context, run, seen.status));
   return context.ledger.applyIfNews(run, { type: 'observed', askedAt, status, placement, staleBecause });

@@ -3,20 +3,27 @@ import type { Context } from '../context.ts';
 import type { Listeners, Pulled } from '../results/fetch.ts';
 import type { LogsRequest } from '../results/logs.ts';
 import type { PullRequest } from '../results/pull.ts';
+import { stop } from '../stop.ts';
 import type { Explanation } from '../why/explain.ts';
 
-export async function waitForSpread(_context: Context, _sweep: SpreadRecord, _listeners: Listeners): Promise<void> {
-  throw new Error('UNBUILT');
+// Each is loaded only for a sweep on several clusters.
+
+export async function waitForSpread(context: Context, sweep: SpreadRecord, listeners: Listeners): Promise<void> {
+  return (await import('./wait.ts')).waitForSpread(context, sweep, listeners);
 }
-export async function spreadLogs(_context: Context, _sweep: SpreadRecord, _request: LogsRequest): Promise<void> {
-  throw new Error('UNBUILT');
+
+export async function spreadLogs(context: Context, sweep: SpreadRecord, request: LogsRequest): Promise<void> {
+  return (await import('./logs.ts')).spreadLogs(context, sweep, request);
 }
-export async function pullSpread(_context: Context, _sweep: SpreadRecord, _request: PullRequest): Promise<Pulled> {
-  throw new Error('UNBUILT');
+
+export async function pullSpread(context: Context, sweep: SpreadRecord, request: PullRequest): Promise<Pulled> {
+  return (await import('./pull.ts')).pullSpread(context, sweep, request);
 }
-export async function cancelSpread(_context: Context, _sweep: SpreadRecord): Promise<void> {
-  throw new Error('UNBUILT');
+
+export function cancelSpread(context: Context, sweep: SpreadRecord): Promise<void> {
+  return stop(context, [sweep]);
 }
-export async function explainSpread(_context: Context, _sweep: SpreadRecord): Promise<Explanation> {
-  throw new Error('UNBUILT');
+
+export async function explainSpread(context: Context, sweep: SpreadRecord): Promise<Explanation> {
+  return (await import('./why.ts')).explainSpread(context, sweep);
 }

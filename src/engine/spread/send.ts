@@ -1,0 +1,112 @@
+import { isSetback } from '../../errors.ts';
+import { type Lane, refusalOf } from '../../model/race.ts';
+import { asRun, type RunRecord, type SpreadRecord } from '../../model/record.ts';
+import type { Submission } from '../../model/run.ts';
+import { isUndelivered, ownedBy, shardsOf } from '../../model/shards.ts';
+import type { Shard } from '../../model/spread.ts';
+import { keepsFiles } from '../../model/workspace.ts';
+import { difference } from '../../text/range-sets.ts';
+import { deliver } from '../admit/deliver.ts';
+import { fitToCluster } from '../admit/preflight.ts';
+import { errorOf, problemsOnCluster } from '../checks/index.ts';
+import type { Context } from '../context.ts';
+import { type Provisions, takeFingerprint } from '../keeper/fingerprint.ts';
+import { shardSubmission } from './submission.ts';
+
+/** Submits a shard, unless some process has. If its cluster will not have it, that is recorded for its lane. */
+export async function sendShard(
+  { context: outer, secrets }: Provisions,
+  known: SpreadRecord,
+  id: string,
+): Promise<void> {
+  const { ledger } = outer;
+  const shardIn = ({ spread }: SpreadRecord): Shard => spread.shards.find((each) => each.id === id) as Shard;
+  const shard = shardIn(known);
+  const isFirst = !known.spread.shards.some(({ lane, acceptedAt }) => lane === shard.lane && acceptedAt);
+  const noting: Promise<unknown>[] = [];
+  const onNote = (note: string): unknown =>
+    isFirst ? noting.push(ledger.apply(known, { type: 'shard-noted', note })) : outer.note(note);
+  const context = outer.reportingTo({ onNote });
+  /** An empty text, as a sweep's `only`, would mean all tasks. */
+  const stillWanted = (): string => {
+    const sweep = ledger.reread(known);
+    return sweep.cancelRequested ? '' : difference(ownedBy(shardIn(sweep)), sweep.spread.cancelledTasks);
+  };
+
+  const send = async (fitted: Submission): Promise<void> => {
+    const only = stillWanted();
+    if (!only || ledger.related(known, shard)) return;
+    const { scheduler } = await context.backend(fitted.cluster);
+    const run = asRun({
+      ...fitted,
+      spec: { ...fitted.spec, sweep: { axes: [], ...fitted.spec.sweep, only } },
+      status: { state: 'submitting', attempt: 1 },
+      fingerprint: scheduler.sendRest && takeFingerprint(context, []),
+      fetchesInBackground: Boolean(fitted.spec.autoPull) || !keepsFiles(fitted.cluster) || undefined,
+    });
+    ledger.add(run);
+    // A cancel that came just now has not seen this record.
+    if (stillWanted() !== only)
+      return void (await ledger.apply(run, { type: 'never-ran', detail: '', isCancelled: true }));
+    // The refusal is on record before the lock goes, or the tasks might be sent to this lane again.
+    const sent = await deliver(context, run, secrets).catch((error) => refuse(context, known, shard.lane, error));
+    if (!sent) return;
+    await Promise.all(noting);
+    await ledger.apply(known, { type: 'shard-accepted', id });
+    await context.briefKeeper([sent], [{}]);
+  };
+
+  const drafted = shardSubmission(known, pinnedLane(context, known, shard.lane), shard);
+  const fitted = await fit(context, drafted, isFirst).catch((error) => refuse(context, known, shard.lane, error));
+  if (fitted) await context.lock('send', id).hold(() => send(fitted), context.signal);
+  await Promise.all(noting);
+}
+
+/** Frees the tasks of a shard that its cluster never got, once it is certain that none of them can start there. */
+export async function voidShard(context: Context, known: SpreadRecord, id: string): Promise<void> {
+  const { ledger } = context;
+  const shard = known.spread.shards.find((each) => each.id === id) as Shard;
+  // A sender adds the shard's record under this lock, and only if the shard still has its tasks.
+  await context.lock('send', id).hold(async () => {
+    const run = ledger.related(known, shard) as RunRecord | undefined;
+    if (run && !isUndelivered({ shard, run })) return;
+    // A refusal in unclear words, or a login that ran out half-way, does not rule out that a request turns up.
+    const placement = run?.straysUntil && (await (await context.backend(run.cluster)).scheduler.withdraw(run));
+    await ledger.apply(known, { type: placement ? 'shard-accepted' : 'shard-void', id });
+  }, context.signal);
+}
+
+/** Makes sure that a lane can be sent a shard at once, so that tasks are not taken back for nothing. Gives whether it can. */
+export async function tryLane({ context }: Provisions, sweep: SpreadRecord, index: number): Promise<boolean> {
+  const { cluster, snapshot } = pinnedLane(context, sweep, index);
+  try {
+    const { connection, files } = await context.backend(cluster);
+    await connection.connect(context.signal);
+    const { supports } = await context.backend(await context.survey(cluster));
+    if (snapshot && supports.keepsFiles && !supports.keepsNoSnapshots) await files.upload(snapshot, context.watcher);
+  } catch (error) {
+    return Boolean(await refuse(context, sweep, index, error));
+  }
+  await context.ledger.apply(sweep, { type: 'lane-recovered', lane: index });
+  return true;
+}
+
+async function fit(context: Context, drafted: Submission, isFirst: boolean): Promise<Submission> {
+  await (await context.backend(drafted.cluster)).connection.connect(context.signal);
+  const problems = isFirst ? await problemsOnCluster(context, drafted) : [];
+  if (problems.length) throw errorOf(problems);
+  return fitToCluster(context, drafted);
+}
+
+async function refuse({ ledger }: Context, sweep: SpreadRecord, lane: number, error: unknown): Promise<undefined> {
+  if (!isSetback(error)) throw error;
+  await ledger.apply(sweep, { type: 'lane-refused', lane, refusal: refusalOf(error) });
+}
+
+/** On the cluster that the lane led to before, whatever the kubeconfig's context is by now, so that one query serves all its shards. */
+function pinnedLane({ ledger }: Context, sweep: SpreadRecord, index: number): Lane {
+  const lane = sweep.spread.lanes[index] as Lane;
+  const shards = sweep.spread.shards.filter((shard) => shard.lane === index && shard.acceptedAt).slice(-1);
+  const [latest] = shardsOf(ledger, { ...sweep, spread: { ...sweep.spread, shards } });
+  return latest ? { ...lane, cluster: latest.cluster } : lane;
+}
