@@ -9,7 +9,7 @@ const MOST_REJECTIONS = 3;
 const FIRST_RETRY_MS = 5000;
 const LONGEST_RETRY_MS = 300_000;
 
-const OF_THE_WHOLE: [name: string, valueOf: (spec: JobSpec) => unknown][] = [
+const OF_THE_WHOLE: [name: string, settingOf: (spec: JobSpec) => unknown][] = [
   ['points', ({ sweep }) => sweep && [sweep.axes, sweep.only]],
   ['output_dir', ({ outputDir }) => outputDir],
   ['on_pull', ({ onPull }) => onPull],
@@ -19,8 +19,8 @@ const OF_THE_WHOLE: [name: string, valueOf: (spec: JobSpec) => unknown][] = [
 export function requireOneSweep(lanes: Pick<Lane, 'name' | 'spec'>[]): void {
   const [first] = lanes;
   if (!first || !lanes.some(({ spec }) => spec.sweep)) return;
-  for (const [what, valueOf] of OF_THE_WHOLE) {
-    const other = lanes.find(({ spec }) => !isDeepStrictEqual(valueOf(spec), valueOf(first.spec)));
+  for (const [what, settingOf] of OF_THE_WHOLE) {
+    const other = lanes.find(({ spec }) => !isDeepStrictEqual(settingOf(spec), settingOf(first.spec)));
     if (!other) continue;
     throw usageError(
       `A sweep on several clusters is one job, and ${first.name} and ${other.name} differ in its ${what}.`,

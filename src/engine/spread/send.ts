@@ -57,7 +57,7 @@ export async function sendShard(
   };
 
   const drafted = shardSubmission(known, pinnedLane(context, known, shard.lane), shard);
-  const fitted = await fit(context, drafted, isFirst).catch((error) => refuse(context, known, shard.lane, error));
+  const fitted = await fitToLane(context, drafted, isFirst).catch((error) => refuse(context, known, shard.lane, error));
   if (fitted) await context.lock('send', id).hold(() => send(fitted), context.signal);
   await Promise.all(noting);
 }
@@ -91,7 +91,7 @@ export async function tryLane({ context }: Provisions, sweep: SpreadRecord, inde
   return true;
 }
 
-async function fit(context: Context, drafted: Submission, isFirst: boolean): Promise<Submission> {
+async function fitToLane(context: Context, drafted: Submission, isFirst: boolean): Promise<Submission> {
   await (await context.backend(drafted.cluster)).connection.connect(context.signal);
   const problems = isFirst ? await problemsOnCluster(context, drafted) : [];
   if (problems.length) throw errorOf(problems);
