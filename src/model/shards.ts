@@ -100,10 +100,10 @@ export function isBetweenShards(view: JobRecord): boolean {
   return view.task !== undefined && view.shard !== undefined && 'spread' in view;
 }
 
-/** Gives the name of the cluster that has each task of a sweep, or `null` for one that none has. */
-export function taskClusters(sweep: JobRecord): (task: number) => string | null {
+/** For a sweep on several clusters, also once merged: gives the lane that has each task, or `null` for one that none has. */
+export function taskClusters(sweep: JobRecord): ((task: number) => string | null) | undefined {
   const { spread } = sweep as Partial<SpreadRecord>;
-  if (!spread) return () => sweep.cluster.name;
+  if (!spread) return undefined;
   const names = new Map<number, string | undefined>();
   for (const shard of spread.shards)
     for (const task of parseRanges(ownedBy(shard))) names.set(task, spread.lanes[shard.lane]?.name);

@@ -11,7 +11,7 @@ import { formatRanges } from '../../text/ranges.ts';
 import type { Frozen } from '../admit/freeze.ts';
 import type { Lanes } from '../admit/lanes.ts';
 import { type Bind, enroll } from '../admit/run.ts';
-import { heldDetail, linkChain } from '../chain.ts';
+import { heldDetail } from '../chain.ts';
 import type { Context } from '../context.ts';
 import { takeFingerprint } from '../keeper/fingerprint.ts';
 import { waitFor } from '../poll.ts';
@@ -22,6 +22,7 @@ import { KEEPER_STAYS, submissionNotes } from './describe.ts';
 import { requireOneSweep } from './lanes.ts';
 import { loadsOf } from './load.ts';
 import { freeSlots } from './share-out.ts';
+import { withEarlierJobs } from './submission.ts';
 
 /** Records a sweep on several clusters, hands it to the keeper, and returns once every task is with some cluster. */
 export async function admitSpread(
@@ -36,8 +37,7 @@ export async function admitSpread(
   if (from ?? needs ?? forEach ?? resumes)
     throw usageError("A sweep that gets an earlier job's files cannot run on several clusters.", 'Name one with --on.');
   const secrets = lanes.map((lane) => lane.secrets);
-  const linked = await linkChain(context, drafted);
-  const job = { ...drafted, after: linked.after?.map((earlier) => ({ ...earlier, nativeIds: undefined })) };
+  const job = await withEarlierJobs(context, drafted);
   const detail = heldDetail(context.ledger, job);
   const record: SpreadRecord = {
     ...job,

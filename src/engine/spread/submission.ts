@@ -3,6 +3,8 @@ import type { Lane } from '../../model/race.ts';
 import type { Submission } from '../../model/run.ts';
 import type { Shard } from '../../model/spread.ts';
 import { taskIds } from '../../model/sweep.ts';
+import { heldDetail, linkChain } from '../chain.ts';
+import type { Context } from '../context.ts';
 import { firstShares } from './share-out.ts';
 
 /** A shard as its cluster gets it. Waiting for earlier jobs, and `on_pull`, are left to the whole. */
@@ -16,8 +18,21 @@ export function shardSubmission(sweep: Submission, lane: Lane, shard: Shard): Su
   };
 }
 
+/** The sweep with the jobs that it waits for. No cluster can wait for another's, so this machine does. */
+export async function withEarlierJobs(context: Context, drafted: Submission): Promise<Submission> {
+  const { after } = await linkChain(context, drafted);
+  return { ...drafted, after: after?.map((earlier) => ({ ...earlier, nativeIds: undefined })) };
+}
+
 /** The shards that a sweep starts with if all its clusters take theirs, for a dry run. `lane` is an index into `lanes`. */
-export function firstShards(sweep: Submission, lanes: Lane[]): { lane: number; job: Submission }[] {
+export async function shardsForDryRun(
+  context: Context,
+  drafted: Submission,
+  lanes: Lane[],
+): Promise<{ lane: number; job: Submission }[]> {
+  const sweep = await withEarlierJobs(context, drafted);
+  const held = heldDetail(context.ledger, sweep);
+  if (held) context.note(held);
   return firstShares(lanes, taskIds(sweep.spec)).map((share, index) => {
     const shard = { ...share, id: shardId(sweep.id, index + 1), submittedAt: sweep.submittedAt };
     return { lane: share.lane, job: shardSubmission(sweep, lanes[share.lane] as Lane, shard) };
