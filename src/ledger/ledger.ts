@@ -17,6 +17,7 @@ import {
   type SpreadRecord,
   taskRecords,
 } from '../model/record.ts';
+import { taskViews } from '../model/shards.ts';
 import { isFinal } from '../model/status.ts';
 import { sweepIdOf } from '../model/tasks.ts';
 import { listIfAny, readTextIfAny, removeIfAny, unlessMissing, writeAtomically } from '../system/files.ts';
@@ -102,7 +103,7 @@ export class Ledger implements Lookup {
     return records.map((known) => {
       if (known.task === undefined) return this.reread(known);
       const id = sweepIdOf(known.id);
-      if (!sweeps.has(id)) sweeps.set(id, taskRecords(this.reread({ ...known, id, task: undefined })));
+      if (!sweeps.has(id)) sweeps.set(id, taskViews(this, this.reread({ ...known, id, task: undefined })));
       return (sweeps.get(id)?.(known.task) ?? known) as Later<T>;
     });
   }
@@ -140,7 +141,7 @@ export class Ledger implements Lookup {
 
   related(known: Pick<JobRecord, 'project'>, { id, submittedAt, task }: JobRef): JobRecord | undefined {
     const record = this.read(fileOf({ id, submittedAt, project: known.project }));
-    return record && task !== undefined ? taskRecords(record)(task) : record;
+    return record && task !== undefined ? taskViews(this, record)(task) : record;
   }
 
   /** It leaves out pipelines, which only name other jobs. */

@@ -2,8 +2,8 @@ import { type SortieError, usageError } from '../errors.ts';
 import { asTaskName, hasStem, idStem, isMoreThanName, withoutShard } from '../model/id.ts';
 import { type LedgerRecord, nameOf } from '../model/pipeline.ts';
 import { raceIdOf } from '../model/race.ts';
-import { isRun, type JobRecord, taskRecords } from '../model/record.ts';
-import { spreadTaskRecords } from '../model/shards.ts';
+import { isRun, type JobRecord } from '../model/record.ts';
+import { taskViews } from '../model/shards.ts';
 import { taskIds } from '../model/sweep.ts';
 import { nearest } from '../text/suggest.ts';
 import { nameTasks } from '../text/task-names.ts';
@@ -21,8 +21,7 @@ export function findJob(ledger: Ledger, project: string, word: string | undefine
     return findWhole(ledger, project, word);
   const sweep = asOneJob(ledger, findWhole(ledger, project, whole));
   const ids = taskIds(sweep.spec);
-  if (ids.includes(Number(index)))
-    return (sweep.kind === 'spread' ? spreadTaskRecords(ledger, sweep) : taskRecords(sweep))(Number(index));
+  if (ids.includes(Number(index))) return taskViews(ledger, sweep)(Number(index));
   throw ids.length
     ? usageError(
         `${sweep.id} has no task ${index}.`,

@@ -37,7 +37,7 @@ async function wasAccepted(context: Context, first: JobRecord): Promise<boolean>
   const record = await waitFor<JobRecord>(context, first, (each) => isKnown(each) || each.staleBecause !== undefined, {
     freshness: (waitedMs) => Math.min(waitedMs, 1000),
   });
-  if (isKnown(record)) return !isRun(record) || record.placement !== undefined;
+  if (isKnown(record)) return isRun(record) ? record.placement !== undefined : !record.removed;
   throw new SortieError(
     'unreachable',
     `It is not known whether ${record.id} was submitted: ${record.staleBecause}`,

@@ -23,7 +23,8 @@ const STOP_MS = 10_000;
 /** These go on until `next` no longer asks for them. All others run to their end. */
 const LASTING = /^(fetch|watch-gate|linger)\b/;
 /** These come too often to be worth a line in the log, unless they fail. */
-const ROUTINE = /^(recover|watch-gate|look-at-gate|look-for-winner|decide|linger)\b/;
+const ROUTINE =
+  /^(recover|watch-gate|look-at-gate|look-for-winner|decide|linger|provide-lanes|place|balance|try-lane)\b/;
 
 interface Work {
   job: KeptJob;
