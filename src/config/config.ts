@@ -1,4 +1,5 @@
 import type { Cluster } from '../model/cluster.ts';
+import type { JobSpec } from '../model/spec.ts';
 import type { Layer } from './layers.ts';
 import type { Places } from './places.ts';
 import type { ProjectGuards } from './trust/project-file.ts';
@@ -18,6 +19,15 @@ export interface Config extends Places {
   defaults: Layer[];
   clusters: Map<string, ConfiguredCluster & { keys: string[] }>;
   jobs: Map<string, JobTable[]>;
+  /** The sweep that the request's `for_each` names. The engine looks it up. */
+  earlierSweep?: EarlierSweep;
+}
+
+export interface EarlierSweep {
+  id: string;
+  spec: Pick<JobSpec, 'params' | 'sweep'>;
+  /** The tasks to run for, as `0-3,7`. By default, all that it has. */
+  only?: string;
 }
 
 /** `[jobs.NAME]` in one file. */

@@ -123,7 +123,7 @@ export function requireFitForLoginNode(config: Config, request: JobRequest): voi
   if (flag) throw usageError(`${flag} would have no effect on a login node.`, 'Leave it out, or submit a job.');
 }
 
-function typedKeys({ multi_node: multiNode, ...flags }: Layer): [key: JobKeyName, flag: string][] {
+function typedKeys({ multi_node: multiNode, addedKeys: _added, ...flags }: Layer): [key: JobKeyName, flag: string][] {
   const asks = (key: string, value: unknown): boolean =>
     value instanceof Map
       ? value.size > 0

@@ -110,9 +110,12 @@ export const KEYS = {
   }),
   containerOptions: key(listOf(text), never),
   /** How many times to run again after a failure. */
-  retries: key(read.retries, never, { value: 'n', help: 'run again after a failure, at most this often' }),
+  retries: key(read.countOrZero, never, { value: 'n', help: 'run again after a failure, at most this often' }),
   /** Go on as a new attempt after the time limit or a preemption, up to `maxAttempts` (10) in all. */
-  requeue: key(yesOrNo, never, { help: 'go on as a new attempt after the time limit or a preemption' }),
+  requeue: key(yesOrNo, never, {
+    help: 'go on as a new attempt after the time limit or a preemption',
+    negation: 'turn off a configured or an earlier requeue',
+  }),
   maxAttempts: key(count, never, { value: 'n', help: 'with --requeue: attempts in all (default: 10)' }),
   /** With `requeue`: the signal that asks for a checkpoint (`USR1`), and how long before the limit it comes (`2m`). */
   warnSignal: key(read.signal, never, {
@@ -161,6 +164,23 @@ export const KEYS = {
   sweep: ownKey(sweepSources, ifPointsOutside, {
     value: 'k=a,b|file',
     help: 'a task for each value, range step or row; several make a grid',
+  }),
+  /** A random search: this many points, drawn from the axes of `sweep`. `0` turns it off. */
+  samples: ownKey(read.countOrZero, never, {
+    value: 'n',
+    help: "a random search: n points of --sweep, which may then be 'k=uniform(a,b)' or 'k=loguniform(a,b)'",
+  }),
+  /** With `samples`: the seed of the draws. 0 by default. */
+  sampleSeed: ownKey(read.countOrZero, never, {
+    value: 'n',
+    help: 'with --samples: the seed of the draws (default: 0)',
+  }),
+  /** A sweep. The job has a task for each of its tasks, with that task's parameters, and its folder as `SORTIE_FROM`. */
+  forEach: key(label, never, {
+    scopes: ['job'],
+    noVariable: true,
+    value: 'id',
+    help: 'a task for each task of this sweep, with its parameters, and its folder as SORTIE_FROM',
   }),
   /** Pass the parameters to the command as Hydra's `key=value` arguments. */
   hydra: ownKey(yesOrNo, never, { help: 'pass the parameters to the command as key=value arguments' }),

@@ -37,7 +37,7 @@ export const targets: Reader<string[], Words> = withSchema(oneOrMore(SCALAR), (i
 export const gpus: Reader<ReturnType<typeof parseGpus>, Numeric> = parsed(parseGpus);
 export const ports: Reader<PortPair[], Numeric[]> = listOf(parsed(parsePorts));
 export const sizeLimit: Reader<number, Numeric> = parsed((size) => parseSize(size, { bareIsBytes: true }));
-export const retries: Reader<number, Numeric> = (input) => (anyText(input).trim() === '0' ? 0 : count(input));
+export const countOrZero: Reader<number, Numeric> = (input) => (anyText(input).trim() === '0' ? 0 : count(input));
 
 /** Only a request can hold `null`, which stands for the variable's value here. */
 export const variable: Reader<string | null, string | null> = (input) => (input.value === null ? null : anyText(input));

@@ -1,4 +1,4 @@
-import type { Input } from '../text/input.ts';
+import { Input } from '../text/input.ts';
 import { unknownKey } from '../text/readers.ts';
 import { isJobKey, JOB_KEYS, type JobKeyName, type JobValue, jobKeysIn } from './job-keys.ts';
 import type { Scope } from './key.ts';
@@ -14,8 +14,11 @@ export interface Setting<T> {
 export type Layer = { [Key in JobKeyName]?: Setting<JobValue<Key>> } & {
   /** Keys that hold only for a job on several nodes. */
   multi_node?: Layer;
+  /** Of an earlier job's parameters, the keys that were written with `+`. */
+  addedKeys?: string[];
 };
 
+export const AS_SUBMITTED = 'The job as it was submitted';
 const MULTI_NODE = 'multi_node';
 
 /** Reads a table's job keys. The caller reads `otherKeys`; any further key is refused. */
@@ -35,10 +38,17 @@ export function readLayer(entries: Map<string, Input>, scope: Scope, otherKeys: 
 
 function readMultiNode(input: Input, inherited: boolean): Layer {
   const layer = readLayer(input.entries(), inherited ? 'cluster' : 'on_cluster');
-  const early = layer.params ?? layer.sweep ?? layer.template;
+  const early = layer.params ?? layer.sweep ?? layer.samples ?? layer.sample_seed ?? layer.template;
   // A template takes its number of nodes from the parameters.
   if (early) throw early.input.refuse('This key cannot depend on the number of nodes.', 'Move it to [jobs.NAME].');
   return layer;
+}
+
+/** A setting from an earlier job's record. */
+export function stored<T>(value: T): undefined extends T ? Setting<NonNullable<T>> | undefined : Setting<T>;
+export function stored(value: unknown): Setting<unknown> | undefined {
+  const input = new Input(value, { folder: '', env: {}, describe: () => AS_SUBMITTED });
+  return value === undefined ? undefined : { value, input, inherited: false };
 }
 
 /** Each layer, followed by its keys for several nodes. */

@@ -1,10 +1,15 @@
 import type { KeptLayer, KeptValue, Origin } from '../model/origin.ts';
 import { Input } from '../text/input.ts';
 import type { Location } from '../text/toml-locator.ts';
+import type { ChosenCommand } from './command.ts';
 import type { Config, JobTable } from './config.ts';
-import { type Layer, readLayer, type Setting } from './layers.ts';
+import type { Scope } from './key.ts';
+import { AS_SUBMITTED, type Layer, readLayer, stored } from './layers.ts';
+import { holdsDeferred } from './params/deferred.ts';
+import type { ResolvedParams } from './params/resolve.ts';
 import { parseOptions } from './sbatch/options.ts';
 import { sbatchWords } from './settings.ts';
+import type { Site } from './stack.ts';
 
 /** The spec has these for good, or a rerun does not take them over. */
 const NOT_KEPT = [
@@ -23,8 +28,12 @@ const NOT_KEPT = [
   'sync',
   'needs',
   'inputs',
+  'from',
+  'for_each',
+  'samples',
+  'sample_seed',
+  'output_dir',
 ];
-const WHERE = 'The job as it was submitted';
 
 export interface JobLayers {
   defaults: Layer[];
@@ -34,14 +43,13 @@ export interface JobLayers {
   flags: Layer;
 }
 
-/** All of a job's layers but the cluster's table, as they were written. Secrets are there only by name or path. */
-export function keepOrigin({ defaults, script, tables, variables, flags }: JobLayers): Origin {
+/** All of a job's layers, as they were written. Secrets are there only by name or path. */
+export function keepOrigin({ defaults, script, tables, variables, flags }: JobLayers, site: Site): Origin {
   const overrides = tables.flatMap(({ onCluster }) => [...onCluster]);
-  const { queue, account, time } = script;
-  const directives = { queue: queue?.value, account: account?.value, timeSeconds: time?.value };
   return {
     defaults: defaults.flatMap(keepLayer),
-    script: script.sbatch && { ...directives, options: sbatchWords([script]) },
+    site: keepSite(site),
+    script: keepScript(script),
     tables: tables.flatMap(({ layer }) => keepLayer(layer)),
     onCluster: overrides.flatMap(([place, layer]) => keepLayer(layer).map((kept) => ({ place, ...kept }))),
     variables: keepLayer(variables)[0],
@@ -49,16 +57,36 @@ export function keepOrigin({ defaults, script, tables, variables, flags }: JobLa
   };
 }
 
+export function keepSite({ place, layers, part }: Site): Origin['site'] {
+  return { place, tables: layers.flatMap(keepLayer), part: keepLayer(part)[0] };
+}
+
+export function keepScript(script: Layer = {}): Origin['script'] {
+  const { queue, account, time, sbatch } = script;
+  return (
+    sbatch && { queue: queue?.value, account: account?.value, timeSeconds: time?.value, options: sbatchWords([script]) }
+  );
+}
+
+/** What a rerun needs in order to change the parameters, and cannot tell from the spec. */
+export function keepParams(
+  written: ChosenCommand,
+  { unsettled, overrides }: ResolvedParams,
+): Pick<Origin, 'params' | 'beforeHydra'> {
+  const isTelling = unsettled.samples || unsettled.added || holdsDeferred(unsettled.json ?? '');
+  return { params: isTelling ? unsettled : undefined, beforeHydra: overrides && wordsOf(written) };
+}
+
+function wordsOf(command: ChosenCommand): Origin['beforeHydra'] {
+  if (command.kind === 'script') return { text: command.text, args: command.args };
+  return command.kind === 'argv' ? { argv: command.argv } : { line: command.line };
+}
+
 export function restoreOrigin(origin: Origin, { env }: Config): JobLayers & { changes: Layer[] } {
-  const describe = (path: string[]) => `${WHERE}: ${path.join('.')}`;
-  const restore = (kept: KeptLayer | undefined, scope: 'defaults' | 'job' = 'job'): Layer => {
-    if (!kept) return {};
-    const [value, location] = restoreValue({ table: kept.keys });
-    return readLayer(new Input(value, { folder: kept.folder, env, describe }, location).entries(), scope);
-  };
+  const restore = (kept: KeptLayer | undefined): Layer => restoreLayer(kept, 'job', env);
   const { queue, account, timeSeconds, options = [] } = origin.script ?? {};
   return {
-    defaults: origin.defaults.map((kept) => restore(kept, 'defaults')),
+    defaults: origin.defaults.map((kept) => restoreLayer(kept, 'defaults', env)),
     script: { queue: stored(queue), account: stored(account), time: stored(timeSeconds), ...sbatchLayer(options) },
     tables: [
       ...origin.tables.map((kept) => ({ layer: restore(kept), onCluster: new Map() })),
@@ -66,8 +94,27 @@ export function restoreOrigin(origin: Origin, { env }: Config): JobLayers & { ch
     ],
     variables: restore(origin.variables),
     flags: restore(origin.flags),
-    changes: (origin.changes ?? []).map((kept) => restore(kept)),
+    changes: (origin.changes ?? []).map(restore),
   };
+}
+
+export function restoreSite(
+  { place, tables, part }: NonNullable<Origin['site']>,
+  { env }: Config,
+): Omit<Site, 'cluster'> {
+  return {
+    place,
+    layers: tables.map((kept) => restoreLayer(kept, 'cluster', env)),
+    part: restoreLayer(part, 'job', env),
+  };
+}
+
+function restoreLayer(kept: KeptLayer | undefined, scope: Scope, env: NodeJS.ProcessEnv): Layer {
+  if (!kept) return {};
+  const describe = (path: string[]) => `${AS_SUBMITTED}: ${path.join('.')}`;
+  // Older releases kept more.
+  const [value, location] = restoreValue({ table: kept.keys.filter(([key]) => !NOT_KEPT.includes(key)) });
+  return readLayer(new Input(value, { folder: kept.folder, env, describe }, location).entries(), scope);
 }
 
 export function withChanges(origin: Origin, changes: Layer): Origin {
@@ -80,12 +127,7 @@ export function sbatchLayer(words: string[]): Layer {
   return { sbatch: stored(parseOptions(words)) };
 }
 
-function stored<T>(value: T | undefined): Setting<T> | undefined {
-  const input = new Input(value, { folder: '', env: {}, describe: () => WHERE });
-  return value === undefined ? undefined : { value, input, inherited: false };
-}
-
-function keepLayer({ multi_node: multiNode, ...layer }: Layer): KeptLayer[] {
+function keepLayer({ multi_node: multiNode, addedKeys: _added, ...layer }: Layer): KeptLayer[] {
   const settings = Object.entries(layer).filter(([key]) => !NOT_KEPT.includes(key));
   const keys = settings.map(([key, { input }]): [string, KeptValue] => [key, keepValue(input)]);
   const [inner] = multiNode ? keepLayer(multiNode) : [];

@@ -1,42 +1,63 @@
 import type { PodSettings } from '../model/pod-settings.ts';
-import { JOB_KEYS, type JobKeyName, type JobValue } from './job-keys.ts';
-import { gathered, type Layer } from './layers.ts';
+import { JOB_KEYS, type JobKeyName } from './job-keys.ts';
+import { gathered, type Layer, stored } from './layers.ts';
 
 /** The job keys that describe a pod. */
 export const POD_KEYS = Object.fromEntries(Object.entries(JOB_KEYS).filter(([, { isPod }]) => isPod));
 
+/** How the values of several layers make one field, and the values that would make that field again. */
+const RULES = {
+  last: { join: (values: unknown[]) => values.at(-1), split: (field: unknown) => [field] },
+  list: { join: (lists: unknown[]) => gathered(lists.flat()), split: (field: unknown) => [field] },
+  each: { join: gathered<unknown>, split: (field: unknown) => field as unknown[] },
+  table: {
+    join: (tables: unknown[]) => Object.fromEntries(tables.flatMap((table) => [...(table as Map<string, unknown>)])),
+    split: (field: unknown) => [new Map(Object.entries(field as object))],
+  },
+};
+
+const FIELDS: Record<keyof PodSettings, [JobKeyName, keyof typeof RULES]> = {
+  nodeSelector: ['node_selector', 'table'],
+  tolerations: ['tolerations', 'list'],
+  volumes: ['volumes', 'table'],
+  shm: ['shm', 'last'],
+  hostIpc: ['host_ipc', 'last'],
+  uid: ['uid', 'last'],
+  gid: ['gid', 'last'],
+  fsGroup: ['fs_group', 'last'],
+  labels: ['labels', 'table'],
+  annotations: ['annotations', 'table'],
+  resources: ['resources', 'table'],
+  secretEnv: ['secret_env', 'table'],
+  limitsMemory: ['limit_memory', 'last'],
+  pullPolicy: ['pull_policy', 'last'],
+  pullSecrets: ['pull_secrets', 'list'],
+  serviceAccount: ['service_account', 'last'],
+  privilegeEscalation: ['privilege_escalation', 'last'],
+  gpuMemoryBytes: ['gpu_memory', 'last'],
+  nodePools: ['node_pools', 'last'],
+  preemptible: ['preemptible', 'last'],
+  expose: ['expose', 'last'],
+  servicePorts: ['service_ports', 'last'],
+  entrypoint: ['entrypoint', 'last'],
+  keep: ['keep', 'last'],
+  patches: ['patch', 'each'],
+};
+
 /** Tables merge by key, lists add up, and of the rest the last one wins. */
 export function resolvePod(layers: Layer[]): PodSettings | undefined {
-  const all = <Key extends JobKeyName>(key: Key) =>
-    layers.flatMap((layer) => (layer[key] ? [layer[key].value as JobValue<Key>] : []));
-  const merged = <T>(tables: Map<string, T>[]) =>
-    tables.length ? Object.fromEntries(tables.flatMap((table) => [...table])) : undefined;
-  const pod: PodSettings = {
-    nodeSelector: merged(all('node_selector')),
-    tolerations: gathered(all('tolerations').flat()),
-    volumes: merged(all('volumes')),
-    shm: all('shm').at(-1),
-    hostIpc: all('host_ipc').at(-1),
-    uid: all('uid').at(-1),
-    gid: all('gid').at(-1),
-    fsGroup: all('fs_group').at(-1),
-    labels: merged(all('labels')),
-    annotations: merged(all('annotations')),
-    resources: merged(all('resources')),
-    secretEnv: merged(all('secret_env')),
-    limitsMemory: all('limit_memory').at(-1),
-    pullPolicy: all('pull_policy').at(-1),
-    pullSecrets: gathered(all('pull_secrets').flat()),
-    serviceAccount: all('service_account').at(-1),
-    privilegeEscalation: all('privilege_escalation').at(-1),
-    gpuMemoryBytes: all('gpu_memory').at(-1),
-    nodePools: all('node_pools').at(-1),
-    preemptible: all('preemptible').at(-1),
-    expose: all('expose').at(-1),
-    servicePorts: all('service_ports').at(-1),
-    entrypoint: all('entrypoint').at(-1),
-    keep: all('keep').at(-1),
-    patches: gathered(all('patch')),
-  };
-  return Object.values(pod).some((value) => value !== undefined) ? pod : undefined;
+  const fields = Object.entries(FIELDS).flatMap(([field, [key, rule]]) => {
+    const values = layers.flatMap((layer): unknown[] => (layer[key] ? [layer[key].value] : []));
+    const value = values.length ? RULES[rule].join(values) : undefined;
+    return value === undefined ? [] : [[field, value]];
+  });
+  return fields.length ? Object.fromEntries(fields) : undefined;
+}
+
+/** Undoes `resolvePod`. */
+export function layersOfPod(pod: PodSettings = {}): Layer[] {
+  return Object.entries(FIELDS).flatMap(([field, [key, rule]]) => {
+    const value = pod[field as keyof PodSettings];
+    return value === undefined ? [] : RULES[rule].split(value).map((part) => ({ [key]: stored(part) }));
+  });
 }

@@ -1,12 +1,16 @@
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { usageError } from '../errors.ts';
 import { hasRanks, isSpread, type Placed, rankLayout, taskOption } from '../model/ranks.ts';
 import type { JobSpec } from '../model/spec.ts';
+import { textsOf } from './command.ts';
 import type { Config } from './config.ts';
 import { findLaunches, jobLauncherIn, type Launches, nameOf, nodeLauncherIn, requireOneRun } from './launchers.ts';
-import type { Layer, Setting } from './layers.ts';
+import { type Layer, type Setting, stored } from './layers.ts';
 
 const TASK_OPTION = /^(--)?(ntasks|n?tasks-per-node|ntasks-per-gpu)(=|$)/;
+
+const RANK_KEYS = ['per_gpu', 'tasks_per_node', 'gpus', 'gpu_memory', 'nodes', 'sbatch', 'interactive'] as const;
 
 type Asked = Pick<JobSpec, 'perGpu' | 'tasksPerNode'>;
 
@@ -34,13 +38,25 @@ export function settleRanksAgain(
   changed: Layer,
   job: Placed,
   { project }: Config,
-): SettledRanks['fields'] {
-  const { asked, setting } = latestAsked([changed], job);
-  const kept = setting ? asked : { perGpu: old.perGpu, tasksPerNode: old.tasksPerNode };
-  const isSame = !setting && !changed.gpus && job.cluster.name === oldCluster.name;
+  hasNewFiles: boolean,
+): SettledRanks {
+  const { asked } = latestAsked(
+    [{ per_gpu: stored(old.perGpu), tasks_per_node: stored(old.tasksPerNode) }, changed],
+    job,
+  );
+  const { command, sbatch, subfolder } = job.spec;
+  const isSame =
+    !hasNewFiles &&
+    job.cluster.name === oldCluster.name &&
+    !RANK_KEYS.some((key) => changed[key]) &&
+    isDeepStrictEqual(textsOf(command), textsOf(old.command));
   // The project's scripts may have changed since, so they are read only if the answer may differ.
-  if (isSame) return { ...kept, startsSteps: old.startsSteps, command: job.spec.command, sbatch: job.spec.sbatch };
-  return settle(kept, job, findLaunches(job.spec, join(project, old.subfolder))).fields;
+  if (!isSame) return settle(asked, job, findLaunches(job.spec, join(project, subfolder)));
+  return { fields: { ...asked, startsSteps: old.startsSteps, command, sbatch: sbatchFor(asked, sbatch) }, notes: [] };
+}
+
+function sbatchFor({ perGpu, tasksPerNode }: Asked, sbatch: string[]): string[] {
+  return perGpu || tasksPerNode ? sbatch.filter((word) => !TASK_OPTION.test(word)) : sbatch;
 }
 
 /** `per_gpu`, `tasks_per_node` and sbatch's options for tasks are one setting, and the last layer with any decides. */
@@ -62,7 +78,7 @@ function latestAsked(layers: Layer[], { cluster }: Placed): { asked: Asked; sett
 
 function settle({ perGpu, tasksPerNode }: Asked, { cluster, spec: given }: Placed, found: Launches): SettledRanks {
   const isAsked = perGpu || tasksPerNode;
-  const sbatch = isAsked ? given.sbatch.filter((word) => !TASK_OPTION.test(word)) : given.sbatch;
+  const sbatch = sbatchFor({ perGpu, tasksPerNode }, given.sbatch);
   const spec: JobSpec = { ...given, perGpu, tasksPerNode, sbatch, startsSteps: undefined };
   const job = { cluster, spec };
   if (isAsked) requireRanks(spec);

@@ -1,125 +1,134 @@
-import { usageError } from '../errors.ts';
-import type { Cluster } from '../model/cluster.ts';
-import type { Run } from '../model/run.ts';
-import type { Command, JobSpec } from '../model/spec.ts';
+import type { Placed } from '../model/ranks.ts';
+import type { BatchScript, JobSpec } from '../model/spec.ts';
+import { type ChosenCommand, chooseCommand, placeholdersIn } from './command.ts';
 import type { Config } from './config.ts';
-import { requireGpuShare, unhonouredFlags } from './honoured.ts';
-import { resolveFrozenFolder, resolveOutputs } from './job-folder.ts';
-import { type Layer, latest } from './layers.ts';
-import { parsePlace } from './on.ts';
-import { restoreOrigin, sbatchLayer, withChanges } from './origin.ts';
-import { sweepOf } from './params/sweep.ts';
+import { layerOfCommand, notesOnScript } from './earlier/command.ts';
+import { changesInAll, earlierPoints, requireChosenTasks, sweepAgain, type TaskChoice } from './earlier/points.ts';
+import { refuseChanges, requireSameSecrets } from './earlier/refusals.ts';
+import { stackAgain } from './earlier/stack.ts';
+import { resolveFolder, resolveFrozenFolder } from './job-folder.ts';
+import { type Layer, stored } from './layers.ts';
+import { keepParams, keepScript, withChanges } from './origin.ts';
+import { type Outline, parseScript, type ResolvedJob, review, specOf } from './outline.ts';
+import { withOverrides } from './params/overrides.ts';
+import { resolveParams } from './params/resolve.ts';
 import { requireProjectFolder } from './project-folder.ts';
 import { settleRanksAgain } from './ranks.ts';
 import { type JobRequest, layerFromRequest } from './request.ts';
-import type { ResolvedJob } from './resolve.ts';
-import { withoutOverridden } from './sbatch/precedence.ts';
-import { rankLayers, resolveSettings, sbatchWords } from './settings.ts';
-import { oneTarget, requireTrustedSetup, stackOn } from './stack.ts';
-import { digestPassedOn, readSecretsAgain, typedNamesOf } from './variables.ts';
+import type { ScriptFile } from './sbatch/batch-script.ts';
+import { scriptCommand } from './sbatch/script-command.ts';
+import { rankLayers } from './settings.ts';
+import { requireTrustedSetup, type Targets, targetsOf } from './stack.ts';
 
-const CHANGEABLE = ['on', 'gpus', 'perGpu', 'tasksPerNode', 'cpus', 'memory', 'time', 'queue', 'account', 'image'];
-
-type Stored = Pick<Run, 'cluster' | 'spec'>;
-type Settled = Omit<ResolvedJob, 'unhonoured'>;
-
-/** A stored job's settings, with `changes` on top and its secrets read afresh. `changes.on` may name another cluster. */
-export function resolveRerun(config: Config, stored: Stored, changes: JobRequest): ResolvedJob {
-  const [fixed] =
-    Object.entries(changes).find(([key, value]) => value !== undefined && !CHANGEABLE.includes(key)) ?? [];
-  if (fixed) throw usageError(`A rerun cannot change ${fixed}.`, 'Submit the job afresh.');
-  if (stored.spec.sync !== 'none') requireProjectFolder(config);
-  const { on: target, ...changed } = layerFromRequest(config, changes);
-  const part = target && parsePlace(oneTarget(target));
-  // Only Slurm lets two jobs have one name.
-  const nativeName = stored.cluster.type === 'slurm' ? stored.spec.nativeName : undefined;
-  const spec = { ...stored.spec, key: undefined, after: undefined, nativeName, outputDir: undefined };
-  const ofPart = layerFromRequest(config, { queue: part?.queue, account: part?.account });
-  const moves = part && part.cluster !== stored.cluster.name;
-  const resolved = moves
-    ? elsewhere(config, spec, target, changed)
-    : inPlace(config, { ...stored, spec }, { ...changed, ...ofPart });
-  Object.assign(resolved.spec, settleRanksAgain(stored, changed, resolved, config));
-  const place = part ?? { name: stored.cluster.name, cluster: stored.cluster.name };
-  const unhonoured = unhonouredFlags(changed, resolved, place);
-  // A rerun of this rerun keeps the changes, wherever it goes.
-  return {
-    ...resolved,
-    unhonoured,
-    spec: { ...resolved.spec, origin: spec.origin && withChanges(spec.origin, changed) },
-  };
+export interface RerunChoices extends TaskChoice {
+  /** The job gets the folder as it is now. */
+  currentCode?: boolean;
+  /** `on` is one of several places. */
+  isLane?: boolean;
 }
 
-function inPlace(config: Config, { cluster, spec }: Stored, changed: Layer): Settled {
-  const directives = spec.command.kind === 'script' ? spec.command.directives : [];
-  const [ofScript = [], sbatch = []] = [directives, spec.sbatch].map((words) =>
-    sbatchWords(withoutOverridden([sbatchLayer(words), changed])),
-  );
-  const secrets = readSecretsAgain(spec, config);
-  return {
-    cluster: asReachedToday(config, cluster),
-    spec: {
-      ...spec,
-      command: withDirectives(spec.command, ofScript),
-      sbatch,
-      // No GPUs is a change too, and has no value.
-      gpus: changed.gpus ? changed.gpus.value : spec.gpus,
-      cpus: changed.cpus?.value ?? spec.cpus,
-      memoryBytes: changed.memory?.value ?? spec.memoryBytes,
-      timeSeconds: changed.time?.value ?? spec.timeSeconds,
-      queue: changed.queue?.value ?? spec.queue,
-      account: changed.account?.value ?? spec.account,
-      image: changed.image?.value ?? spec.image,
-      passedVariables: digestPassedOn(spec.secretSources, secrets, config.project),
-    },
-    secrets,
-    notes: [],
-  };
-}
+/**
+ * As `resolveJob`, with an earlier job's layers in place of today's files and variables, and `request` on top.
+ * Secrets are read afresh. `request.on` may name another cluster.
+ */
+export function resolveRerun(
+  config: Config,
+  earlier: Placed,
+  request: JobRequest,
+  choices: RerunChoices = {},
+): ResolvedJob {
+  const { spec: old } = earlier;
+  const { currentCode = false, isLane = false } = choices;
+  const changed = layerFromRequest(config, request);
+  refuseChanges(old, request, changed, currentCode);
+  const hasNewCommand = Boolean(changed.run ?? changed.script ?? changed.template);
+  if (hasNewCommand) requireTrustedSetup(config, undefined);
+  const stack = stackAgain(config, earlier, changed, isLane);
+  const { cluster, target, isInPlace, inherited } = stack;
 
-function elsewhere(config: Config, old: JobSpec, on: Layer['on'], changed: Layer): Settled {
-  if (!old.origin) {
-    throw usageError(
-      "This job's record does not say which of its settings came from its cluster.",
-      'Rerun it where it ran, or submit it afresh with sortie run.',
-    );
-  }
-  // The other cluster's table is today's.
-  requireTrustedSetup(config, undefined);
-  const kept = restoreOrigin(old.origin, config);
-  const { cluster, target, inherited, own } = stackOn(config, on, {
-    ...kept,
-    last: [kept.variables, kept.flags, ...kept.changes, changed],
+  const ofCommand = layerOfCommand(old, config.project);
+  const written = chooseCommand([ofCommand, changed]) as ChosenCommand;
+  const points = earlierPoints(config, old, { changed, set: request.set }, choices);
+  const given = resolveParams({
+    own: [ofCommand, ...points.layers, changed],
+    flags: changed,
+    set: request.set,
+    env: {},
+    placeholders: placeholdersIn(written),
   });
-  const { layers, directives, sbatch } = rankLayers(cluster, { inherited, script: kept.script, own });
-  const { secrets, ...settings } = resolveSettings(layers, cluster, config);
-  const { notes, ...folder } = resolveFrozenFolder(layers, cluster, old);
-  const sweep = old.sweep && sweepOf(old.sweep.axes, layers);
-  const spec: JobSpec = {
-    name: old.name,
-    command: withDirectives(old.command, directives),
-    subfolder: old.subfolder,
-    interactive: old.interactive,
-    params: old.params,
-    // An array that came from the first cluster's table is still the job's.
-    sweep: old.sweep?.array ? { ...old.sweep, ...sweep, array: old.sweep.array } : sweep,
-    ...settings,
-    from: old.from,
-    sbatch,
-    ...folder,
-    typedNames: folder.prepare && typedNamesOf(layers, kept.flags),
-    outputs: resolveOutputs(latest(layers, 'outputs'), kept.flags.outputs ? old.subfolder : ''),
-    checkpoint: old.checkpoint,
+  requireChosenTasks(points, given);
+  if (hasNewCommand && !points.forEach) given.swept = given.unsettled.axes.flatMap(({ keys }) => keys);
+  const chosen = given.overrides ? withOverrides(written, given.overrides) : written;
+  const hasNewParams = (given.params?.json ?? '{}') !== (old.params?.json ?? '{}') || given.swept.length > 0;
+
+  const isOldScript = chosen.kind === 'script' && !changed.script && !changed.template;
+  // Directives may name files, so they are read again only if the parameters may have changed them.
+  const keepsDirectives = isOldScript && !(chosen.isTemplate && hasNewParams);
+  const script: ScriptFile | undefined = keepsDirectives
+    ? { script: { ...(old.command as BatchScript), text: chosen.text }, layer: stack.script, notes: [] }
+    : parseScript(chosen, given, config.cwd);
+  const keepsName = isInPlace && cluster.type === 'slurm' && !given.axes.length;
+  const fixed = { ...fixedLayer(old, isInPlace, keepsName), name: ofCommand.name };
+  const own = [...stack.below, fixed, changed, ...stack.above];
+  const { layers, directives, sbatch } = rankLayers(cluster, { inherited, script: script?.layer ?? {}, own });
+  const { notes: ofFolder = [], ...folder } = currentCode
+    ? { ...resolveFolder(layers, cluster, config), notes: [] }
+    : resolveFrozenFolder(layers, cluster, old);
+  if (folder.sync !== 'none') requireProjectFolder(config);
+  const subfolder = folder.sync === 'none' ? '' : old.subfolder;
+  const command =
+    chosen.kind === 'script'
+      ? scriptCommand(chosen, script as ScriptFile, { config, layers, directives, subfolder, sync: folder.sync })
+      : chosen;
+  if (isOldScript) (command as BatchScript).path = (old.command as BatchScript).path;
+  const hasNewScript = script !== undefined && !keepsDirectives;
+  const sweep = sweepAgain(
+    old.sweep,
+    { axes: given.axes, only: points.only, layers },
+    { changed, hasNewScript },
+    choices,
+  );
+  const outline: Outline = {
+    ...{ cluster, target, layers, flags: changed, typed: [...stack.typed, changed], chosen, command, given, folder },
+    ...{ name: old.name, subfolder, sbatch, sweep, forEach: points.forEach },
   };
-  requireGpuShare(layers, { cluster, spec }, target);
-  return { cluster, spec, secrets, notes };
+
+  const { spec, secrets } = specOf(outline, config);
+  if (isInPlace) requireSameSecrets(old, spec);
+  const ranks = settleRanksAgain(earlier, changed, { cluster, spec }, config, currentCode);
+  Object.assign(spec, ranks.fields, { resumes: old.resumes, needs: old.needs, wholeFolder: old.wholeFolder });
+  spec.params &&= { ...spec.params, changed: changesInAll(old.params?.changed, spec.params.changed) };
+  // Parameters that were checked at first are not checked again, as the schema may have changed or gone since.
+  if (spec.checks && !hasNewParams && !changed.params_schema) spec.checks.schemaFile = undefined;
+  // A rerun of this rerun keeps the changes, wherever it goes.
+  spec.origin = old.origin && {
+    ...withChanges(old.origin, changed),
+    site: stack.site,
+    script: keepsDirectives ? old.origin.script : keepScript(script?.layer),
+    ...keepParams(written, given),
+  };
+  const reviewed = review(outline, spec, config);
+  const ofScript = isOldScript ? notesOnScript(old, changed, config.project, currentCode) : [];
+  const notes = [ofScript, script?.notes ?? [], ofFolder, given.notes, ranks.notes, reviewed.notes].flat();
+  return { cluster, spec, secrets, ...reviewed, notes };
 }
 
-function asReachedToday(config: Config, stored: Cluster): Cluster {
-  const today = config.clusters.get(stored.name)?.cluster;
-  return today?.type === stored.type ? today : stored;
+/** As `resolveTargets`, with no regard to today's `on`. */
+export function targetsOfRerun(config: Config, request: JobRequest): Targets | undefined {
+  return targetsOf(config, layerFromRequest(config, request));
 }
 
-function withDirectives(command: Command, directives: string[]): Command {
-  return command.kind === 'script' ? { ...command, directives } : command;
+/** What a job has for good, whichever cluster's layers it meets. Only Slurm lets two jobs have one name. */
+function fixedLayer(
+  { sync, workdir, from, interactive, nativeName }: JobSpec,
+  isInPlace: boolean,
+  keepsName: boolean,
+): Layer {
+  return {
+    sync: stored(sync),
+    workdir: isInPlace && workdir !== undefined ? stored(() => workdir) : undefined,
+    from: stored(from),
+    interactive: stored(interactive),
+    native_name: keepsName ? stored(nativeName) : undefined,
+  };
 }

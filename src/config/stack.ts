@@ -1,9 +1,10 @@
 import { usageError } from '../errors.ts';
+import type { Cluster } from '../model/cluster.ts';
 import { LOCAL, resolveCluster } from './clusters.ts';
 import { noSuchJob } from './command.ts';
 import type { Config, JobTable } from './config.ts';
 import { type Layer, latest } from './layers.ts';
-import { ALL, parsePlace } from './on.ts';
+import { ALL, type Place, parsePlace } from './on.ts';
 import { type JobRequest, layerFromRequest, layerFromVariables } from './request.ts';
 import { requireTrust } from './trust/store.ts';
 
@@ -13,11 +14,27 @@ export interface Targets {
   switchedOff?: string[];
 }
 
+/** One place, with what it adds to a job. */
+export interface Site {
+  cluster: Cluster;
+  /** As `--on` has it. */
+  place: string;
+  /** The cluster's tables, which every job inherits. */
+  layers: Layer[];
+  /** The queue and account in `place`, which beat the flags. */
+  part: Layer;
+}
+
 /** Where a job is to race, or `undefined` if it goes to one target. */
 export function resolveTargets(config: Config, request: JobRequest): Targets | undefined {
   const { on, flags } = ownLayers(config, request);
   // A race would take the refusal for one cluster's, and go on without it.
   requireTrustedSetup(config, request.job);
+  return targetsOf(config, { ...flags, on });
+}
+
+/** The same by these flags alone. */
+export function targetsOf(config: Config, { on, ...flags }: Layer): Targets | undefined {
   if (on?.value[0] !== ALL) {
     if (on && on.value.length > 1) return { names: on.value };
     if (!flags.gate_time) return undefined;
@@ -40,28 +57,37 @@ export function requireTrustedSetup(config: Config, job: string | undefined): vo
 /** Chooses the cluster, and lists the layers that apply on it, weakest first. */
 export function stackLayers(config: Config, request: JobRequest) {
   const { tables, variables, flags, on } = ownLayers(config, request);
-  const stack = stackOn(config, on, { defaults: config.defaults, tables, last: [variables, flags] });
-  return { ...stack, tables, variables, flags };
+  const site = siteOf(config, on);
+  const { cluster, place, part } = site;
+  const inherited = [...config.defaults, ...site.layers];
+  const own = [...tablesOn(tables, cluster.name, place), variables, flags, part];
+  return { cluster, site, inherited, own, target: on && parsePlace(place), tables, variables, flags };
 }
 
-/** Puts a job's layers around those of the cluster that `on` names. `last` are those that beat every file. */
-export function stackOn(
-  config: Config,
-  on: Layer['on'],
-  { defaults, tables, last }: { defaults: Layer[]; tables: JobTable[]; last: Layer[] },
-) {
-  const name = oneTarget(on);
-  const target = parsePlace(name);
-  const { queue, account } = target;
+export function siteOf(config: Config, on: Layer['on']): Site {
+  const target = parsePlace(oneTarget(on));
   const resolve = () => resolveCluster(config, target.cluster);
   const cluster = on ? on.input.blame(resolve) : resolve();
-  const overrides = [...new Set([cluster.name, name])].flatMap((key) =>
+  const layers = config.clusters.get(cluster.name)?.layers ?? [];
+  return { cluster, place: target.name, layers, part: partOf(config, target) };
+}
+
+export function partOf(config: Config, { queue, account }: Place): Layer {
+  return layerFromRequest(config, { queue, account });
+}
+
+/** A job's tables, and then their overrides for a cluster and for a part of it. */
+export function tablesOn(tables: JobTable[], cluster: string, place: string): Layer[] {
+  const overrides = [...new Set([cluster, place])].flatMap((key) =>
     tables.flatMap(({ onCluster }) => onCluster.get(key) ?? []),
   );
-  const part: Layer[] = queue || account ? [layerFromRequest(config, { queue, account })] : [];
-  const inherited = [...defaults, ...(config.clusters.get(cluster.name)?.layers ?? [])];
-  const own = [...tables.map(({ layer }) => layer), ...overrides, ...last, ...part];
-  return { cluster, inherited, own, target: on && target };
+  return [...tables.map(({ layer }) => layer), ...overrides];
+}
+
+/** The word that names the sweep of a job's `for_each`. */
+export function forEachOf(config: Config, request: JobRequest): string | undefined {
+  const { tables, flags } = ownLayers(config, request);
+  return latest([...tables.map(({ layer }) => layer), flags], 'for_each')?.value;
 }
 
 export function oneTarget(on: Layer['on']): string {

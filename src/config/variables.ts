@@ -35,7 +35,7 @@ export function digestSecret(name: string, value: string, project: string): stri
   return scryptSync(value, `${project}\0${name}`, 16, { N: 1024 }).toString('hex');
 }
 
-export function digestPassedOn(
+function digestPassedOn(
   sources: JobSpec['secretSources'],
   secrets: Secrets,
   project: string,
@@ -46,11 +46,12 @@ export function digestPassedOn(
   return digests.length ? Object.fromEntries(digests) : undefined;
 }
 
-/** The variables that `flags` sets, and no other layer. */
-export function typedNamesOf(layers: Layer[], flags: Layer): string[] | undefined {
+/** The variables that flags set, and no other layer. */
+export function typedNamesOf(layers: Layer[], typed: Layer[]): string[] | undefined {
+  const isTyped = (env: Layer['env']): boolean => typed.some((flags) => flags.env === env);
   const isConfigured = (name: string): boolean =>
-    layers.some(({ env, paths }) => (env !== flags.env && env?.value.has(name)) || paths?.value.has(name));
-  return gathered([...(flags.env?.value.keys() ?? [])].filter((name) => !isConfigured(name)));
+    layers.some(({ env, paths }) => (!isTyped(env) && env?.value.has(name)) || paths?.value.has(name));
+  return gathered(typed.flatMap(({ env }) => [...(env?.value.keys() ?? [])]).filter((name) => !isConfigured(name)));
 }
 
 /** Only the secrets that are asked for by name. */

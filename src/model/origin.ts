@@ -1,4 +1,6 @@
-/** A job's settings before they met a cluster's table, so that a rerun can put them on another cluster. */
+import type { GivenParams } from './params.ts';
+
+/** A job's settings as they were written, so that a rerun can settle them again, with changes or on another cluster. */
 export interface Origin {
   defaults: KeptLayer[];
   /** What a script's directives asked for, also where they were overridden. */
@@ -9,6 +11,12 @@ export interface Origin {
   flags?: KeptLayer;
   /** What each rerun has changed. */
   changes?: KeptLayer[];
+  /** Where the job went, as `--on` has it; that cluster's tables; and the queue and account of the place, while they hold. */
+  site?: { place: string; tables: KeptLayer[]; part?: KeptLayer };
+  /** Only if the spec's own do not tell as much. */
+  params?: GivenParams;
+  /** Under `hydra`, the command's words without the parameters. */
+  beforeHydra?: { argv: string[] } | { line: string } | { text: string; args: string[] };
 }
 
 /** Job keys as they were written, and the folder that their relative paths start from. */

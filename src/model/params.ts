@@ -11,6 +11,20 @@ export interface Parameters {
   changed?: { key: string; from?: string; to: string }[];
 }
 
+/** Parameters and axes as they were given: before references are resolved, and before samples are drawn. */
+export interface GivenParams {
+  json?: string;
+  axes: GivenAxis[];
+  /** For a random search. */
+  samples?: number;
+  seed?: number;
+  /** The keys that Hydra is to add. */
+  added?: string[];
+}
+
+/** Only a random search has an axis as text, which may be a distribution or a huge range. */
+export type GivenAxis = Sweep['axes'][number] | { keys: [string]; text: string; forHydra: boolean };
+
 /** JSON text with gaps. A number is the place of a swept value, by its position in `pointOf`. */
 export type Form = (string | number)[];
 

@@ -1,5 +1,6 @@
 import { usageError } from '../../errors.ts';
 import { leavesOf, type Table, type Value } from '../../text/param-tree.ts';
+import { type Distribution, parseDistribution } from './distribution.ts';
 import { parseCall, parseItem, splitItems } from './hydra-syntax.ts';
 import { parseRange } from './range.ts';
 
@@ -14,6 +15,8 @@ export interface Axis {
   rows(own: (string | undefined)[]): (string | undefined)[][];
   /** Its format has no null, and leaves a gap for one. */
   gapsMayBeNull?: boolean;
+  /** For one key whose values are given as text: how a random search draws one. */
+  draw?: { text: string; forHydra: boolean } & ({ distribution: Distribution } | { at(index: number): string });
   /** Names a row for a message. */
   describe(row: number): string;
 }
@@ -25,18 +28,44 @@ export function tooManyPoints(what: string): Error {
   );
 }
 
-/** Reads what follows `KEY=`: values and ranges, with commas between them. */
+/** Reads what follows `KEY=`: a distribution, or values and ranges with commas between them. */
 export function axisFromText(key: string, text: string, forHydra: boolean): Axis {
   const items = splitItems(text);
   if (items.includes('')) throw usageError(`${key} has an empty value.`, `Write ${key}=a,b. Empty text is "".`);
+  const distribution = items.map(parseDistribution).find(Boolean);
+  if (distribution && items.length > 1)
+    throw usageError(`${key} has a distribution among other values.`, 'Give it alone, or list the values.');
+  if (distribution) {
+    const rows = (): never => {
+      throw usageError(
+        `${text.trim()} is a distribution, and nothing says how many points to draw.`,
+        'Add --samples N.',
+      );
+    };
+    return { keys: [key], count: 1, rows, draw: { text, forHydra, distribution }, describe: nthValue };
+  }
   if (items.length === 1) refuseLookalike(key, text.trim());
   const parts = items.map((item) => parseRange(item) ?? parseCall(item, forHydra) ?? [parseItem(item, forHydra)]);
-  const count = parts.reduce((sum, part) => sum + (Array.isArray(part) ? part.length : part.count), 0);
-  if (count > MOST_POINTS) throw tooManyPoints(`${key} has ${count.toLocaleString('en-US')} values`);
+  const sizeOf = (part: (typeof parts)[number]): number => (Array.isArray(part) ? part.length : part.count);
+  const count = parts.reduce((sum, part) => sum + sizeOf(part), 0);
   const values = (): Value[] =>
     parts.flatMap((part) => (Array.isArray(part) ? part : Array.from({ length: part.count }, (_, at) => part.at(at))));
-  if (parts.flat().some((value) => value instanceof Map)) return axisFromValues(key, values());
-  return { keys: [key], count, rows: () => values().map((value) => [value as string]), describe: nthValue };
+  if (parts.flat().some((value) => value instanceof Map)) {
+    checkLength({ keys: [key], count });
+    return axisFromValues(key, values());
+  }
+  const at = (index: number): string => {
+    let [rest, place] = [index, 0];
+    for (; place < parts.length - 1 && rest >= sizeOf(parts[place] ?? []); place++) rest -= sizeOf(parts[place] ?? []);
+    return parts[place]?.at(rest) as string;
+  };
+  const rows = (): string[][] => values().map((value) => [value as string]);
+  return { keys: [key], count, rows, draw: { text, forHydra, at }, describe: nthValue };
+}
+
+/** Refuses an axis that is too long to be built. */
+export function checkLength({ keys, count }: Pick<Axis, 'keys' | 'count'>): void {
+  if (count > MOST_POINTS) throw tooManyPoints(`${keys.join(', ')} has ${count.toLocaleString('en-US')} values`);
 }
 
 /** One value that looks like several. */

@@ -13,6 +13,8 @@ export interface AxisSource {
   input: Input;
   /** It was written with `+`, so its keys need not exist. */
   mayAdd: boolean;
+  /** It is an earlier job's, and was checked then. */
+  isEarlier?: boolean;
   read(notes: string[], forHydra: boolean): Axis;
 }
 

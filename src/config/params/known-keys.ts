@@ -30,6 +30,11 @@ export class KnownKeys {
     this.added.add(key);
   }
 
+  /** For a key that an earlier job had. */
+  allow(key: string): void {
+    this.#others.push(key);
+  }
+
   /** Refuses a key that cannot take a single value. `toAdd` says how to insist. */
   check(key: string, toAdd: string): void {
     const old = lookUp(this.#declared, key);

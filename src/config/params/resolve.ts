@@ -1,5 +1,5 @@
 import { usageError } from '../../errors.ts';
-import type { Parameters } from '../../model/params.ts';
+import type { GivenParams, Parameters } from '../../model/params.ts';
 import type { Sweep } from '../../model/sweep.ts';
 import { JsonError, parseExactJson } from '../../text/exact-json.ts';
 import { keyOf } from '../../text/hydra.ts';
@@ -16,12 +16,13 @@ import {
 } from '../../text/param-tree.ts';
 import { valueFromText } from '../../text/param-values.ts';
 import { anyText } from '../../text/readers.ts';
-import { type Layer, latest } from '../layers.ts';
+import { gathered, type Layer, latest } from '../layers.ts';
 import { asWritten, holdsDeferred } from './deferred.ts';
 import { parseItem } from './hydra-syntax.ts';
 import { parseAssignment } from './keys.ts';
 import { KnownKeys } from './known-keys.ts';
 import type { Override } from './overrides.ts';
+import { noteOnRepeats, pointsOf } from './samples.ts';
 import { checkNotInsideReference, mergedAsOmegaConf, settle } from './settle.ts';
 import { resolveAxes } from './sweep.ts';
 
@@ -41,7 +42,9 @@ export interface ResolvedParams {
   /** Absent if nothing gave the job parameters or a sweep. */
   params?: Parameters;
   axes: Sweep['axes'];
-  /** The keys that the user sweeps. `axes` also has those that refer to them. */
+  /** The same before references are resolved and samples are drawn. */
+  unsettled: GivenParams;
+  /** The keys that this request sweeps. `axes` also has those that refer to them. */
   swept: string[];
   /** The keys of `--set` that no placeholder names. */
   unplaced: string[];
@@ -70,6 +73,7 @@ export function resolveParams({ own, flags, set, env, placeholders: written }: P
   const ofJob = mergeLayers(new Map(), tables);
   let params = mergeLayers(ofJob, [flags]);
   const known = new KnownKeys(params, placeholders, forHydra);
+  for (const key of own.flatMap(({ addedKeys }) => addedKeys ?? [])) known.add(key);
   const fromSet = readSet(set, forHydra);
   const assignments = [...readVariables(env, known.all), ...fromSet];
   // `--set` may pin a key that only the job's sweep has.
@@ -88,16 +92,19 @@ export function resolveParams({ own, flags, set, env, placeholders: written }: P
     params = withValue(params, key, value);
   }
   const pinned = fromSet.flatMap(keysOf);
-  const given = resolveAxes(own, { flags, params, known, pinned, placeholders, forHydra, notes });
-  const { params: settled, axes } = settle(params, given);
+  const { swept, ...given } = resolveAxes(own, { flags, params, known, pinned, placeholders, forHydra, notes });
+  const points = pointsOf(given);
+  if (given.samples) notes.push(...noteOnRepeats(points));
+  const { params: settled, axes } = settle(params, points);
   const hasAny = assignments.length || axes.length || own.some((layer) => layer.params?.value.length);
-  const swept = given.flatMap(({ keys }) => keys);
+  const added = forHydra ? gathered([...known.added]) : undefined;
   const isUnplaced = (key: string): boolean => !placeholders.some((other) => overlap(key, other));
   const varying = axes.flatMap(({ keys }) => keys);
   const overridden = forHydra ? keysWith(settled, varying).filter(isUnplaced) : undefined;
   return {
     params: hasAny ? { json: checkedJson(settled), changed: changes(ofJob, params, settled) } : undefined,
     axes,
+    unsettled: { json: hasAny ? toJson(params) : undefined, ...given, added },
     swept,
     // A reference may carry a value to another key.
     unplaced: forHydra || settled !== params ? [] : pinned.filter(isUnplaced),

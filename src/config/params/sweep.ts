@@ -1,9 +1,10 @@
 import { usageError } from '../../errors.ts';
+import type { GivenAxis, GivenParams } from '../../model/params.ts';
 import type { Sweep } from '../../model/sweep.ts';
 import { checkDepth, lookUp, overlap, type Table, toJson } from '../../text/param-tree.ts';
 import { type Layer, latest } from '../layers.ts';
 import { isArrayOption, parseArray } from './array.ts';
-import { type Axis, MOST_POINTS, tooManyPoints } from './axis.ts';
+import { type Axis, checkLength, MOST_POINTS, tooManyPoints } from './axis.ts';
 import type { AxisSource } from './keys.ts';
 import type { KnownKeys } from './known-keys.ts';
 
@@ -25,8 +26,16 @@ export interface SweepContext {
   notes: string[];
 }
 
-/** The axes of all layers make one grid. A later layer's axis, or `--set`, replaces an axis of just that key. */
-export function resolveAxes(layers: Layer[], context: SweepContext): Sweep['axes'] {
+export type GivenAxes = Pick<GivenParams, 'axes' | 'samples' | 'seed'> & {
+  /** The keys that this request sweeps, and not an earlier job. */
+  swept: string[];
+};
+
+/**
+ * The axes of all layers make one grid, or under `samples` one space to draw from.
+ * A later layer's axis, or `--set`, replaces an axis of just that key.
+ */
+export function resolveAxes(layers: Layer[], context: SweepContext): GivenAxes {
   const { flags, known, pinned, forHydra, notes } = context;
   const all = layers.flatMap((layer) =>
     (layer.sweep?.value ?? []).map((source) => ({
@@ -41,11 +50,38 @@ export function resolveAxes(layers: Layer[], context: SweepContext): Sweep['axes
     return layer === flags || !keys.every((key) => later.includes(key) || pinned.includes(key));
   });
   for (const { axis, mayAdd } of all) if (mayAdd) for (const key of axis.keys) known.add(key);
+  for (const { axis, isEarlier } of all) if (isEarlier) for (const key of axis.keys) known.allow(key);
   checkKeys(chosen, known, pinned);
+  const swept = chosen.flatMap(({ axis, isEarlier }) => (isEarlier ? [] : axis.keys));
+  const built = ({ axis, input }: Chosen) => ({ keys: axis.keys, rows: input.blame(() => filledRows(axis, context)) });
+  const samples = samplesIn(layers, flags, chosen.length > 0);
+  if (samples) {
+    checkSize(samples * chosen.flatMap(({ axis }) => axis.keys).length);
+    const axes = chosen.map((each): GivenAxis => {
+      const { keys, draw } = each.axis;
+      return draw ? { keys: keys as [string], text: draw.text, forHydra: draw.forHydra } : built(each);
+    });
+    return { axes, samples, seed: latest(layers, 'sample_seed')?.value, swept };
+  }
+  for (const { axis, input } of chosen) input.blame(() => checkLength(axis));
   const count = chosen.reduce((product, { axis }) => product * BigInt(axis.count), 1n);
   if (count > MOST_POINTS) throw tooManyPoints(`This grid has ${count.toLocaleString('en-US')} points`);
   checkSize(Number(count) * chosen.flatMap(({ axis }) => axis.keys).length);
-  return chosen.map(({ axis, input }) => ({ keys: axis.keys, rows: input.blame(() => filledRows(axis, context)) }));
+  return { axes: chosen.map(built), swept };
+}
+
+function samplesIn(layers: Layer[], flags: Layer, hasAxes: boolean): number | undefined {
+  const samples = latest(layers, 'samples');
+  if (flags.samples?.value && !hasAxes)
+    throw flags.samples.input.refuse(
+      'There is no sweep to draw from.',
+      "Add one, such as --sweep 'lr=loguniform(1e-5,1e-2)'.",
+    );
+  if (flags.sample_seed && !(samples?.value && hasAxes))
+    throw flags.sample_seed.input.refuse('This has no effect without a random search.', 'Add --samples N.');
+  if (samples && samples.value > MOST_POINTS)
+    throw tooManyPoints(`${samples.input.where} asks for ${samples.value} points`);
+  return (hasAxes && samples?.value) || undefined;
 }
 
 export function checkSize(values: number): void {
@@ -75,13 +111,14 @@ export function sweepOf(axes: Sweep['axes'], layers: Layer[]): Sweep | undefined
 
 function checkKeys(chosen: Chosen[], known: KnownKeys, pinned: string[]): void {
   const seen: string[] = [];
-  for (const { axis, input, mayAdd } of chosen) {
+  for (const { axis, input, mayAdd, isEarlier } of chosen) {
     for (const key of axis.keys) {
       const twin = seen.find((other) => overlap(key, other));
       if (twin) throw input.refuse(`${key} is swept twice${twin === key ? '' : `, as ${twin} is`}.`, 'Sweep it once.');
       if (pinned.some((other) => overlap(key, other)))
         throw input.refuse(`${key} is both swept and given by --set.`, 'Leave out one of the two.');
-      if (!mayAdd) input.blame(() => known.check(key, 'put + before the key, or before the name of its file'));
+      if (!mayAdd && !isEarlier)
+        input.blame(() => known.check(key, 'put + before the key, or before the name of its file'));
       seen.push(key);
     }
   }
