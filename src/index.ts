@@ -14,6 +14,14 @@ export { lastingSecretName as checkSecretName, readSecretFile } from './config/s
 export { requireTrust, setTrust, Untrusted } from './config/trust/store.ts';
 export type { SubmitOptions } from './engine/admit/options.ts';
 export { type Adopted, type AdoptOptions, adopt } from './engine/adopt/index.ts';
+export {
+  dryRunAgain,
+  type RerunRequest,
+  type ResumeRequest,
+  rerun,
+  resume,
+  validateAgain,
+} from './engine/again/index.ts';
 export { cancel } from './engine/cancel.ts';
 export { type ClusterReport, type ClustersOptions, clusters } from './engine/capacity.ts';
 export type { CheckName, Problem } from './engine/checks/problems.ts';
@@ -44,7 +52,6 @@ export { dryRun, validate } from './engine/pipeline/preview.ts';
 export { type JobPod, pods } from './engine/pods.ts';
 export type { Entrant } from './engine/race/describe.ts';
 export { type WinnerOptions, waitForWinner } from './engine/race/wait.ts';
-export { type RerunRequest, rerun } from './engine/rerun.ts';
 export type { Pulled } from './engine/results/fetch.ts';
 export {
   type LogsOptions,

@@ -23,12 +23,14 @@ function exactWords(decoded: (string | undefined)[], file: 'cmdline' | 'environ'
   }
 }
 
-/** Splits off the command of `run`, `exec` or `load run`, or the words of a `compat` tool, so that none is taken for sortie's own. */
+/** Splits off the command of `run`, `rerun`, `resume`, `exec` or `load run`, or the words of a `compat` tool, so that none is taken for sortie's own. */
 export function splitAtDashes(args: string[]): { own: string[]; afterDashes: string[] } {
   const tool = args[0] === 'compat' ? args.findIndex((word, at) => at > 0 && !word.startsWith('-')) : -1;
   if (tool > 0) return { own: args.slice(0, tool + 1), afterDashes: args.slice(tool + 1) };
   const verb = args[0] === 'load' ? args[1] : args[0];
-  const dashes = ['run', 'exec', 'login-run', 'complete'].includes(verb ?? '') ? args.indexOf('--') : -1;
+  const dashes = ['run', 'rerun', 'resume', 'exec', 'login-run', 'complete'].includes(verb ?? '')
+    ? args.indexOf('--')
+    : -1;
   return dashes < 0
     ? { own: args, afterDashes: [] }
     : { own: args.slice(0, dashes), afterDashes: args.slice(dashes + 1) };

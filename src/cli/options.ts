@@ -32,7 +32,9 @@ export function refuseRepeats(command: Command): void {
       if (earlier === words) return;
       throw usageError(
         `${earlier} and ${words} cannot both hold.`,
-        option.long === '--on' && command.name() === 'run' ? 'For a race, write --on A,B.' : 'Give one of the two.',
+        option.long === '--on' && ['run', 'rerun', 'resume'].includes(command.name())
+          ? 'For a race, write --on A,B.'
+          : 'Give one of the two.',
       );
     });
   }

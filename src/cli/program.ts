@@ -17,7 +17,7 @@ import { execCommand, forwardCommand, parseRank } from './commands/inside.ts';
 import { cancelCommand, gcCommand, lsCommand, whyCommand } from './commands/jobs.ts';
 import { addKeeperCommand } from './commands/keeper.ts';
 import { addLoginNodeCommands } from './commands/login-node.ts';
-import { rerunCommand, runCommand } from './commands/run.ts';
+import { againCommand, runCommand } from './commands/run.ts';
 import { secretSyncCommand } from './commands/secrets.ts';
 import { statusCommand } from './commands/status.ts';
 import { addTrustCommand } from './commands/trust.ts';
@@ -28,20 +28,9 @@ import { type Perform, refuseRepeats, repeatable, withJobFlags } from './options
 const ID = "a job's id, a unique prefix of it, its name, or ID.INDEX for one task (default: this project's latest job)";
 
 const YES = 'submit a job that needs confirming without asking';
+const CURRENT_CODE = "send the folder as it is now, and not the earlier job's snapshot";
 const DETACH = 'print the id, and return once the job is accepted';
 const RANK = 'which rank of several (default: 0)';
-
-const RERUN_HELP: Record<string, string> = {
-  gpus: 'other GPUs per node',
-  perGpu: 'a rank for each GPU',
-  tasksPerNode: 'another number of ranks on each node',
-  cpus: 'other CPUs per node',
-  memory: 'other memory per node',
-  time: 'another time limit',
-  queue: 'another partition or LocalQueue',
-  account: 'another account',
-  image: 'another container image',
-};
 
 const RUN_EXAMPLES = `
 Examples:
@@ -52,6 +41,12 @@ Examples:
   sortie run train --sweep lr=1e-4,3e-4                a task for each value
   sortie run --on alpha --script job.sbatch            an existing batch script`;
 
+const RESUME_EXAMPLES = `
+Examples:
+  sortie resume                                        go on from this project's latest job
+  sortie resume train --on beta -t 2d                  on another cluster, for longer
+  sortie resume train --set epochs=200 --current-code  with another parameter, and the folder as it is now`;
+
 /** The commands and their flags. `afterDashes` are the words after `--`, which commander never sees. */
 export function buildProgram(perform: Perform, afterDashes: string[]): Command {
   const program = new Command('sortie').description(manifest.description).version(manifest.version).exitOverride();
@@ -61,22 +56,27 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
   const run = command('run', 'submit a job, stream its log, pull its outputs, and exit as it did')
     .usage('[JOB] [options] [-- COMMAND...]')
     .argument('[JOB...]', 'a [jobs.JOB] table of the configuration');
-  withJobFlags(run, ({ help }) => help)
-    .option('-d, --detach', DETACH)
-    .option('--dry-run', 'print the exact request, and change nothing')
-    .addOption(new Option('--validate-only', 'list every problem, and submit nothing').conflicts('dryRun'))
-    .option('-y, --yes', YES)
+  withSubmitFlags(run, ({ help }) => help)
     .addHelpText('after', RUN_EXAMPLES)
     .action((operands, flags) => perform((session) => runCommand(session, operands, afterDashes, flags)));
 
-  const rerun = command('rerun', 'run a job again, with the files and settings that it had')
-    .argument('[ID]', ID)
-    .option('--on <cluster>', 'on another cluster')
-    .option('--failed', "only a sweep's tasks that did not succeed");
-  withJobFlags(rerun, ({ field }) => RERUN_HELP[field])
-    .option('-d, --detach', DETACH)
-    .option('-y, --yes', YES)
-    .action((id, flags) => perform((session) => rerunCommand(session, id, flags)));
+  const rerun = command('rerun', 'run a job again, with the files and settings that it had').option(
+    '--failed',
+    "only a sweep's tasks that did not succeed",
+  );
+  const resume = command('resume', 'go on from the files that a job wrote, as a new job on any cluster')
+    .option('--all', "also a sweep's tasks that succeeded")
+    .addHelpText('after', RESUME_EXAMPLES);
+  for (const [verb, again] of [
+    ['rerun', rerun],
+    ['resume', resume],
+  ] as const) {
+    again.usage('[ID] [options] [-- COMMAND...]').argument('[ID...]', ID).option('--current-code', CURRENT_CODE);
+    // What is not typed is the earlier job's, so `run`'s defaults do not hold.
+    withSubmitFlags(again, ({ help }) => help?.replace(/ \(default: .*\)$|; default: .*(?=\)$)/, '')).action(
+      (operands, flags) => perform((session) => againCommand(session, verb, operands, afterDashes, flags)),
+    );
+  }
 
   command('ls', 'list jobs on every cluster')
     .option('-a, --all', 'also older finished jobs')
@@ -196,4 +196,12 @@ export function buildProgram(perform: Perform, afterDashes: string[]): Command {
   for (const each of leaves) each.option('--json', 'print one JSON value on stdout');
   refuseRepeats(program);
   return program;
+}
+
+function withSubmitFlags(command: Command, helpOf: Parameters<typeof withJobFlags>[1]): Command {
+  return withJobFlags(command, helpOf)
+    .option('-d, --detach', DETACH)
+    .option('--dry-run', 'print the exact request, and change nothing')
+    .addOption(new Option('--validate-only', 'list every problem, and submit nothing').conflicts('dryRun'))
+    .option('-y, --yes', YES);
 }

@@ -9,9 +9,9 @@ const LISTED_POINTS = 100;
 /** A job's parameters and its sweep's points, as comments. Values are JSON, so that their types show. */
 export function pointsText({ params, points, taskIds }: DryRun): string {
   const heading = `The sweep: ${countOf(points.length, 'point')}${points.length > LISTED_POINTS ? '. --json lists all; the first' : ''}`;
-  const listed = points.slice(0, LISTED_POINTS).map((point, task) => {
+  const listed = points.slice(0, LISTED_POINTS).map((point, at) => {
     const assignments = leavesIn(point).map(([key, json]) => `${key}=${json}`);
-    return `  ${task}: ${assignments.join(' ')}`;
+    return `  ${taskIds[at]}: ${assignments.join(' ')}`;
   });
   const isArray = !Object.keys(points[0] ?? {}).length;
   const lines = [

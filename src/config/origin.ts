@@ -71,10 +71,10 @@ export function keepScript(script: Layer = {}): Origin['script'] {
 /** What a rerun needs in order to change the parameters, and cannot tell from the spec. */
 export function keepParams(
   written: ChosenCommand,
-  { unsettled, overrides }: ResolvedParams,
-): Pick<Origin, 'params' | 'beforeHydra'> {
-  const isTelling = unsettled.samples || unsettled.added || holdsDeferred(unsettled.json ?? '');
-  return { params: isTelling ? unsettled : undefined, beforeHydra: overrides && wordsOf(written) };
+  { unsettled, overrides, addedKeys }: ResolvedParams,
+): Pick<Origin, 'params' | 'addedKeys' | 'beforeHydra'> {
+  const isTelling = unsettled.samples || holdsDeferred(unsettled.json ?? '');
+  return { params: isTelling ? unsettled : undefined, addedKeys, beforeHydra: overrides && wordsOf(written) };
 }
 
 function wordsOf(command: ChosenCommand): Origin['beforeHydra'] {

@@ -27,8 +27,6 @@ export interface ResolvedJob {
   unhonoured: Unhonoured[];
   /** A note that is worth a question, where there is someone to ask. */
   doubt?: string;
-  /** What its job table says of its part in a pipeline. */
-  step?: Pick<Layer, 'needs' | 'inputs'>;
 }
 
 /** A job whose cluster, command, parameters and folder are chosen. */

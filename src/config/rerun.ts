@@ -50,7 +50,7 @@ export function resolveRerun(
   const written = chooseCommand([ofCommand, changed]) as ChosenCommand;
   const points = earlierPoints(config, old, { changed, set: request.set }, choices);
   const given = resolveParams({
-    own: [ofCommand, ...points.layers, changed],
+    own: [{ ...ofCommand, addedKeys: old.origin?.addedKeys }, ...points.layers, changed],
     flags: changed,
     set: request.set,
     env: {},

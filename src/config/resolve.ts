@@ -85,7 +85,6 @@ export function resolveJob(
     ...{ cluster, spec, secrets, doubt },
     notes: [...(script?.notes ?? []), ...given.notes, ...ranks.notes, ...notes],
     unhonoured: [...unhonoured, ...unhonouredScript(script?.layer, target)],
-    step: { needs: latest(own, 'needs'), inputs: latest(own, 'inputs') },
   };
 }
 

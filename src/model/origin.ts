@@ -15,6 +15,8 @@ export interface Origin {
   site?: { place: string; tables: KeptLayer[]; part?: KeptLayer };
   /** Only if the spec's own do not tell as much. */
   params?: GivenParams;
+  /** The parameters that were written with `+`, which Hydra is to add. */
+  addedKeys?: string[];
   /** Under `hydra`, the command's words without the parameters. */
   beforeHydra?: { argv: string[] } | { line: string } | { text: string; args: string[] };
 }

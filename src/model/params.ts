@@ -18,8 +18,6 @@ export interface GivenParams {
   /** For a random search. */
   samples?: number;
   seed?: number;
-  /** The keys that Hydra is to add. */
-  added?: string[];
 }
 
 /** Only a random search has an axis as text, which may be a distribution or a huge range. */

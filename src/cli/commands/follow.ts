@@ -24,6 +24,7 @@ export async function attach(session: Session, id: string | undefined, showsLog:
   terminal.say(headline(job), statePaint(job, terminal.err));
   if (pulled && (pulled.files.length || pulled.alreadyHome)) terminal.say(pulledText(pulled), terminal.err.dim);
   sayWhoIsLeft(session, job);
+  if (job.reason === 'timeout' && !job.interactive) terminal.say(`To go on from its files: sortie resume ${job.id}`);
   terminal.result(job);
   return job.exitCode ?? EXIT.failure;
 }

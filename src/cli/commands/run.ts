@@ -2,12 +2,18 @@ import { usageError } from '../../errors.ts';
 import {
   type DryRun,
   dryRun,
+  dryRunAgain,
   type Job,
+  type Options,
   type RerunRequest,
+  type ResumeRequest,
   requestFromFlags,
   rerun,
+  resume,
   submit,
+  type Validation,
   validate,
+  validateAgain,
 } from '../../index.ts';
 import { EXIT } from '../../model/status.ts';
 import { countOf, formatBytes } from '../../text/format.ts';
@@ -24,15 +30,18 @@ import { sayWhereRaceStands, watchRace } from './race.ts';
 
 const LISTED_FILES = 20;
 
-interface SubmitFlags {
+export interface RunFlags {
   detach?: boolean;
   yes?: boolean;
-  json?: boolean;
-}
-
-export interface RunFlags extends SubmitFlags {
   dryRun?: boolean;
   validateOnly?: boolean;
+}
+
+/** The three ways to put a request to the library. */
+interface Submitter {
+  submit(options: Options): Promise<Job>;
+  dryRun(options: Options): Promise<DryRun>;
+  validate(options: Options): Promise<Validation>;
 }
 
 /** `operands` are the words before `--`, and `command` those after it. */
@@ -42,35 +51,49 @@ export async function runCommand(
   command: string[],
   flags: RunFlags,
 ): Promise<number> {
-  const { terminal } = session;
-  const options = { ...session.options, env: exactEnvironment() };
   if (operands.length > 1) {
     throw usageError('A command goes after `--`.', `Try: sortie run -- ${quoteAll([...operands, ...command])}`);
   }
-  const { detach, dryRun: isDry, validateOnly, yes } = flags;
-  const request = { ...requestFromFlags(flags, options.env), job: operands[0], command };
-  if (isDry) {
-    const planned = await dryRun(request, { ...options, detached: detach });
+  const request = { ...requestFromFlags(flags, exactEnvironment()), job: operands[0], command };
+  return carryOut(session, flags, {
+    submit: (options) => submit(request, options),
+    dryRun: (options) => dryRun(request, options),
+    validate: (options) => validate(request, options),
+  });
+}
+
+export async function againCommand(
+  session: Session,
+  verb: 'rerun' | 'resume',
+  [id, ...stray]: string[],
+  command: string[],
+  flags: RunFlags & Pick<RerunRequest & ResumeRequest, 'failed' | 'all' | 'currentCode'>,
+): Promise<number> {
+  if (stray.length)
+    throw usageError(`${verb} takes one job, and a command goes after \`--\`.`, `Try: sortie ${verb} ID -- COMMAND`);
+  const { failed, all, currentCode } = flags;
+  const request = { ...requestFromFlags(flags, exactEnvironment()), command, failed, all, currentCode };
+  return carryOut(session, flags, {
+    submit: (options) => (verb === 'rerun' ? rerun : resume)(id, request, options),
+    dryRun: (options) => dryRunAgain(verb, id, request, options),
+    validate: (options) => validateAgain(verb, id, request, options),
+  });
+}
+
+async function carryOut(session: Session, flags: RunFlags, submitter: Submitter): Promise<number> {
+  const { terminal } = session;
+  const options = { ...session.options, env: exactEnvironment(), detached: flags.detach };
+  if (flags.dryRun) {
+    const planned = await submitter.dryRun(options);
     terminal.result(planned, () => planned.request + pointsText(planned) + uploadText(planned));
     return 0;
   }
-  if (validateOnly) {
-    const validation = await validate(request, { ...options, detached: detach });
+  if (flags.validateOnly) {
+    const validation = await submitter.validate(options);
     terminal.result(validation, () => validationText(validation, terminal.out));
     return validation.ok ? 0 : EXIT.usage;
   }
-  const job = await submit(request, { ...confirming({ terminal, options }, yes), detached: detach });
-  return seeThrough(session, job, detach);
-}
-
-export async function rerunCommand(
-  session: Session,
-  id: string | undefined,
-  flags: RerunRequest & SubmitFlags,
-): Promise<number> {
-  const { detach, yes, json: _json, ...request } = flags;
-  const job = await rerun(id, request, { ...confirming(session, yes), env: exactEnvironment(), detached: detach });
-  return seeThrough(session, job, detach);
+  return seeThrough(session, await submitter.submit(confirming({ terminal, options }, flags.yes)), flags.detach);
 }
 
 async function seeThrough(session: Session, job: Job, detach: boolean | undefined): Promise<number> {

@@ -7,7 +7,7 @@ import { type AxisSource, parseAssignment } from './keys.ts';
 import { axisOf } from './samples.ts';
 
 /** An earlier job's parameters and axes, as a layer that later ones can change. */
-export function layerOfParams({ json, axes, samples, seed, added = [] }: GivenParams): Layer {
+export function layerOfParams({ json, axes, samples, seed }: GivenParams): Layer {
   const { input } = stored(axes);
   const sources = axes.map((axis): AxisSource => ({ input, mayAdd: false, isEarlier: true, read: () => axisOf(axis) }));
   return {
@@ -15,7 +15,6 @@ export function layerOfParams({ json, axes, samples, seed, added = [] }: GivenPa
     sweep: stored(sources),
     samples: stored(samples),
     sample_seed: stored(seed),
-    addedKeys: added,
   };
 }
 

@@ -44,6 +44,8 @@ export interface ResolvedParams {
   axes: Sweep['axes'];
   /** The same before references are resolved and samples are drawn. */
   unsettled: GivenParams;
+  /** The keys that were written with `+`. */
+  addedKeys?: string[];
   /** The keys that this request sweeps. `axes` also has those that refer to them. */
   swept: string[];
   /** The keys of `--set` that no placeholder names. */
@@ -97,14 +99,14 @@ export function resolveParams({ own, flags, set, env, placeholders: written }: P
   if (given.samples) notes.push(...noteOnRepeats(points));
   const { params: settled, axes } = settle(params, points);
   const hasAny = assignments.length || axes.length || own.some((layer) => layer.params?.value.length);
-  const added = forHydra ? gathered([...known.added]) : undefined;
   const isUnplaced = (key: string): boolean => !placeholders.some((other) => overlap(key, other));
   const varying = axes.flatMap(({ keys }) => keys);
   const overridden = forHydra ? keysWith(settled, varying).filter(isUnplaced) : undefined;
   return {
     params: hasAny ? { json: checkedJson(settled), changed: changes(ofJob, params, settled) } : undefined,
     axes,
-    unsettled: { json: hasAny ? toJson(params) : undefined, ...given, added },
+    unsettled: { json: hasAny ? toJson(params) : undefined, ...given },
+    addedKeys: gathered([...known.added]),
     swept,
     // A reference may carry a value to another key.
     unplaced: forHydra || settled !== params ? [] : pinned.filter(isUnplaced),

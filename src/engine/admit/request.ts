@@ -1,5 +1,6 @@
 import { type Config, type JobRequest, requireHonoured, resolveTargets } from '../../config/index.ts';
 import type { Context } from '../context.ts';
+import { withEarlierSweep } from '../for-each.ts';
 import type { Admission } from './index.ts';
 import { resolveLanes } from './lanes.ts';
 import { refuseForSeveral, resolveSingle, type SubmitOptions } from './options.ts';
@@ -7,10 +8,11 @@ import { refuseForSeveral, resolveSingle, type SubmitOptions } from './options.t
 /** Settles a request as one job or as a race. */
 export async function resolveRequest(
   context: Context,
-  config: Config,
+  loaded: Config,
   request: JobRequest,
   options: SubmitOptions,
 ): Promise<Admission> {
+  const config = await withEarlierSweep(context, loaded, request);
   const targets = resolveTargets(config, request);
   if (!targets) return { resolved: resolveSingle(config, request, options) };
   refuseForSeveral(options, 'a race');

@@ -6,13 +6,16 @@ import {
   requireHonoured,
   resolveJob,
   resolveTargets,
+  type Targets,
 } from '../../config/index.ts';
 import { isKind, isSetback } from '../../errors.ts';
 import type { Submission } from '../../model/run.ts';
 import { previewSnapshot } from '../../snapshot/index.ts';
-import { readSource, snapshotRequest } from '../admit/freeze.ts';
+import { type Earlier, readSource, snapshotRequest } from '../admit/freeze.ts';
 import { checkNames, draft, planOn } from '../admit/preflight.ts';
+import { linkChain } from '../chain.ts';
 import { type Context, type Options, withContext } from '../context.ts';
+import { withEarlierSweep } from '../for-each.ts';
 import { reach } from '../reach.ts';
 import { nowhereToLook, pathProblems, schedulerProblems } from './cluster.ts';
 import { summaryOf, whyConfirm } from './cost.ts';
@@ -43,42 +46,62 @@ export interface PlaceValidation {
 export function validate(request: JobRequest, options: Options = {}): Promise<Validation> {
   return withContext({ ...options, changesNothing: true }, async (outer) => {
     const context = outer.notingOnce();
-    const config = loadConfig(options);
-    const contenders = resolveTargets(config, request);
-    const requests = contenders?.names.map((on) => ({ ...request, on })) ?? [request];
-    // `--on all` passes over a cluster that is out of reach.
-    const maySkip = contenders?.switchedOff !== undefined;
-    const examined = await Promise.all(requests.map((each) => examine(context, config, each, maySkip)));
-    const targets = examined.flatMap(({ resolved }) => resolved ?? []);
-    try {
-      for (const note of requireHonoured(targets)) context.note(note);
-    } catch (error) {
-      if (!isKind(error, 'usage')) throw error;
-      for (const { place } of examined) {
-        place.problems.push(problemOf('request', error));
-        place.passed = place.passed.filter((check) => check !== 'request');
-      }
-    }
-    const places = examined.map(({ place }, index) => ({ ...place, name: contenders?.names[index] ?? place.name }));
-    const jobs = examined.flatMap(({ job }) => job ?? []);
-    return {
-      ok:
-        places.every(({ problems }) => !problems.length) && places.some(({ passed }) => passed.includes('connection')),
-      places,
-      summary: summaryOf(jobs),
-      needsConfirming: jobs.some(({ spec }) => whyConfirm(spec)),
-    };
+    return validateRequest(context, loadConfig(options), request);
   });
+}
+
+export async function validateRequest(context: Context, loaded: Config, request: JobRequest): Promise<Validation> {
+  const config = await withEarlierSweep(context, loaded, request);
+  const resolve = (on = request.on): ResolvedJob => resolveJob(config, { ...request, on });
+  return validatePlaces(context, { config, targets: resolveTargets(config, request), resolve, name: request.on });
+}
+
+interface Subject {
+  config: Config;
+  targets: Targets | undefined;
+  /** `on` is one of `targets`. */
+  resolve(on?: string): ResolvedJob;
+  /** What to call its one place, if the job cannot be settled. */
+  name?: JobRequest['on'];
+  /** Set if the job does not run today's folder. */
+  earlier?: Earlier;
+}
+
+export async function validatePlaces(context: Context, subject: Subject): Promise<Validation> {
+  const { targets: contenders } = subject;
+  // `--on all` passes over a cluster that is out of reach.
+  const maySkip = contenders?.switchedOff !== undefined;
+  const examined = await Promise.all(
+    (contenders?.names ?? [undefined]).map((on) => examine(context, subject, on, maySkip)),
+  );
+  const targets = examined.flatMap(({ resolved }) => resolved ?? []);
+  try {
+    for (const note of requireHonoured(targets)) context.note(note);
+  } catch (error) {
+    if (!isKind(error, 'usage')) throw error;
+    for (const { place } of examined) {
+      place.problems.push(problemOf('request', error));
+      place.passed = place.passed.filter((check) => check !== 'request');
+    }
+  }
+  const places = examined.map(({ place }, index) => ({ ...place, name: contenders?.names[index] ?? place.name }));
+  const jobs = examined.flatMap(({ job }) => job ?? []);
+  return {
+    ok: places.every(({ problems }) => !problems.length) && places.some(({ passed }) => passed.includes('connection')),
+    places,
+    summary: summaryOf(jobs),
+    needsConfirming: jobs.some(({ spec }) => whyConfirm(spec)),
+  };
 }
 
 async function examine(
   context: Context,
-  config: Config,
-  request: JobRequest,
+  { config, resolve, name, earlier }: Subject,
+  on: string | undefined,
   maySkip: boolean,
 ): Promise<{ place: PlaceValidation; job?: Submission; resolved?: ResolvedJob }> {
-  const sheet = new Sheet(String(request.on ?? 'the job'));
-  const resolved = await sheet.attempt('request', async () => resolveJob(config, request));
+  const sheet = new Sheet(String(on ?? name ?? 'the job'));
+  const resolved = await sheet.attempt('request', async () => resolve(on));
   if (!resolved) {
     sheet.skip(['schema', 'paths', 'scheduler'], "The job's settings have to be right first.");
     return { place: sheet.result() };
@@ -87,7 +110,8 @@ async function examine(
   const { cluster, spec } = job;
   sheet.name = cluster.name;
   for (const note of resolved.notes) context.note(note);
-  await checkRequest(context, config, job, sheet);
+  if (!earlier) await checkFolder(context, config, job, sheet);
+  await checkEarlierJobs(context, job, sheet);
   if (spec.checks?.schemaFile) await sheet.collect('schema', () => schemaProblems(context, spec));
 
   const backend = await sheet.attempt('connection', () => reach(context, config, cluster), maySkip);
@@ -110,8 +134,8 @@ async function examine(
   return { place: sheet.result(), job, resolved };
 }
 
-/** All that this machine can tell of the folder, and of the jobs that this one names. */
-async function checkRequest(
+/** All that this machine can tell of the folder. */
+async function checkFolder(
   context: Context,
   config: Config,
   { cluster, spec }: Submission,
@@ -120,6 +144,11 @@ async function checkRequest(
   await sheet.attempt('request', () => readSource(context, spec));
   if (spec.sync === 'snapshot')
     await sheet.attempt('request', () => previewSnapshot(snapshotRequest(config, cluster, spec), context.watcher));
+}
+
+async function checkEarlierJobs(context: Context, job: Submission, sheet: Sheet): Promise<void> {
+  const { spec } = job;
+  if (spec.resumes || spec.forEach) await sheet.attempt('request', () => linkChain(context, job));
   for (const word of new Set([...(spec.after ?? []).map(({ job }) => job), ...(spec.from ? [spec.from] : [])]))
     await sheet.attempt('request', async () => context.find(word));
 }

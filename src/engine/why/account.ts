@@ -50,6 +50,7 @@ export function accountOf(record: JobRecord): Account {
 function failureOf(record: JobRecord): Account {
   const { cluster, spec, status } = record;
   const readLog = `Read the whole log: sortie logs ${publicId(record)}`;
+  const resume = `Go on from the files that it wrote: sortie resume ${publicId(record)}`;
   const { commandCode: code } = status;
   switch (status.reason ?? 'exit') {
     case 'exit':
@@ -64,6 +65,7 @@ function failureOf(record: JobRecord): Account {
         spec.timeSeconds
           ? `It reached its time limit of ${formatDuration(spec.timeSeconds)}.`
           : `It reached the time limit that ${cluster.name} set for it.`,
+        resume,
         spec.requeue
           ? 'Ask for longer with --time, or allow more attempts with --max-attempts.'
           : 'Ask for longer with --time, or save checkpoints and go on from them with --requeue.',
@@ -78,7 +80,8 @@ function failureOf(record: JobRecord): Account {
     case 'preempted':
       return plain(
         'Its resources were taken away while it ran.',
-        'Submit it again, if you can in a queue or at a priority that is not preempted.',
+        resume,
+        'If you can, choose a queue or a priority that is not preempted.',
       );
     case 'node':
       if (cluster.type === 'ssh' || cluster.type === 'local')

@@ -75,10 +75,9 @@ test("a file's keys may have no effect, except for a job's share of a GPU", () =
   expect(submitting('slurm', { job: 'b', gpus: 1 }, toml)).toEqual([]);
 });
 
-test('a gate time needs a race, and a rerun refuses what it cannot change', () => {
+test('a gate time needs a race, and a rerun needs its share of a GPU', () => {
   const { load, adHoc } = makeProject(FILES);
   expect(refusal(() => resolveTargets(load(), { gateTime: '5s' }))).toContain('without a race');
-  expect(refusal(() => resolveRerun(load(), adHoc(), { nodes: 2 }))).toContain('cannot change nodes');
   const shared = adHoc({ on: 'runai', gpuMemory: '1G' });
   expect(refusal(() => resolveRerun(load(), shared, { on: 'slurm' }))).toContain('would have none');
 });

@@ -38,7 +38,7 @@ test.each([
   ['glob(*)', "Hydra's glob()"],
   ['tag(log,range(1,3))', "Hydra's tag()"],
   ['choice(range(1,3),5)', "Hydra's range()"],
-  ['uniform(0,1)', 'a comma in parentheses'],
+  ['beta(0,1)', 'a comma in parentheses'],
   ['(1,2),(3,4)', 'a comma in parentheses'],
   ['a\\,b', 'does not escape'],
 ])('k=%s is refused', (text, message) => expect(refusal(() => valuesOf(text))).toContain(message));

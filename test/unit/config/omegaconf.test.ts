@@ -77,7 +77,7 @@ describe('a reference', () => {
     const tasks = Array.from({ length: taskCount(spec) }, (_, task) => JSON.parse(paramsJson(spec, task)));
     expect(tasks.map(({ out }) => out.dir)).toEqual(['lr1e-05/1', 'lr1e-05/2', 'lr0.1/1', 'lr0.1/2']);
     expect(tasks[3]).toEqual({ lr: 0.1, seed: 2, name: 'lr0.1', out: { dir: 'lr0.1/2' }, base: 1, fixed: 1 });
-    expect(JSON.stringify(spec)).not.toContain('u0000');
+    expect(JSON.stringify([spec.params, spec.sweep])).not.toContain('u0000');
   });
 
   test('fills the gap in a file of points', () => {

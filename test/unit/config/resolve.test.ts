@@ -26,7 +26,7 @@ test('with no configuration, a command runs locally and asks for nothing', () =>
       outputs: [],
       requireClean: false,
       limits: { uploadBytes: 2 ** 30, uploadFiles: 200_000, pullBytes: 2 ** 30 },
-      origin: { defaults: [], tables: [], onCluster: [] },
+      origin: { defaults: [], tables: [], onCluster: [], site: { place: 'local', tables: [] } },
     },
   });
 });
