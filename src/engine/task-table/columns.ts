@@ -5,7 +5,7 @@ import { textOf } from '../../text/param-tree.ts';
 import { nearest } from '../../text/suggest.ts';
 import type { Task } from './tasks.ts';
 
-const OWN = ['index', 'state', 'reason', 'exitCode', 'attempt'] as const;
+const OWN = ['index', 'state', 'reason', 'exitCode', 'attempt', 'cluster'] as const;
 const LISTED_COLUMNS = 20;
 
 export interface Column {
@@ -27,7 +27,7 @@ export function columnsOf(tasks: Task[]): Column[] {
   const byIndex = tasks.toSorted((a, b) => a.index - b.index);
   const metricKeys = new Set(byIndex.flatMap(({ metrics }) => Object.keys(metrics ?? {})));
   return [
-    ...OWN.map((key) => named('task', key)),
+    ...OWN.filter((key) => key !== 'cluster' || tasks[0]?.cluster !== undefined).map((key) => named('task', key)),
     ...Object.keys(tasks[0]?.params ?? {}).map((key) => named('params', key)),
     ...[...metricKeys].map((key) => named('metrics', key)),
   ];

@@ -1,4 +1,5 @@
 import type { JobRecord } from '../../model/record.ts';
+import { taskClusters } from '../../model/shards.ts';
 import { exitCodeOf, type FailureReason, type JobState } from '../../model/status.ts';
 import { pointOf } from '../../model/sweep.ts';
 import { isSweep, taskStatuses } from '../../model/tasks.ts';
@@ -14,6 +15,8 @@ export interface Task {
   reason: FailureReason | null;
   exitCode: number | null;
   attempt: number;
+  /** Only in a sweep on several clusters: the one that has the task, or `null` while none has. */
+  cluster?: string | null;
   /** Its `metrics.json`, by dotted key, or `null` if there is none to read. Only `status` looks. */
   metrics?: Values | null;
 }
@@ -21,6 +24,7 @@ export interface Task {
 export function tasksOf(record: JobRecord): Task[] {
   const { sweep } = record.spec;
   if (!sweep || !isSweep(record)) return [];
+  const clusterOf = taskClusters(record);
   return Array.from(taskStatuses(record), ([index, status]) => ({
     index,
     params: valuesFromLeaves(pointOf(sweep, index)),
@@ -28,5 +32,6 @@ export function tasksOf(record: JobRecord): Task[] {
     reason: status.reason ?? null,
     exitCode: exitCodeOf(status),
     attempt: status.attempt,
+    ...(clusterOf && { cluster: clusterOf(index) }),
   }));
 }
