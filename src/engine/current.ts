@@ -3,7 +3,7 @@ import { isFinal } from '../model/status.ts';
 import type { Context } from './context.ts';
 import { type Job, toJob } from './job.ts';
 import { waitFor } from './poll.ts';
-import { entrantsOf, isDecided, isLive, runsOf, winnerOr } from './race/entrants.ts';
+import { type EntrantState, entrantsOf, isDecided, isLive, raceOf, runsOf, winnerOr } from './race/entrants.ts';
 import { refresh } from './reconcile/observe.ts';
 
 const CATCH_UP_MS = 5000;
@@ -12,18 +12,23 @@ const WITHDRAWAL_MS = 2000;
 type Decided = RunRecord | RaceRecord;
 
 /** Waits until a held job is sent, or a race decided. For a race it gives the winner, if there is one. */
-export async function decided(context: Context, start: JobRecord, onChange?: (job: Job) => void): Promise<Decided> {
+export async function decided(context: Context, given: JobRecord, onChange?: (job: Job) => void): Promise<Decided> {
+  if (given.shard && given.task !== undefined)
+    return (await (await import('./spread/follow.ts')).settledTask(context, given, onChange)) as Decided;
+  const start = (given.entrant?.moves && raceOf(context.ledger, given)) || given;
   if (isRun(start)) return start;
   let told: string | undefined;
-  const record = await waitFor<JobRecord>(context, start, async (current) => {
-    if (current.kind === 'race' && isDecided(current)) return !(await isBeingFed(context, current));
-    if (isRun(current)) return true;
+  let shown: JobRecord = start;
+  await waitFor<JobRecord>(context, start, async (current) => {
+    shown = winnerOr(context.ledger, current);
+    if (isRun(shown)) return current.kind !== 'race' || !(await isBeingFed(context, current));
+    if (current.kind === 'race' && isFinal(current.status.state)) return true;
     const job = toJob(context.ledger, current);
     if (JSON.stringify(job) !== told) onChange?.(job);
     told = JSON.stringify(job);
     return false;
   });
-  return winnerOr(context.ledger, record) as Decided;
+  return shown as Decided;
 }
 
 /** A second follower would upload the folder again. */
@@ -38,10 +43,13 @@ async function isBeingFed(context: Context, record: RaceRecord): Promise<boolean
 export async function caughtUp(context: Context, start: JobRecord): Promise<JobRecord> {
   if (start.kind !== 'race') return start;
   const isEnough = (record: RaceRecord): boolean => {
-    const { caughtUpBy, blockedBecause, entries } = record.race;
+    const { caughtUpBy, blockedBecause, entries, leg } = record.race;
     const keeper = context.lock('keeper', record.id).holder();
     // The keeper does not stay for a race that only waits for a command with the submission's environment.
-    const isLeft = entries.some(({ needs }) => needs) && !entrantsOf(context.ledger, record).some(isLive);
+    const isWaitingHolder = (each: EntrantState): boolean =>
+      each.entry.id === leg?.holder && each.record?.status.state === 'queued';
+    const live = entrantsOf(context.ledger, record).filter(isLive);
+    const isLeft = entries.some(({ needs }) => needs) && live.every(isWaitingHolder);
     return isDecided(record) || isLeft || Boolean(keeper && (caughtUpBy === keeper || blockedBecause));
   };
   return winnerOr(context.ledger, await waitFor(context, start, isEnough, { timeoutMs: CATCH_UP_MS }));

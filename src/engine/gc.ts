@@ -3,6 +3,7 @@ import { isConfigured, loadConfig, resolveCluster } from '../config/index.ts';
 import { isKind, isSetback, usageError } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { needsQueries } from '../model/needs.ts';
+import { jobsOf } from '../model/pipeline.ts';
 import { publicId } from '../model/race.ts';
 import { asRun, lanesOf, type RunRecord } from '../model/record.ts';
 import { isFinal, type Status } from '../model/status.ts';
@@ -10,7 +11,7 @@ import { sweepIdOf } from '../model/tasks.ts';
 import { removeUnusedPacks } from '../snapshot/index.ts';
 import { type Context, groupByCluster, type Options, withContext } from './context.ts';
 import { forgetFacts } from './race/course.ts';
-import { isDecided, raceOf, runsOf } from './race/entrants.ts';
+import { earlierRunsOf, isDecided, lastRunOr, raceOf, runsOf } from './race/entrants.ts';
 import { reach } from './reach.ts';
 import { refresh } from './reconcile/observe.ts';
 import { logCopyBytes, publishLog } from './results/log-copy.ts';
@@ -42,16 +43,23 @@ export interface GcResult {
 export function gc(options: GcOptions = {}): Promise<GcResult> {
   return withContext(options, async (context) => {
     const { ledger } = context;
-    const asked = options.ids?.length ? options.ids.map((id) => context.find(id)) : undefined;
+    const asked = options.ids?.length ? options.ids.flatMap((id) => jobsOf(ledger, context.findWhole(id))) : undefined;
     const task = asked?.find((record) => record.task !== undefined);
     if (task) throw usageError('gc takes a whole sweep.', `Try: sortie gc ${sweepIdOf(task.id)}`);
     // A race's entrants and a sweep's shards have records of their own.
     const jobs = asked ?? ledger.all().filter(({ kind }) => kind !== 'race' && kind !== 'spread');
     const named = jobs.flatMap((job) => (job.kind === 'held' ? asRun(job) : runsOf(ledger, job)));
     // The keeper removes a race's losers, and until the decision it needs their folders.
-    const undecided = ledger.tended().flatMap((job) => (job.kind === 'race' && isDecided(job) ? [] : lanesOf(job)));
-    const isLeftToKeeper = (run: RunRecord): boolean =>
-      !options.force && (raceOf(ledger, run)?.race ?? { winner: run.id }).winner !== run.id;
+    const undecided = ledger
+      .tended()
+      .flatMap((job) => (job.kind === 'race' && isDecided(job) && !job.race.moves ? [] : lanesOf(job)));
+    const isLeftToKeeper = (run: RunRecord): boolean => {
+      const race = raceOf(ledger, run)?.race;
+      if (!race || race.winner === run.id) return false;
+      // The job's next attempt goes on from this run's folder.
+      if (!race.winner && race.leg?.holder === run.id) return true;
+      return !options.force && !earlierRunsOf(ledger, run).some(({ id }) => id === run.id);
+    };
     const chosen = named.filter(
       (run) => !run.removed && !isLeftToKeeper(run) && (options.on ?? run.cluster.name) === run.cluster.name,
     );
@@ -69,13 +77,13 @@ export function gc(options: GcOptions = {}): Promise<GcResult> {
     }
 
     const result: GcResult = { removed: [], kept: [], failed: [], localBytes: 0 };
+    const gone = new Set<string>();
     await Promise.all(
       groups.map(({ cluster, records, force }) =>
-        cleanCluster(context, cluster, records, { ...options, force }, result),
+        cleanCluster(context, cluster, records, { ...options, force }, result, gone),
       ),
     );
-    const gone = new Set(result.removed.map(({ id }) => id));
-    const needed = [...ledger.all().filter((record) => !record.removed && !gone.has(publicId(record))), ...undecided];
+    const needed = [...ledger.all().filter((record) => !record.removed && !gone.has(record.id)), ...undecided];
     const packs = new Set(needed.flatMap(({ snapshot }) => snapshot?.packs.map(({ name }) => name) ?? []));
     const { bytes } = await removeUnusedPacks(context.places.home, packs, { dryRun: Boolean(options.dryRun) });
     return { ...result, localBytes: bytes };
@@ -88,6 +96,7 @@ async function cleanCluster(
   records: RunRecord[],
   options: GcOptions,
   result: GcResult,
+  gone: Set<string>,
 ): Promise<void> {
   try {
     const backend = await context.backend(cluster);
@@ -108,12 +117,18 @@ async function cleanCluster(
           result.failed.push({ cluster: cluster.name, error: error.message });
         continue;
       }
-      result.removed.push({ id: publicId(record), cluster: cluster.name });
+      gone.add(record.id);
+      // Several runs of one job may be on one cluster.
+      if (!result.removed.some((each) => each.id === publicId(record) && each.cluster === cluster.name))
+        result.removed.push({ id: publicId(record), cluster: cluster.name });
       if (options.dryRun) continue;
       // Unless forced, the log was just seen to be downloaded, though no `wait` may have said so.
       const logBytes = options.force ? (record.logHomeBytes ?? record.status.logBytes) : (logCopyBytes(record) ?? 0);
       await context.ledger.apply(record, { type: 'removed', logBytes, losses });
-      new OutputFolder(context.places.home, record).forget();
+      // The runs of a job that has moved share a journal.
+      const race = record.entrant?.moves && raceOf(context.ledger, record);
+      const others = race ? [lastRunOr(context.ledger, race), ...earlierRunsOf(context.ledger, race)] : [];
+      if (others.every(({ removed }) => removed)) new OutputFolder(context.places.home, record).forget();
       if (record.entrant && raceOf(context.ledger, record)?.race.isSettled) forgetFacts(context, record.entrant.id);
     }
   } catch (error) {

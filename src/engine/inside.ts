@@ -9,8 +9,9 @@ import { taskIds } from '../model/sweep.ts';
 import { isSweep } from '../model/tasks.ts';
 import { type Context, type Options, withContext } from './context.ts';
 import { decided } from './current.ts';
-import { follow } from './follow.ts';
+import { followJob } from './follow-job.ts';
 import { type Job, toJob } from './job.ts';
+import { lastRunOr, winnerOr } from './race/entrants.ts';
 import { refresh } from './reconcile/observe.ts';
 
 /** HUP, KILL and TERM; and what ssh gives for a command that a signal ended. */
@@ -51,7 +52,7 @@ export function exec(id: string | undefined, command: string[], options: ExecOpt
       // It may have gone with the job.
       await context.clock.sleep(1000, context.signal);
       await refresh(context, [record]);
-      refuseIfOver(context.ledger.reread(record));
+      refuseIfOver(winnerOr(context.ledger, context.ledger.reread(record)));
     }
     return code;
   });
@@ -73,12 +74,12 @@ export async function running(
   if (record.status.state !== 'running') {
     const started = new AbortController();
     const unread = { offset: PAST_THE_LOG, write: async () => {} };
-    await follow(context.alsoStoppedBy(started.signal), record, unread, (changed) =>
-      changed.status.state === 'running' ? started.abort() : onChange?.(toJob(context.ledger, changed)),
+    await followJob(context.alsoStoppedBy(started.signal), record, unread, (job) =>
+      job.state === 'running' ? started.abort() : onChange?.(job),
     ).catch((error) => {
       if (!isKind(error, 'interrupted') || !started.signal.aborted) throw error;
     });
-    record = context.ledger.reread(start);
+    record = lastRunOr(context.ledger, context.ledger.reread(start)) as RunRecord;
   }
   refuseIfOver(record);
   return record;

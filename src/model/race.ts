@@ -135,3 +135,8 @@ export function publicId({ id, entrant }: Pick<Submission, 'id' | 'entrant'>): s
 export function gateSeconds({ entrant, spec }: Submission): number | undefined {
   return entrant && !entrant.claim ? (spec.gateSeconds ?? DEFAULT_GATE_SECONDS) : undefined;
 }
+
+/** Whether a job that moves has only to be watched, which may go on for days. */
+export function isResting({ moves, winner, isLaunched }: Race): boolean {
+  return Boolean(moves && winner && isLaunched);
+}

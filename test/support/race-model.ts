@@ -117,6 +117,7 @@ export class RaceModel {
   }
 
   private readonly course = {
+    firstRound: 1,
     read: (fact) => this.call(() => this.facts.get(fact)),
     once: (fact, value) =>
       this.call(() => {

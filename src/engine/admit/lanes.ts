@@ -4,6 +4,7 @@ import { type Race, type Refusal, refusalOf } from '../../model/race.ts';
 import type { Context } from '../context.ts';
 import { identifyTargets } from '../identify.ts';
 import { noWinnerText } from '../race/describe.ts';
+import { requireOneSweep } from '../spread/lanes.ts';
 import { draft, planOn } from './preflight.ts';
 
 export type ResolvedLane = ResolvedJob & { name: string };
@@ -26,7 +27,7 @@ export async function resolveLanes(
       const { sweep, after, from, resumes, needs, forEach } = resolved.spec;
       const alone =
         (sweep?.array && 'An array') ||
-        (after && 'A job with --after') ||
+        (after && !sweep && 'A job with --after') ||
         ((from || resumes || needs || forEach) && "A job that gets another's files");
       if (alone) throw usageError(`${alone} cannot race.`, 'Name one cluster with --on.');
       await planOn(context, draft(config, resolved));
@@ -36,6 +37,7 @@ export async function resolveLanes(
       excluded.push({ name, refusal: refusalOf(error) });
     }
   }
+  requireOneSweep(lanes);
   if (lanes.length) return { lanes, excluded, switchedOff };
   const { message, hint } = excluded[0]?.refusal ?? {};
   // The same words from all are about the request, and not about any cluster.

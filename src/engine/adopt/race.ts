@@ -12,10 +12,17 @@ import type { Memory } from '../reconcile/action.ts';
 export async function lookForWinner(context: Context, race: RaceRecord, { seen }: Memory): Promise<void> {
   const { ledger, clock, signal } = context;
   const runs = runsOf(ledger, race);
-  const asked = runs.filter((run) => !seen.get(run.id)?.isOver && !run.staleBecause && mayBeAtGate(run));
+  // Of a job that moves, a run for a later attempt takes the winner's place.
+  const winnersAfter = race.race.winner ? (runs.find(({ id }) => id === race.race.winner)?.entrant?.after ?? 0) : -1;
+  const later = runs.filter(({ entrant }) => (entrant?.after ?? 0) > winnersAfter);
+  const asked = later.filter((run) => !seen.get(run.id)?.isOver && !run.staleBecause && mayBeAtGate(run));
   for (const run of asked) {
     const gate = await gateOf(context, run);
-    if (gate?.at === 'passed')
+    const hasRun =
+      race.race.moves &&
+      isFinal(run.status.state) &&
+      (run.status.hasMoved || run.status.state === 'succeeded' || run.status.reason === 'exit');
+    if (gate?.at === 'passed' || hasRun)
       return fetchIfFleeting(context, await ledger.apply(race, { type: 'weighed', winner: run.id }));
     if (gate) seen.set(run.id, { ...gate, isOver: isFinal(run.status.state) });
   }
@@ -25,7 +32,7 @@ export async function lookForWinner(context: Context, race: RaceRecord, { seen }
   }
   // An entrant's record follows its entry by a moment.
   if (runs.length === race.race.entries.length && runs.every(({ id }) => seen.get(id)?.isOver)) {
-    const winner = runs.find((run) => seen.get(run.id)?.at !== 'expired' && mayHaveRun(run))?.id;
+    const winner = runs.findLast((run) => seen.get(run.id)?.at !== 'expired' && mayHaveRun(run))?.id;
     const wereCancelled = runs.every(({ status }) => status.state === 'cancelled');
     return fetchIfFleeting(context, await ledger.apply(race, { type: 'entrants-over', winner, wereCancelled }));
   }

@@ -3,7 +3,10 @@ import type { Sighting } from './protocol.ts';
 
 /** What `nextForRace` asks for, besides the actions of any job. */
 export type RaceAction =
-  | { type: 'enter'; entrant: string }
+  /** `enter-later` gives a lane another entrant after a pause, and `unstage` removes what was copied for a loser. */
+  | { type: 'enter' | 'enter-later' | 'unstage'; entrant: string }
+  /** `standing` is what the ledger says of the run that has the job. It is asked once for each. */
+  | { type: 'open-leg' | 'look-at-holder'; run: RunRecord; standing: string }
   | { type: 'watch-gate' | 'look-at-gate' | 'launch' | 'discard'; run: RunRecord }
   | { type: 'open-gate'; run: RunRecord; instance: string }
   | { type: 'decide'; sightings: string }
@@ -21,4 +24,10 @@ export interface RaceMemory {
   weighed?: { sightings: string; at: number };
   failingSince?: number;
   openedInstance?: string;
+  /** The standing of the winner for which no further leg is to be opened. */
+  racedFor?: string;
+  /** The last look at the holder of the leg that begins with `round`. It has no sighting if it failed. */
+  holder?: { round: number; standing: string; sighting?: Sighting };
+  /** By entrant, how often in a row it could not be sent. */
+  setbacks?: Record<string, number>;
 }

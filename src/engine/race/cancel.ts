@@ -17,10 +17,19 @@ const CONCLUDE_MS = 10_000;
 export async function cancelRace(context: Context, start: RaceRecord): Promise<JobRecord> {
   const { ledger } = context;
   const record = await ledger.apply(start, { type: 'cancel-requested' });
-  if (!record.cancelRequested) return winnerOr(ledger, record);
+  const outcome = winnerOr(ledger, record);
+  // Only a machine that has adopted the job can lose sight of it.
+  if (outcome.kind === 'race' && record.race.winner)
+    throw new SortieError(
+      'rejected',
+      `${start.id} has moved to a place that this machine does not know of.`,
+      'Find it, and cancel it again: sortie adopt',
+    );
+  if (!record.cancelRequested || outcome.kind !== 'race') return outcome;
   const live = (): RunRecord[] => runsOf(ledger, ledger.reread(record)).filter(({ status }) => !isFinal(status.state));
   await stop(context, live()).catch((error) => {
-    const home = live().find(({ entrant, cancelSent }) => entrant?.claim && !cancelSent);
+    const isHome = ({ id, entrant }: RunRecord): unknown => entrant?.claim || id === record.race.leg?.holder;
+    const home = live().find((run) => isHome(run) && !run.cancelSent);
     if (!home || !(error instanceof SortieError)) throw error;
     const warning = `Until the cancel reaches ${home.cluster.name}, ${start.id} can still run there.`;
     throw new SortieError(error.kind, `${error.message}\n${warning}`, error.hint);

@@ -8,6 +8,7 @@ import { isFinal } from '../../model/status.ts';
 import { readTextIfAny, writeOnce } from '../../system/files.ts';
 import type { Context } from '../context.ts';
 import { type EntrantState, entrantsOf } from './entrants.ts';
+import { claimAtHolder, lookAtHolder } from './holder.ts';
 import type { Course, Sighting } from './protocol.ts';
 
 export function forgetFacts({ places }: Context, raceId: string): void {
@@ -21,6 +22,10 @@ export class RealCourse implements Course {
     private readonly record: RaceRecord,
   ) {}
 
+  get firstRound(): number {
+    return this.record.race.leg?.round ?? 1;
+  }
+
   async read(fact: string): Promise<string | undefined> {
     return readTextIfAny(this.pathOf(fact));
   }
@@ -31,6 +36,8 @@ export class RealCourse implements Course {
 
   async claim(home: string, round: number, candidate: string): Promise<string> {
     const { lane, record } = this.entrant(home);
+    const { leg } = this.record.race;
+    if (home === leg?.holder) return claimAtHolder(this.context, record as RunRecord, leg, candidate);
     if (record && showsSignsOfRunning(record)) return home;
     const { gates } = await this.context.backend(lane.cluster);
     try {
@@ -56,12 +63,16 @@ export class RealCourse implements Course {
 
   async look(entrant: string): Promise<Sighting> {
     const { record } = this.entrant(entrant);
+    const { leg } = this.record.race;
+    if (entrant === leg?.holder) return lookAtHolder(this.context, record as RunRecord, leg);
     const isOver = record !== undefined && isFinal(record.status.state);
     const away: Gate = { at: 'away', instance: '' };
     const gate =
       record && !record.removed ? await (await this.gatesOf(record)).look(record, this.context.signal) : away;
     const hasRunAlone = gate.at === 'away' && record?.entrant?.claim && showsSignsOfRunning(record);
-    return { ...gate, ...(hasRunAlone && { at: 'passed' }), isOver };
+    // Such an entrant keeps its folder, and no pod waits at a gate once an earlier one has started there.
+    const hasNeverRun = gate.at === 'expired' && record?.entrant?.moves;
+    return { ...gate, ...(hasRunAlone && { at: 'passed' }), isOver, hasNeverRun };
   }
 
   async open(entrant: string, instance: string): Promise<Gate> {
@@ -76,7 +87,9 @@ export class RealCourse implements Course {
 
   private entrant(id: string): EntrantState {
     const { ledger } = this.context;
-    return entrantsOf(ledger, ledger.reread(this.record)).find(({ entry }) => entry.id === id) as EntrantState;
+    const among = (race: RaceRecord) => entrantsOf(ledger, race).find(({ entry }) => entry.id === id);
+    // A later leg drops the entries of losers that are gone.
+    return (among(ledger.reread(this.record)) ?? among(this.record)) as EntrantState;
   }
 
   private pathOf(fact: string): string {

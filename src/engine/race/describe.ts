@@ -1,7 +1,7 @@
-import type { Race, Refusal } from '../../model/race.ts';
+import { isInLeg, type Race, type Refusal } from '../../model/race.ts';
 import type { Lookup, RaceRecord } from '../../model/record.ts';
 import { isFinal, type JobState, type WaitReason } from '../../model/status.ts';
-import { type EntrantState, entrantsOf, isDecided, isLive, latestOf } from './entrants.ts';
+import { type EntrantState, earlierRunsOf, entrantsOf, isDecided, isLive, latestOf } from './entrants.ts';
 
 /** One place in which a race's job is, or was, queued. */
 export interface Entrant {
@@ -26,13 +26,18 @@ export interface Entrant {
 }
 
 export const AT_GATE = 'It has started, and waits at its gate.';
+const STAGING = 'Its files are being copied there. It is queued once they are verified.';
+export const MOVES_WHILE_ON =
+  'Each next attempt races too, while this machine is on. With it off, the job requeues where it is.';
+const MOVED_OUT_OF_SIGHT = 'The machine that submitted it has moved it. To follow it there: sortie adopt';
 const LIVE: Entrant['state'][] = ['submitting', 'queued', 'starting', 'waiting', 'withdrawing'];
 
 /** All but the winner. Of a lane's earlier entrants, only those that are still on their cluster. */
 export function describeEntrants(ledger: Lookup, record: RaceRecord): Entrant[] {
   const { race } = record;
-  const entrants = entrantsOf(ledger, record);
-  const latest = latestOf(entrants);
+  const earlier = new Set(earlierRunsOf(ledger, record).map(({ id }) => id));
+  const entrants = entrantsOf(ledger, record).filter((each) => !earlier.has(each.entry.id) || isLive(each));
+  const latest = latestOf(entrants.filter(({ entry }) => isInLeg(race, entry)));
   const shown = entrants.filter((each) => each.entry.id !== race.winner && (latest.includes(each) || isLive(each)));
   const absent = { nativeId: null, stale: false, home: false };
   return [
@@ -41,7 +46,7 @@ export function describeEntrants(ledger: Lookup, record: RaceRecord): Entrant[] 
       nativeId: entrant.record?.placement?.nativeId ?? null,
       ...standingOf(record, entrant),
       stale: entrant.record?.staleBecause !== undefined,
-      home: entrant.record?.entrant?.claim !== undefined,
+      home: entrant.entry.id === race.leg?.holder || entrant.record?.entrant?.claim !== undefined,
     })),
     ...race.excluded.map(({ name, refusal }) => ({ name, ...absent, ...refused(race, name, refusal) })),
     ...(race.switchedOff ?? []).map((name) => ({
@@ -56,6 +61,7 @@ export function describeEntrants(ledger: Lookup, record: RaceRecord): Entrant[] 
 interface RaceStanding {
   cluster: string;
   state?: JobState;
+  attempt?: number;
   waitReason?: WaitReason | null;
   detail?: string | null;
   stale?: boolean;
@@ -66,12 +72,17 @@ interface RaceStanding {
 export function standingOfRace({ race, status, cancelRequested }: RaceRecord, entrants: Entrant[]): RaceStanding {
   const cluster = race.lanes.map(({ name }) => name).join(',');
   if (isFinal(status.state)) return { cluster };
+  // Only on a machine that has adopted it does a race with a winner stand for the job.
+  if (race.winner) return { cluster, state: 'queued', waitReason: 'client', detail: MOVED_OUT_OF_SIGHT };
   const live = entrants.filter(({ state }) => LIVE.includes(state));
-  const reasons = live.flatMap(({ name, detail }) => (detail ? [`${name}: ${detail}`] : []));
+  // A leg goes on when all are out, and tries them again.
+  const told = live.length || !race.leg ? live : entrants;
+  const reasons = told.flatMap(({ name, detail }) => (detail ? [`${name}: ${detail}`] : []));
   const stale = live.length > 0 && live.every((entrant) => entrant.stale);
   return {
     cluster,
-    state: entrants.some(({ nativeId }) => nativeId) ? 'queued' : 'submitting',
+    state: race.leg || entrants.some(({ nativeId }) => nativeId) ? 'queued' : 'submitting',
+    attempt: (race.leg?.after ?? 0) + 1,
     detail: cancelRequested
       ? 'Its entrants are being withdrawn.'
       : whyHeldUp(race, entrants) || reasons.join(' ') || null,
@@ -101,7 +112,7 @@ export function whyHeldUp({ blockedBecause }: Race, entrants: Entrant[]): string
 type Standing = Pick<Entrant, 'state' | 'detail'>;
 
 function standingOf(raceRecord: RaceRecord, { entry, lane, record }: EntrantState): Standing {
-  const isClosed = isDecided(raceRecord) || raceRecord.cancelRequested;
+  const isClosed = isDecided(raceRecord) || raceRecord.cancelRequested || !isInLeg(raceRecord.race, entry);
   if (!record || isFinal(record.status.state)) {
     // A withdrawal makes a submission that is under way fail.
     const isRefused = !record?.placement && record?.status.state !== 'cancelled';
@@ -109,8 +120,9 @@ function standingOf(raceRecord: RaceRecord, { entry, lane, record }: EntrantStat
     if (!record)
       return isClosed
         ? { state: 'withdrawn', detail: 'It was never sent.' }
-        : { state: 'submitting', detail: entry.needs ?? null };
+        : { state: 'submitting', detail: entry.needs ?? entry.setback ?? (entry.stagedOn ? STAGING : null) };
     const { state, reason, detail } = record.status;
+    if (record.status.hasMoved) return { state: 'withdrawn', detail: null };
     const mayStillLand = record.straysUntil && !raceRecord.race.isSettled;
     if (record.cancelRequested && state === 'cancelled')
       return { state: mayStillLand ? 'withdrawing' : 'withdrawn', detail: entry.withdrawnBecause ?? null };

@@ -1,4 +1,4 @@
-import type { Entry, Lane } from '../../model/race.ts';
+import { type Entry, isInLeg, type Lane } from '../../model/race.ts';
 import type { JobRecord, Lookup, RaceRecord, RunRecord } from '../../model/record.ts';
 import { shardsOf } from '../../model/shards.ts';
 import { isFinal } from '../../model/status.ts';
@@ -25,10 +25,61 @@ export function pinned(entrant: EntrantState, entrants: EntrantState[]): Entrant
   return earlier ? { ...entrant, lane: { ...entrant.lane, cluster: earlier.cluster } } : entrant;
 }
 
-/** The winner's record if this is a race that has one, and else the record itself. */
+/** Those of the latest leg, with its holder; or with no leg, all. */
+export function contendersOf(ledger: Lookup, record: RaceRecord): EntrantState[] {
+  return entrantsOf(ledger, record).filter(({ entry }) => isInLeg(record.race, entry));
+}
+
+/**
+ * The winner's record if this is a race that has one, and else the record itself.
+ * For a run that has had a job which moves, it gives the run that has the job now, or between two the race.
+ */
 export function winnerOr(ledger: Lookup, record: JobRecord): JobRecord {
-  const entry = record.kind === 'race' ? record.race.entries.find(({ id }) => id === record.race.winner) : undefined;
-  return (entry && ledger.related(record, entry)) ?? record;
+  if (record.kind !== 'race' && !record.entrant?.moves) return record;
+  if (record.kind === 'race' && !record.race.moves) return runNamed(ledger, record, record.race.winner) ?? record;
+  for (let known: JobRecord = record; ; ) {
+    // After the run: its end is the job's only if it has the job still.
+    const race = raceOf(ledger, known);
+    if (!race) return known;
+    const { winner, leg, entries } = race.race;
+    if (known.kind !== 'race') {
+      const { id, status } = known;
+      if (id === winner) return race.isAdopted && status.hasMoved ? race : known;
+      if (id !== leg?.holder && !status.hasMoved && !entries.some((entry) => entry.id === id && entry.hadJob))
+        return known;
+    }
+    const run = runNamed(ledger, race, winner);
+    if (!run) return race;
+    known = run;
+  }
+}
+
+/** As `winnerOr`, but while a leg is open it gives the run that made the last attempt, which has the log and the files. */
+export function lastRunOr(ledger: Lookup, record: JobRecord): JobRecord {
+  const shown = winnerOr(ledger, record);
+  return (shown.kind === 'race' && runNamed(ledger, shown, shown.race.winner ?? shown.race.leg?.holder)) || shown;
+}
+
+/** The runs that a job has moved away from, latest first. */
+export function earlierRunsOf(ledger: Lookup, record: JobRecord): RunRecord[] {
+  const race = raceOf(ledger, record);
+  if (!race?.race.moves) return [];
+  const last = race.race.winner ?? race.race.leg?.holder;
+  return entrantsOf(ledger, race)
+    .flatMap(({ entry, record: run }) => (run && run.id !== last && (entry.hadJob || run.status.hasMoved) ? run : []))
+    .sort((a, b) => (b.entrant?.after ?? 0) - (a.entrant?.after ?? 0));
+}
+
+/** The race of a job that may yet move, and else as `winnerOr`. A cancel must reach it, and not only its present run. */
+export function movingOrWinner(ledger: Lookup, record: JobRecord): JobRecord {
+  const shown = winnerOr(ledger, record);
+  const mayMove = shown.entrant?.moves && !isFinal(shown.status.state);
+  return (mayMove && raceOf(ledger, shown)) || shown;
+}
+
+function runNamed(ledger: Lookup, race: RaceRecord, id: string | undefined): JobRecord | undefined {
+  const entry = race.race.entries.find((each) => each.id === id);
+  return entry && ledger.related(race, entry);
 }
 
 /** The race that a record is, or is an entrant of. */

@@ -1,12 +1,14 @@
-import type { Gate } from '../../model/race.ts';
+import type { Gate, Leg } from '../../model/race.ts';
 
 /**
  * Who runs. A race goes in rounds, and a round is four facts that can each be written once:
  * its `home`; the entrant that it has `named`; the one `instance` of that entrant whose gate may be opened;
  * and its `outcome`. A new round begins only on proof that the named entrant never ran the command.
  * So any number of clients may run these steps at once, and each may die at any of them.
+ * A job that moves has a further race, a leg, for each next attempt. Its rounds follow on from the one that was won.
  */
 export interface Course {
+  readonly firstRound: number;
   read(fact: string): Promise<string | undefined>;
   /** Writes a fact unless it has been written, and gives the value that holds. */
   once(fact: string, value: string): Promise<string>;
@@ -16,14 +18,14 @@ export interface Course {
   open(entrant: string, instance: string): Promise<Gate>;
 }
 
-/** `isOver` is what was known before the gate was looked at. */
-export type Sighting = Gate & { isOver: boolean };
+/** `isOver` is what was known before the gate was looked at. `hasNeverRun` holds for all of its instances, and for good. */
+export type Sighting = Gate & { isOver: boolean; hasNeverRun?: boolean };
 
 const NOBODY = 'nobody';
 type Outcome = 'won' | 'void';
 
 export async function currentRound(course: Course): Promise<number> {
-  let round = 1;
+  let round = course.firstRound;
   while ((await course.read(`outcome-${round}`)) === 'void') round++;
   return round;
 }
@@ -32,6 +34,25 @@ export async function currentRound(course: Course): Promise<number> {
 export async function offerAsHome(course: Course, entrant: string): Promise<number | undefined> {
   const round = await currentRound(course);
   return (await course.once(`home-${round}`, entrant)) === entrant ? round : undefined;
+}
+
+/** What tells whether the winner of a race is between two attempts. */
+export interface Holder {
+  /** From its own disk: the number of its last attempt, if another is to follow and has not been raced for. */
+  lastAttempt(): Promise<number | undefined>;
+  /** Its scheduler's word, as of now, that nothing of it runs and that it waits. */
+  isWaiting(): Promise<boolean>;
+}
+
+/** Makes the winner the home of a new round, if its attempt is provably over. Gives the leg that begins with that round. */
+export async function openLeg(course: Course, winner: string, holder: Holder): Promise<Leg | undefined> {
+  // In this order: an attempt that starts between the two answers must not pass for one that is over.
+  const after = await holder.lastAttempt();
+  if (after === undefined || !(await holder.isWaiting())) return undefined;
+  const round = (await currentRound(course)) + 1;
+  await course.once(`home-${round}`, winner);
+  // Clients that have looked at different times must race for one attempt.
+  return { holder: winner, round, after: Number(await course.once(`after-${round}`, String(after))) };
 }
 
 /** Takes the decision as far as it can go now, and gives the winner if there is one. `seen` is in order of arrival. */
@@ -67,6 +88,7 @@ async function judge(course: Course, round: number, named: string): Promise<Outc
   if (named === NOBODY) return 'void';
   const gate = await course.look(named);
   if (gate.at === 'passed') return 'won';
+  if (gate.hasNeverRun) return 'void';
   if (named === (await course.read(`home-${round}`)))
     return gate.at === 'expired' ? 'void' : gate.isOver ? 'won' : undefined;
 

@@ -18,7 +18,8 @@ export function waitForWinner(id: string | undefined, options: WinnerOptions = {
     try {
       return toJob(context.ledger, await decided(context, found, options.onChange));
     } catch (error) {
-      const withdraws = isKind(error, 'interrupted') && options.withdrawIfInterrupted && found.kind === 'race';
+      const isUnstarted = found.kind === 'race' && !context.ledger.reread(found).race.leg;
+      const withdraws = isKind(error, 'interrupted') && options.withdrawIfInterrupted && isUnstarted;
       throw withdraws ? await withdrawAll(context, found) : error;
     }
   });

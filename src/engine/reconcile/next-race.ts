@@ -1,11 +1,13 @@
 import type { JobEvent } from '../../model/job-event.ts';
-import { claimName, type Race } from '../../model/race.ts';
+import { claimName, isInLeg } from '../../model/race.ts';
 import type { RaceRecord, RunRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
 import { describeEntrants, noWinnerText } from '../race/describe.ts';
 import { type EntrantState, entrantsOf, isDecided, isLive, isUnsent, latestOf } from '../race/entrants.ts';
+import { sightingsOf } from '../race/sightings.ts';
 import type { Action, View } from './action.ts';
-import { owedForCancel } from './cancel.ts';
+import { betweenAttempts, mayMove, nextForAdoptedMoving, stepsForHolder, whenAllAreOut } from './next-leg.ts';
+import { cancelling, clearing, isCleared } from './next-losers.ts';
 
 /** With no news of any gate, a decision is tried again after this long. */
 const REWEIGH_MS = 500;
@@ -14,20 +16,30 @@ const MOST_ENTRIES_IN_A_LANE = 4;
 
 export function nextForRace(job: RaceRecord, view: View, now: number): Action[] {
   const entrants = entrantsOf(view, job);
-  const { winner, isKeptOpen } = job.race;
-  const observed = entrants.filter((each) => isLive(each) && !(each.entry.id === winner && isKeptOpen));
+  const { race } = job;
+  if (job.isAdopted && race.moves) return nextForAdoptedMoving(job, entrants, view);
+  const observed = entrants.filter(
+    (each) => isLive(each) && !(each.entry.id === race.winner && race.isKeptOpen && !race.moves),
+  );
   const queries = observed.map(({ record }): Action => ({ type: 'observe', run: record as RunRecord }));
   if (isDecided(job)) return [...queries, ...afterDecision(job, entrants, view)];
-  return [
-    ...queries,
-    ...(job.isAdopted ? [{ type: 'look-for-winner' as const }] : beforeDecision(job, entrants, view, now)),
-  ];
+  if (job.isAdopted) return [...queries, { type: 'look-for-winner' }];
+  const contenders = entrants.filter(({ entry }) => isInLeg(race, entry));
+  const bygone = entrants.filter((each) => !contenders.includes(each));
+  return [...queries, ...bygone.flatMap((each) => clearing(each, view)), ...beforeDecision(job, contenders, view, now)];
 }
 
-function beforeDecision(job: RaceRecord, entrants: EntrantState[], view: View, now: number): Action[] {
-  const { claim = claimName(job.id, 1), seen, outOfSight, weighed, isOriginal, provided } = view.memory;
+function beforeDecision(job: RaceRecord, contenders: EntrantState[], view: View, now: number): Action[] {
+  const { claim = claimName(job.id, 1), outOfSight, weighed, provided } = view.memory;
+  const { leg } = job.race;
+  const seen = sightingsOf(job, view.memory);
+  const isSubmitting = view.memory.isOriginal && !leg;
+  const holder = contenders.find(({ entry }) => entry.id === leg?.holder);
+  const entrants = contenders.filter((each) => each !== holder);
+  const ofHolder = leg && holder && stepsForHolder(job, leg, holder, view);
   const record = (event: JobEvent): Action => ({ type: 'record', job, event });
   const actions: Action[] = job.cancelRequested ? [{ type: 'linger' }] : [];
+  actions.push(...(ofHolder?.actions ?? []));
   let hasNewlySpent = false;
   for (const entrant of entrants) {
     const { entry, record: run } = entrant;
@@ -43,20 +55,23 @@ function beforeDecision(job: RaceRecord, entrants: EntrantState[], view: View, n
   if (sightings !== weighed?.sightings || now - weighed.at > REWEIGH_MS) actions.push({ type: 'decide', sightings });
 
   // As with any job, a submission that was cut off before a cluster took it is not taken up again.
-  const mayEnter = !job.cancelRequested && (isOriginal || entrants.some((each) => each.record?.placement));
+  const mayEnter = !job.cancelRequested && (isSubmitting || contenders.some((each) => each.record?.placement));
   // The home may have run the job already, or be out of reach, and then an entrant would only hold GPUs at its gate.
-  const home = entrants.find((each) => each.record?.entrant?.claim === claim)?.record;
+  const isHoldersRound = leg && claim === claimName(job.id, leg.round);
+  const home = (isHoldersRound ? holder : entrants.find((each) => each.record?.entrant?.claim === claim))?.record;
   const isHomeInSight = !home?.placement || seen.get(home.id)?.at === 'away';
   const unsent = mayEnter ? entrants.filter(isUnsent) : [];
   const sendable = unsent.filter(({ entry }) => typeof provided.get(entry.lane) !== 'string');
-  if (isHomeInSight || isOriginal) for (const { entry } of sendable) actions.push({ type: 'enter', entrant: entry.id });
+  if (isHomeInSight || isSubmitting)
+    for (const { entry } of sendable) actions.push({ type: 'enter', entrant: entry.id });
   if (weighed?.sightings !== sightings || job.race.blockedBecause) return actions;
 
   const hasLooked = entrants.every(({ record: run }) => !run?.placement || seen.has(run.id) || outOfSight.has(run.id));
   // Not this reconciler's own name: two that have the race would overwrite each other's without end.
   const by = view.holder('keeper', job.id);
-  if (hasLooked && by && job.race.caughtUpBy !== by) actions.push(record({ type: 'caught-up', by }));
-  const again = mayEnter ? latestOf(entrants).filter((each) => mayEnterAgain(each, job.race)) : [];
+  if (hasLooked && ofHolder?.hasLooked !== false && by && job.race.caughtUpBy !== by)
+    actions.push(record({ type: 'caught-up', by }));
+  const again = mayEnter ? latestOf(contenders).filter((each) => mayEnterAgain(each, contenders)) : [];
   if (isHomeInSight) for (const { entry } of again) actions.push(record({ type: 'entered-again', id: entry.id }));
   const isOut = ({ record: run, entry }: EntrantState): boolean =>
     (job.cancelRequested || !view.isBusy('enter', entry.id)) && (!run || Boolean(seen.get(entry.id)?.isOver));
@@ -64,7 +79,8 @@ function beforeDecision(job: RaceRecord, entrants: EntrantState[], view: View, n
   if (sendable.length || again.length || hasNewlySpent || !entrants.every(isOut) || view.holder('send', job.id))
     return actions;
   // A later command may have what the unsent entrants need.
-  if (unsent.length) return [...actions, { type: 'leave' }];
+  if (unsent.length) return ofHolder?.hasLooked === false ? actions : [...actions, { type: 'leave' }];
+  if (leg) return ofHolder?.isOut ? [...actions, ...whenAllAreOut(job, leg, contenders)] : actions;
   // Another machine, or the scheduler's own command, has cancelled all that were still in the running.
   const last = latestOf(entrants).flatMap(({ record: run }) => (run?.placement ? run : []));
   const isCancelled = last.length > 0 && last.every((run) => run.status.state === 'cancelled' && !run.cancelRequested);
@@ -75,9 +91,7 @@ function afterDecision(job: RaceRecord, entrants: EntrantState[], view: View): A
   const { race, cancelRequested } = job;
   const winner = entrants.find(({ entry }) => entry.id === race.winner)?.record;
   const losers = entrants.filter(({ entry }) => entry.id !== race.winner);
-  const actions = losers.flatMap(({ record: run }): Action[] =>
-    run && isFinal(run.status.state) && !run.removed ? [{ type: 'discard', run }] : cancelling(run),
-  );
+  const actions = losers.flatMap((each) => clearing(each, view));
   const owed = cancelRequested ? cancelling(winner) : [];
   const needsKeeper = winner && !(race.isLaunched && (race.isKeptOpen || isFinal(winner.status.state)));
   if (needsKeeper) {
@@ -87,11 +101,10 @@ function afterDecision(job: RaceRecord, entrants: EntrantState[], view: View): A
     else if (gate?.at === 'waiting' && gate.instance !== view.memory.openedInstance)
       actions.push({ type: 'open-gate', run: winner, instance: gate.instance });
   }
+  if (winner && mayMove(job, winner))
+    return [...actions, ...(race.isLaunched ? betweenAttempts(winner, view.memory) : [])];
   if (!needsKeeper || winner.staleBecause) actions.push({ type: 'linger' });
-  // The lock comes first, as a sender adds its record before it lets go of that.
-  const isGone = ({ entry }: EntrantState): boolean =>
-    !view.holder('send', entry.id) && Boolean((view.related(job, entry) ?? { removed: true }).removed);
-  if (!needsKeeper && !owed.length && losers.every(isGone))
+  if (!needsKeeper && !owed.length && losers.every((each) => isCleared(job, each, view)))
     return [{ type: 'record', job, event: { type: 'settled' } }];
   return [...actions, ...owed];
 }
@@ -100,13 +113,6 @@ function afterDecision(job: RaceRecord, entrants: EntrantState[], view: View): A
 function watching(run: RunRecord | undefined, { memory }: View): Action[] {
   if (!run || !isFinal(run.status.state)) return run?.placement ? [{ type: 'watch-gate', run }] : [];
   return memory.seen.get(run.id)?.isOver ? [] : [{ type: 'look-at-gate', run }];
-}
-
-function cancelling(run: RunRecord | undefined): Action[] {
-  if (!run || isFinal(run.status.state)) return [];
-  if (!run.cancelRequested) return [{ type: 'record', job: run, event: { type: 'cancel-requested' } }];
-  const type = owedForCancel(run);
-  return type ? [{ type, run }] : [];
 }
 
 /** Whether it can no longer win, through no fault of its cluster. */
@@ -122,6 +128,7 @@ function hasLostItsChance(job: RaceRecord, { entry, record }: EntrantState, view
   return !race.entries.find(({ id }) => id === entry.id)?.refusal;
 }
 
-function mayEnterAgain({ entry }: EntrantState, { entries }: Race): boolean {
-  return Boolean(entry.isSpent) && entries.filter(({ lane }) => lane === entry.lane).length < MOST_ENTRIES_IN_A_LANE;
+function mayEnterAgain({ entry }: EntrantState, contenders: EntrantState[]): boolean {
+  const inLane = contenders.filter((each) => each.entry.lane === entry.lane);
+  return Boolean(entry.isSpent) && inLane.length < MOST_ENTRIES_IN_A_LANE;
 }

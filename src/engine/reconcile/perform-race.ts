@@ -1,7 +1,7 @@
 import { isKind, isSetback } from '../../errors.ts';
 import { nodeCount } from '../../model/ranks.ts';
 import type { RaceRecord, RunRecord } from '../../model/record.ts';
-import { admitEntrant } from '../admit/entrant.ts';
+import { admitEntrant, unstage } from '../admit/entrant.ts';
 import { handOver } from '../admit/hand-over.ts';
 import { lookForWinner } from '../adopt/race.ts';
 import type { Context } from '../context.ts';
@@ -9,8 +9,10 @@ import { fetchIfFleeting } from '../keeper/fleeting.ts';
 import { RealCourse } from '../race/course.ts';
 import { type EntrantState, entrantsOf, pinned } from '../race/entrants.ts';
 import { decide, type Sighting } from '../race/protocol.ts';
+import { sightingsOf } from '../race/sightings.ts';
 import type { Action } from './action.ts';
 import type { KeptJob } from './kept-job.ts';
+import { enterLater, lookAtHolder, pauseAfterSetback, raceAgain } from './perform-leg.ts';
 
 /** How long a decision may keep failing before the user is told. */
 const PATIENCE_MS = 3000;
@@ -20,6 +22,14 @@ export async function performForRace(context: Context, job: KeptJob, action: Act
   switch (action.type) {
     case 'enter':
       return enter(job, action.entrant);
+    case 'enter-later':
+      return enterLater(job, action.entrant);
+    case 'unstage':
+      return unstage(context, job.record as RaceRecord, action.entrant);
+    case 'open-leg':
+      return raceAgain(job, course, action.run, action.standing);
+    case 'look-at-holder':
+      return lookAtHolder(job, course, action.standing);
     case 'watch-gate':
       return orLoseSight(job, action.run, async (note) => {
         const { gates } = await context.backend(action.run.cluster);
@@ -50,7 +60,9 @@ async function enter(job: KeptJob, id: string): Promise<void> {
   const provisions = await job.provide(entrant.entry.lane);
   const needs = provisions ? undefined : String(job.memory.provided.get(entrant.entry.lane));
   if (needs !== entrant.entry.needs) await ledger.apply(race, { type: 'entrant-changed', id, needs });
-  if (provisions) await admitEntrant(provisions, race, entrant);
+  if (!provisions) return;
+  const isSettled = await admitEntrant(provisions, race, entrant);
+  if (!isSettled) await pauseAfterSetback(job, id);
 }
 
 async function orLoseSight(
@@ -75,17 +87,21 @@ async function orLoseSight(
 
 async function weigh({ context, record, memory }: KeptJob, course: RealCourse, sightings: string): Promise<void> {
   const { ledger, clock } = context;
-  const seen = [...memory.seen].filter(([, { at }]) => !(record.cancelRequested && at === 'waiting'));
+  const { race } = record as RaceRecord;
+  const round = race.leg?.round;
+  const seen = [...sightingsOf(record as RaceRecord, memory)].filter(
+    ([, { at }]) => !(record.cancelRequested && at === 'waiting'),
+  );
   try {
     const winner = await decide(course, new Map(seen));
     memory.failingSince = undefined;
-    if (winner || (record as RaceRecord).race.blockedBecause) await ledger.apply(record, { type: 'weighed', winner });
+    if (winner || race.blockedBecause) await ledger.apply(record, { type: 'weighed', winner, round });
     if (!winner) memory.weighed = { sightings, at: clock.elapsed() };
   } catch (error) {
     // A pod that ends at once takes the exec with it, and is soon seen to have passed.
     memory.failingSince ??= clock.elapsed();
     if (isSetback(error) && clock.elapsed() - memory.failingSince > PATIENCE_MS)
-      await ledger.apply(record, { type: 'weighed', blockedBecause: error.message });
+      await ledger.apply(record, { type: 'weighed', blockedBecause: error.message, round });
     throw error;
   }
 }

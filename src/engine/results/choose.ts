@@ -24,6 +24,10 @@ export interface Choice {
   tasks?: number[];
   /** Of an array, not the folder that its tasks share. */
   onlyLogs?: boolean;
+  /** For a run that its job has left: not these, of which a later run has a version; and perhaps not those that travelled. */
+  earlier?: { except: Set<string>; skipsCheckpoint: boolean };
+  /** Whether other runs of the job may have what the globs name. */
+  hasOtherRuns?: boolean;
 }
 
 export async function openOutputs(
@@ -58,13 +62,13 @@ export async function chooseFiles(
   context: Context,
   record: RunRecord,
   outputs: Outputs,
-  { globs = [], all }: Choice,
+  { globs = [], all, earlier, hasOtherRuns }: Choice,
 ): Promise<Tree & { gaps: string[] }> {
   const written = all || addingGlobs(globs).length ? await outputs.written?.(context.signal) : undefined;
   const tree = written ? together(outputs, written) : outputs;
   const gaps = [...new Set([...(outputs.gaps ?? []), ...((all && written?.gaps) || [])])];
   if (!globs.length) {
-    noteIfNothingMatches(context, record, outputs, all);
+    if (!earlier) noteIfNothingMatches(context, record, outputs, all);
     return { ...tree, gaps };
   }
   // In a sweep, a glob may start in the sweep's folder or in each task's.
@@ -75,13 +79,20 @@ export async function chooseFiles(
   );
   if (files.length) return { ...tree, files, gaps: [] };
   // A file of a workdir or of the snapshot can be asked for too.
-  const found = (await outputs.search?.(globs, context.signal)) ?? [];
-  if (found.length) return { ...outputs, files: found, gaps: [] };
+  const found = (!earlier && (await outputs.search?.(globs, context.signal))) || [];
+  if (found.length || hasOtherRuns) return { ...outputs, files: found, gaps: [] };
   const some = tree.files.slice(0, 5).map(({ path }) => path);
   throw usageError(
     `No output of ${publicId(record)} matches ${globs.join(' ')}.`,
     some.length ? `Some that it has: ${some.join(', ')}` : 'It has no outputs.',
   );
+}
+
+/** Whether a file of a run that its job has left is to be passed over. */
+export function isPassedOver({ spec }: RunRecord, { earlier }: Choice): (file: OutputFile) => boolean {
+  if (!earlier) return () => false;
+  const hasTravelled = spec.checkpoint ? globMatcher(spec.checkpoint) : () => true;
+  return ({ path }) => earlier.except.has(path) || (earlier.skipsCheckpoint && hasTravelled(path));
 }
 
 function noteIfNothingMatches(context: Context, record: RunRecord, outputs: Outputs, all: boolean | undefined): void {

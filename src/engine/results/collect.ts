@@ -13,13 +13,13 @@ import { parseRanges } from '../../text/ranges.ts';
 import { whoRemoved } from '../adopt/end-notes.ts';
 import type { Context } from '../context.ts';
 import { tasksOfFiles } from './array-outputs.ts';
-import { type Choice, chooseFiles, openOutputs } from './choose.ts';
+import { type Choice, chooseFiles, isPassedOver, openOutputs } from './choose.ts';
 import { download } from './download.ts';
 import { lagWindow } from './lag.ts';
 import { publishLog } from './log-copy.ts';
 import { lossesOf, sizeOf } from './losses.ts';
 import { chosenDirOf, makeOutputDir, outputDirOf } from './output-dir.ts';
-import { OutputFolder } from './output-folder.ts';
+import { journalIdOf, OutputFolder } from './output-folder.ts';
 import { checkCopies } from './verify.ts';
 
 const SHOWN_FAILURES = 10;
@@ -47,7 +47,9 @@ export async function collectOutputs(
   const sweep =
     task === undefined ? undefined : context.ledger.related(record, { id: sweepIdOf(record.id), submittedAt });
   if (task === undefined || sweep?.kind !== 'sweep')
-    return context.lock('pull', record.id).hold(() => collect(context, backend, record, choice), context.signal);
+    return context
+      .lock('pull', journalIdOf(record))
+      .hold(() => collect(context, backend, record, choice), context.signal);
   // As a part of its sweep, so that one journal knows what is downloaded, and what the user has edited.
   const { files, left, ...rest } = await collectOutputs(context, backend, sweep, { ...choice, tasks: [task] });
   const own = (path: string): string => (isArray(record.spec) ? path : path.replace(`${task}/`, ''));
@@ -106,7 +108,10 @@ export async function fetchOutputs(
   if (record.spec.outputDir && !chosenDirOf(record) && !record.collectedTasks)
     context.note(`${record.spec.outputDir} has another job's results, so these go to ${outputDirOf(record)}.`);
   const tree = await chooseFiles(context, record, outputs, choice);
-  const named = tree.files.toSorted((a, b) => a.bytes - b.bytes);
+  const isSkipped = isPassedOver(record, choice);
+  const named = tree.files
+    .filter((file) => !folder.isSuperseded(file) && !isSkipped(file))
+    .sort((a, b) => a.bytes - b.bytes);
   const failed = folder.misfits(named);
   folder.renameClashes(named);
   let total = 0;

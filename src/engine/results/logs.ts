@@ -5,8 +5,10 @@ import { taskIds } from '../../model/sweep.ts';
 import { isSweep } from '../../model/tasks.ts';
 import type { Context } from '../context.ts';
 import { caughtUp, decided } from '../current.ts';
-import { drainLog, follow, retrying } from '../follow.ts';
+import { drainLog, retrying } from '../follow.ts';
+import { followJob } from '../follow-job.ts';
 import { type Job, toJob } from '../job.ts';
+import { lastRunOr } from '../race/entrants.ts';
 import { refresh } from '../reconcile/observe.ts';
 import { drainOrReplayLog, isLogDownloaded, OUTAGE } from './fetch.ts';
 import { logCopyBytes, type OnLog, replayLogCopy } from './log-copy.ts';
@@ -23,7 +25,9 @@ export interface LogsRequest {
 }
 
 export async function logsOf(context: Context, found: JobRecord, options: LogsRequest): Promise<Job> {
-  const start = await (options.follow ? decided(context, found, options.onChange) : caughtUp(context, found));
+  const start = options.follow
+    ? await decided(context, found, options.onChange)
+    : lastRunOr(context.ledger, await caughtUp(context, found));
   if (!isRun(start)) return toJob(context.ledger, start);
   if (isSweep(start)) return toJob(context.ledger, await sweepLogs(context, start, options));
   const onLog = forRank(start, options);
@@ -47,8 +51,9 @@ export async function logsOf(context: Context, found: JobRecord, options: LogsRe
     ]);
     return toJob(context.ledger, context.ledger.reread(start));
   }
-  const record = await follow(context, start, sink, (changed) => options.onChange?.(toJob(context.ledger, changed)));
-  await retrying(context, OUTAGE, () => drainOrReplayLog(context, backend, record, sink));
+  const record = await followJob(context, start, sink, options.onChange);
+  const last = await context.backend(record.cluster);
+  await retrying(context, OUTAGE, () => drainOrReplayLog(context, last, record, sink));
   return toJob(context.ledger, record);
 }
 

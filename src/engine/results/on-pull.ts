@@ -3,10 +3,11 @@ import { createInterface } from 'node:readline';
 import { stripVTControlCharacters } from 'node:util';
 import { systemCode } from '../../errors.ts';
 import { publicId } from '../../model/race.ts';
-import type { RunRecord } from '../../model/record.ts';
+import type { JobRecord, RunRecord } from '../../model/record.ts';
 import { exitCodeOf, type FailureReason, isFinal, type Status } from '../../model/status.ts';
 import { isSweep, taskStatuses } from '../../model/tasks.ts';
 import type { Context } from '../context.ts';
+import { mergedSweep } from '../spread/describe.ts';
 import { outputDirOf } from './output-dir.ts';
 
 const NEVER_RAN: (FailureReason | undefined)[] = ['rejected', 'dependency', 'image', 'setup'];
@@ -23,7 +24,8 @@ export async function runOnPull(context: Context, known: RunRecord, { isAsked = 
   const lock = context.lock('on-pull', known.id).try();
   if (!lock) return;
   try {
-    const record = context.ledger.reread(known);
+    const stored = context.ledger.reread<JobRecord>(known);
+    const record = stored.kind === 'spread' ? mergedSweep(context.ledger, stored) : (stored as RunRecord);
     if (!hasRun(record) || record.hasRunOnPull || (record.hasRunOnPull === false && !isAsked)) return;
     const again = `\`sortie pull ${publicId(record)}\``;
     if (!record.collected) {

@@ -36,9 +36,22 @@ import {
 } from './placing.ts';
 import type { LocalCopy, Version } from './versions.ts';
 
-/** A journal's line for a verified copy. `bytes` is `null` for a link that was not made. Older lines have no digest. */
-type CopyLine = [path: string, stamp: string, bytes: number | null, place?: string, mtime?: number, digest?: string];
-type Line = CopyLine | { vanished: Sized };
+/** A journal's line for a verified copy. `bytes` is `null` for a link that was not made. Older lines have no digest. `after` is that of the run it came from. */
+type CopyLine = [
+  path: string,
+  stamp: string,
+  bytes: number | null,
+  place?: string,
+  mtime?: number,
+  digest?: string,
+  after?: number,
+];
+type Line = CopyLine | { vanished: Sized; after?: number };
+
+/** The runs of a job that moves share one results folder, and so one journal. */
+export function journalIdOf({ id, entrant }: RunRecord): string {
+  return entrant?.moves ? entrant.id : id;
+}
 
 /** A job's outputs on this machine. Nothing that a cluster sends can make it write outside its folder. */
 export class OutputFolder implements Destination {
@@ -50,6 +63,8 @@ export class OutputFolder implements Destination {
   private readonly partials: string;
   /** A file gets its line there only once it has been flushed. */
   private readonly journal: string;
+  /** How many attempts other runs made before this one. */
+  private readonly after: number | undefined;
   private readonly verified = new Map<string, CopyLine>();
   /** The files that the job listed, and that went from the cluster before they came. */
   private readonly gone = new Map<string, Sized>();
@@ -73,13 +88,19 @@ export class OutputFolder implements Destination {
     this.partials = this.isChosen
       ? join(this.dir, PARTIAL_FOLDER, record.id)
       : join(record.project, RUNS_FOLDER, '.partial', record.id);
-    this.journal = join(home, 'pulled', `${record.id}.jsonl`);
+    this.journal = join(home, 'pulled', `${journalIdOf(record)}.jsonl`);
+    this.after = record.entrant?.after;
     for (const line of readJournal(this.journal)) this.learn(line as Line);
   }
 
   /** Whether this version of the file came home, and something is still in its place. */
   has(file: OutputFile): boolean {
     return this.verified.get(file.path)?.[1] === file.stamp && (this.isLeftOut(file) || Boolean(this.copyOf(file)));
+  }
+
+  /** Whether a later run of the job has written this file too, and its version has come. */
+  isSuperseded({ path }: OutputFile): boolean {
+    return (this.verified.get(path)?.[6] ?? 0) > (this.after ?? 0);
   }
 
   /** Whether this is a link out of the folder, which has been told of. */
@@ -102,7 +123,7 @@ export class OutputFolder implements Destination {
   }
 
   noteVanished({ path, bytes }: OutputFile): void {
-    if (!this.gone.has(path)) this.remember({ vanished: { path, bytes } });
+    if (!this.gone.has(path)) this.remember({ vanished: { path, bytes }, after: this.after });
   }
 
   /** The files that cannot have a place here, each with the reason. */
@@ -170,7 +191,7 @@ export class OutputFolder implements Destination {
     }
     if (writer !== 'none') this.growing.add(file.path);
     this.unflushed.push(file);
-    this.remember([file.path, file.stamp, bytes, this.places.get(file.path), file.modifiedSeconds, digest]);
+    this.remember([file.path, file.stamp, bytes, this.places.get(file.path), file.modifiedSeconds, digest, this.after]);
   }
 
   async save(): Promise<void> {
@@ -181,7 +202,7 @@ export class OutputFolder implements Destination {
   }
 
   flushCopies(files: OutputFile[]): Promise<void> {
-    const made = files.filter((file) => !this.isLeftOut(file));
+    const made = files.filter((file) => !this.isLeftOut(file) && !this.isSuperseded(file));
     return flush(
       dirname(this.dir),
       made.map((file) => ({ path: this.pathOf(file), isLink: file.isLink })),
@@ -228,7 +249,7 @@ export class OutputFolder implements Destination {
       if (place) this.places.set(path, place);
       this.verified.set(path, line);
       this.gone.delete(path);
-    } else if (line?.vanished) this.gone.set(line.vanished.path, line.vanished);
+    } else if (line?.vanished && line.after === this.after) this.gone.set(line.vanished.path, line.vanished);
   }
 
   /** Only a file that is as it came, or the same as the new one, is replaced. */

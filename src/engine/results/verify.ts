@@ -24,7 +24,7 @@ export async function checkCopies(tree: Tree, folder: OutputFolder, signal: Abor
   for (const listed of tree.files) {
     throwIfInterrupted(signal);
     const file = listed.shrunkTo ?? listed;
-    if (folder.isLeftOut(file)) continue;
+    if (folder.isLeftOut(file) || folder.isSuperseded(file)) continue;
     const copy = folder.copyOf(file);
     if (!copy) copies.away.push(file);
     else if (folder.has(file) && copy.digest) {

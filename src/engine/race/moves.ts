@@ -1,0 +1,47 @@
+import type { JobRecord, Lookup, RaceRecord, RunRecord } from '../../model/record.ts';
+import { isRun } from '../../model/record.ts';
+import { EXIT, isFinal } from '../../model/status.ts';
+import { earlierRunsOf, lastRunOr } from './entrants.ts';
+
+/** Where some of a job's attempts ran. */
+export interface Stay {
+  cluster: string;
+  nativeId: string | null;
+  firstAttempt: number;
+  lastAttempt: number;
+}
+
+interface Moves {
+  moves: boolean;
+  stays: Stay[];
+  collected?: boolean;
+  removed?: boolean;
+  lostResults?: string;
+  exitCode?: number;
+}
+
+/** What the runs that a job has left add to what `shown` says of it. */
+export function describeMoves(ledger: Lookup, race: RaceRecord, shown: JobRecord): Moves {
+  if (!race.race.moves) return { moves: false, stays: [] };
+  const last = lastRunOr(ledger, race);
+  const earlier = earlierRunsOf(ledger, race);
+  const runs = [...earlier.toReversed(), ...(isRun(last) ? [last] : [])];
+  const stays = runs.map((run, index): Stay => {
+    const firstAttempt = (run.entrant?.after ?? 0) + 1;
+    const lastAttempt = Math.max(firstAttempt, runs[index + 1]?.entrant?.after ?? lastStarted(run));
+    return { cluster: run.cluster.name, nativeId: run.placement?.nativeId ?? null, firstAttempt, lastAttempt };
+  });
+  // Without `checkpoint`, all that an earlier run wrote has travelled on.
+  const lostResults = earlier.find((run) => run.spec.checkpoint && run.lostResults)?.lostResults;
+  return {
+    moves: !isFinal(shown.status.state) && Boolean(race.isAdopted || !race.race.isSettled),
+    stays,
+    ...(earlier.some((run) => !run.collected && !run.removed && run.spec.checkpoint) && { collected: false }),
+    ...(earlier.some(({ removed }) => !removed) && { removed: false }),
+    ...(lostResults && isFinal(shown.status.state) && { lostResults, exitCode: EXIT.failure, collected: false }),
+  };
+}
+
+function lastStarted({ status: { state, attempt, hasMoved } }: RunRecord): number {
+  return state === 'queued' || hasMoved ? attempt - 1 : attempt;
+}
