@@ -29,6 +29,13 @@ export function applyToRace(raceId: string, race: Race, event: JobEvent, now: st
       return event.id === race.winner ? { ...race, isLaunched: true, isKeptOpen: event.isKeptOpen } : race;
     case 'leg-opened':
       return withLeg(raceId, race, event.leg, event.gone, now);
+    case 'forfeited':
+      if (!race.leg || race.winner !== event.id) return race;
+      return {
+        ...changing(event.id, () => ({ isSpent: true })),
+        winner: undefined,
+        leg: { ...race.leg, round: event.round },
+      };
     case 'settled':
       // Another keeper may have opened a leg since this was concluded.
       return race.leg && !race.winner ? race : { ...race, isSettled: true };

@@ -41,7 +41,7 @@ export interface Leg {
   holder: string;
   /** How many attempts have been made. */
   after: number;
-  /** Its first round. The rounds of all legs are counted together. */
+  /** Its first round, or the one after a forfeit. The rounds of all legs are counted together. */
   round: number;
 }
 

@@ -1,4 +1,4 @@
-import { decide, offerAsHome, openLeg } from '../../src/engine/race/protocol.ts';
+import { currentRound, decide, offerAsHome, openLeg } from '../../src/engine/race/protocol.ts';
 import { applyToRace } from '../../src/model/apply-race.ts';
 import { isInLeg, newEntry } from '../../src/model/race.ts';
 import { seeded } from './race-model.ts';
@@ -26,7 +26,7 @@ class Run {
     const { random, hasFaults, flaws } = model;
     const isAtGate = this.phase === 'waiting' && !this.gate;
     if (this.phase === 'over') this.isKnownOver = true;
-    else if (isAtGate && hasFaults && this.kind === 'pod' && random() < 0.15) this.evict();
+    else if (isAtGate && hasFaults && this.kind === 'pod' && this.after && random() < 0.15) this.evict();
     else if (this.phase === 'queued') this.phase = this.round ? 'claiming' : 'waiting';
     else if (this.phase === 'claiming') this.pass(model.claim(this.round, this.id) === this.id);
     else if (this.phase === 'waiting') {
@@ -171,7 +171,7 @@ export class LegModel {
 
   private record(event) {
     return this.call(() => {
-      const round = this.flaws.forgetsWhichLeg ? this.race.leg?.round : event.round;
+      const round = this.flaws.forgetsWhichLeg && event.winner ? this.race.leg?.round : event.round;
       this.race = applyToRace('job', this.race, { ...event, round }, '');
       const { winner } = this.race;
       if (winner && this.runOf(winner).hasMoved) this.faults.push('a run that was left stands for the job');
@@ -216,9 +216,12 @@ export class LegModel {
   }
 
   private async raceAgain(course, run) {
+    if (run.hasExpired) return this.record({ type: 'forfeited', id: run.id, round: (await currentRound(course)) + 1 });
     const { flaws } = this;
     const isWaiting = () => run.phase === 'requeued' || (flaws.terminatingCounts && run.phase === 'stopping');
     const earlier = flaws.asksSchedulerFirst && (await this.call(isWaiting));
+    // A slow disk gives the next attempt time to start.
+    for (let waits = 0; earlier && waits < 20; waits++) await this.pause();
     const isDue = () => run.started > 0 && run.started < ATTEMPTS && !run.claims.has(run.started);
     const leg = await openLeg(course, run.id, {
       lastAttempt: () => this.call(() => (isDue() ? run.started : undefined)),

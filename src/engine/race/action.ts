@@ -3,11 +3,11 @@ import type { Sighting } from './protocol.ts';
 
 /** What `nextForRace` asks for, besides the actions of any job. */
 export type RaceAction =
-  /** `enter-later` gives a lane another entrant after a pause, and `unstage` removes what was copied for a loser. */
-  | { type: 'enter' | 'enter-later' | 'unstage'; entrant: string }
+  /** `enter-later` gives a lane another entrant after a pause, and `unstage-entrant` removes what was copied for a loser. */
+  | { type: 'enter' | 'enter-later' | 'unstage-entrant'; entrant: string }
   /** `standing` is what the ledger says of the run that has the job. It is asked once for each. */
   | { type: 'open-leg' | 'look-at-holder'; run: RunRecord; standing: string }
-  | { type: 'watch-gate' | 'look-at-gate' | 'launch' | 'discard'; run: RunRecord }
+  | { type: 'watch-gate' | 'look-at-gate' | 'launch' | 'discard' | 'forfeit'; run: RunRecord }
   | { type: 'open-gate'; run: RunRecord; instance: string }
   | { type: 'decide'; sightings: string }
   /** Of an adopted race, in place of deciding it. */

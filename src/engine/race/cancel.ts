@@ -18,8 +18,7 @@ export async function cancelRace(context: Context, start: RaceRecord): Promise<J
   const { ledger } = context;
   const record = await ledger.apply(start, { type: 'cancel-requested' });
   const outcome = winnerOr(ledger, record);
-  // Only a machine that has adopted the job can lose sight of it.
-  if (outcome.kind === 'race' && record.race.winner)
+  if (outcome.kind === 'race' && record.isAdopted && record.race.winner)
     throw new SortieError(
       'rejected',
       `${start.id} has moved to a place that this machine does not know of.`,

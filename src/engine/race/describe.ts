@@ -69,11 +69,13 @@ interface RaceStanding {
 }
 
 /** What stands for a job's own state while a race has no winner. */
-export function standingOfRace({ race, status, cancelRequested }: RaceRecord, entrants: Entrant[]): RaceStanding {
+export function standingOfRace(
+  { race, status, cancelRequested, isAdopted }: RaceRecord,
+  entrants: Entrant[],
+): RaceStanding {
   const cluster = race.lanes.map(({ name }) => name).join(',');
   if (isFinal(status.state)) return { cluster };
-  // Only on a machine that has adopted it does a race with a winner stand for the job.
-  if (race.winner) return { cluster, state: 'queued', waitReason: 'client', detail: MOVED_OUT_OF_SIGHT };
+  if (race.winner && isAdopted) return { cluster, state: 'queued', waitReason: 'client', detail: MOVED_OUT_OF_SIGHT };
   const live = entrants.filter(({ state }) => LIVE.includes(state));
   // A leg goes on when all are out, and tries them again.
   const told = live.length || !race.leg ? live : entrants;

@@ -44,7 +44,7 @@ export function winnerOr(ledger: Lookup, record: JobRecord): JobRecord {
     const { winner, leg, entries } = race.race;
     if (known.kind !== 'race') {
       const { id, status } = known;
-      if (id === winner) return race.isAdopted && status.hasMoved ? race : known;
+      if (id === winner) return (race.isAdopted ? status.hasMoved : hasForfeited(known)) ? race : known;
       if (id !== leg?.holder && !status.hasMoved && !entries.some((entry) => entry.id === id && entry.hadJob))
         return known;
     }
@@ -54,10 +54,18 @@ export function winnerOr(ledger: Lookup, record: JobRecord): JobRecord {
   }
 }
 
+/**
+ * Whether the winner of a leg has ended at its gate all the same, as when its pod was replaced while no keeper ran.
+ * Only a pod's own record gives a refusal an exit status.
+ */
+export function hasForfeited({ entrant, status }: JobRecord): boolean {
+  return Boolean(entrant?.after) && status.reason === 'rejected' && status.commandCode !== undefined;
+}
+
 /** As `winnerOr`, but while a leg is open it gives the run that made the last attempt, which has the log and the files. */
 export function lastRunOr(ledger: Lookup, record: JobRecord): JobRecord {
   const shown = winnerOr(ledger, record);
-  return (shown.kind === 'race' && runNamed(ledger, shown, shown.race.winner ?? shown.race.leg?.holder)) || shown;
+  return (shown.kind === 'race' && runNamed(ledger, shown, shown.race.leg?.holder ?? shown.race.winner)) || shown;
 }
 
 /** The runs that a job has moved away from, latest first. */

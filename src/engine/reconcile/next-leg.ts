@@ -41,7 +41,7 @@ export function stepsForHolder(job: RaceRecord, leg: Leg, { entry, record }: Ent
   const actions: Action[] = isKnown ? [] : [{ type: 'look-at-holder', run, standing }];
   if (isOut || job.cancelRequested) actions.push(...cancelling(run));
   // After a void round, its cluster gets a new entrant like any other.
-  if (isOut && claim !== claimName(job.id, leg.round) && !entry.isSpent)
+  if (isOut && (claim !== claimName(job.id, leg.round) || entry.hadJob) && !entry.isSpent)
     actions.push({ type: 'record', job, event: { type: 'entrant-changed', id: entry.id, isSpent: true } });
   return { actions, isOut, hasLooked: last !== undefined };
 }

@@ -9,7 +9,7 @@ export function clearing({ entry, record: run }: EntrantState, view: View): Acti
   if (run && !isFinal(run.status.state)) return cancelling(run);
   if (entry.hadJob) return [];
   if (run && !run.removed) return [{ type: 'discard', run }];
-  return entry.stagedOn && !view.holder('send', entry.id) ? [{ type: 'unstage', entrant: entry.id }] : [];
+  return entry.stagedOn && !view.holder('send', entry.id) ? [{ type: 'unstage-entrant', entrant: entry.id }] : [];
 }
 
 /** Whether `clearing` is done with it. */

@@ -3,7 +3,15 @@ import { claimName, isInLeg } from '../../model/race.ts';
 import type { RaceRecord, RunRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
 import { describeEntrants, noWinnerText } from '../race/describe.ts';
-import { type EntrantState, entrantsOf, isDecided, isLive, isUnsent, latestOf } from '../race/entrants.ts';
+import {
+  type EntrantState,
+  entrantsOf,
+  hasForfeited,
+  isDecided,
+  isLive,
+  isUnsent,
+  latestOf,
+} from '../race/entrants.ts';
 import { sightingsOf } from '../race/sightings.ts';
 import type { Action, View } from './action.ts';
 import { betweenAttempts, mayMove, nextForAdoptedMoving, stepsForHolder, whenAllAreOut } from './next-leg.ts';
@@ -57,7 +65,7 @@ function beforeDecision(job: RaceRecord, contenders: EntrantState[], view: View,
   // As with any job, a submission that was cut off before a cluster took it is not taken up again.
   const mayEnter = !job.cancelRequested && (isSubmitting || contenders.some((each) => each.record?.placement));
   // The home may have run the job already, or be out of reach, and then an entrant would only hold GPUs at its gate.
-  const isHoldersRound = leg && claim === claimName(job.id, leg.round);
+  const isHoldersRound = leg && claim === claimName(job.id, leg.round) && !holder?.entry.hadJob;
   const home = (isHoldersRound ? holder : entrants.find((each) => each.record?.entrant?.claim === claim))?.record;
   const isHomeInSight = !home?.placement || seen.get(home.id)?.at === 'away';
   const unsent = mayEnter ? entrants.filter(isUnsent) : [];
@@ -92,6 +100,8 @@ function afterDecision(job: RaceRecord, entrants: EntrantState[], view: View): A
   const winner = entrants.find(({ entry }) => entry.id === race.winner)?.record;
   const losers = entrants.filter(({ entry }) => entry.id !== race.winner);
   const actions = losers.flatMap((each) => clearing(each, view));
+  if (winner && hasForfeited(winner))
+    return [...actions, { type: winner.removed ? 'forfeit' : 'discard', run: winner }];
   const owed = cancelRequested ? cancelling(winner) : [];
   const needsKeeper = winner && !(race.isLaunched && (race.isKeptOpen || isFinal(winner.status.state)));
   if (needsKeeper) {

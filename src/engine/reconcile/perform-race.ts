@@ -8,7 +8,7 @@ import type { Context } from '../context.ts';
 import { fetchIfFleeting } from '../keeper/fleeting.ts';
 import { RealCourse } from '../race/course.ts';
 import { type EntrantState, entrantsOf, pinned } from '../race/entrants.ts';
-import { decide, type Sighting } from '../race/protocol.ts';
+import { currentRound, decide, type Sighting } from '../race/protocol.ts';
 import { sightingsOf } from '../race/sightings.ts';
 import type { Action } from './action.ts';
 import type { KeptJob } from './kept-job.ts';
@@ -24,10 +24,16 @@ export async function performForRace(context: Context, job: KeptJob, action: Act
       return enter(job, action.entrant);
     case 'enter-later':
       return enterLater(job, action.entrant);
-    case 'unstage':
+    case 'unstage-entrant':
       return unstage(context, job.record as RaceRecord, action.entrant);
     case 'open-leg':
       return raceAgain(job, course, action.run, action.standing);
+    case 'forfeit':
+      return context.ledger.apply(job.record, {
+        type: 'forfeited',
+        id: action.run.id,
+        round: (await currentRound(course)) + 1,
+      });
     case 'look-at-holder':
       return lookAtHolder(job, course, action.standing);
     case 'watch-gate':
