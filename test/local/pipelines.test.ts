@@ -126,7 +126,7 @@ test.concurrent('a dry run tells what would run, and submits nothing', async ({ 
   const { code, stderr, stdout } = await world.sortie(['run', 'eval', '--dry-run']);
   expect(code).toBe(0);
   expect(stderr).toMatch(/prep is reused\..*\n.*train runs\. lib\/model.sh has changed/);
-  expect(stdout).toContain('# Step train\n# It also gets SORTIE_FROM_PREP.');
+  expect(stdout).toContain('# Step train, which gets SORTIE_FROM_PREP\n');
   expect(await countJobs(world)).toBe(3);
 });
 
@@ -157,4 +157,23 @@ test.concurrent('a bad pipeline exits 2, names the cause, and submits nothing', 
   project(world);
   expect(await world.sortie(['run', 'prep', '--fresh'])).toMatchObject({ code: 2 });
   expect(await world.json(['ls'])).toEqual([]);
+});
+
+test.concurrent('a step can have a task for each task of a sweep that it needs', async ({ world, expect }) => {
+  project(world, {
+    train: { run: 'echo {{lr}} >model', sweep: ['lr=1,2'] },
+    test: { run: 'echo {{lr}}:$(cat "$SORTIE_FROM/model") >score', needs: ['train'], for_each: 'train' },
+    eval: { run: 'cat "$SORTIE_FROM_TEST"/*/score', needs: ['test'] },
+  });
+  expect((await world.sortie(['run', 'eval', '--dry-run'])).code).toBe(0);
+  await ran(world);
+  expect((await world.sortie(['logs', (await world.json(['status'])).steps[2].job.id])).stdout).toBe('1:1\n2:2\n');
+  expect(await ran(world)).toEqual({});
+});
+
+test.concurrent('a step that was resumed to its end is reused', async ({ world, expect }) => {
+  project(world, { train: { ...STEPS.train, run: 'if [ -e half ]; then sh train.sh; else touch half; exit 3; fi' } });
+  expect((await world.json(['run', 'eval'])).exitCode).toBe(3);
+  expect(await world.json(['resume'])).toMatchObject({ name: 'train', state: 'succeeded' });
+  expect(Object.keys(await ran(world))).toEqual(['eval']);
 });

@@ -12,7 +12,7 @@ import type { Context } from '../context.ts';
 import { reach } from '../reach.ts';
 import { requireFreeOutputDir } from '../results/output-dir.ts';
 import { stopJobs } from '../stop-jobs.ts';
-import { type PlannedStep, planSteps, type ResolvedStep, resolveAdmissions, verdictText } from './plan.ts';
+import { linkNeeds, type PlannedStep, planSteps, type ResolvedStep, resolveAdmissions, verdictText } from './plan.ts';
 
 /** Submits the steps that cannot be reused, each as a job that waits for those it needs. If one is refused, none stays. */
 export async function admitPipeline(
@@ -70,9 +70,10 @@ async function checkAhead(context: Context, config: Config, { admission }: Plann
 async function submitSteps(context: Context, config: Config, planned: PlannedStep[]): Promise<Step[]> {
   const steps = new Map<string, Step>();
   const submitted: JobRecord[] = [];
-  for (const { name, needs, reused, because, admission, frozen } of planned) {
+  for (const step of planned) {
+    const { name, needs, reused, because, admission, frozen } = step;
     const ids = Object.fromEntries(needs.map((need) => [need, steps.get(need)?.id as string]));
-    for (const { spec } of targetsOf(admission)) spec.needs = needs.length ? ids : undefined;
+    linkNeeds(step, ids);
     try {
       const { id, submittedAt } =
         reused ?? (await admitVetted(context, config, admission, { frozen, bind: (job) => submitted.push(job) }));

@@ -38,17 +38,16 @@ export interface Verdict {
   because: string;
 }
 
-/** `needs` has the job of each step that it needs. */
-type Wanted = Pick<StepRequest, 'inputs'> & { targets: Target[]; needs: Record<string, string>; isFresh: boolean };
+type Wanted = Pick<StepRequest, 'inputs'> & { targets: Target[]; isFresh: boolean };
 
 /** Finds the latest job that did all that this step would do now. */
 export async function findReusable(context: Context, contents: Contents, step: Wanted): Promise<Verdict> {
-  const { targets, needs, isFresh } = step;
-  const { name, key } = (targets[0] as Target).spec;
+  const { targets, isFresh } = step;
+  const { name, key, needs = {} } = (targets[0] as Target).spec;
   const differenceFrom = async (earlier: JobRecord, isResumed = false): Promise<string | undefined> => {
     const difference =
-      settingsDifference(earlier, targets, isResumed) ??
       needsDifference(earlier, needs) ??
+      settingsDifference(earlier, targets, isResumed) ??
       (await contentDifference(contents, step, earlier, targets));
     const { resumes } = earlier.spec;
     return difference ?? (resumes === undefined ? undefined : differenceFrom(context.find(resumes), true));
