@@ -44,11 +44,12 @@ export function pacesOf(loads: LaneLoad[], samples: Sample[][], now: number, age
     const recent = since(2 * leadMs);
     samples[index] = recent;
     const first = recent[0] as Sample;
-    const peak = Math.max(...recent.map((sample) => sample.running));
+    const mostIn = (some: Sample[]): number => Math.max(...some.map((sample) => sample.running));
+    const peak = mostIn(recent);
     // Tasks that are shorter than a query's interval are seldom seen running, so they count by their ends.
     const byEnds = ((ended - first.ended) * Math.min(taskMs, leadMs)) / (2 * leadMs);
-    // With tasks waiting, those that run are all that the cluster has room for.
-    const width = Math.max(load.waiting ? running : peak, byEnds);
+    // With tasks waiting, those that run are all that the cluster has room for. One query may fall between two of them.
+    const width = Math.max(load.waiting ? mostIn(since(leadMs / 2)) : peak, byEnds);
     return { ...load, leadMs, taskMs, width, peak: now - first.at >= 2 * leadMs ? peak : undefined };
   });
 }

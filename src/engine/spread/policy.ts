@@ -72,7 +72,7 @@ function feedHungry(situation: Situation, to: Pace): Move | undefined {
   const even = (donor.waiting * rate - ahead * rateOf(donor)) / (rate + rateOf(donor));
   const idle = waiting ? 0 : Math.min(to.width - to.running, slots, donor.waiting);
   const count = Math.floor(Math.max(even, idle));
-  return count / rateOf(donor) > leadMs / 2 ? moving(count) : undefined;
+  return count / rateOf(donor) > leadMs ? moving(count) : undefined;
 }
 
 /** A shard's slots are fixed, so those that have come free need a new one, in a lane that uses all that it has. */
