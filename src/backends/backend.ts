@@ -14,6 +14,7 @@ import type { Prompting } from '../transport/ssh/master.ts';
 import type { AllJobs } from './all-jobs.ts';
 import type { Discovered } from './discovered.ts';
 import type { Gates } from './gates.ts';
+import type { Disks } from './handoff/disks.ts';
 import type { LoadDriver } from './load/driver.ts';
 import type { Wanted } from './load/sampling.ts';
 
@@ -101,6 +102,8 @@ export interface JobFiles {
   openOutputs(job: Run, signal?: AbortSignal): Promise<Outputs>;
   /** These tasks' outputs as one tree, with `INDEX/sortie.log` for each one's log. */
   openTaskOutputs(sweep: Run, tasks: number[], signal?: AbortSignal): Promise<Outputs>;
+  /** Left out where no job's files can reach another. */
+  openDisks?(): Promise<Disks>;
   /** Removes what the scheduler holds of a job whose results are downloaded. */
   release?(job: Run): Promise<void>;
   /** Removes these finished jobs' data, and whatever no other job uses. */
@@ -323,6 +326,8 @@ export type FilePiece =
 export interface OutputFile {
   /** Relative to the job's folder, as the cluster gave it: not to be trusted. */
   path: string;
+  /** In a listing of all that was written: its path in the project's copy, if it lies there. */
+  writtenAs?: string;
   /** The content of a link is its target. */
   isLink: boolean;
   bytes: number;

@@ -1,4 +1,5 @@
-import { SortieError, usageError } from '../errors.ts';
+import { SortieError } from '../errors.ts';
+import { handoffsToStage } from '../model/handoff.ts';
 import { publicId } from '../model/race.ts';
 import { isRun, type JobRecord, type Lookup } from '../model/record.ts';
 import type { Predecessor, Submission } from '../model/run.ts';
@@ -6,48 +7,68 @@ import type { JobSpec } from '../model/spec.ts';
 import { isFinal } from '../model/status.ts';
 import { isArray, taskCount, taskIds } from '../model/sweep.ts';
 import { isSweep, sweepIdOf } from '../model/tasks.ts';
-import { projectPrefix } from '../runner/job-files.ts';
 import { formatRanges } from '../text/ranges.ts';
 import type { Context } from './context.ts';
+import { linkHandoffs, mayMove, type Source, sourcesOf } from './handoff/link.ts';
+import { hasTaskFolders, sourceOf, tasksOf } from './handoff/origins.ts';
 import { winnerOr } from './race/entrants.ts';
 
 type Wait = { record: JobRecord; isAnyEnd: boolean };
 
-/**
- * The jobs that this one waits for: those of `--after`, and that of `--from` unless `--after` covers it.
- * A job may go on from one that is known to have failed, but not from one that died with no exit record.
- */
-export function waitsOf(context: Context, { after = [], from }: JobSpec): Wait[] {
-  const find = (word: string): JobRecord => winnerOr(context.ledger, context.find(word));
-  const waits = after.map(({ job, isAnyEnd }) => ({ record: find(job), isAnyEnd }));
-  const source = from === undefined ? undefined : find(from);
-  if (!source || waits.some(({ record }) => [source.id, sweepIdOf(source.id)].includes(record.id))) return waits;
-  const { state } = source.status;
-  return isFinal(state) && state !== 'lost' ? waits : [...waits, { record: source, isAnyEnd: false }];
+/** The jobs that this one waits for: those of `--after`, and those whose files it gets unless `--after` covers them. */
+export function waitsOf(context: Context, spec: JobSpec): Wait[] {
+  const find = finder(context);
+  const waits = (spec.after ?? []).map(({ job, isAnyEnd }) => ({ record: find(job), isAnyEnd }));
+  for (const source of sourcesOf(spec, find)) {
+    const ids = [source.record.id, sweepIdOf(source.record.id)];
+    const covers = ({ record, isAnyEnd }: Wait): boolean =>
+      ids.includes(record.id) && !(isAnyEnd && source.by === 'needs');
+    if (!waits.some(covers) && mustWaitFor(context.ledger, spec, source))
+      waits.push({ record: source.record, isAnyEnd: source.by === 'resumes' });
+  }
+  return waits;
 }
 
-/** Looks up the jobs that `--after` and `--from` name. It changes nothing, and goes by the ledger as it is. */
+function finder(context: Context): (word: string) => JobRecord {
+  return (word) => winnerOr(context.ledger, context.find(word));
+}
+
+/** `--from` may go on from a job that is known to have failed, but not from one that died with no exit record. */
+function mustWaitFor(ledger: Lookup, spec: JobSpec, { by, record }: Source): boolean {
+  const { state } = record.status;
+  if (by === 'needs') return true;
+  if (by === 'from' || isFinal(state)) return !isFinal(state) || (by === 'from' && state === 'lost');
+  if (by === 'forEach' || !hasTaskFolders(record)) return true;
+  return taskIds(spec)
+    .map(tasksOf(ledger, record))
+    .some((task) => !isFinal(task.status.state));
+}
+
+/** Looks up the jobs that this one waits for or gets files from. It changes nothing, and goes by the ledger as it is. */
 export async function linkChain(
   context: Context,
   job: Submission,
   waits = waitsOf(context, job.spec),
-): Promise<Pick<Submission, 'after' | 'from'>> {
-  const { spec, cluster } = job;
-  if (!spec.after && !spec.from) return {};
+): Promise<Pick<Submission, 'after' | 'from' | 'handoffs'>> {
   const { ledger } = context;
-  const backend = await context.backend(cluster);
-  const source = spec.from === undefined ? undefined : winnerOr(ledger, context.find(spec.from));
-  if (source) refuseAsSource(source, job, backend.supports.keepsFiles);
+  const sources = sourcesOf(job.spec, finder(context));
+  if (!waits.length && !sources.length) return {};
+  const backend = await context.backend(job.cluster);
+  const source = sources.find(({ by }) => by === 'from')?.record;
   const earlier = waits.map(({ record, isAnyEnd }) => ({ record: winnerOr(ledger, ledger.reread(record)), isAnyEnd }));
   const failed = earlier.find(({ record, isAnyEnd }) => !isAnyEnd && hasFailed(record))?.record;
   if (failed) {
     const hint = `To run whatever became of it, use --after-any ${publicId(failed)}.`;
     throw new SortieError('rejected', `${failureText(failed)}, so this job would never start.`, hint);
   }
+  const handoffs = linkHandoffs(ledger, job, sources);
   if (source && hasFailed(source)) context.note(`${failureText(source)}. This job gets its folder as it was left.`);
   const awaited = earlier.filter(({ record }) => !isFinal(record.status.state));
+  const mustStage = handoffsToStage({ ...job, handoffs }).length > 0;
   const nativeIds = awaited.map(({ record }) =>
-    isRun(record) && mayBeLeftToScheduler(record, job) ? backend.scheduler.dependableIds?.(record) : undefined,
+    isRun(record) && !mustStage && mayBeLeftToScheduler(record, job)
+      ? backend.scheduler.dependableIds?.(record)
+      : undefined,
   );
   const after = awaited.map(
     ({ record, isAnyEnd }, index): Predecessor => ({
@@ -64,37 +85,23 @@ export async function linkChain(
       nativeIds: nativeIds.every(Boolean) ? nativeIds[index] : undefined,
     }),
   );
-  return { after: after.length ? after : undefined, from: source && { id: source.id, prefix: projectPrefix(source) } };
+  return {
+    after: after.length ? after : undefined,
+    from: source && { id: publicId(source) },
+    handoffs: handoffs.length ? handoffs : undefined,
+  };
 }
 
 /** The runner looks for an exit record under its own root, and a scheduler cannot wait for a job that it has forgotten. */
-function mayBeLeftToScheduler({ cluster, status }: JobRecord, job: Submission): boolean {
+function mayBeLeftToScheduler(earlier: JobRecord, job: Submission): boolean {
+  const { cluster, status } = earlier;
+  if (mayMove(earlier)) return false;
   return cluster.root === job.cluster.root && ![status, ...(status.tasks ?? [])].some(({ overSince }) => overSince);
 }
 
-function refuseAsSource(source: JobRecord, { cluster }: Submission, keepsFiles: boolean): void {
-  const id = publicId(source);
-  if (source.kind === 'race')
-    throw usageError(`${id} is a race with no winner, so it has no folder.`, `See: sortie status ${id}`);
-  if (isSweep(source) && !isArray(source.spec))
-    throw usageError(`${id} is a sweep, and each of its tasks has a folder.`, `Name one, as in --from ${id}.0`);
-  if (source.cluster.name !== cluster.name)
-    throw usageError(
-      `${id}'s folder is on ${source.cluster.name}, and this job goes to ${cluster.name}.`,
-      `Add --on ${source.cluster.name}.`,
-    );
-  if (!keepsFiles)
-    throw usageError(`${cluster.name} has no workspace, so it keeps no folder of ${id}.`, 'Set workspace for it.');
-  if (source.removed || source.cluster.root !== cluster.root)
-    throw usageError(
-      `${cluster.name} has no folder of ${id} under ${cluster.root}.`,
-      source.removed ? 'It never ran, or gc has removed it.' : `It ran under ${source.cluster.root}.`,
-    );
-}
-
-/** Whether sortie must do the waiting, as the job's scheduler cannot. */
-export function mustBeHeld({ after }: Pick<Submission, 'after'>): boolean {
-  return Boolean(after?.some(({ nativeIds }) => !nativeIds));
+/** Whether sortie must do the waiting, as the job's scheduler cannot, or must bring it files first. */
+export function mustBeHeld(job: Submission): boolean {
+  return Boolean(job.after?.some(({ nativeIds }) => !nativeIds)) || handoffsToStage(job).length > 0;
 }
 
 export function predecessorsOf(
@@ -123,9 +130,16 @@ export function heldDetail(ledger: Lookup, job: Submission): string | undefined 
       ? `${publicId(record)} has ${isAnyEnd ? 'ended' : 'succeeded'}${record.staleBecause ? ` (${record.cluster.name} does not answer)` : ''}`
       : [],
   );
+  const duties = handoffsToStage(job).length ? `copy the files to ${job.cluster.name} and send it` : 'send it';
   return awaited.length
-    ? `This machine holds it until ${awaited.join(' and ')}, and must be on to send it.`
+    ? `This machine holds it until ${awaited.join(' and ')}, and must be on to ${duties}.`
     : undefined;
+}
+
+/** Why a held job whose turn has come is not sent yet. */
+export function stagingDetail(ledger: Lookup, job: Submission): string {
+  const ids = new Set(handoffsToStage(job).map((handoff) => publicId(sourceOf(ledger, handoff) ?? handoff)));
+  return `This machine copies the files of ${[...ids].join(' and ')} to ${job.cluster.name}, and must be on until it has sent the job.`;
 }
 
 /** A sweep cannot succeed once one task has not, and Slurm may forget that task's array before the sweep is over. */

@@ -11,7 +11,7 @@ import type { Admission } from './admit/index.ts';
 import type { ResolvedLane } from './admit/lanes.ts';
 import type { SubmitOptions } from './admit/options.ts';
 import { draft, planOn } from './admit/preflight.ts';
-import { heldDetail, linkChain, mustBeHeld } from './chain.ts';
+import { heldDetail, linkChain, mustBeHeld, stagingDetail } from './chain.ts';
 import { type Context, withContext } from './context.ts';
 import { resolveRequest } from './submit.ts';
 
@@ -93,7 +93,7 @@ async function requestOf(
 ): Promise<string> {
   const source = earlier ? frozenFor(earlier, drafted) : await readSource(context, drafted.spec);
   const job = { ...drafted, ...source, ...(await linkChain(context, drafted)) };
-  if (mustBeHeld(job)) context.note(heldDetail(context.ledger, job) ?? '');
+  if (mustBeHeld(job)) context.note(heldDetail(context.ledger, job) ?? stagingDetail(context.ledger, job));
   await context.survey(job.cluster).catch((error) => {
     if (!isKind(error, 'unreachable', 'login', 'usage')) throw error;
     context.note(`${error.message}\nThis request lacks whatever depends on the cluster's answer.`);

@@ -17,7 +17,7 @@ export interface Submission {
   prepareDigests?: string[];
   /** Set if this is one of a race's submissions. */
   entrant?: EntrantOf;
-  /** `spec.after` and `spec.from`, as they were looked up. */
+  /** `spec.after` and `spec.from`, as they were looked up. Only release 0.1 has `prefix`, and it has no `handoffs`. */
   after?: Predecessor[];
   from?: { id: string; prefix?: string };
   /** The earlier jobs' files that it gets. */

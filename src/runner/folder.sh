@@ -86,8 +86,15 @@ compare() {
       parse(old); s = size; i = inode; m = modified; t = touched; parse(new)
       return s == size && (i == inode || is_renumbered) && m == modified && (t == touched || (end && touched > end))
     }
-    # Without a number that would change between two looks at one file.
-    function stable(head) { if (is_renumbered) sub(/\|[0-9]+ /, "|0 ", head); return head }
+    # A resumed job shares write-protected files with the earlier one. Each link that comes or goes changes their ctime.
+    function is_protected(head) { return head ~ /^8.[0-7].\|/ }
+    # Without the numbers that would change between two looks at one file.
+    function stable(head,  f, s, n) {
+      if (is_renumbered) sub(/\|[0-9]+ /, "|0 ", head)
+      if (!is_protected(head)) return head
+      split(head, f, "|"); n = split(f[4], s, " ")
+      return f[1] "|" f[2] "|" f[3] "|" s[1] " " s[2] (n > 3 ? " " s[3] : "") (n > 5 ? " " s[4] : "") "|"
+    }
     function load(name, into,  line, head) {
       while ((getline line <(folder "/" name)) > 0) {
         if (line == "whole") is_whole = 1
@@ -153,7 +160,7 @@ compare() {
       if (path ~ /^(claim|gate|(failed|oom|resubmitted)-[0-9]+)(\.([0-9_]+|open|expired|withdrawn|taken-back)\.[0-9]+)?$/) return 1
       if (path ~ /^after-[0-9]+(\.[a-z0-9-]+\.[0-9]+)?$/) return 1
       if (path ~ /^entry-[0-9.]+(\/|guard$)/) return 1
-      if (path ~ /^(unpack(er|ed)(\.[0-9]+\.[0-9]+)?|over\/[0-9]+)$/ || path ~ /^unpacking\//) return 1
+      if (path ~ /^(unpack(er|ed)(\.[0-9]+\.[0-9]+)?|over\/[0-9]+)$/ || path ~ /^(unpack|inherit)ing\//) return 1
       if (path ~ /^(rendezvous|supervise|lines|frameworks)\.sh$|^guard\/srun(\.[0-9.]+)?$|^frameworks\/(__pycache__\/)?(sitecustomize|sortie_[a-z]+)\.[^\/]*$/) return 1
       if (path ~ /^(scheduler-[0-9_]+\.log|(point|prepared|take-over)\.[0-9]+|done\/[0-9]+|packs\/(order|[0-9a-f]+\.(tar|tgz|del)))$/) return 1
       if (path ~ /^((start|queue)\.sh|machine|turn)$/) return 1
@@ -173,7 +180,7 @@ compare() {
       for (at = 0; at < count; at++) {
         path = paths[at]; head = now[path]
         if (mode == "written" && (is_unpacked(path, head) || can_be_remade(path, head))) continue
-        if (path in listed && is_same(listed[path], head, 0)) { print "=" stable(listed[path]) "./" path; delete listed[path] }
+        if (path in listed && is_same(listed[path], head, is_protected(head))) { print "=" stable(listed[path]) "./" path; delete listed[path] }
         else if (mode != "changed" || path in listed || !is_unpacked(path, head)) print "+" stable(head) "./" path
       }
       if (mode != "written") for (path in listed) print "-" stable(listed[path]) "./" path
@@ -212,6 +219,10 @@ survey_written() {
   {
     while read -r name; do
       printf '%s/.\000' "$name"
+      # What it wrote in its copy of an earlier job's folder.
+      for copy in "$name"/./from-*; do
+        [ ! -L "$copy" ] || [ ! -d "$copy" ] || [ ! -e "$name/ready" ] || find -H "$copy" -type f -newer "$name/ready" ! -name '*.pyc' -print0
+      done
       [ -n "$node_folder" ] && [ -L "$name/work" ] || continue
       # find complains of a folder that is on another machine's disk.
       if [ -d "$name/work" ]; then printf '%s/./work\000' "$name"; else printf '%s/.\000' "$(readlink "$name/work")"; fi

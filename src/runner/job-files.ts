@@ -1,6 +1,6 @@
-import { posix } from 'node:path';
 import { mostAttempts } from '../model/attempts.ts';
 import { CARRIED_FILE, carriedText } from '../model/carried.ts';
+import { inheritanceOf } from '../model/handoff.ts';
 import { gateSeconds, publicId } from '../model/race.ts';
 import { provenByRunner, type Submission } from '../model/run.ts';
 import type { JobSpec } from '../model/spec.ts';
@@ -20,6 +20,7 @@ import { environmentFiles, environmentHash } from './environment.ts';
 import folder from './folder.sh?raw';
 import { frameworkFiles } from './frameworks/index.ts';
 import gate from './gate.sh?raw';
+import { folderVariableLines, type HandoffRoots, inheritanceSettings } from './handoffs.ts';
 import launch from './launch.sh?raw';
 import log from './log.sh?raw';
 import mend from './mend.sh?raw';
@@ -85,6 +86,7 @@ export interface RunnerSettings {
   /** Shell words that start a command in the job's image on the login node, and functions that any of these words call. */
   inImage?: string;
   functions?: string;
+  handoffRoots?: HandoffRoots;
   /** Whether lasting secrets are files in the root. In a pod they are variables already. */
   secretsAreFiles: boolean;
   /** Shell words: the number of nodes, and of GPUs on this one. */
@@ -165,6 +167,7 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
     disk_lag: 'diskLagSeconds' in job.cluster ? Math.ceil(job.cluster.diskLagSeconds) : 0,
     race_claim: job.entrant?.claim,
     gate_seconds: settings.isPastGate ? undefined : gateSeconds(job),
+    inherits: inheritanceOf(job) !== undefined,
     echo_log: settings.echoesLog,
     in_image: settings.inImage,
     on_each_node: settings.onEachNode,
@@ -173,7 +176,7 @@ function settingsFile(job: Submission, settings: RunnerSettings): string {
   const nodeFolder = (unpacksOnNode(job) && settings.nodeFolder) || "''";
   // All tasks share this file, and each goes by its folder's name.
   const task = spec.sweep ? `case \${dir##*/} in *.*) id=\${dir##*/} task=\${dir##*.} ;; *) task= ;; esac` : "task=''";
-  return `${plain}${task}\nnode_folder=${nodeFolder}\nnative_id=${settings.nativeId}\n${named}${writeParams(spec)}${settings.functions ?? ''}`;
+  return `${plain}${task}\nnode_folder=${nodeFolder}\nnative_id=${settings.nativeId}\n${named}${writeParams(spec)}${inheritanceSettings(job, settings.handoffRoots)}${settings.functions ?? ''}`;
 }
 
 function commandFile(job: Submission, settings: RunnerSettings): string {
@@ -195,7 +198,7 @@ function commandFile(job: Submission, settings: RunnerSettings): string {
     exportLines(identity),
     spec.sweep && `SORTIE_JOB_ID=${quote(publicId(job))}.\${sortie_dir##*.}`,
     arrayExports(job),
-    job.from && `sortie_from ${quote(posix.join(job.from.id, 'work', job.from.prefix ?? '').replace(/\/$/, ''))}`,
+    ...folderVariableLines(job, settings.handoffRoots),
     'export SORTIE_PARAMS="$sortie_dir/params.json"',
     rendezvousLines(job, settings),
     settings.exports,

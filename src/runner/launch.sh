@@ -77,10 +77,32 @@ sortie_supplied() (
   [ ! -e "$listing" ] || { . "$sortie_dir/folder.sh" && list_existing "$@" >>"$listing"; }
 )
 
-# sortie_from FOLDER, which is relative to the root's jobs.
+# sortie_from VARIABLE FOLDER
 sortie_from() {
-  export SORTIE_FROM="${sortie_dir%/*}/$1"
-  [ -d "$SORTIE_FROM" ] || sortie_fail "the folder of --from, $SORTIE_FROM, is not there"
+  [ -d "$2" ] || sortie_fail "the folder for $1, $2, is not there"
+  export "$1=$2"
+}
+
+# sortie_from_staged VARIABLE FOLDER: a link in the job's folder lets listings see what the job writes in its copy.
+sortie_from_staged() {
+  [ -L "$2" ] || ln -sn "$2" "$sortie_dir/from-${2##*/}" 2>/dev/null
+  if [ -L "$2" ] && [ -d "$2" ]; then sortie_from "$1" "$(cd -P "$2" && pwd)"; else sortie_from "$1" "$2"; fi
+}
+
+# sortie_from_tasks VARIABLE FOLDER SWEEP RANGES PROJECT: fills FOLDER with a link for each task. Others may do so at once.
+sortie_from_tasks() {
+  [ -e "$2.linked" ] || (
+    mkdir -p "$2" && IFS=, || exit
+    for range in $4; do
+      index=${range%-*}
+      while [ "$index" -le "${range#*-}" ]; do
+        [ ! -d "$3.$index$5" ] || ln -sn "$3.$index$5" "$2/$index" 2>/dev/null || [ -L "$2/$index" ] || exit
+        index=$((index + 1))
+      done
+    done
+    [ -n "$(ls "$2")" ] && true >"$2.linked"
+  ) || sortie_fail "cannot link the folders of ${3##*/} into $2. Are they gone?"
+  sortie_from "$1" "$2"
 }
 
 sortie_prefer_prepared() {

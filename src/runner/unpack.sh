@@ -13,8 +13,11 @@ unpack() (
   rm -rf "$1" && mkdir -p "$1" && cd "$1" || exit
   if [ -e "$dir/checkout" ]; then check_out "${dir%/jobs/*}" "$dir/checkout"; else apply_packs; fi || exit
   renew_times
-  [ ! -d "${2-}" ] || find . -type f -print0 | move_times_to "$(latest_time "$2")"
+  [ ! -d "${2-}" ] || date_back . "$2"
 )
+
+# date_back FOLDER WRITTEN: makes the files of one folder older than all in the other.
+date_back() (cd "$1" && find . -type f -print0 | move_times_to "$(latest_time "$2")")
 
 # check_out ROOT CHECKOUT_FILE: each job has a checkout of its own, which borrows the project's objects.
 check_out() {

@@ -31,14 +31,29 @@ reveal_edits() (
 may_be_used() {
   [ -z "$node_folder" ] && [ -d "$dir/work" ] && [ ! -L "$dir/work" ] && [ ! -e "$dir/ready.new" ] || return
   # A checkout is there before the first attempt.
-  [ -e "$dir/packs/order" ] || [ "$attempt" -gt 1 ] || [ -e "$dir/before" ] || [ -e "$dir/launched" ]
+  [ -e "$dir/packs/order" ] || [ "$attempt" -gt $((${attempts_before:-0} + 1)) ] || [ -e "$dir/before" ] || [ -e "$dir/launched" ]
+}
+
+# Only a folder that is being made gets an earlier job's files, so that happens once.
+gather_if_heir() { [ -z "$inherits" ] || gather_inherited; }
+
+# lay_inherited_over WORK: after the listing `before`, so that they count as written by this job.
+lay_inherited_over() { [ -z "$inherits" ] || [ ! -d "$dir/inherited" ] || move_over "$dir/inherited" "$1/$prefix"; }
+
+# On a node, a task starts with them as it does with an earlier attempt's files.
+keep_inherited() {
+  [ -n "$inherits" ] || return 0
+  for earlier in work kept keeping launched; do [ ! -e "$dir/$earlier" ] && [ ! -L "$dir/$earlier" ] || return 0; done
+  gather_inherited || return
+  [ -z "$prefix" ] || mkdir -p "$(dirname "$dir/kept/$prefix")" || return
+  mv "$dir/inherited" "$dir/kept${prefix:+/$prefix}"
 }
 
 make_folder() {
   [ -z "$is_array" ] || join_array_folder || return
   [ ! -e "$dir/trimmed" ] || restore_folder || return
   if [ -e "$dir/ready" ] && [ -z "$node_folder" ]; then
-    mend_folder
+    lay_inherited_over "$dir/work" && mend_folder
     return
   fi
   rm -f "$dir/ready"
@@ -49,20 +64,22 @@ make_folder() {
   ) >"$dir/params.json" || return
   if [ ! -e "$dir/ready.new" ]; then
     # With today's time, it would pass the job's own files off as the snapshot's.
-    touch -t 198001020000 "$dir/ready" && mend_folder
+    touch -t 198001020000 "$dir/ready" && lay_inherited_over "$dir/work" && mend_folder
     return
   fi
   if [ -n "$node_folder" ]; then
-    make_node_folder && rm "$dir/ready.new" && : >"$dir/ready"
+    keep_inherited && make_node_folder && rm "$dir/ready.new" && : >"$dir/ready"
     return
   fi
+  [ -L "$dir/work" ] || gather_if_heir || return
   if [ -z "$is_array" ] && { [ -e "$dir/packs/order" ] || { [ -e "$dir/checkout" ] && [ ! -d "$dir/work" ]; }; } && ! unpack "$dir/work"; then
     # It may have filled the disk, and the exit record needs room.
     rm -rf "$dir/work"
     return 1
   fi
+  [ ! -d "$dir/inherited" ] || date_back "$dir/work" "$dir/inherited" || return
   if [ ! -L "$dir/work" ]; then keep_listing before list_before && set_canary <"$dir/before" && note_sums || return; fi
-  rm "$dir/ready.new" && : >"$dir/ready"
+  rm "$dir/ready.new" && : >"$dir/ready" && lay_inherited_over "$dir/work"
 }
 
 # A purge may have damaged the prepared environment while the job queued.

@@ -48,6 +48,7 @@ function folderFiles(root: Root, owner: FolderOwner): JobFiles {
     readLog: (job, offset, signal) => readFolderLog(root, job, offset, signal),
     openOutputs: (job, signal) => openFolderOutputs(root, job, signal),
     openTaskOutputs: (sweep, tasks, signal) => openFolderTaskOutputs(root, sweep, tasks, signal),
+    openDisks: async () => (await import('./disks.ts')).folderDisks(root),
     readEndNote: (job, signal) => readEndNote(root, job, signal),
     remove: (jobs, guard) => removeFolders(root, jobs, guard),
     folderUsers: async (jobs, live, signal) =>

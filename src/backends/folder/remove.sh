@@ -21,7 +21,8 @@ remove_job() {
   rm -f images/*/"held-$1"
   # A link in the folder is removed, never followed. Some tools leave folders read-only.
   # Ranks and tasks have folders of their own, perhaps more than a command line holds.
-  said=$(find jobs -maxdepth 1 \( -name "$1" -o -name "$1.[0-9]*" \) \
+  [ -d staged ] && places='jobs staged' || places=jobs
+  said=$(find $places -maxdepth 1 \( -name "$1" -o -name "$1.[0-9]*" \) \
     -exec sh -c 'rm -rf "$@" 2>/dev/null || { chmod -R u+rwX "$@"; rm -rf "$@"; }' sh {} + 2>&1) && return
   mark stuck "$1"
   printf '%s\n' "$said" | tail -n 1
@@ -30,6 +31,10 @@ remove_job() {
 remove_unused() {
   find packs -type f -links 1 -exec rm -f {} +
   [ ! -d incoming ] || find incoming -mindepth 1 -maxdepth 1 -mtime +1 -exec rm -rf {} +
+  # What was staged for a job that never came.
+  [ ! -d staged ] || find staged -mindepth 1 -maxdepth 1 -mtime +30 | while read -r folder; do
+    has_folder "jobs/${folder#*/}" "jobs/${folder#*/}".[0-9]* || rm -rf "$folder"
+  done
   # A twin cannot run without the job's folder, and no request that could make that again is months old.
   find claims -type f -mtime +90 | while read -r claim; do [ -d "jobs/${claim#*/}" ] || rm -f "$claim"; done
   # Builds of an environment that a newer one has replaced.

@@ -9,6 +9,7 @@ import { nodeCount } from '../../model/ranks.ts';
 import type { Placement, Submission } from '../../model/run.ts';
 import type { Secrets } from '../../model/spec.ts';
 import { isArray, taskCount } from '../../model/sweep.ts';
+import type { HandoffRoots } from '../../runner/handoffs.ts';
 import { exportLines, FOLDER_FORMAT, jobFiles, RUNNER_FILES } from '../../runner/job-files.ts';
 import pod from '../../runner/pod.sh?raw';
 import podEnd from '../../runner/pod-end.sh?raw';
@@ -24,7 +25,7 @@ import { totalBytes } from '../folder/upload.ts';
 import { graceSecondsOf } from './grace.ts';
 import { COMMAND_POD_HOME, SCRATCH_MOUNT } from './objects.ts';
 import type { KubeCluster } from './traits.ts';
-import { hasRootPerRank, hasSeveralPods, keepsFiles, SOURCE_MOUNT } from './workspace/layout.ts';
+import { hasRootPerRank, hasSeveralPods, hasVolumePerPod, keepsFiles, SOURCE_MOUNT } from './workspace/layout.ts';
 
 /** The API takes 1 MiB in a Secret. */
 export const SECRET_BYTES = 1000 * 1024;
@@ -72,12 +73,24 @@ export function filesOf(cluster: KubeCluster, job: Submission): Record<string, s
     nodeFolder: keepsFiles(cluster) ? scratchOf(cluster) : undefined,
     echoesLog: true,
     secretsAreFiles: false,
+    handoffRoots: handoffRootsOf(cluster, job),
     onEachNode: '',
     nodes: String(nodeCount(job.spec)),
     gpus: String(Math.ceil(job.spec.gpus?.count ?? 1)),
     exports: '',
   });
   return files;
+}
+
+function handoffRootsOf(cluster: KubeCluster, { spec, handoffs }: Submission): HandoffRoots | undefined {
+  if (!handoffs?.length || !cluster.autoWorkspace) return undefined;
+  // A dry run may not know yet whether the class has volumes for several nodes.
+  if (hasVolumePerPod(cluster, spec) && cluster.autoWorkspace.isShareable === false)
+    throw usageError(
+      `On ${cluster.name} each of the job's ${nodeCount(spec)} nodes gets a new volume as it starts, so an earlier job's files cannot be put there.`,
+      'Set workspace to a ReadWriteMany claim, or workspace_class to a class that has such volumes.',
+    );
+  return { staged: hasRootPerRank(cluster, spec) ? cluster.root : undefined, earlier: `${SOURCE_MOUNT}/root` };
 }
 
 /** The contents of the job's Secrets, in base64. A file is in parts `NAME.000` and on, which `pod.sh` joins. */
@@ -117,7 +130,7 @@ export function secretContents(
     has_snapshot: Boolean(job.snapshot),
     keeps_files: keepsFiles(cluster),
     root_per_rank: hasRootPerRank(cluster, spec),
-    from: cluster.autoWorkspace && job.from?.id,
+    from: cluster.autoWorkspace && !job.handoffs && job.from?.id,
     source_mount: SOURCE_MOUNT,
     lingers: keepsFiles(cluster) && !isDetached && !hasSeveralPods(spec),
     upload_wait: route === 'stream' ? UPLOAD_WAIT_SECONDS : 0,

@@ -122,7 +122,7 @@ export function writtenIn(
   const inside = [...folder.asListed, ...presentFiles(folder, status, nowSeconds)].filter((file) => !isOurs(file));
   const outside = outsideFolder(inside);
   return [
-    ...inside.map((file): [OutputFile, string] => [file, projectFolder(job) + file.path]),
+    ...inside.map((file): [OutputFile, string] => [{ ...file, writtenAs: file.path }, projectFolder(job) + file.path]),
     ...folder.outside.map((file): [OutputFile, string] => [{ ...file, path: `${outside}/${file.path}` }, file.path]),
   ];
 }

@@ -1,4 +1,5 @@
 import { isSetback } from '../../errors.ts';
+import { handoffsToStage, WORK } from '../../model/handoff.ts';
 import { asRun, type HeldRecord, type JobRecord, type RunRecord } from '../../model/record.ts';
 import type { Submission } from '../../model/run.ts';
 import type { Secrets } from '../../model/spec.ts';
@@ -7,7 +8,7 @@ import { taskCount } from '../../model/sweep.ts';
 import { firstUnsent } from '../../model/tasks.ts';
 import { keepsFiles } from '../../model/workspace.ts';
 import { countOf } from '../../text/format.ts';
-import { heldDetail, linkChain, mustBeHeld, waitsOf } from '../chain.ts';
+import { heldDetail, linkChain, mustBeHeld, stagingDetail, waitsOf } from '../chain.ts';
 import type { Context } from '../context.ts';
 import { refreshed } from '../current.ts';
 import { whileAttached } from '../keeper/attached.ts';
@@ -50,9 +51,12 @@ export async function admitRun(context: Context, frozen: Submission, secrets: Se
     ...((frozen.spec.autoPull || !keepsFiles(frozen.cluster)) && { fetchesInBackground: true }),
   };
   const { text } = scheduler.plan(job);
+  if (job.handoffs?.some(({ into, inPlace }) => into === WORK || !inPlace))
+    await (await import('../handoff/index.ts')).checkHandoffs(context, job);
   if (mustBeHeld(job)) {
     await scheduler.hold?.(job, context.watcher);
-    const detail = heldDetail(context.ledger, job);
+    const detail =
+      heldDetail(context.ledger, job) ?? (handoffsToStage(job).length ? stagingDetail(context.ledger, job) : undefined);
     const status: Status = { state: 'queued', attempt: 1, waitReason: 'dependency', detail };
     const held: HeldRecord = { ...job, kind: 'held', status, fingerprint: takeFingerprint(context, [secrets]) };
     keepRequest(context, held, text);
@@ -78,6 +82,8 @@ export async function admitRun(context: Context, frozen: Submission, secrets: Se
 export async function sendHeld({ context, secrets }: Provisions, held: HeldRecord): Promise<void> {
   const { ledger } = context;
   await (await context.backend(held.cluster)).connection.connect(context.signal);
+  const mustStage = handoffsToStage(held).length > 0 && !held.staged?.uses;
+  if (mustStage && !(await (await import('../handoff/held.ts')).stageHeld(context, held))) return;
   await context.lock('send', held.id).hold(async () => {
     // Another keeper may have sent it, and only the holder of this lock makes it due.
     if (ledger.reread(held).kind !== 'held') return;

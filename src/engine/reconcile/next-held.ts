@@ -1,6 +1,7 @@
-import { type HeldRecord, isRun } from '../../model/record.ts';
+import type { HeldRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
 import { brokenDependency, heldDetail, predecessorsOf } from '../chain.ts';
+import { runsOf } from '../race/entrants.ts';
 import type { Action, View } from './action.ts';
 
 export function nextForHeld(job: HeldRecord, view: View): Action[] {
@@ -15,9 +16,9 @@ export function nextForHeld(job: HeldRecord, view: View): Action[] {
     return [{ type: 'record', job, event: { type: 'waits', detail: stays, waitReason: 'client' } }, { type: 'leave' }];
   }
   if (!detail) return [{ type: 'send' }];
-  const actions = predecessorsOf(view, job).flatMap(({ record }): Action[] =>
-    record && isRun(record) && !isFinal(record.status.state) ? [{ type: 'observe', run: record }] : [],
-  );
+  const actions = predecessorsOf(view, job)
+    .flatMap(({ record }) => (record && record.kind !== 'race' ? runsOf(view, record) : []))
+    .flatMap((run): Action[] => (isFinal(run.status.state) ? [] : [{ type: 'observe', run }]));
   if (detail === job.status.detail) return actions;
   return [...actions, { type: 'record', job, event: { type: 'waits', detail, waitReason: 'dependency' } }];
 }

@@ -1,12 +1,14 @@
 import { isKind, isSetback, messageOf, SortieError, systemCode } from '../../errors.ts';
+import { handoffsToStage } from '../../model/handoff.ts';
 import type { HeldRecord, RunRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
 import { openSentTasks } from '../../model/tasks.ts';
 import { backoff, interrupted } from '../../system/time.ts';
 import { sendHeld } from '../admit/run.ts';
 import type { Context } from '../context.ts';
+import { originsOf } from '../handoff/origins.ts';
 import type { Provisions } from '../keeper/fingerprint.ts';
-import { followAndFetch } from '../results/fetch.ts';
+import { followAndFetch, releaseIfDownloaded } from '../results/fetch.ts';
 import { performForSpread } from '../spread/perform.ts';
 import type { Action } from './action.ts';
 import { sendCancels } from './cancel.ts';
@@ -26,7 +28,9 @@ export async function perform(context: Context, job: KeptJob, action: Action): P
     case 'recover':
       return orStale(job, () => job.provide());
     case 'send':
-      return orStale(job, async () => sendHeld((await job.provide()) as Provisions, job.record as HeldRecord));
+      return orStale(job, () => send(job));
+    case 'unstage':
+      return orStale(job, () => unstage(job));
     case 'send-rest':
       return orStale(job, () => sendRest(job));
     case 'fetch':
@@ -61,6 +65,20 @@ function leavesForLogin({ memory, left }: KeptJob, error: unknown): boolean {
 
 function pause({ context, record }: KeptJob): Promise<void> {
   return context.clock.sleep(Math.max(RETRY_MS, record.cluster.pollSeconds * 1000), context.signal);
+}
+
+async function send(job: KeptJob): Promise<void> {
+  const held = job.record as HeldRecord;
+  await sendHeld((await job.provide()) as Provisions, held);
+  // A cluster may have kept an earlier job's volume only for this job's sake.
+  const { context } = job;
+  for (const { run } of handoffsToStage(held).flatMap((handoff) => originsOf(context.ledger, held, handoff).origins))
+    await releaseIfDownloaded(context, await context.backend(run.cluster), run);
+}
+
+async function unstage({ context, record }: KeptJob): Promise<void> {
+  await (await import('../handoff/index.ts')).discardHandoffs(context, record);
+  await context.ledger.apply(record, { type: 'unstaged' });
 }
 
 async function sendRest(job: KeptJob): Promise<void> {

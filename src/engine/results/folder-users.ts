@@ -1,38 +1,40 @@
 import type { Backend, FolderUser } from '../../backends/backend.ts';
 import { jobsNamedIn } from '../../model/job-paths.ts';
 import { publicId } from '../../model/race.ts';
-import { type JobRecord, lanesOf } from '../../model/record.ts';
+import { type JobRecord, type Lookup, lanesOf } from '../../model/record.ts';
 import { provenByRunner } from '../../model/run.ts';
 import { sweepIdOf } from '../../model/tasks.ts';
 import { unknownUsers } from '../adopt/unknown-users.ts';
 import type { Context } from '../context.ts';
+import { foldersNeededBy } from '../handoff/users.ts';
 import { refresh } from '../reconcile/observe.ts';
 
 /** All that still uses the folders of these finished jobs, by the ledger and by the cluster. */
 export async function folderUsers(context: Context, backend: Backend, records: JobRecord[]): Promise<FolderUser[]> {
   const ids = new Set(records.map(({ id }) => id));
-  const users = context.ledger.unfinished().filter((job) => foldersUsedBy(job).some(({ of }) => ids.has(of)));
+  const usedBy = (job: JobRecord): FolderUser[] => foldersUsedBy(context.ledger, job);
+  const users = context.ledger.unfinished().filter((job) => usedBy(job).some(({ of }) => ids.has(of)));
   // The ledger may not have heard of their end.
   if (users.length) await refresh(context, users);
   const here = context.ledger.unfinished().filter(({ cluster }) => cluster.name === records[0]?.cluster.name);
   const [seen = [], unknown] = await Promise.all([
     backend.files.folderUsers?.(records, here, context.signal),
-    unknownUsers(context, backend, records, foldersUsedBy),
+    unknownUsers(context, backend, records, usedBy),
   ]);
   return [...usersInLedger(context), ...unknown, ...seen];
 }
 
 /** It asks no cluster, so it can be repeated just before a removal. */
 export function usersInLedger(context: Context): FolderUser[] {
-  return context.ledger.unfinished().flatMap(foldersUsedBy);
+  return context.ledger.unfinished().flatMap((job) => foldersUsedBy(context.ledger, job));
 }
 
-function foldersUsedBy(job: JobRecord): FolderUser[] {
+function foldersUsedBy(ledger: Lookup, job: JobRecord): FolderUser[] {
   const by = (how: string, ids: string[]): FolderUser[] =>
     ids.map((of) => ({ of, user: `${publicId(job)} needs its folder, by ${how}`, isJob: true }));
   const specs = [job.spec, ...lanesOf(job).map(({ spec }) => spec)];
   return [
-    ...by('--from', job.from ? [sweepIdOf(job.from.id)] : []),
+    ...foldersNeededBy(ledger, job).flatMap((need) => by(need.by, [need.of])),
     // Its runner will look for the exit record.
     ...by(
       '--after',

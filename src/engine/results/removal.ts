@@ -9,6 +9,7 @@ import { inTurns } from '../../system/turns.ts';
 import { asStorageError, type Context } from '../context.ts';
 import { openOutputs, together } from './choose.ts';
 import { folderUsers, usersInLedger } from './folder-users.ts';
+import { dropInventory, keepInventory } from './inventory.ts';
 import { lagWindow } from './lag.ts';
 import { flushLogCopy } from './log-copy.ts';
 import { lossesOf, nameFiles, sizeOf } from './losses.ts';
@@ -59,6 +60,8 @@ export async function clearForRemoval(
     const own = users.filter(({ of }) => of === record.id);
     const user = own.find(({ isJob }) => isJob) ?? (force ? undefined : own[0]);
     if (user) return { record, hold: { why: user.user, force: user.isJob ? undefined : forceCommand(record) } };
+    // What is on the cluster may have changed since it was last seen to be all here.
+    if (force && !record.released) dropInventory(context.places.home, record);
     if (force) return { record };
     return checkFiles(context, backend, record, hasLog).catch((thrown) => {
       if (thrown instanceof FolderMissing) {
@@ -109,6 +112,8 @@ async function checkFiles(context: Context, backend: Backend, record: RunRecord,
     return { record, hold: { why: reasons.join('; '), bytes, fetch, force: forceCommand(record) } };
   }
   await Promise.all([folder.flushCopies(tree.files), flushLogCopy(record)]);
+  // A job that has been released lists nothing.
+  if (!record.released) await keepInventory(context.places.home, record, written, folder, signal);
   const vanished = new Map([...folder.vanished(), ...missing].map((file) => [file.path, file]));
   return {
     record,

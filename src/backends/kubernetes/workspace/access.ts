@@ -10,6 +10,7 @@ import { type Root, rootScript } from '../../folder/root.ts';
 import { accessToRoot, rootPathOf } from '../bundle.ts';
 import { queueOf } from '../manifest.ts';
 import type { Scope } from '../namespace.ts';
+import type { Json } from '../pod-spec.ts';
 import { getClaim } from './claims.ts';
 import { HelperPod } from './helper-pod.ts';
 import { claimName, hasVolumePerPod } from './layout.ts';
@@ -55,7 +56,7 @@ export class WorkspaceAccess {
     return Boolean(claim?.spec.volumeName && !claim.metadata.deletionTimestamp);
   }
 
-  helperPod(job: Submission | undefined, own: PodSettings): HelperPod {
+  helperPod(job: Submission | undefined, own: PodSettings, affinity?: Json): HelperPod {
     const { cluster, namespace } = this.scope;
     const image = cluster.workspaceImage ?? job?.spec.image;
     if (!image)
@@ -76,7 +77,7 @@ export class WorkspaceAccess {
           throw new FolderMissing(`${cluster.name}: the volume claim ${claim} is gone.`, 'Someone has deleted it.');
         },
       };
-    return new HelperPod(this.scope, { image, settings, ownVolume, jobQueue });
+    return new HelperPod(this.scope, { image, settings, ownVolume, jobQueue, affinity });
   }
 
   /** Each rank may have a root of its own, and a record has only the first. */

@@ -47,6 +47,7 @@ export interface Errand {
   /** Its volumes include the workspace. */
   settings: PodSettings;
   jobQueue?: string;
+  affinity?: Json;
   /** For a volume that sortie made: its job, and a check that throws if it is gone. */
   ownVolume?: { job: Submission; require(signal?: AbortSignal): Promise<void> };
 }
@@ -205,7 +206,7 @@ function isKeptBySidecar(job: KubeJob, pod: Pod): boolean {
   return Boolean(isOwn && isOver(pod) && (pod.spec?.containers?.length ?? 1) > 1);
 }
 
-function helperPodSpec(cluster: KubeCluster, { image, settings, ownVolume }: Errand): Json {
+function helperPodSpec(cluster: KubeCluster, { image, settings, ownVolume, affinity }: Errand): Json {
   const security = securityOf(cluster, settings);
   const { volumes, mounts } = storageOf(settings.volumes ?? {});
   const isBesideTasks = ownVolume && isTiedToOneNode(cluster, ownVolume.job.spec);
@@ -225,7 +226,7 @@ function helperPodSpec(cluster: KubeCluster, { image, settings, ownVolume }: Err
     automountServiceAccountToken: false,
     ...accessOf(settings),
     nodeSelector: settings.nodeSelector,
-    affinity: isBesideTasks ? besidePodsWith({ [VOLUME_LABEL]: ownVolume.job.id }) : undefined,
+    affinity: isBesideTasks ? { ...affinity, ...besidePodsWith({ [VOLUME_LABEL]: ownVolume.job.id }) } : affinity,
     securityContext: security.pod,
     containers: [container],
     volumes,

@@ -1,3 +1,4 @@
+import { handoffsOf } from '../../../model/handoff.ts';
 import type { Volume } from '../../../model/pod-settings.ts';
 import { nodeCount } from '../../../model/ranks.ts';
 import type { Submission } from '../../../model/run.ts';
@@ -12,7 +13,7 @@ export const VOLUME_LABEL = 'sortie/volume';
 /** Keeps a pod, and so the claim that it owns, until sortie has made that claim outlast it. */
 export const VOLUME_FINALIZER = 'sortie/volume';
 export const POD_VOLUME = 'sortie-volume';
-/** Where a pod has the volume of the job that `--from` names. */
+/** Where a pod has the volume of the earlier job whose folder it reads in place. */
 export const SOURCE_MOUNT = '/.sortie/from';
 
 /** Whether a job's log and files outlast its pods. It is certain only after a survey. */
@@ -49,7 +50,9 @@ export function hasRootPerRank({ autoWorkspace }: KubeCluster, spec: JobSpec): b
 }
 
 /** The claims of the workspace that a job's pods mount, by path. */
-export function workspaceVolumes(cluster: KubeCluster, { id, spec, from }: Submission): Record<string, Volume> {
+export function workspaceVolumes(cluster: KubeCluster, job: Submission): Record<string, Volume> {
+  const { id, spec } = job;
+  const from = handoffsOf(job).find(({ inPlace }) => inPlace);
   const { workspace, autoWorkspace, workspacePath } = cluster;
   if (!autoWorkspace) return workspace ? { [workspacePath]: { claim: workspace } } : {};
   return {

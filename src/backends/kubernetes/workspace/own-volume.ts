@@ -1,4 +1,5 @@
 import { isKind } from '../../../errors.ts';
+import { handoffsToStage } from '../../../model/handoff.ts';
 import type { Watcher } from '../../../model/progress.ts';
 import { nodeCount } from '../../../model/ranks.ts';
 import type { Submission } from '../../../model/run.ts';
@@ -9,7 +10,15 @@ import { nodeSelectorOf } from '../manifest.ts';
 import type { Scope } from '../namespace.ts';
 import { partName } from '../ranks/parts.ts';
 import type { WorkspaceAccess } from './access.ts';
-import { awaitBinding, type Claim, claimManifest, claimsOfRank, createClaim, dismissHelperPods } from './claims.ts';
+import {
+  awaitBinding,
+  type Claim,
+  claimManifest,
+  claimsOfRank,
+  createClaim,
+  dismissHelperPods,
+  getClaim,
+} from './claims.ts';
 import { claimName, hasVolumePerPod } from './layout.ts';
 
 /** Too little time for a job to run and be swept away. */
@@ -22,12 +31,13 @@ export async function makeVolume(
   watcher: Watcher,
 ): Promise<Claim | undefined> {
   const claim = claimManifest(cluster, job);
-  return (
-    claim &&
-    createClaim(namespace, claim, watcher.signal).catch((error) => {
-      throw isKind(error, 'unreachable', 'interrupted') ? new Unconfirmed(error.message) : error;
-    })
-  );
+  if (!claim) return undefined;
+  try {
+    const staged = handoffsToStage(job).length > 0 && (await getClaim(namespace, claimName(job.id), watcher.signal));
+    return staged || (await createClaim(namespace, claim, watcher.signal));
+  } catch (error) {
+    throw isKind(error, 'unreachable', 'interrupted') ? new Unconfirmed(error.message) : error;
+  }
 }
 
 /** Gives whether it has put a large snapshot on the job's own volume, so that the job starts with no client. */

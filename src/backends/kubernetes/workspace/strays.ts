@@ -16,7 +16,7 @@ strays() {
     inner=\${path#./}
     case $inner in root-[0-9]*) inner=\${inner#root-} inner=root\${inner#"\${inner%%[!0-9]*}"} ;; esac
     case $inner in
-      lost+found | .snapshot | root | root/jobs | root/format | root/claims | root/packs | root/envs | root/incoming) ;;
+      lost+found | .snapshot | root | root/jobs | root/format | root/claims | root/packs | root/envs | root/incoming | root/staged) ;;
       root/incoming-"$id"* | root/jobs/"$id" | root/jobs/"$id".[0-9]*) ;;
       *) printf '%s\\000' "$path" ;;
     esac

@@ -1,7 +1,9 @@
 import { SortieError } from '../../../errors.ts';
+import { handoffsOf } from '../../../model/handoff.ts';
 import type { Watcher } from '../../../model/progress.ts';
 import type { Submission } from '../../../model/run.ts';
 import type { JobSpec } from '../../../model/spec.ts';
+import { sweepIdOf } from '../../../model/tasks.ts';
 import { quote } from '../../../text/shell-words.ts';
 import { sectionNamed } from '../../../transport/shell.ts';
 import { expandedAssignment } from '../../folder/root.ts';
@@ -12,11 +14,13 @@ import { type Fleet, joined } from './fleet.ts';
 
 /** The best of the machines that answer and can run the job. Of equals, it is the first in the cluster's list. */
 export async function choose(fleet: Fleet, job: Submission, { signal, onNote }: Watcher): Promise<[Member, Survey]> {
-  const { spec, from } = job;
+  const { spec } = job;
+  const from = handoffsOf(job).find(({ inPlace }) => inPlace);
   const { answers, errors } = await fleet.ask(async (member) => {
     const { root, site } = member.machine;
     const look =
-      from && `${expandedAssignment('root', root.template)}[ ! -d "$root/jobs/"${quote(from.id)} ] || mark source\n`;
+      from &&
+      `${expandedAssignment('root', root.template)}[ ! -d "$root/jobs/"${quote(sweepIdOf(from.id))} ] || mark source\n`;
     const seen = await survey(member.machine, signal, look);
     const lacksSource = from && !sectionNamed(seen.reply, 'source');
     return { member, seen, objection: lacksSource ? `${site} has no folder of ${from.id}.` : objectionTo(spec, seen) };

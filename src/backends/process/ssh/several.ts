@@ -49,6 +49,7 @@ function schedulerOf(fleet: Fleet): Scheduler {
     plan: planOf,
     async submit(job, secrets, watcher) {
       const earlier = fleet.find(job);
+      // Also if files were staged for it there.
       if (earlier) return earlier.scheduler.submit(job, secrets, watcher);
       const [member, seen] = await choose(fleet, job, watcher);
       fleet.assign(job, member);
@@ -95,6 +96,7 @@ function filesOf(fleet: Fleet): JobFiles {
     readLog: (job, ...rest) => fleet.of(job).files.readLog(job, ...rest),
     openOutputs: (job, signal) => fleet.of(job).files.openOutputs(job, signal),
     openTaskOutputs: (sweep, ...rest) => fleet.of(sweep).files.openTaskOutputs(sweep, ...rest),
+    openDisks: async () => (await import('./disks.ts')).fleetDisks(fleet),
     async remove(jobs, guard) {
       const groups = fleet.group(jobs);
       // One at a time, as they may share a disk. A machine with none of these jobs may still have unused uploads.

@@ -1,0 +1,75 @@
+import type { Run } from '../../model/run.ts';
+import { unpacksOnNode } from '../../model/tasks.ts';
+import mend from '../../runner/mend.sh?raw';
+import nodeFolder from '../../runner/node-folder.sh?raw';
+import { assignments, quote, quoteAll } from '../../text/shell-words.ts';
+import { compact } from '../../transport/shell.ts';
+import type { OutputFile } from '../backend.ts';
+import { parseListing } from '../outputs/listing.ts';
+import { survey } from '../outputs/survey.ts';
+import type { Place } from '../place.ts';
+import script from './look.sh?raw';
+
+/** The project's copy in one job folder. Paths are relative to it. */
+export interface Contents {
+  files: OutputFile[];
+  emptyFolders: string[];
+  /** What the job listed at its end, and the disk does not show, or shows in an older state. */
+  missing: OutputFile[];
+  /** Whether the job got as far as having its folder. */
+  wasReady: boolean;
+  isPurged: boolean;
+  /** Those of sortie's own files that make up its history, and whose names are fixed. */
+  history: string[];
+}
+
+export interface Look {
+  /** By the folders' names. One that is not there is left out. */
+  folders: Map<string, Contents>;
+  gaps: string[];
+}
+
+const HISTORY = 'for own in log failures fruitless; do [ ! -e "$1/$own" ] || mark history "$1" "$own"; done';
+
+/** Lists all that these folders of a run hold, or only what their jobs wrote. A `rebuilt` folder has only the project's copy. */
+export async function lookAtFolders(
+  root: Place,
+  run: Run,
+  names: string[],
+  of: 'whole' | 'written' | 'rebuilt',
+  signal: AbortSignal | undefined,
+): Promise<Look> {
+  // A workdir may be of any size, and never travels.
+  const isWorkdir = run.spec.sync === 'none';
+  const settings = assignments({ is_whole: of === 'whole' && !isWorkdir, unpacks_on_node: unpacksOnNode(run) });
+  const request = {
+    locate: `cd ${quote(`${root.path}/jobs`)} 2>/dev/null || exit 0\n`,
+    folders: `for name in ${quoteAll(names)}; do [ ! -d "$name" ] || echo "$name"; done`,
+    of: isWorkdir ? undefined : of === 'written' ? of : ['**'],
+    andThen: `set -- ${quote(names[0] ?? '')}\n${HISTORY}\n${settings}${compact(nodeFolder + mend + script)}`,
+  };
+  const found = await survey(root.shell, run, request, signal);
+  const sections = new Map(found?.reply.map(({ name, words, text }) => [[name, ...words].join(' '), text]));
+  const folders = new Map<string, Contents>();
+  for (const [name, { own, asListed, unlisted }] of found?.folders ?? []) {
+    const listing = (kind: string): OutputFile[] => parseListing(sections.get(`${kind} ${name}`) ?? '');
+    const present = new Map(listing('present').map((file) => [file.path, file]));
+    const wasReady = of === 'rebuilt' || ['before', 'ready', 'launched'].some((mark) => own.has(mark));
+    folders.set(name, {
+      files: wasReady ? [...asListed, ...unlisted] : [],
+      emptyFolders: sections.get(`empty ${name}`)?.split('\0').slice(0, -1) ?? [],
+      missing: listing('listed').filter((listed) => isBehind(present.get(listed.path), listed)),
+      wasReady,
+      isPurged: sections.has(`purged ${name}`) || (sections.has(`bare ${name}`) && own.has('launched')),
+      history: found?.reply.flatMap((each) => (each.name === 'history' && each.words[1]) || []) ?? [],
+    });
+  }
+  return { folders, gaps: found?.gaps ?? [] };
+}
+
+function isBehind(now: OutputFile | undefined, listed: OutputFile): boolean {
+  if (!now) return true;
+  return now.modifiedSeconds === listed.modifiedSeconds
+    ? now.bytes < listed.bytes
+    : now.modifiedSeconds < listed.modifiedSeconds;
+}

@@ -1,0 +1,10 @@
+# shellcheck shell=sh disable=SC2154
+# A job that has moved goes on with the log and the counts of its earlier attempts.
+
+inherit_history() {
+  [ ! -e "$dir/started" ] || return 0
+  [ -d "$staged/history" ] || return
+  # In a pod, `prepare` has had its say already.
+  [ ! -e "$staged/history/log" ] || [ ! -s "$dir/log" ] || cat "$dir/log" >>"$staged/history/log" || return
+  for kept in "$staged"/history/*; do [ ! -e "$kept" ] || mv -f "$kept" "$dir/" || return; done
+}
