@@ -17,6 +17,7 @@ import type { Gates } from './gates.ts';
 import type { Disks } from './handoff/disks.ts';
 import type { LoadDriver } from './load/driver.ts';
 import type { Wanted } from './load/sampling.ts';
+import type { Located } from './place.ts';
 
 /** One cluster, as the engine sees it. A method that cannot reach the cluster throws; it never guesses. */
 export interface Backend {
@@ -108,6 +109,8 @@ export interface JobFiles {
   release?(job: Run): Promise<void>;
   /** Removes these finished jobs' data, and whatever no other job uses. */
   remove(jobs: Run[], guard?: RemovalGuard): Promise<void>;
+  /** Where there is no login node: a path on the disk that the cluster's jobs share. */
+  locate?(path: string, signal?: AbortSignal): Promise<Located>;
   /** The text of the `EndNote` that the machine which removed this job has left. */
   readEndNote?(job: Run, signal?: AbortSignal): Promise<string | undefined>;
   /** What the cluster shows to be using these finished jobs' folders. `live` are the ledger's unfinished jobs here. */
@@ -167,8 +170,8 @@ export interface LoginNodeAccess {
   isConnected(): Promise<boolean>;
   /** Makes the folders in `create` first. */
   resolvePaths(paths: string[], create: string[], signal?: AbortSignal): Promise<ResolvedPath[]>;
-  /** Its files, without those under an `exclude`d name. A link counts as what it leads to. */
-  openFolder(path: string, exclude: string[], signal?: AbortSignal): Promise<Folder>;
+  /** A relative path starts from the user's home. */
+  locate(path: string, signal?: AbortSignal): Promise<Located>;
   /** Gives a job its folder and environment, but tells no scheduler. Gives the expanded root. */
   install(job: Submission, secrets: Secrets, watcher: Watcher): Promise<string>;
   /** Runs an installed job's command on this machine, and gives its exit code. */
@@ -182,22 +185,6 @@ export interface ResolvedPath {
   expanded: string;
   /** Absolute, and with no link in it. `null` if nothing is there. */
   real: string | null;
-}
-
-export interface Folder extends Pick<Outputs, 'files' | 'readSmall' | 'readLarge' | 'readDigests'> {
-  exists: boolean;
-  /** Why some of it could not be listed. */
-  complaints: string[];
-  /**
-   * Copies files from a folder on this machine. Each shows there only once it is whole and verified.
-   * Gives the new names of the files that were in the way and needed a backup.
-   */
-  write(
-    from: string,
-    files: OutputFile[],
-    needsBackup: (file: OutputFile) => boolean,
-    watcher: Watcher,
-  ): Promise<Map<string, string>>;
 }
 
 export interface ListedPod {

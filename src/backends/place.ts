@@ -9,3 +9,10 @@ export interface Place {
   /** On this machine, it is the local shell. */
   shell: Shell;
 }
+
+/** A path that the user named. It may be a file, or not be there yet. */
+export interface Located extends Place {
+  kind: 'folder' | 'file' | 'other' | 'missing';
+  /** Where `path` leads through links, as far as it exists. */
+  real: string;
+}

@@ -3,6 +3,7 @@ import { handoffsToStage } from '../model/handoff.ts';
 import { publicId } from '../model/race.ts';
 import { isRun, type JobRecord, type Lookup } from '../model/record.ts';
 import type { Predecessor, Submission } from '../model/run.ts';
+import { taskViews } from '../model/shards.ts';
 import type { JobSpec } from '../model/spec.ts';
 import { isFinal } from '../model/status.ts';
 import { isArray, taskCount, taskIds } from '../model/sweep.ts';
@@ -10,7 +11,7 @@ import { isSweep, sweepIdOf } from '../model/tasks.ts';
 import { formatRanges } from '../text/ranges.ts';
 import type { Context } from './context.ts';
 import { linkHandoffs, mayMove, type Source, sourcesOf } from './handoff/link.ts';
-import { hasTaskFolders, sourceOf, tasksOf } from './handoff/origins.ts';
+import { hasTaskFolders, sourceOf } from './handoff/origins.ts';
 import { winnerOr } from './race/entrants.ts';
 
 type Wait = { record: JobRecord; isAnyEnd: boolean };
@@ -40,7 +41,7 @@ function mustWaitFor(ledger: Lookup, spec: JobSpec, { by, record }: Source): boo
   if (by === 'from' || isFinal(state)) return !isFinal(state) || (by === 'from' && state === 'lost');
   if (by === 'forEach' || !hasTaskFolders(record)) return true;
   return taskIds(spec)
-    .map(tasksOf(ledger, record))
+    .map(taskViews(ledger, record))
     .some((task) => !isFinal(task.status.state));
 }
 

@@ -13,6 +13,7 @@ import type { SubmitOptions } from './admit/options.ts';
 import { draft, planOn } from './admit/preflight.ts';
 import { heldDetail, linkChain, mustBeHeld, stagingDetail } from './chain.ts';
 import { type Context, withContext } from './context.ts';
+import { shardsForDryRun } from './spread/submission.ts';
 import { resolveRequest } from './submit.ts';
 
 type Earlier = Admission['earlier'];
@@ -64,10 +65,18 @@ export async function dryRunOf(context: Context, config: Config, admission: Admi
     const job = { ...draft(config, lane), id: entrantId(id, index + 1), entrant: { id, submittedAt } };
     return `# Entrant ${lane.name}\n${await requestOf(context, job, lane, earlier)}`;
   };
+  const describeShard = async ({ lane, job }: { lane: number; job: Submission }): Promise<string> => {
+    const resolved = lanes[lane] as ResolvedLane;
+    return `# Tasks ${job.spec.sweep?.only} on ${resolved.name}\n${await requestOf(context, job, resolved, earlier)}`;
+  };
+  const whole = { ...draft(config, lanes[0] as ResolvedLane), id };
+  const parts = whole.spec.sweep
+    ? (await shardsForDryRun(context, whole, lanes)).map(describeShard)
+    : lanes.map(describe);
   return {
     id,
     cluster: lanes.map(({ name }) => name).join(','),
-    request: (await Promise.all(lanes.map(describe))).join('\n'),
+    request: (await Promise.all(parts)).join('\n'),
     ...(await contentOf(context, config, lanes, earlier)),
   };
 }

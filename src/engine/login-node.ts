@@ -87,7 +87,7 @@ export function loginRun(request: JobRequest, options: LoginRunOptions): Promise
   });
 }
 
-export async function reachLoginNode(context: Context, config: Config, name: string): Promise<LoginNodeAccess> {
+async function reachLoginNode(context: Context, config: Config, name: string): Promise<LoginNodeAccess> {
   const cluster = resolveCluster(config, name);
   const loginNode = await (await context.backend(cluster)).openLoginNode?.();
   if (!loginNode) throw usageError(`${name} has no login node.`, 'Work inside a job there: sortie run --interactive.');

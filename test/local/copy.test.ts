@@ -1,8 +1,19 @@
-import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { inject } from 'vitest';
+import { shortHash } from '../../src/model/id.ts';
 import { pathsIn, treeOf } from '../support/tree.ts';
 import { test, until } from '../support/world.ts';
 
@@ -20,6 +31,7 @@ function copier(world) {
 const DIRECTIONS = [
   { way: 'to a cluster', source: 'from', target: 'local:$THERE/a b' },
   { way: 'from a cluster', source: 'local:~/from', target: 'there/a b' },
+  { way: 'between clusters', source: 'local:from', target: 'local:$THERE/a b/' },
 ];
 
 test.concurrent.for(DIRECTIONS)('copies what is new or changed $way', async ({ source, target }, { world, expect }) => {
@@ -95,19 +107,89 @@ test.concurrent.for(DIRECTIONS)('writes through no link $way', async ({ source, 
 
 test.concurrent('puts no damaged upload in place', async ({ world, expect }) => {
   world.write({ 'from/file': 'whole' });
-  world.write({ 'bin/tar': `#!/bin/sh\nPATH=\${PATH#*:}\ntar "$@" && echo wrong >"$4/0/file"\n` }, 0o755);
+  world.write({ 'bin/tar': `#!/bin/sh\nPATH=\${PATH#*:}\ntar "$@" && echo wrong >0/file\n` }, 0o755);
   world.env.PATH = `${world.project}/bin:${world.env.PATH}`;
-  await expect(copier(world)('from', 'local:$THERE')).rejects.toThrow('damaged on the way');
+  const { problems } = await copier(world)('from', 'local:$THERE');
+  expect(problems).toEqual(['file was not copied: it was damaged on the way.']);
   expect(pathsIn(join(world.project, 'there'))).toEqual([]);
 });
 
-test.concurrent('refuses ends that are not one folder here and one there', async ({ world, expect }) => {
+test.concurrent('gives a single file the name that cp would', async ({ world, expect }) => {
   const copy = copier(world);
-  writeFileSync(join(world.project, 'file'), '');
-  await expect(copy('a', 'b')).rejects.toThrow('between a folder on this machine and one on a cluster');
-  await expect(copy('local:a', 'local:b')).rejects.toMatchObject({ kind: 'usage' });
-  await expect(copy('file', 'local:$THERE')).rejects.toThrow('file is not a folder');
-  await expect(copy('local:$THERE', 'b')).rejects.toThrow('local has no folder $THERE');
+  world.write({ 'from/file': 'text', 'from/other': '', 'there/taken': 'mine' });
+  symlinkSync('from/file', join(world.project, 'alias'));
+  await copy('from/file', 'local:$THERE');
+  await copy('alias', 'local:$THERE/new/');
+  await copy('from/file', 'local:');
+  await copy('local:alias', 'there/deep/renamed');
+  expect(await copy('local:from/file', 'local:there/taken')).toMatchObject({
+    files: ['taken'],
+    setAside: [{ path: 'taken', as: 'taken.edited' }],
+  });
+  expect(await copy('local:from/file', 'local:there/taken')).toMatchObject({ files: [], unchanged: 1 });
+  expect(treeOf(join(world.project, 'there'))).toEqual({
+    file: 'text',
+    'new/alias': 'text',
+    'deep/renamed': 'text',
+    taken: 'text',
+    'taken.edited': 'mine',
+  });
+  expect(readFileSync(join(world.project, 'file'), 'utf8')).toBe('text');
+});
+
+test.concurrent('takes a growing log as far as it is written, and no half of a checkpoint', async ({
+  world,
+  expect,
+}) => {
+  world.write({ 'from/log': 'start\n', 'from/model': '', 'from/still': 'still', 'there/model': 'earlier' });
+  const writing = setInterval(() => {
+    appendFileSync(join(world.project, 'from/log'), 'line\n');
+    appendFileSync(join(world.project, 'from/model'), Buffer.alloc(10));
+  }, 20);
+  const { problems } = await copier(world)('local:from', 'there').finally(() => clearInterval(writing));
+  expect(problems).toEqual([
+    'model was not copied: it is being written just now, and the earlier copy is left as it is.',
+  ]);
+  expect(treeOf(join(world.project, 'there'))).toEqual({
+    log: expect.stringMatching(/^start\n(line\n)+$/),
+    model: 'earlier',
+    still: 'still',
+  });
+});
+
+test.concurrent('makes no backup of what the copy of an earlier release left', async ({ world, expect }) => {
+  world.write({ 'from/f': 'first', 'here/f': 'first', 'there/f': 'first' });
+  const here = statSync(join(world.project, 'here/f'));
+  const env = { ...process.env, TZ: 'UTC0' };
+  const there = execFileSync('stat', ['-c', '%s %y %z', join(world.project, 'there/f')], {
+    env,
+    encoding: 'utf8',
+  }).trim();
+  mkdirSync(join(world.home, 'copied'), { recursive: true });
+  for (const [local, path] of [
+    ['here', 'from'],
+    ['from', '$THERE'],
+  ]) {
+    const journal = join(world.home, 'copied', `${shortHash(join(world.project, local), 'local', path)}.jsonl`);
+    writeFileSync(journal, JSON.stringify(['f', { here: `${here.size} ${here.mtimeMs} ${here.ctimeMs}`, there }]));
+  }
+  world.write({ 'from/f': 'second' });
+  expect(await copier(world)('local:from', 'here')).toMatchObject({ files: ['f'], setAside: [] });
+  expect(await copier(world)('from', 'local:$THERE')).toMatchObject({ files: ['f'], setAside: [] });
+});
+
+test.concurrent('refuses ends that do not fit', async ({ world, expect }) => {
+  const copy = copier(world);
+  world.write({ file: '', 'from/file': '' });
+  await expect(copy('a', 'local:b')).rejects.toMatchObject({
+    kind: 'usage',
+    message: `${world.project}/a is not there.`,
+  });
+  await expect(copy('', 'local:b')).rejects.toThrow('A path is empty');
+  await expect(copy('from', 'local:')).rejects.toThrow('local: names no folder');
+  await expect(copy('from', 'local:file')).rejects.toThrow('local:file is not a folder');
+  await expect(copy('from', 'from/inner')).rejects.toThrow('is the source, or inside it');
+  await expect(copy('local:$THERE', 'b')).rejects.toThrow('local has no file or folder $THERE');
   await expect(copy('local:$THERE', 'b', { exclude: ['a/b'] })).rejects.toThrow('not the name of a file');
 });
 

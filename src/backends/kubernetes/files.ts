@@ -24,6 +24,7 @@ export function filesAt(site: Site): JobFiles {
         ? site.workspace.openTaskOutputs(sweep, tasks, signal)
         : openEachTask(site.store, sweep, tasks, signal),
     openDisks: async () => (await import('./workspace/disks.ts')).workspaceDisks(site),
+    locate: async (path, signal) => (await import('./workspace/locate.ts')).locateInWorkspace(site, path, signal),
     readEndNote: async (job, signal) => (site.hasApi ? readEndNote(site.namespace, job, signal) : undefined),
     async release(job) {
       if (!job.spec.pod?.keep) return deleteObjects(site, job);

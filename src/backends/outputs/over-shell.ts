@@ -4,7 +4,7 @@ import type { ReadEntry } from 'tar/read-entry';
 import type { Run } from '../../model/run.ts';
 import digests from '../../runner/digest.sh?raw';
 import { bytesFromText } from '../../text/bytes.ts';
-import { assignments, quote } from '../../text/shell-words.ts';
+import { quote } from '../../text/shell-words.ts';
 import { ask, type Call, compact, type Shell, sectionNamed } from '../../transport/shell.ts';
 import type { OutputFile, Outputs, Writer } from '../backend.ts';
 import { noOutputs, QUIET_SECONDS, selectOutputs } from './listing.ts';
@@ -59,8 +59,8 @@ export async function openShellOutputs(
 }
 
 /** `locate` defines the `$base` that paths are relative to. */
-export function shellReaders(shell: Shell, locate: string, { followLinks = false } = {}): Readers {
-  const prelude = locate + assignments({ follow_links: followLinks }) + compact(digests + read);
+export function shellReaders(shell: Shell, locate: string): Readers {
+  const prelude = locate + compact(digests + read);
   const room = new Room();
   return {
     async readSmall(files, signal) {

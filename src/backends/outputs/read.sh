@@ -1,16 +1,16 @@
 # shellcheck shell=sh disable=SC2154,SC2016,SC2094
-# The ways to read the files under $base. With $follow_links, a link stands for its file. Needs digest.sh.
+# The ways to read the files under $base. Needs digest.sh.
 
 # send_small LENGTH: stdin has that many bytes of paths, each ended by a NUL.
 send_small() {
   cd "$base" 2>/dev/null || return 0
   head -c "$1" | COPYFILE_DISABLE=1 xargs -0 sh -c '
-    marker=$1 follow=$2 digester=$3 && shift 3
+    marker=$1 digester=$2 && shift 2
     printf "%s\n" "${marker}tar"
-    tar -c${follow:+h}f - "$@"
+    tar -cf - "$@"
     printf "%s\n" "${marker}digests"
-    if [ -z "$follow" ]; then find "$@" -prune -type f -exec $digester {} +; else $digester "$@"; fi
-  ' sh "$(mark)" "$follow_links" "$digester" 2>/dev/null
+    find "$@" -prune -type f -exec $digester {} +
+  ' sh "$(mark)" "$digester" 2>/dev/null
   return 0
 }
 
@@ -57,7 +57,7 @@ send_held() {
 
 # send_large PATH OFFSET QUIET_SECONDS. The file is held open, so a rename over it does not mix two versions.
 send_large() {
-  if [ -L "$base/$1" ] && [ -z "$follow_links" ]; then
+  if [ -L "$base/$1" ]; then
     readlink -n "$base/$1" | tail -c "+$(($2 + 1))"
     mark digest "$(readlink -n "$base/$1" | $digester | cut -d ' ' -f 1)"
   elif [ ! -f "$base/$1" ]; then

@@ -11,9 +11,9 @@ import type { Session } from '../session.ts';
 export function addLoginNodeCommands(program: Command, perform: Perform, afterDashes: string[]): void {
   program
     .command('copy')
-    .description("copy a folder's new and changed files to or from a cluster")
-    .argument('<SOURCE>', 'a folder here, or CLUSTER:PATH')
-    .argument('<TARGET>', 'the other of the two')
+    .description("copy a file, or a folder's new and changed files, to, from or between clusters")
+    .argument('<SOURCE>', 'a path here, or CLUSTER:PATH')
+    .argument('<TARGET>', 'the same for where it goes')
     .option('--exclude <name>', 'leave out files and folders of this name (repeatable)', repeatable)
     .option('--dry-run', 'list what would be copied')
     .action((source, target, flags) => perform((session) => copyCommand(session, source, target, flags)));

@@ -68,7 +68,10 @@ async function findOnCluster(context: Context, { run, parts }: Origin, wanted: W
         .flatMap((each) => each.missing)
         .filter(({ path }) => wanted?.(path) ?? true);
       if ((missing.length || folders.size < names.length) && mayLag()) continue;
-      for (const name of names) refuseLosses(run, name, folders.get(name), wanted, rank);
+      // A later rank's pod may have ended before it made a folder.
+      const judged = rank ? names.filter((name) => folders.get(name)?.wasReady) : names;
+      const loss = judged.map((name) => lossOf(run, name, folders.get(name), wanted)).find(Boolean);
+      if (loss) throw new FolderMissing(loss, `Run ${publicId(run)} again.`);
       if (missing.length) context.note(`${lossText(run, missing)} The job gets the rest.`);
       return { root, folders };
     }
@@ -76,26 +79,16 @@ async function findOnCluster(context: Context, { run, parts }: Origin, wanted: W
   return Promise.all(roots.map(look));
 }
 
-/** A purge takes the oldest checkpoints first, and a job can go on without those. */
-function refuseLosses(
-  run: RunRecord,
-  name: string,
-  contents: Contents | undefined,
-  wanted: Wanted,
-  rank: number,
-): void {
-  const gone = (why: string): never => {
-    throw new FolderMissing(why, `Run ${publicId(run)} again.`);
-  };
+/** Why a folder cannot be handed on. A purge takes the oldest checkpoints first, and a job can go on without those. */
+function lossOf(run: RunRecord, name: string, contents: Contents | undefined, wanted: Wanted): string | undefined {
   const where = run.cluster.name;
-  // A rank's pod may have ended before it made one.
-  if (!contents) return rank ? undefined : gone(`The folder of ${name} is no longer on ${where}.`);
-  if (contents.isPurged) gone(`A purge on ${where} has taken files from the folder of ${name}.`);
+  if (!contents) return `The folder of ${name} is no longer on ${where}.`;
+  if (contents.isPurged) return `A purge on ${where} has taken files from the folder of ${name}.`;
   const missing = contents.missing.filter(({ path }) => wanted?.(path) ?? true);
-  if (missing.length && !(wanted && contents.files.some(({ path }) => wanted(path)))) gone(lossText(run, missing));
-  if (contents.wasReady || rank || run.spec.sync === 'none') return;
-  if (inheritanceOf(run)) gone(`${name} ended before it had got the files of the job that it resumes.`);
-  if (!wanted) gone(`${name} ended before its folder was made.`);
+  if (missing.length && !(wanted && contents.files.some(({ path }) => wanted(path)))) return lossText(run, missing);
+  if (contents.wasReady || run.spec.sync === 'none') return undefined;
+  if (inheritanceOf(run)) return `${name} ended before it had got the files of the job that it resumes.`;
+  return wanted ? undefined : `${name} ended before its folder was made.`;
 }
 
 function lossText(run: RunRecord, missing: OutputFile[]): string {

@@ -1,7 +1,7 @@
 import { type Handoff, inheritanceOf, WORK } from '../../model/handoff.ts';
-import { isRun, type JobRecord, type Lookup, type RunRecord, taskRecords } from '../../model/record.ts';
+import { isRun, type JobRecord, type Lookup, type RunRecord } from '../../model/record.ts';
 import type { Submission } from '../../model/run.ts';
-import { spreadTaskRecords } from '../../model/shards.ts';
+import { isBetweenShards, taskViews } from '../../model/shards.ts';
 import { isFinal } from '../../model/status.ts';
 import { isArray, taskIds } from '../../model/sweep.ts';
 import { isSweep, sweepIdOf } from '../../model/tasks.ts';
@@ -39,18 +39,13 @@ export function hasTaskFolders(record: JobRecord): boolean {
   return isSweep(record) && !isArray(record.spec);
 }
 
-/** Gives views of a sweep's tasks, on whichever cluster each is. */
-export function tasksOf(ledger: Lookup, sweep: JobRecord): (task: number) => JobRecord {
-  return sweep.kind === 'spread' ? spreadTaskRecords(ledger, sweep) : taskRecords(sweep);
-}
-
 /** Where the files of a handoff are, by the ledger as it is. */
 export function originsOf(ledger: Lookup, { spec }: Pick<Submission, 'spec'>, handoff: Handoff): Origins {
   const source = sourceOf(ledger, handoff);
   if (!source) return { origins: [], unstarted: [] };
   const views = new Map<string, (task: number) => JobRecord>();
   const taskOf = (sweep: JobRecord, task: number): JobRecord => {
-    if (!views.has(sweep.id)) views.set(sweep.id, tasksOf(ledger, sweep));
+    if (!views.has(sweep.id)) views.set(sweep.id, taskViews(ledger, sweep));
     return (views.get(sweep.id) as (task: number) => JobRecord)(task);
   };
   /** A resumed job that never started stands for the one that it was to resume. */
@@ -66,7 +61,8 @@ export function originsOf(ledger: Lookup, { spec }: Pick<Submission, 'spec'>, ha
     // The tasks of an array share its folder.
     return { record, part: { name: isArray(record.spec) ? sweepIdOf(record.id) : record.id, task } };
   });
-  const hasFolder = ({ record }: (typeof parts)[number]): boolean => isRun(record) && !hasNeverStarted(record);
+  const hasFolder = ({ record }: (typeof parts)[number]): boolean =>
+    isRun(record) && !isBetweenShards(record) && !hasNeverStarted(record);
   const origins = [...groupBy(parts.filter(hasFolder), ({ record }) => sweepIdOf(record.id))].map(([id, own]) => {
     const { record } = own[0];
     const run = record.task === undefined ? record : ledger.related(record, { ...record, id, task: undefined });

@@ -35,6 +35,11 @@ function foldersUsedBy(ledger: Lookup, job: JobRecord): FolderUser[] {
   const specs = [job.spec, ...lanesOf(job).map(({ spec }) => spec)];
   return [
     ...foldersNeededBy(ledger, job).flatMap((need) => by(need.by, [need.of])),
+    // Only the shard's own folder can tell which tasks it has given up.
+    ...by(
+      'a move of its tasks',
+      job.kind === 'spread' ? job.spread.shards.flatMap(({ id, recall }) => (recall ? id : [])) : [],
+    ),
     // Its runner will look for the exit record.
     ...by(
       '--after',

@@ -7,7 +7,7 @@ import { REMOVE_PATIENCE_MS } from '../files.ts';
 import { resolvePathsOn } from '../paths.ts';
 import { type Root, rootScript } from '../root.ts';
 import { sendJob } from '../send.ts';
-import { openFolder } from './folder.ts';
+import { locate } from './locate.ts';
 import run from './run.sh?raw';
 import stop from './stop.sh?raw';
 
@@ -33,7 +33,7 @@ export function loginNodeAccess(root: Root): LoginNodeAccess {
   return {
     isConnected: async () => (await root.shell()).isConnected?.() ?? true,
     resolvePaths: (paths, create, signal) => resolvePathsOn(root, paths, create, signal),
-    openFolder: (path, exclude, signal) => openFolder(root, path, exclude, signal),
+    locate: (path, signal) => locate(root, path, signal),
     async install(job, secrets, watcher) {
       try {
         return (await sendJob(root, { job, secrets, files: jobFiles(job, UNSCHEDULED) }, watcher)).root;
