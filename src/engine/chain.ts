@@ -45,11 +45,15 @@ function mustWaitFor(ledger: Lookup, spec: JobSpec, { by, record }: Source): boo
     .some((task) => !isFinal(task.status.state));
 }
 
-/** Looks up the jobs that this one waits for or gets files from. It changes nothing, and goes by the ledger as it is. */
+/**
+ * Looks up the jobs that this one waits for or gets files from. It changes nothing, and goes by the ledger as it is.
+ * For a job that may go `anywhere`, nothing is left to its cluster: this machine waits, and stages all files.
+ */
 export async function linkChain(
   context: Context,
   job: Submission,
   waits = waitsOf(context, job.spec),
+  { anywhere = false } = {},
 ): Promise<Pick<Submission, 'after' | 'from' | 'handoffs'>> {
   const { ledger } = context;
   const sources = sourcesOf(job.spec, finder(context));
@@ -62,10 +66,10 @@ export async function linkChain(
     const hint = `To run whatever became of it, use --after-any ${publicId(failed)}.`;
     throw new SortieError('rejected', `${failureText(failed)}, so this job would never start.`, hint);
   }
-  const handoffs = linkHandoffs(ledger, job, sources);
+  const handoffs = linkHandoffs(ledger, job, sources, anywhere);
   if (source && hasFailed(source)) context.note(`${failureText(source)}. This job gets its folder as it was left.`);
   const awaited = earlier.filter(({ record }) => !isFinal(record.status.state));
-  const mustStage = handoffsToStage({ ...job, handoffs }).length > 0;
+  const mustStage = anywhere || handoffsToStage({ ...job, handoffs }).length > 0;
   const nativeIds = awaited.map(({ record }) =>
     isRun(record) && !mustStage && mayBeLeftToScheduler(record, job)
       ? backend.scheduler.dependableIds?.(record)

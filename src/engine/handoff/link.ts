@@ -47,7 +47,7 @@ export function mayMove(record: JobRecord): boolean {
 }
 
 /** Decides how each source's files reach the job, and refuses those that cannot. */
-export function linkHandoffs(ledger: Lookup, job: Submission, sources: Source[]): Handoff[] {
+export function linkHandoffs(ledger: Lookup, job: Submission, sources: Source[], anywhere: boolean): Handoff[] {
   const inPlace = new Set<string>();
   return sources.flatMap(({ by, into, record }): Handoff | [] => {
     const { id, project, submittedAt, task } = record;
@@ -71,7 +71,7 @@ export function linkHandoffs(ledger: Lookup, job: Submission, sources: Source[])
       origins.some(({ run }) => run.id !== sweepIdOf(id)) ||
       (into === WORK && unstarted.length > 0 && record.spec.resumes !== undefined && isRun(record));
     const hasRoom = !readsOneInPlace(job.cluster) || inPlace.size === 0 || inPlace.has(id);
-    if (isIndirect || !hasRoom || !canReadInPlace(job, record)) return travelling(job, record, handoff);
+    if (anywhere || isIndirect || !hasRoom || !canReadInPlace(job, record)) return travelling(job, record, handoff);
     inPlace.add(id);
     const tasks = hasTaskFolders(record) && !isPerTask ? formatRanges(taskIds(record.spec)) : undefined;
     // The tasks of an array share its folder.
