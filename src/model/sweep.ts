@@ -54,6 +54,19 @@ export function placeOf(swept: Swept, task: number): number {
   return ids[low] === task ? low : -1;
 }
 
+/** The places of these tasks, as `0-3,7`. It is short for tasks that follow one another in the run, whatever their ids. */
+export function placesOf(swept: Swept, tasks: number[]): string {
+  const places = new Set(tasks.map((task) => placeOf(swept, task)));
+  places.delete(-1);
+  return formatRanges([...places].sort((a, b) => a - b));
+}
+
+/** Undoes `placesOf`. */
+export function tasksAt(swept: Swept, places: string): number[] {
+  const ids = taskIds(swept);
+  return parseRanges(places, ids.length).map((place) => ids[place] as number);
+}
+
 export function taskCount({ sweep }: Swept): number {
   if (sweep?.array || sweep?.only) return taskIds({ sweep }).length;
   return sweep ? sweep.axes.reduce((count, { rows }) => count * rows.length, 1) : 0;

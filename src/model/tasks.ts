@@ -122,6 +122,12 @@ export function withTaskNews(
   for (const [task, status] of news) {
     const known = byTask.get(task);
     if (!known || !supersedes(status, known)) continue;
+    // The pod that finds its task taken back may have been seen to run.
+    if (status.isTakenBack) {
+      byTask.set(task, status);
+      spans.delete(task);
+      continue;
+    }
     // A task that waits for its next attempt has files all the same.
     byTask.set(task, { ...status, startedAt: status.startedAt ?? known.startedAt });
     const start = secondsOf(status.startedAt) ?? spans.get(task)?.start;
@@ -177,8 +183,8 @@ function groupTasks(statuses: Map<number, Status>): TaskGroup[] {
 
 function sharedPart(status: Status): Omit<TaskGroup, 'indices'> {
   const { state, attempt, reason, commandCode, detail, waitReason, isLogCut, overSince, instance } = status;
-  const hasStarted = status.startedAt ? true : undefined;
-  return { state, attempt, reason, commandCode, detail, waitReason, isLogCut, overSince, instance, hasStarted };
+  const flags = { hasStarted: status.startedAt ? true : undefined, isTakenBack: status.isTakenBack };
+  return { state, attempt, reason, commandCode, detail, waitReason, isLogCut, overSince, instance, ...flags };
 }
 
 function tally(statuses: Status[]): string {
@@ -205,8 +211,30 @@ export function openSentTasks(sweep: Run): number {
   return tasksWhere(sweep, ({ state }, task) => isSent(sweep, task) && !isFinal(state)).length;
 }
 
-/** Ascending: those of these tasks that are the sweep's own, and are not known to have had an attempt. */
-export function unstartedAmong(sweep: Pick<Run, 'spec' | 'status'>, tasks: number[]): number[] {
-  const asked = new Set(tasks);
-  return tasksWhere(sweep, ({ startedAt, attempt }, task) => asked.has(task) && !startedAt && attempt === 1);
+export const TAKEN_BACK_STATUS: Status = { state: 'cancelled', attempt: 1, isTakenBack: true };
+
+/** Ascending: the tasks that the record knows to have been taken back. */
+export function takenBackTasks(sweep: Pick<Run, 'spec' | 'status' | 'takenBack'>): number[] {
+  const recorded = new Set(parseRanges(sweep.takenBack));
+  return tasksWhere(sweep, ({ isTakenBack }, task) => isTakenBack || recorded.has(task));
+}
+
+/**
+ * What each backend's `takeBack` has in common. `take` is asked only for tasks that may be yet to start, as the cluster may
+ * have forgotten the others. Its answer may have more than those.
+ */
+export async function takeBackWith(
+  sweep: Run,
+  tasks: number[],
+  take: (asked: number[]) => Promise<number[]>,
+): Promise<number[]> {
+  const wanted = new Set(tasks);
+  const known = new Set(takenBackTasks(sweep));
+  const cancelled = new Set(parseRanges(sweep.cancelledTasks));
+  const asked = tasksWhere(
+    sweep,
+    ({ startedAt }, task) => wanted.has(task) && !known.has(task) && !cancelled.has(task) && !startedAt,
+  );
+  for (const task of asked.length ? await take(asked) : []) known.add(task);
+  return taskIds(sweep.spec).filter((task) => wanted.has(task) && known.has(task));
 }

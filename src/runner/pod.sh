@@ -9,10 +9,12 @@ sortie_inherited=$(export -p)
 here=${0%/*}
 . "$here/pod-settings.sh"
 . "$here/pod-end.sh"
+attempt=1 code=125 cause=setup runner='' stopped='' recalled='' outputs_are=none
+termination_log=/dev/termination-log turn='' heading=''
+[ ! -e "$here/pod-turn.sh" ] || { . "$here/pod-turn.sh" && take_turn; }
 . "$here/pod-ranks.sh"
 . "$here/claim.sh"
 . "$here/gate.sh"
-attempt=1 code=125 cause=setup runner='' stopped='' recalled='' outputs_are=none
 
 # The client finds these lines in the pod's log, and hides them. With a workspace it reads the log from there.
 marker() { [ -n "$keeps_files" ] || print_marker "$@"; }
@@ -25,6 +27,20 @@ pause() {
   sleep "$1" &
   wait $!
 } 2>/dev/null
+
+# lists NUMBER: whether it is in the ranges on stdin, such as `0-3,7`.
+lists() {
+  tr , '\n' | awk -F - -v number="$1" '/^[0-9]/ && $1 + 0 <= number + 0 && number + 0 <= $NF + 0 { found = 1 } END { exit !found }'
+}
+
+# A client lists tasks before it can be sure that they have not started, so one that has had a pod goes on.
+is_taken_back() {
+  set -- "$here"/taken-*
+  [ -e "$1" ] && [ ! -d "$dir" ] && cat "$@" | lists "$JOB_COMPLETION_INDEX" &&
+    ! cat "$here"/begun-* 2>/dev/null | lists "$JOB_COMPLETION_INDEX"
+}
+
+record_taken_back() { printf '%ssortie 1 143 takenback %s 0 0 none\n' "$heading" "$(date +%s)" >"$termination_log"; }
 
 is_stopping() { [ -n "$stopped" ]; }
 
@@ -181,9 +197,14 @@ time_of() {
 trap 'stopped=yes; [ -z "$runner" ] || kill -TERM "$runner" 2>/dev/null' TERM INT
 trap '[ -z "$runner" ] || kill -USR1 "$runner"' USR1
 trap '[ -z "$runner" ] || kill -USR2 "$runner"' USR2
+[ -z "$turn" ] || begin_turn
+if [ -n "$task" ] && grep -qsx -e all -e "$task" "$here/skip"; then : >"$scratch/cancelled"; fi
+if [ -n "$task" ] && is_taken_back; then
+  record_taken_back
+  exit 143
+fi
 echo $$ >"$scratch/pid"
 [ -z "$lingers" ] || mkdir -p "$scratch/visits"
-if [ -n "$task" ] && grep -qsx -e all -e "$task" "$here/skip"; then : >"$scratch/cancelled"; fi
 [ ! -e "$scratch/cancelled" ] || stopped=yes
 marker start
 
@@ -230,13 +251,14 @@ case $cause in cancel) true >"$dir/cancelled" ;; oom) true >"$dir/oom-$attempt" 
 size=$(wc -lc 2>/dev/null <"$dir/log") || size='0 0'
 # shellcheck disable=SC2086
 set -- "$attempt" "$code" "$cause" "$(time_of "$dir/ended")" $size "$outputs_are"
-printf 'sortie %s\n%s' "$*" "$problem" >/dev/termination-log
+printf '%ssortie %s\n%s' "$heading" "$*" "$problem" >"$termination_log"
 # The whole message may have 4 KiB.
-if [ -s "$dir/metrics" ] && [ "$(wc -c <"$dir/metrics")" -le 3500 ]; then { printf '\036' && cat "$dir/metrics"; } >>/dev/termination-log; fi
+if [ -s "$dir/metrics" ] && [ "$(wc -c <"$dir/metrics")" -le 3500 ]; then { printf '\036' && cat "$dir/metrics"; } >>"$termination_log"; fi
 marker end "$*${problem:+ $(printf %s "$problem" | tr '\n' ' ')}"
 [ "$outputs_are" != held ] || hold_for_client "$*"
 [ -z "$lingers" ] || linger "$*${problem:+ $problem}"
 
+[ -z "$turn" ] || end_turn
 [ "$code" -ne 0 ] || end_in_order
 case $ranks:$code:$cause in 1:* | *:0:*) ;; *:exit | *:oom) fail_in_order ;; esac
 # A failed pod makes the Job delete the others, logs and all. After these causes, the others end by themselves.

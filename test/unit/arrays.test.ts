@@ -52,7 +52,7 @@ describe("sbatch's --array", () => {
   });
 
   test.each([
-    ['type = "runai"\nproject = "ada"\nroute = "api"', 'Run:ai has no arrays'],
+    ['type = "runai"\nproject = "ada"\nroute = "api"\nworkspace = "none"', 'has no workspace for it'],
     ['type = "kubernetes"\nworkspace = "none"', 'has no workspace for it'],
   ])('is refused with %s', async (settings, why) => {
     const project = makeProject({

@@ -1,7 +1,7 @@
 import type { Run } from '../../model/run.ts';
 import { isFinal, type Status } from '../../model/status.ts';
 import { isoTime } from '../../model/task-times.ts';
-import { taskRuns, tasksWhere, withTaskNews } from '../../model/tasks.ts';
+import { TAKEN_BACK_STATUS, taskRuns, tasksWhere, withTaskNews } from '../../model/tasks.ts';
 import sweepTask from '../../runner/sweep-task.sh?raw';
 import { quote } from '../../text/shell-words.ts';
 import type { Observation } from '../backend.ts';
@@ -28,8 +28,11 @@ export async function judgeTasks(
   for (const index of tasksWhere(sweep, ({ state }) => !isFinal(state))) {
     const task = recordOf(index);
     const report = reports.get(task.id) ?? { now };
-    const isCalledOff = report.claim === WITHDRAWN || report.claim === TAKEN_BACK;
-    const status: Status = isCalledOff ? { state: 'cancelled', attempt: 1 } : await judge(task, report);
+    if (report.claim === TAKEN_BACK) {
+      news.push([index, TAKEN_BACK_STATUS]);
+      continue;
+    }
+    const status: Status = report.claim === WITHDRAWN ? { state: 'cancelled', attempt: 1 } : await judge(task, report);
     const startedAt = status.startedAt ?? isoTime(report.started?.at);
     news.push([index, { ...status, startedAt }]);
     if (isFinal(status.state) && report.metrics) metrics.push([index, report.metrics]);

@@ -1,7 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# Takes tasks of the sweep in $dir back, by the claim that each must take in order to start. Needs claim.sh.
+# Takes tasks of the sweep $id back, by the claim that each must take in order to start. Needs claim.sh.
 
 need_root
+dir=$root/jobs/$id
 taken=$dir/claim.withdrawn.$$
 if [ ! -e "$dir/job.sh" ]; then
   # gc takes the tasks' claims with it, so their lack says nothing.

@@ -19,7 +19,7 @@ export async function cancelJobs(site: Site, jobs: Run[]): Promise<void> {
   const tasks = jobs.filter(({ task }) => task !== undefined);
   for (const id of new Set(tasks.map((task) => sweepIdOf(task.id)))) {
     const own = tasks.filter((task) => sweepIdOf(task.id) === id);
-    await cancelTasks(site.namespace, own);
+    await cancelTasks(site, own);
   }
   for (const job of jobs.filter(({ task }) => task === undefined)) {
     const noting = site.hasApi && writeEndNote(site.namespace, job, false);

@@ -21,6 +21,11 @@ export async function extendHolds(access: PodAccess, pods: Pod[]): Promise<void>
   await Promise.all(pods.map((pod) => tryIn(access, pod, `: >${SCRATCH_WORD}/wanted`)));
 }
 
+/** Whether `pod.sh` is known to have gone on with its job. One that leaves at once writes no pid. */
+export function hasBegun(access: PodAccess, pod: Pod): Promise<boolean> {
+  return tryIn(access, pod, `[ -e ${SCRATCH_WORD}/pid ]`);
+}
+
 /** A pod may end at any moment, and exec may be forbidden. */
 function tryIn(access: PodAccess, pod: Pod, script: string): Promise<boolean> {
   return ask(access.shellIn(pod), { script }).then(

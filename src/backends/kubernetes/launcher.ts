@@ -2,7 +2,7 @@ import { stringify } from 'yaml';
 import { nativeNameOf } from '../../model/native-name.ts';
 import type { Watcher } from '../../model/progress.ts';
 import { nodeCount } from '../../model/ranks.ts';
-import type { Submission } from '../../model/run.ts';
+import type { Run, Submission } from '../../model/run.ts';
 import type { Secrets } from '../../model/spec.ts';
 import { tolerate } from '../../transport/kube/api.ts';
 import { secretContents, secretName, wonSecretName } from './bundle.ts';
@@ -42,6 +42,18 @@ export interface Launcher {
   deleteCompanions(job: Submission): Promise<void>;
   /** Deletes what submissions that never became a job have left. */
   deleteOrphans?(): Promise<void>;
+  /** Where a sweep is no Indexed Job. */
+  readonly sweeps?: SweepControl;
+}
+
+/** How a sweep's tasks are kept from starting, after whatever makes its pods has been submitted. */
+export interface SweepControl {
+  /** Tells later pods that these are all of the cancelled tasks. Gives whether there can be any such pod. */
+  skip(sweep: Run, tasks: number[] | 'all'): Promise<boolean>;
+  /** Gives tasks that are certain never to start, whether or not they were asked for. */
+  takeBack(sweep: Run, tasks: number[], signal?: AbortSignal): Promise<number[]>;
+  /** Keeps the tasks that were taken back from getting pods, as far as that can be done. */
+  dequeue(sweep: Run, taken: Set<number>): Promise<void>;
 }
 
 /** The objects that stand for a job. */

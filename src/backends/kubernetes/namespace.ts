@@ -12,6 +12,7 @@ import { containerOf, ID_LABEL, inOrder, type KubeEvent, type KubeJob, type Pod,
 import type { LogRequest, PodAccess } from './pod-access.ts';
 import { isFiller, podsOfRank } from './ranks/parts.ts';
 import { asOnePerStart } from './restarts.ts';
+import { TaskFinder } from './sweeps/turns.ts';
 import type { KubeCluster } from './traits.ts';
 
 const KUEUE = '/apis/kueue.x-k8s.io';
@@ -33,6 +34,7 @@ export class Namespace implements PodAccess {
   readonly cluster: string;
   private kueueVersion: string | null | undefined;
   private mayReadWorkloads = true;
+  private readonly taskFinder = new TaskFinder((pod) => this.shellIn(pod));
 
   constructor(
     readonly api: KubeApi,
@@ -111,13 +113,13 @@ export class Namespace implements PodAccess {
 
   /** With the fillers of sweeps, as one that cannot start holds the tasks up. */
   async podsOfAll(jobs: { id: string }[], signal?: AbortSignal): Promise<Pod[]> {
-    return startsOf(await this.listOfJobs<Pod>('pods', jobs, signal));
+    return startsOf(await this.taskFinder.indexed(await this.listOfJobs<Pod>('pods', jobs, signal), signal));
   }
 
   async *watchPodsOf(id: string, signal?: AbortSignal): AsyncGenerator<Pod[], void> {
     const query = { labelSelector: `${ID_LABEL}=${splitId(id).whole}` };
     for await (const pods of watchObjects<Pod>(this.api, this.path('pods'), query, signal))
-      yield startsOf(ofPart(id, pods));
+      yield startsOf(ofPart(id, await this.taskFinder.indexed(pods, signal)));
   }
 
   /** Gives `undefined` if there is no Kueue, or its Workloads are hidden from this user. */

@@ -6,6 +6,7 @@ export const ID_LABEL = 'sortie/id';
 export const MANAGED_BY = { 'app.kubernetes.io/managed-by': 'sortie' };
 /** `REASON: WHY`, on a Job that sortie ended because its pod could not start. */
 export const GAVE_UP = 'sortie/gave-up';
+export const COMPLETION_INDEX = 'batch.kubernetes.io/job-completion-index';
 export const CONTAINER = 'job';
 /** In every pod: the job's Secrets, and an empty folder that any user can write. */
 export const SECRETS_MOUNT = '/.sortie/in';
@@ -28,6 +29,7 @@ export interface Metadata {
   name: string;
   uid: string;
   resourceVersion?: string;
+  generation?: number;
   creationTimestamp: string;
   deletionTimestamp?: string;
   deletionGracePeriodSeconds?: number;
@@ -53,7 +55,7 @@ export interface KubeJob {
   /** Its pod exits 0 after some failures too, so `Complete` is no proof of success. */
   hidesOutcome?: boolean;
   metadata: Metadata;
-  spec: { suspend?: boolean };
+  spec: { suspend?: boolean; completions?: number };
   status?: {
     conditions?: Condition[];
     active?: number;

@@ -1,4 +1,4 @@
-import type { Submission } from '../../model/run.ts';
+import type { Run, Submission } from '../../model/run.ts';
 import { formatBytes } from '../../text/format.ts';
 import type { Scheduler } from '../backend.ts';
 import { sendJob } from '../folder/send.ts';
@@ -10,6 +10,7 @@ import { observeJobs } from './observe.ts';
 import { planJob } from './plan.ts';
 import { markAdopted, storeRecord } from './records.ts';
 import type { Site } from './site.ts';
+import { takeBack, withDequeueing } from './sweeps/control.ts';
 import { adoptFirstClaims, deleteClaims } from './workspace/claims.ts';
 import { hasVolumePerPod } from './workspace/layout.ts';
 import { hasRunUnseen, makeVolume, preload } from './workspace/own-volume.ts';
@@ -21,7 +22,9 @@ export function schedulerAt(site: Site): Scheduler {
   const preloaded = new Set<string>();
   return {
     plan: (job) => planJob(site, job),
-    observe: (jobs, signal) => observeJobs(site, jobs, signal),
+    observe: async (jobs, signal) =>
+      (await observeJobs(site, jobs, signal)).map((seen, at) => withDequeueing(site, jobs[at] as Run, seen)),
+    takeBack: (sweep, tasks, signal) => takeBack(site, sweep, tasks, signal),
     cancel: (jobs) => cancelJobs(site, jobs),
     isNameInUse: (job, signal) => site.launcher.isNameInUse(job, signal),
     discover: async (...call) => (await import('./discover.ts')).discover(site, ...call),

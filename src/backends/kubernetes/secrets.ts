@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { shortHash } from '../../model/id.ts';
 import { tolerate } from '../../transport/kube/api.ts';
-import { secretName } from './bundle.ts';
+import { secretName, skipSecretName } from './bundle.ts';
 import type { Namespace } from './namespace.ts';
 import { ID_LABEL, idOf, type KubeJob, MANAGED_BY, type Metadata, ownedBy } from './objects.ts';
 import { RECORD_SUFFIX } from './records.ts';
@@ -47,7 +47,8 @@ export async function deleteSecrets(namespace: Namespace, id: string): Promise<v
   const request = { method: 'DELETE', query: { labelSelector: `${ID_LABEL}=${id}` } } as const;
   if (await namespace.api.call(namespace.path('secrets'), request).catch(tolerate(403))) return;
   // A role may allow deleting only by name.
-  await namespace.delete('secrets', id + RECORD_SUFFIX).catch(tolerate(403, 404));
+  for (const name of [id + RECORD_SUFFIX, skipSecretName(id)])
+    await namespace.delete('secrets', name).catch(tolerate(403, 404));
   for (let index = 0; await namespace.delete('secrets', secretName(id, index)).catch(tolerate(403, 404)); ) index++;
 }
 

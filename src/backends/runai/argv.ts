@@ -5,12 +5,15 @@ import type { PortPair } from '../../model/ports.ts';
 import { nodeCount } from '../../model/ranks.ts';
 import type { Submission } from '../../model/run.ts';
 import type { RunaiCluster, RunaiDialect, WorkloadKind } from '../../model/runai-cluster.ts';
+import type { JobSpec } from '../../model/spec.ts';
+import { taskCount } from '../../model/sweep.ts';
 import { keepsFiles } from '../../model/workspace.ts';
 import { V2_GROUPS } from '../../transport/runai/detect.ts';
 import { limitsOf } from '../kubernetes/limit-ranges.ts';
-import { imageOf, plainVariables, STAYS_ON_ITS_NODE } from '../kubernetes/manifest.ts';
+import { imageOf, parallelismOf, plainVariables, STAYS_ON_ITS_NODE } from '../kubernetes/manifest.ts';
 import { ID_LABEL, MANAGED_BY } from '../kubernetes/objects.ts';
 import { volumesOf } from '../kubernetes/pod-spec.ts';
+import { TURNS_LABEL } from '../kubernetes/sweeps/turns.ts';
 import { objectVolumeWords, portionFlag, tolerationWords } from './offered.ts';
 import { type WorkloadWish, wishOf } from './workload.ts';
 
@@ -31,6 +34,9 @@ const NO_FLAG: Partial<Record<keyof PodSettings, string>> = {
   serviceAccount: 'service_account',
   patches: 'patch',
 };
+
+/** For each task of a sweep, in case preempted pods count as failed. */
+const SPARE_PODS = 10;
 
 const UNITS = { Gi: 1024 ** 3, G: 1e9, Mi: 1024 ** 2, M: 1e6 };
 
@@ -77,7 +83,8 @@ export function submitArgv(cluster: RunaiCluster, dialect: RunaiDialect, job: Su
     ...(dialect.generation === 1 ? v1Words(own) : v2Words(own, offered)),
     ...['-p', cluster.runai.project, '-i', imageOf(cluster, spec)],
     ...flag('--workers', wish.kind === 'distributed' ? nodeCount(spec) - 1 : undefined),
-    ...flag('--backoff-limit', wish.kind === 'interactive' ? undefined : (spec.retries ?? 0)),
+    ...flag('--backoff-limit', wish.kind === 'interactive' ? undefined : backoffLimitOf(spec)),
+    ...(spec.sweep ? sweepWords(spec, dialect, refuse) : []),
     ...flag('--run-as-uid', pod.uid),
     ...flag('--run-as-gid', pod.gid),
     ...flag('--image-pull-policy', pod.pullPolicy),
@@ -87,7 +94,12 @@ export function submitArgv(cluster: RunaiCluster, dialect: RunaiDialect, job: Su
     ...volumes.flatMap(([path, volume]) => (volume.bytes ? ['--new-pvc', newVolume(path, volume.bytes, volume)] : [])),
     ...objectVolumeWords(volumes, offered, refuse),
     ...tolerationWords(pod.tolerations ?? [], offered, refuse),
-    ...pairs('--label', { ...pod.labels, ...MANAGED_BY, [ID_LABEL]: job.id }),
+    ...pairs('--label', {
+      ...pod.labels,
+      ...MANAGED_BY,
+      [ID_LABEL]: job.id,
+      ...(spec.sweep && { [TURNS_LABEL]: 'yes' }),
+    }),
     ...pairs('--annotation', { ...STAYS_ON_ITS_NODE, ...pod.annotations }),
     ...pairs('--extended-resource', pod.resources),
     // In v2, `--environment` has come to name an asset. `-e` sets a variable in every release.
@@ -96,6 +108,19 @@ export function submitArgv(cluster: RunaiCluster, dialect: RunaiDialect, job: Su
     '--',
     ...boot.command,
   ];
+}
+
+/** A sweep's pods count each task's attempts themselves, so there it only ends a workload whose pods all fail. */
+function backoffLimitOf(spec: JobSpec): number {
+  const { retries = 0, sweep } = spec;
+  return sweep ? Math.min(taskCount(spec) * (retries + SPARE_PODS), 2 ** 31 - 1) : retries;
+}
+
+function sweepWords(spec: JobSpec, { generation, flags }: RunaiDialect, refuse: Request['refuse']): string[] {
+  const runs = generation === 1 ? 'completions' : 'runs';
+  if (generation === 2 && ![runs, 'parallelism'].every((name) => flags.training.includes(name)))
+    refuse('a sweep, as it lacks --runs or --parallelism');
+  return [...flag(`--${runs}`, taskCount(spec)), ...flag('--parallelism', parallelismOf(spec))];
 }
 
 interface Request {

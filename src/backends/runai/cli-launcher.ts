@@ -20,11 +20,14 @@ import { checkReferences } from '../kubernetes/references.ts';
 import { createSecrets, deleteSecrets } from '../kubernetes/secrets.ts';
 import { plainTemplate, sidecarRefusal } from '../kubernetes/sidecars.ts';
 import type { Site } from '../kubernetes/site.ts';
+import { TAKEN_ANNOTATION } from '../kubernetes/sweeps/taken.ts';
+import { keepsFiles } from '../kubernetes/workspace/layout.ts';
 import { type Boot, submitArgv } from './argv.ts';
 import { bootFrom, LOADER, packVariables, partName, withMountedSecrets } from './boot.ts';
 import { asJob, podNameIn } from './listing.ts';
 import type { Project } from './project.ts';
 import { hiddenCauses } from './traits.ts';
+import { Turns, turnFiles, turnVariables } from './turns.ts';
 import { kindOf, secretFlagOf } from './workload.ts';
 
 /** v2 waits a minute for its workload to appear. */
@@ -36,6 +39,7 @@ type Known = Submission & Partial<Run>;
 
 /** Route `cli`: native workloads, to which the site's policies apply. */
 export class CliLauncher implements Launcher {
+  readonly sweeps: Turns;
   private readonly cluster: RunaiCluster;
 
   constructor(
@@ -43,14 +47,21 @@ export class CliLauncher implements Launcher {
     private readonly project: Project,
   ) {
     this.cluster = site.cluster;
+    this.sweeps = new Turns(site);
   }
 
   describe(job: Submission): string {
     const dialect = this.cluster.runai.dialect ?? { generation: 1 };
     if (!this.site.hasApi) this.refuseWhatNeedsTheApi(job);
+    if (job.spec.sweep && !keepsFiles(this.cluster)) {
+      throw usageError(
+        `${this.cluster.name} has no workspace, on which the pods of a runai workload share out a sweep's tasks.`,
+        'Set workspace for it, or route = "api".',
+      );
+    }
     if (chosenKeys(job).length && !secretFlagOf(dialect, job.spec)) {
       throw usageError(
-        `${this.cluster.name}: this runai has neither --env-secret nor --secret-volume for ${kindOf(job.spec)} jobs, so they cannot get variables from a Secret.`,
+        `${this.cluster.name}: this runai has neither --env-secret nor --secret-volume for ${kindOf(job.spec)} jobs, so they cannot get variables from a Secret${job.spec.sweep ? ', as a sweep must' : ''}.`,
         `Update runai, or give [clusters.${this.cluster.name}] type = "runai", its project and route = "api".`,
       );
     }
@@ -70,7 +81,8 @@ export class CliLauncher implements Launcher {
 
   async create(job: Submission, secrets: Secrets, { signal }: Watcher): Promise<void> {
     const dialect = await this.project.dialect(signal);
-    const parts = packVariables(secretContents(this.cluster, this.site.surroundings, job, secrets));
+    const contents = secretContents(this.cluster, this.site.surroundings, job, secrets);
+    const parts = packVariables(job.spec.sweep ? [...contents, turnFiles(job)] : contents);
     const boot = this.bootOf(job, dialect, parts, await this.storedKeys(job, signal));
     const argv = submitArgv(this.cluster, dialect, job, boot);
     const onStart = (pid: number): void => writeAtomically(this.senderFile(job), String(pid));
@@ -79,6 +91,7 @@ export class CliLauncher implements Launcher {
       if (boot.loader) texts.push([LOADER, boot.loader]);
       const data = Object.fromEntries(texts.map(([key, text]) => [key, Buffer.from(text).toString('base64')]));
       if (this.usesSecret(job, dialect)) await createSecrets(this.site.namespace, undefined, job.id, [data], signal);
+      if (job.spec.sweep) await this.sweeps.createLists(job, signal);
       await this.project.command.run(argv, { signal, patienceMs: SUBMIT_PATIENCE_MS, onStart });
       if (job.owner) await markAccepted(this.site.namespace, job);
     } catch (error) {
@@ -105,12 +118,19 @@ export class CliLauncher implements Launcher {
     const withPods = new Set((await this.podsOf(chosen, signal)).filter(isStaying).map(idOf));
     const displaced = new Set<Known>();
     for (const job of chosen) if (!withPods.has(job.id) && !(await this.hasItsName(job, signal))) displaced.add(job);
+    // After the list, as a workload is deleted once all that is left of it has been taken back.
+    const shards = jobs.filter(({ spec, shard }) => spec.sweep?.only || shard);
+    const places = await Promise.all(shards.map((each) => this.sweeps.certainPlaces(each, signal)));
     return jobs.flatMap((known) => {
+      const taken = places[shards.indexOf(known)];
       const { id, spec, placement, cancelRequested, submittedAt } = known;
       const isNew = placement && !cancelRequested && Date.now() - Date.parse(submittedAt) < LIST_LAG_MS;
       const found = listed.get(nativeNameOf(known)) ?? (isNew ? { phase: 'not listed yet' } : undefined);
-      const job = found && !displaced.has(known) && asJob({ ...found, name: id });
-      return job ? { ...job, hidesOutcome: hiddenCauses(spec) !== '' } : [];
+      const shown = found && !displaced.has(known) ? asJob({ ...found, name: id }) : undefined;
+      const job = shown ?? (taken ? asJob({ name: id, phase: 'completed' }) : undefined);
+      if (!job) return [];
+      const annotations = taken ? { [`${TAKEN_ANNOTATION}all`]: taken } : undefined;
+      return { ...job, metadata: { ...job.metadata, annotations }, hidesOutcome: hiddenCauses(spec) !== '' };
     });
   }
 
@@ -200,6 +220,7 @@ export class CliLauncher implements Launcher {
 
   private refuseWhatNeedsTheApi({ spec }: Submission): void {
     const needs = [
+      spec.sweep && 'a sweep',
       (spec.secretNames.length > 0 || spec.secretsFrom) && 'secrets and env files',
       spec.nativeName && 'a native name',
       nodeCount(spec) > 1 && 'several nodes',
@@ -218,8 +239,9 @@ function isStaying({ metadata }: Pod): boolean {
   return !metadata.deletionTimestamp;
 }
 
-function chosenKeys({ spec }: Submission): Boot['fromSecrets'] {
-  return Object.entries(spec.pod?.secretEnv ?? {}).map(([key, secret]) => ({ variable: key, secret, key }));
+function chosenKeys(job: Submission): Boot['fromSecrets'] {
+  const named = Object.entries(job.spec.pod?.secretEnv ?? {}).map(([key, secret]) => ({ variable: key, secret, key }));
+  return job.spec.sweep ? [...named, ...turnVariables(job)] : named;
 }
 
 export function needsKubeconfig({ name }: RunaiCluster, what: string): SortieError {

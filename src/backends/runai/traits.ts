@@ -13,8 +13,12 @@ export function traitsOf({ runai: { route, dialect, usesApi } }: RunaiCluster): 
   return { hasOwnScheduler: true, assignsGpus: true, reusesPodNames: true, ...(route === 'cli' && { command }) };
 }
 
-/** runai cannot be told which failures are final, and v1 takes no limit on the retries of an interactive job. */
+/**
+ * runai cannot be told which failures are final, and v1 takes no limit on the retries of an interactive job.
+ * A sweep's workload counts the pods that exit 0.
+ */
 export function hiddenCauses(spec: JobSpec): string {
+  if (spec.sweep) return 'timeout setup cancel exit oom';
   if (kindOf(spec) === 'interactive') return 'timeout setup gate cancel exit oom';
   return spec.retries ? 'timeout setup gate cancel' : '';
 }

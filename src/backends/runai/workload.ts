@@ -25,13 +25,8 @@ export function secretFlagOf(dialect: RunaiDialect, spec: JobSpec): string | und
 
 export function wishOf({ name, runai }: RunaiCluster, spec: JobSpec): WorkloadWish {
   const { gpus, pod = {} } = spec;
-  if (spec.sweep?.array)
-    throw usageError(
-      `${name} cannot run sbatch's --array, as Run:ai has no arrays.`,
-      'Take it out, and submit each task with --env SLURM_ARRAY_TASK_ID=ID.',
-    );
-  if (spec.sweep)
-    throw usageError(`${name} cannot run a sweep, as Run:ai has no arrays.`, 'Submit each point with --set.');
+  if (spec.sweep && nodeCount(spec) > 1)
+    throw usageError(`${name} cannot run a multi-node sweep.`, 'Leave out --nodes, or submit each point with --set.');
   if (spec.requeue && runai.route === 'cli')
     throw usageError(`${name} takes --requeue only through the Kubernetes API.`, 'Leave it out, or set route = "api".');
   const kind = kindOf(spec);

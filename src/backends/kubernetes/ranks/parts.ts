@@ -1,11 +1,10 @@
 import { partId } from '../../../model/id.ts';
 import { nodeCount } from '../../../model/ranks.ts';
 import type { Run, Submission } from '../../../model/run.ts';
-import type { Pod } from '../objects.ts';
+import { COMPLETION_INDEX, type Pod } from '../objects.ts';
 import { taskAt } from '../sweeps/fillers.ts';
 
 /** Each rank of a job on several nodes is handled as a job of one pod, named `ID.RANK`. */
-const RANK_LABEL = 'batch.kubernetes.io/job-completion-index';
 
 export function ranksOf({ spec }: Pick<Submission, 'spec'>): number[] {
   return Array.from({ length: nodeCount(spec) }, (_, rank) => rank);
@@ -26,7 +25,7 @@ export function rankOf({ metadata }: Pod): number {
     metadata.labels ?? {};
   // A PyTorchJob counts its workers apart from its master.
   if (type?.toLowerCase() === 'worker') return Number(index) + 1;
-  return taskAt(metadata, Number(metadata.annotations?.[RANK_LABEL] ?? 0));
+  return taskAt(metadata, Number(metadata.annotations?.[COMPLETION_INDEX] ?? 0));
 }
 
 export function isFiller(pod: Pod): boolean {

@@ -14,6 +14,9 @@ import { idAt } from './array-ids.ts';
 /** `FIRST-LAST`, on a Job that has fillers and on its pods: the indexes that are tasks. */
 const TASK_INDEXES = 'sortie/task-indexes';
 
+/** On a Job that has fillers: the fewest pods with which Kueue may admit it. */
+export const MIN_PARALLELISM = 'kueue.x-k8s.io/job-min-parallelism';
+
 export interface Fillers {
   count: number;
   annotations: Record<string, string>;

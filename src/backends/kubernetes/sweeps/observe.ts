@@ -2,21 +2,32 @@ import { mostAttempts } from '../../../model/attempts.ts';
 import { partId } from '../../../model/id.ts';
 import type { Run } from '../../../model/run.ts';
 import { isFinal, type Status } from '../../../model/status.ts';
-import { taskRuns, tasksWhere, withTaskNews } from '../../../model/tasks.ts';
+import { TAKEN_BACK_STATUS, taskRuns, tasksWhere, withTaskNews } from '../../../model/tasks.ts';
 import { inTurns } from '../../../system/turns.ts';
 import { groupBy } from '../../../text/groups.ts';
 import { parseRanges } from '../../../text/ranges.ts';
 import type { Observation } from '../../backend.ts';
 import type { Chores } from '../chores.ts';
 import { endHolds, stopPods } from '../control.ts';
-import { metricsOf, type PodExit } from '../exit-record.ts';
+import { exitOf, metricsOf, type PodExit } from '../exit-record.ts';
 import { exitInMark, lastMark, takeTurns } from '../last-mark.ts';
-import { conditionOf, isOver, isRunning, type KubeJob, mayHaveStarted, type Pod, startOf } from '../objects.ts';
+import {
+  conditionOf,
+  isOver,
+  isRunning,
+  type KubeJob,
+  mayHaveStarted,
+  type Pod,
+  startOf,
+  stateOf,
+} from '../objects.ts';
 import type { PodAccess } from '../pod-access.ts';
 import { isFiller, rankOf } from '../ranks/parts.ts';
 import type { Store } from '../store.ts';
 import { type Evidence, type Verdict, verdict, verdictOfPods } from '../verdict.ts';
 import { taskAt } from './fillers.ts';
+import { areTakenBack, hasLeftAsTaken, tasksNotedAsTaken } from './taken.ts';
+import { takesTurns } from './turns.ts';
 
 const AT_ONCE = 8;
 const NO_WAIT = { detail: undefined, waitReason: undefined };
@@ -30,13 +41,20 @@ export async function observeSweep(
   chores: Chores,
 ): Promise<Verdict & Pick<Observation, 'metrics'>> {
   const recordOf = taskRuns(sweep);
-  const pods = allPods.filter((pod) => !isFiller(pod));
-  const podsOfTask = groupBy(pods, rankOf);
+  const podsOfTask = groupBy(
+    allPods.filter((pod) => !isFiller(pod)),
+    rankOf,
+  );
+  const taken = new Set([...parseRanges(sweep.takenBack), ...tasksNotedAsTaken(sweep.spec, job)]);
+  for (const [task, own] of podsOfTask) if (areTakenBack(job, own, store.keepsFiles)) taken.add(task);
+  const pods = allPods.filter((pod) => !isFiller(pod) && !taken.has(rankOf(pod)));
+  // A pod that could not even take a task tells why the tasks have none.
+  const thwarted = allPods.filter((pod) => isFiller(pod) && exitOf(pod)?.cause === 'setup').slice(-1);
   const running = pods.filter(isRunning);
   const isPending = (pod: Pod): boolean => !isRunning(pod) && !isOver(pod);
   const pending = pods.find(isPending) ?? (running.length ? undefined : allPods.find(isPending));
   // Where only fillers have pods yet, what keeps one from starting keeps the tasks too.
-  const standIns = pending && isFiller(pending) && !pending.metadata.deletionTimestamp ? [pending] : [];
+  const standIns = pending && !pods.includes(pending) && !pending.metadata.deletionTimestamp ? [pending] : [];
   const troubled = pending ?? (running.length || (job?.spec.suspend && typeof workload === 'object') ? undefined : job);
   const [events, logged] = await Promise.all([
     troubled ? access.eventsOf(troubled.metadata.uid) : [],
@@ -49,6 +67,8 @@ export async function observeSweep(
     const known = recordOf(index);
     const own = podsOfTask.get(index) ?? [];
     const last = own.at(-1);
+    // A client listed it just as its first attempt began, and did not live to take that back.
+    if (last && hasLeftAsTaken(last)) return { ...known.status, state: 'cancelled', ...NO_WAIT };
     const settled = verdictOfPods(known, own, last && logged.get(last));
     if (settled) return settled;
     if (known.cancelRequested && !own.some(isRunning))
@@ -56,7 +76,7 @@ export async function observeSweep(
     const seen = verdict({
       known,
       job: jobOf(index, own),
-      pods: own.length || !isWaiting(index) ? own : standIns,
+      pods: own.length ? own : isWaiting(index) ? standIns : thwarted,
       workload,
       events: !last || last === pending ? events : [],
       now,
@@ -65,7 +85,8 @@ export async function observeSweep(
       ? { ...seen, state: 'queued', waitReason: 'limit', detail: 'It waits for its turn.' }
       : seen;
   };
-  const verdicts = tasksWhere(sweep, ({ state }) => !isFinal(state)).map((index) => [index, judge(index)] as const);
+  const open = tasksWhere(sweep, ({ state }) => !isFinal(state));
+  const verdicts = open.flatMap((index) => (taken.has(index) ? [] : [[index, judge(index)] as const]));
   // A task's pod may have run and gone while nobody looked.
   const isUnseen = ([index, { state, startedAt }]: (typeof verdicts)[number]): boolean =>
     isFinal(state) && !startedAt && !podsOfTask.get(index)?.some(startOf);
@@ -83,6 +104,8 @@ export async function observeSweep(
     // Only the copy of a pod's log goes by it, and it would keep tasks from sharing a line of the record.
     return [index, store.keepsFiles ? { ...status, instance: undefined } : status];
   });
+
+  for (const index of open) if (taken.has(index)) news.push([index, TAKEN_BACK_STATUS]);
 
   const isOpen = new Set(news.flatMap(([index, { state }]) => (isFinal(state) ? [] : index)));
   const holdsInVain = (pod: Pod): boolean =>
@@ -121,9 +144,14 @@ function taskViews(job: KubeJob | undefined, attempts: number): (index: number, 
     new Set(job && parseRanges(ranges).map((index) => taskAt(job.metadata, index)));
   const completed = tasksIn(job?.status?.completedIndexes);
   const failed = tasksIn(job?.status?.failedIndexes);
-  const whole = conditionOf(job, 'Failed') ?? conditionOf(job, 'FailureTarget');
+  const whole =
+    conditionOf(job, 'Failed') ??
+    conditionOf(job, 'FailureTarget') ??
+    (job?.hidesOutcome ? conditionOf(job, 'Complete') : undefined);
+  // Where pods take turns there are no such lists. A pod exits 0 if it is its task's last, and its record tells the rest.
+  const isLast = (pod: Pod): boolean => takesTurns(pod) && stateOf(pod).terminated?.exitCode === 0;
   return (index, pods) => {
-    const own = completed.has(index) ? 'Complete' : failed.has(index) ? 'Failed' : undefined;
+    const own = completed.has(index) ? 'Complete' : failed.has(index) || pods.some(isLast) ? 'Failed' : undefined;
     const conditions = own ? [{ type: own, status: 'True' }] : whole ? [whole] : [];
     // After the last attempt no pod follows, though the Job has yet to list the index.
     const ended = pods.filter(isOver).length;

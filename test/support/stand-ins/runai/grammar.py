@@ -23,7 +23,7 @@ EXEC = 'i|stdin t|tty'
 
 COMMANDS = {
     1: {
-        'submit': SUBMIT_1 + 'interactive preemptible',
+        'submit': SUBMIT_1 + 'interactive preemptible completions= parallelism=',
         'submit-dist pytorch': SUBMIT_1 + 'workers=',
         'list jobs': '',
         'describe job': 'o|output=',
@@ -35,7 +35,7 @@ COMMANDS = {
     2: {
         # Its documented flags are older than those of training.
         'workspace submit': SUBMIT_2 + 'e|environment* preemptible',
-        'training standard submit': TRAINING_2,
+        'training standard submit': TRAINING_2 + 'runs= parallelism=',
         'training pytorch submit': TRAINING_2 + 'workers= master-extended-resource*',
         'workload list': 'json',
         'workload describe': 'o|output=',
@@ -56,6 +56,7 @@ OBJECT_VOLUME = rf'name={NAME},path={PATH}|path={PATH},name={NAME}'
 EFFECT = '(NoSchedule|NoExecute|PreferNoSchedule)'
 FORMS = {
     **dict.fromkeys(['backoff-limit', 'run-as-uid', 'run-as-gid', 'workers', 'tail'], WHOLE),
+    **dict.fromkeys(['completions', 'runs', 'parallelism'], WHOLE),
     **dict.fromkeys(['cpu', 'gpu', 'cpu-core-request', 'cpu-limit', 'cpu-core-limit'], DECIMAL),
     **dict.fromkeys(['memory', 'memory-limit', 'gpu-memory'], SIZE),
     **dict.fromkeys(['cpu-memory-request', 'cpu-memory-limit', 'gpu-memory-request'], SIZE),

@@ -5,6 +5,7 @@ from grammar import Refusal
 
 # The flags of v1 and of release 3.0, by the names that v2 has for them.
 RENAMED = {
+    'completions': 'runs',
     'cpu': 'cpu-core-request',
     'cpu-limit': 'cpu-core-limit',
     'configmap-volume': 'configmap-map-volume',
@@ -121,4 +122,6 @@ def manifest_of(generation, kind, name, given, words, own_labels):
     # An eviction stands for a preemption, after which the workload waits again. Any other failure is retried.
     rules = [{'action': 'Ignore', 'onPodConditions': [{'type': 'DisruptionTarget', 'status': 'True'}]}]
     spec = {'backoffLimit': int(flags.get('backoff-limit', 6)), 'podFailurePolicy': {'rules': rules}, 'template': template}
+    # Its pods get no index, as Run:ai documents none.
+    spec.update(completions=int(flags.get('runs', 1)), parallelism=int(flags.get('parallelism', 1)))
     return {'apiVersion': 'batch/v1', 'kind': 'Job', 'metadata': metadata, 'spec': spec}
