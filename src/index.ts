@@ -51,6 +51,7 @@ export { type NamespaceJobs, namespaceJobs } from './engine/namespace-jobs.ts';
 export { dryRun, validate } from './engine/pipeline/preview.ts';
 export { type JobPod, pods } from './engine/pods.ts';
 export type { Entrant } from './engine/race/describe.ts';
+export type { Stay } from './engine/race/moves.ts';
 export { type WinnerOptions, waitForWinner } from './engine/race/wait.ts';
 export type { Pulled } from './engine/results/fetch.ts';
 export {

@@ -3,6 +3,7 @@ import type { Job, Pulled } from '../index.ts';
 import { leavesIn } from '../text/as-written.ts';
 import { countOf, formatBytes, formatDuration } from '../text/format.ts';
 import { type Colors, oneLine, table } from '../text/layout.ts';
+import { movesFields } from './render-moves.ts';
 
 /** What a job and a task have in common. */
 type Standing = Pick<Job, 'state' | 'reason' | 'exitCode' | 'attempt'> & Partial<Pick<Job, 'stale' | 'lostResults'>>;
@@ -89,6 +90,7 @@ export function jobDetails(job: Job, colors: Colors, isWhole = false): string {
     ['Name', job.name],
     ['Cluster', whereText(job)],
     ['Native id', job.nativeId],
+    ...movesFields(job),
     ['Command', job.steps.length ? null : job.command],
     ...parameterLines(job, isWhole).map((line, index): [string, string] => [index ? '' : 'Parameters', line]),
     ['Commit', job.gitEdited ? `${job.gitCommit} (edited)` : job.gitCommit],

@@ -4,12 +4,14 @@ import type { Duplex } from 'node:stream';
 import { messageOf, systemCode, usageError } from '../errors.ts';
 import { type PortPair, parsePorts } from '../model/ports.ts';
 import { publicId } from '../model/race.ts';
+import { isRun, type JobRecord, type RunRecord } from '../model/record.ts';
 import { isFinal } from '../model/status.ts';
 import { withContext } from './context.ts';
 import { decided } from './current.ts';
 import { type InsideOptions, running } from './inside.ts';
 import { type Job, toJob } from './job.ts';
-import { waitFor } from './poll.ts';
+import { poll } from './poll.ts';
+import { winnerOr } from './race/entrants.ts';
 
 const HALF_CLOSED_MS = 30_000;
 
@@ -36,7 +38,9 @@ export function forward(id: string | undefined, options: ForwardOptions = {}): P
       // Before the wait, so that a port in use is told at once.
       for (const { local } of carried) servers.push(await listen(local));
       let record = await running(context, found, options);
-      let opener = backend.inside.portOpener(record, options.rank ?? 0);
+      const open = async (run: RunRecord) =>
+        (await context.backend(run.cluster)).inside.portOpener(run, options.rank ?? 0);
+      let opener = open(record);
       await opener;
       let lastComplaint: string | undefined;
       for (const [index, server] of servers.entries()) {
@@ -58,19 +62,15 @@ export function forward(id: string | undefined, options: ForwardOptions = {}): P
         (servers[carried.indexOf(pair)]?.address() as AddressInfo | undefined)?.port ?? pair.local;
       options.onListening?.(pairs.map((pair) => ({ ...pair, local: portOf(pair) })));
 
-      await waitFor(
-        context,
-        record,
-        (next) => {
-          if (next.status.state === 'running' && next.status.attempt !== record.status.attempt) {
-            opener = backend.inside.portOpener(next, options.rank ?? 0);
-            opener.catch(() => {});
-          }
-          if (next.status.state === 'running' || isFinal(next.status.state)) record = next;
-          return isFinal(next.status.state);
-        },
-        { freshness: () => 'interval' },
-      );
+      const read = (): JobRecord[] => [winnerOr(context.ledger, context.ledger.reread(record))];
+      for await (const [next = record] of poll(context, read, { freshness: () => 'interval' })) {
+        if (isFinal(next.status.state)) return toJob(context.ledger, next);
+        const isSame = next.id === record.id && next.status.attempt === record.status.attempt;
+        if (!isRun(next) || next.status.state !== 'running' || isSame) continue;
+        record = next;
+        opener = open(next);
+        opener.catch(() => {});
+      }
       return toJob(context.ledger, record);
     } finally {
       for (const server of servers) server.close();

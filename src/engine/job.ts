@@ -10,6 +10,7 @@ import { type Values, valuesFrom } from '../text/as-written.ts';
 import { quoteAll } from '../text/shell-words.ts';
 import { describeEntrants, type Entrant, standingOfRace } from './race/describe.ts';
 import { raceOf, winnerOr } from './race/entrants.ts';
+import { describeMoves, type Stay } from './race/moves.ts';
 import { filesDirOf } from './results/output-dir.ts';
 import { mergedSweep } from './spread/describe.ts';
 import { type Task, tasksOf } from './task-table/tasks.ts';
@@ -62,6 +63,10 @@ export interface Job {
   remoteDir: string | null;
   /** For a race, all but the winner. */
   entrants: Entrant[];
+  /** Whether its next attempt may go to another place, which needs the machine that submitted it to be on. */
+  moves: boolean;
+  /** For a job that may move, or has: where its attempts ran, oldest first. */
+  stays: Stay[];
   /** What the job finds in `SORTIE_PARAMS`. A sweep's tasks have their own on top. */
   params: Values;
   /** 0 unless the job is a sweep. */
@@ -87,11 +92,11 @@ export interface JobStep {
 /** A race and its winner are the same job. */
 export function toJob(ledger: Lookup, record: JobRecord): Job {
   if (record.kind === 'spread') return plainJob(mergedSweep(ledger, record));
-  const race = raceOf(ledger, record);
+  const shown = winnerOr(ledger, record);
+  const race = raceOf(ledger, shown.kind === 'race' ? shown : record);
   if (!race) return plainJob(record);
-  const shown = record.entrant ? record : winnerOr(ledger, race);
   const entrants = describeEntrants(ledger, race);
-  const job = { ...plainJob(shown), submittedAt: race.submittedAt, entrants };
+  const job = { ...plainJob(shown), submittedAt: race.submittedAt, entrants, ...describeMoves(ledger, race, shown) };
   return shown.entrant ? job : { ...job, ...standingOfRace(race, entrants) };
 }
 
@@ -131,6 +136,8 @@ function plainJob(record: JobRecord): Job {
     interactive: record.spec.interactive ?? false,
     remoteDir: placement?.root && !record.removed ? `${placement.root}/jobs/${record.id}` : null,
     entrants: [],
+    moves: false,
+    stays: [],
     steps: [],
     params: valuesFrom(paramsJson(record.spec, record.task)),
     taskCount: isSweep(record) ? taskCount(record.spec) : 0,

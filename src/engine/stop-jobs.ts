@@ -1,13 +1,13 @@
 import type { JobRecord, RaceRecord } from '../model/record.ts';
 import type { Context } from './context.ts';
 import { cancelRace } from './race/cancel.ts';
-import { winnerOr } from './race/entrants.ts';
+import { movingOrWinner } from './race/entrants.ts';
 import { cancelSpread } from './spread/verbs.ts';
 import { stop } from './stop.ts';
 
 /** Stops jobs of any kind side by side, and waits a bounded time to see them end. */
 export async function stopJobs(context: Context, records: JobRecord[]): Promise<void> {
-  const found = records.map((record) => winnerOr(context.ledger, record));
+  const found = records.map((record) => movingOrWinner(context.ledger, record));
   const stopRace = async (race: RaceRecord): Promise<void> => {
     // It may have found its winner just now.
     const outcome = await cancelRace(context, race);

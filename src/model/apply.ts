@@ -51,7 +51,10 @@ function applyToAny(job: JobRecord, event: JobEvent, now: string): JobRecord {
     case 'unstaged':
       return { ...job, staged: undefined };
     case 'cancel-requested':
-      return isOver ? job : cancelling(job, event.tasks, now);
+      // A job that moves must hear of it even with a winner, or another race could take the job from that.
+      return isOver && !(job.kind === 'race' && job.race.moves && !job.race.isSettled)
+        ? job
+        : cancelling(job, event.tasks, now);
     case 'never-ran':
       // Another keeper may have found the race's winner, or sent the held job, since this was concluded.
       return (job.kind === 'race' ? isOver : event.reason && job.kind !== 'held') ? job : neverRan(job, event, now);

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { isKind, messageOf, SortieError } from '../../errors.ts';
-import { claimName } from '../../model/race.ts';
+import { claimName, isResting } from '../../model/race.ts';
 import type { RunRecord } from '../../model/record.ts';
 import { makePrivateFolder } from '../../system/folders.ts';
 import type { Lock } from '../../system/lock.ts';
@@ -17,14 +17,14 @@ import { perform } from './perform.ts';
 import { Tasks } from './tasks.ts';
 
 const TICK_MS = 250;
-/** While only held jobs wait and nothing changes, the pause is a tenth of the time since the last change, up to this. */
+/** While only held jobs and long attempts wait and nothing changes, the pause is a tenth of the time since the last change, up to this. */
 const SLOWEST_TICK_MS = 10_000;
 const STOP_MS = 10_000;
 /** These go on until `next` no longer asks for them. All others run to their end. */
 const LASTING = /^(fetch|watch-gate|linger)\b/;
 /** These come too often to be worth a line in the log, unless they fail. */
 const ROUTINE =
-  /^(recover|watch-gate|look-at-gate|look-for-winner|decide|linger|provide-lanes|place|balance|try-lane)\b/;
+  /^(recover|watch-gate|look-at-gate|look-at-holder|look-for-winner|decide|linger|provide-lanes|place|balance|try-lane)\b/;
 
 interface Work {
   job: KeptJob;
@@ -185,7 +185,9 @@ export class Reconciler {
   }
 
   private pauseMs(): number {
-    const isQuiet = [...this.works.values()].every(({ job }) => job.record.kind === 'held');
+    const isQuiet = [...this.works.values()].every(
+      ({ job }) => job.record.kind === 'held' || (job.record.kind === 'race' && isResting(job.record.race)),
+    );
     const quietMs = isQuiet ? this.context.clock.elapsed() - this.changedAt : 0;
     return Math.min(SLOWEST_TICK_MS, Math.max(TICK_MS, quietMs / 10));
   }

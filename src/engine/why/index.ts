@@ -5,7 +5,7 @@ import { refreshed } from '../current.ts';
 import { toJob } from '../job.ts';
 import { explainPipeline } from '../pipeline/why.ts';
 import { AT_GATE, isOut, whyHeldUp } from '../race/describe.ts';
-import { type EntrantState, entrantsOf, isLive, latestOf } from '../race/entrants.ts';
+import { contendersOf, type EntrantState, isLive, latestOf } from '../race/entrants.ts';
 import { explainSpread } from '../spread/verbs.ts';
 import { type Explanation, explain } from './explain.ts';
 
@@ -51,7 +51,7 @@ async function explainRace(context: Context, record: RaceRecord): Promise<Explan
     };
   };
   const job = toJob(context.ledger, record);
-  const entrants = await Promise.all(latestOf(entrantsOf(context.ledger, record)).filter(isLive).map(explainEntrant));
+  const entrants = await Promise.all(latestOf(contendersOf(context.ledger, record)).filter(isLive).map(explainEntrant));
   const isBlocked = job.exitCode === null && whyHeldUp(record.race, job.entrants);
   const best = BEST_FIRST.find((outlook) => entrants.some(({ waitingHelps }) => waitingHelps === outlook));
   const out = job.exitCode === null ? job.entrants.filter(isOut) : [];
