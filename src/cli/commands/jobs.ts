@@ -39,7 +39,7 @@ export async function gcCommand({ terminal, options }: Session, choice: GcOption
   }
   for (const { error } of result.failed) terminal.say(error, terminal.err.red);
   const snapshots = result.localBytes ? `, and ${formatBytes(result.localBytes)} of snapshots on this machine` : '';
-  terminal.say(`${verb} ${countOf(result.removed.length, 'job')}${snapshots}.`);
+  terminal.say(`${verb} ${countOf(new Set(result.removed.map(({ id }) => id)).size, 'job')}${snapshots}.`);
   terminal.result(result);
   return result.failed.length ? EXIT.failure : 0;
 }
