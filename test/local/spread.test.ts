@@ -135,7 +135,7 @@ describe.concurrent('a sweep on several clusters', () => {
 
   test('shows its shards in a dry run, and refuses clusters that differ in its points', async ({ world, expect }) => {
     twoClusters(world, {
-      jobs: { odd: { command: 'echo {{n}}', sweep: { n: [1, 2] }, on_cluster: { slow: { sweep: { n: [3] } } } } },
+      jobs: { odd: { run: 'echo {{n}}', sweep: { n: [1, 2] }, on_cluster: { slow: { sweep: { n: [3] } } } } },
     });
     const { request, points } = await world.json(['run', '--dry-run', ...sweep(5), ...sh(COUNT)]);
     expect(request.match(/^# Tasks .*/gm)).toEqual(['# Tasks 0-2 on fast', '# Tasks 3-4 on slow']);

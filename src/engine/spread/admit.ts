@@ -1,4 +1,4 @@
-import { isKind, isSetback, SortieError, usageError } from '../../errors.ts';
+import { isKind, isSetback, SortieError } from '../../errors.ts';
 import { refusalOf } from '../../model/race.ts';
 import type { JobRecord, SpreadRecord } from '../../model/record.ts';
 import type { Submission } from '../../model/run.ts';
@@ -11,8 +11,9 @@ import { formatRanges } from '../../text/ranges.ts';
 import type { Frozen } from '../admit/freeze.ts';
 import type { Lanes } from '../admit/lanes.ts';
 import { type Bind, enroll } from '../admit/run.ts';
-import { heldDetail } from '../chain.ts';
+import { heldDetail, waitsOf } from '../chain.ts';
 import type { Context } from '../context.ts';
+import { refreshed } from '../current.ts';
 import { takeFingerprint } from '../keeper/fingerprint.ts';
 import { waitFor } from '../poll.ts';
 import { stop } from '../stop.ts';
@@ -24,6 +25,8 @@ import { loadsOf } from './load.ts';
 import { freeSlots } from './share-out.ts';
 import { withEarlierJobs } from './submission.ts';
 
+const STAGES = 'This machine brings each cluster the files that its tasks get, and must be on for that.';
+
 /** Records a sweep on several clusters, hands it to the keeper, and returns once every task is with some cluster. */
 export async function admitSpread(
   context: Context,
@@ -33,12 +36,11 @@ export async function admitSpread(
   bind: Bind,
 ): Promise<JobRecord> {
   requireOneSweep(lanes);
-  const { from, needs, forEach, resumes } = drafted.spec;
-  if (from ?? needs ?? forEach ?? resumes)
-    throw usageError("A sweep that gets an earlier job's files cannot run on several clusters.", 'Name one with --on.');
   const secrets = lanes.map((lane) => lane.secrets);
+  for (const { record } of waitsOf(context, drafted.spec)) await refreshed(context, record);
   const job = await withEarlierJobs(context, drafted);
-  const detail = heldDetail(context.ledger, job);
+  if (job.handoffs) await (await import('../handoff/index.ts')).checkHandoffs(context, job);
+  const detail = heldDetail(context.ledger, job) ?? (job.handoffs && STAGES);
   const record: SpreadRecord = {
     ...job,
     kind: 'spread',

@@ -4,6 +4,7 @@ import type { LaneLoad } from './load.ts';
 
 /** What taking tasks back and sending them costs, besides noticing the need and seeing the result. */
 const MOVE_MS = 3000;
+const LONGEST_MOVE_MS = 300_000;
 /** A lane's own tasks tell how long one takes there once this many have ended. */
 const ENOUGH_TIMED = 3;
 
@@ -19,8 +20,13 @@ export interface Pace extends LaneLoad {
   peak: number | undefined;
 }
 
-export function leadMsOf({ lane }: Pick<LaneLoad, 'lane'>): number {
-  return 2 * lane.cluster.pollSeconds * 1000 + MOVE_MS;
+function leadMsOf({ lane, shards }: LaneLoad): number {
+  // A shard that is brought an earlier job's files can take long to send.
+  const sendsMs = shards.flatMap(({ shard: { submittedAt, acceptedAt } }) =>
+    acceptedAt ? Date.parse(acceptedAt) - Date.parse(submittedAt) : [],
+  );
+  const sendMs = sendsMs.length ? Math.min(LONGEST_MOVE_MS, ...sendsMs) : 0;
+  return 2 * lane.cluster.pollSeconds * 1000 + Math.max(MOVE_MS, sendMs);
 }
 
 /** Adds the present to each lane's `samples`, and drops those that are too old to matter. `ageMs` is the sweep's. */

@@ -1,4 +1,4 @@
-import { isSetback } from '../../errors.ts';
+import { isSetback, SortieError } from '../../errors.ts';
 import { type Lane, refusalOf } from '../../model/race.ts';
 import { asRun, type RunRecord, type SpreadRecord } from '../../model/record.ts';
 import type { Submission } from '../../model/run.ts';
@@ -45,6 +45,7 @@ export async function sendShard(
       fetchesInBackground: Boolean(fitted.spec.autoPull) || !keepsFiles(fitted.cluster) || undefined,
     });
     ledger.add(run);
+    if (run.handoffs && !(await stage(context, known, shard.lane, run))) return;
     // A cancel that came just now has not seen this record.
     if (stillWanted() !== only)
       return void (await ledger.apply(run, { type: 'never-ran', detail: '', isCancelled: true }));
@@ -89,6 +90,22 @@ export async function tryLane({ context }: Provisions, sweep: SpreadRecord, inde
   }
   await context.ledger.apply(sweep, { type: 'lane-recovered', lane: index });
   return true;
+}
+
+/** Brings a shard the files of earlier jobs. If that fails, the shard has ended, and was never sent. */
+async function stage(context: Context, sweep: SpreadRecord, lane: number, run: RunRecord): Promise<boolean> {
+  const { ledger } = context;
+  try {
+    await ledger.apply(run, { type: 'staged' });
+    const uses = await (await import('../handoff/index.ts')).stageHandoffs(context, run);
+    return (await ledger.apply(run, { type: 'staged', uses })).status.state === 'submitting';
+  } catch (error) {
+    if (!isSetback(error)) throw error;
+    const mayPass = error.kind === 'unreachable' || error.kind === 'login';
+    await refuse(context, sweep, lane, mayPass ? error : new SortieError('rejected', error.message, error.hint));
+    await context.briefKeeper([await ledger.apply(run, { type: 'never-ran', detail: error.message })], [{}]);
+    return false;
+  }
 }
 
 async function fitToLane(context: Context, drafted: Submission, isFirst: boolean): Promise<Submission> {

@@ -14,14 +14,15 @@ export function shardSubmission(sweep: Submission, lane: Lane, shard: Shard): Su
   return {
     ...{ id: shard.id, submittedAt: shard.submittedAt, project: sweep.project, cluster, snapshot, git, prepareDigests },
     spec: { ...spec, sweep: own, onPull: undefined, after: undefined },
+    from: sweep.from,
+    handoffs: sweep.handoffs,
     shard: { id: sweep.id, submittedAt: sweep.submittedAt },
   };
 }
 
-/** The sweep with the jobs that it waits for. No cluster can wait for another's, so this machine does. */
+/** The sweep with the jobs that it waits for or gets files from. No cluster can wait for another's, so this machine does. */
 export async function withEarlierJobs(context: Context, drafted: Submission): Promise<Submission> {
-  const { after } = await linkChain(context, drafted);
-  return { ...drafted, after: after?.map((earlier) => ({ ...earlier, nativeIds: undefined })) };
+  return { ...drafted, ...(await linkChain(context, drafted, undefined, { anywhere: true })) };
 }
 
 /** The shards that a sweep starts with if all its clusters take theirs, for a dry run. `lane` is an index into `lanes`. */
