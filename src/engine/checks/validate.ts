@@ -148,7 +148,7 @@ async function checkFolder(
 
 async function checkEarlierJobs(context: Context, job: Submission, sheet: Sheet): Promise<void> {
   const { spec } = job;
-  if (spec.resumes || spec.forEach) await sheet.attempt('request', () => linkChain(context, job));
+  if (spec.resumes) await sheet.attempt('request', () => linkChain(context, job));
   for (const word of new Set([...(spec.after ?? []).map(({ job }) => job), ...(spec.from ? [spec.from] : [])]))
     await sheet.attempt('request', async () => context.find(word));
 }

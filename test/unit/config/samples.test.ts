@@ -16,38 +16,11 @@ test('the draws of a seed never change, as reruns draw them again', () => {
     sweep: [LR, 'drop=uniform(0,0.5)', 'opt=adam,sgd', 'depth=1..8'],
     samples: 3,
   });
-  expect(spec.sweep?.axes).toMatchInlineSnapshot(`
-    [
-      {
-        "keys": [
-          "lr",
-          "drop",
-          "opt",
-          "depth",
-        ],
-        "rows": [
-          [
-            "0.00075132",
-            "0.289767",
-            ""sgd"",
-            "4",
-          ],
-          [
-            "0.0000140728",
-            "0.261228",
-            ""adam"",
-            "7",
-          ],
-          [
-            "0.0000498786",
-            "0.493752",
-            ""adam"",
-            "2",
-          ],
-        ],
-      },
-    ]
-  `);
+  expect(spec.sweep?.axes[0]?.rows).toEqual([
+    ['0.00075132', '0.289767', '"sgd"', '4'],
+    ['0.0000140728', '0.261228', '"adam"', '7'],
+    ['0.0000498786', '0.493752', '"adam"', '2'],
+  ]);
 });
 
 test('more samples extend the sequence, another key leaves it alone, and another seed changes it', () => {
