@@ -7,7 +7,7 @@ import type { Context } from '../context.ts';
 import { takeFingerprint } from '../keeper/fingerprint.ts';
 import { waitFor } from '../poll.ts';
 import { withdrawAll } from '../race/cancel.ts';
-import { describeEntrants, noWinnerText } from '../race/describe.ts';
+import { describeEntrants, MOVES_WHILE_ON, noWinnerText } from '../race/describe.ts';
 import { type EntrantState, entrantsOf, isDecided, isLive, latestOf } from '../race/entrants.ts';
 import type { Frozen } from './freeze.ts';
 import type { Lanes } from './lanes.ts';
@@ -36,6 +36,7 @@ export async function admitRace(
       excluded,
       switchedOff,
       isDetached: context.options.detached,
+      moves: noteIfMoves(context, drafted, lanes),
       entries: lanes.map((_, index) => newEntry(drafted.id, index, index, context.clock.time())),
     },
   };
@@ -44,6 +45,17 @@ export async function admitRace(
   } catch (error) {
     throw isKind(error, 'interrupted') ? await withdrawAll(context, record) : error;
   }
+}
+
+/** Whether each next attempt races too. */
+function noteIfMoves(context: Context, { id }: Submission, lanes: Lanes['lanes']): true | undefined {
+  if (lanes.length < 2 || !lanes.some(({ spec }) => spec.requeue)) return undefined;
+  const obstacle = lanes.flatMap(({ name, spec }) => {
+    if (!spec.requeue) return `${name} has no requeue`;
+    return spec.sync === 'none' || spec.workdir ? `on ${name} it has no folder of its own that could travel` : [];
+  })[0];
+  context.note(obstacle ? `${id} stays where it first starts, as ${obstacle}.` : `${id}: ${MOVES_WHILE_ON}`);
+  return obstacle ? undefined : true;
 }
 
 async function awaitAcceptance(context: Context, start: RaceRecord, secrets: Secrets[]): Promise<JobRecord> {
