@@ -19,10 +19,10 @@ offer_copy() {
   # Waiting for the first task only saves work.
   claim "$array/unpacker" "$task" && [ "$owner" != "$task" ] && [ ! -e "$array.$owner/exit" ] &&
     await_path "$array/work" 60 && return
-  ! is_cancelled && unpack "$dir/unpacking/work" || return
+  ! is_cancelled && gather_if_heir && unpack "$dir/unpacking/work" "$dir/inherited" || return
   # Listings go by a log's inode, so the array's folder gets an empty one.
   (dir=$dir/unpacking && true >"$dir/log" && keep_listing before list_before && set_canary <"$dir/before" && note_sums) &&
-    claim "$array/unpacked" "$task"
+    lay_inherited_over "$dir/unpacking/work" && claim "$array/unpacked" "$task"
 }
 
 # Any task can finish this. `work` comes last, and in one step.

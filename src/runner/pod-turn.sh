@@ -48,8 +48,6 @@ find_turn() {
       turn=$turns/$place.$((number + 1))
       ! mkdir "$turn" 2>/dev/null || return 0
       [ -d "$turn" ] || cannot_take_turn
-      # Another pod was quicker, so the list is out of date.
-      continue 2
     done
     if [ $((now - stamped_at)) -ge "$lease" ]; then
       # All that is left has had a live pod for two leases. Whichever of them fails gets a successor of its own.
@@ -80,7 +78,7 @@ take_turn() {
     while sleep "$((lease / 18 + 1))" && kill -0 $$; do
       touch "$turn"
       # Another pod has taken this one for dead.
-      [ ! -d "${turn%.*}.$((${turn##*.} + 1))" ] || exec kill -TERM $$
+      [ ! -d "${turn%.*}.$((${turn##*.} + 1))" ] || { kill -TERM $$; exit; }
     done
   ) </dev/null >/dev/null 2>&1 &
 }

@@ -3,7 +3,7 @@ import type { Placement, Run } from '../../model/run.ts';
 import type { JobSpec } from '../../model/spec.ts';
 import type { Status } from '../../model/status.ts';
 import { isArray, placeOf, taskIds } from '../../model/sweep.ts';
-import { isSent } from '../../model/tasks.ts';
+import { isSent, placesToSend } from '../../model/tasks.ts';
 import { parseRanges } from '../../text/ranges.ts';
 import type { Section } from '../../transport/shell.ts';
 import type { Report } from '../folder/reports.ts';
@@ -99,6 +99,12 @@ export function joinArrays(...sources: (SentArray[] | undefined)[]): SentArray[]
   const joined: SentArray[] = [];
   for (let array = byFirst.get(0); array; array = byFirst.get(array.last + 1)) joined.push(array);
   return joined;
+}
+
+/** The last array that has tasks to run. Those after it have been taken back, and so wait for no other. */
+export function lastLiveArray(sweep: Run): SentArray | undefined {
+  const places = placesToSend(sweep);
+  return sweep.placement?.arrays?.findLast(({ first }) => first < places);
 }
 
 /** The status of a task that the scheduler has not been given yet. */
