@@ -189,7 +189,7 @@ const record: Record<keyof Carried, Rule> = {
       ...['id', 'project', 'submittedAt', 'into'],
     ),
   ),
-  shard: fields({ id, submittedAt: time }, 'id', 'submittedAt'),
+  shard: fields({ id, submittedAt: time, only: ranges }, 'id', 'submittedAt'),
 };
 
 export const CARRIED_SCHEMA = fields(record, 'format', 'id', 'project', 'submittedAt', 'cluster', 'spec');
