@@ -50,7 +50,12 @@ export async function caughtUp(context: Context, start: JobRecord): Promise<JobR
       each.entry.id === leg?.holder && each.record?.status.state === 'queued';
     const live = entrantsOf(context.ledger, record).filter(isLive);
     const isLeft = entries.some(({ needs }) => needs) && live.every(isWaitingHolder);
-    return isDecided(record) || isLeft || Boolean(keeper && (caughtUpBy === keeper || blockedBecause));
+    return (
+      isDecided(record) ||
+      isLeft ||
+      Boolean(record.race.heldBecause) ||
+      Boolean(keeper && (caughtUpBy === keeper || blockedBecause))
+    );
   };
   return winnerOr(context.ledger, await waitFor(context, start, isEnough, { timeoutMs: CATCH_UP_MS }));
 }

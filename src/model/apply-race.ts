@@ -20,6 +20,8 @@ export function applyToRace(raceId: string, race: Race, event: JobEvent, now: st
       if (lane === undefined || latest?.id !== event.id) return race;
       return { ...race, entries: [...entries, ...furtherEntries(raceId, race, [lane], now)] };
     }
+    case 'race-held':
+      return { ...race, heldBecause: event.because };
     case 'caught-up':
       return { ...race, caughtUpBy: event.by };
     case 'weighed':

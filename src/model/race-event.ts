@@ -8,6 +8,7 @@ export type RaceEvent =
   | { type: 'entrant-noted'; id: string; note: string }
   /** The lane of this spent entrant gets another, unless it has one. */
   | { type: 'entered-again'; id: string }
+  | { type: 'race-held'; because: string | undefined }
   | { type: 'caught-up'; by: string }
   /** `round` is the first of the leg that was weighed. */
   | { type: 'weighed'; winner?: string; blockedBecause?: string; round?: number }

@@ -23,6 +23,8 @@ export interface Race {
   /** Whether the winner has all that it needs from a client in order to run; and also for its later attempts. */
   isLaunched?: boolean;
   isKeptOpen?: boolean;
+  /** Why no entrant is sent yet: it waits for other jobs. */
+  heldBecause?: string;
   /** Why no gate can open at present. */
   blockedBecause?: string;
   /** The last keeper to have looked at every entrant, by the holder of its lock. */
@@ -136,7 +138,12 @@ export function gateSeconds({ entrant, spec }: Submission): number | undefined {
   return entrant && !entrant.claim ? (spec.gateSeconds ?? DEFAULT_GATE_SECONDS) : undefined;
 }
 
-/** Whether a job that moves has only to be watched, which may go on for days. */
-export function isResting({ moves, winner, isLaunched }: Race): boolean {
-  return Boolean(moves && winner && isLaunched);
+/** Whether it only waits, for an attempt's end or for other jobs, which may go on for days. */
+export function isResting({ moves, winner, isLaunched, heldBecause }: Race): boolean {
+  return Boolean(heldBecause || (moves && winner && isLaunched));
+}
+
+/** Whether a race is left to the keeper before any cluster has it, as it waits for other jobs or for their files. */
+export function startsLater({ after, handoffs }: Submission): boolean {
+  return Boolean(after || handoffs);
 }

@@ -24,12 +24,7 @@ export async function resolveLanes(
   for (const name of names) {
     try {
       const resolved = resolve(name);
-      const { sweep, after, from, resumes, needs, forEach } = resolved.spec;
-      const alone =
-        (sweep?.array && 'An array') ||
-        (after && !sweep && 'A job with --after') ||
-        ((from || resumes || needs || forEach) && "A job that gets another's files");
-      if (alone) throw usageError(`${alone} cannot race.`, 'Name one cluster with --on.');
+      if (resolved.spec.sweep?.array) throw usageError('An array cannot race.', 'Name one cluster with --on.');
       await planOn(context, draft(config, resolved));
       lanes.push({ ...resolved, name });
     } catch (error) {

@@ -1,20 +1,23 @@
 import { isKind, SortieError } from '../../errors.ts';
-import { newEntry } from '../../model/race.ts';
+import { type Lane, newEntry, startsLater } from '../../model/race.ts';
 import type { JobRecord, RaceRecord } from '../../model/record.ts';
 import type { Submission } from '../../model/run.ts';
 import type { Secrets } from '../../model/spec.ts';
+import { heldDetail, linkChain, waitsOf } from '../chain.ts';
 import type { Context } from '../context.ts';
+import { refreshed } from '../current.ts';
 import { takeFingerprint } from '../keeper/fingerprint.ts';
 import { waitFor } from '../poll.ts';
 import { withdrawAll } from '../race/cancel.ts';
 import { describeEntrants, MOVES_WHILE_ON, noWinnerText } from '../race/describe.ts';
-import { type EntrantState, entrantsOf, isDecided, isLive, latestOf } from '../race/entrants.ts';
+import { entrantsOf, isDecided, isLive, latestOf } from '../race/entrants.ts';
 import type { Frozen } from './freeze.ts';
 import type { Lanes } from './lanes.ts';
 import { type Bind, enroll } from './run.ts';
 
 /** After the first cluster has taken the job, the others get this long to be in the first report. */
 const STRAGGLERS_MS = 1500;
+const STAGES_FIRST = 'This machine copies its files to each place before it is queued there, and must be on for that.';
 
 /** Records a race, hands it to the keeper, and returns once some cluster has accepted an entrant. */
 export async function admitRace(
@@ -25,8 +28,14 @@ export async function admitRace(
   bind: Bind,
 ): Promise<JobRecord> {
   const secrets = lanes.map((lane) => lane.secrets);
+  const waits = waitsOf(context, drafted.spec);
+  for (const { record } of waits) await refreshed(context, record);
+  const linked = { ...drafted, ...(await linkChain(context, drafted, waits, { anywhere: true })) };
+  if (linked.handoffs) await (await import('../handoff/index.ts')).checkHandoffs(context, linked);
+  // The keeper has no terminal to log in on.
+  if (startsLater(linked) && context.mayPrompt && !switchedOff) for (const lane of lanes) await logIn(context, lane);
   const record: RaceRecord = {
-    ...drafted,
+    ...linked,
     kind: 'race',
     git: frozen[0]?.git,
     status: { state: 'submitting', attempt: 1 },
@@ -36,12 +45,17 @@ export async function admitRace(
       excluded,
       switchedOff,
       isDetached: context.options.detached,
+      heldBecause: heldDetail(context.ledger, linked),
       moves: noteIfMoves(context, drafted, lanes),
       entries: lanes.map((_, index) => newEntry(drafted.id, index, index, context.clock.time())),
     },
   };
   try {
-    return await enroll(context, record, secrets, bind, () => awaitAcceptance(context, record, secrets));
+    return await enroll(context, record, secrets, bind, async () => {
+      if (!startsLater(record)) return awaitAcceptance(context, record, secrets);
+      context.note(`${record.id}: ${record.race.heldBecause ?? STAGES_FIRST}`);
+      return record;
+    });
   } catch (error) {
     throw isKind(error, 'interrupted') ? await withdrawAll(context, record) : error;
   }
@@ -74,7 +88,7 @@ async function awaitAcceptance(context: Context, start: RaceRecord, secrets: Sec
     const locked = entrants.find(({ entry }) => entry.refusal?.kind === 'login' && !askedToLogIn.has(entry.lane));
     if (locked && context.mayPrompt && !record.race.switchedOff) {
       askedToLogIn.add(locked.entry.lane);
-      if (await logIn(context, locked)) await ledger.apply(record, { type: 'entered-again', id: locked.entry.id });
+      if (await logIn(context, locked.lane)) await ledger.apply(record, { type: 'entered-again', id: locked.entry.id });
       deadline = Number.POSITIVE_INFINITY;
       return false;
     }
@@ -98,7 +112,7 @@ async function awaitAcceptance(context: Context, start: RaceRecord, secrets: Sec
 }
 
 /** The keeper has no terminal, and shares the connection that this opens. */
-async function logIn(context: Context, { lane }: EntrantState): Promise<boolean> {
+async function logIn(context: Context, lane: Pick<Lane, 'cluster'>): Promise<boolean> {
   try {
     await (await context.backend(lane.cluster)).connection.connect(context.signal);
     return true;

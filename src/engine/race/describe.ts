@@ -26,7 +26,7 @@ export interface Entrant {
 }
 
 export const AT_GATE = 'It has started, and waits at its gate.';
-const STAGING = 'Its files are being copied there. It is queued once they are verified.';
+const STAGING = 'Its files are being copied there. This machine must be on until they are verified.';
 export const MOVES_WHILE_ON =
   'Each next attempt races too, while this machine is on. With it off, the job requeues where it is.';
 const MOVED_OUT_OF_SIGHT = 'The machine that submitted it has moved it. To follow it there: sortie adopt';
@@ -76,6 +76,8 @@ export function standingOfRace(
   const cluster = race.lanes.map(({ name }) => name).join(',');
   if (isFinal(status.state)) return { cluster };
   if (race.winner && isAdopted) return { cluster, state: 'queued', waitReason: 'client', detail: MOVED_OUT_OF_SIGHT };
+  if (race.heldBecause && !cancelRequested)
+    return { cluster, state: 'queued', waitReason: 'dependency', detail: race.heldBecause };
   const live = entrants.filter(({ state }) => LIVE.includes(state));
   // A leg goes on when all are out, and tries them again.
   const told = live.length || !race.leg ? live : entrants;

@@ -1,5 +1,5 @@
 import type { JobEvent } from '../../model/job-event.ts';
-import { claimName, isInLeg } from '../../model/race.ts';
+import { claimName, isInLeg, startsLater } from '../../model/race.ts';
 import type { RaceRecord, RunRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
 import { describeEntrants, noWinnerText } from '../race/describe.ts';
@@ -14,6 +14,7 @@ import {
 } from '../race/entrants.ts';
 import { sightingsOf } from '../race/sightings.ts';
 import type { Action, View } from './action.ts';
+import { whileHeld } from './next-held-race.ts';
 import { betweenAttempts, mayMove, nextForAdoptedMoving, stepsForHolder, whenAllAreOut } from './next-leg.ts';
 import { cancelling, clearing, isCleared } from './next-losers.ts';
 
@@ -32,6 +33,7 @@ export function nextForRace(job: RaceRecord, view: View, now: number): Action[] 
   const queries = observed.map(({ record }): Action => ({ type: 'observe', run: record as RunRecord }));
   if (isDecided(job)) return [...queries, ...afterDecision(job, entrants, view)];
   if (job.isAdopted) return [...queries, { type: 'look-for-winner' }];
+  if (race.heldBecause && !job.cancelRequested) return whileHeld(job, view);
   const contenders = entrants.filter(({ entry }) => isInLeg(race, entry));
   const bygone = entrants.filter((each) => !contenders.includes(each));
   return [...queries, ...bygone.flatMap((each) => clearing(each, view)), ...beforeDecision(job, contenders, view, now)];
@@ -63,7 +65,8 @@ function beforeDecision(job: RaceRecord, contenders: EntrantState[], view: View,
   if (sightings !== weighed?.sightings || now - weighed.at > REWEIGH_MS) actions.push({ type: 'decide', sightings });
 
   // As with any job, a submission that was cut off before a cluster took it is not taken up again.
-  const mayEnter = !job.cancelRequested && (isSubmitting || contenders.some((each) => each.record?.placement));
+  const mayEnter =
+    !job.cancelRequested && (isSubmitting || startsLater(job) || contenders.some((each) => each.record?.placement));
   // The home may have run the job already, or be out of reach, and then an entrant would only hold GPUs at its gate.
   const isHoldersRound = leg && claim === claimName(job.id, leg.round) && !holder?.entry.hadJob;
   const home = (isHoldersRound ? holder : entrants.find((each) => each.record?.entrant?.claim === claim))?.record;

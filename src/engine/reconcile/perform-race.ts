@@ -1,7 +1,8 @@
 import { isKind, isSetback } from '../../errors.ts';
 import { nodeCount } from '../../model/ranks.ts';
 import type { RaceRecord, RunRecord } from '../../model/record.ts';
-import { admitEntrant, unstage } from '../admit/entrant.ts';
+import { admitEntrant } from '../admit/entrant.ts';
+import { unstage } from '../admit/entrant-files.ts';
 import { handOver } from '../admit/hand-over.ts';
 import { lookForWinner } from '../adopt/race.ts';
 import type { Context } from '../context.ts';
@@ -67,7 +68,7 @@ async function enter(job: KeptJob, id: string): Promise<void> {
   const needs = provisions ? undefined : String(job.memory.provided.get(entrant.entry.lane));
   if (needs !== entrant.entry.needs) await ledger.apply(race, { type: 'entrant-changed', id, needs });
   if (!provisions) return;
-  const isSettled = await admitEntrant(provisions, race, entrant);
+  const isSettled = await admitEntrant(provisions, race, entrant, job.memory.setbacks?.[id] ?? 0);
   if (!isSettled) await pauseAfterSetback(job, id);
 }
 
