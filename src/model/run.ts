@@ -22,8 +22,8 @@ export interface Submission {
   from?: { id: string; prefix?: string };
   /** The earlier jobs' files that it gets. */
   handoffs?: Handoff[];
-  /** Set if this is a shard. These name the record of its sweep. */
-  shard?: { id: string; submittedAt: string };
+  /** Set if this is a shard. The first two name the record of its sweep, and `only` is that sweep's own. */
+  shard?: { id: string; submittedAt: string; only?: string };
   /** Whether it comes from the record that it carries on its cluster, and not from a submission by this machine. */
   isAdopted?: boolean;
   /** Stands for the user while the job is sent, where its files and objects will have no owner of their own. */

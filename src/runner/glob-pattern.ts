@@ -1,7 +1,7 @@
 /** One token of a glob: an escape, stars, a class, or any other character. */
 const TOKEN = /\\.|(?<=^|\/)\*\*(?:\/|$)|\*+|\[[!^]?\]?(?:\[:\w+:\]|[^\]/])*\]|./gsu;
 /** awk goes by bytes, and a character outside ASCII is several. */
-const ONE_CHARACTER = '([^/]|[^ -~][^ -~]+)';
+const WIDE = '[^ -~][^ -~]+';
 
 /** A regular expression for awk that matches what `globMatcher` does: these globs' files, and all in their folders. */
 export function globPattern(globs: string[]): string {
@@ -21,9 +21,9 @@ function patternOf(glob: string): string {
   return glob.replace(TOKEN, (token) => {
     if (token === '**/') return '(.*/)?';
     if (token.startsWith('*')) return '[^/]*';
-    if (token === '?') return ONE_CHARACTER;
+    if (token === '?') return `([^/]|${WIDE})`;
     // A name may also hold the brackets themselves.
-    if (/^\[.+\]$/s.test(token)) return `(${token.replace(/^\[[!^](.*)\]$/s, '[^$1/]')}|${literal(token)})`;
+    if (/^\[.+\]$/s.test(token)) return `(${token.replace(/^\[[!^](.*)\]$/s, `[^$1/]|${WIDE}`)}|${literal(token)})`;
     return literal(token.replace(/^\\(?=.)/s, ''));
   });
 }

@@ -101,6 +101,8 @@ gather_inherited() (
   elif [ ! -d "$from" ]; then
     if [ -n "$is_per_task" ] && [ -d "$staged/work" ]; then echo "$nothing_matches"; else echo "the files in $from are gone"; fi
     false
+  elif ! grep -qsx "${from#"$staged"/} $(($(find "$from" ! -type d | wc -l)))" "$staged/counts"; then
+    echo "some of the files in $from have gone while the job waited, perhaps in a purge" && false
   elif [ -n "$is_sole_heir" ]; then
     to=$from && make_writable "$to"
   else

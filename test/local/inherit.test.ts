@@ -1,5 +1,16 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readFileSync, readlinkSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { jobFiles } from '../../src/runner/job-files.ts';
@@ -28,9 +39,14 @@ function run(root, shell, id, line, { handoff = undefined } = {}) {
   const uid = process.getuid() || NOBODY;
   execFileSync('find', [root, '!', '-user', String(uid), '-exec', 'chown', '-h', String(uid), '{}', '+']);
   const PATH = shell === 'busybox' ? join(root, 'bin') : `${join(root, 'bin')}:${process.env.PATH}`;
-  const start = () => spawnSync(join(root, 'bin/sh'), [join(own, 'runner.sh'), own], { env: { PATH }, uid, cwd: '/' }).status;
+  const start = () =>
+    spawnSync(join(root, 'bin/sh'), [join(own, 'runner.sh'), own], { env: { PATH }, uid, cwd: '/' }).status;
   const read = (path) => readFileSync(join(own, path), 'utf8');
-  const listed = () => read('outputs').split('\n').flatMap((row) => row.split('|./')[1] ?? []).sort();
+  const listed = () =>
+    read('outputs')
+      .split('\n')
+      .flatMap((row) => row.split('|./')[1] ?? [])
+      .sort();
   return { code: start(), start, read, listed, work: (path) => join(own, 'work', path) };
 }
 
@@ -47,7 +63,8 @@ describe.for(['dash', 'bash', 'busybox'])('under %s', (shell) => {
     expect(readlinkSync(second.work('ckpt/latest'))).toBe('../last.pt');
     expect(second.listed()).toEqual(first.listed());
     expect(first.read('work/metrics.csv')).toBe('1\n');
-    for (const path of ['last.pt', 'ckpt/step-9.pt', 'ckpt/step-10.pt']) expect(statSync(first.work(path)).size).toBe(2 ** 20);
+    for (const path of ['last.pt', 'ckpt/step-9.pt', 'ckpt/step-10.pt'])
+      expect(statSync(first.work(path)).size).toBe(2 ** 20);
 
     const third = run(world.root, shell, 'third', 'true', inPlace('second'));
     expect(third.listed()).toEqual(first.listed());
@@ -67,8 +84,11 @@ describe.for(['dash', 'bash', 'busybox'])('under %s', (shell) => {
     const staged = join(world.root, 'staged/moved');
     for (const folder of ['work', 'history']) mkdirSync(join(staged, folder), { recursive: true });
     writeFileSync(join(staged, 'work/input'), 'carried\n');
+    writeFileSync(join(staged, 'counts'), 'work 1\n');
     writeFileSync(join(staged, 'history/log'), 'earlier\n');
-    const moved = run(world.root, shell, 'moved', 'cat input; echo more >>input', { handoff: { id: 'first', continues: true } });
+    const moved = run(world.root, shell, 'moved', 'cat input; echo more >>input', {
+      handoff: { id: 'first', continues: true },
+    });
     moved.start();
     expect(moved.read('log')).toBe('earlier\ncarried\nsortie: attempt 2\ncarried\nmore\n');
     expect(existsSync(join(staged, 'work'))).toBe(false);
@@ -79,6 +99,7 @@ test('a job that was killed while its files were laid over gets the rest, and no
   const first = run(world.root, 'dash', 'first', 'echo 1 >a; echo 1 >b');
   const second = run(world.root, 'dash', 'second', 'cat a b', inPlace('first'));
   mkdirSync(second.work('../inherited'));
+  chmodSync(second.work('../inherited'), 0o777);
   renameSync(second.work('b'), second.work('../inherited/b'));
   cpSync(first.work('input'), first.work('a'));
   second.start();

@@ -8,7 +8,18 @@ const PATHS = [
   ...['step-1.pt', 'step-4.pt', 'step-é.pt', 'a b/(c)|d+$^.pt', 'run[1]/x', 'run1/x', 'back\\slash', '{x}'],
 ];
 const GLOBS = [
-  ...['*.pt', '**/*.pt', '**', '.', './ckpt/', 'ckpt*', 'ckpt/**/*.pt', '**/ckpt', 'ckpt/*.pt', '{last.pt,ckpt/{a,z}.pt}'],
+  ...[
+    '*.pt',
+    '**/*.pt',
+    '**',
+    '.',
+    './ckpt/',
+    'ckpt*',
+    'ckpt/**/*.pt',
+    '**/ckpt',
+    'ckpt/*.pt',
+    '{last.pt,ckpt/{a,z}.pt}',
+  ],
   ...['step-?.pt', 'step-[1-3].pt', 'step-[^1].pt', 'step-{1..3}.pt', 'a b/(c)|d+$^.pt', 'run[1]', 'run\\[1\\]', '{x}'],
 ];
 

@@ -3,7 +3,7 @@ import { unpacksOnNode } from '../../model/tasks.ts';
 import mend from '../../runner/mend.sh?raw';
 import nodeFolder from '../../runner/node-folder.sh?raw';
 import { assignments, quote, quoteAll } from '../../text/shell-words.ts';
-import { compact } from '../../transport/shell.ts';
+import { ask, compact } from '../../transport/shell.ts';
 import type { OutputFile } from '../backend.ts';
 import { parseListing } from '../outputs/listing.ts';
 import { survey } from '../outputs/survey.ts';
@@ -65,6 +65,12 @@ export async function lookAtFolders(
     });
   }
   return { folders, gaps: found?.gaps ?? [] };
+}
+
+/** Whether a job's runner has made its folder, and so has all that it inherits. */
+export async function isReady(root: Place, { id }: Run, signal: AbortSignal | undefined): Promise<boolean> {
+  const script = `[ ! -e ${quote(`${root.path}/jobs/${id}/ready`)} ] || mark ready\n`;
+  return (await ask(root.shell, { script, signal })).length > 0;
 }
 
 function isBehind(now: OutputFile | undefined, listed: OutputFile): boolean {

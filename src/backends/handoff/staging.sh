@@ -19,6 +19,12 @@ put_in_place() {
   if [ -n "${3-}" ]; then rm -rf "$1.copy" && cp -pRP "$1" "$1.copy" && mv "$1.copy" "$2"; else mv "$1" "$2"; fi || exit
 }
 
+# note_counts SLOT [TASKS]
+note_counts() {
+  if [ -n "$2" ]; then set -- "$1"/*; else set -- "$1"; fi
+  for folder do [ ! -d "$folder" ] || echo "$folder $(($(find "$folder" ! -type d | wc -l)))"; done >counts || exit
+}
+
 size_and_time() { stat -c '%s %Y' "$1" 2>/dev/null || stat -f '%z %m' "$1" 2>/dev/null; }
 
 # seed SLOT PATH 'SIZE MTIME': copies a file that one of the folders in $donors seems to have. The transfer verifies it.

@@ -48,6 +48,11 @@ export class StagingFolder {
     if (paths.length) await this.run([['enter'], ...paths.map((path) => ['mkdir', '-p', `./${path}`])], 'set -e\n');
   }
 
+  /** Notes how many files a slot has, or each of its tasks, so that the runner can tell if a purge has taken any. */
+  async count(slot: string, isPerTask: boolean | undefined): Promise<void> {
+    await this.run([['enter'], ['note_counts', slot, isPerTask ? 'tasks' : '']]);
+  }
+
   /** Moves folders out of `incoming`, which then goes. One that is wanted in several places is copied. */
   async putInPlace(incoming: string, moves: [from: string, path: string][]): Promise<void> {
     const last = new Map(moves);

@@ -41,7 +41,8 @@ export async function findFiles(context: Context, origin: Origin, wanted: Wanted
   try {
     if (!run.removed) return { layers: await findOnCluster(context, origin, wanted) };
   } catch (error) {
-    if (!(error instanceof FolderMissing)) throw error;
+    // A copy stands in only for a folder that sortie has let go. A job on the cluster would read a damaged one.
+    if (!(error instanceof FolderMissing) || !run.released) throw error;
     onCluster = error.message;
   }
   const copies = wholeCopyOf(context, origin, wanted);

@@ -1,31 +1,35 @@
+import { rmSync } from 'node:fs';
 import { FolderMissing } from '../../backends/backend.ts';
 import { StagingFolder } from '../../backends/handoff/staging.ts';
 import { isKind, usageError } from '../../errors.ts';
-import { FROM_VARIABLE, type Handoff, handoffsToStage, WORK } from '../../model/handoff.ts';
+import { FROM_VARIABLE, type Handoff, handoffsOf, handoffsToStage, WORK } from '../../model/handoff.ts';
 import { publicId } from '../../model/race.ts';
 import type { JobRecord } from '../../model/record.ts';
 import type { Submission } from '../../model/run.ts';
 import { isFinal } from '../../model/status.ts';
+import { sweepIdOf } from '../../model/tasks.ts';
 import type { Context } from '../context.ts';
 import { nothingMatches, unmatchedIn, wantedBy } from './choice.ts';
 import { losersBefore } from './donors.ts';
 import { disksOf, findFiles } from './find.ts';
 import { originsOf, sourceOf } from './origins.ts';
+import { rebuildingRoot } from './rebuild.ts';
 import { Staging } from './stage.ts';
 
 /**
  * Brings the files of a job's `handoffs` to its cluster, verified, before the job is sent, so that it holds no GPU meanwhile.
  * It is safe to repeat, and goes on where it was. The job must be fitted to its cluster.
- * It gives the ids of the runs whose folders the job will read after all, as they are on its own disk.
+ * It gives the ids of the runs whose folders the job will still read, as they are on its own disk.
  */
 export async function stageHandoffs(context: Context, job: Submission): Promise<string[]> {
   const handoffs = handoffsToStage(job);
-  if (!handoffs.length) return [];
+  const inPlace = handoffsOf(job).flatMap(({ id, inPlace }) => (inPlace ? sweepIdOf(id) : []));
+  if (!handoffs.length) return inPlace;
   const disks = await disksOf(context, job.cluster);
   return context.lock('stage', job.id).hold(async () => {
     const folder = new StagingFolder(await disks.rootFor(job, context.watcher), job.id, context.signal);
     await folder.open(losersBefore(context.ledger, job));
-    const linked: string[] = [];
+    const linked = [...inPlace];
     for (const handoff of handoffs) linked.push(...(await new Staging(context, job, handoff, folder).run()));
     await disks.leave?.(job);
     return linked;
@@ -36,7 +40,10 @@ export async function stageHandoffs(context: Context, job: Submission): Promise<
 export async function discardHandoffs(context: Context, job: Submission): Promise<void> {
   if (!handoffsToStage(job).length) return;
   const disks = await disksOf(context, job.cluster);
-  await context.lock('stage', job.id).hold(() => disks.unstage(job, context.signal), context.signal);
+  await context.lock('stage', job.id).hold(() => {
+    rmSync(rebuildingRoot(job), { recursive: true, force: true });
+    return disks.unstage(job, context.signal);
+  }, context.signal);
 }
 
 /** Why a finished job's files can no longer be handed on whole, from its cluster or from this machine. It throws if it cannot tell. */

@@ -11,6 +11,7 @@ import { isArray, taskIds } from '../../model/sweep.ts';
 import { sweepIdOf } from '../../model/tasks.ts';
 import { keepsFiles } from '../../model/workspace.ts';
 import { projectPrefix } from '../../runner/job-files.ts';
+import { groupBy } from '../../text/groups.ts';
 import { formatRanges } from '../../text/ranges.ts';
 import { hasTaskFolders, originsOf } from './origins.ts';
 
@@ -29,6 +30,8 @@ export function sourcesOf(
   if (from !== undefined && forEach !== undefined)
     throw usageError(`--from and --for-each both set ${FROM_VARIABLE}.`, 'Leave one out.');
   const needed = Object.entries(needs);
+  for (const [variable, alike] of groupBy(Object.keys(needs), variableForNeed))
+    if (alike.length > 1) throw usageError(`${alike.join(' and ')} would both be ${variable}.`, 'Rename one of them.');
   const isOnlyNeed = needed.length === 1 && from === undefined && forEach === undefined;
   const asked: [Source['by'], string, string | undefined][] = [
     ['resumes', WORK, resumes],
@@ -131,7 +134,7 @@ function canReadInPlace({ cluster, spec }: Submission, earlier: JobRecord): bool
   return !isReleased && isOnOneNode && nodeCount(earlier.spec) === 1;
 }
 
-function hasOwnVolumes(cluster: Cluster): boolean {
+export function hasOwnVolumes(cluster: Cluster): boolean {
   return 'autoWorkspace' in cluster && cluster.autoWorkspace !== undefined;
 }
 

@@ -14,14 +14,22 @@ import { dirname, join } from 'node:path';
 import { rootHere, unpackInto } from '../../backends/handoff/here.ts';
 import { type Contents, lookAtFolders } from '../../backends/handoff/look.ts';
 import { projectFolder } from '../../backends/outputs/survey.ts';
+import { PARTIAL_FOLDER } from '../../backends/outputs/tree.ts';
+import type { Submission } from '../../model/run.ts';
 import { unlessFailing } from '../../system/files.ts';
 import { bytesFromText, diskPath } from '../../text/bytes.ts';
 import { selfAndParents } from '../../text/paths.ts';
 import type { Context } from '../context.ts';
 import type { InventoryEntry } from '../results/inventory.ts';
+import { RUNS_FOLDER } from '../results/output-dir.ts';
 import { isUnsafePath } from '../results/placing.ts';
 import type { Layer, Wanted } from './find.ts';
 import type { Origin } from './origins.ts';
+
+/** Where a job's sources are rebuilt: beside the results, so that those can be linked. */
+export function rebuildingRoot({ project, id }: Submission): string {
+  return join(project, RUNS_FOLDER, `${PARTIAL_FOLDER}-${id}`);
+}
 
 /** Makes the job folders again in `root`, on this machine: from the copies, and for whole folders from the snapshot. */
 export async function rebuildFolders(

@@ -1,9 +1,8 @@
 import { rmSync } from 'node:fs';
-import { join, posix } from 'node:path';
+import { posix } from 'node:path';
 import { FolderMissing } from '../../backends/backend.ts';
 import type { StagingFolder } from '../../backends/handoff/staging.ts';
 import { projectFolder } from '../../backends/outputs/survey.ts';
-import { PARTIAL_FOLDER } from '../../backends/outputs/tree.ts';
 import type { Place } from '../../backends/place.ts';
 import { usageError } from '../../errors.ts';
 import { type Handoff, WORK } from '../../model/handoff.ts';
@@ -11,13 +10,12 @@ import { publicId } from '../../model/race.ts';
 import type { Submission } from '../../model/run.ts';
 import { isFinal } from '../../model/status.ts';
 import type { Context } from '../context.ts';
-import { RUNS_FOLDER } from '../results/output-dir.ts';
 import { transfer } from '../transfer/index.ts';
 import { nothingMatches, unmatchedIn, wantedBy } from './choice.ts';
 import { donorsFor } from './donors.ts';
 import { disksOf, findFiles, type Layer } from './find.ts';
 import { type Origin, originsOf, type Part, sourceOf } from './origins.ts';
-import { rebuildFolders } from './rebuild.ts';
+import { rebuildFolders, rebuildingRoot } from './rebuild.ts';
 
 /** Stages one handoff, in the folder that has the name of its `into`. */
 export class Staging {
@@ -38,6 +36,7 @@ export class Staging {
     await folder.makeFolders([...empty, ...(handoff.isPerTask ? [handoff.into] : [])]);
     const linked: string[] = [];
     for (const origin of origins) if (await this.bring(origin)) linked.push(origin.run.id);
+    if (handoff.into === WORK) await folder.count(WORK, handoff.isPerTask);
     return linked;
   }
 
@@ -58,7 +57,7 @@ export class Staging {
     try {
       if (left.length) await this.copy({ run, parts: left });
     } finally {
-      rmSync(this.rebuilt, { recursive: true, force: true });
+      rmSync(rebuildingRoot(this.job), { recursive: true, force: true });
       // Its next pod may need the volume.
       if (!isFinal(run.status.state)) await (await disksOf(context, run.cluster)).leave?.(run);
     }
@@ -74,7 +73,9 @@ export class Staging {
     // One task of many fails by itself, as it finds nothing staged.
     if (some && !handoff.isPerTask) throw nothingMatches(handoff, some);
     const layers =
-      'layers' in found ? found.layers : [await rebuildFolders(context, this.rebuilt, origin, found.copies, wanted)];
+      'layers' in found
+        ? found.layers
+        : [await rebuildFolders(context, rebuildingRoot(this.job), origin, found.copies, wanted)];
     const chosen = layers.map(({ root, folders }): Layer => {
       const own = [...folders].map(([name, contents]) => {
         const files = contents.files.filter(({ path }) => wanted?.(path) ?? true);
@@ -128,11 +129,6 @@ export class Staging {
 
   private pathOf({ task }: Part): string {
     return task === undefined ? this.handoff.into : `${this.handoff.into}/${task}`;
-  }
-
-  /** Beside the results, so that they can be linked. */
-  private get rebuilt(): string {
-    return join(this.handoff.project, RUNS_FOLDER, `${PARTIAL_FOLDER}-${this.job.id}`);
   }
 }
 

@@ -3,10 +3,11 @@ import { jobsNamedIn } from '../../model/job-paths.ts';
 import { publicId } from '../../model/race.ts';
 import { type JobRecord, type Lookup, lanesOf } from '../../model/record.ts';
 import { provenByRunner } from '../../model/run.ts';
+import { isFinal } from '../../model/status.ts';
 import { sweepIdOf } from '../../model/tasks.ts';
 import { unknownUsers } from '../adopt/unknown-users.ts';
 import type { Context } from '../context.ts';
-import { foldersNeededBy } from '../handoff/users.ts';
+import { foldersNeededBy, noteIfInherited } from '../handoff/users.ts';
 import { refresh } from '../reconcile/observe.ts';
 
 /** All that still uses the folders of these finished jobs, by the ledger and by the cluster. */
@@ -16,6 +17,9 @@ export async function folderUsers(context: Context, backend: Backend, records: J
   const users = context.ledger.unfinished().filter((job) => usedBy(job).some(({ of }) => ids.has(of)));
   // The ledger may not have heard of their end.
   if (users.length) await refresh(context, users);
+  for (const user of context.ledger.rereadAll(users))
+    if (user.cluster.name === records[0]?.cluster.name && !isFinal(user.status.state))
+      await noteIfInherited(context, user);
   const here = context.ledger.unfinished().filter(({ cluster }) => cluster.name === records[0]?.cluster.name);
   const [seen = [], unknown] = await Promise.all([
     backend.files.folderUsers?.(records, here, context.signal),
