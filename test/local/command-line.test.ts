@@ -28,6 +28,7 @@ test.concurrent('every command prints one JSON value under --json', async ({ wor
     [['gc'], { removed: [{ cluster: 'local' }] }],
     [['run', ...sh('exit 1')], job],
     [['rerun'], job],
+    [['resume'], job],
     [['copy', 'sortie-runs', `local:${world.root}/copied`], { problems: [] }],
     [['login-run', 'local', ...sh('echo aside; exit 4')], { exitCode: 4 }],
     [['compat', 'csub', '--dry'], { cluster: 'csub' }],

@@ -8,7 +8,7 @@ import { packPath } from '../../snapshot/index.ts';
 import type { Context } from '../context.ts';
 import { currentTasks } from '../for-each.ts';
 import { decidingStep, describe } from '../pipeline/describe.ts';
-import { raceOf } from '../race/entrants.ts';
+import { raceOf, winnerOr } from '../race/entrants.ts';
 
 export type Verb = 'rerun' | 'resume';
 
@@ -84,4 +84,18 @@ export function requireNamedSecrets({ id, record }: EarlierJob, { secretNames, e
     `${id} is adopted, and running it again would send this machine's ${missing.join(', ')}.`,
     `If it may have them, add ${missing.map((name) => `--secret ${name}`).join(' ')}.`,
   );
+}
+
+/** Nor does it get to choose which other jobs' files are sent to its cluster. */
+export function requireLocalSources(context: Context, { id, lanes }: EarlierJob, words: (string | undefined)[]): void {
+  const clusters = lanes.map(({ cluster }) => cluster.name);
+  for (const word of words.filter((each) => each !== undefined)) {
+    const source = winnerOr(context.ledger, context.find(word));
+    const places = lanesOf(source).length ? lanesOf(source) : [source];
+    if (places.every(({ cluster }) => clusters.includes(cluster.name))) continue;
+    throw usageError(
+      `${id} is adopted, and running it again would send it the files of ${publicId(source)}, from another cluster.`,
+      `If it may have them, submit it with sortie run, or name that job with --from.`,
+    );
+  }
 }

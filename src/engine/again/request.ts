@@ -17,6 +17,7 @@ import { type Choice, chooseForRerun, chooseForResume } from './choose.ts';
 import {
   type EarlierJob,
   findEarlier,
+  requireLocalSources,
   requireNamedSecrets,
   requireSnapshot,
   type Verb,
@@ -65,9 +66,13 @@ export async function requestAgain(
   const choice =
     verb === 'rerun' ? chooseForRerun(context, job, failed) : chooseForResume(context, job, { all, awaited });
   if (!currentCode) requireSnapshot(context, job);
+  const { spec, from, isAdopted } = job.record;
+  const ofFrom = changes.from === undefined ? (from?.id ?? spec.from) : undefined;
+  if (isAdopted)
+    requireLocalSources(context, job, [ofFrom, spec.forEach, choice.resumes, ...Object.values(spec.needs ?? {})]);
   const request = { ...changes, on: changes.on ?? job.on };
   const config = await withEarlierSweep(context, configFor(context, job, currentCode), { forEach: changes.forEach });
-  const { outputDir } = job.record.spec;
+  const { outputDir } = spec;
   if (verb === 'resume' && outputDir && !changes.outputDir)
     choice.notes.push(`${outputDir} is for the results of ${job.id}, so this job's go to sortie-runs.`);
   const resolve = (on?: string): ResolvedJob =>

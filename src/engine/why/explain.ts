@@ -66,11 +66,12 @@ export async function explain(context: Context, record: JobRecord): Promise<Expl
   if (task !== undefined) {
     const first = await explain(context, taskRecords(record)(task));
     const again = `Run those that did not succeed again: sortie rerun ${record.id} --failed`;
+    const resume = `Go on with all that did not succeed, each from its folder: sortie resume ${record.id}`;
     return {
       ...first,
       job: known.job,
       cause: `${status.detail} The first is task ${task}. ${first.cause}`,
-      advice: [...first.advice, again],
+      advice: [...first.advice, status.reason === 'timeout' ? resume : again],
     };
   }
   const failed: Explanation = { ...known, waitingHelps: 'no' };
