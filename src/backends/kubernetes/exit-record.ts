@@ -5,7 +5,7 @@ import { type Pod, stateOf } from './objects.ts';
 export interface PodExit {
   attempt: number;
   code: number;
-  /** `exit`, `oom`, `timeout`, `cancel`, `setup`, `gate`, `moved`, `spent`, or `signal` when the pod was told to go. */
+  /** `exit`, `oom`, `timeout`, `cancel`, `setup`, `gate`, `moved`, `spent`, `takenback`, or `signal` when the pod was told to go. */
   cause: string;
   endedAt: string;
   /** When the command began, if that was in an earlier pod whose end this one repeats. */

@@ -4,6 +4,7 @@ import type { RaceRecord, RunRecord } from '../../model/record.ts';
 import type { Submission } from '../../model/run.ts';
 import { keepsFiles } from '../../model/workspace.ts';
 import type { Context } from '../context.ts';
+import { discardHandoffs, stageHandoffs } from '../handoff/index.ts';
 import { type EntrantState, entrantsOf } from '../race/entrants.ts';
 
 /** How often a copy for an entrant looks whether the race still needs it. */
@@ -13,7 +14,6 @@ const STAGING_LOOK_MS = 500;
 export async function unstage(context: Context, race: RaceRecord, id: string): Promise<void> {
   const state = entrantsOf(context.ledger, race).find(({ entry }) => entry.id === id) as EntrantState;
   const cluster = state.entry.stagedOn;
-  const { discardHandoffs } = await import('../handoff/index.ts');
   if (cluster) await discardHandoffs(context, state.record ?? { ...draftEntrant(context, race, state), cluster });
   await context.ledger.apply(race, { type: 'entrant-changed', id, stagedOn: undefined });
 }
@@ -54,7 +54,6 @@ function checkpointOf({ id, project, submittedAt, spec }: RunRecord): Handoff {
 
 /** Stages an entrant's files, and is interrupted once the race no longer needs it. */
 export async function stageUnless(context: Context, job: Submission, isTooLate: () => boolean): Promise<void> {
-  const { stageHandoffs } = await import('../handoff/index.ts');
   const over = new AbortController();
   const inner = context.alsoStoppedBy(over.signal);
   const watch = async (): Promise<void> => {

@@ -1,10 +1,11 @@
 import type { SlurmCluster } from '../../../model/cluster.ts';
 import { arrayName } from '../../../model/native-name.ts';
 import type { JobSpec } from '../../../model/spec.ts';
-import { isArray } from '../../../model/sweep.ts';
+import { isArray, placeOf } from '../../../model/sweep.ts';
 import { sweepIdOf } from '../../../model/tasks.ts';
 import { assignments } from '../../../text/shell-words.ts';
 import { compact } from '../../../transport/shell.ts';
+import { lastLiveArray } from '../arrays.ts';
 import type { Owed } from '../dialect.ts';
 import { FIND_SLURM } from './commands.ts';
 import { withHeader } from './header.ts';
@@ -20,6 +21,7 @@ export function resubmitScript(cluster: SlurmCluster, owed: Owed, isRemote: bool
   const { job, attempts, nativeId } = owed;
   const next = { ...job, id: sweepIdOf(job.id), after: undefined, spec: withoutConditions(job.spec) };
   const { optionWords, header, entry, overruled } = planSbatch(cluster, next);
+  const place = job.task === undefined ? 0 : placeOf(job.spec, job.task);
   const variables = {
     own_id: job.id,
     attempts,
@@ -27,10 +29,8 @@ export function resubmitScript(cluster: SlurmCluster, owed: Owed, isRemote: bool
     needs_secrets: job.spec.secretNames.length > 0,
     is_remote: isRemote,
     index: job.task === undefined ? '' : isArray(job.spec) ? job.task : 0,
-    array_name: job.task === undefined ? '' : arrayName(sweepIdOf(job.id), { first: job.task, last: job.task }),
-    last_array: job.spec.sweep?.maxParallel
-      ? (job.placement?.arrays?.at(-1) ?? job.placement)?.nativeId.split('_')[0]
-      : undefined,
+    array_name: job.task === undefined ? '' : arrayName(sweepIdOf(job.id), { first: place, last: place }),
+    last_array: job.spec.sweep?.maxParallel ? (lastLiveArray(job) ?? job.placement)?.nativeId.split('_')[0] : undefined,
     take_over: withHeader(header, takeOver),
   };
   return [
