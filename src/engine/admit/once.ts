@@ -1,6 +1,7 @@
 import type { Config } from '../../config/index.ts';
 import { SortieError, usageError } from '../../errors.ts';
 import type { LedgerRecord } from '../../model/pipeline.ts';
+import { startsLater } from '../../model/race.ts';
 import { isRun, type JobRecord, type RaceRecord } from '../../model/record.ts';
 import type { Context } from '../context.ts';
 import { waitFor } from '../poll.ts';
@@ -30,7 +31,7 @@ export async function admitOnce(context: Context, config: Config, admission: Adm
 async function wasAccepted(context: Context, first: JobRecord): Promise<boolean> {
   if (first.kind === 'race') {
     const isPlaced = (race: RaceRecord): boolean =>
-      entrantsOf(context.ledger, race).some(({ record }) => record?.placement);
+      (startsLater(race) && !race.removed) || entrantsOf(context.ledger, race).some(({ record }) => record?.placement);
     return isPlaced(await waitFor(context, first, (race) => isPlaced(race) || isDecided(race)));
   }
   const isKnown = ({ status }: JobRecord): boolean => status.state !== 'submitting';
