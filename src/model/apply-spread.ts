@@ -66,9 +66,16 @@ function changeOfSpread(spread: Spread, event: JobEvent, now: string): Partial<S
         lanes: withLane(spread, shard.lane, stalled),
       };
     }
-    case 'recall-answered':
+    case 'recall-answered': {
       if (!shard) return {};
-      return releasing(spread, shard, event.taken, shard.recall?.tasks === event.asked ? shard.recall : undefined);
+      const answered = shard.recall?.tasks === event.asked ? shard.recall : undefined;
+      return releasing(
+        spread,
+        shard,
+        event.taken,
+        answered && { to: answered.to, keptAllAt: event.taken ? undefined : now },
+      );
+    }
     case 'lane-refused':
       return {
         lanes: withLane(spread, event.lane, ({ refusals = 0 }) => ({
@@ -97,11 +104,19 @@ function withShards({ id, spread }: SpreadRecord, shares: Share[], now: string):
 }
 
 /** A proof that comes twice frees nothing the second time, when the tasks may be another shard's. */
-function releasing(spread: Spread, shard: Shard, tasks: string, answered?: Shard['recall']): Partial<Spread> {
+function releasing(
+  spread: Spread,
+  shard: Shard,
+  tasks: string,
+  answered?: { to: number; keptAllAt?: string },
+): Partial<Spread> {
   const freed = intersection(ownedBy(shard), tasks);
   const released = union(shard.released, freed) || undefined;
   return {
-    shards: withShard(spread, shard, { released, recall: answered ? undefined : shard.recall }),
+    shards: withShard(spread, shard, {
+      released,
+      ...(answered && { recall: undefined, keptAllAt: answered.keptAllAt }),
+    }),
     loose: union(spread.loose, freed),
     looseFor: freed ? answered?.to : spread.looseFor,
   };

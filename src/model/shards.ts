@@ -1,4 +1,4 @@
-import { difference } from '../text/range-sets.ts';
+import { difference, union } from '../text/range-sets.ts';
 import { parseRanges } from '../text/ranges.ts';
 import { type JobRecord, type Lookup, type RunRecord, type SpreadRecord, taskRecords } from './record.ts';
 import type { Shard } from './spread.ts';
@@ -51,6 +51,13 @@ export function isUndelivered({ shard, run }: ShardState): boolean {
   return Boolean(run && isFinal(run.status.state) && !run.placement && !shard.acceptedAt && ownedBy(shard));
 }
 
+/** The tasks that its cluster shows as taken back, and that it still owns. A cluster may find that out only later. */
+export function unreleased({ shard, run }: ShardState): string {
+  const shown = run?.status.tasks?.filter(({ isTakenBack }) => isTakenBack) ?? [];
+  const taken = shown.reduce((all, { indices }) => union(all, indices), '');
+  return taken === (shard.released ?? '') ? '' : difference(taken, shard.released);
+}
+
 /** As `taskRecords`. A task of a sweep on several clusters is looked up where it is now, whichever shard is given. */
 export function taskViews(ledger: Lookup, record: JobRecord): (task: number) => JobRecord {
   const sweep = record.kind === 'spread' ? record : spreadOf(ledger, record);
@@ -63,7 +70,7 @@ export function spreadTaskRecords(ledger: Lookup, known: SpreadRecord): (task: n
 }
 
 export function viewsOf({ sweep, states }: Reading): (task: number) => JobRecord {
-  const { id, submittedAt, spread, isAdopted } = sweep;
+  const { id, submittedAt, spread } = sweep;
   const cancelled = new Set(parseRanges(spread.cancelledTasks));
   const isCancelled = (task: number): boolean => Boolean(sweep.cancelRequested) || cancelled.has(task);
   const owners = new Map<number, (task: number) => JobRecord | undefined>();
@@ -76,11 +83,9 @@ export function viewsOf({ sweep, states }: Reading): (task: number) => JobRecord
       if (placeOf(run.spec, task) < 0) return undefined;
       views ??= taskRecords(run);
       const view = views(task);
-      const { state, startedAt } = view.status;
-      if (!isFinal(state) || startedAt) return view;
+      const { state, startedAt, isTakenBack } = view.status;
       // To its cluster, a task that has been taken back is over.
-      const hasLeft = recalled.has(task) || (isAdopted && state === 'cancelled' && !isCancelled(task));
-      return hasLeft ? undefined : view;
+      return isTakenBack || (isFinal(state) && !startedAt && recalled.has(task)) ? undefined : view;
     };
     for (const task of parseRanges(ownedBy(shard))) owners.set(task, viewOf);
   }

@@ -56,6 +56,8 @@ export interface Shard extends Share {
   released?: string;
   /** Written before its cluster is asked to give tasks back, so that a later keeper asks again. */
   recall?: Recall;
+  /** When a recall last came back with no task. */
+  keptAllAt?: string;
 }
 
 export interface Recall {

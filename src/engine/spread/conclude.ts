@@ -1,8 +1,7 @@
 import type { JobRecord, SpreadRecord } from '../../model/record.ts';
-import { isUndelivered, ownedBy, readSpread, type ShardState, spreadOf } from '../../model/shards.ts';
+import { isUndelivered, ownedBy, readSpread, type ShardState, spreadOf, unreleased } from '../../model/shards.ts';
 import { isFinal, type Status } from '../../model/status.ts';
 import { difference } from '../../text/range-sets.ts';
-import { tellMovedFromCancelled } from '../adopt/spread.ts';
 import type { Context } from '../context.ts';
 import { statusOfTasks } from './describe.ts';
 import { isOutForGood, whyOut } from './lanes.ts';
@@ -20,7 +19,7 @@ export function isOver(sweep: SpreadRecord, states: ShardState[]): boolean {
     const { shard, run } = state;
     if (!ownedBy(shard)) return true;
     if (!run || !isFinal(run.status.state) || isUndelivered(state)) return false;
-    return !shard.recall || Boolean(sweep.cancelRequested);
+    return Boolean(sweep.cancelRequested || sweep.isAdopted) || !(shard.recall || unreleased(state));
   };
   return states.every(hasEnded) && (!unplaced(sweep) || isRefusedByAll(sweep));
 }
@@ -38,13 +37,9 @@ export function refusalsText({ spread: { lanes, excluded } }: SpreadRecord): str
 }
 
 /** Records the end of a sweep whose shards are all over. Any process may. */
-export async function conclude(context: Context, known: SpreadRecord): Promise<SpreadRecord> {
-  const { ledger, clock } = context;
-  const first = readSpread(ledger, known);
-  if (isFinal(first.sweep.status.state) || !isOver(first.sweep, first.states)) return first.sweep;
-  if (known.isAdopted && !(await tellMovedFromCancelled(context, first))) return first.sweep;
-  const { sweep, states } = known.isAdopted ? readSpread(ledger, known) : first;
-  if (!isOver(sweep, states)) return sweep;
+export async function conclude({ ledger, clock }: Context, known: SpreadRecord): Promise<SpreadRecord> {
+  const { sweep, states } = readSpread(ledger, known);
+  if (isFinal(sweep.status.state) || !isOver(sweep, states)) return sweep;
   const detail = refusalsText(sweep);
   if (unplaced(sweep) && !sweep.spread.shards.some(ownedBy)) return ledger.apply(sweep, { type: 'never-ran', detail });
   const ending: Status = sweep.isAdopted

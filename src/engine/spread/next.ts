@@ -1,6 +1,6 @@
 import type { JobEvent } from '../../model/job-event.ts';
 import type { SpreadRecord } from '../../model/record.ts';
-import { isUndelivered, ownedBy, type ShardState, shardStates } from '../../model/shards.ts';
+import { isUndelivered, ownedBy, type ShardState, shardStates, unreleased } from '../../model/shards.ts';
 import type { SpreadLane } from '../../model/spread.ts';
 import { isFinal } from '../../model/status.ts';
 import { difference } from '../../text/range-sets.ts';
@@ -53,6 +53,9 @@ function nextForShard(job: SpreadRecord, state: ShardState, view: View): Action[
   // Its sender died, or lost the reply, and a query has found it since.
   if (run.placement && !shard.acceptedAt && !view.holder('send', subject))
     return [{ type: 'record', job, event: { type: 'shard-accepted', id: subject } }];
+  const taken = job.isAdopted ? '' : unreleased(state);
+  if (taken && !shard.recall)
+    return [{ type: 'record', job, event: { type: 'recall-answered', id: subject, asked: '', taken } }];
   const event = cancelFor(job, state);
   if (event) return [{ type: 'record', job: run, event }];
   const owed = owedForCancel(run);

@@ -1,7 +1,6 @@
 import { isKind } from '../../errors.ts';
 import type { SpreadRecord } from '../../model/record.ts';
 import type { SpreadLane } from '../../model/spread.ts';
-import { isFinal } from '../../model/status.ts';
 import type { Context } from '../context.ts';
 import type { Provisions } from '../keeper/fingerprint.ts';
 import type { Action } from '../reconcile/action.ts';
@@ -37,10 +36,7 @@ export async function performForSpread(context: Context, job: KeptJob, action: A
       await balance(context, sweep, memory);
       return clock.sleep(Math.min(...sweep.spread.lanes.map(({ cluster }) => cluster.pollSeconds)) * 250, signal);
     case 'conclude':
-      // An adopted sweep may have to ask a cluster first.
-      return (
-        isFinal((await conclude(context, sweep)).status.state) || clock.sleep(sweep.cluster.pollSeconds * 1000, signal)
-      );
+      return conclude(context, sweep);
   }
 }
 

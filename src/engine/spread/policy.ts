@@ -109,10 +109,14 @@ function donorsFor({ lanes }: Situation, to: Pace): Pace[] {
   return lanes.filter((lane) => lane !== to && lane.isInSight && lane.waiting > 0);
 }
 
-/** Those with tasks to give, and that their cluster has had time to start. */
+/** Those with tasks to give, and that their cluster has had time to start. One that has just given none is left alone. */
 function settledShards(situation: Situation, { shards, leadMs }: Pace): ShardLoad[] {
   return shards.filter(
-    ({ shard, waiting }) => waiting.length && !shard.recall && msSince(situation, shard.acceptedAt) > leadMs,
+    ({ shard, waiting }) =>
+      waiting.length &&
+      !shard.recall &&
+      msSince(situation, shard.acceptedAt) > leadMs &&
+      !(shard.keptAllAt && msSince(situation, shard.keptAllAt) < 3 * leadMs),
   );
 }
 

@@ -1,3 +1,4 @@
+import { isKind } from '../../errors.ts';
 import type { RunRecord, SpreadRecord } from '../../model/record.ts';
 import { formatRanges, parseRanges } from '../../text/ranges.ts';
 import type { Context } from '../context.ts';
@@ -13,7 +14,13 @@ export async function recall(context: Context, known: SpreadRecord, id: string):
     const asked = shard.recall.tasks;
     const run = ledger.related(sweep, shard) as RunRecord;
     const { scheduler } = await context.backend(run.cluster);
-    const given = new Set(await scheduler.takeBack?.(run, parseRanges(asked), context.signal));
+    const answer = scheduler.takeBack?.(run, parseRanges(asked), context.signal).catch((error) => {
+      // A cluster that answers and cannot do it must not hold up other moves. A query shows any task that did leave.
+      if (!isKind(error, 'cluster', 'rejected', 'usage')) throw error;
+      context.note(error.message);
+      return [];
+    });
+    const given = new Set(await answer);
     const tasks = parseRanges(asked).filter((task) => given.has(task));
     await ledger.apply(run, { type: 'taken-back', tasks });
     await ledger.apply(sweep, { type: 'recall-answered', id, asked, taken: formatRanges(tasks) });

@@ -115,8 +115,9 @@ export class PoolCluster extends FakeCluster {
 
   private giveBack({ id }, task) {
     const job = this.sweeps.get(id)?.get(task);
-    if (job?.status.state === 'queued') this.finish(Object.assign(job, { isTakenBack: true }), { state: 'cancelled' });
-    return job?.isTakenBack;
+    if (job?.status.state === 'queued') this.finish(job, { state: 'cancelled', isTakenBack: true });
+    // As on Kubernetes, where a task may be left out of the answer, and turn out to be taken back later.
+    return job?.status.isTakenBack && !this.world.strikes('left out', this.world.odds.lostReply);
   }
 }
 

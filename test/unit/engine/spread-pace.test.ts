@@ -20,13 +20,7 @@ function timed(gpus, { count = 96, seconds = 5, spread = 0.1, maxParallel, meanw
         maxParallel ?? count,
         Object.values(gpus).reduce((a, b) => a + b),
       );
-    const result = { ms: pools.lastEnd(), overIdeal: pools.lastEnd() / ideal, shards: pools.shards() };
-    if (process.env.SHOW)
-      console.log(
-        JSON.stringify([gpus, count, seconds, maxParallel, result]),
-        process.env.SHOW === '2' ? world.log.filter((l) => /Moving/.test(l)).join('\n') : '',
-      );
-    return result;
+    return { ms: pools.lastEnd(), overIdeal: pools.lastEnd() / ideal, shards: pools.shards() };
   });
 }
 

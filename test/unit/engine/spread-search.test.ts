@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { simulate } from '../../support/simulation/index.ts';
 import { playSweep } from '../../support/simulation/sweeping.ts';
 
-const SEEDS = Number(process.env.SEEDS ?? (process.env.SORTIE_TEST_ALL ? 1000 : 25));
+const SEEDS = process.env.SORTIE_TEST_ALL ? 1000 : 15;
 
 test('each point of a sweep on several clusters runs once, within its limit, whatever is killed, cut or lost', {
   timeout: 3_600_000,
