@@ -16,7 +16,7 @@ send_batch() {
 
 is_readable() {
   [ ! -f "$1" ] || [ ! -r "$1" ] || return 0
-  case $(ls -dL "$1" 2>&1) in -* | *'Permission denied') mark unreadable ;; *) mark missing ;; esac
+  case $(ls -ldL "$1" 2>&1) in -* | *'Permission denied') mark unreadable ;; *) mark missing ;; esac
   return 1
 }
 
