@@ -3,6 +3,7 @@ import {
   appendFileSync,
   chmodSync,
   existsSync,
+  linkSync,
   mkdirSync,
   readdirSync,
   readFileSync,
@@ -207,6 +208,22 @@ test('10,000 files take few calls', async ({ folder, expect }) => {
   await send({ mirrors: true });
   expect(treeOf(to.path)).toEqual(treeOf(from.path));
   expect([from.calls.length, to.calls.length]).toEqual([3, 7]);
+});
+
+test('files that keep changing hold up no others, and a new hard link is no change', async ({ folder, expect }) => {
+  const { from, to, send } = twoPlaces(folder, inject('shells')[0]);
+  const names = Array.from({ length: 120 }, (_, at) => `file${at}`);
+  writeTree(from.path, Object.fromEntries(names.map((name) => [name, name])));
+  const changed = [];
+  from.filter = (parts, { script }) => {
+    if (!uses(script, 'send_batch')) return parts;
+    linkSync(join(from.path, 'file119'), join(folder, `link${changed.length}`));
+    changed.push(names[changed.length]);
+    appendFileSync(join(from.path, changed.at(-1)), 'more');
+    return parts;
+  };
+  await expect(send({ paths: names })).rejects.toThrow('file1 was not copied: it changed');
+  expect(treeOf(to.path)).toEqual(Object.fromEntries(names.slice(2).map((name) => [name, name])));
 });
 
 test('writes nothing outside the target, whatever the source lists', async ({ folder, expect }) => {

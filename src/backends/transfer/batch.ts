@@ -3,14 +3,14 @@ import { END_OF_ARCHIVE, tarHeader, tarPadding, tarTime } from '../../snapshot/t
 import { bytesFromText } from '../../text/bytes.ts';
 import { quote } from '../../text/shell-words.ts';
 import { ask, compact } from '../../transport/shell.ts';
-import { digestsIn, entriesIn, linksIn } from './entries.ts';
+import { digestsIn, entriesIn, isSameVersion, linksIn } from './entries.ts';
 import { pipe } from './pipe.ts';
 import { bytesOf, callAt, type End, pathWords, readContents } from './reading.ts';
 import send from './send.sh?raw';
 import { callInStage, type Item, type Stage, stageFor, type Target, timeWords } from './target.ts';
 
-/** `changed` stands for all that the source did not give as listed. `damaged` ones had another digest at the target. */
-export type Verdict = 'verified' | 'damaged' | 'changed';
+/** A `damaged` file has another digest at the target, and a `changed` one is no longer as listed at the source. */
+export type Verdict = 'verified' | 'damaged' | 'changed' | 'missing' | 'unreadable';
 
 export interface Staged {
   stage: Stage;
@@ -21,12 +21,14 @@ const ZEROS = Buffer.alloc(64 * 1024);
 
 /**
  * Sends many small files in one call to each end. The archive is made here, so the source chooses nothing in it but
- * content. A file whose size has changed shifts those after it, which then count as damaged.
+ * content. The files come in groups of `together`: one whose size has changed shifts the rest of its group, which
+ * then count as damaged.
  */
 export async function stageBatch(
   source: End,
   target: Target,
   items: Item[],
+  together: number,
   onBytes: (bytes: number) => void,
 ): Promise<Staged> {
   const stage = newStage(items);
@@ -46,13 +48,14 @@ export async function stageBatch(
   const [sent, received] = await pipe({
     source,
     target,
-    send: callAt(source, `${compact(send)}enter_base\nsend_batch ${pathWords(paths)}`, weight),
+    send: callAt(source, `${compact(send)}enter_base\nsend_batch ${together} ${pathWords(paths)}`, weight),
     receive: { ...callInStage(target, stage, `receive_batch\nsend_digests ${pathWords(staged)}`, weight), inputBytes },
-    async *frame(take) {
+    async *frame(content) {
       for (const [at, item] of items.entries()) {
+        if (at && at % together === 0) await content.skipToNext();
         yield headerOf(item, at);
         let left = item.bytes;
-        for await (const data of take(item.bytes)) {
+        for await (const data of content.take(item.bytes)) {
           yield data;
           left -= data.length;
           onBytes(data.length);
@@ -63,8 +66,12 @@ export async function stageBatch(
     },
   });
   const [now, wanted, found] = [entriesIn(sent), digestsIn(sent, paths), digestsIn(received, staged)];
-  const verdictOn = ({ path, stamp }: Item, at: number): Verdict =>
-    !wanted[at] || now.get(path)?.stamp !== stamp ? 'changed' : wanted[at] === found[at] ? 'verified' : 'damaged';
+  const verdictOn = (item: Item, at: number): Verdict => {
+    const entry = now.get(item.path);
+    if (!entry) return 'missing';
+    if (!isSameVersion(entry, item)) return 'changed';
+    return !wanted[at] ? 'unreadable' : wanted[at] === found[at] ? 'verified' : 'damaged';
+  };
   return { stage, verdicts: new Map(items.map((item, at) => [item, verdictOn(item, at)])) };
 }
 

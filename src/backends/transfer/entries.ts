@@ -48,6 +48,13 @@ export function entriesIn(reply: Section[]): Map<string, Entry> {
   return entries;
 }
 
+/** Whether nothing has written to a file between two looks. A new hard link or mode changes only its stamp. */
+export function isSameVersion(one: Entry, other: Entry): boolean {
+  const versionOf = ({ stamp, modifiedSeconds, nanoseconds }: Entry): string =>
+    `${stamp.split(' ', 2)} ${modifiedSeconds} ${nanoseconds}`;
+  return versionOf(one) === versionOf(other);
+}
+
 /** A disk that keeps only whole seconds is not held to the rest. */
 export function hasTimeOf(copy: Entry, original: Entry): boolean {
   const isWhole = !Number(copy.nanoseconds);

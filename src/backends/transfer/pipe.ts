@@ -10,8 +10,8 @@ export interface Piping {
   send: Call;
   /** Needs `inputBytes`, as a pod's shell would otherwise read the source twice. */
   receive: Call & { inputBytes: number };
-  /** Makes the target's input. `take` yields so many bytes of the content, or fewer if that ends. */
-  frame(take: (bytes: number) => AsyncGenerator<Buffer>): AsyncGenerator<Buffer>;
+  /** Makes the target's input. */
+  frame(content: Pick<Content, 'take' | 'skipToNext'>): AsyncGenerator<Buffer>;
 }
 
 /** What `frame` throws to call off the target's script. */
@@ -22,9 +22,8 @@ export async function pipe({ source, target, send, receive, frame }: Piping): Pr
   let content: Content | undefined;
   const input = (): AsyncGenerator<Buffer> => {
     content?.close();
-    const own = new Content(source, send);
-    content = own;
-    return frame((bytes) => own.take(bytes));
+    content = new Content(source, send);
+    return frame(content);
   };
   try {
     const received: Part[] = [];
@@ -57,6 +56,7 @@ class Content {
     this.parts = shell.stream({ ...call, signal });
   }
 
+  /** Yields so many bytes, or fewer if a mark comes first. */
   async *take(bytes: number): AsyncGenerator<Buffer> {
     for (let left = bytes; left > 0; ) {
       this.held ??= (await this.parts.next()).value ?? undefined;
@@ -66,6 +66,12 @@ class Content {
       yield data.length > left ? data.subarray(0, left) : data;
       left -= data.length;
     }
+  }
+
+  /** Drops what is left before the mark `next`, and that mark. */
+  async skipToNext(): Promise<void> {
+    for await (const _ of this.take(Number.POSITIVE_INFINITY));
+    if (this.held && 'mark' in this.held && this.held.mark[0] === 'next') this.held = undefined;
   }
 
   /** The marks and their texts. Content that nobody took is dropped. */

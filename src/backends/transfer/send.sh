@@ -1,11 +1,13 @@
 # shellcheck shell=sh disable=SC2154,SC2094
-# The source's side. Content comes before the first mark. Needs common.sh, and read.sh for a file in use.
+# The source's side. Needs common.sh, and read.sh for a file in use.
 
-# send_batch PATH...: the files end to end. The listing afterwards shows whether each still had its listed size.
+# send_batch COUNT PATH...: the files end to end, with the mark `next` after each COUNT of them.
 send_batch() {
+  count=$1 && shift
   prefer_openssl
   { found=$(
-    each cat "$@" >&4 2>/dev/null &
+    # shellcheck disable=SC2016
+    printf '%s\000' "$@" | xargs -0 -n "$count" sh -c 'cat "$@"; printf "%s\n" "$0"' "$(mark next)" >&4 2>/dev/null &
     digests "$@"
     wait
   ); } 4>&1

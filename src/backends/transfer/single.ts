@@ -66,9 +66,9 @@ export async function stageFile(source: End, target: Target, item: Item, how: Se
     target,
     send: callAt(source, sending.join('\n'), item.bytes),
     receive: { ...callInStage(target, stage, receiving.join('\n'), item.bytes), inputBytes },
-    async *frame(take) {
+    async *frame(content) {
       let left = inputBytes;
-      for await (const data of take(left)) {
+      for await (const data of content.take(left)) {
         yield data;
         left -= data.length;
         onBytes(data.length);

@@ -1,16 +1,17 @@
 import { join } from 'node:path';
 import { QUIET_SECONDS } from '../../backends/outputs/listing.ts';
-import { type Staged, stageBatch, stageLinks } from '../../backends/transfer/batch.ts';
+import { type Staged, stageBatch, stageLinks, type Verdict } from '../../backends/transfer/batch.ts';
 import { type Entry, hasTimeOf } from '../../backends/transfer/entries.ts';
 import { bytesOf, type End, type Listing, listPaths, slices } from '../../backends/transfer/reading.ts';
-import { type StagedFile, stageFile, stageNameOf } from '../../backends/transfer/single.ts';
+import { stageFile, stageNameOf } from '../../backends/transfer/single.ts';
 import { type Item, place, type Stage, type Target } from '../../backends/transfer/target.ts';
 import { sleep } from '../../system/time.ts';
-import { inTurns } from '../../system/turns.ts';
 import { flush } from '../results/flush.ts';
 import type { Journal } from './journal.ts';
+import { inLanes } from './lanes.ts';
 import type { Rules } from './rules.ts';
 import { modeFor, notCopied } from './survey.ts';
+import { verdictOn } from './verdict.ts';
 
 const MIB = 1024 ** 2;
 /** Larger files go alone, and can be resumed. */
@@ -18,8 +19,8 @@ export const SMALL_BYTES = 16 * MIB;
 /** A batch is what a lost connection costs. */
 const BATCH_BYTES = 128 * MIB;
 const BATCH_FILES = 5000;
-/** One batch is hashed and placed while the next travels. */
-const AT_ONCE = 2;
+/** So many files share one `cat` in the first round. In later ones each has its own. */
+const TOGETHER = 50;
 const ROUNDS = 4;
 
 export interface Route {
@@ -44,7 +45,12 @@ interface Retry {
   why: string;
 }
 
-const DAMAGED = 'it was damaged on the way';
+const WHY: Record<Exclude<Verdict, 'verified'>, string> = {
+  damaged: 'it was damaged on the way',
+  changed: 'it changed while it was being read',
+  missing: 'it is no longer there',
+  unreadable: 'its mode does not let you read it',
+};
 
 /** Sends items, verifies them and puts them in place. What fails is tried again in the next round, with more care. */
 export class Delivery {
@@ -64,13 +70,14 @@ export class Delivery {
       const due = await this.settled(this.retries.splice(0));
       const batched = due.flatMap(({ item, way }) => (way === 'batch' ? item : []));
       const links = batched.filter(({ kind }) => kind === 'link');
-      await this.inLanes([
-        ...[...batchesOf(batched.filter(({ kind }) => kind === 'file'))].map((some) => () => this.sendBatch(some)),
-        ...due.flatMap(({ item, way }) => (way === 'batch' ? [] : () => this.sendAlone(item, way === 'inUse'))),
-      ]);
+      const { source, target, stop } = this.route;
+      const steps = [...batchesOf(batched.filter(({ kind }) => kind === 'file'))].map(
+        (some) => async () => this.settle(await stageBatch(source, target, some, round ? 1 : TOGETHER, this.count)),
+      );
+      await inLanes(steps, [source, target], stop);
+      for (const { item, way } of due) if (way !== 'batch') await this.sendAlone(item, way === 'inUse');
       // Last, so that a link such as `latest` never leads to what has yet to come.
-      for (const some of slices(links, BATCH_FILES))
-        await this.settle(await stageLinks(this.route.source, this.route.target, some));
+      for (const some of slices(links, BATCH_FILES)) await this.settle(await stageLinks(source, target, some));
     }
     for (const { item, why } of this.retries) this.problems.push(notCopied(item.path, why));
     this.route.onProgress(this.total, this.total);
@@ -93,20 +100,12 @@ export class Delivery {
     return due;
   }
 
-  private async sendBatch(items: Item[]): Promise<void> {
-    await this.settle(await stageBatch(this.route.source, this.route.target, items, this.count));
-  }
-
   private async settle({ stage, verdicts }: Staged): Promise<void> {
-    const verified: Item[] = [];
-    for (const [item, verdict] of verdicts) {
-      if (verdict === 'verified') verified.push(item);
-      else if (verdict === 'damaged') this.retry(item, 'batch', DAMAGED);
-      else if (item.kind === 'link') this.problems.push(notCopied(item.path, 'it changed while it was being read'));
-      else
-        this.retry(item, this.route.rules.toleratesWriters ? 'inUse' : 'alone', 'it changed while it was being read');
-    }
-    await this.place(stage, verified);
+    await this.place(
+      stage,
+      [...verdicts].flatMap(([item, verdict]) => (verdict === 'verified' ? item : [])),
+    );
+    for (const [item, verdict] of verdicts) if (verdict !== 'verified') this.fail(item, verdict, 'batch');
   }
 
   private async sendAlone(item: Item, mayGrow: boolean): Promise<void> {
@@ -118,23 +117,13 @@ export class Delivery {
     // A second try starts from nothing, in case the fault is in the part that was there.
     present.delete(name);
     const sent = await stageFile(source, target, item, how);
-    const isAsListed = sent.now?.stamp === item.stamp;
-    const isLog = (): boolean => (copyBytes ? sent.extendsCopy : looksLikeLog(item.path, sent.start));
-    const hasGrown = mayGrow && (sent.now?.bytes ?? 0) > item.bytes;
-    if (sent.matches && ((isAsListed && !sent.isOpen) || ((isAsListed || hasGrown) && isLog()))) {
+    const verdict = verdictOn(item, sent, mayGrow, copyBytes);
+    if (verdict === 'verified') {
       // Before it takes the place of a good copy.
       await this.flush([{ path: join(target.waiting, name, sent.stage.paths.get(item) as string) }]);
       return this.place(sent.stage, [item]);
     }
-    const why = whyNot(sent, isAsListed);
-    if (why === DAMAGED) this.retry(item, 'alone', why);
-    else if (watches && !sent.trouble && sent.now)
-      this.retry(
-        item,
-        'inUse',
-        `it is being written just now${copyBytes ? ', and the earlier copy is left as it is' : ''}`,
-      );
-    else this.problems.push(notCopied(item.path, why));
+    this.fail(item, verdict, 'alone');
     await this.place(sent.stage, []);
   }
 
@@ -161,8 +150,13 @@ export class Delivery {
       );
   }
 
-  private retry(item: Item, way: Retry['way'], why: string): void {
-    this.retries.push({ item, way, why });
+  private fail(item: Item, verdict: keyof typeof WHY, way: Retry['way']): void {
+    const { rules, there } = this.route;
+    const kept = there.entries.has(item.to) ? ', and the earlier copy is left as it is' : '';
+    if (verdict === 'damaged') this.retries.push({ item, way, why: WHY.damaged });
+    else if (verdict === 'changed' && item.kind === 'file' && rules.toleratesWriters)
+      this.retries.push({ item, way: 'inUse', why: `it is being written just now${kept}` });
+    else this.problems.push(notCopied(item.path, WHY[verdict]));
     this.done = Math.max(0, this.done - bytesOf([item]));
   }
 
@@ -170,30 +164,6 @@ export class Delivery {
     this.done += bytes;
     this.route.onProgress(Math.min(this.done, this.total), this.total);
   };
-
-  /** After a failure it waits for the other lane to stop, so that nothing goes on behind the caller's back. */
-  private async inLanes(steps: (() => Promise<void>)[]): Promise<void> {
-    const errors: unknown[] = [];
-    await inTurns(steps, AT_ONCE, async (step) => {
-      try {
-        if (!errors.length) await step();
-      } catch (error) {
-        errors.push(error);
-        this.route.stop();
-      }
-    });
-    if (errors.length) throw errors[0];
-  }
-}
-
-function whyNot({ trouble, now, isOpen }: StagedFile, isAsListed: boolean): string {
-  if (trouble === 'unreadable') return 'its mode does not let you read it';
-  if (trouble === 'missing' || !now) return 'it is no longer there';
-  return isAsListed && !isOpen ? DAMAGED : 'it changed while it was being read';
-}
-
-function looksLikeLog(path: string, start: string): boolean {
-  return /\.tfevents\.|\.wandb$/.test(path) || (!start.includes('\0') && /[\n\r]/.test(start));
 }
 
 function* batchesOf(items: Item[]): Generator<Item[]> {

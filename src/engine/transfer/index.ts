@@ -12,7 +12,7 @@ import { selfAndParents } from '../../text/paths.ts';
 import type { Context } from '../context.ts';
 import { type Comparison, compare, surplusOf } from './compare.ts';
 import { Delivery, SMALL_BYTES } from './delivery.ts';
-import { Journal } from './journal.ts';
+import { dropOldJournals, Journal } from './journal.ts';
 import type { Outcome, Rules, TransferOptions, Transferred } from './rules.ts';
 import { notCopied, type Survey, survey } from './survey.ts';
 
@@ -59,7 +59,9 @@ async function run(context: Context, from: Place, to: Place, rules: Rules): Prom
   const source: End = { ...from, followsLinks, signal };
   const waiting = waitingFolder(shortHash(from.name, from.path, rules.renamesTo ?? ''));
   const target: Target = { ...to, followsLinks, signal, waiting };
-  const journal = new Journal(join(context.places.home, rules.keepsEdits ? 'copied' : 'transferred'), from, to);
+  const journals = join(context.places.home, rules.keepsEdits ? 'copied' : 'transferred');
+  if (!rules.keepsEdits) dropOldJournals(journals);
+  const journal = new Journal(journals, from, to);
   try {
     const found = await survey(source, target, rules);
     const { items, folders, there, problems } = found;

@@ -1,9 +1,13 @@
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Place } from '../../backends/place.ts';
 import type { Entry } from '../../backends/transfer/entries.ts';
 import type { Item } from '../../backends/transfer/target.ts';
 import { shortHash } from '../../model/id.ts';
+import { listIfAny, removeIfAny, unlessMissing } from '../../system/files.ts';
 import { appendToJournal, readJournal } from '../results/journal.ts';
+
+const KEPT_MS = 30 * 86_400_000;
 
 /** The stamps are in the order of the places' names. `isSure` is false if a change could have left one as it is. */
 type Line = [path: string, first: string, second: string, isSure: boolean];
@@ -55,4 +59,10 @@ export class Journal {
     const [, first, second, isSure = false] = this.known.get(path) ?? [];
     return this.isReversed ? [second, first, isSure] : [first, second, isSure];
   }
+}
+
+/** For the journals of jobs' folders, each of which is soon of no more use. Without one, files are only hashed again. */
+export function dropOldJournals(folder: string): void {
+  for (const path of listIfAny(folder).map((name) => join(folder, name)))
+    if (Date.now() - (unlessMissing(() => statSync(path).mtimeMs) ?? 0) > KEPT_MS) removeIfAny(path);
 }
