@@ -71,6 +71,12 @@ describe.concurrent('what release 0.1.0 left', () => {
     expect(statSync(join(world.home, 'local')).mode & 0o077).toBe(0);
   });
 
+  test('is resumed, with changes', async ({ world, expect }) => {
+    const { unpulled } = layOutRelease(world, ['unpulled']);
+    const resumed = await world.sortie(['resume', unpulled, '-e', 'A=b', '--', 'sh', '-c', 'echo $A; cat ckpt/model']);
+    expect(resumed).toMatchObject({ code: 0, stdout: 'b\nweights\n' });
+  });
+
   test('has its held job sent', async ({ world, expect }) => {
     const { held } = layOutRelease(world, ['unpulled', 'held']);
     expect(await world.json(['wait', held])).toMatchObject({ exitCode: 0 });

@@ -13,6 +13,11 @@ async function run(world: World, args: string[], options?) {
   return { ...job, log: job.taskCount ? undefined : world.output(job.id, 'sortie.log').trim() };
 }
 
+const twoClusters = ({ root }: World) => ({
+  a: { type: 'local', root: join(root, 'a') },
+  b: { type: 'local', root: join(root, 'b') },
+});
+
 const refused = (expect, words: string) => ({ code: 2, stderr: expect.stringContaining(words) });
 
 describe.concurrent('resume', () => {
@@ -85,6 +90,42 @@ describe.concurrent('resume', () => {
     expect([0, 1].map((task) => world.output(branches.id, `${task}/ckpt`))).toEqual(['2\n8\n', '2\n9\n']);
   });
 
+  test('goes back to the winner of a race, and to all places if the job follows free GPUs', async ({
+    world,
+    expect,
+  }) => {
+    world.configure({ clusters: twoClusters(world) });
+    world.write({ code: 'a' });
+    const raced = await world.json(['run', '--on', 'a,b', ...sh(STEP)]);
+    expect(await run(world, ['resume'])).toMatchObject({ cluster: raced.cluster, entrants: [], log: 'a,a' });
+    const following = await run(world, ['resume', '--on', 'a,b', '--requeue']);
+    expect([following.log, following.entrants.length]).toEqual(['a,a,a', 1]);
+    const last = await run(world, ['resume', following.id]);
+    expect([last.log, last.entrants.length]).toEqual(['a,a,a,a', 1]);
+  });
+
+  test("takes an array's failed tasks in the folder that all of them left", async ({ world, expect }) => {
+    const line = 'n=$SLURM_ARRAY_TASK_ID; echo x >>ckpt$n; [ $n != 5 ] || [ "$(cat ckpt4 ckpt5 | wc -l)" = 3 ]';
+    const { id } = await world.json(['run', '--sbatch=--array=4-5', '--max-parallel', '1', ...sh(line)]);
+    expect(await world.json(['resume', id])).toMatchObject({ exitCode: 0, tasks: [{ index: 5 }] });
+  });
+
+  test("takes a pipeline's failed step with what it needs, and the pipeline then reuses it", async ({
+    world,
+    expect,
+  }) => {
+    const tables = [
+      '[jobs.prep]\nrun = "echo data >data"',
+      `[jobs.train]\nneeds = ["prep"]\nrun = 'cat "$SORTIE_FROM_PREP/data" >>ckpt; [ $(wc -l <ckpt) = 2 ]'`,
+    ];
+    world.write({ 'sortie.toml': tables.join('\n') });
+    const { id } = await world.json(['run', 'train']);
+    expect(await world.sortie(['rerun', id])).toMatchObject(refused(expect, '--fresh'));
+    const resumed = await world.json(['resume', id]);
+    expect(resumed).toMatchObject({ name: 'train', exitCode: 0 });
+    expect((await world.json(['run', 'train'])).steps).toMatchObject([{ reused: true }, { job: { id: resumed.id } }]);
+  });
+
   test("of an adopted job needs today's folder, and each secret by name", async ({ world, expect, onTestFinished }) => {
     world.use('local', { root: join(world.root, 'jobs') });
     world.write({ code: 'a' });
@@ -118,8 +159,7 @@ describe.concurrent('rerun', () => {
   });
 
   test('sends a sweep on several clusters to all of them again', async ({ world, expect }) => {
-    const cluster = (name: string) => ({ type: 'local', root: join(world.root, name), env: { AT: name } });
-    world.configure({ clusters: { a: cluster('a'), b: cluster('b') } });
+    world.configure({ clusters: twoClusters(world) });
     const line = 'echo {{n}} >>ckpt; [ {{n}} -le 2 ] || [ -n "$OK" ]';
     const { id } = await world.json(['run', '--on', 'a,b', '--sweep', 'n=1..4', ...sh(line)]);
     const again = await world.json(['rerun', id, '--failed', '-e', 'OK=1']);
