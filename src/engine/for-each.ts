@@ -14,7 +14,7 @@ import { mergedSweep } from './spread/describe.ts';
 export async function withEarlierSweep(context: Context, config: Config, request: JobRequest): Promise<Config> {
   const word = config.earlierSweep ? undefined : forEachOf(config, request);
   if (word === undefined) return config;
-  return { ...config, earlierSweep: earlierSweepOf(context, await currentTasks(context, context.find(word))) };
+  return { ...config, earlierSweep: await findEarlierSweep(context, word) };
 }
 
 /** A job as its clusters have it now. A sweep on several of them has the state of all of its tasks. */
@@ -24,7 +24,8 @@ export async function currentTasks(context: Context, found: JobRecord): Promise<
 }
 
 /** Of a sweep that is over, only the tasks that succeeded. */
-export function earlierSweepOf(context: Context, record: JobRecord): EarlierSweep {
+export async function findEarlierSweep(context: Context, word: string): Promise<EarlierSweep> {
+  const record = await currentTasks(context, context.find(word));
   const { spec, task, status } = record;
   const id = sweepIdOf(publicId(record));
   if (!spec.sweep || spec.sweep.array) return { id, spec };

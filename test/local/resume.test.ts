@@ -28,6 +28,7 @@ describe.concurrent('resume', () => {
     world.write({ code: 'a' });
     const first = await world.json(['run', '--output-dir', 'out', ...sh(STEP)]);
     world.write({ code: 'b' });
+    expect(await world.sortie(['resume', '--output-dir', 'out'])).toMatchObject(refused(expect, 'not empty'));
     const second = await run(world, ['resume', '-e', 'WORD=2']);
     expect([second.log, second.outputDir]).toEqual(['a,a2', join(world.project, 'sortie-runs', second.id)]);
     expect((await run(world, ['resume', '--current-code'])).log).toBe('a,a2,b2');

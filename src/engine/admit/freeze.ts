@@ -57,6 +57,7 @@ export async function freeze(
     const excluded = request.exclude.filter((path) => realPathIfAny(path).startsWith(config.project));
     const key = JSON.stringify([spec.sync, Object.keys(spec.links), request.limits, request.withIgnored, excluded]);
     const once = (take: () => Promise<Snapshot>) => (taken.has(key) ? taken : taken.set(key, take())).get(key);
+    if (earlier) checkOutputDir(context, spec);
     const kept = earlier && frozenFor(earlier, { cluster, spec });
     const isNew = !earlier && spec.sync === 'snapshot';
     const [source, snapshot] = await Promise.all([
@@ -104,7 +105,7 @@ export function sendsCommitAsSnapshot({ supports }: Backend, { sync, sweep }: Jo
 /** What a job needs to know of git and of its lockfiles. It refuses folders that are not as the job requires. */
 export async function readSource(context: Context, spec: JobSpec): Promise<Pick<Submission, 'git' | 'prepareDigests'>> {
   const { project } = context.places;
-  if (spec.outputDir) requireFreeOutputDir(context.ledger, spec.outputDir);
+  checkOutputDir(context, spec);
   if (spec.uploadIgnored && spec.sync === 'git')
     context.note('--sync git sends a commit, so upload_ignored does nothing.');
   const git = await readGitState(project);
@@ -122,6 +123,10 @@ export async function readSource(context: Context, spec: JobSpec): Promise<Pick<
   if (git && spec.sync === 'git') await refuseIfNeededUncommitted(project, git.commit, neededBy(spec));
   const digests = spec.prepare?.files.map((file) => digestOf(project, file, spec.sync === 'git' ? git : undefined));
   return { git, prepareDigests: digests && (await Promise.all(digests)) };
+}
+
+export function checkOutputDir({ ledger }: Context, { outputDir }: JobSpec): void {
+  if (outputDir) requireFreeOutputDir(ledger, outputDir);
 }
 
 async function digestOf(project: string, file: string, git: GitSource | undefined): Promise<string> {

@@ -5,6 +5,7 @@ import { type JobRecord, lanesOf } from '../../model/record.ts';
 import type { JobSpec } from '../../model/spec.ts';
 import { sweepIdOf } from '../../model/tasks.ts';
 import { packPath } from '../../snapshot/index.ts';
+import type { Earlier } from '../admit/freeze.ts';
 import type { Context } from '../context.ts';
 import { currentTasks } from '../for-each.ts';
 import { decidingStep, describe } from '../pipeline/describe.ts';
@@ -60,10 +61,11 @@ function findStep(context: Context, verb: Verb, word: string | undefined): JobRe
   );
 }
 
-/** Refuses a job whose snapshot is not on this machine. */
-export function requireSnapshot({ places }: Context, { id, record, lanes }: EarlierJob): void {
-  const packs = lanes.flatMap(({ snapshot }) => snapshot?.packs ?? []);
-  if (packs.every((pack) => existsSync(packPath(places.home, pack)))) return;
+/** What the job ran in each place, as far as this machine still has it. */
+export function frozenOf({ places }: Context, { id, record, lanes }: EarlierJob): Earlier {
+  const isHere = ({ snapshot }: Lane): boolean =>
+    (snapshot?.packs ?? []).every((pack) => existsSync(packPath(places.home, pack)));
+  if (isHere(lanes[0])) return { ...lanes[0], lanes: lanes.filter(isHere) };
   throw usageError(
     record.isAdopted
       ? `${id} is adopted, and this machine does not have its snapshot.`

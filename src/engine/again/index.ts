@@ -1,6 +1,7 @@
 /** The verbs that make a new job from an earlier one. */
 import { requireHonoured } from '../../config/index.ts';
-import type { Admission } from '../admit/index.ts';
+import { checkOutputDir } from '../admit/freeze.ts';
+import { type Admission, targetsOf } from '../admit/index.ts';
 import { resolveLanes } from '../admit/lanes.ts';
 import { admitOnce } from '../admit/once.ts';
 import { type Validation, validatePlaces } from '../checks/validate.ts';
@@ -34,7 +35,9 @@ export function dryRunAgain<Of extends Verb>(
   return withContext({ ...options, changesNothing: true }, async (outer) => {
     const context = outer.notingOnce();
     const again = await requestAgain(context, verb, id, request ?? {});
-    return dryRunOf(context, again.config, await admissionOf(context, again));
+    const admission = await admissionOf(context, again);
+    for (const { spec } of targetsOf(admission)) checkOutputDir(context, spec);
+    return dryRunOf(context, again.config, admission);
   });
 }
 

@@ -12,14 +12,14 @@ import { usageError } from '../../errors.ts';
 import type { Lane } from '../../model/race.ts';
 import type { Earlier } from '../admit/freeze.ts';
 import type { Context } from '../context.ts';
-import { withEarlierSweep } from '../for-each.ts';
+import { findEarlierSweep } from '../for-each.ts';
 import { type Choice, chooseForRerun, chooseForResume } from './choose.ts';
 import {
   type EarlierJob,
   findEarlier,
+  frozenOf,
   requireLocalSources,
   requireNamedSecrets,
-  requireSnapshot,
   type Verb,
   withoutClaims,
 } from './earlier.ts';
@@ -65,16 +65,19 @@ export async function requestAgain(
   const awaited = [changes.after ?? [], changes.afterAny ?? []].flat();
   const choice =
     verb === 'rerun' ? chooseForRerun(context, job, failed) : chooseForResume(context, job, { all, awaited });
-  if (!currentCode) requireSnapshot(context, job);
+  const earlier = currentCode ? undefined : frozenOf(context, job);
   const { spec, from, isAdopted } = job.record;
   const ofFrom = changes.from === undefined ? (from?.id ?? spec.from) : undefined;
   if (isAdopted)
     requireLocalSources(context, job, [ofFrom, spec.forEach, choice.resumes, ...Object.values(spec.needs ?? {})]);
   const request = { ...changes, on: changes.on ?? job.on };
-  const config = await withEarlierSweep(context, configFor(context, job, currentCode), { forEach: changes.forEach });
-  const { outputDir } = spec;
-  if (verb === 'resume' && outputDir && !changes.outputDir)
-    choice.notes.push(`${outputDir} is for the results of ${job.id}, so this job's go to sortie-runs.`);
+  const config = configFor(context, job, currentCode);
+  const { forEach } = changes;
+  if (forEach !== undefined) config.earlierSweep = await findEarlierSweep(context, forEach);
+  if (verb === 'resume' && spec.outputDir && !changes.outputDir)
+    choice.notes.push(`${spec.outputDir} is for the results of ${job.id}, so this job's go to sortie-runs.`);
+  if (earlier && spec.sync !== 'none' && (changes.command?.length || changes.script || changes.template))
+    choice.notes.push(`The job has the code of ${job.id}. For the folder as it is now, add --current-code.`);
   const resolve = (on?: string): ResolvedJob =>
     resolveFrom(
       config,
@@ -82,7 +85,6 @@ export async function requestAgain(
       { ...request, on: on ?? request.on },
       { ...choice, currentCode, isLane: on !== undefined },
     );
-  const earlier = currentCode ? undefined : { ...job.lanes[0], lanes: job.lanes };
   return { config, targets: targetsOfRerun(config, request), resolve, earlier };
 }
 
@@ -119,5 +121,7 @@ function resolveFrom(
 function laneFor({ lanes }: EarlierJob, on: JobRequest['on']): Lane {
   const place = on === undefined ? undefined : String(on).trim();
   const [cluster] = place?.split('/') ?? [];
-  return lanes.find(({ name }) => name === place) ?? lanes.find((lane) => lane.cluster.name === cluster) ?? lanes[0];
+  return (
+    lanes.findLast(({ name }) => name === place) ?? lanes.find((lane) => lane.cluster.name === cluster) ?? lanes[0]
+  );
 }

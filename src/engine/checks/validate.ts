@@ -11,7 +11,7 @@ import {
 import { isKind, isSetback } from '../../errors.ts';
 import type { Submission } from '../../model/run.ts';
 import { previewSnapshot } from '../../snapshot/index.ts';
-import { type Earlier, readSource, snapshotRequest } from '../admit/freeze.ts';
+import { checkOutputDir, type Earlier, readSource, snapshotRequest } from '../admit/freeze.ts';
 import { checkNames, draft, planOn } from '../admit/preflight.ts';
 import { linkChain } from '../chain.ts';
 import { type Context, type Options, withContext } from '../context.ts';
@@ -110,7 +110,8 @@ async function examine(
   const { cluster, spec } = job;
   sheet.name = cluster.name;
   for (const note of resolved.notes) context.note(note);
-  if (!earlier) await checkFolder(context, config, job, sheet);
+  if (earlier) await sheet.attempt('request', async () => checkOutputDir(context, spec));
+  else await checkFolder(context, config, job, sheet);
   await checkEarlierJobs(context, job, sheet);
   if (spec.checks?.schemaFile) await sheet.collect('schema', () => schemaProblems(context, spec));
 
