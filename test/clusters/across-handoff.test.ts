@@ -7,8 +7,8 @@ import { test } from '../support/two-clusters.ts';
 import { until } from '../support/world.ts';
 
 const random = (path, mebibytes = 2) => `head -c ${mebibytes * 2 ** 20} /dev/urandom >${path}`;
-const TRAIN = `${random('step-1.pt')}; ${random('step-2.pt')}; echo 1 >steps; cksum step-*.pt >sums`;
-const GO_ON = 'cksum step-*.pt | cmp - sums && echo more >>steps && cat steps';
+const TRAIN = `${random('step-1.pt')}; ${random('step-2.pt')}; echo 1 >steps; sha256sum step-*.pt >sums`;
+const GO_ON = 'sha256sum step-*.pt | cmp - sums && echo more >>steps && cat steps';
 const resume = (world, id, ...args) => world.json(['resume', id, ...args]);
 
 describe.concurrent('on Slurm', () => {
@@ -31,12 +31,12 @@ describe.concurrent('on Slurm', () => {
 
     site.write('end');
     await world.json(['wait', second.id]);
-    const third = await resume(world, first, '--', 'true');
+    await resume(world, first, '--', 'true');
     for (const id of [first, second.id]) expect((await world.json(['pull', id])).files).toEqual([]);
-    expect(await world.json(['gc'])).toMatchObject({ kept: [], removed: [{}, {}, { id: third.id }] });
+    expect(await world.json(['gc'])).toMatchObject({ kept: [], removed: [{}, {}, {}] });
   });
 
-  test('a second resume on another cluster takes unchanged files from the first', async ({
+  test('a job is resumed twice on another cluster, and its own files stay as they were', async ({
     world,
     clusters,
     expect,

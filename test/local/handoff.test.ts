@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sh } from '../contract/jobs.ts';
 import { test, until } from '../support/world.ts';
@@ -125,4 +125,73 @@ test('a purged folder, and a workdir, are refused at submission', async ({ world
   expect(await refusal(purged.id)).toMatchObject({ code: 2, stderr: expect.stringContaining('A purge on a') });
   expect(await refusal(inWorkdir.id)).toMatchObject({ code: 2, stderr: expect.stringContaining('does not travel') });
   expect(await world.json(['ls'])).toHaveLength(2);
+});
+
+test('each task gets the folder of its own earlier task, on either root', async ({ world, expect }) => {
+  twoRoots(world);
+  const sweep = await world.submit(['--sweep', 'n=5,6', ...sh(`${gate(world)}; echo {{n}} >n`)]);
+  const heirs = [];
+  for (const on of ['a', 'b'])
+    heirs.push(await world.submit(['--on', on, '--for-each', sweep, ...sh('cat "$SORTIE_FROM/n"')]));
+  openGate(world);
+  for (const id of heirs) {
+    await world.json(['wait', id]);
+    expect([0, 1].map((task) => world.output(id, `${task}/sortie.log`))).toEqual(['5\n', '6\n']);
+  }
+});
+
+test.for([
+  ['a', 'shared'],
+  ['b', 'node'],
+])('a sweep is resumed task by task on %s, in %s folders', async ([on, folder], { world, expect }) => {
+  twoRoots(world);
+  const line = 'echo {{n}} >>steps; cat steps; exit 1';
+  const first = await finished(world, '--sweep', 'n=5,6', '--task-folder', folder, ...sh(line));
+  const second = await world.json(['resume', first.id, '--on', on]);
+  const third = await world.json(['resume', second.id, '--on', on]);
+  expect([0, 1].map((task) => world.output(third.id, `${task}/sortie.log`))).toEqual(['5\n5\n5\n', '6\n6\n6\n']);
+  expect(world.output(third.id, '1/steps')).toBe('6\n6\n6\n');
+});
+
+test('a resume that never started passes on what it was to get', async ({ world, expect }) => {
+  twoRoots(world);
+  const first = await finished(world, '--sweep', 'n=5,6', ...sh('echo {{n}} >>steps; cat steps; exit 1'));
+  const waiting = `${gate(world)} # {{n}}`;
+  const second = await world.json(['resume', first.id, '-d', '--max-parallel', '1', ...sh(`echo up; ${waiting}`)]);
+  await world.prints(`${second.id}.0`, 'up');
+  await world.json(['cancel', second.id]);
+  const third = await world.json(['resume', second.id, ...sh('cat steps # {{n}}')]);
+  expect([0, 1].map((task) => world.output(third.id, `${task}/sortie.log`))).toEqual(['5\n', '6\n']);
+});
+
+test('a second resume takes a large file from the first, on the cluster', async ({ world, expect }) => {
+  twoRoots(world);
+  const first = await finished(world, ...sh('head -c 2000000 /dev/urandom >last.pt; cksum last.pt'));
+  const copies = join(world.root, 'copies');
+  mkdirSync(join(world.root, 'bin'));
+  writeFileSync(join(world.root, 'bin/cp'), `#!/bin/sh\necho "$@" >>${copies}\nexec /bin/cp "$@"\n`, { mode: 0o755 });
+  world.env.PATH = `${world.root}/bin:${world.env.PATH}`;
+  const resume = () => world.json(['resume', first.id, '--on', 'b', ...sh('cksum last.pt')]);
+  const [second, third] = [await resume(), await resume()];
+  expect(readFileSync(copies, 'utf8')).toContain(`b/jobs/${second.id}/work`);
+  expect(world.output(third.id, 'sortie.log')).toBe(world.output(first.id, 'sortie.log'));
+});
+
+test('under --sync git, a project in a subfolder is resumed and read on either root', async ({ world, expect }) => {
+  twoRoots(world);
+  world.write({ 'sub/sortie.toml': '', 'sub/steps': '0\n' });
+  world.commit();
+  const options = { cwd: join(world.project, 'sub') };
+  const first = await world.json(['run', '--sync', 'git', ...sh('echo 1 >>steps')], options);
+  for (const on of ['a', 'b']) {
+    const resumed = await world.sortie(
+      ['resume', first.id, '--on', on, ...sh('[ steps -nt sortie.toml ] && cat steps')],
+      options,
+    );
+    const reader = await world.sortie(
+      ['run', '--on', on, '--from', first.id, ...sh('cat "$SORTIE_FROM/steps"')],
+      options,
+    );
+    expect([resumed.stdout, reader.stdout]).toEqual(['0\n1\n', '0\n1\n']);
+  }
 });

@@ -5,6 +5,7 @@ import { partId } from '../../model/id.ts';
 import type { RunRecord } from '../../model/record.ts';
 import { isArray } from '../../model/sweep.ts';
 import { isSweep } from '../../model/tasks.ts';
+import { keepsFiles } from '../../model/workspace.ts';
 import { readCache, removeIfAny, writeAtomically } from '../../system/files.ts';
 import { textFromBytes } from '../../text/bytes.ts';
 import { localDigest } from './digest.ts';
@@ -30,6 +31,8 @@ export async function keepInventory(
   signal: AbortSignal | undefined,
 ): Promise<void> {
   const files = written.files.filter(({ writtenAs }) => writtenAs !== undefined);
+  // With no workspace, an empty listing may only mean that the pod has gone.
+  if (!files.length && !keepsFiles(record.cluster)) return;
   const outward = files.filter((file) => outputs.isLeftOut(file));
   const targets = outward.length ? await written.readSmall(outward, signal) : new Map<string, Buffer>();
   const entries = files.map((file): InventoryEntry => {
