@@ -1,6 +1,8 @@
+import { arrayCases } from '../contract/arrays.ts';
+import { sweepCases } from '../contract/experiments.ts';
 import { contract } from '../contract/index.ts';
 import { NEEDS_NAMED_WORKSPACE, NEEDS_WORKSPACE } from '../support/kube-target.ts';
-import { runaiTarget } from '../support/runai-target.ts';
+import { casesOnEach, runaiTarget } from '../support/runai-target.ts';
 
 const NO_SECRETS = 'with runai alone, secrets are refused';
 const ALONE = {
@@ -33,3 +35,6 @@ for (const [way, options, usual] of TARGETS) {
   const name = options.settings ? `${way}-workspace` : way;
   contract({ ...runaiTarget(way, options), name, only: usual, fetchesInBackground: options.skip === ALONE });
 }
+
+for (const it of casesOnEach(['v2', 'api', 'v1'], 2)) sweepCases(it);
+for (const it of casesOnEach(['v2', 'api'])) arrayCases(it);

@@ -6,11 +6,11 @@ import { until } from '../support/world.ts';
 import { statesById } from './arrays.ts';
 import { linesIn, tally } from './experiments.ts';
 
-const SWEEP = ['n=0..19999'];
+export const SWEEP = ['n=0..19999'];
 const TAKEN_BACK = { state: 'cancelled', isTakenBack: true, startedAt: undefined };
 
 /** A task that notes its start and end for `tally`. */
-function noting({ path }, work: string): string[] {
+export function noting({ path }, work: string): string[] {
   return ['sh', '-c', `echo "+ {{n}}" >>${path}/runs; ${work}; echo "- {{n}}" >>${path}/runs`];
 }
 
@@ -112,7 +112,7 @@ export function shardCases(it) {
   });
 }
 
-/** For a cluster that can be full. `isQueued` says whether its scheduler still has any of the shard waiting. */
+/** For a cluster that can be full. `request` keeps a job waiting, and `isQueued` says whether any of it still does. */
 export function fullClusterCase(it, request: () => object, isQueued: (id: string) => Promise<boolean>) {
   it('gives back all of a shard that has not started, which then leaves the queue and is over', async ({
     world,

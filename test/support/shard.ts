@@ -22,7 +22,7 @@ export interface Shard {
 export async function submitShard(world: World, only: string, request: JobRequest): Promise<Shard> {
   const options = { cwd: world.project, env: world.env, runtime: { ...realRuntime, brief: async () => {} } };
   const config = loadConfig(options);
-  const resolved = resolveSingle(config, request, {});
+  const resolved = resolveSingle(config, request, options);
   resolved.spec.sweep = { ...resolved.spec.sweep, only };
   const first = (await admit(new Context({ ...options, confirm: () => true }), config, { resolved })) as RunRecord;
   const scheduler = async () => (await new Context(options).backend(first.cluster)).scheduler;

@@ -166,3 +166,25 @@ test.each([
 ])('takes "%s" for the trouble %s', (said, trouble) => {
   expect(new RunaiCommand('rcp', 'runai', 'permission', {}).failure(said).trouble).toBe(trouble);
 });
+
+test.each([
+  [1, '--completions 3 --parallelism 2'],
+  [2, '--runs 3 --parallelism 2'],
+])('v%i gets a sweep as one workload', async (generation, words) => {
+  const { dialect, answerTo } = await loggedOut(generation);
+  const argv = argvOf(dialect, submission('workspace = "lab"', { sweep: ['n=1..3'], maxParallel: 2 }));
+  expect([argv.join(' '), await answerTo(argv)]).toEqual(
+    [words, 'not logged in'].map((text) => expect.stringContaining(text)),
+  );
+});
+
+test.each([
+  ['workspace = "none"', true, ['runs', 'parallelism', 'env-secret'], 'has no workspace'],
+  ['workspace = "none"', false, ['runs', 'parallelism', 'env-secret'], 'the Kubernetes API to use a sweep'],
+  ['workspace = "lab"', true, ['env-secret'], 'lacks --runs or --parallelism'],
+  ['workspace = "lab"', true, ['runs', 'parallelism'], 'as a sweep must'],
+])('a sweep is refused where its pods could not take turns (%s, API %s, %j)', (settings, hasApi, flags, why) => {
+  const job = submission(settings, { sweep: ['n=1..3'] });
+  const cluster = { ...job.cluster, runai: { ...job.cluster.runai, dialect: v2With(...flags) } };
+  expect(refusal(() => new CliLauncher({ cluster, hasApi }).describe(job))).toContain(why);
+});
