@@ -7,6 +7,7 @@ import { groupBy } from '../text/groups.ts';
 import { type Context, groupByCluster } from './context.ts';
 import { poll } from './poll.ts';
 import { sendCancels } from './reconcile/cancel.ts';
+import { stopSpread } from './spread/stop.ts';
 
 /** Slurm gives a job 30 seconds between TERM and KILL by default. */
 const CONFIRM_MS = 45_000;
@@ -20,11 +21,9 @@ export async function stop(context: Context, records: JobRecord[]): Promise<void
     [...bySweep.values()].map(async (parts) => {
       const sweep = wholeOf(parts[0]);
       if (sweep?.kind !== 'spread') return stopRuns(context, parts);
-      await (await import('./spread/stop.ts'))
-        .stopSpread(context, sweep, tasksAmong(parts), CONFIRM_MS)
-        .catch((error) => {
-          throw withRetryHint(error);
-        });
+      await stopSpread(context, sweep, tasksAmong(parts), CONFIRM_MS).catch((error) => {
+        throw withRetryHint(error);
+      });
     }),
   );
   for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;

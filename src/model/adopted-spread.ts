@@ -11,7 +11,7 @@ const WAITING: Status = { state: 'queued', attempt: 1 };
 /** The sweep of a shard, as yet with no shards. Only the machine that submitted it sends or moves its tasks. */
 export function adoptedSpreadOf({ shard, project, cluster, spec: own, git }: Submission): SpreadRecord {
   const { id = '', submittedAt = '' } = shard ?? {};
-  const spec = { ...own, sweep: { axes: [], ...own.sweep, only: undefined, maxParallel: undefined } };
+  const spec = { ...own, sweep: { axes: [], ...own.sweep, only: shard?.only, maxParallel: undefined } };
   const spread = { lanes: [], excluded: [], shards: [], loose: formatRanges(taskIds(spec)) };
   return { kind: 'spread', isAdopted: true, id, submittedAt, project, cluster, spec, git, status: WAITING, spread };
 }

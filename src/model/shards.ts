@@ -1,4 +1,4 @@
-import { difference, union } from '../text/range-sets.ts';
+import { difference } from '../text/range-sets.ts';
 import { parseRanges } from '../text/ranges.ts';
 import { type JobRecord, type Lookup, type RunRecord, type SpreadRecord, taskRecords } from './record.ts';
 import type { Shard } from './spread.ts';
@@ -43,7 +43,7 @@ export function spreadOf(ledger: Lookup, record: JobRecord): SpreadRecord | unde
 
 /** The tasks that may still run in a shard, or have. */
 export function ownedBy({ tasks, released }: Shard): string {
-  return tasks === released ? '' : difference(tasks, released);
+  return difference(tasks, released);
 }
 
 /** Whether it has ended with no sign that its cluster ever had it, so that its tasks may yet go elsewhere. */
@@ -54,8 +54,7 @@ export function isUndelivered({ shard, run }: ShardState): boolean {
 /** The tasks that its cluster shows as taken back, and that it still owns. A cluster may find that out only later. */
 export function unreleased({ shard, run }: ShardState): string {
   const shown = run?.status.tasks?.filter(({ isTakenBack }) => isTakenBack) ?? [];
-  const taken = shown.reduce((all, { indices }) => union(all, indices), '');
-  return taken === (shard.released ?? '') ? '' : difference(taken, shard.released);
+  return difference(shown.map(({ indices }) => indices).join(), shard.released);
 }
 
 /** As `taskRecords`. A task of a sweep on several clusters is looked up where it is now, whichever shard is given. */

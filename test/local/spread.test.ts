@@ -133,6 +133,30 @@ describe.concurrent('a sweep on several clusters', () => {
     expect(job.tasks.map(({ state }) => state)).toEqual(Array(6).fill('cancelled'));
   });
 
+  test("gives its tasks' files to another such sweep, and is resumed and run again on all its clusters", async ({
+    world,
+    expect,
+  }) => {
+    twoClusters(world);
+    const line = 'echo "{{n}}" >>made; [ $(({{n}} % 2)) = 0 ] || [ $(wc -l <made) = 2 ]';
+    const first = await world.submit([...sweep(4), ...sh(line)]);
+    expect((await world.sortie(['wait', first])).code).toBe(1);
+    const resumed = await world.json(['resume', first]);
+    expect(resumed).toMatchObject({ state: 'succeeded', cluster: 'fast,slow', tasks: [{ index: 1 }, { index: 3 }] });
+    expect(world.output(resumed.id, '3/made')).toBe('3\n3\n');
+    const each = await world.json([
+      'run',
+      '--on',
+      'slow,fast',
+      '--for-each',
+      resumed.id,
+      ...sh('cat "$SORTIE_FROM/made"'),
+    ]);
+    expect(statesOf(each)).toEqual(['succeeded slow', 'succeeded fast']);
+    expect([1, 3].map((task) => world.output(each.id, `${task}/sortie.log`))).toEqual(['1\n1\n', '3\n3\n']);
+    expect(await world.json(['rerun', first, '--failed'])).toMatchObject({ cluster: 'fast,slow', taskCount: 2 });
+  });
+
   test('shows its shards in a dry run, and refuses clusters that differ in its points', async ({ world, expect }) => {
     twoClusters(world, {
       jobs: { odd: { run: 'echo {{n}}', sweep: { n: [1, 2] }, on_cluster: { slow: { sweep: { n: [3] } } } } },

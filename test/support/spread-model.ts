@@ -2,7 +2,8 @@ import { Unconfirmed } from '../../src/backends/backend.ts';
 import { place } from '../../src/engine/spread/balance.ts';
 import { conclude } from '../../src/engine/spread/conclude.ts';
 import { recall } from '../../src/engine/spread/recall.ts';
-import { sendShard, voidShard } from '../../src/engine/spread/send.ts';
+import { sendShard } from '../../src/engine/spread/send.ts';
+import { voidShard } from '../../src/engine/spread/void.ts';
 import { SortieError } from '../../src/errors.ts';
 import { apply } from '../../src/model/apply.ts';
 import { isUndelivered, ownedBy, shardStates } from '../../src/model/shards.ts';
@@ -61,7 +62,7 @@ export class SpreadModel {
 
   /** Whether a shard that was recorded as never sent has turned up, and could not be withdrawn. */
   get hasStray() {
-    return this.sweep.spread.shards.some(({ id, acceptedAt }) => acceptedAt && !this.records.get(id).placement);
+    return this.sweep.spread.shards.some(({ id, acceptedAt }) => acceptedAt && this.records.get(id).removed);
   }
 
   get sweep() {
@@ -168,8 +169,8 @@ export class SpreadModel {
   private write(known, given) {
     const { flaws } = this;
     const current = this.records.get(known.id);
-    const event =
-      flaws.ignoresNewerShards && 'known' in given ? { ...given, known: current.spread.shards.length } : given;
+    const shares = given.shares?.map((share) => ({ ...share, slots: this.limit }));
+    const event = flaws.ignoresHeldSlots && shares ? { ...given, shares } : given;
     let changed = apply(current, event, NOW);
     if (flaws.trustsEveryRefusal && event.type === 'never-ran') changed = { ...changed, straysUntil: undefined };
     if (flaws.freesTwice && event.type === 'shard-void') {

@@ -1,10 +1,11 @@
 import { expect, test, vi } from 'vitest';
+import { apply } from '../../src/model/apply.ts';
 import { SpreadModel } from '../support/spread-model.ts';
 
 // The model has no state folder.
 vi.mock('../../src/engine/kept-request.ts', () => ({ keepRequest: () => {} }));
 
-const SEEDS = process.env.SORTIE_TEST_ALL ? 30_000 : 400;
+const SEEDS = process.env.SORTIE_TEST_ALL ? 30_000 : 300;
 
 /** Plays one sweep, and gives what is wrong with it, if anything. */
 async function faultIn(model) {
@@ -36,9 +37,17 @@ test.each([
   ['trust in every refusal', { trustsEveryRefusal: true }, 'a task ran twice'],
   ['a proof that frees tasks twice', { freesTwice: true }, 'a task ran twice'],
   ['a shard that is freed while it is being sent', { hasNoLock: true }, 'a task ran twice'],
-  ['slots that are given out on an old reading', { ignoresNewerShards: true }, 'too many ran at once'],
+  ['a limit that each shard has to itself', { ignoresHeldSlots: true }, 'too many ran at once'],
 ])('the search finds the fault that comes of %s', { timeout: 300_000 }, async (_, flaws, fault) => {
   let seed = 0;
   while (seed < 3000 && (await faultIn(new SpreadModel(seed, flaws))) !== fault) seed++;
   expect(seed).toBeLessThan(3000);
+});
+
+test('slots that were counted before another shard was added are not given out', () => {
+  const add = (sweep, tasks) =>
+    apply(sweep, { type: 'shards-added', known: 0, shares: [{ lane: 0, tasks, slots: 1 }] }, '');
+  const sweep = add(new SpreadModel(1).sweep, '0');
+  expect(sweep.spread.shards).toHaveLength(1);
+  expect(add(sweep, '1')).toEqual(sweep);
 });

@@ -60,7 +60,8 @@ function faultIn(id: string, carried: Carried): string | undefined {
     for (const ids of [array?.ids, array?.only]) if (ids) parseArray(ids);
     const points = taskCount({ sweep: spec.sweep && { ...spec.sweep, only: undefined } });
     if (points > MOST_POINTS) return 'it has too many tasks';
-    if (only && !isSubset(only, points)) return 'it has tasks that its sweep has no points for';
+    if ([only, shard?.only].some((tasks) => tasks && !isSubset(tasks, points)))
+      return 'it has tasks that its sweep has no points for';
     for (const { keys, rows } of axes)
       for (const row of rows) {
         if (row.length !== keys.length) return 'a point of its sweep lacks values';

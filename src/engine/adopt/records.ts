@@ -62,7 +62,7 @@ function recordOf(run: Run, race: JobRecord | undefined, find: (id: string) => J
 }
 
 function asShardOf({ id, submittedAt, project }: JobRecord, run: Run): Run {
-  return { ...run, project, shard: { id, submittedAt } };
+  return { ...run, project, shard: { ...run.shard, id, submittedAt } };
 }
 
 async function storeSpread({ ledger }: Context, sweep: JobRecord, isKnown: boolean, added: RunRecord[]): Promise<void> {

@@ -5,8 +5,7 @@ import { isFinal, type Status } from '../../model/status.ts';
 import { taskIds } from '../../model/sweep.ts';
 import { withTaskNews } from '../../model/tasks.ts';
 import { countOf } from '../../text/format.ts';
-import { difference, intersection, union } from '../../text/range-sets.ts';
-import { parseRanges } from '../../text/ranges.ts';
+import { difference, intersection, sizeOf, union } from '../../text/range-sets.ts';
 import { whyOut } from './lanes.ts';
 
 export const KEEPER_STAYS =
@@ -47,7 +46,7 @@ export function submissionNotes(ledger: Lookup, known: SpreadRecord): string[] {
   const { lanes, switchedOff = [] } = sweep.spread;
   const shares = lanes.flatMap(({ name }, index) => {
     const own = states.filter(({ shard }) => shard.lane === index && shard.acceptedAt);
-    const count = own.flatMap(({ shard }) => parseRanges(ownedBy(shard))).length;
+    const count = sizeOf(own.map(({ shard }) => ownedBy(shard)).join());
     return count ? `${countOf(count, 'task')} to ${name}` : [];
   });
   const remarks = remarksOn(sweep, states, { state: 'queued', attempt: 1 });
@@ -92,14 +91,12 @@ function remarksOn(
 ): string[] {
   if (cancelRequested) return [];
   if (isAdopted)
-    return spread.loose
-      ? [`${countOf(parseRanges(spread.loose).length, 'task')} may be on other clusters. Try: sortie adopt`]
-      : [];
+    return spread.loose ? [`${countOf(sizeOf(spread.loose), 'task')} may be on other clusters. Try: sortie adopt`] : [];
   const unsent = states.reduce(
     (all, { shard, run }) => (run?.placement ? all : union(all, ownedBy(shard))),
     spread.loose,
   );
-  const count = parseRanges(difference(unsent, spread.cancelledTasks)).length;
+  const count = sizeOf(difference(unsent, spread.cancelledTasks));
   const mayMove = status.tasks?.some(({ state }) => state === 'queued');
   return [
     ...[...spread.lanes, ...spread.excluded].flatMap((lane) => whyOut(lane) ?? []),

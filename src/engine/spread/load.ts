@@ -2,9 +2,9 @@ import { sum } from '../../model/capacity.ts';
 import type { SpreadRecord } from '../../model/record.ts';
 import { isUndelivered, ownedBy, type ShardState } from '../../model/shards.ts';
 import type { Shard, SpreadLane } from '../../model/spread.ts';
-import { isFinal } from '../../model/status.ts';
+import { isFinal, type TaskGroup } from '../../model/status.ts';
 import { parseSpans } from '../../model/task-times.ts';
-import { taskStatuses } from '../../model/tasks.ts';
+import { difference, intersection, sizeOf, union } from '../../text/range-sets.ts';
 import { parseRanges } from '../../text/ranges.ts';
 import { limitOfLane, UNLIMITED } from './limits.ts';
 
@@ -37,10 +37,9 @@ export interface LaneLoad extends Pick<ShardLoad, 'running' | 'ended' | 'open' |
 
 /** How busy each lane is, by the ledger. */
 export function loadsOf({ spread }: SpreadRecord, states: ShardState[]): LaneLoad[] {
-  const cancelled = new Set(parseRanges(spread.cancelledTasks));
   return spread.lanes.map((lane, index) => {
     const own = states.filter(({ shard }) => shard.lane === index && ownedBy(shard));
-    const shards = own.map((state) => loadOf(state, cancelled));
+    const shards = own.map((state) => loadOf(state, spread.cancelledTasks));
     const total = (field: 'running' | 'ended' | 'open' | 'held'): number => sum(shards.map((load) => load[field]));
     const seconds = own.flatMap(({ run }) =>
       parseSpans(run?.status.taskTimes).flatMap((span) => (span?.start && span.end ? span.end - span.start : [])),
@@ -57,21 +56,27 @@ export function loadsOf({ spread }: SpreadRecord, states: ShardState[]): LaneLoa
   });
 }
 
-function loadOf(state: ShardState, cancelled: Set<number>): ShardLoad {
+function loadOf(state: ShardState, cancelled: string | undefined): ShardLoad {
   const { shard, run } = state;
-  const statuses = run && !isUndelivered(state) ? taskStatuses(run) : undefined;
-  const load = { shard, running: 0, ended: 0, open: 0, waiting: [] as number[] };
-  for (const task of parseRanges(ownedBy(shard))) {
-    const status = statuses ? statuses.get(task) : ({ state: 'submitting' } as const);
-    if (!status) continue;
-    if (isFinal(status.state)) {
-      if ('startedAt' in status && status.startedAt) load.ended++;
-      continue;
-    }
-    load.open++;
-    if (status.state === 'running' || status.state === 'starting') load.running++;
-    else if (status.state === 'queued' && !status.startedAt && status.attempt === 1 && !cancelled.has(task))
-      load.waiting.push(task);
-  }
-  return { ...load, held: Math.min(load.open, shard.slots ?? UNLIMITED) };
+  const isSent = run && !isUndelivered(state);
+  // A task that was cancelled before the shard was sent is not in its run.
+  const owned = isSent ? intersection(ownedBy(shard), run.spec.sweep?.only) : ownedBy(shard);
+  const where = (fits: (group: TaskGroup) => unknown): string =>
+    intersection(owned, isSent ? run.status.tasks?.flatMap((group) => (fits(group) ? group.indices : [])).join() : '');
+  const open =
+    isSent && isFinal(run.status.state)
+      ? ''
+      : difference(
+          owned,
+          where(({ state }) => isFinal(state)),
+        );
+  const begun = where(({ state, attempt, hasStarted }) => state !== 'queued' || attempt > 1 || hasStarted);
+  return {
+    shard,
+    running: sizeOf(where(({ state }) => state === 'running' || state === 'starting')),
+    ended: sizeOf(where(({ state, hasStarted }) => isFinal(state) && hasStarted)),
+    open: sizeOf(open),
+    waiting: run?.placement ? parseRanges(difference(open, union(begun, cancelled))) : [],
+    held: Math.min(sizeOf(open), shard.slots ?? UNLIMITED),
+  };
 }

@@ -1,6 +1,7 @@
 import { isKind } from '../../errors.ts';
 import type { SpreadRecord } from '../../model/record.ts';
 import type { SpreadLane } from '../../model/spread.ts';
+import { taskCount } from '../../model/sweep.ts';
 import type { Context } from '../context.ts';
 import type { Provisions } from '../keeper/fingerprint.ts';
 import type { Action } from '../reconcile/action.ts';
@@ -10,7 +11,10 @@ import { balance, place } from './balance.ts';
 import { conclude } from './conclude.ts';
 import { retryTime } from './lanes.ts';
 import { recall } from './recall.ts';
-import { sendShard, tryLane, voidShard } from './send.ts';
+import { sendShard, tryLane } from './send.ts';
+import { voidShard } from './void.ts';
+
+const TASKS_PER_MS = 25;
 
 export async function performForSpread(context: Context, job: KeptJob, action: Action): Promise<unknown> {
   const { clock, signal } = context;
@@ -34,10 +38,16 @@ export async function performForSpread(context: Context, job: KeptJob, action: A
       return retryLane(job, sweep, action.lane, memory);
     case 'balance':
       await balance(context, sweep, memory);
-      return clock.sleep(Math.min(...sweep.spread.lanes.map(({ cluster }) => cluster.pollSeconds)) * 250, signal);
+      return clock.sleep(restMsOf(sweep), signal);
     case 'conclude':
       return conclude(context, sweep);
   }
+}
+
+/** A quarter of the shortest interval. Each look reads every task's times, so a large sweep is looked at less often. */
+function restMsOf({ spread, spec }: SpreadRecord): number {
+  const intervalMs = 1000 * Math.min(...spread.lanes.map(({ cluster }) => cluster.pollSeconds));
+  return Math.max(intervalMs / 4, taskCount(spec) / TASKS_PER_MS);
 }
 
 async function provideLanes(job: KeptJob, sweep: SpreadRecord): Promise<void> {

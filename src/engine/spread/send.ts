@@ -2,7 +2,7 @@ import { isSetback, SortieError } from '../../errors.ts';
 import { type Lane, refusalOf } from '../../model/race.ts';
 import { asRun, type RunRecord, type SpreadRecord } from '../../model/record.ts';
 import type { Submission } from '../../model/run.ts';
-import { isUndelivered, ownedBy, shardsOf } from '../../model/shards.ts';
+import { ownedBy, shardsOf } from '../../model/shards.ts';
 import type { Shard } from '../../model/spread.ts';
 import { keepsFiles } from '../../model/workspace.ts';
 import { difference } from '../../text/range-sets.ts';
@@ -61,20 +61,6 @@ export async function sendShard(
   const fitted = await fitToLane(context, drafted, isFirst).catch((error) => refuse(context, known, shard.lane, error));
   if (fitted) await context.lock('send', id).hold(() => send(fitted), context.signal);
   await Promise.all(noting);
-}
-
-/** Frees the tasks of a shard that its cluster never got, once it is certain that none of them can start there. */
-export async function voidShard(context: Context, known: SpreadRecord, id: string): Promise<void> {
-  const { ledger } = context;
-  const shard = known.spread.shards.find((each) => each.id === id) as Shard;
-  // A sender adds the shard's record under this lock, and only if the shard still has its tasks.
-  await context.lock('send', id).hold(async () => {
-    const run = ledger.related(known, shard) as RunRecord | undefined;
-    if (run && !isUndelivered({ shard, run })) return;
-    // A refusal in unclear words, or a login that ran out half-way, does not rule out that a request turns up.
-    const placement = run?.straysUntil && (await (await context.backend(run.cluster)).scheduler.withdraw(run));
-    await ledger.apply(known, { type: placement ? 'shard-accepted' : 'shard-void', id });
-  }, context.signal);
 }
 
 /** Makes sure that a lane can be sent a shard at once, so that tasks are not taken back for nothing. Gives whether it can. */

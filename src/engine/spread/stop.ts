@@ -8,7 +8,7 @@ import { poll } from '../poll.ts';
 import { owedForCancel, sendCancels } from '../reconcile/cancel.ts';
 import { cancelFor } from './cancel.ts';
 import { conclude } from './conclude.ts';
-import { voidShard } from './send.ts';
+import { voidShard } from './void.ts';
 
 /**
  * Cancels a sweep on several clusters, or these tasks of it, and waits for their end until `timeoutMs`.

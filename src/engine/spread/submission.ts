@@ -16,7 +16,7 @@ export function shardSubmission(sweep: Submission, lane: Lane, shard: Shard): Su
     spec: { ...spec, sweep: own, onPull: undefined, after: undefined },
     from: sweep.from,
     handoffs: sweep.handoffs,
-    shard: { id: sweep.id, submittedAt: sweep.submittedAt },
+    shard: { id: sweep.id, submittedAt: sweep.submittedAt, only: sweep.spec.sweep?.only },
   };
 }
 
