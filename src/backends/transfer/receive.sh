@@ -37,14 +37,14 @@ receive_batch() {
   }
 }
 
-# store: copies stdin to descriptor 8 and to stdout. Most tees read on after a failed write, so the client is told at once.
-store() {
-  if tee --output-error=exit </dev/null 2>/dev/null; then
-    said=$(tee --output-error=exit /dev/fd/9 2>&1 >&8) || mark failed "${said##*: }" >&4
-  else
-    tee /dev/fd/9 | { said=$(cat 2>&1 >&8) || mark failed "${said##*: }" >&4; }
-  fi
-} 9>&1
+# Stores descriptor 6 in the file on 8, and prints that file from 7 as it grows. That costs less than tee, and shows what the disk has.
+store_and_follow() {
+  { said=$(cat 2>&1 >&8) || mark failed "${said##*: }" >&4; } <&6 >/dev/null &
+  writer=$!
+  while cat <&7 && kill -0 "$writer" 2>/dev/null; do sleep 0.2 2>/dev/null || sleep 1; done
+  wait
+  cat <&7
+}
 
 # receive_file PATH OFFSET. It writes at the offset and does not append, so a try that was cut off and still runs does no harm.
 receive_file() {
@@ -52,9 +52,11 @@ receive_file() {
   [ ! -e "$1" ] || if [ "$2" -eq 0 ]; then rm -f "$1"; else chmod u+w "$1"; fi
   said=$(touch "$1" 2>&1) || cannot_store "$said"
   { found=$({
-    [ "$2" -eq 0 ] || dd bs=1048576 count=$(($2 / 1048576)) <&8 2>/dev/null
-    store
-  } 8<>"$1" | sha256); } 4>&1
+    # The first cuts the file off at the offset, and the second moves there.
+    [ "$2" -eq 0 ] || dd of="$1" bs=1048576 seek=$(($2 / 1048576)) count=0 </dev/null 2>/dev/null
+    [ "$2" -eq 0 ] || dd bs=1048576 skip=$(($2 / 1048576)) count=0 <&8 2>/dev/null
+    store_and_follow
+  } 7<"$1" 8<>"$1" | sha256); } 4>&1 6<&0
   mark digest "${found%% *}"
 }
 
