@@ -1,5 +1,6 @@
-import { type Seen, SORTIE_FAILED } from './clients.ts';
+import { REPORT_OF_LOSS, type Seen, SORTIE_FAILED } from './clients.ts';
 import { wrongExitCodes } from './exit-codes.ts';
+import { auditRoaming, type Roamed } from './roaming-audit.ts';
 
 /** One start of a command on one node. `code` is missing if it never came to its end. */
 export interface Run {
@@ -47,24 +48,25 @@ export interface Evidence {
   /** Jobs that a scheduler still has, and volume claims that outlasted the last `gc`. */
   live: string[];
   ledger: string[];
+  /** Without those of `roamed`. */
   jobs: Job[];
+  roamed: Roamed[];
   /** The last pulls and `gc`s. */
   tidying: Seen[];
   /** After those: the digests of all copies of each file, on the clusters or at home, by its base name. */
   copies: Record<string, string[]>;
 }
 
-const REPORT_OF_LOSS = /Part of the log was lost/i;
-
 /** Holds what sortie said and brought home against what the clusters saw. Gives a line for each fault, by counter. */
 export function audit(evidence: Evidence): Record<string, string[]> {
-  const { runs, accepted, live, ledger, jobs, submissions, tidying, copies } = evidence;
+  const { runs, accepted, live, ledger, jobs, submissions, tidying, copies, roamed } = evidence;
   const known = new Set(ledger);
   const logs = runs.flatMap((run) => logsOf(run, evidence));
   const everySeen = [
     ...submissions.flatMap(({ seen, chores }) => [...seen, ...chores]),
     ...jobs.map(({ seen }) => seen),
     ...tidying,
+    ...roamed.flatMap(({ seen, job }) => [...seen, ...(job ? [job.seen] : [])]),
   ];
   return {
     'commands run twice': runs.filter((run, index) => isRepeat(run, runs.slice(0, index), evidence)).map(nameOf),
@@ -90,6 +92,7 @@ export function audit(evidence: Evidence): Record<string, string[]> {
         .filter(([path, { digest }]) => !copies[path.split('/').at(-1)]?.includes(digest))
         .map(([path, { bytes }]) => `${bytes} in ${path}`),
     ),
+    ...auditRoaming(roamed),
     'crashes of sortie': everySeen.flatMap(({ stderr }) => (/^\s+at .*:\d+:\d+\)?$/m.test(stderr) ? stderr : [])),
   };
 }

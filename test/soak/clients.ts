@@ -6,6 +6,7 @@ import { text } from 'node:stream/consumers';
 import type { Grounds } from './grounds.ts';
 
 export const SORTIE_FAILED = 125;
+export const REPORT_OF_LOSS = /Part of the log was lost/i;
 
 /** What a user saw of one command. `code` is `null` if it was killed. */
 export interface Seen {

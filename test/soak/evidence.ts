@@ -12,8 +12,8 @@ import { BOXES, type Grounds, SLURM_HOSTS } from './grounds.ts';
 const RUN_SUFFIX = /-\d+\.\d+\.\d+\.\d+$/;
 
 const digestOf = (path) => createHash('sha256').update(readFileSync(path)).digest('hex');
-const textOf = (path) => (existsSync(path) ? readFileSync(path, 'utf8') : undefined);
-const linesOf = (path) => textOf(path)?.split('\n').slice(0, -1) ?? [];
+export const textOf = (path) => (existsSync(path) ? readFileSync(path, 'utf8') : undefined);
+export const linesOf = (path) => textOf(path)?.split('\n').slice(0, -1) ?? [];
 const hostLog = (host, name) => linesOf(join(testbedEnv.TESTBED_STATE, host, 'log', name));
 
 /** Every start of a command, in its own words. */
@@ -63,6 +63,12 @@ export async function liveJobs(grounds: Grounds) {
 
 export function ledgerIds({ home }: Grounds) {
   return listIfAny(join(home, 'jobs')).flatMap((file) => /^\d+\.\w+\.(.+)\.json$/.exec(file)?.[1] ?? []);
+}
+
+/** A sweep's record names each shard before it is sent. The shard gets its own only once its cluster has answered. */
+export function shardIds({ home }: Grounds) {
+  const records = listIfAny(join(home, 'jobs')).filter((file) => file.endsWith('.json'));
+  return records.flatMap((file) => textOf(join(home, 'jobs', file))?.match(/(?<="id": ?")[^"]+-shard\d+(?=")/g) ?? []);
 }
 
 /** The volume claims that sortie has made for these jobs, and not deleted. */

@@ -66,7 +66,8 @@ export class Grounds {
     for (const hasLargeFolder of [false, true]) {
       const project = this.project({ hasLargeFolder });
       mkdirSync(project);
-      copyFileSync(join(import.meta.dirname, '../soak/job.sh'), join(project, 'job.sh'));
+      for (const script of ['job.sh', 'roam.sh'])
+        copyFileSync(join(import.meta.dirname, '../soak', script), join(project, script));
       // Too large to ride with a submission, or in Secrets.
       if (hasLargeFolder) writeFileSync(join(project, 'data.bin'), randomBytes(3_000_000));
     }

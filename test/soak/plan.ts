@@ -9,6 +9,10 @@ const SHAPES = [
   ...CLUSTERS.map((on) => ({ kind: 'swept', on })),
 ];
 
+const ROAMS = ['alpha,beta,kube', 'beta,kube-ws,alpha', 'kube,alpha,beta', 'alpha,boxes,beta'];
+/** There is a counter that may move, and a sweep on several clusters, for each so many submissions. */
+const SUBMISSIONS_PER_ROAMERS = 25;
+
 const TARGETS = {
   'API server restarted': ['kube'],
   'keeper killed': ['here'],
@@ -27,6 +31,7 @@ const GCS_OF_ALL_JOBS = 20;
 const LONG_CUT_MS = 65_000;
 
 export type Submission = ReturnType<typeof plan>['submissions'][number];
+export type Roamer = ReturnType<typeof plan>['roamers'][number];
 export type Fault = ReturnType<typeof plan>['faults'][number];
 
 /** All that the seed decides. What a fault hits also depends on the machine's timing. */
@@ -113,5 +118,27 @@ export function plan(seed: number, count: number, kinds = FAULTS) {
   ];
   const long = faults.find(({ kind, host, at }) => kind === 'link cut' && host !== 'kube' && at > 100);
   if (long) Object.assign(long, { lastsMs: LONG_CUT_MS, dropsConnection: false });
-  return { submissions, faults };
+
+  const pairs = Math.ceil(count / SUBMISSIONS_PER_ROAMERS);
+  const places = [deal(ROAMS, pairs), deal(ROAMS, pairs)];
+  const roamers = Array.from({ length: 2 * pairs }, (_, number) => ({
+    number,
+    kind: number % 2 ? 'sweep' : 'counter',
+    on: places[number % 2][number >> 1],
+    /** The submission that sets it off. */
+    at: Math.floor((number * count) / (2 * pairs)),
+    /** The count to reach, three steps an attempt; or the number of points. */
+    size: number % 2 ? between(9, 24) : between(5, 9),
+    namesCheckpoint: random() < 0.5,
+    maxParallel: number % 4 === 1 ? between(2, 5) : undefined,
+    mayLackSpace: kinds.some((kind) => kind.endsWith('disk filled')),
+    tries: Array.from({ length: 3 }, (_, index) => ({
+      isDetached: random() < 0.15,
+      killAfterMs:
+        kinds.includes('client killed') && index < 2 && random() < 0.6
+          ? between(150, oneOf([1200, 20_000]))
+          : undefined,
+    })),
+  }));
+  return { submissions, faults, roamers };
 }

@@ -14,15 +14,19 @@ import {
   liveJobs,
   resultsOf,
   runsOf,
+  shardIds,
 } from './evidence.ts';
 import { Faults } from './faults.ts';
 import { Grounds } from './grounds.ts';
 import { FAULTS, plan } from './plan.ts';
+import { isRoamer, roamedOf, submitRoamer } from './roaming.ts';
 import { summarize } from './summary.ts';
 import { comeBack, shareOut, submit } from './user.ts';
 
 /** No command should take this long, even through the longest outage. */
 const HANG_MS = 300_000;
+/** A roamer waits in queues again and again. */
+const ROAMER_HANG_MS = 3 * HANG_MS;
 /** A race's gate gives up after a minute. */
 const DRAIN_MS = 90_000;
 
@@ -51,10 +55,10 @@ export async function soak(settings: Settings) {
   const signal = settings.signal ? AbortSignal.any([settings.signal, over.signal]) : over.signal;
   try {
     await grounds.lay(count);
-    const submissions = await submitAll(settings, grounds, clients, faults, within(settings.limitMs, signal));
+    const made = await submitAll(settings, grounds, clients, faults, within(settings.limitMs, signal));
     await faults.end();
     signal.throwIfAborted();
-    const evidence = await gather(grounds, clients, submissions, within(settings.limitMs, signal));
+    const evidence = await gather(grounds, clients, made, within(settings.limitMs, signal));
     signal.throwIfAborted();
     const summary = summarize({ ...settings, kinds }, evidence, audit(evidence), faults.injected, Date.now() - began);
     if (keep && summary.problems.length) {
@@ -75,10 +79,19 @@ export async function soak(settings: Settings) {
 async function submitAll(settings: Settings, grounds: Grounds, clients: Clients, faults: Faults, signal: AbortSignal) {
   const planned = plan(settings.seed, settings.count, settings.kinds);
   const submissions = planned.submissions.map((submission) => ({ ...submission, seen: [], chores: [] }));
+  const roamers = planned.roamers.map((roamer) => ({ ...roamer, seen: [] }));
+  const roaming: Promise<void>[] = [];
+  const roam = async (roamer) => {
+    const patience = within(ROAMER_HANG_MS, signal);
+    roamer.seen = await submitRoamer(grounds, clients, roamer, patience);
+    if (patience.aborted) roamer.hung = true;
+    else faults.count('client killed', roamer.seen.filter(({ code }) => code === null).length);
+  };
   let done = 0;
   await shareOut(submissions, async (submission) => {
     if (signal.aborted) return;
     for (const fault of planned.faults) if (fault.at === submission.number) faults.start(fault);
+    roaming.push(...roamers.filter(({ at }) => at === submission.number).map(roam));
     const patience = within(HANG_MS, signal);
     const submitting = submit(grounds, clients, submission, patience);
     const [seen, chores] = await Promise.all([
@@ -90,12 +103,19 @@ async function submitAll(settings: Settings, grounds: Grounds, clients: Clients,
     else faults.count('client killed', submission.seen.filter(({ code }) => code === null).length);
     settings.onProgress?.(++done);
   });
-  return submissions;
+  await Promise.all(roaming);
+  return { submissions, roamers };
 }
 
-async function gather(grounds: Grounds, clients: Clients, submissions, signal: AbortSignal): Promise<Evidence> {
+async function gather(
+  grounds: Grounds,
+  clients: Clients,
+  { submissions, roamers },
+  signal: AbortSignal,
+): Promise<Evidence> {
   setMaxListeners(0, signal);
-  const jobs = await comeBack(clients, signal);
+  const all = await comeBack(clients, signal);
+  const jobs = all.filter((job) => !isRoamer(grounds, job));
   let live = await liveJobs(grounds);
   for (const patience = within(DRAIN_MS, signal); live.length && !patience.aborted; live = await liveJobs(grounds))
     await delay(500);
@@ -104,9 +124,20 @@ async function gather(grounds: Grounds, clients: Clients, submissions, signal: A
     const job = jobOf(run, jobs);
     return { ...run, home: job && resultsOf(run, job, onClusters) };
   });
-  const tidying = await tidyUp(clients, jobs, signal);
+  const roamed = roamedOf(grounds, roamers, all);
+  const tidying = await tidyUp(clients, all, signal);
   live.push(...(await claimsLeft(grounds)));
   const copies = copiesOf(jobs, await filesOnClusters(grounds));
   const accepted = await acceptedJobs(grounds);
-  return { submissions, runs, jobs, live, tidying, copies, accepted, ledger: ledgerIds(grounds) };
+  return {
+    submissions,
+    runs,
+    jobs,
+    roamed,
+    live,
+    tidying,
+    copies,
+    accepted,
+    ledger: [...ledgerIds(grounds), ...shardIds(grounds)],
+  };
 }

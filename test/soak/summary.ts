@@ -1,12 +1,20 @@
+import { roamingActions } from './roaming-audit.ts';
+
 const SHOWN = 8;
 /** In a shorter soak, the faults may by chance keep every job of one kind from running. */
 const ENOUGH_FOR_ALL_ACTIONS = 100;
 
 /** The figures of a soak as text, and all that makes it fail. A run that proves nothing fails too. */
-export function summarize({ seed, count, kinds }, { submissions, runs, accepted, jobs }, found, injected, ms: number) {
+export function summarize(
+  { seed, count, kinds },
+  { submissions, runs, accepted, jobs, roamed },
+  found,
+  injected,
+  ms: number,
+) {
   const made = submissions.filter(({ seen }) => seen.length);
   const ran = submissions.filter((_, number) => runs.some((run) => run.number === number));
-  const hung = submissions.filter(({ hung }) => hung).map(({ number }) => number);
+  const hung = [...submissions, ...roamed].filter(({ hung }) => hung).map(({ kind, number }) => `${kind} ${number}`);
   const tally = (items, key) =>
     [...new Set(items.map((item) => item[key]))]
       .sort()
@@ -24,6 +32,7 @@ export function summarize({ seed, count, kinds }, { submissions, runs, accepted,
       .length,
     'commands started as a retry': runs.filter(({ attempt }) => attempt > 1).length,
     'commands started on a second node': runs.filter(({ rank }) => rank > 0).length,
+    ...roamingActions(roamed),
     'bytes written': sum(runs.flatMap(({ files }) => Object.values(files).map(({ bytes }) => bytes))),
   });
   // Each line of that counter starts with a file's size.
@@ -33,6 +42,7 @@ export function summarize({ seed, count, kinds }, { submissions, runs, accepted,
     `Seed ${seed}, ${Math.round(ms / 1000)} s`,
     row(made.length, `submissions (${tally(made, 'kind')})`),
     row(ran.length, `of them ran (${tally(ran, 'kind')})`),
+    row(roamed.length, `further jobs on several clusters (${tally(roamed, 'kind')})`),
     row(accepted.length, 'jobs and array tasks in the records of the schedulers'),
     row(runs.length, `commands started (${tally(runs, 'cluster')})`),
     'Actions',

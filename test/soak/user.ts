@@ -28,9 +28,20 @@ export async function submit(grounds: Grounds, clients: Clients, submission: Sub
   ];
   const words = [number, tasks ? '{{task}}' : 0, code, lines, bytes, failures, extras, cancel ? LINGER_SECONDS : 0];
   const command = ['sh', 'job.sh', ...words.map(String)];
+  return tryRunning(clients, [...flags, '--', ...command], tries, project, signal);
+}
+
+/** Gives `sortie run` these words again and again, until it ends as the job did or the tries run out. */
+export async function tryRunning(
+  clients: Clients,
+  words: string[],
+  tries: Submission['tries'],
+  project: string,
+  signal: AbortSignal,
+) {
   const seen: Seen[] = [];
   for (const { isDetached, killAfterMs } of tries) {
-    const args = ['run', ...(isDetached ? ['-d'] : []), ...flags, '--', ...command];
+    const args = ['run', ...(isDetached ? ['-d'] : []), ...words];
     const last = await clients.sortie(args, within(killAfterMs, signal), project);
     seen.push(last);
     if (signal.aborted || (last.code !== null && last.code !== SORTIE_FAILED)) break;

@@ -7,8 +7,56 @@ const log = (run, ...lines) => lines.map((line) => `<${run} ${line} ${line}>\n`)
 const seen = (code, stdout = '') => ({ args: ['run'], code, stdout, stderr: '' });
 const REPORT = 'Part of the log was lost';
 
+const CRASH = 'TypeError: no\n    at f (main.cjs:1:2)\n';
+
 const MODEL = { digest: 'aa', bytes: 5 };
 const CANCEL = { ...seen(0), args: ['cancel', 'e'] };
+
+/** Each line is `TIME TASK ATTEMPT CLUSTER WHAT VALUE`. */
+const notesOf = (id, ...lines) =>
+  lines.map((line) => {
+    const [at, task, attempt, cluster, what, value] = line.split(' ');
+    return { at: Number(at), task: Number(task), attempt: Number(attempt), id, cluster, what, value: Number(value) };
+  });
+const steps = (...numbers) => numbers.map((step) => `<step ${step} ${step}>\n`).join('');
+
+/** A counter whose first attempt is killed on alpha, and that ends on beta; and three points, two at a time. */
+function roamers() {
+  const common = { mayLackSpace: false, seen: [seen(null), seen(0)] };
+  const places = ['alpha', 'beta', 'kube'];
+  const tasks = places.map((cluster, index) => ({ index, cluster, exitCode: 0 }));
+  return [
+    {
+      ...{ ...common, number: 0, kind: 'counter', size: 3 },
+      notes: notesOf(
+        'm',
+        '1 0 1 alpha begin 0',
+        '2 0 1 alpha step 1',
+        '3 0 1 alpha step 2',
+        '4 0 1 alpha alive 2',
+        '5 0 2 beta begin 2',
+        '6 0 2 beta step 3',
+        '7 0 2 beta end 0',
+      ),
+      job: { id: 'm', exitCode: 0, tasks: [], seen: seen(0) },
+      home: { log: steps(1, 2, 3), count: '3', places: [] },
+    },
+    {
+      ...{ ...common, number: 1, kind: 'sweep', size: 3, maxParallel: 2 },
+      notes: notesOf(
+        's',
+        '1 0 1 alpha begin 0',
+        '2 1 1 beta begin 0',
+        '3 0 1 alpha end 0',
+        '3 2 1 kube begin 0',
+        '4 1 1 beta end 0',
+        '5 2 1 kube end 0',
+      ),
+      job: { id: 's', exitCode: 0, tasks, seen: seen(0) },
+      home: { log: '', places },
+    },
+  ];
+}
 
 /**
  * A job that exits 3, a sweep of two tasks whose first client was killed, a job that succeeds when retried, one whose
@@ -48,6 +96,7 @@ function clean() {
     live: [],
     ledger: ['a', 'b', 'c', 'd', 'e'],
     jobs: [job('a', 3), job('b', 42), job('c', 0), job('d', 3), job('e', 143)],
+    roamed: roamers(),
     tidying: [seen(0)],
     copies: { last: ['cc'], ...Object.fromEntries(runs.map(({ home }) => [Object.keys(home.outputs)[0], ['aa']])) },
   };
@@ -110,7 +159,48 @@ const PLANTED = {
     ({ copies }) => set(copies, { last: ['dd'] }),
     ({ copies }) => set(copies, { 'model-2.0.1.0': [] }),
   ],
-  'crashes of sortie': [({ jobs }) => set(jobs[0].seen, { stderr: 'TypeError: no\n    at f (main.cjs:1:2)\n' })],
+  'attempts that overlapped or ran twice': [
+    ({ roamed }) => roamed[0].notes.push(...notesOf('m', '8 0 1 alpha alive 2')),
+    ({ roamed }) => roamed[0].notes.push(...notesOf('m', '8 0 2 kube begin 3')),
+    ({ roamed }) => roamed[0].notes.push(...notesOf('other', '8 0 3 kube begin 3')),
+  ],
+  'steps lost': [1, 0, -1].map(
+    (value) =>
+      ({ roamed }) =>
+        set(roamed[0].notes[4], { value }),
+  ),
+  'counters with a wrong end': [
+    ({ roamed }) => set(roamed[0].home, { count: '2' }),
+    ({ roamed }) => set(roamed[0], { size: 4, home: { ...roamed[0].home, count: '4' } }),
+    ({ roamed }) => set(roamed[0].notes[6], { value: 9 }),
+    ({ roamed }) => set(roamed[0], { seen: [], job: { ...roamed[0].job, exitCode: 125, seen: seen(125) } }),
+    ({ roamed }) =>
+      set(roamed[0], { seen: [], mayLackSpace: true, job: { ...roamed[0].job, exitCode: 124, seen: seen(124) } }),
+    ({ roamed }) => set(roamed[0].job, { seen: seen(null) }),
+    ({ roamed }) => set(roamed[0], { job: undefined }),
+    ({ roamed }) => set(roamed[0], { notes: [] }),
+    ({ roamed }) => set(roamed[0], { seen: [seen(124)] }),
+  ],
+  'logs of counters that are not whole': [steps(3), steps(1, 2, 1, 2, 3), steps(3, 1, 2)].map(
+    (log) =>
+      ({ roamed }) =>
+        set(roamed[0].home, { log }),
+  ),
+  'points run twice': [({ roamed }) => roamed[1].notes.push(...notesOf('s', '6 1 1 alpha begin 0'))],
+  'points not run, or wrongly told': [
+    ({ roamed }) => set(roamed[1], { size: 4 }),
+    ({ roamed }) => set(roamed[1], { notes: roamed[1].notes.filter(({ task }) => task !== 2), mayLackSpace: true }),
+    ({ roamed }) => roamed[1].notes.pop(),
+    ({ roamed }) => set(roamed[1].job.tasks[0], { cluster: 'beta' }),
+    ({ roamed }) => roamed[1].home.places.pop(),
+    ({ roamed }) => set(roamed[1], { seen: [], job: { ...roamed[1].job, exitCode: 1, seen: seen(1) } }),
+    ({ roamed }) => set(roamed[1], { notes: [] }),
+  ],
+  'sweeps over their --max-parallel': [({ roamed }) => set(roamed[1].notes[2], { at: 3.5 })],
+  'crashes of sortie': [
+    ({ jobs }) => set(jobs[0].seen, { stderr: CRASH }),
+    ({ roamed }) => set(roamed[1].seen[0], { stderr: CRASH }),
+  ],
 };
 
 test('finds nothing in a clean soak, and has no counter without a planted fault', () => {
@@ -144,12 +234,14 @@ test('shows lost bytes by their number, and fails a long soak that lacks one of 
   expect(text).toMatch(/ 14 {2}bytes lost/);
   expect(problems).toContain('There were no runs of gc.');
   expect(problems).not.toContain('There were no cancels.');
+  expect(text).toMatch(/ 1 {2}attempts that moved to another cluster/);
 });
 
 test('a seed gives one plan, and a short plan has every kind of submission and of fault', () => {
-  const { submissions, faults } = plan(1, 18);
-  expect(plan(1, 18)).toEqual({ submissions, faults });
-  expect(plan(2, 18)).not.toEqual({ submissions, faults });
+  const { submissions, faults, roamers } = plan(1, 18);
+  expect(plan(1, 18)).toEqual({ submissions, faults, roamers });
+  expect(plan(2, 18)).not.toEqual({ submissions, faults, roamers });
+  expect(roamers.map(({ kind }) => kind)).toEqual(['counter', 'sweep']);
   expect(new Set(submissions.map(({ kind, on }) => `${kind} ${on}`)).size).toBe(16);
   const has = ({ nodes, retries, cancel, tidy, cleansAllAfterMs, extras }) => [
     nodes > 1,
