@@ -5,6 +5,7 @@ import { SortieError } from '../../errors.ts';
 import { readTextIfAny, removeIfAny } from '../../system/files.ts';
 import { isProcessAlive, runProgram } from '../../system/processes.ts';
 import { sleep, throwIfInterrupted } from '../../system/time.ts';
+import { fasterCiphers } from './ciphers.ts';
 import { hasProxy, type SshHost } from './host.ts';
 import { type Launch, throughProxies } from './proxy.ts';
 
@@ -68,6 +69,7 @@ function masterOptions(host: SshHost, prompts: boolean): string[] {
     'RemoteCommand=none',
     ...(prompts ? [] : ['BatchMode=yes', 'LogLevel=ERROR']),
     ...(limitsWait ? ['ConnectTimeout=10'] : []),
+    ...fasterCiphers(host),
   ];
   return [...host.options, ...settings.flatMap((setting) => ['-o', setting])];
 }
