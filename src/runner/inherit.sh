@@ -89,8 +89,7 @@ turn_links() (
 )
 
 # What is staged is a copy, a link to a folder on this disk, or for a task whose files match no glob, nothing.
-gather_inherited() (
-  [ ! -d "$dir/inherited" ] || exit 0
+gather_from_origin() (
   to=$dir/inheriting/files from=$staged/work${is_per_task:+/$task}
   rm -rf "$dir/inheriting" && mkdir -p "$to" || exit
   trap 'rm -rf "$dir/inheriting"' EXIT
@@ -107,8 +106,10 @@ gather_inherited() (
     to=$from && make_writable "$to"
   else
     cd "$from" && take_files "$to" list_all
-  fi && turn_links "$to" && mv "$to" "$dir/inherited"
+  fi && mv "$to" "$dir/inherited"
 )
+
+gather_inherited() { { [ -d "$dir/inherited" ] || gather_from_origin; } && turn_links "$dir/inherited"; }
 
 # move_over FROM TO: moves all of a folder into another, in place of what is there. It can go on after a kill.
 move_over() (

@@ -126,6 +126,14 @@ describe.concurrent('on Kubernetes', () => {
       expect(world.output(far, 'sortie.log')).toBe('step-1.pt\nstep-2.pt\nsteps\nsums\n');
     });
 
+  test("a sweep with --from mounts the earlier job's volume, on one node", async ({ world, clusters, expect }) => {
+    clusters.kube();
+    const first = await world.submit(['--on', 'kube', ...sh('echo 1 >steps')]);
+    const reading = ['--sweep', 'n=5,6', ...sh('echo {{n}} "$SORTIE_FROM"; cat "$SORTIE_FROM/steps"')];
+    const { id } = await world.json(['run', '--on', 'kube', '--from', first, ...reading]);
+    expect(world.output(id, '1/sortie.log')).toBe(`6 /.sortie/from/root/jobs/${first}/work\n1\n`);
+  });
+
   test('every rank gets the files, and what each wrote goes on', async ({ world, clusters, expect }) => {
     clusters.slurm('alpha');
     clusters.kube();

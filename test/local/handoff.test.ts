@@ -195,3 +195,12 @@ test('under --sync git, a project in a subfolder is resumed and read on either r
     expect([resumed.stdout, reader.stdout]).toEqual(['0\n1\n', '0\n1\n']);
   }
 });
+
+test("an array is resumed in one folder, which has all its tasks' files", async ({ world, expect }) => {
+  twoRoots(world);
+  const first = await finished(world, '--sbatch=--array=3,7', ...sh('echo . >>$SLURM_ARRAY_TASK_ID.txt; exit 1'));
+  for (const on of ['a', 'b']) {
+    const { id } = await world.json(['resume', first.id, '--on', on]);
+    expect(['3.txt', '7.txt'].map((path) => world.output(id, path))).toEqual(['.\n.\n', '.\n.\n']);
+  }
+});

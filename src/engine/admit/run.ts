@@ -11,6 +11,7 @@ import { countOf } from '../../text/format.ts';
 import { heldDetail, linkChain, mustBeHeld, stagingDetail, waitsOf } from '../chain.ts';
 import type { Context } from '../context.ts';
 import { refreshed } from '../current.ts';
+import { clusterForHandoffs } from '../handoff/link.ts';
 import { whileAttached } from '../keeper/attached.ts';
 import { type Provisions, takeFingerprint } from '../keeper/fingerprint.ts';
 import { keepRequest } from '../kept-request.ts';
@@ -41,15 +42,18 @@ export function enroll<T>(
 
 /** Records a frozen job, and gives it to its cluster, or holds it until the jobs before it have ended. */
 export async function admitRun(context: Context, frozen: Submission, secrets: Secrets, bind: Bind): Promise<JobRecord> {
-  const { scheduler } = await context.backend(frozen.cluster);
   const waits = waitsOf(context, frozen.spec);
   // As late as can be: a scheduler soon forgets a job that has ended.
   for (const { record } of waits) await refreshed(context, record);
+  const linked = { ...frozen, ...(await linkChain(context, frozen, waits)) };
   const job = {
-    ...frozen,
-    ...(await linkChain(context, frozen, waits)),
+    ...linked,
+    cluster: clusterForHandoffs(context.ledger, linked),
     ...((frozen.spec.autoPull || !keepsFiles(frozen.cluster)) && { fetchesInBackground: true }),
   };
+  if (job.cluster !== frozen.cluster)
+    context.note("The tasks mount the earlier job's volume, so they all run on one node.");
+  const { scheduler } = await context.backend(job.cluster);
   const { text } = scheduler.plan(job);
   if (job.handoffs?.some(({ into, inPlace }) => into === WORK || !inPlace))
     await (await import('../handoff/index.ts')).checkHandoffs(context, job);

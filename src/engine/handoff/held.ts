@@ -7,6 +7,7 @@ import { formatBytes } from '../../text/format.ts';
 import { stagingDetail } from '../chain.ts';
 import { asStorageError, type Context } from '../context.ts';
 import { stageHandoffs } from './index.ts';
+import { stagedOrigins } from './origins.ts';
 
 /** A failure on a cluster may pass, as when a pod is evicted. One that comes this often in a row will not. */
 const MOST_FAILURES = 3;
@@ -20,6 +21,9 @@ const LONGEST_REPORT_PAUSE_MS = 30_000;
  */
 export async function stageHeld(outer: Context, held: HeldRecord): Promise<boolean> {
   const { ledger, clock } = outer;
+  // What this keeper lacks to reach a cluster, the next may have.
+  for (const { run } of stagedOrigins(ledger, held))
+    if (!run.removed && !run.released) await (await outer.backend(run.cluster)).connection.connect(outer.signal);
   const over = new AbortController();
   const context = outer.alsoStoppedBy(over.signal).reportingTo({ onProgress: reporter(outer, held) });
   const isHeld = (): boolean => ledger.reread(held).kind === 'held';

@@ -3,7 +3,7 @@ import type { Cluster } from '../../model/cluster.ts';
 import { FROM_VARIABLE, type Handoff, variableForNeed, WORK } from '../../model/handoff.ts';
 import { publicId } from '../../model/race.ts';
 import { nodeCount } from '../../model/ranks.ts';
-import { isRun, type JobRecord, type Lookup } from '../../model/record.ts';
+import { isRun, type JobRecord, type Lookup, lanesOf } from '../../model/record.ts';
 import type { Submission } from '../../model/run.ts';
 import type { JobSpec } from '../../model/spec.ts';
 import { isFinal } from '../../model/status.ts';
@@ -13,7 +13,7 @@ import { keepsFiles } from '../../model/workspace.ts';
 import { projectPrefix } from '../../runner/job-files.ts';
 import { groupBy } from '../../text/groups.ts';
 import { formatRanges } from '../../text/ranges.ts';
-import { hasTaskFolders, originsOf } from './origins.ts';
+import { hasTaskFolders, originsOf, sourceOf } from './origins.ts';
 
 /** An earlier job whose files a spec asks for. */
 export interface Source {
@@ -74,7 +74,7 @@ export function linkHandoffs(ledger: Lookup, job: Submission, sources: Source[],
       origins.some(({ run }) => run.id !== sweepIdOf(id)) ||
       (into === WORK && unstarted.length > 0 && record.spec.resumes !== undefined && isRun(record));
     const hasRoom = !readsOneInPlace(job.cluster) || inPlace.size === 0 || inPlace.has(id);
-    if (anywhere || isIndirect || !hasRoom || !canReadInPlace(job, record)) return travelling(job, record, handoff);
+    if (anywhere || isIndirect || !hasRoom || !canReadInPlace(job, record, by)) return travelling(job, record, handoff);
     inPlace.add(id);
     const tasks = hasTaskFolders(record) && !isPerTask ? formatRanges(taskIds(record.spec)) : undefined;
     // The tasks of an array share its folder.
@@ -90,9 +90,10 @@ function travelling({ cluster }: Submission, record: JobRecord, handoff: Handoff
       `${id} worked in ${record.spec.workdir} on ${record.cluster.name}, which is no folder of its own, so that does not travel.`,
       `Add --on ${record.cluster.name}, or bring over what is needed with sortie copy.`,
     );
-  if (!keepsFiles(record.cluster) && !isFinal(record.status.state))
+  const bare = [record, ...lanesOf(record)].find((place) => !keepsFiles(place.cluster));
+  if (bare && !(isRun(record) ? record.released || record.removed : isFinal(record.status.state)))
     throw usageError(
-      `${record.cluster.name} has no workspace, so it keeps no folder of ${id}.`,
+      `${bare.cluster.name} has no workspace, so it keeps no folder of ${id}.`,
       `Submit this job once the files are downloaded: sortie wait ${id}`,
     );
   return handoff;
@@ -125,13 +126,27 @@ function readsOneInPlace(cluster: Cluster): boolean {
   return hasOwnVolumes(cluster) || (cluster.type === 'ssh' && cluster.ssh.length > 1);
 }
 
-function canReadInPlace({ cluster, spec }: Submission, earlier: JobRecord): boolean {
+function canReadInPlace({ cluster, spec }: Submission, earlier: JobRecord, by: Source['by']): boolean {
   if (mayMove(earlier) || earlier.removed || diskOf(cluster) !== diskOf(earlier.cluster)) return false;
   if (!('autoWorkspace' in cluster) || !cluster.autoWorkspace) return true;
   const isReleased = isRun(earlier) && earlier.released && !earlier.spec.pod?.keep;
-  // The earlier job's volume may be for one node at a time.
-  const isOnOneNode = nodeCount(spec) === 1 && (!spec.sweep || !cluster.autoWorkspace.isShareable);
-  return !isReleased && isOnOneNode && nodeCount(earlier.spec) === 1;
+  if (isReleased || nodeCount(earlier.spec) > 1) return false;
+  // For --from, a sweep goes to one node sooner than have the folder travel.
+  const isOnOneNode = nodeCount(spec) === 1 && (!spec.sweep || !cluster.autoWorkspace.isShareable || by === 'from');
+  return isOnOneNode || hasShareableVolume(earlier);
+}
+
+/** The job's cluster, with its tasks tied to one node if they mount a volume that is for one node at a time. */
+export function clusterForHandoffs(ledger: Lookup, { cluster, spec, handoffs }: Submission): Cluster {
+  const mounted = handoffs?.find(({ inPlace }) => inPlace);
+  const earlier = mounted && spec.sweep && sourceOf(ledger, mounted);
+  if (!earlier || hasShareableVolume(earlier) || !('autoWorkspace' in cluster) || !cluster.autoWorkspace?.isShareable)
+    return cluster;
+  return { ...cluster, autoWorkspace: { ...cluster.autoWorkspace, isShareable: false } };
+}
+
+function hasShareableVolume({ cluster, spec }: JobRecord): boolean {
+  return Boolean(spec.sweep && 'autoWorkspace' in cluster && cluster.autoWorkspace?.isShareable);
 }
 
 export function hasOwnVolumes(cluster: Cluster): boolean {

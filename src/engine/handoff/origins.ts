@@ -1,4 +1,4 @@
-import { type Handoff, inheritanceOf, WORK } from '../../model/handoff.ts';
+import { type Handoff, handoffsToStage, inheritanceOf, WORK } from '../../model/handoff.ts';
 import { isRun, type JobRecord, type Lookup, type RunRecord } from '../../model/record.ts';
 import type { Submission } from '../../model/run.ts';
 import { isBetweenShards, taskViews } from '../../model/shards.ts';
@@ -69,6 +69,11 @@ export function originsOf(ledger: Lookup, { spec }: Pick<Submission, 'spec'>, ha
     return { run: run as RunRecord, parts: own.map(({ part }) => part) };
   });
   return { origins, unstarted: parts.filter((each) => !hasFolder(each)).map(({ part }) => part) };
+}
+
+/** The runs whose files are staged for a job. */
+export function stagedOrigins(ledger: Lookup, job: Submission): Origin[] {
+  return handoffsToStage(job).flatMap((handoff) => originsOf(ledger, job, handoff).origins);
 }
 
 /** A job that is lost may have run all the same. */

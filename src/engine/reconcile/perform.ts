@@ -1,12 +1,11 @@
 import { isKind, isSetback, messageOf, SortieError, systemCode } from '../../errors.ts';
-import { handoffsToStage } from '../../model/handoff.ts';
 import type { HeldRecord, RunRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
 import { openSentTasks } from '../../model/tasks.ts';
 import { backoff, interrupted } from '../../system/time.ts';
 import { sendHeld } from '../admit/run.ts';
 import type { Context } from '../context.ts';
-import { originsOf } from '../handoff/origins.ts';
+import { stagedOrigins } from '../handoff/origins.ts';
 import type { Provisions } from '../keeper/fingerprint.ts';
 import { followAndFetch, releaseIfDownloaded } from '../results/fetch.ts';
 import { performForSpread } from '../spread/perform.ts';
@@ -72,7 +71,7 @@ async function send(job: KeptJob): Promise<void> {
   await sendHeld((await job.provide()) as Provisions, held);
   // A cluster may have kept an earlier job's volume only for this job's sake.
   const { context } = job;
-  for (const { run } of handoffsToStage(held).flatMap((handoff) => originsOf(context.ledger, held, handoff).origins))
+  for (const { run } of stagedOrigins(context.ledger, held))
     await releaseIfDownloaded(context, await context.backend(run.cluster), run);
 }
 

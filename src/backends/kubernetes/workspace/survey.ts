@@ -100,8 +100,6 @@ export async function surveyStorageFor(scope: Scope, spec: JobSpec, signal?: Abo
   if (!found) return {};
   if (hasFleetingOutputs(spec)) return lacking(`the workdir ${spec.workdir} is on no volume claim`);
   if (!hasSeveralPods(spec)) return {};
-  // The volume that `--from` names may be for one node only.
-  if (spec.sweep && spec.from) return { autoWorkspace: { ...found, isShareable: false } };
   const isShareable = found.isShareable ?? (await tryToShare(scope, signal));
   const ranks = nodeCount(spec);
   if (isShareable || ranks === 1) return { autoWorkspace: { ...found, isShareable } };
