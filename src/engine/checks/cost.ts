@@ -1,8 +1,9 @@
 import { mostAttempts } from '../../model/attempts.ts';
 import type { Submission } from '../../model/run.ts';
 import type { JobSpec } from '../../model/spec.ts';
-import { taskCount } from '../../model/sweep.ts';
+import { taskCount, taskIds } from '../../model/sweep.ts';
 import { countOf, formatDuration } from '../../text/format.ts';
+import { nameTasks } from '../../text/task-names.ts';
 
 const SHOWN_CHANGES = 20;
 
@@ -38,7 +39,9 @@ function rowsOf(spec: JobSpec): [string, string][] {
   const each = countOf(gpusPerNode(spec), gpus?.type ? `${gpus.type} GPU` : 'GPU');
   const axes = sweep?.array
     ? `the ids ${sweep.array.only ?? sweep.array.ids}`
-    : sweep?.axes.map(({ keys, rows }) => `${rows.length} of ${keys.join(', ')}`).join(' x ');
+    : sweep?.only
+      ? nameTasks(taskIds(spec))
+      : sweep?.axes.map(({ keys, rows }) => `${rows.length} of ${keys.join(', ')}`).join(' x ');
   const rows: [string, string | false | undefined][] = [
     ['Size', `${countOf(nodes, 'node')}${gpusPerNode(spec) ? ` x ${each}` : ', no GPUs'}`],
     ['Time', timeSeconds ? formatDuration(timeSeconds) : 'no limit is set'],
