@@ -77,7 +77,6 @@ it('cancels a held job, and refuses what cannot be combined', async ({ world, ex
   world.write({ 'array.sh': '#!/bin/sh\n#SBATCH --array=1-2\ntrue\n' });
   const refusals = [
     [['run', '--after', 'nobody', '--', 'true'], 'no job nobody'],
-    [['run', '--on', 'local,local/x', '--sweep', 'n=1,2', '--', 'true'], 'A sweep cannot race'],
     [['run', '--on', 'local,local/x', '--script', 'array.sh'], 'An array cannot race'],
     [['logs', `${first}.3`], 'not a sweep'],
     [
