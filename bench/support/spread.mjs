@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { useSlurm } from './slurm.mjs';
 
 /** Twelve rounds on the eight GPUs of one cluster's default partition. */
-const SWEEP = ['-g', '1', '--sweep', 'n=1..96', '--', 'sh', '-c', 'sleep 7 # {{n}}'];
+const SWEEP = ['-g', '1', '--sweep', 'n=1..96', '--', 'sh', '-c', 'sleep 7; : {{n}}'];
 
 /** A sweep of sleeping tasks on alpha and beta against the same on alpha alone, from `run` until its results are here. */
 export function spreadCase({ isOneFull, ratio }) {
