@@ -124,6 +124,13 @@ describe.concurrent('a sweep on several clusters', () => {
     const first = await world.submit(['--on', 'slow', '--set', 'n=first', ...sh(GATED)]);
     const id = await world.submit([...sweep(6), '--after', first, ...sh(`${COUNT}; sleep 600`)]);
     expect(await world.json(['status', id])).toMatchObject({ state: 'queued', waitReason: 'dependency' });
+    const task = `${id}.5`;
+    expect(await world.json(['why', task])).toMatchObject({ job: { id: task, state: 'queued' } });
+    expect(await world.sortie(['logs', task])).toMatchObject({ code: 0, stdout: '' });
+    expect((await world.sortie(['pull', task])).stderr).toContain('has not started');
+    expect((await world.sortie(['exec', id, '--', 'true'])).code).toBe(2);
+    expect(await world.json(['cancel', task])).toMatchObject([{ state: 'cancelled' }]);
+    expect((await world.sortie(['wait', task])).code).toBe(143);
     open();
     await until('both clusters to start', () =>
       ['fast', 'slow'].every((name) => runs().some((line) => line.includes(`${name} ${id}`))),

@@ -6,7 +6,7 @@ import { ownedBy, readSpread, type ShardState } from '../../model/shards.ts';
 import type { Secrets } from '../../model/spec.ts';
 import type { SpreadLane } from '../../model/spread.ts';
 import { isFinal } from '../../model/status.ts';
-import { taskIds } from '../../model/sweep.ts';
+import { taskCount, taskIds } from '../../model/sweep.ts';
 import { formatRanges } from '../../text/ranges.ts';
 import type { Frozen } from '../admit/freeze.ts';
 import type { Lanes } from '../admit/lanes.ts';
@@ -104,7 +104,9 @@ async function awaitPlacement(context: Context, start: SpreadRecord, secrets: Se
       freeSlots(lanes, loads) < 1 || !loads.some(({ lane, room, isStale }) => isOpen(lane) && !isStale && room > 0)
     );
   };
-  let sweep = ledger.reread(await waitFor(context, start, isEnough, { secrets }));
+  let sweep = ledger.reread(
+    await waitFor(context, start, isEnough, { secrets, pauseMs: Math.max(25, taskCount(start.spec) / 200) }),
+  );
   if (!sweep.cancelRequested && !sweep.spread.shards.some(ownedBy)) {
     sweep = await ledger.apply(sweep, { type: 'never-ran', detail: refusalsText(sweep) });
     if (sweep.removed) throw new SortieError('rejected', String(sweep.status.detail));

@@ -1,6 +1,14 @@
 import { needsSending } from '../../model/needs.ts';
 import type { Lookup, SpreadRecord, SweepRecord } from '../../model/record.ts';
-import { isBetweenShards, ownedBy, type Reading, readSpread, type ShardState, viewsOf } from '../../model/shards.ts';
+import {
+  isBetweenShards,
+  ownedBy,
+  type Reading,
+  readSpread,
+  type ShardState,
+  unreleased,
+  viewsOf,
+} from '../../model/shards.ts';
 import { isFinal, type Status } from '../../model/status.ts';
 import { taskIds } from '../../model/sweep.ts';
 import { withTaskNews } from '../../model/tasks.ts';
@@ -25,6 +33,10 @@ export function mergedSweep(ledger: Lookup, known: SpreadRecord): SweepRecord & 
   return {
     ...sweep,
     kind: 'sweep',
+    spread: {
+      ...sweep.spread,
+      shards: states.map((state) => ({ ...state.shard, released: union(state.shard.released, unreleased(state)) })),
+    },
     cluster: { ...sweep.cluster, name: lanes.map(({ name }) => name).join(',') },
     snapshot: lanes[0]?.snapshot,
     prepareDigests: lanes[0]?.prepareDigests,

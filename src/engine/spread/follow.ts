@@ -2,6 +2,7 @@ import { isKind } from '../../errors.ts';
 import type { JobRecord, RunRecord, SpreadRecord } from '../../model/record.ts';
 import { isBetweenShards, ownedBy, readSpread } from '../../model/shards.ts';
 import { isFinal } from '../../model/status.ts';
+import { taskCount } from '../../model/sweep.ts';
 import type { Context } from '../context.ts';
 import { type Job, toJob } from '../job.ts';
 import { poll, waitFor } from '../poll.ts';
@@ -46,7 +47,7 @@ export async function followShards(
     return true;
   };
   try {
-    await waitFor(context, start, look, { pauseMs: 250 });
+    await waitFor(context, start, look, { pauseMs: Math.max(250, taskCount(start.spec) / 100) });
   } catch (error) {
     failure ??= error;
     failed.abort();
