@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2034,SC2046
+# shellcheck shell=sh disable=SC2154,SC2034,SC2046,SC2012
 # For a sweep whose pods have no indexes: each takes one task, by marks on the workspace. Needs $parallel and $lease.
 #
 # The workload makes pods until as many have succeeded as there are tasks. So a pod exits 0 if its task needs no other.
