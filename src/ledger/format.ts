@@ -7,6 +7,7 @@ import type { Predecessor } from '../model/run.ts';
 import type { Command } from '../model/spec.ts';
 import type { Spread } from '../model/spread.ts';
 import { isFinal } from '../model/status.ts';
+import type { Sweep } from '../model/sweep.ts';
 import { unlessFailing } from '../system/files.ts';
 
 /** Raise it, with a migration in `decodeRecord`, for any change that an older sortie would misread. */
@@ -24,7 +25,9 @@ const CLUSTER_TYPES: Record<Cluster['type'], true> = {
 /** A record's kind is not stored: it follows from these fields, from `spec.sweep`, and for a pipeline from `steps`. */
 type Stored = Omit<RunRecord, 'kind'> & { race?: Race; spread?: Spread; isHeld?: boolean };
 
-export function encodeRecord({ kind, ...record }: LedgerRecord): string {
+export function encodeRecord(given: LedgerRecord): string {
+  // A sweep's points can take megabytes, and all its lanes have the same.
+  const { kind, ...record } = given.kind === 'spread' ? { ...given, spread: withAxes(given.spread, []) } : given;
   return `${JSON.stringify({ format: LEDGER_FORMAT, ...record, isHeld: kind === 'held' || undefined }, null, 2)}\n`;
 }
 
@@ -53,9 +56,14 @@ export function decodeRecord(text: string, path: string): LedgerRecord | undefin
 }
 
 function withKind({ isHeld, race, spread, ...record }: Stored): JobRecord {
-  if (spread) return { ...record, kind: 'spread', spread };
+  if (spread) return { ...record, kind: 'spread', spread: withAxes(spread, record.spec.sweep?.axes ?? []) };
   if (race) return { ...record, kind: 'race', race };
   return isHeld && !isFinal(record.status.state) ? { ...record, kind: 'held' } : asRun(record);
+}
+
+function withAxes(spread: Spread, axes: Sweep['axes']): Spread {
+  const lanes = spread.lanes.map((lane) => ({ ...lane, spec: { ...lane.spec, sweep: { ...lane.spec?.sweep, axes } } }));
+  return { ...spread, lanes };
 }
 
 function isWhole(record: Partial<Stored>): record is Stored {

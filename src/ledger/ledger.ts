@@ -24,7 +24,8 @@ import { listIfAny, readTextIfAny, removeIfAny, unlessMissing, writeAtomically }
 import { makePrivateFolder } from '../system/folders.ts';
 import { lockAt } from '../system/lock.ts';
 import { type Clock, systemClock } from '../system/time.ts';
-import { decodeRecord, encodeRecord } from './format.ts';
+import { decodeUnlessKnown } from './decoded.ts';
+import { encodeRecord } from './format.ts';
 import { inOrder, rankLast, timeKey } from './order.ts';
 
 const FILE_NAME = /^\d+\.[0-9a-f]+\.[a-z0-9-]+\.json$/;
@@ -175,7 +176,7 @@ export class Ledger implements Lookup {
     const path = this.path('jobs', file);
     const text = readTextIfAny(path);
     if (text === undefined) return undefined;
-    const record = decodeRecord(text, path);
+    const record = decodeUnlessKnown(text, path);
     if (record && fileOf(record) === file) return record;
     makePrivateFolder(join(this.home, 'damaged'));
     unlessMissing(() => renameSync(path, this.path('damaged', file)));
