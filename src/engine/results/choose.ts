@@ -2,6 +2,7 @@ import type { Backend, OutputFile, Outputs } from '../../backends/backend.ts';
 import { noOutputs } from '../../backends/outputs/listing.ts';
 import { joinedTree, type Origin, type Tree } from '../../backends/outputs/tree.ts';
 import { usageError } from '../../errors.ts';
+import { neverInherited } from '../../model/handoff.ts';
 import { publicId } from '../../model/race.ts';
 import type { RunRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
@@ -91,7 +92,7 @@ export async function chooseFiles(
 /** Whether a file of a run that its job has left is to be passed over. */
 export function isPassedOver({ spec }: RunRecord, { earlier }: Choice): (file: OutputFile) => boolean {
   if (!earlier) return () => false;
-  const hasTravelled = spec.checkpoint ? globMatcher(spec.checkpoint) : () => true;
+  const hasTravelled = globMatcher([...(spec.checkpoint ?? []), ...neverInherited(spec).map((glob) => `!${glob}`)]);
   return ({ path }) => earlier.except.has(path) || (earlier.skipsCheckpoint && hasTravelled(path));
 }
 

@@ -49,7 +49,8 @@ export async function withEarlierRuns(
   const runs = earlierRunsOf(ledger, last).filter((run) => !run.removed && !run.released && isWanted(run));
   await refresh(context, runs);
   // What travelled and is not in the last run's folder, the job itself has removed.
-  const hasRun = Boolean(last.status.startedAt) && last.status.reason !== 'setup' && !ledger.reread(last).lostResults;
+  const hasFiles = all.files.length + all.alreadyHome + all.left.length > 0;
+  const hasRun = (hasFiles || last.status.state === 'succeeded') && !ledger.reread(last).lostResults;
   for (const run of ledger.rereadAll(runs)) {
     const skipsCheckpoint = hasRun && !choice.all && !choice.globs?.length;
     const except = new Set(all.left.map(({ path }) => path));

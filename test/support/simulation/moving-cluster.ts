@@ -16,6 +16,7 @@ export class Progress {
 
 /** A `FakeCluster` whose runs make a step in each attempt and requeue, until the job has made `needed` attempts. */
 export class MovingCluster extends FakeCluster {
+  attemptMs = () => this.world.between(500, 5000);
   requeuedMs = () => this.world.between(0, 12_000);
 
   constructor(world, name, progress, needed) {
@@ -63,7 +64,7 @@ export class MovingCluster extends FakeCluster {
     if (job.started !== progress.attempts.length + 1) progress.faults.add('the attempts were miscounted');
     progress.attempts.push({ id: publicId(job.run), cluster: this.name, at: world.now });
     job.isRunning = true;
-    world.after(world.between(500, 5000), () => job.isRunning && this.endAttempt(job));
+    world.after(this.attemptMs(), () => job.isRunning && this.endAttempt(job));
   }
 
   endAttempt(job) {

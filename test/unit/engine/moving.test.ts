@@ -94,6 +94,19 @@ test('no entrant is queued while its checkpoint travels, and the copy stops when
     expect([placesOf(progress), b.jobs.length <= 1, hasKeeper(world)]).toEqual([['a', 'a', 'a', 'a'], true, false]);
   }));
 
+test('while a long attempt runs, the keeper only asks its cluster, and seldom', () =>
+  moving(7, async ({ world, start, a, b, pods, free, begun }) => {
+    free(a);
+    a.attemptMs = () => 86_400_000;
+    await start();
+    await begun(1);
+    await world.pass(200_000);
+    const calls = [];
+    for (const cluster of [a, b, pods]) cluster.onCall = (name) => calls.push(name);
+    await world.pass(600_000);
+    expect([new Set(calls), calls.length <= 70, hasKeeper(world)]).toEqual([new Set(['observe']), true, true]);
+  }));
+
 test('a keeper that lacks the secrets says so, and a later command that has them moves the job', () =>
   moving(3, async ({ world, progress, start, job, a, b, free, begun, killKeepers }) => {
     free(a);
