@@ -63,7 +63,7 @@ export function taskViews(ledger: Lookup, record: JobRecord): (task: number) => 
   return sweep ? spreadTaskRecords(ledger, sweep) : taskRecords(record);
 }
 
-/** Gives views of the sweep's tasks, each as a task of the shard that has it now. One that none has is the sweep's own. */
+/** Gives views of the sweep's tasks, each as a task of the shard that has it now. One that none has is held. */
 export function spreadTaskRecords(ledger: Lookup, known: SpreadRecord): (task: number) => JobRecord {
   return viewsOf(readSpread(ledger, known));
 }
@@ -93,7 +93,7 @@ export function viewsOf({ sweep, states }: Reading): (task: number) => JobRecord
     const view = owners.get(task)?.(task);
     if (view) return view;
     own ??= taskRecords(sweep);
-    const unplaced = { ...own(task), shard: { id, submittedAt } };
+    const unplaced = { ...own(task), kind: 'held' as const, shard: { id, submittedAt } };
     if (isFinal(sweep.status.state)) return unplaced;
     return { ...unplaced, status: { state: isCancelled(task) ? 'cancelled' : 'queued', attempt: 1 } };
   };
@@ -101,7 +101,7 @@ export function viewsOf({ sweep, states }: Reading): (task: number) => JobRecord
 
 /** Whether it is a view of a task that no cluster has at present. */
 export function isBetweenShards(view: JobRecord): boolean {
-  return view.task !== undefined && view.shard !== undefined && 'spread' in view;
+  return view.kind === 'held' && view.shard !== undefined;
 }
 
 /** For a sweep on several clusters, also once merged: gives the lane that has each task, or `null` for one that none has. */

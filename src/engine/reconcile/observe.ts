@@ -6,7 +6,7 @@ import type { Cluster } from '../../model/cluster.ts';
 import { needsQueries } from '../../model/needs.ts';
 import { publicId } from '../../model/race.ts';
 import type { JobRecord, RunRecord } from '../../model/record.ts';
-import { isBetweenShards, shardsOf } from '../../model/shards.ts';
+import { shardsOf } from '../../model/shards.ts';
 import { isFinal, type Status } from '../../model/status.ts';
 import { readCache, writeAtomically } from '../../system/files.ts';
 import { withEndNote } from '../adopt/end-notes.ts';
@@ -35,7 +35,7 @@ interface LastQuery {
 export async function refresh(context: Context, records: JobRecord[], freshness: Freshness = 0): Promise<boolean> {
   const runs = records.flatMap((record) => (record.kind === 'spread' ? shardsOf(context.ledger, record) : record));
   const answers = await Promise.all(
-    groupByCluster(runs.filter((run) => needsQueries(run) && !isBetweenShards(run))).map(({ cluster }) =>
+    groupByCluster(runs.filter(needsQueries)).map(({ cluster }) =>
       refreshCluster(context, cluster, freshness === 'interval' ? cluster.pollSeconds * 1000 : freshness),
     ),
   );

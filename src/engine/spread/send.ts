@@ -7,6 +7,7 @@ import type { Shard } from '../../model/spread.ts';
 import { keepsFiles } from '../../model/workspace.ts';
 import { difference } from '../../text/range-sets.ts';
 import { deliver } from '../admit/deliver.ts';
+import { handOver } from '../admit/hand-over.ts';
 import { fitToCluster } from '../admit/preflight.ts';
 import { errorOf, problemsOnCluster } from '../checks/index.ts';
 import type { Context } from '../context.ts';
@@ -61,6 +62,8 @@ export async function sendShard(
   const fitted = await fitToLane(context, drafted, isFirst).catch((error) => refuse(context, known, shard.lane, error));
   if (fitted) await context.lock('send', id).hold(() => send(fitted), context.signal);
   await Promise.all(noting);
+  const run = ledger.related(known, shard) as RunRecord | undefined;
+  if (run?.placement) await handOver(context, run);
 }
 
 /** Makes sure that a lane can be sent a shard at once, so that tasks are not taken back for nothing. Gives whether it can. */
