@@ -59,13 +59,22 @@ make_writable() { find "$1" ! -type l ! -perm -200 -exec chmod u+w {} +; }
 
 list_all() { list_existing .; }
 
+# What the earlier job listed at its end, on another node, may take $disk_lag seconds to show.
+await_listed() {
+  patience=$disk_lag
+  while [ "$patience" -gt 0 ] && [ -e "$dir/outputs" ] && ! paths_of <"$dir/outputs" | describe >/dev/null 2>&1; do
+    patience=$((patience - 1))
+    sleep 1
+  done
+}
+
 # take_written TO ORIGIN: from the job whose project is ORIGIN, as `ID/work/PREFIX`.
 take_written() (
   name=${2%%/*} prefix=${2#*/work} prefix=${prefix#/} node_folder=yes
   dir=$earlier_jobs/$name
   if [ -e "$dir/ready" ] || [ -e "$dir/launched" ] || [ -e "$dir/before" ]; then
-    cd "$earlier_jobs/$2" && take_files "$1" list_written
-  elif [ ! -d "$earlier_jobs/${name%.*}" ] || [ -e "$dir/ended" ]; then
+    cd "$earlier_jobs/$2" && await_listed && take_files "$1" list_written
+  elif [ ! -d "$earlier_jobs/${name%.*}" ] || { [ -e "$dir/started" ] && [ ! -e "$dir/ready.new" ]; }; then
     echo "the files of $name are gone" && exit 1
   elif grep -qs '^inherits=yes' "$earlier_jobs/${name%.*}/job.sh"; then
     echo "$name ended before it had got the files of the job that it resumes. Resume that one" && exit 1

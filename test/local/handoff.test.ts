@@ -19,7 +19,7 @@ async function finished(world, ...args) {
   return world.json(['run', ...args]);
 }
 
-test('--from names the same content on the same root and on another', async ({ world, expect }) => {
+test.concurrent('--from names the same content on the same root and on another', async ({ world, expect }) => {
   twoRoots(world);
   const write = `mkdir -p out/empty; echo whole >"out/-it's a model"; ln -s ../code.txt out/link`;
   const first = await world.submit(['--outputs', 'none*', ...sh(`${gate(world)}; ${write}`)]);
@@ -38,7 +38,10 @@ test('--from names the same content on the same root and on another', async ({ w
   expect(staged(world)).toEqual([]);
 });
 
-test('a sweep gives a subfolder for each task, and is staged once for a later sweep', async ({ world, expect }) => {
+test.concurrent('a sweep gives a subfolder for each task, and is staged once for a later sweep', async ({
+  world,
+  expect,
+}) => {
   twoRoots(world);
   const sweep = await finished(world, '--sweep', 'n=5,6', ...sh('echo {{n}} >n'));
   for (const on of ['a', 'b']) {
@@ -57,7 +60,7 @@ test('a sweep gives a subfolder for each task, and is staged once for a later sw
   expect(staged(world)).toHaveLength(1);
 });
 
-test('gc keeps the source only until its files are staged, and keeps what a job wrote in its copy', async ({
+test.concurrent('gc keeps the source only until its files are staged, and keeps what a job wrote in its copy', async ({
   world,
   expect,
 }) => {
@@ -78,7 +81,7 @@ test('gc keeps the source only until its files are staged, and keeps what a job 
   expect((await world.json(['gc', heir])).removed).toHaveLength(1);
 });
 
-test("after gc, this machine's copy serves while it is unchanged", async ({ world, expect }) => {
+test.concurrent("after gc, this machine's copy serves while it is unchanged", async ({ world, expect }) => {
   twoRoots(world);
   const first = await finished(world, ...sh('echo whole >model; ln -s /etc/hostname outward'));
   // It keeps the snapshot on this machine.
@@ -101,7 +104,7 @@ test("after gc, this machine's copy serves while it is unchanged", async ({ worl
   });
 });
 
-test('files that are gone by its turn fail the job, and nothing stays staged', async ({ world, expect }) => {
+test.concurrent('files that are gone by its turn fail the job, and nothing stays staged', async ({ world, expect }) => {
   twoRoots(world);
   const first = await finished(world, ...sh('echo whole >model'));
   const blocker = await world.submit(['--', 'sleep', '300']);
@@ -116,18 +119,22 @@ test('files that are gone by its turn fail the job, and nothing stays staged', a
   await until('its staging folder to go', () => !existsSync(join(world.root, 'b', 'staged', heir)));
 });
 
-test('a purged folder, and a workdir, are refused at submission', async ({ world, expect }) => {
+test.concurrent('a purged folder, and a workdir, are refused at submission', async ({ world, expect }) => {
   twoRoots(world);
   const purged = await finished(world, '--', 'true');
   for (const path of ['canary', 'work/code.txt']) rmSync(join(purged.remoteDir, path));
   const inWorkdir = await finished(world, '--sync', 'none', '--workdir', world.project, '--', 'true');
   const refusal = (id) => world.sortie(['run', '--on', 'b', '--from', id, '--', 'true']);
   expect(await refusal(purged.id)).toMatchObject({ code: 2, stderr: expect.stringContaining('A purge on a') });
+  expect(await world.sortie(['resume', purged.id])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('A purge on a'),
+  });
   expect(await refusal(inWorkdir.id)).toMatchObject({ code: 2, stderr: expect.stringContaining('does not travel') });
   expect(await world.json(['ls'])).toHaveLength(2);
 });
 
-test('each task gets the folder of its own earlier task, on either root', async ({ world, expect }) => {
+test.concurrent('each task gets the folder of its own earlier task, on either root', async ({ world, expect }) => {
   twoRoots(world);
   const sweep = await world.submit(['--sweep', 'n=5,6', ...sh(`${gate(world)}; echo {{n}} >n`)]);
   const heirs = [];
@@ -140,7 +147,7 @@ test('each task gets the folder of its own earlier task, on either root', async 
   }
 });
 
-test.for([
+test.concurrent.for([
   ['a', 'shared'],
   ['b', 'node'],
 ])('a sweep is resumed task by task on %s, in %s folders', async ([on, folder], { world, expect }) => {
@@ -153,7 +160,7 @@ test.for([
   expect(world.output(third.id, '1/steps')).toBe('6\n6\n6\n');
 });
 
-test('a resume that never started passes on what it was to get', async ({ world, expect }) => {
+test.concurrent('a resume that never started passes on what it was to get', async ({ world, expect }) => {
   twoRoots(world);
   const first = await finished(world, '--sweep', 'n=5,6', ...sh('echo {{n}} >>steps; cat steps; exit 1'));
   const waiting = `${gate(world)} # {{n}}`;
@@ -164,7 +171,7 @@ test('a resume that never started passes on what it was to get', async ({ world,
   expect([0, 1].map((task) => world.output(third.id, `${task}/sortie.log`))).toEqual(['5\n', '6\n']);
 });
 
-test('a second resume takes a large file from the first, on the cluster', async ({ world, expect }) => {
+test.concurrent('a second resume takes a large file from the first, on the cluster', async ({ world, expect }) => {
   twoRoots(world);
   const first = await finished(world, ...sh('head -c 2000000 /dev/urandom >last.pt; cksum last.pt'));
   const copies = join(world.root, 'copies');
@@ -177,7 +184,10 @@ test('a second resume takes a large file from the first, on the cluster', async 
   expect(world.output(third.id, 'sortie.log')).toBe(world.output(first.id, 'sortie.log'));
 });
 
-test('under --sync git, a project in a subfolder is resumed and read on either root', async ({ world, expect }) => {
+test.concurrent('under --sync git, a project in a subfolder is resumed and read on either root', async ({
+  world,
+  expect,
+}) => {
   twoRoots(world);
   world.write({ 'sub/sortie.toml': '', 'sub/steps': '0\n' });
   world.commit();
@@ -196,7 +206,7 @@ test('under --sync git, a project in a subfolder is resumed and read on either r
   }
 });
 
-test("an array is resumed in one folder, which has all its tasks' files", async ({ world, expect }) => {
+test.concurrent("an array is resumed in one folder, which has all its tasks' files", async ({ world, expect }) => {
   twoRoots(world);
   const first = await finished(world, '--sbatch=--array=3,7', ...sh('echo . >>$SLURM_ARRAY_TASK_ID.txt; exit 1'));
   for (const on of ['a', 'b']) {

@@ -56,6 +56,7 @@ export async function lookAtFolders(
   const gaps = found?.gaps ?? [];
   for (const [name, { own, asListed, unlisted }] of found?.folders ?? []) {
     const listing = (kind: string): OutputFile[] => parseListing(sections.get(`${kind} ${name}`) ?? '');
+    const has = (kind: string): boolean => sections.has(`${kind} ${name}`);
     const present = new Map(listing('present').map((file) => [file.path, file]));
     const wasReady = of === 'rebuilt' || ['before', 'ready', 'launched'].some((mark) => own.has(mark));
     const files = wasReady ? [...asListed, ...unlisted] : [];
@@ -75,7 +76,7 @@ export async function lookAtFolders(
       emptyFolders,
       missing: listing('listed').filter((listed) => isBehind(present.get(listed.path), listed)),
       wasReady,
-      isPurged: sections.has(`purged ${name}`) || (sections.has(`bare ${name}`) && own.has('launched')),
+      isPurged: wasReady ? has('purged') || (has('bare') && own.has('launched')) : !has('unmade'),
       history: HISTORY.filter((own) => sections.has(`history ${own}`)),
     });
   }

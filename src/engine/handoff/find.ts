@@ -84,9 +84,11 @@ async function findOnCluster(context: Context, { run, parts }: Origin, wanted: W
 function lossOf(run: RunRecord, name: string, contents: Contents | undefined, wanted: Wanted): string | undefined {
   const where = run.cluster.name;
   if (!contents) return `The folder of ${name} is no longer on ${where}.`;
-  if (contents.isPurged) return `A purge on ${where} has taken files from the folder of ${name}.`;
+  const hasSome = wanted && contents.files.some(({ path }) => wanted(path));
+  if (contents.isPurged && !hasSome && run.spec.sync !== 'none')
+    return `A purge on ${where} has taken files from the folder of ${name}.`;
   const missing = contents.missing.filter(({ path }) => wanted?.(path) ?? true);
-  if (missing.length && !(wanted && contents.files.some(({ path }) => wanted(path)))) return lossText(run, missing);
+  if (missing.length && !hasSome) return lossText(run, missing);
   if (contents.wasReady || run.spec.sync === 'none') return undefined;
   if (inheritanceOf(run)) return `${name} ended before it had got the files of the job that it resumes.`;
   return wanted ? undefined : `${name} ended before its folder was made.`;
