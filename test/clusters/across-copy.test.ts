@@ -1,10 +1,13 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { inject } from 'vitest';
 import { kubeCluster, rootPathOf } from '../support/kube-admin.ts';
 import { test } from '../support/race-track.ts';
 import { relayTo } from '../support/relay.ts';
+import { sshCluster } from '../support/ssh-target.ts';
+import { hostPath } from '../support/testbed.ts';
+import { writeTree } from '../support/transfers.ts';
 import { pathsIn, treeOf } from '../support/tree.ts';
 
 const MIB = 1024 ** 2;
@@ -69,4 +72,20 @@ test('copies a file to a named workspace, and to no other place in a pod', async
     });
   expect(await world.json(['copy', 'file', `kube:${kube.root}/new/`, '--dry-run'])).toMatchObject({ files: ['file'] });
   expect(existsSync(join(rootPathOf(kube), 'new'))).toBe(false);
+});
+
+test('copies from an ssh machine, and within one host that allows few channels', async ({
+  world,
+  track: { beta },
+  expect,
+  onTestFinished,
+}) => {
+  world.use('box', sshCluster('box1'));
+  const folder = `/scratch/ada/${basename(beta.dir)}`;
+  onTestFinished(() => rmSync(hostPath('box1', folder), { recursive: true, force: true }));
+  const files = Object.fromEntries(Array.from({ length: 5001 }, (_, at) => [`${at}`, `${at}`]));
+  writeTree(join(world.project, 'from'), files);
+  const way = ['from', `box:${folder}`, `beta:${beta.dir}/one`, `beta:${beta.dir}/two`];
+  for (const [at, target] of way.slice(1).entries()) await world.json(['copy', way[at], target]);
+  expect(treeOf(beta.path('two'))).toEqual(files);
 });

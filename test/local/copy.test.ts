@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import {
   appendFileSync,
+  chmodSync,
   existsSync,
   mkdirSync,
   readFileSync,
@@ -112,6 +113,17 @@ test.concurrent('puts no damaged upload in place', async ({ world, expect }) => 
   const { problems } = await copier(world)('from', 'local:$THERE');
   expect(problems).toEqual(['file was not copied: it was damaged on the way.']);
   expect(pathsIn(join(world.project, 'there'))).toEqual([]);
+});
+
+test.concurrent('opens nothing on a cluster that its umask, or the user, has closed', async ({ world, expect }) => {
+  world.write({ 'from/deep/new': 'new', 'from/same': 'same' }, 0o666);
+  chmodSync(join(world.project, 'from/deep'), 0o777);
+  world.write({ 'there/same': 'same' }, 0o600);
+  world.write({ 'bin/sh': '#!/bin/sh\numask 027\nexec /bin/sh "$@"\n' }, 0o755);
+  world.env.PATH = `${world.project}/bin:${world.env.PATH}`;
+  await copier(world)('from', 'local:$THERE');
+  const modes = ['deep', 'deep/new', 'same'].map((path) => statSync(join(world.project, 'there', path)).mode & 0o777);
+  expect(modes).toEqual([0o750, 0o640, 0o600]);
 });
 
 test.concurrent('gives a single file the name that cp would', async ({ world, expect }) => {

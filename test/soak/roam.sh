@@ -17,7 +17,8 @@ if [ "$2" = point ]; then
 fi
 
 # A counter makes three steps in each attempt, and then waits to be stopped. Its checkpoint is large enough to be cut.
-trap 'stop=yes' USR1 TERM
+# A warning may also reach the programs that load and save, so it is ignored until then.
+trap '' USR1 TERM
 count=$(cat checkpoint/count 2>/dev/null) || count=0
 [ "$count" -eq 0 ] || (cd checkpoint && sha256sum -c "sum-$count" >/dev/null 2>&1) || count=-1
 note begin "$count"
@@ -25,13 +26,13 @@ note begin "$count"
 for _ in 1 2 3; do
   [ "$count" -lt "$3" ] || break
   next=$((count + 1))
-  # A warning may also reach the programs that save, so they ignore it.
-  (trap '' USR1 TERM && mkdir -p checkpoint && cd checkpoint && head -c 300000 /dev/urandom >"weights-$next" &&
+  (mkdir -p checkpoint && cd checkpoint && head -c 300000 /dev/urandom >"weights-$next" &&
     sha256sum "weights-$next" >"sum-$next" && echo "$next" >new && mv new count && rm -f "weights-$count" "sum-$count") || finish 9
   count=$next
   echo "<step $count $count>"
   note step "$count"
 done
+trap 'stop=yes' USR1 TERM
 while [ -z "${stop-}" ] && [ "$count" -lt "$3" ]; do
   sleep 0.3
   note alive "$count"

@@ -258,6 +258,15 @@ test('writes nothing outside the target, whatever the source lists', async ({ fo
   ]);
 });
 
+test('two transfers to one target take turns, and the second says so', async ({ folder, expect }) => {
+  const { from, to, send } = twoPlaces(folder, inject('shells')[0]);
+  writeTree(from.path, { file: 'text' });
+  const notes = [];
+  const both = await Promise.all([send(), send({}, { onNote: (note) => notes.push(note) })]);
+  expect(both.map(({ files }) => files)).toEqual([['file'], []]);
+  expect(notes).toEqual([`Waiting for another transfer to ${to.path} on to.`]);
+});
+
 test('refuses a source that is missing, or lacks a path, and then removes nothing', async ({ folder, expect }) => {
   const { from, to, send } = twoPlaces(folder, inject('shells')[0]);
   writeTree(to.path, { kept: 'kept' });

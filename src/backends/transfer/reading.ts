@@ -19,12 +19,13 @@ export interface Listing {
   entries: Map<string, Entry>;
   /** Why some of it could not be listed. */
   complaints: string[];
+  umask: number;
 }
 
 const FUNCTIONS = compact(digests + common);
 const PATIENCE_MS = 60_000;
 const PATHS_IN_A_CALL = 20_000;
-const ENTER_IF_THERE = '[ -e "$base" ] || exit 0\nenter_base\n';
+const ENTER_IF_THERE = 'mark umask "$(umask)"\n[ -e "$base" ] || exit 0\nenter_base\n';
 
 /** A call with the shared functions. `bytes` is how much it may hash while it says nothing. */
 export function callAt({ path, followsLinks, signal }: End, script: string, bytes = 0): Call {
@@ -85,6 +86,7 @@ function listingIn(reply: Section[]): Listing {
   return {
     exists: listing !== undefined,
     entries: entriesIn(reply),
+    umask: Number.parseInt(sectionNamed(reply, 'umask')?.words[0] ?? '', 8) & 0o077,
     // A link that leads round in a circle hides no file.
     complaints: said.filter((line) => line && !/loop detected|causes a cycle|levels of symbolic|link loop/i.test(line)),
   };

@@ -37,6 +37,7 @@ export function copy(source: string, target: string, options: CopyOptions = {}):
       dryRun: options.dryRun,
       followsLinks: true,
       keepsEdits: true,
+      heedsUmask: namedTarget.cluster !== undefined,
       toleratesWriters: named.cluster !== undefined,
       step: named.cluster
         ? namedTarget.cluster

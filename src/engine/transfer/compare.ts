@@ -1,10 +1,15 @@
 import type { Entry } from '../../backends/transfer/entries.ts';
-import { type End, readContents } from '../../backends/transfer/reading.ts';
+import { bytesOf, type End, readContents } from '../../backends/transfer/reading.ts';
 import type { Item } from '../../backends/transfer/target.ts';
+import type { Watcher } from '../../model/progress.ts';
+import { formatBytes } from '../../text/format.ts';
 import { selfAndParents } from '../../text/paths.ts';
 import type { Journal } from './journal.ts';
 import type { Rules } from './rules.ts';
 import type { Survey } from './survey.ts';
+
+/** Hashing this much takes long enough to need a word. */
+const TOLD_BYTES = 2 * 1024 ** 3;
 
 export interface Comparison {
   wanted: Item[];
@@ -18,7 +23,7 @@ export async function compare(
   target: End,
   { items, there }: Survey,
   journal: Journal,
-  rules: Rules,
+  rules: Rules & Pick<Watcher, 'onNote'>,
 ): Promise<Comparison> {
   const wanted: Item[] = [];
   const doubtful = new Map<Item, Entry>();
@@ -31,6 +36,8 @@ export async function compare(
     if (copy?.kind !== item.kind || copy.bytes !== item.bytes || isBehindLink()) wanted.push(item);
     else if (!journal.vouchesFor(item, copy)) doubtful.set(item, copy);
   }
+  const bytes = bytesOf([...doubtful.values()]);
+  if (bytes > TOLD_BYTES) rules.onNote?.(`Comparing ${formatBytes(bytes)} that ${target.name} may have already.`);
   const [ours, theirs] = await Promise.all([
     readContents(source, [...doubtful.keys()]),
     readContents(target, [...doubtful.values()]),

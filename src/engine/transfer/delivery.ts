@@ -10,7 +10,7 @@ import { flush } from '../results/flush.ts';
 import type { Journal } from './journal.ts';
 import { inLanes } from './lanes.ts';
 import type { Rules } from './rules.ts';
-import { modeFor, notCopied } from './survey.ts';
+import { notCopied } from './survey.ts';
 import { verdictOn } from './verdict.ts';
 
 const MIB = 1024 ** 2;
@@ -91,9 +91,7 @@ export class Delivery {
     const now = inUse.length ? (await listPaths(source, inUse)).entries : new Map<string, Entry>();
     const due = retries.map((retry): Retry => {
       const entry = now.get(retry.item.path);
-      return entry?.kind === 'file'
-        ? { ...retry, item: { ...retry.item, ...entry, mode: modeFor(entry, rules) } }
-        : retry;
+      return entry?.kind === 'file' ? { ...retry, item: { ...retry.item, ...entry, mode: retry.item.mode } } : retry;
     });
     if (due.some(({ item }) => Math.abs(item.ageSeconds) <= QUIET_SECONDS))
       await sleep(QUIET_SECONDS * 1000, source.signal);

@@ -7,7 +7,7 @@ import { stageNameOf } from '../../backends/transfer/single.ts';
 import { finish, type Item, prepare, type Target, waitingFolder } from '../../backends/transfer/target.ts';
 import { SortieError } from '../../errors.ts';
 import { shortHash } from '../../model/id.ts';
-import { withLock } from '../../system/lock.ts';
+import { holding, tryLock, withLock } from '../../system/lock.ts';
 import { selfAndParents } from '../../text/paths.ts';
 import type { Context } from '../context.ts';
 import { type Comparison, compare, surplusOf } from './compare.ts';
@@ -45,11 +45,11 @@ export async function transfer(
 export function transferWhatCan(context: Context, source: Place, target: Place, rules: Rules): Promise<Outcome> {
   const work = (): Promise<Outcome> => run(context, source, target, rules);
   if (rules.dryRun) return work();
-  return withLock(
-    join(context.places.home, 'locks', `transfer-${shortHash(target.name, target.path)}`),
-    work,
-    context.signal,
-  );
+  const path = join(context.places.home, 'locks', `transfer-${shortHash(target.name, target.path)}`);
+  const lock = tryLock(path);
+  if (lock) return holding(lock, work);
+  context.note(`Waiting for another transfer to ${target.path} on ${target.name}.`);
+  return withLock(path, work, context.signal);
 }
 
 async function run(context: Context, from: Place, to: Place, rules: Rules): Promise<Outcome> {
@@ -65,7 +65,7 @@ async function run(context: Context, from: Place, to: Place, rules: Rules): Prom
   try {
     const found = await survey(source, target, rules);
     const { items, folders, there, problems } = found;
-    const comparison = await compare(source, target, found, journal, rules);
+    const comparison = await compare(source, target, found, journal, { ...rules, onNote: watcher.onNote });
     const { wanted, confirmed } = comparison;
     const unchanged = items.length - wanted.length;
     if (rules.dryRun) return { ...account(wanted), unchanged, setAside: [], problems };
@@ -124,9 +124,11 @@ function adjustments(
   const files = [...confirmed.keys()].filter(({ kind }) => kind === 'file');
   return [...files, ...folders].flatMap((item) => {
     const copy = there.entries.get(item.to);
-    // A folder that the user has made stays as open or closed as it is.
-    const withMode = copy?.kind === item.kind && copy.mode !== item.mode && !(keepsEdits && item.kind === 'folder');
-    return withMode || !copy || touched.has(item.to) || !hasTimeOf(copy, item) ? { item, withMode } : [];
+    const isWritten = !copy || touched.has(item.to);
+    // What the user's own target has already stays as it is, and above all as closed as it is.
+    if (keepsEdits) return isWritten ? { item, withMode: false } : [];
+    const withMode = copy?.kind === item.kind && copy.mode !== item.mode;
+    return withMode || isWritten || !hasTimeOf(copy, item) ? { item, withMode } : [];
   });
 }
 

@@ -18,6 +18,8 @@ export interface Rules extends TransferOptions {
   followsLinks?: boolean;
   /** A file of the target's own that is in the way becomes `NAME.edited`, and the owner may write to every copy. */
   keepsEdits?: boolean;
+  /** The target's umask applies, as others may share its disk. */
+  heedsUmask?: boolean;
   /** Whether a file is as a release with another kind of journal left it. */
   wasLeft?: (copy: Entry) => boolean;
   /** A file that is being written is waited for, and a log goes as far as it is written. */

@@ -39,7 +39,6 @@ export async function survey(source: End, target: End, rules: Rules): Promise<Su
 
   const itemOf = (entry: Entry): Item => ({
     ...entry,
-    mode: modeFor(entry, rules),
     to: rules.renamesTo ?? entry.path,
     inTheWay: rules.keepsEdits ? 'keep' : 'replace',
   });
@@ -65,7 +64,10 @@ export async function survey(source: End, target: End, rules: Rules): Promise<Su
     ));
   there.entries.delete('.');
   if (!rules.keepsEdits) guardCase(items, there);
-  return { mode: (rules.paths ? FOLDER_MODE : (top?.mode ?? FOLDER_MODE)) | 0o700, folders, items, there, problems };
+  const umask = rules.heedsUmask ? there.umask : 0;
+  for (const item of [...folders, ...items]) item.mode = modeFor(item, rules) & ~umask;
+  const mode = ((rules.paths ? FOLDER_MODE : (top?.mode ?? FOLDER_MODE)) | 0o700) & ~umask;
+  return { mode, folders, items, there, problems };
 }
 
 export function notCopied(path: string, why: string): string {
@@ -73,7 +75,7 @@ export function notCopied(path: string, why: string): string {
 }
 
 /** A copy has to be read to be verified, and a folder has to take files. */
-export function modeFor({ kind, mode }: Entry, { keepsEdits }: Rules): number {
+function modeFor({ kind, mode }: Entry, { keepsEdits }: Rules): number {
   return mode | (kind === 'folder' ? 0o700 : keepsEdits ? 0o600 : 0o400);
 }
 
