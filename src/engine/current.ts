@@ -5,6 +5,7 @@ import { type Job, toJob } from './job.ts';
 import { waitFor } from './poll.ts';
 import { type EntrantState, entrantsOf, isDecided, isLive, raceOf, runsOf, winnerOr } from './race/entrants.ts';
 import { refresh } from './reconcile/observe.ts';
+import { mergedSweep } from './spread/describe.ts';
 
 const CATCH_UP_MS = 5000;
 const WITHDRAWAL_MS = 2000;
@@ -15,6 +16,7 @@ type Decided = RunRecord | RaceRecord;
 export async function decided(context: Context, given: JobRecord, onChange?: (job: Job) => void): Promise<Decided> {
   if (given.shard && given.task !== undefined)
     return (await (await import('./spread/follow.ts')).settledTask(context, given, onChange)) as Decided;
+  if (given.kind === 'spread') return mergedSweep(context.ledger, given);
   const start = (given.entrant?.moves && raceOf(context.ledger, given)) || given;
   if (isRun(start)) return start;
   let told: string | undefined;

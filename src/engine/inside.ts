@@ -64,9 +64,9 @@ export async function running(
   found: JobRecord,
   { rank = 0, onChange }: InsideOptions,
 ): Promise<RunRecord> {
-  const start = found.kind === 'spread' ? found : await decided(context, found, onChange);
+  const start = await decided(context, found, onChange);
   if (start.kind === 'race') throw overError(start);
-  if (start.kind === 'spread' || isSweep(start))
+  if (isSweep(start))
     throw usageError(`${start.id} is a sweep.`, `Name one of its tasks, as in ${start.id}.${taskIds(start.spec)[0]}`);
   checkRank(start, rank);
   await refresh(context, [start]);

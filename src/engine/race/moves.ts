@@ -1,5 +1,4 @@
-import type { JobRecord, Lookup, RaceRecord, RunRecord } from '../../model/record.ts';
-import { isRun } from '../../model/record.ts';
+import { isRun, type JobRecord, type Lookup, type RaceRecord, type RunRecord } from '../../model/record.ts';
 import { EXIT, isFinal } from '../../model/status.ts';
 import { earlierRunsOf, lastRunOr } from './entrants.ts';
 

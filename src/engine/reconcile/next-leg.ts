@@ -5,8 +5,6 @@ import { type EntrantState, isLive, latestOf } from '../race/entrants.ts';
 import type { Action, Memory, View } from './action.ts';
 import { cancelling } from './next-losers.ts';
 
-/** What a job that moves adds to the steps of a race. */
-
 /** Whether the winner may yet wait for another attempt. On a plain machine, that starts at once. */
 export function mayMove({ race, cancelRequested }: RaceRecord, { status, cluster }: RunRecord): boolean {
   const isQueueing = cluster.type !== 'local' && cluster.type !== 'ssh';
