@@ -40,6 +40,12 @@ is_taken_back() {
     ! cat "$here"/begun-* 2>/dev/null | lists "$JOB_COMPLETION_INDEX"
 }
 
+# The Secret may lag, so the client lists them on the workspace too. This is read once the task's folder is there.
+is_barred() {
+  set -- "$root/claims/${job%%.*}".taken-*
+  [ -e "$1" ] && [ ! -e "$dir/started" ] && cat "$@" | lists "$JOB_COMPLETION_INDEX"
+}
+
 record_taken_back() { printf '%ssortie 1 143 takenback %s 0 0 none\n' "$heading" "$(date +%s)" >"$termination_log"; }
 
 is_stopping() { [ -n "$stopped" ]; }
@@ -229,6 +235,11 @@ elif ! pass_gate; then
   problem='' cause=gate
   [ -z "$stopped" ] || cause=signal
 elif : >"$scratch/passed" && make_ready && [ -z "$stopped" ]; then
+  if [ -n "$task" ] && is_barred; then
+    rm -rf "$dir"
+    record_taken_back
+    exit 143
+  fi
   problem=
   run
   read_end

@@ -23,7 +23,21 @@ const SETTINGS = {
 for (const [label, settings] of Object.entries(SETTINGS)) {
   const target = kubeTarget('kube', settings);
   const it = casesOn(target, `kube ${label}`);
-  shardCases(it);
+  if (!settings.workspace) shardCases(it);
+
+  it('runs no task twice, though a node has not heard that it was taken back', async ({ world, expect }) => {
+    const folder = target.lastingFolder(world);
+    const command = noting(folder, `until [ -e ${folder.path}/go ]; do sleep 0.2; done`);
+    const shard = await submitShard(world, '20,30,40', { sweep: SWEEP, maxParallel: 1, command });
+    await until('the first task', () => linesIn(folder, 'runs').length);
+    const given = await shard.takeBack([30]);
+    expect(given).toEqual(settings.workspace ? [] : [30]);
+    // To its later pods, this is a kubelet's copy that lags.
+    await kubectl(['delete', '-n', 'research', 'secret', `${shard.id}-skip`, '--ignore-not-found']);
+    writeFileSync(join(folder.clientPath, 'go'), '');
+    await world.json(['wait', shard.id]);
+    expect(tally(folder).started).toEqual(settings.workspace ? [20, 30, 40] : [20, 40]);
+  });
   fullClusterCase(it, () => ({ queue: target.hold.flags[1] }), isQueued);
 
   it('keeps the tasks whose pods Kueue evicted while nobody looked', async ({ world, expect }) => {

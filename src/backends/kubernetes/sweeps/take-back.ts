@@ -25,8 +25,6 @@ import {
 } from './taken.ts';
 import { isVolumeUnused, sweepRoot } from './volume.ts';
 
-/** A kubelet that has a pod of the sweep learns of a change to its Secret through a watch, within milliseconds. */
-const KUBELET_LAG_MS = 1000;
 /** For a helper pod, which a full quota may never admit. */
 const FOLDERS_PATIENCE_MS = 15_000;
 const AT_ONCE = 8;
@@ -49,7 +47,8 @@ interface Look {
 /**
  * A pod cannot ask the API, and there may be no disk in common. So this first lists the tasks in the Secret that a pod
  * mounts as it starts, and then looks which had a pod before that. What is certain is noted on the Job. Each step only adds
- * a key, named by its content, so clients need not take turns.
+ * a key, named by its content, so clients need not take turns. A kubelet that has a pod of the sweep keeps a copy of the
+ * Secret, which may lag, so then only the workspace can make it certain.
  */
 export async function takeBackIndexes(
   site: Site,
@@ -65,12 +64,9 @@ export async function takeBackIndexes(
   const before = await lookAt(site, sweep, signal);
   if (!before) return [];
   // On a workspace, the pod of a task that has a folder pays no heed.
-  const fits: Standing[] = keepsFiles(cluster) ? ['waiting', 'doubtful'] : ['waiting'];
+  const fits: Standing[] = keepsFiles(cluster) ? ['waiting', 'doubtful'] : before.hasPodOnNode ? [] : ['waiting'];
   const listed = new Set(tasks.filter((task) => fits.includes(before.standingOf(task))));
-  if (listed.size) {
-    await tellLaterPods(namespace, before.job, entry('taken-', [...listed]), signal);
-    if (before.hasPodOnNode) await sleep(KUBELET_LAG_MS, signal);
-  }
+  if (listed.size) await tellLaterPods(namespace, before.job, entry('taken-', [...listed]), signal);
 
   const taken = new Set<number>();
   const [doubtful, begun]: [number[], number[]] = [[], []];
@@ -81,10 +77,11 @@ export async function takeBackIndexes(
   let look: Look | undefined = listed.size ? await lookAt(site, sweep, signal) : before;
   for (const deadline = Date.now() + STATUS_LAG_MS; look; look = await lookAt(site, sweep, signal)) {
     const { standingOf, podsOf } = look;
+    const mayLag = before.hasPodOnNode || look.hasPodOnNode;
     const isUnsettled = async (task: number): Promise<boolean> => {
       const standing = standingOf(task);
-      if (standing === 'taken' || (standing === 'waiting' && listed.has(task))) taken.add(task);
-      else if (standing === 'doubtful' && listed.has(task)) doubtful.push(task);
+      if (standing === 'taken' || (standing === 'waiting' && listed.has(task) && !mayLag)) taken.add(task);
+      else if (standing !== 'placed' && listed.has(task)) doubtful.push(task);
       if (standing !== 'placed') return false;
       const live = podsOf(task).find((pod) => pod.spec?.nodeName && !isOver(pod));
       if (live && !(isRunning(live) && (await hasBegun(namespace, live)))) return listed.has(task);
@@ -97,7 +94,7 @@ export async function takeBackIndexes(
     await sleep(300, signal);
   }
   if (!look) return [];
-  for (const task of await withoutFolders(site, sweep, doubtful, signal)) taken.add(task);
+  for (const task of await barOnWorkspace(site, sweep, doubtful, signal)) taken.add(task);
   // Their further attempts must run.
   if (begun.length && !keepsFiles(cluster)) await tellLaterPods(namespace, look.job, entry('begun-', begun), signal);
   const noted = new Set(tasksNotedAsTaken(sweep.spec, look.job));
@@ -131,15 +128,21 @@ async function lookAt({ namespace, cluster }: Site, sweep: Run, signal?: AbortSi
   return { job, podsOf, standingOf, hasPodOnNode: pods.some((pod) => pod.spec?.nodeName && !isOver(pod)) };
 }
 
-/** Those of these tasks that the workspace shows to have had no attempt. It gives none if it cannot be reached. */
-async function withoutFolders(site: Site, sweep: Run, tasks: number[], outer?: AbortSignal): Promise<number[]> {
+/**
+ * Lists these tasks on the workspace, and then gives those that have no folder. A pod makes its folder and then reads the
+ * list, so one of the two sees the other. It gives none if the workspace cannot be reached.
+ */
+async function barOnWorkspace(site: Site, sweep: Run, tasks: number[], outer?: AbortSignal): Promise<number[]> {
   if (!tasks.length || !keepsFiles(site.cluster)) return [];
   if (await isVolumeUnused(site, sweep, outer)) return tasks;
   const signal = AbortSignal.any([AbortSignal.timeout(FOLDERS_PATIENCE_MS), ...(outer ? [outer] : [])]);
   try {
     const { shell, locate } = await sweepRoot(site, sweep, signal);
+    const places = placesOf(sweep.spec, tasks);
     // Reading the folder makes NFS look again.
-    const script = `${locate}ls "$root/jobs" >/dev/null 2>&1
+    const script = `${locate}list=$root/claims/$id.taken-${shortHash(places)}
+mkdir -p "$root/claims" && echo ${places} >"$root/claims/$id.$$" && mv -f "$root/claims/$id.$$" "$list" || exit
+ls "$root/jobs" >/dev/null 2>&1
 for task in ${tasks.join(' ')}; do [ -d "$root/jobs/$id.$task" ] || mark "$task"; done`;
     return (await ask(shell, { script, signal })).map(({ name }) => Number(name));
   } catch (error) {
