@@ -22,8 +22,8 @@ export interface ImageScripts {
   locate: string;
 }
 
-export function imageScripts(cluster: BatchCluster, { id, spec }: Submission, image: string): ImageScripts {
-  const located = locateLines(cluster, id, image);
+export function imageScripts(cluster: BatchCluster, { id, spec, shard }: Submission, image: string): ImageScripts {
+  const located = locateLines(cluster, shard?.id ?? id, image);
   return {
     functions: `${compact(functions)}job_binds() {\n${bindLines(spec).join('\n')}\n:\n}\n`,
     // The login's functions call programs of the host.
@@ -34,12 +34,14 @@ export function imageScripts(cluster: BatchCluster, { id, spec }: Submission, im
 /** Makes a .sif file of an image in a registry, once for each version, on the login node: compute nodes are often offline. */
 export async function convertImage(
   { cluster, root }: Batch,
-  { id, spec }: Submission,
+  { id: own, spec, shard }: Submission,
   watcher: Watcher,
 ): Promise<void> {
   const { image } = spec;
   if (!image || isPath(image) || cluster.container === 'pyxis') return;
   const address = addressOf(image);
+  // A sweep's shards all get the image that was held for the whole.
+  const id = shard?.id ?? own;
   const script =
     rootScript(root, undefined, { id, address, image_key: shortHash(address), container: cluster.container }) +
     compact(functions) +
