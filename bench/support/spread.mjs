@@ -8,7 +8,7 @@ const SWEEP = ['-g', '1', '--sweep', 'n=1..96', '--', 'sh', '-c', 'sleep 7; : {{
 export function spreadCase({ isOneFull, ratio }) {
   async function setUp(workspace) {
     const alpha = await useSlurm(workspace);
-    const beta = await useSlurm(workspace, { host: 'beta' });
+    const beta = await useSlurm(workspace, { host: 'beta-bash' });
     workspace.configure({ clusters: { alpha: alpha.cluster, beta: beta.cluster } });
     workspace.write('train.py', 'print("hi")\n');
     if (isOneFull) await fill(beta);

@@ -20,6 +20,7 @@ import { stop } from '../stop.ts';
 import { isOpen } from './balance.ts';
 import { refusalsText, unplaced } from './conclude.ts';
 import { KEEPER_STAYS, submissionNotes } from './describe.ts';
+import { holdImages } from './images.ts';
 import { requireOneSweep } from './lanes.ts';
 import { loadsOf } from './load.ts';
 import { freeSlots } from './share-out.ts';
@@ -60,6 +61,7 @@ export async function admitSpread(
     },
   };
   if (detail) {
+    if (record.after) await holdImages(context, record, lanes);
     await enroll(context, record, secrets, bind, async () => {});
     context.note(`${record.id}: ${detail} ${KEEPER_STAYS}`);
     return record;

@@ -12,6 +12,7 @@ import { fitToCluster } from '../admit/preflight.ts';
 import { errorOf, problemsOnCluster } from '../checks/index.ts';
 import type { Context } from '../context.ts';
 import { type Provisions, takeFingerprint } from '../keeper/fingerprint.ts';
+import { holdImage } from './images.ts';
 import { shardSubmission } from './submission.ts';
 
 /** Submits a shard, unless some process has. If its cluster will not have it, that is recorded for its lane. */
@@ -58,8 +59,9 @@ export async function sendShard(
     await context.briefKeeper([sent], [{}]);
   };
 
-  const drafted = shardSubmission(known, pinnedLane(context, known, shard.lane), shard);
-  const fitted = await fitToLane(context, drafted, isFirst).catch((error) => refuse(context, known, shard.lane, error));
+  const fitted = await fitToLane(context, known, shard, isFirst).catch((error) =>
+    refuse(context, known, shard.lane, error),
+  );
   if (fitted) await context.lock('send', id).hold(() => send(fitted), context.signal);
   await Promise.all(noting);
   const run = ledger.related(known, shard) as RunRecord | undefined;
@@ -97,10 +99,13 @@ async function stage(context: Context, sweep: SpreadRecord, lane: number, run: R
   }
 }
 
-async function fitToLane(context: Context, drafted: Submission, isFirst: boolean): Promise<Submission> {
+async function fitToLane(context: Context, sweep: SpreadRecord, shard: Shard, isFirst: boolean): Promise<Submission> {
+  const lane = pinnedLane(context, sweep, shard.lane);
+  const drafted = shardSubmission(sweep, lane, shard);
   await (await context.backend(drafted.cluster)).connection.connect(context.signal);
   const problems = isFirst ? await problemsOnCluster(context, drafted) : [];
   if (problems.length) throw errorOf(problems);
+  if (isFirst && !sweep.after) await holdImage(context, sweep, lane);
   return fitToCluster(context, drafted);
 }
 

@@ -47,15 +47,19 @@ export class FakeCluster {
     return this.claims.get(name);
   }
 
-  backendFor(process, env) {
-    const call =
-      (name, effect) =>
+  /** Gives a function that makes a backend's method of an effect on this cluster. */
+  callsBy(process, env) {
+    return (name, effect) =>
       (...args) =>
         this.call(process, name, () => {
           if (this.loginVariable && !env[this.loginVariable]) throw new SortieError('login', 'No login.');
           this.onCall.call({ process, env }, name, ...args);
           return effect(...args);
         });
+  }
+
+  backendFor(process, env) {
+    const call = this.callsBy(process, env);
     const look = call('look', (run) => this.gateOf(run));
     return {
       supports: { keepsFiles: true, checksOutGit: true, lagSeconds: 0 },

@@ -38,16 +38,10 @@ export class PoolCluster extends FakeCluster {
 
   backendFor(process, env) {
     const backend = super.backendFor(process, env);
-    const call =
-      (name, effect) =>
-      (...args) =>
-        this.call(process, name, () => {
-          if (this.loginVariable && !env[this.loginVariable]) throw new SortieError('login', 'No login.');
-          this.onCall.call({ process, env }, name, ...args);
-          return effect(...args);
-        });
+    const call = this.callsBy(process, env);
     const scheduler = {
       plan: ({ spec }) => ({ text: `only ${spec.sweep?.only}\n`, notes: [] }),
+      hold: call('hold', () => {}),
       submit: call('submit', (run) => this.accept(run)),
       observe: call('observe', (runs) => runs.map((run) => this.report(run))),
       withdraw: call('withdraw', (run) => this.callOff(run)),

@@ -116,6 +116,16 @@ test('a cluster is asked once in each interval, however many shards it has', () 
     expect(Math.min(...asked.slice(1).map((at, index) => at - asked[index]))).toBeGreaterThan(1900);
   }));
 
+test('each cluster is asked once to keep the image, before its first shard', () =>
+  simulate(1, async (world) => {
+    const { a } = usePools(world, { a: 2, b: 0 }, () => 1000);
+    const calls = [];
+    a.onCall = (name, run) => /hold|submit/.test(name) && calls.push(`${name} ${run.id}`);
+    const { job } = await submitted(world, sweepOf(4, 'a,b', { image: 'python:3' }));
+    await finished(world, 'job');
+    expect(calls).toEqual([`hold ${job.id}`, `submit ${job.id}-shard1`, `submit ${job.id}-shard3`]);
+  }));
+
 /** Kills the keeper as its first request to take tasks back arrives. */
 async function dieInMove(world, request, surroundings?) {
   const pools = usePools(world, { a: 2, b: 0 }, () => 1000);
