@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2016,SC2030,SC2031
+# shellcheck shell=sh disable=SC2154,SC2034,SC2016,SC2030,SC2031
 # Lays the files that an earlier job wrote over this job's folder. They are gathered in `inherited`, and leave it once
 # the folder is ready, so that a job which is killed at any point gets them whole, and once.
 
@@ -43,7 +43,7 @@ link_paths() {
 take_files() {
   "$2" >"$1.all" || { echo "$PWD cannot be listed whole" && return 1; }
   choose_inherited <"$1.all" >"$1.chosen" || { echo "$nothing_matches" && return 1; }
-  linked=link
+  linked='link'
   if [ -z "$may_link" ] || [ "$(id -u)" = 0 ] || can_clone "$1"; then linked=none; fi
   LC_ALL=C grep -av "^$linked " "$1.chosen" | paths_of | copy_paths "$1" && make_writable "$1" &&
     { LC_ALL=C grep -a "^$linked " "$1.chosen" | paths_of | link_paths "$1"; }

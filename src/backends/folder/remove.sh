@@ -21,7 +21,7 @@ remove_job() {
   rm -f images/*/"held-$1"
   # A link in the folder is removed, never followed. Some tools leave folders read-only.
   # Ranks and tasks have folders of their own, perhaps more than a command line holds.
-  [ -d staged ] && places='jobs staged' || places=jobs
+  [ -d staged ] && places='jobs staged' || places='jobs'
   said=$(find $places -maxdepth 1 \( -name "$1" -o -name "$1.[0-9]*" \) \
     -exec sh -c 'rm -rf "$@" 2>/dev/null || { chmod -R u+rwX "$@"; rm -rf "$@"; }' sh {} + 2>&1) && return
   mark stuck "$1"
