@@ -1,4 +1,5 @@
 import { SortieError } from '../../errors.ts';
+import { handoffsOf } from '../../model/handoff.ts';
 import { nodeCount } from '../../model/ranks.ts';
 import type { Submission } from '../../model/run.ts';
 import type { JobSpec } from '../../model/spec.ts';
@@ -11,7 +12,9 @@ import { getClaim } from './workspace/claims.ts';
 import { claimName } from './workspace/layout.ts';
 
 /** Refuses a job whose queue, claim or Secret key does not exist, where the user may look. It would wait for ever. */
-export async function checkReferences(scope: Scope, { spec, from }: Submission, signal?: AbortSignal): Promise<void> {
+export async function checkReferences(scope: Scope, job: Submission, signal?: AbortSignal): Promise<void> {
+  const { spec } = job;
+  const from = handoffsOf(job).find(({ inPlace }) => inPlace);
   const { cluster, namespace } = scope;
   /** Gives the object, or `undefined` if the user may not read it. */
   const mustExist = async <T extends object>(what: string, path: string, name: string): Promise<T | undefined> => {
@@ -78,17 +81,16 @@ async function checkSource(
   signal: AbortSignal | undefined,
 ): Promise<void> {
   const claim = await getClaim(namespace, claimName(id), signal);
-  const shared = 'Or set workspace to a ReadWriteMany claim for both jobs.';
   if (!claim || claim.metadata.deletionTimestamp)
     throw new SortieError(
       'rejected',
-      `${namespace.cluster} has no volume with the folder of ${id}: it goes once the job's files are downloaded, and ranks may have one each.`,
-      `Copy what this job needs from that one's results into the project. Next time, give the first job --keep. ${shared}`,
+      `${namespace.cluster} has no volume with the folder of ${id}.`,
+      'If its files have been downloaded, submit this job again: it then gets that copy.',
     );
   if (nodeCount(spec) > 1 && !claim.spec.accessModes.includes('ReadWriteMany'))
     throw new SortieError(
       'rejected',
       `Only one node at a time can mount the volume of ${id}.`,
-      `Use one node. ${shared}`,
+      'Use one node. Or set workspace to a ReadWriteMany claim for both jobs.',
     );
 }
