@@ -31,7 +31,7 @@ class Run {
     else if (this.phase === 'claiming') this.pass(model.claim(this.round, this.id) === this.id);
     else if (this.phase === 'waiting') {
       if (model.race.winner === this.id) this.gate ??= 'open';
-      if (hasFaults && random() < 0.2) this.gate ??= 'expired';
+      if (random() < (hasFaults ? 0.2 : 0.01)) this.gate ??= 'expired';
       if (this.gate) this.pass(this.gate === 'open');
     } else if (this.phase === 'going') model.begin(this);
     else if (this.phase === 'running' || this.phase === 'stopping') {
