@@ -3,7 +3,7 @@ import { parseRanges } from '../text/ranges.ts';
 import { type JobRecord, type Lookup, type RunRecord, type SpreadRecord, taskRecords } from './record.ts';
 import type { Shard } from './spread.ts';
 import { isFinal } from './status.ts';
-import { placeOf } from './sweep.ts';
+import { positionOf } from './sweep.ts';
 
 /** A shard with all that the ledger knows of it. It has a `run` once its cluster has answered. */
 export interface ShardState {
@@ -79,7 +79,7 @@ export function viewsOf({ sweep, states }: Reading): (task: number) => JobRecord
     const recalled = new Set(parseRanges(shard.recall?.tasks));
     let views: ((task: number) => JobRecord) | undefined;
     const viewOf = (task: number): JobRecord | undefined => {
-      if (placeOf(run.spec, task) < 0) return undefined;
+      if (positionOf(run.spec, task) < 0) return undefined;
       views ??= taskRecords(run);
       const view = views(task);
       const { state, startedAt, isTakenBack } = view.status;

@@ -42,8 +42,8 @@ export function taskIds({ sweep }: Swept): readonly number[] {
   return ids;
 }
 
-/** A task's place among the run's own, from 0: its line of the points, and what a scheduler counts by. It is -1 for no task of the run. */
-export function placeOf(swept: Swept, task: number): number {
+/** A task's position among the run's own, from 0: its line of the points, and what a scheduler counts by. It is -1 for no task of the run. */
+export function positionOf(swept: Swept, task: number): number {
   const ids = taskIds(swept);
   let [low, high] = [0, ids.length];
   while (low < high) {
@@ -54,17 +54,17 @@ export function placeOf(swept: Swept, task: number): number {
   return ids[low] === task ? low : -1;
 }
 
-/** The places of these tasks, as `0-3,7`. It is short for tasks that follow one another in the run, whatever their ids. */
-export function placesOf(swept: Swept, tasks: number[]): string {
-  const places = new Set(tasks.map((task) => placeOf(swept, task)));
-  places.delete(-1);
-  return formatRanges([...places].sort((a, b) => a - b));
+/** The positions of these tasks, as `0-3,7`. It is short for tasks that follow one another in the run, whatever their ids. */
+export function positionsOf(swept: Swept, tasks: number[]): string {
+  const positions = new Set(tasks.map((task) => positionOf(swept, task)));
+  positions.delete(-1);
+  return formatRanges([...positions].sort((a, b) => a - b));
 }
 
-/** Undoes `placesOf`. */
-export function tasksAt(swept: Swept, places: string): number[] {
+/** Undoes `positionsOf`. */
+export function tasksAt(swept: Swept, positions: string): number[] {
   const ids = taskIds(swept);
-  return parseRanges(places, ids.length).map((place) => ids[place] as number);
+  return parseRanges(positions, ids.length).map((position) => ids[position] as number);
 }
 
 export function taskCount({ sweep }: Swept): number {

@@ -5,7 +5,7 @@ import { partId, splitId } from './id.ts';
 import { nodeCount } from './ranks.ts';
 import type { Placement, Run } from './run.ts';
 import { isFinal, type JobState, type Status, supersedes, type TaskGroup } from './status.ts';
-import { isArray, placeOf, taskCount, taskIds } from './sweep.ts';
+import { isArray, positionOf, taskCount, taskIds } from './sweep.ts';
 import { formatSpans, isoTime, parseSpans, type Span, secondsOf } from './task-times.ts';
 
 /** What the copies of all of a sweep's tasks may keep on a shared disk. */
@@ -29,24 +29,24 @@ export function trimsTaskFolders({ spec, snapshot }: Pick<Run, 'spec' | 'snapsho
   return snapshot.files * count > SHARED_FILES || snapshot.bytes * count > SHARED_BYTES;
 }
 
-/** The place of the first task that no array holds yet, unless none from there on is still to run here. */
+/** The position of the first task that no array holds yet, unless none from there on is still to run here. */
 export function firstUnsent(sweep: Pick<Run, 'spec' | 'placement' | 'takenBack'>): number | undefined {
-  const next = placesSent(sweep);
-  return next < taskCount(sweep.spec) && next < placesToSend(sweep) ? next : undefined;
+  const next = positionsSent(sweep);
+  return next < taskCount(sweep.spec) && next < positionsToSend(sweep) ? next : undefined;
 }
 
-/** How many places the arrays must cover. The tasks beyond them have all been taken back. */
-export function placesToSend({ spec, takenBack }: Pick<Run, 'spec' | 'takenBack'>): number {
+/** How many positions the arrays must cover. The tasks beyond them have all been taken back. */
+export function positionsToSend({ spec, takenBack }: Pick<Run, 'spec' | 'takenBack'>): number {
   const taken = new Set(parseRanges(takenBack));
   return taskIds(spec).findLastIndex((task) => !taken.has(task)) + 1;
 }
 
 /** Whether the scheduler has been given this task. */
 export function isSent(sweep: Pick<Run, 'spec' | 'placement'>, task: number): boolean {
-  return placeOf(sweep.spec, task) < placesSent(sweep);
+  return positionOf(sweep.spec, task) < positionsSent(sweep);
 }
 
-function placesSent({ placement }: Pick<Run, 'placement'>): number {
+function positionsSent({ placement }: Pick<Run, 'placement'>): number {
   return placement?.arrays ? (placement.arrays.at(-1)?.last ?? -1) + 1 : Number.POSITIVE_INFINITY;
 }
 
@@ -101,9 +101,9 @@ export function taskRuns<T extends Run>(sweep: T): (task: number) => T {
 function placementOf({ cluster, spec, placement }: Run, task: number): Placement | undefined {
   if (!placement) return undefined;
   if (isArray(spec) && cluster.type === 'slurm') return { ...placement, nativeId: `${placement.nativeId}_${task}` };
-  const place = placeOf(spec, task);
-  const array = placement.arrays?.find(({ first, last }) => first <= place && place <= last);
-  return array ? { ...placement, nativeId: `${array.nativeId}_${place - array.first}` } : placement;
+  const position = positionOf(spec, task);
+  const array = placement.arrays?.find(({ first, last }) => first <= position && position <= last);
+  return array ? { ...placement, nativeId: `${array.nativeId}_${position - array.first}` } : placement;
 }
 
 /** The id of the record that is stored. */

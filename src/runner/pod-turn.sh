@@ -3,25 +3,25 @@
 #
 # The workload makes pods until as many have succeeded as there are tasks. So a pod exits 0 if its task needs no other.
 # The marks are folders and links, which one step makes and no listing takes for a job's files:
-#   PLACE.N       the task's Nth pod has it, and touches this for as long as it lives
-#   PLACE.N.left  that pod has left it to another
-#   PLACE.over    it needs no other pod
-#   PLACE.fate    a link to `run` or to `taken-back`, whichever came first
-#   PLACE.off     it was cancelled
+#   POSITION.N       the task's Nth pod has it, and touches this for as long as it lives
+#   POSITION.N.left  that pod has left it to another
+#   POSITION.over    it needs no other pod
+#   POSITION.fate    a link to `run` or to `taken-back`, whichever came first
+#   POSITION.off     it was cancelled
 
 turns=$root/jobs/$id/turns is_orphan=''
 
-# Prints "PLACE:N:free|held" for the first tasks that are not over, and then "more" if there are others.
+# Prints "POSITION:N:free|held" for the first tasks that are not over, and then "more" if there are others.
 # Only those may run, which holds the sweep to its limit while a preempted pod and its successor overlap.
 open_turns() {
   ls "$turns" | awk -F . -v tasks="$tasks" -v room="$parallel" '
     $2 == "over" { over[$1] }
     $2 ~ /^[0-9]+$/ { if (NF > 2) left[$1 "." $2]; else if ($2 + 0 > last[$1] + 0) last[$1] = $2 }
     END {
-      for (place = 0; place < tasks + 0; place++) {
-        if (place in over) continue
+      for (position = 0; position < tasks + 0; position++) {
+        if (position in over) continue
         if (room-- <= 0) { print "more"; exit }
-        print place ":" (last[place] + 0) ":" (last[place] + 0 == 0 || (place "." last[place]) in left ? "free" : "held")
+        print position ":" (last[position] + 0) ":" (last[position] + 0 == 0 || (position "." last[position]) in left ? "free" : "held")
       }
     }'
 }
@@ -29,23 +29,23 @@ open_turns() {
 # Reading the folder makes NFS look again.
 stamp_of() { ls "$turns/$1" >/dev/null && echo "$1=$(stat -c %Y "$turns/$1")"; }
 
-# Sets $place and $turn, or fails if no task needs this pod.
+# Sets $position and $turn, or fails if no task needs this pod.
 find_turn() {
   stamps='' stamped_at=0 rounds=0
   while [ -z "$stopped" ]; do
     open=$(open_turns) now=$(date +%s) fresh=''
     [ -n "$open" ] || return
     for entry in $open; do
-      place=${entry%%:*} number=${entry#*:} && number=${number%:*}
+      position=${entry%%:*} number=${entry#*:} && number=${number%:*}
       case $entry in
         *:free) is_orphan= ;;
         *:held)
-          [ $((now - stamped_at)) -ge "$lease" ] && stamp=$(stamp_of "$place.$number") || continue
+          [ $((now - stamped_at)) -ge "$lease" ] && stamp=$(stamp_of "$position.$number") || continue
           case " $stamps " in *" $stamp "*) is_orphan=yes ;; *) fresh="$fresh $stamp" && continue ;; esac
           ;;
         *) continue ;;
       esac
-      turn=$turns/$place.$((number + 1))
+      turn=$turns/$position.$((number + 1))
       ! mkdir "$turn" 2>/dev/null || return 0
       [ -d "$turn" ] || cannot_take_turn
     done
@@ -72,7 +72,7 @@ take_turn() {
   [ "${SORTIE_SKIP-}" != all ] || exit 0
   mkdir -p "$turns" || cannot_take_turn
   find_turn || exit 0
-  JOB_COMPLETION_INDEX=$place
+  JOB_COMPLETION_INDEX=$position
   (
     trap '' TERM INT
     while sleep "$((lease / 18 + 1))" && kill -0 $$; do
@@ -97,11 +97,11 @@ begin_turn() {
 "
   printf %s "$heading" >"$termination_log"
   echo "$task" >"$scratch/task"
-  if echo "${SORTIE_TAKEN-}" | lists "$place"; then fate=taken-back; else fate=run; fi
-  ln -sn "$fate" "$turns/$place.fate" 2>/dev/null
-  fate=$(readlink "$turns/$place.fate") || cannot_take_turn
+  if echo "${SORTIE_TAKEN-}" | lists "$position"; then fate=taken-back; else fate=run; fi
+  ln -sn "$fate" "$turns/$position.fate" 2>/dev/null
+  fate=$(readlink "$turns/$position.fate") || cannot_take_turn
   [ "$fate" = run ] || { record_taken_back; leave_turn over; }
-  if [ -d "$turns/$place.off" ] || echo "${SORTIE_SKIP-}" | lists "$place"; then : >"$scratch/cancelled"; fi
+  if [ -d "$turns/$position.off" ] || echo "${SORTIE_SKIP-}" | lists "$position"; then : >"$scratch/cancelled"; fi
 }
 
 end_turn() {
@@ -110,6 +110,6 @@ end_turn() {
 }
 
 leave_turn() {
-  if [ "$1" = over ]; then mkdir -p "$turns/$place.over"; else mkdir -p "$turn.left" && exit 75; fi
+  if [ "$1" = over ]; then mkdir -p "$turns/$position.over"; else mkdir -p "$turn.left" && exit 75; fi
   exit 0
 }

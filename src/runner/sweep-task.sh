@@ -1,8 +1,8 @@
 #!/bin/sh
 # shellcheck disable=SC1091,SC2154
-# sweep-task.sh SWEEP_DIR PLACE [ARRAY]: makes one task's folder beside the sweep's, and becomes its runner.
-# PLACE counts the lines of `points` from 0. With ARRAY it is that of the first element of a Slurm array.
-# A script's own array has its ids for places.
+# sweep-task.sh SWEEP_DIR POSITION [ARRAY]: makes one task's folder beside the sweep's, and becomes its runner.
+# POSITION counts the lines of `points` from 0. With ARRAY it is that of the first element of a Slurm array.
+# A script's own array has its ids for positions.
 
 # Prints the task's index.
 sortie_task() (

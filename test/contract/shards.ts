@@ -61,7 +61,7 @@ export function shardCases(it) {
 
   it('either runs each task or gives it back, while clients race their starts', async ({ world, expect, target }) => {
     const folder = target.lastingFolder(world);
-    const tasks = Array.from({ length: 12 }, (_, place) => 100 + 3 * place);
+    const tasks = Array.from({ length: 12 }, (_, position) => 100 + 3 * position);
     const request = { sweep: SWEEP, maxParallel: 3, command: noting(folder, 'true') };
     const shard = await submitShard(world, tasks.join(','), request);
     const given = new Set<number>();
@@ -118,7 +118,7 @@ export function fullClusterCase(it, request: () => object, isQueued: (id: string
     world,
     expect,
   }) => {
-    const only = Array.from({ length: 600 }, (_, place) => 11 * place + (place % 7));
+    const only = Array.from({ length: 600 }, (_, position) => 11 * position + (position % 7));
     const shard = await submitShard(world, only.join(','), {
       ...{ sweep: SWEEP, maxParallel: 2, command: ['echo', '{{n}}'] },
       ...request(),

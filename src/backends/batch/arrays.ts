@@ -2,8 +2,8 @@ import { tasksInArrayName } from '../../model/native-name.ts';
 import type { Placement, Run } from '../../model/run.ts';
 import type { JobSpec } from '../../model/spec.ts';
 import type { Status } from '../../model/status.ts';
-import { isArray, placeOf, taskIds } from '../../model/sweep.ts';
-import { isSent, placesToSend } from '../../model/tasks.ts';
+import { isArray, positionOf, taskIds } from '../../model/sweep.ts';
+import { isSent, positionsToSend } from '../../model/tasks.ts';
 import { parseRanges } from '../../text/ranges.ts';
 import type { Section } from '../../transport/shell.ts';
 import type { Report } from '../folder/reports.ts';
@@ -31,15 +31,15 @@ export function recordedArrays(reply: Section[], id: string): SentArray[] {
 export class ArrayQueue {
   /** Those that the queue shows, which may include one whose acceptance was never recorded. */
   readonly arrays: SentArray[] = [];
-  /** By place. A task has more than one row only if its array was sent twice. */
+  /** By position. A task has more than one row only if its array was sent twice. */
   private readonly rows = new Map<number, Row[]>();
   /** Tasks that were cancelled together while they waited share a row that no longer lists them. */
   private readonly remainders: { first: number; last: number; view: SchedulerView }[] = [];
-  private readonly placeOf: (task: number) => number;
+  private readonly positionOf: (task: number) => number;
 
-  /** The arrays that a sweep was cut into are found by their names. A script's own has `ownRows`, and its tasks as places. */
+  /** The arrays that a sweep was cut into are found by their names. A script's own has `ownRows`, and its tasks as positions. */
   constructor({ id, spec }: Run, rowsByName: Map<string, Row[]>, ownRows: Row[]) {
-    this.placeOf = (task) => (isArray(spec) ? task : placeOf(spec, task));
+    this.positionOf = (task) => (isArray(spec) ? task : positionOf(spec, task));
     if (isArray(spec)) this.add(ownRows, 0, Number(taskIds(spec).at(-1)));
     for (const [name, rows] of isArray(spec) ? [] : rowsByName) {
       const held = tasksInArrayName(id, name);
@@ -67,7 +67,7 @@ export class ArrayQueue {
 
   /** The native ids under which these tasks wait. */
   waiting(tasks: number[]): string[] {
-    const rows = tasks.flatMap((task) => this.rows.get(this.placeOf(task)) ?? []);
+    const rows = tasks.flatMap((task) => this.rows.get(this.positionOf(task)) ?? []);
     return rows.flatMap(({ nativeId, view }) => (view.kind === 'queued' ? nativeId : []));
   }
 
@@ -78,17 +78,18 @@ export class ArrayQueue {
   }
 
   viewOf(task: number, { claim }: Report): SchedulerView | undefined {
-    const place = this.placeOf(task);
-    const rows = this.rows.get(place) ?? [];
+    const position = this.positionOf(task);
+    const rows = this.rows.get(position) ?? [];
     const row = claim
       ? rows.find(({ nativeId }) => nativeId === claim)
       : (rows.find(({ view }) => view.kind !== 'ended') ?? rows[0]);
-    return (row ?? (claim ? undefined : this.remainders.find(({ first, last }) => first <= place && place <= last)))
-      ?.view;
+    return (
+      row ?? (claim ? undefined : this.remainders.find(({ first, last }) => first <= position && position <= last))
+    )?.view;
   }
 }
 
-/** The arrays that follow one another from place 0, of all that are known. */
+/** The arrays that follow one another from position 0, of all that are known. */
 export function joinArrays(...sources: (SentArray[] | undefined)[]): SentArray[] {
   const byFirst = new Map(
     sources
@@ -103,8 +104,8 @@ export function joinArrays(...sources: (SentArray[] | undefined)[]): SentArray[]
 
 /** The last array that has tasks to run. Those after it have been taken back, and so wait for no other. */
 export function lastLiveArray(sweep: Run): SentArray | undefined {
-  const places = placesToSend(sweep);
-  return sweep.placement?.arrays?.findLast(({ first }) => first < places);
+  const positions = positionsToSend(sweep);
+  return sweep.placement?.arrays?.findLast(({ first }) => first < positions);
 }
 
 /** The status of a task that the scheduler has not been given yet. */

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2086,SC2034
 # Sends the sweep in $dir as arrays, from the first task that has none. It may be run again at any time.
-# $dir/arrays has a line "FIRST LAST ID" for each, by the tasks' places in `points`.
+# $dir/arrays has a line "FIRST LAST ID" for each, by the tasks' positions in `points`.
 # Nothing is printed meanwhile, so that a client's death stops nothing.
 # The dialect defines send_array, why_refused, largest_array, find_array, find_arrays and lists_arrays.
 
@@ -21,7 +21,7 @@ keep_array() {
 adopt_unclear() {
   [ -s "$dir/unclear" ] && read -r first last <"$dir/unclear" && [ "$first" -eq "$next" ] || return 0
   found=$(find_array "$id.$first-$last") || fail "the scheduler did not list its queue."
-  own=$dir.$(awk -v place="$first" 'NR > place + 0 { print ($1 == ":" && NF > 1 ? $2 : place); exit }' "$dir/points")
+  own=$dir.$(awk -v position="$first" 'NR > position + 0 { print ($1 == ":" && NF > 1 ? $2 : position); exit }' "$dir/points")
   [ -n "$found" ] || [ ! -s "$own/claim" ] || read -r found <"$own/claim"
   found=${found%%[!0-9]*}
   [ -z "$found" ] || keep_array "$first" "$last" "$found"

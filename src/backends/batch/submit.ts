@@ -2,7 +2,7 @@ import { SortieError } from '../../errors.ts';
 import type { Watcher } from '../../model/progress.ts';
 import type { Placement, Run, Submission } from '../../model/run.ts';
 import type { Secrets } from '../../model/spec.ts';
-import { isSent, openSentTasks, placesToSend, sweepIdOf } from '../../model/tasks.ts';
+import { isSent, openSentTasks, positionsToSend, sweepIdOf } from '../../model/tasks.ts';
 import { parseRanges } from '../../text/ranges.ts';
 import { assignments } from '../../text/shell-words.ts';
 import { ask, compact, type Section, sectionNamed } from '../../transport/shell.ts';
@@ -107,7 +107,7 @@ function preamble({ cluster, dialect }: Batch): string {
 }
 
 function arraysScript(sweep: Pick<Run, 'spec' | 'takenBack'>, isBusy: boolean): string {
-  const variables = { tasks: placesToSend(sweep), throttle: sweep.spec.sweep?.maxParallel, is_busy: isBusy };
+  const variables = { tasks: positionsToSend(sweep), throttle: sweep.spec.sweep?.maxParallel, is_busy: isBusy };
   return assignments(variables) + compact(submitArrays);
 }
 

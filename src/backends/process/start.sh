@@ -13,13 +13,13 @@ take_claim() (
 
 # work COUNT [UUID...]. Making `taken` in a task's folder is what takes the task.
 work() {
-  # Each task's index and place, as in sweep-task.sh.
+  # Each task's index and position, as in sweep-task.sh.
   awk '{ print ($1 == ":" && NF > 1 ? $2 : NR - 1), ($1 == ":" && NF == 2 ? $2 : NR - 1) }' "$sortie_job/points" |
-    while read -r sortie_next sortie_place && is_wanted "$sortie_job"; do
+    while read -r sortie_next sortie_position && is_wanted "$sortie_job"; do
       sortie_next=$sortie_job.$sortie_next
       [ ! -d "$sortie_next/taken" ] && [ ! -e "$sortie_next/claim" ] || continue
       { mkdir "$sortie_next"; mkdir "$sortie_next/taken"; } 2>/dev/null || continue
-      ({ [ "$1" -eq 0 ] || await_gpus "$sortie_next" "$@"; } && exec sh "$sortie_job/sweep-task.sh" "$sortie_job" "$sortie_place") </dev/null
+      ({ [ "$1" -eq 0 ] || await_gpus "$sortie_next" "$@"; } && exec sh "$sortie_job/sweep-task.sh" "$sortie_job" "$sortie_position") </dev/null
     done
 }
 

@@ -120,9 +120,9 @@ export class CliLauncher implements Launcher {
     for (const job of chosen) if (!withPods.has(job.id) && !(await this.hasItsName(job, signal))) displaced.add(job);
     // After the list, as a workload is deleted once all that is left of it has been taken back.
     const shards = jobs.filter(({ spec, shard }) => spec.sweep?.only || shard);
-    const places = await Promise.all(shards.map((each) => this.sweeps.certainPlaces(each, signal)));
+    const positions = await Promise.all(shards.map((each) => this.sweeps.certainPositions(each, signal)));
     return jobs.flatMap((known) => {
-      const taken = places[shards.indexOf(known)];
+      const taken = positions[shards.indexOf(known)];
       const { id, spec, placement, cancelRequested, submittedAt } = known;
       const isNew = placement && !cancelRequested && Date.now() - Date.parse(submittedAt) < LIST_LAG_MS;
       const found = listed.get(nativeNameOf(known)) ?? (isNew ? { phase: 'not listed yet' } : undefined);

@@ -1,7 +1,7 @@
 import { isKind } from '../../errors.ts';
 import type { Run, Submission } from '../../model/run.ts';
 import { isFinal } from '../../model/status.ts';
-import { placeOf, placesOf, tasksAt } from '../../model/sweep.ts';
+import { positionOf, positionsOf, tasksAt } from '../../model/sweep.ts';
 import { tasksWhere } from '../../model/tasks.ts';
 import podTurn from '../../runner/pod-turn.sh?raw';
 import { assignments } from '../../text/shell-words.ts';
@@ -23,7 +23,7 @@ const LEASE_SECONDS = 90;
 const LONGEST_VARIABLE = 100_000;
 
 /**
- * The keys of the Secret `ID-skip`, which list tasks by their places. Pods get the first two as variables.
+ * The keys of the Secret `ID-skip`, which list tasks by their positions. Pods get the first two as variables.
  * `taken` asks them to leave a task that has not started, and `certain` has those that never will.
  */
 type Lists = Record<'skip' | 'taken' | 'certain', string>;
@@ -52,19 +52,19 @@ export class Turns implements SweepControl {
     await this.site.namespace.create('secrets', body, signal).catch(tolerate(409));
   }
 
-  /** The places of the tasks that have been taken back. */
-  async certainPlaces(sweep: Submission, signal?: AbortSignal): Promise<string> {
+  /** The positions of the tasks that have been taken back. */
+  async certainPositions(sweep: Submission, signal?: AbortSignal): Promise<string> {
     return textOf(await this.readLists(sweep, signal).catch(tolerate(403)), 'certain');
   }
 
   async skip(sweep: Run, tasks: number[] | 'all'): Promise<boolean> {
     const { namespace } = this.site;
-    const skip = tasks === 'all' ? tasks : placesOf(sweep.spec, tasks);
+    const skip = tasks === 'all' ? tasks : positionsOf(sweep.spec, tasks);
     const fits = skip.length < LONGEST_VARIABLE;
     if (fits) await namespace.patch('secrets', skipSecretName(sweep.id), { stringData: { skip } }).catch(tolerate(404));
     // A pod that runs has its variables already, and may be yet to take a task.
     if (tasks !== 'all' && (!fits || (await namespace.podsOfAll([sweep])).some(isRunning))) {
-      await this.markEach(sweep, tasks, 'mkdir -p "$place.off" || exit', undefined).catch((error) => {
+      await this.markEach(sweep, tasks, 'mkdir -p "$position.off" || exit', undefined).catch((error) => {
         if (!fits || !isKind(error, 'cluster', 'unreachable')) throw error;
       });
     }
@@ -95,12 +95,12 @@ export class Turns implements SweepControl {
   }
 
   private async settleFates(sweep: Run, tasks: number[], signal: AbortSignal | undefined): Promise<number[]> {
-    const step = `ln -sn taken-back "$place.fate" 2>/dev/null
-[ "$(readlink "$place.fate")" != taken-back ] || [ -d "$place.off" ] || mark "$place"`;
+    const step = `ln -sn taken-back "$position.fate" 2>/dev/null
+[ "$(readlink "$position.fate")" != taken-back ] || [ -d "$position.off" ] || mark "$position"`;
     return tasksAt(sweep.spec, (await this.markEach(sweep, tasks, step, signal)).join(','));
   }
 
-  /** Runs `step` among the marks of `pod-turn.sh`, with each task's `$place`. */
+  /** Runs `step` among the marks of `pod-turn.sh`, with each task's `$position`. */
   private async markEach(
     sweep: Run,
     tasks: number[],
@@ -109,7 +109,7 @@ export class Turns implements SweepControl {
   ): Promise<string[]> {
     const { shell, locate } = await sweepRoot(this.site, sweep, signal);
     const script = `${locate}mkdir -p "$root/jobs/$id/turns" && cd "$root/jobs/$id/turns" || exit
-for place in ${tasks.map((task) => placeOf(sweep.spec, task)).join(' ')}; do\n${step}\ndone`;
+for position in ${tasks.map((task) => positionOf(sweep.spec, task)).join(' ')}; do\n${step}\ndone`;
     return (await ask(shell, { script, signal })).map(({ name }) => name);
   }
 
@@ -122,7 +122,7 @@ for place in ${tasks.map((task) => placeOf(sweep.spec, task)).join(' ')}; do\n${
   ): Promise<boolean> {
     for (;;) {
       const lists = await this.readLists(sweep, signal);
-      const text = placesOf(sweep.spec, [...tasksAt(sweep.spec, textOf(lists, key)), ...tasks]);
+      const text = positionsOf(sweep.spec, [...tasksAt(sweep.spec, textOf(lists, key)), ...tasks]);
       if (!lists || (key === 'taken' && text.length >= LONGEST_VARIABLE)) return false;
       const body = { metadata: { resourceVersion: lists.metadata.resourceVersion }, stringData: { [key]: text } };
       try {

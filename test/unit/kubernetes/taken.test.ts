@@ -30,8 +30,8 @@ test.each([
 );
 
 test('tens of thousands of scattered indices fit in an annotation', () => {
-  const ids = Array.from({ length: 33_000 }, (_, place) => 3 * place + (Math.floor(place * Math.SQRT2) % 2));
+  const ids = Array.from({ length: 33_000 }, (_, position) => 3 * position + (Math.floor(position * Math.SQRT2) % 2));
   const annotations = idAnnotations({ sweep: { axes: [], only: formatRanges(ids) } });
   expect(JSON.stringify(annotations).length).toBeLessThan(20_000);
-  expect([...ids.keys(), ids.length].map((place) => idAt({ annotations }, place))).toEqual([...ids, -1]);
+  expect([...ids.keys(), ids.length].map((position) => idAt({ annotations }, position))).toEqual([...ids, -1]);
 });

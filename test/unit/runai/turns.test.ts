@@ -17,7 +17,7 @@ function workspace(root: string, marks: string[]) {
     const own = { root, scratch, id: 's', tasks: 4, parallel: 2, lease: 600, retries: 0, ...settings };
     const script = `${assignments({ ...own, termination_log: join(scratch, 'end') })}${podTurn}
       lists() { false; }; record_taken_back() { echo taken back; }
-      take_turn; task=$place dir=$root/jobs/s.$place; begin_turn; echo "runs $task"`;
+      take_turn; task=$position dir=$root/jobs/s.$position; begin_turn; echo "runs $task"`;
     const said = new Promise((resolve) => execFile('sh', ['-c', script], (_, stdout) => resolve(stdout.trim())));
     return { said, waits: () => until('the pod to wait', () => existsSync(join(scratch, 'waits'))) };
   };

@@ -1,7 +1,7 @@
 import type { SlurmCluster } from '../../../model/cluster.ts';
 import { arrayName } from '../../../model/native-name.ts';
 import type { JobSpec } from '../../../model/spec.ts';
-import { isArray, placeOf } from '../../../model/sweep.ts';
+import { isArray, positionOf } from '../../../model/sweep.ts';
 import { sweepIdOf } from '../../../model/tasks.ts';
 import { assignments } from '../../../text/shell-words.ts';
 import { compact } from '../../../transport/shell.ts';
@@ -21,7 +21,7 @@ export function resubmitScript(cluster: SlurmCluster, owed: Owed, isRemote: bool
   const { job, attempts, nativeId } = owed;
   const next = { ...job, id: sweepIdOf(job.id), after: undefined, spec: withoutConditions(job.spec) };
   const { optionWords, header, entry, overruled } = planSbatch(cluster, next);
-  const place = job.task === undefined ? 0 : placeOf(job.spec, job.task);
+  const position = job.task === undefined ? 0 : positionOf(job.spec, job.task);
   const variables = {
     own_id: job.id,
     attempts,
@@ -29,7 +29,7 @@ export function resubmitScript(cluster: SlurmCluster, owed: Owed, isRemote: bool
     needs_secrets: job.spec.secretNames.length > 0,
     is_remote: isRemote,
     index: job.task === undefined ? '' : isArray(job.spec) ? job.task : 0,
-    array_name: job.task === undefined ? '' : arrayName(sweepIdOf(job.id), { first: place, last: place }),
+    array_name: job.task === undefined ? '' : arrayName(sweepIdOf(job.id), { first: position, last: position }),
     last_array: job.spec.sweep?.maxParallel ? (lastLiveArray(job) ?? job.placement)?.nativeId.split('_')[0] : undefined,
     take_over: withHeader(header, takeOver),
   };

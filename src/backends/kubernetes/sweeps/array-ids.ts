@@ -18,7 +18,7 @@ export function idAnnotations(spec: JobSpec): Record<string, string> {
   const text = array ? (array.only ?? array.ids) : only;
   if (!text) return {};
   if (text.length <= LONGEST_PLAIN) return { [TASK_IDS]: text };
-  const steps = taskIds(spec).map((id, place, ids) => id - (ids[place - 1] ?? 0));
+  const steps = taskIds(spec).map((id, position, ids) => id - (ids[position - 1] ?? 0));
   return { [TASK_IDS]: PACKED + deflateRawSync(steps.join(' ')).toString('base64') };
 }
 

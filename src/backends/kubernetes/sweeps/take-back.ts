@@ -1,7 +1,7 @@
 import { isKind } from '../../../errors.ts';
 import { shortHash } from '../../../model/id.ts';
 import type { Run } from '../../../model/run.ts';
-import { placesOf, taskIds } from '../../../model/sweep.ts';
+import { positionsOf, taskIds } from '../../../model/sweep.ts';
 import { sleep } from '../../../system/time.ts';
 import { inTurns } from '../../../system/turns.ts';
 import { groupBy } from '../../../text/groups.ts';
@@ -58,8 +58,8 @@ export async function takeBackIndexes(
 ): Promise<number[]> {
   const { namespace, cluster } = site;
   const entry = (prefix: string, some: number[]): Record<string, string> => {
-    const places = placesOf(sweep.spec, some);
-    return { [prefix + shortHash(places)]: `${places}\n` };
+    const positions = positionsOf(sweep.spec, some);
+    return { [prefix + shortHash(positions)]: `${positions}\n` };
   };
   const before = await lookAt(site, sweep, signal);
   if (!before) return [];
@@ -138,10 +138,10 @@ async function barOnWorkspace(site: Site, sweep: Run, tasks: number[], outer?: A
   const signal = AbortSignal.any([AbortSignal.timeout(FOLDERS_PATIENCE_MS), ...(outer ? [outer] : [])]);
   try {
     const { shell, locate } = await sweepRoot(site, sweep, signal);
-    const places = placesOf(sweep.spec, tasks);
+    const positions = positionsOf(sweep.spec, tasks);
     // Reading the folder makes NFS look again.
-    const script = `${locate}list=$root/claims/$id.taken-${shortHash(places)}
-mkdir -p "$root/claims" && echo ${places} >"$root/claims/$id.$$" && mv -f "$root/claims/$id.$$" "$list" || exit
+    const script = `${locate}list=$root/claims/$id.taken-${shortHash(positions)}
+mkdir -p "$root/claims" && echo ${positions} >"$root/claims/$id.$$" && mv -f "$root/claims/$id.$$" "$list" || exit
 ls "$root/jobs" >/dev/null 2>&1
 for task in ${tasks.join(' ')}; do [ -d "$root/jobs/$id.$task" ] || mark "$task"; done`;
     return (await ask(shell, { script, signal })).map(({ name }) => Number(name));

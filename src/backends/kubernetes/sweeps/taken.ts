@@ -4,15 +4,15 @@ import { exitOf } from '../exit-record.ts';
 import { QUEUE_LABEL } from '../manifest.ts';
 import { conditionOf, type KubeJob, type Pod } from '../objects.ts';
 
-/** Starts the names of a Job's annotations that list, by their places, the tasks which are certain never to start in it. */
+/** Starts the names of a Job's annotations that list, by their positions, the tasks which are certain never to start in it. */
 export const TAKEN_ANNOTATION = 'sortie/taken-';
 
 /** The controller counts an index's earlier pods in these, and keeps each until it has made the next. */
 const FAILURE_COUNTS = ['job-index-failure-count', 'job-index-ignored-failure-count'];
 
 export function tasksNotedAsTaken(spec: JobSpec, job: KubeJob | undefined): number[] {
-  return Object.entries(job?.metadata.annotations ?? {}).flatMap(([name, places]) =>
-    name.startsWith(TAKEN_ANNOTATION) ? tasksAt(spec, places) : [],
+  return Object.entries(job?.metadata.annotations ?? {}).flatMap(([name, positions]) =>
+    name.startsWith(TAKEN_ANNOTATION) ? tasksAt(spec, positions) : [],
   );
 }
 

@@ -1,7 +1,7 @@
 import type { SlurmCluster } from '../../../../model/cluster.ts';
 import { arrayName, ownNameOf } from '../../../../model/native-name.ts';
 import type { Run } from '../../../../model/run.ts';
-import { placeOf } from '../../../../model/sweep.ts';
+import { positionOf } from '../../../../model/sweep.ts';
 import { sweepIdOf } from '../../../../model/tasks.ts';
 import { assignments } from '../../../../text/shell-words.ts';
 import { compact, type Section, sectionNamed } from '../../../../transport/shell.ts';
@@ -34,9 +34,9 @@ export function slurmInsight(cluster: SlurmCluster, root: Root): Dialect['insigh
 
 /** squeue's option for a job, or for the arrays that hold a sweep or a task. */
 function filterFor({ id, spec, task, placement }: Run): string {
-  const place = task === undefined ? undefined : placeOf(spec, task);
+  const position = task === undefined ? undefined : positionOf(spec, task);
   const arrays = placement?.arrays?.filter(
-    ({ first, last }) => place === undefined || (first <= place && place <= last),
+    ({ first, last }) => position === undefined || (first <= position && position <= last),
   );
   const names = arrays?.slice(0, 100).map((array) => arrayName(sweepIdOf(id), array)) ?? [];
   if (!names.length && ownNameOf(spec)) return `--jobs=${placement?.nativeId.split('_')[0]}`;
