@@ -3,7 +3,8 @@
 # the folder is ready, so that a job which is killed at any point gets them whole, and once.
 
 # Chooses from the `describe` lines on stdin, and puts "link " or "copy " before each. Of a series of numbered checkpoints
-# the newest is copied, as it may be half written, and is then written again. It exits 3 if the globs match nothing.
+# the newest is copied, as it may be half written, and is then written again. So are `ckpt_0`, `ckpt_1` and the like,
+# which may be ranks, folds or slots that are saved in place; and `epochs10` is a setting. It exits 3 if the globs match nothing.
 choose_inherited() {
   wanted=$wanted unwanted=$unwanted LC_ALL=C awk -F '|' '
     { match($0, /^[^|]*\|[^|]*\|[^|]*\|[^|]*\|/); path = substr($0, RLENGTH + 1); gsub("//n", "\n", path) }
@@ -11,16 +12,22 @@ choose_inherited() {
     { has_written = 1 }
     path !~ ENVIRON["wanted"] { next }
     { lines[++count] = $0 }
-    match(tolower(path), /(step|epoch|iter|iteration|checkpoint|ckpt|chkpt)s?[-_=\/]?[0-9]+/) {
+    match(tolower(path), /((step|epoch|iter|iteration)([-_=]|s?\/)?|(checkpoint|ckpt|chkpt)s?[-_=\/]?)[0-9]+/) {
+      is_vague[count] = tolower(substr(path, RSTART, 1)) == "c"
       series[count] = substr(path, 1, RSTART + RLENGTH - 1)
       match(series[count], /[0-9]+$/)
       number[count] = substr(series[count], RSTART) + 0
       series[count] = substr(series[count], 1, RSTART - 1)
       if (number[count] > newest[series[count]] + 0) newest[series[count]] = number[count]
+      has[series[count], number[count]] = 1
       is_large[count] = $1 ~ /^8/ && $2 >= 1048576
     }
     END {
-      for (at = 1; at <= count; at++) print (is_large[at] && number[at] < newest[series[at]] + 0 ? "link " : "copy ") lines[at]
+      for (at = 1; at <= count; at++) {
+        is_old = is_large[at] && number[at] < newest[series[at]] + 0
+        if (is_vague[at] && ((series[at], number[at] + 1) in has || (series[at], number[at] - 1) in has)) is_old = 0
+        print (is_old ? "link " : "copy ") lines[at]
+      }
       if (has_written && !count) exit 3
     }'
 }

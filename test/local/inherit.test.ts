@@ -71,6 +71,15 @@ describe.for(['dash', 'bash', 'busybox'])('under %s', (shell) => {
     expect(statSync(third.work('ckpt/step-9.pt')).mtimeMs).toBe(statSync(first.work('ckpt/step-9.pt')).mtimeMs);
   });
 
+  test('files that are numbered by rank or by a setting can still be saved in place', ({ world, expect }) => {
+    const inUse = ['ckpt_0.pt', 'ckpt_1.pt', 'epochs10.pt', 'epochs20.pt'];
+    const save = (names) => names.map((name) => `${MIB}${name}`).join(' && ');
+    run(world.root, shell, 'first', save([...inUse, 'checkpoint-500.pt', 'checkpoint-1000.pt']));
+    const second = run(world.root, shell, 'second', save(inUse), inPlace('first'));
+    expect([second.code, second.read('log')]).toEqual([0, '']);
+    expect(statSync(second.work('checkpoint-500.pt')).nlink).toBe(2);
+  });
+
   test('globs choose the files, and fail the job if they match none', ({ world, expect }) => {
     run(world.root, shell, 'first', `${TRAIN}; echo edited >input`);
     const some = run(world.root, shell, 'some', 'cat input', inPlace('first', { globs: ['ckpt', '!**/*-9.pt'] }));
