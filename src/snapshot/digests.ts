@@ -84,6 +84,11 @@ export async function commitDigests(project: string, commit: string): Promise<Di
   return new Map(records.filter(Boolean).map((record) => [pathOfRecord(record), record]));
 }
 
+/** The paths that are links, in a snapshot's digests or a commit's. */
+export function linksIn(digests: Digests): string[] {
+  return [...digests].flatMap(([path, digest]) => (/^(link|120000) /.test(digest) ? path : []));
+}
+
 /** Names that are no UTF-8 may read alike, and then share an entry. */
 function add(digests: Digests, path: string, isLink: boolean, mode: number, digest: string): void {
   const kind = isLink ? 'link' : mode & OWNER_RUNS ? 'program' : 'file';

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, rmSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'smol-toml';
 import { test, until } from '../support/world.ts';
@@ -71,6 +71,9 @@ test.concurrent('a step runs again for other settings, secrets or needed jobs, a
   expect(Object.keys(await ran(world))).toEqual(['train', 'eval']);
   expect(await ran(world, ['-e', 'A=1'])).toEqual({ eval: expect.stringContaining('in: env') });
   expect(await ran(world, ['--set', '+n=1'])).toEqual({ eval: expect.stringContaining('params') });
+  const hook = ['--on-pull', `touch ${world.root}/hooked`];
+  expect(await ran(world, hook)).toEqual({ eval: expect.stringContaining('--on-pull') });
+  expect([existsSync(join(world.root, 'hooked')), await ran(world, hook)]).toEqual([true, {}]);
   await world.json(['run', 'prep']);
   expect((await ran(world)).train).toContain('did not have this job of prep');
   writeFileSync(join(world.root, 'vars.env'), 'SPLIT=two\n');
@@ -176,4 +179,44 @@ test.concurrent('a step that was resumed to its end is reused', async ({ world, 
   expect((await world.json(['run', 'eval'])).exitCode).toBe(3);
   expect(await world.json(['resume'])).toMatchObject({ name: 'train', state: 'succeeded' });
   expect(Object.keys(await ran(world))).toEqual(['eval']);
+});
+
+test.concurrent('a step is reused after a resume with more time, or on another cluster', async ({ world, expect }) => {
+  world.configure({ clusters: { other: { type: 'local', root: join(world.root, 'other') } } });
+  const train = { ...STEPS.train, run: 'if [ -e half ]; then sh train.sh; else touch half; exit 3; fi', time: '1h' };
+  project(world, { train });
+  await world.json(['run', 'eval']);
+  await world.json(['resume', '--time', '2h', '--on', 'other']);
+  expect(Object.keys(await ran(world))).toEqual(['eval']);
+  project(world, { train: { ...train, time: '3h' } });
+  expect((await world.sortie(['run', 'eval', '--dry-run'])).stderr).toContain('train runs.');
+});
+
+test.concurrent('a step runs again once the name in --from means another job', async ({ world, expect }) => {
+  project(world, { base: { run: 'echo $$ >weights' } });
+  await world.json(['run', 'base']);
+  await ran(world, ['--from', 'base']);
+  expect(await ran(world, ['--from', 'base'])).toEqual({});
+  const { id } = await world.json(['run', 'base']);
+  expect(await ran(world, ['--from', 'base'])).toEqual({ eval: expect.stringContaining(`the folder of ${id}`) });
+});
+
+test.concurrent('beside its inputs, a step depends on all that it names, and on what links lead to', async ({
+  world,
+  expect,
+}) => {
+  const run = 'tar --version; sh "$PWD/prep.sh" --metrics score.py {{config}} -m pkg.main conf/a';
+  project(world, { prep: { ...STEPS.prep, run, params: { config: 'base.yaml' } } });
+  const files = ['prep.sh', 'score.py', 'base.yaml', 'pkg/main.py', 'store/b.txt', 'configs/a'];
+  for (const file of files.slice(1)) world.write({ [file]: '' });
+  symlinkSync('../store/b.txt', join(world.project, 'data/b.txt'));
+  symlinkSync('configs', join(world.project, 'conf'));
+  const { id } = await world.json(['run', 'prep']);
+  for (const file of [...files, 'notes.md']) {
+    const before = readFileSync(join(world.project, file), 'utf8');
+    world.write({ [file]: `${before}# edited\n` });
+    const { stderr } = await world.sortie(['run', 'eval', '--dry-run']);
+    expect(stderr).toContain(file === 'notes.md' ? 'prep is reused.' : `prep runs. ${file} has changed since ${id}.`);
+    world.write({ [file]: before });
+  }
 });

@@ -50,7 +50,7 @@ function findStep(context: Context, verb: Verb, word: string | undefined): JobRe
   const step = verb === 'resume' ? decidingStep(steps) : undefined;
   if (step) {
     context.note(
-      `This resumes the step ${step.name}. Once it has succeeded, the rest follows with: sortie run ${found.name}`,
+      `This resumes the step ${step.name}. Once it has succeeded, \`sortie run ${found.name}\` runs the rest. That starts ${step.name} afresh if its code or parameters have changed, or if only some of its tasks were resumed.`,
     );
     return context.find(step.job.id);
   }

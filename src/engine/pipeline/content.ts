@@ -1,13 +1,24 @@
+import type { Config, ResolvedJob } from '../../config/index.ts';
 import type { StepRequest } from '../../config/pipeline.ts';
 import { isKind } from '../../errors.ts';
-import { inputsOf } from '../../model/command-inputs.ts';
 import type { Submission } from '../../model/run.ts';
-import { commitDigests, type Digests, SnapshotReader } from '../../snapshot/digests.ts';
+import { commitDigests, type Digests, folderDigests, linksIn, SnapshotReader } from '../../snapshot/digests.ts';
 import { addingGlobs, globMatcher } from '../../text/globs.ts';
+import { readSource, snapshotRequest } from '../admit/freeze.ts';
 import type { Context } from '../context.ts';
+import { stepFiles } from './step-files.ts';
 
 /** What a job runs. A dry run takes no snapshot, and gives `digests` in its place. */
 export type Content = Pick<Submission, 'spec' | 'snapshot' | 'git'> & { digests?: Digests };
+
+export type Source = Omit<Content, 'spec'>;
+
+/** What a job would run now. It takes no snapshot. */
+export async function currentSource(context: Context, config: Config, { cluster, spec }: ResolvedJob): Promise<Source> {
+  const source = await readSource(context, spec);
+  if (spec.sync !== 'snapshot') return source;
+  return { ...source, digests: await folderDigests(snapshotRequest(config, cluster, spec), context.watcher) };
+}
 
 /** Compares the files that jobs were given. */
 export class Contents {
@@ -34,15 +45,13 @@ export class Contents {
     if (identityOf(now) !== undefined && identityOf(now) === identityOf(before)) return [];
     const [old, current] = [await this.digestsOf(before), await this.digestsOf(now)];
     if (!old || !current) return undefined;
-    const { spec } = now;
-    const named = new Set([...inputsOf(spec), ...(spec.prepare?.files ?? [])]);
-    const isListed = inputs?.globs.length === 0 ? () => false : globMatcher(inputs?.globs ?? []);
+    const counts = inputs && stepFiles(this.context.places.project, now.spec, inputs.globs, linksIn(current));
     return [...new Set([...old.keys(), ...current.keys()])]
-      .filter((path) => old.get(path) !== current.get(path) && (named.has(path) || isListed(path)))
+      .filter((path) => old.get(path) !== current.get(path) && (counts?.(path) ?? true))
       .sort();
   }
 
-  private async digestsOf({ spec, snapshot, git, digests }: Content): Promise<Digests | undefined> {
+  async digestsOf({ spec, snapshot, git, digests }: Content): Promise<Digests | undefined> {
     if (spec.sync !== 'git') return digests ?? (snapshot && this.snapshots.digests(snapshot));
     // A rebase may have taken the commit.
     const unlessGone = (error: unknown): undefined => {

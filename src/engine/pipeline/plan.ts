@@ -3,7 +3,7 @@ import type { StepRequest } from '../../config/pipeline.ts';
 import { type Admission, digestSecrets, targetsOf } from '../admit/index.ts';
 import { resolveRequest } from '../admit/request.ts';
 import type { Context } from '../context.ts';
-import { type Content, Contents } from './content.ts';
+import { Contents, type Source } from './content.ts';
 import { findReusable, type Verdict } from './reuse.ts';
 
 export interface ResolvedStep extends StepRequest {
@@ -11,8 +11,6 @@ export interface ResolvedStep extends StepRequest {
   /** The step that its `for_each` names. */
   forEach?: EarlierSweep;
 }
-
-export type Source = Omit<Content, 'spec'>;
 
 export interface PlannedStep extends ResolvedStep, Verdict {
   /** What it runs in each of its places. */

@@ -1,12 +1,11 @@
 import type { Config, ResolvedJob } from '../../config/index.ts';
 import type { StepRequest } from '../../config/pipeline.ts';
 import { variableForNeed } from '../../model/handoff.ts';
-import { folderDigests } from '../../snapshot/digests.ts';
-import { readSource, snapshotRequest } from '../admit/freeze.ts';
 import { type Validation, validateRequest } from '../checks/validate.ts';
 import type { Context } from '../context.ts';
 import { type DryRun, dryRunOf } from '../dry-run.ts';
-import { type PlannedStep, planSteps, resolveAdmissions, type Source, verdictText } from './plan.ts';
+import { currentSource, type Source } from './content.ts';
+import { type PlannedStep, planSteps, resolveAdmissions, verdictText } from './plan.ts';
 
 /** The request of each step that would run. All else is the last step's. */
 export async function dryRunSteps(
@@ -56,13 +55,7 @@ async function plan(
   requests: StepRequest[],
   isFresh: boolean,
 ): Promise<PlannedStep[]> {
-  const read = async ({ cluster, spec }: ResolvedJob): Promise<Source> => ({
-    ...(await readSource(context, spec)),
-    digests:
-      spec.sync === 'snapshot'
-        ? await folderDigests(snapshotRequest(config, cluster, spec), context.watcher)
-        : undefined,
-  });
+  const read = (place: ResolvedJob): Promise<Source> => currentSource(context, config, place);
   const steps = await resolveAdmissions(context, config, requests);
   const planned = await planSteps(context, steps, isFresh, (places) => Promise.all(places.map(read)));
   for (const step of planned) context.note(verdictText(step));
