@@ -53,6 +53,16 @@ describe.concurrent('resume', () => {
     expect([moved.cluster, moved.log]).toEqual(['other', 'other ckpt']);
   });
 
+  test("does not let the earlier job's version of a file hide an edit", async ({ world, expect }) => {
+    world.write({ conf: 'old\n', kept: 'old\n' });
+    const { id } = await world.json(['run', ...sh('cat conf kept; echo job | tee conf kept >ckpt; false')]);
+    world.write({ conf: 'mine\n', ckpt: 'of a trial on this machine\n' });
+    const resume = ['resume', id, '--current-code'];
+    expect(await world.sortie(resume)).toMatchObject(refused(expect, `Both you and ${id} have changed conf,`));
+    expect((await run(world, [...resume, '--checkpoint', '!conf'])).log).toBe('mine\njob');
+    expect((await run(world, [...resume, '--checkpoint', '**'])).log).toBe('job\njob');
+  });
+
   test('waits for a job only if asked to, and starts one that never ran afresh', async ({ world, expect }) => {
     const id = await world.submit(sh('[ -e ckpt ] && exec cat ckpt; echo saved >ckpt; echo ready; sleep 300'));
     await world.prints(id, 'ready');

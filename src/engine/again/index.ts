@@ -1,5 +1,5 @@
 /** The verbs that make a new job from an earlier one. */
-import { requireHonoured } from '../../config/index.ts';
+import { type ResolvedJob, requireHonoured } from '../../config/index.ts';
 import { checkOutputDir } from '../admit/freeze.ts';
 import { type Admission, targetsOf } from '../admit/index.ts';
 import { resolveLanes } from '../admit/lanes.ts';
@@ -57,7 +57,12 @@ export function validateAgain<Of extends Verb>(
 function submitAgain(verb: Verb, id: string | undefined, request: Request<Verb>, options: Options): Promise<Job> {
   return withContext(options, async (context) => {
     const again = await requestAgain(context, verb, id, request);
-    return toJob(context.ledger, await admitOnce(context, again.config, await admissionOf(context, again)));
+    const admission = await admissionOf(context, again);
+    if (request.currentCode) {
+      const { refuseEditedTwice } = await import('./edited-twice.ts');
+      await refuseEditedTwice(context, again.config, targetsOf(admission)[0] as ResolvedJob);
+    }
+    return toJob(context.ledger, await admitOnce(context, again.config, admission));
   });
 }
 

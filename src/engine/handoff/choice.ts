@@ -14,17 +14,21 @@ export function unmatchedIn(job: Pick<Submission, 'spec'>, handoff: Handoff, fou
   const [wanted, counts] = [wantedBy(job, handoff), wantedBy(job, { ...handoff, globs: [] })];
   // A next attempt that finds no checkpoint starts as it would have where it was.
   if (!wanted || !counts || handoff.continues) return new Map();
-  const written: [name: string, path: string][] =
-    'copies' in found
-      ? found.copies.map(({ folder, path }) => [folder, path])
-      : found.layers.flatMap(({ folders }) =>
-          [...folders].flatMap(([name, { files }]) => files.map(({ path }): [string, string] => [name, path])),
-        );
+  const written = writtenIn(found);
   const matched = new Set(written.flatMap(([name, path]) => (wanted(path) ? name : [])));
   const unmatched = new Map<string, string[]>();
   for (const [name, path] of written)
     if (!matched.has(name) && counts(path)) unmatched.set(name, [...(unmatched.get(name) ?? []), path].slice(0, 5));
   return unmatched;
+}
+
+/** Each file that was found, after the name of its job's folder. */
+export function writtenIn(found: Found): [name: string, path: string][] {
+  return 'copies' in found
+    ? found.copies.map(({ folder, path }) => [folder, path])
+    : found.layers.flatMap(({ folders }) =>
+        [...folders].flatMap(([name, { files }]) => files.map(({ path }): [string, string] => [name, path])),
+      );
 }
 
 export function nothingMatches({ id, globs = [] }: Handoff, some: string[]): Error {
