@@ -137,11 +137,11 @@ export const KEYS = {
     value: 'id',
     help: 'start once this job has ended, in any way (repeatable)',
   }),
-  /** The job whose folder on the cluster becomes `SORTIE_FROM`. */
+  /** The job, on any cluster, whose folder becomes `SORTIE_FROM`. */
   from: ownKey(label, never, {
     noVariable: true,
     value: 'id',
-    help: "set SORTIE_FROM to this job's folder on the cluster",
+    help: "set SORTIE_FROM to this job's folder, from any cluster",
   }),
   /** The job tables that run first, and hand on their folders. */
   needs: key(listOf(label), never, { scopes: ['job'] }),

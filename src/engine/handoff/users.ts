@@ -30,5 +30,5 @@ export async function noteIfInherited(context: Context, job: JobRecord): Promise
 
 function optionOf({ spec }: JobRecord, { into, isPerTask }: Handoff): string {
   if (into === WORK) return 'resume';
-  return isPerTask ? '--for-each' : spec.needs ? 'needs' : '--from';
+  return isPerTask ? '--for-each' : spec.needs ? 'its pipeline' : '--from';
 }
