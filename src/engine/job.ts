@@ -67,6 +67,8 @@ export interface Job {
   moves: boolean;
   /** For a job that may move, or has: where its attempts ran, oldest first. */
   stays: Stay[];
+  /** Why its latest attempt was not followed by a race, as its state might not travel. */
+  staysBecause: string | null;
   /** What the job finds in `SORTIE_PARAMS`. A sweep's tasks have their own on top. */
   params: Values;
   /** 0 unless the job is a sweep. */
@@ -138,6 +140,7 @@ function plainJob(record: JobRecord): Job {
     entrants: [],
     moves: false,
     stays: [],
+    staysBecause: null,
     steps: [],
     params: valuesFrom(paramsJson(record.spec, record.task)),
     taskCount: isSweep(record) ? taskCount(record.spec) : 0,

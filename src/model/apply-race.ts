@@ -31,6 +31,8 @@ export function applyToRace(raceId: string, race: Race, event: JobEvent, now: st
       return event.id === race.winner ? { ...race, isLaunched: true, isKeptOpen: event.isKeptOpen } : race;
     case 'leg-opened':
       return withLeg(raceId, race, event.leg, event.gone, now);
+    case 'stays':
+      return { ...race, staysBecause: event.because };
     case 'forfeited':
       if (!race.leg || race.winner !== event.id) return race;
       return {
@@ -68,5 +70,5 @@ function withLeg(raceId: string, race: Race, leg: Leg, gone: string[], now: stri
       .map((entry) => (entry === holder ? { id, submittedAt, lane, after } : entry)),
     ...furtherEntries(raceId, { ...race, leg }, others, now),
   ];
-  return { ...race, leg, entries, winner: undefined, caughtUpBy: undefined };
+  return { ...race, leg, entries, winner: undefined, caughtUpBy: undefined, staysBecause: undefined };
 }

@@ -15,6 +15,7 @@ export type RaceEvent =
   | { type: 'launched'; id: string; isKeptOpen: boolean }
   /** `gone` are earlier losers of which nothing is left. */
   | { type: 'leg-opened'; leg: Leg; gone: string[] }
+  | { type: 'stays'; because: string }
   /** The leg's winner has gone without running, so the leg goes on from this round. */
   | { type: 'forfeited'; id: string; round: number }
   | { type: 'settled' };

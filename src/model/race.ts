@@ -33,6 +33,8 @@ export interface Race {
   isSettled?: boolean;
   /** Whether each next attempt races too. `winner` is then the run that has the job, and unset while a leg is open. */
   moves?: boolean;
+  /** Why the winner's latest attempt was not followed by a race. */
+  staysBecause?: string;
   /** The latest. */
   leg?: Leg;
 }

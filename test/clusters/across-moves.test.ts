@@ -94,7 +94,12 @@ describe.concurrent('a job that moves', { timeout: 600_000 }, () => {
     ['max_attempts', counting(9, ['--max-attempts', '2']), { reason: 'timeout', exitCode: 124 }],
     [
       '--retries',
-      ['--requeue', '--retries', '1', ...sh('echo "0 $SORTIE_ATTEMPT $SORTIE_CLUSTER" >>"$RUNS"; sleep 3; exit 7')],
+      [
+        '--requeue',
+        '--retries',
+        '1',
+        ...sh('echo "0 $SORTIE_ATTEMPT $SORTIE_CLUSTER" | tee -a ckpt >>"$RUNS"; sleep 3; exit 7'),
+      ],
       { reason: 'exit', exitCode: 7 },
     ],
   ])('counts %s for the whole', async ([, args, ending], { world, track, circuit, expect }) => {

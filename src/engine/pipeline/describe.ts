@@ -36,7 +36,7 @@ export function describe(ledger: Lookup, record: LedgerRecord): Job {
     command: record.steps.map((step) => step.name).join(', '),
     params: jobs.at(-1)?.params ?? {},
     ...{ machine: null, nativeId: null, nativeName: null, remoteDir: null, attempt: 1, nodes: 1, interactive: false },
-    ...{ ports: [], entrants: [], moves: false, stays: [], taskCount: 0, tasks: [] },
+    ...{ ports: [], entrants: [], moves: false, stays: [], staysBecause: null, taskCount: 0, tasks: [] },
   };
 }
 

@@ -13,6 +13,8 @@ export interface Stay {
 interface Moves {
   moves: boolean;
   stays: Stay[];
+  staysBecause?: string;
+  detail?: string;
   collected?: boolean;
   removed?: boolean;
   lostResults?: string;
@@ -32,7 +34,11 @@ export function describeMoves(ledger: Lookup, race: RaceRecord, shown: JobRecord
   });
   // Without `checkpoint`, all that an earlier run wrote has travelled on.
   const lostResults = earlier.find((run) => run.spec.checkpoint && run.lostResults)?.lostResults;
+  const { state, detail } = shown.status;
+  const staysBecause = race.race.staysBecause && `It stays on ${last.cluster.name}, as ${race.race.staysBecause}`;
   return {
+    ...(staysBecause && !isFinal(state) && { staysBecause }),
+    ...(staysBecause && state === 'queued' && { detail: [detail, staysBecause].filter(Boolean).join(' ') }),
     moves: !isFinal(shown.status.state) && Boolean(race.isAdopted || !race.race.isSettled),
     stays,
     ...(earlier.some((run) => !run.collected && !run.removed && run.spec.checkpoint) && { collected: false }),

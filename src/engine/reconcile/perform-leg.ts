@@ -12,12 +12,18 @@ const FIRST_PAUSE_MS = 2000;
 /** A job may wait for days, and a cluster that is out of reach or refuses it must not be pestered for so long. */
 const LONGEST_PAUSE_MS = 600_000;
 
-/** Opens the race for the winner's next attempt, if its last is provably over. */
+/** Opens the race for the winner's next attempt, if its last is provably over and its state can travel. */
 export async function raceAgain(job: KeptJob, course: RealCourse, run: RunRecord, standing: string): Promise<void> {
   const { context, memory } = job;
   const { ledger } = context;
   const holder = await realHolder(context, run);
-  const leg = holder && (await openLeg(course, run.id, holder));
+  const mayLeave = async (): Promise<boolean> => {
+    const because = await (await import('../race/stays.ts')).whyStays(context, run);
+    if (because) await ledger.apply(job.record, { type: 'stays', because });
+    return !because;
+  };
+  const isWaiting = async (): Promise<boolean> => Boolean(await holder?.isWaiting()) && mayLeave();
+  const leg = holder && (await openLeg(course, run.id, { ...holder, isWaiting }));
   const race = ledger.reread(job.record as RaceRecord);
   if (leg && !race.cancelRequested && !isFinal(ledger.reread(run).status.state)) {
     // The first race's entries stay, as they tell where each lane leads.

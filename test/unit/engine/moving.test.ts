@@ -7,10 +7,16 @@ import { MovingCluster, Progress } from '../../support/simulation/moving-cluster
 const SEEDS = process.env.SORTIE_TEST_ALL ? 1500 : 25;
 const ATTEMPTS = 4;
 const ENV = { TOKEN: 'secret' };
-const present = vi.hoisted(() => ({ world: undefined, progress: undefined, stagingMs: undefined }));
+const present = vi.hoisted(() => ({
+  world: undefined,
+  progress: undefined,
+  stagingMs: undefined,
+  staysBecause: undefined,
+}));
 
 // The simulated clusters have no disks, and packing a folder would not keep to simulated time.
 vi.mock('../../../src/engine/admit/freeze.ts', () => ({ freeze: async (_, __, targets) => targets.map(() => ({})) }));
+vi.mock('../../../src/engine/race/stays.ts', () => ({ whyStays: async () => present.staysBecause }));
 vi.mock('../../../src/engine/handoff/index.ts', () => ({
   async stageHandoffs(context, job) {
     const { world, progress, stagingMs = world.between(100, 3000) } = present;
@@ -30,7 +36,7 @@ function moving(seed, work) {
   return simulate(seed, (world) => {
     const progress = new Progress();
     for (const name of ['a', 'b', 'pods']) world.clusters.set(name, new MovingCluster(world, name, progress, ATTEMPTS));
-    Object.assign(present, { world, progress, stagingMs: undefined });
+    Object.assign(present, { world, progress, stagingMs: undefined, staysBecause: undefined });
     const request = { name: 'job', on: 'a,b,pods', command: ['true'], requeue: true, secret: ['TOKEN'] };
     const start = () =>
       world.run(
@@ -79,6 +85,22 @@ test('each next attempt goes where there is room, and the job tells where each r
       ],
     });
     expect([[...progress.faults], a.busy, b.busy, hasKeeper(world), world.bugs]).toEqual([[], [], [], false, []]);
+  }));
+
+test('a job whose state would not travel stays, says why, and moves once it would', () =>
+  moving(8, async ({ world, progress, start, job, a, b, free, begun }) => {
+    free(a);
+    present.staysBecause = 'it has saved nothing.';
+    await start();
+    await begun(1);
+    free(b);
+    a.requeuedMs = () => 60_000;
+    await world.pass(30_000);
+    const why = 'It stays on a, as it has saved nothing.';
+    expect(await job()).toMatchObject({ state: 'queued', staysBecause: why, detail: expect.stringContaining(why) });
+    present.staysBecause = undefined;
+    await begun(3);
+    expect([placesOf(progress), (await job()).staysBecause]).toEqual([['a', 'a', 'b'], null]);
   }));
 
 test('no entrant is queued while its checkpoint travels, and the copy stops when the old run goes on', () =>
