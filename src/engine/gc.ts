@@ -11,7 +11,7 @@ import { sweepIdOf } from '../model/tasks.ts';
 import { removeUnusedPacks } from '../snapshot/index.ts';
 import { type Context, groupByCluster, type Options, withContext } from './context.ts';
 import { forgetFacts } from './race/course.ts';
-import { earlierRunsOf, isDecided, lastRunOr, raceOf, runsOf } from './race/entrants.ts';
+import { earlierRunsOf, isDecided, isFallback, lastRunOr, raceOf, runsOf } from './race/entrants.ts';
 import { reach } from './reach.ts';
 import { refresh } from './reconcile/observe.ts';
 import { logCopyBytes, publishLog } from './results/log-copy.ts';
@@ -102,11 +102,15 @@ async function cleanCluster(
     const backend = await context.backend(cluster);
     await refresh(context, records);
     const current: RunRecord[] = [];
+    const isNeeded = (run: RunRecord): boolean => isFallback(context.ledger, run);
     for (const known of records)
       current.push(
         options.force ? await giveUpIfOver(context, backend, known, options.dryRun) : context.ledger.reread(known),
       );
-    const clearances = await clearForRemoval(context, backend, current, { force: options.force });
+    for (const run of current.filter((each) => isFinal(each.status.state) && isNeeded(each)))
+      result.kept.push({ id: publicId(run), cluster: cluster.name, why: 'its job may have to go on from this folder' });
+    const free = current.filter((each) => !isFinal(each.status.state) || !isNeeded(each));
+    const clearances = await clearForRemoval(context, backend, free, { force: options.force });
     if (!options.dryRun && !options.force) for (const clearance of clearances) await noteVerified(context, clearance);
     if (!options.dryRun) await removeCleared(backend, clearances);
     for (const { record, hold, losses } of clearances) {

@@ -40,6 +40,13 @@ export function applyToRace(raceId: string, race: Race, event: JobEvent, now: st
         winner: undefined,
         leg: { ...race.leg, round: event.round },
       };
+    case 'fell-back': {
+      if (!race.leg || race.winner !== event.id || race.isSettled) return race;
+      const leg = { ...race.leg, after: race.leg.after + 1, round: event.round };
+      const without = { ...changing(event.id, () => ({ hadJob: true, isUnfit: true })), leg };
+      const further = furtherEntries(raceId, without, fitLanes(without), now);
+      return { ...without, entries: [...without.entries, ...further], winner: undefined, caughtUpBy: undefined };
+    }
     case 'settled':
       // Another keeper may have opened a leg since this was concluded.
       return race.leg && !race.winner ? race : { ...race, isSettled: true };
@@ -62,7 +69,7 @@ function withWinner(race: Race, winner: string | undefined): Race {
 function withLeg(raceId: string, race: Race, leg: Leg, gone: string[], now: string): Race {
   const holder = race.entries.find(({ id }) => id === leg.holder);
   if (!holder || race.winner !== holder.id || race.isSettled || leg.after <= (race.leg?.after ?? 0)) return race;
-  const others = [...race.lanes.keys()].filter((lane) => lane !== holder.lane);
+  const others = fitLanes(race).filter((lane) => lane !== holder.lane);
   const { id, submittedAt, lane, after } = holder;
   const entries = [
     ...race.entries
@@ -71,4 +78,8 @@ function withLeg(raceId: string, race: Race, leg: Leg, gone: string[], now: stri
     ...furtherEntries(raceId, { ...race, leg }, others, now),
   ];
   return { ...race, leg, entries, winner: undefined, caughtUpBy: undefined, staysBecause: undefined };
+}
+
+function fitLanes({ lanes, entries }: Race): number[] {
+  return [...lanes.keys()].filter((lane) => !entries.some((entry) => entry.lane === lane && entry.isUnfit));
 }

@@ -18,4 +18,6 @@ export type RaceEvent =
   | { type: 'stays'; because: string }
   /** The leg's winner has gone without running, so the leg goes on from this round. */
   | { type: 'forfeited'; id: string; round: number }
+  /** The leg's winner has used an attempt on a false start, so the holder's files race for the next, from this round. */
+  | { type: 'fell-back'; id: string; round: number }
   | { type: 'settled' };

@@ -72,6 +72,8 @@ export interface Entry {
   after?: number;
   /** It has run the job, which has since moved on. */
   hadJob?: boolean;
+  /** It won a leg and could not start the job's program, so its lane is not entered again. */
+  isUnfit?: boolean;
   /** Its cluster as that turned out to be, while files may be staged there for it. */
   stagedOn?: Cluster;
   /** Why it could not be sent at the last try. It is tried again. */

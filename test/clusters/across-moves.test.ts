@@ -111,6 +111,42 @@ describe.concurrent('a job that moves', { timeout: 600_000 }, () => {
     expect(new Set(circuit.notes().map((note) => note[0]))).toEqual(new Set(['1', '2']));
   });
 
+  test.for([
+    ['beta', { setup: 'false' }, 'setup failed'],
+    ['kube', { setup: 'PATH=/nowhere' }, 'not found'],
+  ])(
+    'goes on without %s, where it cannot start (%#)',
+    async ([place, settings, why], { world, track, circuit, expect }) => {
+      track[place].configure(settings);
+      const id = await startedOn({ world, circuit }, 'alpha', ['--on', `alpha,${place}`, ...counting(2)]);
+      const waiting = world.start(['wait', id]);
+      await becomes(world, id, isQueuedOn(place));
+      await circuit.open(place);
+      await becomes(world, id, (job) => job.attempt === 3 && isQueuedOn('alpha')(job));
+      await world.json(['pull', id]);
+      expect((await world.json(['gc', '--force'])).removed).toEqual([]);
+      await circuit.open('alpha');
+      const { code, stderr } = await waiting.done;
+      expect([code, world.output(id, 'ckpt/count')], stderr).toEqual([0, '10\n']);
+      expect(world.output(id, 'sortie.log')).toMatch(
+        new RegExp(`^${logOf(1)}sortie: attempt 2\\n.*${why}.*\\nsortie: attempt 3\\nstep 6\\n`, 's'),
+      );
+      expect(placesOf(await world.json(['status', id]))).toEqual(['1-1 alpha', `2-2 ${place}`, '3-3 alpha']);
+      await track.settled();
+      expect(await world.json(['gc'])).toMatchObject({ kept: [], failed: [] });
+    },
+  );
+
+  test('stays if its checkpoint is behind a link', async ({ world, track, circuit, expect }) => {
+    await track.alpha.admin(`mkdir -m 777 ${track.alpha.dir}/saved`);
+    track.alpha.configure({ links: { ckpt: `${track.alpha.dir}/saved` } });
+    const id = await startedOn({ world, circuit }, 'alpha', ['--on', 'alpha,beta', ...counting(2)]);
+    await circuit.open('beta');
+    expect((await becomes(world, id, (job) => job.staysBecause)).staysBecause).toContain('written ckpt/count');
+    await circuit.open('alpha');
+    expect([(await world.json(['wait', id])).exitCode, circuit.notes()]).toEqual([0, inTurn('alpha', 'alpha')]);
+  });
+
   test('requeues where it is with no keeper, though another place has room', async ({
     world,
     track,

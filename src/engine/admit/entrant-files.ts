@@ -1,11 +1,11 @@
 import { SortieError } from '../../errors.ts';
-import { type Handoff, WORK } from '../../model/handoff.ts';
+import { type Handoff, inheritanceOf, WORK } from '../../model/handoff.ts';
 import type { RaceRecord, RunRecord } from '../../model/record.ts';
 import type { Submission } from '../../model/run.ts';
 import { keepsFiles } from '../../model/workspace.ts';
 import type { Context } from '../context.ts';
 import { discardHandoffs, stageHandoffs } from '../handoff/index.ts';
-import { type EntrantState, entrantsOf } from '../race/entrants.ts';
+import { type EntrantState, earlierRunsOf, entrantsOf } from '../race/entrants.ts';
 
 /** How often a copy for an entrant looks whether the race still needs it. */
 const STAGING_LOOK_MS = 500;
@@ -26,7 +26,8 @@ export function draftEntrant({ ledger }: Context, race: RaceRecord, { entry, lan
   const entrant = { id: race.id, submittedAt: race.submittedAt, moves: race.race.moves, after };
   // The latest run that has had the job, for an entry of any leg.
   const holder = entrantsOf(ledger, race).findLast(
-    ({ entry: its }) => (its.hadJob || its.id === race.race.leg?.holder) && (its.after ?? 0) < (after ?? 0),
+    ({ entry: its }) =>
+      (its.hadJob || its.id === race.race.leg?.holder) && !its.isUnfit && (its.after ?? 0) < (after ?? 0),
   )?.record;
   // What a first run has inherited counts as written by it, and so travels on with the checkpoint.
   const own = (race.handoffs ?? []).flatMap((handoff) =>
@@ -59,7 +60,19 @@ export async function stageUnless(context: Context, job: Submission, isTooLate: 
   const watch = async (): Promise<void> => {
     while (!isTooLate()) await inner.clock.sleep(STAGING_LOOK_MS, inner.signal);
   };
-  const steps = [stageHandoffs(inner, job), watch()];
+  const steps = [stage(inner, job), watch()];
   const [staging] = await Promise.allSettled(steps.map((step) => step.finally(() => over.abort())));
   if (staging?.status === 'rejected') throw staging.reason;
+}
+
+async function stage(context: Context, job: Submission): Promise<void> {
+  const { ledger } = context;
+  await stageHandoffs(context, job);
+  const checkpoint = inheritanceOf(job);
+  const holder = checkpoint?.continues && ledger.related(checkpoint, checkpoint);
+  if (!holder) return;
+  const failed = earlierRunsOf(ledger, holder).filter(
+    (run) => (run.entrant?.after ?? 0) > (holder.entrant?.after ?? 0),
+  );
+  if (failed.length) await (await import('../race/failed-log.ts')).stageFailedLog(context, job, failed);
 }

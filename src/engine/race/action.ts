@@ -7,7 +7,7 @@ export type RaceAction =
   | { type: 'enter' | 'enter-later' | 'unstage-entrant'; entrant: string }
   /** `standing` is what the ledger says of the run that has the job. It is asked once for each. */
   | { type: 'open-leg' | 'look-at-holder'; run: RunRecord; standing: string }
-  | { type: 'watch-gate' | 'look-at-gate' | 'launch' | 'discard' | 'forfeit'; run: RunRecord }
+  | { type: 'watch-gate' | 'look-at-gate' | 'launch' | 'discard' | 'forfeit' | 'fall-back'; run: RunRecord }
   | { type: 'open-gate'; run: RunRecord; instance: string }
   | { type: 'decide'; sightings: string }
   /** Of an adopted race, in place of deciding it. */

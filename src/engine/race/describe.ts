@@ -36,7 +36,9 @@ const LIVE: Entrant['state'][] = ['submitting', 'queued', 'starting', 'waiting',
 export function describeEntrants(ledger: Lookup, record: RaceRecord): Entrant[] {
   const { race } = record;
   const earlier = new Set(earlierRunsOf(ledger, record).map(({ id }) => id));
-  const entrants = entrantsOf(ledger, record).filter((each) => !earlier.has(each.entry.id) || isLive(each));
+  const all = entrantsOf(ledger, record);
+  const unfit = all.filter(({ entry }) => entry.isUnfit);
+  const entrants = all.filter((each) => !earlier.has(each.entry.id) || isLive(each));
   const latest = latestOf(entrants.filter(({ entry }) => isInLeg(race, entry)));
   const shown = entrants.filter((each) => each.entry.id !== race.winner && (latest.includes(each) || isLive(each)));
   const absent = { nativeId: null, stale: false, home: false };
@@ -48,6 +50,12 @@ export function describeEntrants(ledger: Lookup, record: RaceRecord): Entrant[] 
       stale: entrant.record?.staleBecause !== undefined,
       home: entrant.entry.id === race.leg?.holder || entrant.record?.entrant?.claim !== undefined,
     })),
+    ...unfit.map((entrant) => ({
+      name: entrant.lane.name,
+      ...absent,
+      state: 'ended' as const,
+      detail: whyUnfit(entrant),
+    })),
     ...race.excluded.map(({ name, refusal }) => ({ name, ...absent, ...refused(race, name, refusal) })),
     ...(race.switchedOff ?? []).map((name) => ({
       name,
@@ -56,6 +64,12 @@ export function describeEntrants(ledger: Lookup, record: RaceRecord): Entrant[] 
       detail: 'It has enabled = false.',
     })),
   ];
+}
+
+function whyUnfit({ record }: EntrantState): string {
+  const { attempt, detail, commandCode } = record?.status ?? {};
+  const why = detail ?? `Its command ended at once with ${commandCode}. The log says why.`;
+  return `Attempt ${attempt} could not start there, so the job goes on without it. ${why}`;
 }
 
 interface RaceStanding {

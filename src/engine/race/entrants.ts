@@ -2,6 +2,7 @@ import { type Entry, isInLeg, type Lane } from '../../model/race.ts';
 import type { JobRecord, Lookup, RaceRecord, RunRecord } from '../../model/record.ts';
 import { shardsOf } from '../../model/shards.ts';
 import { isFinal } from '../../model/status.ts';
+import { fallsBack, isFalseStart } from './false-start.ts';
 
 /** An entry with all that the ledger knows of it. It has a `record` once its cluster has answered. */
 export interface EntrantState {
@@ -44,7 +45,8 @@ export function winnerOr(ledger: Lookup, record: JobRecord): JobRecord {
     const { winner, leg, entries } = race.race;
     if (known.kind !== 'race') {
       const { id, status } = known;
-      if (id === winner) return (race.isAdopted ? status.hasMoved : hasForfeited(known)) ? race : known;
+      if (id === winner)
+        return (race.isAdopted ? status.hasMoved : hasForfeited(known) || fallsBack(race, known)) ? race : known;
       if (id !== leg?.holder && !status.hasMoved && !entries.some((entry) => entry.id === id && entry.hadJob))
         return known;
     }
@@ -76,6 +78,22 @@ export function earlierRunsOf(ledger: Lookup, record: JobRecord): RunRecord[] {
   return entrantsOf(ledger, race)
     .flatMap(({ entry, record: run }) => (run && run.id !== last && (entry.hadJob || run.status.hasMoved) ? run : []))
     .sort((a, b) => (b.entrant?.after ?? 0) - (a.entrant?.after ?? 0));
+}
+
+/** The run that has a job's checkpoint. After a false start, that is the one which it had come from. */
+export function lastWorkerOr(ledger: Lookup, record: JobRecord): JobRecord {
+  if (!isFalseStart(record)) return record;
+  return earlierRunsOf(ledger, record).find((run) => !isFalseStart(run)) ?? record;
+}
+
+/** Whether the job's next attempt may yet have to start from this run's folder, or with its log. */
+export function isFallback(ledger: Lookup, run: JobRecord): boolean {
+  const race = raceOf(ledger, run);
+  if (!race?.race.leg || race.race.isSettled) return false;
+  const { leg } = race.race;
+  const shown = winnerOr(ledger, race);
+  const isUnproven = shown.kind === 'race' || (!isFinal(shown.status.state) && shown.status.attempt <= leg.after + 1);
+  return isUnproven && (run.id === leg.holder || isFalseStart(run));
 }
 
 /** The race of a job that may yet move, and else as `winnerOr`. A cancel must reach it, and not only its present run. */

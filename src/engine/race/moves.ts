@@ -26,7 +26,9 @@ export function describeMoves(ledger: Lookup, race: RaceRecord, shown: JobRecord
   if (!race.race.moves) return { moves: false, stays: [] };
   const last = lastRunOr(ledger, race);
   const earlier = earlierRunsOf(ledger, race);
-  const runs = [...earlier.toReversed(), ...(isRun(last) ? [last] : [])];
+  const runs = [...earlier, ...(isRun(last) ? [last] : [])].sort(
+    (a, b) => (a.entrant?.after ?? 0) - (b.entrant?.after ?? 0),
+  );
   const stays = runs.map((run, index): Stay => {
     const firstAttempt = (run.entrant?.after ?? 0) + 1;
     const lastAttempt = Math.max(firstAttempt, runs[index + 1]?.entrant?.after ?? lastStarted(run));

@@ -21,7 +21,7 @@ export interface Course {
 /** `isOver` is what was known before the gate was looked at. `hasNeverRun` holds for all of its instances, and for good. */
 export type Sighting = Gate & { isOver: boolean; hasNeverRun?: boolean };
 
-const NOBODY = 'nobody';
+export const NOBODY = 'nobody';
 type Outcome = 'won' | 'void';
 
 export async function currentRound(course: Course): Promise<number> {

@@ -12,6 +12,7 @@ import {
   isUnsent,
   latestOf,
 } from '../race/entrants.ts';
+import { fallsBack } from '../race/false-start.ts';
 import { sightingsOf } from '../race/sightings.ts';
 import type { Action, View } from './action.ts';
 import { whileHeld } from './next-held-race.ts';
@@ -105,6 +106,7 @@ function afterDecision(job: RaceRecord, entrants: EntrantState[], view: View): A
   const actions = losers.flatMap((each) => clearing(each, view));
   if (winner && hasForfeited(winner))
     return [...actions, { type: winner.removed ? 'forfeit' : 'discard', run: winner }];
+  if (winner && fallsBack(job, winner)) return [...actions, { type: 'fall-back', run: winner }];
   const owed = cancelRequested ? cancelling(winner) : [];
   const needsKeeper = winner && !(race.isLaunched && (race.isKeptOpen || isFinal(winner.status.state)));
   if (needsKeeper) {

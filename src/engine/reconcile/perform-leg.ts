@@ -1,3 +1,4 @@
+import { isKind } from '../../errors.ts';
 import { isInLeg, type Leg } from '../../model/race.ts';
 import type { RaceRecord, RunRecord } from '../../model/record.ts';
 import { isFinal } from '../../model/status.ts';
@@ -5,7 +6,7 @@ import { backoff } from '../../system/time.ts';
 import type { RealCourse } from '../race/course.ts';
 import { entrantsOf } from '../race/entrants.ts';
 import { realHolder } from '../race/holder.ts';
-import { openLeg } from '../race/protocol.ts';
+import { currentRound, NOBODY, openLeg } from '../race/protocol.ts';
 import type { KeptJob } from './kept-job.ts';
 
 const FIRST_PAUSE_MS = 2000;
@@ -34,6 +35,19 @@ export async function raceAgain(job: KeptJob, course: RealCourse, run: RunRecord
     await ledger.apply(race, { type: 'leg-opened', leg, gone });
   }
   memory.racedFor = standing;
+}
+
+/** Goes on without a winner that has made a false start. It is barred first, as Kueue may yet give it another pod. */
+export async function fallBack({ context, record }: KeptJob, course: RealCourse, run: RunRecord): Promise<void> {
+  const { ledger, signal } = context;
+  const { legs } = (await context.backend(run.cluster)).gates;
+  const owner = await legs?.claim(run, run.status.attempt, NOBODY, signal).catch((error) => {
+    // It may have failed for want of a folder.
+    if (!isKind(error, 'cluster')) throw error;
+  });
+  // It has been cancelled, or has started again.
+  if (owner === run.id) await ledger.apply(record, { type: 'cancel-requested' });
+  else await ledger.apply(record, { type: 'fell-back', id: run.id, round: (await currentRound(course)) + 1 });
 }
 
 export async function lookAtHolder({ record, memory }: KeptJob, course: RealCourse, standing: string): Promise<void> {

@@ -13,7 +13,7 @@ import { currentRound, decide, type Sighting } from '../race/protocol.ts';
 import { sightingsOf } from '../race/sightings.ts';
 import type { Action } from './action.ts';
 import type { KeptJob } from './kept-job.ts';
-import { enterLater, lookAtHolder, pauseAfterSetback, raceAgain } from './perform-leg.ts';
+import { enterLater, fallBack, lookAtHolder, pauseAfterSetback, raceAgain } from './perform-leg.ts';
 
 /** How long a decision may keep failing before the user is told. */
 const PATIENCE_MS = 3000;
@@ -35,6 +35,8 @@ export async function performForRace(context: Context, job: KeptJob, action: Act
         id: action.run.id,
         round: (await currentRound(course)) + 1,
       });
+    case 'fall-back':
+      return fallBack(job, course, action.run);
     case 'look-at-holder':
       return lookAtHolder(job, course, action.standing);
     case 'watch-gate':

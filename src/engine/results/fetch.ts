@@ -12,6 +12,7 @@ import type { Context } from '../context.ts';
 import { drainLog, follow, type LogSink, retrying } from '../follow.ts';
 import { type Job, toJob } from '../job.ts';
 import { whileAttached } from '../keeper/attached.ts';
+import { isFallback } from '../race/entrants.ts';
 import type { Choice } from './choose.ts';
 import { type Collected, collectOutputs } from './collect.ts';
 import { flushLogCopy, logCopyBytes, type OnLog, replayLogCopy, withLogCopy } from './log-copy.ts';
@@ -121,6 +122,7 @@ export async function releaseIfDownloaded(context: Context, backend: Backend, kn
   const isFetched = (record.collected || record.lostResults) && isFinal(record.status.state);
   if (!backend.files.release || record.released || record.removed || !isFetched || record.task !== undefined)
     return record;
+  if (isFallback(context.ledger, record)) return record;
   const stays = `${publicId(record)} stays on ${record.cluster.name}`;
   try {
     // A script may move such results the moment that they are whole, and a pod would then hold its GPUs for them.

@@ -19,6 +19,9 @@ export class MovingCluster extends FakeCluster {
   attemptMs = () => this.world.between(500, 5000);
   requeuedMs = () => this.world.between(0, 12_000);
 
+  /** Whether a run that comes here fails in its setup. */
+  isUnfit = false;
+
   constructor(world, name, progress, needed) {
     super(world, name);
     Object.assign(this, { progress, needed });
@@ -64,6 +67,10 @@ export class MovingCluster extends FakeCluster {
     if (job.started !== progress.attempts.length + 1) progress.faults.add('the attempts were miscounted');
     progress.attempts.push({ id: publicId(job.run), cluster: this.name, at: world.now });
     job.isRunning = true;
+    if (this.isUnfit && entrant.after) {
+      this.stopCommand(job);
+      return this.end(job, 'failed', { reason: 'setup' });
+    }
     world.after(this.attemptMs(), () => job.isRunning && this.endAttempt(job));
   }
 

@@ -17,6 +17,7 @@ const present = vi.hoisted(() => ({
 // The simulated clusters have no disks, and packing a folder would not keep to simulated time.
 vi.mock('../../../src/engine/admit/freeze.ts', () => ({ freeze: async (_, __, targets) => targets.map(() => ({})) }));
 vi.mock('../../../src/engine/race/stays.ts', () => ({ whyStays: async () => present.staysBecause }));
+vi.mock('../../../src/engine/race/failed-log.ts', () => ({ stageFailedLog: async () => {} }));
 vi.mock('../../../src/engine/handoff/index.ts', () => ({
   async stageHandoffs(context, job) {
     const { world, progress, stagingMs = world.between(100, 3000) } = present;
@@ -101,6 +102,25 @@ test('a job whose state would not travel stays, says why, and moves once it woul
     present.staysBecause = undefined;
     await begun(3);
     expect([placesOf(progress), (await job()).staysBecause]).toEqual([['a', 'a', 'b'], null]);
+  }));
+
+test('a place whose setup fails is left out from then on, and the job never reads as over', () =>
+  moving(9, async ({ world, progress, start, job, a, b, free, begun }) => {
+    free(a);
+    b.isUnfit = true;
+    await start();
+    await begun(1);
+    free(b);
+    await begun(2);
+    for (let looks = 0; looks < 40; looks++) {
+      expect((await job()).exitCode).toBe(null);
+      await world.pass(500);
+    }
+    const { entrants } = await job();
+    expect(entrants.find(({ name }) => name === 'b')).toMatchObject({ state: 'ended' });
+    expect(entrants.filter(({ state }) => state === 'queued')).toHaveLength(2);
+    await world.run((options) => cancel(['job'], options));
+    expect([(await job()).state, placesOf(progress), [...progress.faults]]).toEqual(['cancelled', ['a', 'b'], []]);
   }));
 
 test('no entrant is queued while its checkpoint travels, and the copy stops when the old run goes on', () =>
