@@ -1,3 +1,4 @@
+import { type Handoff, WORK } from '../../model/handoff.ts';
 import { type Entry, isInLeg, type Lane } from '../../model/race.ts';
 import type { JobRecord, Lookup, RaceRecord, RunRecord } from '../../model/record.ts';
 import { shardsOf } from '../../model/shards.ts';
@@ -84,6 +85,14 @@ export function earlierRunsOf(ledger: Lookup, record: JobRecord): RunRecord[] {
 export function lastWorkerOr(ledger: Lookup, record: JobRecord): JobRecord {
   if (!isFalseStart(record)) return record;
   return earlierRunsOf(ledger, record).find((run) => !isFalseStart(run)) ?? record;
+}
+
+/** The runs before `last` that may have files which a handoff takes, and which did not travel with the checkpoint. */
+export function runsLeftBehind(ledger: Lookup, last: JobRecord, { into, globs, continues }: Handoff): RunRecord[] {
+  if (continues || !last.entrant?.after) return [];
+  const mayHaveMore = ({ spec: { checkpoint } }: RunRecord): boolean =>
+    Boolean(checkpoint?.length) && (into !== WORK || String(globs) !== String(checkpoint));
+  return earlierRunsOf(ledger, last).filter((run) => run.id !== last.id && !isFalseStart(run) && mayHaveMore(run));
 }
 
 /** Whether the job's next attempt may yet have to start from this run's folder, or with its log. */
