@@ -113,7 +113,7 @@ describe.concurrent('a job that moves', { timeout: 600_000 }, () => {
 
   test.for([
     ['beta', { setup: 'false' }, 'setup failed'],
-    ['kube', { setup: 'PATH=/nowhere' }, 'not found'],
+    ['kube', { image: 'testbed.local/bash:1', setup: 'PATH=/nowhere' }, 'not found'],
   ])(
     'goes on without %s, where it cannot start (%#)',
     async ([place, settings, why], { world, track, circuit, expect }) => {

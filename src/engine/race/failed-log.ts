@@ -1,9 +1,8 @@
 import { FolderMissing } from '../../backends/backend.ts';
+import { hasWholeLog } from '../../backends/handoff/history.ts';
 import { StagingFolder } from '../../backends/handoff/staging.ts';
 import type { RunRecord } from '../../model/record.ts';
 import type { Submission } from '../../model/run.ts';
-import { quote } from '../../text/shell-words.ts';
-import { ask } from '../../transport/shell.ts';
 import type { Context } from '../context.ts';
 import { disksOf } from '../handoff/find.ts';
 import { transfer } from '../transfer/index.ts';
@@ -17,10 +16,8 @@ export async function stageFailedLog(context: Context, job: Submission, failed: 
       if (error instanceof FolderMissing) return [];
       throw error;
     });
-    if (!root) continue;
+    if (!root || !(await hasWholeLog(root, run, signal))) continue;
     const path = `${root.path}/jobs/${run.id}`;
-    const script = `[ ! -e ${quote(`${path}/started`)} ] || [ ! -e ${quote(`${path}/log`)} ] || mark log\n`;
-    if (!(await ask(root.shell, { script, signal })).length) continue;
     const disks = await disksOf(context, job.cluster);
     const folder = new StagingFolder(await disks.rootFor(job, context.watcher), job.id, signal);
     await transfer(context, { ...root, path }, folder.placeOf('history'), { paths: ['log'] });
