@@ -13,6 +13,7 @@ import { keepsFiles } from '../../model/workspace.ts';
 import { projectPrefix } from '../../runner/job-files.ts';
 import { groupBy } from '../../text/groups.ts';
 import { formatRanges } from '../../text/ranges.ts';
+import { runsLeftBehind } from '../race/entrants.ts';
 import { hasTaskFolders, originsOf, sourceOf } from './origins.ts';
 
 /** An earlier job whose files a spec asks for. */
@@ -71,7 +72,7 @@ export function linkHandoffs(ledger: Lookup, job: Submission, sources: Source[],
       );
     // The runner cannot follow a job that never started to the one that it was to resume.
     const isIndirect =
-      origins.some(({ run }) => run.id !== sweepIdOf(id)) ||
+      origins.some(({ run }) => run.id !== sweepIdOf(id) || runsLeftBehind(ledger, run, handoff).length) ||
       (into === WORK && unstarted.length > 0 && record.spec.resumes !== undefined && isRun(record));
     const hasRoom = !readsOneInPlace(job.cluster) || inPlace.size === 0 || inPlace.has(id);
     if (anywhere || isIndirect || !hasRoom || !canReadInPlace(job, record, by)) return travelling(job, record, handoff);

@@ -6,7 +6,7 @@ import { isFinal } from '../../model/status.ts';
 import { isArray, taskIds } from '../../model/sweep.ts';
 import { isSweep, sweepIdOf } from '../../model/tasks.ts';
 import { groupBy } from '../../text/groups.ts';
-import { winnerOr } from '../race/entrants.ts';
+import { lastWorkerOr, winnerOr } from '../race/entrants.ts';
 
 /** One job folder that a handoff takes files from. */
 export interface Part {
@@ -57,7 +57,7 @@ export function originsOf(ledger: Lookup, { spec }: Pick<Submission, 'spec'>, ha
   };
   const tasks = hasTaskFolders(source) ? taskIds(handoff.isPerTask ? spec : source.spec) : [undefined];
   const parts = tasks.map((task) => {
-    const record = bearerOf(task === undefined ? source : taskOf(source, task));
+    const record = bearerOf(task === undefined ? lastWorkerOr(ledger, source) : taskOf(source, task));
     // The tasks of an array share its folder.
     return { record, part: { name: isArray(record.spec) ? sweepIdOf(record.id) : record.id, task } };
   });

@@ -10,6 +10,8 @@ import { publicId } from '../../model/race.ts';
 import type { Submission } from '../../model/run.ts';
 import { isFinal } from '../../model/status.ts';
 import type { Context } from '../context.ts';
+import { runsLeftBehind } from '../race/entrants.ts';
+import { stageLeftBehind } from '../race/left-behind.ts';
 import { transfer } from '../transfer/index.ts';
 import { nothingMatches, unmatchedIn, wantedBy } from './choice.ts';
 import { donorsFor } from './donors.ts';
@@ -44,8 +46,9 @@ export class Staging {
     const { context, handoff, folder } = this;
     const ofTasks = parts.flatMap((part) => (part.task === undefined ? [] : this.pathOf(part)));
     const { present, sharesDisk } = await folder.probe(ofTasks, (parts[0] as Part).name);
+    const isScattered = runsLeftBehind(context.ledger, run, handoff).length > 0;
     // A run that may have another attempt could change its files, and is removed once the job has left it.
-    if (sharesDisk && !handoff.continues) {
+    if (sharesDisk && !handoff.continues && !isScattered) {
       await folder.link(parts.map((part) => [this.pathOf(part), posix.join(part.name, projectFolder(run))]));
       return true;
     }
@@ -56,6 +59,7 @@ export class Staging {
     const left = parts.filter((part) => !present.has(this.pathOf(part)));
     try {
       if (left.length) await this.copy({ run, parts: left });
+      if (isScattered) await stageLeftBehind(context, this.job, handoff, run, folder.placeOf(handoff.into));
     } finally {
       rmSync(rebuildingRoot(this.job), { recursive: true, force: true });
       // Its next pod may need the volume.

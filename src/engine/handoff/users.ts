@@ -2,6 +2,7 @@ import { type Handoff, handoffsOf, inheritanceOf, WORK } from '../../model/hando
 import type { JobRecord, Lookup } from '../../model/record.ts';
 import { sweepIdOf } from '../../model/tasks.ts';
 import type { Context } from '../context.ts';
+import { runsLeftBehind } from '../race/entrants.ts';
 import { hasOwnVolumes } from './link.ts';
 import { originsOf } from './origins.ts';
 
@@ -10,7 +11,8 @@ export function foldersNeededBy(ledger: Lookup, job: JobRecord): { of: string; b
   return handoffsOf(job).flatMap((handoff) => {
     const by = optionOf(job, handoff);
     const { origins = [] } = handoff.inPlace ? {} : originsOf(ledger, job, handoff);
-    const ids = new Set([sweepIdOf(handoff.id), ...origins.map(({ run }) => run.id)]);
+    const runs = origins.flatMap(({ run }) => [run, ...runsLeftBehind(ledger, run, handoff)]);
+    const ids = new Set([sweepIdOf(handoff.id), ...runs.map(({ id }) => id)]);
     // A next attempt has its copy by the time that it has a record.
     const uses = handoff.continues ? [] : job.staged?.uses;
     return [...ids].flatMap((of) => (!uses || uses.includes(of) ? { of, by } : []));
