@@ -62,6 +62,13 @@ export function isFinal(state: JobState): boolean {
   return !PROGRESSION.includes(state);
 }
 
+const BEFORE_COMMAND: (FailureReason | undefined)[] = ['rejected', 'dependency', 'setup', 'image'];
+
+/** Whether its last attempt has failed without getting to its command. */
+export function failedBeforeCommand({ reason }: Pick<Status, 'reason'>): boolean {
+  return BEFORE_COMMAND.includes(reason);
+}
+
 /** What `run` and `wait` exit with, or `null` while the job goes on. */
 export function exitCodeOf({ state, reason, commandCode }: Status): number | null {
   if (!isFinal(state)) return null;

@@ -28,3 +28,8 @@ export function countOf(count: number, noun: string): string {
   // Intl takes several milliseconds to start.
   return `${Number.isSafeInteger(count) ? String(count).replace(/\B(?=(\d{3})+$)/g, ',') : count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
 }
+
+/** With a full stop at its end, so that more can follow. What a cluster says often has none. */
+export function asSentence(text: string): string {
+  return /[.!?]$/.test(text) ? text : `${text}.`;
+}

@@ -3,16 +3,13 @@ import type { RerunChoices } from '../../config/index.ts';
 import { usageError } from '../../errors.ts';
 import { publicId } from '../../model/race.ts';
 import { isRun, type JobRecord } from '../../model/record.ts';
-import { type FailureReason, isFinal, type Status } from '../../model/status.ts';
+import { failedBeforeCommand, isFinal, type Status } from '../../model/status.ts';
 import { isArray } from '../../model/sweep.ts';
 import { isSweep, sweepIdOf, tasksWhere } from '../../model/tasks.ts';
 import { formatRanges } from '../../text/ranges.ts';
 import { nameTasks } from '../../text/task-names.ts';
 import type { Context } from '../context.ts';
 import type { EarlierJob } from './earlier.ts';
-
-/** A first attempt that ends so has not got to its command. */
-const BEFORE_COMMAND: (FailureReason | undefined)[] = ['rejected', 'dependency', 'setup', 'image'];
 
 export interface Choice extends Pick<RerunChoices, 'tasks' | 'keepsIndices' | 'boundTo'> {
   resumes?: string;
@@ -89,8 +86,8 @@ function startingFrom(context: Context, { spec }: JobRecord, resumes: string | u
 function neverRan(record: JobRecord): boolean {
   const { state, reason, attempt, startedAt } = record.status;
   if (!isFinal(state) || state === 'succeeded' || state === 'lost' || attempt > 1) return false;
-  if (isSweep(record)) return !startedAt && (state === 'cancelled' || BEFORE_COMMAND.includes(reason));
-  return !isRun(record) || BEFORE_COMMAND.includes(reason) || (state === 'cancelled' && !startedAt);
+  if (isSweep(record)) return !startedAt && (state === 'cancelled' || failedBeforeCommand({ reason }));
+  return !isRun(record) || failedBeforeCommand({ reason }) || (state === 'cancelled' && !startedAt);
 }
 
 function leftOut({ status }: JobRecord): string {

@@ -4,13 +4,12 @@ import { stripVTControlCharacters } from 'node:util';
 import { systemCode } from '../../errors.ts';
 import { publicId } from '../../model/race.ts';
 import type { JobRecord, RunRecord } from '../../model/record.ts';
-import { exitCodeOf, type FailureReason, isFinal, type Status } from '../../model/status.ts';
+import { exitCodeOf, failedBeforeCommand, isFinal, type Status } from '../../model/status.ts';
 import { isSweep, taskStatuses } from '../../model/tasks.ts';
 import type { Context } from '../context.ts';
 import { mergedSweep } from '../spread/describe.ts';
 import { outputDirOf } from './output-dir.ts';
 
-const NEVER_RAN: (FailureReason | undefined)[] = ['rejected', 'dependency', 'image', 'setup'];
 /** A daemon that the command leaves behind may hold its output open for good. */
 const LINGER_MS = 500;
 
@@ -44,7 +43,7 @@ export async function runOnPull(context: Context, known: RunRecord, { isAsked = 
 
 function hasRun(record: RunRecord): boolean {
   const ran = ({ state, startedAt, reason }: Status): boolean =>
-    (state === 'succeeded' || reason === 'exit' || startedAt !== undefined) && !NEVER_RAN.includes(reason);
+    (state === 'succeeded' || reason === 'exit' || startedAt !== undefined) && !failedBeforeCommand({ reason });
   return (
     isFinal(record.status.state) && (isSweep(record) ? [...taskStatuses(record).values()] : [record.status]).some(ran)
   );

@@ -17,7 +17,7 @@ import { refreshed } from '../current.ts';
 import { takeFingerprint } from '../keeper/fingerprint.ts';
 import { waitFor } from '../poll.ts';
 import { stop } from '../stop.ts';
-import { isOpen } from './balance.ts';
+import { takersOf } from './balance.ts';
 import { refusalsText, unplaced } from './conclude.ts';
 import { KEEPER_STAYS, submissionNotes } from './describe.ts';
 import { holdImages } from './images.ts';
@@ -102,9 +102,7 @@ async function awaitPlacement(context: Context, start: SpreadRecord, secrets: Se
     if (states.some(isOnItsWay)) return false;
     if (!unplaced(sweep)) return true;
     const loads = loadsOf(sweep, states);
-    return (
-      freeSlots(lanes, loads) < 1 || !loads.some(({ lane, room, isStale }) => isOpen(lane) && !isStale && room > 0)
-    );
+    return freeSlots(lanes, loads) < 1 || !takersOf(sweep, loads).length;
   };
   let sweep = ledger.reread(
     await waitFor(context, start, isEnough, { secrets, pauseMs: Math.max(25, taskCount(start.spec) / 200) }),

@@ -5,6 +5,7 @@ import { formatRanges, parseRanges } from '../../text/ranges.ts';
 import type { Context } from '../context.ts';
 import type { SpreadMemory } from './action.ts';
 import { unplaced } from './conclude.ts';
+import { isOutForGood } from './lanes.ts';
 import { limitOfWhole } from './limits.ts';
 import { type LaneLoad, loadsOf } from './load.ts';
 import { pacesOf } from './pace.ts';
@@ -15,12 +16,21 @@ export function isOpen({ refusal, needs }: SpreadLane): boolean {
   return !refusal && !needs;
 }
 
+/** The lanes that can be given loose tasks now. One that fails its tasks gets them only if this keeper can use no other. */
+export function takersOf({ spread: { shards } }: SpreadRecord, loads: LaneLoad[]): LaneLoad[] {
+  const hasAccepted = (index: number): boolean => shards.some(({ lane, acceptedAt }) => lane === index && acceptedAt);
+  const sound = loads.filter(
+    ({ isFailing, lane, index }) => !isFailing && !lane.needs && !isOutForGood(lane, hasAccepted(index)),
+  );
+  return (sound.length ? sound : loads).filter(({ lane, room, isStale }) => isOpen(lane) && !isStale && room > 0);
+}
+
 /** Gives the loose tasks to new shards: in the lane that they were taken back for, or else in all that can take them. */
 export async function place({ ledger }: Context, known: SpreadRecord): Promise<void> {
   const { sweep, states } = readSpread(ledger, known);
   const { lanes, looseFor, shards } = sweep.spread;
   const loads = loadsOf(sweep, states);
-  const takers = loads.filter(({ lane, room, isStale }) => isOpen(lane) && !isStale && room > 0);
+  const takers = takersOf(sweep, loads);
   const meant = takers.filter(({ index }) => index === looseFor);
   const shares = shareOut(parseRanges(unplaced(sweep)), meant.length ? meant : takers, freeSlots(lanes, loads));
   if (shares.length) await ledger.apply(sweep, { type: 'shards-added', known: shards.length, shares });
@@ -42,7 +52,7 @@ export async function balance(context: Context, known: SpreadRecord, memory: Spr
     shards.some(({ recall, lane }) => recall?.to === index && !staleLanes.has(lane));
   const situation: Situation = {
     lanes: paces,
-    takers: paces.filter((pace) => isOpen(pace.lane) && pace.isInSight && !isAwaiting(pace)),
+    takers: paces.filter((pace) => isOpen(pace.lane) && pace.isInSight && !pace.isFailing && !isAwaiting(pace)),
     limit: limitOfWhole(lanes),
     free: freeSlots(lanes, loads),
     now: clock.now(),

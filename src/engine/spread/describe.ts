@@ -9,12 +9,13 @@ import {
   unreleased,
   viewsOf,
 } from '../../model/shards.ts';
-import { isFinal, type Status } from '../../model/status.ts';
+import { failedBeforeCommand, isFinal, type Status } from '../../model/status.ts';
 import { taskIds } from '../../model/sweep.ts';
 import { withTaskNews } from '../../model/tasks.ts';
-import { countOf } from '../../text/format.ts';
+import { asSentence, countOf } from '../../text/format.ts';
 import { difference, intersection, sizeOf, union } from '../../text/range-sets.ts';
 import { whyOut } from './lanes.ts';
+import { outcomesOf, stuckSinceOf } from './outcomes.ts';
 
 export const KEEPER_STAYS =
   'A background process does that. If it stops, as when this machine goes off, the next sortie command starts another.';
@@ -112,9 +113,25 @@ function remarksOn(
   const mayMove = status.tasks?.some(({ state }) => state === 'queued');
   return [
     ...[...spread.lanes, ...spread.excluded].flatMap((lane) => whyOut(lane) ?? []),
+    ...spread.lanes.flatMap(({ name }, index) =>
+      failingText(
+        name,
+        states.filter(({ shard }) => shard.lane === index),
+      ),
+    ),
     ...states.flatMap(({ run }) =>
       run && needsSending(run) ? `This machine must be on to send ${run.cluster.name} the rest of its tasks.` : [],
     ),
     ...(count ? [`This machine must be on to send ${countOf(count, 'task')}.`] : mayMove ? [MOVES_NEED_MACHINE] : []),
   ];
+}
+
+function failingText(name: string, states: ShardState[]): string[] {
+  const runs = states.flatMap(({ shard, run }) => (run?.placement && ownedBy(shard) ? run : []));
+  const maybeFailing = runs.some((run) => stuckSinceOf(run) || run.status.tasks?.some(failedBeforeCommand));
+  if (!maybeFailing || !outcomesOf(runs).isFailing) return [];
+  const stuck = runs.find(stuckSinceOf)?.status.tasks?.find(({ state, detail }) => state === 'starting' && detail);
+  return stuck
+    ? [`${name} gets no more tasks while it cannot start one. ${asSentence(String(stuck.detail))}`]
+    : [`${name} gets no more tasks, as its latest failed before their command.`];
 }

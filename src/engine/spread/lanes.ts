@@ -3,6 +3,7 @@ import { usageError } from '../../errors.ts';
 import type { Lane, Refusal } from '../../model/race.ts';
 import type { JobSpec } from '../../model/spec.ts';
 import type { SpreadLane } from '../../model/spread.ts';
+import { asSentence } from '../../text/format.ts';
 
 /** A cluster that has refused this many shards in a row is given no more. */
 const MOST_REJECTIONS = 3;
@@ -52,5 +53,5 @@ export function whyOut({
 }): string | undefined {
   if (!refusal) return needs && `${name} can get no tasks now. ${needs}`;
   const cause = refusal.message.startsWith(`${name}: `) ? refusal.message.slice(name.length + 2) : refusal.message;
-  return `${name} is left out: ${cause}${refusal.hint ? ` ${refusal.hint}` : ''}`;
+  return `${name} is left out: ${asSentence(cause)}${refusal.hint ? ` ${refusal.hint}` : ''}`;
 }

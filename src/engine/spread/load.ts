@@ -3,10 +3,10 @@ import type { SpreadRecord } from '../../model/record.ts';
 import { isUndelivered, ownedBy, type ShardState } from '../../model/shards.ts';
 import type { Shard, SpreadLane } from '../../model/spread.ts';
 import { isFinal, type TaskGroup } from '../../model/status.ts';
-import { parseSpans } from '../../model/task-times.ts';
 import { difference, intersection, sizeOf, union } from '../../text/range-sets.ts';
 import { parseRanges } from '../../text/ranges.ts';
 import { limitOfLane, UNLIMITED } from './limits.ts';
+import { type Outcomes, outcomesOf, stuckSinceOf } from './outcomes.ts';
 
 export interface ShardLoad {
   shard: Shard;
@@ -20,7 +20,7 @@ export interface ShardLoad {
   held: number;
 }
 
-export interface LaneLoad extends Pick<ShardLoad, 'running' | 'ended' | 'open' | 'held'> {
+export interface LaneLoad extends Outcomes, Pick<ShardLoad, 'running' | 'ended' | 'open' | 'held'> {
   index: number;
   lane: SpreadLane;
   shards: ShardLoad[];
@@ -31,8 +31,6 @@ export interface LaneLoad extends Pick<ShardLoad, 'running' | 'ended' | 'open' |
   isStale: boolean;
   /** Whether its cluster answers, and has all that it was given. */
   isInSight: boolean;
-  /** How many tasks have both of their times, and the seconds that they took in all. */
-  timed: { count: number; seconds: number };
 }
 
 /** How busy each lane is, by the ledger. */
@@ -41,9 +39,6 @@ export function loadsOf({ spread }: SpreadRecord, states: ShardState[]): LaneLoa
     const own = states.filter(({ shard }) => shard.lane === index && ownedBy(shard));
     const shards = own.map((state) => loadOf(state, spread.cancelledTasks));
     const total = (field: 'running' | 'ended' | 'open' | 'held'): number => sum(shards.map((load) => load[field]));
-    const seconds = own.flatMap(({ run }) =>
-      parseSpans(run?.status.taskTimes).flatMap((span) => (span?.start && span.end ? span.end - span.start : [])),
-    );
     return {
       ...{ index, lane, shards, running: total('running'), ended: total('ended'), open: total('open') },
       held: total('held'),
@@ -51,7 +46,7 @@ export function loadsOf({ spread }: SpreadRecord, states: ShardState[]): LaneLoa
       room: limitOfLane(lane) - total('held'),
       isStale: own.some(({ run }) => run?.staleBecause),
       isInSight: own.every(({ shard, run }) => shard.acceptedAt && !run?.staleBecause),
-      timed: { count: seconds.length, seconds: sum(seconds) },
+      ...outcomesOf(own.flatMap(({ run }) => (run?.placement ? run : []))),
     };
   });
 }
@@ -70,10 +65,13 @@ function loadOf(state: ShardState, cancelled: string | undefined): ShardLoad {
           owned,
           where(({ state }) => isFinal(state)),
         );
-  const begun = where(({ state, attempt, hasStarted }) => state !== 'queued' || attempt > 1 || hasStarted);
+  // While one pod cannot start, the tasks that have no pod yet also show as starting.
+  const isStuck = isSent && stuckSinceOf(run);
+  const isWaiting = ({ state }: TaskGroup): unknown => state === 'queued' || (isStuck && state === 'starting');
+  const begun = where((group) => !isWaiting(group) || group.attempt > 1 || group.hasStarted);
   return {
     shard,
-    running: sizeOf(where(({ state }) => state === 'running' || state === 'starting')),
+    running: sizeOf(where(({ state }) => state === 'running' || (state === 'starting' && !isStuck))),
     ended: sizeOf(where(({ state, hasStarted }) => isFinal(state) && hasStarted)),
     open: sizeOf(open),
     waiting: run?.placement ? parseRanges(difference(open, union(begun, cancelled))) : [],

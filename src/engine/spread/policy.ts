@@ -1,5 +1,6 @@
 import { sum } from '../../model/capacity.ts';
 import type { ShardLoad } from './load.ts';
+import { MANY_FALSE_STARTS } from './outcomes.ts';
 import type { Pace } from './pace.ts';
 
 /** A task that takes this many leads makes the cost of a move negligible. */
@@ -36,12 +37,24 @@ export interface Situation {
 /** The next move that is worth its cost, if there is one. It is pure, and no promise depends on it. */
 export function chooseMove(situation: Situation): Move | undefined {
   const takers = situation.takers.toSorted((a, b) => b.width - a.width);
-  for (const rule of [feedHungry, useFreeSlots, freeWastedSlots])
+  for (const rule of [rescue, feedHungry, useFreeSlots, freeWastedSlots])
     for (const to of takers) {
       const move = rule(situation, to);
       if (move && move.count > 0) return move;
     }
   return undefined;
+}
+
+/** A lane that fails its tasks before their command gives up all that wait, to one that is not full. */
+function rescue(situation: Situation, to: Pace): Move | undefined {
+  const isHopeless = ({ falseStarts, stuckSince, leadMs }: Pace): boolean =>
+    falseStarts >= MANY_FALSE_STARTS || msSince(situation, stuckSince) > leadMs;
+  const shards = donorsFor(situation, to)
+    .filter(isHopeless)
+    .flatMap((lane) => settledShards(situation, lane));
+  const from = mostOf(shards, ({ waiting }) => waiting.length);
+  const canTake = to.room > 0 && (to.width > 0 || !to.open);
+  return from && canTake ? { from, to, count: from.waiting.length, isStalled: true } : undefined;
 }
 
 /** A lane that is about to run dry takes from the one that would end last, so that the two end together. */

@@ -14,6 +14,10 @@ export class PoolCluster extends FakeCluster {
   refusal?: string;
   taskMs = (_task) => 10_000;
   fails = (_task) => false;
+  /** Whether a task that starts now fails in its `setup`. */
+  failsSetup = () => false;
+  /** Whether its pods cannot start, so that all of its tasks show as starting. */
+  isStuck = false;
   /** Called after each start. */
   onStart = () => {};
   /** By id. A sweep that was withdrawn before it came has no tasks. */
@@ -62,7 +66,7 @@ export class PoolCluster extends FakeCluster {
 
   private schedule() {
     const { world } = this;
-    let free = this.gpus - this.running.length;
+    let free = this.isStuck ? 0 : this.gpus - this.running.length;
     for (const sweep of this.sweeps.values()) {
       const tasks = [...sweep.values()];
       const running = tasks.filter(({ status }) => status.state === 'running').length;
@@ -77,7 +81,8 @@ export class PoolCluster extends FakeCluster {
         const ending = this.fails(job.task)
           ? { state: 'failed', reason: 'exit', commandCode: 3 }
           : { state: 'succeeded', commandCode: 0 };
-        world.after(this.taskMs(job.task), () => this.finish(job, ending));
+        if (this.failsSetup()) world.after(1500, () => this.finish(job, { state: 'failed', reason: 'setup' }));
+        else world.after(this.taskMs(job.task), () => this.finish(job, ending));
       }
     }
   }
@@ -93,8 +98,11 @@ export class PoolCluster extends FakeCluster {
   private report(run) {
     const tasks = this.sweeps.get(run.id);
     if (!tasks?.size) return { status: run.status, absent: true };
-    const news = [...tasks].map(([task, { status }]) => [task, status]);
-    return { status: withTaskNews(run, news, this.world.time()), placement: { nativeId: run.id } };
+    const stuck = { state: 'starting', attempt: 1, detail: 'Its image cannot be pulled: not found' };
+    const news = [...tasks].map(([task, job]) => [task, this.isStuck && isOpen(job) ? stuck : job.status]);
+    const status = withTaskNews(run, news, this.world.time());
+    const stuckSince = this.isStuck ? run.submittedAt : undefined;
+    return { status: { ...status, stuckSince }, placement: { nativeId: run.id } };
   }
 
   private callOff({ id }) {
