@@ -69,6 +69,8 @@ export interface Placement {
   site?: string;
   /** A sweep's arrays, as far as they have been accepted. `first` and `last` are tasks. */
   arrays?: { nativeId: string; first: number; last: number }[];
+  /** How many tasks a machine's cores have room for, where those are all that limits a sweep. */
+  slots?: number;
   /** Why the scheduler did not take the next array. */
   unsentBecause?: string;
 }

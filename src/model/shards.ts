@@ -1,4 +1,4 @@
-import { difference } from '../text/range-sets.ts';
+import { difference, intersection } from '../text/range-sets.ts';
 import { parseRanges } from '../text/ranges.ts';
 import { type JobRecord, type Lookup, type RunRecord, type SpreadRecord, taskRecords } from './record.ts';
 import type { Shard } from './spread.ts';
@@ -44,6 +44,11 @@ export function spreadOf(ledger: Lookup, record: JobRecord): SpreadRecord | unde
 /** The tasks that may still run in a shard, or have. */
 export function ownedBy({ tasks, released }: Shard): string {
   return difference(tasks, released);
+}
+
+/** Those of its own that its cluster was sent. A task that was cancelled just before is not in its run. */
+export function sentIn(shard: Shard, run: RunRecord): string {
+  return intersection(ownedBy(shard), run.spec.sweep?.only);
 }
 
 /** Whether it has ended with no sign that its cluster ever had it, so that its tasks may yet go elsewhere. */

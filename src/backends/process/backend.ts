@@ -10,7 +10,7 @@ import { insightOf } from './insight.ts';
 import type { Machine } from './machine.ts';
 import { cancel, judge, observe } from './processes.ts';
 import { withoutUnexplainedEnd } from './restart.ts';
-import { type Survey, startWords, survey } from './survey.ts';
+import { type Survey, slotsByCores, startWords, survey } from './survey.ts';
 
 export function backendOf(machine: Machine): Backend {
   const { root, site } = machine;
@@ -46,6 +46,9 @@ export async function submit(
   const { gpus, sweep, cpus, memoryBytes } = job.spec;
   const needsSurvey = gpus || sweep || (!machine.isLocal && (cpus || memoryBytes));
   // Before the copy, so that a machine that can never run the job says so at once.
-  const words = needsSurvey ? startWords(known ?? (await survey(machine, watcher.signal)), job.spec) : ['0', '0'];
-  return machine.start({ job, secrets, files: filesOf(job) }, words, watcher);
+  const seen = needsSurvey ? (known ?? (await survey(machine, watcher.signal))) : undefined;
+  const words = seen ? startWords(seen, job.spec) : ['0', '0'];
+  const placement = await machine.start({ job, secrets, files: filesOf(job) }, words, watcher);
+  const slots = seen && slotsByCores(seen, job.spec);
+  return slots ? { ...placement, slots } : placement;
 }

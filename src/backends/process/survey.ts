@@ -71,13 +71,18 @@ export function refusal(objections: string[]): SortieError {
   return new SortieError('rejected', objections.join('\n'), 'Ask for less, or name another cluster with --on.');
 }
 
-/** The words for `start.sh`. Without GPUs or a limit, a sweep has a slot for each `cpus` cores. */
+/** Without GPUs or a limit, a sweep has a slot for each `cpus` cores. */
+export function slotsByCores(seen: Survey, { gpus, sweep, cpus = 1 }: JobSpec): number | undefined {
+  return sweep && !gpus && !sweep.maxParallel ? Math.max(1, Math.floor(seen.cpus / Math.ceil(cpus))) : undefined;
+}
+
+/** The words for `start.sh`. */
 export function startWords(seen: Survey, spec: JobSpec): string[] {
   const objection = objectionTo(spec, seen);
   if (objection) throw refusal([objection]);
-  const { gpus, sweep, cpus = 1 } = spec;
+  const { gpus, sweep } = spec;
   const uuids = gpus ? ofType(seen.devices, gpus).map(({ uuid }) => uuid) : [];
-  const room = gpus ? uuids.length / gpus.count : (sweep?.maxParallel ?? Math.max(1, seen.cpus / Math.ceil(cpus)));
+  const room = gpus ? uuids.length / gpus.count : (sweep?.maxParallel ?? slotsByCores(seen, spec) ?? 0);
   const slots = sweep ? Math.min(Math.floor(room), sweep.maxParallel ?? room, taskCount(spec)) : 0;
   return [String(slots), String(gpus?.count ?? 0), ...uuids];
 }

@@ -1,6 +1,6 @@
 import { sum } from '../../model/capacity.ts';
 import type { SpreadRecord } from '../../model/record.ts';
-import { isUndelivered, ownedBy, type ShardState } from '../../model/shards.ts';
+import { isUndelivered, ownedBy, type ShardState, sentIn } from '../../model/shards.ts';
 import type { Shard, SpreadLane } from '../../model/spread.ts';
 import { isFinal, type TaskGroup } from '../../model/status.ts';
 import { difference, intersection, sizeOf, union } from '../../text/range-sets.ts';
@@ -38,12 +38,14 @@ export function loadsOf({ spread }: SpreadRecord, states: ShardState[]): LaneLoa
   return spread.lanes.map((lane, index) => {
     const own = states.filter(({ shard }) => shard.lane === index && ownedBy(shard));
     const shards = own.map((state) => loadOf(state, spread.cancelledTasks));
+    // A machine shares out its GPUs among shards, but not its cores.
+    const cores = states.flatMap(({ shard, run }) => (shard.lane === index && run?.placement?.slots) || []);
     const total = (field: 'running' | 'ended' | 'open' | 'held'): number => sum(shards.map((load) => load[field]));
     return {
       ...{ index, lane, shards, running: total('running'), ended: total('ended'), open: total('open') },
       held: total('held'),
       waiting: sum(shards.map(({ waiting }) => waiting.length)),
-      room: limitOfLane(lane) - total('held'),
+      room: Math.min(limitOfLane(lane), ...cores) - total('held'),
       isStale: own.some(({ run }) => run?.staleBecause),
       isInSight: own.every(({ shard, run }) => shard.acceptedAt && !run?.staleBecause),
       ...outcomesOf(own.flatMap(({ run }) => (run?.placement ? run : []))),
@@ -54,8 +56,7 @@ export function loadsOf({ spread }: SpreadRecord, states: ShardState[]): LaneLoa
 function loadOf(state: ShardState, cancelled: string | undefined): ShardLoad {
   const { shard, run } = state;
   const isSent = run && !isUndelivered(state);
-  // A task that was cancelled before the shard was sent is not in its run.
-  const owned = isSent ? intersection(ownedBy(shard), run.spec.sweep?.only) : ownedBy(shard);
+  const owned = isSent ? sentIn(shard, run) : ownedBy(shard);
   const where = (fits: (group: TaskGroup) => unknown): string =>
     intersection(owned, isSent ? run.status.tasks?.flatMap((group) => (fits(group) ? group.indices : [])).join() : '');
   const open =
@@ -75,6 +76,6 @@ function loadOf(state: ShardState, cancelled: string | undefined): ShardLoad {
     ended: sizeOf(where(({ state, hasStarted }) => isFinal(state) && hasStarted)),
     open: sizeOf(open),
     waiting: run?.placement ? parseRanges(difference(open, union(begun, cancelled))) : [],
-    held: Math.min(sizeOf(open), shard.slots ?? UNLIMITED),
+    held: Math.min(sizeOf(open), shard.slots ?? run?.placement?.slots ?? UNLIMITED),
   };
 }

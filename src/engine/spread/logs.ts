@@ -1,6 +1,6 @@
 import { isSetback, usageError } from '../../errors.ts';
 import type { RunRecord, SpreadRecord } from '../../model/record.ts';
-import { ownedBy, readSpread } from '../../model/shards.ts';
+import { readSpread, sentIn } from '../../model/shards.ts';
 import { taskIds } from '../../model/sweep.ts';
 import { parseRanges } from '../../text/ranges.ts';
 import type { Context } from '../context.ts';
@@ -28,8 +28,8 @@ export async function spreadLogs(context: Context, start: SpreadRecord, request:
   }
   await refresh(context, [start]);
   const stretches = readSpread(context.ledger, start).states.flatMap(({ shard, run }) =>
-    run?.placement && ownedBy(shard)
-      ? ownedBy(shard)
+    run?.placement && sentIn(shard, run)
+      ? sentIn(shard, run)
           .split(',')
           .map((range) => ({ run, tasks: parseRanges(range) }))
       : [],
