@@ -129,13 +129,13 @@ export function brokenDependency(ledger: Lookup, job: Submission): string | unde
 }
 
 /** Why a held job waits, or `undefined` if its turn has come. */
-export function heldDetail(ledger: Lookup, job: Submission): string | undefined {
+export function heldDetail(ledger: Lookup, job: Submission, where = job.cluster.name): string | undefined {
   const awaited = predecessorsOf(ledger, job).flatMap(({ record, isAnyEnd }) =>
     record && !isFinal(record.status.state)
       ? `${publicId(record)} has ${isAnyEnd ? 'ended' : 'succeeded'}${record.staleBecause ? ` (${record.cluster.name} does not answer)` : ''}`
       : [],
   );
-  const duties = handoffsToStage(job).length ? `copy the files to ${job.cluster.name} and send it` : 'send it';
+  const duties = handoffsToStage(job).length ? `copy the files to ${where} and send it` : 'send it';
   return awaited.length
     ? `This machine holds it until ${awaited.join(' and ')}, and must be on to ${duties}.`
     : undefined;

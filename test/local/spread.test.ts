@@ -1,4 +1,5 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { killKeeper } from '../support/keeper.ts';
@@ -162,6 +163,48 @@ describe.concurrent('a sweep on several clusters', () => {
     expect(statesOf(each)).toEqual(['succeeded slow', 'succeeded fast']);
     expect([1, 3].map((task) => world.output(each.id, `${task}/sortie.log`))).toEqual(['1\n1\n', '3\n3\n']);
     expect(await world.json(['rerun', first, '--failed'])).toMatchObject({ cluster: 'fast,slow', taskCount: 2 });
+  });
+
+  test('gets the files of --from and of needs on each cluster, and is a step that another needs', async ({
+    world,
+    expect,
+  }) => {
+    const wait = 'while [ -d "$HERE" ] && [ ! -e "$HERE/go" ]; do sleep 0.1; done';
+    const train = 'echo "$(cat "$SORTIE_FROM_PREP/data") {{n}}" >model';
+    const { open } = twoClusters(world, {
+      jobs: {
+        prep: { on: 'slow', run: `${wait}; echo tokens >data` },
+        train: { on: ['fast', 'slow'], needs: ['prep'], sweep: { n: [0, 1] }, run: train },
+        eval: { on: 'fast', needs: ['train'], run: 'cat "$SORTIE_FROM_TRAIN"/*/model' },
+      },
+    });
+    const { stderr } = await world.sortie(['run', 'eval', '--detach']);
+    expect(stderr).toContain('must be on to copy the files to fast,slow and send it.');
+    open();
+    const { exitCode, steps } = await world.json(['wait', 'eval']);
+    expect(exitCode).toBe(0);
+    expect(world.output(steps[2].job.id, 'sortie.log')).toBe('tokens 0\ntokens 1\n');
+    const crossed = sh('cat "$SORTIE_FROM/$((1 - {{n}}))/model"');
+    const { id, ...job } = await world.json(['run', ...sweep(2), '--from', steps[1].job.id, ...crossed]);
+    expect(statesOf(job)).toEqual(['succeeded fast', 'succeeded slow']);
+    expect([0, 1].map((task) => world.output(id, `${task}/sortie.log`))).toEqual(['tokens 1\n', 'tokens 0\n']);
+  });
+
+  test("keeps a machine's shards together within its cores", async ({ world, expect }) => {
+    const { open } = twoClusters(world);
+    const alone = 'mkdir "$HERE/cores" && sleep 1.5 && rmdir "$HERE/cores"';
+    const line = `${GATED}; [ $SORTIE_CLUSTER = slow ] || { ${alone}; }`;
+    const id = await world.submit([...sweep(8), '--cpus', String(availableParallelism()), ...sh(line)]);
+    await world.json(['wait', `${id}.7`]);
+    open();
+    const job = await world.json(['wait', id]);
+    expect([job.state, job.tasks[7].cluster]).toEqual(['succeeded', 'fast']);
+  });
+
+  test('advises a rerun without the cluster on which setup fails', async ({ world, expect }) => {
+    twoClusters(world, { defaults: { setup: '[ $SORTIE_CLUSTER = fast ]' } });
+    const { id } = await world.json(['run', ...sweep(2), ...sh(COUNT)]);
+    expect((await world.json(['why', id])).advice.at(-1)).toContain(`sortie rerun ${id} --failed --on fast`);
   });
 
   test('shows its shards in a dry run, and refuses clusters that differ in its points', async ({ world, expect }) => {

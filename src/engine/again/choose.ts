@@ -6,7 +6,6 @@ import { isRun, type JobRecord } from '../../model/record.ts';
 import { failedBeforeCommand, isFinal, type Status } from '../../model/status.ts';
 import { isArray } from '../../model/sweep.ts';
 import { isSweep, sweepIdOf, tasksWhere } from '../../model/tasks.ts';
-import { formatRanges } from '../../text/ranges.ts';
 import { nameTasks } from '../../text/task-names.ts';
 import type { Context } from '../context.ts';
 import type { EarlierJob } from './earlier.ts';
@@ -38,7 +37,7 @@ export function chooseForRerun(context: Context, { id, record }: EarlierJob, fai
     : start.boundTo
       ? 'with their indices'
       : 'numbered from 0';
-  notes.push(`Running tasks ${formatRanges(tasks)} of ${id} again, ${how}.${leftOut(record)}`);
+  notes.push(`Running ${nameTasks(tasks)} of ${id} again, ${how}.${leftOut(record)}`);
   return { ...start, tasks, notes };
 }
 

@@ -21,7 +21,7 @@ import { takersOf } from './balance.ts';
 import { refusalsText, unplaced } from './conclude.ts';
 import { KEEPER_STAYS, submissionNotes } from './describe.ts';
 import { holdImages } from './images.ts';
-import { requireOneSweep } from './lanes.ts';
+import { namesOf, requireOneSweep } from './lanes.ts';
 import { loadsOf } from './load.ts';
 import { freeSlots } from './share-out.ts';
 import { withEarlierJobs } from './submission.ts';
@@ -41,7 +41,7 @@ export async function admitSpread(
   for (const { record } of waitsOf(context, drafted.spec)) await refreshed(context, record);
   const job = await withEarlierJobs(context, drafted);
   if (job.handoffs) await (await import('../handoff/index.ts')).checkHandoffs(context, job);
-  const detail = heldDetail(context.ledger, job) ?? (job.handoffs && STAGES);
+  const detail = heldDetail(context.ledger, job, namesOf(lanes)) ?? (job.handoffs && STAGES);
   const record: SpreadRecord = {
     ...job,
     kind: 'spread',

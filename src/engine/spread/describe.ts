@@ -6,6 +6,7 @@ import {
   type Reading,
   readSpread,
   type ShardState,
+  sentIn,
   unreleased,
   viewsOf,
 } from '../../model/shards.ts';
@@ -14,7 +15,7 @@ import { taskIds } from '../../model/sweep.ts';
 import { withTaskNews } from '../../model/tasks.ts';
 import { asSentence, countOf } from '../../text/format.ts';
 import { difference, intersection, sizeOf, union } from '../../text/range-sets.ts';
-import { whyOut } from './lanes.ts';
+import { namesOf, whyOut } from './lanes.ts';
 import { outcomesOf, stuckSinceOf } from './outcomes.ts';
 
 export const KEEPER_STAYS =
@@ -38,13 +39,15 @@ export function mergedSweep(ledger: Lookup, known: SpreadRecord): SweepRecord & 
       ...sweep.spread,
       shards: states.map((state) => ({ ...state.shard, released: union(state.shard.released, unreleased(state)) })),
     },
-    cluster: { ...sweep.cluster, name: lanes.map(({ name }) => name).join(',') },
+    cluster: { ...sweep.cluster, name: namesOf(lanes) },
     snapshot: lanes[0]?.snapshot,
     prepareDigests: lanes[0]?.prepareDigests,
     status: isOver ? sweep.status : openStatus({ sweep, states }),
     staleBecause: isOver ? undefined : joined(owning.map(({ run }) => run.staleBecause)),
     collected:
-      isOver && owning.length > 0 && owning.every(({ shard, run }) => !difference(ownedBy(shard), run.collectedTasks)),
+      isOver &&
+      owning.length > 0 &&
+      owning.every(({ shard, run }) => !difference(sentIn(shard, run), run.collectedTasks)),
     collectedTasks: ofOwn('collectedTasks') || undefined,
     lostTasks: ofOwn('lostTasks') || undefined,
     lostResults: joined(owning.map(({ run }) => run.lostResults)),

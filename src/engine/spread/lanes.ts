@@ -16,6 +16,10 @@ const OF_THE_WHOLE: [name: string, settingOf: (spec: JobSpec) => unknown][] = [
   ['on_pull', ({ onPull }) => onPull],
 ];
 
+export function namesOf(lanes: Pick<Lane, 'name'>[]): string {
+  return lanes.map(({ name }) => name).join(',');
+}
+
 /** Refuses a sweep whose clusters' own settings would make it more than one job. */
 export function requireOneSweep(lanes: Pick<Lane, 'name' | 'spec'>[]): void {
   const [first] = lanes;

@@ -11,7 +11,7 @@ import { owedForCancel } from '../reconcile/cancel.ts';
 import { isOpen } from './balance.ts';
 import { cancelFor } from './cancel.ts';
 import { isOver, unplaced } from './conclude.ts';
-import { isOutForGood } from './lanes.ts';
+import { isOutForGood, namesOf } from './lanes.ts';
 
 export function nextForSpread(job: SpreadRecord, view: View, _now: number): Action[] {
   const states = shardStates(view, job);
@@ -69,7 +69,7 @@ function nextForShard(job: SpreadRecord, state: ShardState, view: View): Action[
 function nextForHold(job: SpreadRecord, view: View): Action[] | undefined {
   const record = (event: JobEvent): Action => ({ type: 'record', job, event });
   // In this order, as a job that fails between the two readings must not pass for one whose end releases this one.
-  const detail = heldDetail(view, job);
+  const detail = heldDetail(view, job, namesOf(job.spread.lanes));
   const broken = brokenDependency(view, job);
   if (broken) return [record({ type: 'never-ran', reason: 'dependency', detail: broken })];
   if (!detail) return job.status.waitReason ? [record({ type: 'due' })] : undefined;

@@ -5,6 +5,7 @@ import type { Shard } from '../../model/spread.ts';
 import { taskIds } from '../../model/sweep.ts';
 import { heldDetail, linkChain } from '../chain.ts';
 import type { Context } from '../context.ts';
+import { namesOf } from './lanes.ts';
 import { firstShares } from './share-out.ts';
 
 /** A shard as its cluster gets it. Waiting for earlier jobs, and `on_pull`, are left to the whole. */
@@ -32,7 +33,7 @@ export async function shardsForDryRun(
   lanes: Lane[],
 ): Promise<{ lane: number; job: Submission }[]> {
   const sweep = await withEarlierJobs(context, drafted);
-  const held = heldDetail(context.ledger, sweep);
+  const held = heldDetail(context.ledger, sweep, namesOf(lanes));
   if (held) context.note(held);
   return firstShares(lanes, taskIds(sweep.spec)).map((share, index) => {
     const shard = { ...share, id: shardId(sweep.id, index + 1), submittedAt: sweep.submittedAt };

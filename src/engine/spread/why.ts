@@ -1,12 +1,13 @@
 import type { Outlook } from '../../model/diagnosis.ts';
 import type { RunRecord, SpreadRecord } from '../../model/record.ts';
-import { ownedBy, readSpread, viewsOf } from '../../model/shards.ts';
+import { ownedBy, readSpread, type ShardState, viewsOf } from '../../model/shards.ts';
 import { isFinal } from '../../model/status.ts';
 import { tasksWhere } from '../../model/tasks.ts';
 import type { Context } from '../context.ts';
 import { toJob } from '../job.ts';
 import { type Explanation, explain } from '../why/explain.ts';
 import { mergedSweep } from './describe.ts';
+import { loadsOf } from './load.ts';
 
 const BEST_FIRST: Outlook[] = ['yes', 'unknown', 'blocked', 'no'];
 
@@ -27,7 +28,7 @@ export async function explainSpread(context: Context, known: SpreadRecord): Prom
     const [task] = sweep.removed ? [] : tasksWhere(merged, ({ state }) => state === job.state);
     if (task === undefined) return { ...whole, waitingHelps: 'no', advice: ['Put that right, and submit it again.'] };
     const first = await explain(context, viewsOf({ sweep, states })(task));
-    const again = `Run those that did not succeed again: sortie rerun ${job.id} --failed`;
+    const again = `Run those that did not succeed again: sortie rerun ${job.id} --failed${placesToAvoidFailing(sweep, states)}`;
     const cause = `${job.detail} The first is task ${task}, on ${first.job.cluster}. ${first.cause}`;
     return { ...first, job, cause, advice: [...first.advice, again] };
   }
@@ -50,4 +51,11 @@ export async function explainSpread(context: Context, known: SpreadRecord): Prom
     estimatedStart: entrants.flatMap(({ estimatedStart }) => estimatedStart ?? []).sort()[0] ?? null,
     entrants,
   };
+}
+
+/** A rerun goes to all of the clusters again, also to one that would fail its tasks in the same way. */
+function placesToAvoidFailing(sweep: SpreadRecord, states: ShardState[]): string {
+  const loads = loadsOf(sweep, states);
+  const sound = loads.filter(({ isFailing }) => !isFailing).map(({ lane }) => lane.name);
+  return sound.length && sound.length < loads.length ? ` --on ${sound.join(',')}` : '';
 }

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { whyOut } from '../../../src/engine/spread/lanes.ts';
 import { status, submit } from '../../../src/index.ts';
 import { simulate } from '../../support/simulation/index.ts';
 import { usePools } from '../../support/simulation/pool.ts';
@@ -28,9 +29,9 @@ describe('a cluster that fails tasks before their command', () => {
     simulate(1, async (world) => {
       const { b } = usePools(world, { a: 2, b: 4 }, () => 4000);
       world.after(6000, () => Object.assign(b, { failsSetup: () => true }));
-      await start(world, 30);
-      expect(failedOf(await finished(world, 'job')).length).toBeLessThan(8);
-      expect(b.sweeps.size).toBe(1);
+      await start(world, 50);
+      expect(await finished(world, 'job')).toMatchObject({ state: 'failed', reason: 'setup' });
+      expect([b.tasks[0].status.state, b.sweeps.size]).toEqual(['succeeded', 1]);
     }));
 
   test('goes on getting tasks after one such failure among successes', () =>
@@ -63,3 +64,8 @@ test('a cluster whose pods cannot start says why, and its tasks move before anot
     expect([a.busy.length, b.busy.length]).toEqual([10, 0]);
     expect(await finished(world, 'job')).toMatchObject({ state: 'succeeded' });
   }));
+
+test("a cluster's own words end in a full stop before the hint", () => {
+  const refusal = { kind: 'unreachable', message: 'Cannot reach b: Connection closed', hint: 'Check ssh.' };
+  expect(whyOut({ name: 'b', refusal })).toBe('b is left out: Cannot reach b: Connection closed. Check ssh.');
+});

@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
+import { mergedSweep } from '../../../src/engine/spread/describe.ts';
 import { firstShares } from '../../../src/engine/spread/share-out.ts';
 import { SortieError } from '../../../src/errors.ts';
 import { cancel, events, list, status, submit } from '../../../src/index.ts';
+import { Ledger } from '../../../src/ledger/ledger.ts';
 import { simulate } from '../../support/simulation/index.ts';
 import { usePools } from '../../support/simulation/pool.ts';
 import { finished, keepersOf, storedSweep, sweepOf, upTo } from '../../support/simulation/sweeping.ts';
@@ -199,3 +201,24 @@ test('100,000 points are shared out, moved and listed, in a record of a few kilo
     expect(JSON.stringify(storedSweep(world)).length).toBeLessThan(20_000);
   }),
 );
+
+test('a task that was cancelled while its shard was being sent does not keep the sweep from being downloaded', () =>
+  simulate(1, async (world) => {
+    const { b, started } = usePools(world, { a: 2, b: 2 }, () => 1000);
+    const backendFor = b.backendFor.bind(b);
+    const connect = () => new Promise((resolve) => world.after(3000, resolve));
+    b.backendFor = (...call) => ({ ...backendFor(...call), connection: { connect } });
+    world.start((options) => submit(sweepOf(4, 'a,b'), options));
+    await world.pass(1000);
+    await world.run((options) => cancel(['job.3'], options));
+    await finished(world, 'job');
+    expect([started(), storedSweep(world).spread.shards[1].tasks]).toEqual([[0, 1, 2], '2-3']);
+    const ledger = new Ledger(`${world.folder}/state`, () => {});
+    const downloaded = {
+      related(known, ref) {
+        const record = ledger.related(known, ref);
+        return record.shard ? { ...record, collectedTasks: record.spec.sweep.only } : record;
+      },
+    };
+    expect(mergedSweep(downloaded, storedSweep(world))).toMatchObject({ collected: true });
+  }));
