@@ -96,7 +96,8 @@ export function resolveRerun(
   const { spec, secrets } = specOf(outline, config);
   if (isInPlace) requireSameSecrets(old, spec);
   const ranks = settleRanksAgain(earlier, changed, { cluster, spec }, config, currentCode);
-  Object.assign(spec, ranks.fields, { resumes: old.resumes, needs: old.needs, wholeFolder: old.wholeFolder });
+  const { resumes, edits, needs, wholeFolder } = old;
+  Object.assign(spec, ranks.fields, { resumes, edits, needs, wholeFolder });
   spec.params &&= { ...spec.params, changed: changesInAll(old.params?.changed, spec.params.changed) };
   // Parameters that were checked at first are not checked again, as the schema may have changed or gone since.
   if (spec.checks && !hasNewParams && !changed.params_schema) spec.checks.schemaFile = undefined;

@@ -18,6 +18,7 @@ const MACHINE_KEYS = [
   'typedNames',
   'checks',
   'wholeFolder',
+  'edits',
   'key',
   'origin',
 ] as const;

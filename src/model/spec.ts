@@ -47,6 +47,8 @@ export interface JobSpec {
   forEach?: string;
   /** The job whose files it starts with. */
   resumes?: string;
+  /** The project's files that `--current-code` has changed on the way, and when. They get that time, so that `make` rebuilds. */
+  edits?: { seconds: number; paths: string[] }[];
   /** For a step of a pipeline: the id of each job that it needs, by the name of that job's table. */
   needs?: Record<string, string>;
   /** Globs, relative to the job's folder, of the files that a later attempt or job must have. By default, all that it wrote. */

@@ -3,7 +3,7 @@ import { type Handoff, handoffsOf, inheritanceOf, neverInherited, slotOf, WORK }
 import type { Submission } from '../model/run.ts';
 import { sweepIdOf } from '../model/tasks.ts';
 import { addingGlobs } from '../text/globs.ts';
-import { assignments, quote } from '../text/shell-words.ts';
+import { assignments, quote, quoteAll } from '../text/shell-words.ts';
 import { globPattern } from './glob-pattern.ts';
 import history from './history.sh?raw';
 import inherit from './inherit.sh?raw';
@@ -35,7 +35,21 @@ export function inheritanceSettings(job: Submission, roots: HandoffRoots = {}): 
     nothing_matches: `no file that ${id} wrote matches ${globs.join(' ')}`,
   });
   const { staged, earlierJobs } = placesOf(job, roots, 'dir');
-  return `${plain}staged=${staged}\nearlier_jobs=${earlierJobs}\n${inherit}${continues ? history : ''}`;
+  return `${plain}staged=${staged}\nearlier_jobs=${earlierJobs}\n${inherit}${continues ? history : ''}${datingEdits(job)}`;
+}
+
+/** For `date_back`, which makes all other code older than what was built from it. */
+function datingEdits({ spec }: Submission): string {
+  const lines = (spec.edits ?? []).flatMap(({ seconds, paths }) => {
+    const stamp = new Date(seconds * 1000)
+      .toISOString()
+      .slice(0, 19)
+      .replace(/:(..)$/, '.$1')
+      .replace(/[-T:]/g, '');
+    const words = quoteAll(paths.map((path) => `./${path}`));
+    return `printf '%s\\000' ${words} | TZ=UTC0 xargs -0 touch -c -t ${stamp}\n`;
+  });
+  return lines.length ? `has_edits=yes\ndate_edits() {\n${lines.join('')}}\n` : '';
 }
 
 /** For `command.sh`: the lines that set the variables which name earlier jobs' folders. */

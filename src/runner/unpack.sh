@@ -16,8 +16,11 @@ unpack() (
   [ ! -d "${2-}" ] || date_back . "$2"
 )
 
-# date_back FOLDER WRITTEN: makes the files of one folder older than all in the other.
-date_back() (cd "$1" && find . -type f -print0 | move_times_to "$(latest_time "$2")")
+# date_back FOLDER WRITTEN: makes the files of one folder older than all in the other, but for those edited since.
+date_back() (
+  cd "$1" && find . -type f -print0 | move_times_to "$(latest_time "$2")" || exit
+  [ -z "${has_edits-}" ] || { cd "./$prefix" && date_edits; } 2>/dev/null || true
+)
 
 # check_out ROOT CHECKOUT_FILE: each job has a checkout of its own, which borrows the project's objects.
 check_out() {

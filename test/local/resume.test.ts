@@ -63,6 +63,16 @@ describe.concurrent('resume', () => {
     expect((await run(world, [...resume, '--checkpoint', '**'])).log).toBe('job\njob');
   });
 
+  test('has what was built from an edited file built again, once', async ({ world, expect }) => {
+    world.write({ "it's": 'old\n', other: '' });
+    const build = `[ other -ot app ] && [ "it's" -ot app ] || { sleep 2; cp "it's" app; echo built; }; cat app; false`;
+    await world.json(['run', ...sh(`[ -z "$BROKEN" ] || exit 1; ${build}`)]);
+    world.write({ "it's": 'new\n' });
+    await world.json(['resume', '--current-code', '-e', 'BROKEN=1']);
+    expect((await run(world, ['resume', '-e', 'BROKEN='])).log).toBe('built\nnew');
+    expect((await run(world, ['resume'])).log).toBe('new');
+  });
+
   test('waits for a job only if asked to, and starts one that never ran afresh', async ({ world, expect }) => {
     const id = await world.submit(sh('[ -e ckpt ] && exec cat ckpt; echo saved >ckpt; echo ready; sleep 300'));
     await world.prints(id, 'ready');

@@ -10,6 +10,7 @@ type Target = Pick<Submission, 'cluster' | 'spec'>;
 const INCIDENTAL: (keyof JobSpec)[] = [
   'origin',
   'checks',
+  'edits',
   'limits',
   'requireClean',
   'secretSources',

@@ -1,5 +1,5 @@
 /** The verbs that make a new job from an earlier one. */
-import { type ResolvedJob, requireHonoured } from '../../config/index.ts';
+import { requireHonoured } from '../../config/index.ts';
 import { checkOutputDir } from '../admit/freeze.ts';
 import { type Admission, targetsOf } from '../admit/index.ts';
 import { resolveLanes } from '../admit/lanes.ts';
@@ -58,10 +58,8 @@ function submitAgain(verb: Verb, id: string | undefined, request: Request<Verb>,
   return withContext(options, async (context) => {
     const again = await requestAgain(context, verb, id, request);
     const admission = await admissionOf(context, again);
-    if (request.currentCode) {
-      const { refuseEditedTwice } = await import('./edited-twice.ts');
-      await refuseEditedTwice(context, again.config, targetsOf(admission)[0] as ResolvedJob);
-    }
+    if (request.currentCode)
+      await (await import('./edits.ts')).noteEdits(context, again.config, targetsOf(admission), again.record);
     return toJob(context.ledger, await admitOnce(context, again.config, admission));
   });
 }

@@ -10,6 +10,7 @@ import {
 } from '../../config/index.ts';
 import { usageError } from '../../errors.ts';
 import type { Lane } from '../../model/race.ts';
+import type { JobRecord } from '../../model/record.ts';
 import type { Earlier } from '../admit/freeze.ts';
 import type { Context } from '../context.ts';
 import { findEarlierSweep } from '../for-each.ts';
@@ -48,6 +49,8 @@ export interface RequestAgain {
   /** `on` is one of `targets`. */
   resolve(on?: string): ResolvedJob;
   earlier: Earlier | undefined;
+  /** The job that it is made from. */
+  record: JobRecord;
 }
 
 export async function requestAgain(
@@ -85,7 +88,7 @@ export async function requestAgain(
       { ...request, on: on ?? request.on },
       { ...choice, currentCode, isLane: on !== undefined },
     );
-  return { config, targets: targetsOfRerun(config, request), resolve, earlier };
+  return { config, targets: targetsOfRerun(config, request), resolve, earlier, record: job.record };
 }
 
 /** That of the earlier job's project. Paths in the request still start from the current folder. */
