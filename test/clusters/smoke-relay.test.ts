@@ -1,21 +1,21 @@
-import { test } from '../support/race-moves.ts';
-import { prints, sh } from '../support/site.ts';
+import { sh, test } from '../support/site.ts';
 
 test('the next attempt of a job goes where there is room, with the files and the log of the last', async ({
   world,
-  track,
-  circuit,
+  siteOn,
   expect,
 }) => {
-  const first = `echo saved >ckpt; ${track.alpha.gate()}; exit 1`;
+  const clusters = {};
+  world.use = (name, cluster) => world.configure({ clusters: Object.assign(clusters, { [name]: cluster }) });
+  for (const host of ['alpha', 'beta']) siteOn(host);
+  // Whichever cluster is first, the hold keeps the next attempt from starting there.
+  const first = 'echo saved >ckpt; scontrol hold "$SLURM_JOB_ID"; exit 1';
   const command = sh(`echo "on $SORTIE_CLUSTER"; [ -e ckpt ] || { ${first}; }; echo "$SORTIE_ATTEMPT" >>ckpt`);
-  await circuit.open('alpha');
-  const run = world.start(['run', '--on', 'alpha,beta', '--requeue', '--retries', '1', ...command]);
-  await prints(run, 'on alpha');
-  await circuit.close('alpha');
-  await circuit.open('beta');
-  track.alpha.write('go');
-  const { code, stdout, stderr } = await run.done;
-  expect([code, stdout], stderr).toEqual([0, 'on alpha\nsortie: attempt 2\non beta\n']);
-  expect(world.output((await world.json(['status'])).id, 'ckpt')).toBe('saved\n2\n');
+  const job = await world.json(['run', '--on', 'alpha,beta', '--requeue', '--retries', '1', ...command]);
+  const [from, to] = job.cluster === 'beta' ? ['alpha', 'beta'] : ['beta', 'alpha'];
+  expect([job.exitCode, world.output(job.id, 'sortie.log'), world.output(job.id, 'ckpt')]).toEqual([
+    0,
+    `on ${from}\nsortie: attempt 2\non ${to}\n`,
+    'saved\n2\n',
+  ]);
 });
