@@ -4,7 +4,7 @@
 inherit_history() {
   [ ! -e "$dir/started" ] || return 0
   [ -d "$staged/history" ] || return
-  # In a pod, `prepare` has had its say already.
+  # A pod has taken the log already, as `prepare` writes to it. Anything else that is there goes after it.
   [ ! -e "$staged/history/log" ] || [ ! -s "$dir/log" ] || cat "$dir/log" >>"$staged/history/log" || return
   for kept in "$staged"/history/*; do [ ! -e "$kept" ] || mv -f "$kept" "$dir/" || return; done
 }

@@ -65,6 +65,9 @@ linger() {
 
 is_volume_full() { df -Pk "$root" 2>/dev/null | awk 'NR == 2 && $4 < 1024 { full = 1 } END { exit !full }'; }
 
+# A client follows one log across a job's moves, so that of the earlier attempts must be there before the pod adds to it.
+take_earlier_log() { [ -s "$dir/log" ] || [ ! -e "$root/staged/$job/history/log" ] || mv -f "$root/staged/$job/history/log" "$dir/log"; }
+
 # The Job of a run that may move does not know when to stop, so the pod fails it for good.
 heed_moves() {
   if has_moved; then

@@ -3,9 +3,9 @@ import { quote } from '../../text/shell-words.ts';
 import { ask } from '../../transport/shell.ts';
 import type { Place } from '../place.ts';
 
-/** Whether a run's log goes on from that of the job's earlier attempts, as it does once its runner has started one. */
+/** Whether a run's log goes on from that of the job's earlier attempts, which it has then taken from what was staged. */
 export async function hasWholeLog(root: Place, { id }: Run, signal: AbortSignal | undefined): Promise<boolean> {
-  const dir = quote(`${root.path}/jobs/${id}`);
-  const script = `[ ! -e ${dir}/started ] || [ ! -e ${dir}/log ] || mark log\n`;
+  const [own, staged] = [`jobs/${id}/log`, `staged/${id}/history/log`].map((path) => quote(`${root.path}/${path}`));
+  const script = `[ -e ${staged} ] || [ ! -e ${own} ] || mark log\n`;
   return (await ask(root.shell, { script, signal })).length > 0;
 }
