@@ -86,7 +86,10 @@ export function gc(options: GcOptions = {}): Promise<GcResult> {
     const needed = [...ledger.all().filter((record) => !record.removed && !gone.has(record.id)), ...undecided];
     const packs = new Set(needed.flatMap(({ snapshot }) => snapshot?.packs.map(({ name }) => name) ?? []));
     const { bytes } = await removeUnusedPacks(context.places.home, packs, { dryRun: Boolean(options.dryRun) });
-    return { ...result, localBytes: bytes };
+    // A job that has moved may have several folders on one cluster.
+    const isWhole = ({ id, cluster }: GcResult['removed'][number]): boolean =>
+      !result.kept.some((kept) => kept.id === id && kept.cluster === cluster);
+    return { ...result, removed: result.removed.filter(isWhole), localBytes: bytes };
   });
 }
 

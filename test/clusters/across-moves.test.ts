@@ -1,4 +1,5 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe } from 'vitest';
 import { adopted, otherLaptop } from '../support/other-laptop.ts';
@@ -31,7 +32,13 @@ describe.concurrent('a job that moves', { timeout: 600_000 }, () => {
     await circuit.fill('alpha');
     const { id } = await becomes(world, (await world.json(['status'])).id, ({ state }) => state === 'running');
     const follower = world.start(['logs', '-f', id]);
-    const later = await world.submit(['--on', 'local', '--from', id, ...sh('cat "$SORTIE_FROM/ckpt/count"')]);
+    const later = await world.submit([
+      '--on',
+      'local',
+      '--from',
+      id,
+      ...sh('cd "$SORTIE_FROM" && cat ckpt/count last seen-*'),
+    ]);
 
     expect(await becomes(world, id, isQueuedOn('beta'))).toMatchObject({ state: 'queued', attempt: 2, moves: true });
     expect((await world.sortie(['logs', id])).stdout).toBe(logOf(1));
@@ -60,7 +67,7 @@ describe.concurrent('a job that moves', { timeout: 600_000 }, () => {
       logOf(3),
     ]);
     expect(await world.sortie(['wait', later])).toMatchObject({ code: 0 });
-    expect(world.output(later, 'sortie.log')).toBe('15\n');
+    expect(world.output(later, 'sortie.log')).toBe('15\n3\nalpha\nbeta\nkube\n');
 
     await track.settled();
     expect(await world.json(['gc'])).toMatchObject({ kept: [], failed: [] });
@@ -113,6 +120,7 @@ describe.concurrent('a job that moves', { timeout: 600_000 }, () => {
 
   test.for([
     ['beta', { setup: 'false' }, 'setup failed'],
+    ['kube', { prepare: 'false' }, 'prepare failed'],
     ['kube', { image: 'testbed.local/bash:1', setup: 'PATH=/nowhere' }, 'not found'],
   ])(
     'goes on without %s, where it cannot start (%#)',
@@ -129,13 +137,38 @@ describe.concurrent('a job that moves', { timeout: 600_000 }, () => {
       const { code, stderr } = await waiting.done;
       expect([code, world.output(id, 'ckpt/count')], stderr).toEqual([0, '10\n']);
       expect(world.output(id, 'sortie.log')).toMatch(
-        new RegExp(`^${logOf(1)}sortie: attempt 2\\n.*${why}.*\\nsortie: attempt 3\\nstep 6\\n`, 's'),
+        new RegExp(`^${logOf(1)}.*${why}.*\\nsortie: attempt 3\\nstep 6\\n`, 's'),
       );
       expect(placesOf(await world.json(['status', id]))).toEqual(['1-1 alpha', `2-2 ${place}`, '3-3 alpha']);
       await track.settled();
+      // One of its two folders on alpha must stay, so the job is not told as removed from there.
+      writeFileSync(join(world.project, 'sortie-runs', id, 'seen-3'), 'edited');
+      expect((await world.json(['gc'])).removed.map(({ cluster }) => cluster)).toEqual([place]);
+      await world.json(['pull', id, '--all']);
       expect(await world.json(['gc'])).toMatchObject({ kept: [], failed: [] });
     },
   );
+
+  test('is resumed from the place before if its last attempt could not start', async ({
+    world,
+    track,
+    circuit,
+    expect,
+  }) => {
+    track.kube.configure({ prepare: 'false' });
+    const id = await startedOn({ world, circuit }, 'alpha', [
+      '--on',
+      'alpha,kube',
+      ...counting(2, ['--max-attempts', '2']),
+    ]);
+    await becomes(world, id, isQueuedOn('kube'));
+    await circuit.open('kube');
+    expect(await world.json(['wait', id])).toMatchObject({ reason: 'setup', exitCode: 125 });
+    expect(world.output(id, 'sortie.log')).toMatch(new RegExp(`^${logOf(1)}.*prepare failed`, 's'));
+    await circuit.open('alpha');
+    const job = await world.json(['resume', id, '--on', 'alpha']);
+    expect([job.exitCode, world.output(job.id, 'sortie.log')]).toEqual([0, expect.stringMatching(/^step 6\n/)]);
+  });
 
   test('stays if its checkpoint is behind a link', async ({ world, track, circuit, expect }) => {
     await track.alpha.admin(`mkdir -m 777 ${track.alpha.dir}/saved`);
@@ -328,7 +361,11 @@ describe.concurrent('a race', { timeout: 300_000 }, () => {
     const race = await world.submit(['--on', 'beta,kube', '--from', good, ...sh('cat "$SORTIE_FROM/data"')]);
     const doomed = await world.submit(['--on', 'beta,kube', '--after', bad, ...sh('true')]);
     const dropped = await world.submit(['--on', 'beta,kube', '--after', good, ...sh('true')]);
-    expect(await world.json(['status', race])).toMatchObject({ state: 'queued', waitReason: 'dependency' });
+    expect(await world.json(['status', race])).toMatchObject({
+      state: 'queued',
+      waitReason: 'dependency',
+      detail: expect.stringContaining('to each place'),
+    });
     expect(await world.json(['cancel', dropped])).toMatchObject([{ state: 'cancelled' }]);
     await circuit.open('alpha');
     await circuit.open('beta');

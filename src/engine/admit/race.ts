@@ -45,7 +45,7 @@ export async function admitRace(
       excluded,
       switchedOff,
       isDetached: context.options.detached,
-      heldBecause: heldDetail(context.ledger, linked),
+      heldBecause: heldDetail(context.ledger, linked, 'each place'),
       moves: noteIfMoves(context, drafted, lanes),
       entries: lanes.map((_, index) => newEntry(drafted.id, index, index, context.clock.time())),
     },

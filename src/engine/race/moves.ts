@@ -13,6 +13,7 @@ export interface Stay {
 interface Moves {
   moves: boolean;
   stays: Stay[];
+  attempt?: number;
   staysBecause?: string;
   detail?: string;
   collected?: boolean;
@@ -39,6 +40,8 @@ export function describeMoves(ledger: Lookup, race: RaceRecord, shown: JobRecord
   const { state, detail } = shown.status;
   const staysBecause = race.race.staysBecause && `It stays on ${last.cluster.name}, as ${race.race.staysBecause}`;
   return {
+    // A run's record counts from 1 until its cluster has told of it.
+    attempt: Math.max(shown.status.attempt, (shown.entrant?.after ?? 0) + 1),
     ...(staysBecause && !isFinal(state) && { staysBecause }),
     ...(staysBecause && state === 'queued' && { detail: [detail, staysBecause].filter(Boolean).join(' ') }),
     moves: !isFinal(shown.status.state) && Boolean(race.isAdopted || !race.race.isSettled),

@@ -41,7 +41,7 @@ export async function raceAgain(job: KeptJob, course: RealCourse, run: RunRecord
 export async function fallBack({ context, record }: KeptJob, course: RealCourse, run: RunRecord): Promise<void> {
   const { ledger, signal } = context;
   const { legs } = (await context.backend(run.cluster)).gates;
-  const owner = await legs?.claim(run, run.status.attempt, NOBODY, signal).catch((error) => {
+  const owner = await legs?.claim(run, (run.entrant?.after ?? 0) + 1, NOBODY, signal).catch((error) => {
     // It may have failed for want of a folder.
     if (!isKind(error, 'cluster')) throw error;
   });

@@ -258,6 +258,7 @@ test('with processes killed, replies lost, outages and cancels, it stays one job
       const broken = {
         'its state is untrue': last.state !== (isWhole ? 'succeeded' : wasCancelAsked && 'cancelled'),
         'it read as over before it was': told.some(({ exitCode, state }) => exitCode !== null && state !== last.state),
+        'its attempts went back': told.some(({ attempt, stays }) => attempt < (stays.at(-1)?.firstAttempt ?? 1)),
         'it was listed as another job': told.some(({ id }) => id !== last.id),
         'an attempt started after its cancel': progress.attempts.some(({ at }) => at > cancelledAt),
         'its places are untrue': isWhole && String(places) !== String(placesOf(progress)),
