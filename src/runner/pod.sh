@@ -145,6 +145,7 @@ make_ready() {
   done
   if [ -n "$is_guest" ]; then join_first_rank; else [ -d "$dir" ] || build_folder; fi || return
   keep_record
+  take_earlier_log || return
   [ -e "$root/jobs/$id" ] || ln -s "$job" "$root/jobs/$id" || return
   for source in ${from:+"$source_mount/root/jobs/$from" "$source_mount/root-0/jobs/$from"}; do
     [ ! -d "$source" ] || [ -e "$root/jobs/$from" ] || ln -sn "$source" "$root/jobs/$from" 2>/dev/null
@@ -247,7 +248,7 @@ elif [ -n "$stopped" ]; then
   problem='' cause=signal
 else
   [ -n "$problem" ] || explain_volume
-  mkdir -p "$dir" 2>/dev/null
+  mkdir -p "$dir" 2>/dev/null && take_earlier_log
   say "$problem"
 fi
 
