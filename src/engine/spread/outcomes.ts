@@ -12,7 +12,9 @@ export const MANY_FALSE_STARTS = 3;
 export interface Outcomes {
   /** How many of the others have both of their times, and the seconds that they took in all. */
   timed: { count: number; seconds: number };
-  /** Those since the last task that got to its command ended. */
+  /** When the last of the others ended, in seconds since 1970. It is negative while none has. */
+  lastTrueEnd: number;
+  /** The false starts since then. */
   falseStarts: number;
   /** Since when the pods of one of its shards cannot start. */
   stuckSince: string | undefined;
@@ -39,7 +41,7 @@ export function outcomesOf(runs: RunRecord[]): Outcomes {
   const falseStarts = falseEnds.filter((end) => end > lastTrueEnd).length;
   const [stuckSince] = runs.flatMap((run) => stuckSinceOf(run) ?? []).sort();
   const isFailing = Boolean(stuckSince) || falseStarts >= (lastTrueEnd < 0 ? 1 : MANY_FALSE_STARTS);
-  return { timed: { count: seconds.length, seconds: sum(seconds) }, falseStarts, stuckSince, isFailing };
+  return { timed: { count: seconds.length, seconds: sum(seconds) }, lastTrueEnd, falseStarts, stuckSince, isFailing };
 }
 
 export function stuckSinceOf({ status }: RunRecord): string | undefined {

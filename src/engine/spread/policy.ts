@@ -72,7 +72,9 @@ function feedHungry(situation: Situation, to: Pace): Move | undefined {
   });
   if (!to.width) {
     if (!isRested(situation, to) || to.open) return undefined;
-    if (!to.lane.stalls) return moving(donor.width ? donor.waiting / 2 : Math.ceil(donor.waiting / 2), !donor.width);
+    const { stalledAt } = to.lane;
+    const hasShownRoom = !stalledAt || 1000 * to.lastTrueEnd > Date.parse(stalledAt);
+    if (hasShownRoom) return moving(donor.width ? donor.waiting / 2 : Math.ceil(donor.waiting / 2), !donor.width);
     const isWorthIt = backlogMs(donor) > LONG_TASK_LEADS * leadMs && donor.waiting > 1;
     return isWorthIt ? moving(Math.ceil(donor.waiting * TRIAL_GETS)) : undefined;
   }

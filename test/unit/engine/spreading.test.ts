@@ -202,6 +202,22 @@ test('100,000 points are shared out, moved and listed, in a record of a few kilo
   }),
 );
 
+test("a full cluster's last task goes to an idle one that was full earlier", () =>
+  simulate(1, async (world) => {
+    const { a, b, started } = usePools(world, { a: 0, b: 1 }, () => 20_000);
+    await submitted(world, sweepOf(6, 'a,b'));
+    await world.pass(60_000, () => b.sweeps.size === 2);
+    switchOff(world);
+    a.resize(1);
+    await world.pass(90_000, () => b.starts.length === 4);
+    b.resize(0);
+    await world.pass(60_000);
+    expect([a.busy.length, b.busy.length]).toEqual([0, 1]);
+    await statusOf(world);
+    expect(await finished(world, 'job', 90_000)).toMatchObject({ state: 'succeeded' });
+    expect(started()).toEqual(upTo(6));
+  }));
+
 test('a task that was cancelled while its shard was being sent does not keep the sweep from being downloaded', () =>
   simulate(1, async (world) => {
     const { b, started } = usePools(world, { a: 2, b: 2 }, () => 1000);
