@@ -20,7 +20,7 @@ describe.concurrent('whether the state of a job can travel', () => {
     ['a checkpoint that is named', 'touch count out/cache', ['--checkpoint', 'count'], MOVES],
     ['a glob through a link', 'touch count out/last', ['--checkpoint', 'count', '--checkpoint', 'out'], /out\/last/],
     ['a checkpoint under $SCRATCH', 'touch count "$SCRATCH/run/last.pt"', [], /written \/.*\/run\/last.pt/],
-    ['a note under $SCRATCH', 'touch count "$SCRATCH/run/notes" "${UNSET}count"', [], MOVES],
+    ['a note under $SCRATCH', 'touch count "$SCRATCH/run/notes"; : "$UNSET/run"', [], MOVES],
   ])('with %s', async ([, line, flags, answer], { world, expect }) => {
     const scratch = join(world.root, 'scratch');
     for (const name of ['out', 'other', 'run']) mkdirSync(join(scratch, name), { recursive: true });
