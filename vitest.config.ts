@@ -17,12 +17,12 @@ const SLOW = [
   'test/clusters/across-*.test.ts',
   'test/clusters/adopt-{more,pods-more}.test.ts',
   'test/clusters/differential-{beta,shells}.test.ts',
-  'test/clusters/{contract-fuse,network-disk}.test.ts',
+  'test/clusters/{contract-fuse,jump-hosts,network-disk}.test.ts',
   'test/clusters/{contract-beta,contract-kube-workspace,kube-access-*,kube-pods-ready,kube-signals,why-kube}.test.ts',
   'test/clusters/{contract-ssh-several,machines-mishaps}.test.ts',
-  'test/clusters/{contract-runai,inside,kai,runai-inside,runai-workloads}.test.ts',
+  'test/clusters/{contract-runai,contract-runai-api,inside,kai,runai-inside,runai-workloads}.test.ts',
   'test/clusters/{experiments-kube,images,kube-late-reports,kube-queues,kube-routes,nodes,own-code}.test.ts',
-  'test/clusters/compat-{brun-results,brun-workbench,cluv,cluv-checkout,csub}.test.ts',
+  'test/clusters/compat-{brun,brun-results,brun-workbench,cluv,cluv-checkout,csub}.test.ts',
 ];
 
 export default defineConfig({

@@ -32,7 +32,7 @@ test.concurrent('does not run a key again because its record is damaged', async 
 
 test.concurrent('refuses a newer format, and never rewrites it', async ({ world, expect }) => {
   const newer = await finishedJob(world, '--key', 'k');
-  edit(newer.file, (record) => ({ ...record, format: 3 }));
+  edit(newer.file, (record) => ({ ...record, format: 4 }));
   const before = treeOf(join(world.home, 'jobs'));
   for (const args of [['status'], ['wait', newer.id], ['cancel', newer.id], ['run', '--key', 'k', '--', 'true']]) {
     expect(await world.sortie(args)).toMatchObject({ code: 125, stderr: expect.stringContaining('Upgrade sortie') });
@@ -56,7 +56,7 @@ test.concurrent('opens a record of format 1', async ({ world, expect }) => {
   });
   expect(await world.json(['ls'])).toEqual([job]);
   expect(treeOf(join(world.home, 'jobs'))).toEqual(before);
-  expect(JSON.parse(readFileSync((await finishedJob(world)).file, 'utf8')).format).toBe(2);
+  expect(JSON.parse(readFileSync((await finishedJob(world)).file, 'utf8')).format).toBe(3);
 });
 
 test.concurrent('a record of an unknown cluster type breaks no command on other jobs', async ({ world, expect }) => {
