@@ -1,4 +1,4 @@
-import { type Config, type JobRequest, loadConfig, type ResolvedJob } from '../config/index.ts';
+import type { Config, ResolvedJob } from '../config/index.ts';
 import { isKind } from '../errors.ts';
 import { paramsJson } from '../model/params.ts';
 import { entrantId } from '../model/race.ts';
@@ -9,12 +9,10 @@ import { type Values, valuesFrom, valuesFromLeaves } from '../text/as-written.ts
 import { frozenFor, readSource, snapshotRequest } from './admit/freeze.ts';
 import type { Admission } from './admit/index.ts';
 import type { ResolvedLane } from './admit/lanes.ts';
-import type { SubmitOptions } from './admit/options.ts';
 import { draft, planOn } from './admit/preflight.ts';
 import { heldDetail, linkChain, mustBeHeld, stagingDetail } from './chain.ts';
-import { type Context, withContext } from './context.ts';
+import type { Context } from './context.ts';
 import { shardsForDryRun } from './spread/submission.ts';
-import { resolveRequest } from './submit.ts';
 
 type Earlier = Admission['earlier'];
 
@@ -33,15 +31,6 @@ export interface DryRun {
   taskIds: number[];
   /** What the snapshot would hold, or `null` if the job takes none. */
   upload: { files: number; bytes: number; paths: string[]; largest: { path: string; bytes: number }[] } | null;
-}
-
-/** The first half of `submit`. It changes nothing anywhere. */
-export function dryRun(request: JobRequest, options: SubmitOptions = {}): Promise<DryRun> {
-  return withContext({ ...options, changesNothing: true }, async (outer) => {
-    const context = outer.notingOnce();
-    const config = loadConfig(options);
-    return dryRunOf(context, config, await resolveRequest(context, config, request, options));
-  });
 }
 
 /** What `admit` would do. */

@@ -21,5 +21,3 @@ export function submit(request: JobRequest, options: SubmitOptions = {}): Promis
     return toJob(context.ledger, await admitOnce(context, config, admission));
   });
 }
-
-export { resolveRequest };

@@ -1,7 +1,6 @@
 import {
   type Config,
   type JobRequest,
-  loadConfig,
   type ResolvedJob,
   requireHonoured,
   resolveJob,
@@ -14,7 +13,7 @@ import { previewSnapshot } from '../../snapshot/index.ts';
 import { checkOutputDir, type Earlier, readSource, snapshotRequest } from '../admit/freeze.ts';
 import { checkNames, draft, planOn } from '../admit/preflight.ts';
 import { linkChain } from '../chain.ts';
-import { type Context, type Options, withContext } from '../context.ts';
+import type { Context } from '../context.ts';
 import { withEarlierSweep } from '../for-each.ts';
 import { reach } from '../reach.ts';
 import { nowhereToLook, pathProblems, schedulerProblems } from './cluster.ts';
@@ -40,14 +39,6 @@ export interface PlaceValidation {
   problems: Problem[];
   /** The checks that could not be made. */
   unchecked: { check: CheckName; why: string }[];
-}
-
-/** Makes every check that can be made without queueing the job, and reports all that they find. */
-export function validate(request: JobRequest, options: Options = {}): Promise<Validation> {
-  return withContext({ ...options, changesNothing: true }, async (outer) => {
-    const context = outer.notingOnce();
-    return validateRequest(context, loadConfig(options), request);
-  });
 }
 
 export async function validateRequest(context: Context, loaded: Config, request: JobRequest): Promise<Validation> {
