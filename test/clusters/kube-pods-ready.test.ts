@@ -7,6 +7,8 @@ import { until } from '../support/world.ts';
 
 /** Past the longer of the testbed's two timeouts. */
 const EVICTION_MS = 95_000;
+/** The kubelet measures a pod's volumes every one to two minutes, and only then evicts it. */
+const MEASURED_MS = 200_000;
 const LONG = { timeout: 360_000 };
 
 const isReady = ({ status }) =>
@@ -37,7 +39,7 @@ describe.concurrent("Kueue's waitForPodsReady", () => {
       const kube = kubeWith(settings);
       const line = `case {{n}} in 0) ${failure} ;; 2) ${POD_GATE} ;; esac`;
       const id = await world.submit(['--queue', 'cpu-queue', ...sweepOf(line)]);
-      await becomes(world, id, (job) => statesOf(job) === 'failed succeeded running');
+      await becomes(world, id, (job) => statesOf(job) === 'failed succeeded running', MEASURED_MS);
       await outlasts({ kube, expect }, id);
       const job = await world.json(['wait', id]);
       expect(job.tasks.map(({ state, attempt }) => `${state} ${attempt}`)).toEqual([

@@ -159,12 +159,16 @@ export function prints(running, text, stream = 'stdout') {
 }
 
 /** Waits until a job matches, and gives the job. */
-export function becomes(world, id, matches) {
-  return until(`${id} to match ${matches}`, async () => {
-    const job = await world.json(['status', id]);
-    if (matches(job)) return job;
-    if (job.exitCode !== null) throw new Error(`${id} ended as ${JSON.stringify(job)}`);
-  });
+export function becomes(world, id, matches, deadlineMs?) {
+  return until(
+    `${id} to match ${matches}`,
+    async () => {
+      const job = await world.json(['status', id]);
+      if (matches(job)) return job;
+      if (job.exitCode !== null) throw new Error(`${id} ended as ${JSON.stringify(job)}`);
+    },
+    deadlineMs,
+  );
 }
 
 export function ends(world, id) {
