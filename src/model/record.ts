@@ -99,6 +99,12 @@ export function lanesOf(record: JobRecord): Lane[] {
   return record.kind === 'race' ? record.race.lanes : record.kind === 'spread' ? record.spread.lanes : [];
 }
 
+/** A job's lanes, or the job itself if it has one place. */
+export function lanesOrSelf(record: JobRecord): (Lane | JobRecord)[] {
+  const lanes = lanesOf(record);
+  return lanes.length ? lanes : [record];
+}
+
 export function asRun(run: Run & Tracking): RunRecord {
   return { ...run, kind: run.spec.sweep ? 'sweep' : 'single' };
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { usageError } from '../../errors.ts';
-import { type JobRecord, lanesOf } from '../../model/record.ts';
+import { type JobRecord, lanesOrSelf } from '../../model/record.ts';
 import type { Submission } from '../../model/run.ts';
 import type { JobSpec } from '../../model/spec.ts';
 
@@ -20,7 +20,7 @@ const INCIDENTAL: (keyof JobSpec)[] = [
 
 /** A key stands for one request. The first job's result would pass for that of any other. */
 export function refuseOtherRequest(key: string, first: JobRecord, targets: Target[]): void {
-  const earlier: Target[] = lanesOf(first).length ? lanesOf(first) : [first];
+  const earlier: Target[] = lanesOrSelf(first);
   const clustersOf = (some: Target[]): string[] => some.map(({ cluster }) => cluster.name);
   const differences = isDeepStrictEqual(clustersOf(earlier), clustersOf(targets))
     ? targets.flatMap(({ spec }, index) => fieldsThatDiffer((earlier[index] as Target).spec, spec))

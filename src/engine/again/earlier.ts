@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { usageError } from '../../errors.ts';
 import { type Lane, publicId } from '../../model/race.ts';
-import { type JobRecord, lanesOf } from '../../model/record.ts';
+import { type JobRecord, lanesOf, lanesOrSelf } from '../../model/record.ts';
 import type { JobSpec } from '../../model/spec.ts';
 import { sweepIdOf } from '../../model/tasks.ts';
 import { packPath } from '../../snapshot/index.ts';
@@ -93,7 +93,7 @@ export function requireLocalSources(context: Context, { id, lanes }: EarlierJob,
   const clusters = lanes.map(({ cluster }) => cluster.name);
   for (const word of words.filter((each) => each !== undefined)) {
     const source = winnerOr(context.ledger, context.find(word));
-    const places = lanesOf(source).length ? lanesOf(source) : [source];
+    const places = lanesOrSelf(source);
     if (places.every(({ cluster }) => clusters.includes(cluster.name))) continue;
     throw usageError(
       `${id} is adopted, and running it again would send it the files of ${publicId(source)}, from another cluster.`,

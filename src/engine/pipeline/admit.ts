@@ -12,7 +12,8 @@ import type { Context } from '../context.ts';
 import { reach } from '../reach.ts';
 import { requireFreeOutputDir } from '../results/output-dir.ts';
 import { stopJobs } from '../stop-jobs.ts';
-import { linkNeeds, type PlannedStep, planSteps, type ResolvedStep, resolveAdmissions, verdictText } from './plan.ts';
+import { verdictText } from './describe.ts';
+import { linkNeeds, type PlannedStep, planSteps, type ResolvedStep, resolveAdmissions } from './plan.ts';
 
 /** Submits the steps that cannot be reused, each as a job that waits for those it needs. If one is refused, none stays. */
 export async function admitPipeline(

@@ -69,3 +69,7 @@ function standingOf(record: PipelineRecord, steps: JobStep[]): Standing {
   const needsClient = held.length ? ` This machine must be on to send ${held.join(' and ')}.` : '';
   return { ...over, state: hasStarted ? 'running' : state, waitReason, exitCode, detail: tally + needsClient };
 }
+
+export function verdictText({ name, reused, because }: { name: string; reused?: unknown; because: string }): string {
+  return `${name} ${reused ? 'is reused' : 'runs'}. ${because}`;
+}

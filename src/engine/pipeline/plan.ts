@@ -76,7 +76,3 @@ export async function planSteps(
   }
   return [...planned.values()];
 }
-
-export function verdictText({ name, reused, because }: PlannedStep): string {
-  return `${name} ${reused ? 'is reused' : 'runs'}. ${because}`;
-}

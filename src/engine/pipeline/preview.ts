@@ -5,7 +5,8 @@ import { type Validation, validateRequest } from '../checks/validate.ts';
 import type { Context } from '../context.ts';
 import { type DryRun, dryRunOf } from '../dry-run.ts';
 import { currentSource, type Source } from './content.ts';
-import { type PlannedStep, planSteps, resolveAdmissions, verdictText } from './plan.ts';
+import { verdictText } from './describe.ts';
+import { type PlannedStep, planSteps, resolveAdmissions } from './plan.ts';
 
 /** The request of each step that would run. All else is the last step's. */
 export async function dryRunSteps(

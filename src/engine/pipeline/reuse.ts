@@ -4,7 +4,7 @@ import { isKind } from '../../errors.ts';
 import { projectHash } from '../../ledger/ledger.ts';
 import { hasStem, idStem } from '../../model/id.ts';
 import { publicId } from '../../model/race.ts';
-import { type JobRecord, lanesOf } from '../../model/record.ts';
+import { type JobRecord, lanesOrSelf } from '../../model/record.ts';
 import type { Submission } from '../../model/run.ts';
 import type { JobSpec } from '../../model/spec.ts';
 import { fieldsThatDiffer } from '../admit/same-request.ts';
@@ -114,12 +114,8 @@ function* earlierJobs({ ledger, places }: Context, name: string): Generator<JobR
     yield* ledger.readAll([file]).filter((record) => record.spec.name === name && publicId(record) === record.id);
 }
 
-function placesOf(record: JobRecord): Target[] {
-  return lanesOf(record).length ? lanesOf(record) : [record];
-}
-
 function settingsDifference(earlier: JobRecord, targets: Target[], isResumed: boolean): string | undefined {
-  const places = placesOf(earlier);
+  const places = lanesOrSelf(earlier);
   const [was, is] = [places, targets].map((some) => some.map(({ cluster }) => cluster.name).join(','));
   if (was !== is && !isResumed) return `${earlier.id} was for ${was}, and this is for ${is}.`;
   const ignored = Object.fromEntries([...BESIDE_THE_POINT, ...(isResumed ? PLACEMENT : [])].map((key) => [key]));
@@ -147,7 +143,7 @@ async function contentDifference(
 ): Promise<string | undefined> {
   for (const [index, target] of targets.entries()) {
     if (target.spec.sync === 'none') return 'It runs in a folder on the cluster, whose changes sortie cannot see.';
-    const changed = await contents.changes(step, placesOf(earlier)[index] ?? earlier, target);
+    const changed = await contents.changes(step, lanesOrSelf(earlier)[index] ?? earlier, target);
     if (!changed) return `This machine no longer has the code of ${earlier.id}.`;
     if (changed.length) return `${listed(changed)} ${changed.length > 1 ? 'have' : 'has'} changed since ${earlier.id}.`;
   }

@@ -3,7 +3,7 @@ import type { JobRecord } from '../../model/record.ts';
 import type { Context } from '../context.ts';
 import { refreshed } from '../current.ts';
 import type { Explanation } from '../why/explain.ts';
-import { decidingStep, describe } from './describe.ts';
+import { decidingStep, describe, verdictText } from './describe.ts';
 
 export async function refreshSteps(context: Context, pipeline: PipelineRecord): Promise<void> {
   await Promise.all(jobsOf(context.ledger, pipeline).map((record) => refreshed(context, record)));
@@ -19,6 +19,6 @@ export async function explainPipeline(
   const job = describe(context.ledger, pipeline);
   const step = decidingStep(job.steps) ?? job.steps.at(-1);
   const own = await explain(context, context.find(step?.job.id ?? pipeline.id));
-  const facts = job.steps.map(({ name, reused, because }) => `${name} ${reused ? 'is reused' : 'runs'}. ${because}`);
+  const facts = job.steps.map(verdictText);
   return { ...own, job, cause: `${step?.name} (${own.job.id}): ${own.cause}`, facts: [...own.facts, ...facts] };
 }
